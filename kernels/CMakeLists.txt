@@ -1,0 +1,50 @@
+# The bundled GPU suite. It builds on its own, or as a part of Proctor.
+cmake_minimum_required(VERSION 3.25)
+project(proctor_kernels LANGUAGES CXX)
+
+option(PROCTOR_WERROR "Treat warnings as errors" OFF)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 17) # CMake 3.25.1 cannot ask nvcc for 20
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# An enclosing project's flags are for its own compiler, and nvcc would refuse them.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+enable_testing()
+
+find_package(Threads REQUIRED)
+include(cmake/Catch2.cmake)
+include(cmake/Cuda.cmake)
+
+# Optimised in every build type: the references and the emulation are too slow otherwise. Vector loads read
+# floats through other types, hence no strict aliasing.
+add_library(kernels_options INTERFACE)
+target_include_directories(kernels_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(kernels_options INTERFACE Threads::Threads)
+target_compile_options(kernels_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-O2;-g1;-fno-strict-aliasing;-Wall;-Wextra;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wshadow>")
+if(PROCTOR_WERROR)
+  target_compile_options(kernels_options INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()
+
+# These include CUDA's or NCCL's headers, and are compiled once for the GPU and once for each emulated build.
+set(kernels_ops ops/fp8.cu ops/nvfp4.cu ops/rmsnorm.cu ops/softmax.cu)
+set(kernels_runtime runtime/buffer.cpp runtime/device.cpp)
+list(TRANSFORM kernels_ops PREPEND ${PROJECT_SOURCE_DIR}/)
+list(TRANSFORM kernels_runtime PREPEND ${PROJECT_SOURCE_DIR}/)
+
+add_subdirectory(tests)
+add_subdirectory(emulation)
+
+if(kernels_have_cuda)
+  add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime})
+  target_link_libraries(kernels_cuda PUBLIC kernels_options CUDA::cudart_static)
+  # Left out of compile_commands.json, where the emulated build stands for the same files.
+  set_target_properties(kernels_cuda PROPERTIES
+    CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)
+  kernels_add_suite(gpu TESTS kernels_gpu_tests BACKEND kernels_cuda)
+endif()
+
+add_subdirectory(checks)

@@ -1,0 +1,2 @@
+add_test(NAME kernels.emulated COMMAND kernels_emulated)
+set_tests_properties(kernels.emulated PROPERTIES LABELS kernels)

@@ -1,0 +1,55 @@
+// Launching, and the grid-stride loops that let any size fit any grid.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/check.hpp"
+#include "runtime/device.hpp"
+
+#ifdef KERNELS_EMULATED
+#include "emulation/launch.hpp"
+#endif
+
+namespace kernels {
+
+inline constexpr unsigned k_warp_lanes = 32;
+inline constexpr unsigned k_block_threads = 128;
+inline constexpr unsigned k_block_warps = k_block_threads / k_warp_lanes;
+
+// How many threads share one item of work.
+enum class Per : unsigned { Thread = 1, Warp = k_warp_lanes, Block = k_block_threads };
+
+// A kernel's loop is `for (i = first_item(per); i < items; i += item_stride(per))`. All the threads that
+// share an item go round together, so they may shuffle (Per::Warp) or meet at a barrier (Per::Block) inside
+// it.
+__device__ inline std::size_t first_item(Per per) {
+  return (std::size_t{blockIdx.x} * k_block_threads + threadIdx.x) / static_cast<unsigned>(per);
+}
+
+__device__ inline std::size_t item_stride(Per per) {
+  return std::size_t{gridDim.x} * k_block_threads / static_cast<unsigned>(per);
+}
+
+__device__ inline unsigned lane() {
+  return threadIdx.x % k_warp_lanes;
+}
+
+// With no items nothing is launched, since CUDA refuses an empty grid.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), std::size_t items, Per per, Arguments... arguments) {
+  if (items == 0) {
+    return;
+  }
+  constexpr std::size_t k_blocks_per_multiprocessor = 16;
+  const std::size_t wanted = (items * static_cast<unsigned>(per) + k_block_threads - 1) / k_block_threads;
+  const std::size_t most = k_blocks_per_multiprocessor * multiprocessor_count();
+  const auto blocks = static_cast<unsigned>(wanted < most ? wanted : most);
+#ifdef KERNELS_EMULATED
+  emulation::launch(kernel, blocks, k_block_threads, arguments...);
+#else
+  kernel<<<blocks, k_block_threads>>>(arguments...);
+#endif
+  check(cudaGetLastError(), "a kernel launch");
+}
+
+}  // namespace kernels

@@ -1,0 +1,140 @@
+// Never instrumented: the fibers share this bookkeeping without any ordering that ThreadSanitizer knows of.
+#include "emulation/grid.hpp"
+
+#include <array>
+
+#include "emulation/fiber.hpp"
+
+kernels::emulation::Index threadIdx, blockIdx, blockDim, gridDim;
+
+namespace kernels::emulation {
+namespace {
+
+constexpr unsigned k_lanes = 32;
+
+// A thread can be at most one round ahead of the others, so whatever a round carries is kept twice.
+struct Meeting {
+  unsigned round = 0;
+  unsigned arrived = 0;
+};
+
+struct Warp {
+  Meeting meeting;
+  std::array<std::array<std::uint32_t, k_lanes>, 2> values{};
+};
+
+struct Thread {
+  Fiber* fiber = nullptr;  // kept until the process ends, since creating one is slow under ThreadSanitizer
+  const Meeting* awaited = nullptr;
+  unsigned awaited_round = 0;
+  bool finished = false;
+
+  bool can_run() const { return !finished && (awaited == nullptr || awaited->round != awaited_round); }
+};
+
+struct Block {
+  void (*kernel)(const void*) = nullptr;
+  const void* arguments = nullptr;
+  std::array<Thread, k_max_block_threads> threads;
+  std::array<Warp, k_max_block_threads / k_lanes> warps;
+  Meeting barrier;
+  std::array<std::uint64_t, 2> barrier_tokens{};
+  std::uint64_t start_token = 0;
+  std::uint64_t end_token = 0;
+} block;
+
+void meet(Meeting& meeting, unsigned expected) {
+  if (++meeting.arrived == expected) {
+    meeting.arrived = 0;
+    ++meeting.round;
+    return;
+  }
+  Thread& self = block.threads[threadIdx.x];
+  self.awaited = &meeting;
+  self.awaited_round = meeting.round;
+  self.fiber->suspend();
+  self.awaited = nullptr;
+}
+
+void thread_main() {
+  Thread& self = block.threads[threadIdx.x];
+  while (true) {
+    observe(&block.start_token);
+    block.kernel(block.arguments);
+    publish(&block.end_token);
+    self.finished = true;
+    self.fiber->suspend();
+  }
+}
+
+void abandon_block() {
+  for (unsigned index = 0; index < blockDim.x; ++index) {
+    block.threads[index].awaited = nullptr;
+    block.threads[index].fiber->rewind();
+    block.warps[index / k_lanes].meeting.arrived = 0;
+  }
+  block.barrier.arrived = 0;
+}
+
+GridResult run_block() {
+  for (unsigned index = 0; index < blockDim.x; ++index) {
+    block.threads[index].finished = false;
+  }
+  publish(&block.start_token);
+  unsigned unfinished = blockDim.x;
+  while (unfinished > 0) {
+    bool progressed = false;
+    for (unsigned index = 0; index < blockDim.x; ++index) {
+      Thread& thread = block.threads[index];
+      if (thread.can_run()) {
+        threadIdx.x = index;
+        thread.fiber->resume();
+        progressed = true;
+        unfinished -= thread.finished ? 1 : 0;
+      }
+    }
+    if (!progressed) {
+      abandon_block();
+      return GridResult::Diverged;
+    }
+  }
+  observe(&block.end_token);
+  return GridResult::Finished;
+}
+
+}  // namespace
+
+GridResult run_grid(unsigned blocks, unsigned threads, void (*kernel)(const void*), const void* arguments) {
+  for (unsigned index = 0; index < threads; ++index) {
+    if (block.threads[index].fiber == nullptr) {
+      block.threads[index].fiber = new Fiber(thread_main);
+    }
+  }
+  block.kernel = kernel;
+  block.arguments = arguments;
+  gridDim.x = blocks;
+  blockDim.x = threads;
+  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+    if (run_block() == GridResult::Diverged) {
+      return GridResult::Diverged;
+    }
+  }
+  return GridResult::Finished;
+}
+
+void block_barrier() {
+  void* token = &block.barrier_tokens[block.barrier.round % 2];
+  publish(token);
+  meet(block.barrier, blockDim.x);
+  observe(token);
+}
+
+std::uint32_t warp_shuffle(std::uint32_t value, unsigned source_lane) {
+  Warp& warp = block.warps[threadIdx.x / k_lanes];
+  auto& values = warp.values[warp.meeting.round % 2];
+  values[threadIdx.x % k_lanes] = value;
+  meet(warp.meeting, k_lanes);
+  return values[source_lane % k_lanes];
+}
+
+}  // namespace kernels::emulation

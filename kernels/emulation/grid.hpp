@@ -1,0 +1,29 @@
+// Runs a one-dimensional CUDA grid on the host: blocks in turn, one fiber per CUDA thread.
+#pragma once
+
+#include <cstdint>
+
+namespace kernels::emulation {
+
+inline constexpr unsigned k_max_block_threads = 1024;
+
+enum class GridResult {
+  Finished,
+  // Some threads wait at a barrier or shuffle that the others never reach: undefined on a GPU.
+  Diverged,
+};
+
+// Every thread calls `kernel(arguments)`. One grid at a time in the whole process.
+GridResult run_grid(unsigned blocks, unsigned threads, void (*kernel)(const void*), const void* arguments);
+
+// These two are for the threads of a running grid. As on a GPU, a shuffle orders no memory accesses.
+void block_barrier();
+std::uint32_t warp_shuffle(std::uint32_t value, unsigned source_lane);
+
+struct Index {
+  unsigned x;
+};
+
+}  // namespace kernels::emulation
+
+extern kernels::emulation::Index threadIdx, blockIdx, blockDim, gridDim;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ops/shape.hpp"
+
+namespace kernels {
+
+// Divides each row by sqrt(mean square + epsilon) and multiplies it by weight[columns]. Device memory.
+void rmsnorm(const float* input, const float* weight, Shape shape, float epsilon, float* output);
+
+}  // namespace kernels

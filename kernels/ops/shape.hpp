@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+namespace kernels {
+
+// A dense row-major matrix. Either extent may be zero.
+struct Shape {
+  std::size_t rows;
+  std::size_t columns;
+
+  constexpr std::size_t size() const { return rows * columns; }
+  constexpr std::size_t blocks_per_row(std::size_t block_columns) const {
+    return (columns + block_columns - 1) / block_columns;
+  }
+};
+
+}  // namespace kernels

@@ -1,0 +1,45 @@
+// The CUDA runtime without its headers, so that one compiled test serves both the GPU and the emulation.
+// All work goes to the current device's default stream. A CUDA error becomes a std::runtime_error.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace kernels {
+
+struct DeviceInfo {
+  std::string name;
+  int architecture;  // 90 for sm_90
+  bool shares_host_memory;
+  std::size_t free_bytes;
+};
+
+bool is_emulated();
+
+int device_count();
+int current_device();
+void select_device(int device);
+DeviceInfo describe_current_device();
+int multiprocessor_count();
+
+void synchronize();
+bool is_idle();
+// Holds up the current device's stream until `wait(argument)` returns on another thread.
+void hold_stream(void (*wait)(void*), void* argument);
+
+// Lets the current device reach `peer` directly; false if the hardware has no such path.
+bool enable_peer_access(int peer);
+
+// Selects a device until the end of the scope.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) : m_previous(current_device()) { select_device(device); }
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int m_previous;
+};
+
+}  // namespace kernels

@@ -1,0 +1,29 @@
+# The tests and references know neither CUDA nor the emulation: compiled once, they are linked against each.
+add_library(kernels_support OBJECT
+  ../reference/expected.cpp
+  ../reference/number_format.cpp
+  ../reference/quantise.cpp
+  ../reference/rowwise.cpp
+  ../runtime/features.cpp
+  support/harness.cpp
+  support/inputs.cpp)
+target_link_libraries(kernels_support PUBLIC kernels_options)
+
+add_library(kernels_test_options INTERFACE)
+target_link_libraries(kernels_test_options INTERFACE kernels_catch2)
+target_compile_options(kernels_test_options INTERFACE -O0) # Catch2's macros are slow to optimise
+
+function(kernels_add_tests name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE kernels_options kernels_test_options)
+endfunction()
+
+kernels_add_tests(kernels_gpu_tests quantise_test.cpp rowwise_test.cpp)
+
+# The executable `name`, as the target kernels_`name`.
+function(kernels_add_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TESTS;BACKEND")
+  add_executable(kernels_${name})
+  target_link_libraries(kernels_${name} PRIVATE kernels_support ${arg_TESTS} ${arg_BACKEND} kernels_catch2_main)
+  set_target_properties(kernels_${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()

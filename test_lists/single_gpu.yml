@@ -1,0 +1,31 @@
+# One GPU. A test skips itself where kernels/runtime/features.cpp does not list the device's architecture;
+# the conditions here only keep a stage from being given tests that are known to skip.
+version: 0.0.1
+single_gpu:
+- condition:
+    ranges:
+      system_gpu_count: {gte: 1}
+  tests:
+  - kernels/gpu::rmsnorm
+  - kernels/gpu::rmsnorm_of_rows_that_epsilon_dominates
+  - kernels/gpu::softmax
+  - kernels/gpu::softmax_of_masked_and_huge_logits
+- condition:
+    ranges:
+      system_gpu_count: {gte: 1}
+    terms:
+      supports_fp8: true
+  tests:
+  - kernels/gpu::fp8_block_quantisation
+  - kernels/gpu::fp8_rounding_ties_and_extremes
+  - kernels/gpu::fp8_matvec
+  - kernels/gpu::fp8_planted_wrong_scale_is_caught
+- condition:
+    ranges:
+      system_gpu_count: {gte: 1}
+      compute_capability: {gte: 10.0}
+  tests:
+  - kernels/gpu::nvfp4_block_quantisation
+  - kernels/gpu::nvfp4_rounding_ties_and_extremes
+  - kernels/gpu::nvfp4_matvec
+  - kernels/gpu::nvfp4_planted_wrong_scale_is_caught
