@@ -30,10 +30,24 @@ if(PROCTOR_WERROR)
 endif()
 
 # These include CUDA's or NCCL's headers, and are compiled once for the GPU and once for each emulated build.
-set(kernels_ops ops/fp8.cu ops/nvfp4.cu ops/rmsnorm.cu ops/softmax.cu)
+set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu)
 set(kernels_runtime runtime/buffer.cpp runtime/device.cpp)
-list(TRANSFORM kernels_ops PREPEND ${PROJECT_SOURCE_DIR}/)
-list(TRANSFORM kernels_runtime PREPEND ${PROJECT_SOURCE_DIR}/)
+set(kernels_comm comm/collectives.cpp comm/team.cpp)
+# These do not, and are compiled again only for the sanitizers.
+set(kernels_comm_logic comm/expert_exchange.cpp comm/placement.cpp comm/rendezvous.cpp comm/watchdog.cpp)
+foreach(sources kernels_ops kernels_runtime kernels_comm kernels_comm_logic)
+  list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/)
+endforeach()
+
+add_library(kernels_coordination OBJECT ${kernels_comm_logic})
+target_link_libraries(kernels_coordination PUBLIC kernels_options)
+
+# The sanitized builds, and all else that only ctest needs, stay out of the default target.
+add_custom_target(kernels_sanitized)
+function(kernels_only_for_ctest)
+  set_target_properties(${ARGN} PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_dependencies(kernels_sanitized ${ARGN})
+endfunction()
 
 add_subdirectory(tests)
 add_subdirectory(emulation)
@@ -44,7 +58,14 @@ if(kernels_have_cuda)
   # Left out of compile_commands.json, where the emulated build stands for the same files.
   set_target_properties(kernels_cuda PROPERTIES
     CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)
-  kernels_add_suite(gpu TESTS kernels_gpu_tests BACKEND kernels_cuda)
+  kernels_add_suite(gpu kernels_gpu_tests kernels_cuda)
+endif()
+
+if(kernels_have_nccl)
+  add_library(kernels_nccl_comm OBJECT ${kernels_comm})
+  target_link_libraries(kernels_nccl_comm PUBLIC kernels_cuda kernels_nccl_library)
+  set_target_properties(kernels_nccl_comm PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  kernels_add_suite(nccl kernels_nccl_tests kernels_coordination kernels_nccl_comm)
 endif()
 
 add_subdirectory(checks)

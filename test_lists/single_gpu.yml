@@ -10,6 +10,12 @@ single_gpu:
   - kernels/gpu::rmsnorm_of_rows_that_epsilon_dominates
   - kernels/gpu::softmax
   - kernels/gpu::softmax_of_masked_and_huge_logits
+  - kernels/gpu::mla_float_one_pass
+  - kernels/gpu::mla_float_kv_reuse_equals_one_pass
+  - kernels/gpu::mla_float_chunked_prefill_equals_one_pass
+  - kernels/gpu::mla_float_workspace_with_kv_reuse
+  - kernels/gpu::memory_patterns
+  - kernels/gpu::memory_planted_bit_flips_are_caught
 - condition:
     ranges:
       system_gpu_count: {gte: 1}
@@ -20,6 +26,16 @@ single_gpu:
   - kernels/gpu::fp8_rounding_ties_and_extremes
   - kernels/gpu::fp8_matvec
   - kernels/gpu::fp8_planted_wrong_scale_is_caught
+- condition:
+    ranges:
+      system_gpu_count: {gte: 1}
+      compute_capability: {gte: 9.0}
+  tests:
+  - kernels/gpu::mla_fp8_one_pass
+  - kernels/gpu::mla_fp8_kv_reuse_equals_one_pass
+  - kernels/gpu::mla_fp8_chunked_prefill_equals_one_pass
+  - kernels/gpu::mla_fp8_workspace_with_kv_reuse
+  - kernels/gpu::mla_fp8_planted_small_workspace_is_caught
 - condition:
     ranges:
       system_gpu_count: {gte: 1}

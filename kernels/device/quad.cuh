@@ -49,8 +49,9 @@ __device__ void store_quad(Element* row, std::size_t at, std::size_t length, Qua
   }
 }
 
+// The fused operations are spelt out, so the result cannot depend on how a compiler treats each load path.
 __device__ inline float dot(float4 a, float4 b) {
-  return (a.x * b.x + a.y * b.y) + (a.z * b.z + a.w * b.w);
+  return fmaf(a.x, b.x, a.y * b.y) + fmaf(a.z, b.z, a.w * b.w);
 }
 
 __device__ inline float4 scaled(float4 a, float factor) {
@@ -58,7 +59,8 @@ __device__ inline float4 scaled(float4 a, float factor) {
 }
 
 __device__ inline float4 add_scaled(float4 sum, float4 a, float factor) {
-  return {sum.x + a.x * factor, sum.y + a.y * factor, sum.z + a.z * factor, sum.w + a.w * factor};
+  return {fmaf(a.x, factor, sum.x), fmaf(a.y, factor, sum.y), fmaf(a.z, factor, sum.z),
+          fmaf(a.w, factor, sum.w)};
 }
 
 __device__ inline float largest(float4 a) {

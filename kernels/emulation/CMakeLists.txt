@@ -6,12 +6,30 @@ add_library(kernels_fibers STATIC fiber.cpp grid.cpp)
 target_link_libraries(kernels_fibers PUBLIC kernels_options)
 
 function(kernels_add_emulation name)
-  add_library(${name} STATIC cuda_runtime.cpp ${kernels_ops} ${kernels_runtime})
+  add_library(${name} STATIC
+    cuda_runtime.cpp fabric.cpp nccl.cpp ${kernels_ops} ${kernels_runtime} ${kernels_comm} ${ARGN})
+  # Compilers search these before any CUDA headers in CPATH or the system's folders.
   target_include_directories(${name} BEFORE PUBLIC include)
   target_link_libraries(${name} PUBLIC kernels_fibers)
 endfunction()
 
-kernels_add_emulation(kernels_emulation)
-kernels_add_suite(emulated TESTS kernels_gpu_tests BACKEND kernels_emulation)
+kernels_add_emulation(kernels_emulation $<TARGET_OBJECTS:kernels_coordination>)
+kernels_add_suite(emulated kernels_gpu_tests kernels_nccl_tests kernels_emulation)
 
-add_custom_target(kernels_sanitized)
+# The tests and references are linked in as they are; the code under test is instrumented.
+include(CheckCXXSourceCompiles)
+function(kernels_add_sanitized name)
+  string(JOIN " " CMAKE_REQUIRED_FLAGS ${ARGN})
+  check_cxx_source_compiles("int main() {}" kernels_have_${name})
+  if(kernels_have_${name})
+    kernels_add_emulation(kernels_emulation_${name} ${kernels_comm_logic})
+    target_compile_options(kernels_emulation_${name} PUBLIC ${ARGN})
+    target_link_options(kernels_emulation_${name} PUBLIC ${ARGN})
+    kernels_add_suite(emulated_${name} kernels_gpu_tests kernels_nccl_tests kernels_emulation_${name})
+    kernels_only_for_ctest(kernels_emulation_${name} kernels_emulated_${name})
+    set_target_properties(kernels_emulation_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+
+kernels_add_sanitized(asan -fsanitize=address,undefined -fno-sanitize-recover=all)
+kernels_add_sanitized(tsan -fsanitize=thread)

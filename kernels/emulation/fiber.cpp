@@ -98,7 +98,9 @@ void Fiber::start() {
   static ucontext_t context;
   getcontext(&context);
   context.uc_stack.ss_sp = m_stack;
-  context.uc_stack.ss_size = k_stack_bytes;
+  // Staggered, or the tops of all the stacks would compete for the same few cache lines.
+  static std::size_t started = 0;
+  context.uc_stack.ss_size = k_stack_bytes - started++ % 128 * 448;
   makecontext(&context, &Fiber::enter, 0);
   m_started = true;
   starting_fiber = this;

@@ -1,12 +1,17 @@
 # The tests and references know neither CUDA nor the emulation: compiled once, they are linked against each.
-add_library(kernels_support OBJECT
+add_library(kernels_support STATIC
   ../reference/expected.cpp
+  ../reference/mla.cpp
   ../reference/number_format.cpp
   ../reference/quantise.cpp
   ../reference/rowwise.cpp
   ../runtime/features.cpp
+  support/collective_scenarios.cpp
+  support/expert_scenario.cpp
   support/harness.cpp
-  support/inputs.cpp)
+  support/inputs.cpp
+  support/launchers.cpp
+  support/mla_rig.cpp)
 target_link_libraries(kernels_support PUBLIC kernels_options)
 
 add_library(kernels_test_options INTERFACE)
@@ -18,12 +23,12 @@ function(kernels_add_tests name)
   target_link_libraries(${name} PRIVATE kernels_options kernels_test_options)
 endfunction()
 
-kernels_add_tests(kernels_gpu_tests quantise_test.cpp rowwise_test.cpp)
+kernels_add_tests(kernels_gpu_tests memory_test.cpp mla_test.cpp quantise_test.cpp rowwise_test.cpp)
+kernels_add_tests(kernels_nccl_tests collectives_test.cpp watchdog_test.cpp)
 
-# The executable `name`, as the target kernels_`name`.
+# The executable `name`, as the target kernels_`name`, from sets of tests and the libraries that they run on.
 function(kernels_add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TESTS;BACKEND")
   add_executable(kernels_${name})
-  target_link_libraries(kernels_${name} PRIVATE kernels_support ${arg_TESTS} ${arg_BACKEND} kernels_catch2_main)
+  target_link_libraries(kernels_${name} PRIVATE kernels_support ${ARGN} kernels_catch2_main)
   set_target_properties(kernels_${name} PROPERTIES OUTPUT_NAME ${name})
 endfunction()

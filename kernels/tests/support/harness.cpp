@@ -1,5 +1,6 @@
 #include "tests/support/harness.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -20,6 +21,11 @@ int granted_count() {
   return text == nullptr ? 0 : std::atoi(text);
 }
 
+bool was_granted_gpus() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  return granted_count() > 0 || (visible != nullptr && *visible != '\0');
+}
+
 int reachable_devices() {
   try {
     return device_count();
@@ -38,9 +44,11 @@ void skip(const std::string& reason) {
   std::exit(k_skip_status);
 }
 
-bool was_granted_gpus() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  return granted_count() > 0 || (visible != nullptr && *visible != '\0');
+void cannot_run(const std::string& reason) {
+  if (granted_count() > 0) {
+    throw std::runtime_error(reason);
+  }
+  skip(reason);
 }
 
 int require_devices(int least) {
@@ -49,12 +57,15 @@ int require_devices(int least) {
   }
   const int count = reachable_devices();
   if (count < least) {
-    const std::string shortage =
-        "needs " + std::to_string(least) + " GPUs; CUDA sees " + std::to_string(count);
-    if (granted_count() > 0) {
-      throw std::runtime_error(shortage);
-    }
-    skip(shortage);
+    cannot_run("needs " + std::to_string(least) + " GPUs; CUDA sees " + std::to_string(count));
+  }
+  return count;
+}
+
+int require_several_gpus() {
+  const int count = require_devices(std::max(2, granted_count()));
+  for (int device = count - 1; device >= 0; --device) {
+    open_device(device);
   }
   return count;
 }
@@ -76,6 +87,10 @@ void require_gpu(Feature feature) {
   if (const auto reason = why_unsupported(feature, describe_current_device().architecture)) {
     skip(*reason);
   }
+}
+
+bool uses_full_sizes() {
+  return !is_emulated() || std::getenv("PROCTOR_EMULATED_FULL_SIZE") != nullptr;
 }
 
 std::string metric_line(const std::string& name, double value, const std::string& unit) {

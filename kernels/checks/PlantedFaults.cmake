@@ -1,0 +1,72 @@
+# Shows that the suite can fail: builds it from copies of the sources with a bug in each, and expects the ordinary
+# tests to find the bugs. A faulty copy takes the place of the original, which the linker leaves in its library.
+
+function(kernels_add_planted_suite name emulation)
+  kernels_add_suite(${name} kernels_gpu_tests kernels_nccl_tests ${emulation})
+  target_include_directories(kernels_${name} BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set_target_properties(kernels_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  kernels_only_for_ctest(kernels_${name})
+endfunction()
+
+function(kernels_plant suite file right wrong)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  file(READ ${PROJECT_SOURCE_DIR}/${file} original)
+  string(REPLACE "${right}" "${wrong}" faulty "${original}")
+  if(faulty STREQUAL original)
+    message(FATAL_ERROR "${file} no longer holds '${right}': plant its fault anew in ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+  endif()
+  set(copy ${CMAKE_CURRENT_BINARY_DIR}/${suite}/${file})
+  file(CONFIGURE OUTPUT ${copy} CONTENT "@faulty@" @ONLY)
+  if(NOT file MATCHES "\\.cuh$")
+    kernels_compile_into(${suite} ${copy})
+  endif()
+endfunction()
+
+function(kernels_compile_into suite source)
+  set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
+  target_sources(kernels_${suite} PRIVATE ${source})
+endfunction()
+
+kernels_add_planted_suite(planted kernels_emulation)
+set(planted $<TARGET_FILE:kernels_planted>)
+
+kernels_plant(planted ops/fp8.cu "/ k_e4m3_max" "/ 240")
+kernels_expect(planted_wrong_fp8_scale fails "scales.*wrong. element 0 is" ${planted} fp8_block_quantisation)
+
+kernels_plant(planted ops/nvfp4.cu "sum * global_scale" "sum / global_scale")
+kernels_expect(planted_wrong_nvfp4_scale fails "wrong. element 0 is" ${planted} nvfp4_matvec)
+
+kernels_plant(planted ops/mla.cu "format, cached + fresh)" "format, 0 * cached + fresh)")
+kernels_expect(planted_workspace_without_cached_tokens fails "bytes_written_past == 0"
+  ${planted} mla_fp8_workspace_with_kv_reuse)
+
+kernels_plant(planted comm/collectives.cpp "ncclUint8, root," "ncclUint8, root / 2,")
+kernels_expect(planted_wrong_broadcast_root fails "broadcast on rank 1: 1 of 1 wrong" ${planted} broadcast_in_one_process)
+
+kernels_plant(planted ops/routing.cu "weights[choice]" "weights[row * top_k]")
+kernels_expect(planted_wrong_expert_weight fails "combine of uneven traffic on rank 0"
+  ${planted} expert_dispatch_and_combine_in_one_process)
+
+kernels_plant(planted tests/support/launchers.cpp "rank < ranks;" "rank < ranks - 1;")
+kernels_expect(planted_missing_rank fails "the rendezvous did not finish within 0.5 s: rank 1 never arrived"
+  env PROCTOR_WATCHDOG_S=0.5 ${planted} all_reduce_across_processes)
+
+if(kernels_have_asan)
+  kernels_add_planted_suite(planted_asan kernels_emulation_asan)
+  kernels_plant(planted_asan ops/rmsnorm.cu "load_quad(weight, at, columns)" "load_quad(weight, at, columns + 4)")
+  kernels_expect(planted_read_past_the_end fails "AddressSanitizer: (heap-buffer-overflow|unknown-crash).*rmsnorm_kernel"
+    $<TARGET_FILE:kernels_planted_asan> rmsnorm)
+
+  kernels_plant(planted_asan ops/softmax.cu
+    "x = load_quad(logits, at, columns, -INFINITY)" "x = *reinterpret_cast<const float4*>(logits + at % columns)")
+  kernels_expect(planted_misaligned_vector_load fails "softmax.cu.*misaligned address"
+    $<TARGET_FILE:kernels_planted_asan> softmax_of_masked_and_huge_logits)
+endif()
+
+if(kernels_have_tsan)
+  kernels_add_planted_suite(planted_tsan kernels_emulation_tsan)
+  kernels_plant(planted_tsan device/reduce.cuh "__syncthreads();  // the next call" "//")
+  kernels_compile_into(planted_tsan ${PROJECT_SOURCE_DIR}/ops/rmsnorm.cu)
+  kernels_expect(planted_missing_barrier fails "ThreadSanitizer: data race.*block_reduce"
+    $<TARGET_FILE:kernels_planted_tsan> rmsnorm)
+endif()

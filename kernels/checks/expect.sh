@@ -1,0 +1,30 @@
+#!/bin/sh
+# usage: expect.sh passes|skips|fails PATTERN COMMAND...
+# Succeeds if COMMAND ends that way and its output, with all white space folded, matches the extended PATTERN.
+set -u
+wanted=$1
+pattern=$2
+shift 2
+
+# The sanitizers of GCC 12 cannot start under the wide address randomisation of recent kernels.
+if setarch -R true 2>/dev/null; then
+  set -- setarch -R "$@"
+fi
+
+output=$("$@" 2>&1)
+status=$?
+printf '%s\n' "$output"
+
+case $status in
+  0) outcome=passes ;;
+  77) outcome=skips ;;
+  *) outcome=fails ;;
+esac
+if [ "$outcome" != "$wanted" ]; then
+  echo "expected a command that $wanted, but it $outcome (status $status)"
+  exit 1
+fi
+if ! printf '%s' "$output" | tr -s '[:space:]' ' ' | grep -Eq -- "$pattern"; then
+  echo "the output does not match: $pattern"
+  exit 1
+fi

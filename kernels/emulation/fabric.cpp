@@ -1,0 +1,103 @@
+#include "emulation/fabric.hpp"
+
+#include <cstring>
+
+namespace kernels::emulation {
+namespace {
+
+using Kind = Call::Kind;
+
+std::vector<float> sum_of(const std::vector<Call*>& calls, std::size_t bytes) {
+  std::vector<float> sums(bytes / sizeof(float));
+  for (const Call* call : calls) {
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      sums[i] += static_cast<const float*>(call->from)[i];
+    }
+  }
+  return sums;
+}
+
+void carry_out(const std::vector<Call*>& calls) {
+  const Call& first = *calls.front();
+  const std::size_t bytes = first.bytes;
+  std::vector<float> sums;
+  if (first.kind == Kind::AllReduce || first.kind == Kind::ReduceScatter) {
+    sums = sum_of(calls, first.kind == Kind::AllReduce ? bytes : bytes * calls.size());
+  }
+  for (std::size_t rank = 0; rank < calls.size(); ++rank) {
+    auto* to = static_cast<char*>(calls[rank]->to);
+    if (first.kind == Kind::AllGather) {
+      for (std::size_t source = 0; source < calls.size(); ++source) {
+        std::memmove(to + source * bytes, calls[source]->from, bytes);
+      }
+    } else if (first.kind == Kind::Broadcast) {
+      std::memmove(to, calls[first.peer]->from, bytes);
+    } else {
+      std::memcpy(to, sums.data() + (first.kind == Kind::ReduceScatter ? rank * bytes / sizeof(float) : 0),
+                  bytes);
+    }
+    calls[rank]->done = true;
+  }
+}
+
+}  // namespace
+
+Fabric::Fabric(int ranks)
+    : m_ranks(ranks), m_collectives(m_ranks), m_sends(m_ranks * m_ranks), m_receives(m_ranks * m_ranks) {}
+
+void Fabric::post(int rank, const std::shared_ptr<Call>& call) {
+  if (m_severed) {
+    return;
+  }
+  if (call->kind == Kind::Send) {
+    m_sends[rank * m_ranks + call->peer].push_back(call);
+    match_message(rank * m_ranks + call->peer);
+  } else if (call->kind == Kind::Receive) {
+    m_receives[call->peer * m_ranks + rank].push_back(call);
+    match_message(call->peer * m_ranks + rank);
+  } else {
+    m_collectives[rank].push_back(call);
+    match_collective();
+  }
+}
+
+void Fabric::match_collective() {
+  std::vector<Call*> calls;
+  for (const Queue& queue : m_collectives) {
+    if (queue.empty()) {
+      return;
+    }
+    calls.push_back(queue.front().get());
+  }
+  for (const Call* call : calls) {
+    if (call->kind != calls[0]->kind || call->bytes != calls[0]->bytes || call->peer != calls[0]->peer) {
+      return mismatch();
+    }
+  }
+  carry_out(calls);
+  for (Queue& queue : m_collectives) {
+    queue.pop_front();
+  }
+}
+
+void Fabric::match_message(std::size_t link) {
+  if (m_sends[link].empty() || m_receives[link].empty()) {
+    return;
+  }
+  Call& send = *m_sends[link].front();
+  Call& receive = *m_receives[link].front();
+  if (send.bytes != receive.bytes) {
+    return mismatch();
+  }
+  std::memmove(receive.to, send.from, send.bytes);
+  send.done = receive.done = true;
+  m_sends[link].pop_front();
+  m_receives[link].pop_front();
+}
+
+void Fabric::mismatch() {
+  m_saw_mismatch = true;
+  sever();
+}
+
+}  // namespace kernels::emulation

@@ -1,0 +1,23 @@
+#include "tests/support/catch.hpp"
+#include "tests/support/launchers.hpp"
+#include "tests/support/scenarios.hpp"
+
+namespace kernels::testing {
+
+// Each scenario is two tests, since a stage starts either one process or one for each rank.
+#define TEAM_TEST_CASES(name, scenario)                        \
+  TEST_CASE(name "_in_one_process", "[multi_gpu]") {           \
+    CHECK(in_one_process(scenario) == std::string());          \
+  }                                                            \
+  TEST_CASE(name "_across_processes", "[multi_process]") {     \
+    CHECK(as_one_process_per_rank(scenario) == std::string()); \
+  }
+
+TEAM_TEST_CASES("all_reduce", check_all_reduce)
+TEAM_TEST_CASES("all_gather", check_all_gather)
+TEAM_TEST_CASES("reduce_scatter", check_reduce_scatter)
+TEAM_TEST_CASES("broadcast", check_broadcast)
+TEAM_TEST_CASES("expert_dispatch_and_combine", check_expert_exchange)
+TEAM_TEST_CASES("bus_bandwidth", measure_bus_bandwidth)
+
+}  // namespace kernels::testing

@@ -1,0 +1,115 @@
+#include "tests/support/launchers.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <thread>
+
+#include "tests/support/harness.hpp"
+
+namespace kernels::testing {
+namespace {
+
+std::string play(Team& team, const Scenario& scenario) {
+  const std::string faults = scenario(team);
+  team.finish();
+  return faults.empty() ? "" : "with " + std::to_string(team.ranks()) + " ranks:\n" + faults;
+}
+
+std::string play_rank(const Placement& placement, const std::string& rendezvous_path,
+                      const Scenario& scenario) {
+  const int device = device_for(placement, device_count());
+  open_device(device);
+  Team team(placement, device, rendezvous_path, watchdog_limit());
+  return play(team, scenario);
+}
+
+std::string as_emulated_processes(const Scenario& scenario) {
+  const ScratchPath scratch;  // one for all, so later teams meet among the files of earlier ones
+  std::string faults;
+  for (const int ranks : {3, 8, 2}) {
+    const auto body = [&](const Placement& placement) {
+      return play_rank(placement, scratch.path(), scenario);
+    };
+    for (const std::string& fault : on_rank_threads(ranks, body)) {
+      faults += fault;
+    }
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::string in_one_process(const Scenario& scenario) {
+  const int devices = require_several_gpus();
+  std::string faults;
+  for (int ranks = is_emulated() ? 2 : devices; ranks <= devices; ++ranks) {
+    Team team(ranks, watchdog_limit());
+    faults += play(team, scenario);
+  }
+  return faults;
+}
+
+std::string as_one_process_per_rank(const Scenario& scenario) {
+  require_devices(1);
+  if (is_emulated()) {
+    return as_emulated_processes(scenario);
+  }
+  const std::optional<Placement> placement = read_placement(std::getenv);
+  if (!placement || placement->ranks < 2) {
+    cannot_run("needs srun or mpirun to start it as two or more processes");
+  }
+  const char* path = std::getenv("PROCTOR_RENDEZVOUS");
+  if (path == nullptr || *path == '\0') {
+    throw std::runtime_error("PROCTOR_RENDEZVOUS must name a file in a folder that every node sees");
+  }
+  return play_rank(*placement, path, scenario);
+}
+
+Seconds watchdog_limit() {
+  constexpr Seconds k_default{120};
+  constexpr double k_longest = 86400;
+  const char* text = std::getenv("PROCTOR_WATCHDOG_S");
+  if (text == nullptr) {
+    return k_default;
+  }
+  char* end = nullptr;
+  const double seconds = std::strtod(text, &end);
+  if (*end == '\0' && seconds > 0 && seconds <= k_longest) {
+    return Seconds(seconds);
+  }
+  throw std::runtime_error(std::string("PROCTOR_WATCHDOG_S is '") + text +
+                           "'; expected seconds, up to a day");
+}
+
+ScratchPath::ScratchPath() : m_folder(std::filesystem::temp_directory_path() / "proctor-kernels-XXXXXX") {
+  if (mkdtemp(m_folder.data()) == nullptr) {
+    throw std::runtime_error("cannot create " + m_folder);
+  }
+}
+
+ScratchPath::~ScratchPath() {
+  std::error_code ignored;
+  std::filesystem::remove_all(m_folder, ignored);
+}
+
+std::vector<std::string> on_rank_threads(int ranks,
+                                         const std::function<std::string(const Placement&)>& body) {
+  std::vector<std::string> results(ranks);
+  std::vector<std::jthread> threads;
+  threads.reserve(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    threads.emplace_back([&, rank] {
+      try {
+        select_device(rank);
+        results[rank] = body({rank, ranks, rank});
+      } catch (const std::exception& error) {
+        results[rank] = error.what();
+      }
+    });
+  }
+  threads.clear();
+  return results;
+}
+
+}  // namespace kernels::testing
