@@ -59,6 +59,8 @@ if(kernels_have_cuda)
   set_target_properties(kernels_cuda PROPERTIES
     CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)
   kernels_add_suite(gpu kernels_gpu_tests kernels_cuda)
+  add_custom_target(kernels_for_gpus)
+  add_dependencies(kernels_for_gpus kernels_gpu)
 endif()
 
 if(kernels_have_nccl)
@@ -66,6 +68,7 @@ if(kernels_have_nccl)
   target_link_libraries(kernels_nccl_comm PUBLIC kernels_cuda kernels_nccl_library)
   set_target_properties(kernels_nccl_comm PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   kernels_add_suite(nccl kernels_nccl_tests kernels_coordination kernels_nccl_comm)
+  add_dependencies(kernels_for_gpus kernels_nccl)
 endif()
 
 add_subdirectory(checks)

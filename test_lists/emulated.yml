@@ -6,6 +6,7 @@ emulated:
       system_gpu_count: {lte: 0}
   tests:
   - kernels/emulated::memory_patterns
+  - kernels/emulated::memory_patterns_on_every_gpu
   - kernels/emulated::memory_planted_bit_flips_are_caught
   - kernels/emulated::memory_bandwidth
   - kernels/emulated::peer_copies

@@ -5,6 +5,7 @@ multi_gpu:
     ranges:
       system_gpu_count: {gte: 2}
   tests:
+  - kernels/gpu::memory_patterns_on_every_gpu
   - kernels/gpu::peer_copies
   - kernels/nccl::all_reduce_in_one_process
   - kernels/nccl::all_gather_in_one_process

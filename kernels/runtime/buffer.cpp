@@ -16,14 +16,14 @@ DeviceMemory::DeviceMemory(std::size_t bytes) : m_data(nullptr, Release{current_
   }
 }
 
-void DeviceMemory::fill(std::byte value) {
+void DeviceMemory::fill(std::byte value) const {
   if (m_bytes > 0) {
     const DeviceScope scope(device());
     check(cudaMemset(data(), std::to_integer<int>(value), m_bytes), "cudaMemset");
   }
 }
 
-void DeviceMemory::write(std::size_t offset, const void* from, std::size_t bytes) {
+void DeviceMemory::write(std::size_t offset, const void* from, std::size_t bytes) const {
   if (bytes > 0) {
     const DeviceScope scope(device());
     check(cudaMemcpy(data() + offset, from, bytes, cudaMemcpyHostToDevice), "cudaMemcpy to the device");
@@ -37,7 +37,7 @@ void DeviceMemory::read(std::size_t offset, void* to, std::size_t bytes) const {
   }
 }
 
-void DeviceMemory::copy_from(const DeviceMemory& source) {
+void DeviceMemory::copy_from(const DeviceMemory& source) const {
   if (source.bytes() != m_bytes) {
     throw std::invalid_argument("a device copy needs buffers of one size");
   }

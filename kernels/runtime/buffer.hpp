@@ -7,7 +7,8 @@
 namespace kernels {
 
 // Memory of the device that was current at construction. It starts as all ones, which is NaN as a float
-// and as e4m3, so an element that a kernel forgot cannot pass for a result.
+// and as e4m3, so an element that a kernel forgot cannot pass for a result. As with a pointer, const does not
+// reach the contents.
 class DeviceMemory {
  public:
   explicit DeviceMemory(std::size_t bytes);
@@ -16,12 +17,12 @@ class DeviceMemory {
   std::size_t bytes() const { return m_bytes; }
   int device() const { return m_data.get_deleter().device; }
 
-  void fill(std::byte value);
-  void write(std::size_t offset, const void* from, std::size_t bytes);
+  void fill(std::byte value) const;
+  void write(std::size_t offset, const void* from, std::size_t bytes) const;
   // Waits for the device's earlier work.
   void read(std::size_t offset, void* to, std::size_t bytes) const;
   // `source` is of the same size, on any device.
-  void copy_from(const DeviceMemory& source);
+  void copy_from(const DeviceMemory& source) const;
 
  private:
   struct Release {
@@ -43,7 +44,6 @@ class Buffer {
 
   T* data() const { return reinterpret_cast<T*>(m_memory.data()); }
   std::size_t size() const { return m_memory.bytes() / sizeof(T); }
-  DeviceMemory& memory() { return m_memory; }
   const DeviceMemory& memory() const { return m_memory; }
 
   std::vector<T> download() const { return download(0, size()); }

@@ -5,12 +5,12 @@
 namespace kernels::testing {
 
 // Each scenario is two tests, since a stage starts either one process or one for each rank.
-#define TEAM_TEST_CASES(name, scenario)                        \
-  TEST_CASE(name "_in_one_process", "[multi_gpu]") {           \
-    CHECK(in_one_process(scenario) == std::string());          \
-  }                                                            \
-  TEST_CASE(name "_across_processes", "[multi_process]") {     \
-    CHECK(as_one_process_per_rank(scenario) == std::string()); \
+#define TEAM_TEST_CASES(name, scenario)                    \
+  TEST_CASE(name "_in_one_process", "[multi_gpu]") {       \
+    CHECK_NO_FAULTS(in_one_process(scenario));             \
+  }                                                        \
+  TEST_CASE(name "_across_processes", "[multi_process]") { \
+    CHECK_NO_FAULTS(as_one_process_per_rank(scenario));    \
   }
 
 TEAM_TEST_CASES("all_reduce", check_all_reduce)

@@ -37,6 +37,21 @@ void check_holds(const Words& words, Pattern pattern) {
   }
 }
 
+void check_patterns_in_free_memory() {
+  const DeviceInfo device = describe_current_device();
+  // Where the GPU's memory is the host's, as on a GB10, taking nearly all of it would starve the system.
+  const std::size_t bytes = device.shares_host_memory ? device.free_bytes / 4 : device.free_bytes / 10 * 9;
+  for (const std::size_t count : {std::size_t{0}, std::size_t{1}, (bytes / sizeof(std::uint64_t)) | 1}) {
+    const Words words(count);
+    for (const Pattern pattern : {Pattern{0, 0}, Pattern{k_alternate_bits, 0}, k_address_pattern}) {
+      for (const Pattern written : {pattern, Pattern{~pattern.base, pattern.step}}) {
+        write_pattern(words.data(), count, written);
+        check_holds(words, written);
+      }
+    }
+  }
+}
+
 // Gigabytes of `bytes` a second. `copy` queues its work on the current device.
 double measure_speed(std::size_t bytes, const std::function<void()>& copy) {
   const int repeats = sized(20, 1);
@@ -67,7 +82,7 @@ double copy_between_all_pairs(int devices, std::size_t count) {
       select_device(to);
       const bool direct = enable_peer_access(from);
       INFO("device " << from << " to " << to << (direct ? ", direct" : ", through the host"));
-      Words target(count);
+      const Words target(count);
       slowest = std::min(slowest, measure_speed(source.memory().bytes(),
                                                 [&] { target.memory().copy_from(source.memory()); }));
       check_holds(target, pattern);
@@ -80,23 +95,21 @@ double copy_between_all_pairs(int devices, std::size_t count) {
 
 TEST_CASE("memory_patterns", "[gpu]") {
   require_gpu();
-  const DeviceInfo device = describe_current_device();
-  // Where the GPU's memory is the host's, as on a GB10, taking nearly all of it would starve the system.
-  const std::size_t bytes = device.shares_host_memory ? device.free_bytes / 4 : device.free_bytes / 10 * 9;
-  for (const std::size_t count : {std::size_t{0}, std::size_t{1}, (bytes / sizeof(std::uint64_t)) | 1}) {
-    const Words words(count);
-    for (const Pattern pattern : {Pattern{0, 0}, Pattern{k_alternate_bits, 0}, k_address_pattern}) {
-      for (const Pattern written : {pattern, Pattern{~pattern.base, pattern.step}}) {
-        write_pattern(words.data(), count, written);
-        check_holds(words, written);
-      }
-    }
+  check_patterns_in_free_memory();
+}
+
+TEST_CASE("memory_patterns_on_every_gpu", "[multi_gpu]") {
+  const int devices = require_several_gpus();
+  for (int device = 0; device < devices; ++device) {
+    CAPTURE(device);
+    select_device(device);
+    check_patterns_in_free_memory();
   }
 }
 
 TEST_CASE("memory_planted_bit_flips_are_caught", "[gpu]") {
   require_gpu();
-  Words words(20001);
+  const Words words(20001);
   write_pattern(words.data(), words.size(), k_address_pattern);
   unsigned long long planted = 0;
   for (const std::size_t index : {20000, 12345, 2}) {
@@ -116,7 +129,7 @@ TEST_CASE("memory_bandwidth", "[gpu]") {
   write_pattern(source.data(), count, k_address_pattern);
   const std::size_t read_and_written = 2 * source.memory().bytes();
 
-  Words target(count);
+  const Words target(count);
   const double kernel =
       measure_speed(read_and_written, [&] { copy_words(source.data(), count, target.data()); });
   check_holds(target, k_address_pattern);

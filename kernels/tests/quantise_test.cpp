@@ -74,7 +74,7 @@ template <class Case>
 void check_matvec_of_all_shapes() {
   for (const Shape shape : test_shapes()) {
     CAPTURE(shape.rows, shape.columns);
-    CHECK(matvec_mismatches(Case(Random(1).uneven_floats(shape.size()), shape)) == std::string());
+    CHECK_NO_FAULTS(matvec_mismatches(Case(Random(1).uneven_floats(shape.size()), shape)));
   }
 }
 
@@ -99,7 +99,7 @@ TEST_CASE("fp8_rounding_ties_and_extremes", "[gpu]") {
   const std::vector<float> rows = boundary_rows(NumberFormat::e4m3());
   const Fp8Case boundaries(rows, {rows.size() / 2, 2});
   check_quantised(boundaries);
-  CHECK(matvec_mismatches(boundaries) == std::string());
+  CHECK_NO_FAULTS(matvec_mismatches(boundaries));
   check_quantised(Fp8Case({0, -0.0F, FLT_TRUE_MIN, -FLT_MIN, FLT_MAX, -FLT_MAX, FLT_MAX, 1}, {4, 2}));
 
   // Worked out from the format's definition: 1.0625 and 1.1875 are ties, and 2^-9 is the least subnormal.
@@ -115,8 +115,8 @@ TEST_CASE("fp8_matvec", "[gpu]") {
 TEST_CASE("fp8_planted_wrong_scale_is_caught", "[gpu]") {
   require_gpu(Feature::Fp8);
   const Shape shape{4, 3 * k_fp8_block};
-  Fp8Case quantised(Random(3).floats(shape.size()), shape);
-  REQUIRE(matvec_mismatches(quantised) == std::string());
+  const Fp8Case quantised(Random(3).floats(shape.size()), shape);
+  CHECK_NO_FAULTS(matvec_mismatches(quantised));
 
   const std::size_t block_of_row_2 = 7;
   const float wrong = quantised.expected.scales[block_of_row_2] * 1.01F;
@@ -150,8 +150,8 @@ TEST_CASE("nvfp4_matvec", "[gpu]") {
 TEST_CASE("nvfp4_planted_wrong_scale_is_caught", "[gpu]") {
   require_gpu(Feature::Nvfp4);
   const Shape shape{4, 5 * k_nvfp4_block};
-  Nvfp4Case quantised(Random(3).floats(shape.size()), shape);
-  REQUIRE(matvec_mismatches(quantised) == std::string());
+  const Nvfp4Case quantised(Random(3).floats(shape.size()), shape);
+  CHECK_NO_FAULTS(matvec_mismatches(quantised));
 
   const std::size_t block_of_row_1 = 6;
   const std::uint8_t one_step_low = quantised.expected.scales[block_of_row_1] - 1;

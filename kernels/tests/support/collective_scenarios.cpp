@@ -141,7 +141,7 @@ std::string check_broadcast(Team& team) {
 
 std::string measure_bus_bandwidth(Team& team) {
   const int ranks = team.ranks();
-  const std::size_t share = sized(1 << 26, 1 << 13) / ranks / 1024 * 1024;  // 256 MiB in all
+  const std::size_t share = sized<std::size_t>(1 << 26, 1 << 13) / ranks / 1024 * 1024;  // 256 MiB in all
   std::string faults;
   for (const Trial& trial : {all_reduce_trial(ranks, share * ranks), all_gather_trial(ranks, share),
                              reduce_scatter_trial(ranks, share), broadcast_trial(0, share * ranks)}) {

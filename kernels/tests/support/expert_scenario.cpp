@@ -86,7 +86,7 @@ std::string check_traffic(Team& team, const Traffic& traffic) {
 
   std::string faults;
   ExpertExchange exchange(team, layer, choices);
-  ExpertExchange::Buffers at_experts = exchange.dispatch(tokens);
+  const ExpertExchange::Buffers at_experts = exchange.dispatch(tokens);
   for (const Member& member : team.members()) {
     const Inbox inbox = expected_inbox(layer, batches, member.rank);
     std::vector<float> rows = at_experts[member.index].download();

@@ -1,0 +1,108 @@
+#!/bin/sh
+# Builds and runs the suite on a GPU machine that has no network and no Proctor.
+set -eu
+kernels=$(cd "$(dirname "$0")" && pwd)
+
+usage() {
+  cat >&2 <<'END'
+usage: offline.sh pack ARCHIVE.tar.gz [CATCH_HPP]     bundle kernels/ with Catch2 2's single header
+       offline.sh run [BUILD_FOLDER [CMAKE_OPTION...]]  build for this machine's GPUs and run every test
+END
+  exit 2
+}
+
+pack() {
+  archive=$1
+  header=${2:-/usr/include/catch2/catch.hpp}
+  if [ ! -f "$header" ]; then
+    echo "error: $header does not exist; give the path of Catch2 2's catch.hpp" >&2
+    exit 2
+  fi
+  staging=$(mktemp -d)
+  trap 'rm -r "$staging"' EXIT
+  mkdir -p "$staging/proctor-kernels/carried/catch2"
+  cp -R "$kernels/." "$staging/proctor-kernels"
+  cp "$header" "$staging/proctor-kernels/carried/catch2/catch.hpp"
+  if [ -f "$kernels/../LICENSE" ]; then
+    cp "$kernels/../LICENSE" "$staging/proctor-kernels"
+  fi
+  tar -czf "$archive" -C "$staging" proctor-kernels
+  echo "On the GPU machine: tar -xzf $(basename "$archive") && proctor-kernels/offline.sh run"
+}
+
+build() {
+  if [ -d "$kernels/carried" ]; then
+    set -- -DPROCTOR_CATCH2_HEADERS="$kernels/carried" "$@"
+  fi
+  cmake -S "$kernels" -B "$folder" -DPROCTOR_CUDA=ON "$@" || exit 2
+  cmake --build "$folder" --target kernels_for_gpus --parallel "$(nproc)" || exit 2
+}
+
+# One a line. With none in sight it is GPU 0, whose tests will then fail with CUDA's own error.
+list_gpus() {
+  if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
+    echo "$CUDA_VISIBLE_DEVICES" | tr , '\n'
+  else
+    nvidia-smi --query-gpu=index --format=csv,noheader 2>/dev/null | grep -x '[0-9][0-9]*' || echo 0
+  fi
+}
+
+# usage: run_tests BINARY TAG GPUS GPU_COUNT
+run_tests() {
+  echo "== $1 $2 on GPU $3"
+  names=$("$kernels/test-names.sh" "$folder/$1" "$2")
+  if [ -z "$names" ]; then
+    echo "FAILED   $1 cannot list its tests"
+    failed=$((failed + 1))
+  fi
+  for name in $names; do
+    log=$folder/logs/$name.$(echo "$3" | cut -d , -f 1 | tr / _).log
+    status=0
+    CUDA_VISIBLE_DEVICES=$3 PROCTOR_GPUS=$4 timeout -k 10 600 "$folder/$1" "$name" >"$log" 2>&1 || status=$?
+    if [ "$status" = 0 ] && grep -q '^All tests passed' "$log"; then
+      echo "passed   $name"
+      sed -n 's/^proctor-metric:/        /p' "$log"
+      passed=$((passed + 1))
+    elif [ "$status" = 77 ]; then
+      echo "skipped  $name: $(sed -n 's/^SKIPPED: //p' "$log")"
+      skipped=$((skipped + 1))
+    else
+      echo "FAILED   $name (status $status; $log)"
+      tail -n 12 "$log" | sed 's/^/         /'
+      failed=$((failed + 1))
+    fi
+  done
+}
+
+run() {
+  folder=${1:-build-kernels}
+  [ $# = 0 ] || shift
+  build "$@"
+  mkdir -p "$folder/logs"
+  passed=0 skipped=0 failed=0
+  export CUDA_DEVICE_ORDER="${CUDA_DEVICE_ORDER:-PCI_BUS_ID}" # as nvidia-smi numbers them
+  gpus=$(list_gpus)
+  for gpu in $gpus; do
+    run_tests gpu '[gpu]' "$gpu" 1
+  done
+  count=$(echo "$gpus" | wc -l)
+  all=$(echo "$gpus" | paste -sd ,)
+  if [ "$count" -lt 2 ]; then
+    echo "not run  the tests of several GPUs: there is no second one"
+  else
+    run_tests gpu '[multi_gpu]' "$all" "$count"
+    if [ -x "$folder/nccl" ]; then
+      run_tests nccl '[multi_gpu]' "$all" "$count"
+    else
+      echo "not run  the collectives: NCCL was not found (set NCCL_HOME)"
+    fi
+  fi
+  echo "$passed passed, $skipped skipped, $failed failed"
+  [ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+}
+
+case ${1:-}:$# in
+  pack:2 | pack:3) shift && pack "$@" ;;
+  run:*) shift && run "$@" ;;
+  *) usage ;;
+esac
