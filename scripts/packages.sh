@@ -1,0 +1,69 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that each job needs, and how to get them. For sourcing.
+
+# "a|b" is met by either, and installs the first that the distribution has.
+build_packages=(
+  g++ cmake ninja-build ccache git catch2 libcli11-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev'
+  libexpected-dev libfmt-dev libpugixml-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
+)
+test_packages=(libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist)
+lint_packages=(
+  'clang-format-16|clang-format-17|clang-format-18|clang-format-19'
+  'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
+)
+bench_packages=(python3-yaml)
+installed_packages=false
+
+is_installed() {
+  local name
+  for name in ${1//|/ }; do
+    if [[ $(dpkg-query -W -f ' ${db:Status-Status}' "$name" 2>/dev/null) == *' installed'* ]]; then return 0; fi
+  done
+  return 1
+}
+
+first_available() {
+  local name
+  for name in ${1//|/ }; do
+    if apt-cache show "$name" >/dev/null 2>&1; then break; fi
+  done
+  echo "$name"
+}
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    if [[ ! -f build/build.ninja || $* != "${build_packages[*]}" ]]; then
+      echo "dev: this is not Debian or Ubuntu; make sure that you have the equivalents of: ${*%%|*}" >&2
+    fi
+    return
+  fi
+  local package missing=() chosen=() as_root=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  echo "dev: installing ${missing[*]%%|*}" >&2
+  if ((EUID != 0)); then as_root=(sudo); fi
+  # One unreachable source fails the update, though the others may hold all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  for package in "${missing[@]}"; do chosen+=("$(first_available "$package")"); done
+  if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${chosen[@]}" >/dev/null; then
+    echo "dev: that failed; as root, run: apt-get install ${chosen[*]}" >&2
+    exit 1
+  fi
+  installed_packages=true
+}
+
+# Debian's modules belong to the system's Python, which need not be the first on PATH.
+python_with() {
+  local python
+  for python in /usr/bin/python3 python3; do
+    if "$python" -c "import $1" 2>/dev/null; then
+      echo "$python"
+      return
+    fi
+  done
+  echo "dev: no Python here has the module $1" >&2
+  return 1
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace proctor {
+
+// From now on SIGINT, SIGTERM and SIGHUP (unless ignored, as by nohup) are counted instead of ending the
+// process, and a closed pipe on standard output does not end it either.
+void catch_interrupts();
+
+int interrupt_count();
+// "interrupted by SIGINT"
+std::string describe_interrupt();
+
+}  // namespace proctor

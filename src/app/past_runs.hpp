@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/project.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+
+// Nothing for a project that has never run, in which no store is created.
+Result<std::optional<Store>> open_existing_store(const Project& project);
+
+// `name` is a number or "last".
+Result<RunRecord> find_run(const Project& project, const std::string& name);
+
+}  // namespace proctor

@@ -1,0 +1,141 @@
+#include "app/planning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/machine.hpp"
+#include "base/text.hpp"
+#include "exec/frameworks.hpp"
+#include "exec/git.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+namespace {
+
+// The store only sharpens estimates here, so trouble with it is left for a run to report.
+void apply_history(const Project& project, Plan& plan) {
+  if (!Store::exists(project.state)) {
+    return;
+  }
+  auto habits =
+      Store::open(project.state).and_then([](Store&& store) { return store.habits(); }).value_or(Habits{});
+  for (PlannedStage& stage : plan.stages) {
+    const auto& known = habits[stage.definition->phase ? stage.definition->name : ""];
+    for (PlannedTest& test : stage.tests) {
+      if (const auto habit = known.find(test.id); habit != known.end()) {
+        test.estimate = habit->second.estimate ? habit->second.estimate : test.estimate;
+        test.failed_recently = habit->second.failed_last;
+      }
+    }
+  }
+}
+
+void check_entries(const Plan& plan, Diagnostics& diagnostics) {
+  for (const PlannedStage& stage : plan.stages) {
+    for (const PlannedTest& test : stage.tests) {
+      if (const auto words = entry_words(test.runner->kind, test.id); !words && !test.always_skipped()) {
+        diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
+                                                  to_string(test.runner->kind), words.error().message));
+      }
+    }
+  }
+}
+
+void check_debug(const Plan& plan, Diagnostics& diagnostics) {
+  std::vector<std::string> names;
+  for (const PlannedStage& stage : plan.stages) {
+    if (!stage.only_needed) {
+      names.push_back(stage.name);
+    }
+  }
+  if (names.size() > 1) {
+    diagnostics.error(
+        {},
+        fmt::format("--debug takes exactly one stage, but {} are selected ({}); name one with --stage-list",
+                    names.size(), join_some(names, 4)));
+  }
+}
+
+std::vector<std::string> changes_since(const Project& project, const std::optional<std::string>& base,
+                                       Diagnostics& diagnostics) {
+  auto changed = base ? changed_paths(project.root, *base) : std::vector<std::string>{};
+  if (!changed) {
+    diagnostics.error({}, "--base: " + changed.error().message);
+  }
+  return changed.value_or(std::vector<std::string>{});
+}
+
+}  // namespace
+
+std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
+  Diagnostics of_files;
+  Planning planning{std::make_unique<Catalog>(load_catalog(project, of_files))};
+  Catalog& catalog = *planning.catalog;
+  diagnostics.append(of_files);
+  check_options(options, local, diagnostics);
+  PlanInputs inputs{options.selection, changes_since(project, local.base, diagnostics)};
+  const bool gpus_first = local.inventory || local.list || inputs.flags.here;
+  if (gpus_first) {
+    planning.inventory = load_inventory(local.inventory, catalog.config.gpu_types, false, diagnostics);
+    inputs.gpus = planning.inventory.gpus;
+  }
+  if (of_files.has_errors()) {
+    // With a file unread, a stage or test that seems to be missing may well exist.
+    check_flags(inputs.flags, diagnostics);
+    return std::nullopt;
+  }
+  if (local.list) {
+    make_machine_stage(catalog, *local.list, inputs.gpus, diagnostics);
+    inputs.flags.extra_stage = {"*"};
+    inputs.changed_paths.clear();
+  }
+  if (local.list && !catalog.lists.contains(*local.list)) {
+    return std::nullopt;
+  }
+  Plan& plan = planning.plan = make_plan(catalog, inputs, diagnostics);
+  if (local.list) {
+    plan.partial_flags.insert(plan.partial_flags.begin(), "--list");
+    std::ranges::for_each(plan.stages, [](PlannedStage& stage) { stage.reason = "--list"; });
+  }
+  if (inputs.flags.debug) {
+    check_debug(plan, diagnostics);
+  }
+  if (purpose == Purpose::run) {
+    check_entries(plan, diagnostics);
+  }
+  if (diagnostics.has_errors()) {
+    return std::nullopt;
+  }
+  if (purpose == Purpose::run && !gpus_first &&
+      std::ranges::any_of(plan.stages,
+                          [](const PlannedStage& stage) { return stage.definition->gpus > 0; })) {
+    planning.inventory = load_inventory(std::nullopt, catalog.config.gpu_types, true, diagnostics);
+  }
+  apply_history(project, plan);
+  return planning;
+}
+
+std::string explain_empty(const Planning& planning, const SelectionFlags& flags) {
+  const Plan& plan = planning.plan;
+  if (planning.catalog->stages.empty()) {
+    return "the project defines no stage; add a stage file, or run a list with --list";
+  }
+  if (!plan.stages.empty()) {
+    const PlannedStage& first = plan.stages.front();
+    return fmt::format("every selected stage is disabled ({}: {})", first.name, *first.definition->disabled);
+  }
+  if (!plan.not_here.empty()) {
+    return fmt::format("this machine can serve none of the selected stages ({} {})",
+                       plan.not_here.front().stage, plan.not_here.front().reason);
+  }
+  if (!plan.notes.empty()) {
+    return plan.notes.front();
+  }
+  return fmt::format(
+      "{}; 'proctor stages' shows which stages need --post-merge, --add-multi-gpu-test or --stage-list",
+      flags.names_stages() ? "no stage passes all the flags" : "no stage runs by default");
+}
+
+}  // namespace proctor

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "app/project.hpp"
+#include "app/run_options.hpp"
+#include "plan/plan.hpp"
+
+namespace proctor {
+
+struct Planning {
+  std::unique_ptr<Catalog> catalog;  // on the heap, since the plan points into it
+  Inventory inventory;
+  Plan plan;
+};
+
+enum class Purpose { show, run };
+
+// Reads the project and plans the run, with estimates from the store's history. Nothing when there are
+// errors. Changes nothing, and asks for the GPUs only if the answer matters.
+std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
+
+// Why a plan has no stage, and what would give it one.
+std::string explain_empty(const Planning& planning, const SelectionFlags& flags);
+
+}  // namespace proctor

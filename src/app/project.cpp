@@ -1,0 +1,157 @@
+#include "app/project.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool present(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(fs::symlink_status(path, error));
+}
+
+// Reads each file once, however many configured paths lead to it.
+class SourceReader {
+ public:
+  SourceReader(const Project& project, Diagnostics& diagnostics)
+      : m_project(project), m_diagnostics(diagnostics) {
+    claim(k_config_file);
+  }
+
+  std::optional<Source> file(const ConfiguredPath& configured) {
+    return check_present(configured) && claim(configured.path) ? read(configured.path) : std::nullopt;
+  }
+
+  std::vector<Source> files(const std::vector<ConfiguredPath>& paths,
+                            const std::set<std::string>& extensions) {
+    std::vector<Source> sources;
+    for (const ConfiguredPath& configured : paths) {
+      for (const std::string& name :
+           check_present(configured) ? expand(configured, extensions) : std::set<std::string>{}) {
+        if (auto source = claim(name) ? read(name) : std::nullopt) {
+          sources.push_back(std::move(*source));
+        }
+      }
+    }
+    return sources;
+  }
+
+ private:
+  bool claim(const std::string& name) {
+    std::error_code error;
+    const fs::path real = fs::canonical(m_project.path(name), error);
+    return m_claimed.insert(error ? name : real.string()).second;
+  }
+
+  std::optional<Source> read(const std::string& name) {
+    return read_source(m_project.path(name), fs::path(name).lexically_normal().string(), m_diagnostics);
+  }
+
+  bool check_present(const ConfiguredPath& configured) {
+    const fs::path path = m_project.path(configured.path);
+    if (present(path) || !configured.where) {
+      return present(path);
+    }
+    std::vector<std::string> siblings;
+    std::error_code error;
+    for (fs::directory_iterator it(path.parent_path(), error), end; it != end; it.increment(error)) {
+      siblings.push_back((fs::path(configured.path).parent_path() / it->path().filename()).string());
+    }
+    std::ranges::sort(siblings);
+    const std::string hint = did_you_mean(nearest_names(configured.path, siblings));
+    m_diagnostics.error(*configured.where,
+                        fmt::format("'{}' does not exist{}", configured.path,
+                                    hint.empty() ? "; create it, or remove the key" : hint));
+    return false;
+  }
+
+  // Sorted, and without hidden files and folders, where editors keep their copies.
+  std::set<std::string> expand(const ConfiguredPath& configured, const std::set<std::string>& extensions) {
+    const fs::path folder = m_project.path(configured.path);
+    std::error_code error;
+    if (!fs::is_directory(folder, error)) {
+      return {configured.path};
+    }
+    std::set<std::string> names;
+    for (fs::recursive_directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+      std::error_code ignored;
+      if (it->path().filename().string().starts_with('.')) {
+        it.disable_recursion_pending();
+      } else if (extensions.contains(lower(it->path().extension().string())) && !it->is_directory(ignored)) {
+        names.insert((configured.path / it->path().lexically_relative(folder)).string());
+      }
+    }
+    if (error) {
+      m_diagnostics.error({configured.path}, "cannot be searched: " + error.message());
+    }
+    return names;
+  }
+
+  const Project& m_project;
+  Diagnostics& m_diagnostics;
+  std::set<std::string> m_claimed;
+};
+
+}  // namespace
+
+std::string Project::path(const std::string& from_root) const {
+  return (fs::path(root) / from_root).string();
+}
+
+std::string Project::name(const Config& config) const {
+  return config.project.empty() ? fs::path(root).filename().string() : config.project;
+}
+
+Result<Project> find_project(const std::optional<std::string>& start) {
+  std::error_code error;
+  const fs::path first = fs::canonical(start.value_or("."), error);
+  if (error || !fs::is_directory(first, error)) {
+    return fail(fmt::format("'{}' is not a folder", start.value_or(".")));
+  }
+  fs::path root = first;
+  if (!start || !(present(first / "stages") || present(first / "test_lists"))) {
+    while (!present(root / k_config_file) && root.has_relative_path()) {
+      root = root.parent_path();
+    }
+    if (!present(root / k_config_file)) {
+      return fail(
+          fmt::format("there is no {} in {} or above it; create one at the project's root (it may be empty), "
+                      "or name the root with -C DIR",
+                      k_config_file, first.string()));
+    }
+  }
+  const std::string state = environment_value("PROCTOR_STATE").value_or("");
+  return Project{
+      root.string(),
+      (state.empty() ? root / ".proctor" : fs::weakly_canonical(fs::absolute(state), error)).string()};
+}
+
+Config load_config(const Project& project, Diagnostics& diagnostics) {
+  const std::string path = project.path(k_config_file);
+  const auto source = present(path) ? read_source(path, k_config_file, diagnostics) : std::nullopt;
+  return source ? parse_config(*source, diagnostics) : Config{};
+}
+
+Catalog load_catalog(const Project& project, Diagnostics& diagnostics) {
+  Config config = load_config(project, diagnostics);
+  SourceReader reader(project, diagnostics);
+  CatalogSources sources;
+  // Lists come last, since their folder may hold the other files.
+  sources.waives = reader.file(config.waives);
+  sources.durations = reader.file({config.durations.path});  // `durations update` creates it
+  sources.stages = reader.files(config.stages, {".yml", ".yaml"});
+  sources.lists = reader.files(config.test_lists, {".yml", ".yaml", ".txt"});
+  return build_catalog(std::move(config), sources, diagnostics);
+}
+
+}  // namespace proctor

@@ -1,0 +1,133 @@
+#include "app/stored_evidence.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/wildcard.hpp"
+#include "exec/frameworks.hpp"
+#include "exec/job_maker.hpp"
+#include "plan/hardware.hpp"
+
+namespace proctor {
+namespace {
+
+// 128 bits.
+constexpr size_t k_key_length = 32;
+
+// Parts go in with their lengths, so that different lists of them never give the same text.
+class KeyText {
+ public:
+  template <typename... Parts>
+  void add(const Parts&... parts) {
+    (add_one(fmt::format("{}", parts)), ...);
+  }
+  std::string digest() const { return sha256(m_text).substr(0, k_key_length); }
+
+ private:
+  void add_one(const std::string& part) { m_text += fmt::format("{}:{}", part.size(), part); }
+
+  std::string m_text;
+};
+
+std::string_view marker_of(const std::optional<AppliedWaiver>& waiver) {
+  return waiver ? to_string(waiver->marker) : "";
+}
+
+void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedTest& test,
+                     const Config& config) {
+  text.add(stage.name, stage.gpu, stage.gpus, stage.nodes, stage.parallel,
+           stage.silence.value_or(Seconds(0)).count());
+  for (const auto& [name, value] : stage.env) {
+    text.add("env", name, value);
+  }
+  text.add(test.id, test.timeout.count(), test.isolated, to_string(test.runner->kind), test.runner->dir);
+  for (const std::string& word : test.runner->command) {
+    text.add("word", word);
+  }
+  for (const Floor& floor : config.floors) {
+    if (wildcard_match(floor.test, test.id)) {
+      text.add("floor", floor.metric, floor.gpu, floor.least);
+    }
+  }
+}
+
+}  // namespace
+
+StoredEvidence::StoredEvidence(const Plan& plan, const Inventory& inventory, std::string root,
+                               const SourceState& sources, Store& store, ReuseRequest reuse)
+    : m_plan(plan),
+      m_inventory(inventory),
+      m_root(std::move(root)),
+      m_sources(sources.commit.empty() ? ""
+                                       : fmt::format("{} {} {}", sources.commit, sources.tracked_changes,
+                                                     sources.untracked_files)),
+      m_store(store),
+      m_reuse(reuse) {}
+
+std::string StoredEvidence::file_digest(const std::string& path) {
+  struct stat file {};
+  if (::stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) {
+    return "";
+  }
+  const auto [known, fresh] = m_digests.try_emplace(fmt::format(
+      "{} {} {} {} {}", file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec));
+  if (fresh) {
+    known->second = sha256_of_file(path).value_or(known->first);
+  }
+  return known->second;
+}
+
+// Of the runner's program, and of the entry's own.
+std::string StoredEvidence::executable_digest(const PlannedStage& stage, const PlannedTest& test) {
+  Command command = base_command(m_root, *stage.definition, *test.runner);
+  const auto digest = [&] {
+    return command.words.empty() ? "" : file_digest(find_program(command).value_or(""));
+  };
+  const std::string of_runner = digest();
+  command.words = entry_words(test.runner->kind, test.id).value_or(std::vector<std::string>{});
+  return of_runner + " " + digest();
+}
+
+std::string StoredEvidence::key(TestRef ref) {
+  if (m_sources.empty()) {
+    return "";
+  }
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  KeyText text;
+  text.add(m_sources, executable_digest(stage, test));
+  add_definitions(text, *stage.definition, test, m_plan.catalog->config);
+  std::set<std::pair<std::string, std::optional<int>>> devices;
+  for (const Gpu& gpu : m_inventory.gpus) {
+    if (suits(gpu, *stage.definition)) {
+      devices.emplace(gpu.name, gpu.sm());
+    }
+  }
+  if (devices.empty()) {
+    devices.emplace();
+  }
+  for (const auto& [name, sm] : devices) {
+    text.add("gpu", name, sm.value_or(0), !name.empty() && m_inventory.declared,
+             marker_of(test.waiver_on(sm)));
+    if (test.runner->kind == RunnerKind::pytest) {
+      const auto target = waiver_target(*stage.definition, stage.name, sm);
+      for (const auto& [inner, waiver] : inner_waivers(m_plan.catalog->waivers, test.id, target)) {
+        text.add("waiver", inner, marker_of(waiver));
+      }
+    }
+  }
+  return text.digest();
+}
+
+// A store that cannot answer proves nothing, and the test simply runs.
+std::optional<RunId> StoredEvidence::proof(TestRef test) {
+  if (!m_reuse.wanted || m_sources.empty()) {
+    return std::nullopt;
+  }
+  return m_store.proof(key(test), m_reuse.from).value_or(std::nullopt);
+}
+
+}  // namespace proctor

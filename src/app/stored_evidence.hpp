@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "exec/git.hpp"
+#include "run/ports.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+
+struct ReuseRequest {
+  bool wanted = false;
+  std::optional<RunId> from;
+};
+
+// A test's key is a digest of the sources, its stage's and runner's definitions, the waivers that reach
+// it, its floors, the GPUs' type and its executable. Outside git there are no keys.
+class StoredEvidence final : public Evidence {
+ public:
+  StoredEvidence(const Plan& plan, const Inventory& inventory, std::string root, const SourceState& sources,
+                 Store& store, ReuseRequest reuse);
+
+  std::string key(TestRef test) override;
+  std::optional<RunId> proof(TestRef test) override;
+
+ private:
+  std::string executable_digest(const PlannedStage& stage, const PlannedTest& test);
+  std::string file_digest(const std::string& path);
+
+  const Plan& m_plan;
+  const Inventory& m_inventory;
+  std::string m_root;
+  std::string m_sources;
+  Store& m_store;
+  ReuseRequest m_reuse;
+  std::map<std::string, std::string> m_digests;  // by a file's identity, size and times
+};
+
+}  // namespace proctor

@@ -1,0 +1,75 @@
+#include "base/digest.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <array>
+#include <memory>
+#include <random>
+#include <stdexcept>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+namespace proctor {
+namespace {
+
+using DigestBytes = std::array<unsigned char, 32>;
+
+std::string hex(const DigestBytes& bytes) {
+  constexpr std::string_view k_digits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    text += k_digits[byte >> 4U];
+    text += k_digits[byte & 15U];
+  }
+  return text;
+}
+
+void require(bool worked) {
+  if (!worked) {
+    throw std::runtime_error("OpenSSL cannot compute SHA-256");
+  }
+}
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  DigestBytes digest{};
+  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
+  return hex(digest);
+}
+
+Result<std::string> sha256_of_file(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  require(context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1);
+  std::array<char, 65536> buffer;
+  ssize_t count = -1;
+  while (file && (count = ::read(file.get(), buffer.data(), buffer.size())) > 0) {
+    require(EVP_DigestUpdate(context.get(), buffer.data(), static_cast<size_t>(count)) == 1);
+  }
+  if (count < 0) {
+    return fail(fmt::format("cannot read '{}': {}", path, system_error_text()));
+  }
+  DigestBytes digest{};
+  require(EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) == 1);
+  return hex(digest);
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  DigestBytes digest{};
+  require(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+               reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data(),
+               nullptr) != nullptr);
+  return hex(digest);
+}
+
+std::string random_token() {
+  std::random_device source;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
+}
+
+}  // namespace proctor

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace proctor {
+
+// All results are lower-case hex.
+std::string sha256(std::string_view bytes);
+Result<std::string> sha256_of_file(const std::string& path);
+std::string hmac_sha256(std::string_view key, std::string_view message);
+std::string random_token();
+
+}  // namespace proctor

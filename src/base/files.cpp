@@ -1,0 +1,118 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "base/descriptor.hpp"
+
+namespace proctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<std::string> read_rest(const Descriptor& file) {
+  std::string content;
+  std::array<char, 65536> buffer;
+  while (content.size() <= k_max_file_bytes) {
+    const ssize_t count = ::read(file.get(), buffer.data(), buffer.size());
+    if (count == 0) {
+      return content;
+    }
+    if (count > 0) {
+      content.append(buffer.data(), static_cast<size_t>(count));
+    } else if (errno != EINTR) {
+      return fail("cannot be read: " + system_error_text());
+    }
+  }
+  return fail("the file is over the limit of 64 MiB; split it");
+}
+
+}  // namespace
+
+std::string system_error_text() {
+  return std::generic_category().message(errno);
+}
+
+std::optional<std::string> environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+Result<std::string> read_file(const std::string& path) {
+  return read_file_tail(path, k_max_file_bytes + 1);
+}
+
+Result<std::string> read_file_tail(const std::string& path, size_t bytes) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) {
+    return fail("cannot be read: " + system_error_text());
+  }
+  // Fails harmlessly, leaving the start, on a shorter file or a pipe.
+  ::lseek(file.get(), -static_cast<off_t>(bytes), SEEK_END);
+  return read_rest(file);
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Result<> check_writable(const std::string& path) {
+  std::error_code error;
+  fs::path nearest = fs::absolute(path, error);
+  if (path.empty() || path.ends_with('/') || fs::is_directory(nearest, error)) {
+    return fail(fmt::format("cannot write '{}': name a file, not a folder", path));
+  }
+  if (!fs::exists(nearest, error)) {
+    while (!fs::exists(nearest, error) && nearest.has_relative_path()) {
+      nearest = nearest.parent_path();
+    }
+    if (!fs::is_directory(nearest, error)) {
+      return fail(fmt::format("cannot write '{}': '{}' is not a folder", path, nearest.string()));
+    }
+  }
+  if (::access(nearest.c_str(), W_OK) != 0) {
+    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+  }
+  return {};
+}
+
+Result<> write_file_atomically(const std::string& path, std::string_view content) {
+  const auto failure = [&] { return fail(fmt::format("cannot write '{}': {}", path, system_error_text())); };
+  struct stat old {};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  if (exists && (!S_ISREG(old.st_mode) || path == "/dev/stdout" || path == "/dev/stderr")) {
+    const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    return device && write_all(device.get(), content) ? Result<>{} : failure();
+  }
+  std::error_code error;
+  const fs::path target = exists ? fs::canonical(path, error) : fs::absolute(path, error);
+  fs::create_directories(target.parent_path(), error);
+  const std::string temporary = fmt::format("{}.{}.tmp", target.string(), ::gettid());
+  const Descriptor file(
+      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
+  if (file && (!exists || ::fchmod(file.get(), old.st_mode & 07777U) == 0) &&
+      write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
+      ::rename(temporary.c_str(), target.c_str()) == 0) {
+    return {};
+  }
+  auto reason = failure();
+  ::unlink(temporary.c_str());
+  return reason;
+}
+
+}  // namespace proctor

@@ -1,0 +1,155 @@
+#pragma once
+
+// JSON for plain structs. A struct takes part by listing its members once, in a function template
+// `fields(visit, value)` that calls `visit("key", value.member)`; an enum by offering `names_of(value)`.
+// This header is heavy: include it from source files only.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace proctor {
+
+using Json = nlohmann::ordered_json;
+
+// Text that is not UTF-8 is mended, not refused.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline double rounded_seconds(Seconds duration) {
+  return std::round(duration.count() * 1e6) / 1e6;
+}
+
+template <typename T, template <typename...> typename Template>
+inline constexpr bool k_is_a = false;
+template <template <typename...> typename Template, typename... Arguments>
+inline constexpr bool k_is_a<Template<Arguments...>, Template> = true;
+
+// Empty texts, collections and optionals are left out of objects, and a missing key keeps its default.
+template <typename T>
+Json to_json_value(const T& value) {
+  if constexpr (std::is_same_v<T, Seconds>) {
+    return rounded_seconds(value);
+  } else if constexpr (std::is_same_v<T, WallTime>) {
+    return value.time_since_epoch().count();
+  } else if constexpr (std::is_enum_v<T>) {
+    return names_of(value)[static_cast<size_t>(value)];
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    return value;
+  } else if constexpr (k_is_a<T, std::optional>) {
+    return value ? to_json_value(*value) : Json();
+  } else if constexpr (k_is_a<T, std::vector>) {
+    Json array = Json::array();
+    for (const auto& item : value) {
+      array.push_back(to_json_value(item));
+    }
+    return array;
+  } else if constexpr (k_is_a<T, std::map>) {
+    Json object = Json::object();
+    for (const auto& [key, item] : value) {
+      object[key] = to_json_value(item);
+    }
+    return object;
+  } else {
+    Json object = Json::object();
+    const auto write = [&]<typename Member>(const char* key, const Member& member) {
+      if constexpr (requires { member.empty(); }) {
+        if (member.empty()) {
+          return;
+        }
+      }
+      if (Json json = to_json_value(member); !json.is_null()) {
+        object[key] = std::move(json);
+      }
+    };
+    fields(write, const_cast<T&>(value));  // one list serves both directions; `write` only reads
+    return object;
+  }
+}
+
+// Throws Json::exception or std::invalid_argument when the JSON has another shape.
+template <typename T>
+void from_json_value(const Json& json, T& value) {
+  if constexpr (std::is_same_v<T, Seconds>) {
+    value = Seconds(json.get<double>());
+  } else if constexpr (std::is_same_v<T, WallTime>) {
+    value = WallTime(WallTime::duration(json.get<long long>()));
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto names = names_of(value);
+    const auto found = std::ranges::find(names, json.get<std::string>());
+    if (found == names.end()) {
+      throw std::invalid_argument("unknown name " + dump(json));
+    }
+    value = static_cast<T>(found - names.begin());
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    json.get_to(value);
+  } else if constexpr (k_is_a<T, std::optional>) {
+    if (!json.is_null()) {
+      from_json_value(json, value.emplace());
+    }
+  } else if constexpr (k_is_a<T, std::vector>) {
+    for (const Json& item : json) {
+      from_json_value(item, value.emplace_back());
+    }
+  } else if constexpr (k_is_a<T, std::map>) {
+    for (const auto& item : json.items()) {
+      from_json_value(item.value(), value[item.key()]);
+    }
+  } else {
+    const auto read = [&](const char* key, auto& member) {
+      if (const auto found = json.find(key); found != json.end()) {
+        from_json_value(*found, member);
+      }
+    };
+    fields(read, value);
+  }
+}
+
+// A variant as {"NAME": {...}}, where each alternative has a `k_name`.
+template <typename Variant>
+std::string encode_variant(const Variant& variant) {
+  return std::visit(
+      [](const auto& value) {
+        return std::string("{\"") + value.k_name + "\":" + dump(to_json_value(value)) + "}";
+      },
+      variant);
+}
+
+template <typename Variant, size_t Index = 0>
+std::optional<Variant> variant_from_json(const Json& json) {
+  if constexpr (Index == std::variant_size_v<Variant>) {
+    return std::nullopt;
+  } else {
+    using Alternative = std::variant_alternative_t<Index, Variant>;
+    const auto found = json.find(Alternative::k_name);
+    if (found == json.end()) {
+      return variant_from_json<Variant, Index + 1>(json);
+    }
+    std::optional<Variant> variant(std::in_place, std::in_place_index<Index>);
+    from_json_value(*found, std::get<Index>(*variant));
+    return variant;
+  }
+}
+
+// Nothing for text that `encode_variant` did not write.
+template <typename Variant>
+std::optional<Variant> decode_variant(std::string_view text) {
+  try {
+    return variant_from_json<Variant>(Json::parse(text));
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace proctor

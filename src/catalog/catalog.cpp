@@ -1,0 +1,203 @@
+#include "catalog/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <unordered_map>
+
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+
+namespace proctor {
+namespace {
+
+// A search for the nearest name reads every name, so a flood of mistakes goes without.
+std::string hint(const Diagnostics& diagnostics, const std::string& name,
+                 const std::vector<std::string>& names) {
+  constexpr size_t k_most_hints = 200;
+  return diagnostics.error_count() < k_most_hints ? suggestion(name, names) : "";
+}
+
+std::string stem(const std::string& path) {
+  return std::filesystem::path(path).stem().string();
+}
+
+void add_lists(const Source& source, Catalog& catalog, Diagnostics& diagnostics) {
+  auto lists = lower(source.name).ends_with(".txt")
+                   ? std::vector{parse_text_list(source, stem(source.name), diagnostics)}
+                   : parse_yaml_lists(source, diagnostics);
+  for (TestList& list : lists) {
+    if (const auto first = catalog.lists.find(list.name); first != catalog.lists.end()) {
+      diagnostics.error(list.where,
+                        fmt::format("the list '{}' is already defined at {}; rename or remove one", list.name,
+                                    to_string(first->second.where)));
+    } else {
+      const std::string name = list.name;
+      catalog.lists.emplace(name, std::move(list));
+    }
+  }
+}
+
+// A stage's name, or a sharded definition's, to the stages that it stands for.
+using StagesByName = std::unordered_map<std::string, std::vector<size_t>>;
+
+StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
+  StagesByName by_name;
+  for (size_t index = 0; index < catalog.definitions.size(); ++index) {
+    const StageDefinition& definition = catalog.definitions[index];
+    if (catalog.stages.size() + static_cast<size_t>(definition.shard_count()) > k_max_stages) {
+      diagnostics.error(definition.where,
+                        "the stages and their shards pass the limit of 100,000 stages here");
+      break;
+    }
+    bool clashed = false;
+    const auto claim = [&](const std::string& name, std::vector<size_t> stages) {
+      const auto [first, fresh] = by_name.emplace(name, std::move(stages));
+      if (!fresh && !std::exchange(clashed, true)) {
+        diagnostics.error(
+            definition.where,
+            fmt::format("the stage '{}' is already defined at {}; rename or remove one", name,
+                        to_string(catalog.definition_of(catalog.stages[first->second[0]]).where)));
+      }
+    };
+    std::vector<size_t> shards;
+    for (int shard = 0; shard < definition.shard_count(); ++shard) {
+      shards.push_back(catalog.stages.size());
+      catalog.stages.push_back({definition.stage_name(shard), index, shard});
+      claim(catalog.stages.back().name, {shards.back()});
+    }
+    if (definition.shards) {
+      claim(definition.name, shards);
+    }
+  }
+  return by_name;
+}
+
+void resolve_needs(Catalog& catalog, const StagesByName& by_name, Diagnostics& diagnostics) {
+  std::vector<std::string> names(catalog.definitions.size());
+  std::ranges::transform(catalog.definitions, names.begin(), &StageDefinition::name);
+  for (const StageDefinition& definition : catalog.definitions) {
+    std::set<size_t> needed;
+    for (const Need& need : definition.needs) {
+      if (const auto found = by_name.find(need.name); found != by_name.end()) {
+        needed.insert(found->second.begin(), found->second.end());
+      } else {
+        diagnostics.error(need.where, fmt::format("'{}' needs '{}', which is no stage{}", definition.name,
+                                                  need.name, hint(diagnostics, need.name, names)));
+      }
+    }
+    catalog.needs.emplace_back(needed.begin(), needed.end());
+  }
+}
+
+// Depth first with its own stack, since a chain of needs can be as long as the stage limit.
+void report_cycles(const Catalog& catalog, Diagnostics& diagnostics) {
+  enum class Visit { no, open, done };
+  struct Frame {
+    size_t definition;
+    size_t next = 0;
+  };
+  std::vector<Visit> visits(catalog.definitions.size(), Visit::no);
+  std::vector<bool> reported(visits.size());
+  for (size_t start = 0; start < visits.size(); ++start) {
+    std::vector<Frame> path{{start}};
+    while (!path.empty()) {
+      Frame& top = path.back();
+      if (visits[top.definition] == Visit::done || top.next == catalog.needs[top.definition].size()) {
+        visits[top.definition] = Visit::done;
+        path.pop_back();
+        continue;
+      }
+      visits[top.definition] = Visit::open;
+      const size_t needed = catalog.stages[catalog.needs[top.definition][top.next++]].definition;
+      if (visits[needed] == Visit::no) {
+        path.push_back({needed});
+      } else if (visits[needed] == Visit::open && !reported[needed]) {
+        reported[needed] = true;
+        std::string cycle;
+        for (auto frame = std::ranges::find(path, needed, &Frame::definition); frame != path.end(); ++frame) {
+          cycle += catalog.definitions[frame->definition].name + " -> ";
+        }
+        diagnostics.error(catalog.definitions[needed].where,
+                          fmt::format("the needs form a cycle: {}; remove one of them",
+                                      abridged(cycle + catalog.definitions[needed].name, 400)));
+      }
+    }
+  }
+}
+
+void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagnostics& diagnostics) {
+  std::set<std::string> broken_files;
+  for (const Diagnostic& diagnostic : earlier.all()) {
+    broken_files.insert(stem(diagnostic.where.file));
+  }
+  const auto names = catalog.list_names();
+  for (const StageDefinition& stage : catalog.definitions) {
+    if (!stage.list.empty() && !stage.disabled && !catalog.lists.contains(stage.list) &&
+        !broken_files.contains(stage.list)) {
+      diagnostics.error(stage.list_where,
+                        fmt::format("the stage '{}' names the list '{}', which does not exist{}", stage.name,
+                                    stage.list, hint(diagnostics, stage.list, names)));
+    }
+  }
+}
+
+// A floor for a misspelled type would never apply, and slow GPUs would pass.
+void check_floors(const Catalog& catalog, Diagnostics& diagnostics) {
+  for (const Floor& floor : catalog.config.floors) {
+    const auto used = [&](const StageDefinition& stage) { return equal_ignoring_case(stage.gpu, floor.gpu); };
+    if (!floor.gpu.empty() && !contains(floor.gpu, "*") && floor.gpu != k_no_gpu &&
+        catalog.config.gpu_types.resolve(floor.gpu) == nullptr &&
+        std::ranges::none_of(catalog.definitions, used)) {
+      diagnostics.error(floor.where, fmt::format("this floor is for the unknown GPU type '{}'{}", floor.gpu,
+                                                 suggestion(floor.gpu, catalog.config.gpu_types.names())));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Catalog::list_names() const {
+  std::vector<std::string> names;
+  names.reserve(lists.size());
+  for (const auto& [name, list] : lists) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+const Runner& Catalog::runner_for(const std::string& test, const StageDefinition& stage) const {
+  static const Runner k_plain_command;
+  const auto found = std::ranges::find_if(config.runners, [&](const Runner& runner) {
+    return any_wildcard_matches(runner.match, test) && any_wildcard_matches(runner.stages, stage.name);
+  });
+  return found == config.runners.end() || stage.is_step() ? k_plain_command : *found;
+}
+
+Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics& diagnostics) {
+  Catalog catalog{.config = std::move(config)};
+  for (const Source& source : sources.lists) {
+    add_lists(source, catalog, diagnostics);
+  }
+  const Diagnostics after_lists = diagnostics;
+  for (const Source& source : sources.stages) {
+    std::ranges::move(parse_stages(source, catalog.config, diagnostics),
+                      std::back_inserter(catalog.definitions));
+  }
+  if (sources.waives) {
+    catalog.waivers = parse_waivers(*sources.waives, diagnostics);
+  }
+  if (sources.durations) {
+    catalog.durations = parse_durations(*sources.durations, diagnostics);
+  }
+  check_list_names(catalog, after_lists, diagnostics);
+  check_floors(catalog, diagnostics);
+  resolve_needs(catalog, expand_shards(catalog, diagnostics), diagnostics);
+  report_cycles(catalog, diagnostics);
+  return catalog;
+}
+
+}  // namespace proctor

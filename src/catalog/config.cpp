@@ -1,0 +1,261 @@
+#include "catalog/config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/suggest.hpp"
+#include "catalog/yaml_value.hpp"
+
+namespace proctor {
+namespace {
+
+const std::vector<std::string> k_runner_kinds{"command", "catch2", "gtest", "pytest"};
+
+std::vector<ConfiguredPath> read_paths(const YamlValue& value) {
+  std::vector<ConfiguredPath> paths;
+  for (const YamlValue& item : value.one_or_more()) {
+    if (auto path = item.text()) {
+      paths.push_back({std::move(*path), item.where()});
+    }
+  }
+  return paths;
+}
+
+Runner read_runner(const YamlValue& value) {
+  Runner runner{.where = value.where()};
+  if (!value.has_only({"match", "kind", "dir", "command", "stages"})) {
+    return runner;
+  }
+  if (const auto match = value.require("match")) {
+    runner.match = match->texts();
+  }
+  if (const auto stages = value.find("stages")) {
+    runner.stages = stages->texts();
+  }
+  const auto kind = value.require("kind");
+  if (const auto name = kind ? kind->text() : std::nullopt) {
+    const auto found = std::ranges::find(k_runner_kinds, *name);
+    if (found == k_runner_kinds.end()) {
+      kind->error(fmt::format("unknown runner kind '{}'{}", *name, suggestion(*name, k_runner_kinds)));
+    } else {
+      runner.kind = static_cast<RunnerKind>(found - k_runner_kinds.begin());
+    }
+  }
+  if (const auto dir = value.find("dir")) {
+    assign(runner.dir, dir->text());
+  }
+  if (const auto command = value.find("command")) {
+    runner.command = command->command();
+  } else if (runner.kind == RunnerKind::pytest) {
+    runner.command = {"python3", "-m", "pytest"};
+  }
+  return runner;
+}
+
+void read_gpu_type(const YamlValue& value, GpuTypes& types) {
+  const GpuType* built_in = types.named(value.key());
+  GpuType type = built_in != nullptr ? *built_in : plain_gpu_type(value.key());
+  value.has_only({"device", "compute_capability", "gres", "names"});
+  if (const auto device = value.find("device")) {
+    type.devices = device->texts();
+  }
+  if (const auto capability = value.find("compute_capability")) {
+    type.capability = read_compute_capability(*capability);
+  }
+  if (const auto gres = value.find("gres")) {
+    assign(type.gres, gres->text());
+  }
+  if (const auto names = value.find("names")) {
+    type.names = names->texts();
+  }
+  types.add(std::move(type));
+}
+
+std::vector<std::string> required_texts(const YamlValue& value, std::string_view key) {
+  const auto found = value.require(key);
+  return found ? found->texts() : std::vector<std::string>{};
+}
+
+ChangeRules::Only read_only_rule(const YamlValue& value) {
+  ChangeRules::Only rule{.paths = required_texts(value, "paths"), .where = value.where()};
+  const auto keep = value.find("keep");
+  const auto drop = value.find("drop");
+  if (keep) {
+    rule.keep = keep->texts();
+  }
+  if (drop) {
+    rule.drop = drop->texts();
+  }
+  if (!keep && !drop) {
+    value.error("an 'only' rule needs 'keep' or 'drop' with stage patterns");
+  }
+  return rule;
+}
+
+ChangeRules read_changes(const YamlValue& value) {
+  ChangeRules rules;
+  value.has_only({"multi_gpu", "add", "only"});
+  if (const auto multi_gpu = value.find("multi_gpu")) {
+    rules.multi_gpu = multi_gpu->texts();
+  }
+  if (const auto add = value.find("add")) {
+    for (const YamlValue& item : add->items()) {
+      if (item.has_only({"paths", "stages"})) {
+        rules.add.push_back({required_texts(item, "paths"), required_texts(item, "stages"), item.where()});
+      }
+    }
+  }
+  if (const auto only = value.find("only")) {
+    for (const YamlValue& item : only->items()) {
+      if (item.has_only({"paths", "keep", "drop"})) {
+        rules.only.push_back(read_only_rule(item));
+      }
+    }
+  }
+  return rules;
+}
+
+HangPolicy read_hang(const YamlValue& value) {
+  HangPolicy hang;
+  value.has_only({"silence_s", "diagnostic", "diagnostic_timeout_s"});
+  if (const auto silence = value.find("silence_s")) {
+    hang.silence = silence->seconds();
+  }
+  if (const auto diagnostic = value.find("diagnostic")) {
+    hang.diagnostic = diagnostic->command();
+  }
+  if (const auto timeout = value.find("diagnostic_timeout_s")) {
+    assign(hang.diagnostic_timeout, timeout->seconds());
+  }
+  return hang;
+}
+
+Floor read_floor(const YamlValue& value) {
+  Floor floor{.where = value.where()};
+  if (!value.has_only({"test", "metric", "gpu", "min"})) {
+    return floor;
+  }
+  for (const auto& [key, target] :
+       {std::pair{"test", &floor.test}, {"metric", &floor.metric}, {"gpu", &floor.gpu}}) {
+    if (const auto text = value.require(key)) {
+      assign(*target, text->text());
+    }
+  }
+  if (const auto least = value.require("min")) {
+    assign(floor.least, least->number());
+  }
+  return floor;
+}
+
+WebhookPolicy read_webhook(const YamlValue& value) {
+  WebhookPolicy webhook;
+  value.has_only({"attempts", "timeout_s", "backoff_s"});
+  if (const auto attempts = value.find("attempts")) {
+    assign(webhook.attempts, attempts->integer(1, 20));
+  }
+  if (const auto timeout = value.find("timeout_s")) {
+    assign(webhook.timeout, timeout->seconds());
+  }
+  if (const auto backoff = value.find("backoff_s")) {
+    assign(webhook.backoff, backoff->seconds());
+  }
+  return webhook;
+}
+
+KeepPolicy read_keep(const YamlValue& value) {
+  constexpr int k_most = 1'000'000'000;
+  KeepPolicy keep;
+  value.has_only({"runs", "logs"});
+  if (const auto runs = value.find("runs")) {
+    assign(keep.runs, runs->integer(1, k_most));
+  }
+  if (const auto logs = value.find("logs")) {
+    assign(keep.logs, logs->integer(1, k_most));
+  }
+  return keep;
+}
+
+void read_key(const YamlValue& value, Config& config) {
+  const std::string& key = value.key();
+  if (key == "project") {
+    assign(config.project, value.text());
+  } else if (key == "test_lists" || key == "stages") {
+    (key == "stages" ? config.stages : config.test_lists) = read_paths(value);
+  } else if (key == "waives" || key == "durations") {
+    if (auto path = value.text()) {
+      (key == "waives" ? config.waives : config.durations) = {std::move(*path), value.where()};
+    }
+  } else if (key == "runners") {
+    std::ranges::transform(value.items(), std::back_inserter(config.runners), read_runner);
+  } else if (key == "retry") {
+    config.retry = read_retry(value, {});
+  } else if (key == "gpu_types") {
+    for (const YamlValue& type : value.fields()) {
+      read_gpu_type(type, config.gpu_types);
+    }
+  } else if (key == "changes") {
+    config.changes = read_changes(value);
+  } else if (key == "hang") {
+    config.hang = read_hang(value);
+  } else if (key == "gpu_release_s") {
+    assign(config.gpu_release, value.seconds());
+  } else if (key == "share_gpus_with") {
+    std::ranges::move(value.texts(), std::back_inserter(config.share_gpus_with));
+  } else if (key == "floors") {
+    std::ranges::transform(value.items(), std::back_inserter(config.floors), read_floor);
+  } else if (key == "webhook") {
+    config.webhook = read_webhook(value);
+  } else if (key == "keep") {
+    config.keep = read_keep(value);
+  }
+}
+
+}  // namespace
+
+std::span<const std::string> names_of(RunnerKind /*kind*/) {
+  return k_runner_kinds;
+}
+
+std::string_view to_string(RunnerKind kind) {
+  return k_runner_kinds[static_cast<size_t>(kind)];
+}
+
+RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited) {
+  value.has_only({"times", "within_s"});
+  if (const auto times = value.find("times")) {
+    assign(inherited.times, times->integer(0, 100));
+  }
+  if (const auto within = value.find("within_s")) {
+    assign(inherited.within, within->node().text == "0" ? Seconds(0) : within->seconds());
+  }
+  return inherited;
+}
+
+std::optional<ComputeCapability> read_compute_capability(const YamlValue& value) {
+  const auto capability = parse_compute_capability(value.node().text);
+  if (!capability) {
+    value.error(fmt::format(R"('{}' is not a compute capability; write it like "9.0")", value.node().text));
+  }
+  return capability;
+}
+
+Config parse_config(const Source& source, Diagnostics& diagnostics) {
+  Config config;
+  const auto document = parse_yaml(source, diagnostics);
+  if (!document) {
+    return config;
+  }
+  const YamlValue root(*document, source, diagnostics);
+  if (root.has_only({"version", "project", "test_lists", "waives", "stages", "durations", "runners", "retry",
+                     "gpu_types", "changes", "hang", "gpu_release_s", "share_gpus_with", "floors", "webhook",
+                     "keep"})) {
+    root.check_version();
+    for (const YamlValue& value : root.fields()) {
+      read_key(value, config);
+    }
+  }
+  return config;
+}
+
+}  // namespace proctor

@@ -1,0 +1,89 @@
+#include "catalog/durations.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr double k_most_seconds = 1e9;
+
+size_t line_at(std::string_view text, size_t offset) {
+  return 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+}  // namespace
+
+std::string Durations::recorded_name(const std::string& test) const {
+  if (test.starts_with("unittest/") && !m_by_test.contains(test)) {
+    std::string wrapped = "test_unittests.py::test_unittests_v2[" + test + "]";
+    if (m_by_test.contains(wrapped)) {
+      return wrapped;
+    }
+  }
+  return test;
+}
+
+std::optional<Seconds> Durations::of(const std::string& test) const {
+  const auto found = m_by_test.find(recorded_name(test));
+  return found == m_by_test.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Durations::set(const std::string& test, Seconds duration) {
+  m_by_test[recorded_name(test)] = duration;
+}
+
+std::string Durations::to_json() const {
+  Json object = Json::object();
+  for (const auto& [test, duration] : m_by_test) {
+    object[test] = duration.count();
+  }
+  return object.dump(4, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
+  constexpr const char* k_shape = R"(durations are written {"TEST": SECONDS, ...})";
+  Durations durations;
+  Json document;
+  try {
+    document = trim(source.text).empty() ? Json::object() : Json::parse(source.text);
+  } catch (const Json::parse_error& error) {
+    diagnostics.error(source.at(line_at(source.text, error.byte - 1)),
+                      fmt::format("not valid JSON; {}", k_shape));
+    return durations;
+  } catch (const Json::exception&) {
+    diagnostics.error(source.at(0), fmt::format("a number is out of range; {}", k_shape));
+    return durations;
+  }
+  const auto add = [&](const std::string& test, const Json& seconds) {
+    if (seconds.is_number() && seconds >= 0 && seconds <= k_most_seconds) {
+      durations.m_by_test[test] = Seconds(seconds.get<double>());
+      return;
+    }
+    // Finding the line reads the text again, which a file of nothing but mistakes must not do for each.
+    const size_t at =
+        diagnostics.error_count() < 100 ? source.text.find(Json(test).dump()) : std::string::npos;
+    diagnostics.error(source.at(at == std::string::npos ? 0 : line_at(source.text, at)),
+                      fmt::format("the duration of '{}' must be a number of seconds, 0 or more", test));
+  };
+  for (const auto& item : document.items()) {
+    const Json& value = item.value();
+    if (document.is_object()) {
+      add(item.key(), value);
+    } else if (value.is_array() && value.size() == 2 && value[0].is_string()) {
+      add(value[0].get<std::string>(), value[1]);
+    } else {
+      diagnostics.error(source.at(1), k_shape);
+      break;
+    }
+  }
+  return durations;
+}
+
+}  // namespace proctor

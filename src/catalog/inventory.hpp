@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/gpu_types.hpp"
+#include "catalog/source.hpp"
+
+namespace proctor {
+
+inline constexpr size_t k_max_gpus = 256;
+
+struct Gpu {
+  int index = 0;
+  std::string name;
+  std::string uuid;   // empty when declared
+  std::string token;  // what a test finds in CUDA_VISIBLE_DEVICES
+  std::optional<ComputeCapability> capability;
+  std::optional<long long> memory_mib;
+
+  std::optional<int> sm() const { return capability ? std::optional(capability->sm()) : std::nullopt; }
+};
+
+// The GPUs that a run may hand out.
+struct Inventory {
+  std::vector<Gpu> gpus;
+  bool declared = false;
+};
+
+Inventory parse_inventory(const Source& source, Diagnostics& diagnostics);
+
+// "4 x NVIDIA H100, 1 x NVIDIA A10", or "no GPU".
+std::string describe(const std::vector<Gpu>& gpus);
+
+}  // namespace proctor

@@ -1,0 +1,185 @@
+#include "catalog/marked_line.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_none = std::string_view::npos;
+constexpr std::array k_markers{Marker::skip, Marker::xfail, Marker::unstable};
+constexpr std::string_view k_timeout = "TIMEOUT";
+constexpr std::string_view k_isolation = "ISOLATION";
+constexpr double k_max_timeout_minutes = 365.0 * 24 * 60;
+
+bool starts_with_word(std::string_view text, std::string_view word) {
+  if (!text.starts_with(word)) {
+    return false;
+  }
+  text.remove_prefix(word.size());
+  return text.empty() || trim(text).data() != text.data() || contains("(,#", text.substr(0, 1));
+}
+
+std::optional<Marker> marker_at(std::string_view text) {
+  for (const Marker marker : k_markers) {
+    if (starts_with_word(text, to_string(marker))) {
+      return marker;
+    }
+  }
+  return std::nullopt;
+}
+
+bool starts_with_marker(std::string_view text, LineKind kind) {
+  return marker_at(text) || (kind != LineKind::waiver &&
+                             (starts_with_word(text, k_timeout) || starts_with_word(text, k_isolation)));
+}
+
+// For each `[`, the place of its `]`. One pass, so that a line of open brackets stays linear.
+std::vector<size_t> closing_brackets(std::string_view line) {
+  std::vector<size_t> closing(line.size(), k_none);
+  std::vector<size_t> open;
+  for (size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '[') {
+      open.push_back(i);
+    } else if (line[i] == ']' && !open.empty()) {
+      closing[open.back()] = i;
+      open.pop_back();
+    }
+  }
+  return closing;
+}
+
+// An apostrophe within a word opens no quote, or it would pair up with one in the reason.
+size_t closing_quote(std::string_view line, size_t open) {
+  if (line[open] == '\'') {
+    const bool within_word = open > 0 && is_alphanumeric(line[open - 1]);
+    return within_word ? k_none : line.find('\'', open + 1);
+  }
+  for (size_t i = open + 1; i < line.size(); i += line[i] == '\\' ? 2 : 1) {
+    if (line[i] == '"') {
+      return i;
+    }
+  }
+  return k_none;
+}
+
+size_t end_of_name(std::string_view line, LineKind kind) {
+  const auto brackets = closing_brackets(line);
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (c == '[' || c == '"' || c == '\'') {
+      const size_t close = c == '[' ? brackets[i] : closing_quote(line, i);
+      i = close == k_none ? i : close;
+    } else if (c == '\\') {
+      ++i;
+    } else if (c == '#' && kind != LineKind::yaml_entry) {
+      return i;
+    } else if (c >= 'I' && c <= 'X' && i > 0 &&
+               (is_blank(line[i - 1]) || line.substr(0, i).ends_with("\xC2\xA0")) &&
+               starts_with_marker(line.substr(i), kind)) {
+      return i;
+    }
+  }
+  return line.size();
+}
+
+// The `)` that ends the reason which `text` opens. Balanced pairs belong to the reason, and so does a lone
+// `)` when another follows before any comment; with a lone `(`, the last `)` ends it.
+size_t end_of_reason(std::string_view text) {
+  size_t end = k_none;
+  int depth = 0;
+  for (size_t i = 0; i < text.size() && (end == k_none || text[i] != '#'); ++i) {
+    if (text[i] == '(') {
+      ++depth;
+    } else if (text[i] == ')' && --depth <= 0) {
+      end = end == k_none || depth < 0 ? i : end;
+      depth = 0;
+    }
+  }
+  return end != k_none ? end : text.rfind(')');
+}
+
+// These readers take their part off the front of `rest`.
+Result<> read_timeout(std::string_view& rest, MarkedLine& parsed) {
+  rest = trim(rest.substr(k_timeout.size()));
+  const size_t close = rest.find(')');
+  const auto minutes =
+      rest.starts_with('(') && close != k_none ? parse_number(trim(rest.substr(1, close - 1))) : std::nullopt;
+  if (!minutes || *minutes <= 0 || *minutes > k_max_timeout_minutes) {
+    return fail("TIMEOUT takes a number of minutes above 0 in parentheses, such as TIMEOUT (90)");
+  }
+  parsed.timeout = Seconds(*minutes * 60);
+  rest.remove_prefix(close + 1);
+  return {};
+}
+
+Result<> read_waiver(std::string_view& rest, Marker marker, LineKind kind, MarkedLine& parsed) {
+  const std::string_view word = to_string(marker);
+  if (parsed.marker) {
+    return fail(fmt::format("{} follows {}; keep one of them", word, to_string(*parsed.marker)));
+  }
+  parsed.marker = marker;
+  rest = trim(rest.substr(word.size()));
+  if (rest.empty() || rest.starts_with('#') || rest.starts_with(',') || starts_with_marker(rest, kind)) {
+    return {};
+  }
+  if (!rest.starts_with('(')) {
+    return fail(fmt::format("the reason after {0} must stand in parentheses: {0} ({1})", word,
+                            abridged(trim(rest.substr(0, rest.find('#'))), 80)));
+  }
+  const size_t close = end_of_reason(rest);
+  if (close == k_none) {
+    return fail(fmt::format("the reason after {} is never closed; add ')'", word));
+  }
+  parsed.reason = trim(rest.substr(1, close - 1));
+  if (parsed.reason.empty()) {
+    return fail(fmt::format("the reason after {} is empty; write one, or remove the parentheses", word));
+  }
+  rest.remove_prefix(close + 1);
+  return {};
+}
+
+}  // namespace
+
+std::string_view to_string(Marker marker) {
+  return marker == Marker::skip ? "SKIP" : marker == Marker::xfail ? "XFAIL" : "UNSTABLE";
+}
+
+Result<MarkedLine> parse_marked_line(std::string_view line, LineKind kind) {
+  line = trim(line);
+  const size_t name_end = end_of_name(line, kind);
+  MarkedLine parsed{.name = std::string(trim(line.substr(0, name_end)))};
+  std::string_view rest = line.substr(name_end);
+  while (!(rest = trim(rest)).empty() && !rest.starts_with('#')) {
+    Result<> read;
+    if (rest.starts_with(',')) {
+      rest.remove_prefix(1);
+    } else if (const auto marker = marker_at(rest)) {
+      read = read_waiver(rest, *marker, kind, parsed);
+    } else if (kind == LineKind::waiver) {
+      rest.remove_prefix(std::min(rest.find('#'), rest.size()));  // upstream ignores text after the reason
+    } else if (starts_with_word(rest, k_timeout)) {
+      read = read_timeout(rest, parsed);
+    } else if (starts_with_word(rest, k_isolation)) {
+      parsed.isolated = true;
+      rest.remove_prefix(k_isolation.size());
+    } else {
+      read =
+          fail(fmt::format("'{}' follows a marker; markers end the entry, so move it before them or quote "
+                           "the word that is not a marker",
+                           abridged(rest, 80)));
+    }
+    if (!read) {
+      return fail(read.error().message);
+    }
+  }
+  parsed.written = trim(line.substr(0, line.size() - rest.size()));
+  parsed.comment = rest.empty() ? rest : trim(rest.substr(1));
+  return parsed;
+}
+
+}  // namespace proctor

@@ -1,0 +1,60 @@
+#include "catalog/source.hpp"
+
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+bool is_conflict_marker(std::string_view line, std::string_view marker) {
+  return line.starts_with(marker) && (line.size() == marker.size() || is_blank(line[marker.size()]));
+}
+
+// One error for each conflict, and for each marker that a half-finished resolution left behind.
+bool report_conflicts(const Source& source, Diagnostics& diagnostics) {
+  bool found = false;
+  bool inside = false;
+  size_t number = 0;
+  for (std::string_view line : lines(source.text)) {
+    ++number;
+    line = trim(line);
+    const bool opens = is_conflict_marker(line, "<<<<<<<");
+    const bool closes = is_conflict_marker(line, ">>>>>>>");
+    if (opens || (!inside && (closes || line == "=======" || is_conflict_marker(line, "|||||||")))) {
+      diagnostics.error(source.at(number),
+                        "unresolved merge conflict; keep the lines you want and delete the <<<<<<<, ======= "
+                        "and >>>>>>> lines");
+      found = true;
+      inside = true;
+    }
+    inside = inside && !closes;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<Source> decode_source(std::string name, std::string_view bytes, Diagnostics& diagnostics) {
+  auto text = decode_text(bytes);
+  if (!text) {
+    diagnostics.error({std::move(name)}, text.error().message);
+    return std::nullopt;
+  }
+  Source source{std::move(name), std::move(*text)};
+  if (report_conflicts(source, diagnostics)) {
+    return std::nullopt;
+  }
+  return source;
+}
+
+std::optional<Source> read_source(const std::string& path, std::string name, Diagnostics& diagnostics) {
+  const auto bytes = read_file(path);
+  if (!bytes) {
+    diagnostics.error({std::move(name)}, bytes.error().message);
+    return std::nullopt;
+  }
+  return decode_source(std::move(name), *bytes, diagnostics);
+}
+
+}  // namespace proctor

@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "catalog/stage.hpp"
+#include "catalog/yaml_value.hpp"
+
+namespace proctor {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+constexpr int k_most_devices = 100'000;
+
+void read_pairs(const YamlValue& value, std::map<std::string, std::string>& pairs) {
+  for (const YamlValue& field : value.fields()) {
+    if (field.is(Kind::scalar)) {
+      pairs[field.key()] = field.node().text;
+    } else {
+      field.error(fmt::format(R"('{}' takes one value; write "" for an empty one)", field.key()));
+    }
+  }
+}
+
+void read_environment(const YamlValue& value, StageDefinition& stage) {
+  read_pairs(value, stage.env);
+  for (const YamlValue& field : value.fields()) {
+    if (field.key() == "CUDA_VISIBLE_DEVICES") {
+      field.error("Proctor sets CUDA_VISIBLE_DEVICES for each test; ask for GPUs with 'gpu' and 'gpus'");
+    } else if (field.key().empty() || contains(field.key(), "=")) {
+      field.error(fmt::format("'{}' is not a variable's name; write NAME: value", field.key()));
+    }
+  }
+}
+
+void read_phase(const YamlValue& value, StageDefinition& stage) {
+  const auto phase = value.text();
+  if (phase == "pre_merge" || phase == "post_merge") {
+    stage.phase = phase == "pre_merge" ? Phase::pre_merge : Phase::post_merge;
+  } else if (phase) {
+    value.error(fmt::format("unknown phase '{}'{}", *phase, suggestion(*phase, {"pre_merge", "post_merge"})));
+  }
+}
+
+void read_disabled(const YamlValue& value, StageDefinition& stage) {
+  if (const auto reason = value.text(); reason && lower(*reason) != "false") {
+    stage.disabled = lower(*reason) == "true" ? "no reason given" : *reason;
+  }
+}
+
+void read_key(const YamlValue& value, StageDefinition& stage) {
+  const std::string& key = value.key();
+  if (key == "list") {
+    assign(stage.list, value.text());
+    stage.list_where = value.where();
+  } else if (key == "run") {
+    stage.step = value.command();
+  } else if (key == "shards") {
+    stage.shards = value.integer(1, k_max_stages);
+  } else if (key == "needs") {
+    for (const YamlValue& item : value.one_or_more()) {
+      if (auto name = item.text()) {
+        stage.needs.push_back({std::move(*name), item.where()});
+      }
+    }
+  } else if (key == "nodes") {
+    assign(stage.nodes, value.integer(1, k_most_devices));
+  } else if (key == "backend") {
+    stage.backend = lower(value.text().value_or(""));
+  } else if (key == "phase") {
+    read_phase(value, stage);
+  } else if (key == "on_demand") {
+    assign(stage.on_demand, value.boolean());
+  } else if (key == "facts") {
+    read_pairs(value, stage.facts);
+  } else if (key == "env") {
+    read_environment(value, stage);
+  } else if (key == "timeout_s") {
+    assign(stage.timeout, value.seconds());
+  } else if (key == "silence_s") {
+    stage.silence = value.seconds();
+  } else if (key == "retry") {
+    stage.retry = read_retry(value, stage.retry);
+  } else if (key == "parallel") {
+    assign(stage.parallel, value.boolean());
+  } else if (key == "slurm") {
+    read_pairs(value, stage.slurm);
+  } else if (key == "disabled") {
+    read_disabled(value, stage);
+  }
+}
+
+void read_hardware(const YamlValue& value, const GpuTypes& types, StageDefinition& stage) {
+  const auto gpu = value.find("gpu");
+  const auto gpus = value.find("gpus");
+  if (gpu) {
+    assign(stage.gpu, gpu->text());
+    stage.gpus = stage.gpu == k_no_gpu ? 0 : std::max(stage.gpus, 1);
+  }
+  if (gpus) {
+    assign(stage.gpus, gpus->integer(0, k_most_devices));
+  }
+  if (stage.gpus > 0 && stage.gpu == k_no_gpu) {
+    value.error(fmt::format(R"(the CPU stage '{}' asks for GPUs; add gpu: "*" or a type, or remove 'gpus')",
+                            stage.name));
+  } else if (stage.gpus > 0 && stage.gpu != k_any_gpu) {
+    const GpuType* type = types.resolve(stage.gpu);
+    stage.known_gpu_type = type != nullptr;
+    stage.gpu_type = type != nullptr ? *type : plain_gpu_type(stage.gpu);
+  }
+}
+
+void check_work(const YamlValue& value, const std::string& name) {
+  const bool has_list = value.find("list").has_value();
+  const bool has_step = value.find("run").has_value();
+  if (has_list && has_step) {
+    value.error(fmt::format("the stage '{}' has both 'list' and 'run'; keep one", name));
+  } else if (!has_list && !has_step) {
+    value.error(fmt::format("the stage '{}' has nothing to do; give it a 'list' or a 'run' command", name));
+  } else if (has_step && value.find("shards")) {
+    value.error(fmt::format("the step '{}' is one command and cannot be sharded; remove 'shards'", name));
+  }
+}
+
+std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& config) {
+  if (!value.has_only({"name", "list", "run", "shards", "needs", "gpu", "gpus", "nodes", "backend", "phase",
+                       "on_demand", "facts", "env", "timeout_s", "silence_s", "retry", "parallel", "slurm",
+                       "disabled"})) {
+    return std::nullopt;
+  }
+  const auto name_value = value.require("name");
+  const auto name = name_value ? name_value->text() : std::nullopt;
+  if (!name) {
+    return std::nullopt;
+  }
+  const auto allowed = [](char c) { return is_alphanumeric(c) || contains("-+_[].", {&c, 1}); };
+  if (!std::ranges::all_of(*name, allowed) || !is_alphanumeric(name->front())) {
+    name_value->error(
+        fmt::format("'{}' cannot name a stage; start with a letter or digit, and use only "
+                    "letters, digits and - + _ . [ ]",
+                    *name));
+  }
+  StageDefinition stage = stage_from_name(*name);
+  stage.where = value.where();
+  stage.retry = config.retry;
+  stage.silence = config.hang.silence;
+  for (const YamlValue& field : value.fields()) {
+    read_key(field, stage);
+  }
+  read_hardware(value, config.gpu_types, stage);
+  check_work(value, *name);
+  return stage;
+}
+
+}  // namespace
+
+std::vector<StageDefinition> parse_stages(const Source& source, const Config& config,
+                                          Diagnostics& diagnostics) {
+  std::vector<StageDefinition> stages;
+  const auto document = parse_yaml(source, diagnostics);
+  if (!document) {
+    return stages;
+  }
+  const YamlValue root(*document, source, diagnostics);
+  root.has_only({"version", "stages"});
+  root.check_version();
+  if (const auto items = root.find("stages")) {
+    for (const YamlValue& item : items->items()) {
+      if (auto stage = read_stage(item, config)) {
+        stages.push_back(std::move(*stage));
+      }
+    }
+  }
+  return stages;
+}
+
+}  // namespace proctor

@@ -1,0 +1,159 @@
+#include "catalog/test_list.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.hpp"
+#include "catalog/yaml_value.hpp"
+
+namespace proctor {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+constexpr std::array<std::string_view, 4> k_bound_names{"gte", "gt", "lte", "lt"};
+
+void add_entry(Block& block, std::string_view text, LineKind kind, const Location& where,
+               Diagnostics& diagnostics) {
+  auto parsed = parse_marked_line(text, kind);
+  if (!parsed) {
+    diagnostics.error(where, parsed.error().message);
+  } else if (!parsed->name.empty()) {
+    block.entries.push_back({std::move(parsed->name), std::move(parsed->written), parsed->timeout,
+                             parsed->isolated, parsed->marker, std::move(parsed->reason), where.line});
+  }
+}
+
+void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
+  const YamlNode& node = item.node();
+  const std::string_view text = trim(node.text);
+  if (node.kind == Kind::mapping && node.fields.size() == 1) {
+    const std::string whole = node.fields[0].key + ": " + node.fields[0].value->text;
+    item.error(fmt::format("YAML reads this entry as a mapping because of its ': '; put it in quotes: - '{}'",
+                           replace_all(trim(whole), "'", "''")));
+  } else if (node.kind == Kind::mapping || node.kind == Kind::sequence) {
+    item.error("an entry is one line of text; check the indentation, or put the entry in quotes");
+  } else if (text.empty()) {
+    item.error("an empty entry on or just above this line; name a test after the '-', or delete it");
+  } else if (contains(text, "\n")) {
+    item.error("an entry is one line of text; join its lines, or move a longer command into a script");
+  } else {
+    add_entry(block, text, LineKind::yaml_entry, item.where(), diagnostics);
+  }
+}
+
+// An entry indented deeper than its neighbour is, to YAML, the rest of that neighbour.
+void check_swallowed_entry(const YamlValue& item, const std::vector<std::string_view>& text) {
+  const std::string& entry = item.node().text;
+  const auto line = static_cast<size_t>(item.node().line);
+  if (!contains(entry, " - ") || line >= text.size() || contains(text[line - 1], entry)) {
+    return;
+  }
+  const std::string_view next = trim(text[line]);
+  const auto indent = [](std::string_view of) { return of.find_first_not_of(' '); };
+  if (next.starts_with("- ") && indent(text[line]) > indent(text[line - 1])) {
+    item.error(fmt::format("line {} is indented deeper, so YAML joins it to this entry; align the two '-'",
+                           line + 1));
+  }
+}
+
+Clause read_range(const YamlValue& field) {
+  Clause clause{.kind = Clause::Kind::range, .fact = field.key(), .line = field.where().line};
+  if (field.has_only({"gte", "gt", "lte", "lt"}) && field.node().fields.empty()) {
+    field.error(fmt::format("the range '{}' has no bounds; give gte, gt, lte or lt", field.key()));
+  }
+  for (size_t i = 0; i < k_bound_names.size(); ++i) {
+    if (const auto bound = field.find(k_bound_names[i])) {
+      clause.bounds.push_back({static_cast<Bound::Kind>(i), bound->number().value_or(0)});
+    }
+  }
+  return clause;
+}
+
+std::vector<Clause> read_condition(const YamlValue& condition) {
+  std::vector<Clause> clauses;
+  if (!condition.has_only({"terms", "ranges", "wildcards"})) {
+    return clauses;
+  }
+  for (const YamlValue& section : condition.fields()) {
+    if (section.key() == "ranges") {
+      for (const YamlValue& field : section.fields()) {
+        clauses.push_back(read_range(field));
+      }
+    } else if (section.key() == "terms" || section.key() == "wildcards") {
+      for (const YamlValue& field : section.fields()) {
+        clauses.push_back({.kind = section.key() == "terms" ? Clause::Kind::term : Clause::Kind::wildcard,
+                           .fact = field.key(),
+                           .values = field.texts(),
+                           .line = field.where().line});
+      }
+    }
+  }
+  return clauses;
+}
+
+Block read_block(const YamlValue& value, const std::vector<std::string_view>& text,
+                 Diagnostics& diagnostics) {
+  Block block{.line = value.where().line};
+  if (!value.has_only({"condition", "tests"})) {
+    return block;
+  }
+  if (const auto condition = value.find("condition")) {
+    block.clauses = read_condition(*condition);
+  } else {
+    value.error("this block has no 'condition'; add one ('condition: {}' selects it everywhere)");
+  }
+  if (const auto tests = value.require("tests")) {
+    for (const YamlValue& item : tests->items()) {
+      check_swallowed_entry(item, text);
+      read_entry(item, block, diagnostics);
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+std::string to_string(const Clause& clause) {
+  std::vector<std::string> parts = clause.values;
+  for (const Bound& bound : clause.bounds) {
+    parts.push_back(fmt::format("{} {}", k_bound_names[static_cast<size_t>(bound.kind)], bound.value));
+  }
+  return clause.fact + ": " + join(parts, ", ");
+}
+
+std::vector<TestList> parse_yaml_lists(const Source& source, Diagnostics& diagnostics) {
+  std::vector<TestList> lists;
+  const auto document = parse_yaml(source, diagnostics);
+  if (!document) {
+    return lists;
+  }
+  const YamlValue root(*document, source, diagnostics);
+  if (const auto version = root.find("version"); version && version->node().text != "0.0.1") {
+    version->error(fmt::format("a test list has version 0.0.1, not '{}'", version->node().text));
+  } else if (!version && root.is(Kind::mapping)) {
+    root.error("a test list needs a version; add 'version: 0.0.1' at the top");
+  }
+  const auto text = lines(source.text);
+  for (const YamlValue& context : root.fields()) {
+    if (context.key() != "version") {
+      TestList& list = lists.emplace_back(TestList{context.key(), context.where()});
+      for (const YamlValue& block : context.items()) {
+        list.blocks.push_back(read_block(block, text, diagnostics));
+      }
+    }
+  }
+  return lists;
+}
+
+TestList parse_text_list(const Source& source, std::string name, Diagnostics& diagnostics) {
+  Block block{.line = 1};
+  size_t number = 0;
+  for (const std::string_view line : lines(source.text)) {
+    add_entry(block, line, LineKind::text_entry, source.at(++number), diagnostics);
+  }
+  return {std::move(name), source.at(1), {std::move(block)}};
+}
+
+}  // namespace proctor

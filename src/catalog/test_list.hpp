@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/marked_line.hpp"
+#include "catalog/source.hpp"
+
+namespace proctor {
+
+struct Entry {
+  std::string id;       // without markers
+  std::string written;  // with them
+  std::optional<Seconds> timeout;
+  bool isolated = false;
+  std::optional<Marker> marker;
+  std::string reason;
+  int line = 0;
+};
+
+struct Bound {
+  enum class Kind { gte, gt, lte, lt };
+  Kind kind;
+  double value;
+};
+
+// One line of a block's condition.
+struct Clause {
+  enum class Kind { term, range, wildcard };
+  Kind kind;
+  std::string fact;
+  std::vector<std::string> values;  // of a term or wildcard
+  std::vector<Bound> bounds;        // of a range
+  int line = 0;
+};
+
+// As a user would write it: "system_gpu_count: gte 2, lte 4".
+std::string to_string(const Clause& clause);
+
+struct Block {
+  std::vector<Clause> clauses;
+  std::vector<Entry> entries;
+  int line = 0;
+};
+
+// One context. A .txt list is a single block without clauses.
+struct TestList {
+  std::string name;
+  Location where;
+  std::vector<Block> blocks;
+};
+
+std::vector<TestList> parse_yaml_lists(const Source& source, Diagnostics& diagnostics);
+TestList parse_text_list(const Source& source, std::string name, Diagnostics& diagnostics);
+
+}  // namespace proctor

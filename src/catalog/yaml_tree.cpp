@@ -1,0 +1,255 @@
+#include "catalog/yaml_tree.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <sstream>
+#include <unordered_map>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_max_depth = 64;
+constexpr size_t k_max_nodes = 5'000'000;
+// Aliases of one long scalar are few nodes but much text.
+constexpr size_t k_scalar_bytes_per_node = 64;
+constexpr const char* k_too_deep = "the YAML is nested past the limit of 64 levels; flatten it";
+
+using Kind = YamlNode::Kind;
+
+// yaml-cpp's own tree keeps repeated keys silently and has no limits, so the tree is built from events.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  TreeBuilder(const Source& source, Diagnostics& diagnostics)
+      : m_source(source), m_diagnostics(diagnostics) {}
+
+  YamlDocument finish() && {
+    if (m_document.root == nullptr) {
+      m_document.root = &m_document.nodes.emplace_back(YamlNode{.line = 1});
+    }
+    return std::move(m_document);
+  }
+  int last_line() const { return m_document.nodes.empty() ? 1 : m_document.nodes.back().line; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp starts documents without end at a token that it cannot place.
+    if (mark.pos == m_document_start) {
+      throw YAML::ParserException(mark, "unexpected character");
+    }
+    m_document_start = mark.pos;
+    m_anchors.clear();
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    close(Open{make(Kind::null, mark), anchor}, mark);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    YamlNode* node = make(Kind::scalar, mark);
+    node->text = value;
+    close(Open{node, anchor, {.nodes = 1 + value.size() / k_scalar_bytes_per_node}}, mark);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = m_anchors.find(anchor);
+    if (found == m_anchors.end()) {
+      throw YAML::ParserException(mark, "an alias stands inside its own anchor");
+    }
+    count(found->second.size.nodes, mark);
+    attach(found->second.node, found->second.size, mark);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::sequence, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::mapping, mark, anchor);
+  }
+  void OnSequenceEnd() override { close_innermost(); }
+  void OnMapEnd() override { close_innermost(); }
+
+  struct Refusal {
+    int line;
+    std::string message;
+  };
+
+ private:
+  // With aliases expanded.
+  struct Size {
+    size_t nodes = 1;
+    size_t depth = 0;
+  };
+  struct Open {
+    YamlNode* node;
+    YAML::anchor_t anchor;
+    Size size;
+  };
+  struct Anchored {
+    const YamlNode* node;
+    Size size;
+  };
+
+  YamlNode* make(Kind kind, const YAML::Mark& mark) {
+    count(1, mark);
+    return &m_document.nodes.emplace_back(YamlNode{.kind = kind, .line = mark.line + 1});
+  }
+
+  void count(size_t nodes, const YAML::Mark& mark) {
+    m_nodes += nodes;
+    if (m_nodes > k_max_nodes) {
+      throw Refusal{mark.line + 1, "the YAML and its aliases expand past the limit of 5 million nodes"};
+    }
+  }
+
+  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (m_open.size() >= k_max_depth) {
+      throw Refusal{mark.line + 1, k_too_deep};
+    }
+    m_open.push_back({make(kind, mark), anchor, {.depth = 1}});
+  }
+
+  void close_innermost() {
+    const Open finished = m_open.back();
+    m_open.pop_back();
+    if (finished.node->kind == Kind::mapping) {
+      pair_up(*finished.node);
+    }
+    YAML::Mark mark;
+    mark.line = finished.node->line - 1;
+    close(finished, mark);
+  }
+
+  void close(const Open& finished, const YAML::Mark& mark) {
+    if (finished.anchor != YAML::NullAnchor) {
+      m_anchors[finished.anchor] = {finished.node, finished.size};
+    }
+    attach(finished.node, finished.size, mark);
+  }
+
+  void attach(const YamlNode* node, Size size, const YAML::Mark& mark) {
+    if (m_open.size() + size.depth > k_max_depth) {
+      throw Refusal{mark.line + 1, k_too_deep};
+    }
+    if (!m_open.empty()) {
+      Open& parent = m_open.back();
+      parent.node->items.push_back(node);
+      parent.size = {parent.size.nodes + size.nodes, std::max(parent.size.depth, size.depth + 1)};
+    } else if (node->kind != Kind::null) {
+      if (m_document.root != nullptr) {
+        throw Refusal{node->line,
+                      "a second YAML document starts here; delete the '---' or '...' above, or "
+                      "move the rest to a file of its own"};
+      }
+      m_document.root = node;
+    }
+  }
+
+  // A mapping's keys and values arrive in turn as `items`.
+  void pair_up(YamlNode& mapping) {
+    std::unordered_map<std::string_view, int> first_lines;
+    std::vector<const YamlNode*> merged;
+    for (size_t i = 0; i + 1 < mapping.items.size(); i += 2) {
+      const YamlNode& key = *mapping.items[i];
+      const YamlNode* value = mapping.items[i + 1];
+      if (key.kind != Kind::scalar) {
+        m_diagnostics.error(m_source.at(key.line), "a key must be text; put it in quotes");
+      } else if (const auto [first, fresh] = first_lines.emplace(key.text, key.line); !fresh) {
+        m_diagnostics.error(m_source.at(key.line),
+                            fmt::format("the key '{}' is given twice (first on line {}); merge the two or "
+                                        "remove one",
+                                        key.text, first->second));
+      } else if (key.text == "<<") {
+        merged = value->kind == Kind::sequence ? value->items : std::vector{value};
+      } else {
+        mapping.fields.push_back({key.text, key.line, value});
+      }
+    }
+    for (const YamlNode* base : merged) {
+      if (base->kind != Kind::mapping) {
+        m_diagnostics.error(m_source.at(mapping.line), "'<<' takes a mapping, or a sequence of mappings");
+      }
+      for (const YamlNode::Field& field : base->fields) {
+        if (first_lines.emplace(field.key, field.line).second) {
+          mapping.fields.push_back(field);
+        }
+      }
+    }
+    mapping.items = {};
+  }
+
+  const Source& m_source;
+  Diagnostics& m_diagnostics;
+  YamlDocument m_document;
+  std::vector<Open> m_open;
+  std::unordered_map<YAML::anchor_t, Anchored> m_anchors;
+  size_t m_nodes = 0;
+  int m_document_start = -1;
+};
+
+// yaml-cpp scans a whole flow collection before its first event, at hundreds of bytes for each bracket.
+std::optional<size_t> line_of_bracket_flood(const std::vector<std::string_view>& text) {
+  constexpr size_t k_flood = 10'000;
+  size_t run = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    for (const char c : text[i]) {
+      run = c == '[' || c == '{' ? run + 1 : is_blank(c) ? run : 0;
+      if (run > k_flood) {
+        return i + 1;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::string syntax_mend(const YAML::Exception& error, std::string_view line) {
+  if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
+    return "indent with spaces, not tabs";
+  }
+  if (contains(error.msg, "alias") || contains(error.msg, "anchor")) {
+    return "put a value that starts with * or & in quotes";
+  }
+  return "check the indentation and brackets here and just above, and quote values that hold ': '";
+}
+
+}  // namespace
+
+const YamlNode::Field* YamlNode::find(std::string_view key) const {
+  const auto found = std::ranges::find(fields, key, &Field::key);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagnostics) {
+  const auto text = lines(source.text);
+  if (const auto line = line_of_bracket_flood(text)) {
+    diagnostics.error(source.at(*line), k_too_deep);
+    return std::nullopt;
+  }
+  // yaml-cpp lets an unclosed quote swallow the rest of the file, unless it meets a document end.
+  std::istringstream input(source.text + "\n...\n");
+  TreeBuilder builder(source, diagnostics);
+  try {
+    YAML::Parser parser(input);
+    while (parser.HandleNextDocument(builder)) {
+    }
+    return std::move(builder).finish();
+  } catch (const TreeBuilder::Refusal& refusal) {
+    diagnostics.error(source.at(refusal.line), refusal.message);
+  } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+      diagnostics.error(source.at(builder.last_line()),
+                        "not valid YAML: a quote on or after this line is never closed; close it");
+      return std::nullopt;
+    }
+    const size_t line = std::clamp<size_t>(error.mark.line + 1, 1, std::max<size_t>(text.size(), 1));
+    diagnostics.error(source.at(line), fmt::format("not valid YAML: {}; {}", error.msg,
+                                                   syntax_mend(error, text.empty() ? "" : text[line - 1])));
+  }
+  return std::nullopt;
+}
+
+}  // namespace proctor

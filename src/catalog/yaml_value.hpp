@@ -1,0 +1,68 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.hpp"
+#include "catalog/yaml_tree.hpp"
+
+namespace proctor {
+
+// A checked view of a YAML node. Each reader reports a value of the wrong kind, with its place and key,
+// and returns nothing, so that callers carry on and find the other mistakes.
+class YamlValue {
+ public:
+  YamlValue(const YamlDocument& document, const Source& source, Diagnostics& diagnostics);
+
+  const YamlNode& node() const { return *m_node; }
+  bool is(YamlNode::Kind kind) const { return m_node->kind == kind; }
+  // The key that the value, or the sequence that holds it, stands under.
+  const std::string& key() const { return m_key; }
+  Location where() const { return m_source->at(m_line); }
+  void error(const std::string& message) const;
+
+  // Checks that this is a mapping (or empty) and reports each key that is not one of `keys`.
+  bool has_only(std::initializer_list<std::string_view> keys) const;
+  std::optional<YamlValue> find(std::string_view key) const;
+  std::optional<YamlValue> require(std::string_view key) const;
+  // An empty value has no fields and no items.
+  std::vector<YamlValue> fields() const;
+  std::vector<YamlValue> items() const;
+  // A single value counts as a sequence of one.
+  std::vector<YamlValue> one_or_more() const;
+
+  std::optional<std::string> text() const;  // not empty
+  std::vector<std::string> texts() const;
+  // A sequence of words, or one text split by shell quoting rules.
+  std::vector<std::string> command() const;
+  std::optional<bool> boolean() const;
+  std::optional<int> integer(int least, int most) const;
+  std::optional<double> number() const;
+  std::optional<Seconds> seconds() const;  // above zero
+
+  // Reports a `version` other than 1.
+  void check_version() const;
+
+ private:
+  YamlValue child(const YamlNode& node, std::string key, int line) const;
+  void expected(std::string_view what) const;
+
+  const YamlNode* m_node;
+  const Source* m_source;
+  Diagnostics* m_diagnostics;
+  std::string m_key;
+  int m_line;
+};
+
+// Overwrites `target` when `value` holds something.
+template <typename Target, typename T>
+void assign(Target& target, std::optional<T> value) {
+  if (value) {
+    target = std::move(*value);
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,142 @@
+#include "exec/agent.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "exec/gpu_lock.hpp"
+#include "exec/nvidia_smi.hpp"
+#include "exec/process_runner.hpp"
+#include "exec/process_tree.hpp"
+#include "exec/pytest_runner.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr Seconds k_release_poll{0.1};
+// An idle GPU's reading drifts by this much.
+constexpr long long k_memory_slack_mib = 256;
+
+class Agent {
+ public:
+  explicit Agent(Channel& controller)
+      : m_controller(controller),
+        m_supervisor(controller),
+        m_processes(m_supervisor),
+        m_pytest(m_supervisor) {}
+
+  void serve() {
+    while (const auto order = m_supervisor.next_order()) {
+      if (const auto* job = std::get_if<TestJob>(&*order)) {
+        m_controller.send(encode(AgentReply(run(*job))));
+      } else if (std::holds_alternative<CancelJob>(*order) && m_pytest.alive()) {
+        m_pytest.kill();
+        m_marks.clear();
+        m_controller.send(encode(AgentReply(JobDone{.gpus_free = false})));
+      }
+    }
+    if (m_pytest.alive()) {
+      m_pytest.kill();
+    }
+  }
+
+ private:
+  JobDone run(const TestJob& job) {
+    for (size_t i = m_marks.size(); i < job.gpus.size(); ++i) {
+      m_marks.push_back(mark_gpu_in_use(job.gpus[i].lock));
+    }
+    const Seconds started = steady_now();
+    Attempt attempt;
+    if (const auto begun = m_supervisor.begin_attempt(job); begun) {
+      attempt = job.kind == RunnerKind::pytest ? m_pytest.run(job) : m_processes.run(job);
+    } else {
+      attempt.reason = begun.error().message;
+      if (m_pytest.alive()) {
+        m_pytest.kill();
+      }
+    }
+    attempt.duration = steady_now() - started;
+    JobDone done{.worker_ended = !m_pytest.alive()};
+    if (done.worker_ended) {
+      done.gpus_free = await_release(job);
+      m_marks.clear();
+    }
+    take_in_log(attempt);
+    done.attempt = std::move(attempt);
+    return done;
+  }
+
+  void take_in_log(Attempt& attempt) {
+    AttemptLog& log = m_supervisor.log();
+    if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
+      attempt.tail = log.tail();
+    }
+    if (attempt.outcome == Outcome::failed && attempt.error.empty()) {
+      attempt.error = error_line(attempt.tail);
+    }
+    if (!attempt.ran) {
+      log.note(attempt.reason);
+    }
+    if (const auto closed = log.close(); !closed && attempt.outcome < Outcome::not_run) {
+      attempt.outcome = Outcome::not_run;
+      attempt.reason = closed.error().message;
+    }
+    attempt.metrics = log.metrics();
+    attempt.leaks = m_supervisor.leaks();
+  }
+
+  // The driver frees a dead process's memory some time after the process is gone. Everything of ours is
+  // dead by now, so a process that still runs is a stranger's, and there is no use in waiting for it.
+  bool await_release(const TestJob& job) {
+    if (!m_can_ask || std::ranges::all_of(job.gpus, &std::string::empty, &GrantedGpu::uuid)) {
+      return true;
+    }
+    for (const Seconds deadline = steady_now() + job.gpu_release; !m_supervisor.cancelled();) {
+      auto users = query_gpu_users(job.tolerated, m_supervisor.cancel_fd());
+      if (!users) {
+        m_can_ask = false;
+        return true;
+      }
+      std::erase_if(*users, [&](const GpuUser& user) {
+        return std::ranges::find(job.gpus, user.uuid, &GrantedGpu::uuid) == job.gpus.end();
+      });
+      if (users->empty() && (!m_supervisor.killed_something() || memory_is_back(job))) {
+        return true;
+      }
+      const bool only_strangers = !users->empty() && std::ranges::all_of(*users, is_running, &GpuUser::pid);
+      if (only_strangers || steady_now() >= deadline) {
+        break;
+      }
+      m_supervisor.pause(k_release_poll);
+    }
+    return false;
+  }
+
+  bool memory_is_back(const TestJob& job) {
+    const auto used = query_used_memory(m_supervisor.cancel_fd());
+    return std::ranges::all_of(job.gpus, [&](const GrantedGpu& gpu) {
+      const auto now = used.find(gpu.uuid);
+      return !gpu.idle_mib || now == used.end() || now->second <= *gpu.idle_mib + k_memory_slack_mib;
+    });
+  }
+
+  Channel& m_controller;
+  Supervisor m_supervisor;
+  ProcessRunner m_processes;
+  PytestRunner m_pytest;
+  std::vector<Descriptor> m_marks;
+  bool m_can_ask = true;  // an nvidia-smi that fails or hangs is not tried after every test
+};
+
+}  // namespace
+
+void serve_as_agent() {
+  // Under another name, `pkill proctor` leaves it to clean up.
+  ::prctl(PR_SET_NAME, k_agent_name);
+  ::fcntl(k_agent_fd, F_SETFD, FD_CLOEXEC);
+  Channel controller{Descriptor(k_agent_fd)};
+  Agent(controller).serve();
+}
+
+}  // namespace proctor

@@ -1,0 +1,55 @@
+#include "exec/channel.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/files.hpp"
+
+namespace proctor {
+
+Result<std::pair<Channel, Descriptor>> Channel::open() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail("cannot make a socket: " + system_error_text());
+  }
+  return std::pair(Channel(Descriptor(ends[0])), Descriptor(ends[1]));
+}
+
+void Channel::send(std::string line) const {
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) {
+      return;
+    }
+    rest.remove_prefix(count < 0 ? 0 : static_cast<size_t>(count));
+  }
+}
+
+void Channel::receive() {
+  std::array<char, 65536> buffer;
+  const ssize_t count = ::recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (count > 0) {
+    m_buffer.append(buffer.data(), static_cast<size_t>(count));
+  } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+    close();
+  }
+}
+
+bool Channel::has_line() const {
+  return m_buffer.find('\n') != std::string::npos;
+}
+
+std::optional<std::string> Channel::take_line() {
+  const size_t end = m_buffer.find('\n');
+  if (end == std::string::npos) {
+    return std::nullopt;
+  }
+  std::string line = m_buffer.substr(0, end);
+  m_buffer.erase(0, end + 1);
+  return line;
+}
+
+}  // namespace proctor

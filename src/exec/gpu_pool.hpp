@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "exec/agent_protocol.hpp"
+#include "exec/nvidia_smi.hpp"
+#include "run/ports.hpp"
+
+namespace proctor {
+
+// This machine's GPUs, shared with other runs and with strangers' processes.
+class GpuPool {
+ public:
+  struct Claim {
+    std::vector<Descriptor> locks;
+    std::vector<GrantedGpu> gpus;
+    Environment env;  // what a process on these GPUs is told
+  };
+
+  GpuPool(Inventory inventory, const Config& config);
+
+  const std::vector<Gpu>& gpus() const { return m_inventory.gpus; }
+  // All of them or none. A GPU that someone else's process uses is set aside until that has ended.
+  tl::expected<Claim, Refusal> claim(const Devices& devices);
+  // They are looked at again before they are next granted.
+  void suspect(const Devices& devices);
+
+ private:
+  struct State {
+    std::optional<Seconds> suspect_since;  // none while it is known to be free
+    std::optional<Seconds> occupied_since;
+    std::string occupant;
+    std::optional<long long> idle_mib;
+  };
+
+  void look(const Devices& devices);
+
+  Inventory m_inventory;
+  const Config& m_config;
+  std::vector<State> m_states;
+  std::optional<Seconds> m_last_look;
+  std::vector<GpuUser> m_users;
+};
+
+}  // namespace proctor

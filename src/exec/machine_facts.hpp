@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "catalog/inventory.hpp"
+
+namespace proctor {
+
+// Under the names that TensorRT-LLM's lists use. The GPU facts describe the first GPU.
+std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus);
+
+// The cores that this process may use.
+size_t usable_cores();
+
+}  // namespace proctor

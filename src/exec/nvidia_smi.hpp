@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostics.hpp"
+#include "base/result.hpp"
+#include "catalog/inventory.hpp"
+
+namespace proctor {
+
+// The rows of --query-gpu=index,uuid,name,memory.total[,compute_cap]. Other lines are passed over.
+std::vector<Gpu> parse_gpu_rows(std::string_view output);
+
+// The GPUs that CUDA would show under this value of CUDA_VISIBLE_DEVICES, each with its token as given.
+std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visible,
+                              Diagnostics& diagnostics);
+
+// A machine whose nvidia-smi is missing, fails or hangs has no GPUs; `trouble` then says which it was.
+struct Probe {
+  std::vector<Gpu> gpus;
+  std::string trouble;
+  bool tool_missing = false;
+};
+Probe probe_gpus();
+
+struct GpuUser {
+  std::string uuid;
+  int pid = 0;
+  std::string name;
+};
+// The rows of --query-compute-apps=gpu_uuid,pid,process_name.
+std::vector<GpuUser> parse_user_rows(std::string_view output);
+
+// The compute processes, without those whose names match `tolerated`. Nothing when nvidia-smi cannot say.
+std::optional<std::vector<GpuUser>> query_gpu_users(const std::vector<std::string>& tolerated,
+                                                    int abort_fd = -1);
+// MiB by UUID, for the GPUs that report it.
+std::map<std::string, long long> query_used_memory(int abort_fd = -1);
+
+}  // namespace proctor

@@ -1,0 +1,28 @@
+#include "plan/hardware.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace proctor {
+
+bool suits(const Gpu& gpu, const StageDefinition& stage) {
+  return stage.gpus > 0 && (!stage.gpu_type || stage.gpu_type->fits(gpu.name));
+}
+
+std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
+  const auto suitable = std::ranges::count_if(gpus, [&](const Gpu& gpu) { return suits(gpu, stage); });
+  if (stage.nodes == 1 && suitable >= stage.gpus) {
+    return std::nullopt;
+  }
+  return fmt::format("needs {}; this {} {}", describe_hardware(stage.gpu, stage.gpus, stage.nodes),
+                     stage.nodes > 1 ? "is one machine, with" : "machine has", describe(gpus));
+}
+
+std::string describe_hardware(const std::string& gpu, int gpus, int nodes) {
+  const std::string devices =
+      gpus == 0 ? k_no_gpu : fmt::format("{} x {}", gpus, gpu == k_any_gpu ? "any GPU" : gpu);
+  return nodes == 1 ? devices : fmt::format("{} on {} nodes", devices, nodes);
+}
+
+}  // namespace proctor

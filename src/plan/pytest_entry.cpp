@@ -1,0 +1,119 @@
+#include "plan/pytest_entry.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+// The next word of these is a value, not a target.
+constexpr std::array<std::string_view, 13> k_options_with_value{"--ignore",
+                                                                "--ignore-glob",
+                                                                "--deselect",
+                                                                "--rootdir",
+                                                                "--timeout",
+                                                                "--maxfail",
+                                                                "--import-mode",
+                                                                "--tb",
+                                                                "-p",
+                                                                "-o",
+                                                                "-c",
+                                                                "-W",
+                                                                "-n"};
+
+// Parameters hold spaces, quotes and backslashes that nobody escapes in a list.
+std::string with_quoted_parameters(std::string_view entry) {
+  std::string text;
+  char quote = '\0';
+  for (size_t i = 0; i < entry.size(); ++i) {
+    const char c = entry[i];
+    if (c == '[' && quote == '\0') {
+      size_t close = entry.find(']', i);
+      for (; close != std::string_view::npos; close = entry.find(']', close + 1)) {
+        const std::string_view rest = entry.substr(close + 1);
+        const std::string_view next_word = trim(rest).substr(0, trim(rest).find(' '));
+        if (rest.empty() ||
+            (is_blank(rest.front()) &&
+             (next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]")))) {
+          break;
+        }
+      }
+      const size_t length = close == std::string_view::npos ? entry.size() - i : close + 1 - i;
+      text += quote_word(entry.substr(i, length));
+      i += length - 1;
+      continue;
+    }
+    if (c == '"' || c == '\'') {
+      quote = quote == '\0' ? c : quote == c ? '\0' : quote;
+    }
+    text += c;
+  }
+  return text;
+}
+
+std::string normalised(const std::string& target) {
+  const std::string path = target_path(target);
+  std::string normal = std::filesystem::path(path).lexically_normal().string();
+  if (normal.size() > 1 && normal.ends_with('/')) {
+    normal.pop_back();
+  }
+  return normal + target.substr(path.size());
+}
+
+}  // namespace
+
+Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
+  const auto words = split_words(with_quoted_parameters(entry));
+  if (!words) {
+    return fail(words.error().message);
+  }
+  PytestEntry parsed;
+  for (size_t i = 0; i < words->size(); ++i) {
+    const std::string& word = (*words)[i];
+    const bool filter = word.starts_with("-k") || word.starts_with("-m");
+    const bool takes_next = word == "-k" || word == "-m" ||
+                            std::ranges::find(k_options_with_value, word) != k_options_with_value.end();
+    if (takes_next && i + 1 == words->size()) {
+      return fail(word + " needs a value after it");
+    }
+    if (filter) {
+      const std::string value = takes_next ? (*words)[++i] : word.substr(word[2] == '=' ? 3 : 2);
+      (word[1] == 'k' ? parsed.keywords : parsed.marks) = value;
+    } else if (word.starts_with('-')) {
+      parsed.options.push_back(word);
+      if (takes_next) {
+        parsed.options.push_back((*words)[++i]);
+      }
+    } else {
+      parsed.targets.push_back(normalised(word));
+    }
+  }
+  if (parsed.targets.empty()) {
+    return fail("a pytest entry must name a folder, a file or a test");
+  }
+  return parsed;
+}
+
+std::string target_path(const std::string& target) {
+  return target.substr(0, target.find("::"));
+}
+
+bool lies_within(std::string_view id, std::string_view target) {
+  if (target == "." || id == target) {
+    return true;
+  }
+  if (!id.starts_with(target)) {
+    return false;
+  }
+  const std::string_view rest = id.substr(target.size());
+  if (contains(target, "::")) {
+    return !contains(target, "[") && (rest.starts_with("::") || rest.starts_with('['));
+  }
+  return rest.starts_with("::") || rest.starts_with('/');
+}
+
+}  // namespace proctor

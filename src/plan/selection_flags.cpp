@@ -1,0 +1,92 @@
+#include "plan/selection_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+std::vector<std::string> given(std::initializer_list<std::pair<const char*, bool>> flags) {
+  std::vector<std::string> names;
+  for (const auto& [name, is_given] : flags) {
+    if (is_given) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> overridden_by_stage_list(const SelectionFlags& flags) {
+  return given({{"--gpu-type", !flags.gpu_type.empty()},
+                {"--test-backend", !flags.test_backend.empty()},
+                {"--post-merge", flags.post_merge},
+                {"--skip-test", flags.skip_test},
+                {"--add-multi-gpu-test", flags.add_multi_gpu},
+                {"--only-multi-gpu-test", flags.only_multi_gpu},
+                {"--disable-multi-gpu-test", flags.disable_multi_gpu}});
+}
+
+}  // namespace
+
+bool SelectionFlags::names_stages() const {
+  return !stage_list.empty() || !extra_stage.empty() || !overridden_by_stage_list(*this).empty();
+}
+
+std::vector<std::string> SelectionFlags::partial_flags() const {
+  return given({{"--stage-list", !stage_list.empty()},
+                {"--gpu-type", !gpu_type.empty()},
+                {"--test-backend", !test_backend.empty()},
+                {"--skip-test", skip_test},
+                {"--only-multi-gpu-test", only_multi_gpu},
+                {"--disable-multi-gpu-test", disable_multi_gpu},
+                {"--test", !tests.empty()},
+                {"--here", here},
+                {"--debug", debug}});
+}
+
+std::vector<std::string> list_items(const std::vector<std::string>& values) {
+  std::vector<std::string> items;
+  for (const std::string& value : values) {
+    const std::string plain = replace_all(value, "\\", "");
+    for (const std::string_view item : split(plain, ',')) {
+      if (!trim(item).empty()) {
+        items.emplace_back(trim(item));
+      }
+    }
+  }
+  return items;
+}
+
+void check_flags(const SelectionFlags& flags, Diagnostics& diagnostics) {
+  for (const auto& [name, values] : {std::pair{"--stage-list", &flags.stage_list},
+                                     {"--extra-stage", &flags.extra_stage},
+                                     {"--gpu-type", &flags.gpu_type},
+                                     {"--test-backend", &flags.test_backend},
+                                     {"--test", &flags.tests}}) {
+    if (std::ranges::any_of(*values, [](const std::string& value) { return list_items({value}).empty(); })) {
+      diagnostics.error(
+          {}, fmt::format("{} has an empty value; give a name or a pattern, or leave it out", name));
+    }
+  }
+  const auto adding =
+      given({{"--add-multi-gpu-test", flags.add_multi_gpu}, {"--only-multi-gpu-test", flags.only_multi_gpu}});
+  for (const std::string& name : flags.disable_multi_gpu ? adding : std::vector<std::string>{}) {
+    diagnostics.error({}, fmt::format("{} contradicts --disable-multi-gpu-test; keep one of them", name));
+  }
+  if (!flags.stage_list.empty()) {
+    for (const std::string& name : overridden_by_stage_list(flags)) {
+      diagnostics.warning({}, fmt::format("{} has no effect, because --stage-list names the stages", name));
+    }
+  } else if (flags.only_multi_gpu) {
+    for (const std::string& name :
+         given({{"--skip-test", flags.skip_test}, {"--add-multi-gpu-test", flags.add_multi_gpu}})) {
+      diagnostics.warning({},
+                          fmt::format("{} has no effect, because --only-multi-gpu-test overrides it", name));
+    }
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,101 @@
+#include "plan/waiver_match.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "plan/pytest_entry.hpp"
+
+namespace proctor {
+namespace {
+
+// Most specific first.
+std::vector<std::string> enclosing_names(const std::string& id) {
+  std::vector<std::string> names{id};
+  if (id.ends_with(']') && contains(id, "[")) {
+    names.push_back(id.substr(0, id.find('[')));
+  }
+  while (contains(names.back(), "::")) {
+    names.push_back(names.back().substr(0, names.back().rfind("::")));
+  }
+  return names;
+}
+
+// Upstream matches an integration test by its exact name only, and a unit test by its parents too.
+bool only_exact_name_counts(const std::string& entry, const std::string& case_id) {
+  return entry == case_id && !entry.starts_with("unittest/");
+}
+
+}  // namespace
+
+WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
+                           std::optional<int> granted_sm) {
+  WaiverTarget target{definition, stage, granted_sm};
+  if (definition.gpus == 0) {
+    target.sm = 0;
+  } else if (definition.gpu_type && definition.gpu_type->capability) {
+    target.sm = definition.gpu_type->capability->sm();
+  }
+  return target;
+}
+
+std::optional<int> scope_sm(const std::string& scope) {
+  const auto number =
+      scope.starts_with("sm") && scope.size() < 8 ? parse_integer(scope.substr(2)) : std::nullopt;
+  return number && scope == "sm" + std::to_string(*number) ? std::optional<int>(*number) : std::nullopt;
+}
+
+bool in_scope(const Waiver& waiver, const WaiverTarget& target) {
+  const std::string& scope = waiver.scope;
+  const auto& further = target.definition.further_scopes;
+  return scope.empty() || scope == target.stage || scope == target.stage.substr(0, target.stage.find('-')) ||
+         (scope == target.definition.gpu && scope != k_any_gpu) ||
+         (target.sm && scope_sm(scope) == target.sm) || std::ranges::find(further, scope) != further.end();
+}
+
+const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target) {
+  const Waiver* last = nullptr;
+  for (const Waiver* waiver : waivers.naming(test)) {
+    last = in_scope(*waiver, target) ? waiver : last;
+  }
+  return last;
+}
+
+std::optional<AppliedWaiver> applied(const Waiver* line) {
+  if (line == nullptr || !line->marker) {
+    return std::nullopt;
+  }
+  return AppliedWaiver{*line->marker, line->reason, line->where};
+}
+
+InnerWaivers inner_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target) {
+  InnerWaivers found;
+  const auto consider = [&](const std::string& name) {
+    if (const Waiver* line = deciding_line(waivers, name, target)) {
+      found.emplace(name, applied(line));
+    }
+  };
+  for (const std::string& part : parse_pytest_entry(entry).value_or(PytestEntry{}).targets) {
+    std::ranges::for_each(enclosing_names(part), consider);
+    for (const std::string& name : waivers.tests_starting_with(part == "." ? "" : part)) {
+      if (lies_within(name, part)) {
+        consider(name);
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<AppliedWaiver> waiver_of_case(const InnerWaivers& waivers, const std::string& entry,
+                                            const std::string& case_id) {
+  if (only_exact_name_counts(entry, case_id)) {
+    return std::nullopt;
+  }
+  for (const std::string& name : enclosing_names(case_id)) {
+    if (const auto found = waivers.find(name); found != waivers.end()) {
+      return found->second;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace proctor

@@ -1,0 +1,74 @@
+#include "report/failures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "run/rules.hpp"
+
+namespace proctor {
+namespace {
+
+// Short numbers stay, since they are error codes and line numbers more often than they are noise.
+std::string without_noise(std::string_view text) {
+  constexpr size_t k_longest_meaningful = 3;
+  std::string kept;
+  for (size_t i = 0; i < text.size();) {
+    size_t end = i;
+    while (is_digit(text[i]) && end < text.size() && (is_alphanumeric(text[end]) || text[end] == '.')) {
+      ++end;
+    }
+    const std::string_view word = text.substr(i, std::max<size_t>(end - i, 1));
+    kept += word.size() > k_longest_meaningful || (word.size() > 1 && contains(word, ".")) ? "#" : word;
+    i += word.size();
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string repeat_tally(const TestRecord& test) {
+  return fmt::format("{} of {} passed", std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome),
+                     count_results(test.attempts));
+}
+
+std::string describe_failure(const Attempt& attempt) {
+  return attempt.error.empty() || attempt.error == attempt.reason ? attempt.reason
+                                                                  : attempt.reason + ": " + attempt.error;
+}
+
+std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test) {
+  std::vector<std::vector<const Attempt*>> groups;
+  std::map<std::string, size_t> places;
+  for (const Attempt& attempt : test.attempts) {
+    if (is_failure(attempt.outcome)) {
+      const size_t place =
+          places.emplace(without_noise(describe_failure(attempt)), groups.size()).first->second;
+      groups.resize(places.size());
+      groups[place].push_back(&attempt);
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater<>(), [](const auto& group) { return group.size(); });
+  return groups;
+}
+
+std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecord& stage,
+                                          const TestRecord& test) {
+  std::vector<std::string> words{"run"};
+  if (!stage.header.group.empty()) {
+    words.insert(words.end(), {"--stage-list", stage.header.group});
+  }
+  if (!stage.header.step) {
+    words.insert(words.end(), {"--test", test.id});
+  }
+  words.insert(words.end(), run.header.repeat_flags.begin(), run.header.repeat_flags.end());
+  return words;
+}
+
+bool has_inner_cases(const TestRecord& test, const std::vector<CaseResult>& cases) {
+  return cases.size() > 1 || (cases.size() == 1 && cases.front().id != test.id);
+}
+
+}  // namespace proctor

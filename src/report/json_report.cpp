@@ -1,0 +1,197 @@
+#include "report/json_report.hpp"
+
+#include "base/json.hpp"
+#include "report/failures.hpp"
+#include "run/attempt_fields.hpp"
+#include "run/rules.hpp"
+
+namespace proctor {
+namespace {
+
+Json waiver_json(const std::optional<AppliedWaiver>& waiver) {
+  if (!waiver) {
+    return nullptr;
+  }
+  return {{"marker", to_string(waiver->marker)},
+          {"reason", waiver->reason},
+          {"file", waiver->where.file},
+          {"line", waiver->where.line}};
+}
+
+// A whole number of seconds is written as an integer.
+Json seconds_json(Seconds duration) {
+  const double seconds = rounded_seconds(duration);
+  return seconds == std::floor(seconds) ? Json(static_cast<long long>(seconds)) : Json(seconds);
+}
+
+Json seconds_json(const std::optional<Seconds>& duration) {
+  return duration ? seconds_json(*duration) : Json();
+}
+
+void add_unless_empty(Json& object, const char* key, const auto& value) {
+  if (!value.empty()) {
+    object[key] = to_json_value(value);
+  }
+}
+
+Json planned_test_json(const PlannedTest& test) {
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(8);
+  json["id"] = test.id;
+  json["timeout_s"] = seconds_json(test.timeout);
+  json["waiver"] = waiver_json(test.waiver);
+  json["isolated"] = test.isolated;
+  json["runner"] = to_string(test.runner->kind);
+  json["estimate_s"] = seconds_json(test.estimate);
+  json["file"] = test.where.file;
+  json["line"] = test.where.line;
+  for (const auto& [sm, waiver] : test.device_waivers) {
+    json["device_waivers"]["sm" + std::to_string(sm)] = waiver_json(waiver);
+  }
+  return json;
+}
+
+Json planned_stage_json(const Plan& plan, const PlannedStage& stage) {
+  const StageDefinition& definition = *stage.definition;
+  Json json{{"name", stage.name},
+            {"gpu", definition.gpu},
+            {"gpus", definition.gpus},
+            {"nodes", definition.nodes},
+            {"reason", stage.reason},
+            {"needs", Json::array()},
+            {"disabled", to_json_value(definition.disabled)},
+            {"estimate_s", seconds_json(stage.estimate())},
+            {"tests", Json::array()}};
+  for (const size_t need : stage.needs) {
+    json["needs"].push_back(plan.stages[need].name);
+  }
+  std::ranges::transform(stage.tests, std::back_inserter(json["tests"]), planned_test_json);
+  return json;
+}
+
+Json attempt_json(const Attempt& attempt) {
+  Json json{{"outcome", to_string(attempt.outcome)},
+            {"log", attempt.log},
+            {"started_s", rounded_seconds(attempt.started)},
+            {"duration_s", rounded_seconds(attempt.duration)}};
+  add_unless_empty(json, "reason", attempt.reason);
+  add_unless_empty(json, "error", attempt.error);
+  add_unless_empty(json, "gpus", attempt.gpus);
+  add_unless_empty(json, "leaks", attempt.leaks);
+  add_unless_empty(json, "metrics", attempt.metrics);
+  return json;
+}
+
+Json repeat_json(const TestRecord& test) {
+  Json errors = Json::array();
+  for (const auto& group : failures_by_error(test)) {
+    errors.push_back(
+        {{"error", describe_failure(*group.front())}, {"count", group.size()}, {"log", group.front()->log}});
+  }
+  return {{"passed", std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome)},
+          {"of", count_results(test.attempts)},
+          {"errors", std::move(errors)}};
+}
+
+Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
+  const TestResult& result = test.result;
+  Json json{{"id", test.id},
+            {"outcome", to_string(result.outcome)},
+            {"duration_s", rounded_seconds(test.duration())},
+            {"attempts", Json::array()}};
+  std::ranges::transform(test.attempts, std::back_inserter(json["attempts"]), attempt_json);
+  add_unless_empty(json, "reason", result.reason);
+  if (result.waiver) {
+    json["waiver"] = waiver_json(result.waiver);
+  }
+  if (result.reused_from) {
+    json["reused_from"] = *result.reused_from;
+  }
+  if (const auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+    json["cases"] = to_json_value(cases);
+  }
+  if (run.header.repeat > 0 && !test.attempts.empty()) {
+    json["repeats"] = repeat_json(test);
+  }
+  if (const Attempt* attempt = test.telling_attempt(); attempt != nullptr && is_failure(result.outcome)) {
+    json["log_tail"] = attempt->tail;
+    json["repeat_arguments"] = repeat_arguments(run, stage, test);
+  }
+  return json;
+}
+
+Json stage_json(const RunRecord& run, const StageRecord& stage) {
+  const StageHeader& header = stage.header;
+  Json json{{"name", header.name},
+            {"verdict", to_string(stage.verdict)},
+            {"gpu", header.gpu},
+            {"gpus", header.gpus},
+            {"nodes", header.nodes}};
+  add_unless_empty(json, "reason", stage.reason);
+  Json& tests = json["tests"] = Json::array();
+  for (const TestRecord& test : stage.tests) {
+    tests.push_back(test_json(run, stage, test));
+  }
+  return json;
+}
+
+Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
+  const RunHeader& header = run.header;
+  Json json{{"schema", k_json_schema},
+            {"run", header.id},
+            {"commit", header.commit},
+            {"dirty", header.dirty},
+            {"full", run.full()},
+            {"verdict", to_string(run.end.verdict)},
+            {"started", format_utc(header.started)},
+            {"inventory", {{"declared", header.gpus_declared}, {"gpus", header.gpus}}}};
+  if (run.end.verdict != Verdict::running) {
+    json["duration_s"] = rounded_seconds(run.end.duration);
+  }
+  add_unless_empty(json, "reason", run.end.reason);
+  add_unless_empty(json, "notices", run.notices);
+  Json& stages = json["stages"] = Json::array();
+  for (size_t i = only_stage.value_or(0); i < (only_stage ? *only_stage + 1 : run.stages.size()); ++i) {
+    stages.push_back(stage_json(run, run.stages[i]));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string plan_json(const Plan& plan) {
+  Json left_out = Json::array();
+  for (const Plan::LeftOut& stage : plan.not_here) {
+    left_out.push_back({{"name", stage.stage}, {"reason", stage.reason}});
+  }
+  std::string text = dump({{"schema", k_json_schema},
+                           {"full", plan.full()},
+                           {"partial_flags", plan.partial_flags},
+                           {"notes", plan.notes},
+                           {"not_here", std::move(left_out)}});
+  // Stage by stage, since a tree of all tests at once takes several times the memory of its text.
+  text.back() = ',';
+  text += R"("stages":[)";
+  for (const PlannedStage& stage : plan.stages) {
+    text += (&stage == plan.stages.data() ? "\n" : ",\n") + dump(planned_stage_json(plan, stage));
+  }
+  return text + "]}\n";
+}
+
+std::string run_json(const RunRecord& run) {
+  return dump(run_document(run, std::nullopt)) + "\n";
+}
+
+std::string webhook_json(const RunRecord& run, std::string_view event, size_t sequence,
+                         std::optional<size_t> stage) {
+  Json json = run_document(run, stage);
+  json["project"] = run.header.project;
+  json["sequence"] = sequence;
+  json["event"] = event;
+  if (stage) {
+    json["stage"] = run.stages[*stage].header.name;
+  }
+  return dump(json);
+}
+
+}  // namespace proctor

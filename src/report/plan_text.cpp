@@ -1,0 +1,107 @@
+#include "report/plan_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+#include "plan/hardware.hpp"
+
+namespace proctor {
+namespace {
+
+size_t count_waived(const PlannedStage& stage) {
+  return static_cast<size_t>(
+      std::ranges::count_if(stage.tests, [](const PlannedTest& test) { return test.waiver.has_value(); }));
+}
+
+std::string describe_waiver(const AppliedWaiver& waiver) {
+  return fmt::format("{}{} at {}", to_string(waiver.marker),
+                     waiver.reason.empty() ? "" : " (" + waiver.reason + ")", to_string(waiver.where));
+}
+
+std::string test_line(const PlannedTest& test) {
+  std::vector<std::string> details{"timeout " + format_duration(test.timeout)};
+  if (test.estimate) {
+    details.push_back("about " + format_duration(*test.estimate));
+  }
+  if (test.isolated) {
+    details.emplace_back("isolated");
+  }
+  if (test.waiver) {
+    details.push_back(describe_waiver(*test.waiver));
+  }
+  for (const auto& [sm, waiver] : test.device_waivers) {
+    details.push_back(fmt::format("on sm{} {}", sm, waiver ? describe_waiver(*waiver) : "not waived"));
+  }
+  return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
+}
+
+std::string totals(const Plan& plan) {
+  size_t tests = 0;
+  size_t waived = 0;
+  size_t on_gpus = 0;
+  size_t unmeasured = 0;
+  Seconds gpu_time{};
+  for (const PlannedStage& stage : plan.stages) {
+    tests += stage.tests.size();
+    waived += count_waived(stage);
+    gpu_time += stage.estimate().value_or(Seconds(0)) * stage.definition->gpus;
+    for (const PlannedTest& test : stage.tests) {
+      const bool uses_gpu = stage.definition->gpus > 0 && !test.always_skipped();
+      on_gpus += uses_gpu ? 1 : 0;
+      unmeasured += uses_gpu && !test.estimate ? 1 : 0;
+    }
+  }
+  const std::string time = on_gpus == 0            ? "none"
+                           : unmeasured == on_gpus ? "unknown"
+                                                   : format_duration(gpu_time);
+  return fmt::format("{}, {}, {} waived. Estimated GPU time: {}{}.\n", counted(plan.stages.size(), "stage"),
+                     counted(tests, "test"), waived, time,
+                     unmeasured == 0 ? ""
+                                     : fmt::format(" (no duration yet for {} of {})", unmeasured,
+                                                   counted(on_gpus, "GPU test")));
+}
+
+}  // namespace
+
+std::string format_omissions(const Plan& plan) {
+  std::string text;
+  for (const std::string& note : plan.notes) {
+    text += printable_line(note) + ".\n";
+  }
+  std::vector<std::string> names(plan.not_here.size());
+  std::ranges::transform(plan.not_here, names.begin(), &Plan::LeftOut::stage);
+  if (!names.empty()) {
+    text += fmt::format("--here leaves out {} that this machine cannot serve: {}.\n",
+                        counted(names.size(), "stage"), join_some(names, 4));
+  }
+  return text;
+}
+
+std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal) {
+  std::vector<std::vector<std::string>> rows{{"Stage", "Hardware", "Tests", "Waived", "Time", "Why"}};
+  for (const PlannedStage& stage : plan.stages) {
+    const StageDefinition& definition = *stage.definition;
+    rows.push_back(
+        {stage.name, printable_line(describe_hardware(definition.gpu, definition.gpus, definition.nodes)),
+         std::to_string(stage.tests.size()), std::to_string(count_waived(stage)),
+         stage.estimate() ? format_duration(*stage.estimate()) : "?",
+         printable_line(stage.reason + (definition.disabled ? "; disabled: " + *definition.disabled : ""))});
+  }
+  const std::string table = format_table(rows);
+  const auto table_lines = lines(table);
+  std::string text = plan.stages.empty() ? "" : terminal.paint(table_lines.front(), Colour::bold) + "\n";
+  for (size_t i = 0; i < plan.stages.size(); ++i) {
+    text.append(table_lines[i + 1]).push_back('\n');
+    for (size_t t = 0; every_test && t < plan.stages[i].tests.size(); ++t) {
+      text += test_line(plan.stages[i].tests[t]);
+    }
+  }
+  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + totals(plan) +
+         (plan.full() ? "This is a full run.\n"
+                      : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));
+}
+
+}  // namespace proctor

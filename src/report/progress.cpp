@@ -1,0 +1,141 @@
+#include "report/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "report/failures.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_outcome_width = 9;
+constexpr size_t k_most_running_shown = 8;
+
+std::string output_lines(const OutputSeen& output, const RunRecord& record) {
+  const std::string prefix = "[" + abridged(printable_line(record.test(output.test).id), 48) + "] ";
+  const std::string text = printable(output.text);
+  std::string prefixed;
+  for (const std::string_view line : lines(text)) {
+    prefixed.append(prefix).append(line).push_back('\n');
+  }
+  return prefixed;
+}
+
+}  // namespace
+
+std::string Progress::opening_line(const RunRecord& record) {
+  for (const StageRecord& stage : record.stages) {
+    m_total += stage.tests.size();
+  }
+  const RunHeader& run = record.header;
+  return fmt::format("Run {}: {} in {}, with {}{}\n", run.id, counted(m_total, "test"),
+                     counted(record.stages.size(), "stage"),
+                     run.gpus.empty() ? "no GPU" : counted(run.gpus.size(), "GPU"),
+                     run.gpus_declared ? " (declared)" : "");
+}
+
+std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef test, const std::string& remark,
+                                  const RunRecord& record) const {
+  return fmt::format("{} {:>7}  {}  {}{}\n", m_terminal.paint(outcome, k_outcome_width),
+                     format_duration(duration),
+                     m_terminal.paint(record.stages[test.stage].header.name, Colour::dim),
+                     printable_line(record.test(test).id),
+                     remark.empty() ? "" : "  (" + abridged(printable_line(remark), 200) + ")");
+}
+
+// A retry is the first sign that the attempt before it failed.
+std::string Progress::started_lines(const AttemptStarted& started, const RunRecord& record) {
+  m_running.emplace(started.test.stage, started.test.test);
+  const auto& attempts = record.test(started.test).attempts;
+  if (record.header.repeat > 0 || attempts.empty()) {
+    return "";
+  }
+  return result_line(attempts.back().outcome, attempts.back().duration, started.test,
+                     attempts.back().reason + "; trying again", record);
+}
+
+std::string Progress::finished_lines(const TestFinished& finished, const RunRecord& record) {
+  ++m_finished;
+  ++m_tally[finished.result.outcome];
+  m_running.erase({finished.test.stage, finished.test.test});
+  const TestRecord& test = record.test(finished.test);
+  if (finished.result.outcome == Outcome::not_run && test.attempts.empty()) {
+    return "";  // its stage says why
+  }
+  const bool repeated = record.header.repeat > 0 && test.attempts.size() > 1;
+  return result_line(finished.result.outcome, test.duration(), finished.test,
+                     repeated ? repeat_tally(test) : finished.result.reason, record);
+}
+
+void Progress::on_event(const Event& event, const RunRecord& record) {
+  m_unshown +=
+      std::visit(Overloaded{
+                     [&](const RunStarted&) { return opening_line(record); },
+                     [&](const AttemptStarted& started) { return started_lines(started, record); },
+                     [&](const OutputSeen& output) { return output_lines(output, record); },
+                     [&](const TestFinished& finished) { return finished_lines(finished, record); },
+                     [&](const Notice& notice) {
+                       return m_terminal.paint("note: ", Colour::yellow) + printable_line(notice.text) + "\n";
+                     },
+                     [](const auto&) { return std::string(); },
+                 },
+                 event);
+  // A terminal is redrawn on ticks only, so that quick tests do not make it flicker.
+  if (!m_terminal.interactive || std::holds_alternative<RunFinished>(event)) {
+    show("");
+  }
+}
+
+void Progress::on_tick(const RunRecord& record) {
+  if (m_terminal.interactive) {
+    m_terminal = Terminal::of(m_fd);
+    show(footer(record));
+  }
+}
+
+// No line may wrap, or the next redraw would leave a part of it behind.
+std::string Progress::footer(const RunRecord& record) const {
+  const Seconds now = steady_now() - m_started;
+  const auto fit = [&](const std::string& line) {
+    return abridged(printable_line(line), m_terminal.columns - 1);
+  };
+  const auto whole = [](Seconds time) {
+    return format_duration(std::chrono::floor<std::chrono::seconds>(time));
+  };
+  std::string text = m_terminal.paint(fit(fmt::format("[{}/{}] {}{}{}", m_finished, m_total, whole(now),
+                                                      m_tally.empty() ? "" : "  ",
+                                                      m_tally.empty() ? "" : describe(m_tally))),
+                                      Colour::bold) +
+                     "\n";
+  size_t room = std::min(k_most_running_shown, m_terminal.rows / 2);
+  for (const auto& [stage, index] : m_running) {
+    for (const AttemptStarted& attempt : record.test({stage, index}).running) {
+      if (room == 0) {
+        return text;
+      }
+      --room;
+      text += fit(fmt::format("{:<{}} {:>7}  {}  {}", "running", k_outcome_width,
+                              whole(std::max(now - attempt.started, Seconds(0))),
+                              record.stages[stage].header.name, record.test({stage, index}).id)) +
+              "\n";
+    }
+  }
+  return text;
+}
+
+void Progress::show(const std::string& footer) {
+  if (m_unshown.empty() && footer == m_footer) {
+    return;
+  }
+  const auto height = std::ranges::count(m_footer, '\n');
+  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_unshown + footer);
+  m_unshown.clear();
+  m_footer = footer;
+}
+
+}  // namespace proctor

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "report/terminal.hpp"
+
+namespace proctor {
+
+// A line for each result as it arrives. On a terminal, the counts and the running tests stay below them.
+class Progress final : public Listener {
+ public:
+  explicit Progress(int fd) : m_fd(fd), m_terminal(Terminal::of(fd)) {}
+
+  void on_event(const Event& event, const RunRecord& record) override;
+  void on_tick(const RunRecord& record) override;
+
+ private:
+  std::string opening_line(const RunRecord& record);
+  std::string result_line(Outcome outcome, Seconds duration, TestRef test, const std::string& remark,
+                          const RunRecord& record) const;
+  std::string started_lines(const AttemptStarted& started, const RunRecord& record);
+  std::string finished_lines(const TestFinished& finished, const RunRecord& record);
+  std::string footer(const RunRecord& record) const;
+  void show(const std::string& footer);
+
+  int m_fd;
+  Terminal m_terminal;
+  Seconds m_started = steady_now();
+  size_t m_total = 0;
+  size_t m_finished = 0;
+  Tally m_tally;
+  std::set<std::pair<size_t, size_t>> m_running;
+  std::string m_unshown;
+  std::string m_footer;
+};
+
+}  // namespace proctor

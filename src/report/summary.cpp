@@ -1,0 +1,156 @@
+#include "report/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "report/failures.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_most_cases = 20;
+constexpr size_t k_most_errors = 10;
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string labelled(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<8}{}\n", label, printable_line(text));
+}
+
+std::string case_lines(const TestRecord& test, bool repeated, const Terminal& terminal) {
+  auto cases = test.cases(repeated);
+  if (!has_inner_cases(test, cases)) {
+    return "";
+  }
+  std::erase_if(cases, [](const CaseResult& result) { return !is_failure(result.outcome); });
+  std::string text;
+  for (size_t i = 0; i < std::min(cases.size(), k_most_cases); ++i) {
+    text += fmt::format("  {}{}\n", terminal.paint(cases[i].outcome, 8),
+                        printable_line(cases[i].id + "  (" + cases[i].reason + ")"));
+  }
+  return cases.size() > k_most_cases ? text + fmt::format("  and {} more\n", cases.size() - k_most_cases)
+                                     : text;
+}
+
+std::string error_lines(const TestRecord& test) {
+  const auto groups = failures_by_error(test);
+  std::string text;
+  for (size_t i = 0; i < std::min(groups.size(), k_most_errors); ++i) {
+    text += labelled(fmt::format("{} x", groups[i].size()), describe_failure(*groups[i].front()));
+    text += groups.size() > 1 ? labelled("", groups[i].front()->log) : "";
+  }
+  return groups.size() > k_most_errors
+             ? text + fmt::format("  and {} more errors\n", groups.size() - k_most_errors)
+             : text;
+}
+
+std::string failure_block(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
+                          const SummaryOptions& options) {
+  const Terminal& terminal = options.terminal;
+  const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
+  const std::string tries =
+      !repeated && test.attempts.size() > 1 ? ", " + counted(test.attempts.size(), "attempt") : "";
+  std::string text = fmt::format("{}  {}  {}  ({}{})\n", terminal.paint(test.result.outcome),
+                                 stage.header.name, terminal.paint(printable_line(test.id), Colour::bold),
+                                 repeated ? repeat_tally(test) : printable_line(test.result.reason), tries);
+  text += repeated ? error_lines(test) : "";
+  text += case_lines(test, repeated, terminal);
+  if (const Attempt* attempt = test.telling_attempt()) {
+    for (const std::string_view line : lines(attempt->tail)) {
+      text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
+    }
+    text += labelled("log:", attempt->log);
+  }
+  auto command = options.program;
+  std::ranges::move(repeat_arguments(run, stage, test), std::back_inserter(command));
+  return text + labelled("repeat:", quote_words(command)) + "\n";
+}
+
+std::string remark_on(const TestRecord& test, bool repeated) {
+  const TestResult& result = test.result;
+  if (repeated && test.attempts.size() > 1) {
+    return repeat_tally(test);
+  }
+  if (result.outcome == Outcome::flaky) {
+    return fmt::format("passed on attempt {}, after {}", test.attempts.size(),
+                       describe_failure(*test.telling_attempt()));
+  }
+  if (result.outcome == Outcome::xpassed && result.waiver) {
+    return fmt::format("expected to fail; its waiver at {} may go", to_string(result.waiver->where));
+  }
+  return result.reason;
+}
+
+// What did not fail the run, but should not go unseen.
+void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
+                 const SummaryOptions& options, Rows& rows) {
+  const Outcome outcome = test.result.outcome;
+  const bool repeated = run.header.repeat > 0;
+  const auto add = [&](std::string label, const std::string& remark) {
+    rows.push_back({std::move(label), stage.header.name,
+                    printable_line(test.id + (remark.empty() ? "" : "  (" + remark + ")"))});
+  };
+  const bool notable =
+      (outcome >= Outcome::flaky || repeated) && !test.attempts.empty() && !is_failure(outcome);
+  if (!test.running.empty()) {
+    add("running", "");
+  } else if (notable || options.every_test) {
+    add(options.terminal.paint(outcome), remark_on(test, repeated));
+  }
+  std::vector<std::string> leaks;
+  for (const Attempt& attempt : test.attempts) {
+    leaks.insert(leaks.end(), attempt.leaks.begin(), attempt.leaks.end());
+  }
+  if (!leaks.empty()) {
+    add(options.terminal.paint("leak", Colour::yellow), "left running, now ended: " + join_some(leaks, 4));
+  }
+}
+
+std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
+  const RunHeader& header = run.header;
+  std::string text =
+      fmt::format("Run {} {}{}: {}\n", header.id, terminal.paint(run.end.verdict),
+                  run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
+                  describe(run.tally()));
+  if (!run.end.reason.empty()) {
+    text += "Reason: " + printable_line(run.end.reason) + "\n";
+  }
+  if (!run.full()) {
+    text += fmt::format("This is a partial run ({}).\n", join(header.partial_flags, ", "));
+  }
+  if (header.gpus_declared) {
+    text += "Its GPUs were declared by --inventory, not probed.\n";
+  }
+  if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware); lacking > 0) {
+    text += fmt::format("This machine cannot serve {}; --here runs only those that it can.\n",
+                        counted(static_cast<size_t>(lacking), "stage"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string format_summary(const RunRecord& run, const SummaryOptions& options) {
+  std::string text;
+  Rows remarks;
+  Rows stages;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      text += is_failure(test.result.outcome) ? failure_block(run, stage, test, options) : "";
+      add_remarks(run, stage, test, options, remarks);
+    }
+    const std::string tally =
+        stage.verdict == Verdict::not_run && !stage.reason.empty() ? "" : describe(stage.tally());
+    stages.push_back(
+        {options.terminal.paint(stage.verdict), stage.header.name,
+         tally + (tally.empty() || stage.reason.empty() ? "" : "; ") + printable_line(stage.reason)});
+  }
+  text += remarks.empty() ? "" : format_table(remarks) + "\n";
+  return text + "Stages\n" + format_table(stages, "  ") + "\n" + verdict_lines(run, options.terminal);
+}
+
+}  // namespace proctor

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "base/http_client.hpp"
+#include "catalog/config.hpp"
+#include "run/record.hpp"
+
+namespace proctor {
+
+inline constexpr const char* k_webhook_secret_variable = "PROCTOR_WEBHOOK_SECRET";
+
+// How long to wait before attempt `made + 1`; nothing when another attempt would not help.
+std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int made, const WebhookPolicy& policy);
+
+// Posts a run's events in order from a thread of its own, so that no test waits for the receiver.
+class Webhook final : public Listener {
+ public:
+  // An empty secret leaves the deliveries unsigned.
+  Webhook(std::string url, std::string secret, WebhookPolicy policy);
+  ~Webhook() override;
+
+  void on_event(const Event& event, const RunRecord& record) override;
+  // The same delivery, with the same id, as the run made when it finished.
+  void send_result(const RunRecord& record);
+
+  // Waits for the result's delivery, which holds all that the earlier ones said and so alone decides. On
+  // success, returns how many of those were lost. Gives up when `give_up` says so.
+  Result<size_t> finish(const std::function<bool()>& give_up);
+
+ private:
+  struct Delivery {
+    std::string event;
+    std::string id;
+    std::string body;
+  };
+
+  void enqueue(const RunRecord& record, const char* event, size_t sequence, std::optional<size_t> stage);
+  void deliver_all();
+  Result<> deliver(const Delivery& delivery, int attempts);
+  bool sleep(Seconds duration);
+
+  std::string m_url;
+  std::string m_secret;
+  WebhookPolicy m_policy;
+  size_t m_sequence = 0;
+
+  std::mutex m_mutex;
+  std::condition_variable m_changed;
+  std::deque<Delivery> m_queue;
+  std::optional<Seconds> m_result_queued;  // when
+  std::optional<Result<>> m_result;
+  size_t m_lost = 0;
+  std::atomic<bool> m_abandon = false;
+  std::thread m_thread;
+};
+
+}  // namespace proctor

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "plan/waiver_match.hpp"
+#include "run/outcome.hpp"
+
+namespace proctor {
+
+// One pytest test inside an entry.
+struct CaseResult {
+  std::string id;
+  Outcome outcome = Outcome::not_run;
+  Seconds duration{};
+  std::string reason;
+  std::optional<AppliedWaiver> waiver;
+};
+
+struct Metric {
+  std::string name;
+  double value = 0;
+  std::string unit;
+};
+
+// One execution of a test, before its waiver is applied. `not_run` means that the machinery failed, which
+// says nothing about the test.
+struct Attempt {
+  int number = 0;  // from 1
+  Outcome outcome = Outcome::not_run;
+  bool ran = true;     // false when the test does not exist or could not be loaded
+  std::string reason;  // "exit 1"
+  std::string error;   // the line of a failure's output that says most
+  std::string tail;    // the end of the output, for an attempt that did not pass
+  std::string log;
+  Seconds started{};  // after the run's start
+  Seconds duration{};
+  std::vector<int> gpus;
+  std::vector<std::string> leaks;
+  std::vector<CaseResult> cases;
+  std::vector<Metric> metrics;
+};
+
+}  // namespace proctor

@@ -1,0 +1,96 @@
+// The stored form of events. These keys are in users' stores: add to them, never rename.
+
+#include "run/events.hpp"
+
+#include "base/json.hpp"
+#include "run/attempt_fields.hpp"
+
+namespace proctor {
+
+void fields(const auto& visit, TestRef& test) {
+  visit("stage", test.stage);
+  visit("test", test.test);
+}
+
+void fields(const auto& visit, StageHeader& stage) {
+  visit("name", stage.name);
+  visit("group", stage.group);
+  visit("gpu", stage.gpu);
+  visit("gpus", stage.gpus);
+  visit("nodes", stage.nodes);
+  visit("step", stage.step);
+  visit("disabled", stage.disabled);
+  visit("gates", stage.gates);
+  visit("tests", stage.tests);
+}
+
+void fields(const auto& visit, RunStarted& event) {
+  visit("run", event.run.id);
+  visit("token", event.run.token);
+  visit("project", event.run.project);
+  visit("commit", event.run.commit);
+  visit("dirty", event.run.dirty);
+  visit("started_ms", event.run.started);
+  visit("partial_flags", event.run.partial_flags);
+  visit("repeat_flags", event.run.repeat_flags);
+  visit("repeat", event.run.repeat);
+  visit("gpus_declared", event.run.gpus_declared);
+  visit("gpus", event.run.gpus);
+  visit("gpu_indices", event.run.gpu_indices);
+  visit("stages", event.stages);
+}
+
+void fields(const auto& visit, AttemptStarted& event) {
+  fields(visit, event.test);
+  visit("number", event.number);
+  visit("started_s", event.started);
+  visit("log", event.log);
+  visit("gpus", event.gpus);
+}
+
+void fields(const auto& visit, OutputSeen& event) {
+  fields(visit, event.test);
+  visit("text", event.text);
+}
+
+void fields(const auto& visit, AttemptFinished& event) {
+  fields(visit, event.test);
+  fields(visit, event.attempt);
+}
+
+void fields(const auto& visit, TestFinished& event) {
+  fields(visit, event.test);
+  visit("outcome", event.result.outcome);
+  visit("reason", event.result.reason);
+  visit("waiver", event.result.waiver);
+  visit("reused_from", event.result.reused_from);
+  visit("key", event.result.key);
+}
+
+void fields(const auto& visit, StageFinished& event) {
+  visit("stage", event.stage);
+  visit("verdict", event.verdict);
+  visit("reason", event.reason);
+  visit("lacks_hardware", event.lacks_hardware);
+}
+
+void fields(const auto& visit, Notice& event) {
+  visit("text", event.text);
+}
+
+void fields(const auto& visit, RunFinished& event) {
+  visit("verdict", event.verdict);
+  visit("duration_s", event.duration);
+  visit("reason", event.reason);
+  visit("sources_changed", event.sources_changed);
+}
+
+std::string encode(const Event& event) {
+  return encode_variant(event);
+}
+
+std::optional<Event> decode_event(std::string_view text) {
+  return decode_variant<Event>(text);
+}
+
+}  // namespace proctor

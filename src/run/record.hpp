@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "run/events.hpp"
+
+namespace proctor {
+
+using Tally = std::map<Outcome, size_t>;
+
+struct TestRecord {
+  std::string id;
+  bool finished = false;
+  TestResult result;  // not_run until it has finished
+  std::vector<Attempt> attempts;
+  std::vector<AttemptStarted> running;
+
+  Seconds duration() const;
+  // The attempt that a report should show: the last that failed, else the last.
+  const Attempt* telling_attempt() const;
+  // Over all attempts, each case once.
+  std::vector<CaseResult> cases(bool repeated) const;
+};
+
+struct StageRecord {
+  StageHeader header;
+  bool finished = false;
+  Verdict verdict = Verdict::not_run;
+  std::string reason;
+  bool lacks_hardware = false;
+  std::vector<TestRecord> tests;
+
+  Tally tally() const;
+};
+
+// A run as far as its events have come.
+struct RunRecord {
+  RunHeader header;
+  std::vector<StageRecord> stages;
+  std::vector<std::string> notices;
+  RunFinished end{.verdict = Verdict::running};
+
+  // False, changing nothing, for an event that names no test or stage of this run.
+  bool apply(const Event& event);
+
+  const TestRecord& test(TestRef ref) const { return stages[ref.stage].tests[ref.test]; }
+  bool full() const { return header.partial_flags.empty(); }
+  Tally tally() const;
+};
+
+// Receives each event, together with the record that already includes it.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void on_event(const Event& event, const RunRecord& record) = 0;
+  // Several times a second while the run goes on.
+  virtual void on_tick(const RunRecord& /*record*/) {}
+};
+
+}  // namespace proctor

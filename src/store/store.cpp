@@ -1,0 +1,218 @@
+#include "store/store.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "run/rules.hpp"
+#include "store/results.hpp"
+#include "store/schema.hpp"
+
+namespace proctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t k_places_per_run = std::int64_t{1} << 32U;
+
+std::string database_path(const std::string& folder) {
+  return folder + "/store.db";
+}
+
+Descriptor lock_file(const std::string& path, int operation) {
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (file && ::flock(file.get(), operation) != 0) {
+    file.reset();
+  }
+  return file;
+}
+
+std::vector<RunId> ids_of(Query query) {
+  std::vector<RunId> ids;
+  while (query.next()) {
+    ids.push_back(query.integer(0));
+  }
+  return ids;
+}
+
+}  // namespace
+
+Store::Store(std::string folder, std::unique_ptr<Database> database)
+    : m_folder(std::move(folder)), m_database(std::move(database)) {}
+Store::Store(Store&&) noexcept = default;
+Store::~Store() = default;
+
+template <typename Work>
+auto Store::guarded(const Work& work) -> Result<decltype(work())> {
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return {};
+    } else {
+      return work();
+    }
+  } catch (const std::exception& error) {
+    return fail(fmt::format("cannot use the store {}: {}. PROCTOR_STATE names another folder for it",
+                            database_path(m_folder), error.what()));
+  }
+}
+
+bool Store::exists(const std::string& folder) {
+  return ::access(database_path(folder).c_str(), F_OK) == 0;
+}
+
+Result<Store> Store::open(const std::string& folder) {
+  Store store(folder, nullptr);
+  const auto opened = store.guarded([&] {
+    if (fs::create_directories(folder)) {
+      // Without it, the store would be an uncommitted change of the project's.
+      (void)write_file_atomically(folder + "/.gitignore", "*\n");
+    }
+    // SQLite does not wait for another process while it switches a new file's journal mode.
+    const Descriptor opening = lock_file(folder + "/open.lock", LOCK_EX);
+    store.m_database = std::make_unique<Database>(database_path(folder));
+    migrate(*store.m_database);
+    store.close_abandoned_runs();
+  });
+  if (!opened) {
+    return fail(opened.error().message);
+  }
+  return store;
+}
+
+std::string Store::log_folder(RunId run) const {
+  return fmt::format("{}/runs/{}", m_folder, run);
+}
+
+void Store::close_abandoned_runs() {
+  for (const RunId run : ids_of(m_database->query("SELECT id FROM runs WHERE verdict = 'running'"))) {
+    const Descriptor lock(::open((log_folder(run) + "/.alive").c_str(), O_RDONLY | O_CLOEXEC));
+    if (lock && ::flock(lock.get(), LOCK_SH | LOCK_NB) != 0) {
+      continue;
+    }
+    m_database->transaction([&] {
+      auto record = replay(run);
+      if (!record) {
+        m_database->run("DELETE FROM runs WHERE id = ?", run);
+      } else if (record->end.verdict == Verdict::running) {
+        std::vector<std::string> events;
+        std::ranges::transform(close_abandoned(*record), std::back_inserter(events),
+                               [](const Event& event) { return encode(event); });
+        write(run, events, &*record);
+      }
+    });
+  }
+}
+
+Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
+  return guarded([&] {
+    RunId run = 0;
+    // Locked before the commit, so that nobody sees the run without its sign of life.
+    m_database->transaction([&] {
+      m_database->run(
+          "INSERT INTO runs (started_ms, commit_id, dirty, is_full, verdict) VALUES (?, ?, ?, ?, 'running')",
+          std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty ? 1 : 0,
+          full ? 1 : 0);
+      run = ids_of(m_database->query("SELECT last_insert_rowid()")).at(0);
+      fs::remove_all(log_folder(run));  // left by a store that was deleted
+      fs::create_directories(log_folder(run));
+      m_alive = lock_file(log_folder(run) + "/.alive", LOCK_EX | LOCK_NB);
+      if (!m_alive) {
+        throw DatabaseError("cannot lock a file in it: " + system_error_text());
+      }
+    });
+    return run;
+  });
+}
+
+void Store::write(RunId run, const std::vector<std::string>& events, const RunRecord* finished) {
+  std::int64_t place =
+      ids_of(m_database->query(
+                 "SELECT coalesce((SELECT max(place) FROM events WHERE place >= ?1 AND place < ?2), ?1)",
+                 run * k_places_per_run, (run + 1) * k_places_per_run))
+          .at(0);
+  for (const std::string& event : events) {
+    m_database->run("INSERT INTO events VALUES (?, ?)", ++place, event);
+  }
+  if (finished != nullptr) {
+    index_results(*m_database, *finished);
+  }
+}
+
+Result<> Store::append(RunId run, const std::vector<std::string>& events, const RunRecord* finished) {
+  return guarded([&] { m_database->transaction([&] { write(run, events, finished); }); });
+}
+
+std::optional<RunRecord> Store::replay(RunId run) {
+  std::optional<RunRecord> record;
+  if (run <= 0 || run >= k_places_per_run / 4) {
+    return record;
+  }
+  for (Query row = m_database->query("SELECT body FROM events WHERE place >= ? AND place < ? ORDER BY place",
+                                     run * k_places_per_run, (run + 1) * k_places_per_run);
+       row.next();) {
+    const auto event = decode_event(row.text(0));
+    if (!event || !(record ? *record : record.emplace()).apply(*event)) {
+      throw DatabaseError(fmt::format("run {} is damaged", run));
+    }
+  }
+  return record;
+}
+
+Result<std::optional<RunRecord>> Store::load(RunId run) {
+  return guarded([&] { return replay(run); });
+}
+
+Result<std::vector<RunSummary>> Store::runs(size_t most) {
+  return guarded([&] { return select_runs(*m_database, most); });
+}
+
+Result<std::vector<std::string>> Store::test_names() {
+  return guarded([&] { return select_test_names(*m_database); });
+}
+
+Result<std::vector<PastResult>> Store::history(const std::string& test, size_t most) {
+  return guarded([&] { return select_history(*m_database, test, most); });
+}
+
+Result<Habits> Store::habits() {
+  return guarded([&] { return select_habits(*m_database); });
+}
+
+Result<std::optional<RunId>> Store::proof(const std::string& key, std::optional<RunId> within) {
+  return guarded([&] { return select_proof(*m_database, key, within); });
+}
+
+Result<Pruned> Store::prune(const KeepPolicy& keep) {
+  return guarded([&] {
+    const auto beyond = [&](int kept, int with_logs) {
+      return ids_of(
+          m_database->query("SELECT id FROM (SELECT * FROM runs ORDER BY id DESC LIMIT -1 OFFSET ?) "
+                            "WHERE verdict <> 'running' AND has_logs >= ?",
+                            kept, with_logs));
+    };
+    Pruned pruned;
+    for (const RunId run : beyond(keep.runs, 0)) {
+      fs::remove_all(log_folder(run));
+      m_database->transaction([&] {
+        forget_results(*m_database, run);
+        m_database->run("DELETE FROM events WHERE place >= ? AND place < ?", run * k_places_per_run,
+                        (run + 1) * k_places_per_run);
+        m_database->run("DELETE FROM runs WHERE id = ?", run);
+      });
+      ++pruned.runs;
+    }
+    for (const RunId run : beyond(keep.logs, 1)) {
+      fs::remove_all(log_folder(run));
+      m_database->run("UPDATE runs SET has_logs = 0 WHERE id = ?", run);
+      ++pruned.logs;
+    }
+    return pruned;
+  });
+}
+
+}  // namespace proctor

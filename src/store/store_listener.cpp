@@ -1,0 +1,33 @@
+#include "store/store_listener.hpp"
+
+namespace proctor {
+
+void StoreListener::on_event(const Event& event, const RunRecord& record) {
+  if (std::holds_alternative<OutputSeen>(event)) {
+    return;
+  }
+  m_pending.push_back(encode(event));
+  const auto* finished = std::get_if<TestFinished>(&event);
+  const bool is_result = finished != nullptr && !record.test(finished->test).attempts.empty();
+  if ((is_result && !m_trouble) || std::holds_alternative<RunStarted>(event) ||
+      std::holds_alternative<RunFinished>(event)) {
+    commit(record);
+  }
+}
+
+void StoreListener::on_tick(const RunRecord& record) {
+  if (!m_pending.empty()) {
+    commit(record);
+  }
+}
+
+void StoreListener::commit(const RunRecord& record) {
+  const auto written =
+      m_store.append(record.header.id, m_pending, record.end.verdict == Verdict::running ? nullptr : &record);
+  m_trouble = written ? std::nullopt : std::optional(written.error());
+  if (written) {
+    m_pending.clear();
+  }
+}
+
+}  // namespace proctor
