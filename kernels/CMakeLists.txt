@@ -1,5 +1,5 @@
 # The bundled GPU suite. It builds on its own, or as a part of Proctor.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(proctor_kernels LANGUAGES CXX)
 
 option(PROCTOR_WERROR "Treat warnings as errors" OFF)

@@ -57,6 +57,7 @@ void DeviceMemory::Release::operator()(std::byte* data) const {
   int previous = device;
   cudaGetDevice(&previous);
   cudaSetDevice(device);
+  cudaDeviceSynchronize();  // queued work may still use the memory
   cudaFree(data);
   cudaSetDevice(previous);
 }
