@@ -9,7 +9,7 @@
 namespace proctor {
 namespace {
 
-struct Bound {
+struct BoundOption {
   const Option* option;
   CLI::Option* parsed;
 };
@@ -22,7 +22,7 @@ class HelpFormatter final : public CLI::Formatter {
   }
 };
 
-void bind(CLI::App& app, const std::vector<Option>& options, std::vector<Bound>& bound) {
+void bind(CLI::App& app, const std::vector<Option>& options, std::vector<BoundOption>& bound) {
   for (const Option& option : options) {
     CLI::Option* parsed = nullptr;
     if (option.value.empty()) {
@@ -97,7 +97,7 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
   CLI::App app(program.summary, program.name);
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras()->require_subcommand(0, 1)->set_version_flag("--version", version);
-  std::vector<Bound> bound;
+  std::vector<BoundOption> bound;
   bind(app, program.options, bound);
   std::vector<CLI::App*> leaves;
   for (const CommandSyntax& command : commands) {

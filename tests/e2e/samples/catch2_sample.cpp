@@ -1,0 +1,57 @@
+// Tests for Proctor to run: awkward names, and every way of ending.
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "support/catch.hpp"
+
+TEST_CASE("passes") {
+  SUCCEED();
+}
+TEST_CASE("fails") {
+  FAIL("as planned");
+}
+TEST_CASE(R"(sizes 1, 2 [odd] "quoted" back\slash ~tilde)") {
+  SUCCEED();
+}
+TEST_CASE("a*b") {
+  SUCCEED();
+}
+TEST_CASE("pointer*") {
+  SUCCEED();
+}
+TEST_CASE("pointer to nothing") {
+  FAIL("selected by a star");
+}
+TEST_CASE("*both*") {
+  SUCCEED();
+}
+TEST_CASE("of both kinds") {
+  FAIL("selected by a star");
+}
+TEST_CASE("-dash") {
+  SUCCEED();
+}
+TEST_CASE("[bracket] first") {
+  SUCCEED();
+}
+TEST_CASE("hidden", "[.]") {
+  SUCCEED();
+}
+TEST_CASE("exits early") {
+  std::exit(0);
+}
+TEST_CASE("crashes") {
+  std::abort();
+}
+
+TEST_CASE("skips") {
+  std::puts("SKIPPED: no FP8 here");
+  std::exit(77);
+}
+
+TEST_CASE("fails 77 times") {
+  for (int i = 0; i < 77; ++i) {
+    FAIL_CHECK("once more");
+  }
+}
