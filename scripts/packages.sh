@@ -11,7 +11,7 @@ lint_packages=(
   'clang-format-16|clang-format-17|clang-format-18|clang-format-19'
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
 )
-bench_packages=(python3-yaml)
+bench_packages=(python3-yaml time)
 installed_packages=false
 
 is_installed() {

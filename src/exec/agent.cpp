@@ -27,17 +27,13 @@ class Agent {
         m_pytest(m_supervisor) {}
 
   void serve() {
-    while (const auto order = m_supervisor.next_order()) {
-      if (const auto* job = std::get_if<TestJob>(&*order)) {
+    // Any other order was meant for a job that had ended before it arrived.
+    while (auto order = m_supervisor.next_order()) {
+      auto* first = std::get_if<TestJob>(&*order);
+      for (auto job = first != nullptr ? std::optional(std::move(*first)) : std::nullopt; job;
+           job = m_pytest.announced_job()) {
         m_controller.send(encode(AgentReply(run(*job))));
-      } else if (std::holds_alternative<CancelJob>(*order) && m_pytest.alive()) {
-        m_pytest.kill();
-        m_marks.clear();
-        m_controller.send(encode(AgentReply(JobDone{.gpus_free = false})));
       }
-    }
-    if (m_pytest.alive()) {
-      m_pytest.kill();
     }
   }
 

@@ -55,7 +55,7 @@ using AgentOrder = std::variant<TestJob, NextJob, CancelJob>;
 
 struct JobDone {
   static constexpr const char* k_name = "done";
-  std::optional<Attempt> attempt;  // none when a worker was cancelled between tests
+  Attempt attempt;
   bool worker_ended = true;
   bool gpus_free = true;
 };

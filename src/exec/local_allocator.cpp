@@ -20,7 +20,10 @@ class LocalAllocator::LocalWorker final : public Worker {
   ~LocalWorker() override { m_agent.worker.reset(); }
 
   std::string run(const Assignment& assignment) override {
-    const AgentOrder order = m_jobs.make(assignment, m_claim, m_sm, std::exchange(m_first, false));
+    if (m_announced_log) {
+      return *m_announced_log;
+    }
+    const AgentOrder order = m_jobs.make(assignment, m_claim, m_sm, true);
     m_agent.channel.send(encode(order));
     return std::get<TestJob>(order).log;
   }
@@ -29,6 +32,7 @@ class LocalAllocator::LocalWorker final : public Worker {
     NextJob next;
     if (assignment) {
       next.job = m_jobs.make(*assignment, m_claim, m_sm, false);
+      m_announced_log = next.job->log;
     }
     m_agent.channel.send(encode(AgentOrder(std::move(next))));
   }
@@ -40,7 +44,7 @@ class LocalAllocator::LocalWorker final : public Worker {
   JobMaker& m_jobs;
   GpuPool::Claim m_claim;
   std::optional<int> m_sm;
-  bool m_first = true;
+  std::optional<std::string> m_announced_log;
 };
 
 LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace)
@@ -135,11 +139,7 @@ void LocalAllocator::read_reports(AgentProcess& agent, std::vector<Report>& repo
     if (!done.gpus_free) {
       m_pool.suspect(agent.devices);
     }
-    if (done.attempt) {
-      report(AttemptEnded{std::move(*done.attempt), done.worker_ended});
-    } else {
-      report(WorkerEnded{});
-    }
+    report(AttemptEnded{std::move(done.attempt), done.worker_ended});
   };
   while (const auto line = agent.channel.take_line()) {
     auto reply = decode_reply(*line);

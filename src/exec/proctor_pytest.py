@@ -2,6 +2,8 @@
 
 The agent decides everything; this side only does what needs pytest. Each message is one line of
 JSON, {"NAME": {...}}, on an inherited socket. Needs pytest 7 or later.
+
+PYTEST_DONT_REWRITE: there is no assertion here, and rewriting takes time at every start.
 """
 
 from __future__ import annotations
@@ -110,6 +112,7 @@ class Worker:
         self._link = link
         self._config = config
         self._folder = os.getcwd()
+        self._paths: dict[object, str] = {}
         self._items: dict[str, pytest.Item] = {}
         self._collectors: dict[str, str] = {}
         self._troubles: list[dict[str, str]] = []
@@ -119,7 +122,9 @@ class Worker:
     def _name(self, node: Any) -> str:
         """The node's id as a list writes it: from the runner's folder, wherever rootdir is."""
         _, separator, rest = node.nodeid.partition("::")
-        return f"{os.path.relpath(node.path, self._folder)}{separator}{rest}"
+        if node.path not in self._paths:
+            self._paths[node.path] = os.path.relpath(node.path, self._folder)
+        return f"{self._paths[node.path]}{separator}{rest}"
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         is_session = isinstance(collector, pytest.Session)

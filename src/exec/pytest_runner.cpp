@@ -193,7 +193,7 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
 
 // Empty when this process should end, in which case the controller gives the job to a new one.
 std::string PytestRunner::first_case_of_next_job() {
-  const auto next = m_shared ? m_supervisor.ask_for_next_job() : std::nullopt;
+  const auto& next = m_announced_job = m_shared ? m_supervisor.ask_for_next_job() : std::nullopt;
   if (!next) {
     return "";
   }
@@ -271,7 +271,7 @@ Attempt PytestRunner::run(const TestJob& job) {
     attempt.tail = m_supervisor.log().tail();
   }
   run_cases(job, *entry, *work, attempt);
-  if (m_process.alive() && (work->to_run.empty() || m_supervisor.cancelled())) {
+  if (m_process.alive() && (!m_announced || m_supervisor.cancelled())) {
     m_process.kill();  // no fixture is set up, or the run is being stopped
   }
   if (attempt.cases.empty()) {

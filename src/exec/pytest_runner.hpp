@@ -19,6 +19,7 @@ class PytestRunner {
   Attempt run(const TestJob& job);
   // Whether a process waits for the job that was announced.
   bool alive() const { return m_process.alive(); }
+  std::optional<TestJob> announced_job() const { return alive() ? m_announced_job : std::nullopt; }
   void kill() { m_process.kill(); }
 
  private:
@@ -43,6 +44,7 @@ class PytestRunner {
   PytestProcess m_process;
   bool m_shared = false;        // the process may take further entries
   bool m_among_others = false;  // and has collected more than one entry's files
+  std::optional<TestJob> m_announced_job;
   std::optional<Work> m_announced;
   std::set<std::string> m_deadly;  // paths whose collection has ended a shared process
 };

@@ -20,7 +20,7 @@ class Supervisor {
 
   explicit Supervisor(Channel& controller);
 
-  // Nothing when the controller is gone. Output of a process that lives on goes to the next attempt's log.
+  // Nothing when the controller is gone.
   std::optional<AgentOrder> next_order();
   // Nothing when the worker should end.
   std::optional<TestJob> ask_for_next_job();

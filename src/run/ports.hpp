@@ -25,7 +25,7 @@ struct Assignment {
 
 struct AttemptEnded {
   Attempt attempt;
-  // Then all that the worker started is gone too. Otherwise it waits for `run` or `cancel`.
+  // Then all that the worker started is gone too. Otherwise it goes on to the announced test.
   bool worker_ended = true;
 };
 // The test is about to end, and what the worker tears down depends on what it runs next.
@@ -33,7 +33,7 @@ struct NextWanted {};
 struct OutputArrived {
   std::string text;
 };
-// The worker is known to be gone, and its attempt, if it had one, has no result.
+// The worker is known to be gone, and its attempt has no result.
 struct WorkerEnded {
   std::string fault;
 };
@@ -50,7 +50,8 @@ class Worker {
 
   // Returns the path of the attempt's log.
   virtual std::string run(const Assignment& assignment) = 0;
-  // Answers NextWanted. The worker may still end instead; if it does not, `run` follows with the same test.
+  // Answers NextWanted. The worker may still end instead. If it does not, it starts the test without
+  // waiting for `run`, which follows only to learn the log's path.
   virtual void announce_next(const std::optional<Assignment>& assignment) = 0;
   // Leads to an AttemptEnded with `worker_ended`, or to a WorkerEnded.
   virtual void cancel() = 0;

@@ -224,12 +224,12 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   }
   slot.done.insert(job);
   slot.attempt = {assignment.test, assignment.attempt, now, slot.worker->run(assignment)};
-  std::ranges::transform(gpus, std::back_inserter(slot.attempt->gpus), &Gpu::index);
-  m_ledger.emit(*slot.attempt);
+  std::ranges::transform(gpus, std::back_inserter(slot.attempt.gpus), &Gpu::index);
+  m_ledger.emit(slot.attempt);
 }
 
 void Scheduler::end_attempt(Slot& slot, Attempt attempt) {
-  const AttemptStarted begun = *std::exchange(slot.attempt, std::nullopt);
+  const AttemptStarted& begun = slot.attempt;
   const StageDefinition& stage = *m_plan.stages[begun.test.stage].definition;
   attempt.number = begun.number;
   attempt.started = begun.started;
@@ -268,23 +268,18 @@ void Scheduler::promise_next(Slot& slot, Seconds now) {
 }
 
 void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
-  admit_tests();  // so that fail-fast trips before the worker goes on
   Slot& slot = m_slots.at(id);
   const auto next = std::exchange(slot.promised, std::nullopt);
-  const bool goes_on = next && !worker_ended && !m_flow.stop_reason();
-  if (next && !goes_on) {
-    give_back(*next, true);
-  }
+  m_queue.packer().vacate(slot.held);
   if (worker_ended) {
-    m_queue.packer().vacate(slot.held);
     m_slots.erase(id);
-  } else if (goes_on) {
-    m_queue.packer().vacate(slot.held);
-    slot.held.job = *next;
+    if (next) {
+      give_back(*next, true);
+    }
+  } else {
+    slot.held.job = next.value();
     m_queue.packer().occupy(slot.held, now);
     begin_attempt(slot, now);
-  } else if (!m_flow.stop_reason()) {
-    slot.worker->cancel();
   }
 }
 
@@ -301,17 +296,12 @@ void Scheduler::handle(const Report& report, Seconds now) {
                  },
                  [&](const NextWanted&) { promise_next(slot, now); },
                  [&](const OutputArrived& output) {
-                   if (slot.attempt) {
-                     m_ledger.emit(OutputSeen{slot.attempt->test, output.text});
-                   }
+                   m_ledger.emit(OutputSeen{slot.attempt.test, output.text});
                  },
                  [&](const WorkerEnded& ended) {
-                   if (slot.attempt) {
-                     end_attempt(slot,
-                                 {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
-                                  .reason = ended.fault,
-                                  .duration = now - slot.attempt->started});
-                   }
+                   end_attempt(slot, {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
+                                      .reason = ended.fault,
+                                      .duration = now - slot.attempt.started});
                    continue_or_close(report.worker, true, now);
                  },
              },

@@ -51,7 +51,7 @@ class Scheduler {
   struct Slot {
     std::unique_ptr<Worker> worker;
     Packer::Start held;
-    std::optional<AttemptStarted> attempt;
+    AttemptStarted attempt;
     std::optional<size_t> promised;
     std::set<size_t> done;
   };

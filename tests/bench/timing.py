@@ -1,0 +1,51 @@
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+PROCTOR = str(Path(__file__).resolve().parents[2] / "build/proctor")
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text if isinstance(text, str) else json.dumps(text))
+
+
+def commit(folder):
+    """In a checkout, Proctor also works out each result's key for reuse."""
+    for words in (["init"], ["add", "-A"], ["-c", "user.name=b", "-c", "user.email=b@b.invalid", "commit", "-mb"]):
+        subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
+
+
+def forget_runs(folder):
+    shutil.rmtree(folder / ".proctor", ignore_errors=True)
+
+
+def environment(folder):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PROCTOR_", "CUDA_"))}
+    return {**inherited, "PROCTOR_GPU_LOCKS": str(folder / "locks"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+def seconds(folder, words):
+    started = time.perf_counter()
+    subprocess.run(
+        words, cwd=folder, env=environment(folder), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
+def race(folder, commands, rounds):
+    """Median seconds of each command. They take turns, so that all meet the same noise."""
+    times = {name: [] for name in commands}
+    for _ in range(rounds + 1):
+        for name, words in commands.items():
+            times[name].append(seconds(folder, words))
+    medians = {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    first = next(iter(medians.values()))
+    for name, median in medians.items():
+        spread = f"{min(times[name][1:]):.3f} to {max(times[name][1:]):.3f}"
+        print(f"  {name:<22}{median:8.3f} s  {median / first:6.2f} x   ({spread})")
+    return medians
