@@ -2,6 +2,7 @@
 #include <cuda_runtime.h>
 
 #include <fstream>
+#include <latch>
 #include <map>
 
 #include "comm/collectives.hpp"
@@ -134,6 +135,36 @@ TEST_CASE("a team names the GPUs that are stuck when nobody is missing") {
       team.run("receive", unanswered),
       "receive did not finish within 0.5 s: every rank arrived, but it is stuck on the GPU of rank 0");
   CHECK(is_idle());
+}
+
+TEST_CASE("no rank aborts while another still waits for the missing one") {
+  constexpr int k_missing = 1;
+  const std::vector<Seconds> limits{Seconds(1), Seconds(0), Seconds(1.5)};
+  const ScratchPath scratch;
+  const Stopwatch stopwatch;
+  std::vector<Seconds> left_after(limits.size());
+  std::latch survivors(2);
+  const auto reports = on_rank_threads(3, [&](const Placement& placement) -> std::string {
+    const Buffer<float> buffer(4);
+    Team team(placement, placement.rank, scratch.path(), watchdog_limit());
+    if (placement.rank == k_missing) {
+      survivors.wait();
+      return "";
+    }
+    team.set_limit(limits[placement.rank]);
+    std::string report;
+    try {
+      team.run("all_reduce", [&](const Member& member) { all_reduce(member, buffer, buffer); });
+    } catch (const std::runtime_error& error) {
+      report = error.what();
+    }
+    left_after[placement.rank] = stopwatch.elapsed();
+    survivors.count_down();
+    return report;
+  });
+  CHECK(reports[0] == "all_reduce did not finish within 1 s: rank 1 never arrived");
+  CHECK(reports[2] == "all_reduce did not finish within 1.5 s: rank 1 never arrived");
+  CHECK(left_after[0].count() >= limits[2].count());
 }
 
 TEST_CASE("an expert that does not exist is refused") {

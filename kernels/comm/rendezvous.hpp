@@ -26,12 +26,12 @@ class Rendezvous {
 
   // All ranks enter the same operations in the same order.
   void enter_next_operation();
-  // The ranks that have not got as far as this one.
+  // The ranks that have not got as far as this one, in rising order.
   std::vector<int> absent() const;
 
   // Tells the others that this rank is alive but has stopped waiting for the current operation.
   void give_up() const;
-  // The ranks that have neither given up nor moved on.
+  // The ranks that have neither given up nor moved on, in rising order.
   std::vector<int> silent() const;
 
  private:

@@ -210,12 +210,19 @@ std::vector<int> Team::busy_ranks() const {
 std::string Team::blame() const {
   if (m_rendezvous) {
     m_rendezvous->give_up();
-    if (const std::vector<int> absent = m_rendezvous->absent(); !absent.empty()) {
+    const std::vector<int> absent = m_rendezvous->absent();
+    // Even with the culprit known, the others get to time out first. The abort that follows would reach them
+    // as a network error, or release their collective with garbage in it.
+    std::vector<int> silent;
+    const auto all_answered = [&] {
+      silent = m_rendezvous->silent();
+      return std::includes(absent.begin(), absent.end(), silent.begin(), silent.end());
+    };
+    poll_until(all_answered, std::min(m_limit, k_roll_call), k_file_poll);
+    if (!absent.empty()) {
       return name_ranks(absent) + " never arrived";
     }
-    std::vector<int> silent;
-    if (!poll_until([&] { return (silent = m_rendezvous->silent()).empty(); }, std::min(m_limit, k_roll_call),
-                    k_file_poll)) {
+    if (!silent.empty()) {
       return name_ranks(silent) + " arrived, then fell silent";
     }
   }
