@@ -38,13 +38,23 @@ build() {
   cmake --build "$folder" --target kernels_for_gpus --parallel "$(nproc)" || exit 2
 }
 
-# One a line. With none in sight it is GPU 0, whose tests will then fail with CUDA's own error.
-list_gpus() {
+# Sets `gpus`, one a line. With none in sight it is GPU 0, whose tests will then fail with CUDA's own error.
+find_gpus() {
+  listing=
   if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
-    echo "$CUDA_VISIBLE_DEVICES" | tr , '\n'
-  else
-    nvidia-smi --query-gpu=index --format=csv,noheader 2>/dev/null | grep -x '[0-9][0-9]*' || echo 0
+    gpus=$(echo "$CUDA_VISIBLE_DEVICES" | tr , '\n')
+    return
   fi
+  # A GPU that has fallen off the bus is an error message in this list, and no test would miss it.
+  if command -v nvidia-smi >/dev/null; then
+    if ! listing=$(timeout -k 10 60 nvidia-smi --query-gpu=index --format=csv,noheader 2>&1) ||
+      echo "$listing" | grep -q 'Unable to determine the device handle'; then
+      echo "FAILED   nvidia-smi cannot list every GPU"
+      echo "$listing" | sed 's/^/         /'
+      failed=$((failed + 1))
+    fi
+  fi
+  gpus=$(echo "$listing" | grep -x '[0-9][0-9]*' || echo 0)
 }
 
 # usage: run_tests BINARY TAG GPUS GPU_COUNT
@@ -81,7 +91,7 @@ run() {
   mkdir -p "$folder/logs"
   passed=0 skipped=0 failed=0
   export CUDA_DEVICE_ORDER="${CUDA_DEVICE_ORDER:-PCI_BUS_ID}" # as nvidia-smi numbers them
-  gpus=$(list_gpus)
+  find_gpus
   for gpu in $gpus; do
     run_tests gpu '[gpu]' "$gpu" 1
   done

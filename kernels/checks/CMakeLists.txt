@@ -48,6 +48,13 @@ endforeach()
 
 include(PlantedFaults.cmake)
 
+set(offline ${CMAKE_CURRENT_SOURCE_DIR}/offline_with_gpus.sh)
+kernels_expect(offline_runs_on_each_gpu passes "on GPU 0 .*on GPU 1 .*on GPU 0,1 .*3 passed, 0 skipped, 0 failed"
+  ${offline} 0 0 1)
+kernels_expect(offline_fails_on_a_lost_gpu fails "cannot list every GPU.*1 passed, 0 skipped, 1 failed"
+  ${offline} 0 0 "Unable to determine the device handle for GPU1: Unknown Error")
+kernels_expect(offline_fails_on_a_failed_listing fails "cannot list every GPU" ${offline} 15 0)
+
 # CUDA_VISIBLE_DEVICES is empty in every check, so these hold on a machine with GPUs too.
 if(kernels_have_cuda)
   kernels_expect(granted_gpu_must_open fails "cudaGetDeviceCount failed: cudaError"

@@ -1,0 +1,18 @@
+#!/bin/sh
+# usage: offline_with_gpus.sh STATUS LINE...
+# Runs offline.sh where every test passes, and nvidia-smi prints the LINEs and exits with STATUS.
+set -eu
+mocks=$(mktemp -d)
+trap 'rm -r "$mocks"' EXIT
+
+mock() {
+  printf '#!/bin/sh\n%s\n' "$2" >"$mocks/$1"
+  chmod +x "$mocks/$1"
+}
+
+mock nvidia-smi "cat '$mocks/listing'; exit $1"
+shift
+printf '%s\n' "$@" >"$mocks/listing"
+mock cmake true
+mock gpu "case \$1 in --*) echo a_test ;; *) echo All tests passed ;; esac"
+PATH=$mocks:$PATH "$(dirname "$0")/../offline.sh" run "$mocks"
