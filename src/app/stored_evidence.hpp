@@ -22,7 +22,7 @@ class StoredEvidence final : public Evidence {
   StoredEvidence(const Plan& plan, const Inventory& inventory, std::string root, const SourceState& sources,
                  Store& store, ReuseRequest reuse);
 
-  std::string key(TestRef test) override;
+  std::string key(TestRef ref) override;
   std::optional<RunId> proof(TestRef test) override;
 
  private:

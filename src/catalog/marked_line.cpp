@@ -69,6 +69,9 @@ size_t closing_quote(std::string_view line, size_t open) {
 
 size_t end_of_name(std::string_view line, LineKind kind) {
   const auto brackets = closing_brackets(line);
+  const auto follows_space = [&](size_t at) {
+    return at > 0 && (is_blank(line[at - 1]) || line.substr(0, at).ends_with("\xC2\xA0"));
+  };
   for (size_t i = 0; i < line.size(); ++i) {
     const char c = line[i];
     if (c == '[' || c == '"' || c == '\'') {
@@ -76,11 +79,8 @@ size_t end_of_name(std::string_view line, LineKind kind) {
       i = close == k_none ? i : close;
     } else if (c == '\\') {
       ++i;
-    } else if (c == '#' && kind != LineKind::yaml_entry) {
-      return i;
-    } else if (c >= 'I' && c <= 'X' && i > 0 &&
-               (is_blank(line[i - 1]) || line.substr(0, i).ends_with("\xC2\xA0")) &&
-               starts_with_marker(line.substr(i), kind)) {
+    } else if ((c == '#' && kind != LineKind::yaml_entry) ||
+               (c >= 'I' && c <= 'X' && follows_space(i) && starts_with_marker(line.substr(i), kind))) {
       return i;
     }
   }

@@ -42,7 +42,8 @@ def test_a_retry_keeps_its_id_and_obeys_retry_after(project, receiver):
     assert receiver.events[3:] == ["stage.finished", "run.finished"]
 
 
-@pytest.mark.parametrize("entry, status, attempts, code", [("true", 500, 3, 3), ("false", 500, 3, 1), ("true", 404, 1, 3)])
+@pytest.mark.parametrize("entry, status, attempts, code", [
+    ("true", 500, 3, 3), ("false", 500, 3, 1), ("true", 404, 1, 3)])
 def test_an_undelivered_result_is_kept_and_can_be_sent_again(project, receiver, entry, status, attempts, code):
     project.config(webhook=QUICK)
     project.stage("CPU-A", entry)
