@@ -11,6 +11,7 @@ lint_packages=(
   'clang-format-16|clang-format-17|clang-format-18|clang-format-19'
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
 )
+slurm_packages=(munge slurm-client slurmctld slurmd)
 bench_packages=(python3-yaml time)
 installed_packages=false
 

@@ -10,6 +10,8 @@
 #include "app/interrupts.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "exec/gpu_lock.hpp"
+#include "exec/gpu_pool.hpp"
 #include "exec/job_maker.hpp"
 #include "exec/process_tree.hpp"
 #include "plan/hardware.hpp"
@@ -53,6 +55,28 @@ Result<GpuPool::Claim> await_gpus(GpuPool& pool, const StageDefinition& stage, c
 
 }  // namespace
 
+Command shell_for(const Project& project, const PlannedStage& stage) {
+  Command command = base_command(project.root, *stage.definition,
+                                 stage.tests.empty() ? Runner{} : *stage.tests.front().runner);
+  const std::string shell = environment_value("SHELL").value_or("");
+  command.words = {shell.empty() ? "/bin/sh" : shell};
+  return command;
+}
+
+Result<ExitStatus> run_in_foreground(const Command& command) {
+  catch_interrupts();
+  return spawn(command, {.group = Wiring::Group::ours}).map([](pid_t pid) {
+    int status = 0;
+    while (::waitpid(pid, &status, WNOHANG) == 0) {
+      if (last_interrupt() != SIGINT) {
+        ::kill(pid, SIGHUP);
+      }
+      ::usleep(50'000);
+    }
+    return ExitStatus::from_wait(status);
+  });
+}
+
 Result<ExitStatus> run_debug_shell(const Project& project, const Planning& planning, const Say& say) {
   const Plan& plan = planning.plan;
   const PlannedStage& stage = *std::ranges::find(plan.stages, false, &PlannedStage::only_needed);
@@ -65,10 +89,11 @@ Result<ExitStatus> run_debug_shell(const Project& project, const Planning& plann
   if (!claim) {
     return fail(claim.error().message);
   }
-  Command command = base_command(project.root, *stage.definition,
-                                 stage.tests.empty() ? Runner{} : *stage.tests.front().runner);
-  const std::string shell = environment_value("SHELL").value_or("");
-  command.words = {shell.empty() ? "/bin/sh" : shell};
+  std::vector<GpuInUse> marks;
+  for (const GrantedGpu& gpu : claim->gpus) {
+    marks.emplace_back(gpu.lock);
+  }
+  Command command = shell_for(project, stage);
   command.env.insert(claim->env.begin(), claim->env.end());
   for (const size_t need : stage.needs) {
     say(fmt::format("{} needs {}, which --debug does not run", stage.name, plan.stages[need].name));
@@ -77,18 +102,12 @@ Result<ExitStatus> run_debug_shell(const Project& project, const Planning& plann
                   stage.name, command.dir, command.env.at("CUDA_VISIBLE_DEVICES")));
   const auto earlier = descendants();
   adopt_orphans();
-  const auto pid = spawn(command, {.group = Wiring::Group::ours});
-  if (!pid) {
-    return fail(pid.error().message);
-  }
-  int status = 0;
-  while (::waitpid(*pid, &status, 0) < 0 && errno == EINTR) {
-  }
+  auto status = run_in_foreground(command);
   for (const pid_t leak : descendants({earlier.begin(), earlier.end()})) {
     say("ending what the shell left running: " + describe_process(leak));
     ::kill(leak, SIGKILL);
   }
-  return ExitStatus::from_wait(status);
+  return status;
 }
 
 }  // namespace proctor

@@ -35,6 +35,10 @@ int interrupt_count() {
   return g_count;
 }
 
+int last_interrupt() {
+  return g_signal;
+}
+
 std::string describe_interrupt() {
   return std::string("interrupted by SIG") + sigabbrev_np(g_signal);
 }

@@ -9,6 +9,8 @@ namespace proctor {
 void catch_interrupts();
 
 int interrupt_count();
+// SIGINT before there has been any.
+int last_interrupt();
 // "interrupted by SIGINT"
 std::string describe_interrupt();
 

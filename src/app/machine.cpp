@@ -20,6 +20,7 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
   } else {
     Probe probe = probe_gpus();
     inventory.gpus = std::move(probe.gpus);
+    inventory.trouble = probe.tool_missing ? "" : probe.trouble;
     if (!probe.trouble.empty() && (gpus_expected || !probe.tool_missing)) {
       diagnostics.warning(
           {}, probe.trouble +
@@ -58,9 +59,7 @@ void make_machine_stage(Catalog& catalog, const std::string& list, const std::ve
                         .facts = machine_facts(gpus),
                         .silence = catalog.config.hang.silence,
                         .retry = catalog.config.retry};
-  if (gpus.empty()) {
-    stage.facts["gpu"] = "na";  // an absent fact would satisfy every clause about the GPU
-  } else {
+  if (!gpus.empty()) {
     const GpuType* type = catalog.config.gpu_types.of_device(gpus.front().name);
     stage.further_scopes = {replace_all(stage.facts.at("gpu"), " ", "_")};
     if (type != nullptr) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/machine.hpp"
+#include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "exec/frameworks.hpp"
 #include "exec/git.hpp"
@@ -37,6 +38,9 @@ void check_entries(const Plan& plan, Diagnostics& diagnostics) {
       if (const auto words = entry_words(test.runner->kind, test.id); !words && !test.always_skipped()) {
         diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
                                                   to_string(test.runner->kind), words.error().message));
+      } else if (const auto mend = test.runner->kind == RunnerKind::command ? shell_operator_warning(test.id)
+                                                                            : std::nullopt) {
+        diagnostics.warning(test.where, *mend);
       }
     }
   }
@@ -108,7 +112,7 @@ std::optional<Planning> prepare_plan(const Project& project, const RunOptions& o
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
-  if (purpose == Purpose::run && !gpus_first &&
+  if (purpose == Purpose::run && !gpus_first && !local.on_slurm &&
       std::ranges::any_of(plan.stages,
                           [](const PlannedStage& stage) { return stage.definition->gpus > 0; })) {
     planning.inventory = load_inventory(std::nullopt, catalog.config.gpu_types, true, diagnostics);

@@ -58,7 +58,11 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
     diagnostics.error({},
                       "--list runs a list without a stage, so it contradicts the flags that select stages");
   }
-  if (options.high_priority) {
+  if (local.on_slurm && (local.list || local.inventory || options.selection.here)) {
+    diagnostics.error(
+        {}, "--here, --list and --inventory are about this machine, so they contradict --executor slurm");
+  }
+  if (options.high_priority && !local.on_slurm) {
     diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");
   }
 }

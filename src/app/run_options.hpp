@@ -28,6 +28,7 @@ struct LocalOptions {
   std::optional<std::string> base;
   std::optional<std::string> inventory;
   std::optional<std::string> list;
+  bool on_slurm = false;
 };
 
 std::vector<Option> bot_options(RunOptions& options);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/digest.hpp"
+#include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "exec/frameworks.hpp"
 #include "exec/job_maker.hpp"
@@ -38,7 +39,7 @@ std::string_view marker_of(const std::optional<AppliedWaiver>& waiver) {
 
 void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedTest& test,
                      const Config& config) {
-  text.add(stage.name, stage.gpu, stage.gpus, stage.nodes, stage.parallel,
+  text.add(stage.name, stage.gpu, stage.gpus, stage.nodes, stage.task_count(), stage.parallel,
            stage.silence.value_or(Seconds(0)).count());
   for (const auto& [name, value] : stage.env) {
     text.add("env", name, value);
@@ -57,7 +58,7 @@ void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedT
 }  // namespace
 
 StoredEvidence::StoredEvidence(const Plan& plan, const Inventory& inventory, std::string root,
-                               const SourceState& sources, Store& store, ReuseRequest reuse)
+                               const SourceState& sources, Store& store, const RunHeader& run)
     : m_plan(plan),
       m_inventory(inventory),
       m_root(std::move(root)),
@@ -65,7 +66,7 @@ StoredEvidence::StoredEvidence(const Plan& plan, const Inventory& inventory, std
                                        : fmt::format("{} {} {}", sources.commit, sources.tracked_changes,
                                                      sources.untracked_files)),
       m_store(store),
-      m_reuse(reuse) {}
+      m_run(run) {}
 
 std::string StoredEvidence::file_digest(const std::string& path) {
   struct stat file {};
@@ -92,13 +93,20 @@ std::string StoredEvidence::executable_digest(const PlannedStage& stage, const P
 }
 
 std::string StoredEvidence::key(TestRef ref) {
-  if (m_sources.empty()) {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  // On a cluster, an any-GPU stage may get another model each time.
+  const bool on_cluster = !m_run.journals.empty();
+  if (m_sources.empty() || (on_cluster && stage.definition->gpu == k_any_gpu)) {
     return "";
   }
-  const PlannedStage& stage = m_plan.stages[ref.stage];
   const PlannedTest& test = stage.tests[ref.test];
   KeyText text;
   text.add(m_sources, executable_digest(stage, test));
+  if (on_cluster) {
+    const JobOptions& job = stage.definition->slurm;
+    text.add("slurm", join(job.wrapper, "\n"), join(job.srun_options, "\n"),
+             stage.definition->gpu_type ? stage.definition->gpu_type->gres : "");
+  }
   add_definitions(text, *stage.definition, test, m_plan.catalog->config);
   std::set<std::pair<std::string, std::optional<int>>> devices;
   for (const Gpu& gpu : m_inventory.gpus) {
@@ -124,10 +132,9 @@ std::string StoredEvidence::key(TestRef ref) {
 
 // A store that cannot answer proves nothing, and the test simply runs.
 std::optional<RunId> StoredEvidence::proof(TestRef test) {
-  if (!m_reuse.wanted || m_sources.empty()) {
-    return std::nullopt;
-  }
-  return m_store.proof(key(test), m_reuse.from).value_or(std::nullopt);
+  const std::string wanted = m_run.reuse ? key(test) : "";
+  return wanted.empty() ? std::nullopt
+                        : m_store.proof(wanted, m_run.reuse_from, m_run.stamps).value_or(std::nullopt);
 }
 
 }  // namespace proctor

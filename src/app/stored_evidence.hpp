@@ -10,17 +10,12 @@
 
 namespace proctor {
 
-struct ReuseRequest {
-  bool wanted = false;
-  std::optional<RunId> from;
-};
-
 // A test's key is a digest of the sources, its stage's and runner's definitions, the waivers that reach
 // it, its floors, the GPUs' type and its executable. Outside git there are no keys.
 class StoredEvidence final : public Evidence {
  public:
   StoredEvidence(const Plan& plan, const Inventory& inventory, std::string root, const SourceState& sources,
-                 Store& store, ReuseRequest reuse);
+                 Store& store, const RunHeader& run);
 
   std::string key(TestRef ref) override;
   std::optional<RunId> proof(TestRef test) override;
@@ -34,7 +29,7 @@ class StoredEvidence final : public Evidence {
   std::string m_root;
   std::string m_sources;
   Store& m_store;
-  ReuseRequest m_reuse;
+  const RunHeader& m_run;
   std::map<std::string, std::string> m_digests;  // by a file's identity, size and times
 };
 

@@ -39,6 +39,19 @@ Result<std::vector<std::string>> split_words(std::string_view text) {
   return words;
 }
 
+std::optional<std::string> shell_operator_warning(std::string_view text) {
+  for (const std::string_view name : {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}) {
+    const std::string spaced = " " + std::string(name) + " ";
+    for (size_t at = text.find(spaced); at != std::string_view::npos; at = text.find(spaced, at + 1)) {
+      if (split_words(text.substr(0, at))) {  // no quote is open here
+        return "no shell runs this command, so '" + std::string(name) +
+               "' is a mere argument; write sh -c '...', or quote it";
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::string quote_word(std::string_view word) {
   const auto plain = [](char c) { return is_alphanumeric(c) || contains("_-+./:=,@%", {&c, 1}); };
   if (!word.empty() && std::ranges::all_of(word, plain)) {

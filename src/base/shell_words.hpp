@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@ namespace proctor {
 
 // Splits by the POSIX shell's quoting rules. Nothing is expanded and no operator is special.
 Result<std::vector<std::string>> split_words(std::string_view text);
+
+// For a command that holds an unquoted && or the like: that no shell will act on it, and the mend.
+std::optional<std::string> shell_operator_warning(std::string_view text);
 
 // Text that a shell, and `split_words`, reads back as exactly these words.
 std::string quote_word(std::string_view word);

@@ -206,6 +206,10 @@ void read_key(const YamlValue& value, Config& config) {
     std::ranges::transform(value.items(), std::back_inserter(config.floors), read_floor);
   } else if (key == "webhook") {
     config.webhook = read_webhook(value);
+  } else if (key == "slurm") {
+    config.cluster = read_cluster_config(value);
+  } else if (key == "launcher") {
+    config.launcher = read_launcher(value);
   } else if (key == "keep") {
     config.keep = read_keep(value);
   }
@@ -249,7 +253,7 @@ Config parse_config(const Source& source, Diagnostics& diagnostics) {
   const YamlValue root(*document, source, diagnostics);
   if (root.has_only({"version", "project", "test_lists", "waives", "stages", "durations", "runners", "retry",
                      "gpu_types", "changes", "hang", "gpu_release_s", "share_gpus_with", "floors", "webhook",
-                     "keep"})) {
+                     "keep", "slurm", "launcher"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, config);

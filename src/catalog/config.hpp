@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "catalog/cluster_config.hpp"
 #include "catalog/gpu_types.hpp"
 #include "catalog/source.hpp"
 
@@ -99,6 +100,8 @@ struct Config {
   std::vector<Floor> floors;
   WebhookPolicy webhook;
   KeepPolicy keep;
+  ClusterConfig cluster;
+  Launcher launcher;
 };
 
 Config parse_config(const Source& source, Diagnostics& diagnostics);

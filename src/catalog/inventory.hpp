@@ -26,6 +26,7 @@ struct Gpu {
 struct Inventory {
   std::vector<Gpu> gpus;
   bool declared = false;
+  std::string trouble;  // with probing them
 };
 
 Inventory parse_inventory(const Source& source, Diagnostics& diagnostics);

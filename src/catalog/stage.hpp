@@ -18,6 +18,9 @@ enum class Phase { pre_merge, post_merge };
 
 std::string_view to_string(Phase phase);
 
+// How many processes each test of a multi-node stage is.
+enum class Tasks { per_gpu, per_node, once };
+
 struct Need {
   std::string name;
   Location where;
@@ -38,6 +41,8 @@ struct StageDefinition {
   bool known_gpu_type = true;
   int gpus = 1;  // over all nodes
   int nodes = 1;
+  Tasks tasks = Tasks::per_gpu;
+  bool has_launcher = false;   // that reaches this many nodes without Slurm
   std::string backend;         // empty for all
   std::optional<Phase> phase;  // none for a list that is run without a stage
   bool on_demand = false;
@@ -49,12 +54,13 @@ struct StageDefinition {
   std::optional<Seconds> silence;
   RetryPolicy retry;
   bool parallel = true;
-  std::map<std::string, std::string> slurm;
+  JobOptions slurm;
   std::optional<std::string> disabled;
 
   bool is_step() const { return !step.empty(); }
   bool is_multi_gpu() const { return gpus > 1; }
   int shard_count() const { return shards.value_or(1); }
+  int task_count() const;
   // `shard` counts from 0.
   std::string stage_name(int shard) const;
 };

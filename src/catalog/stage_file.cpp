@@ -44,9 +44,21 @@ void read_phase(const YamlValue& value, StageDefinition& stage) {
   }
 }
 
+void read_tasks(const YamlValue& value, StageDefinition& stage) {
+  const std::vector<std::string> names{"per_gpu", "per_node", "once"};
+  const auto name = value.text();
+  if (const auto found = std::ranges::find(names, name); found != names.end()) {
+    stage.tasks = static_cast<Tasks>(found - names.begin());
+  } else if (name) {
+    value.error(fmt::format("unknown value '{}' of 'tasks'{}", *name, suggestion(*name, names)));
+  }
+}
+
 void read_disabled(const YamlValue& value, StageDefinition& stage) {
-  if (const auto reason = value.text(); reason && lower(*reason) != "false") {
-    stage.disabled = lower(*reason) == "true" ? "no reason given" : *reason;
+  const auto reason = value.text();
+  const std::string word = lower(reason.value_or("no"));
+  if (word != "false" && word != "no" && word != "off") {
+    stage.disabled = word == "true" || word == "yes" || word == "on" ? "no reason given" : *reason;
   }
 }
 
@@ -86,7 +98,9 @@ void read_key(const YamlValue& value, StageDefinition& stage) {
   } else if (key == "parallel") {
     assign(stage.parallel, value.boolean());
   } else if (key == "slurm") {
-    read_pairs(value, stage.slurm);
+    stage.slurm = read_job_options(value, stage.slurm);
+  } else if (key == "tasks") {
+    read_tasks(value, stage);
   } else if (key == "disabled") {
     read_disabled(value, stage);
   }
@@ -125,9 +139,9 @@ void check_work(const YamlValue& value, const std::string& name) {
 }
 
 std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& config) {
-  if (!value.has_only({"name", "list", "run", "shards", "needs", "gpu", "gpus", "nodes", "backend", "phase",
-                       "on_demand", "facts", "env", "timeout_s", "silence_s", "retry", "parallel", "slurm",
-                       "disabled"})) {
+  if (!value.has_only({"name",      "list",    "run",      "shards",    "needs", "gpu",     "gpus",
+                       "nodes",     "backend", "phase",    "on_demand", "facts", "env",     "timeout_s",
+                       "silence_s", "retry",   "parallel", "slurm",     "tasks", "disabled"})) {
     return std::nullopt;
   }
   const auto name_value = value.require("name");
@@ -145,12 +159,17 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   StageDefinition stage = stage_from_name(*name);
   stage.where = value.where();
   stage.retry = config.retry;
+  stage.slurm = config.cluster.job;
+  if (value.find("run")) {
+    stage.tasks = Tasks::once;
+  }
   stage.silence = config.hang.silence;
   for (const YamlValue& field : value.fields()) {
     read_key(field, stage);
   }
   read_hardware(value, config.gpu_types, stage);
   check_work(value, *name);
+  stage.has_launcher = stage.nodes <= config.launcher.nodes;
   return stage;
 }
 

@@ -42,6 +42,13 @@ std::string StageDefinition::stage_name(int shard) const {
   return shards ? name + "-" + std::to_string(shard + 1) : name;
 }
 
+int StageDefinition::task_count() const {
+  if (nodes == 1 || tasks == Tasks::once) {
+    return 1;
+  }
+  return tasks == Tasks::per_gpu ? std::max(gpus, nodes) : nodes;
+}
+
 StageDefinition stage_from_name(const std::string& name) {
   StageDefinition stage{.name = name, .gpu = name.substr(0, name.find('-'))};
   // Keywords include their dashes, and the last one may be the dash before a shard number.

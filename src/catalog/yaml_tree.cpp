@@ -50,6 +50,12 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
+    const std::string_view written =
+        std::string_view(m_source.text).substr(std::min<size_t>(mark.pos, m_source.text.size()));
+    if (written.starts_with('!') && !written.starts_with("!!")) {
+      m_diagnostics.error(m_source.at(mark.line + 1),
+                          "YAML drops a leading '!' and the word that it starts; put the value in quotes");
+    }
     YamlNode* node = make(Kind::scalar, mark);
     node->text = value;
     close(Open{node, anchor, {.nodes = 1 + value.size() / k_scalar_bytes_per_node}}, mark);

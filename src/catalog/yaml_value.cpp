@@ -107,6 +107,14 @@ std::vector<std::string> YamlValue::texts() const {
 std::vector<std::string> YamlValue::command() const {
   std::vector<std::string> words;
   if (is(Kind::scalar)) {
+    if (contains(trim(m_node->text), "\n")) {
+      error(
+          fmt::format("'{}' is one command, and no shell runs it; for several lines write [sh, -ec, "
+                      "\"...\"], or a script",
+                      m_key));
+    } else if (const auto mend = shell_operator_warning(m_node->text)) {
+      m_diagnostics->warning(where(), *mend);
+    }
     auto split_up = split_words(m_node->text);
     if (!split_up) {
       error(split_up.error().message);

@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "cli/subcommand.hpp"
-#include "exec/agent.hpp"
+#include "exec/internal_programs.hpp"
 
 namespace proctor {
 namespace {
@@ -60,9 +60,8 @@ int main(int argc, char** argv) {
   try {
     normalise_inheritance();
     const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
-    if (arguments == std::vector<std::string>{k_agent_argument}) {
-      serve_as_agent();
-      return 0;
+    if (const auto code = run_internal_program(arguments)) {
+      return *code;
     }
     return static_cast<int>(run_command_line(argc > 0 ? argv[0] : "proctor", arguments));
   } catch (const std::exception& error) {

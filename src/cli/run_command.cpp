@@ -6,6 +6,7 @@
 #include "app/debug_shell.hpp"
 #include "app/local_run.hpp"
 #include "app/past_runs.hpp"
+#include "app/slurm_run.hpp"
 #include "base/encoding.hpp"
 #include "cli/run_reports.hpp"
 #include "report/plan_text.hpp"
@@ -24,10 +25,14 @@ class RunCommand final : public Subcommand {
     options.push_back(count_option("-j,--jobs",
                                    "Tests at once (default: one for each core, and all that the GPUs hold)",
                                    k_most_jobs, m_setup.jobs));
-    options.push_back({"--executor", "local", "Where tests run", [](const std::string& name) {
-                         return name == "local" ? Result<>{}
-                                                : fail("takes 'local', the only executor of this release");
+    options.push_back({"--executor", "local|slurm", "Where tests run", [this](const std::string& name) {
+                         m_local.on_slurm = name == "slurm";
+                         return name == "local" || name == "slurm"
+                                    ? Result<>{}
+                                    : fail("takes 'local' or 'slurm', not '" + name + "'");
                        }});
+    options.push_back(
+        text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", m_resume));
     m_reports.add_options(options);
     return {"run", "Run a selection of tests", options};
   }
@@ -37,7 +42,11 @@ class RunCommand final : public Subcommand {
     m_reports.check(diagnostics);
     find_reused_run(invocation.project, diagnostics);
     const auto planning =
-        prepare_plan(invocation.project, m_setup.options, m_local, Purpose::run, diagnostics);
+        m_resume ? plan_to_resume(invocation.project, diagnostics)
+                 : prepare_plan(invocation.project, m_setup.options, m_local, Purpose::run, diagnostics);
+    if (planning && m_local.on_slurm) {
+      check_slurm_run(invocation.project, *planning, m_setup.options, diagnostics);
+    }
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
@@ -50,6 +59,23 @@ class RunCommand final : public Subcommand {
   }
 
  private:
+  std::optional<Planning> plan_to_resume(const Project& project, Diagnostics& diagnostics) {
+    const RunOptions& options = m_setup.options;
+    if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
+        options.reuse || options.disable_fail_fast || m_local.base || m_local.list || m_local.inventory) {
+      diagnostics.error({},
+                        "--resume goes on with the run's own selection and options; give it only -j and the "
+                        "flags for reports");
+    }
+    auto past = find_run(project, *m_resume);
+    if (!past) {
+      diagnostics.error({}, "--resume: " + past.error().message);
+      return std::nullopt;
+    }
+    m_local.on_slurm = true;
+    return replan(project, m_past.emplace(std::move(*past)), diagnostics);
+  }
+
   void find_reused_run(const Project& project, Diagnostics& diagnostics) {
     if (!m_setup.options.reuse_run) {
       return;
@@ -61,10 +87,12 @@ class RunCommand final : public Subcommand {
     }
   }
 
-  static ExitCode debug(const Invocation& invocation, const Planning& planning) {
-    const auto status = run_debug_shell(invocation.project, planning, [](const std::string& line) {
-      print_note("proctor: " + printable_line(line) + "\n");
-    });
+  ExitCode debug(const Invocation& invocation, const Planning& planning) const {
+    const auto status = m_local.on_slurm
+                            ? run_slurm_shell(invocation.project, planning, m_setup.options.high_priority)
+                            : run_debug_shell(invocation.project, planning, [](const std::string& line) {
+                                print_note("proctor: " + printable_line(line) + "\n");
+                              });
     if (!status) {
       return print_error(status.error().message, ExitCode::incomplete);
     }
@@ -79,13 +107,19 @@ class RunCommand final : public Subcommand {
       m_setup.repeat_flags.insert(m_setup.repeat_flags.end(),
                                   {"--inventory", std::filesystem::absolute(*m_local.inventory).string()});
     }
+    if (m_local.on_slurm) {
+      m_setup.repeat_flags = {"--executor", "slurm"};
+    }
+    m_setup.base = m_local.base;
     m_setup.outputs = m_reports.files();
     Progress progress(STDERR_FILENO);
     m_setup.listeners = {&progress};
     if (Webhook* webhook = m_reports.start_webhook(planning.catalog->config.webhook)) {
       m_setup.listeners.push_back(webhook);
     }
-    const auto finished = run_locally(invocation.project, planning, m_setup);
+    const auto finished =
+        m_local.on_slurm ? run_on_slurm(invocation.project, planning, m_setup, m_past ? &*m_past : nullptr)
+                         : run_locally(invocation.project, planning, m_setup);
     if (!finished) {
       return print_error(finished.error().message, ExitCode::incomplete);
     }
@@ -106,6 +140,8 @@ class RunCommand final : public Subcommand {
 
   RunSetup m_setup;
   LocalOptions m_local;
+  std::optional<std::string> m_resume;
+  std::optional<RunRecord> m_past;
   RunReports m_reports;
 };
 

@@ -4,12 +4,14 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "exec/gpu_lock.hpp"
 #include "exec/nvidia_smi.hpp"
 #include "exec/process_runner.hpp"
 #include "exec/process_tree.hpp"
 #include "exec/pytest_runner.hpp"
+#include "exec/rank_runner.hpp"
 
 namespace proctor {
 namespace {
@@ -40,11 +42,18 @@ class Agent {
  private:
   JobDone run(const TestJob& job) {
     for (size_t i = m_marks.size(); i < job.gpus.size(); ++i) {
-      m_marks.push_back(mark_gpu_in_use(job.gpus[i].lock));
+      m_marks.emplace_back(job.gpus[i].lock);
     }
     const Seconds started = steady_now();
-    Attempt attempt;
-    if (const auto begun = m_supervisor.begin_attempt(job); begun) {
+    JobDone done;
+    Attempt& attempt = done.attempt;
+    std::error_code ignored;  // whatever needs the folder reports it
+    if (!job.ranks.folder.empty()) {
+      std::filesystem::create_directories(job.ranks.folder, ignored);
+    }
+    if (const auto begun = m_supervisor.begin_attempt(job); begun && !job.ranks.launcher.empty()) {
+      done = run_on_ranks(m_supervisor, job);
+    } else if (begun) {
       attempt = job.kind == RunnerKind::pytest ? m_pytest.run(job) : m_processes.run(job);
     } else {
       attempt.reason = begun.error().message;
@@ -53,13 +62,17 @@ class Agent {
       }
     }
     attempt.duration = steady_now() - started;
-    JobDone done{.worker_ended = !m_pytest.alive()};
+    done.ticket = job.ticket;
+    done.worker_ended = !m_pytest.alive();
     if (done.worker_ended) {
-      done.gpus_free = await_release(job);
+      done.gpus_free =
+          await_release(job, attempt.outcome > Outcome::xpassed || m_supervisor.killed_something());
       m_marks.clear();
     }
     take_in_log(attempt);
-    done.attempt = std::move(attempt);
+    if (!job.ranks.folder.empty()) {
+      std::filesystem::remove_all(job.ranks.folder, ignored);
+    }
     return done;
   }
 
@@ -71,7 +84,7 @@ class Agent {
     if (attempt.outcome == Outcome::failed && attempt.error.empty()) {
       attempt.error = error_line(attempt.tail);
     }
-    if (!attempt.ran) {
+    if (!attempt.ran && !attempt.taints) {
       log.note(attempt.reason);
     }
     if (const auto closed = log.close(); !closed && attempt.outcome < Outcome::not_run) {
@@ -79,25 +92,30 @@ class Agent {
       attempt.reason = closed.error().message;
     }
     attempt.metrics = log.metrics();
-    attempt.leaks = m_supervisor.leaks();
+    std::ranges::copy(m_supervisor.leaks(), std::back_inserter(attempt.leaks));
   }
 
   // The driver frees a dead process's memory some time after the process is gone. Everything of ours is
   // dead by now, so a process that still runs is a stranger's, and there is no use in waiting for it.
-  bool await_release(const TestJob& job) {
-    if (!m_can_ask || std::ranges::all_of(job.gpus, &std::string::empty, &GrantedGpu::uuid)) {
+  bool await_release(const TestJob& job, bool ended_badly) {
+    if (m_unanswered >= k_most_unanswered_queries ||
+        std::ranges::all_of(job.gpus, &std::string::empty, &GrantedGpu::uuid)) {
       return true;
     }
     for (const Seconds deadline = steady_now() + job.gpu_release; !m_supervisor.cancelled();) {
       auto users = query_gpu_users(job.tolerated, m_supervisor.cancel_fd());
+      m_unanswered = users ? 0 : m_unanswered + 1;
+      if (m_unanswered >= k_most_unanswered_queries) {
+        break;
+      }
       if (!users) {
-        m_can_ask = false;
-        return true;
+        m_supervisor.pause(k_release_poll);
+        continue;
       }
       std::erase_if(*users, [&](const GpuUser& user) {
         return std::ranges::find(job.gpus, user.uuid, &GrantedGpu::uuid) == job.gpus.end();
       });
-      if (users->empty() && (!m_supervisor.killed_something() || memory_is_back(job))) {
+      if (users->empty() && (!ended_badly || memory_is_back(job))) {
         return true;
       }
       const bool only_strangers = !users->empty() && std::ranges::all_of(*users, is_running, &GpuUser::pid);
@@ -121,8 +139,8 @@ class Agent {
   Supervisor m_supervisor;
   ProcessRunner m_processes;
   PytestRunner m_pytest;
-  std::vector<Descriptor> m_marks;
-  bool m_can_ask = true;  // an nvidia-smi that fails or hangs is not tried after every test
+  std::vector<GpuInUse> m_marks;
+  int m_unanswered = 0;  // queries in a row
 };
 
 }  // namespace

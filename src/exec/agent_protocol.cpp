@@ -5,6 +5,30 @@
 
 namespace proctor {
 
+void fields(const auto& visit, Ticket& ticket) {
+  visit("stage", ticket.test.stage);
+  visit("test", ticket.test.test);
+  visit("attempt", ticket.attempt);
+}
+
+void fields(const auto& visit, JobPlan& plan) {
+  visit("version", plan.version);
+  visit("stage", plan.stage);
+  visit("nodes", plan.nodes);
+  visit("limit", plan.limit);
+  visit("limit_can_grow", plan.limit_can_grow);
+}
+
+void fields(const auto& visit, JobReady& ready) {
+  visit("node", ready.node);
+  visit("gpu", ready.gpu);
+  visit("sm", ready.sm);
+}
+
+void fields(const auto& /*visit*/, LeaveJob& /*leave*/) {}
+
+void fields(const auto& /*visit*/, JobLeft& /*left*/) {}
+
 void fields(const auto& visit, GrantedGpu& gpu) {
   visit("uuid", gpu.uuid);
   visit("idle_mib", gpu.idle_mib);
@@ -12,6 +36,7 @@ void fields(const auto& visit, GrantedGpu& gpu) {
 }
 
 void fields(const auto& visit, TestJob& job) {
+  fields(visit, job.ticket);
   visit("kind", job.kind);
   visit("id", job.id);
   visit("words", job.command.words);
@@ -23,6 +48,10 @@ void fields(const auto& visit, TestJob& job) {
   visit("diagnostic_s", job.hang.diagnostic_timeout);
   visit("log", job.log);
   visit("echo", job.echo);
+  visit("wrapped", job.wrapped);
+  visit("ranks", job.ranks.count);
+  visit("ranks_folder", job.ranks.folder);
+  visit("launcher", job.ranks.launcher);
   visit("gpus", job.gpus);
   visit("gpu_release", job.gpu_release);
   visit("tolerated", job.tolerated);
@@ -38,7 +67,9 @@ void fields(const auto& visit, NextJob& next) {
 void fields(const auto& /*visit*/, CancelJob& /*cancel*/) {}
 
 void fields(const auto& visit, JobDone& done) {
+  visit("ticket", done.ticket);
   visit("attempt", done.attempt);
+  visit("blamed_node", done.blamed_node);
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
 }

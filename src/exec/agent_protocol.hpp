@@ -1,6 +1,7 @@
 #pragma once
 
-// What the controlling process and an agent say to each other.
+// What the controlling process and an agent say to each other: over a socket, or in a cluster job through
+// files, whose format `k_journal_version` names.
 
 #include <optional>
 #include <string>
@@ -9,9 +10,24 @@
 
 #include "catalog/config.hpp"
 #include "exec/process.hpp"
-#include "run/attempt.hpp"
+#include "run/events.hpp"
 
 namespace proctor {
+
+inline constexpr int k_journal_version = 1;
+
+// Which attempt a job is. Attempt 0 is a preflight.
+struct Ticket {
+  TestRef test;
+  int attempt = 0;
+};
+
+// The processes of a multi-node test. Without a launcher there is one, which starts the others itself.
+struct Ranks {
+  int count = 1;
+  std::string folder;                 // that every node sees
+  std::vector<std::string> launcher;  // ends with proctor, as the nodes see it
+};
 
 struct GrantedGpu {
   std::string uuid;  // empty when nvidia-smi cannot be asked about it
@@ -23,6 +39,7 @@ struct GrantedGpu {
 struct TestJob {
   static constexpr const char* k_name = "job";
 
+  Ticket ticket;
   RunnerKind kind = RunnerKind::command;
   std::string id;
   Command command;  // the runner's words, folder and environment
@@ -30,6 +47,8 @@ struct TestJob {
   HangPolicy hang;
   std::string log;
   bool echo = false;
+  bool wrapped = false;  // a wrapper may not pass descriptors on
+  Ranks ranks;
 
   std::vector<GrantedGpu> gpus;
   Seconds gpu_release{};
@@ -51,11 +70,27 @@ struct CancelJob {
   static constexpr const char* k_name = "cancel";
 };
 
-using AgentOrder = std::variant<TestJob, NextJob, CancelJob>;
+// The first order of a cluster job, for a controller that resumes.
+struct JobPlan {
+  static constexpr const char* k_name = "plan";
+  int version = k_journal_version;
+  size_t stage = 0;
+  int nodes = 1;
+  Seconds limit{};
+  bool limit_can_grow = true;
+};
+
+struct LeaveJob {
+  static constexpr const char* k_name = "leave";
+};
+
+using AgentOrder = std::variant<TestJob, NextJob, CancelJob, JobPlan, LeaveJob>;
 
 struct JobDone {
   static constexpr const char* k_name = "done";
+  Ticket ticket;
   Attempt attempt;
+  std::string blamed_node;  // of the rank that failed first
   bool worker_ended = true;
   bool gpus_free = true;
 };
@@ -69,7 +104,19 @@ struct JobWantsNext {
   static constexpr const char* k_name = "wants_next";
 };
 
-using AgentReply = std::variant<JobDone, JobOutput, JobWantsNext>;
+// The first and last lines of a cluster job's journal.
+struct JobReady {
+  static constexpr const char* k_name = "ready";
+  std::string node;
+  std::string gpu;  // with `sm`, only where the stage leaves the type open
+  std::optional<int> sm;
+};
+
+struct JobLeft {
+  static constexpr const char* k_name = "left";
+};
+
+using AgentReply = std::variant<JobDone, JobOutput, JobWantsNext, JobReady, JobLeft>;
 
 std::string encode(const AgentOrder& order);
 std::string encode(const AgentReply& reply);

@@ -1,9 +1,13 @@
 #include "exec/channel.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include "base/files.hpp"
 
@@ -15,6 +19,23 @@ Result<std::pair<Channel, Descriptor>> Channel::open() {
     return fail("cannot make a socket: " + system_error_text());
   }
   return std::pair(Channel(Descriptor(ends[0])), Descriptor(ends[1]));
+}
+
+Result<Channel> Channel::listen(const std::string& path) {
+  // A socket's address holds only 107 bytes, so the folder is named through a descriptor.
+  const std::filesystem::path whole = path;
+  const Descriptor folder(::open(whole.parent_path().c_str(), O_PATH | O_CLOEXEC));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  ("/proc/self/fd/" + std::to_string(folder.get()) + "/" + whole.filename().string())
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  Channel channel{Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))};
+  if (::fchmod(channel.fd(), 0600) != 0 ||
+      ::bind(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::listen(channel.fd(), 1) != 0) {
+    return fail("cannot listen on '" + path + "': " + system_error_text());
+  }
+  channel.m_listening = true;
+  return channel;
 }
 
 void Channel::send(std::string line) const {
@@ -29,6 +50,13 @@ void Channel::send(std::string line) const {
 }
 
 void Channel::receive() {
+  if (m_listening) {
+    if (Descriptor connection(::accept4(fd(), nullptr, nullptr, SOCK_CLOEXEC)); connection) {
+      m_socket = std::move(connection);
+      m_listening = false;
+    }
+    return;
+  }
   std::array<char, 65536> buffer;
   const ssize_t count = ::recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (count > 0) {

@@ -17,6 +17,9 @@ class Channel {
   // Our channel, and the other end for a child.
   static Result<std::pair<Channel, Descriptor>> open();
 
+  // For a child that cannot inherit a descriptor: a channel that begins when someone connects to `path`.
+  static Result<Channel> listen(const std::string& path);
+
   // -1 once it is closed, which poll ignores.
   int fd() const { return m_socket.get(); }
   bool closed() const { return !m_socket; }
@@ -32,6 +35,7 @@ class Channel {
  private:
   Descriptor m_socket;
   std::string m_buffer;
+  bool m_listening = false;
 };
 
 }  // namespace proctor

@@ -16,6 +16,9 @@ namespace {
 
 constexpr off_t k_granted_byte = 0;
 constexpr off_t k_in_use_byte = 1;
+constexpr off_t k_next_byte = 2;
+// Above what shell scripts use for redirections.
+constexpr int k_lowest_inherited_fd = 100;
 
 struct flock byte_lock(short type, off_t byte) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
@@ -48,10 +51,11 @@ std::string gpu_lock_path(const Gpu& gpu) {
   return (std::filesystem::absolute(folder.empty() ? "/tmp/proctor-gpu-locks" : folder) / name).string();
 }
 
-Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path) {
+Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool next_in_line) {
   Descriptor file = open_shared(path);
   auto granted = byte_lock(F_WRLCK, k_granted_byte);
   auto in_use = byte_lock(F_WRLCK, k_in_use_byte);
+  in_use.l_len = next_in_line ? 1 : 2;
   if (file && ::fcntl(file.get(), F_OFD_SETLK, &granted) == 0 &&
       ::fcntl(file.get(), F_OFD_GETLK, &in_use) == 0) {
     return in_use.l_type == F_UNLCK ? std::optional(std::move(file)) : std::nullopt;
@@ -63,11 +67,22 @@ Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path) {
                           path, system_error_text(), k_gpu_locks_variable));
 }
 
-Descriptor mark_gpu_in_use(const std::string& path) {
+std::optional<Descriptor> try_line_up(const std::string& path) {
   Descriptor file = open_shared(path);
+  auto next = byte_lock(F_WRLCK, k_next_byte);
+  return ::fcntl(file.get(), F_OFD_SETLK, &next) == 0 ? std::optional(std::move(file)) : std::nullopt;
+}
+
+GpuInUse::GpuInUse(const std::string& path)
+    : m_file(::fcntl(open_shared(path).get(), F_DUPFD, k_lowest_inherited_fd)) {
   auto in_use = byte_lock(F_RDLCK, k_in_use_byte);
-  ::fcntl(file.get(), F_OFD_SETLK, &in_use);
-  return file;
+  ::fcntl(m_file.get(), F_OFD_SETLK, &in_use);
+}
+
+// Closing would not do while a process that cannot be killed holds a copy.
+GpuInUse::~GpuInUse() {
+  auto in_use = byte_lock(F_UNLCK, k_in_use_byte);
+  ::fcntl(m_file.get(), F_OFD_SETLK, &in_use);
 }
 
 }  // namespace proctor

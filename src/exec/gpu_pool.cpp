@@ -11,7 +11,8 @@
 namespace proctor {
 namespace {
 
-constexpr Seconds k_look_interval{1};
+constexpr Seconds k_look_interval{0.5};
+constexpr Seconds k_place_kept{0.5};
 
 }  // namespace
 
@@ -28,28 +29,75 @@ void GpuPool::suspect(const Devices& devices) {
   }
 }
 
+void GpuPool::vouch(const Devices& devices) {
+  for (size_t i = 0; i < m_states.size(); ++i) {
+    m_states[i].vouched = devices[i] ? steady_now() : m_states[i].vouched;
+  }
+}
+
+void GpuPool::expire() {
+  if (steady_now() - m_place_renewed > k_place_kept) {
+    m_places.clear();
+    m_lined_up.reset();
+  }
+}
+
+// For all of the GPUs or none, and for one claim at a time, so that two runs cannot wait for each other.
+void GpuPool::line_up(const Devices& devices) {
+  expire();
+  const bool has_none = m_lined_up.none();
+  for (size_t i = 0; has_none && i < m_states.size(); ++i) {
+    auto place = devices[i] ? try_line_up(gpu_lock_path(gpus()[i])) : Descriptor();
+    if (!place) {
+      m_places.clear();
+      return;
+    }
+    m_places.push_back(std::move(*place));
+  }
+  if (has_none || m_lined_up == devices) {
+    m_lined_up = devices;
+    m_place_renewed = steady_now();
+  }
+}
+
+// A query that fails leaves the last answer standing.
+void GpuPool::ask() {
+  if (m_unanswered >= k_most_unanswered_queries) {
+    return;
+  }
+  auto users = query_gpu_users(m_config.share_gpus_with);
+  m_unanswered = users ? 0 : m_unanswered + 1;
+  if (users) {
+    m_users = std::move(*users);
+    const auto used = query_used_memory();
+    for (size_t i = 0; i < m_states.size(); ++i) {
+      if (const auto mib = used.find(gpus()[i].uuid); m_states[i].suspect_since && mib != used.end()) {
+        m_states[i].idle_mib = mib->second;
+      }
+    }
+  }
+  m_last_look = steady_now();
+}
+
 // Called with the GPUs locked, so that a process on them is no other run's. One answer from nvidia-smi
 // serves all GPUs that were under suspicion when it was given.
 void GpuPool::look(const Devices& devices) {
+  for (size_t i = 0; i < m_states.size(); ++i) {
+    if (devices[i] && !m_states[i].suspect_since && steady_now() - m_states[i].vouched > k_look_interval) {
+      suspect(Devices().set(i));
+    }
+  }
   for (size_t i = 0; i < m_states.size(); ++i) {
     State& state = m_states[i];
     if (!devices[i] || !state.suspect_since) {
       continue;
     }
     if (m_last_look < state.suspect_since || steady_now() - *m_last_look > k_look_interval) {
-      m_users = query_gpu_users(m_config.share_gpus_with).value_or(std::vector<GpuUser>{});
-      const auto used = query_used_memory();
-      for (size_t other = 0; other < m_states.size(); ++other) {
-        const auto mib = used.find(gpus()[other].uuid);
-        if (m_states[other].suspect_since && mib != used.end()) {
-          m_states[other].idle_mib = mib->second;
-        }
-      }
-      m_last_look = steady_now();
+      ask();
     }
     const auto user = std::ranges::find(m_users, gpus()[i].uuid, &GpuUser::uuid);
     if (user == m_users.end()) {
-      state = {.idle_mib = state.idle_mib};
+      state = {.vouched = steady_now(), .idle_mib = state.idle_mib};
     } else {
       state.occupied_since = state.occupied_since.value_or(steady_now());
       state.occupant = fmt::format("{} (pid {})", user->name, user->pid);
@@ -64,11 +112,12 @@ tl::expected<GpuPool::Claim, Refusal> GpuPool::claim(const Devices& devices) {
       continue;
     }
     const Devices one = Devices().set(i);
-    auto lock = try_lock_gpu(gpu_lock_path(gpus()[i]));
+    auto lock = try_lock_gpu(gpu_lock_path(gpus()[i]), m_lined_up[i]);
     if (!lock) {
       return tl::unexpected(Refusal{one, one, lock.error().message});
     }
     if (!*lock) {
+      line_up(devices);
       suspect(one);
       m_states[i].occupied_since.reset();
       return tl::unexpected(
@@ -78,6 +127,10 @@ tl::expected<GpuPool::Claim, Refusal> GpuPool::claim(const Devices& devices) {
                               gpus()[i].index)});
     }
     claim.locks.push_back(std::move(**lock));
+  }
+  if ((m_lined_up & ~devices).none()) {
+    m_places.clear();
+    m_lined_up.reset();
   }
   look(devices);
   std::vector<std::string> tokens;

@@ -27,15 +27,22 @@ class GpuPool {
   tl::expected<Claim, Refusal> claim(const Devices& devices);
   // They are looked at again before they are next granted.
   void suspect(const Devices& devices);
+  // They have just been seen to be free.
+  void vouch(const Devices& devices);
+  // Gives up a place in line that no claim has renewed.
+  void expire();
 
  private:
   struct State {
     std::optional<Seconds> suspect_since;  // none while it is known to be free
+    Seconds vouched{};
     std::optional<Seconds> occupied_since;
     std::string occupant;
     std::optional<long long> idle_mib;
   };
 
+  void line_up(const Devices& devices);
+  void ask();
   void look(const Devices& devices);
 
   Inventory m_inventory;
@@ -43,6 +50,10 @@ class GpuPool {
   std::vector<State> m_states;
   std::optional<Seconds> m_last_look;
   std::vector<GpuUser> m_users;
+  int m_unanswered = 0;
+  Devices m_lined_up;
+  std::vector<Descriptor> m_places;
+  Seconds m_place_renewed{};
 };
 
 }  // namespace proctor

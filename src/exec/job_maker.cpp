@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/digest.hpp"
+#include "base/shell_words.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -44,32 +46,57 @@ const std::vector<std::string>& JobMaker::companions(const StageDefinition& stag
   return found->second;
 }
 
-TestJob JobMaker::make(const Assignment& assignment, const GpuPool::Claim& claim, std::optional<int> sm,
-                       bool first) {
-  const PlannedStage& stage = m_plan.stages[assignment.test.stage];
-  const PlannedTest& test = stage.tests[assignment.test.test];
+TestJob JobMaker::placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
+                         const Placement& placement) const {
   const Config& config = m_plan.catalog->config;
-  TestJob job{.kind = test.runner->kind,
-              .id = test.id,
-              .command = base_command(m_workspace.root, *stage.definition, *test.runner),
-              .timeout = test.timeout,
+  TestJob job{.kind = runner.kind,
+              .command = base_command(m_workspace.root, stage, runner),
               .hang = config.hang,
-              .log = fmt::format("{}/{}.{}-{}-{}.{}.log", m_workspace.logs, assignment.test.stage + 1,
-                                 assignment.test.test + 1, readable(stage.name, 60), readable(test.id, 60),
-                                 assignment.attempt),
+              .log = fmt::format("{}/{}.log", m_workspace.logs, name),
               .echo = m_workspace.echo,
-              .gpus = claim.gpus,
-              .gpu_release = config.gpu_release,
-              .settled_cases = assignment.settled_cases};
-  job.hang.silence = stage.definition->silence;
-  job.command.env.insert(claim.env.begin(), claim.env.end());
-  if (!claim.gpus.empty()) {
+              .wrapped = !placement.wrapper.empty(),
+              .ranks = placement.ranks,
+              .gpus = placement.gpus,
+              .gpu_release = config.gpu_release};
+  job.hang.silence = stage.silence;
+  job.command.words.insert(job.command.words.begin(), placement.wrapper.begin(), placement.wrapper.end());
+  job.command.env.insert(placement.env.begin(), placement.env.end());
+  if (!placement.gpus.empty()) {
     job.tolerated = config.share_gpus_with;
   }
+  if (!job.ranks.folder.empty()) {
+    job.ranks.folder += "/ranks-" + random_token();
+    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.folder + "/rendezvous";
+    job.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(job.ranks.count);
+    job.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
+  }
+  return job;
+}
+
+TestJob JobMaker::make_check(const std::string& name, const StageDefinition& stage,
+                             const std::vector<std::string>& words, Seconds timeout,
+                             const Placement& placement) const {
+  TestJob job = placed(name, stage, Runner{}, placement);
+  job.id = quote_words(words);
+  job.timeout = timeout;
+  job.echo = false;
+  return job;
+}
+
+TestJob JobMaker::make(const Assignment& assignment, const Placement& placement, bool first) {
+  const PlannedStage& stage = m_plan.stages[assignment.test.stage];
+  const PlannedTest& test = stage.tests[assignment.test.test];
+  const std::string name = fmt::format("{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1,
+                                       readable(stage.name, 60), readable(test.id, 60), assignment.attempt);
+  TestJob job = placed(name, *stage.definition, *test.runner, placement);
+  job.ticket = {assignment.test, assignment.attempt};
+  job.id = test.id;
+  job.timeout = test.timeout;
+  job.settled_cases = assignment.settled_cases;
   if (job.kind == RunnerKind::pytest) {
-    const WaiverTarget target = waiver_target(*stage.definition, stage.name, sm);
-    job.waivers = inner_waivers(m_plan.catalog->waivers, test.id, target);
-    if (first && test.may_share_process()) {
+    job.waivers = inner_waivers(m_plan.catalog->waivers, test.id,
+                                waiver_target(*stage.definition, stage.name, placement.sm));
+    if (first && test.may_share_process() && stage.definition->nodes == 1) {
       job.companions = companions(*stage.definition, *test.runner);
     }
   }

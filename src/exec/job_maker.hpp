@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "exec/gpu_pool.hpp"
+#include "exec/agent_protocol.hpp"
+#include "run/ports.hpp"
 
 namespace proctor {
 
@@ -12,6 +13,15 @@ struct Workspace {
   std::string root;  // of the project; absolute, like `logs`
   std::string logs;
   bool echo = false;
+};
+
+// What a job takes from the place where it runs.
+struct Placement {
+  Environment env;
+  std::vector<GrantedGpu> gpus;
+  std::optional<int> sm;
+  std::vector<std::string> wrapper;
+  Ranks ranks;  // with a folder, in which the job gets one of its own, for a multi-node stage
 };
 
 // The runner's words, the folder and the environment of a test, before it has GPUs.
@@ -23,9 +33,15 @@ class JobMaker {
   JobMaker(const Plan& plan, Workspace workspace) : m_plan(plan), m_workspace(std::move(workspace)) {}
 
   // `first` is the first job of its worker.
-  TestJob make(const Assignment& assignment, const GpuPool::Claim& claim, std::optional<int> sm, bool first);
+  TestJob make(const Assignment& assignment, const Placement& placement, bool first);
+  // A command that is no test of the plan, such as a preflight.
+  TestJob make_check(const std::string& name, const StageDefinition& stage,
+                     const std::vector<std::string>& words, Seconds timeout,
+                     const Placement& placement) const;
 
  private:
+  TestJob placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
+                 const Placement& placement) const;
   const std::vector<std::string>& companions(const StageDefinition& stage, const Runner& runner);
 
   const Plan& m_plan;

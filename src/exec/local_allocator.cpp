@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include "base/overloaded.hpp"
-#include "exec/agent.hpp"
+#include "base/text.hpp"
 #include "exec/process_tree.hpp"
 #include "plan/hardware.hpp"
 
@@ -15,15 +16,22 @@ namespace proctor {
 
 class LocalAllocator::LocalWorker final : public Worker {
  public:
-  LocalWorker(AgentProcess& agent, JobMaker& jobs, GpuPool::Claim claim, std::optional<int> sm)
-      : m_agent(agent), m_jobs(jobs), m_claim(std::move(claim)), m_sm(sm) {}
+  LocalWorker(PooledAgent& agent, JobMaker& jobs, Placement placement, std::vector<Descriptor> locks,
+              std::vector<Gpu> gpus)
+      : m_agent(agent),
+        m_jobs(jobs),
+        m_placement(std::move(placement)),
+        m_locks(std::move(locks)),
+        m_gpus(std::move(gpus)) {}
   ~LocalWorker() override { m_agent.worker.reset(); }
+
+  const std::vector<Gpu>& gpus() const override { return m_gpus; }
 
   std::string run(const Assignment& assignment) override {
     if (m_announced_log) {
       return *m_announced_log;
     }
-    const AgentOrder order = m_jobs.make(assignment, m_claim, m_sm, true);
+    const AgentOrder order = m_jobs.make(assignment, m_placement, true);
     m_agent.channel.send(encode(order));
     return std::get<TestJob>(order).log;
   }
@@ -31,7 +39,7 @@ class LocalAllocator::LocalWorker final : public Worker {
   void announce_next(const std::optional<Assignment>& assignment) override {
     NextJob next;
     if (assignment) {
-      next.job = m_jobs.make(*assignment, m_claim, m_sm, false);
+      next.job = m_jobs.make(*assignment, m_placement, false);
       m_announced_log = next.job->log;
     }
     m_agent.channel.send(encode(AgentOrder(std::move(next))));
@@ -40,57 +48,74 @@ class LocalAllocator::LocalWorker final : public Worker {
   void cancel() override { m_agent.channel.send(encode(AgentOrder(CancelJob{}))); }
 
  private:
-  AgentProcess& m_agent;
+  PooledAgent& m_agent;
   JobMaker& m_jobs;
-  GpuPool::Claim m_claim;
-  std::optional<int> m_sm;
+  Placement m_placement;
+  std::vector<Descriptor> m_locks;
+  std::vector<Gpu> m_gpus;
   std::optional<std::string> m_announced_log;
 };
 
 LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace)
-    : m_pool(std::move(inventory), plan.catalog->config), m_jobs(plan, std::move(workspace)) {
+    : m_plan(plan),
+      m_shared_folder(
+          (std::filesystem::path(workspace.root) / plan.catalog->config.cluster.journals).string()),
+      m_pool(std::move(inventory), plan.catalog->config),
+      m_jobs(plan, std::move(workspace)) {
   const auto earlier = descendants();
   m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
 }
 
 LocalAllocator::~LocalAllocator() {
-  for (AgentProcess& agent : m_agents) {
+  for (PooledAgent& agent : m_agents) {
     agent.channel.close();
   }
-  for (const AgentProcess& agent : m_agents) {
-    while (agent.pid != 0 && ::waitpid(agent.pid, nullptr, 0) < 0 && errno == EINTR) {
-    }
-  }
+  std::ranges::for_each(m_agents, stop_agent);
 }
 
 std::optional<std::string> LocalAllocator::shortfall(const StageDefinition& stage) const {
   return proctor::shortfall(stage, gpus());
 }
 
-Result<LocalAllocator::AgentProcess*> LocalAllocator::idle_agent() {
+Result<LocalAllocator::PooledAgent*> LocalAllocator::idle_agent() {
   const auto idle = std::ranges::find_if(
-      m_agents, [](const AgentProcess& agent) { return !agent.worker && agent.pid != 0; });
+      m_agents, [](const PooledAgent& agent) { return !agent.worker && agent.pid != 0; });
   if (idle != m_agents.end()) {
     return &*idle;
   }
-  auto ends = Channel::open();
-  if (!ends) {
-    return fail(ends.error().message);
-  }
-  // /proc/self/exe is this very program, even after a build step has replaced its file. In a session of its
-  // own, the agent is out of reach of the terminal's Ctrl-C, which is the scheduler's to act on.
-  const auto pid = spawn({{k_agent_name, k_agent_argument}},
-                         {Wiring::Group::own_session, {{ends->second.get(), k_agent_fd}}, "/proc/self/exe"});
-  if (!pid) {
-    return fail(pid.error().message);
-  }
-  m_spared.insert(*pid);
-  return &m_agents.emplace_back(AgentProcess{*pid, std::move(ends->first)});
+  return start_agent().map([&](AgentProcess&& agent) {
+    m_spared.insert(agent.pid);
+    return &m_agents.emplace_back(PooledAgent{std::move(agent)});
+  });
 }
 
-tl::expected<std::unique_ptr<Worker>, Refusal> LocalAllocator::grant(WorkerId id, const Devices& devices) {
-  auto claim = m_pool.claim(devices);
+Placement LocalAllocator::placement(const StageDefinition& stage, const GpuPool::Claim& claim) const {
+  Placement where{claim.env, claim.gpus};
+  if (stage.nodes == 1) {
+    return where;
+  }
+  // This machine's tokens mean nothing on the others.
+  where.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}};
+  where.ranks = {.count = stage.task_count(), .folder = m_shared_folder};
+  if (where.ranks.count > 1) {
+    const Config& config = m_plan.catalog->config;
+    for (const std::string& word : config.launcher.command) {
+      where.ranks.launcher.push_back(
+          replace_all(replace_all(replace_all(word, "{tasks}", std::to_string(where.ranks.count)), "{nodes}",
+                                  std::to_string(stage.nodes)),
+                      "{tasks_per_node}", std::to_string(where.ranks.count / stage.nodes)));
+    }
+    std::error_code ignored;
+    const std::string own = std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+    where.ranks.launcher.push_back(config.cluster.proctor.empty() ? replace_all(own, " (deleted)", "")
+                                                                  : config.cluster.proctor);
+  }
+  return where;
+}
+
+tl::expected<std::unique_ptr<Worker>, Refusal> LocalAllocator::grant(const GrantRequest& request) {
+  auto claim = m_pool.claim(request.devices);
   if (!claim) {
     return tl::unexpected(claim.error());
   }
@@ -98,21 +123,24 @@ tl::expected<std::unique_ptr<Worker>, Refusal> LocalAllocator::grant(WorkerId id
   if (!agent) {
     return tl::unexpected(Refusal{.reason = agent.error().message});
   }
-  (*agent)->worker = id;
-  (*agent)->devices = devices;
-  std::optional<int> sm;
-  for (size_t i = gpus().size(); i-- > 0;) {
-    sm = devices[i] ? gpus()[i].sm() : sm;
+  (*agent)->worker = request.id;
+  (*agent)->devices = request.devices;
+  std::vector<Gpu> granted;
+  for (size_t i = 0; i < gpus().size(); ++i) {
+    if (request.devices[i]) {
+      granted.push_back(gpus()[i]);
+    }
   }
-  return std::make_unique<LocalWorker>(**agent, m_jobs, std::move(*claim), sm);
+  Placement where = placement(*m_plan.stages[request.test.stage].definition, *claim);
+  where.sm = granted.empty() ? std::nullopt : granted.front().sm();
+  return std::make_unique<LocalWorker>(**agent, m_jobs, std::move(where), std::move(claim->locks),
+                                       std::move(granted));
 }
 
 // A dead agent's processes have become ours. Its test may be given to another only once they are gone.
-std::string LocalAllocator::bury(AgentProcess& agent) {
-  int status = 0;
-  while (::waitpid(agent.pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  m_spared.erase(std::exchange(agent.pid, 0));
+std::string LocalAllocator::bury(PooledAgent& agent) {
+  m_spared.erase(agent.pid);
+  const std::string ending = stop_agent(agent);
   const Seconds deadline = steady_now() + Seconds(10);
   for (auto orphans = descendants(m_spared); !orphans.empty() && steady_now() < deadline;
        orphans = descendants(m_spared)) {
@@ -125,10 +153,10 @@ std::string LocalAllocator::bury(AgentProcess& agent) {
     }
   }
   m_pool.suspect(agent.devices);
-  return "its worker was lost (" + to_string(ExitStatus::from_wait(status)) + ")";
+  return "its worker was lost (" + ending + ")";
 }
 
-void LocalAllocator::read_reports(AgentProcess& agent, std::vector<Report>& reports) {
+void LocalAllocator::read_reports(PooledAgent& agent, std::vector<Report>& reports) {
   agent.channel.receive();
   const auto report = [&](auto what) {
     if (agent.worker) {
@@ -136,7 +164,9 @@ void LocalAllocator::read_reports(AgentProcess& agent, std::vector<Report>& repo
     }
   };
   const auto on_done = [&](JobDone& done) {
-    if (!done.gpus_free) {
+    if (done.gpus_free) {
+      m_pool.vouch(agent.devices);
+    } else {
       m_pool.suspect(agent.devices);
     }
     report(AttemptEnded{std::move(done.attempt), done.worker_ended});
@@ -148,7 +178,7 @@ void LocalAllocator::read_reports(AgentProcess& agent, std::vector<Report>& repo
       break;
     }
     std::visit(Overloaded{on_done, [&](JobOutput& output) { report(OutputArrived{std::move(output.text)}); },
-                          [&](JobWantsNext&) { report(NextWanted{}); }},
+                          [&](JobWantsNext&) { report(NextWanted{}); }, [](auto&) {}},
                *reply);
   }
   if (agent.channel.closed()) {
@@ -157,14 +187,15 @@ void LocalAllocator::read_reports(AgentProcess& agent, std::vector<Report>& repo
 }
 
 std::vector<Report> LocalAllocator::wait(Seconds longest) {
+  m_pool.expire();
   std::vector<pollfd> watched;
-  for (const AgentProcess& agent : m_agents) {
+  for (const PooledAgent& agent : m_agents) {
     watched.push_back({agent.channel.fd(), POLLIN});
   }
   std::vector<Report> reports;
   if (::poll(watched.data(), watched.size(), poll_timeout(longest)) > 0) {
     auto polled = watched.begin();
-    for (AgentProcess& agent : m_agents) {
+    for (PooledAgent& agent : m_agents) {
       if ((polled++)->revents != 0) {
         read_reports(agent, reports);
       }

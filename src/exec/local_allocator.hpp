@@ -3,7 +3,8 @@
 #include <list>
 #include <set>
 
-#include "exec/channel.hpp"
+#include "exec/agent_process.hpp"
+#include "exec/gpu_pool.hpp"
 #include "exec/job_maker.hpp"
 #include "run/ports.hpp"
 
@@ -17,25 +18,27 @@ class LocalAllocator final : public Allocator {
 
   const std::vector<Gpu>& gpus() const override { return m_pool.gpus(); }
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
-  tl::expected<std::unique_ptr<Worker>, Refusal> grant(WorkerId id, const Devices& devices) override;
+  tl::expected<std::unique_ptr<Worker>, Refusal> grant(const GrantRequest& request) override;
   std::vector<Report> wait(Seconds longest) override;
 
  private:
-  struct AgentProcess {
-    pid_t pid = 0;
-    Channel channel;
+  struct PooledAgent : AgentProcess {
     std::optional<WorkerId> worker;
     Devices devices;
   };
   class LocalWorker;
 
-  Result<AgentProcess*> idle_agent();
-  void read_reports(AgentProcess& agent, std::vector<Report>& reports);
-  std::string bury(AgentProcess& agent);
+  Result<PooledAgent*> idle_agent();
+  void read_reports(PooledAgent& agent, std::vector<Report>& reports);
+  std::string bury(PooledAgent& agent);
 
+  Placement placement(const StageDefinition& stage, const GpuPool::Claim& claim) const;
+
+  const Plan& m_plan;
+  std::string m_shared_folder;
   GpuPool m_pool;
   JobMaker m_jobs;
-  std::list<AgentProcess> m_agents;
+  std::list<PooledAgent> m_agents;
   std::set<pid_t> m_spared;  // the living agents, and children that this process had before
 };
 

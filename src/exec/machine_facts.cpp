@@ -57,6 +57,7 @@ std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus) {
       {"is_remote", "false"},
   };
   if (gpus.empty()) {
+    facts["gpu"] = k_unknown;  // an absent fact would satisfy every clause about the GPU
     return facts;
   }
   const Gpu& gpu = gpus.front();

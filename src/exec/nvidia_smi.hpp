@@ -27,6 +27,9 @@ struct Probe {
 };
 Probe probe_gpus();
 
+// After this many failures in a row, nvidia-smi is no longer asked who uses the GPUs.
+inline constexpr int k_most_unanswered_queries = 3;
+
 struct GpuUser {
   std::string uuid;
   int pid = 0;

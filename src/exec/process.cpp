@@ -29,10 +29,12 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-void add_inherited(const Environment& overrides, std::vector<char*>& variables) {
+void add_inherited(const Command& command, std::vector<char*>& variables) {
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view name(*variable, std::strcspn(*variable, "="));
-    if (!overrides.contains(std::string(name)) && std::ranges::find(k_secrets, name) == k_secrets.end()) {
+    if (!command.env.contains(std::string(name)) &&
+        std::ranges::find(command.without, name) == command.without.end() &&
+        std::ranges::find(k_secrets, name) == k_secrets.end()) {
       variables.push_back(*variable);
     }
   }
@@ -119,7 +121,7 @@ Result<pid_t> spawn(const Command& command, const Wiring& wiring) {
     assignments.push_back(name + "=" + value);
   }
   auto variables = pointers_to(assignments);
-  add_inherited(command.env, variables);
+  add_inherited(command, variables);
   variables.push_back(nullptr);
   auto words = pointers_to(command.words);
   words.push_back(nullptr);

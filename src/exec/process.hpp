@@ -19,7 +19,8 @@ using Environment = std::map<std::string, std::string>;
 struct Command {
   std::vector<std::string> words;
   std::string dir = ".";
-  Environment env;  // on top of this process's own, from which Proctor's secrets are removed
+  Environment env;                   // on top of this process's own, from which Proctor's secrets are removed
+  std::vector<std::string> without;  // further variables to remove
 };
 
 struct Wiring {

@@ -1,7 +1,7 @@
 """Proctor's pytest plugin: collects once, then runs whichever test the agent names.
 
 The agent decides everything; this side only does what needs pytest. Each message is one line of
-JSON, {"NAME": {...}}, on an inherited socket. Needs pytest 7 or later.
+JSON, {"NAME": {...}}, on a socket. Needs pytest 7 or later.
 
 PYTEST_DONT_REWRITE: there is no assertion here, and rewriting takes time at every start.
 """
@@ -16,6 +16,7 @@ import signal
 import socket
 import sys
 import time
+import traceback
 from collections.abc import Generator
 from typing import Any, Callable
 
@@ -28,22 +29,31 @@ BROKEN_CONTEXT = re.compile(
 
 
 class Link:
-    def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self._socket = socket.socket(fileno=descriptor)
+    def __init__(self, address: str) -> None:
+        """`address` is an inherited descriptor's number, or a path to connect to."""
+        if address.isdigit():
+            self._socket = socket.socket(fileno=int(address))
+            self._socket.set_inheritable(False)
+        else:
+            folder = os.open(os.path.dirname(address), os.O_PATH)  # the whole path may be too long
+            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket.connect(f"/proc/self/fd/{folder}/{os.path.basename(address)}")
+            os.close(folder)
+        self._socket.settimeout(None)  # whatever default the project has set
         self._lines = self._socket.makefile("rb")
         self._pid = os.getpid()
-        # Tests may patch the json module.
+        # Tests patch all of these.
         self._dumps, self._loads = json.dumps, json.loads
+        self._getpid, self._sendall = os.getpid, self._socket.sendall
 
     def send(self, name: str, **body: object) -> None:
-        if os.getpid() != self._pid:  # a test forked, and the child came back here
+        if self._getpid() != self._pid:  # a test forked, and the child came back here
             os._exit(0)
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream is not None and not stream.closed:
                 stream.flush()
         line = self._dumps({name: body}, ensure_ascii=False) + "\n"
-        self._socket.sendall(line.encode("utf-8", "replace"))
+        self._sendall(line.encode("utf-8", "replace"))
 
     def receive(self) -> tuple[str, dict[str, Any]]:
         line = self._lines.readline()
@@ -82,9 +92,18 @@ def summary_of(report: Any) -> str:
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[2]).replace("Skipped: ", "", 1)
     crash = getattr(report.longrepr, "reprcrash", None)
-    lines = [line for line in report.longreprtext.splitlines() if line.startswith("E ")]
-    text = crash.message if crash else lines[-1][1:] if lines else report.longreprtext
-    return str(text).strip().partition("\n")[0][:400]
+    if crash:
+        return str(crash.message).strip().partition("\n")[0][:400]
+    lines = report.longreprtext.strip().splitlines() or [""]
+    return str(([line[1:] for line in lines if line.startswith("E ")] or lines)[-1]).strip()[:400]
+
+
+def is_from_shared_fixture(error: BaseException) -> bool:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        owner = frame.f_locals.get("self")
+        if type(owner).__name__ == "FixtureDef" and getattr(owner, "scope") != "function":
+            return True
+    return any(map(is_from_shared_fixture, getattr(error, "exceptions", ())))
 
 
 def outcome_of(reports: list[Any]) -> tuple[str, str]:
@@ -116,12 +135,17 @@ class Worker:
         self._items: dict[str, pytest.Item] = {}
         self._collectors: dict[str, str] = {}
         self._troubles: list[dict[str, str]] = []
+        self._deselected: list[str] = []
+        self._failed_in_shared = False
+        self._session: pytest.Session | None = None
         self._reports: list[Any] = []
         self._clock = time.perf_counter
 
     def _name(self, node: Any) -> str:
         """The node's id as a list writes it: from the runner's folder, wherever rootdir is."""
         _, separator, rest = node.nodeid.partition("::")
+        if not separator and isinstance(node, pytest.Item):  # a conftest has renamed it
+            separator, rest = "::", node.name
         if node.path not in self._paths:
             self._paths[node.path] = os.path.relpath(node.path, self._folder)
         return f"{self._paths[node.path]}{separator}{rest}"
@@ -151,26 +175,16 @@ class Worker:
         category, _, word = result.get_result()
         result.force_result((category, "", word))  # no progress letters in the log
 
-    def _select(self, cases: list[str], keywords: str = "", marks: str = "") -> None:
-        option = self._config.option
-        saved = option.keyword, option.markexpr
-        option.keyword, option.markexpr = keywords, marks
-        items = [self._items[name] for name in cases]
-        try:
-            filters: Any = self._config.pluginmanager.get_plugin("mark")
-            filters.pytest_collection_modifyitems(items=items, config=self._config)
-            self._link.send("selected", cases=[self._name(item) for item in items])
-        except pytest.UsageError as error:
-            self._link.send("selected", error=str(error))
-        finally:
-            option.keyword, option.markexpr = saved
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += map(self._name, items)
 
-    def _order(self) -> tuple[str, dict[str, Any]]:
-        while True:
-            name, body = self._link.receive()
-            if name != "select":
-                return name, body
-            self._select(**body)
+    def pytest_exception_interact(self, call: Any) -> None:
+        if call.when == "teardown" and is_from_shared_fixture(call.excinfo.value):
+            self._failed_in_shared = True
+
+    def pytest_unconfigure(self) -> None:
+        if self._session is not None and self._session.exitstatus == 0:
+            self._link.send("ended")
 
     def _is_spent(self) -> bool:
         failures = (report for report in self._reports if report.failed)
@@ -183,9 +197,10 @@ class Worker:
             if not ask:
                 return self._items.get(next)
             self._link.send("ask")
-            return self._items.get(self._order()[1].get("case", ""))
+            return self._items.get(self._link.receive()[1].get("case", ""))
 
         self._reports = []
+        self._failed_in_shared = False
         successor = Successor(find_next)
         started = self._clock()
         item = self._items[case]
@@ -193,18 +208,25 @@ class Worker:
         outcome, reason = outcome_of(self._reports)
         duration = self._clock() - started
         last = not successor or self._is_spent()
-        self._link.send("result", outcome=outcome, reason=reason, duration_s=duration, last=last)
+        self._link.send(
+            "result", outcome=outcome, reason=reason, duration_s=duration, last=last, shared=self._failed_in_shared
+        )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self._session = session
+        # Parameters can give two tests one id, and both must run.
+        counts: dict[str, int] = {}
         for item in session.items:
-            self._items.setdefault(self._name(item), item)
+            name = self._name(item)
+            counts[name] = counts.get(name, 0) + 1
+            self._items[name if counts[name] == 1 else f"{name} #{counts[name]}"] = item
         # A test that has to be killed leaves the stacks of its threads in the log.
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             faulthandler.register(signal.SIGTERM, file=2, chain=True)
-        self._link.send("collected", cases=list(self._items), troubles=self._troubles)
+        self._link.send("collected", cases=list(self._items), deselected=self._deselected, troubles=self._troubles)
         while True:
-            name, body = self._order()
+            name, body = self._link.receive()
             if name != "run":
                 break
             self._run(**body)
@@ -217,7 +239,7 @@ class Worker:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     # Proctor decides when to stop and what runs in parallel, whatever addopts says.
-    if "PROCTOR_PYTEST_FD" in os.environ:
+    if "PROCTOR_PYTEST_LINK" in os.environ:
         for name, value in {"maxfail": 0, "numprocesses": 0, "dist": "no", "lf": False}.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
@@ -225,8 +247,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    descriptor = os.environ.pop("PROCTOR_PYTEST_FD", None)  # a nested pytest must not find it
-    if descriptor is not None:
+    address = os.environ.pop("PROCTOR_PYTEST_LINK", None)  # a nested pytest must not find it
+    if address is not None:
         if int(pytest.__version__.split(".")[0]) < 7:
             raise pytest.UsageError(f"Proctor needs pytest 7 or later, not {pytest.__version__}")
-        config.pluginmanager.register(Worker(Link(int(descriptor)), config), "proctor-worker")
+        config.pluginmanager.register(Worker(Link(address), config), "proctor-worker")

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "plan/pytest_entry.hpp"
 
 namespace proctor {
 
@@ -35,20 +37,18 @@ struct Collecting {
 struct Collected {
   static constexpr const char* k_name = "collected";
   std::vector<std::string> cases;
+  std::vector<std::string> deselected;
   std::vector<CollectionTrouble> troubles;
   friend void fields(const auto& visit, Collected& said) {
     visit("cases", said.cases);
+    visit("deselected", said.deselected);
     visit("troubles", said.troubles);
   }
 };
-struct Selected {
-  static constexpr const char* k_name = "selected";
-  std::vector<std::string> cases;
-  std::string error;
-  friend void fields(const auto& visit, Selected& said) {
-    visit("cases", said.cases);
-    visit("error", said.error);
-  }
+// The session has finished well, and only the interpreter has yet to exit.
+struct Ended {
+  static constexpr const char* k_name = "ended";
+  friend void fields(const auto& /*visit*/, Ended& /*said*/) {}
 };
 struct Ask {
   static constexpr const char* k_name = "ask";
@@ -58,14 +58,16 @@ struct Finished {
   static constexpr const char* k_name = "result";
   CaseResult result;
   bool last = false;
+  bool shared = false;
   friend void fields(const auto& visit, Finished& said) {
     visit("outcome", said.result.outcome);
     visit("reason", said.result.reason);
     visit("duration_s", said.result.duration);
+    visit("shared", said.shared);
     visit("last", said.last);
   }
 };
-using PluginMessage = std::variant<Collecting, Collected, Selected, Ask, Finished>;
+using PluginMessage = std::variant<Collecting, Collected, Ended, Ask, Finished>;
 
 std::string order(const char* name, Json body) {
   Json message;
@@ -74,8 +76,24 @@ std::string order(const char* name, Json body) {
 }
 
 // The plugin and the list lie beside the logs, where the test's own machine can read them.
+std::string plugin_folder(const TestJob& job) {
+  return (std::filesystem::path(job.log).parent_path() / ".pytest").string();
+}
+
+// Our end, and the descriptor that pytest inherits, if it does. Tells `command` where its end is.
+Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Command& command) {
+  std::string& link = command.env["PROCTOR_PYTEST_LINK"];
+  if (!job.wrapped) {
+    link = std::to_string(k_plugin_fd);
+    return Channel::open();
+  }
+  link = plugin_folder(job) + "/" + random_token();
+  return Channel::listen(link).map(
+      [](Channel&& channel) { return std::pair(std::move(channel), Descriptor()); });
+}
+
 Result<Command> pytest_command(const TestJob& job, const std::vector<std::string>& entries) {
-  const std::string folder = (std::filesystem::path(job.log).parent_path() / ".pytest").string();
+  const std::string folder = plugin_folder(job);
   const std::string plugin = folder + "/proctor_pytest.py";
   Command command = job.command;
   Result<> written =
@@ -93,7 +111,6 @@ Result<Command> pytest_command(const TestJob& job, const std::vector<std::string
       own != command.env.end() ? own->second : environment_value("PYTHONPATH").value_or("");
   command.env["PYTHONPATH"] = path.empty() ? folder : path + ":" + folder;
   command.env["PYTHONUNBUFFERED"] = "1";
-  command.env["PROCTOR_PYTEST_FD"] = std::to_string(k_plugin_fd);
   // Uncaptured, so that the log has the output of a test that crashes or hangs.
   command.words.insert(command.words.end(), {"-p", "proctor_pytest", "--capture=no", "--verbosity=-2",
                                              "--no-header", "--no-summary"});
@@ -116,15 +133,17 @@ std::optional<PytestProcess::Ending> PytestProcess::open(const TestJob& job,
                                                          const std::vector<std::string>& paths,
                                                          const std::vector<std::string>& options) {
   m_collecting.clear();
-  m_exit_limit = std::min(job.timeout, k_longest_exit);
+  m_timeout = job.timeout;
+  m_cases_run = 0;
   auto command = pytest_command(job, entries);
-  auto ends = Channel::open();
-  if (!command || !ends) {
-    return Ending{Outcome::not_run, command ? ends.error().message : command.error().message};
+  auto ends = command.and_then([&](Command& ready) { return link_to_plugin(job, ready); });
+  if (!ends) {
+    return Ending{Outcome::not_run, ends.error().message};
   }
   command->words.insert(command->words.end(), options.begin(), options.end());
   command->words.insert(command->words.end(), paths.begin(), paths.end());
-  if (const auto started = m_supervisor.start(*command, {{ends->second.get(), k_plugin_fd}}); !started) {
+  const std::vector<std::pair<int, int>> inherited(ends->second ? 1 : 0, {ends->second.get(), k_plugin_fd});
+  if (const auto started = m_supervisor.start(*command, inherited); !started) {
     return Ending{Outcome::failed, started.error().message};
   }
   ends->second.reset();
@@ -139,6 +158,7 @@ std::optional<PytestProcess::Ending> PytestProcess::open(const TestJob& job,
         m_cases.emplace_back(std::move(id), m_cases.size());
       }
       std::ranges::sort(m_cases);
+      m_deselected = std::move(collected->deselected);
       m_troubles = std::move(collected->troubles);
       return std::nullopt;
     }
@@ -166,27 +186,15 @@ std::vector<std::string> PytestProcess::cases_within(const std::string& target) 
   return ids;
 }
 
-Result<std::vector<std::string>> PytestProcess::filter(const std::vector<std::string>& cases,
-                                                       const PytestEntry& entry, Seconds deadline) {
-  if (entry.keywords.empty() && entry.marks.empty()) {
-    return cases;
-  }
-  m_channel->send(order("select", {{"cases", cases}, {"keywords", entry.keywords}, {"marks", entry.marks}}));
-  const auto wake = m_supervisor.wait(deadline, &*m_channel);
-  if (wake != Supervisor::Wake::message) {
-    return fail(end(wake).reason);
-  }
-  const auto said = decode_variant<PluginMessage>(*m_channel->take_line());
-  const auto* selected = said ? std::get_if<Selected>(&*said) : nullptr;
-  if (selected == nullptr || !selected->error.empty()) {
-    return fail(selected != nullptr ? selected->error : "pytest gave an unreadable answer");
-  }
-  return selected->cases;
+bool PytestProcess::has_deselected(const std::string& target) const {
+  return std::ranges::any_of(m_deselected, [&](const std::string& id) { return lies_within(id, target); });
 }
 
 CaseResult PytestProcess::run(const std::string& id, const std::string& next,
                               const std::function<std::string()>& find_next, Seconds deadline) {
   const Seconds started = steady_now();
+  ++m_cases_run;
+  m_tainted = false;
   m_channel->send(order("run", {{"case", id}, {"next", next}, {"ask", next.empty()}}));
   Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
   while (alive()) {
@@ -198,7 +206,8 @@ CaseResult PytestProcess::run(const std::string& id, const std::string& next,
     auto said = decode_variant<PluginMessage>(*m_channel->take_line());
     if (auto* finished = said ? std::get_if<Finished>(&*said) : nullptr) {
       finished->result.id = id;
-      const auto trouble = finished->last ? close(m_exit_limit) : std::nullopt;
+      const auto trouble = finished->last ? close() : std::nullopt;
+      m_tainted = (finished->shared || trouble) && m_cases_run > 1;
       if (trouble && !is_failure(finished->result.outcome)) {
         finished->result.outcome = Outcome::failed;
         finished->result.reason = *trouble;
@@ -216,9 +225,15 @@ CaseResult PytestProcess::run(const std::string& id, const std::string& next,
           ending.reason};
 }
 
-std::optional<std::string> PytestProcess::close(Seconds longest) {
+std::optional<std::string> PytestProcess::close() {
   m_channel->send(order("quit", Json::object()));
-  const auto wake = m_supervisor.wait(steady_now() + longest);
+  auto wake = m_supervisor.wait(steady_now() + m_timeout, &*m_channel);
+  if (wake == Supervisor::Wake::timeout || wake == Supervisor::Wake::silence) {
+    return "pytest's session did not finish after this test, its last: " + end(wake).reason;
+  }
+  if (wake == Supervisor::Wake::message) {
+    wake = m_supervisor.wait(steady_now() + std::min(m_timeout, k_longest_exit));
+  }
   if (wake != Supervisor::Wake::exited) {
     if (wake != Supervisor::Wake::cancelled) {
       m_supervisor.add_leak("pytest itself, which did not exit after its last test");

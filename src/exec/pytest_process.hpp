@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "exec/supervisor.hpp"
-#include "plan/pytest_entry.hpp"
 
 namespace proctor {
 
@@ -39,18 +38,19 @@ class PytestProcess {
   // In pytest's order.
   std::vector<std::string> cases_within(const std::string& target) const;
   const std::vector<CollectionTrouble>& troubles() const { return m_troubles; }
-  Result<std::vector<std::string>> filter(const std::vector<std::string>& cases, const PytestEntry& entry,
-                                          Seconds deadline);
+  bool has_deselected(const std::string& target) const;
 
   // What is torn down after a case depends on the one that follows: `next`, or where that is empty,
   // whatever `find_next` names when teardown begins. With no next case the process is closed.
   CaseResult run(const std::string& id, const std::string& next,
                  const std::function<std::string()>& find_next, Seconds deadline);
+  // Whether the last case failed in something that it shared with earlier ones.
+  bool tainted() const { return m_tainted; }
   void kill();
 
  private:
   // Lets pytest exit. Says so if it did not do so cleanly.
-  std::optional<std::string> close(Seconds longest);
+  std::optional<std::string> close();
   Ending end(Supervisor::Wake wake);
 
   Supervisor& m_supervisor;
@@ -58,7 +58,10 @@ class PytestProcess {
   std::string m_collecting;
   std::vector<std::pair<std::string, size_t>> m_cases;  // sorted by id, with pytest's order
   std::vector<CollectionTrouble> m_troubles;
-  Seconds m_exit_limit{};
+  std::vector<std::string> m_deselected;
+  Seconds m_timeout{};
+  size_t m_cases_run = 0;
+  bool m_tainted = false;
 };
 
 }  // namespace proctor

@@ -64,8 +64,30 @@ std::string no_such_file(const TestJob& job, const std::string& path) {
                      did_you_mean(nearest_names(path, siblings)));
 }
 
+// pytest takes only the last -k and the last -m, so the runner's own are joined to the entry's.
+std::vector<std::string> options_of(const TestJob& job, const PytestEntry& entry) {
+  auto options = entry.options;
+  const auto& words = job.command.words;
+  for (const auto& [flag, own] : {std::pair{"-k", entry.keywords}, {"-m", entry.marks}}) {
+    std::string expression = own;
+    for (size_t i = 0; i + 1 < words.size(); ++i) {
+      const bool names_module = i > 0 && contains(words[i - 1], "python");
+      expression = words[i] == flag && !names_module && words[i + 1] != "pytest"
+                       ? fmt::format("({}) and ({})", words[i + 1], own)
+                       : expression;
+    }
+    if (!own.empty()) {
+      options.insert(options.end(), {flag, expression});
+    }
+  }
+  return options;
+}
+
 void sum_up(Attempt& attempt) {
-  const auto worst = std::ranges::max_element(attempt.cases, {}, &CaseResult::outcome);
+  // A hang comes before a failure here, since XFAIL and retries must not excuse it.
+  const auto hung = std::ranges::find(attempt.cases, Outcome::timeout, &CaseResult::outcome);
+  const auto worst =
+      hung != attempt.cases.end() ? hung : std::ranges::max_element(attempt.cases, {}, &CaseResult::outcome);
   const auto alike =
       static_cast<size_t>(std::ranges::count(attempt.cases, worst->outcome, &CaseResult::outcome));
   attempt.outcome = worst->outcome;
@@ -87,7 +109,7 @@ std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestJob& job
     return PytestProcess::Ending{Outcome::failed, no_such_file(job, target_path(entry.targets.front()))};
   }
   m_shared = m_among_others = false;
-  return m_process.open(job, {job.id}, paths, entry.options);
+  return m_process.open(job, {job.id}, paths, options_of(job, entry));
 }
 
 bool PytestRunner::open_shared(const TestJob& job, const PytestEntry& entry) {
@@ -141,7 +163,7 @@ void PytestRunner::add_target(const TestJob& job, const std::string& target, std
           work.needs_own_process || (m_among_others && trouble.outcome == Outcome::failed);
     }
   }
-  if (found.empty() && !troubled) {
+  if (found.empty() && !troubled && !m_process.has_deselected(target)) {
     const std::string path = target_path(target);
     const auto neighbours = m_process.cases_within(path);
     work.needs_own_process = work.needs_own_process || (m_among_others && neighbours.empty());
@@ -159,14 +181,13 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
   for (const std::string& target : entry.targets) {
     add_target(job, target, cases, work);
   }
-  const auto selected = m_process.filter(cases, entry, steady_now() + job.timeout);
-  if (!selected || (selected->empty() && !cases.empty() &&
-                    std::ranges::none_of(work.known, is_failure, &CaseResult::outcome))) {
-    work.known.push_back(
-        {.id = job.id,
-         .outcome = m_supervisor.cancelled() ? Outcome::cancelled : Outcome::failed,
-         .reason = selected ? "no such test: -k or -m leaves none of its " + counted(cases.size(), "case")
-                            : selected.error().message});
+  const bool filtered_out = std::ranges::any_of(entry.targets, [&](const std::string& target) {
+    return cases.empty() && m_process.has_deselected(target);
+  });
+  if (filtered_out && std::ranges::none_of(work.known, is_failure, &CaseResult::outcome)) {
+    work.known.push_back({.id = job.id,
+                          .outcome = Outcome::failed,
+                          .reason = "no such test: every one of its cases is deselected"});
   }
   for (CaseResult& result : work.known) {
     result.waiver =
@@ -176,7 +197,7 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
     work.loaded = work.loaded && !is_failure(result.outcome);
   }
   std::unordered_set<std::string> seen(job.settled_cases.begin(), job.settled_cases.end());
-  for (const std::string& id : selected.value_or(std::vector<std::string>{})) {
+  for (const std::string& id : cases) {
     if (!seen.insert(id).second) {
       continue;
     }
@@ -237,7 +258,9 @@ void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const
       deadline = steady_now() + job.timeout;
     }
     result.waiver = waiver_of_case(job.waivers, job.id, id);
-    result.outcome = excused(result.outcome, true, result.waiver);
+    result.outcome = excused(result.outcome, !m_process.tainted(), result.waiver);
+    attempt.taints = attempt.taints || m_process.tainted();
+    attempt.ran = attempt.ran && !m_process.tainted();
     if (is_failure(result.outcome)) {
       attempt.tail = m_supervisor.log().tail();
     }

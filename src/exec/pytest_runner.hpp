@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/pytest_process.hpp"
+#include "plan/pytest_entry.hpp"
 
 namespace proctor {
 

@@ -258,6 +258,11 @@ std::string Supervisor::end_process(Wake why) {
     if (!m_job.hang.diagnostic.empty()) {
       diagnose();
     }
+    for (const pid_t pid : descendants(m_unkillable)) {
+      if (::getpgid(pid) != m_pid && m_job.ranks.launcher.empty()) {
+        add_leak(describe_process(pid));
+      }
+    }
   }
   kill_all();
   drain();

@@ -12,11 +12,13 @@ bool suits(const Gpu& gpu, const StageDefinition& stage) {
 
 std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
   const auto suitable = std::ranges::count_if(gpus, [&](const Gpu& gpu) { return suits(gpu, stage); });
-  if (stage.nodes == 1 && suitable >= stage.gpus) {
+  const bool reachable = stage.nodes == 1 || stage.has_launcher;
+  if (reachable && suitable * stage.nodes >= stage.gpus) {
     return std::nullopt;
   }
   return fmt::format("needs {}; this {} {}", describe_hardware(stage.gpu, stage.gpus, stage.nodes),
-                     stage.nodes > 1 ? "is one machine, with" : "machine has", describe(gpus));
+                     reachable ? "machine has" : "is one machine, without a launcher and with",
+                     describe(gpus));
 }
 
 std::string describe_hardware(const std::string& gpu, int gpus, int nodes) {

@@ -111,7 +111,9 @@ bool lies_within(std::string_view id, std::string_view target) {
   }
   const std::string_view rest = id.substr(target.size());
   if (contains(target, "::")) {
-    return !contains(target, "[") && (rest.starts_with("::") || rest.starts_with('['));
+    // " #2" marks the second case of one id.
+    return rest.starts_with(" #") ||
+           (!contains(target, "[") && (rest.starts_with("::") || rest.starts_with('[')));
   }
   return rest.starts_with("::") || rest.starts_with('/');
 }

@@ -68,6 +68,18 @@ class Selector {
     }
   }
 
+  bool choose_matching(const std::string& pattern, const Choice& choice) {
+    const std::vector<std::string> patterns{pattern};
+    bool found = false;
+    for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
+      if (matches(patterns, stage)) {
+        choose(stage, choice);
+        found = true;
+      }
+    }
+    return found;
+  }
+
   void add(const Predicate& wanted, const Choice& choice) {
     for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
       if (wanted(definition(stage))) {
@@ -101,9 +113,10 @@ class Selector {
     }
     for (const ChangeRules::Add& rule : rules.add) {
       const std::string* path = first_changed(rule.paths);
-      for (size_t stage = 0; path != nullptr && stage < m_catalog.stages.size(); ++stage) {
-        if (matches(rule.stages, stage)) {
-          choose(stage, {fmt::format("{} changed ({})", *path, to_string(rule.where))});
+      for (const std::string& pattern : path != nullptr ? rule.stages : std::vector<std::string>{}) {
+        if (!choose_matching(pattern, {fmt::format("{} changed ({})", *path, to_string(rule.where))})) {
+          m_diagnostics.warning(
+              rule.where, fmt::format("this rule adds no stage for '{}'{}", pattern, stage_hint(pattern)));
         }
       }
     }
@@ -134,6 +147,15 @@ class Selector {
     }
   }
 
+  bool any_chosen(const Predicate& wanted) const {
+    for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
+      if (m_selection.choices[stage] && !definition(stage).on_demand && wanted(definition(stage))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   // The flag's items; each must match the `property` of some stage.
   std::vector<std::string> checked_items(const char* flag, const std::vector<std::string>& values,
                                          std::string StageDefinition::*property, const char* noun) {
@@ -149,6 +171,12 @@ class Selector {
               known, [&](const std::string& name) { return wildcard_match(item, name, Case::ignored); })) {
         m_diagnostics.error(
             {}, fmt::format("{}: no stage has the {} '{}'{}", flag, noun, item, suggestion(item, known)));
+      } else if (m_flags.stage_list.empty() && !any_chosen([&](const auto& stage) {
+                   return wildcard_match(item, stage.*property, Case::ignored);
+                 })) {
+        m_diagnostics.warning({}, fmt::format("{}: no selected stage has the {} '{}'; those that do may need "
+                                              "--post-merge, --add-multi-gpu-test or --extra-stage",
+                                              flag, noun, item));
       }
     }
     return items;
@@ -223,15 +251,7 @@ class Selector {
   void add_named(const char* flag, const std::vector<std::string>& values) {
     for (const std::string& item : list_items(values)) {
       const Choice choice{fmt::format("{} {}", flag, item), true, !contains(item, "*")};
-      const std::vector<std::string> pattern{item};
-      bool found = false;
-      for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
-        if (matches(pattern, stage)) {
-          choose(stage, choice);
-          found = true;
-        }
-      }
-      if (!found) {
+      if (!choose_matching(item, choice)) {
         m_diagnostics.error({}, fmt::format("{}: no stage matches '{}'{}", flag, item, stage_hint(item)));
       }
     }

@@ -66,7 +66,7 @@ bool PlannedTest::may_share_process() const {
     return false;
   }
   const auto entry = parse_pytest_entry(id);
-  return entry && entry->options.empty();
+  return entry && entry->options.empty() && entry->keywords.empty() && entry->marks.empty();
 }
 
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,

@@ -26,7 +26,8 @@ struct PlannedTest {
   const std::optional<AppliedWaiver>& waiver_on(std::optional<int> sm) const;
   // On whatever device it gets.
   bool always_skipped() const;
-  // A pytest entry without ISOLATION, and without options that change how pytest collects or runs.
+  // A pytest entry without ISOLATION, and without options, which only mean what they mean to pytest on its
+  // command line.
   bool may_share_process() const;
 };
 

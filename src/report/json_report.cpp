@@ -77,6 +77,7 @@ Json attempt_json(const Attempt& attempt) {
   add_unless_empty(json, "reason", attempt.reason);
   add_unless_empty(json, "error", attempt.error);
   add_unless_empty(json, "gpus", attempt.gpus);
+  add_unless_empty(json, "place", attempt.place);
   add_unless_empty(json, "leaks", attempt.leaks);
   add_unless_empty(json, "metrics", attempt.metrics);
   return json;
@@ -149,6 +150,8 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
     json["duration_s"] = rounded_seconds(run.end.duration);
   }
   add_unless_empty(json, "reason", run.end.reason);
+  add_unless_empty(json["inventory"], "trouble", header.probe_trouble);
+  add_unless_empty(json, "not_here", header.not_here);
   add_unless_empty(json, "notices", run.notices);
   Json& stages = json["stages"] = Json::array();
   for (size_t i = only_stage.value_or(0); i < (only_stage ? *only_stage + 1 : run.stages.size()); ++i) {

@@ -35,7 +35,9 @@ std::string Progress::opening_line(const RunRecord& record) {
   const RunHeader& run = record.header;
   return fmt::format("Run {}: {} in {}, with {}{}\n", run.id, counted(m_total, "test"),
                      counted(record.stages.size(), "stage"),
-                     run.gpus.empty() ? "no GPU" : counted(run.gpus.size(), "GPU"),
+                     !run.journals.empty() ? "Slurm"
+                     : run.gpus.empty()    ? "no GPU"
+                                           : counted(run.gpus.size(), "GPU"),
                      run.gpus_declared ? " (declared)" : "");
 }
 
@@ -89,6 +91,20 @@ void Progress::on_event(const Event& event, const RunRecord& record) {
   if (!m_terminal.interactive || std::holds_alternative<RunFinished>(event)) {
     show("");
   }
+}
+
+void Progress::on_resume(const RunRecord& record) {
+  m_started -= wall_now() - record.header.started;
+  for (const StageRecord& stage : record.stages) {
+    for (const TestRecord& test : stage.tests) {
+      if (test.finished) {
+        ++m_finished;
+        ++m_tally[test.result.outcome];
+      }
+    }
+  }
+  m_unshown += opening_line(record) + fmt::format("Resuming after {}\n", counted(m_finished, "result"));
+  show("");
 }
 
 void Progress::on_tick(const RunRecord& record) {

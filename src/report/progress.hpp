@@ -13,6 +13,7 @@ class Progress final : public Listener {
   explicit Progress(int fd) : m_fd(fd), m_terminal(Terminal::of(fd)) {}
 
   void on_event(const Event& event, const RunRecord& record) override;
+  void on_resume(const RunRecord& record) override;
   void on_tick(const RunRecord& record) override;
 
  private:

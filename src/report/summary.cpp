@@ -8,6 +8,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "report/failures.hpp"
+#include "run/rules.hpp"
 
 namespace proctor {
 namespace {
@@ -63,6 +64,7 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
     for (const std::string_view line : lines(attempt->tail)) {
       text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
     }
+    text += attempt->place.empty() ? "" : labelled("ran in:", attempt->place);
     text += labelled("log:", attempt->log);
   }
   auto command = options.program;
@@ -122,10 +124,22 @@ std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
   if (!run.full()) {
     text += fmt::format("This is a partial run ({}).\n", join(header.partial_flags, ", "));
   }
+  if (!header.journals.empty() && run.end.reason == k_abandoned) {
+    text += fmt::format("Its Slurm jobs may still be going; 'proctor run --resume {}' takes them over.\n",
+                        header.id);
+  }
+  if (!header.not_here.empty()) {
+    text += fmt::format("--here left out {}: {}.\n", counted(header.not_here.size(), "stage"),
+                        join_some(header.not_here, 4));
+  }
+  if (!header.probe_trouble.empty()) {
+    text += "The GPUs could not be probed: " + printable_line(header.probe_trouble) + "\n";
+  }
   if (header.gpus_declared) {
     text += "Its GPUs were declared by --inventory, not probed.\n";
   }
-  if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware); lacking > 0) {
+  if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware);
+      lacking > 0 && header.journals.empty()) {
     text += fmt::format("This machine cannot serve {}; --here runs only those that it can.\n",
                         counted(static_cast<size_t>(lacking), "stage"));
   }

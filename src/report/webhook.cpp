@@ -70,6 +70,10 @@ void Webhook::on_event(const Event& event, const RunRecord& record) {
   }
 }
 
+void Webhook::on_resume(const RunRecord& record) {
+  m_sequence = 1 + static_cast<size_t>(std::ranges::count(record.stages, true, &StageRecord::finished));
+}
+
 void Webhook::send_result(const RunRecord& record) {
   enqueue(record, RunFinished::k_name, record.stages.size() + 2, std::nullopt);
 }

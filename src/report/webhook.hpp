@@ -27,6 +27,7 @@ class Webhook final : public Listener {
   ~Webhook() override;
 
   void on_event(const Event& event, const RunRecord& record) override;
+  void on_resume(const RunRecord& record) override;
   // The same delivery, with the same id, as the run made when it finished.
   void send_result(const RunRecord& record);
 

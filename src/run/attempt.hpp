@@ -30,14 +30,16 @@ struct Metric {
 struct Attempt {
   int number = 0;  // from 1
   Outcome outcome = Outcome::not_run;
-  bool ran = true;     // false when the test does not exist or could not be loaded
-  std::string reason;  // "exit 1"
-  std::string error;   // the line of a failure's output that says most
-  std::string tail;    // the end of the output, for an attempt that did not pass
+  bool ran = true;      // false when the test does not exist, could not be loaded, or `taints`
+  bool taints = false;  // it failed in what it shared with earlier tests, any of which may be to blame
+  std::string reason;   // "exit 1"
+  std::string error;    // the line of a failure's output that says most
+  std::string tail;     // the end of the output, for an attempt that did not pass
   std::string log;
   Seconds started{};  // after the run's start
   Seconds duration{};
   std::vector<int> gpus;
+  std::string place;  // on a cluster: "job 12 on n1"
   std::vector<std::string> leaks;
   std::vector<CaseResult> cases;
   std::vector<Metric> metrics;

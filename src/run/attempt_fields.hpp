@@ -37,6 +37,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("number", attempt.number);
   visit("outcome", attempt.outcome);
   visit("ran", attempt.ran);
+  visit("taints", attempt.taints);
   visit("reason", attempt.reason);
   visit("error", attempt.error);
   visit("tail", attempt.tail);
@@ -44,6 +45,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("started_s", attempt.started);
   visit("duration_s", attempt.duration);
   visit("gpus", attempt.gpus);
+  visit("place", attempt.place);
   visit("leaks", attempt.leaks);
   visit("cases", attempt.cases);
   visit("metrics", attempt.metrics);

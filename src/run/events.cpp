@@ -21,6 +21,7 @@ void fields(const auto& visit, StageHeader& stage) {
   visit("step", stage.step);
   visit("disabled", stage.disabled);
   visit("gates", stage.gates);
+  visit("only_needed", stage.only_needed);
   visit("tests", stage.tests);
 }
 
@@ -37,6 +38,16 @@ void fields(const auto& visit, RunStarted& event) {
   visit("gpus_declared", event.run.gpus_declared);
   visit("gpus", event.run.gpus);
   visit("gpu_indices", event.run.gpu_indices);
+  visit("stamps", event.run.stamps);
+  visit("probe_trouble", event.run.probe_trouble);
+  visit("not_here", event.run.not_here);
+  visit("journals", event.run.journals);
+  visit("sources", event.run.sources);
+  visit("base", event.run.base);
+  visit("fail_fast", event.run.fail_fast);
+  visit("reuse", event.run.reuse);
+  visit("reuse_from", event.run.reuse_from);
+  visit("high_priority", event.run.high_priority);
   visit("stages", event.stages);
 }
 

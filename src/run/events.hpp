@@ -19,6 +19,8 @@ using RunId = std::int64_t;
 struct TestRef {
   size_t stage = 0;
   size_t test = 0;
+
+  bool operator==(const TestRef&) const = default;
 };
 
 struct RunHeader {
@@ -27,6 +29,7 @@ struct RunHeader {
   std::string project;
   std::string commit;  // empty outside git
   bool dirty = false;
+  std::string stamps;  // a digest of when each source file was last written
   WallTime started;
   std::vector<std::string> partial_flags;  // none for a full run
   std::vector<std::string> repeat_flags;   // what a command that repeats a test must carry over
@@ -34,6 +37,17 @@ struct RunHeader {
   bool gpus_declared = false;
   std::vector<std::string> gpus;  // names
   std::vector<int> gpu_indices;
+  std::string probe_trouble;
+  std::vector<std::string> not_here;  // the stages that --here left out
+
+  // Of a run on Slurm, for resuming it.
+  std::string journals;
+  std::string sources;  // a digest of the tracked files
+  std::optional<std::string> base;
+  bool fail_fast = true;
+  bool reuse = false;
+  std::optional<RunId> reuse_from;
+  bool high_priority = false;
 };
 
 struct StageHeader {
@@ -45,6 +59,7 @@ struct StageHeader {
   bool step = false;
   bool disabled = false;
   bool gates = true;  // false for a disabled stage that nobody asked for
+  bool only_needed = false;
   std::vector<std::string> tests;
 };
 

@@ -30,7 +30,8 @@ RunStarted opening_event(RunHeader header, const Plan& plan) {
                                               .nodes = definition.nodes,
                                               .step = definition.is_step(),
                                               .disabled = definition.disabled.has_value(),
-                                              .gates = !definition.disabled || stage.named});
+                                              .gates = !definition.disabled || stage.named,
+                                              .only_needed = stage.only_needed});
     std::ranges::transform(stage.tests, std::back_inserter(added.tests), &PlannedTest::id);
   }
   return event;

@@ -11,7 +11,9 @@ namespace proctor {
 // The one way into a run's record: each event is applied and then passed to the listeners.
 class Ledger {
  public:
-  explicit Ledger(std::vector<Listener*> listeners) : m_listeners(std::move(listeners)) {}
+  // `past` is what a resumed run has done already.
+  explicit Ledger(std::vector<Listener*> listeners, RunRecord past = {})
+      : m_record(std::move(past)), m_listeners(std::move(listeners)) {}
 
   void emit(const Event& event);
   void tick();

@@ -25,7 +25,6 @@ bool Packer::is_open(size_t lane) const {
          (asked.width > 0 || m_cpu_tests < m_capacity.cpu_tests);
 }
 
-// In the order of their first jobs.
 std::vector<size_t> Packer::open_lanes() const {
   std::vector<size_t> lanes;
   for (size_t lane = 0; lane < m_lanes.size() && m_running.size() < m_capacity.tests; ++lane) {
@@ -118,8 +117,8 @@ std::optional<Packer::Start> Packer::choose(Seconds now, const Devices& withheld
 
 bool Packer::may_succeed(const Start& running, size_t job, Seconds now, const Devices& withheld) {
   const Lane& lane = m_lanes[m_jobs[job].lane];
-  if ((running.devices & lane.suitable).count() != lane.width) {
-    return false;
+  if (lane.pool || (running.devices & lane.suitable).count() != lane.width) {
+    return lane.pool.has_value();
   }
   // Plays out what would start if `running` ended now, until something of this lane takes its place.
   const auto saved = std::tuple(m_running, m_busy_groups, m_cpu_tests, m_busy);

@@ -14,6 +14,7 @@ struct Lane {
   Devices suitable;
   size_t width = 0;                    // GPUs for each test
   std::optional<size_t> serial_group;  // tests of one group never overlap
+  std::optional<size_t> pool;          // the allocator places them, and they need none of the Packer's GPUs
 };
 
 struct Job {
@@ -51,6 +52,10 @@ class Packer {
   void occupy(const Start& start, Seconds now);
   void vacate(const Start& start);
 
+  // Has waiting jobs, and room for one but for GPUs.
+  bool is_open(size_t lane) const;
+  // In the order of their first jobs.
+  std::vector<size_t> open_lanes() const;
   const Job& job(size_t place) const { return m_jobs[place]; }
   const std::vector<Lane>& lanes() const { return m_lanes; }
   const std::set<size_t>& waiting(size_t lane) const { return m_waiting[lane]; }
@@ -65,8 +70,6 @@ class Packer {
     Seconds until{};
   };
 
-  bool is_open(size_t lane) const;
-  std::vector<size_t> open_lanes() const;
   std::optional<Reservation> reserve(const Lane& lane, const Devices& free, Seconds now) const;
   std::optional<Start> backfill(size_t lane, const Devices& free, const Reservation& reservation,
                                 Seconds now) const;

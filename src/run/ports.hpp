@@ -2,6 +2,7 @@
 
 // What the scheduler needs from the outside. No call waits for a test; what becomes of it arrives as reports.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,11 +37,17 @@ struct OutputArrived {
 // The worker is known to be gone, and its attempt has no result.
 struct WorkerEnded {
   std::string fault;
+  bool retry = true;  // false when another attempt would meet the same end
+  std::string log;    // if it has moved
+};
+// For the user, and from no worker.
+struct Remark {
+  std::string text;
 };
 
 struct Report {
   WorkerId worker = 0;
-  std::variant<AttemptEnded, NextWanted, OutputArrived, WorkerEnded> what;
+  std::variant<AttemptEnded, NextWanted, OutputArrived, WorkerEnded, Remark> what;
 };
 
 // Lives on one grant and runs one test at a time. Destroying it gives the grant back.
@@ -48,6 +55,10 @@ class Worker {
  public:
   virtual ~Worker() = default;
 
+  // As far as they are known: a cluster job may not say.
+  virtual const std::vector<Gpu>& gpus() const = 0;
+  // "job 12 on n1"; empty for this machine.
+  virtual std::string place() const { return ""; }
   // Returns the path of the attempt's log.
   virtual std::string run(const Assignment& assignment) = 0;
   // Answers NextWanted. The worker may still end instead. If it does not, it starts the test without
@@ -57,21 +68,36 @@ class Worker {
   virtual void cancel() = 0;
 };
 
-// Why GPUs cannot be granted at this moment.
+struct GrantRequest {
+  WorkerId id = 0;
+  TestRef test;
+  Devices devices;  // none in a pool
+  // The tests that wait for the same kind of grant, this one included.
+  std::function<std::vector<TestRef>()> backlog;
+};
+
+// Without `devices` or `for_now`, the test cannot run at all.
 struct Refusal {
-  Devices devices;   // none when the trouble is not with the GPUs, but with starting a worker
+  Devices devices;   // that cannot be granted at this moment
   Devices hopeless;  // those of them that are not worth waiting for
   std::string reason;
+  bool for_now = false;  // the pool has no free grant
 };
 
 class Allocator {
  public:
   virtual ~Allocator() = default;
 
+  // Those that the scheduler packs tests onto.
   virtual const std::vector<Gpu>& gpus() const = 0;
+  // Where the allocator places the work itself, as a cluster does: stages of one pool share their grants.
+  // It then has a pool for every stage, and each dispatch asks for a grant in every pool with waiting tests.
+  virtual std::optional<size_t> pool_of(size_t /*stage*/) const { return std::nullopt; }
   // Why the stage can never run here.
   virtual std::optional<std::string> shortfall(const StageDefinition& stage) const = 0;
-  virtual tl::expected<std::unique_ptr<Worker>, Refusal> grant(WorkerId id, const Devices& devices) = 0;
+  virtual tl::expected<std::unique_ptr<Worker>, Refusal> grant(const GrantRequest& request) = 0;
+  // A worker that began the test under an earlier controller; its `run` starts nothing.
+  virtual std::unique_ptr<Worker> adopt(WorkerId /*id*/, TestRef /*test*/) { return nullptr; }
   // Returns when there are reports, a signal has come, or `longest` has passed.
   virtual std::vector<Report> wait(Seconds longest) = 0;
 };

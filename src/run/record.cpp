@@ -103,6 +103,7 @@ bool RunRecord::apply(const Event& event) {
                  },
                  [&](const TestFinished& finished) {
                    test_of(finished.test).finished = true;
+                   test_of(finished.test).running.clear();
                    test_of(finished.test).result = finished.result;
                  },
                  [&](const StageFinished& finished) {

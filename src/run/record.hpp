@@ -55,6 +55,8 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual void on_event(const Event& event, const RunRecord& record) = 0;
+  // In place of the events that a resumed run has behind it.
+  virtual void on_resume(const RunRecord& /*record*/) {}
   // Several times a second while the run goes on.
   virtual void on_tick(const RunRecord& /*record*/) {}
 };

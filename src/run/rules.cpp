@@ -143,7 +143,7 @@ Verdict judge_run(const RunRecord& run, bool interrupted) {
 }
 
 std::vector<Event> close_abandoned(RunRecord& run) {
-  const std::string reason = "the proctor process ended before the run did";
+  const std::string reason = k_abandoned;
   std::vector<Event> events;
   const auto emit = [&](const Event& event) {
     run.apply(event);

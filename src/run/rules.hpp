@@ -35,6 +35,8 @@ StageFinished judge_stage(const StageRecord& stage, size_t index, const std::str
                           bool interrupted);
 Verdict judge_run(const RunRecord& run, bool interrupted);
 
+inline constexpr const char* k_abandoned = "the proctor process ended before the run did";
+
 // The events that end a run whose process died, applied to `run` as they are made.
 std::vector<Event> close_abandoned(RunRecord& run);
 

@@ -11,12 +11,17 @@
 namespace proctor {
 namespace {
 
-// A test whose worker is lost gets one more; it may be the test that kills its worker.
-constexpr int k_faults_forgiven = 1;
-
 Capacity capacity_of(const SchedulerOptions& options, size_t gpus) {
   return {gpus, options.jobs.value_or(std::numeric_limits<size_t>::max()),
           options.jobs.value_or(options.cores)};
+}
+
+std::optional<int> sm_of(const Worker& worker) {
+  return worker.gpus().empty() ? std::nullopt : worker.gpus().front().sm();
+}
+
+bool is_skip(const std::optional<AppliedWaiver>& waiver) {
+  return waiver && waiver->marker == Marker::skip;
 }
 
 }  // namespace
@@ -29,7 +34,7 @@ Scheduler::Scheduler(const Plan& plan, const SchedulerOptions& options, Allocato
       m_evidence(evidence),
       m_ledger(ledger),
       m_flow(plan, allocator, evidence, ledger),
-      m_queue(plan, allocator.gpus(), capacity_of(options, allocator.gpus().size())) {}
+      m_queue(plan, allocator, capacity_of(options, allocator.gpus().size())) {}
 
 Verdict Scheduler::verdict() const {
   return judge_run(m_ledger.record(), m_flow.interrupted());
@@ -41,16 +46,6 @@ int Scheduler::repeats_of(TestRef test) const {
   return stage.only_needed || (stage.definition->is_step() && m_flow.is_needed(test.stage))
              ? 0
              : m_options.repeat;
-}
-
-std::vector<const Gpu*> Scheduler::gpus_of(const Devices& devices) const {
-  std::vector<const Gpu*> gpus;
-  for (size_t i = 0; i < m_allocator.gpus().size(); ++i) {
-    if (devices[i]) {
-      gpus.push_back(&m_allocator.gpus()[i]);
-    }
-  }
-  return gpus;
 }
 
 Assignment Scheduler::assignment_of(size_t job) const {
@@ -73,30 +68,30 @@ Assignment Scheduler::assignment_of(size_t job) const {
 
 void Scheduler::dispatch(Seconds now) {
   do {
-    admit_tests();
+    admit_tests(now);
     start_what_fits(now);
   } while (abandon_hopeless());
-  admit_tests();
+  admit_tests(now);
 }
 
-void Scheduler::admit_tests() {
+void Scheduler::admit_tests(Seconds now) {
   for (bool more = true; more;) {
     const auto failed = m_flow.first_failed_stage();
     if (failed && m_options.fail_fast && !m_flow.stop_reason()) {
       stop(fmt::format("stopped early because {} failed", m_plan.stages[*failed].name), false);
     }
     const auto tests = m_flow.advance();
-    std::ranges::for_each(tests, [&](TestRef test) { admit(test); });
+    std::ranges::for_each(tests, [&](TestRef test) { admit(test, now); });
     more = !tests.empty();
   }
 }
 
-void Scheduler::admit(TestRef test) {
+void Scheduler::admit(TestRef test, Seconds now) {
   const size_t job = m_queue.job_of(test);
   if (!m_queue.has_devices(test)) {
     // The stage has its GPUs, so it is waivers for their architecture that leave this test none.
     for (const Gpu& gpu : m_allocator.gpus()) {
-      if (const auto& waiver = planned(test).waiver_on(gpu.sm()); waiver && waiver->marker == Marker::skip) {
+      if (const auto& waiver = planned(test).waiver_on(gpu.sm()); is_skip(waiver)) {
         m_flow.finish_test(test, {Outcome::waived, waiver->reason, waiver});
         return;
       }
@@ -104,27 +99,76 @@ void Scheduler::admit(TestRef test) {
     m_flow.finish_test(test, {Outcome::not_run, "no GPU suits it"});
     return;
   }
-  m_open[job] = {.to_start = std::max(repeats_of(test), 1), .waiver = planned(test).waiver};
-  m_queue.enqueue(job, false);
+  // A resumed run may have attempts behind it, and others in flight.
+  const auto& attempts = m_ledger.record().test(test).attempts;
+  Progress& progress = m_open[job] = {
+      .started = attempts.empty() ? 0 : std::ranges::max(attempts, {}, &Attempt::number).number,
+      .to_start = std::max(repeats_of(test), 1) - static_cast<int>(count_results(attempts)),
+      .waiver = planned(test).waiver};
+  if (progress.to_start <= 0) {
+    const RetryPolicy& retry = m_plan.stages[test.stage].definition->retry;
+    progress.to_start = repeats_of(test) == 0 && deserves_retry(attempts, retry, progress.waiver) ? 1 : 0;
+  }
+  while (auto worker = m_allocator.adopt(m_next_worker, test)) {
+    progress.to_start = std::max(progress.to_start, 1);
+    open_slot(std::move(worker), {job}, now);
+  }
+  settle(job);
 }
 
 void Scheduler::start_what_fits(Seconds now) {
   m_refused = {};
-  while (const auto start = m_queue.packer().choose(now, m_refused.devices)) {
-    auto worker = m_allocator.grant(m_next_worker, start->devices);
-    if (!worker) {
-      note_refusal(start->job, worker.error());
-      continue;
+  const Packer& packer = m_queue.packer();
+  if (m_plan.stages.empty() || !m_allocator.pool_of(0)) {
+    while (const auto start = packer.choose(now, m_refused.devices)) {
+      try_start(*start, now);
     }
-    Slot& slot = m_slots[m_next_worker++] = {.worker = std::move(*worker), .held = *start};
-    take(start->job);
-    m_queue.packer().occupy(*start, now);
-    begin_attempt(slot, now);
+    return;
+  }
+  for (const size_t lane : packer.open_lanes()) {
+    while (packer.is_open(lane) && try_start({*packer.waiting(lane).begin()}, now)) {
+    }
   }
 }
 
+// False when the job has to wait for its pool.
+bool Scheduler::try_start(const Packer::Start& start, Seconds now) {
+  const TestRef test = m_queue.test_of(start.job);
+  const auto backlog = [&] {
+    std::vector<TestRef> tests;
+    for (const size_t job : m_queue.packer().waiting(m_queue.packer().job(start.job).lane)) {
+      tests.insert(tests.end(), static_cast<size_t>(m_open.at(job).to_start), m_queue.test_of(job));
+    }
+    return tests;
+  };
+  auto worker = m_allocator.grant({m_next_worker, test, start.devices, backlog});
+  if (!worker) {
+    if (!worker.error().for_now) {
+      note_refusal(start.job, worker.error());
+    }
+    return !worker.error().for_now;
+  }
+  // In a pool, which GPU a test gets is known only now.
+  if (const auto& waiver = planned(test).waiver_on(sm_of(**worker));
+      is_skip(waiver) && m_open.at(start.job).started == 0) {
+    m_queue.dequeue(start.job);
+    m_open.erase(start.job);
+    m_flow.finish_test(test, {Outcome::waived, waiver->reason, waiver});
+  } else {
+    open_slot(std::move(*worker), start, now);
+  }
+  return true;
+}
+
+void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Packer::Start& start, Seconds now) {
+  Slot& slot = m_slots[m_next_worker++] = {.worker = std::move(worker), .held = start};
+  take(start.job);
+  m_queue.packer().occupy(start, now);
+  begin_attempt(slot, now);
+}
+
 void Scheduler::note_refusal(size_t job, const Refusal& refusal) {
-  if (m_noticed.insert(refusal.reason).second) {
+  if (refusal.devices.any() && m_noticed.insert(refusal.reason).second) {
     m_ledger.emit(Notice{refusal.reason});
   }
   m_refused.devices |= refusal.devices;
@@ -216,34 +260,35 @@ void Scheduler::settle(size_t job) {
 void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   const size_t job = slot.held.job;
   const Assignment assignment = assignment_of(job);
-  const auto gpus = gpus_of(slot.held.devices);
   Progress& progress = m_open.at(job);
   if (progress.started++ == 0) {
     progress.key = m_evidence.key(assignment.test);
-    progress.waiver = planned(assignment.test).waiver_on(gpus.empty() ? std::nullopt : gpus.front()->sm());
+    progress.waiver = planned(assignment.test).waiver_on(sm_of(*slot.worker));
   }
   slot.done.insert(job);
   slot.attempt = {assignment.test, assignment.attempt, now, slot.worker->run(assignment)};
-  std::ranges::transform(gpus, std::back_inserter(slot.attempt.gpus), &Gpu::index);
+  if (slot.held.devices.any()) {
+    std::ranges::transform(slot.worker->gpus(), std::back_inserter(slot.attempt.gpus), &Gpu::index);
+  }
   m_ledger.emit(slot.attempt);
 }
 
-void Scheduler::end_attempt(Slot& slot, Attempt attempt) {
+void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   const AttemptStarted& begun = slot.attempt;
   const StageDefinition& stage = *m_plan.stages[begun.test.stage].definition;
   attempt.number = begun.number;
   attempt.started = begun.started;
-  attempt.log = begun.log;
+  attempt.log = attempt.log.empty() ? begun.log : attempt.log;
+  attempt.place = slot.worker->place();
   attempt.gpus = begun.gpus;
   if (attempt.outcome == Outcome::cancelled && m_flow.stop_reason()) {
     attempt.reason = *m_flow.stop_reason();
   }
   if (const Config& config = m_plan.catalog->config; !config.floors.empty()) {
-    std::vector<std::string> names{stage.gpu};
-    for (const Gpu* gpu : gpus_of(slot.held.devices)) {
-      const GpuType* type = config.gpu_types.of_device(gpu->name);
-      names.insert(names.end(),
-                   {type != nullptr ? type->name : gpu->name, stage.gpu_type ? stage.gpu_type->name : ""});
+    std::vector<std::string> names{stage.gpu, stage.gpu_type ? stage.gpu_type->name : ""};
+    for (const Gpu& gpu : slot.worker->gpus()) {
+      const GpuType* type = config.gpu_types.of_device(gpu.name);
+      names.push_back(type != nullptr ? type->name : gpu.name);
     }
     apply_floors(attempt, config.floors, planned(begun.test).id, names);
   }
@@ -253,7 +298,7 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt) {
   Progress& progress = m_open.at(slot.held.job);
   const auto& attempts = m_ledger.record().test(begun.test).attempts;
   const bool again =
-      lost ? ++progress.faults <= k_faults_forgiven
+      lost ? may_retry && ++progress.faults <= m_options.faults_forgiven
            : repeats_of(begun.test) == 0 && deserves_retry(attempts, stage.retry, progress.waiver);
   progress.fresh = progress.fresh || again;
   give_back(slot.held.job, again);
@@ -284,6 +329,10 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
 }
 
 void Scheduler::handle(const Report& report, Seconds now) {
+  if (const auto* remark = std::get_if<Remark>(&report.what)) {
+    m_ledger.emit(Notice{remark->text});
+    return;
+  }
   const auto found = m_slots.find(report.worker);
   if (found == m_slots.end()) {
     return;
@@ -291,17 +340,21 @@ void Scheduler::handle(const Report& report, Seconds now) {
   Slot& slot = found->second;
   std::visit(Overloaded{
                  [&](const AttemptEnded& ended) {
-                   end_attempt(slot, ended.attempt);
+                   end_attempt(slot, ended.attempt, true);
                    continue_or_close(report.worker, ended.worker_ended, now);
                  },
+                 [](const Remark&) {},
                  [&](const NextWanted&) { promise_next(slot, now); },
                  [&](const OutputArrived& output) {
                    m_ledger.emit(OutputSeen{slot.attempt.test, output.text});
                  },
                  [&](const WorkerEnded& ended) {
-                   end_attempt(slot, {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
-                                      .reason = ended.fault,
-                                      .duration = now - slot.attempt.started});
+                   end_attempt(slot,
+                               {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
+                                .reason = ended.fault,
+                                .log = ended.log,
+                                .duration = now - slot.attempt.started},
+                               ended.retry);
                    continue_or_close(report.worker, true, now);
                  },
              },

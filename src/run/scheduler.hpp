@@ -18,6 +18,8 @@ struct SchedulerOptions {
   size_t cores = 1;
   int repeat = 0;
   bool fail_fast = true;
+  int faults_forgiven =
+      1;  // further attempts for a test whose worker is lost; it may be the test that kills it
 };
 
 // Assigns every attempt of a run. It touches the world through the ports alone and reads no clock: times
@@ -58,12 +60,13 @@ class Scheduler {
 
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
   int repeats_of(TestRef test) const;
-  std::vector<const Gpu*> gpus_of(const Devices& devices) const;
   Assignment assignment_of(size_t job) const;
 
-  void admit_tests();
-  void admit(TestRef test);
+  void admit_tests(Seconds now);
+  void admit(TestRef test, Seconds now);
   void start_what_fits(Seconds now);
+  bool try_start(const Packer::Start& start, Seconds now);
+  void open_slot(std::unique_ptr<Worker> worker, const Packer::Start& start, Seconds now);
   void note_refusal(size_t job, const Refusal& refusal);
   bool abandon_hopeless();
   void stop(const std::string& reason, bool interrupted);
@@ -72,7 +75,7 @@ class Scheduler {
   void give_back(size_t job, bool still_owed);
   void settle(size_t job);
   void begin_attempt(Slot& slot, Seconds now);
-  void end_attempt(Slot& slot, Attempt attempt);
+  void end_attempt(Slot& slot, Attempt attempt, bool may_retry);
   void continue_or_close(WorkerId id, bool worker_ended, Seconds now);
   void promise_next(Slot& slot, Seconds now);
 

@@ -17,7 +17,8 @@ StageFlow::StageFlow(const Plan& plan, const Allocator& allocator, Evidence& evi
   for (size_t stage = 0; stage < m_stages.size(); ++stage) {
     const PlannedStage& planned = plan.stages[stage];
     State& state = m_stages[stage];
-    state.open_tests = planned.tests.size();
+    state.open_tests = static_cast<size_t>(
+        std::ranges::count(ledger.record().stages[stage].tests, false, &TestRecord::finished));
     state.open_needs = planned.needs.size();
     for (const size_t need : planned.needs) {
       m_stages[need].dependents.push_back(stage);
@@ -76,12 +77,15 @@ void StageFlow::release(size_t stage, std::vector<TestRef>& startable) {
   if (state.obstacle.empty()) {
     state.obstacle = m_stop_reason.value_or("");
   }
-  if (planned.tests.empty()) {
+  if (state.open_tests == 0) {
     finish_stage(stage);
   }
   for (size_t index = 0; index < planned.tests.size(); ++index) {
     const PlannedTest& test = planned.tests[index];
     const TestRef ref{stage, index};
+    if (m_ledger.record().test(ref).finished) {
+      continue;
+    }
     if (test.always_skipped()) {
       finish_test(ref, {Outcome::waived, test.waiver->reason, test.waiver});
     } else if (!state.obstacle.empty()) {
@@ -111,7 +115,11 @@ void StageFlow::finish_stage(size_t stage) {
   const State& state = m_stages[stage];
   StageFinished finished = judge_stage(m_ledger.record().stages[stage], stage, state.obstacle, m_interrupted);
   finished.lacks_hardware = state.lacks_hardware;
-  m_ledger.emit(finished);
+  if (const StageRecord& past = m_ledger.record().stages[stage]; past.finished) {
+    finished.verdict = past.verdict;
+  } else {
+    m_ledger.emit(finished);
+  }
   --m_open_stages;
   if (finished.verdict == Verdict::failed && !m_first_failed) {
     m_first_failed = stage;

@@ -50,7 +50,7 @@ size_t lane_index(std::vector<Lane>& lanes, const Lane& wanted) {
   // From the back, where the lane of the stage at hand is.
   for (size_t i = lanes.size(); i-- > 0;) {
     if (lanes[i].suitable == wanted.suitable && lanes[i].width == wanted.width &&
-        lanes[i].serial_group == wanted.serial_group) {
+        lanes[i].serial_group == wanted.serial_group && lanes[i].pool == wanted.pool) {
       return i;
     }
   }
@@ -77,7 +77,8 @@ struct TestQueue::Layout {
   size_t families = 0;
 };
 
-TestQueue::Layout TestQueue::lay_out(const Plan& plan, const std::vector<Gpu>& gpus, Capacity capacity) {
+TestQueue::Layout TestQueue::lay_out(const Plan& plan, const Allocator& allocator, Capacity capacity) {
+  const std::vector<Gpu>& gpus = allocator.gpus();
   std::set<size_t> needed;
   for (const PlannedStage& stage : plan.stages) {
     needed.insert(stage.needs.begin(), stage.needs.end());
@@ -94,10 +95,15 @@ TestQueue::Layout TestQueue::lay_out(const Plan& plan, const std::vector<Gpu>& g
     const auto running = std::ranges::count(stage.tests, false, &PlannedTest::always_skipped);
     const Seconds mean =
         running > 0 && stage.estimate() ? *stage.estimate() / static_cast<double>(running) : overall_mean;
+    // A launcher cannot be told which GPUs to use, so a multi-node test has all of this machine's.
+    const auto pool = allocator.pool_of(s);
+    const size_t width = pool                   ? 0
+                         : definition.nodes > 1 ? suitable.count()
+                                                : static_cast<size_t>(definition.gpus);
     layout.job_of.emplace_back(stage.tests.size());
     for (size_t t = 0; t < stage.tests.size(); ++t) {
       const PlannedTest& test = stage.tests[t];
-      Lane wanted{without_skipped(suitable, test, gpus), static_cast<size_t>(definition.gpus)};
+      Lane wanted{without_skipped(suitable, test, gpus), width, std::nullopt, pool};
       if (!definition.parallel) {
         wanted.serial_group = static_cast<size_t>(&definition - plan.catalog->definitions.data());
       }
@@ -106,7 +112,8 @@ TestQueue::Layout TestQueue::lay_out(const Plan& plan, const std::vector<Gpu>& g
       const Seconds estimate = test.always_skipped() ? Seconds(0) : test.estimate.value_or(mean);
       ranked.push_back({{lane, estimate}, tier, test.estimate.has_value()});
       Item& item = items.emplace_back(Item{.test = {s, t}, .urgent = tier != k_ordinary});
-      for (std::string& name : family_names(test)) {
+      const bool may_follow = definition.nodes == 1 && (!pool || test.device_waivers.empty());
+      for (std::string& name : may_follow ? family_names(test) : std::vector<std::string>{}) {
         const auto key = std::tuple(&definition, test.runner, lane, item.families.size(), std::move(name));
         item.families.push_back(families.emplace(key, families.size()).first->second);
       }
@@ -121,8 +128,8 @@ TestQueue::Layout TestQueue::lay_out(const Plan& plan, const std::vector<Gpu>& g
   return layout;
 }
 
-TestQueue::TestQueue(const Plan& plan, const std::vector<Gpu>& gpus, Capacity capacity)
-    : TestQueue(lay_out(plan, gpus, capacity), capacity) {}
+TestQueue::TestQueue(const Plan& plan, const Allocator& allocator, Capacity capacity)
+    : TestQueue(lay_out(plan, allocator, capacity), capacity) {}
 
 TestQueue::TestQueue(Layout layout, Capacity capacity)
     : m_items(std::move(layout.items)),

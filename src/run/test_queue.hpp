@@ -7,13 +7,14 @@
 #include "plan/plan.hpp"
 #include "run/events.hpp"
 #include "run/packer.hpp"
+#include "run/ports.hpp"
 
 namespace proctor {
 
 // The plan's tests as the Packer's jobs, and which of them suit a worker that lives on.
 class TestQueue {
  public:
-  TestQueue(const Plan& plan, const std::vector<Gpu>& gpus, Capacity capacity);
+  TestQueue(const Plan& plan, const Allocator& allocator, Capacity capacity);
 
   Packer& packer() { return m_packer; }
   size_t job_of(TestRef test) const { return m_job_of[test.stage][test.test]; }
@@ -39,7 +40,7 @@ class TestQueue {
   struct Layout;
 
   TestQueue(Layout layout, Capacity capacity);
-  static Layout lay_out(const Plan& plan, const std::vector<Gpu>& gpus, Capacity capacity);
+  static Layout lay_out(const Plan& plan, const Allocator& allocator, Capacity capacity);
 
   std::vector<Item> m_items;
   std::vector<std::vector<size_t>> m_job_of;

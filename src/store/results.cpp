@@ -1,6 +1,7 @@
 #include "store/results.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/json.hpp"
 #include "run/attempt_fields.hpp"
@@ -36,13 +37,14 @@ std::string gpu_of(const RunRecord& run, const StageRecord& stage, const Attempt
                                 : run.header.gpus.at(static_cast<size_t>(found - indices.begin()));
 }
 
-void index_test(Database& database, const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
+void index_test(Database& database, const RunRecord& run, const StageRecord& stage, const TestRecord& test,
+                bool in_doubt) {
   const TestResult& result = test.result;
   const Attempt* attempt = test.telling_attempt();
   const bool has_metrics = attempt != nullptr && !attempt->metrics.empty();
   const bool failed = std::ranges::any_of(test.attempts, is_failure, &Attempt::outcome);
-  // When the sources changed under a run, its passes prove nothing, but its failures still cast doubt.
-  const bool keyed = !result.key.empty() && (failed || !run.end.sources_changed);
+  // A pass in doubt proves nothing, but a failure still counts against earlier passes.
+  const bool keyed = !result.key.empty() && (failed || !in_doubt);
   database.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run.header.id,
                stage.header.name, gpu_of(run, stage, attempt), test.id, to_string(result.outcome),
                test.duration().count(), static_cast<std::int64_t>(test.attempts.size()), result.reason,
@@ -82,9 +84,17 @@ void index_results(Database& database, const RunRecord& run) {
     database.run("INSERT INTO tallies VALUES (?, ?, ?)", run.header.id, to_string(outcome),
                  static_cast<std::int64_t>(count));
   }
+  std::set<std::string> tainted;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
-      index_test(database, run, stage, test);
+      if (std::ranges::any_of(test.attempts, &Attempt::taints)) {
+        tainted.insert(stage.header.group);
+      }
+    }
+  }
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      index_test(database, run, stage, test, run.end.sources_changed || tainted.contains(stage.header.group));
     }
   }
 }
@@ -146,13 +156,17 @@ Habits select_habits(Database& database) {
   return habits;
 }
 
-std::optional<RunId> select_proof(Database& database, const std::string& key, std::optional<RunId> within) {
+std::optional<RunId> select_proof(Database& database, const std::string& key, std::optional<RunId> within,
+                                  const std::string& stamps) {
   // Newest first, back to the last result that was not a pass.
-  for (Query row = database.query(
-           "SELECT run, outcome, reused_from FROM results WHERE key = ? ORDER BY rowid DESC", key);
+  for (Query row = database.query("SELECT run, outcome, reused_from, abandoned_after IS NULL OR stamps = ? "
+                                  "FROM results JOIN runs ON runs.id = run "
+                                  "WHERE key = ? ORDER BY results.rowid DESC",
+                                  stamps, key);
        row.next();) {
     const Outcome outcome = outcome_of(row, 1);
-    if (outcome == Outcome::passed && within.value_or(row.integer(0)) == row.integer(0)) {
+    if (outcome == Outcome::passed && row.integer(3) != 0 &&
+        within.value_or(row.integer(0)) == row.integer(0)) {
       return row.integer(0);
     }
     if (outcome == Outcome::reused && within == row.integer(0)) {

@@ -14,10 +14,12 @@ CREATE TABLE runs (
   started_ms INTEGER NOT NULL,
   commit_id TEXT NOT NULL,
   dirty INTEGER NOT NULL,
+  stamps TEXT NOT NULL,
   is_full INTEGER NOT NULL,
   verdict TEXT NOT NULL,
   duration_s REAL,
-  has_logs INTEGER NOT NULL DEFAULT 1
+  has_logs INTEGER NOT NULL DEFAULT 1,
+  abandoned_after INTEGER -- if its process died: the place of the last event that it wrote itself
 );
 -- The record of truth. `place` is the run's id times 2^32 plus the event's number.
 CREATE TABLE events (place INTEGER PRIMARY KEY, body TEXT NOT NULL);

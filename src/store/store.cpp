@@ -99,6 +99,7 @@ void Store::close_abandoned_runs() {
       if (!record) {
         m_database->run("DELETE FROM runs WHERE id = ?", run);
       } else if (record->end.verdict == Verdict::running) {
+        m_database->run("UPDATE runs SET abandoned_after = ? WHERE id = ?", last_place(run), run);
         std::vector<std::string> events;
         std::ranges::transform(close_abandoned(*record), std::back_inserter(events),
                                [](const Event& event) { return encode(event); });
@@ -114,27 +115,64 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
     // Locked before the commit, so that nobody sees the run without its sign of life.
     m_database->transaction([&] {
       m_database->run(
-          "INSERT INTO runs (started_ms, commit_id, dirty, is_full, verdict) VALUES (?, ?, ?, ?, 'running')",
+          "INSERT INTO runs (started_ms, commit_id, dirty, stamps, is_full, verdict) VALUES (?, ?, ?, ?, ?, "
+          "'running')",
           std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty ? 1 : 0,
-          full ? 1 : 0);
+          header.stamps, full ? 1 : 0);
       run = ids_of(m_database->query("SELECT last_insert_rowid()")).at(0);
       fs::remove_all(log_folder(run));  // left by a store that was deleted
       fs::create_directories(log_folder(run));
-      m_alive = lock_file(log_folder(run) + "/.alive", LOCK_EX | LOCK_NB);
-      if (!m_alive) {
-        throw DatabaseError("cannot lock a file in it: " + system_error_text());
-      }
+      hold_alive(run);
     });
     return run;
   });
 }
 
+void Store::hold_alive(RunId run) {
+  m_alive = lock_file(log_folder(run) + "/.alive", LOCK_EX | LOCK_NB);
+  if (!m_alive) {
+    throw DatabaseError("cannot lock a file in it: " + system_error_text());
+  }
+}
+
+Result<RunRecord> Store::reopen_run(RunId run) {
+  std::optional<RunRecord> record;
+  const auto reopened = guarded([&] {
+    m_database->transaction([&] {
+      for (const std::int64_t place : ids_of(m_database->query(
+               "SELECT abandoned_after FROM runs WHERE id = ? AND abandoned_after IS NOT NULL", run))) {
+        fs::create_directories(log_folder(run));
+        hold_alive(run);
+        m_database->run("DELETE FROM events WHERE place > ? AND place < ?", place,
+                        (run + 1) * k_places_per_run);
+        m_database->run(
+            "UPDATE runs SET verdict = 'running', duration_s = NULL, abandoned_after = NULL, has_logs = 1 "
+            "WHERE id = ?",
+            run);
+        forget_results(*m_database, run);
+        record = replay(run);
+      }
+    });
+  });
+  if (!reopened || !record) {
+    return fail(
+        reopened
+            ? fmt::format(
+                  "run {} has a controller, or has ended; only a run whose process died can be resumed", run)
+            : reopened.error().message);
+  }
+  return std::move(*record);
+}
+
+std::int64_t Store::last_place(RunId run) {
+  return ids_of(m_database->query(
+                    "SELECT coalesce((SELECT max(place) FROM events WHERE place >= ?1 AND place < ?2), ?1)",
+                    run * k_places_per_run, (run + 1) * k_places_per_run))
+      .at(0);
+}
+
 void Store::write(RunId run, const std::vector<std::string>& events, const RunRecord* finished) {
-  std::int64_t place =
-      ids_of(m_database->query(
-                 "SELECT coalesce((SELECT max(place) FROM events WHERE place >= ?1 AND place < ?2), ?1)",
-                 run * k_places_per_run, (run + 1) * k_places_per_run))
-          .at(0);
+  std::int64_t place = last_place(run);
   for (const std::string& event : events) {
     m_database->run("INSERT INTO events VALUES (?, ?)", ++place, event);
   }
@@ -183,8 +221,9 @@ Result<Habits> Store::habits() {
   return guarded([&] { return select_habits(*m_database); });
 }
 
-Result<std::optional<RunId>> Store::proof(const std::string& key, std::optional<RunId> within) {
-  return guarded([&] { return select_proof(*m_database, key, within); });
+Result<std::optional<RunId>> Store::proof(const std::string& key, std::optional<RunId> within,
+                                          const std::string& stamps) {
+  return guarded([&] { return select_proof(*m_database, key, within, stamps); });
 }
 
 Result<Pruned> Store::prune(const KeepPolicy& keep) {

@@ -64,6 +64,8 @@ class Store {
 
   // The run counts as alive for as long as this object does.
   Result<RunId> begin_run(const RunHeader& header, bool full);
+  // Takes back the ending of a run whose process died, and makes it this object's.
+  Result<RunRecord> reopen_run(RunId run);
   std::string log_folder(RunId run) const;
   // With the run's last event, pass the finished record too.
   Result<> append(RunId run, const std::vector<std::string>& events, const RunRecord* finished);
@@ -75,8 +77,10 @@ class Store {
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
   Result<Habits> habits();
   // The run in which the test with this key passed, unless it has failed since. `within` limits it to the
-  // passes that this run holds or reused.
-  Result<std::optional<RunId>> proof(const std::string& key, std::optional<RunId> within);
+  // passes that this run holds or reused. A run that died could not check its sources at the end, so its
+  // passes count only while the files still have its `stamps`.
+  Result<std::optional<RunId>> proof(const std::string& key, std::optional<RunId> within,
+                                     const std::string& stamps);
 
   Result<Pruned> prune(const KeepPolicy& keep);
 
@@ -86,6 +90,8 @@ class Store {
   template <typename Work>
   auto guarded(const Work& work) -> Result<decltype(work())>;
   std::optional<RunRecord> replay(RunId run);
+  std::int64_t last_place(RunId run);
+  void hold_alive(RunId run);
   void write(RunId run, const std::vector<std::string>& events, const RunRecord* finished);
   void close_abandoned_runs();
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import packing
 import planning
 import pytest_batch
+import sharing
 import spawning
 
-BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning}
+BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing}
 
 
 def main(names):

@@ -30,10 +30,10 @@ def environment(folder):
     return {**inherited, "PROCTOR_GPU_LOCKS": str(folder / "locks"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-def seconds(folder, words):
+def seconds(folder, words, **env):
+    env = {**environment(folder), **env}
     started = time.perf_counter()
-    subprocess.run(
-        words, cwd=folder, env=environment(folder), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(words, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - started
 
 

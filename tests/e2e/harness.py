@@ -144,8 +144,8 @@ class Project:
         self.started.append(process)
         return process
 
-    def finish(self, process, typed=""):
-        out, err = process.communicate(typed, timeout=PATIENCE_S)
+    def finish(self, process, typed="", patience=PATIENCE_S):
+        out, err = process.communicate(typed, timeout=patience)
         return Result(process.returncode, out, err)
 
     def proctor(self, *words, code=0, **keys):

@@ -2,6 +2,8 @@ import signal
 import sqlite3
 from pathlib import Path
 
+import pytest
+
 from harness import H100
 
 
@@ -86,11 +88,26 @@ def test_a_test_is_judged_by_the_executable_that_its_build_has_just_made(project
 
 def test_sources_that_change_under_a_run_prove_nothing(project):
     project.write("source.txt", "one")
-    project.stage("CPU-X", "sh -c 'echo two > source.txt'")
+    project.stage("CPU-X", "sh -c 'echo two > source.txt; printf one > source.txt'")
     project.commit()
     assert "changed during the run" in project.run().err
-    project.write("source.txt", "one")
     assert set(project.run("--reuse-test").outcomes.values()) == {"passed"}
+
+
+@pytest.mark.parametrize("touched", [False, True])
+def test_a_killed_runs_passes_count_while_no_source_has_been_written(project, touched):
+    project.script("hang", "test -e $S/hanging || { echo > $S/hanging; exec sleep 600; }")
+    project.stage("CPU-X", "true", "./hang")
+    project.commit()
+    project.write("untracked.txt", "one")
+    process = project.start("run", "-j", 1)
+    project.await_note("hanging")
+    process.kill()
+    process.wait()
+    if touched:
+        project.write("untracked.txt", "two")
+        project.write("untracked.txt", "one")
+    assert project.run("--reuse-test").outcomes["true"] == ("passed" if touched else "reused")
 
 
 def test_nothing_is_reused_outside_git(project):

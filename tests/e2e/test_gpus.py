@@ -127,6 +127,50 @@ def test_r6_a_stranger_who_arrives_during_a_test_is_not_blamed_on_it(project):
     assert "leaks" not in result.tests["./a"]["attempts"][0] and stranger.poll() is None
 
 
+def test_r6_a_stranger_who_arrives_on_an_idle_gpu_is_noticed(project):
+    project.config(gpu_release_s=0.3)
+    project.gpus(H100)
+    project.script("build", "echo > $S/started; until ls $S/holds.*; do sleep 0.01; done; sleep 0.6")
+    project.stage("H100-A", "true a")
+    project.stage("CPU-Build", run="./build", needs=["H100-A"])
+    project.stage("H100-B", "true b", needs=["CPU-Build"])
+    process = project.start("run", "--json")
+    project.await_note("started")
+    stranger_on(project, "GPU-0f")
+    assert project.finish(process).outcomes["true b"] == "not_run"
+
+
+def test_the_next_test_waits_for_the_memory_of_one_that_crashed(project):
+    project.script(project.scratch / "bin/nvidia-smi", f"""
+        case $1 in
+          *compute-apps*) ;;
+          *memory.used*) rmdir $S/taken/* 2> /dev/null || rmdir $S/taken 2> /dev/null
+                         test -e $S/taken && echo GPU-0, 70000 || echo GPU-0, 1;;
+          *) echo 0, GPU-0, {H100}, 81559, 9.0;;
+        esac""")
+    project.stage("H100-X", "sh -c 'mkdir -p $S/taken/still; kill -SEGV $$'", "sh -c '! test -e $S/taken'")
+    assert list(project.run(code=1).outcomes.values()) == ["failed", "passed"]
+
+
+def test_a_wide_test_does_not_wait_out_another_runs_queue(project):
+    project.script("narrow", "echo >> $S/narrow; test -e $S/wide || sleep 0.$1")
+    project.stage("H100-X", *[f"./narrow 2{n}" for n in range(200)])
+    project.stage("H100-2_GPUs-X", "sh -c 'wc -l < $S/narrow > $S/wide'")
+    inventory = ["--inventory", project.inventory(2)]
+    busy = project.start("run", *inventory)
+    project.await_note("narrow")
+    project.run("--only-multi-gpu-test", *inventory)
+    assert project.finish(busy).code == 0 and int(project.await_note("wide")) < 200
+
+
+def test_here_records_what_a_broken_driver_made_it_leave_out(project):
+    project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
+    project.stage("CPU-X", "true")
+    project.stage("H100-X", "true")
+    result = project.run("--here").json
+    assert result["not_here"] == ["H100-X"] and "no driver" in result["inventory"]["trouble"]
+
+
 def test_a_list_runs_without_a_stage_by_the_machines_facts(project):
     project.write("test_lists/qa.yml", """
         version: 0.0.1

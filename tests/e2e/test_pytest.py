@@ -154,7 +154,7 @@ def test_entries_of_every_form_report_their_cases(suite):
     result = suite.run("-j", 1)
     for entry, names in expected.items():
         assert {name.removeprefix("test_") for name in result.cases(entry)} == set(names.split()), entry
-    assert len(set(processes(suite))) == 2
+    assert len(set(processes(suite))) == 4  # one that is shared, and one for each entry with options
 
 
 def test_inner_waivers_and_their_junit(suite):
@@ -247,3 +247,62 @@ def test_the_documented_runners_serve_a_project_shaped_like_tensorrt_llm(project
     result = project.run("--inventory", project.inventory(1))
     assert result.cases("unittest/core") == {"test_host": "passed"}
     assert result.cases("unittest/core -k test_") == {"test_device": "passed"}
+
+
+def test_cases_that_share_an_id_all_run(suite):
+    suite.write("tests/t.py", """
+        import pytest
+        @pytest.mark.parametrize("q", ["7b-fp8", "fp8"])
+        @pytest.mark.parametrize("m", ["llama", "llama-7b"])
+        def test_x(m, q): assert (m, q) != ("llama-7b", "fp8")""")
+    suite.stage("CPU-X", "t.py", "t.py::test_x[llama-7b-fp8]")
+    result = suite.run(code=1)
+    assert set(result.outcomes.values()) == {"failed"} and len(result.cases("t.py")) == 4
+
+
+def test_an_entrys_marker_expression_overrides_addopts_as_in_pytest(suite):
+    suite.write("tests/pytest.ini", "[pytest]\nmarkers = slow\naddopts = -m 'not slow'\n")
+    suite.write("tests/t.py", "import pytest\ndef test_a(): pass\n@pytest.mark.slow\ndef test_b(): assert 0")
+    suite.stage("CPU-X", "t.py", "t.py -m slow")
+    result = suite.run(code=1)
+    assert (result.cases("t.py"), result.cases("t.py -m slow")) == ({"test_a": "passed"}, {"test_b": "failed"})
+
+
+def test_a_shared_fixtures_failure_is_not_retried_excused_or_reused_away(suite):
+    suite.use_pytest(retry={"times": 1})
+    suite.write("tests/t.py", """
+        import pytest
+        @pytest.fixture(scope="session")
+        def pool():
+            taken = []
+            yield taken
+            assert not taken
+        def test_a(pool): pool.append(1)
+        def test_b(pool): pass""")
+    suite.stage("CPU-X", "t.py::test_a", "t.py::test_b")
+    suite.commit()
+    suite.run("-j", 1, code=1)
+    assert "reused" not in suite.run("-j", 1, "--reuse-test", code=1).outcomes.values()
+    suite.stage("CPU-X", "t.py::test_a", "t.py::test_b XFAIL")
+    assert suite.run("-j", 1, code=1).outcomes["t.py::test_b"] == "failed"
+
+
+def test_xfail_does_not_excuse_a_hang_beside_a_failure(suite):
+    define(suite, "t.py", a="assert 0", b="time.sleep(600)")
+    suite.stage("CPU-X", "t.py XFAIL", timeout_s=6)
+    assert suite.run(code=1).outcomes == {"t.py": "timeout"}
+
+
+def test_a_session_that_never_finishes_is_not_a_pass(suite):
+    suite.write("tests/conftest.py", "import time\ndef pytest_sessionfinish(): time.sleep(600)")
+    suite.stage("CPU-X", *define(suite, "t.py", a="pass"), timeout_s=6)
+    assert "session did not finish" in suite.run(code=1).tests["t.py::test_a"]["reason"]
+
+
+def test_a_test_may_patch_what_the_plugin_uses(suite):
+    suite.write("tests/t.py", """
+        def test_a(monkeypatch):
+            for name in ("os.getpid", "socket.socket.sendall", "json.dumps"):
+                monkeypatch.setattr(name, lambda *words, **keys: 1234)""")
+    suite.stage("CPU-X", "t.py::test_a", "t.py")
+    suite.run("-j", 1)

@@ -41,6 +41,15 @@ def test_an_entry_that_cannot_be_split_starts_nothing(project):
     assert not (project.root / "started").exists()
 
 
+def test_what_only_a_shell_would_understand_does_not_pass_unseen(project):
+    project.stage("CPU-X", "true && false", "sh -c 'true && true'")
+    warnings = [line for line in project.run().err.splitlines() if "warning" in line]
+    assert len(warnings) == 1 and warnings[0].startswith("test_lists/CPU-X.txt:1: warning: no shell runs")
+    project.write("stages/more.yml", "stages:\n- name: CPU-Y\n  run: |\n    true\n    false\n- {name: CPU-Z, run: ! true}")
+    errors = project.run(code=2).err
+    assert "more.yml:3: error: 'run' is one command" in errors and "more.yml:6: error: YAML drops a leading '!'" in errors
+
+
 def test_tests_run_side_by_side(project):
     project.script("meet", 'touch $S/$1; until test -e $S/a -a -e $S/b -a -e $S/c; do sleep 0.01; done')
     project.stage("CPU-X", "./meet a", "./meet b", "./meet c", timeout_s=60)
@@ -50,11 +59,12 @@ def test_tests_run_side_by_side(project):
 def test_r3_flaky_timeout_and_failed(project):
     project.config(retry={"times": 1})
     project.script("a", "echo try >> $S/a; cat $S/a; test $(wc -l < $S/a) = 2")
-    project.script("b", "trap '' TERM; " + HANG)
+    project.script("b", "setsid sleep 601 & trap '' TERM; " + HANG)
     project.stage("CPU-X", "./a", "./b TIMEOUT (0.02)", "false")
     result = project.run(code=1)
     assert result.outcomes == {"./a": "flaky", "./b": "timeout", "false": "failed"}
     assert [len(test["attempts"]) for test in result.tests.values()] == [2, 1, 2]
+    assert result.tests["./b"]["attempts"][0]["leaks"][0].startswith("sleep 601")
     assert (result.log("./a", 0), result.log("./a", 1)) == ("try\n", "try\ntry\n")
     assert not is_running(project.await_note("hanging"))
 
@@ -149,7 +159,7 @@ def test_a_flood_is_cut_to_the_limit(project):
 
 
 def test_a_disabled_stage_is_named_and_counts_only_when_asked_for(project):
-    project.stage("CPU-On", "true")
+    project.stage("CPU-On", "true", disabled="no")
     project.stage("CPU-Off", "false", disabled="the rack is being moved")
     result = project.run()
     assert result.verdicts == {"CPU-On": "passed", "CPU-Off": "not_run"} and result.json["full"]

@@ -26,8 +26,16 @@ struct EventLog final : Listener {
 class FakeMachine::FakeWorker final : public Worker {
  public:
   FakeWorker(FakeMachine& machine, WorkerId id, Devices devices)
-      : m_machine(machine), m_id(id), m_devices(devices) {}
+      : m_machine(machine), m_id(id), m_devices(devices) {
+    for (size_t i = 0; i < machine.m_gpus.size(); ++i) {
+      if (devices[i]) {
+        m_gpus.push_back(machine.m_gpus[i]);
+      }
+    }
+  }
   ~FakeWorker() override { m_machine.m_granted &= ~m_devices; }
+
+  const std::vector<Gpu>& gpus() const override { return m_gpus; }
 
   std::string run(const Assignment& assignment) override {
     const PlannedStage& stage = m_machine.m_plan.stages[assignment.test.stage];
@@ -82,6 +90,7 @@ class FakeMachine::FakeWorker final : public Worker {
   FakeMachine& m_machine;
   WorkerId m_id;
   Devices m_devices;
+  std::vector<Gpu> m_gpus;
   Fate m_fate;
   std::optional<size_t> m_use;
   std::string m_announced;
@@ -92,14 +101,15 @@ std::optional<std::string> FakeMachine::shortfall(const StageDefinition& stage) 
   return proctor::shortfall(stage, m_gpus);
 }
 
-tl::expected<std::unique_ptr<Worker>, Refusal> FakeMachine::grant(WorkerId id, const Devices& devices) {
+tl::expected<std::unique_ptr<Worker>, Refusal> FakeMachine::grant(const GrantRequest& request) {
+  const Devices& devices = request.devices;
   constexpr double k_patience = 1000;
   expect((devices & m_granted).none(), "no GPU is granted twice");
   if (const Devices taken = devices & foreign; taken.any() && m_now < foreign_until) {
     return tl::unexpected(Refusal{taken, m_now > k_patience ? taken : Devices(), "in other hands"});
   }
   m_granted |= devices;
-  return std::make_unique<FakeWorker>(*this, id, devices);
+  return std::make_unique<FakeWorker>(*this, request.id, devices);
 }
 
 std::vector<Report> FakeMachine::wait(Seconds longest) {

@@ -47,7 +47,7 @@ class FakeMachine final : public Allocator, public Evidence {
 
   const std::vector<Gpu>& gpus() const override { return m_gpus; }
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
-  tl::expected<std::unique_ptr<Worker>, Refusal> grant(WorkerId id, const Devices& devices) override;
+  tl::expected<std::unique_ptr<Worker>, Refusal> grant(const GrantRequest& request) override;
   std::vector<Report> wait(Seconds longest) override;
   std::string key(TestRef test) override { return id_of(test); }
   std::optional<RunId> proof(TestRef test) override;

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/planning.hpp"
+#include "exec/git.hpp"
+#include "exec/source_stamps.hpp"
+#include "run/scheduler.hpp"
+#include "store/store_listener.hpp"
+
+namespace proctor {
+
+struct RunSetup {
+  RunOptions options;
+  std::optional<int> jobs;
+  std::optional<RunId> reuse_from;
+  std::optional<std::string> base;
+  std::vector<std::string> repeat_flags;
+  std::vector<std::string> outputs;  // absolute paths of the reports, which are no sources
+  std::vector<Listener*> listeners;
+};
+
+struct FinishedRun {
+  RunRecord record;
+  std::optional<Error> store_trouble;
+  std::optional<Error> pruning_trouble;  // costs only disk space
+};
+
+// What a run does on any executor: its record in the store, the scheduler's loop, and its ending.
+class RunSession {
+ public:
+  RunSession(const Project& project, const Planning& planning, const RunSetup& setup, Store store);
+
+  // To be completed by the caller before `begin`.
+  RunHeader& header() { return m_header; }
+  // One of these comes first. If it fails, nothing has been started.
+  Result<> begin();
+  Result<> resume(const RunHeader& past);
+
+  const RunRecord& record() const { return m_ledger->record(); }
+  std::string log_folder() const { return m_store.log_folder(m_header.id); }
+  void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
+
+  RunFinished drive(Allocator& allocator, SchedulerOptions options);
+  FinishedRun end(RunFinished ending);
+
+ private:
+  std::vector<Listener*> listeners();
+
+  const Project& m_project;
+  const Planning& m_planning;
+  const RunSetup& m_setup;
+  Store m_store;
+  StoreListener m_recorder{m_store};
+  SourceState m_sources;
+  std::optional<SourceStamps> m_stamps;  // none outside git
+  RunHeader m_header;
+  std::optional<Ledger> m_ledger;
+};
+
+}  // namespace proctor

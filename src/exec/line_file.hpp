@@ -1,0 +1,36 @@
+#pragma once
+
+// Files that one machine appends lines to and another reads, over a shared file system. Each call opens the
+// file anew, since NFS promises a reader only what was written and closed before its open.
+
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+
+namespace proctor {
+
+// Create a file before another machine looks for it: NFS remembers for a while that a name is missing.
+Result<> create_empty_file(const std::string& path);
+Result<> append_line(const std::string& path, const std::string& line);
+
+class LineReader {
+ public:
+  explicit LineReader(std::string path) : m_path(std::move(path)) {}
+
+  // The whole lines that are new. A line that its writer never finished is never returned.
+  std::vector<std::string> read();
+  // As `read`, but the longer the file has been quiet, the less often it looks.
+  std::vector<std::string> read_politely();
+  // Something is about to arrive.
+  void expect_news() { m_last_news = steady_now(); }
+
+ private:
+  std::string m_path;
+  off_t m_offset = 0;
+  Seconds m_last_news = steady_now();
+  Seconds m_last_look{};
+};
+
+}  // namespace proctor

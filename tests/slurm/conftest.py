@@ -1,0 +1,51 @@
+"""The Slurm executor against a real Slurm. The GPUs are fake, and both nodes are this machine."""
+
+import os
+import re
+
+import pytest
+
+import slurm_cluster
+from harness import Project
+
+
+class ClusterProject(Project):
+    def __init__(self, folder, cluster):
+        super().__init__(folder)
+        self.cluster = cluster
+        self.env["SLURM_CONF"] = cluster.env["SLURM_CONF"]
+        self.slurm()
+
+    def slurm(self, config=None, **keys):
+        self.config(slurm={"poll_s": 0.3, **keys}, **config or {})
+
+    def run(self, *words, **keys):
+        return super().run("--executor", "slurm", *words, **keys)
+
+    def launch(self, *words):
+        return self.start("run", "--executor", "slurm", "--json", *words)
+
+    def jobs(self):
+        """What Slurm knows of this project's jobs, oldest first."""
+        lines = [line for line in self.cluster.run("scontrol", "show", "job", "-o").splitlines()
+                 if f"WorkDir={self.root}/" in line]
+        return sorted((dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines), key=lambda job: int(job["JobId"]))
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if reason := slurm_cluster.obstacle():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NO SLURM TESTS: {reason}")
+    with slurm_cluster.Cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def project(tmp_path, cluster):
+    cluster.await_idle()
+    made = ClusterProject(tmp_path, cluster)
+    yield made
+    made.stop()
+    left = cluster.queue()
+    cluster.drain()
+    assert not left, "jobs were left in the queue"

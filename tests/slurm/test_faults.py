@@ -1,0 +1,146 @@
+import pytest
+
+from harness import wait_until
+
+# Hangs on the first attempt of the test that $S/victim names, and says where it is.
+STALL = """
+    echo $1 >> $S/ran
+    if test $1 = "$(cat $S/victim)" -a ! -e $S/stalled; then
+      echo $SLURM_JOB_ID $SLURMD_NODENAME > $S/stalled
+      exec sleep 600
+    fi"""
+
+
+def stall_at(project, victim, count, name="H100-X", **keys):
+    project.script("t", STALL)
+    (project.scratch / "victim").write_text(str(victim))
+    project.stage(name, *[f"./t {n}" for n in range(1, count + 1)], **keys)
+    process = project.launch("--add-multi-gpu-test")
+    return process, *project.await_note("stalled").split()
+
+
+def attempts(result, test):
+    return [attempt["outcome"] for attempt in result.tests[test]["attempts"]]
+
+
+@pytest.mark.parametrize("sbatch", ["echo 'sbatch: error: over quota' >&2; exit 1", "echo 'over quota' >&2"])
+def test_s1_a_refused_job_is_tried_a_few_times_and_never_polled_by_id(project, sbatch):
+    project.script(project.scratch / "bin/sbatch", "echo >> $S/submitted; " + sbatch)
+    project.script(project.scratch / "bin/scancel", "touch $S/cancelled")
+    project.stage("H100-X", "true a", "true b")
+    result = project.run(code=3)
+    assert set(result.outcomes.values()) == {"not_run"} and len(project.noted("submitted")) == 3
+    assert "not submitted: " in result.json["stages"][0]["reason"] and "over quota" in result.tests["true a"]["reason"]
+    assert not (project.scratch / "cancelled").exists()
+
+
+def test_s1_a_job_whose_id_was_lost_is_found_and_runs_nothing(project):
+    lose_once = 'test -e $S/lost && exec /usr/bin/sbatch "$@"; touch $S/lost; /usr/bin/sbatch --hold "$@" > /dev/null'
+    project.script(project.scratch / "bin/sbatch", lose_once)
+    project.stage("H100-X", "true")
+    project.run()
+    assert [job["JobState"] for job in project.jobs()] == ["CANCELLED", "COMPLETED"]
+
+
+def test_a_gpu_type_that_the_cluster_lacks_stops_no_other_stage(project):
+    project.stage("B200-X", "true a")
+    project.stage("H100-X", "sleep 2")
+    result = project.run(code=3)
+    assert result.verdicts == {"B200-X": "not_run", "H100-X": "passed"}
+    assert "not submitted: sbatch: error" in result.err
+
+
+def test_s2_a_dead_node_costs_only_the_test_in_flight(project):
+    project.script("other", "until test $(wc -l < $S/ran) = 11; do sleep 0.1; done")
+    project.stage("H100-Other", "./other", slurm={"constraint": "right"})
+    project.script(project.scratch / "bin/sbatch", """
+        case "$*" in *H100-X*) test -e $S/stalled || set -- --nodelist=n1 "$@";; esac
+        exec /usr/bin/sbatch "$@" """)
+    process, job, node = stall_at(project, 8, 10)
+    project.cluster.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+    result = project.finish(process)
+    assert result.code == 0, result
+    assert project.noted("ran") == [str(n) for n in (1, 2, 3, 4, 5, 6, 7, 8, 8, 9, 10)]
+    assert (attempts(result, "./t 8"), result.outcomes["./t 8"]) == (["not_run", "passed"], "passed")
+    assert f"a node failed under job {job} on n1 (NODE_FAIL)" in result.err
+    assert project.jobs()[-1]["ExcNodeList"] == "n1"
+
+
+def test_preemption_is_no_test_failure(project):
+    process, job, node = stall_at(project, 1, 2, "H100-4_GPUs-X")
+    project.cluster.run("srun", "-p", "urgent", "-w", node, "--exclusive", "--gres=gpu:4", "true")
+    result = project.finish(process)
+    assert result.code == 0 and attempts(result, "./t 1") == ["not_run", "passed"], result
+    assert "(PREEMPTED)" in result.err
+
+
+def test_the_jobs_state_overrides_the_failure_that_its_end_caused(project):
+    # The journal has the failure before Slurm is asked, by which time the job is gone.
+    project.script(project.scratch / "bin/squeue", """
+        test -e $S/doomed && { /usr/bin/scancel $(cat $S/doomed); rm $S/doomed; }
+        exec /usr/bin/squeue "$@" """)
+    project.slurm(poll_s=3)
+    project.script("t", "test -e $S/once || { touch $S/once; echo $SLURM_JOB_ID > $S/doomed; exit 1; }")
+    project.stage("H100-X", "./t")
+    assert attempts(project.run(), "./t") == ["not_run", "passed"]
+
+
+def test_log_text_does_not_make_a_fault(project):
+    project.stage("H100-X", "sh -c 'echo slurmstepd: error: JOB 1 CANCELLED DUE TO NODE FAILURE; exit 1'")
+    project.run(code=1)
+    assert len(project.jobs()) == 1
+
+
+def test_a_fault_that_persists_is_incomplete(project):
+    project.slurm(retries=1)
+    project.stage("H100-X", "sh -c 'kill -9 $PPID'", "true")
+    result = project.run(code=3)
+    assert result.json["verdict"] == "incomplete" and "was lost (FAILED)" in result.err
+    assert len({job["NodeList"] for job in project.jobs()}) == len(project.jobs()) == 2
+
+
+@pytest.mark.parametrize("fixed", [True, False])
+def test_s3_a_job_that_ran_out_of_time_is_not_submitted_again_as_it_was(project, fixed):
+    process, job, _ = stall_at(project, 1, 2, timeout_s=180, slurm={"time": 30} if fixed else {})
+    # Slurm checks limits only twice a minute, so the outage costs no further time.
+    project.cluster.run("scontrol", "update", f"jobid={job}", "endtime=now+1")
+    project.cluster.stop("controller")
+    for line in process.stderr:
+        if "Slurm does not answer" in line:
+            break
+    project.cluster.start_controller()
+    result = project.finish(process)
+    assert "reached its time limit" in " ".join(result.json["notices"])
+    if fixed:
+        assert (result.code, result.outcomes) == (3, {"./t 1": "not_run", "./t 2": "passed"})
+    else:
+        assert result.code == 0 and project.jobs()[1]["TimeLimit"] == "00:16:00"
+
+
+def test_s3_a_job_is_found_again_after_an_outage(project):
+    project.script("t", "echo >> $S/ran; until test -e $S/go; do sleep 0.05; done; false")
+    project.stage("H100-X", "./t")
+    process = project.launch()
+    project.await_note("ran")
+    project.cluster.stop("controller")
+    (project.scratch / "go").touch()
+    wait_until(lambda: project.proctor("show", "--json").json.get("notices"))
+    project.cluster.start_controller()
+    result = project.finish(process)
+    assert (result.code, attempts(result, "./t"), len(project.jobs())) == (1, ["failed"], 1)
+
+
+def test_a_failed_preflight_blames_the_node(project):
+    project.slurm(preflight=["sh", "-c", "test -e $S/bad || echo $SLURMD_NODENAME > $S/bad; ! grep $SLURMD_NODENAME $S/bad"])
+    project.stage("H100-X", "sh -c 'echo $SLURMD_NODENAME'")
+    result = project.run()
+    (test,) = result.tests
+    assert attempts(result, test) == ["passed"] and result.log(test).strip() != project.await_note("bad")
+    assert f"the preflight failed on {project.await_note('bad')}" in result.err
+
+
+def test_without_a_good_node_no_test_runs(project):
+    project.slurm(preflight=["false"])
+    project.stage("H100-X", "touch ran")
+    result = project.run(code=3)
+    assert "the preflight failed" in result.tests["touch ran"]["reason"] and not (project.root / "ran").exists()

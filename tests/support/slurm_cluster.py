@@ -1,0 +1,152 @@
+"""A real Slurm of two nodes with four fake H100s each, on loopback, in a folder of its own."""
+
+import getpass
+import ipaddress
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+NODES = ("n1", "n2")
+SETTINGS = """\
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={dir}/munge.sock
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation={dir}/state
+SlurmdSpoolDir={dir}/spool-%n
+SlurmctldPidFile={dir}/controller.pid
+SlurmdPidFile={dir}/%n.pid
+SlurmctldLogFile={dir}/controller.log
+SlurmdLogFile={dir}/%n.log
+MailProg=/bin/true
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+MessageTimeout=4
+ReturnToService=2
+KillWait=2
+GresTypes=gpu
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 Gres=gpu:h100:4 Features=left
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 Gres=gpu:h100:4 Features=right
+PartitionName=gpu Nodes=ALL Default=YES
+PartitionName=build Nodes=n2
+PartitionName=urgent Nodes=ALL PriorityTier=9
+"""
+
+
+def obstacle():
+    """Why no cluster can be started here, if that is so."""
+    missing = [name for name in ("munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name, path=PATH)]
+    if missing:
+        return f"{', '.join(missing)} not installed (Debian: munge slurm-client slurmctld slurmd)"
+    # The daemons listen on whatever the host's name stands for.
+    hosts = [line.partition("#")[0].split() for line in Path("/etc/hosts").read_text().splitlines()]
+    addresses = [line[0] for line in hosts if socket.gethostname() in line[1:]]
+    if not addresses or not all(ipaddress.ip_address(address).is_loopback for address in addresses):
+        return "/etc/hosts does not map this host's name to loopback, so the daemons could be reached from outside"
+    return None
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [held.getsockname()[1] for held in sockets]
+    for held in sockets:
+        held.close()
+    return ports
+
+
+class Cluster:
+    def __enter__(self):
+        self.dir = Path(tempfile.mkdtemp(prefix="proctor-slurm-"))
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
+        self.env.update(PATH=PATH, SLURM_CONF=str(self.dir / "slurm.conf"))
+        self.daemons = {}
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def _start(self):
+        folder = self.dir
+        folder.chmod(0o755)
+        for name in ("state", "spool-n1", "spool-n2"):
+            (folder / name).mkdir()
+        for index in range(4):
+            (folder / f"gpu{index}").symlink_to("/dev/null")
+        (folder / "slurm.conf").write_text(SETTINGS.format(dir=folder, user=getpass.getuser(), ports=free_ports(3)))
+        (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/gpu[0-3]\n")
+        self.run("mungekey", "-c", "-k", folder / "munge.key")
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
+        self._launch("munge", "munged", "-F", "-f", f"--socket={folder}/munge.sock", *files)
+        self.until((folder / "munge.sock").exists)
+        self.start_controller()
+        for node in NODES:
+            self._launch(node, "slurmd", "-D", "-N", node)
+        self.await_idle()
+
+    def _launch(self, name, *words):
+        with open(self.dir / f"{name}.out", "a") as log:
+            self.daemons[name] = subprocess.Popen(
+                words, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+
+    def start_controller(self):
+        self._launch("controller", "slurmctld", "-D")
+
+    def stop(self, name):
+        daemon = self.daemons.pop(name)
+        daemon.send_signal(signal.SIGTERM)
+        try:
+            daemon.wait(20)
+        except subprocess.TimeoutExpired:
+            daemon.kill()
+            daemon.wait()
+
+    def run(self, *words, check=True):
+        done = subprocess.run(list(map(str, words)), env=self.env, cwd=self.dir, capture_output=True, text=True)
+        assert done.returncode == 0 or not check, done.stderr
+        return done.stdout.strip()
+
+    def until(self, condition):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline, "the cluster never got there"
+            time.sleep(0.1)
+
+    def queue(self):
+        return self.run("squeue", "-h", "-o", "%i").split()
+
+    def await_idle(self):
+        self.until(lambda: set(self.run("sinfo", "-hN", "-o", "%t", check=False).split()) == {"idle"})
+
+    def drain(self):
+        """Cancels every job, and brings back the nodes that a test took down."""
+        if jobs := self.queue():
+            self.run("scancel", *jobs)
+        self.until(lambda: not self.queue())
+        for node in NODES:
+            self.run("scontrol", "update", f"nodename={node}", "state=resume", check=False)
+
+    def __exit__(self, *_):
+        try:
+            if set(self.daemons) >= {"controller", *NODES}:
+                self.drain()
+        finally:
+            for name in (*NODES, "controller", "munge"):
+                if name in self.daemons:
+                    self.stop(name)
+            shutil.rmtree(self.dir, ignore_errors=True)
