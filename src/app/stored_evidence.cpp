@@ -28,7 +28,9 @@ class KeyText {
   std::string digest() const { return sha256(m_text).substr(0, k_key_length); }
 
  private:
-  void add_one(const std::string& part) { m_text += fmt::format("{}:{}", part.size(), part); }
+  void add_one(const std::string& part) {
+    m_text.append(std::to_string(part.size())).append(":").append(part);
+  }
 
   std::string m_text;
 };
@@ -81,28 +83,37 @@ std::string StoredEvidence::file_digest(const std::string& path) {
   return known->second;
 }
 
-// Of the runner's program, and of the entry's own.
-std::string StoredEvidence::executable_digest(const PlannedStage& stage, const PlannedTest& test) {
-  Command command = base_command(m_root, *stage.definition, *test.runner);
-  const auto digest = [&] {
-    return command.words.empty() ? "" : file_digest(find_program(command).value_or(""));
-  };
-  const std::string of_runner = digest();
-  command.words = entry_words(test.runner->kind, test.id).value_or(std::vector<std::string>{});
-  return of_runner + " " + digest();
+// The runner's, and the entry's own.
+std::vector<Command> StoredEvidence::programs_of(const PlannedStage& stage, const PlannedTest& test) const {
+  std::vector<Command> programs(2, base_command(m_root, *stage.definition, *test.runner));
+  programs.back().words = entry_words(test.runner->kind, test.id).value_or(std::vector<std::string>{});
+  std::erase_if(programs, [](const Command& program) { return program.words.empty(); });
+  return programs;
 }
 
 std::string StoredEvidence::key(TestRef ref) {
   const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
   // On a cluster, an any-GPU stage may get another model each time.
-  const bool on_cluster = !m_run.journals.empty();
-  if (m_sources.empty() || (on_cluster && stage.definition->gpu == k_any_gpu)) {
+  if (m_sources.empty() || (!m_run.journals.empty() && stage.definition->gpu == k_any_gpu)) {
     return "";
   }
-  const PlannedTest& test = stage.tests[ref.test];
+  Known& known = m_known[&test];
+  if (known.digest.empty()) {
+    known = {fixed_digest(stage, test), programs_of(stage, test)};
+  }
   KeyText text;
-  text.add(m_sources, executable_digest(stage, test));
-  if (on_cluster) {
+  text.add(known.digest);
+  for (const Command& program : known.programs) {
+    text.add(file_digest(find_program(program).value_or("")));
+  }
+  return text.digest();
+}
+
+std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const PlannedTest& test) const {
+  KeyText text;
+  text.add(m_sources);
+  if (!m_run.journals.empty()) {
     const JobOptions& job = stage.definition->slurm;
     text.add("slurm", join(job.wrapper, "\n"), join(job.srun_options, "\n"),
              stage.definition->gpu_type ? stage.definition->gpu_type->gres : "");

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "exec/git.hpp"
+#include "exec/process.hpp"
 #include "run/ports.hpp"
 #include "store/store.hpp"
 
@@ -21,7 +22,8 @@ class StoredEvidence final : public Evidence {
   std::optional<RunId> proof(TestRef test) override;
 
  private:
-  std::string executable_digest(const PlannedStage& stage, const PlannedTest& test);
+  std::string fixed_digest(const PlannedStage& stage, const PlannedTest& test) const;
+  std::vector<Command> programs_of(const PlannedStage& stage, const PlannedTest& test) const;
   std::string file_digest(const std::string& path);
 
   const Plan& m_plan;
@@ -31,6 +33,12 @@ class StoredEvidence final : public Evidence {
   Store& m_store;
   const RunHeader& m_run;
   std::map<std::string, std::string> m_digests;  // by a file's identity, size and times
+  // For each test asked about: what cannot change during the run, and the programs that it starts.
+  struct Known {
+    std::string digest;
+    std::vector<Command> programs;
+  };
+  std::map<const PlannedTest*, Known> m_known;
 };
 
 }  // namespace proctor

@@ -61,6 +61,7 @@ Json to_json_value(const T& value) {
     return object;
   } else {
     Json object = Json::object();
+    object.get_ref<Json::object_t&>().reserve(16);  // growing it would copy every value
     const auto write = [&]<typename Member>(const char* key, const Member& member) {
       if constexpr (requires { member.empty(); }) {
         if (member.empty()) {

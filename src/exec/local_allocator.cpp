@@ -56,7 +56,8 @@ class LocalAllocator::LocalWorker final : public Worker {
   std::optional<std::string> m_announced_log;
 };
 
-LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace)
+LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace,
+                               Result<AgentProcess> first)
     : m_plan(plan),
       m_shared_folder(
           (std::filesystem::path(workspace.root) / plan.catalog->config.cluster.journals).string()),
@@ -65,6 +66,9 @@ LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace 
   const auto earlier = descendants();
   m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
+  if (first) {
+    m_agents.push_back({std::move(*first)});
+  }
 }
 
 LocalAllocator::~LocalAllocator() {

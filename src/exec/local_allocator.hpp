@@ -13,7 +13,8 @@ namespace proctor {
 // Runs tests on this machine. Each worker borrows an agent, which is the running binary started again.
 class LocalAllocator final : public Allocator {
  public:
-  LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace);
+  // `first` is an agent that was started early, so that it is ready for the first test.
+  LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace, Result<AgentProcess> first);
   ~LocalAllocator() override;
 
   const std::vector<Gpu>& gpus() const override { return m_pool.gpus(); }

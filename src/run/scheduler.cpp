@@ -262,7 +262,6 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   const Assignment assignment = assignment_of(job);
   Progress& progress = m_open.at(job);
   if (progress.started++ == 0) {
-    progress.key = m_evidence.key(assignment.test);
     progress.waiver = planned(assignment.test).waiver_on(sm_of(*slot.worker));
   }
   slot.done.insert(job);
@@ -271,6 +270,9 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
     std::ranges::transform(slot.worker->gpus(), std::back_inserter(slot.attempt.gpus), &Gpu::index);
   }
   m_ledger.emit(slot.attempt);
+  if (progress.key.empty()) {
+    progress.key = m_evidence.key(assignment.test);  // last, since it may read a large executable
+  }
 }
 
 void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {

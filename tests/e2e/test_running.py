@@ -45,9 +45,11 @@ def test_what_only_a_shell_would_understand_does_not_pass_unseen(project):
     project.stage("CPU-X", "true && false", "sh -c 'true && true'")
     warnings = [line for line in project.run().err.splitlines() if "warning" in line]
     assert len(warnings) == 1 and warnings[0].startswith("test_lists/CPU-X.txt:1: warning: no shell runs")
-    project.write("stages/more.yml", "stages:\n- name: CPU-Y\n  run: |\n    true\n    false\n- {name: CPU-Z, run: ! true}")
+    project.write("stages/more.yml",
+                  "stages:\n- name: CPU-Y\n  run: |\n    true\n    false\n- {name: CPU-Z, run: ! true}")
     errors = project.run(code=2).err
-    assert "more.yml:3: error: 'run' is one command" in errors and "more.yml:6: error: YAML drops a leading '!'" in errors
+    assert "more.yml:3: error: 'run' is one command" in errors
+    assert "more.yml:6: error: YAML drops a leading '!'" in errors
 
 
 def test_tests_run_side_by_side(project):

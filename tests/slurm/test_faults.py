@@ -131,7 +131,8 @@ def test_s3_a_job_is_found_again_after_an_outage(project):
 
 
 def test_a_failed_preflight_blames_the_node(project):
-    project.slurm(preflight=["sh", "-c", "test -e $S/bad || echo $SLURMD_NODENAME > $S/bad; ! grep $SLURMD_NODENAME $S/bad"])
+    project.script("check", "test -e $S/bad || echo $SLURMD_NODENAME > $S/bad; ! grep $SLURMD_NODENAME $S/bad")
+    project.slurm(preflight=["./check"])
     project.stage("H100-X", "sh -c 'echo $SLURMD_NODENAME'")
     result = project.run()
     (test,) = result.tests

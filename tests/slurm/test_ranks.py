@@ -17,7 +17,8 @@ def run(project, entry, code=0, **keys):
 def test_ranks_find_each_other(project, tasks, expected):
     project.script("meet", """
         test $PROCTOR_RANK = $SLURM_PROCID -a $CUDA_VISIBLE_DEVICES = 0,1 || exit 1
-        echo $PROCTOR_RANK $PROCTOR_LOCAL_RANK $PROCTOR_WORLD_SIZE $SLURMD_NODENAME | tee -a $S/ranks >> $PROCTOR_RENDEZVOUS
+        echo $PROCTOR_RANK $PROCTOR_LOCAL_RANK $PROCTOR_WORLD_SIZE $SLURMD_NODENAME |
+          tee -a $S/ranks >> $PROCTOR_RENDEZVOUS
         until test $(wc -l < $PROCTOR_RENDEZVOUS) = $PROCTOR_WORLD_SIZE; do sleep 0.05; done
         test $PROCTOR_RANK != 0 || echo proctor-metric: bus 7""")
     result = run(project, "./meet", tasks=tasks, timeout_s=60)
