@@ -17,6 +17,7 @@ void fields(const auto& visit, JobPlan& plan) {
   visit("nodes", plan.nodes);
   visit("limit", plan.limit);
   visit("limit_can_grow", plan.limit_can_grow);
+  visit("uses_srun", plan.uses_srun);
 }
 
 void fields(const auto& visit, JobReady& ready) {

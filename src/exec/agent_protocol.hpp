@@ -20,6 +20,8 @@ inline constexpr int k_journal_version = 1;
 struct Ticket {
   TestRef test;
   int attempt = 0;
+
+  bool operator==(const Ticket&) const = default;
 };
 
 // The processes of a multi-node test. Without a launcher there is one, which starts the others itself.
@@ -78,6 +80,7 @@ struct JobPlan {
   int nodes = 1;
   Seconds limit{};
   bool limit_can_grow = true;
+  bool uses_srun = false;  // so its tests depend on Slurm's controller, and get its signals
 };
 
 struct LeaveJob {

@@ -215,7 +215,9 @@ CaseResult PytestProcess::run(const std::string& id, const std::string& next,
       return finished->result;
     }
     if (said && std::holds_alternative<Ask>(*said)) {
+      const Seconds asked = steady_now();
       const std::string successor = find_next();
+      deadline += steady_now() - asked;  // waiting for the controller is not the test's time
       if (alive()) {
         m_channel->send(order("next", {{"case", successor}}));
       }

@@ -50,10 +50,10 @@ Attempt decide(const std::vector<RankState>& ranks, const Attempt& ending, const
   if (std::ranges::none_of(ranks, &RankState::started)) {
     return {.outcome = Outcome::not_run, .reason = "the launcher started no rank (" + ending.reason + ")"};
   }
+  // A rank reports even a test that crashed, so its silence is a fault of the machinery.
   const std::string silent = name_ranks(ranks, [](const RankState& rank) { return !rank.attempt; });
   if (!silent.empty() || ending.outcome != Outcome::passed) {
-    return {.outcome = Outcome::failed,
-            .ran = silent.empty(),
+    return {.outcome = silent.empty() ? Outcome::failed : Outcome::not_run,
             .reason = fmt::format("the launcher ended with {}{}", ending.reason,
                                   silent.empty() ? "" : ", and " + silent + " gave no result")};
   }

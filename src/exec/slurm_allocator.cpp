@@ -41,9 +41,9 @@ class SlurmAllocator::JobWorker final : public Worker {
   }
 
   void announce_next(const std::optional<Assignment>& assignment) override {
-    const bool fits = assignment && !m_job.leaving() &&
-                      m_job.has_time_for(allowance(
-                          m_owner.m_plan.stages[assignment->test.stage].tests[assignment->test.test]));
+    const bool fits =
+        assignment && !m_job.leaving() &&
+        m_job.has_time_for(m_owner.m_plan.stages[assignment->test.stage].tests[assignment->test.test]);
     m_job.announce(fits ? std::optional(make(*assignment, false)) : std::nullopt);
   }
 
@@ -66,16 +66,16 @@ class SlurmAllocator::JobWorker final : public Worker {
 // Stands for an attempt that ended while the run had no controller.
 class SlurmAllocator::FinishedWorker final : public Worker {
  public:
-  explicit FinishedWorker(std::string log) : m_log(std::move(log)) {}
+  explicit FinishedWorker(JournaledResult result) : m_result(std::move(result)) {}
 
-  const std::vector<Gpu>& gpus() const override { return m_gpus; }
-  std::string run(const Assignment& /*assignment*/) override { return m_log; }
+  const std::vector<Gpu>& gpus() const override { return m_result.gpus; }
+  std::string place() const override { return m_result.place; }
+  std::string run(const Assignment& /*assignment*/) override { return m_result.attempt.log; }
   void announce_next(const std::optional<Assignment>& /*assignment*/) override {}
   void cancel() override {}
 
  private:
-  std::string m_log;
-  std::vector<Gpu> m_gpus;
+  JournaledResult m_result;
 };
 
 SlurmAllocator::SlurmAllocator(const Plan& plan, SlurmRun run)
@@ -135,19 +135,22 @@ void SlurmAllocator::submit(size_t stage, const std::vector<TestRef>& tests) {
   const auto fixed = definition.slurm.sbatch.contains("time")
                          ? parse_slurm_time(definition.slurm.sbatch.at("time"))
                          : std::nullopt;
-  const JobPlan plan{
-      .stage = stage,
-      .nodes = definition.nodes,
-      .limit = fixed.value_or(
-          std::max(state.least_limit, job_time_limit(work, preflight ? preflight->timeout : Seconds(0)))),
-      .limit_can_grow = !fixed};
+  const Seconds wanted =
+      std::max(state.least_limit, job_time_limit(work, preflight ? preflight->timeout : Seconds(0)));
+  const auto& wrapper = definition.slurm.wrapper;
+  const JobPlan plan{.stage = stage,
+                     .nodes = definition.nodes,
+                     .limit = fixed.value_or(std::min(wanted, state.most_limit)),
+                     .limit_can_grow = !fixed && wanted<state.most_limit, .uses_srun = definition.nodes> 1 ||
+                                       (!wrapper.empty() && wrapper.front().ends_with("srun"))};
   auto job = SlurmJob::create(m_run.folder + "/" + name, plan, m_run.store_logs, preflight);
   if (!job) {
-    state = {.faults = config().retries + 1, .last_fault = "not submitted: " + job.error().message};
+    state = {.faults = 1, .is_final = true, .last_fault = "not submitted: " + job.error().message};
     return;
   }
   JobRequest request{planned.name, definition, {}, plan.limit, state.avoided};
-  request.excluded.insert(m_bad_nodes.begin(), m_bad_nodes.end());
+  const auto& bad = m_bad_nodes[preflight ? definition.slurm.preflight : std::vector<std::string>{}];
+  request.excluded.insert(bad.begin(), bad.end());
   if (m_run.high_priority) {
     request.overrides = config().high_priority;
   }
@@ -157,6 +160,11 @@ void SlurmAllocator::submit(size_t stage, const std::vector<TestRef>& tests) {
                  {m_run.folder + "/job.sh", m_run.program, k_job_argument, folder,
                   std::to_string(config().patience.count()), type_unknown ? "probe" : "trust"});
   ++m_submitted_this_round;
+}
+
+bool SlurmAllocator::is_waiting_for_slurm() const {
+  const auto since = m_queue.unreachable_since();
+  return since && steady_now() - *since < config().patience;
 }
 
 // Gives each shard with waiting tests a job, as long as there are more such tests than jobs on their way.
@@ -181,17 +189,22 @@ void SlurmAllocator::top_up(size_t pool, const std::vector<TestRef>& backlog) {
   std::string last_fault;
   for (const auto& [stage, tests] : by_stage) {
     const StageState& state = m_stages[stage];
-    if (state.faults > config().retries) {
+    if (state.faults > config().retries || state.is_final) {
       last_fault = fmt::format("{} (gave up after {})", state.last_fault,
                                counted(static_cast<size_t>(state.faults), "job"));
       continue;
     }
     undecided = true;
-    const bool has_room =
-        in_all < m_run.most_jobs.value_or(in_all + 1) && m_submitted_this_round < k_submissions_per_round;
+    const bool has_room = in_all < m_run.most_jobs.value_or(in_all + 1) &&
+                          m_submitted_this_round < k_submissions_per_round && !is_waiting_for_slurm();
     if (has_room && steady_now() >= state.not_before && coming < backlog.size() &&
         (live == 0 || m_plan.stages[stage].definition->parallel)) {
-      submit(stage, m_plan.stages[stage].definition->parallel ? tests : backlog);
+      // It must also have time for the test that it will be offered first, whichever shard's that is.
+      auto work = m_plan.stages[stage].definition->parallel ? tests : backlog;
+      if (work.front() != backlog.front()) {
+        work.push_back(backlog.front());
+      }
+      submit(stage, work);
       ++live, ++coming, ++in_all;
     }
   }
@@ -200,10 +213,10 @@ void SlurmAllocator::top_up(size_t pool, const std::vector<TestRef>& backlog) {
 
 tl::expected<std::unique_ptr<Worker>, Refusal> SlurmAllocator::grant(const GrantRequest& request) {
   const size_t pool = *pool_of(request.test.stage);
-  const Seconds expected = allowance(m_plan.stages[request.test.stage].tests[request.test.test]);
+  const PlannedTest& test = m_plan.stages[request.test.stage].tests[request.test.test];
   for (SlurmJob& job : m_queue.jobs()) {
     if (job.idle() && pool_of(job.plan().stage) == pool) {
-      if (job.has_time_for(expected)) {
+      if (job.has_time_for(test) && (!job.plan().uses_srun || !is_waiting_for_slurm())) {
         return std::make_unique<JobWorker>(*this, job, request.id, false);
       }
       job.dismiss();
@@ -216,34 +229,49 @@ tl::expected<std::unique_ptr<Worker>, Refusal> SlurmAllocator::grant(const Grant
   return tl::unexpected(Refusal{.reason = m_pools[pool].hopeless, .for_now = m_pools[pool].hopeless.empty()});
 }
 
+void SlurmAllocator::learn_from(const SlurmJob& job) {
+  const JobFault& fault = *job.fault();
+  const size_t own = job.plan().stage;
+  StageState& state = m_stages[own];
+  const bool refused = job.id.empty();
+  // Neither waiting out an outage nor learning a partition's limit uses up a retry.
+  state.faults +=
+      (refused && is_waiting_for_slurm()) || (fault.most_time && *fault.most_time < state.most_limit) ? 0 : 1;
+  state.is_final = fault.is_final;
+  // When excluding bad nodes leaves Slurm none to offer, the cause to report is still the earlier one.
+  if (!refused || state.last_fault.empty() || state.last_fault.starts_with("not submitted")) {
+    const auto& bad = m_bad_nodes[m_plan.stages[own].definition->slurm.preflight];
+    state.last_fault = fault.reason + (refused && !bad.empty() ? "; the preflight failed on " +
+                                                                     join_some({bad.begin(), bad.end()}, 4)
+                                                               : "");
+  }
+  if (refused) {
+    state.not_before =
+        steady_now() + std::min(config().poll, Seconds(5)) * std::pow(2.0, std::min(state.faults - 1, 5));
+    state.avoided.clear();
+  } else if (!fault.bad_node.empty()) {
+    state.avoided.insert(fault.bad_node);
+  }
+  state.most_limit = fault.most_time.value_or(state.most_limit);
+  for (size_t stage = 0; fault.hit_time_limit && stage < m_stages.size(); ++stage) {
+    if (pool_of(stage) == pool_of(own)) {
+      m_stages[stage].least_limit = 2 * job.plan().limit;
+    }
+  }
+}
+
 void SlurmAllocator::account_for_faults(std::vector<Report>& reports) {
   for (const SlurmJob& job : m_queue.jobs()) {
+    const PlannedStage& stage = m_plan.stages[job.plan().stage];
     if (job.fault() && job.fault()->failed_preflight && !job.fault()->bad_node.empty()) {
-      m_bad_nodes.insert(job.fault()->bad_node);
+      m_bad_nodes[stage.definition->slurm.preflight].insert(job.fault()->bad_node);
     }
-    if (!job.ended() || !job.fault() || !m_accounted.insert(&job).second) {
-      continue;
+    // Only the next squeue tells a refusal from an outage.
+    if (job.ended() && job.fault() && (!job.id.empty() || m_queue.is_up_to_date()) &&
+        m_accounted.insert(&job).second) {
+      learn_from(job);
+      reports.push_back({0, Remark{fmt::format("{}: {}", stage.name, job.fault()->reason)}});
     }
-    const JobFault& fault = *job.fault();
-    StageState& state = m_stages[job.plan().stage];
-    ++state.faults;
-    // When excluding bad nodes leaves Slurm none to offer, the cause to report is still the earlier one.
-    const bool excluded_all =
-        job.id.empty() && !state.last_fault.empty() && !state.last_fault.starts_with("not submitted");
-    state.last_fault = excluded_all ? state.last_fault : fault.reason;
-    if (job.id.empty()) {
-      state.not_before =
-          steady_now() + std::min(config().poll, Seconds(5)) * std::pow(2.0, std::min(state.faults - 1, 5));
-      state.avoided.clear();
-    } else if (!fault.bad_node.empty()) {
-      state.avoided.insert(fault.bad_node);
-    }
-    for (size_t stage = 0; fault.hit_time_limit && stage < m_stages.size(); ++stage) {
-      if (pool_of(stage) == pool_of(job.plan().stage)) {
-        m_stages[stage].least_limit = 2 * job.plan().limit;
-      }
-    }
-    reports.push_back({0, Remark{fmt::format("{}: {}", m_plan.stages[job.plan().stage].name, fault.reason)}});
   }
 }
 
@@ -296,7 +324,7 @@ std::unique_ptr<Worker> SlurmAllocator::adopt(WorkerId id, TestRef test) {
   const auto result = std::ranges::find(
       m_recovered, test, [](const JournaledResult& journaled) { return journaled.ticket.test; });
   if (result != m_recovered.end()) {
-    auto worker = std::make_unique<FinishedWorker>(result->attempt.log);
+    auto worker = std::make_unique<FinishedWorker>(*result);
     m_due.push_back({id, AttemptEnded{std::move(result->attempt)}});
     m_recovered.erase(result);
     return worker;

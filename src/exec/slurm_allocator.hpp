@@ -42,8 +42,10 @@ class SlurmAllocator final : public Allocator {
   class FinishedWorker;
   struct StageState {
     int faults = 0;
+    bool is_final = false;
     Seconds not_before{};
     Seconds least_limit{};
+    Seconds most_limit = Seconds::max();
     std::set<std::string> avoided;  // nodes that it does without if it can
     std::string last_fault;
   };
@@ -54,8 +56,10 @@ class SlurmAllocator final : public Allocator {
 
   const ClusterConfig& config() const { return m_plan.catalog->config.cluster; }
   Placement placement(size_t stage, std::optional<int> sm, int tasks) const;
+  bool is_waiting_for_slurm() const;
   void top_up(size_t pool, const std::vector<TestRef>& backlog);
   void submit(size_t stage, const std::vector<TestRef>& tests);
+  void learn_from(const SlurmJob& job);
   void account_for_faults(std::vector<Report>& reports);
 
   const Plan& m_plan;
@@ -67,7 +71,7 @@ class SlurmAllocator final : public Allocator {
   std::map<size_t, PoolState> m_pools;
   std::set<size_t> m_wanted;  // pools with waiting tests, as of the latest dispatch
   std::set<const SlurmJob*> m_accounted;
-  std::set<std::string> m_bad_nodes;
+  std::map<std::vector<std::string>, std::set<std::string>> m_bad_nodes;  // by the preflight that they failed
   size_t m_job_count = 0;
   size_t m_submitted_this_round = 0;
   std::vector<JournaledResult> m_recovered;

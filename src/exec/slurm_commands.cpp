@@ -107,7 +107,7 @@ Result<std::string> submit_job(std::vector<std::string> arguments, const std::st
   return capture(slurm_command(std::move(arguments), dir), k_slurm_patience).and_then(parse_submission);
 }
 
-// COMPLETING is not among them: its processes may still run. A requeued job is one that has lost its node.
+// COMPLETING is not among them: its processes may still run.
 bool QueuedJob::has_ended() const {
   constexpr std::array k_ended{"COMPLETED",     "FAILED",    "CANCELLED",   "TIMEOUT",
                                "NODE_FAIL",     "PREEMPTED", "BOOT_FAIL",   "DEADLINE",
@@ -119,9 +119,11 @@ Queue parse_queue(std::string_view output, const std::string& tag) {
   Queue queue;
   for (const std::string_view line : lines(output)) {
     const auto fields = split(trim(line), '|');
-    if (fields.size() >= 5 && fields[3].starts_with(tag)) {
-      queue[std::string(fields[3].substr(tag.size()))] = {std::string(fields[0]), std::string(fields[1]),
-                                                          std::string(fields[2]), std::string(fields[4])};
+    if (fields.size() >= 7) {
+      queue.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2]),
+                       std::string(fields[5]), std::string(fields[3]),
+                       std::string(fields[6].starts_with(tag) ? fields[6].substr(tag.size()) : ""),
+                       !fields[4].empty() && is_digit(fields[4].front())});
     }
   }
   return queue;
@@ -129,8 +131,19 @@ Queue parse_queue(std::string_view output, const std::string& tag) {
 
 // By user and not by id: one id that Slurm has forgotten would fail the whole call.
 Result<Queue> query_queue(const std::string& tag) {
-  return ask_slurm({"squeue", "--noheader", "--all", "--me", "--states=all", "--format=%i|%T|%N|%k|%r"})
+  return ask_slurm({"squeue", "--noheader", "--all", "--me", "--states=all",
+                    "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,Comment:|"})
       .map([&](const std::string& output) { return parse_queue(output, tag); });
+}
+
+std::optional<Seconds> longest_time_in(const std::string& partition) {
+  std::optional<Seconds> longest;
+  const std::string output =
+      ask_slurm({"sinfo", "--noheader", "--all", "--partition=" + partition, "--format=%l"}).value_or("");
+  for (const std::string_view line : lines(output)) {
+    longest = std::max(longest, parse_slurm_time(trim(line)));
+  }
+  return longest;
 }
 
 Result<> cancel_jobs(const std::vector<std::string>& ids) {

@@ -40,13 +40,19 @@ struct QueuedJob {
   std::string state;
   std::string nodes;
   std::string reason;
+  std::string partition;
+  std::string name;        // what follows this run's tag in its comment; empty for another job
+  bool preempted = false;  // also while a grace time keeps it RUNNING
 
   bool has_ended() const;
 };
-// The user's jobs whose comment starts with `tag`, by the rest of the comment.
-using Queue = std::map<std::string, QueuedJob>;
+// All of the user's jobs.
+using Queue = std::vector<QueuedJob>;
 Result<Queue> query_queue(const std::string& tag);
 Queue parse_queue(std::string_view output, const std::string& tag);
+
+// Of the most generous one, if `partition` names several.
+std::optional<Seconds> longest_time_in(const std::string& partition);
 
 Result<> cancel_jobs(const std::vector<std::string>& ids);
 

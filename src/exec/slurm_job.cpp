@@ -10,6 +10,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "exec/job_worker.hpp"
+#include "exec/time_limit.hpp"
 
 namespace proctor {
 namespace {
@@ -83,20 +84,28 @@ Result<SlurmJob> SlurmJob::recover(std::string folder, std::string store_logs,
   for (size_t i = 0; i < journal.size(); ++i) {
     AgentReply reply = decode_reply(journal[i]).value_or(JobOutput{});
     auto* done = std::get_if<JobDone>(&reply);
-    const bool is_last = i + 1 == journal.size();
-    if (is_last && !std::holds_alternative<JobReady>(reply)) {
+    const bool moved_on =
+        done != nullptr && (!done->worker_ended || std::any_of(next_order, orders.end(), job_in));
+    if (i + 1 == journal.size() && !moved_on &&
+        (done != nullptr || std::holds_alternative<JobWantsNext>(reply))) {
       job.m_unread.push_back(std::move(reply));  // it may yet need Slurm's word, or an answer
     } else if (done != nullptr) {
       if (done->ticket.attempt == 0) {
         job.end_preflight(*done, job.m_log);
       } else {
         done->attempt.log = job.keep_log(job.m_log);
-        finished.push_back({done->ticket, done->attempt});
+        finished.push_back(
+            {done->ticket, done->attempt, job.m_gpus, job.m_nodes.empty() ? "" : "a job on " + job.m_nodes});
       }
       advance(!done->worker_ended);
     } else if (!std::holds_alternative<JobWantsNext>(reply)) {
       job.take_reply(std::move(reply), none);
     }
+  }
+  if (job.m_left) {
+    job.m_flight.reset();  // it never read that order
+  } else if (std::holds_alternative<LeaveJob>(orders.back())) {
+    job.m_leaving = steady_now();
   }
   // It finishes what it is doing and then goes, since how much of its time is left is not known.
   job.m_tests_started = job.started() ? 1 : 0;
@@ -108,8 +117,22 @@ std::string SlurmJob::place() const {
   return fmt::format("job {}{}", id, m_nodes.empty() ? "" : " on " + m_nodes);
 }
 
-bool SlurmJob::has_time_for(Seconds expected) const {
-  return m_tests_started == 0 || steady_now() - *m_started + expected < m_plan.limit;
+// Where no job could have more time, one that has run nothing takes any test, or that test could never run.
+bool SlurmJob::has_time_for(const PlannedTest& test) const {
+  const Seconds expected = test.estimate ? allowance(test) : std::min(test.timeout, m_plan.limit / 2);
+  if (m_tests_started == 0) {
+    return expected <= m_plan.limit || !m_plan.limit_can_grow;
+  }
+  return steady_now() - *m_started + expected < m_plan.limit;
+}
+
+bool SlurmJob::is_past_waiting_for() const {
+  return m_cancelling && steady_now() - *m_leaving > 2 * k_leaving_time;
+}
+
+void SlurmJob::condemn(JobFault fault) {
+  m_fault = m_fault.value_or(std::move(fault));
+  m_leaving = std::min(m_leaving.value_or(steady_now()), steady_now() - k_leaving_time);
 }
 
 std::optional<Ticket> SlurmJob::unclaimed_flight() const {
@@ -124,8 +147,7 @@ bool SlurmJob::should_be_cancelled() const {
 void SlurmJob::order(const AgentOrder& what) {
   m_journal.expect_news();
   if (const auto written = append_line(m_folder + k_orders_file, encode(what)); !written) {
-    m_fault = m_fault.value_or(JobFault{written.error().message});
-    m_leaving = steady_now() - k_leaving_time;
+    condemn({written.error().message});
   }
 }
 
@@ -174,7 +196,14 @@ void SlurmJob::end_preflight(const JobDone& done, const std::string& log) {
 void SlurmJob::deliver(JobDone done, std::vector<Report>& reports) {
   const std::string log = m_log;
   const auto next = std::exchange(m_announced, std::nullopt);
+  const std::string doubt = std::exchange(m_doubt, "");
+  if (m_flight != done.ticket) {
+    return;  // what a dead controller had announced, and nobody waits for
+  }
   m_flight.reset();
+  if (!doubt.empty() && done.attempt.outcome >= Outcome::unstable && !m_cancelling) {
+    done.attempt = {.outcome = Outcome::not_run, .reason = doubt, .duration = done.attempt.duration};
+  }
   if (done.ticket.attempt == 0) {
     end_preflight(done, log);
     return;
@@ -208,7 +237,8 @@ void SlurmJob::take_reply(AgentReply reply, std::vector<Report>& reports) {
                  },
                  [&](JobDone& done) {
                    // When Slurm ends a job, the test dies first, which looks like a failure of its own.
-                   if (done.attempt.outcome >= Outcome::unstable && !m_cancelling) {
+                   // Under srun it gets a signal beforehand, and may even exit with 0.
+                   if ((done.attempt.outcome >= Outcome::unstable || m_plan.uses_srun) && !m_cancelling) {
                      m_held = std::move(done);
                      m_held_since = steady_now();
                    } else {
@@ -280,7 +310,11 @@ void SlurmJob::take_state(const QueuedJob* seen, Seconds asked, std::vector<Repo
   }
   const bool requeued = seen != nullptr && seen->state == "PENDING" && m_started && *m_started < asked;
   if (seen != nullptr && !seen->has_ended() && !requeued) {
-    if (m_held && m_held_since < asked && seen->state == "RUNNING") {
+    if (seen->state == "SUSPENDED" || seen->state == "STOPPED") {
+      cast_doubt(place() + " was suspended while it ran");
+    } else if (seen->preempted && (m_held || m_plan.uses_srun)) {
+      condemn({place() + " was pre-empted (PREEMPTED)"});
+    } else if (m_held && m_held_since < asked && seen->state == "RUNNING") {
       deliver(*std::exchange(m_held, std::nullopt), reports);
     }
     return;
@@ -298,7 +332,8 @@ void SlurmJob::write_off(JobFault fault, std::vector<Report>& reports) {
   m_ended = true;
   m_held.reset();
   if (m_worker) {
-    const bool retry = fault.retry_test && (!fault.hit_time_limit || m_plan.limit_can_grow);
+    const bool retry =
+        fault.retry_test && (!fault.hit_time_limit || m_plan.limit_can_grow || m_tests_started > 1);
     reports.push_back(
         {*std::exchange(m_worker, std::nullopt), WorkerEnded{fault.reason, retry, keep_log(m_log)}});
   }

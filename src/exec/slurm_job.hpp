@@ -19,12 +19,16 @@ struct JobFault {
   bool failed_preflight = false;
   bool hit_time_limit = false;
   bool retry_test = true;
+  bool is_final = false;             // another job would be no different
+  std::optional<Seconds> most_time;  // that its partition allows
 };
 
 // An attempt's result that a journal holds.
 struct JournaledResult {
   Ticket ticket;
   Attempt attempt;
+  std::vector<Gpu> gpus;
+  std::string place;
 };
 
 // One job as the controller sees it: what it was told, what its journal says, and what Slurm says.
@@ -49,8 +53,7 @@ class SlurmJob {
   bool leaving() const { return m_leaving.has_value(); }
   bool ended() const { return m_ended; }
   const std::optional<JobFault>& fault() const { return m_fault; }
-  // A job that has run nothing takes any test, or that test could never run.
-  bool has_time_for(Seconds expected) const;
+  bool has_time_for(const PlannedTest& test) const;
   std::optional<Ticket> unclaimed_flight() const;
   // A result or a silence that only Slurm can explain.
   bool awaits_slurm() const { return m_held.has_value() || (m_leaving && m_worker); }
@@ -63,6 +66,12 @@ class SlurmJob {
   const std::string& current_log() const { return m_log; }
   void cancel_test();
   void dismiss();
+  // Cancels it, and once it is gone reports this fault.
+  void condemn(JobFault fault);
+  // If the test in flight does not pass, this is taken to be why.
+  void cast_doubt(const std::string& cause) { m_doubt = m_flight ? cause : ""; }
+  // It was told to stop long ago, and has neither done so nor been removed by Slurm.
+  bool is_past_waiting_for() const;
   // What it has in flight is accounted for already.
   void disown() {
     m_flight.reset();
@@ -106,6 +115,7 @@ class SlurmJob {
   std::optional<TestJob> m_announced;
   std::optional<JobDone> m_held;
   Seconds m_held_since{};
+  std::string m_doubt;
   bool m_cancelling = false;
   bool m_left = false;
   std::optional<Seconds> m_leaving;  // since when

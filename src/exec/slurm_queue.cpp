@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -12,6 +13,10 @@ namespace {
 
 // squeue is never called more often than this, unless `poll_s` itself is shorter.
 constexpr Seconds k_quickest_poll{2};
+// Reasons for pending that only an administrator or a change to the request will lift.
+constexpr std::array k_lasting_reasons{"PartitionNodeLimit", "PartitionConfig", "BadConstraints",
+                                       "InvalidAccount",     "InvalidQOS",      "AccountNotAllowed",
+                                       "QOSNotAllowed"};
 
 std::string name_of(const SlurmJob& job) {
   return std::filesystem::path(job.folder()).filename().string();
@@ -31,30 +36,64 @@ void SlurmQueue::submit(SlurmJob job, std::vector<std::string> options,
   }
   m_jobs.push_back(std::move(job));
   m_submitted_lately = true;
+  if (id) {
+    m_unconfirmed.insert(*id);
+    m_has_answered = true;
+  }
+}
+
+void SlurmQueue::note_pending(SlurmJob& job, const QueuedJob& seen, std::vector<Report>& reports) {
+  auto& [reason, since] = m_pending_reasons[job.id];
+  const bool is_news = std::exchange(reason, seen.reason) != seen.reason;
+  if (is_news) {
+    since = steady_now();
+    reports.push_back({0, Remark{fmt::format("{}: job {} is pending ({})",
+                                             m_plan.stages[job.plan().stage].name, job.id, reason)}});
+  }
+  const std::string stuck = fmt::format("job {} cannot start ({})", job.id, reason);
+  // Too long a limit reads PartitionConfig until the scheduler has looked closer.
+  const auto most =
+      is_news && reason.starts_with("Partition") ? longest_time_in(seen.partition) : std::nullopt;
+  const bool too_long = most && *most < job.plan().limit;
+  if (too_long && job.plan().limit_can_grow) {
+    job.condemn({.reason = stuck + "; asking for " + format_duration(*most), .most_time = most});
+  } else if (too_long || reason == "PartitionTimeLimit" || reason.ends_with("MaxWallDurationPerJobLimit")) {
+    job.condemn({.reason = stuck + "; set a shorter slurm.time", .is_final = true});
+  } else if (std::ranges::find(k_lasting_reasons, reason) != k_lasting_reasons.end() &&
+             steady_now() - since > m_plan.catalog->config.cluster.patience) {
+    job.condemn({.reason = stuck + "; check the stage's nodes and its slurm keys", .is_final = true});
+  }
+}
+
+// By comment, which finds a job whose id was lost, and by id, since a site may rewrite comments.
+std::set<std::string> SlurmQueue::unended(const Queue& queue) const {
+  std::set<std::string> ids;
+  for (const QueuedJob& seen : queue) {
+    if ((!seen.name.empty() || m_unconfirmed.contains(seen.id)) && !seen.has_ended() &&
+        seen.state != "COMPLETING") {
+      ids.insert(seen.id);
+    }
+  }
+  return ids;
 }
 
 void SlurmQueue::take(const Queue& queue, Seconds asked, std::vector<Report>& reports) {
-  std::set<std::string> live;
+  std::map<std::string, const QueuedJob*> known;
+  for (const QueuedJob& seen : queue) {
+    known[seen.id] = known[seen.name] = &seen;
+  }
+  m_strays = m_unconfirmed = unended(queue);
   for (SlurmJob& job : m_jobs) {
-    const auto found = queue.find(name_of(job));
-    const QueuedJob* seen = found == queue.end() ? nullptr : &found->second;
-    if (!job.ended()) {
-      job.take_state(seen, asked, reports);
-    }
     if (job.ended()) {
       continue;
     }
-    live.insert(name_of(job));
-    if (seen->state == "PENDING" && seen->reason != "None" && !job.leaving() &&
-        std::exchange(m_pending_reasons[job.id], seen->reason) != seen->reason) {
-      reports.push_back({0, Remark{fmt::format("{}: job {} is pending ({})",
-                                               m_plan.stages[job.plan().stage].name, job.id, seen->reason)}});
-    }
-  }
-  m_strays.clear();
-  for (const auto& [name, seen] : queue) {
-    if (!live.contains(name) && !seen.has_ended()) {
-      m_strays.insert(seen.id);
+    const QueuedJob* seen = known[job.id.empty() ? name_of(job) : job.id];
+    job.take_state(seen, asked, reports);
+    if (!job.ended()) {
+      m_strays.erase(job.id);
+      if (seen->state == "PENDING" && seen->reason != "None" && !job.leaving()) {
+        note_pending(job, *seen, reports);
+      }
     }
   }
 }
@@ -67,6 +106,9 @@ void SlurmQueue::note_outage(const Error& error, std::vector<Report>& reports) {
   }
   for (SlurmJob& job : m_jobs) {
     const bool hopeless = steady_now() - *m_unreachable_since > m_plan.catalog->config.cluster.patience;
+    if (job.plan().uses_srun) {
+      job.cast_doubt("Slurm did not answer while it ran through srun");
+    }
     if (!job.ended() && (hopeless || job.should_be_cancelled())) {
       job.write_off({.reason = "Slurm did not answer: " + error.message, .retry_test = false}, reports);
       job.dismiss();
@@ -90,10 +132,13 @@ void SlurmQueue::cancel_leavers() {
 
 void SlurmQueue::follow(std::vector<Report>& reports) {
   bool urgent = m_submitted_lately;
-  bool any = false;
+  bool any = m_submitted_lately || unreachable_since();
   for (SlurmJob& job : m_jobs) {
     if (!job.ended()) {
       job.read_journal(false, reports);
+      if (job.is_past_waiting_for()) {
+        job.write_off({"its job did not answer"}, reports);
+      }
       urgent = urgent || job.awaits_slurm() || (job.fault() && job.leaving());
       any = true;
     }
@@ -104,6 +149,7 @@ void SlurmQueue::follow(std::vector<Report>& reports) {
   if (any && asked - m_last_poll >= (urgent ? std::min(poll, k_quickest_poll) : poll)) {
     if (const auto queue = query_queue(m_tag)) {
       m_unreachable_since.reset();
+      m_has_answered = true;
       take(*queue, asked, reports);
     } else {
       note_outage(queue.error(), reports);
@@ -118,11 +164,9 @@ Result<> SlurmQueue::clear() {
   if (m_jobs.empty()) {
     return {};
   }
-  std::vector<std::string> ids;
   for (SlurmJob& job : m_jobs) {
     if (!job.ended()) {
       job.dismiss();
-      ids.push_back(job.id);
     }
   }
   // Those that are idle leave by themselves within the first pause, and so end as COMPLETED.
@@ -130,23 +174,14 @@ Result<> SlurmQueue::clear() {
   for (Seconds pause{0.25}; steady_now() < deadline; pause = std::min(pause * 2, k_quickest_poll)) {
     ::usleep(static_cast<useconds_t>(pause.count() * 1e6));
     const auto queue = query_queue(m_tag);
-    if (!queue && std::ranges::all_of(ids, &std::string::empty)) {
+    m_unconfirmed = queue ? unended(*queue) : m_unconfirmed;
+    if (m_unconfirmed.empty()) {
       return {};
     }
-    if (queue) {
-      ids.clear();
-      for (const auto& [name, seen] : *queue) {
-        if (!seen.has_ended()) {
-          ids.push_back(seen.id);
-        }
-      }
-      if (ids.empty()) {
-        return {};
-      }
-      (void)cancel_jobs(ids);
-    }
+    (void)cancel_jobs({m_unconfirmed.begin(), m_unconfirmed.end()});
   }
-  return fail("these jobs may still be in Slurm's queue; cancel them with: scancel " + join(ids, " "));
+  return fail("these jobs may still be in Slurm's queue; cancel them with: scancel " +
+              join({m_unconfirmed.begin(), m_unconfirmed.end()}, " "));
 }
 
 }  // namespace proctor

@@ -18,12 +18,20 @@ class SlurmQueue {
   std::list<SlurmJob>& jobs() { return m_jobs; }
   // A job that was not submitted is kept too, as ended with its fault.
   void submit(SlurmJob job, std::vector<std::string> options, const std::vector<std::string>& command);
+  // Whether Slurm has been asked since the last submission.
+  bool is_up_to_date() const { return !m_submitted_lately; }
   void follow(std::vector<Report>& reports);
+  // Since when Slurm, which had answered before, has not.
+  std::optional<Seconds> unreachable_since() const {
+    return m_has_answered ? m_unreachable_since : std::nullopt;
+  }
   // Returns once no job of the run is left in the queue, or says which may be.
   Result<> clear();
 
  private:
   void take(const Queue& queue, Seconds asked, std::vector<Report>& reports);
+  void note_pending(SlurmJob& job, const QueuedJob& seen, std::vector<Report>& reports);
+  std::set<std::string> unended(const Queue& queue) const;
   void note_outage(const Error& error, std::vector<Report>& reports);
   void cancel_leavers();
 
@@ -34,7 +42,9 @@ class SlurmQueue {
   Seconds m_last_cancel{};
   bool m_submitted_lately = false;
   std::optional<Seconds> m_unreachable_since;
-  std::map<std::string, std::string> m_pending_reasons;
+  bool m_has_answered = false;
+  std::map<std::string, std::pair<std::string, Seconds>> m_pending_reasons;  // by id, and since when
+  std::set<std::string> m_unconfirmed;  // ids whose end Slurm has not reported
   std::set<std::string> m_strays;
 };
 

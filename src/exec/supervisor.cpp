@@ -78,6 +78,7 @@ std::optional<TestJob> Supervisor::ask_for_next_job() {
   auto order = next_order();
   auto* next = order ? std::get_if<NextJob>(&*order) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;
+  m_last_output = steady_now();
   return next != nullptr ? std::move(next->job) : std::nullopt;
 }
 

@@ -111,6 +111,7 @@ void Scheduler::admit(TestRef test, Seconds now) {
   }
   while (auto worker = m_allocator.adopt(m_next_worker, test)) {
     progress.to_start = std::max(progress.to_start, 1);
+    progress.adopted = true;
     open_slot(std::move(worker), {job}, now);
   }
   settle(job);
@@ -250,7 +251,8 @@ void Scheduler::settle(size_t job) {
     result.reason = progress.obstacle;
   }
   // A pass proves nothing if the executable was replaced meanwhile; a failure still counts against it.
-  if (!progress.key.empty() && (result.outcome != Outcome::passed || progress.key == m_evidence.key(test))) {
+  if (!progress.key.empty() &&
+      (result.outcome != Outcome::passed || (!progress.adopted && progress.key == m_evidence.key(test)))) {
     result.key = progress.key;
   }
   m_open.erase(job);
@@ -303,7 +305,8 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
       lost ? may_retry && ++progress.faults <= m_options.faults_forgiven
            : repeats_of(begun.test) == 0 && deserves_retry(attempts, stage.retry, progress.waiver);
   progress.fresh = progress.fresh || again;
-  give_back(slot.held.job, again);
+  // After a resume, the retry may be in hand already.
+  give_back(slot.held.job, again && (repeats_of(begun.test) > 0 || progress.in_hand == 1));
 }
 
 void Scheduler::promise_next(Slot& slot, Seconds now) {

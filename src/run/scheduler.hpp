@@ -45,6 +45,7 @@ class Scheduler {
     int in_hand = 0;   // running, or promised to a worker
     int faults = 0;
     bool fresh = false;
+    bool adopted = false;  // so that its executable may have changed unseen
     std::optional<AppliedWaiver> waiver;
     std::string key;
     std::string obstacle;

@@ -36,7 +36,7 @@ def test_a_failed_rank_counts_although_the_launcher_neither_stops_nor_fails(pair
     assert not is_running(pair.await_note("pid"))
 
 
-@pytest.mark.parametrize("tasks, code, reason", [("1", 1, "rank 1 gave no result"), ("0", 3, "started no rank")])
+@pytest.mark.parametrize("tasks, code, reason", [("1", 3, "rank 1 gave no result"), ("0", 3, "started no rank")])
 def test_a_rank_that_never_starts_is_no_pass(pair, tasks, code, reason):
     pair.config(launcher={"command": ["./mpirun", tasks], "nodes": 2})
     pair.script("t", "true")

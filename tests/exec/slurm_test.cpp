@@ -47,12 +47,16 @@ TEST_CASE("only a number from a successful sbatch is a job's id") {
 
 TEST_CASE("squeue's lines are matched by this run's tag") {
   const Queue queue = parse_queue(
-      "CLUSTER: a\n7|PENDING||run:job-1|ReqNodeNotAvail, Reserved\n8|COMPLETING|n[1-2]|run:job-2|None\n"
-      "9|RUNNING|n1|other:job-1|None\n",
+      "CLUSTER: a\n7|PENDING||gpu|N/A|ReqNodeNotAvail, Reserved|run:job-1|\n"
+      "8|COMPLETING|n[1-2]|gpu|2026-03-01T12:00:00|None|other:job-1|\n",
       "run:");
   REQUIRE(queue.size() == 2);
-  CHECK(queue.at("job-1").reason == "ReqNodeNotAvail, Reserved");
-  CHECK_FALSE(queue.at("job-2").has_ended());
+  CHECK(queue[0].name == "job-1");
+  CHECK(queue[0].reason == "ReqNodeNotAvail, Reserved");
+  CHECK_FALSE(queue[0].preempted);
+  CHECK(queue[1].name.empty());
+  CHECK(queue[1].preempted);
+  CHECK_FALSE(queue[1].has_ended());
 }
 
 TEST_CASE("a journal's unfinished line is not read") {

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from harness import wait_until
@@ -145,3 +147,54 @@ def test_without_a_good_node_no_test_runs(project):
     project.stage("H100-X", "touch ran")
     result = project.run(code=3)
     assert "the preflight failed" in result.tests["touch ran"]["reason"] and not (project.root / "ran").exists()
+
+
+def test_a_test_that_obeys_a_grace_times_signal_has_not_passed(project):
+    project.slurm(partition="grace", wrapper=["srun"])
+    project.script("t", """
+        test -e $S/node && exit 0
+        trap 'exit 0' TERM; echo $SLURMD_NODENAME > $S/node; sleep 600 & wait""")
+    project.stage("H100-4_GPUs-X", "./t")
+    process = project.launch("--add-multi-gpu-test")
+    project.cluster.run("srun", "-p", "urgent", "-w", project.await_note("node"), "--exclusive", "--gres=gpu:4", "true")
+    assert attempts(project.finish(process), "./t") == ["not_run", "passed"]
+
+
+def test_time_spent_suspended_is_no_timeout(project):
+    process, job, _ = stall_at(project, 1, 1, timeout_s=6)
+    project.cluster.run("scontrol", "suspend", job)
+    time.sleep(6)
+    project.cluster.run("scontrol", "resume", job)
+    assert attempts(project.finish(process), "./t 1") == ["not_run", "passed"]
+
+
+def test_a_job_that_could_never_start_is_shortened_or_given_up(project):
+    project.slurm(partition="short", patience_s=1)
+    project.stage("H100-Estimated", "true a")
+    project.stage("H100-Fixed", "true b", slurm={"time": 61})
+    project.stage("H100-3_GPUs-3_Nodes-X", "true c", slurm={"time": 5})
+    result = project.run("--add-multi-gpu-test", code=3)
+    assert list(result.outcomes.values()) == ["passed", "not_run", "not_run"], result.err
+    assert "set a shorter slurm.time" in result.tests["true b"]["reason"]
+
+
+def test_an_outage_between_stages_uses_up_no_retry(project):
+    project.slurm(retries=0)
+    project.stage("CPU-Build", run=["sh", "-c", "touch $S/down"])
+    project.stage("H100-X", "true", needs=["CPU-Build"])
+    for program in ("sbatch", "squeue"):
+        project.script(project.scratch / "bin" / program, f"""
+            test -e $S/down && {{ echo >> $S/refused; exit 1; }}; exec /usr/bin/{program} "$@" """)
+    process = project.launch()
+    wait_until(lambda: len(project.noted("refused")) > 5)
+    (project.scratch / "down").unlink()
+    assert project.finish(process).code == 0
+
+
+def test_jobs_are_followed_where_the_site_rewrites_comments(project):
+    project.script(project.scratch / "bin/sbatch", """
+        for word; do shift; case $word in --comment=*) word=--comment=site;; esac; set -- "$@" "$word"; done
+        exec /usr/bin/sbatch "$@" """)
+    project.stage("H100-X", "sleep 1", "false")
+    project.run(code=1)
+    assert len(project.jobs()) == 1

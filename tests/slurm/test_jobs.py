@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import time
 
 import pytest
 
@@ -185,3 +186,58 @@ def test_150_stages_with_every_test_accounted_for(project):
     assert sorted(project.noted("ran")) == sorted(names)
     polls = list(map(float, project.noted("polls")))
     assert len(polls) <= polls[-1] - polls[0] + 4
+
+
+def test_a_fixed_time_limit_still_serves_many_quick_tests(project):
+    project.stage("H100-X", *[f"true {n}" for n in range(4)], slurm={"time": 30})
+    project.run()
+    assert len(project.jobs()) == 1
+
+
+def kill_during(project, process, execution):
+    wait_until(lambda: len(project.noted("ran")) == execution)
+    process.kill()
+    process.wait()
+
+
+def test_resuming_twice_adopts_each_attempt_and_keeps_the_retry_budget(project):
+    project.slurm({"retry": {"times": 2}})
+    project.script("t", "echo >> $S/ran; n=$(wc -l < $S/ran); until test -e $S/go.$n; do sleep 0.05; done; test $n = 4")
+    project.stage("H100-X", "./t")
+    for n in (1, 4):
+        (project.scratch / f"go.{n}").touch()
+    kill_during(project, project.launch(), 2)
+    resumed = project.start("run", "--resume", 1)
+    resumed.stderr.readline()
+    (project.scratch / "go.2").touch()
+    kill_during(project, resumed, 3)
+    (project.scratch / "go.3").touch()
+    result = project.run("--resume", 1, code=1)
+    assert [attempt["outcome"] for attempt in result.tests["./t"]["attempts"]] == ["failed"] * 3
+    assert len(project.noted("ran")) == 3
+
+
+def test_a_result_from_the_journal_meets_its_floor_and_is_not_reused(project):
+    project.slurm({"floors": [{"test": "* slow", "metric": "copy", "gpu": "H100", "min": 100}]}, patience_s=1)
+    project.gpus(*["NVIDIA H100"] * 4)
+    project.script("t", "echo >> $S/ran; until test -e $S/go; do sleep 0.05; done; echo proctor-metric: copy 5")
+    project.stage("Any", "./t slow", gpu="*")
+    project.stage("H100-X", "./t fine")
+    project.commit()
+    kill_during(project, project.launch("--disable-fail-fast"), 2)
+    (project.scratch / "go").touch()
+    wait_until(lambda: not project.cluster.queue())
+    assert project.run("--resume", 1, code=1).outcomes == {"./t slow": "failed", "./t fine": "passed"}
+    assert project.run("--reuse-test", "--stage-list", "H100-X").outcomes == {"./t fine": "passed"}
+
+
+def test_a_pytest_test_does_not_time_out_waiting_for_its_controller(project):
+    project.slurm({"runners": [{"match": "*", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}]})
+    project.write("t.py", """
+        import os, time
+        def test_a(): print(file=open(os.environ["S"] + "/ran", "a"), flush=True); time.sleep(1)
+        def test_b(): pass""")
+    project.stage("H100-X", "t.py::test_a", "t.py::test_b", timeout_s=8)
+    kill_during(project, project.launch(), 1)
+    time.sleep(8)
+    assert set(project.run("--resume", 1).outcomes.values()) == {"passed"} and len(project.noted("ran")) == 1

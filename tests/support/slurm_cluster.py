@@ -43,6 +43,8 @@ NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 Gre
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 Gres=gpu:h100:4 Features=right
 PartitionName=gpu Nodes=ALL Default=YES
 PartitionName=build Nodes=n2
+PartitionName=short Nodes=ALL MaxTime=60
+PartitionName=grace Nodes=ALL GraceTime=60
 PartitionName=urgent Nodes=ALL PriorityTier=9
 """
 
