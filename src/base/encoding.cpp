@@ -45,13 +45,15 @@ std::optional<Character> first_character(std::string_view text) {
   return Character{code, length};
 }
 
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
+}  // namespace
+
+std::optional<std::string> recode(std::string_view bytes, const char* from, const char* to) {
+  iconv_t converter = iconv_open(to, from);
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
     return std::nullopt;
   }
   std::string input(bytes);
-  std::string output(bytes.size() * 3, '\0');
+  std::string output(bytes.size() * 4, '\0');
   char* in = input.data();
   char* out = output.data();
   size_t in_left = input.size();
@@ -82,6 +84,8 @@ const char* wide_encoding(std::string_view bytes) {
   return nullptr;
 }
 
+namespace {
+
 // The length of the terminal escape sequence at the start of `text`.
 size_t escape_length(std::string_view text) {
   size_t end = 2;
@@ -105,7 +109,7 @@ size_t escape_length(std::string_view text) {
 Result<std::string> decode_text(std::string_view bytes) {
   std::optional<std::string> converted;
   if (const char* encoding = wide_encoding(bytes)) {
-    converted = to_utf8(bytes, encoding);
+    converted = recode(bytes, encoding, "UTF-8");
     if (!converted) {
       return fail(std::string("the file starts as ") + encoding + " but is not; save it as UTF-8");
     }
@@ -133,7 +137,7 @@ Result<std::string> decode_text(std::string_view bytes) {
       used = character->length;
       text += bytes.substr(0, used);
     } else {
-      text += to_utf8(bytes.substr(0, 1), "WINDOWS-1252").value_or(std::string(k_replacement));
+      text += recode(bytes.substr(0, 1), "WINDOWS-1252", "UTF-8").value_or(std::string(k_replacement));
     }
     bytes.remove_prefix(used);
   }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+namespace proctor {
+
+// A day in UTC, so that every machine agrees on it.
+using Date = std::chrono::sys_days;
+
+Date date_of(WallTime time);
+// Only YYYY-MM-DD, since other spellings are ambiguous.
+std::optional<Date> parse_date(std::string_view text);
+std::string format_date(Date date);
+
+}  // namespace proctor
