@@ -193,6 +193,7 @@ Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics&
   if (sources.durations) {
     catalog.durations = parse_durations(*sources.durations, diagnostics);
   }
+  catalog.fully_read = !diagnostics.has_errors();
   check_list_names(catalog, after_lists, diagnostics);
   check_floors(catalog, diagnostics);
   resolve_needs(catalog, expand_shards(catalog, diagnostics), diagnostics);

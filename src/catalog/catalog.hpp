@@ -28,6 +28,7 @@ struct Catalog {
   std::vector<StageDefinition> definitions;
   std::vector<Stage> stages;               // in file order
   std::vector<std::vector<size_t>> needs;  // for each definition, the stages that must pass first
+  bool fully_read = true;  // false when a file or a line was unreadable, not merely a name unresolved
 
   const StageDefinition& definition_of(const Stage& stage) const { return definitions[stage.definition]; }
   std::vector<std::string> list_names() const;

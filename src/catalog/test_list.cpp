@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <filesystem>
 
+#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "catalog/yaml_value.hpp"
 
@@ -113,6 +115,54 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
   return block;
 }
 
+void read_launch(const YamlValue& owner, std::map<std::string, std::string>& settings) {
+  constexpr int k_most_ranks = 1'000'000;
+  const auto launch = owner.find("launch");
+  if (!launch || !launch->has_only({"mode", "nodes", "world_size", "tasks_per_node", "gpus_per_node"})) {
+    return;
+  }
+  for (const YamlValue& field : launch->fields()) {
+    const std::string& text = settings[field.key()] = field.node().text;
+    if (field.key() != "mode") {
+      field.integer(0, k_most_ranks);
+    } else if (text != "mpi" && text != "per_node") {
+      field.error(fmt::format("unknown launch mode '{}'{}", text, suggestion(text, {"mpi", "per_node"})));
+    }
+  }
+}
+
+// A context may be called `tests` too, but then the file has a version, or its items are blocks.
+bool holds_cases(const YamlValue& root) {
+  const auto* tests = root.node().find("tests");
+  return tests != nullptr && root.node().find("version") == nullptr &&
+         (tests->value->items.empty() || tests->value->items.front()->find("condition") == nullptr);
+}
+
+// The dialect of QA lists that has `case:` items in place of contexts and conditions.
+TestList read_cases(const YamlValue& root, const Source& source, Diagnostics& diagnostics) {
+  root.has_only({"defaults", "tests"});
+  std::map<std::string, std::string> defaults;
+  if (const auto value = root.find("defaults"); value && value->has_only({"launch"})) {
+    read_launch(*value, defaults);
+  }
+  const YamlValue tests = *root.find("tests");
+  Block block{.line = tests.where().line};
+  for (const YamlValue& item : tests.items()) {
+    const size_t earlier = block.entries.size();
+    auto launch = defaults;
+    if (!item.is(Kind::mapping)) {
+      item.error("each item of this list is written '- case: ENTRY'");
+    } else if (const auto entry = item.require("case"); item.has_only({"case", "launch"}) && entry) {
+      read_entry(*entry, block, diagnostics);
+      read_launch(item, launch);
+    }
+    if (block.entries.size() > earlier) {
+      block.entries.back().launch = std::move(launch);
+    }
+  }
+  return {std::filesystem::path(source.name).stem().string(), source.at(1), {std::move(block)}};
+}
+
 }  // namespace
 
 std::string to_string(const Clause& clause) {
@@ -130,6 +180,9 @@ std::vector<TestList> parse_yaml_lists(const Source& source, Diagnostics& diagno
     return lists;
   }
   const YamlValue root(*document, source, diagnostics);
+  if (holds_cases(root)) {
+    return {read_cases(root, source, diagnostics)};
+  }
   if (const auto version = root.find("version"); version && version->node().text != "0.0.1") {
     version->error(fmt::format("a test list has version 0.0.1, not '{}'", version->node().text));
   } else if (!version && root.is(Kind::mapping)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct Entry {
   std::optional<Marker> marker;
   std::string reason;
   int line = 0;
+  std::map<std::string, std::string> launch;  // of a `case:` item, over the file's defaults
 };
 
 struct Bound {
@@ -44,7 +46,7 @@ struct Block {
   int line = 0;
 };
 
-// One context. A .txt list is a single block without clauses.
+// One context. A .txt list, like one of `case:` items, is a single block without clauses.
 struct TestList {
   std::string name;
   Location where;

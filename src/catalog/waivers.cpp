@@ -1,23 +1,45 @@
 #include "catalog/waivers.hpp"
 
 #include "base/text.hpp"
+#include "catalog/waiver_text.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr std::string_view k_scope_prefix = "full:";
-
-std::string comment_value(std::string_view comment, std::string_view key) {
-  const std::string spaced = replace_all(comment, "\t", " ");
-  for (const std::string_view word : split(spaced, ' ')) {
-    if (word.starts_with(key)) {
-      return std::string(word.substr(key.size()));
+void read_comment(std::string_view comment, Waiver& waiver) {
+  std::string rest = replace_all(comment, "\t", " ");
+  std::vector<std::string> notes;
+  const size_t open = rest.find(k_full_reason);
+  const size_t start = open + k_full_reason.size();
+  if (const size_t close = rest.rfind('"'); open != std::string::npos && close >= start) {
+    const std::string full = rest.substr(start, close - start);
+    rest.erase(open, close + 1 - open);
+    // Once someone rewords the reason in parentheses, that one counts.
+    if (plain_reason(full) == waiver.reason) {
+      waiver.reason = full;
+    } else {
+      notes.push_back(full);
     }
   }
-  return "";
+  for (const std::string_view word : split(rest, ' ')) {
+    std::string* extra = word.starts_with("owner=")     ? &waiver.owner
+                         : word.starts_with("expires=") ? &waiver.expires
+                                                        : nullptr;
+    if (extra != nullptr && extra->empty()) {
+      const std::string_view value = word.substr(word.find('=') + 1);
+      *extra = value.substr(0, value.find_last_not_of(",;") + 1);
+    } else if (!word.empty()) {
+      notes.emplace_back(word);
+    }
+  }
+  waiver.note = join(notes, " ");
 }
 
 }  // namespace
+
+std::string Waiver::name() const {
+  return scope.empty() ? test : std::string(k_scope_prefix) + scope + "/" + test;
+}
 
 Waivers::Waivers(std::vector<Waiver> all) : m_all(std::move(all)) {
   for (size_t i = 0; i < m_all.size(); ++i) {
@@ -44,36 +66,43 @@ std::vector<std::string> Waivers::tests_starting_with(const std::string& prefix)
   return tests;
 }
 
+Result<std::optional<Waiver>> parse_waiver(std::string_view line, Location where) {
+  const auto parsed = parse_marked_line(line, LineKind::waiver);
+  if (!parsed) {
+    return fail(parsed.error().message);
+  }
+  const std::string& name = parsed->name;
+  if (name.empty()) {
+    return std::nullopt;
+  }
+  Waiver waiver{.test = name,
+                .marker = parsed->marker,
+                .reason = parsed->reason,
+                .where = std::move(where),
+                .line = std::string(trim(line))};
+  read_comment(parsed->comment, waiver);
+  if (name.starts_with(k_scope_prefix)) {
+    const size_t slash = name.find('/');
+    if (slash == std::string::npos || slash == k_scope_prefix.size() || slash + 1 == name.size()) {
+      return fail("a scoped waiver is written full:SCOPE/TEST, such as full:H100/t.py::test_a");
+    }
+    waiver.scope = name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size());
+    waiver.test = name.substr(slash + 1);
+  }
+  return waiver;
+}
+
 Waivers parse_waivers(const Source& source, Diagnostics& diagnostics) {
   std::vector<Waiver> waivers;
   size_t number = 0;
   for (const std::string_view line : lines(source.text)) {
     const Location where = source.at(++number);
-    const auto parsed = parse_marked_line(line, LineKind::waiver);
+    auto parsed = parse_waiver(line, where);
     if (!parsed) {
       diagnostics.error(where, parsed.error().message);
-      continue;
+    } else if (*parsed) {
+      waivers.push_back(std::move(**parsed));
     }
-    if (parsed->name.empty()) {
-      continue;
-    }
-    Waiver waiver{.test = parsed->name,
-                  .marker = parsed->marker,
-                  .reason = parsed->reason,
-                  .owner = comment_value(parsed->comment, "owner="),
-                  .expires = comment_value(parsed->comment, "expires="),
-                  .where = where};
-    if (parsed->name.starts_with(k_scope_prefix)) {
-      const size_t slash = parsed->name.find('/');
-      if (slash == std::string::npos || slash == k_scope_prefix.size() || slash + 1 == parsed->name.size()) {
-        diagnostics.error(where,
-                          "a scoped waiver is written full:SCOPE/TEST, such as full:H100/t.py::test_a");
-        continue;
-      }
-      waiver.scope = parsed->name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size());
-      waiver.test = parsed->name.substr(slash + 1);
-    }
-    waivers.push_back(std::move(waiver));
   }
   return Waivers(std::move(waivers));
 }

@@ -10,6 +10,8 @@
 
 namespace proctor {
 
+inline constexpr std::string_view k_scope_prefix = "full:";
+
 struct Waiver {
   std::string scope;  // what follows `full:`; empty for everywhere
   std::string test;
@@ -18,6 +20,11 @@ struct Waiver {
   std::string owner;
   std::string expires;
   Location where;
+  std::string note;  // the comment without the extras
+  std::string line;  // as written
+
+  // "full:SCOPE/TEST", or the test alone. Lines of one name are the same waiver.
+  std::string name() const;
 };
 
 // The lines of a waive file, in order.
@@ -36,6 +43,8 @@ class Waivers {
   std::map<std::string, std::vector<size_t>> m_by_test;
 };
 
+// Nothing for a blank or comment line.
+Result<std::optional<Waiver>> parse_waiver(std::string_view line, Location where = {});
 Waivers parse_waivers(const Source& source, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -1,0 +1,32 @@
+#pragma once
+
+// Works out the Groovy expressions that stage maps are made of, and runs nothing: literals, variables that
+// hold them, sums, `${...}`, and `collectEntries` over a range or a list. Anything else is `unknown`.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "catalog/groovy_tokens.hpp"
+
+namespace proctor {
+
+struct GroovyValue {
+  enum class Kind { unknown, null, boolean, number, text, list, map, call };
+
+  Kind kind = Kind::unknown;
+  int line = 0;
+  std::string text;                // also a call's function
+  long long number = 0;            // also a boolean
+  std::vector<GroovyValue> items;  // a call's arguments; a map's keys and values in turn
+
+  bool is(Kind wanted) const { return kind == wanted; }
+};
+
+using GroovyVariables = std::map<std::string, GroovyValue>;
+
+// Reads the expression that starts at `tokens[place]`, and moves `place` past it.
+GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place,
+                              GroovyVariables& variables);
+
+}  // namespace proctor
