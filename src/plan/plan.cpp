@@ -61,6 +61,7 @@ class Planner {
     if (!m_inputs.flags.tests.empty()) {
       keep_holders_of_tests(m_diagnostics.error_count() == earlier_errors);
     }
+    add_unwaived();
     if (m_inputs.flags.here) {
       keep_servable();
     }
@@ -135,6 +136,28 @@ class Planner {
     }
   }
 
+  void add_unwaived() {
+    if (m_inputs.unwaived_alone) {
+      std::ranges::fill(m_choices, std::nullopt);
+    }
+    std::vector<std::string> left_out;
+    for (const auto& [stage, entries] : m_inputs.unwaived) {
+      if (m_choices[stage] || definition(stage).disabled) {
+        continue;
+      }
+      if (m_plan.full() || m_inputs.unwaived_alone) {
+        m_choices[stage] = Choice{"holds " + counted(entries.size(), "unwaived test")};
+        m_only_unwaived.insert(stage);
+      } else {
+        left_out.push_back(m_catalog.stages[stage].name);
+      }
+    }
+    if (!left_out.empty()) {
+      m_plan.notes.push_back("A full run would also run the tests that this branch unwaives in " +
+                             join_some(left_out, 4));
+    }
+  }
+
   void keep_servable() {
     std::vector<std::optional<std::string>> reasons(m_choices.size());
     for (const size_t stage : m_order) {
@@ -186,6 +209,10 @@ class Planner {
       if (!m_inputs.flags.tests.empty() && !m_needed[stage]) {
         std::erase_if(planned.tests, [&](const PlannedTest& test) { return !wanted(test); });
       }
+      if (m_only_unwaived.contains(stage) && !m_needed[stage]) {
+        const auto& entries = m_inputs.unwaived.at(stage);
+        std::erase_if(planned.tests, [&](const PlannedTest& test) { return !entries.contains(test.id); });
+      }
     }
   }
 
@@ -222,6 +249,7 @@ class Planner {
   std::vector<std::optional<Choice>> m_choices;
   std::vector<std::optional<size_t>> m_needed;                 // by which stage
   std::vector<std::vector<std::vector<PlannedTest>>> m_tests;  // by definition and shard, made on demand
+  std::set<size_t> m_only_unwaived;  // stages that are in the plan for those tests alone
   Plan m_plan;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,10 +45,15 @@ struct Plan {
   bool empty() const;
 };
 
+// Entries, by the place of their stage in the catalog.
+using TestsByStage = std::map<size_t, std::set<std::string>>;
+
 struct PlanInputs {
   SelectionFlags flags;
   std::vector<std::string> changed_paths;
-  std::vector<Gpu> gpus;  // for --here
+  std::vector<Gpu> gpus;        // for --here
+  TestsByStage unwaived;        // a full run takes these in, whether or not it selects their stages
+  bool unwaived_alone = false;  // and nothing else but the stages that they need
 };
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics);

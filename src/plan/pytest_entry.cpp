@@ -66,6 +66,16 @@ std::string normalised(const std::string& target) {
 
 }  // namespace
 
+std::vector<std::string> PytestEntry::option_words() const {
+  std::vector<std::string> words = options;
+  for (const auto& [option, value] : {std::pair{"-k", keywords}, {"-m", marks}}) {
+    if (!value.empty()) {
+      words.insert(words.end(), {option, value});
+    }
+  }
+  return words;
+}
+
 Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
   const auto words = split_words(with_quoted_parameters(entry));
   if (!words) {

@@ -14,6 +14,9 @@ struct PytestEntry {
   std::string keywords;              // -k
   std::string marks;                 // -m
   std::vector<std::string> options;  // all others, such as --ignore=PATH
+
+  // All but the targets, as pytest takes them.
+  std::vector<std::string> option_words() const;
 };
 
 // Splits by shell quoting rules, except that a node id's `[parameters]` are taken as they stand.

@@ -8,7 +8,13 @@
 namespace proctor {
 namespace {
 
-// Most specific first.
+// Upstream matches an integration test by its exact name only, and a unit test by its parents too.
+bool only_exact_name_counts(const std::string& entry, const std::string& case_id) {
+  return entry == case_id && !entry.starts_with("unittest/");
+}
+
+}  // namespace
+
 std::vector<std::string> enclosing_names(const std::string& id) {
   std::vector<std::string> names{id};
   if (id.ends_with(']') && contains(id, "[")) {
@@ -19,13 +25,6 @@ std::vector<std::string> enclosing_names(const std::string& id) {
   }
   return names;
 }
-
-// Upstream matches an integration test by its exact name only, and a unit test by its parents too.
-bool only_exact_name_counts(const std::string& entry, const std::string& case_id) {
-  return entry == case_id && !entry.starts_with("unittest/");
-}
-
-}  // namespace
 
 WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
                            std::optional<int> granted_sm) {

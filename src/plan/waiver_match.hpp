@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/catalog.hpp"
 
@@ -34,6 +35,9 @@ bool in_scope(const Waiver& waiver, const WaiverTarget& target);
 // The last line in scope that names exactly this test. It may have no marker.
 const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target);
 std::optional<AppliedWaiver> applied(const Waiver* line);
+
+// The id, the id without its parameters, then each shorter `::` path down to the file.
+std::vector<std::string> enclosing_names(const std::string& id);
 
 // By name, the deciding lines that can reach a case inside a pytest entry. A line without a marker maps
 // to nothing, and shadows broader ones.
