@@ -104,7 +104,9 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
     CLI::App* leaf = &app;
     for (const std::string_view word : split(command.name, ' ')) {
       const auto existing = leaf->get_subcommands([&](CLI::App* known) { return known->get_name() == word; });
-      leaf = existing.empty() ? leaf->add_subcommand(std::string(word), command.summary) : existing.front();
+      const auto& summary =
+          leaf == &app && !command.group_summary.empty() ? command.group_summary : command.summary;
+      leaf = existing.empty() ? leaf->add_subcommand(std::string(word), summary) : existing.front();
     }
     bind(*leaf, command.options, bound);
     bind(*leaf, program.options, bound);

@@ -31,6 +31,7 @@ struct CommandSyntax {
   std::string name;  // "durations update" for a command in a group
   std::string summary;
   std::vector<Option> options;
+  std::string group_summary;  // for the first command of a group that has several
 };
 
 struct ParsedCommand {

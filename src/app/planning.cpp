@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "exec/frameworks.hpp"
 #include "exec/git.hpp"
+#include "plan/waiver_diff.hpp"
 #include "store/store.hpp"
 
 namespace proctor {
@@ -70,6 +71,17 @@ std::vector<std::string> changes_since(const Project& project, const std::option
   return changed.value_or(std::vector<std::string>{});
 }
 
+// Gives the catalog the waivers that the target will have once the branch is merged.
+TestsByStage merge_base_waivers(const Project& project, const std::string& base, Catalog& catalog,
+                                Diagnostics& diagnostics) {
+  auto sides = waivers_against(project, catalog.config, base, diagnostics);
+  if (!sides) {
+    return {};
+  }
+  catalog.waivers = std::move(sides->merged);
+  return diff_waivers(TestIndex(catalog), sides->target, catalog.waivers).unwaived();
+}
+
 }  // namespace
 
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
@@ -79,7 +91,11 @@ std::optional<Planning> prepare_plan(const Project& project, const RunOptions& o
   Catalog& catalog = *planning.catalog;
   diagnostics.append(of_files);
   check_options(options, local, diagnostics);
+  const size_t earlier_errors = diagnostics.error_count();
   PlanInputs inputs{options.selection, changes_since(project, local.base, diagnostics)};
+  if (local.base && !of_files.has_errors() && diagnostics.error_count() == earlier_errors) {
+    inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
+  }
   const bool gpus_first = local.inventory || local.list || inputs.flags.here;
   if (gpus_first) {
     planning.inventory = load_inventory(local.inventory, catalog.config.gpu_types, false, diagnostics);
@@ -94,6 +110,7 @@ std::optional<Planning> prepare_plan(const Project& project, const RunOptions& o
     make_machine_stage(catalog, *local.list, inputs.gpus, diagnostics);
     inputs.flags.extra_stage = {"*"};
     inputs.changed_paths.clear();
+    inputs.unwaived.clear();
   }
   if (local.list && !catalog.lists.contains(*local.list)) {
     return std::nullopt;

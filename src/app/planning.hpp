@@ -5,6 +5,7 @@
 
 #include "app/project.hpp"
 #include "app/run_options.hpp"
+#include "app/waiver_base.hpp"
 #include "plan/plan.hpp"
 
 namespace proctor {

@@ -125,8 +125,8 @@ Result<Project> find_project(const std::optional<std::string>& start) {
     }
     if (!present(root / k_config_file)) {
       return fail(
-          fmt::format("there is no {} in {} or above it; create one at the project's root (it may be empty), "
-                      "or name the root with -C DIR",
+          fmt::format("there is no {} in {} or above it; create one at the project's root (it may be empty) "
+                      "or with 'proctor init', or name the root with -C DIR",
                       k_config_file, first.string()));
     }
   }

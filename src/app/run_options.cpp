@@ -42,7 +42,8 @@ Option inventory_option(std::optional<std::string>& path) {
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local) {
   return {
       switch_option("--here", "Only the stages that this machine can serve", options.selection.here),
-      text_option("--base", "REF", "Apply the change rules to what differs from REF", local.base),
+      text_option("--base", "REF", "Merge REF's waivers in, and apply the change rules to what differs",
+                  local.base),
       text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts", local.list),
       inventory_option(local.inventory),
   };

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/suggest.hpp"
+#include "base/text.hpp"
 #include "cli/subcommand.hpp"
 #include "plan/facts.hpp"
 #include "report/json_report.hpp"
@@ -62,6 +63,9 @@ class ListCommand final : public Subcommand {
                              {"context", name},
                              {"file", list.where.file},
                              {"line", entry->line}});
+          for (const auto& [key, value] : entry->launch) {
+            entries.back()["launch"][key] = parse_integer(value) ? Json(*parse_integer(value)) : Json(value);
+          }
         }
       }
     }

@@ -25,7 +25,7 @@ class PlanCommand final : public Subcommand {
     Diagnostics diagnostics;
     const auto planning = prepare_plan(invocation.project, m_options, m_local, Purpose::show, diagnostics);
     if (!print_diagnostics(diagnostics)) {
-      return ExitCode::bad_input;
+      return refusal_code(diagnostics);
     }
     const Plan& plan = planning->plan;
     const bool every_test = m_verbose || !m_options.selection.tests.empty();

@@ -48,7 +48,7 @@ class RunCommand final : public Subcommand {
       check_slurm_run(invocation.project, *planning, m_setup.options, diagnostics);
     }
     if (!print_diagnostics(diagnostics)) {
-      return ExitCode::bad_input;
+      return refusal_code(diagnostics);
     }
     if (planning->plan.empty()) {
       return print_error("nothing is selected: " + explain_empty(*planning, m_setup.options.selection),
@@ -109,6 +109,9 @@ class RunCommand final : public Subcommand {
     }
     if (m_local.on_slurm) {
       m_setup.repeat_flags = {"--executor", "slurm"};
+    }
+    if (m_local.base) {  // it decides which waivers hold
+      m_setup.repeat_flags.insert(m_setup.repeat_flags.end(), {"--base", *m_local.base});
     }
     m_setup.base = m_local.base;
     m_setup.outputs = m_reports.files();

@@ -26,7 +26,8 @@ class ShowCommand final : public Subcommand {
   ExitCode run(const Invocation& invocation) override {
     Diagnostics diagnostics;
     m_reports.check(diagnostics);
-    const Config config = m_reports.has_webhook() ? load_config(invocation.project, diagnostics) : Config{};
+    const WebhookPolicy policy =
+        m_reports.has_webhook() ? load_config(invocation.project, diagnostics).webhook : WebhookPolicy{};
     const auto record = find_run(invocation.project, m_run.value_or("last"));
     if (!record) {
       diagnostics.error({}, record.error().message);
@@ -37,7 +38,7 @@ class ShowCommand final : public Subcommand {
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
-    if (Webhook* webhook = m_reports.start_webhook(config.webhook)) {
+    if (Webhook* webhook = m_reports.start_webhook(policy)) {
       webhook->send_result(*record);
     }
     if (!m_reports.json()) {

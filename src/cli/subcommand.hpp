@@ -41,6 +41,17 @@ std::unique_ptr<Subcommand> make_show_command();
 std::unique_ptr<Subcommand> make_history_command();
 std::unique_ptr<Subcommand> make_durations_command();
 std::unique_ptr<Subcommand> make_prune_command();
+std::unique_ptr<Subcommand> make_why_command();
+std::unique_ptr<Subcommand> make_check_command();
+std::unique_ptr<Subcommand> make_waive_add_command();
+std::unique_ptr<Subcommand> make_waive_remove_command();
+std::unique_ptr<Subcommand> make_waive_list_command();
+std::unique_ptr<Subcommand> make_waive_diff_command();
+std::unique_ptr<Subcommand> make_waive_merge_command();
+std::unique_ptr<Subcommand> make_waive_verify_command();
+std::unique_ptr<Subcommand> make_waive_audit_command();
+std::unique_ptr<Subcommand> make_init_command();
+std::unique_ptr<Subcommand> make_import_command();
 
 Option json_option(bool& target);
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "exec/process.hpp"
@@ -20,7 +21,7 @@ constexpr Seconds k_git_timeout{120};
 constexpr std::uintmax_t k_largest_hashed = std::uintmax_t{32} << 20U;
 
 Result<std::string> git(const std::string& dir, std::vector<std::string> words) {
-  words.insert(words.begin(), {"git", "--no-optional-locks"});
+  words.insert(words.begin(), {"git", "--no-optional-locks", "--literal-pathspecs"});
   const auto answer = capture({std::move(words), dir}, k_git_timeout);
   if (!answer) {
     return fail(answer.error().message);
@@ -91,12 +92,11 @@ SourceState source_state(const std::string& root, const std::vector<std::string>
   return {place[1], tracked.empty() ? "" : sha256(tracked), untracked.empty() ? "" : sha256(untracked)};
 }
 
-Result<std::vector<std::string>> changed_paths(const std::string& root, const std::string& base) {
+Result<BranchPoint> branch_point(const std::string& root, const std::string& base) {
   const auto top = git(root, {"rev-parse", "--show-toplevel"});
   if (!top) {
     return fail("it needs a git checkout: " + top.error().message);
   }
-  const std::string checkout(trim(*top));
   const auto commit = git(root, {"rev-parse", "--verify", "--quiet", "--end-of-options", base + "^{commit}"});
   if (!commit) {
     const auto refs = pieces(git(root, {"for-each-ref", "--format=%(refname:short)"}).value_or(""), '\n');
@@ -106,8 +106,16 @@ Result<std::vector<std::string>> changed_paths(const std::string& root, const st
   if (!fork) {
     return fail(fmt::format("'{}' and HEAD share no history; in a shallow clone, fetch more of it", base));
   }
-  const auto changed =
-      git(checkout, {"diff", "--name-only", "--no-renames", "-z", std::string(trim(*fork)), "--"});
+  return BranchPoint{std::string(trim(*commit)), std::string(trim(*fork))};
+}
+
+Result<std::vector<std::string>> changed_paths(const std::string& root, const std::string& base) {
+  const auto point = branch_point(root, base);
+  if (!point) {
+    return fail(point.error().message);
+  }
+  const std::string checkout(trim(git(root, {"rev-parse", "--show-toplevel"}).value_or(root)));
+  const auto changed = git(checkout, {"diff", "--name-only", "--no-renames", "-z", point->fork, "--"});
   const auto untracked = git(checkout, {"ls-files", "--others", "--exclude-standard", "-z"});
   if (!changed || !untracked) {
     return fail((changed ? untracked : changed).error().message);
@@ -118,6 +126,62 @@ Result<std::vector<std::string>> changed_paths(const std::string& root, const st
     path = (fs::path(checkout) / path).lexically_relative(root).string();
   }
   return paths;
+}
+
+Result<std::optional<std::string>> file_at(const std::string& root, const std::string& commit,
+                                           const std::string& path) {
+  if ((fs::path(checkout_prefix(root)) / path).lexically_normal().string().starts_with("../")) {
+    return std::nullopt;
+  }
+  // "MODE TYPE ID<tab>PATH"
+  const auto entry = git(root, {"ls-tree", commit, "--", path});
+  if (!entry) {
+    return fail(entry.error().message);
+  }
+  const auto fields = pieces(entry->substr(0, entry->find('\t')), ' ');
+  if (fields.size() != 3 || fields[1] != "blob") {
+    return std::nullopt;
+  }
+  return git(root, {"cat-file", "blob", fields[2]}).map([](std::string&& bytes) {
+    return std::optional(std::move(bytes));
+  });
+}
+
+Result<FileHistory> file_history(const std::string& root, const std::string& commit,
+                                 const std::string& path) {
+  auto log = git(root, {"log", "--follow", "--root", "--date-order", "--patch", "--unified=0", "--text",
+                        "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature",
+                        "--encoding=UTF-8", "--format=%x01%H%x01%at%x01%an%x01%s", commit, "--", path});
+  if (!log) {
+    return fail(log.error().message);
+  }
+  // Without its zero bytes, the ASCII of a UTF-16 file reads as any other.
+  std::erase(*log, '\0');
+  FileHistory history;
+  bool in_hunk = false;
+  for (const std::string_view line : lines(*log)) {
+    if (line.starts_with('\x01')) {
+      auto fields = split(line, '\x01');
+      fields.resize(5);
+      history.push_back({std::string(fields[1]),
+                         WallTime(std::chrono::seconds(parse_integer(fields[2]).value_or(0))),
+                         std::string(fields[3]), std::string(fields[4])});
+    } else if (in_hunk && (line.starts_with('+') || line.starts_with('-'))) {
+      const std::string_view text = line.substr(std::min(line.find_first_not_of("\xFE\xFF", 1), line.size()));
+      (line.starts_with('+') ? history.back().added : history.back().removed)
+          .push_back(decode_text(text).value_or(""));
+    }
+    in_hunk = !history.empty() && (line.starts_with("@@") || (in_hunk && !line.starts_with("diff ")));
+  }
+  return history;
+}
+
+bool is_shallow(const std::string& root) {
+  return trim(git(root, {"rev-parse", "--is-shallow-repository"}).value_or("")) == "true";
+}
+
+std::string checkout_prefix(const std::string& root) {
+  return std::string(trim(git(root, {"rev-parse", "--show-prefix"}).value_or("")));
 }
 
 }  // namespace proctor

@@ -26,14 +26,13 @@ Command with(Command command, const std::vector<std::string>& words) {
 
 }  // namespace
 
-ProcessRunner::Names ProcessRunner::list(const TestJob& job, const Command& command) {
+ListedNames list_binary_tests(RunnerKind kind, const Command& command, Seconds timeout, int abort_fd) {
   const auto ask = [&](const std::vector<std::string>& words) {
-    return capture(with(command, words), std::min(job.timeout, k_listing_timeout), m_supervisor.cancel_fd())
-        .value_or(Captured{});
+    return capture(with(command, words), std::min(timeout, k_listing_timeout), abort_fd).value_or(Captured{});
   };
-  if (job.kind == RunnerKind::gtest) {
+  if (kind == RunnerKind::gtest) {
     const Captured listing = ask({"--gtest_list_tests", "--gtest_filter=*"});
-    return listing.succeeded() ? Names(parse_gtest_listing(listing.out)) : std::nullopt;
+    return listing.succeeded() ? ListedNames(parse_gtest_listing(listing.out)) : std::nullopt;
   }
   // The pattern brings in hidden tests. Catch2 2 exits with the number of names, and Catch2 3 refuses its
   // option.
@@ -42,7 +41,7 @@ ProcessRunner::Names ProcessRunner::list(const TestJob& job, const Command& comm
     listing = ask({"--list-tests", "--verbosity", "quiet", "*"});
   }
   const bool listed = listing.status && listing.status->signal == 0 && !listing.out.empty();
-  return listed ? Names(parse_catch2_listing(listing.out)) : std::nullopt;
+  return listed ? ListedNames(parse_catch2_listing(listing.out)) : std::nullopt;
 }
 
 const ProcessRunner::Names& ProcessRunner::known_names(const TestJob& job, const Command& command) {
@@ -54,7 +53,7 @@ const ProcessRunner::Names& ProcessRunner::known_names(const TestJob& job, const
                   std::filesystem::last_write_time(binary, error).time_since_epoch().count());
   Names& names = m_names[key];
   if (!names) {
-    names = list(job, command);
+    names = list_binary_tests(job.kind, command, job.timeout, m_supervisor.cancel_fd());
   }
   return names;
 }

@@ -1,0 +1,112 @@
+#include "app/check.hpp"
+
+#include <algorithm>
+
+#include "app/collect_check.hpp"
+#include "app/waive_file.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "plan/lint.hpp"
+
+namespace proctor {
+namespace {
+
+void add_findings(Findings& findings, const Findings& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+// A line that holds more, such as a comment or a neighbour in a flow sequence, is left for a person.
+bool holds_only(const TextFile& file, const Finding& finding) {
+  const std::string_view line = trim(file.lines().at(static_cast<size_t>(finding.where.line - 1)).text);
+  return line == finding.mend->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.mend->only);
+}
+
+CheckResult inspect_project(const Project& project, bool collect) {
+  Diagnostics diagnostics;
+  const Catalog catalog = load_catalog(project, diagnostics);
+  CheckResult result{.fully_read = catalog.fully_read,
+                     .stages = catalog.stages.size(),
+                     .lists = catalog.lists.size(),
+                     .waivers = catalog.waivers.all().size()};
+  bool only_waivers_unread = true;
+  for (const Diagnostic& diagnostic : diagnostics.all()) {
+    result.findings.push_back(
+        {Rule::invalid_file, diagnostic.severity, diagnostic.where, diagnostic.message});
+    only_waivers_unread = only_waivers_unread && diagnostic.where.file == waive_file_name(catalog.config);
+  }
+  // With a list or a stage unread, a waiver that seems dead may well be alive.
+  if (catalog.fully_read || only_waivers_unread) {
+    const TestIndex index(catalog);
+    add_findings(result.findings, lint_waivers(index));
+    add_findings(result.findings, lint_lists_and_stages(catalog));
+    add_findings(result.findings, collect ? check_collection(project, index) : Findings{});
+  }
+  std::map<std::string, std::optional<TextFile>> files;
+  for (Finding& finding : result.findings) {
+    if (finding.mend && !finding.mend->text) {
+      auto& file = files[finding.where.file];
+      if (!file) {
+        file = read_text_file(project.path(finding.where.file), finding.where.file, diagnostics);
+      }
+      finding.mend = file && holds_only(*file, finding) ? finding.mend : std::nullopt;
+    }
+  }
+  sort_findings(result.findings);
+  return result;
+}
+
+// The findings that were mended.
+Findings mend_files(const Project& project, const Findings& findings, Diagnostics& diagnostics) {
+  std::map<std::string, Findings> by_file;
+  for (const Finding& finding : findings) {
+    if (finding.mend) {
+      by_file[finding.where.file].push_back(finding);
+    }
+  }
+  Findings mended;
+  for (const auto& [name, of_file] : by_file) {
+    const std::string path = project.path(name);
+    auto file = read_text_file(path, name, diagnostics);
+    if (!file) {
+      continue;
+    }
+    LineEdits edits;
+    for (const Finding& finding : of_file) {
+      edits[finding.where.line] = finding.mend->text;
+    }
+    file->edit(edits);
+    if (const auto written =
+            check_writable(path).and_then([&] { return write_file_atomically(path, file->bytes()); })) {
+      add_findings(mended, of_file);
+    } else {
+      diagnostics.error({name}, written.error().message);
+    }
+  }
+  return mended;
+}
+
+}  // namespace
+
+CheckResult check_project(const Project& project, const CheckRequest& request) {
+  Findings mended;
+  Diagnostics troubles;
+  if (request.fix) {
+    const auto lock = lock_folder(project.root);
+    if (!lock) {
+      troubles.error({}, lock.error().message);
+    }
+    // A line whose spelling is mended may turn out to repeat another.
+    for (int round = 0; round < 2 && !troubles.has_errors(); ++round) {
+      const CheckResult before = inspect_project(project, false);
+      add_findings(mended, before.fully_read ? mend_files(project, before.findings, troubles) : Findings{});
+    }
+  }
+  CheckResult result = inspect_project(project, request.collect);
+  for (const Diagnostic& trouble : troubles.all()) {
+    result.findings.push_back({Rule::invalid_file, trouble.severity, trouble.where, trouble.message});
+  }
+  result.mended = std::move(mended);
+  return result;
+}
+
+}  // namespace proctor

@@ -1,0 +1,268 @@
+#include "app/init_project.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/shell_words.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "catalog/config.hpp"
+#include "catalog/marked_line.hpp"
+#include "catalog/yaml_text.hpp"
+#include "exec/discovery.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr std::string_view k_sample_list =
+    R"(# Each entry is a command: exit 0 passes, 77 skips, and anything else fails.
+version: 0.0.1
+smoke:
+- condition: {}
+  tests:
+  - echo hello
+  - test -f proctor.yml TIMEOUT (1)
+- condition:
+    ranges: {system_gpu_count: {gte: 1}}
+  tests:
+  - nvidia-smi -L
+)";
+
+constexpr std::string_view k_waive_file_heading =
+    R"(# Known failures, one a line; `proctor waive add TEST --reason TEXT` writes them:
+#   [full:SCOPE/]TEST SKIP|XFAIL|UNSTABLE (reason) # owner=@name expires=YYYY-MM-DD
+)";
+
+// CTest starts the test, so that its folder, environment, fixtures and pass rules hold.
+constexpr std::string_view k_ctest_script = R"script(#!/bin/sh
+# Usage: ctest-one.sh BUILD NAME
+# Runs the CTest test of exactly this name. CTest exits 0 for a skipped test; this exits 77.
+pattern=$(printf '%s' "$2" | sed 's/[][\\.^$*+?()|]/\\&/g')
+scratch=$(mktemp -d) || exit
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 143' INT TERM
+{
+  (cd "$1" && ctest --no-tests=error --verbose -R "^$pattern\$")
+  echo "$?" >"$scratch/status"
+} | tee "$scratch/output"
+read -r status <"$scratch/status" || exit
+if [ "$status" = 0 ] && grep -q -e '\*\*\*Skipped' -e '\*\*\*Not Run' "$scratch/output"; then exit 77; fi
+exit "$status"
+)script";
+
+class ProjectStarter {
+ public:
+  ProjectStarter(const std::string& root, InitRequest request, Diagnostics& diagnostics)
+      : m_root(root), m_request(std::move(request)), m_diagnostics(diagnostics), m_scaffold{root} {}
+
+  Scaffold start() && {
+    if (!m_request.ctest && !m_request.pytest) {
+      m_request.ctest = find_build_folder();
+      m_request.pytest = find_pytest_folder();
+    }
+    if (m_request.ctest) {
+      add_ctest(from_root(*m_request.ctest));
+    }
+    if (m_request.pytest) {
+      add_pytest(from_root(*m_request.pytest));
+    }
+    if (!m_request.ctest && !m_request.pytest) {
+      add_sample();
+    }
+    m_scaffold.files[k_config_file] = "# Marks the project's root. Every key is optional.\nversion: 1\n" +
+                                      (m_runners.empty() ? "" : "runners:\n" + m_runners);
+    m_scaffold.files["stages/ci.yml"] =
+        "# A stage's name gives its hardware: CPU-..., H100-..., H100-4_GPUs-...\nversion: 1\nstages:\n" +
+        m_stages;
+    if (const std::string waives = Config{}.waives.path; !has(waives)) {
+      m_scaffold.files[waives] = k_waive_file_heading;
+    }
+    m_scaffold.summary = join(m_found, " and ");
+    return std::move(m_scaffold);
+  }
+
+ private:
+  bool has(const std::filesystem::path& path) const {
+    std::error_code error;
+    return std::filesystem::exists(m_root / path, error);
+  }
+
+  bool file_holds(const std::filesystem::path& path, std::string_view text) const {
+    return contains(read_file((m_root / path).string()).value_or(""), text);
+  }
+
+  std::string from_root(const std::string& path) const {
+    std::error_code error;
+    return std::filesystem::relative(m_root / path, m_root, error).string();
+  }
+
+  std::set<std::string> names_in(const std::string& folder) const {
+    std::set<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator it(m_root / folder, error), end; it != end;
+         it.increment(error)) {
+      names.insert((folder / it->path().filename()).lexically_normal().string());
+    }
+    return names;
+  }
+
+  std::optional<std::string> find_build_folder() const {
+    std::vector<std::string> folders{"build", "."};
+    for (const char* parent : {".", "build", "out/build"}) {
+      std::ranges::copy(names_in(parent), std::back_inserter(folders));
+    }
+    const auto found = std::ranges::find_if(
+        folders, [&](const std::string& folder) { return has(folder + "/CTestTestfile.cmake"); });
+    return found == folders.end() ? std::nullopt : std::optional(*found);
+  }
+
+  // Where the project configures pytest, pytest knows best where to look.
+  std::optional<std::string> find_pytest_folder() const {
+    if (has("pytest.ini") || file_holds("pyproject.toml", "[tool.pytest") ||
+        file_holds("setup.cfg", "[tool:pytest]") || file_holds("tox.ini", "[pytest]")) {
+      return ".";
+    }
+    for (const std::string top : {".", "tests", "test"}) {
+      std::set<std::string> names = names_in(top);
+      for (const std::string& folder : top == "." ? std::set<std::string>{} : names_in(top)) {
+        names.merge(names_in(folder));
+      }
+      if (std::ranges::any_of(names, [](const std::string& name) {
+            return name.ends_with("_test.py") || (name.ends_with(".py") && contains("/" + name, "/test_"));
+          })) {
+        return top;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // Returns the stage's name.
+  std::string add_stage(const std::string& suite, bool uses_cuda, const std::string& keys = "") {
+    const std::string gpu = m_request.gpu.value_or(uses_cuda ? "any" : "none");
+    const bool any = lower(gpu) == "any" || gpu == "*";
+    const bool none = lower(gpu) == "none" || lower(gpu) == "cpu";
+    const GpuTypes types;
+    const GpuType* type = types.resolve(gpu);
+    if (!any && !none && type == nullptr) {
+      m_diagnostics.error({}, fmt::format("--gpu takes 'any', 'none' or a GPU type, not '{}'{}", gpu,
+                                          suggestion(gpu, types.names())));
+    }
+    std::string name = fmt::format("{}-{}", any ? "AnyGPU" : type != nullptr ? type->name : "CPU", suite);
+    m_stages +=
+        fmt::format("  - {{name: {}, list: {}{}{}}}\n", name, lower(suite), any ? ", gpu: \"*\"" : "", keys);
+    return name;
+  }
+
+  void add_list(const std::string& suite, const std::string& folder,
+                const std::vector<std::string>& entries) {
+    std::string text;
+    std::set<std::string> listed;
+    for (const std::string& entry : entries) {
+      if (const auto read = parse_marked_line(entry, LineKind::text_entry);
+          !read || read->name != entry || contains(entry, "\n")) {
+        m_diagnostics.warning({},
+                              fmt::format("'{}' is left out, because a list cannot carry its name", entry));
+      } else if (listed.insert(entry).second) {
+        text += entry + "\n";
+      }
+    }
+    if (listed.empty()) {
+      m_diagnostics.error(
+          {}, fmt::format("{} finds no test in '{}'; name the suite with --ctest BUILD or --pytest DIR",
+                          suite, folder));
+    }
+    m_scaffold.files[fmt::format("test_lists/{}.txt", lower(suite))] = text;
+    m_found.push_back(fmt::format("{} from {} in '{}'", counted(listed.size(), "test"), suite, folder));
+  }
+
+  void add_ctest(const std::string& build) {
+    auto suite = has(build + "/CTestTestfile.cmake")
+                     ? list_ctest((m_root / build).string())
+                     : fail("it has no CTestTestfile.cmake; name a configured build folder");
+    if (!suite) {
+      m_diagnostics.error({}, fmt::format("CTest in '{}': {}", build, suite.error().message));
+      return;
+    }
+    if (!suite->disabled.empty()) {
+      m_diagnostics.warning({},
+                            "left out, because CTest has them disabled: " + join_some(suite->disabled, 5));
+    }
+    if (std::ranges::any_of(suite->tests,
+                            [](const std::string& name) { return contains(name, "_NOT_BUILT"); })) {
+      m_diagnostics.error(
+          {}, fmt::format("CTest only knows the tests in '{}' once they are built; build them first", build));
+    }
+    std::ranges::transform(suite->tests, suite->tests.begin(), quote_word);
+    add_list("CTest", build, suite->tests);
+    add_stage("CTest", file_holds(build + "/CMakeCache.txt", "CMAKE_CUDA_COMPILER:"),
+              suite->needs_order ? ", parallel: false" : "");
+    m_scaffold.files["stages/ctest-one.sh"] = k_ctest_script;
+    m_runners +=
+        fmt::format("  - {{match: \"*\", {}kind: command, command: [sh, stages/ctest-one.sh, {}]}}\n",
+                    m_request.pytest ? "stages: \"*-CTest*\", " : "", yaml_scalar(build));
+  }
+
+  void add_pytest(const std::string& folder) {
+    const auto collection =
+        collect_pytest({{"python3", "-m", "pytest"}, m_root.string()},
+                       folder == "." ? std::vector<std::string>{} : std::vector{folder}, {});
+    if (!collection) {
+      m_diagnostics.error({}, fmt::format("pytest in '{}': {}", folder, collection.error().message));
+      return;
+    }
+    // A file whose tests are unknown is listed whole, so that they are not lost.
+    std::vector<std::string> entries;
+    for (const std::string& id : collection->cases) {
+      const size_t parameters = std::min(id.find('['), id.size());
+      const std::string_view path = std::string_view(id).substr(0, parameters);
+      entries.push_back(contains(path, " ") ? quote_word(path) + id.substr(parameters) : id);
+    }
+    for (const auto* troubles : {&collection->broken, &collection->skipped}) {
+      for (const auto& [path, reason] : *troubles) {
+        m_diagnostics.warning({path},
+                              "listed as a whole, because pytest did not collect its tests: " + reason);
+        entries.push_back(quote_word(path));
+      }
+    }
+    add_list("pytest", folder, entries);
+    add_stage("Pytest", false);
+    if (!m_request.gpu) {
+      m_diagnostics.warning(
+          {}, "the pytest stage gets no GPU; if its tests need one, add --gpu any or --gpu TYPE");
+    }
+    m_runners += "  - {match: \"*.py*\", kind: pytest, command: [python3, -m, pytest]}\n";
+  }
+
+  void add_sample() {
+    if (file_holds("CMakeLists.txt", "enable_testing") || file_holds("CMakeLists.txt", "include(CTest)")) {
+      m_diagnostics.error({},
+                          "CMakeLists.txt has tests, but no build folder was found; build the project first, "
+                          "or name the folder with --ctest BUILD");
+    }
+    m_scaffold.files["test_lists/smoke.yml"] = k_sample_list;
+    if (add_stage("Smoke", false).starts_with("CPU-")) {
+      m_stages += "  - {name: AnyGPU-Smoke-Post-Merge, list: smoke, gpu: \"*\"}\n";
+    }
+    m_found.emplace_back("a sample suite");
+  }
+
+  std::filesystem::path m_root;
+  InitRequest m_request;
+  Diagnostics& m_diagnostics;
+  Scaffold m_scaffold;
+  std::string m_runners;
+  std::string m_stages;
+  std::vector<std::string> m_found;
+};
+
+}  // namespace
+
+Scaffold scaffold_project(const std::string& root, InitRequest request, Diagnostics& diagnostics) {
+  return ProjectStarter(root, std::move(request), diagnostics).start();
+}
+
+}  // namespace proctor

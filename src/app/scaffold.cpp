@@ -1,0 +1,36 @@
+#include "app/scaffold.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+#include "base/files.hpp"
+#include "catalog/config.hpp"
+
+namespace proctor {
+
+void check_scaffold(const Scaffold& scaffold, bool overwrite, Diagnostics& diagnostics) {
+  for (const auto& [name, text] : scaffold.files) {
+    const std::string path = scaffold.root + "/" + name;
+    std::error_code error;
+    if (!overwrite && std::filesystem::exists(std::filesystem::symlink_status(path, error))) {
+      diagnostics.error({name},
+                        "exists already, so nothing was written; move it away, or replace it with --force");
+    } else if (const auto writable = check_writable(path); !writable) {
+      diagnostics.error({}, writable.error().message);
+    }
+  }
+}
+
+void write_scaffold(const Scaffold& scaffold, Diagnostics& diagnostics) {
+  std::vector<std::pair<std::string, std::string>> files(scaffold.files.begin(), scaffold.files.end());
+  std::ranges::stable_partition(files, [](const auto& file) { return file.first != k_config_file; });
+  for (const auto& [name, text] : files) {
+    if (const auto written = write_file_atomically(scaffold.root + "/" + name, text); !written) {
+      diagnostics.error({}, written.error().message);
+      return;
+    }
+  }
+}
+
+}  // namespace proctor

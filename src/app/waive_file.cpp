@@ -1,0 +1,72 @@
+#include "app/waive_file.hpp"
+
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "exec/git.hpp"
+
+namespace proctor {
+
+std::optional<TextFile> read_text_file(const std::string& path, const std::string& name,
+                                       Diagnostics& diagnostics) {
+  std::error_code error;
+  const auto bytes = std::filesystem::exists(path, error) || error ? read_file(path) : std::string();
+  if (!bytes) {
+    diagnostics.error({name}, bytes.error().message);
+  }
+  if (!bytes || !decode_source(name, *bytes, diagnostics)) {
+    return std::nullopt;
+  }
+  return TextFile::parse(*bytes).value();
+}
+
+std::string waive_file_name(const Config& config) {
+  return std::filesystem::path(config.waives.path).lexically_normal().string();
+}
+
+std::string tracked_waive_file(const Project& project, const Config& config) {
+  std::error_code error;
+  const auto real = std::filesystem::weakly_canonical(project.path(config.waives.path), error);
+  return error ? config.waives.path : real.lexically_relative(project.root).string();
+}
+
+std::optional<WaiveEdit> WaiveEdit::begin(const Project& project, Diagnostics& diagnostics) {
+  auto lock = lock_folder(project.root);
+  if (!lock) {
+    diagnostics.error({}, lock.error().message);
+    return std::nullopt;
+  }
+  Catalog catalog = load_catalog(project, diagnostics);
+  const std::string name = waive_file_name(catalog.config);
+  auto file = diagnostics.has_errors() ? std::nullopt : read_text_file(project.path(name), name, diagnostics);
+  if (!file) {
+    return std::nullopt;
+  }
+  catalog.waivers = parse_waivers({name, file->text()}, diagnostics);  // an editor does not wait for the lock
+  return WaiveEdit{std::move(*lock), std::move(catalog), name, std::move(*file)};
+}
+
+Result<> WaiveEdit::save(const Project& project) const {
+  const std::string path = project.path(name);
+  return check_writable(path).and_then([&] { return write_file_atomically(path, file.bytes()); });
+}
+
+FileHistory waive_file_history(const Project& project, const Catalog& catalog, Diagnostics& diagnostics) {
+  if (diagnostics.has_errors() || catalog.waivers.all().empty()) {
+    return {};
+  }
+  const Config& config = catalog.config;
+  auto history = file_history(project.root, "HEAD", tracked_waive_file(project, config));
+  if (!history) {
+    diagnostics.warning(
+        {}, "the waivers' ages are unknown, because git has no history of " + waive_file_name(config));
+    return {};
+  }
+  if (is_shallow(project.root)) {
+    diagnostics.warning(
+        {}, "this clone is shallow, so the waivers may be older; 'git fetch --unshallow' mends that");
+  }
+  return std::move(*history);
+}
+
+}  // namespace proctor

@@ -1,0 +1,85 @@
+#include "app/waiver_base.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/waive_file.hpp"
+#include "exec/git.hpp"
+#include "plan/waiver_edit.hpp"
+#include "plan/waiver_merge.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr std::string_view k_conflict_heading = "waiver conflict: ";
+
+// Where the commit lacks the file, the branch may have moved it: the commit's own proctor.yml knows from
+// where.
+Result<TextFile> waive_file_at(const Project& project, const std::string& path, const std::string& commit) {
+  auto bytes = file_at(project.root, commit, path);
+  if (bytes && !*bytes) {
+    Diagnostics ignored;
+    const auto settings = file_at(project.root, commit, k_config_file).value_or(std::nullopt);
+    const auto source = decode_source(k_config_file, settings.value_or(""), ignored);
+    bytes = file_at(project.root, commit, (source ? parse_config(*source, ignored) : Config{}).waives.path);
+  }
+  return bytes.and_then(
+      [](const std::optional<std::string>& found) { return TextFile::parse(found.value_or("")); });
+}
+
+}  // namespace
+
+std::optional<BaseWaivers> waivers_against(const Project& project, const Config& config,
+                                           const std::string& base, Diagnostics& diagnostics) {
+  const auto point = branch_point(project.root, base);
+  if (!point) {
+    diagnostics.error({}, "--base: " + point.error().message);
+    return std::nullopt;
+  }
+  const size_t earlier_errors = diagnostics.error_count();
+  const std::string our_name = waive_file_name(config);
+  const std::string their_name = base + ":" + our_name;
+  const std::string path = tracked_waive_file(project, config);
+  const auto ours = read_text_file(project.path(our_name), our_name, diagnostics);
+  const auto theirs = waive_file_at(project, path, point->target);
+  const auto common = waive_file_at(project, path, point->fork);
+  if (!theirs || !common) {
+    diagnostics.error({their_name}, (theirs ? common : theirs).error().message);
+  }
+  // Conflict markers that the branch has already mended are no obstacle.
+  if (!ours || !theirs || !common ||
+      (theirs->text() != common->text() && !decode_source(their_name, theirs->bytes(), diagnostics))) {
+    return std::nullopt;
+  }
+  const MergedWaivers merged = merge_waivers(*common, *ours, *theirs);
+  for (const WaiverConflict& conflict : merged.conflicts) {
+    diagnostics.error(conflict.our_line > 0 ? Location{our_name, conflict.our_line}
+                                            : Location{their_name, conflict.their_line},
+                      fmt::format("{}{}; merge or rebase onto {}, and keep the line that should hold",
+                                  k_conflict_heading, conflict.describe("this branch", base), base));
+  }
+  std::vector<Waiver> waivers;
+  for (size_t i = 0; i < merged.origins.size(); ++i) {
+    const Location where{merged.origins[i].side == MergeSide::ours ? our_name : their_name,
+                         merged.origins[i].line};
+    if (auto waiver = parse_waiver(merged.file.lines()[i].text, where); !waiver) {
+      diagnostics.error(where, waiver.error().message);
+    } else if (*waiver) {
+      waivers.push_back(std::move(**waiver));
+    }
+  }
+  if (diagnostics.error_count() > earlier_errors) {
+    return std::nullopt;
+  }
+  return BaseWaivers{point->target, waivers_in(*theirs, their_name), Waivers(std::move(waivers))};
+}
+
+ExitCode refusal_code(const Diagnostics& diagnostics) {
+  const bool only_conflicts = std::ranges::all_of(diagnostics.all(), [](const Diagnostic& diagnostic) {
+    return diagnostic.severity != Severity::error || diagnostic.message.starts_with(k_conflict_heading);
+  });
+  return only_conflicts ? ExitCode::failed : ExitCode::bad_input;
+}
+
+}  // namespace proctor

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/project.hpp"
+#include "run/outcome.hpp"
+
+namespace proctor {
+
+// A line of the target's is located as "REF:FILE".
+struct BaseWaivers {
+  std::string target_commit;
+  Waivers target;
+  Waivers merged;  // what the target will have once the working tree is merged into it
+};
+
+// Nothing, with errors, when git cannot answer or the two sides conflict.
+std::optional<BaseWaivers> waivers_against(const Project& project, const Config& config,
+                                           const std::string& base, Diagnostics& diagnostics);
+
+// The exit code for these errors: `failed` when waiver conflicts are all that is wrong, else `bad_input`.
+ExitCode refusal_code(const Diagnostics& diagnostics);
+
+}  // namespace proctor
