@@ -26,7 +26,7 @@ endfunction()
 
 proctor_layer(base LIBRARIES CURL::libcurl OpenSSL::Crypto)
 target_link_libraries(proctor_base PUBLIC fmt::fmt tl::expected nlohmann_json::nlohmann_json)
-proctor_layer(catalog USES base LIBRARIES yaml-cpp::yaml-cpp)
+proctor_layer(catalog USES base LIBRARIES yaml-cpp::yaml-cpp Threads::Threads)
 proctor_layer(plan USES catalog)
 proctor_layer(run USES plan)
 proctor_layer(exec USES run LIBRARIES pugixml::pugixml)

@@ -83,7 +83,9 @@ class SourceReader {
       return {configured.path};
     }
     std::set<std::string> names;
-    for (fs::recursive_directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    for (fs::recursive_directory_iterator it(folder, fs::directory_options::follow_directory_symlink, error),
+         end;
+         !error && it != end; it.increment(error)) {
       std::error_code ignored;
       if (it->path().filename().string().starts_with('.')) {
         it.disable_recursion_pending();

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
+#include <future>
 #include <set>
+#include <thread>
 #include <unordered_map>
 
 #include "base/suggest.hpp"
@@ -25,10 +28,35 @@ std::string stem(const std::string& path) {
   return std::filesystem::path(path).stem().string();
 }
 
-void add_lists(const Source& source, Catalog& catalog, Diagnostics& diagnostics) {
-  auto lists = lower(source.name).ends_with(".txt")
-                   ? std::vector{parse_text_list(source, stem(source.name), diagnostics)}
-                   : parse_yaml_lists(source, diagnostics);
+struct ListFile {
+  std::vector<TestList> lists;
+  Diagnostics diagnostics;
+};
+
+// On several threads, since reading YAML is half the time that a plan takes.
+std::vector<ListFile> parse_list_files(const std::vector<Source>& sources) {
+  constexpr size_t k_most_threads = 8;
+  std::vector<ListFile> files(sources.size());
+  std::atomic<size_t> next = 0;
+  const auto parse_some = [&] {
+    for (size_t i = next++; i < sources.size(); i = next++) {
+      const Source& source = sources[i];
+      files[i].lists = lower(source.name).ends_with(".txt")
+                           ? std::vector{parse_text_list(source, stem(source.name), files[i].diagnostics)}
+                           : parse_yaml_lists(source, files[i].diagnostics);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  for (size_t i = 1;
+       i < std::min<size_t>({std::thread::hardware_concurrency(), k_most_threads, sources.size()}); ++i) {
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, parse_some));
+  }
+  parse_some();
+  std::ranges::for_each(helpers, &std::future<void>::get);
+  return files;
+}
+
+void add_lists(std::vector<TestList> lists, Catalog& catalog, Diagnostics& diagnostics) {
   for (TestList& list : lists) {
     if (const auto first = catalog.lists.find(list.name); first != catalog.lists.end()) {
       diagnostics.error(list.where,
@@ -179,8 +207,9 @@ const Runner& Catalog::runner_for(const std::string& test, const StageDefinition
 
 Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics& diagnostics) {
   Catalog catalog{.config = std::move(config)};
-  for (const Source& source : sources.lists) {
-    add_lists(source, catalog, diagnostics);
+  for (ListFile& file : parse_list_files(sources.lists)) {
+    diagnostics.append(file.diagnostics);
+    add_lists(std::move(file.lists), catalog, diagnostics);
   }
   const Diagnostics after_lists = diagnostics;
   for (const Source& source : sources.stages) {

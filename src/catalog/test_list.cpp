@@ -46,10 +46,11 @@ void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
 }
 
 // An entry indented deeper than its neighbour is, to YAML, the rest of that neighbour.
-void check_swallowed_entry(const YamlValue& item, const std::vector<std::string_view>& text) {
+void check_swallowed_entry(const YamlValue& item, const std::vector<std::string_view>& text,
+                           Diagnostics& diagnostics) {
   const std::string& entry = item.node().text;
   const auto line = static_cast<size_t>(item.node().line);
-  if (!contains(entry, " - ") || line >= text.size() || contains(text[line - 1], entry)) {
+  if (!contains(entry, " ") || line >= text.size() || contains(text[line - 1], entry)) {
     return;
   }
   const std::string_view next = trim(text[line]);
@@ -57,6 +58,12 @@ void check_swallowed_entry(const YamlValue& item, const std::vector<std::string_
   if (next.starts_with("- ") && indent(text[line]) > indent(text[line - 1])) {
     item.error(fmt::format("line {} is indented deeper, so YAML joins it to this entry; align the two '-'",
                            line + 1));
+  } else if (const std::string_view own = trim(text[line - 1]);
+             own.starts_with("- ") && entry.starts_with(trim(own.substr(2)))) {
+    diagnostics.warning(
+        item.where(),
+        fmt::format("YAML joins line {} to this entry; if it is an entry of its own, give it a '- '",
+                    line + 1));
   }
 }
 
@@ -108,7 +115,7 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
   }
   if (const auto tests = value.require("tests")) {
     for (const YamlValue& item : tests->items()) {
-      check_swallowed_entry(item, text);
+      check_swallowed_entry(item, text, diagnostics);
       read_entry(item, block, diagnostics);
     }
   }

@@ -116,7 +116,19 @@ class Planner {
     }
   }
 
+  // Of the --test values, those that no selected stage that runs has as a test's exact name.
+  std::set<std::string> names_in_no_enabled_stage() {
+    std::set<std::string> names(m_inputs.flags.tests.begin(), m_inputs.flags.tests.end());
+    for (size_t stage = 0; stage < m_choices.size(); ++stage) {
+      if (m_choices[stage] && !definition(stage).disabled) {
+        std::ranges::for_each(tests(stage), [&](const PlannedTest& test) { names.erase(test.id); });
+      }
+    }
+    return names;
+  }
+
   void keep_holders_of_tests(bool selection_is_sound) {
+    const auto only_disabled = names_in_no_enabled_stage();
     for (const std::string& pattern : m_inputs.flags.tests) {
       bool found = trim(pattern).empty();
       for (size_t stage = 0; !found && stage < m_choices.size(); ++stage) {
@@ -132,6 +144,11 @@ class Planner {
       if (m_choices[stage] &&
           std::ranges::none_of(tests(stage), [&](const PlannedTest& test) { return wanted(test); })) {
         m_choices[stage].reset();
+      }
+      // A test that is asked for by name must not go unrun in a run that passes.
+      if (m_choices[stage] && definition(stage).disabled) {
+        m_choices[stage]->named |= std::ranges::any_of(
+            tests(stage), [&](const PlannedTest& test) { return only_disabled.contains(test.id); });
       }
     }
   }

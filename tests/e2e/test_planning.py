@@ -147,6 +147,13 @@ def test_an_empty_selection_is_exit_4(sample):
     assert "can serve none" in sample.run("--here", "--gpu-type", "h*", code=4).err
 
 
+def test_a_linked_folder_of_stages_is_read_once(sample):
+    sample.write("elsewhere/more.yml", "stages: [{name: CPU-Linked, run: 'true'}]")
+    (sample.root / "stages/linked").symlink_to("../elsewhere")
+    (sample.root / "elsewhere/loop").symlink_to(".")
+    assert names(sample.proctor("plan", "--json")).count("CPU-Linked") == 1
+
+
 def test_the_waive_file_is_never_a_list(sample):
     (sample.root / "waives/waives.txt").rename(sample.root / "test_lists/waives.txt")
     sample.config(waives="test_lists/waives.txt")

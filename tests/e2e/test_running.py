@@ -168,6 +168,7 @@ def test_a_disabled_stage_is_named_and_counts_only_when_asked_for(project):
     assert "disabled: the rack is being moved" in result.err
     project.run("--stage-list", "CPU-*")
     project.run("--stage-list", "CPU-Off", code=3)
+    project.run("--test", "true", "--test", "false", code=3)
 
 
 def test_the_printed_command_repeats_the_failure(project):
