@@ -114,7 +114,7 @@ class WaiveListCommand final : public Subcommand {
           std::to_string(waiver->where.line), waiver->marker ? std::string(to_string(*waiver->marker)) : "",
           waiver->scope, age(waiver) ? fmt::format("{}d", *age(waiver)) : "", waiver->owner,
           waiver->expires + (has_expired(*waiver, m_today) ? " (expired)" : ""),
-          abridged(waiver->reason, k_longest_reason), waiver->test});
+          abridged(waiver->reason.empty() ? waiver->note : waiver->reason, k_longest_reason), waiver->test});
       std::ranges::transform(row, row.begin(), printable_line);
     }
     for (size_t column = 0; column < rows.front().size(); ++column) {

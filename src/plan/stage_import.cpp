@@ -47,15 +47,17 @@ std::optional<ShardFamily> family_of(const JenkinsStage& stage, Diagnostics& dia
     return ShardFamily{stage.name.substr(0, stage.name.size() - number.size()), true, &stage};
   }
   const size_t cadence = stage.name.rfind(number + "_of_");
-  const size_t inner = stage.name.rfind(number + "-");
+  // The number may also end a word, as in "-N2-".
+  const std::string inside = contains(stage.name, number + "-") ? number : number.substr(1);
+  const size_t inner = stage.name.rfind(inside + "-");
   if (cadence == std::string::npos && stage.shards == 1) {
     return ShardFamily{stage.name, false, &stage};
   }
-  if (cadence == std::string::npos && inner == std::string::npos) {
+  if (cadence == std::string::npos && (inner == std::string::npos || inner < stage.name.find('-'))) {
     return skip(fmt::format("is shard {} of {}, but its name does not say so", stage.shard, stage.shards));
   }
   const std::string name = cadence != std::string::npos ? stage.name.substr(0, cadence)
-                                                        : std::string(stage.name).erase(inner, number.size());
+                                                        : std::string(stage.name).erase(inner, inside.size());
   diagnostics.warning(
       stage.where,
       fmt::format("'{}' becomes '{}{}'{}", stage.name, name, number,

@@ -27,6 +27,11 @@ bool same_run_of_characters(char a, char b) {
   return is_alphanumeric(a) && is_alphanumeric(b) && is_digit(a) == is_digit(b);
 }
 
+bool is_decimal_point(std::string_view text, size_t at) {
+  return text[at] == '.' && at > 0 && at + 1 < text.size() && is_digit(text[at - 1]) &&
+         is_digit(text[at + 1]);
+}
+
 std::string_view without_at_sign(std::string_view owner) {
   return owner.substr(owner.starts_with('@') ? 1 : 0);
 }
@@ -40,7 +45,7 @@ Waivers waivers_in(const TextFile& file, const std::string& name) {
 
 void insert_waivers(TextFile& file, std::vector<Waiver> waivers) {
   const Waivers present = waivers_in(file, "");
-  const auto& all = present.all();
+  const auto all = sortable(present);
   const auto orders = orders_of(all);
   const auto key = [&](const Waiver& waiver) { return sort_key(waiver, orders.front()); };
   if (!orders.empty()) {
@@ -82,7 +87,8 @@ bool mentions(const Waiver& waiver, std::string_view bug) {
   const std::string wanted = lower(trim(bug));
   for (size_t at = text.find(wanted); !wanted.empty() && at != std::string::npos;
        at = text.find(wanted, at + 1)) {
-    if (!same_run_of_characters(text[at - 1], wanted.front()) &&
+    if (!is_decimal_point(text, at - 1) && !is_decimal_point(text, at + wanted.size()) &&
+        !same_run_of_characters(text[at - 1], wanted.front()) &&
         !same_run_of_characters(wanted.back(), text[at + wanted.size()])) {
       return true;
     }

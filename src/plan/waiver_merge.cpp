@@ -10,6 +10,7 @@
 #include "plan/waiver_diff.hpp"
 #include "plan/waiver_edit.hpp"
 #include "plan/waiver_order.hpp"
+#include "plan/waiver_precedence.hpp"
 
 namespace proctor {
 namespace {
@@ -109,14 +110,15 @@ class WaiverMerger {
         m_frame_pairs(pair_lines(frame, base)),
         m_other_pairs(pair_lines(other, base)),
         m_frame_line_of(base.size()),
-        m_inserted(frame.size() + 1) {
+        m_inserted(frame.size() + 1),
+        m_sortable(sortable(frame.waivers)) {
     for (size_t i = 0; i < frame.size(); ++i) {
       if (m_frame_pairs[i]) {
         m_frame_line_of[*m_frame_pairs[i]] = i;
       }
     }
-    const auto orders = orders_of(frame.waivers.all());
-    const auto shared = std::ranges::find_first_of(orders, orders_of(other.waivers.all()));
+    const auto orders = orders_of(m_sortable);
+    const auto shared = std::ranges::find_first_of(orders, orders_of(sortable(other.waivers)));
     m_order = shared == orders.end() ? std::nullopt : std::optional(*shared);
   }
 
@@ -215,7 +217,7 @@ class WaiverMerger {
   }
 
   size_t sorted_place(const Waiver& waiver, size_t wanted) const {
-    const auto& all = m_frame.waivers.all();
+    const auto& all = m_sortable;
     const auto key = [&](const Waiver& of) { return sort_key(of, *m_order); };
     const auto [first, last] = std::ranges::equal_range(all, key(waiver), {}, key);
     return std::clamp(wanted, first == all.begin() ? 0 : static_cast<size_t>(std::prev(first)->where.line),
@@ -290,6 +292,7 @@ class WaiverMerger {
   Counterparts m_other_pairs;
   Counterparts m_frame_line_of;    // for each line of the base
   std::vector<Places> m_inserted;  // the other side's lines that go before each line of the frame
+  std::vector<Waiver> m_sortable;  // of the frame
   std::optional<WaiverOrder> m_order;
   std::unordered_map<std::string, Winner> m_winners;
   std::unordered_map<std::string, size_t> m_emitted;
@@ -317,7 +320,12 @@ MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const Te
   };
   const bool their_layout = (ours.bytes() == base.bytes() && theirs.bytes() != base.bytes()) ||
                             layout_change(their) > layout_change(our);
-  return their_layout ? WaiverMerger(old, their, our).merge() : WaiverMerger(old, our, their).merge();
+  MergedWaivers merged =
+      their_layout ? WaiverMerger(old, their, our).merge() : WaiverMerger(old, our, their).merge();
+  if (merged.conflicts.empty()) {
+    keep_precedence(merged, old.waivers, our.waivers, their.waivers);
+  }
+  return merged;
 }
 
 }  // namespace proctor

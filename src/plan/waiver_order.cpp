@@ -25,6 +25,18 @@ std::string sort_key(const Waiver& waiver, WaiverOrder order) {
   return key;
 }
 
+std::vector<Waiver> sortable(const Waivers& waivers) {
+  std::vector<Waiver> kept;
+  std::ranges::copy_if(waivers.all(), std::back_inserter(kept), [&](const Waiver& waiver) {
+    return waiver.scope.empty() ||
+           std::ranges::none_of(waivers.naming(waiver.test), [&](const Waiver* other) {
+             return other->scope.empty() && other->marker != waiver.marker &&
+                    other->where.line < waiver.where.line;
+           });
+  });
+  return kept;
+}
+
 std::vector<WaiverOrder> orders_of(const std::vector<Waiver>& waivers) {
   std::vector orders{WaiverOrder::bytes, WaiverOrder::name, WaiverOrder::any_case, WaiverOrder::dictionary,
                      WaiverOrder::test};

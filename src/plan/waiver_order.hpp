@@ -17,6 +17,8 @@ enum class WaiverOrder {
 };
 
 std::string sort_key(const Waiver& waiver, WaiverOrder order);
+// Without the scoped lines that have to stand below an unscoped one of their test, whatever the order.
+std::vector<Waiver> sortable(const Waivers& waivers);
 // Every order that the lines are in, the most usual first.
 std::vector<WaiverOrder> orders_of(const std::vector<Waiver>& waivers);
 

@@ -44,6 +44,16 @@ bool was_not_collected(const Attempt& attempt) {
   return !attempt.ran && attempt.reason.starts_with("no such test");
 }
 
+const CaseResult* first_skipped_case(const TestRecord& test) {
+  for (const Attempt& attempt : test.attempts) {
+    if (const auto found = std::ranges::find(attempt.cases, Outcome::skipped, &CaseResult::outcome);
+        found != attempt.cases.end()) {
+      return &*found;
+    }
+  }
+  return nullptr;
+}
+
 TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) {
   TrialResult result{trial.stage};
   const auto passed = [](const Attempt& attempt) {
@@ -51,10 +61,13 @@ TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) 
   };
   result.passes = static_cast<int>(std::ranges::count_if(test.attempts, passed));
   result.detail = fmt::format("{} of {} passed", result.passes, repeat);
+  const CaseResult* skipped = first_skipped_case(test);
   const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);
   if (failure != test.attempts.end()) {
     result.proof = Proof::failed;
     result.detail += ", " + failure->reason;
+  } else if (result.passes >= repeat && skipped != nullptr) {
+    result.detail += fmt::format(", but {} skipped itself: {}", skipped->id, skipped->reason);
   } else if (result.passes >= repeat) {
     result.proof = Proof::passed;
   } else {

@@ -156,6 +156,15 @@ def test_verify_removes_only_what_passed_every_time_everywhere(project):
     assert len(project.noted("fine")) == 3 and project.noted("built") and not project.noted("other")
 
 
+def test_verify_keeps_a_waiver_of_which_a_case_only_skipped(project):
+    project.use_pytest()
+    project.write("tests/t.py", "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip('needs 8 GPUs')")
+    project.stage("CPU-X", "t.py")
+    project.write(WAIVES, "t.py SKIP (1)\n")
+    result = project.proctor("waive", "verify", "--repeat", "1", "--remove", code=3)
+    assert "needs 8 GPUs" in result.out and waived(project) == "t.py SKIP (1)\n"
+
+
 def test_verify_needs_the_architecture_that_the_line_names(project):
     project.stage("Any-X", "true", gpu="*")
     project.write(WAIVES, "full:sm100/true SKIP (1)\nfull:sm90/true SKIP (2)\n")

@@ -124,15 +124,17 @@ TEST_CASE("a new line keeps the file's order and its comments' places") {
 
 TEST_CASE("a scoped line goes below an unscoped one that would overrule it") {
   CHECK(with_line("t SKIP\nu SKIP\n", "full:H100/t XFAIL") == "t SKIP\nfull:H100/t XFAIL\nu SKIP\n");
+  CHECK(with_line("t SKIP\nfull:H100/t XFAIL\nu SKIP\n", "s SKIP") ==
+        "s SKIP\nt SKIP\nfull:H100/t XFAIL\nu SKIP\n");
 }
 
 TEST_CASE("a bug number is not found inside a longer one") {
   const Waiver waiver =
-      parse_waiver("t SKIP (https://bugs/1234) # see GPU-77 expires=2027-01-01").value().value();
+      parse_waiver("t SKIP (https://bugs/1234) # see GPU-77 on CUDA 12.8 expires=2027-01-01").value().value();
   for (const char* bug : {"1234", "bugs/1234", "gpu-77"}) {
     CHECK(mentions(waiver, bug));
   }
-  for (const char* bug : {"123", "234", "7", "2027"}) {
+  for (const char* bug : {"123", "234", "7", "2027", "12", "8"}) {
     CHECK(!mentions(waiver, bug));
   }
 }

@@ -40,6 +40,17 @@ TEST_CASE("W8: a moved line and both sides' new lines all stay") {
         "z SKIP\na SKIP\ny SKIP\nx SKIP");
 }
 
+TEST_CASE("which of a test's lines wins does not depend on the direction of the merge") {
+  const std::string base = "z SKIP\na SKIP\n";
+  const std::string scoped = base + "full:H/t SKIP\n";
+  const std::string broad = base + "t UNSTABLE\n";
+  CHECK(merged_text(base, scoped, broad) == base + "t UNSTABLE\nfull:H/t SKIP\n");
+  CHECK(merged_text(base, broad, scoped) == merged_text(base, scoped, broad));
+  CHECK(merged_text("a SKIP\nfull:H/a XFAIL\nb SKIP\nc SKIP\n", "a SKIP\nfull:H/a XFAIL\nc SKIP\nb SKIP\n",
+                    "full:H/a XFAIL\na SKIP\nb SKIP\nc SKIP\n") ==
+        "full:H/a XFAIL\na SKIP\nc SKIP\nb SKIP\n");
+}
+
 TEST_CASE("scopes merge apart, and equal changes merge into one") {
   CHECK(merged_text("", "full:A/t SKIP\nu SKIP (1)\n", "full:B/t SKIP\nu  SKIP  (1)\n") ==
         "full:A/t SKIP\nfull:B/t SKIP\nu SKIP (1)\n");
