@@ -35,6 +35,14 @@ std::vector<Option> bot_options(RunOptions& options) {
   };
 }
 
+Option executor_option(bool& on_slurm) {
+  return {"--executor", "local|slurm", "Where tests run", [&on_slurm](const std::string& name) {
+            on_slurm = name == "slurm";
+            return on_slurm || name == "local" ? Result<>{}
+                                               : fail("takes 'local' or 'slurm', not '" + name + "'");
+          }};
+}
+
 Option inventory_option(std::optional<std::string>& path) {
   return text_option("--inventory", "FILE", "Declare this machine's GPUs in place of probing them", path);
 }

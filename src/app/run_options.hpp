@@ -33,6 +33,7 @@ struct LocalOptions {
 
 std::vector<Option> bot_options(RunOptions& options);
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local);
+Option executor_option(bool& on_slurm);
 Option inventory_option(std::optional<std::string>& path);
 
 // Contradictions, and flags without effect, beyond those of the selection.

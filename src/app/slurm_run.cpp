@@ -124,6 +124,10 @@ std::optional<Planning> replan(const Project& project, const RunRecord& past, Di
                 : fmt::format("--resume: run {} has ended, and left no jobs", id));
     return std::nullopt;
   }
+  if (past.header.partial_flags == std::vector<std::string>{"waive verify"}) {
+    diagnostics.error({}, fmt::format("--resume: run {} was a 'waive verify'; start that again", id));
+    return std::nullopt;
+  }
   RunOptions options;
   for (const StageRecord& stage : past.stages) {
     options.selection.stage_list.push_back(stage.header.name);

@@ -25,12 +25,7 @@ class RunCommand final : public Subcommand {
     options.push_back(count_option("-j,--jobs",
                                    "Tests at once (default: one for each core, and all that the GPUs hold)",
                                    k_most_jobs, m_setup.jobs));
-    options.push_back({"--executor", "local|slurm", "Where tests run", [this](const std::string& name) {
-                         m_local.on_slurm = name == "slurm";
-                         return name == "local" || name == "slurm"
-                                    ? Result<>{}
-                                    : fail("takes 'local' or 'slurm', not '" + name + "'");
-                       }});
+    options.push_back(executor_option(m_local.on_slurm));
     options.push_back(
         text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", m_resume));
     m_reports.add_options(options);

@@ -3,6 +3,7 @@
 
 #include "app/local_run.hpp"
 #include "app/machine.hpp"
+#include "app/slurm_run.hpp"
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
 #include "report/progress.hpp"
@@ -24,7 +25,7 @@ class WaiveVerifyCommand final : public Subcommand {
          switch_option("--remove", "Remove the lines that passed every time, everywhere that they apply",
                        m_remove),
          count_option("-j,--jobs", "Tests at once", k_most_at_once, m_setup.jobs),
-         inventory_option(m_inventory), json_option(m_json)});
+         inventory_option(m_local.inventory), executor_option(m_local.on_slurm), json_option(m_json)});
     return {"waive verify", "Run waived tests afresh, to see which waivers are no longer needed", options};
   }
 
@@ -44,8 +45,15 @@ class WaiveVerifyCommand final : public Subcommand {
       return filtered ? print_error(m_filter.explain_nothing(original))
                       : print_error("there is no waiver to verify", ExitCode::empty_selection);
     }
-    planning.inventory = load_inventory(m_inventory, catalog.config.gpu_types, false, diagnostics);
-    TrialPlan trials = plan_trials(catalog, m_lines, planning.inventory.gpus, diagnostics);
+    check_options(m_setup.options, m_local, diagnostics);
+    if (m_local.on_slurm) {
+      check_slurm_run(invocation.project, planning, m_setup.options, diagnostics);
+    } else {
+      planning.inventory = load_inventory(m_local.inventory, catalog.config.gpu_types, false, diagnostics);
+    }
+    TrialPlan trials =
+        plan_trials(catalog, m_lines,
+                    m_local.on_slurm ? std::nullopt : std::optional(planning.inventory.gpus), diagnostics);
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
@@ -81,7 +89,8 @@ class WaiveVerifyCommand final : public Subcommand {
     Progress progress(STDERR_FILENO);
     m_setup.options.disable_fail_fast = true;
     m_setup.listeners = {&progress};
-    auto finished = run_locally(project, planning, m_setup);
+    auto finished = m_local.on_slurm ? run_on_slurm(project, planning, m_setup, nullptr)
+                                     : run_locally(project, planning, m_setup);
     print_note("\n");
     if (finished && finished->store_trouble) {
       print_warning(finished->store_trouble->message);
@@ -165,7 +174,7 @@ class WaiveVerifyCommand final : public Subcommand {
 
   WaiverFilter m_filter;
   RunSetup m_setup;
-  std::optional<std::string> m_inventory;
+  LocalOptions m_local;
   bool m_remove = false;
   bool m_json = false;
   std::vector<Waiver> m_lines;

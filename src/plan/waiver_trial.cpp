@@ -16,12 +16,16 @@ std::string part_of_entry(const Holder& holder) {
   return words.empty() ? holder.subject : holder.subject + " " + quote_words(words);
 }
 
-std::string trial_obstacle(const StageDefinition& stage, const Spot& spot, const std::vector<Gpu>& gpus) {
+std::string trial_obstacle(const StageDefinition& stage, const Spot& spot,
+                           const std::optional<std::vector<Gpu>>& gpus) {
   if (stage.disabled) {
     return "is disabled: " + *stage.disabled;
   }
-  if (spot.sm && !std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
-    return fmt::format("is waived on sm{}; this machine has {}", *spot.sm, describe(gpus));
+  if (spot.sm && !gpus) {
+    return fmt::format("is waived on sm{}, and the cluster may give it any GPU", *spot.sm);
+  }
+  if (spot.sm && !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
+    return fmt::format("is waived on sm{}; this machine has {}", *spot.sm, describe(*gpus));
   }
   return spot.holder.whole() || spot.placement->runner->kind == RunnerKind::pytest
              ? ""
@@ -31,10 +35,11 @@ std::string trial_obstacle(const StageDefinition& stage, const Spot& spot, const
 }  // namespace
 
 TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
-                      const std::vector<Gpu>& gpus, Diagnostics& diagnostics) {
+                      const std::optional<std::vector<Gpu>>& gpus, Diagnostics& diagnostics) {
   const TestIndex index(catalog);
   TrialPlan result;
-  PlanInputs inputs{.flags = {.here = true}, .gpus = gpus, .unwaived_alone = true};
+  PlanInputs inputs{
+      .flags = {.here = gpus.has_value()}, .gpus = gpus.value_or(std::vector<Gpu>{}), .unwaived_alone = true};
   std::map<std::string, std::map<std::string, PlannedTest>> parts;  // by stage and id
   for (const Waiver& waiver : waivers) {
     auto& trials = result.trials.emplace_back();

@@ -22,8 +22,9 @@ struct TrialPlan {
 };
 
 // Plans the tests of these lines in every stage that the lines cover and these GPUs can serve, with the
-// stages that those need. The catalog must no longer hold the lines.
+// stages that those need. The catalog must no longer hold the lines. Without `gpus` it is for a cluster,
+// which is asked for every stage.
 TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
-                      const std::vector<Gpu>& gpus, Diagnostics& diagnostics);
+                      const std::optional<std::vector<Gpu>>& gpus, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -241,3 +241,12 @@ def test_a_pytest_test_does_not_time_out_waiting_for_its_controller(project):
     kill_during(project, project.launch(), 1)
     time.sleep(8)
     assert set(project.run("--resume", 1).outcomes.values()) == {"passed"} and len(project.noted("ran")) == 1
+
+
+def test_waivers_are_verified_wherever_the_cluster_has_their_gpus(project):
+    project.slurm(retries=0)
+    project.stage("H100-2_GPUs-X", "true here", "true both")
+    project.stage("B200-X", "true both")
+    waives = project.write("waives/waives.txt", "true here SKIP (1)\ntrue both SKIP (2)\n")
+    project.proctor("waive", "verify", "--executor", "slurm", "--remove", code=3)
+    assert waives.read_text() == "true both SKIP (2)\n"
