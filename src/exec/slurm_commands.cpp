@@ -139,7 +139,7 @@ Result<Queue> query_queue(const std::string& tag) {
 std::optional<Seconds> longest_time_in(const std::string& partition) {
   std::optional<Seconds> longest;
   const std::string output =
-      ask_slurm({"sinfo", "--noheader", "--all", "--partition=" + partition, "--format=%l"}).value_or("");
+      ask_slurm({"sinfo", "--noheader", "--partition=" + partition, "--format=%l"}).value_or("");
   for (const std::string_view line : lines(output)) {
     longest = std::max(longest, parse_slurm_time(trim(line)));
   }
