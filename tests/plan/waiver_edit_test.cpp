@@ -107,7 +107,7 @@ TEST_CASE("text that upstream cannot read goes into the comment, and is read bac
 }
 
 TEST_CASE("a name that the waive file cannot carry is refused") {
-  CHECK(!format_waiver({"", "bin::issue #3", Marker::skip, "r"}));
+  CHECK(!format_waiver({"", "bin::sharp # sign", Marker::skip, "r"}));
   CHECK(!format_waiver({"", "t.py::a[x SKIP y]", Marker::skip, "r"}));
   CHECK(!format_waiver({"", "t", Marker::skip, "r", "two words"}));
   CHECK(!format_waiver({"", "t", Marker::skip, " \n "}));
