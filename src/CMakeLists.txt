@@ -8,15 +8,35 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
+
+# A script or page that ships inside the binary: x/a.css becomes `extern const std::string_view k_a_css`.
+function(proctor_embed path source_list)
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER k_${name} symbol)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  file(CONFIGURE OUTPUT ${symbol}.cpp @ONLY CONTENT [[
+#include <string_view>
+namespace proctor {
+extern const std::string_view @symbol@ = R"embedded(@text@)embedded";
+}
+]])
+  set(${source_list} ${${source_list}} ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp PARENT_SCOPE)
+endfunction()
 
 # One library for each folder. tests/e2e/test_layout.py holds the includes to the USES given here.
 function(proctor_layer name)
   cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  file(GLOB_RECURSE texts CONFIGURE_DEPENDS ${name}/*.py ${name}/*.html ${name}/*.css ${name}/*.js)
+  foreach(text IN LISTS texts)
+    proctor_embed(${text} sources)
+  endforeach()
   list(TRANSFORM layer_USES PREPEND proctor_)
   add_library(proctor_${name} STATIC ${sources})
   set_target_properties(proctor_${name} PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 12)
@@ -39,13 +59,3 @@ add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)
 target_compile_definitions(proctor PRIVATE PROCTOR_VERSION="${PROJECT_VERSION}")
 set_target_properties(proctor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS exec/proctor_pytest.py)
-file(READ exec/proctor_pytest.py plugin)
-file(CONFIGURE OUTPUT pytest_plugin.cpp @ONLY CONTENT [[
-#include <string_view>
-namespace proctor {
-extern const std::string_view k_pytest_plugin = R"python(@plugin@)python";
-}
-]])
-target_sources(proctor_exec PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pytest_plugin.cpp)

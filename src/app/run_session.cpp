@@ -24,7 +24,8 @@ RunSession::RunSession(const Project& project, const Planning& planning, const R
   if (!m_sources.commit.empty()) {
     m_stamps.emplace(project.root, outputs);
   }
-  m_header = {.token = random_token(),
+  m_header = {.id = setup.id,
+              .token = random_token(),
               .project = project.name(config),
               .commit = m_sources.commit,
               .dirty = m_sources.dirty(),
@@ -89,9 +90,10 @@ RunFinished RunSession::drive(Allocator& allocator, SchedulerOptions options) {
   Scheduler scheduler(m_planning.plan, options, allocator, evidence, *m_ledger);
   const Seconds start = steady_now() - std::max<Seconds>(wall_now() - m_header.started, Seconds(0));
   const auto now = [&] { return steady_now() - start; };
+  std::optional<StopOrder> stop;
   const auto heed_interrupts = [&] {
-    if (interrupt_count() > 0) {
-      scheduler.interrupt(describe_interrupt());
+    if (stop || interrupt_count() > 0) {
+      scheduler.interrupt(stop ? stop->reason : describe_interrupt());
     }
   };
   Seconds next_tick{};
@@ -99,6 +101,7 @@ RunFinished RunSession::drive(Allocator& allocator, SchedulerOptions options) {
   for (scheduler.dispatch(now()); !scheduler.done(); scheduler.dispatch(now())) {
     if (now() >= next_tick) {
       m_ledger->tick();
+      stop = stop || !m_setup.stop_order ? stop : m_setup.stop_order(record());
       next_tick = now() + k_tick;
     }
     for (const Report& report : allocator.wait(next_tick - now())) {
@@ -108,7 +111,8 @@ RunFinished RunSession::drive(Allocator& allocator, SchedulerOptions options) {
   }
   const bool cut_short =
       std::ranges::any_of(record().tally(), [](const auto& count) { return is_missing(count.first); });
-  return {scheduler.verdict(), now(), cut_short ? scheduler.stop_reason() : ""};
+  return {stop && stop->superseded ? Verdict::superseded : scheduler.verdict(), now(),
+          cut_short ? scheduler.stop_reason() : ""};
 }
 
 FinishedRun RunSession::end(RunFinished ending) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,14 @@
 
 namespace proctor {
 
+// An end that comes from neither the tests nor a signal.
+struct StopOrder {
+  std::string reason;
+  bool superseded = false;
+};
+
 struct RunSetup {
+  RunId id = 0;  // by default the store's next
   RunOptions options;
   std::optional<int> jobs;
   std::optional<RunId> reuse_from;
@@ -20,6 +28,7 @@ struct RunSetup {
   std::vector<std::string> repeat_flags;
   std::vector<std::string> outputs;  // absolute paths of the reports, which are no sources
   std::vector<Listener*> listeners;
+  std::function<std::optional<StopOrder>(const RunRecord&)> stop_order;  // asked several times a second
 };
 
 struct FinishedRun {

@@ -14,7 +14,7 @@
 namespace proctor {
 
 // The text of proctor_pytest.py, built in by CMake.
-extern const std::string_view k_pytest_plugin;
+extern const std::string_view k_proctor_pytest_py;
 
 void fields(const auto& visit, CollectionTrouble& trouble) {
   visit("id", trouble.id);
@@ -97,7 +97,7 @@ Result<Command> pytest_command(const TestJob& job, const std::vector<std::string
   const std::string plugin = folder + "/proctor_pytest.py";
   Command command = job.command;
   Result<> written =
-      std::filesystem::exists(plugin) ? Result<>{} : write_file_atomically(plugin, k_pytest_plugin);
+      std::filesystem::exists(plugin) ? Result<>{} : write_file_atomically(plugin, k_proctor_pytest_py);
   for (std::string& word : command.words) {
     if (written && contains(word, "{list}")) {
       const std::string list =

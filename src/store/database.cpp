@@ -1,5 +1,6 @@
 #include "store/database.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 namespace proctor {
@@ -83,6 +84,29 @@ sqlite3_stmt* Database::prepare(const char* sql) {
 
 void Database::run_script(const std::string& sql) {
   check(sqlite3_exec(m_handle.get(), sql.c_str(), nullptr, nullptr, nullptr), m_handle.get());
+}
+
+void Database::migrate(std::span<const char* const> steps) {
+  const auto stored_version = [&] {
+    Query row = query("PRAGMA user_version");
+    row.next();
+    const auto version = static_cast<size_t>(row.integer(0));
+    if (version > steps.size()) {
+      throw DatabaseError(fmt::format(
+          "it has version {}, from a newer Proctor; this one reads up to version {}", version, steps.size()));
+    }
+    return version;
+  };
+  if (stored_version() < steps.size()) {
+    run_script("PRAGMA journal_mode = WAL");
+    transaction([&] {
+      for (size_t version = stored_version(); version < steps.size(); ++version) {
+        run_script(fmt::format("{}; PRAGMA user_version = {}", steps[version], version + 1));
+      }
+    });
+  }
+  // A commit then survives the death of the process, though the last few may not survive the machine's.
+  run_script("PRAGMA synchronous = NORMAL");
 }
 
 void Database::roll_back() {

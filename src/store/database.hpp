@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -66,6 +67,8 @@ class Database {
     query(sql, values...).next();
   }
   void run_script(const std::string& sql);
+  // Step N takes the database from version N to N + 1. One that is newer than the steps is refused untouched.
+  void migrate(std::span<const char* const> steps);
 
   // All of `work` or none of it, and no other writer in between.
   void transaction(const auto& work) {

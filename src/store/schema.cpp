@@ -1,13 +1,11 @@
 #include "store/schema.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
 namespace proctor {
 namespace {
 
-// Step N takes a store from version N to N + 1. Released steps never change.
+// Released steps never change.
 constexpr std::array k_migrations{R"sql(
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -55,32 +53,10 @@ CREATE TABLE habits (
 ) WITHOUT ROWID;
 )sql"};
 
-size_t version_of(Database& database) {
-  Query query = database.query("PRAGMA user_version");
-  query.next();
-  const auto version = static_cast<size_t>(query.integer(0));
-  if (version > k_migrations.size()) {
-    throw DatabaseError(
-        fmt::format("it has version {}, from a newer Proctor; this one reads up to version {}", version,
-                    k_migrations.size()));
-  }
-  return version;
-}
-
 }  // namespace
 
 void migrate(Database& database) {
-  if (version_of(database) < k_migrations.size()) {
-    database.run_script("PRAGMA journal_mode = WAL");
-    database.transaction([&] {
-      for (size_t version = version_of(database); version < k_migrations.size(); ++version) {
-        database.run_script(
-            fmt::format("{}; PRAGMA user_version = {}", k_migrations.at(version), version + 1));
-      }
-    });
-  }
-  // A commit then survives the death of the process, though the last few may not survive the machine's.
-  database.run_script("PRAGMA synchronous = NORMAL");
+  database.migrate(k_migrations);
 }
 
 }  // namespace proctor

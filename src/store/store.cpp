@@ -115,10 +115,10 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
     // Locked before the commit, so that nobody sees the run without its sign of life.
     m_database->transaction([&] {
       m_database->run(
-          "INSERT INTO runs (started_ms, commit_id, dirty, stamps, is_full, verdict) VALUES (?, ?, ?, ?, ?, "
-          "'running')",
-          std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty ? 1 : 0,
-          header.stamps, full ? 1 : 0);
+          "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, verdict) "
+          "VALUES (nullif(?, 0), ?, ?, ?, ?, ?, 'running')",
+          header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit,
+          header.dirty ? 1 : 0, header.stamps, full ? 1 : 0);
       run = ids_of(m_database->query("SELECT last_insert_rowid()")).at(0);
       fs::remove_all(log_folder(run));  // left by a store that was deleted
       fs::create_directories(log_folder(run));

@@ -62,7 +62,7 @@ class Store {
   Store(Store&&) noexcept;
   ~Store();
 
-  // The run counts as alive for as long as this object does.
+  // The run counts as alive for as long as this object does. It gets the next id, unless `header` has one.
   Result<RunId> begin_run(const RunHeader& header, bool full);
   // Takes back the ending of a run whose process died, and makes it this object's.
   Result<RunRecord> reopen_run(RunId run);
