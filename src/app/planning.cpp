@@ -72,14 +72,16 @@ std::vector<std::string> changes_since(const Project& project, const std::option
 }
 
 // Gives the catalog the waivers that the target will have once the branch is merged.
-TestsByStage merge_base_waivers(const Project& project, const std::string& base, Catalog& catalog,
+TestsByStage merge_base_waivers(const Project& project, const std::string& base, Planning& planning,
                                 Diagnostics& diagnostics) {
+  Catalog& catalog = *planning.catalog;
   auto sides = waivers_against(project, catalog.config, base, diagnostics);
   if (!sides) {
     return {};
   }
   catalog.waivers = std::move(sides->merged);
-  return diff_waivers(TestIndex(catalog), sides->target, catalog.waivers).unwaived();
+  planning.target_waivers = std::move(sides->target);
+  return diff_waivers(TestIndex(catalog), planning.target_waivers, catalog.waivers).unwaived();
 }
 
 }  // namespace
@@ -87,14 +89,22 @@ TestsByStage merge_base_waivers(const Project& project, const std::string& base,
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
   Diagnostics of_files;
-  Planning planning{std::make_unique<Catalog>(load_catalog(project, of_files))};
+  Catalog catalog = load_catalog(project, of_files);
+  return plan_catalog(project, {std::move(catalog), of_files}, options, local, purpose, diagnostics);
+}
+
+std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
+  const Diagnostics& of_files = read.diagnostics;
+  Planning planning{std::make_unique<Catalog>(std::move(read.catalog))};
   Catalog& catalog = *planning.catalog;
   diagnostics.append(of_files);
   check_options(options, local, diagnostics);
   const size_t earlier_errors = diagnostics.error_count();
-  PlanInputs inputs{options.selection, changes_since(project, local.base, diagnostics)};
+  planning.changed_paths = changes_since(project, local.base, diagnostics);
+  PlanInputs inputs{options.selection, planning.changed_paths};
   if (local.base && !of_files.has_errors() && diagnostics.error_count() == earlier_errors) {
-    inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
+    inputs.unwaived = merge_base_waivers(project, *local.base, planning, diagnostics);
   }
   const bool gpus_first = local.inventory || local.list || inputs.flags.here;
   if (gpus_first) {

@@ -14,6 +14,14 @@ struct Planning {
   std::unique_ptr<Catalog> catalog;  // on the heap, since the plan points into it
   Inventory inventory;
   Plan plan;
+  // With --base.
+  std::vector<std::string> changed_paths;
+  Waivers target_waivers;
+};
+
+struct ReadCatalog {
+  Catalog catalog;
+  Diagnostics diagnostics;
 };
 
 enum class Purpose { show, run };
@@ -21,6 +29,9 @@ enum class Purpose { show, run };
 // Reads the project and plans the run, with estimates from the store's history. Nothing when there are
 // errors. Changes nothing, and asks for the GPUs only if the answer matters.
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
+// The same, for a caller that has read the project's files and overruled some of what they say.
+std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
 
 // Why a plan has no stage, and what would give it one.

@@ -20,6 +20,15 @@ bool present(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, error));
 }
 
+bool check_reach(const Project& project, const std::string& name, const Location& where,
+                 Diagnostics& diagnostics) {
+  const bool inside = project.may_reach(name);
+  if (!inside) {
+    diagnostics.error(where, fmt::format("'{}' leads out of the checkout; use a path within it", name));
+  }
+  return inside;
+}
+
 // Reads each file once, however many configured paths lead to it.
 class SourceReader {
  public:
@@ -54,10 +63,17 @@ class SourceReader {
   }
 
   std::optional<Source> read(const std::string& name) {
+    if (!check_reach(m_project, name, {name}, m_diagnostics)) {
+      return std::nullopt;
+    }
     return read_source(m_project.path(name), fs::path(name).lexically_normal().string(), m_diagnostics);
   }
 
   bool check_present(const ConfiguredPath& configured) {
+    if (!check_reach(m_project, configured.path, configured.where.value_or(Location{configured.path}),
+                     m_diagnostics)) {
+      return false;
+    }
     const fs::path path = m_project.path(configured.path);
     if (present(path) || !configured.where) {
       return present(path);
@@ -83,14 +99,20 @@ class SourceReader {
       return {configured.path};
     }
     std::set<std::string> names;
+    std::set<fs::path> searched{fs::canonical(folder, error)};
     for (fs::recursive_directory_iterator it(folder, fs::directory_options::follow_directory_symlink, error),
          end;
          !error && it != end; it.increment(error)) {
       std::error_code ignored;
-      if (it->path().filename().string().starts_with('.')) {
+      const std::string name = (configured.path / it->path().lexically_relative(folder)).string();
+      const bool is_folder = it->is_directory(ignored);
+      // Links between folders may form circles.
+      if (it->path().filename().string().starts_with('.') ||
+          (is_folder && !(check_reach(m_project, name, {name}, m_diagnostics) &&
+                          searched.insert(fs::canonical(it->path(), ignored)).second))) {
         it.disable_recursion_pending();
-      } else if (extensions.contains(lower(it->path().extension().string())) && !it->is_directory(ignored)) {
-        names.insert((configured.path / it->path().lexically_relative(folder)).string());
+      } else if (!is_folder && extensions.contains(lower(it->path().extension().string()))) {
+        names.insert(name);
       }
     }
     if (error) {
@@ -108,6 +130,15 @@ class SourceReader {
 
 std::string Project::path(const std::string& from_root) const {
   return (fs::path(root) / from_root).string();
+}
+
+bool Project::may_reach(const std::string& from_root) const {
+  const auto inside = [&](const fs::path& name) {
+    std::error_code error;
+    return (fs::weakly_canonical(root / name, error).string() + "/").starts_with(root + "/");
+  };
+  // Behind a link, ".." means one thing to the system and another to whoever tidies the name.
+  return !untrusted || (inside(from_root) && inside(fs::path(from_root).lexically_normal()));
 }
 
 std::string Project::name(const Config& config) const {
@@ -140,12 +171,17 @@ Result<Project> find_project(const std::optional<std::string>& start) {
 
 Config load_config(const Project& project, Diagnostics& diagnostics) {
   const std::string path = project.path(k_config_file);
-  const auto source = present(path) ? read_source(path, k_config_file, diagnostics) : std::nullopt;
+  const auto source = present(path) && check_reach(project, k_config_file, {k_config_file}, diagnostics)
+                          ? read_source(path, k_config_file, diagnostics)
+                          : std::nullopt;
   return source ? parse_config(*source, diagnostics) : Config{};
 }
 
 Catalog load_catalog(const Project& project, Diagnostics& diagnostics) {
   Config config = load_config(project, diagnostics);
+  for (const Runner& runner : config.runners) {
+    check_reach(project, runner.dir, runner.where, diagnostics);
+  }
   SourceReader reader(project, diagnostics);
   CatalogSources sources;
   // Lists come last, since their folder may hold the other files.

@@ -11,7 +11,9 @@ namespace proctor {
 struct Project {
   std::string root;  // absolute, like `state`
   std::string state;
+  bool untrusted = false;  // so its paths and links may not leave `root`
 
+  bool may_reach(const std::string& from_root) const;
   std::string path(const std::string& from_root) const;
   std::string name(const Config& config) const;
 };

@@ -71,7 +71,7 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
     diagnostics.error(
         {}, "--here, --list and --inventory are about this machine, so they contradict --executor slurm");
   }
-  if (options.high_priority && !local.on_slurm) {
+  if (options.high_priority && !local.on_slurm && !local.queued) {
     diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");
   }
 }

@@ -29,6 +29,7 @@ struct LocalOptions {
   std::optional<std::string> inventory;
   std::optional<std::string> list;
   bool on_slurm = false;
+  bool queued = false;  // by a service, so that priority means something on any executor
 };
 
 std::vector<Option> bot_options(RunOptions& options);

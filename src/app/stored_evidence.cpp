@@ -100,7 +100,9 @@ std::string StoredEvidence::key(TestRef ref) {
   }
   Known& known = m_known[&test];
   if (known.digest.empty()) {
-    known = {fixed_digest(stage, test), programs_of(stage, test)};
+    // In a fresh checkout, the programs are built from the sources, and rarely to the same bytes.
+    known = {fixed_digest(stage, test),
+             m_plan.catalog->config.sandbox ? std::vector<Command>{} : programs_of(stage, test)};
   }
   KeyText text;
   text.add(known.digest);

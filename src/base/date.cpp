@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+#include <ctime>
+
 #include "base/text.hpp"
 
 namespace proctor {
@@ -19,6 +22,18 @@ std::optional<Date> parse_date(std::string_view text) {
   };
   const auto date = std::chrono::year(part(0, 4)) / part(5, 2) / part(8, 2);
   return date.ok() && format_date(date) == text ? std::optional<Date>(date) : std::nullopt;
+}
+
+std::optional<WallTime> parse_timestamp(std::string_view text) {
+  const std::string terminated(text);
+  std::tm parts{};
+  const char* rest = ::strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  std::tm zone{};
+  rest = rest == nullptr ? rest : ::strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone);
+  if (rest == nullptr || *rest != '\0') {
+    return std::nullopt;
+  }
+  return WallTime(std::chrono::seconds(::timegm(&parts) - zone.tm_gmtoff));
 }
 
 std::string format_date(Date date) {

@@ -16,5 +16,7 @@ Date date_of(WallTime time);
 // Only YYYY-MM-DD, since other spellings are ambiguous.
 std::optional<Date> parse_date(std::string_view text);
 std::string format_date(Date date);
+// RFC 3339, as in "2026-03-01T13:00:00+01:00". Fractions of a second are dropped.
+std::optional<WallTime> parse_timestamp(std::string_view text);
 
 }  // namespace proctor

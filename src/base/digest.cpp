@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
@@ -65,6 +66,18 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
                reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data(),
                nullptr) != nullptr);
   return hex(digest);
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  return text;
+}
+
+bool same_secret(std::string_view a, std::string_view b) {
+  const std::string first = sha256(a);
+  return CRYPTO_memcmp(first.data(), sha256(b).data(), first.size()) == 0;
 }
 
 std::string random_token() {

@@ -1,9 +1,13 @@
 #include "base/http_client.hpp"
 
 #include <curl/curl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <memory>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace proctor {
 namespace {
@@ -28,8 +32,19 @@ std::string url_part(const Url& url, CURLUPart part) {
   return result;
 }
 
-size_t discard(char* /*data*/, size_t size, size_t count, void* /*user*/) {
-  return size * count;
+size_t take_body(char* data, size_t /*one*/, size_t count, void* response) {
+  std::string& body = static_cast<HttpResponse*>(response)->body;
+  body.append(data, std::min(count, k_max_file_bytes - body.size()));
+  return count;
+}
+
+size_t take_header(char* data, size_t /*one*/, size_t count, void* response) {
+  const std::string_view line(data, count);
+  if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+    static_cast<HttpResponse*>(response)->headers[lower(line.substr(0, colon))] =
+        trim(line.substr(colon + 1));
+  }
+  return count;
 }
 
 int poll_abandon(void* abandon, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
@@ -38,6 +53,21 @@ int poll_abandon(void* abandon, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_
 }
 
 }  // namespace
+
+std::string HttpResponse::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::string url_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    encoded += is_alphanumeric(c) || contains("-._~", {&c, 1})
+                   ? std::string{c}
+                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
 
 Result<> check_http_url(const std::string& url) {
   const std::string scheme = url_part(parse_url(url), CURLUPART_SCHEME);
@@ -54,7 +84,7 @@ std::string url_origin(const std::string& url) {
          (port.empty() ? "" : ":" + port);
 }
 
-Result<HttpResponse> http_post(const HttpRequest& request, const std::atomic<bool>& abandon) {
+Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<bool>& abandon) {
   static const CURLcode k_initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (const auto valid = check_http_url(request.url); !valid) {
     return fail(valid.error().message);
@@ -74,11 +104,18 @@ Result<HttpResponse> http_post(const HttpRequest& request, const std::atomic<boo
   CURL* curl = handle.get();
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
-  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  if (request.method != "GET") {
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  }
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(1L, static_cast<long>(request.timeout.count() * 1000)));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+  HttpResponse response;
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, poll_abandon);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &abandon);
@@ -89,7 +126,7 @@ Result<HttpResponse> http_post(const HttpRequest& request, const std::atomic<boo
   curl_off_t retry_after = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-  HttpResponse response{.status = static_cast<int>(status)};
+  response.status = static_cast<int>(status);
   if (retry_after > 0) {
     response.retry_after = Seconds(static_cast<double>(retry_after));
   }

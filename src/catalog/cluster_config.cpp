@@ -66,10 +66,17 @@ bool read_job_key(const YamlValue& field, JobOptions& job) {
 
 }  // namespace
 
+Result<> check_job_key(const std::string& key) {
+  auto known = k_sbatch_keys;
+  known.insert(known.end(), k_job_keys.begin(), k_job_keys.end());
+  return among(known, key) ? Result<>{}
+                           : fail(fmt::format("unknown key '{}'{}", key, suggestion(key, known)));
+}
+
 JobOptions read_job_options(const YamlValue& value, JobOptions inherited) {
   for (const YamlValue& field : value.fields()) {
     if (!read_job_key(field, inherited)) {
-      report_unknown(field, {&k_sbatch_keys, &k_job_keys});
+      field.error(check_job_key(field.key()).error().message);
     }
   }
   return inherited;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.hpp"
 #include "base/time.hpp"
 
 namespace proctor {
@@ -38,6 +39,8 @@ struct Launcher {
   int nodes = 1;
 };
 
+// Fails unless a stage's `slurm` may hold this key.
+Result<> check_job_key(const std::string& key);
 JobOptions read_job_options(const YamlValue& value, JobOptions inherited);
 ClusterConfig read_cluster_config(const YamlValue& value);
 Launcher read_launcher(const YamlValue& value);

@@ -163,19 +163,6 @@ WebhookPolicy read_webhook(const YamlValue& value) {
   return webhook;
 }
 
-KeepPolicy read_keep(const YamlValue& value) {
-  constexpr int k_most = 1'000'000'000;
-  KeepPolicy keep;
-  value.has_only({"runs", "logs"});
-  if (const auto runs = value.find("runs")) {
-    assign(keep.runs, runs->integer(1, k_most));
-  }
-  if (const auto logs = value.find("logs")) {
-    assign(keep.logs, logs->integer(1, k_most));
-  }
-  return keep;
-}
-
 void read_key(const YamlValue& value, Config& config) {
   const std::string& key = value.key();
   if (key == "project") {
@@ -223,6 +210,19 @@ std::span<const std::string> names_of(RunnerKind /*kind*/) {
 
 std::string_view to_string(RunnerKind kind) {
   return k_runner_kinds[static_cast<size_t>(kind)];
+}
+
+KeepPolicy read_keep(const YamlValue& value) {
+  constexpr int k_most = 1'000'000'000;
+  KeepPolicy keep;
+  value.has_only({"runs", "logs"});
+  if (const auto runs = value.find("runs")) {
+    assign(keep.runs, runs->integer(1, k_most));
+  }
+  if (const auto logs = value.find("logs")) {
+    assign(keep.logs, logs->integer(1, k_most));
+  }
+  return keep;
 }
 
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited) {

@@ -84,6 +84,12 @@ struct KeepPolicy {
   int logs = 100;  // runs that keep their logs
 };
 
+// How a service runs someone else's code, from a fresh checkout. No file of the project can set it.
+struct Sandbox {
+  std::vector<std::string> jail;  // the words that every command of the project is started through
+  std::string exchange;           // a folder for what tests must reach, since the logs are out of their reach
+};
+
 struct Config {
   std::string project;  // empty for the root folder's name
   std::vector<ConfiguredPath> test_lists{{"test_lists"}};
@@ -102,11 +108,13 @@ struct Config {
   KeepPolicy keep;
   ClusterConfig cluster;
   Launcher launcher;
+  std::optional<Sandbox> sandbox;
 };
 
 Config parse_config(const Source& source, Diagnostics& diagnostics);
 
-// These parts also stand in stage and inventory files.
+// These parts also stand in stage and inventory files, and in the server's.
+KeepPolicy read_keep(const YamlValue& value);
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited);
 std::optional<ComputeCapability> read_compute_capability(const YamlValue& value);
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "bot/run_process.hpp"
 #include "cli/subcommand.hpp"
 #include "exec/internal_programs.hpp"
 
@@ -29,7 +30,8 @@ ExitCode run_command_line(const std::string& program, const std::vector<std::str
       make_prune_command(),       make_why_command(),          make_check_command(),
       make_waive_add_command(),   make_waive_remove_command(), make_waive_list_command(),
       make_waive_diff_command(),  make_waive_merge_command(),  make_waive_verify_command(),
-      make_waive_audit_command(), make_init_command(),         make_import_command()};
+      make_waive_audit_command(), make_init_command(),         make_import_command(),
+      make_serve_command()};
   std::vector<CommandSyntax> syntaxes;
   syntaxes.reserve(commands.size());
   for (const auto& command : commands) {
@@ -65,6 +67,9 @@ int main(int argc, char** argv) {
     normalise_inheritance();
     const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
     if (const auto code = run_internal_program(arguments)) {
+      return *code;
+    }
+    if (const auto code = run_as_bot_process(arguments)) {
       return *code;
     }
     return static_cast<int>(run_command_line(argc > 0 ? argv[0] : "proctor", arguments));

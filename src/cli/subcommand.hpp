@@ -52,6 +52,7 @@ std::unique_ptr<Subcommand> make_waive_verify_command();
 std::unique_ptr<Subcommand> make_waive_audit_command();
 std::unique_ptr<Subcommand> make_init_command();
 std::unique_ptr<Subcommand> make_import_command();
+std::unique_ptr<Subcommand> make_serve_command();
 
 Option json_option(bool& target);
 

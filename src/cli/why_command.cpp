@@ -1,79 +1,11 @@
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
-#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
-#include "plan/explain.hpp"
-#include "report/terminal.hpp"
+#include "report/why_text.hpp"
 
 namespace proctor {
 namespace {
-
-std::string what_selects(const StageDefinition& stage) {
-  return stage.disabled                     ? "disabled: " + *stage.disabled
-         : stage.on_demand                  ? "only when named"
-         : stage.phase == Phase::post_merge ? "with --post-merge"
-         : stage.is_multi_gpu()             ? "with --add-multi-gpu-test"
-                                            : "by default";
-}
-
-std::string fate_of(const std::optional<AppliedWaiver>& waiver) {
-  if (!waiver) {
-    return "runs";
-  }
-  return fmt::format(
-      "{} by {}",
-      waiver->marker == Marker::skip ? "skipped" : fmt::format("runs as {}", to_string(waiver->marker)),
-      to_string(waiver->where));
-}
-
-std::string explanation_text(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {
-  std::string text = output_line(why.test);
-  const auto section = [&](const char* heading, std::vector<std::vector<std::string>> rows) {
-    for (auto& row : rows) {
-      std::ranges::transform(row, row.begin(), printable_line);
-    }
-    text += rows.empty() ? "" : fmt::format("  {}\n{}", heading, format_table(rows, "    "));
-  };
-  std::vector<std::vector<std::string>> rows;
-  for (const Listing& listing : why.listings) {
-    const Entry& entry = *listing.entry;
-    rows.push_back({to_string(listing.where()), entry.id == why.test
-                                                    ? std::string(trim(entry.written.substr(entry.id.size())))
-                                                    : "by way of " + entry.written});
-  }
-  section("Listed at", std::exchange(rows, {}));
-  for (const auto& [spot, waiver] : why.uses) {
-    const Stage& stage = catalog.stages[spot.placement->stage];
-    const StageDefinition& definition = catalog.definition_of(stage);
-    rows.push_back({spot_names(catalog, {spot}).front(),
-                    definition.shard_count() > 1
-                        ? fmt::format("shard {} of {}", stage.shard + 1, definition.shard_count())
-                        : "",
-                    what_selects(definition),
-                    (definition.disabled ? "does not run" : fate_of(waiver)) +
-                        (spot.holder.entry == why.test ? "" : ", by way of " + spot.holder.entry)});
-  }
-  section("Stages", std::exchange(rows, {}));
-  if (why.uses.empty()) {
-    text += why.listings.empty() ? "  No list has this test.\n" : "  No stage runs this test.\n";
-  }
-  for (const Explanation::Exclusion& exclusion : why.exclusions) {
-    rows.push_back({fmt::format("{}: {} wants '{}', but {}", join_some(exclusion.stages, 4),
-                                to_string(exclusion.where), exclusion.clause, exclusion.fact)});
-  }
-  section("Not in", std::exchange(rows, {}));
-  for (const auto& [waiver, applies, remark] : why.waivers) {
-    rows.push_back({fmt::format("{}: {}", to_string(waiver->where), waiver->line)});
-    rows.push_back({fmt::format("  {}: {}", applies ? "applies" : "does not apply", remark)});
-  }
-  section("Waivers", std::exchange(rows, {}));
-  if (!why.run_arguments.empty()) {
-    section("Run it", {{proctor_command(invocation, why.run_arguments)}});
-  }
-  return text;
-}
 
 Json explanation_json(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {
   Json json{{"id", why.test},
@@ -140,15 +72,14 @@ class WhyCommand final : public Subcommand {
     auto tests = find_tests(index, query);
     const size_t matches = tests.size();
     if (matches == 0) {
-      return print_error(fmt::format("no list or waiver has a test that matches '{}'{}", query,
-                                     did_you_mean(index.near(replace_all(query, "*", ""), true))));
+      return print_error(explain_no_match(index, query));
     }
     tests.resize(m_all || m_json ? matches : std::min(matches, k_most_explained));
     std::vector<std::string> texts;
     Json array = Json::array();
     for (const Explanation& why : explain_tests(index, tests)) {
       m_json ? array.push_back(explanation_json(why, catalog, invocation))
-             : texts.push_back(explanation_text(why, catalog, invocation));
+             : texts.push_back(explanation_text(why, catalog, invocation.words()));
     }
     m_json ? print_json({{"tests", array}}) : print_data(join(texts, "\n"));
     if (tests.size() < matches) {

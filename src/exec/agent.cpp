@@ -49,7 +49,10 @@ class Agent {
     Attempt& attempt = done.attempt;
     std::error_code ignored;  // whatever needs the folder reports it
     if (!job.ranks.folder.empty()) {
-      std::filesystem::create_directories(job.ranks.folder, ignored);
+      std::filesystem::create_directories(job.ranks.meeting_folder(), ignored);
+      if (!job.command.jail.empty()) {
+        std::filesystem::permissions(job.ranks.meeting_folder(), std::filesystem::perms::all, ignored);
+      }
     }
     if (const auto begun = m_supervisor.begin_attempt(job); begun && !job.ranks.launcher.empty()) {
       done = run_on_ranks(m_supervisor, job);

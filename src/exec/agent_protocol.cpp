@@ -43,6 +43,8 @@ void fields(const auto& visit, TestJob& job) {
   visit("words", job.command.words);
   visit("dir", job.command.dir);
   visit("env", job.command.env);
+  visit("jail", job.command.jail);
+  visit("exchange", job.exchange);
   visit("timeout", job.timeout);
   visit("silence", job.hang.silence);
   visit("diagnostic", job.hang.diagnostic);

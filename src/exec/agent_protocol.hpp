@@ -29,6 +29,9 @@ struct Ranks {
   int count = 1;
   std::string folder;                 // that every node sees
   std::vector<std::string> launcher;  // ends with proctor, as the nodes see it
+
+  // The one part of `folder` that a jailed test can write.
+  std::string meeting_folder() const { return folder + "/meeting"; }
 };
 
 struct GrantedGpu {
@@ -48,6 +51,7 @@ struct TestJob {
   Seconds timeout{};
   HangPolicy hang;
   std::string log;
+  std::string exchange;  // a folder for files that the test's process opens; by default the log's
   bool echo = false;
   bool wrapped = false;  // a wrapper may not pass descriptors on
   Ranks ranks;
@@ -61,6 +65,8 @@ struct TestJob {
       companions;  // the entries that may follow in this process; in a worker's first job
   InnerWaivers waivers;
   std::vector<std::string> settled_cases;
+
+  std::string exchange_folder() const { return exchange.empty() ? log.substr(0, log.rfind('/')) : exchange; }
 };
 
 struct NextJob {

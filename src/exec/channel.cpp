@@ -21,7 +21,7 @@ Result<std::pair<Channel, Descriptor>> Channel::open() {
   return std::pair(Channel(Descriptor(ends[0])), Descriptor(ends[1]));
 }
 
-Result<Channel> Channel::listen(const std::string& path) {
+Result<Channel> Channel::listen(const std::string& path, bool for_any_user) {
   // A socket's address holds only 107 bytes, so the folder is named through a descriptor.
   const std::filesystem::path whole = path;
   const Descriptor folder(::open(whole.parent_path().c_str(), O_PATH | O_CLOEXEC));
@@ -31,7 +31,7 @@ Result<Channel> Channel::listen(const std::string& path) {
   Channel channel{Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))};
   if (::fchmod(channel.fd(), 0600) != 0 ||
       ::bind(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::listen(channel.fd(), 1) != 0) {
+      (for_any_user && ::chmod(path.c_str(), 0666) != 0) || ::listen(channel.fd(), 1) != 0) {
     return fail("cannot listen on '" + path + "': " + system_error_text());
   }
   channel.m_listening = true;

@@ -18,7 +18,7 @@ class Channel {
   static Result<std::pair<Channel, Descriptor>> open();
 
   // For a child that cannot inherit a descriptor: a channel that begins when someone connects to `path`.
-  static Result<Channel> listen(const std::string& path);
+  static Result<Channel> listen(const std::string& path, bool for_any_user);
 
   // -1 once it is closed, which poll ignores.
   int fd() const { return m_socket.get(); }

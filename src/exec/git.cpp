@@ -9,7 +9,6 @@
 #include "base/encoding.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "exec/process.hpp"
 
 namespace proctor {
 namespace {
@@ -21,15 +20,7 @@ constexpr Seconds k_git_timeout{120};
 constexpr std::uintmax_t k_largest_hashed = std::uintmax_t{32} << 20U;
 
 Result<std::string> git(const std::string& dir, std::vector<std::string> words) {
-  words.insert(words.begin(), {"git", "--no-optional-locks", "--literal-pathspecs"});
-  const auto answer = capture({std::move(words), dir}, k_git_timeout);
-  if (!answer) {
-    return fail(answer.error().message);
-  }
-  if (!answer->succeeded()) {
-    return fail(answer->status ? std::string(trim(answer->err)) : "git did not answer");
-  }
-  return answer->out;
+  return run_git({std::move(words), dir}, k_git_timeout);
 }
 
 std::vector<std::string> pieces(std::string_view output, char separator) {
@@ -68,6 +59,18 @@ bool is_python_cache(const std::string& path) {
 }
 
 }  // namespace
+
+Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd) {
+  arguments.words.insert(arguments.words.begin(), {"git", "--no-optional-locks", "--literal-pathspecs"});
+  const auto answer = capture(arguments, timeout, abort_fd);
+  if (!answer) {
+    return fail(answer.error().message);
+  }
+  if (!answer->succeeded()) {
+    return fail(answer->status ? std::string(trim(answer->err)) : "git did not answer");
+  }
+  return answer->out;
+}
 
 SourceState source_state(const std::string& root, const std::vector<std::string>& outputs) {
   const auto place = pieces(git(root, {"rev-parse", "--show-toplevel", "HEAD"}).value_or(""), '\n');

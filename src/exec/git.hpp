@@ -5,9 +5,13 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "exec/process.hpp"
 #include "plan/waiver_history.hpp"
 
 namespace proctor {
+
+// Git's output, or else its complaint.
+Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd = -1);
 
 // All empty outside a git checkout, and before its first commit.
 struct SourceState {

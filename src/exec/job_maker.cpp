@@ -61,12 +61,17 @@ TestJob JobMaker::placed(const std::string& name, const StageDefinition& stage, 
   job.hang.silence = stage.silence;
   job.command.words.insert(job.command.words.begin(), placement.wrapper.begin(), placement.wrapper.end());
   job.command.env.insert(placement.env.begin(), placement.env.end());
+  if (config.sandbox) {
+    job.command.jail = config.sandbox->jail;
+    job.exchange = config.sandbox->exchange;
+    job.wrapped = job.wrapped || !job.command.jail.empty();
+  }
   if (!placement.gpus.empty()) {
     job.tolerated = config.share_gpus_with;
   }
   if (!job.ranks.folder.empty()) {
     job.ranks.folder += "/ranks-" + random_token();
-    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.folder + "/rendezvous";
+    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.meeting_folder() + "/rendezvous";
     job.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(job.ranks.count);
     job.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
   }

@@ -19,8 +19,8 @@
 namespace proctor {
 namespace {
 
-constexpr std::array<std::string_view, 3> k_secrets{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN",
-                                                    "PROCTOR_FORGE_SECRET"};
+constexpr std::array<std::string_view, 4> k_secrets{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN",
+                                                    "PROCTOR_FORGE_SECRET", "PROCTOR_PAGES_PASSWORD"};
 
 std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   std::vector<char*> pointers(texts.size());
@@ -78,6 +78,23 @@ std::string spawn_trouble(const Command& command, const std::string& program, in
   return fmt::format("cannot start '{}': {}", command.words.front(), why);
 }
 
+Result<Command> in_jail(const Command& command) {
+  if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
+    return fail(fmt::format("cannot start '{}': no such program", command.words.front()));
+  }
+  Command outer{command.jail, command.dir, {}, command.without};
+  outer.words.front() = find_program({command.jail, "/"}).value_or(outer.words.front());
+  outer.words.insert(outer.words.end(), {"env", "--"});
+  for (const auto& [name, value] : command.env) {
+    outer.words.push_back(name + "=" + value);
+    if (name == "CUDA_VISIBLE_DEVICES" || name == "PWD") {  // always Proctor's own
+      outer.env[name] = value;
+    }
+  }
+  outer.words.insert(outer.words.end(), command.words.begin(), command.words.end());
+  return outer;
+}
+
 std::optional<ExitStatus> reap_within(pid_t pid, Seconds longest) {
   const Seconds deadline = steady_now() + longest;
   for (useconds_t pause = 100;; pause = std::min<useconds_t>(pause * 2, 10'000)) {
@@ -112,6 +129,9 @@ std::optional<std::string> find_program(const Command& command) {
 }
 
 Result<pid_t> spawn(const Command& command, const Wiring& wiring) {
+  if (!command.jail.empty()) {
+    return in_jail(command).and_then([&](const Command& outer) { return spawn(outer, wiring); });
+  }
   const auto program = wiring.program.empty() ? program_path(command) : wiring.program;
   if (!program) {
     return fail(fmt::format("cannot start '{}': no such program on PATH", command.words.front()));

@@ -21,6 +21,8 @@ struct Command {
   std::string dir = ".";
   Environment env;                   // on top of this process's own, from which Proctor's secrets are removed
   std::vector<std::string> without;  // further variables to remove
+  // Starts the command in its stead. `env` is set inside, so that it cannot change how the jail itself runs.
+  std::vector<std::string> jail;
 };
 
 struct Wiring {

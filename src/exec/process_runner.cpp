@@ -1,10 +1,12 @@
 #include "exec/process_runner.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
@@ -22,6 +24,15 @@ Attempt not_runnable(std::string reason) {
 Command with(Command command, const std::vector<std::string>& words) {
   command.words.insert(command.words.end(), words.begin(), words.end());
   return command;
+}
+
+// A jailed test can write this file, but can create none beside it.
+std::string make_report_file(const TestJob& job) {
+  std::string path = fmt::format("{}/.{}.xml", job.exchange_folder(), random_token());
+  if (!job.command.jail.empty() && write_file_atomically(path, "")) {
+    ::chmod(path.c_str(), 0666);
+  }
+  return path;
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
     return not_runnable(words.error().message);
   }
   Command command = with(job.command, *words);
-  const std::string report = job.log + ".xml";
+  const std::string report = job.kind == RunnerKind::gtest ? make_report_file(job) : "";
   bool loads = true;
   if (job.kind != RunnerKind::command) {
     const std::string name = parse_binary_entry(job.id).name;

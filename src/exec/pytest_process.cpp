@@ -75,11 +75,6 @@ std::string order(const char* name, Json body) {
   return dump(message);
 }
 
-// The plugin and the list lie beside the logs, where the test's own machine can read them.
-std::string plugin_folder(const TestJob& job) {
-  return (std::filesystem::path(job.log).parent_path() / ".pytest").string();
-}
-
 // Our end, and the descriptor that pytest inherits, if it does. Tells `command` where its end is.
 Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Command& command) {
   std::string& link = command.env["PROCTOR_PYTEST_LINK"];
@@ -87,13 +82,14 @@ Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Comman
     link = std::to_string(k_plugin_fd);
     return Channel::open();
   }
-  link = plugin_folder(job) + "/" + random_token();
-  return Channel::listen(link).map(
-      [](Channel&& channel) { return std::pair(std::move(channel), Descriptor()); });
+  link = job.exchange_folder() + "/." + random_token();
+  return Channel::listen(link, !job.command.jail.empty()).map([](Channel&& channel) {
+    return std::pair(std::move(channel), Descriptor());
+  });
 }
 
 Result<Command> pytest_command(const TestJob& job, const std::vector<std::string>& entries) {
-  const std::string folder = plugin_folder(job);
+  const std::string folder = job.exchange_folder() + "/.pytest";
   const std::string plugin = folder + "/proctor_pytest.py";
   Command command = job.command;
   Result<> written =

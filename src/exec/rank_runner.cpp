@@ -71,7 +71,7 @@ class RankWatch {
 
 JobDone run_on_ranks(Supervisor& supervisor, const TestJob& job) {
   using Wake = Supervisor::Wake;
-  Command launch{job.ranks.launcher, job.command.dir};
+  Command launch{job.ranks.launcher, job.command.jail.empty() ? job.command.dir : job.ranks.folder};
   launch.words.insert(launch.words.end(), {k_rank_argument, job.ranks.folder});
   if (const auto started = prepare_folder(job).and_then([&] { return supervisor.start(launch); }); !started) {
     return {.attempt = {.outcome = Outcome::not_run, .reason = started.error().message}};

@@ -137,12 +137,14 @@ void SlurmAllocator::submit(size_t stage, const std::vector<TestRef>& tests) {
                          : std::nullopt;
   const Seconds wanted =
       std::max(state.least_limit, job_time_limit(work, preflight ? preflight->timeout : Seconds(0)));
-  const auto& wrapper = definition.slurm.wrapper;
+  const auto& sandbox = m_plan.catalog->config.sandbox;
+  const auto& wrapper = sandbox && !sandbox->jail.empty() ? sandbox->jail : definition.slurm.wrapper;
+  const bool uses_srun = definition.nodes > 1 || (!wrapper.empty() && wrapper.front().ends_with("srun"));
   const JobPlan plan{.stage = stage,
                      .nodes = definition.nodes,
                      .limit = fixed.value_or(std::min(wanted, state.most_limit)),
-                     .limit_can_grow = !fixed && wanted<state.most_limit, .uses_srun = definition.nodes> 1 ||
-                                       (!wrapper.empty() && wrapper.front().ends_with("srun"))};
+                     .limit_can_grow = !fixed && wanted < state.most_limit,
+                     .uses_srun = uses_srun};
   auto job = SlurmJob::create(m_run.folder + "/" + name, plan, m_run.store_logs, preflight);
   if (!job) {
     state = {.faults = 1, .is_final = true, .last_fault = "not submitted: " + job.error().message};

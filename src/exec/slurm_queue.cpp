@@ -184,4 +184,20 @@ Result<> SlurmQueue::clear() {
               join({m_unconfirmed.begin(), m_unconfirmed.end()}, " "));
 }
 
+std::string job_tag(const std::string& run_token) {
+  return "proctor:" + run_token + ":";
+}
+
+Result<> cancel_abandoned_jobs(const std::string& run_token) {
+  return query_queue(job_tag(run_token)).and_then([](const Queue& queue) {
+    std::vector<std::string> ids;
+    for (const QueuedJob& job : queue) {
+      if (!job.name.empty() && !job.has_ended()) {
+        ids.push_back(job.id);
+      }
+    }
+    return ids.empty() ? Result<>{} : cancel_jobs(ids);
+  });
+}
+
 }  // namespace proctor

@@ -9,11 +9,15 @@
 
 namespace proctor {
 
+std::string job_tag(const std::string& run_token);
+// For a run whose controller died, and that will not be resumed.
+Result<> cancel_abandoned_jobs(const std::string& run_token);
+
 // A run's jobs in Slurm's hands: submits them, follows all of them with one squeue, and cancels them.
 class SlurmQueue {
  public:
   // Each job's comment is the run's tag and the job's folder name, by which it is found again.
-  SlurmQueue(const Plan& plan, const std::string& token) : m_plan(plan), m_tag("proctor:" + token + ":") {}
+  SlurmQueue(const Plan& plan, const std::string& token) : m_plan(plan), m_tag(job_tag(token)) {}
 
   std::list<SlurmJob>& jobs() { return m_jobs; }
   // A job that was not submitted is kept too, as ended with its fault.

@@ -294,6 +294,14 @@ bool Plan::empty() const {
       stages, [](const PlannedStage& stage) { return stage.definition->disabled && !stage.named; });
 }
 
+Seconds Plan::gpu_time() const {
+  Seconds total{};
+  for (const PlannedStage& stage : stages) {
+    total += stage.estimate().value_or(Seconds(0)) * stage.definition->gpus;
+  }
+  return total;
+}
+
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {
   return Planner(catalog, inputs, diagnostics).plan();
 }

@@ -43,6 +43,8 @@ struct Plan {
   bool full() const { return partial_flags.empty(); }
   // Disabled stages that nobody named do not count.
   bool empty() const;
+  // As far as there are estimates.
+  Seconds gpu_time() const;
 };
 
 // Entries, by the place of their stage in the catalog.

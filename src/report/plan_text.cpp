@@ -38,16 +38,16 @@ std::string test_line(const PlannedTest& test) {
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }
 
-std::string totals(const Plan& plan) {
+}  // namespace
+
+std::string format_totals(const Plan& plan) {
   size_t tests = 0;
   size_t waived = 0;
   size_t on_gpus = 0;
   size_t unmeasured = 0;
-  Seconds gpu_time{};
   for (const PlannedStage& stage : plan.stages) {
     tests += stage.tests.size();
     waived += count_waived(stage);
-    gpu_time += stage.estimate().value_or(Seconds(0)) * stage.definition->gpus;
     for (const PlannedTest& test : stage.tests) {
       const bool uses_gpu = stage.definition->gpus > 0 && !test.always_skipped();
       on_gpus += uses_gpu ? 1 : 0;
@@ -56,15 +56,13 @@ std::string totals(const Plan& plan) {
   }
   const std::string time = on_gpus == 0            ? "none"
                            : unmeasured == on_gpus ? "unknown"
-                                                   : format_duration(gpu_time);
+                                                   : format_duration(plan.gpu_time());
   return fmt::format("{}, {}, {} waived. Estimated GPU time: {}{}.\n", counted(plan.stages.size(), "stage"),
                      counted(tests, "test"), waived, time,
                      unmeasured == 0 ? ""
                                      : fmt::format(" (no duration yet for {} of {})", unmeasured,
                                                    counted(on_gpus, "GPU test")));
 }
-
-}  // namespace
 
 std::string format_omissions(const Plan& plan) {
   std::string text;
@@ -99,7 +97,7 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
       text += test_line(plan.stages[i].tests[t]);
     }
   }
-  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + totals(plan) +
+  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));
 }

@@ -21,7 +21,9 @@ bool is_success(const Result<HttpResponse>& answer) {
   return answer && answer->status / 100 == 2;
 }
 
-std::string describe(const Result<HttpResponse>& answer) {
+}  // namespace
+
+std::string describe_answer(const Result<HttpResponse>& answer) {
   if (!answer) {
     return answer.error().message;
   }
@@ -32,14 +34,30 @@ std::string describe(const Result<HttpResponse>& answer) {
                                                  : "");
 }
 
-}  // namespace
+Result<HttpRequest> webhook_request(const std::string& url, const std::string& secret,
+                                    const WebhookDelivery& delivery, Seconds timeout) {
+  if (delivery.body.size() > k_max_body_bytes) {
+    return fail("its body is over the limit of 25 MB; use --json, or run fewer stages at a time");
+  }
+  HttpRequest request{url,
+                      {"Content-Type: application/json", "User-Agent: proctor",
+                       "X-Proctor-Event: " + delivery.event, "X-Proctor-Delivery: " + delivery.id},
+                      delivery.body,
+                      timeout};
+  if (!secret.empty()) {
+    request.headers.push_back("X-Proctor-Signature-256: sha256=" + hmac_sha256(secret, delivery.body));
+  }
+  return request;
+}
+
+bool is_passing_trouble(const Result<HttpResponse>& answer) {
+  return !answer || answer->status >= 500 || answer->status == 408 || answer->status == 429;
+}
 
 std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int made,
                                    const WebhookPolicy& policy) {
-  const bool passing_trouble =
-      !answer || answer->status >= 500 || answer->status == 408 || answer->status == 429;
   const Seconds asked = answer ? answer->retry_after.value_or(Seconds(0)) : Seconds(0);
-  if (!passing_trouble || made >= policy.attempts || asked > k_longest_delay) {
+  if (!is_passing_trouble(answer) || made >= policy.attempts || asked > k_longest_delay) {
     return std::nullopt;
   }
   return std::max(asked, std::min(policy.backoff * std::pow(2.0, made - 1), k_longest_delay));
@@ -60,28 +78,31 @@ Webhook::~Webhook() {
   m_thread.join();
 }
 
-void Webhook::on_event(const Event& event, const RunRecord& record) {
+void WebhookFeed::on_event(const Event& event, const RunRecord& record) {
   if (std::holds_alternative<RunStarted>(event)) {
-    enqueue(record, RunStarted::k_name, ++m_sequence, std::nullopt);
+    send(record, RunStarted::k_name, ++m_sequence, std::nullopt);
   } else if (const auto* finished = std::get_if<StageFinished>(&event)) {
-    enqueue(record, StageFinished::k_name, ++m_sequence, finished->stage);
+    send(record, StageFinished::k_name, ++m_sequence, finished->stage);
   } else if (std::holds_alternative<RunFinished>(event)) {
     send_result(record);
   }
 }
 
-void Webhook::on_resume(const RunRecord& record) {
+void WebhookFeed::on_resume(const RunRecord& record) {
   m_sequence = 1 + static_cast<size_t>(std::ranges::count(record.stages, true, &StageRecord::finished));
 }
 
-void Webhook::send_result(const RunRecord& record) {
-  enqueue(record, RunFinished::k_name, record.stages.size() + 2, std::nullopt);
+void WebhookFeed::send_result(const RunRecord& record) {
+  send(record, RunFinished::k_name, record.stages.size() + 2, std::nullopt);
 }
 
-void Webhook::enqueue(const RunRecord& record, const char* event, size_t sequence,
-                      std::optional<size_t> stage) {
-  Delivery delivery{event, fmt::format("{}-{}", record.header.token, sequence),
-                    webhook_json(record, event, sequence, stage)};
+void WebhookFeed::send(const RunRecord& record, const char* event, size_t sequence,
+                       std::optional<size_t> stage) {
+  enqueue({event, fmt::format("{}-{}", record.header.token, sequence),
+           webhook_json(record, event, sequence, stage)});
+}
+
+void Webhook::enqueue(WebhookDelivery delivery) {
   const std::scoped_lock lock(m_mutex);
   if (delivery.event == RunFinished::k_name) {
     m_result_queued = steady_now();
@@ -96,26 +117,20 @@ bool Webhook::sleep(Seconds duration) {
   return !m_changed.wait_for(lock, duration, [&] { return m_abandon.load(); });
 }
 
-Result<> Webhook::deliver(const Delivery& delivery, int attempts) {
-  if (delivery.body.size() > k_max_body_bytes) {
-    return fail("its body is over the limit of 25 MB; use --json, or run fewer stages at a time");
-  }
-  HttpRequest request{m_url,
-                      {"Content-Type: application/json", "User-Agent: proctor",
-                       "X-Proctor-Event: " + delivery.event, "X-Proctor-Delivery: " + delivery.id},
-                      delivery.body,
-                      m_policy.timeout};
-  if (!m_secret.empty()) {
-    request.headers.push_back("X-Proctor-Signature-256: sha256=" + hmac_sha256(m_secret, delivery.body));
+Result<> Webhook::deliver(const WebhookDelivery& delivery, int attempts) {
+  const auto request = webhook_request(m_url, m_secret, delivery, m_policy.timeout);
+  if (!request) {
+    return fail(request.error().message);
   }
   for (int made = 1;; ++made) {
-    const auto answer = http_post(request, m_abandon);
+    const auto answer = http_send(*request, m_abandon);
     if (is_success(answer)) {
       return {};
     }
     const auto delay = made < attempts ? retry_delay(answer, made, m_policy) : std::nullopt;
     if (!delay || !sleep(*delay)) {
-      return fail(fmt::format("{} ({})", describe(answer), counted(static_cast<size_t>(made), "attempt")));
+      return fail(
+          fmt::format("{} ({})", describe_answer(answer), counted(static_cast<size_t>(made), "attempt")));
     }
   }
 }
@@ -130,7 +145,7 @@ void Webhook::deliver_all() {
     if (m_abandon) {
       return;
     }
-    const Delivery delivery = std::move(m_queue.front());
+    const WebhookDelivery delivery = std::move(m_queue.front());
     m_queue.pop_front();
     const bool is_result = delivery.event == RunFinished::k_name;
     if (!is_result && m_result_queued && (down || steady_now() - *m_result_queued > k_backlog_patience)) {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot_thread import BotThread
 from harness import Project
 from receiver import Receiver
 
@@ -17,3 +18,10 @@ def project(tmp_path):
 def receiver():
     with Receiver() as server:
         yield server
+
+
+@pytest.fixture
+def bot(project):
+    thread = BotThread(project)
+    yield thread
+    thread.close()

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "bot/bot.hpp"
+
+namespace proctor {
+
+// Checks a command, and decides on its reply and its effects. Nothing changes until the decision is carried
+// out.
+Answer<Decision> decide_command(const Bot& bot, const Repository& repository, const CommandSeen& seen);
+
+// A reply that quotes the command, and does nothing else.
+Decision reply_to(const Bot& bot, const CommandSeen& seen, const std::string& markdown);
+
+std::string known_head_key(const Thread& thread);
+
+}  // namespace proctor

@@ -1,0 +1,41 @@
+#pragma once
+
+// What a pull request does to its own testing, which a green run alone would hide.
+
+#include <string>
+#include <vector>
+
+#include "app/planning.hpp"
+
+namespace proctor {
+
+struct Review {
+  struct Loss {
+    std::string stage;
+    std::string test;  // empty for the stage as a whole
+    std::string how;   // Proctor's own words: "removed", "disabled"
+  };
+  struct Unwaived {
+    std::string stage;
+    std::string test;
+  };
+
+  // Stages that the target requires for these changes, and that no full run of this branch would hold.
+  std::vector<Loss> lacking;
+  bool target_unreadable = false;    // so that nobody knows what it requires
+  std::vector<std::string> missing;  // stages of a full run that this partial one lacks, whole or in part
+  std::string exemption;             // the target's rule that leaves nothing to run
+  std::vector<Loss> losses;          // by the pull request's own commits
+  bool edits_config = false;
+  std::vector<std::string> added_waivers;  // lines
+  std::vector<std::string> removed_waivers;
+  std::vector<Unwaived> unwaived;
+
+  bool needs_vouching() const { return target_unreadable || !lacking.empty(); }
+};
+
+// `fork` is the catalog where the branch left the target.
+Review review_changes(const Planning& planning, const SelectionFlags& flags, const ReadCatalog& target,
+                      const Catalog& fork);
+
+}  // namespace proctor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/explain.hpp"
+
+namespace proctor {
+
+// "with --post-merge"
+std::string what_selects(const StageDefinition& stage);
+
+// `program` holds the words that start this project's proctor.
+std::string explanation_text(const Explanation& why, const Catalog& catalog,
+                             const std::vector<std::string>& program);
+std::string explain_no_match(const TestIndex& index, const std::string& query);
+
+}  // namespace proctor

@@ -1,0 +1,105 @@
+"""`proctor serve` on loopback, with a folder of its own."""
+
+import hashlib
+import hmac
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from harness import PATIENCE_S, PROCTOR, wait_until
+
+SECRET = "the hook's secret"
+
+
+def signed(kind, body, secret=SECRET):
+    digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return {"X-GitHub-Event": kind, "X-Hub-Signature-256": "sha256=" + digest, "Content-Type": "application/json"}
+
+
+class BotServer:
+    def __init__(self, folder, env, forge, repository, token):
+        self.folder = folder
+        self.state = folder / "state"
+        self.env = {**env, "PROCTOR_FORGE_TOKEN": token, "PROCTOR_FORGE_SECRET": SECRET}
+        self.repository = repository
+        self.config = {
+            "version": 1,
+            "state": "state",
+            "public_url": "https://ci.example.invalid",
+            "forge": forge,
+            "tests": {"env": ["S", "no_proxy", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "*SAN_OPTIONS"]},
+            "repositories": [repository],
+        }
+        self.port = 0
+        self.process = None
+
+    def write_config(self):
+        path = self.folder / "server.yml"
+        path.write_text(json.dumps({"listen": f"127.0.0.1:{self.port}", **self.config}, indent=1))
+        return path
+
+    @property
+    def log(self):
+        return (self.folder / "server.log").read_text()
+
+    def start(self):
+        with open(self.folder / "server.log", "a") as log:
+            starts = self.log.count("listening on")
+            words = [PROCTOR, "serve", "--config", self.write_config()]
+            self.process = subprocess.Popen(words, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        wait_until(lambda: self.log.count("listening on") > starts or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.port = int(re.findall(r"listening on 127.0.0.1:(\d+)", self.log)[-1])
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE_S)
+
+    def run_processes(self):
+        """The processes of this server's runs, which outlive it."""
+        wanted = b"\0__run\0" + bytes(self.state.resolve() / "private") + b"\0"
+        found = []
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            try:
+                if wanted in path.read_bytes():
+                    found.append(int(path.parent.name))
+            except OSError:
+                pass
+        return found
+
+    def close(self):
+        """A sanitizer's report, or a crash, shows in the exit code."""
+        code = self.stop() if self.process and self.process.poll() is None else 0
+        for pid in self.run_processes():
+            os.kill(pid, signal.SIGKILL)
+        assert code == 0, self.log
+
+    def request(self, path, body=None, headers=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        try:
+            connection.request("GET" if body is None else "POST", path, body, headers or {})
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+        finally:
+            connection.close()
+
+    def deliver(self, kind, payload):
+        body = json.dumps(payload).encode()
+        return self.request("/hooks/forge", body, signed(kind, body))
+
+    def metrics(self):
+        rows = [line.rpartition(" ") for line in self.request("/metrics").text.splitlines() if line[0] != "#"]
+        return {name.removeprefix("proctor_"): int(value) for name, _, value in rows}
+
+    def await_quiet(self, runs_too=True):
+        """Until every event is dealt with and every message delivered."""
+        gauges = ("inbox_events", "outbox_messages") + (("runs{",) if runs_too else ())
+        # Work moves from one gauge to the next between two readings, so a single reading could miss it.
+        wait_until(lambda: not any(value for _ in range(2) for name, value in self.metrics().items()
+                                   if name.startswith(gauges)))
