@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <filesystem>
+#include <system_error>
+
 namespace proctor {
 namespace {
 
@@ -14,12 +17,30 @@ void release(sqlite3_stmt* statement) {
 }
 
 void check(int code, sqlite3* handle) {
-  if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE) {
-    throw DatabaseError(sqlite3_errmsg(handle));
+  if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) {
+    return;
   }
+  const std::string message = sqlite3_errmsg(handle);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    throw DamagedStore(message);
+  }
+  // SQLite's own words for these do not say why, as when a quota is spent.
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
+  throw DatabaseError(cause == 0 ? message
+                                 : fmt::format("{} ({})", message, std::generic_category().message(cause)));
+}
+
+// 0 for a file that is not there.
+std::uintmax_t bytes_in(const char* path) {
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+  return error ? 0 : bytes;
 }
 
 }  // namespace
+
+DamagedStore::DamagedStore(const std::string& sign)
+    : DatabaseError(fmt::format("it is damaged ({}); restore it, or move it away to start afresh", sign)) {}
 
 Query::Query(sqlite3_stmt* statement) : m_statement(statement, release) {}
 
@@ -87,17 +108,30 @@ void Database::run_script(const std::string& sql) {
 }
 
 void Database::migrate(std::span<const char* const> steps) {
-  const auto stored_version = [&] {
-    Query row = query("PRAGMA user_version");
+  const auto pragma = [&](const char* sql) {
+    Query row = query(sql);
     row.next();
-    const auto version = static_cast<size_t>(row.integer(0));
+    return row.integer(0);
+  };
+  const auto stored_version = [&] {
+    const auto version = static_cast<size_t>(pragma("PRAGMA user_version"));
     if (version > steps.size()) {
       throw DatabaseError(fmt::format(
           "it has version {}, from a newer Proctor; this one reads up to version {}", version, steps.size()));
     }
     return version;
   };
-  if (stored_version() < steps.size()) {
+  const char* path = sqlite3_db_filename(m_handle.get(), "main");
+  // Closing copies a log that a killed process left into the file. One that is refused must stay as it is.
+  const bool has_log = bytes_in(sqlite3_filename_wal(path)) > 0;
+  sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
+  const bool outdated = stored_version() < steps.size();
+  // SQLite notices missing pages, but reads the missing part of a page as zeros.
+  if (!has_log && bytes_in(path) % static_cast<std::uintmax_t>(pragma("PRAGMA page_size")) != 0) {
+    throw DamagedStore("the file ends within a page");
+  }
+  sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  if (outdated) {
     run_script("PRAGMA journal_mode = WAL");
     transaction([&] {
       for (size_t version = stored_version(); version < steps.size(); ++version) {

@@ -19,6 +19,11 @@ struct DatabaseError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// `sign` is what shows the damage; the message adds what to do about it.
+struct DamagedStore : DatabaseError {
+  explicit DamagedStore(const std::string& sign);
+};
+
 // A prepared statement with its values bound. It is reset when this goes out of scope.
 class Query {
  public:
