@@ -1,0 +1,177 @@
+#include "report/github_matrix.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/json.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_most_matrix_jobs = 256;
+
+// What a machine must have for all the stages of one job.
+struct JobHardware {
+  std::string gpu = k_no_gpu;
+  int gpus = 0;
+  int nodes = 1;
+  std::set<std::string> base_types;
+
+  // Of several GPU types, the first names the job's.
+  void include(const PlannedStage& stage) {
+    const StageDefinition& definition = *stage.definition;
+    if (std::ranges::all_of(stage.tests, &PlannedTest::always_skipped)) {
+      return;
+    }
+    if (definition.gpus > 0 && base_types.empty()) {
+      gpu = definition.gpu;
+    }
+    if (definition.gpu_type) {
+      base_types.insert(definition.gpu_type->name);
+    }
+    gpus = std::max(gpus, definition.gpus);
+    nodes = std::max(nodes, definition.nodes);
+  }
+
+  std::string label() const {
+    const std::string devices =
+        gpus == 0 ? "cpu" : fmt::format("{}-x{}", gpu == k_any_gpu ? "gpu" : lower(gpu), gpus);
+    return nodes == 1 ? devices : fmt::format("{}-{}-nodes", devices, nodes);
+  }
+};
+
+// The stages that no other needs. A disabled one that was asked for by name is among them, since its job
+// must say that it did not run.
+std::vector<size_t> stages_with_jobs(const Plan& plan, Diagnostics& diagnostics) {
+  std::set<size_t> needed;
+  for (const PlannedStage& stage : plan.stages) {
+    needed.insert(stage.needs.begin(), stage.needs.end());
+  }
+  std::vector<size_t> places;
+  for (size_t place = 0; place < plan.stages.size(); ++place) {
+    const PlannedStage& stage = plan.stages[place];
+    if (needed.contains(place)) {
+      continue;
+    }
+    if (stage.definition->disabled && !stage.named) {
+      diagnostics.warning({}, fmt::format("{} gets no job, because it is disabled: {}", stage.name,
+                                          *stage.definition->disabled));
+    } else {
+      places.push_back(place);
+    }
+  }
+  return places;
+}
+
+// Directly or not. A stage's needs all stand before it, so one pass backwards finds them.
+std::set<size_t> all_needs(const Plan& plan, size_t place) {
+  std::set<size_t> needs(plan.stages[place].needs.begin(), plan.stages[place].needs.end());
+  for (size_t earlier = place; earlier-- > 0;) {
+    if (needs.contains(earlier)) {
+      needs.insert(plan.stages[earlier].needs.begin(), plan.stages[earlier].needs.end());
+    }
+  }
+  return needs;
+}
+
+class MatrixJobs {
+ public:
+  MatrixJobs(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics)
+      : m_plan(plan), m_flags(flags), m_diagnostics(diagnostics) {}
+
+  Json job(size_t place) {
+    const PlannedStage& stage = m_plan.stages[place];
+    JobHardware hardware;
+    hardware.include(stage);
+    std::vector<std::string> needs;
+    for (const size_t need : all_needs(m_plan, place)) {
+      hardware.include(m_plan.stages[need]);
+      needs.push_back(m_plan.stages[need].name);
+    }
+    if (hardware.base_types.size() > 1) {
+      m_diagnostics.warning(
+          stage.definition->where,
+          fmt::format("the job of '{}' also runs the stages that it needs, so its machine must have {}",
+                      stage.definition->name,
+                      join({hardware.base_types.begin(), hardware.base_types.end()}, " and ")));
+    }
+    std::vector<std::string> arguments{"run", "--stage-list", stage.name};
+    for (const std::string& pattern : test_patterns(stage)) {
+      arguments.push_back("--test=" + pattern);
+    }
+    arguments.insert(arguments.end(), m_flags.shared.begin(), m_flags.shared.end());
+    return {{"stage", stage.name},
+            {"label", hardware.label()},
+            {"gpu", hardware.gpu},
+            {"gpus", hardware.gpus},
+            {"nodes", hardware.nodes},
+            {"needs", needs},
+            {"test_count", stage.tests.size()},
+            {"arguments", arguments},
+            {"command", "proctor " + quote_words(arguments)}};
+  }
+
+ private:
+  // What narrows the whole stage to its planned tests. A pattern that matches none of them would be an error.
+  std::vector<std::string> test_patterns(const PlannedStage& stage) {
+    std::vector<std::string> patterns;
+    std::ranges::copy_if(m_flags.tests, std::back_inserter(patterns), [&](const std::string& pattern) {
+      return std::ranges::any_of(stage.tests,
+                                 [&](const PlannedTest& test) { return wildcard_match(pattern, test.id); });
+    });
+    if (!patterns.empty() || stage.tests.empty() || stage.tests.size() == all_tests(stage).size()) {
+      return patterns;
+    }
+    // The stage is planned only for the tests that the branch unwaives.
+    std::ranges::transform(stage.tests, std::back_inserter(patterns), &PlannedTest::id);
+    const auto matched = static_cast<size_t>(std::ranges::count_if(
+        all_tests(stage), [&](const PlannedTest& test) { return any_wildcard_matches(patterns, test.id); }));
+    if (matched > patterns.size()) {
+      m_diagnostics.warning({}, fmt::format("the job of '{}' runs {} beyond the plan, because --test takes "
+                                            "the * in an unwaived test's name for a wildcard",
+                                            stage.name, counted(matched - patterns.size(), "test")));
+    }
+    return patterns;
+  }
+
+  const std::vector<PlannedTest>& all_tests(const PlannedStage& stage) {
+    auto& shards = m_shards[stage.definition];
+    if (shards.empty()) {
+      shards = tests_by_shard(*m_plan.catalog, *stage.definition);
+    }
+    const int shard = std::ranges::find(m_plan.catalog->stages, stage.name, &Stage::name)->shard;
+    return shards[static_cast<size_t>(shard)];
+  }
+
+  const Plan& m_plan;
+  const MatrixFlags& m_flags;
+  Diagnostics& m_diagnostics;
+  std::map<const StageDefinition*, std::vector<std::vector<PlannedTest>>> m_shards;
+};
+
+}  // namespace
+
+std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics) {
+  const auto places = stages_with_jobs(plan, diagnostics);
+  if (places.size() > k_most_matrix_jobs) {
+    diagnostics.error({},
+                      fmt::format("the plan makes {} jobs, over GitHub's limit of {} for a matrix; use "
+                                  "fewer shards, or make several matrices with --gpu-type or --stage-list",
+                                  places.size(), k_most_matrix_jobs));
+    return "";
+  }
+  MatrixJobs jobs(plan, flags, diagnostics);
+  Json include = Json::array();
+  for (const size_t place : places) {
+    include.push_back(jobs.job(place));
+  }
+  // GitHub would take any further key, "schema" too, for a dimension of the matrix.
+  return dump({{"include", std::move(include)}}) + "\n";
+}
+
+}  // namespace proctor
