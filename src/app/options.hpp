@@ -34,6 +34,13 @@ struct CommandSyntax {
   std::string group_summary;  // for the first command of a group that has several
 };
 
+// The whole command line, from which the manual page and the shells' completions are made.
+struct ProgramSyntax {
+  CommandSyntax program;  // with the options that every command takes
+  std::vector<CommandSyntax> commands;
+  std::string version;
+};
+
 struct ParsedCommand {
   std::optional<size_t> command;  // none after a mistake, or when `text` is the whole answer
   std::string text;               // the help or the version

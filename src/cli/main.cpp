@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "cli/completion.hpp"
 #include "cli/subcommand.hpp"
 #include "exec/internal_programs.hpp"
 
@@ -22,26 +23,31 @@ void normalise_inheritance() {
 }
 
 ExitCode run_command_line(const std::string& program, const std::vector<std::string>& arguments) {
-  const std::array commands{
-      make_plan_command(),        make_run_command(),          make_list_command(),
-      make_stages_command(),      make_facts_command(),        make_runs_command(),
-      make_show_command(),        make_history_command(),      make_durations_command(),
-      make_prune_command(),       make_why_command(),          make_check_command(),
-      make_waive_add_command(),   make_waive_remove_command(), make_waive_list_command(),
-      make_waive_diff_command(),  make_waive_merge_command(),  make_waive_verify_command(),
-      make_waive_audit_command(), make_init_command(),         make_import_command()};
-  std::vector<CommandSyntax> syntaxes;
-  syntaxes.reserve(commands.size());
-  for (const auto& command : commands) {
-    syntaxes.push_back(command->syntax());
-  }
   Invocation invocation{program};
-  const CommandSyntax syntax{"proctor",
-                             "Decides which tests run on which GPUs, runs them, and says what happened.",
-                             {text_option("-C", "DIR", "Use the project in DIR", invocation.directory)}};
+  ProgramSyntax syntax{
+      .program = {"proctor",
+                  "Decides which tests run on which GPUs, runs them, and says what happened.",
+                  {text_option("-C", "DIR", "Use the project in DIR", invocation.directory)}},
+      .version = "proctor " PROCTOR_VERSION};
+  const std::array commands{
+      make_plan_command(),         make_run_command(),          make_list_command(),
+      make_stages_command(),       make_facts_command(),        make_runs_command(),
+      make_show_command(),         make_history_command(),      make_durations_command(),
+      make_prune_command(),        make_why_command(),          make_check_command(),
+      make_waive_add_command(),    make_waive_remove_command(), make_waive_list_command(),
+      make_waive_diff_command(),   make_waive_merge_command(),  make_waive_verify_command(),
+      make_waive_audit_command(),  make_init_command(),         make_import_command(),
+      make_manual_command(syntax), make_completion_command()};
+  for (const auto& command : commands) {
+    syntax.commands.push_back(command->syntax());
+  }
+  if (!arguments.empty() && arguments.front() == k_complete_argument) {
+    print_data(complete(syntax, {arguments.begin() + 1, arguments.end()}));
+    return ExitCode::ok;
+  }
   Diagnostics diagnostics;
   const ParsedCommand parsed =
-      parse_command(syntax, syntaxes, "proctor " PROCTOR_VERSION, arguments, diagnostics);
+      parse_command(syntax.program, syntax.commands, syntax.version, arguments, diagnostics);
   if (!parsed.command) {
     print_data(parsed.text);
     return print_diagnostics(diagnostics) ? ExitCode::ok : ExitCode::bad_input;

@@ -52,6 +52,9 @@ std::unique_ptr<Subcommand> make_waive_verify_command();
 std::unique_ptr<Subcommand> make_waive_audit_command();
 std::unique_ptr<Subcommand> make_init_command();
 std::unique_ptr<Subcommand> make_import_command();
+// `syntax` is read when the command runs, by which time it holds this one too.
+std::unique_ptr<Subcommand> make_manual_command(const ProgramSyntax& syntax);
+std::unique_ptr<Subcommand> make_completion_command();
 
 Option json_option(bool& target);
 

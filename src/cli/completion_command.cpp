@@ -1,0 +1,116 @@
+#include <map>
+
+#include "cli/subcommand.hpp"
+
+namespace proctor {
+namespace {
+
+// Each script passes the line to `proctor __complete`; cli/completion.hpp describes the answer.
+
+constexpr std::string_view k_bash_completion = R"script(# Completion of proctor for bash.
+_proctor() {
+  local line=${COMP_LINE:0:COMP_POINT} words=() answer=() offer typed kept
+  # COMP_WORDS is also split at = and :. Without -r, read takes the backslashes out.
+  # shellcheck disable=SC2162
+  IFS=$' \t' read -a words <<<"${line}_"
+  words=("${words[@]//[\"\']/}")
+  words=("${words[@]/#\~\//$HOME/}")
+  typed=${words[-1]%_}
+  words[-1]=$typed
+  # The part of the word that bash will not replace.
+  offer=${2//\\/}
+  kept=${typed%"$offer"}
+  mapfile -t answer < <("${words[0]}" __complete "${words[@]:1}" 2>/dev/null)
+  COMPREPLY=()
+  case ${answer[0]-} in
+    files) compopt -o default ;;
+    folders) compopt -o dirnames ;;
+    words)
+      for offer in "${answer[@]:1}"; do
+        offer=${offer%%$'\t'*}
+        COMPREPLY+=("${offer#"$kept"}")
+      done
+      ;;
+  esac
+}
+complete -F _proctor proctor
+)script";
+
+constexpr std::string_view k_zsh_completion = R"script(#compdef proctor
+_proctor() {
+  local -a typed answer offers
+  local offer
+  typed=("${(@Q)words[1,CURRENT-1]}" "${(Q)PREFIX}")
+  typed=("${(@)typed/#\~\//$HOME/}")
+  answer=("${(@f)$("$typed[1]" __complete "${(@)typed[2,-1]}" 2>/dev/null)}")
+  case $answer[1] in
+    files) compset -P '--*='; _files ;;
+    folders) compset -P '--*='; _files -/ ;;
+    words)
+      for offer in "${(@)answer[2,-1]}"; do
+        offer=${${offer//:/\\:}%$'\t'}
+        offers+=("${offer/$'\t'/:}")
+      done
+      _describe proctor offers
+      ;;
+  esac
+}
+# Loaded from fpath, this file is the function's body; sourced, it has to register the function.
+if [[ $funcstack[1] == _proctor ]]; then _proctor "$@"; else compdef _proctor proctor; fi
+)script";
+
+constexpr std::string_view k_fish_completion = R"script(# Completion of proctor for fish.
+function __proctor_answer
+    set -l words (commandline -opc | string replace -r '^~/' $HOME/)
+    set -l typed (commandline -ct | string unescape)
+    $words[1] __complete $words[2..-1] "$typed" 2>/dev/null
+end
+
+function __proctor_offers
+    set -l answer (__proctor_answer)
+    switch "$answer[1]"
+        case words
+            string join \n -- $answer[2..-1]
+        case files
+            # A command that has no completions gets fish's own for files.
+            complete -C "__proctor_files "(commandline -ct)
+        case folders
+            __fish_complete_directories (commandline -ct) ''
+    end
+end
+
+complete -c proctor -f -a '(__proctor_offers)'
+)script";
+
+class CompletionCommand final : public Subcommand {
+ public:
+  CommandSyntax syntax() override {
+    return {"completion",
+            "Print the script that makes a shell complete commands, options and stage names",
+            {text_option("SHELL", "bash|zsh|fish", "bash, zsh or fish", m_shell)}};
+  }
+
+  bool needs_project() const override { return false; }
+
+  ExitCode run(const Invocation& /*invocation*/) override {
+    const std::map<std::string, std::string_view> scripts{
+        {"bash", k_bash_completion}, {"zsh", k_zsh_completion}, {"fish", k_fish_completion}};
+    const auto script = scripts.find(*m_shell);
+    if (script == scripts.end()) {
+      return print_error("there is no completion for '" + *m_shell + "'; choose bash, zsh or fish");
+    }
+    print_data(script->second);
+    return ExitCode::ok;
+  }
+
+ private:
+  std::optional<std::string> m_shell;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> make_completion_command() {
+  return std::make_unique<CompletionCommand>();
+}
+
+}  // namespace proctor
