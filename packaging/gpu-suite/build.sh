@@ -1,0 +1,25 @@
+#!/bin/sh
+# Provides the GPU tests of an installed suite: as they were installed, or else built for this machine's GPUs.
+# usage: build.sh [CMAKE_OPTION...]     with an option, it builds in any case
+set -eu
+cd "$(dirname "$0")"
+
+# A copy that has been built once is built every time, so that a change to its sources is tested.
+if [ $# = 0 ] && [ -x build/kernels/gpu ] && [ ! -f build/kernels/CMakeCache.txt ]; then
+  echo "The GPU tests are installed built."
+  exit 0
+fi
+if [ ! -w build/kernels ]; then
+  echo "error: the GPU tests have to be built, and this folder is read-only;" \
+    "run the suite in a copy: cp -r '$PWD' gpu-suite" >&2
+  exit 1
+fi
+if ! command -v cmake >/dev/null; then
+  echo "error: building the GPU tests needs cmake, make, g++, Catch2 and the CUDA Toolkit" >&2
+  exit 1
+fi
+if [ ! -f build/kernels/CMakeCache.txt ]; then
+  rm -f build/kernels/gpu build/kernels/nccl # one that cannot be built here must not stay behind
+fi
+cmake -S kernels -B build/kernels -DPROCTOR_CUDA=ON "$@"
+cmake --build build/kernels --target kernels_for_gpus --parallel "$(nproc)"

@@ -1,0 +1,44 @@
+"""The published JSON Schemas, and a stricter reading of those for output."""
+
+import json
+
+from jsonschema import Draft7Validator
+
+from harness import ROOT
+
+FOLDER = ROOT / "schemas"
+
+
+def load(name):
+    return json.loads((FOLDER / f"{name}.schema.json").read_text())
+
+
+def objects_in(schema):
+    """Every part of a schema that describes an object by its keys."""
+    if isinstance(schema, dict):
+        if "properties" in schema and "type" in schema:
+            yield schema
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else []:
+        yield from objects_in(part)
+
+
+def closed(schema):
+    """Readers must ignore keys that they do not know, but Proctor must print none that is not described."""
+    for part in list(objects_in(schema)):
+        part["additionalProperties"] = False
+    return schema
+
+
+def mistakes(schema, document):
+    return [f"{list(error.absolute_path)}: {error.message}" for error in Draft7Validator(schema).iter_errors(document)]
+
+
+def described_keys(schema):
+    return {key for part in objects_in(schema) for key in part["properties"]}
+
+
+def keys_in(document):
+    if isinstance(document, dict):
+        return set(document) | keys_in(list(document.values()))
+    return set().union(*map(keys_in, document)) if isinstance(document, list) else set()

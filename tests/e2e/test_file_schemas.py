@@ -1,0 +1,214 @@
+"""The schemas of proctor.yml and stage files, held to the parser."""
+
+import copy
+import json
+import re
+
+import pytest
+import yaml
+from jsonschema import Draft7Validator
+
+import schemas
+from harness import ROOT
+
+RETRY = {"times": 1, "within_s": 5}
+JOB = {
+    **dict.fromkeys("partition account qos constraint reservation mem gres nodelist exclude licenses".split(), "a"),
+    "cpus_per_task": 4,
+    "nice": 1,
+    "exclusive": True,
+    "time": "1:30:00",
+    "options": ["--switches=1"],
+    "srun_options": ["--mpi=pmix"],
+    "preflight": ["true"],
+    "wrapper": ["env"],
+}
+CONFIG = {
+    "version": 1,
+    "project": "engine",
+    "test_lists": ["test_lists"],
+    "stages": "stages",
+    "waives": "waives.txt",
+    "durations": "durations.json",
+    "runners": [{"match": "*", "stages": ["*"], "kind": "pytest", "dir": "tests", "command": ["python3", "-m"]}],
+    "retry": RETRY,
+    "gpu_types": {"Lab": {"device": "*4090*", "compute_capability": "8.9", "gres": "lab", "names": ["AD102"]}},
+    "changes": {
+        "multi_gpu": ["a/*"],
+        "add": [{"paths": "b/*", "stages": "*"}],
+        "only": [{"paths": "c/*", "keep": "*"}, {"paths": "d/*", "drop": "*"}],
+    },
+    "hang": {"silence_s": 9, "diagnostic": "py-spy dump", "diagnostic_timeout_s": 3},
+    "gpu_release_s": 3,
+    "share_gpus_with": "*desktop*",
+    "floors": [{"test": "*", "metric": "copy", "gpu": "Lab", "min": 1}],
+    "webhook": {"attempts": 2, "timeout_s": 1, "backoff_s": 0.5},
+    "keep": {"runs": 5, "logs": 2},
+    "slurm": {
+        **JOB,
+        "high_priority": {"qos": "high", "nice": 0, "partition": "fast"},
+        "journals": "jobs",
+        "proctor": "/bin/proctor",
+        "retries": 1,
+        "share_work": False,
+        "poll_s": 1,
+        "patience_s": 9,
+    },
+    "launcher": {"command": "mpirun", "nodes": 2},
+}
+STAGES = {
+    "version": 1,
+    "stages": [
+        {"name": "CPU-Build", "run": ["make", "all"], "gpus": 0},
+        {
+            "name": "H100-Tests",
+            "list": "smoke",
+            "shards": 2,
+            "needs": ["CPU-Build"],
+            "gpu": "A100",
+            "gpus": 2,
+            "nodes": 1,
+            "tasks": "once",
+            "backend": "cpp",
+            "phase": "post_merge",
+            "on_demand": True,
+            "facts": {"lab": "north"},
+            "env": {"SEED": 1},
+            "timeout_s": 60,
+            "silence_s": 30,
+            "retry": RETRY,
+            "parallel": False,
+            "slurm": JOB,
+            "disabled": "no machine",
+        },
+    ],
+}
+EXAMPLES = {"proctor": CONFIG, "stage-file": STAGES}
+OF_EVERY_TYPE = [None, "", "x", True, 0, -1, 1.5, [], [""], [["x"]], {}, {"bogus": 1}]
+# The limits that a schema states are probed too, so these need only catch one that it lacks.
+LARGE = [10**10]
+# Whether a name exists in another file is beyond a schema.
+DANGLING = re.compile(r"which is no stage|no list|which does not exist")
+
+
+def paths_in(value, path=()):
+    yield path, value
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else []
+    for key, item in items:
+        yield from paths_in(item, (*path, key))
+
+
+def replaced(document, path, value):
+    holder = [copy.deepcopy(document)]
+    parent, last = holder, 0
+    for key in path:
+        parent, last = parent[last], key
+    parent[last] = value
+    return holder[0]
+
+
+def around_limits(schema):
+    limits = {value for path, value in paths_in(schema) if path and str(path[-1]).lower().endswith("imum")}
+    # A project of that many shards is slow to load, and would pass the limit on stages anyway.
+    return sorted({limit + step for limit in limits for step in (-1, 0, 1)} - {99_999, 100_000})
+
+
+def variants(document, schema):
+    """The document with one value replaced, one key missing or one key added."""
+    numbers = LARGE + around_limits(schema)
+    for path, value in paths_in(document):
+        others = OF_EVERY_TYPE + (numbers if type(value) in (int, float) else [])
+        if isinstance(value, dict):
+            others += [{**value, "bogus": "x"}] + [{k: v for k, v in value.items() if k != key} for key in value]
+        for other in others:
+            yield path, other
+
+
+def parser_errors(project, name, document):
+    if name == "proctor":
+        project.write("proctor.yml", json.dumps(document))
+        words = ["prune"]  # reads proctor.yml, and none of the paths in it
+    else:
+        project.write("stages/all.yml", json.dumps(document))
+        project.write("test_lists/smoke.txt", "true\n")
+        words = ["stages"]
+    result = project.finish(project.start(*words))
+    assert result.code in (0, 2), (result, document)
+    return [line for line in result.err.splitlines() if "error:" in line and not DANGLING.search(line)]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_parser_knows_every_key_of_the_schema(project, name):
+    schema = schemas.load(name)
+    assert schemas.described_keys(schema) <= schemas.keys_in(EXAMPLES[name])
+    assert schemas.mistakes(schema, EXAMPLES[name]) == parser_errors(project, name, EXAMPLES[name]) == []
+
+
+def test_the_schemas_know_every_key_of_the_parser():
+    files = ["config.cpp", "stage_file.cpp", "cluster_config.cpp"]
+    source = "".join((ROOT / "src/catalog" / file).read_text() for file in files)
+
+    def key_sets(pattern):
+        return [frozenset(re.findall(r'"(\w+)"', keys)) for keys in re.findall(pattern, source)]
+
+    sbatch, job, cluster = key_sets(r"k_\w+_keys\{([^}]*)\}")
+    parsed = {*key_sets(r"has_only\(\s*\{([^}]*)\}"), sbatch | job, sbatch | job | cluster}
+    described = {frozenset(part["properties"]) for name in EXAMPLES for part in schemas.objects_in(schemas.load(name))}
+    assert parsed == described
+
+
+@pytest.mark.parametrize("name, key", [(name, key) for name, example in EXAMPLES.items() for key in example])
+def test_schema_and_parser_refuse_the_same_documents(project, name, key):
+    schema = schemas.load(name)
+    validator = Draft7Validator(schema)
+    example = {key: EXAMPLES[name][key]}
+    disagreements = []
+    for path, value in variants(example, schema):
+        document = replaced(example, path, value)
+        errors = parser_errors(project, name, document)
+        if validator.is_valid(document) == bool(errors):
+            disagreements.append((path, value, errors))
+    assert not disagreements, "\n".join(map(str, disagreements))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"list": "smoke"},
+        {"shards": 2},
+        {"name": "CPU Build"},
+        {"gpus": 1},
+        {"name": "H100-X", "gpu": "CPU", "gpus": 1},
+        {"run": "make\nmake install"},
+        {"env": {"CUDA_VISIBLE_DEVICES": "0"}},
+        {"env": {"A=B": "c"}},
+        {"slurm": {"time": "0:00"}},
+        {"slurm": {"time": "1:2:3:4"}},
+    ],
+    ids=json.dumps,
+)
+def test_both_refuse_a_step_with(project, keys):
+    document = {"stages": [{"name": "CPU-Build", "run": "make", **keys}]}
+    assert schemas.mistakes(schemas.load("stage-file"), document) and parser_errors(project, "stage-file", document)
+
+
+def test_real_files_fit(project):
+    written = {file["path"]: file["text"] for file in project.proctor("init", "--force", "--json").json["files"]}
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)
+    configs = [(ROOT / "proctor.yml").read_text(), written["proctor.yml"], examples[0], ""]
+    stages = [path.read_text() for path in [*ROOT.glob("stages/*.yml"), ROOT / "packaging/gpu-suite/cpu.yml"]]
+    for name, texts in [("proctor", configs), ("stage-file", [*stages, written["stages/ci.yml"], examples[1]])]:
+        for text in texts:
+            assert schemas.mistakes(schemas.load(name), yaml.safe_load(text)) == [], text
+
+
+@pytest.mark.parametrize("folder", [".", "output"])
+def test_schemas_are_valid_and_agree_on_what_they_repeat(folder):
+    """Each stands alone, so that a validator needs no other file."""
+    definitions = {}
+    for path in (schemas.FOLDER / folder).glob("*.json"):
+        schema = json.loads(path.read_text())
+        Draft7Validator.check_schema(schema)
+        for name, definition in schema.get("definitions", {}).items():
+            assert definitions.setdefault(name, definition) == definition, (path, name)
+    assert definitions

@@ -1,0 +1,153 @@
+"""The schemas of the JSON output, held to what the commands print."""
+
+import re
+import sys
+from collections import defaultdict
+
+import pytest
+
+import schemas
+from harness import H100
+
+WAIVES = "waives/waives.txt"
+# By command, where the schema has another's name.
+SHARED = {"show": "run", "import": "init"}
+# These take a cluster.
+UNSEEN = {"run": {"place"}}
+
+
+class Outputs:
+    """Runs commands with --json, and keeps what they print under their schema's name."""
+
+    def __init__(self, project):
+        self.project = project
+        self.by_schema = defaultdict(list)
+
+    def __call__(self, command, *words, **keys):
+        document = self.project.proctor(*command.split(), *words, "--json", **keys).json
+        self.by_schema[schema_name(command)].append(document)
+        return document
+
+    def check(self):
+        for name, documents in self.by_schema.items():
+            schema = schemas.closed(schemas.load(f"output/{name}"))
+            for document in documents:
+                assert schemas.mistakes(schema, document) == [], name
+            assert schemas.described_keys(schema) - schemas.keys_in(documents) == UNSEEN.get(name, set()), name
+
+
+def schema_name(command):
+    return SHARED.get(command, command.replace(" ", "-"))
+
+
+@pytest.fixture
+def printed(project):
+    return Outputs(project)
+
+
+def test_plans_and_the_catalog(project, printed):
+    project.gpus(H100)
+    project.stage("CPU-Build", run=["make"])
+    project.stage("AnyGPU-PyTorch", "a", "b", "c", gpu="*", shards=2, needs=["CPU-Build"])
+    project.stage("CPU-Off", "a", disabled="no reason to")
+    project.write("stages/b200.yml", "stages: [{name: B200-X, list: conditional}]")
+    blocks = "[{condition: {terms: {stage: post_merge}}, tests: [a]}, {condition: {}, tests: [d]}]"
+    project.write("test_lists/conditional.yml", f"version: 0.0.1\nconditional: {blocks}")
+    launch = "{mode: mpi, nodes: 2, world_size: 4, tasks_per_node: 2, gpus_per_node: 2}"
+    project.write("test_lists/qa.yml", f"tests: [{{case: e, launch: {launch}}}]")
+    project.write("test_lists/durations.json", '{"a": 1.5}')
+    project.write(WAIVES, "a XFAIL (bug 1)\nfull:sm90/b SKIP (bug 2)\ngone SKIP\n")
+    printed("plan")
+    printed("plan", "--here")
+    printed.by_schema["github-matrix"].append(project.proctor("plan", "--format", "github-matrix").json)
+    printed("list")
+    printed("stages")
+    printed("facts")
+    printed("facts", "--inventory", project.inventory(1, "Unheard Of"))
+    printed("why", "*")
+    printed("check", code=1)
+    printed.check()
+
+
+def test_runs_and_the_webhook(project, printed, receiver):
+    pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
+    project.config(runners=[pytest_runner])
+    project.gpus(H100)
+    project.write("test_cases.py", "def test_a(): pass\ndef test_b(): assert False\n")
+    project.script("fails", "echo proctor-metric: copy 1.5 GB/s; echo proctor-metric: bare 2; echo error: no; exit 1")
+    project.script("leaks", "sleep 600 &")
+    project.stage("H100-X", "true", "./fails", "./leaks", "echo waived", "test_cases.py")
+    project.stage("B200-X", "true")
+    project.stage("CPU-Off", "true", disabled="no reason to")
+    project.write(WAIVES, "echo waived SKIP (bug 1)\ntest_cases.py::test_b XFAIL\n")
+    printed("run", "--here", "--reuse-test", "--webhook", receiver.url, code=1)
+    assert set(receiver.events) == {"run.started", "stage.finished", "run.finished"}
+    printed.by_schema["run"] += [request.body for request in receiver.requests]
+    project.commit()
+    printed("run", "--test", "./fails", "--repeat", 2, code=1)
+    for _ in range(2):
+        printed("run", "--here", "--test", "true", "--reuse-test")
+    project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
+    printed("run", code=3)
+    printed("show", 1)
+    printed("runs")
+    printed("history", "*")
+    printed.check()
+
+
+def test_waivers(project, printed):
+    project.stage("CPU-X", "true", "false", "echo c")
+    project.write(WAIVES, "true SKIP (1) # owner=@ana expires=2020-01-01\nfalse SKIP (2)\n")
+    project.commit()
+    project.write(WAIVES, "true SKIP (1) # owner=@ana expires=2020-01-01\n")
+    project.commit()
+    printed("waive add", "false", "--reason", "2")
+    printed("waive add", "echo c", "--reason", "3", "--on", "CPU", "--xfail")
+    printed("waive list")
+    printed("waive diff", "--base", "main")
+    printed("waive audit", code=1)
+    printed("waive verify", "--repeat", 1, code=1)
+    project.write(WAIVES, "true SKIP (1)\nfull:CPU/true SKIP (2)\n")
+    printed("waive remove", "true", "--unscoped", "--dry-run")
+    printed("waive remove", "true")
+    printed("waive diff")
+    sides = [project.write(project.scratch / f"{n}.txt", f"a SKIP ({n})\n") for n in range(3)]
+    printed("waive merge", *sides, code=1)
+    printed.check()
+
+
+def test_new_projects(project, printed):
+    printed("init", project.scratch / "new")
+    lists = "tests/integration/test_lists"
+    project.write(f"{lists}/test-db/l0.yml", "version: 0.0.1\nl0: [{condition: {}, tests: [t.py::a]}]")
+    project.write(f"{lists}/waives.txt", "")
+    project.write("jenkins/L0_Test.groovy", 'x86TestConfigs = ["A10-X-1": ["a10", "l0", 1, 1], "A10-Y-1": pick()]')
+    printed("import", ".", "--dry-run", "--force")
+    printed.check()
+
+
+def test_every_command_with_json_has_a_schema(project):
+    sections = project.proctor("manual").out.replace("\\&", "").replace("\\-", "-").split(".SS proctor ")[1:]
+    commands = [re.match(r"[a-z]+( [a-z]+)?", section)[0] for section in sections if "--json" in section]
+    published = {path.name.removesuffix(".schema.json") for path in (schemas.FOLDER / "output").iterdir()}
+    assert published == {*map(schema_name, commands), "github-matrix"}
+
+
+def test_the_published_schemas_allow_added_keys_and_these_tests_do_not(project):
+    for path in (schemas.FOLDER / "output").iterdir():
+        assert '"additionalProperties": false' not in path.read_text(), path
+    project.stage("CPU-X", "true")
+    run = project.run().json
+    attempt = run["stages"][0]["tests"][0]["attempts"][0]
+    attempt["added"] = 1
+    assert not schemas.mistakes(schemas.load("output/run"), run)
+    assert schemas.mistakes(schemas.closed(schemas.load("output/run")), run)
+    attempt["outcome"] = "fine"
+    assert schemas.mistakes(schemas.load("output/run"), run)
+
+
+def test_the_schema_names_every_outcome_and_verdict():
+    source = (schemas.ROOT / "src/run/outcome.cpp").read_text()
+    for name in ["outcome", "verdict"]:
+        names = re.findall(r'"(\w+)"', re.search(rf"k_{name}s\{{([^}}]*)", source)[1])
+        assert schemas.load("output/run")["definitions"][name]["enum"] == names
