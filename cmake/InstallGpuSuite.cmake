@@ -1,0 +1,21 @@
+# The GPU suite is installed as a whole Proctor project, laid out like the checkout so that its lists and
+# stages hold unchanged. It runs in place from the binaries, and a copy of it can be built from the sources.
+set(suite lib/proctor/gpu-suite)
+
+install(FILES proctor.yml LICENSE DESTINATION ${suite})
+install(DIRECTORY stages test_lists waives DESTINATION ${suite} PATTERN cpu.yml EXCLUDE)
+install(FILES packaging/gpu-suite/cpu.yml DESTINATION ${suite}/stages)
+install(PROGRAMS packaging/gpu-suite/build.sh DESTINATION ${suite})
+
+install(DIRECTORY kernels DESTINATION ${suite} PATTERN "*.sh" EXCLUDE)
+install(DIRECTORY kernels DESTINATION ${suite}
+  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
+  FILES_MATCHING PATTERN "*.sh")
+
+foreach(target kernels_emulated kernels_gpu kernels_nccl)
+  if(TARGET ${target})
+    # NCCL often lies beside the toolkit, where the loader does not look.
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${target} DESTINATION ${suite}/build/kernels)
+  endif()
+endforeach()
