@@ -15,6 +15,10 @@ from harness import BUILD, PATIENCE_S
 SHELLS = {
     "bash": (["bash", "--norc", "--noprofile", "-i"], "source <(proctor completion bash)"),
     "zsh": (["zsh", "-f", "-i"], "autoload compinit; compinit -u -D; source <(proctor completion zsh)"),
+    "zsh from fpath": (
+        ["zsh", "-f", "-i"],
+        "proctor completion zsh >$S/_proctor; fpath=($S $fpath); autoload compinit; compinit -u -D",
+    ),
     "fish": (["fish", "--no-config", "-i"], "proctor completion fish | source"),
 }
 # What is typed before the tab, and the arguments that proctor then gets.
@@ -123,7 +127,7 @@ def type_into(project, shell, lines):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_tab_completes_the_word(staged, shell):
-    need_programs(shell)
+    need_programs(shell.split()[0])
     typed = [[word.rstrip("/") for word in line] for line in type_into(staged, shell, LINES)]
     assert typed == list(LINES.values())
 
