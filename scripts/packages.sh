@@ -7,7 +7,11 @@ build_packages=(
   libexpected-dev libfmt-dev libpugixml-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
   libkainjow-mustache-dev libmicrohttpd-dev
 )
-test_packages=(libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist)
+packaging_packages=(dpkg-dev file)
+test_packages=(
+  libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist python3-jsonschema python3-yaml
+  fish groff-base zsh "${packaging_packages[@]}"
+)
 lint_packages=(
   'clang-format-16|clang-format-17|clang-format-18|clang-format-19'
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy

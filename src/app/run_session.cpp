@@ -124,8 +124,7 @@ FinishedRun RunSession::end(RunFinished ending) {
              " changed during the run, so the run's passes will not be reused");
     }
   }
-  m_recorder.on_tick(record());
-  if (m_recorder.trouble() && ending.verdict == Verdict::passed) {
+  if (!m_recorder.commit_ending(ending, record()) && ending.verdict == Verdict::passed) {
     ending.verdict = Verdict::incomplete;
     ending.reason = "its results could not be stored";
   }

@@ -184,7 +184,9 @@ void read_key(const YamlValue& value, Config& config) {
     (key == "stages" ? config.stages : config.test_lists) = read_paths(value);
   } else if (key == "waives" || key == "durations") {
     if (auto path = value.text()) {
-      (key == "waives" ? config.waives : config.durations) = {std::move(*path), value.where()};
+      // Named, since GCC 12 builds a braced value for only one branch of a conditional target.
+      ConfiguredPath& target = key == "waives" ? config.waives : config.durations;
+      target = {std::move(*path), value.where()};
     }
   } else if (key == "runners") {
     std::ranges::transform(value.items(), std::back_inserter(config.runners), read_runner);

@@ -74,6 +74,10 @@ Result<Store> Store::open(const std::string& folder) {
     }
     // SQLite does not wait for another process while it switches a new file's journal mode.
     const Descriptor opening = lock_file(folder + "/open.lock", LOCK_EX);
+    // SQLite would take it for a new store, whose runs would then replace these logs.
+    if (exists(folder) && fs::is_empty(database_path(folder)) && fs::exists(folder + "/runs")) {
+      throw DamagedStore("the file is empty");
+    }
     store.m_database = std::make_unique<Database>(database_path(folder));
     migrate(*store.m_database);
     store.close_abandoned_runs();
@@ -190,13 +194,21 @@ std::optional<RunRecord> Store::replay(RunId run) {
   if (run <= 0 || run >= k_places_per_run / 4) {
     return record;
   }
-  for (Query row = m_database->query("SELECT body FROM events WHERE place >= ? AND place < ? ORDER BY place",
-                                     run * k_places_per_run, (run + 1) * k_places_per_run);
+  // While this statement is open, the events are read from the same state of the store as the verdict.
+  Query ended = m_database->query("SELECT 1 FROM runs WHERE id = ? AND verdict <> 'running'", run);
+  const bool has_ended = ended.next();
+  std::int64_t place = run * k_places_per_run;
+  for (Query row =
+           m_database->query("SELECT place, body FROM events WHERE place >= ? AND place < ? ORDER BY place",
+                             place, place + k_places_per_run);
        row.next();) {
-    const auto event = decode_event(row.text(0));
-    if (!event || !(record ? *record : record.emplace()).apply(*event)) {
-      throw DatabaseError(fmt::format("run {} is damaged", run));
+    const auto event = decode_event(row.text(1));
+    if (row.integer(0) != ++place || !event || !(record ? *record : record.emplace()).apply(*event)) {
+      throw DamagedStore(fmt::format("run {} has a missing or unreadable event", run));
     }
+  }
+  if (has_ended && (!record || record->end.verdict == Verdict::running)) {
+    throw DamagedStore(fmt::format("run {} lacks its last events", run));
   }
   return record;
 }

@@ -3,7 +3,7 @@
 namespace proctor {
 
 void StoreListener::on_event(const Event& event, const RunRecord& record) {
-  if (std::holds_alternative<OutputSeen>(event)) {
+  if (m_ended || std::holds_alternative<OutputSeen>(event)) {
     return;
   }
   m_pending.push_back(encode(event));
@@ -19,6 +19,16 @@ void StoreListener::on_tick(const RunRecord& record) {
   if (!m_pending.empty()) {
     commit(record);
   }
+}
+
+bool StoreListener::commit_ending(const RunFinished& ending, RunRecord record) {
+  record.apply(ending);
+  on_event(ending, record);
+  m_ended = !m_trouble;
+  if (!m_ended) {
+    m_pending.pop_back();
+  }
+  return m_ended;
 }
 
 void StoreListener::commit(const RunRecord& record) {

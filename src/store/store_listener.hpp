@@ -17,6 +17,9 @@ class StoreListener final : public Listener {
   void on_event(const Event& event, const RunRecord& record) override;
   void on_tick(const RunRecord& record) override;
 
+  // Stores the run's end before any report tells of it. After a failure, another ending may be emitted.
+  bool commit_ending(const RunFinished& ending, RunRecord record);
+
   // Why events are still unwritten.
   const std::optional<Error>& trouble() const { return m_trouble; }
 
@@ -26,6 +29,7 @@ class StoreListener final : public Listener {
   Store& m_store;
   std::vector<std::string> m_pending;
   std::optional<Error> m_trouble;
+  bool m_ended = false;
 };
 
 }  // namespace proctor
