@@ -61,6 +61,17 @@ need_packages() {
   installed_packages=true
 }
 
+# Debian has no Gitea. Without one, the forge tests say so themselves.
+provide_gitea() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/proctor-gitea
+  if command -v gitea >/dev/null; then return; fi
+  if [[ ! -x $prefix/bin/gitea ]] && command -v micromamba >/dev/null; then
+    echo "dev: installing gitea from conda-forge into $prefix" >&2
+    micromamba create -y -q -p "$prefix" --override-channels -c conda-forge gitea >&2
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
 # Debian's modules belong to the system's Python, which need not be the first on PATH.
 python_with() {
   local python

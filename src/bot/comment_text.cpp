@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -87,6 +89,22 @@ class LineFilter {
   bool m_in_paragraph = false;
 };
 
+// Code in backticks may go on over the lines of a paragraph.
+void hide_code_spans(std::vector<MarkdownLine>& all) {
+  std::optional<size_t> opened;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].own.empty()) {
+      opened.reset();
+    } else if (std::ranges::count(all[i].own, '`') % 2 == 1 && !opened) {
+      opened = i;
+    } else if (std::ranges::count(all[i].own, '`') % 2 == 1) {
+      std::fill(all.begin() + static_cast<std::ptrdiff_t>(*opened) + 1,
+                all.begin() + static_cast<std::ptrdiff_t>(i) + 1, MarkdownLine{.cites = true});
+      opened.reset();
+    }
+  }
+}
+
 // What browsers and phones put in unseen.
 std::string plain_spacing(std::string_view text) {
   std::string plain = printable(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
@@ -120,6 +138,7 @@ std::vector<MarkdownLine> markdown_lines(std::string_view markdown) {
   for (const std::string_view line : lines(plain)) {
     all.push_back(filter.read(line));
   }
+  hide_code_spans(all);
   return all;
 }
 

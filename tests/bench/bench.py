@@ -6,13 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import deliveries
 import packing
 import planning
 import pytest_batch
 import sharing
 import spawning
 
-BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing}
+BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
+              "deliveries": deliveries}
 
 
 def main(names):

@@ -1,11 +1,12 @@
 """The Slurm executor against a real Slurm. The GPUs are fake, and both nodes are this machine."""
 
-import os
 import re
 
 import pytest
 
 import slurm_cluster
+from bot_thread import BotThread
+from components import lack
 from harness import Project
 
 
@@ -25,17 +26,17 @@ class ClusterProject(Project):
     def launch(self, *words):
         return self.start("run", "--executor", "slurm", "--json", *words)
 
-    def jobs(self):
+    def jobs(self, folder=None):
         """What Slurm knows of this project's jobs, oldest first."""
         lines = [line for line in self.cluster.run("scontrol", "show", "job", "-o").splitlines()
-                 if f"WorkDir={self.root}/" in line]
+                 if f"WorkDir={folder or self.root}/" in line]
         return sorted((dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines), key=lambda job: int(job["JobId"]))
 
 
 @pytest.fixture(scope="session")
 def cluster():
     if reason := slurm_cluster.obstacle():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NO SLURM TESTS: {reason}")
+        lack(f"NO SLURM TESTS: {reason}")
     with slurm_cluster.Cluster() as started:
         yield started
 
@@ -49,3 +50,11 @@ def project(tmp_path, cluster):
     left = cluster.queue()
     cluster.drain()
     assert not left, "jobs were left in the queue"
+
+
+@pytest.fixture
+def bot(project):
+    thread = BotThread(project)
+    thread.server.config.update(executor="slurm", slurm={"poll_s": 0.3})
+    yield thread
+    thread.close()

@@ -1,0 +1,39 @@
+"""The bot on Slurm, with a stand-in for GitHub."""
+
+import os
+import signal
+
+from harness import wait_until
+
+
+def test_the_operator_decides_what_a_job_asks_for(project, bot):
+    config = bot.server.config
+    config["slurm"].update(account="operator", high_priority={"nice": -7})
+    config["stage_slurm_keys"] = ["time"]
+    config["tests"]["wrapper"] = ["env", "JAILED=yes"]
+    bot.server.env["CLOUD_KEY"] = "hush"
+    project.script("look", 'echo "$JAILED $CLOUD_KEY$PROCTOR_FORGE_TOKEN$CUDA_VISIBLE_DEVICES" >> "$S/ran"')
+    project.script("meet", 'echo "$JAILED" >> "$PROCTOR_RENDEZVOUS" && echo "rank $JAILED" >> "$S/ran"')
+    project.slurm(account="theirs", proctor="/bin/false", journals="../out")
+    project.stage("H100-One", "./look", slurm={"time": 7, "options": ["--hold"]})
+    project.stage("H100-2_GPUs-2_Nodes", "./meet")
+    bot.open(fork=True).post("/bot run --high-priority --add-multi-gpu-test", "lead")
+    wait_until(lambda: bot.replies)
+    assert "slurm keys account, options are ignored" in bot.replies[0]
+    bot.server.await_quiet()
+    assert "Run 1 passed" in bot.replies[0]
+    assert [line[:4] for line in sorted(project.noted("ran"))] == ["rank", "rank", "yes "]
+    assert set(project.noted("ran")) < {"rank yes", *(f"yes {gpu}" for gpu in range(4))}
+    job = next(job for job in project.jobs(bot.server.state) if job["JobName"] == "H100-One")
+    assert (job["Account"], job["TimeLimit"], job["Nice"]) == ("operator", "00:07:00", "-7")
+
+
+def test_no_job_outlasts_a_dead_run_or_a_kill(project, bot):
+    project.stage("H100-One", "./hold a")
+    bot.open().start()
+    [process] = bot.server.run_processes()
+    os.kill(process, signal.SIGKILL)
+    wait_until(lambda: len(project.noted("started")) == 2)
+    wait_until(lambda: project.jobs(bot.server.state)[0]["JobState"] == "CANCELLED")
+    bot.say("/bot kill")
+    assert "Run 2 was cancelled" in bot.replies[0] and not project.cluster.queue()
