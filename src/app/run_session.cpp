@@ -7,11 +7,22 @@
 #include "app/interrupts.hpp"
 #include "app/stored_evidence.hpp"
 #include "base/digest.hpp"
+#include "exec/git_lineage.hpp"
+#include "run/analyse.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr Seconds k_tick{0.1};
+
+// Detached checkouts of different commits may have nothing to do with each other.
+std::string series_of(const RunSetup& setup, const std::string& root, const std::string& commit) {
+  if (!setup.series.empty() || commit.empty()) {
+    return setup.series;
+  }
+  const std::string branch = current_branch(root);
+  return branch.empty() ? commit : branch;
+}
 
 }  // namespace
 
@@ -29,6 +40,9 @@ RunSession::RunSession(const Project& project, const Planning& planning, const R
               .project = project.name(config),
               .commit = m_sources.commit,
               .dirty = m_sources.dirty(),
+              .series = series_of(setup, project.root, m_sources.commit),
+              .root = project.root,
+              .store = project.state,
               .stamps = m_stamps ? m_stamps->digest() : "",
               .started = wall_now(),
               .repeat_flags = setup.repeat_flags,
@@ -52,7 +66,15 @@ std::vector<Listener*> RunSession::listeners() {
   return all;
 }
 
+// Before the first event, after which the checkout may belong to whoever runs the tests.
+void RunSession::find_target() {
+  if (!m_header.commit.empty()) {
+    m_target = find_target_branch(m_project.root, m_header.base);
+  }
+}
+
 Result<> RunSession::begin() {
+  find_target();
   catch_interrupts();
   const Plan& plan = m_planning.plan;
   return m_store.begin_run(m_header, plan.full()).map([&](RunId id) {
@@ -75,6 +97,7 @@ Result<> RunSession::resume(const RunHeader& past) {
   catch_interrupts();
   return m_store.reopen_run(past.id).map([&](RunRecord&& record) {
     m_header = past;
+    find_target();
     m_ledger.emplace(listeners(), std::move(record));
     for (Listener* listener : m_setup.listeners) {
       listener->on_resume(m_ledger->record());
@@ -115,6 +138,22 @@ RunFinished RunSession::drive(Allocator& allocator, SchedulerOptions options) {
           cut_short ? scheduler.stop_reason() : ""};
 }
 
+void RunSession::analyse(bool sources_changed) {
+  std::optional<Error> trouble;
+  const FailuresAnalysed analysed =
+      analyse_failures(record(), sources_changed, m_target, [&](const Subject& subject) {
+        auto history = trouble ? std::vector<Observation>{} : m_store.observations(subject);
+        trouble = history ? trouble : history.error();
+        return std::move(history).value_or(std::vector<Observation>{});
+      });
+  if (trouble) {
+    notice("failures are labelled without their history: " + trouble->message);
+  }
+  if (!analysed.failures.empty()) {
+    m_ledger->emit(analysed);
+  }
+}
+
 FinishedRun RunSession::end(RunFinished ending) {
   if (m_stamps) {
     const auto changed = m_stamps->first_change();
@@ -124,6 +163,7 @@ FinishedRun RunSession::end(RunFinished ending) {
              " changed during the run, so the run's passes will not be reused");
     }
   }
+  analyse(ending.sources_changed);
   m_recorder.on_tick(record());
   if (m_recorder.trouble() && ending.verdict == Verdict::passed) {
     ending.verdict = Verdict::incomplete;

@@ -9,6 +9,7 @@
 #include "exec/git.hpp"
 #include "exec/source_stamps.hpp"
 #include "run/scheduler.hpp"
+#include "run/target_branch.hpp"
 #include "store/store_listener.hpp"
 
 namespace proctor {
@@ -25,6 +26,7 @@ struct RunSetup {
   std::optional<int> jobs;
   std::optional<RunId> reuse_from;
   std::optional<std::string> base;
+  std::string series;  // the line of work, such as "pull/12"; by default the branch that is checked out
   std::vector<std::string> repeat_flags;
   std::vector<std::string> outputs;  // absolute paths of the reports, which are no sources
   std::vector<Listener*> listeners;
@@ -57,6 +59,8 @@ class RunSession {
 
  private:
   std::vector<Listener*> listeners();
+  void find_target();
+  void analyse(bool sources_changed);
 
   const Project& m_project;
   const Planning& m_planning;
@@ -66,6 +70,7 @@ class RunSession {
   SourceState m_sources;
   std::optional<SourceStamps> m_stamps;  // none outside git
   RunHeader m_header;
+  TargetBranch m_target;
   std::optional<Ledger> m_ledger;
 };
 

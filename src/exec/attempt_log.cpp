@@ -20,6 +20,13 @@ constexpr size_t k_gap_note_bytes = 128;
 constexpr size_t k_most_metrics = 1000;
 constexpr std::string_view k_metric_prefix = "proctor-metric:";
 
+bool sounds_like_error(std::string_view line) {
+  constexpr std::array k_signs{"error", "assert", "exception",     "fatal",
+                               "panic", "abort",  "out of memory", "fail"};
+  const std::string text = lower(line);
+  return std::ranges::any_of(k_signs, [&](const char* sign) { return contains(text, sign); });
+}
+
 // Launchers such as srun and mpirun may put a rank before the prefix.
 std::optional<Metric> parse_metric(std::string_view line) {
   const size_t at = line.find(k_metric_prefix);
@@ -66,6 +73,7 @@ void AttemptLog::store(std::string_view bytes) {
 }
 
 void AttemptLog::read_line(std::string_view line) {
+  m_key_lines.read(line);
   if (line.size() < 8) {
     return;
   }
@@ -120,9 +128,31 @@ std::string AttemptLog::tail() const {
   return tail;
 }
 
+void AttemptLog::explain(Attempt& attempt) const {
+  if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
+    attempt.tail = tail();
+  }
+  if (!is_failure(attempt.outcome)) {
+    return;
+  }
+  KeyLines found = m_key_lines;
+  found.read(m_line);  // the output may end without a newline
+  const bool needs_error = attempt.outcome == Outcome::failed && attempt.error.empty();
+  const std::string last_error = needs_error ? error_line(attempt.tail) : "";
+  if (needs_error) {
+    attempt.error = found.cause().empty() ? last_error : found.cause();
+  }
+  if (attempt.key_lines.empty()) {
+    attempt.key_lines = found.lines();
+    // An error that was survived must not stand in for a later one of no known form.
+    const auto holds_it = [&](const std::string& line) { return contains(line, last_error.substr(0, 100)); };
+    if (sounds_like_error(last_error) && std::ranges::none_of(attempt.key_lines, holds_it)) {
+      attempt.key_lines.push_back(last_error);
+    }
+  }
+}
+
 std::string error_line(std::string_view tail) {
-  constexpr std::array k_signs{"error", "assert", "exception",     "fatal",
-                               "panic", "abort",  "out of memory", "fail"};
   auto all = lines(tail);
   // The frameworks' totals and Proctor's own notes say that it failed, never why.
   std::erase_if(all, [](std::string_view line) {
@@ -134,8 +164,7 @@ std::string error_line(std::string_view tail) {
            contains(line, " FAILED TEST");
   });
   for (auto line = all.rbegin(); line != all.rend(); ++line) {
-    const std::string text = lower(*line);
-    if (std::ranges::any_of(k_signs, [&](const char* sign) { return contains(text, sign); })) {
+    if (sounds_like_error(*line)) {
       return std::string(trim(*line));
     }
   }

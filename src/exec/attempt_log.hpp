@@ -7,6 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
+#include "exec/key_lines.hpp"
 #include "run/attempt.hpp"
 
 namespace proctor {
@@ -28,6 +29,8 @@ class AttemptLog {
 
   // The last few lines, printable.
   std::string tail() const;
+  // Gives an attempt that did not pass the tail, error and key lines that it still lacks.
+  void explain(Attempt& attempt) const;
   const std::vector<Metric>& metrics() const { return m_metrics; }
   // Catch2's line of totals.
   const std::string& catch2_totals() const { return m_catch2_totals; }
@@ -48,6 +51,7 @@ class AttemptLog {
   size_t m_dropped = 0;
   std::string m_recent;
   std::string m_line;
+  KeyLines m_key_lines;
   std::vector<Metric> m_metrics;
   std::string m_catch2_totals;
   bool m_catch2_failure = false;

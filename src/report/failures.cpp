@@ -5,38 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.hpp"
 #include "run/rules.hpp"
 
 namespace proctor {
-namespace {
-
-// Short numbers stay, since they are error codes and line numbers more often than they are noise.
-std::string without_noise(std::string_view text) {
-  constexpr size_t k_longest_meaningful = 3;
-  std::string kept;
-  for (size_t i = 0; i < text.size();) {
-    size_t end = i;
-    while (is_digit(text[i]) && end < text.size() && (is_alphanumeric(text[end]) || text[end] == '.')) {
-      ++end;
-    }
-    const std::string_view word = text.substr(i, std::max<size_t>(end - i, 1));
-    kept += word.size() > k_longest_meaningful || (word.size() > 1 && contains(word, ".")) ? "#" : word;
-    i += word.size();
-  }
-  return kept;
-}
-
-}  // namespace
 
 std::string repeat_tally(const TestRecord& test) {
   return fmt::format("{} of {} passed", std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome),
                      count_results(test.attempts));
-}
-
-std::string describe_failure(const Attempt& attempt) {
-  return attempt.error.empty() || attempt.error == attempt.reason ? attempt.reason
-                                                                  : attempt.reason + ": " + attempt.error;
 }
 
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "run/error_print.hpp"
 #include "run/record.hpp"
 
 namespace proctor {
@@ -12,10 +13,7 @@ namespace proctor {
 // "1 of 4 passed"
 std::string repeat_tally(const TestRecord& test);
 
-// "exit 1: AssertionError: 3 != 4"
-std::string describe_failure(const Attempt& attempt);
-
-// Failed attempts whose errors differ at most in addresses and long numbers, the most frequent first.
+// Failed attempts whose errors differ at most in noise, the most frequent first.
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test);
 
 // The arguments of the `proctor` command that runs this test alone. They name no shard, since shards change.

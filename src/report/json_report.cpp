@@ -1,6 +1,7 @@
 #include "report/json_report.hpp"
 
 #include "base/json.hpp"
+#include "report/analysis_text.hpp"
 #include "report/failures.hpp"
 #include "run/attempt_fields.hpp"
 #include "run/rules.hpp"
@@ -94,6 +95,53 @@ Json repeat_json(const TestRecord& test) {
           {"errors", std::move(errors)}};
 }
 
+Json comparison_json(const Comparison& comparison) {
+  Json json{
+      {"run", comparison.run}, {"commit", comparison.commit}, {"result", to_json_value(comparison.result)}};
+  add_unless_empty(json, "error", comparison.error);
+  return json;
+}
+
+Json analysis_json(const RunRecord& run, const FailureAnalysis& analysis) {
+  Json json{{"label", to_json_value(analysis.label)},
+            {"error", analysis.error},
+            {"evidence", evidence_sentences(run, analysis)}};
+  if (const auto& target = analysis.target) {
+    Json& added = json["target"] = comparison_json(target->nearest);
+    added.update(
+        {{"commits_behind", target->commits_behind}, {"streak", target->streak}, {"runs", target->runs}});
+    if (target->passed_since) {
+      added["passed_since"] = *target->passed_since;
+    }
+  }
+  if (const auto& flaky = analysis.flaky) {
+    const Flakiness& history = flaky->history;
+    json["flaky"] = {{"rate", history.rate()},          {"failures", history.failures},
+                     {"attempts", history.attempts},    {"commits", history.commits},
+                     {"failed_in", history.failed_in},  {"passed_in", history.passed_in},
+                     {"same_error", flaky->same_error}, {"only_this_change", flaky->only_this_change}};
+  }
+  if (analysis.previous) {
+    json["previous"] = comparison_json(*analysis.previous);
+  }
+  if (analysis.group) {
+    json["group"] = *analysis.group;
+  }
+  return json;
+}
+
+Json error_groups_json(const RunRecord& run) {
+  Json groups = Json::array();
+  for (const ErrorGroup& group : run.error_groups) {
+    Json tests = Json::array();
+    for (const TestRef test : group.tests) {
+      tests.push_back({{"stage", run.stages[test.stage].header.name}, {"id", run.test(test).id}});
+    }
+    groups.push_back({{"error", group.error}, {"tests", std::move(tests)}});
+  }
+  return groups;
+}
+
 Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const TestResult& result = test.result;
   Json json{{"id", test.id},
@@ -117,6 +165,10 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (const Attempt* attempt = test.telling_attempt(); attempt != nullptr && is_failure(result.outcome)) {
     json["log_tail"] = attempt->tail;
     json["repeat_arguments"] = repeat_arguments(run, stage, test);
+    json["key_lines"] = attempt->key_lines;
+  }
+  if (test.analysis) {
+    json["analysis"] = analysis_json(run, *test.analysis);
   }
   return json;
 }
@@ -153,6 +205,11 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   add_unless_empty(json["inventory"], "trouble", header.probe_trouble);
   add_unless_empty(json, "not_here", header.not_here);
   add_unless_empty(json, "notices", run.notices);
+  add_unless_empty(json, "series", header.series);
+  add_unless_empty(json, "target", run.target);
+  if (!run.error_groups.empty()) {
+    json["error_groups"] = error_groups_json(run);
+  }
   Json& stages = json["stages"] = Json::array();
   for (size_t i = only_stage.value_or(0); i < (only_stage ? *only_stage + 1 : run.stages.size()); ++i) {
     stages.push_back(stage_json(run, run.stages[i]));

@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "report/analysis_text.hpp"
 #include "report/failures.hpp"
 #include "run/rules.hpp"
 
@@ -49,6 +50,39 @@ std::string error_lines(const TestRecord& test) {
              : text;
 }
 
+// The key lines that the tail has lost.
+std::string earlier_lines(const Attempt& attempt, const Terminal& terminal) {
+  std::string text;
+  for (const std::string& line : attempt.key_lines) {
+    if (!contains(attempt.tail, trim(line).substr(0, 100))) {
+      text += fmt::format("  {} {}\n", terminal.paint("!", Colour::red), printable_line(line));
+    }
+  }
+  return text;
+}
+
+std::string analysis_lines(const RunRecord& run, const FailureAnalysis& analysis, const Terminal& terminal) {
+  const Colour colour = analysis.label == FailureLabel::new_failure ? Colour::red : Colour::yellow;
+  std::string text = fmt::format("  {:<8}{}\n", "label:", terminal.paint(label_text(analysis.label), colour));
+  for (const std::string& sentence : evidence_sentences(run, analysis)) {
+    text += labelled("", sentence);
+  }
+  return text;
+}
+
+std::string shared_error_lines(const RunRecord& run) {
+  std::string text;
+  for (size_t i = 0; i < std::min(run.error_groups.size(), k_most_errors); ++i) {
+    const ErrorGroup& group = run.error_groups[i];
+    text += labelled(fmt::format("{} x", group.tests.size()), group.error) +
+            labelled("", name_members(run, group, 4));
+  }
+  if (run.error_groups.size() > k_most_errors) {
+    text += fmt::format("  and {} more errors\n", run.error_groups.size() - k_most_errors);
+  }
+  return text.empty() ? "" : "Shared errors\n" + text + "\n";
+}
+
 std::string failure_block(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                           const SummaryOptions& options) {
   const Terminal& terminal = options.terminal;
@@ -61,12 +95,14 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
   text += repeated ? error_lines(test) : "";
   text += case_lines(test, repeated, terminal);
   if (const Attempt* attempt = test.telling_attempt()) {
+    text += earlier_lines(*attempt, terminal);
     for (const std::string_view line : lines(attempt->tail)) {
       text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
     }
     text += attempt->place.empty() ? "" : labelled("ran in:", attempt->place);
     text += labelled("log:", attempt->log);
   }
+  text += test.analysis ? analysis_lines(run, *test.analysis, terminal) : "";
   auto command = options.program;
   std::ranges::move(repeat_arguments(run, stage, test), std::back_inserter(command));
   return text + labelled("repeat:", quote_words(command)) + "\n";
@@ -84,7 +120,8 @@ std::string remark_on(const TestRecord& test, bool repeated) {
   if (result.outcome == Outcome::xpassed && result.waiver) {
     return fmt::format("expected to fail; its waiver at {} may go", to_string(result.waiver->where));
   }
-  return result.reason;
+  return test.analysis ? fmt::format("{}: {}", label_text(test.analysis->label), result.reason)
+                       : result.reason;
 }
 
 // What did not fail the run, but should not go unseen.
@@ -113,40 +150,51 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
 }
 
 std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
-  const RunHeader& header = run.header;
   std::string text =
-      fmt::format("Run {} {}{}: {}\n", header.id, terminal.paint(run.end.verdict),
+      fmt::format("Run {} {}{}: {}\n", run.header.id, terminal.paint(run.end.verdict),
                   run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
                   describe(run.tally()));
-  if (!run.end.reason.empty()) {
-    text += "Reason: " + printable_line(run.end.reason) + "\n";
+  if (const std::string labels = describe_labels(run); !labels.empty()) {
+    text += "Analysis: " + labels + "\n";
   }
-  if (!run.full()) {
-    text += fmt::format("This is a partial run ({}).\n", join(header.partial_flags, ", "));
-  }
-  if (!header.journals.empty() && run.end.reason == k_abandoned) {
-    text += fmt::format("Its Slurm jobs may still be going; 'proctor run --resume {}' takes them over.\n",
-                        header.id);
-  }
-  if (!header.not_here.empty()) {
-    text += fmt::format("--here left out {}: {}.\n", counted(header.not_here.size(), "stage"),
-                        join_some(header.not_here, 4));
-  }
-  if (!header.probe_trouble.empty()) {
-    text += "The GPUs could not be probed: " + printable_line(header.probe_trouble) + "\n";
-  }
-  if (header.gpus_declared) {
-    text += "Its GPUs were declared by --inventory, not probed.\n";
-  }
-  if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware);
-      lacking > 0 && header.journals.empty()) {
-    text += fmt::format("This machine cannot serve {}; --here runs only those that it can.\n",
-                        counted(static_cast<size_t>(lacking), "stage"));
+  for (const std::string& caveat : run_caveats(run)) {
+    text += printable_line(caveat) + "\n";
   }
   return text;
 }
 
 }  // namespace
+
+std::vector<std::string> run_caveats(const RunRecord& run) {
+  const RunHeader& header = run.header;
+  std::vector<std::string> caveats;
+  if (!run.end.reason.empty()) {
+    caveats.push_back("Reason: " + run.end.reason);
+  }
+  if (!run.full()) {
+    caveats.push_back(fmt::format("This is a partial run ({}).", join(header.partial_flags, ", ")));
+  }
+  if (!header.journals.empty() && run.end.reason == k_abandoned) {
+    caveats.push_back(fmt::format(
+        "Its Slurm jobs may still be going; 'proctor run --resume {}' takes them over.", header.id));
+  }
+  if (!header.not_here.empty()) {
+    caveats.push_back(fmt::format("--here left out {}: {}.", counted(header.not_here.size(), "stage"),
+                                  join_some(header.not_here, 4)));
+  }
+  if (!header.probe_trouble.empty()) {
+    caveats.push_back("The GPUs could not be probed: " + header.probe_trouble);
+  }
+  if (header.gpus_declared) {
+    caveats.emplace_back("Its GPUs were declared by --inventory, not probed.");
+  }
+  if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware);
+      lacking > 0 && header.journals.empty()) {
+    caveats.push_back(fmt::format("This machine cannot serve {}; --here runs only those that it can.",
+                                  counted(static_cast<size_t>(lacking), "stage")));
+  }
+  return caveats;
+}
 
 std::string format_summary(const RunRecord& run, const SummaryOptions& options) {
   std::string text;
@@ -163,6 +211,7 @@ std::string format_summary(const RunRecord& run, const SummaryOptions& options) 
         {options.terminal.paint(stage.verdict), stage.header.name,
          tally + (tally.empty() || stage.reason.empty() ? "" : "; ") + printable_line(stage.reason)});
   }
+  text += shared_error_lines(run);
   text += remarks.empty() ? "" : format_table(remarks) + "\n";
   return text + "Stages\n" + format_table(stages, "  ") + "\n" + verdict_lines(run, options.terminal);
 }

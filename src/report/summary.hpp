@@ -13,6 +13,9 @@ struct SummaryOptions {
   bool every_test = false;
 };
 
+// What a reader must know to weigh the verdict, such as that the run was partial.
+std::vector<std::string> run_caveats(const RunRecord& run);
+
 // Each failure with its log's tail and the command that repeats it, then the stages, then the verdict.
 std::string format_summary(const RunRecord& run, const SummaryOptions& options);
 

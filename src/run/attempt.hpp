@@ -35,6 +35,7 @@ struct Attempt {
   std::string reason;   // "exit 1"
   std::string error;    // the line of a failure's output that says most
   std::string tail;     // the end of the output, for an attempt that did not pass
+  std::vector<std::string> key_lines;  // those that explain a failure, from anywhere in the output
   std::string log;
   Seconds started{};  // after the run's start
   Seconds duration{};

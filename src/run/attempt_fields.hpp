@@ -41,6 +41,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("reason", attempt.reason);
   visit("error", attempt.error);
   visit("tail", attempt.tail);
+  visit("key_lines", attempt.key_lines);
   visit("log", attempt.log);
   visit("started_s", attempt.started);
   visit("duration_s", attempt.duration);

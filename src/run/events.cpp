@@ -31,6 +31,9 @@ void fields(const auto& visit, RunStarted& event) {
   visit("project", event.run.project);
   visit("commit", event.run.commit);
   visit("dirty", event.run.dirty);
+  visit("series", event.run.series);
+  visit("root", event.run.root);
+  visit("store", event.run.store);
   visit("started_ms", event.run.started);
   visit("partial_flags", event.run.partial_flags);
   visit("repeat_flags", event.run.repeat_flags);
@@ -76,6 +79,7 @@ void fields(const auto& visit, TestFinished& event) {
   visit("waiver", event.result.waiver);
   visit("reused_from", event.result.reused_from);
   visit("key", event.result.key);
+  visit("refused", event.result.refused);
 }
 
 void fields(const auto& visit, StageFinished& event) {
@@ -87,6 +91,56 @@ void fields(const auto& visit, StageFinished& event) {
 
 void fields(const auto& visit, Notice& event) {
   visit("text", event.text);
+}
+
+void fields(const auto& visit, Comparison& comparison) {
+  visit("run", comparison.run);
+  visit("commit", comparison.commit);
+  visit("result", comparison.result);
+  visit("error", comparison.error);
+}
+
+void fields(const auto& visit, TargetEvidence& target) {
+  fields(visit, target.nearest);
+  visit("commits_behind", target.commits_behind);
+  visit("streak", target.streak);
+  visit("runs", target.runs);
+  visit("passed_since", target.passed_since);
+}
+
+void fields(const auto& visit, Flakiness& history) {
+  visit("failures", history.failures);
+  visit("attempts", history.attempts);
+  visit("commits", history.commits);
+  visit("failed_in", history.failed_in);
+  visit("passed_in", history.passed_in);
+}
+
+void fields(const auto& visit, FlakyEvidence& flaky) {
+  fields(visit, flaky.history);
+  visit("same_error", flaky.same_error);
+  visit("only_this_change", flaky.only_this_change);
+}
+
+void fields(const auto& visit, FailureAnalysis& failure) {
+  fields(visit, failure.test);
+  visit("label", failure.label);
+  visit("error", failure.error);
+  visit("target", failure.target);
+  visit("flaky", failure.flaky);
+  visit("previous", failure.previous);
+  visit("group", failure.group);
+}
+
+void fields(const auto& visit, ErrorGroup& group) {
+  visit("error", group.error);
+  visit("tests", group.tests);
+}
+
+void fields(const auto& visit, FailuresAnalysed& event) {
+  visit("target", event.target);
+  visit("failures", event.failures);
+  visit("groups", event.groups);
 }
 
 void fields(const auto& visit, RunFinished& event) {

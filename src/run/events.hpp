@@ -2,26 +2,16 @@
 
 // Everything that happens in a run. The store and every report are derived from these alone.
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "run/analysis.hpp"
 #include "run/attempt.hpp"
 
 namespace proctor {
-
-using RunId = std::int64_t;
-
-// Places in the plan.
-struct TestRef {
-  size_t stage = 0;
-  size_t test = 0;
-
-  bool operator==(const TestRef&) const = default;
-};
 
 struct RunHeader {
   RunId id = 0;
@@ -29,6 +19,9 @@ struct RunHeader {
   std::string project;
   std::string commit;  // empty outside git
   bool dirty = false;
+  std::string series;  // the line of work: a branch or pull request; else the commit
+  std::string root;    // the project's folder
+  std::string store;   // and the store's
   std::string stamps;  // a digest of when each source file was last written
   WallTime started;
   std::vector<std::string> partial_flags;  // none for a full run
@@ -96,7 +89,8 @@ struct TestResult {
   std::string reason;
   std::optional<AppliedWaiver> waiver;
   std::optional<RunId> reused_from;
-  std::string key;  // of all that the result depends on; empty when that is not known
+  std::string key;       // of all that the result depends on; empty when that is not known
+  bool refused = false;  // it has no result because the machinery could not give it GPUs or a job
 };
 
 // Exactly one for each planned test.
@@ -119,6 +113,14 @@ struct Notice {
   std::string text;
 };
 
+// Just before the end of a run that has something to explain.
+struct FailuresAnalysed {
+  static constexpr const char* k_name = "failures.analysed";
+  std::string target;  // the branch that they were compared with; empty if there is none
+  std::vector<FailureAnalysis> failures;
+  std::vector<ErrorGroup> groups;  // the largest first
+};
+
 struct RunFinished {
   static constexpr const char* k_name = "run.finished";
   Verdict verdict = Verdict::incomplete;
@@ -128,7 +130,7 @@ struct RunFinished {
 };
 
 using Event = std::variant<RunStarted, AttemptStarted, OutputSeen, AttemptFinished, TestFinished,
-                           StageFinished, Notice, RunFinished>;
+                           StageFinished, Notice, FailuresAnalysed, RunFinished>;
 
 // One line of JSON.
 std::string encode(const Event& event);

@@ -63,12 +63,33 @@ Tally RunRecord::tally() const {
   return counts;
 }
 
+std::string RunRecord::gpu_of(const StageRecord& stage, const TestRecord& test) const {
+  const Attempt* attempt = test.telling_attempt();
+  const auto& indices = header.gpu_indices;
+  const auto found = attempt == nullptr || attempt->gpus.empty()
+                         ? indices.end()
+                         : std::ranges::find(indices, attempt->gpus.front());
+  return found == indices.end() ? stage.header.gpu
+                                : header.gpus.at(static_cast<size_t>(found - indices.begin()));
+}
+
 bool RunRecord::apply(const Event& event) {
+  const auto exists = [&](TestRef ref) {
+    return ref.stage < stages.size() && ref.test < stages[ref.stage].tests.size();
+  };
   const bool in_range = std::visit(
       [&](const auto& happened) {
         if constexpr (requires { happened.test; }) {
-          return happened.test.stage < stages.size() &&
-                 happened.test.test < stages[happened.test.stage].tests.size();
+          return exists(happened.test);
+        } else if constexpr (requires { happened.failures; }) {
+          return std::ranges::all_of(happened.failures,
+                                     [&](const FailureAnalysis& failure) {
+                                       return exists(failure.test) &&
+                                              (!failure.group || *failure.group < happened.groups.size());
+                                     }) &&
+                 std::ranges::all_of(happened.groups, [&](const ErrorGroup& group) {
+                   return !group.tests.empty() && std::ranges::all_of(group.tests, exists);
+                 });
         } else if constexpr (requires { happened.stage; }) {
           return happened.stage < stages.size();
         } else {
@@ -114,6 +135,13 @@ bool RunRecord::apply(const Event& event) {
                    stage.lacks_hardware = finished.lacks_hardware;
                  },
                  [&](const Notice& notice) { notices.push_back(notice.text); },
+                 [&](const FailuresAnalysed& analysed) {
+                   target = analysed.target;
+                   error_groups = analysed.groups;
+                   for (const FailureAnalysis& failure : analysed.failures) {
+                     test_of(failure.test).analysis = std::make_shared<FailureAnalysis>(failure);
+                   }
+                 },
                  [&](const RunFinished& finished) { end = finished; },
              },
              event);

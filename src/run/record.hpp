@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct TestRecord {
   TestResult result;  // not_run until it has finished
   std::vector<Attempt> attempts;
   std::vector<AttemptStarted> running;
+  std::shared_ptr<const FailureAnalysis> analysis;  // of a failure, once the run has come to its end
 
   Seconds duration() const;
   // The attempt that a report should show: the last that failed, else the last.
@@ -40,6 +42,8 @@ struct RunRecord {
   RunHeader header;
   std::vector<StageRecord> stages;
   std::vector<std::string> notices;
+  std::string target;  // the branch that the analysis compared with
+  std::vector<ErrorGroup> error_groups;
   RunFinished end{.verdict = Verdict::running};
 
   // False, changing nothing, for an event that names no test or stage of this run.
@@ -47,6 +51,10 @@ struct RunRecord {
 
   const TestRecord& test(TestRef ref) const { return stages[ref.stage].tests[ref.test]; }
   bool full() const { return header.partial_flags.empty(); }
+  // Whether its results speak for its commit.
+  bool is_clean() const { return !header.commit.empty() && !header.dirty && !end.sources_changed; }
+  // The device that the test really had, where that is known; else its stage's type.
+  std::string gpu_of(const StageRecord& stage, const TestRecord& test) const;
   Tally tally() const;
 };
 

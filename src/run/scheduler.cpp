@@ -178,9 +178,14 @@ void Scheduler::note_refusal(size_t job, const Refusal& refusal) {
     m_refused.reason = refusal.reason;
   }
   if (refusal.devices.none()) {
-    m_open.at(job).obstacle = refusal.reason;
-    settle(job);
+    refuse(job, refusal.reason);
   }
+}
+
+void Scheduler::refuse(size_t job, const std::string& reason) {
+  m_open.at(job).obstacle = reason;
+  m_open.at(job).refused = true;
+  settle(job);
 }
 
 // With nothing running, tests that wait only for hopeless GPUs would wait for ever.
@@ -190,9 +195,7 @@ bool Scheduler::abandon_hopeless() {
   for (size_t lane = 0; m_slots.empty() && m_refused.hopeless.any() && lane < packer.lanes().size(); ++lane) {
     const Lane& wanted = packer.lanes()[lane];
     while ((wanted.suitable & ~m_refused.hopeless).count() < wanted.width && !packer.waiting(lane).empty()) {
-      const size_t job = *packer.waiting(lane).begin();
-      m_open.at(job).obstacle = m_refused.reason;
-      settle(job);
+      refuse(*packer.waiting(lane).begin(), m_refused.reason);
       abandoned = true;
     }
   }
@@ -214,6 +217,7 @@ void Scheduler::stop(const std::string& reason, bool interrupted) {
   }
   for (auto open = m_open.begin(); open != m_open.end();) {
     open->second.obstacle = reason;
+    open->second.refused = false;
     settle((open++)->first);
   }
 }
@@ -249,6 +253,7 @@ void Scheduler::settle(size_t job) {
   TestResult result = judge_test(m_ledger.record().test(test).attempts, repeats_of(test), progress.waiver);
   if (is_missing(result.outcome) && !progress.obstacle.empty()) {
     result.reason = progress.obstacle;
+    result.refused = progress.refused;
   }
   // A pass proves nothing if the executable was replaced meanwhile; a failure still counts against it.
   if (!progress.key.empty() &&

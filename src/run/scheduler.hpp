@@ -49,6 +49,7 @@ class Scheduler {
     std::optional<AppliedWaiver> waiver;
     std::string key;
     std::string obstacle;
+    bool refused = false;  // the obstacle is the allocator's
   };
   // A worker and its grant.
   struct Slot {
@@ -69,6 +70,7 @@ class Scheduler {
   bool try_start(const Packer::Start& start, Seconds now);
   void open_slot(std::unique_ptr<Worker> worker, const Packer::Start& start, Seconds now);
   void note_refusal(size_t job, const Refusal& refusal);
+  void refuse(size_t job, const std::string& reason);
   bool abandon_hopeless();
   void stop(const std::string& reason, bool interrupted);
 

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "run/attempt_fields.hpp"
+#include "store/observations.hpp"
 
 namespace proctor {
 namespace {
@@ -27,16 +28,6 @@ std::optional<double> measured_seconds(const TestRecord& test) {
   return (passed->cases.empty() ? passed->duration : in_cases).count();
 }
 
-// The GPU that it really had, where that is known.
-std::string gpu_of(const RunRecord& run, const StageRecord& stage, const Attempt* attempt) {
-  const auto& indices = run.header.gpu_indices;
-  const auto found = attempt == nullptr || attempt->gpus.empty()
-                         ? indices.end()
-                         : std::ranges::find(indices, attempt->gpus.front());
-  return found == indices.end() ? stage.header.gpu
-                                : run.header.gpus.at(static_cast<size_t>(found - indices.begin()));
-}
-
 void index_test(Database& database, const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                 bool in_doubt) {
   const TestResult& result = test.result;
@@ -46,7 +37,7 @@ void index_test(Database& database, const RunRecord& run, const StageRecord& sta
   // A pass in doubt proves nothing, but a failure still counts against earlier passes.
   const bool keyed = !result.key.empty() && (failed || !in_doubt);
   database.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run.header.id,
-               stage.header.name, gpu_of(run, stage, attempt), test.id, to_string(result.outcome),
+               stage.header.name, run.gpu_of(stage, test), test.id, to_string(result.outcome),
                test.duration().count(), static_cast<std::int64_t>(test.attempts.size()), result.reason,
                has_metrics ? std::optional(dump(to_json_value(attempt->metrics))) : std::nullopt,
                keyed ? std::optional(result.key) : std::nullopt, result.reused_from);
@@ -97,9 +88,11 @@ void index_results(Database& database, const RunRecord& run) {
       index_test(database, run, stage, test, run.end.sources_changed || tainted.contains(stage.header.group));
     }
   }
+  index_observations(database, run);
 }
 
 void forget_results(Database& database, RunId run) {
+  database.run("DELETE FROM observations WHERE run = ?", run);
   database.run("DELETE FROM tallies WHERE run = ?", run);
   database.run("DELETE FROM results WHERE run = ?", run);
 }

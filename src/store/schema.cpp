@@ -51,6 +51,27 @@ CREATE TABLE habits (
   failed_last INTEGER NOT NULL,
   PRIMARY KEY (stage_group, test)
 ) WITHOUT ROWID;
+)sql",
+                                  R"sql(
+ALTER TABLE runs ADD COLUMN series TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN is_clean INTEGER NOT NULL DEFAULT 0;
+-- Runs from before this step get their observations when some are first asked for.
+ALTER TABLE runs ADD COLUMN is_observed INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE observations (
+  run INTEGER NOT NULL,
+  test TEXT NOT NULL,
+  stage_group TEXT NOT NULL,
+  gpu TEXT NOT NULL,
+  failed INTEGER NOT NULL,
+  passes INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  failing_s REAL NOT NULL,
+  gpus INTEGER NOT NULL,
+  error TEXT
+);
+CREATE INDEX observations_by_run ON observations (run);
+CREATE INDEX observations_by_test ON observations (test, stage_group);
+CREATE INDEX observations_of_failures ON observations (test, stage_group, gpu) WHERE failures > 0;
 )sql"};
 
 }  // namespace

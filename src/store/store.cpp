@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "run/rules.hpp"
+#include "store/observations.hpp"
 #include "store/results.hpp"
 #include "store/schema.hpp"
 
@@ -219,6 +220,38 @@ Result<std::vector<PastResult>> Store::history(const std::string& test, size_t m
 
 Result<Habits> Store::habits() {
   return guarded([&] { return select_habits(*m_database); });
+}
+
+void Store::observe_old_runs() {
+  if (m_old_runs_observed) {
+    return;
+  }
+  const char* const unobserved =
+      "SELECT id FROM runs WHERE NOT is_observed AND verdict <> 'running' AND id = coalesce(?, id)";
+  for (const RunId run : ids_of(m_database->query(unobserved, std::optional<RunId>()))) {
+    m_database->transaction([&] {
+      // Another process may have got there first.
+      const bool is_due = !ids_of(m_database->query(unobserved, run)).empty();
+      if (const auto record = is_due ? replay(run) : std::nullopt) {
+        index_observations(*m_database, *record);
+      }
+    });
+  }
+  m_old_runs_observed = true;
+}
+
+Result<std::vector<Observation>> Store::observations(const Subject& subject) {
+  return guarded([&] {
+    observe_old_runs();
+    return select_observations(*m_database, subject);
+  });
+}
+
+Result<std::vector<Subject>> Store::failed_subjects() {
+  return guarded([&] {
+    observe_old_runs();
+    return select_failed_subjects(*m_database);
+  });
 }
 
 Result<std::optional<RunId>> Store::proof(const std::string& key, std::optional<RunId> within,

@@ -9,6 +9,7 @@
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
+#include "run/observation.hpp"
 #include "run/record.hpp"
 
 namespace proctor {
@@ -76,6 +77,9 @@ class Store {
   Result<std::vector<std::string>> test_names();
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
   Result<Habits> habits();
+  // From finished runs, in no order.
+  Result<std::vector<Observation>> observations(const Subject& subject);
+  Result<std::vector<Subject>> failed_subjects();
   // The run in which the test with this key passed, unless it has failed since. `within` limits it to the
   // passes that this run holds or reused. A run that died could not check its sources at the end, so its
   // passes count only while the files still have its `stamps`.
@@ -94,10 +98,12 @@ class Store {
   void hold_alive(RunId run);
   void write(RunId run, const std::vector<std::string>& events, const RunRecord* finished);
   void close_abandoned_runs();
+  void observe_old_runs();
 
   std::string m_folder;
   std::unique_ptr<Database> m_database;
   Descriptor m_alive;
+  bool m_old_runs_observed = false;
 };
 
 }  // namespace proctor

@@ -1,0 +1,177 @@
+#include "report/analysis_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_short_commit = 7;
+constexpr size_t k_longest_quoted_error = 160;
+
+std::string target_name(const RunRecord& run) {
+  const bool is_commit =
+      run.target.size() >= 40 && run.target.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_commit ? "the target branch" : run.target;
+}
+
+std::string quoted_error(const Comparison& other) {
+  return fmt::format("\"{}\"", abridged(other.error, k_longest_quoted_error));
+}
+
+std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysis) {
+  if (!analysis.target) {
+    return run.target.empty()
+               ? "There is no target branch to compare with."
+               : fmt::format("No stored run has a result for it on a clean commit of {}.", target_name(run));
+  }
+  const TargetEvidence& target = *analysis.target;
+  const Comparison& nearest = target.nearest;
+  const std::string where = fmt::format(
+      "on {} in run {} (commit {}{})", target_name(run), nearest.run,
+      nearest.commit.substr(0, k_short_commit),
+      target.commits_behind == 0 ? ""
+                                 : fmt::format(", {} earlier", counted(target.commits_behind, "commit")));
+  const std::string streak =
+      target.streak < 2 ? ""
+                        : fmt::format(", as in the {} before that",
+                                      target.streak == 2 ? "run" : counted(target.streak - 1, "run"));
+  switch (nearest.result) {
+    case Likeness::passed:
+      return target.commits_behind > k_most_commits_behind
+                 ? fmt::format("It last passed {}, too long ago to blame this change.", where)
+                 : fmt::format("It passed {}{}.", where, streak);
+    case Likeness::same_error:
+      // A number that the comparison masks may still tell a reader something.
+      return fmt::format("It failed with the same error {}{}{}.", where, streak,
+                         nearest.error == analysis.error ? "" : ": " + quoted_error(nearest));
+    case Likeness::other_cases:
+      return fmt::format("It also failed {}, but cases fail here that did not fail there.", where);
+    case Likeness::other_error:
+      break;
+  }
+  return fmt::format("It also failed {}, but {}.", where,
+                     nearest.error == analysis.error ? "with other key lines"
+                                                     : "with another error: " + quoted_error(nearest));
+}
+
+std::string flaky_sentence(const FlakyEvidence& flaky) {
+  const Flakiness& history = flaky.history;
+  return fmt::format("It has both passed and failed on {} (passed in {}; failed in {}), and {}{}.",
+                     history.commits == 1 ? "one commit" : "each of " + counted(history.commits, "commit"),
+                     name_runs(history.passed_in), name_runs(history.failed_in), describe_rate(history),
+                     flaky.same_error ? "" : ", but not with this error");
+}
+
+std::string previous_sentence(const Comparison& previous) {
+  constexpr std::array k_wordings{
+      "It passed in the previous run", "The error is the same as in the previous run",
+      "The error differs from that of the previous run", "Cases fail that did not fail in the previous run"};
+  return fmt::format("{} (run {}).", k_wordings.at(static_cast<size_t>(previous.result)), previous.run);
+}
+
+}  // namespace
+
+std::string_view label_text(FailureLabel label) {
+  constexpr std::array k_texts{"new with this change", "unknown", "known flaky",
+                               "also failing on the target branch", "infrastructure"};
+  return k_texts.at(static_cast<size_t>(label));
+}
+
+std::vector<std::string> evidence_sentences(const RunRecord& run, const FailureAnalysis& analysis) {
+  std::vector<std::string> sentences;
+  if (analysis.label == FailureLabel::infrastructure) {
+    sentences.push_back(fmt::format("The machinery failed, so the test has no result: {}.", analysis.error));
+  } else {
+    sentences.push_back(target_sentence(run, analysis));
+  }
+  if (analysis.target && analysis.target->passed_since) {
+    sentences.push_back(
+        fmt::format("It has since passed there, in run {}, on a commit that this change lacks.",
+                    *analysis.target->passed_since));
+  }
+  if (analysis.flaky) {
+    std::vector<std::string> said{flaky_sentence(*analysis.flaky)};
+    if (analysis.flaky->only_this_change) {
+      said.emplace_back("It has flaked only with this change, which may be the cause.");
+    }
+    sentences.insert(analysis.label == FailureLabel::flaky ? sentences.begin() : sentences.end(),
+                     said.begin(), said.end());
+  }
+  if (analysis.previous) {
+    sentences.push_back(previous_sentence(*analysis.previous));
+  }
+  if (analysis.group) {
+    const size_t others = run.error_groups[*analysis.group].tests.size() - 1;
+    sentences.push_back(
+        fmt::format("It shares its error with {} of this run.", counted(others, "other test")));
+  }
+  return sentences;
+}
+
+std::vector<std::string> key_lines(const TestRecord& test) {
+  const Attempt* attempt = test.telling_attempt();
+  return attempt == nullptr ? std::vector<std::string>{} : attempt->key_lines;
+}
+
+std::string describe_labels(const RunRecord& run) {
+  std::map<FailureLabel, size_t> counts;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      if (test.analysis) {
+        ++counts[test.analysis->label];
+      }
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [label, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, label_text(label)));
+  }
+  return join(parts, ", ");
+}
+
+std::string describe_rate(const Flakiness& history) {
+  // Rounding must not make it read as never or always.
+  const double percent = std::clamp(history.rate() * 100, 0.1, 99.0);
+  return fmt::format("failed {} of {} ({:.{}f}%)", history.failures, counted(history.attempts, "attempt"),
+                     percent, percent < 1 ? 1 : 0);
+}
+
+std::string name_runs(const std::vector<RunId>& runs) {
+  std::string text = runs.size() == 1 ? "run " : "runs ";
+  for (size_t i = 0; i < runs.size(); ++i) {
+    text += fmt::format("{}{}", i == 0 ? "" : i + 1 == runs.size() ? " and " : ", ", runs[i]);
+  }
+  return text;
+}
+
+std::string name_members(const RunRecord& run, const ErrorGroup& group, size_t most) {
+  std::vector<std::string> names(group.tests.size());
+  std::ranges::transform(group.tests, names.begin(), [&](TestRef test) { return run.test(test).id; });
+  return join_some(names, most);
+}
+
+std::vector<TestRef> failures_by_urgency(const RunRecord& run) {
+  std::vector<TestRef> failures;
+  for (size_t stage = 0; stage < run.stages.size(); ++stage) {
+    for (size_t index = 0; index < run.stages[stage].tests.size(); ++index) {
+      if (const TestRecord& test = run.test({stage, index});
+          test.analysis || is_failure(test.result.outcome)) {
+        failures.push_back({stage, index});
+      }
+    }
+  }
+  std::ranges::stable_sort(failures, {}, [&](TestRef test) {
+    const auto& analysis = run.test(test).analysis;
+    return analysis ? analysis->label : FailureLabel::unknown;
+  });
+  return failures;
+}
+
+}  // namespace proctor
