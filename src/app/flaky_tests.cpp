@@ -1,0 +1,133 @@
+#include "app/flaky_tests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "plan/pytest_entry.hpp"
+#include "plan/waiver_request.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_most_waived_cases = 5;
+
+class WaiverProposer {
+ public:
+  explicit WaiverProposer(const Catalog& catalog) : m_catalog(catalog), m_index(catalog) {}
+
+  void propose(FlakyTest& test) {
+    const Subject& subject = test.subject;
+    const auto stage = std::ranges::find(m_catalog.definitions, subject.stage, &StageDefinition::name);
+    const bool has_stage = stage != m_catalog.definitions.end();  // a list may have been run without one
+    if (has_stage && stage->is_step()) {
+      test.note = "a step cannot be waived";
+      return;
+    }
+    if (m_index.listings(subject.test).empty()) {
+      test.note = "no list has it any more";
+      return;
+    }
+    const GpuType* device = m_catalog.config.gpu_types.of_device(subject.gpu);
+    const auto sm =
+        device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
+    // As `waive add --from-run` scopes a failure.
+    const std::string scope = !has_stage                ? ""
+                              : stage->gpu != k_any_gpu ? stage->gpu
+                              : sm                      ? fmt::format("sm{}", *sm)
+                                                        : stage->name.substr(0, stage->name.find('-'));
+    const Flakiness& history = test.flakes.summary;
+    const std::string reason =
+        fmt::format("flaky: failed {} of {} attempts", history.failures, history.attempts);
+    for (const std::string& part : parts_of(test)) {
+      const Waiver* line = nullptr;
+      for (const std::string& name : {subject.test, part}) {
+        const Waiver* found =
+            has_stage ? deciding_line(m_catalog.waivers, name, waiver_target(*stage, stage->name, sm))
+                      : nullptr;
+        line = found != nullptr && found->marker ? found : line;
+      }
+      if (line != nullptr) {
+        test.note = "already waived at " + to_string(line->where);
+      } else {
+        add_command(test, {scope, part, Marker::unstable, reason});
+      }
+    }
+    test.note = test.waive_arguments.empty() ? test.note : "";
+  }
+
+ private:
+  // Where a few cases of a file or folder flake, the others should go on gating.
+  std::set<std::string> parts_of(const FlakyTest& test) const {
+    std::set<std::string> cases;
+    bool known = true;
+    for (const Observation& seen : test.flakes.failing) {
+      known = known && seen.error && !seen.error->cases.empty();
+      if (known) {
+        cases.insert(seen.error->cases.begin(), seen.error->cases.end());
+      }
+    }
+    const auto can_be_named = [&](const std::string& id) {
+      return target_path(id).ends_with(".py") && tests_to_waive(m_index, id, "") == std::vector{id};
+    };
+    return known && cases.size() <= k_most_waived_cases && std::ranges::all_of(cases, can_be_named)
+               ? cases
+               : std::set{test.subject.test};
+  }
+
+  void add_command(FlakyTest& test, const Waiver& waiver) {
+    Diagnostics diagnostics;
+    if (new_waivers(m_index, {waiver}, true, diagnostics).empty()) {
+      test.note = diagnostics.all().back().message;
+      return;
+    }
+    if (!m_proposed.insert(waiver.name()).second) {
+      test.note = "the command for another of its stages covers it";
+      return;
+    }
+    std::vector<std::string> words{"waive", "add", "--unstable", "--reason", waiver.reason};
+    if (!waiver.scope.empty()) {
+      words.insert(words.end(), {"--on", waiver.scope});
+    }
+    words.push_back(waiver.test);
+    test.waive_arguments.push_back(std::move(words));
+  }
+
+  const Catalog& m_catalog;
+  TestIndex m_index;
+  std::set<std::string> m_proposed;
+};
+
+}  // namespace
+
+Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store) {
+  const auto subjects = store.failed_subjects();
+  if (!subjects) {
+    return fail(subjects.error().message);
+  }
+  std::vector<FlakyTest> tests;
+  for (const Subject& subject : *subjects) {
+    auto history = store.observations(subject);
+    if (!history) {
+      return fail(history.error().message);
+    }
+    if (auto flakes = find_flakes(std::move(*history))) {
+      tests.push_back({subject, std::move(*flakes)});
+    }
+  }
+  std::ranges::sort(tests, [](const FlakyTest& a, const FlakyTest& b) {
+    return std::tie(b.flakes.gpu_lost, b.flakes.lost, a.subject) <
+           std::tie(a.flakes.gpu_lost, a.flakes.lost, b.subject);
+  });
+  return tests;
+}
+
+void propose_waivers(std::vector<FlakyTest>& tests, const Catalog& catalog) {
+  WaiverProposer proposer(catalog);
+  for (FlakyTest& test : tests) {
+    proposer.propose(test);
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,255 @@
+"""Failure analysis and `flaky`, from real runs in a real repository."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+from harness import BUILD, H100
+
+# Fails while $S/NAME exists, with that file as its output, so that one commit can do both.
+OBEYS = 'if test -e "$S/$1"; then sleep "${2:-0}"; cat "$S/$1"; exit 1; fi'
+
+
+def fail(project, **outputs):
+    for old in project.scratch.glob("t_*"):
+        old.unlink()
+    for name, output in outputs.items():
+        (project.scratch / name).write_text(output + "\n")
+
+
+def set_up(project, *names):
+    project.script("t", OBEYS)
+    project.stage("CPU-X", *[f"./t {name}" for name in names])
+    project.commit()
+
+
+def branch(project, name):
+    project.git("checkout", "-b", name)
+    project.write("change", name)
+    project.commit()
+
+
+def analyses(result):
+    return {name.split()[-1]: test["analysis"] for name, test in result.tests.items() if "analysis" in test}
+
+
+def labels(result):
+    return {name: analysis["label"] for name, analysis in analyses(result).items()}
+
+
+def test_each_label_with_its_evidence_in_every_report(project, receiver):
+    set_up(project, "t_new", "t_old", "t_flaky", "t_other", "t_fine")
+    fail(project, t_old="error at 0x7f12", t_flaky="error: race", t_other="error 1")
+    assert set(labels(project.run(code=1)).values()) == {"unknown"}
+    fail(project, t_old="error at 0x7f34", t_other="error 1")
+    project.run(code=1)
+    branch(project, "work")
+    fail(project, t_new="error: mine", t_old="error at 0x7f56", t_flaky="error: race", t_other="error 2")
+    result = project.run("--webhook", receiver.url, code=1)
+
+    assert labels(result) == {"t_new": "new", "t_old": "also_on_target", "t_flaky": "flaky", "t_other": "unknown"}
+    assert list(result.outcomes.values()) == ["failed"] * 4 + ["passed"]
+    assert (result.json["series"], result.json["target"]) == ("work", "main")
+    found = analyses(result)
+    assert found["t_new"]["target"] == {
+        "run": 2, "commit": project.git("rev-parse", "main"), "result": "passed", "commits_behind": 0, "streak": 2,
+        "runs": [2, 1]}
+    assert found["t_flaky"]["flaky"] == {
+        "rate": 0.5, "failures": 1, "attempts": 2, "commits": 1, "failed_in": [1], "passed_in": [2],
+        "same_error": True, "only_this_change": False}
+    assert project.proctor("show", "--json").json == result.json
+    assert receiver.requests[-1].body["stages"] == result.json["stages"]
+    shown = project.proctor("show").out
+    assert "Analysis: 1 new with this change, 1 unknown, 1 known flaky, 1 also failing on the target branch" in shown
+    for analysis in found.values():
+        assert analysis["evidence"] and all(sentence in shown for sentence in analysis["evidence"])
+
+
+def test_the_target_is_base_or_else_the_default_branch(project):
+    set_up(project, "t_a")
+    project.run()
+    branch(project, "release")
+    fail(project, t_a="error")
+    project.run(code=1)
+    branch(project, "work")
+    assert labels(project.run(code=1)) == {"t_a": "new"}
+    assert labels(project.run("--base", project.git("rev-parse", "release"), code=1)) == {"t_a": "also_on_target"}
+    project.git("update-ref", "refs/remotes/origin/release", "release")
+    project.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/release")
+    result = project.run(code=1)
+    assert (result.json["target"], labels(result)) == ("origin/release", {"t_a": "also_on_target"})
+
+
+def test_uncommitted_changes_say_nothing_about_the_target(project):
+    set_up(project, "t_a")
+    fail(project, t_a="error")
+    project.write("stray", "")
+    project.run(code=1)
+    branch(project, "work")
+    assert labels(project.run(code=1)) == {"t_a": "unknown"}
+
+
+def test_the_previous_run_is_that_of_the_same_branch(project):
+    set_up(project, "t_a")
+    for name, error in [("one", "error 1"), ("two", "error 2")]:
+        branch(project, name)
+        fail(project, t_a=error)
+        assert "previous" not in analyses(project.run(code=1))["t_a"]
+    project.git("checkout", "one")
+    for run, result in [(1, "other_error"), (3, "same_error")]:
+        previous = analyses(project.run(code=1))["t_a"]["previous"]
+        assert (previous["run"], previous["result"]) == (run, result)
+
+
+def test_git_is_not_needed_for_the_analysis_once_tests_run(project):
+    project.script("t", "test -e change || exit 0; mv .git $S/git; echo error; exit 1")
+    project.stage("CPU-X", "./t")
+    project.commit()
+    project.run()
+    branch(project, "work")
+    assert labels(project.run(code=1)) == {"./t": "new"}
+
+
+def test_a_test_is_compared_only_within_its_stage_whatever_the_shard(project):
+    project.script("t", 'test "${PROCTOR_STAGE#CPU-B}" = "$PROCTOR_STAGE"')
+    project.stage("CPU-A", "./t")
+    project.stage("CPU-B", "./t")
+    project.commit()
+    project.run("--disable-fail-fast", code=1)
+    assert project.proctor("flaky", "--json").json["tests"] == []
+    branch(project, "work")
+    project.stage("CPU-B", "./t", shards=2)
+    assert labels(project.run("--stage-list", "CPU-B", code=1)) == {"./t": "also_on_target"}
+
+
+def test_key_lines_above_the_tail_are_shown_and_group_failures(project):
+    set_up(project, "t_a", "t_b")
+    noise = "\n".join(f"step {step}" for step in range(3000))
+    fail(project, t_a=f"CUDA out of memory on GPU 0\n{noise}", t_b=f"CUDA out of memory on GPU 5\n{noise}")
+    result = project.run(code=1)
+    test = result.tests["./t t_a"]
+    assert test["key_lines"] == ["CUDA out of memory on GPU 0"] and "CUDA" not in test["log_tail"]
+    assert result.json["error_groups"] == [{"error": "CUDA out of memory on GPU 0", "tests": [
+        {"stage": "CPU-X", "id": "./t t_a"}, {"stage": "CPU-X", "id": "./t t_b"}]}]
+    assert "! CUDA out of memory on GPU 5" in result.err and "2 x     CUDA out of memory on GPU 0" in result.err
+
+
+def test_key_lines_of_real_frameworks(project):
+    project.config(runners=[{"match": f"*{kind}*", "kind": kind, "dir": str(BUILD)} for kind in ("catch2", "gtest")])
+    project.stage("CPU-X", "tests/catch2_sample::fails", "tests/gtest_sample::Small/Sized.IsOdd/1")
+    catch2, gtest = (test["analysis"]["error"] for test in project.run(code=1).tests.values())
+    assert "as planned" in catch2 and "GetParam() % 2" in gtest
+    project.use_pytest()
+    project.write("tests/test_a.py", "def test_a():\n    assert 1 + 1 == 3\n")
+    project.stage("CPU-X", "test_a.py::test_a")
+    assert project.run(code=1).tests["test_a.py::test_a"]["key_lines"] == [
+        ">       assert 1 + 1 == 3", "E       assert (1 + 1) == 3", "test_a.py:2: AssertionError"]
+
+
+def test_infrastructure_comes_from_the_machinery_alone(project):
+    project.config(gpu_release_s=0.1)
+    project.gpus(H100)
+    project.script("loses", "kill -9 $PPID")
+    project.script("claims", "echo '[proctor] the worker was lost: NODE_FAIL'; exit 1")
+    project.stage("CPU-X", "./loses", "./claims")
+    project.stage("CPU-After", "true after", needs=["CPU-X"])
+    project.stage("H100-X", "true refused")
+    stranger = subprocess.Popen(["sleep", "600"])
+    project.started.append(stranger)
+    (project.scratch / f"holds.{stranger.pid}").write_text("GPU-0f")
+    result = project.run("--disable-fail-fast", code=1)
+    assert labels(result) == {"./loses": "infrastructure", "./claims": "unknown", "refused": "infrastructure"}
+    assert result.outcomes["./loses"] == result.outcomes["true refused"] == "not_run"
+
+
+def test_runs_from_before_the_analysis_still_open_and_count(project):
+    set_up(project, "t_a", "t_b")
+    fail(project, t_b="error")
+    project.run(code=1)
+    with closing(sqlite3.connect(project.root / ".proctor/store.db")) as database:
+        database.executescript("""
+            DROP TABLE observations;
+            ALTER TABLE runs DROP COLUMN series;
+            ALTER TABLE runs DROP COLUMN is_clean;
+            ALTER TABLE runs DROP COLUMN is_observed;
+            DELETE FROM events WHERE body LIKE '{"failures.analysed"%';
+            UPDATE events SET body = json_remove(body, '$."attempt.finished".key_lines', '$."run.started".series');
+            PRAGMA user_version = 1;
+        """)
+    assert labels(project.proctor("show", "--json", "--html", project.scratch / "old.html")) == {}
+    branch(project, "work")
+    fail(project, t_a="error", t_b="error")
+    for _ in range(2):
+        result = project.run(code=1)
+        assert labels(result) == {"t_a": "new", "t_b": "also_on_target"}
+        assert analyses(result)["t_a"]["target"]["runs"] == [1]
+
+
+def paste(project, command):
+    subprocess.run(["sh", "-c", command], cwd=project.scratch, env=project.env, check=True)
+
+
+def test_flaky_ranks_by_gpu_time_and_its_commands_work_when_pasted(project):
+    project.script("t", OBEYS)
+    wide, narrow, cpu = "./t t_wide 0.1 \"it's $HOME [*]\"", "./t t_narrow", "./t t_cpu 0.3"
+    project.stage("CPU-X", cpu, "./t t_broken", "true")
+    project.stage("CPU-Step", run=["./t", "t_step"])
+    project.stage("H100-8_GPUs-X", wide)
+    project.stage("Any-X", narrow, gpu="*")
+    project.commit()
+    assert "No stored test" in project.proctor("flaky").err
+    flags = ["--stage-list", "*", "--inventory", project.inventory(8), "--disable-fail-fast"]
+    fail(project, t_wide="error", t_narrow="error", t_cpu="error", t_step="error", t_broken="error")
+    project.run(*flags, code=1)
+    fail(project, t_broken="error")
+    result = project.run(*flags, code=1)
+
+    rows = project.proctor("-C", project.root, "flaky", "--json").json["tests"]
+    assert {row["id"] for row in rows} == set(result.tests) - {"./t t_broken", "true"}
+    assert [row["gpu_lost_s"] for row in rows] == sorted((row["gpu_lost_s"] for row in rows), reverse=True)
+    by_id = {row["id"]: row for row in rows}
+    for name, gpus in [(wide, 8), (narrow, 1), (cpu, 0)]:
+        assert abs(by_id[name]["gpu_lost_s"] - gpus * by_id[name]["lost_s"]) < 1e-4
+        assert (by_id[name]["rate"], by_id[name]["failed_in"]) == (0.5, [1])
+    assert [row["note"] for row in rows if not row["waive_commands"]] == ["a step cannot be waived"]
+    assert len(project.proctor("flaky", "--json", "-n", 1).json["tests"]) == 1
+
+    for line in project.proctor("-C", project.root, "flaky").out.splitlines():
+        if line.lstrip().startswith("waive:"):
+            paste(project, line.partition("waive:")[2])
+    fail(project, t_wide="error", t_narrow="error", t_cpu="error")
+    outcomes = project.run(*flags).outcomes
+    assert [outcomes[name] for name in (wide, narrow, cpu)] == ["unstable"] * 3
+    again = {row["id"]: row for row in project.proctor("flaky", "--json").json["tests"]}
+    assert again[wide]["waive_commands"] == [] and again[wide]["note"].startswith("already waived at waives/")
+
+
+def test_flaky_waives_only_the_case_that_flakes_and_no_test_that_is_gone(project):
+    project.use_pytest(retry={"times": 1})
+    project.write("tests/test_a.py", """
+        import os, pathlib
+        def test_steady(): pass
+        def test_wobbly():
+            mark = pathlib.Path(os.environ["S"], "seen")
+            if not mark.exists():
+                mark.touch()
+                assert False
+    """)
+    project.stage("CPU-X", "test_a.py")
+    assert project.run().outcomes == {"test_a.py": "flaky"}
+    (command,) = project.proctor("-C", project.root, "flaky", "--json").json["tests"][0]["waive_commands"]
+    paste(project, command)
+    (project.scratch / "seen").unlink()
+    assert project.run().cases("test_a.py") == {"test_steady": "passed", "test_wobbly": "unstable"}
+    project.stage("CPU-X", "test_b.py")
+    (row,) = project.proctor("flaky", "--json").json["tests"]
+    assert (row["waive_commands"], row["note"]) == ([], "no list has it any more")
+
+
+def test_pruned_runs_are_no_evidence(project):
+    set_up(project, "t_a")
+    project.run()
+    fail(project, t_a="error")
+    assert labels(project.run(code=1)) == {"t_a": "flaky"}
+    project.proctor("prune", "--keep", 1)
+    assert project.proctor("flaky", "--json").json["tests"] == []
