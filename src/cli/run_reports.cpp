@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "report/html_report.hpp"
 #include "report/json_report.hpp"
 #include "report/junit.hpp"
 
@@ -19,18 +20,29 @@ std::string secret() {
   return environment_value(k_webhook_secret_variable).value_or("");
 }
 
+std::string resolved(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string();
+}
+
 }  // namespace
 
 void RunReports::add_options(std::vector<Option>& options) {
   options.push_back(text_option("--junit", "FILE", "Write a JUnit report", m_junit));
+  options.push_back(text_option("--html", "FILE", "Write the report as one self-contained page", m_html));
   options.push_back(
       text_option("--webhook", "URL", "Post the results, signed with PROCTOR_WEBHOOK_SECRET", m_url));
   options.push_back(json_option(m_json));
 }
 
 void RunReports::check(Diagnostics& diagnostics) const {
-  if (const auto writable = m_junit ? check_writable(*m_junit) : Result<>{}; !writable) {
-    diagnostics.error({}, "--junit: " + writable.error().message);
+  for (const auto& [flag, path] : {std::pair{"--junit", m_junit}, {"--html", m_html}}) {
+    if (const auto writable = path ? check_writable(*path) : Result<>{}; !writable) {
+      diagnostics.error({}, fmt::format("{}: {}", flag, writable.error().message));
+    }
+  }
+  if (m_junit && m_html && resolved(*m_junit) == resolved(*m_html)) {
+    diagnostics.error({}, "--junit and --html name the same file");
   }
   if (const auto valid = m_url ? check_http_url(*m_url) : Result<>{}; !valid) {
     diagnostics.error({}, "--webhook: " + valid.error().message);
@@ -42,13 +54,11 @@ void RunReports::check(Diagnostics& diagnostics) const {
 
 std::vector<std::string> RunReports::files() const {
   std::vector<std::string> paths;
-  std::error_code error;
   // Standard output and error may be redirected into the project too.
-  for (const std::string& path :
-       {m_junit.value_or(""), std::string("/proc/self/fd/1"), std::string("/proc/self/fd/2")}) {
+  for (const std::string& path : {m_junit.value_or(""), m_html.value_or(""), std::string("/proc/self/fd/1"),
+                                  std::string("/proc/self/fd/2")}) {
     if (!path.empty()) {
-      paths.push_back(
-          std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string());
+      paths.push_back(resolved(path));
     }
   }
   std::erase(paths, "");
@@ -72,6 +82,10 @@ bool RunReports::deliver(const RunRecord& run, const Invocation& invocation) {
   if (!written) {
     complain(written.error(), "--junit FILE");
   }
+  const auto drawn = m_html ? write_file_atomically(*m_html, run_html(run)) : Result<>{};
+  if (!drawn) {
+    complain(drawn.error(), "--html FILE");
+  }
   if (m_json) {
     print_data(run_json(run));
   }
@@ -90,7 +104,7 @@ bool RunReports::deliver(const RunRecord& run, const Invocation& invocation) {
     print_warning(
         fmt::format("the webhook got the result, but missed {} before it", counted(*lost, "event")));
   }
-  return written && lost;
+  return written && drawn && lost;
 }
 
 }  // namespace proctor

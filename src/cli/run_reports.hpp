@@ -9,7 +9,7 @@
 
 namespace proctor {
 
-// The reports that `run` and `show` share: --json, --junit and --webhook.
+// The reports that `run` and `show` share: --json, --junit, --html and --webhook.
 class RunReports {
  public:
   void add_options(std::vector<Option>& options);
@@ -29,6 +29,7 @@ class RunReports {
  private:
   bool m_json = false;
   std::optional<std::string> m_junit;
+  std::optional<std::string> m_html;
   std::optional<std::string> m_url;
   std::unique_ptr<Webhook> m_webhook;
 };

@@ -2,6 +2,7 @@ import hashlib
 import hmac
 import os
 import pty
+import re
 import signal
 import subprocess
 import threading
@@ -135,3 +136,34 @@ def test_a_terminal_gets_live_progress_and_colour_unless_refused(project):
 def test_a_full_disk_under_a_report_is_not_a_pass(project):
     project.stage("CPU-X", "true")
     assert "No space left" in project.run("--junit", "/dev/full", code=3).err
+
+
+def test_the_page_is_the_same_from_run_and_show_and_is_no_source(project):
+    project.stage("CPU-X", "true")
+    project.commit()
+    project.run("--html", "report.html")
+    project.proctor("show", "--html", project.scratch / "again.html")
+    # The store rounds times to microseconds, which can move a bar.
+    first, again = (re.sub(r"\d+\.\d+|,\d+", "#", page.read_text())
+                    for page in (project.root / "report.html", project.scratch / "again.html"))
+    assert first == again and 'Run 1 <span class="verdict">passed' in first
+    assert project.run("--html", "report.html", "--reuse-test").outcomes == {"true": "reused"}
+
+
+def test_a_page_that_cannot_be_written_is_not_a_pass(project):
+    project.stage("CPU-X", "true")
+    assert "--html: " in project.run("--html", "proctor.yml/report.html", code=2).err
+    assert "name the same file" in project.run("--html", "report", "--junit", "./report", code=2).err
+    assert "show 1 --html FILE" in project.run("--html", "/dev/full", code=3).err
+
+
+def test_markup_stays_text_in_the_analysis(project):
+    line = 'CUDA error: "}]</script>\\u0000 \u2028<!-- \u00e9'
+    project.write("output", b"\x1b[31m" + line.encode() + b"\xff\n")
+    project.script("t", "cat output; exit 1")
+    project.stage("CPU-X", "./t a", "./t b")
+    result = project.run("--html", "report.html", "--junit", "report.xml", code=1)
+    assert result.tests["./t a"]["key_lines"] == [result.json["error_groups"][0]["error"]] == [line + "\ufffd"]
+    assert xml.parse(project.root / "report.xml").findtext(".//failure") == line + "\ufffd\n"
+    page = (project.root / "report.html").read_text()
+    assert page.count("</script>") == page.count("<script") == 2 and "<!--" not in page
