@@ -1,0 +1,180 @@
+"""Headless Chromium for tests of pages. Import the fixtures `chromium` and `browser` into a conftest."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import wait_until
+
+DESKTOP = (1280, 900)
+PHONE = (360, 740)
+FLAGS = [
+    "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+    "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+# The least contrast, as WCAG defines it, between a visible text and what lies behind it.
+LEAST_CONTRAST = """
+const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+const light = (colour) => channels(colour).slice(0, 3).map((value) => value / 255)
+  .map((value) => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4)
+  .reduce((sum, value, i) => sum + value * [0.2126, 0.7152, 0.0722][i], 0);
+let least = [21, ""];
+for (const node of document.body.querySelectorAll("*")) {
+  const hasText = [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim());
+  if (!hasText || !node.checkVisibility()) continue;
+  let behind = node;
+  while (channels(getComputedStyle(behind).backgroundColor)[3] === 0) behind = behind.parentElement;
+  const [a, b] = [light(getComputedStyle(node).color), light(getComputedStyle(behind).backgroundColor)];
+  const ratio = (Math.max(a, b) + 0.05) / (Math.min(a, b) + 0.05);
+  if (ratio < least[0]) least = [ratio, node.outerHTML.slice(0, 200)];
+}
+return least;
+"""
+
+# What reaches past the window's edge, or hides part of a table behind a sideways scroll bar.
+TOO_WIDE = """
+return [document.documentElement, ...document.querySelectorAll(".card")]
+  .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.outerHTML.slice(0, 200));
+"""
+
+
+def obstacle():
+    missing = [name for name in ("chromium", "chromedriver") if not shutil.which(name)]
+    try:
+        import selenium  # noqa: F401
+    except ImportError:
+        missing.append("the Python module selenium")
+    return missing and f"this machine lacks {', '.join(missing)} (Debian: chromium chromium-driver python3-selenium)"
+
+
+class Browser:
+    def __init__(self, profile):
+        from selenium import webdriver
+        from selenium.webdriver.chrome.service import Service
+
+        options = webdriver.ChromeOptions()
+        options.binary_location = shutil.which("chromium")
+        # Chromium refuses to start its sandbox as root.
+        for flag in [*FLAGS, f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        options.ignore_local_proxy_environment_variables()
+        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.driver.execute_cdp_cmd("Network.enable", {})
+
+    def reset(self):
+        self.driver.get("about:blank")
+        self.headers({})
+        self.look()
+        self.scripts(True)
+        self.complaints()
+        self.requests()
+
+    def open(self, page):
+        """`page` is a Path, or an address on loopback."""
+        address = page.as_uri() if isinstance(page, Path) else page
+        assert address.startswith("file:") or urlsplit(address).hostname in ("127.0.0.1", "localhost"), address
+        self.driver.get(address)
+
+    def headers(self, headers):
+        """Sends these with every request, as for a server that wants Authorization."""
+        self.driver.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": headers})
+
+    def look(self, size=DESKTOP, scheme="light"):
+        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.driver.execute_cdp_cmd(
+            "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+
+    def scripts(self, allowed):
+        self.driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": not allowed})
+
+    def evaluate(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def wait_for(self, script):
+        wait_until(lambda: self.evaluate(script))
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def click(self, selector):
+        target = self.find(selector)
+        self.evaluate("arguments[0].scrollIntoView({block: 'center'})", target)  # clear of any sticky bar
+        target.click()
+
+    def texts(self, selector):
+        """Of the visible elements, with runs of white space made single."""
+        found = self.evaluate(
+            "return [...document.querySelectorAll(arguments[0])].filter((node) => node.checkVisibility())"
+            ".map((node) => node.textContent)", selector)
+        return [" ".join(text.split()) for text in found]
+
+    def press(self, *keys):
+        """Each is text to type, or the name of a key in capitals, such as TAB."""
+        from selenium.webdriver import ActionChains, Keys
+
+        ActionChains(self.driver).send_keys(*(getattr(Keys, key) if key.isupper() else key for key in keys)).perform()
+
+    def tab_to(self, selector, most=200):
+        for _ in range(most):
+            self.press("TAB")
+            if self.evaluate("return document.activeElement.matches(arguments[0])", selector):
+                assert self.evaluate("return getComputedStyle(document.activeElement).outlineStyle") != "none"
+                return
+        raise AssertionError(f"the Tab key does not reach {selector}")
+
+    def complaints(self):
+        """Script errors and refusals of the page's policy, since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+
+    def requests(self):
+        """The addresses that pages have asked for, since the last call."""
+        messages = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
+        asked = (one["params"]["request"]["url"] for one in messages if one["method"] == "Network.requestWillBeSent")
+        return [address for address in asked if not address.startswith(("data:", "chrome:"))]
+
+    def check_looks(self, name):
+        """The open page is legible and fits, in light and dark, on a desktop and a phone.
+
+        With PROCTOR_SCREENSHOTS set, that folder gets a picture of each.
+        """
+        backgrounds = set()
+        for device, size in [("phone", PHONE), ("desktop", DESKTOP)]:
+            for scheme in ("dark", "light"):
+                self.look(size, scheme)
+                if folder := os.environ.get("PROCTOR_SCREENSHOTS"):
+                    self.photograph(Path(folder, f"{name}-{device}-{scheme}.png"), size, scheme)
+                assert self.evaluate(TOO_WIDE) == [], (device, scheme)
+                ratio, where = self.evaluate(LEAST_CONTRAST)
+                assert ratio >= 4.5, (device, scheme, where)
+                backgrounds.add(self.evaluate("return getComputedStyle(document.body).backgroundColor"))
+        assert len(backgrounds) == 2
+        assert self.complaints() == []
+
+    def photograph(self, path, size, scheme):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.look((size[0], min(self.evaluate("return document.documentElement.scrollHeight"), 4000)), scheme)
+        self.driver.save_screenshot(str(path))
+        self.look(size, scheme)
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    if reason := obstacle():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"NO BROWSER TESTS: {reason}")
+    started = Browser(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.reset()
+    return chromium
