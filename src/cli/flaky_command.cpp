@@ -63,7 +63,7 @@ std::string flaky_block(const FlakyTest& test, size_t rank, const Invocation& in
   text += line("rate:", describe_rate(flakes.summary) + ", in " + name_runs(flakes.summary.failed_in));
   text += line("error:", latest_error(test));
   for (const std::string& command : waive_commands(test, invocation)) {
-    text += line("waive:", command);
+    text += "   waive: " + printable(command) + "\n";  // a tab in a name must survive
   }
   return test.note.empty() ? text : text + line("note:", test.note);
 }
