@@ -13,6 +13,7 @@ lint_packages=(
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
 )
 slurm_packages=(munge slurm-client slurmctld slurmd)
+browser_packages=(chromium chromium-driver python3-selenium)
 bench_packages=(python3-yaml time)
 installed_packages=false
 

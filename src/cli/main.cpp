@@ -23,13 +23,14 @@ void normalise_inheritance() {
 
 ExitCode run_command_line(const std::string& program, const std::vector<std::string>& arguments) {
   const std::array commands{
-      make_plan_command(),        make_run_command(),          make_list_command(),
-      make_stages_command(),      make_facts_command(),        make_runs_command(),
-      make_show_command(),        make_history_command(),      make_durations_command(),
-      make_prune_command(),       make_why_command(),          make_check_command(),
-      make_waive_add_command(),   make_waive_remove_command(), make_waive_list_command(),
-      make_waive_diff_command(),  make_waive_merge_command(),  make_waive_verify_command(),
-      make_waive_audit_command(), make_init_command(),         make_import_command()};
+      make_plan_command(),         make_run_command(),         make_list_command(),
+      make_stages_command(),       make_facts_command(),       make_runs_command(),
+      make_show_command(),         make_history_command(),     make_flaky_command(),
+      make_durations_command(),    make_prune_command(),       make_why_command(),
+      make_check_command(),        make_waive_add_command(),   make_waive_remove_command(),
+      make_waive_list_command(),   make_waive_diff_command(),  make_waive_merge_command(),
+      make_waive_verify_command(), make_waive_audit_command(), make_init_command(),
+      make_import_command()};
   std::vector<CommandSyntax> syntaxes;
   syntaxes.reserve(commands.size());
   for (const auto& command : commands) {

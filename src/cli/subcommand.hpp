@@ -39,6 +39,7 @@ std::unique_ptr<Subcommand> make_facts_command();
 std::unique_ptr<Subcommand> make_runs_command();
 std::unique_ptr<Subcommand> make_show_command();
 std::unique_ptr<Subcommand> make_history_command();
+std::unique_ptr<Subcommand> make_flaky_command();
 std::unique_ptr<Subcommand> make_durations_command();
 std::unique_ptr<Subcommand> make_prune_command();
 std::unique_ptr<Subcommand> make_why_command();

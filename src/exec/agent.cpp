@@ -78,12 +78,7 @@ class Agent {
 
   void take_in_log(Attempt& attempt) {
     AttemptLog& log = m_supervisor.log();
-    if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
-      attempt.tail = log.tail();
-    }
-    if (attempt.outcome == Outcome::failed && attempt.error.empty()) {
-      attempt.error = error_line(attempt.tail);
-    }
+    log.explain(attempt);
     if (!attempt.ran && !attempt.taints) {
       log.note(attempt.reason);
     }
