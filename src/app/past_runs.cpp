@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "base/wildcard.hpp"
 
 namespace proctor {
 
@@ -11,6 +14,17 @@ Result<std::optional<Store>> open_existing_store(const Project& project) {
     return std::nullopt;
   }
   return Store::open(project.state).map([](Store&& store) { return std::optional(std::move(store)); });
+}
+
+std::vector<std::string> tests_meant(const std::string& text, const std::vector<std::string>& names) {
+  if (std::ranges::find(names, text) != names.end()) {
+    return {text};
+  }
+  std::vector<std::string> meant;
+  const std::string pattern = contains(text, "*") ? text : "*" + text + "*";
+  std::ranges::copy_if(names, std::back_inserter(meant),
+                       [&](const std::string& name) { return wildcard_match(pattern, name); });
+  return meant;
 }
 
 Result<RunRecord> find_run(const Project& project, const std::string& name) {

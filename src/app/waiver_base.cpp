@@ -19,16 +19,20 @@ constexpr std::string_view k_conflict_heading = "waiver conflict: ";
 Result<TextFile> waive_file_at(const Project& project, const std::string& path, const std::string& commit) {
   auto bytes = file_at(project.root, commit, path);
   if (bytes && !*bytes) {
-    Diagnostics ignored;
-    const auto settings = file_at(project.root, commit, k_config_file).value_or(std::nullopt);
-    const auto source = decode_source(k_config_file, settings.value_or(""), ignored);
-    bytes = file_at(project.root, commit, (source ? parse_config(*source, ignored) : Config{}).waives.path);
+    bytes = file_at(project.root, commit, waive_path_at(project.root, commit));
   }
   return bytes.and_then(
       [](const std::optional<std::string>& found) { return TextFile::parse(found.value_or("")); });
 }
 
 }  // namespace
+
+std::string waive_path_at(const std::string& root, const std::string& commit) {
+  Diagnostics ignored;
+  const auto settings = file_at(root, commit, k_config_file).value_or(std::nullopt);
+  const auto source = decode_source(k_config_file, settings.value_or(""), ignored);
+  return waive_file_name(source ? parse_config(*source, ignored) : Config{});
+}
 
 std::optional<BaseWaivers> waivers_against(const Project& project, const Config& config,
                                            const std::string& base, Diagnostics& diagnostics) {

@@ -15,6 +15,9 @@ struct BaseWaivers {
   Waivers merged;  // what the target will have once the working tree is merged into it
 };
 
+// Where that commit's own proctor.yml has the waive file.
+std::string waive_path_at(const std::string& root, const std::string& commit);
+
 // Nothing, with errors, when git cannot answer or the two sides conflict.
 std::optional<BaseWaivers> waivers_against(const Project& project, const Config& config,
                                            const std::string& base, Diagnostics& diagnostics);

@@ -80,6 +80,16 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
+Result<> append_to_file(const std::string& path, std::string_view content) {
+  std::error_code ignored;  // opening reports it
+  fs::create_directories(fs::path(path).parent_path(), ignored);
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), content)) {
+    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+  }
+  return {};
+}
+
 Result<> check_writable(const std::string& path) {
   std::error_code error;
   fs::path nearest = fs::absolute(path, error);

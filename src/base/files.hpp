@@ -23,6 +23,7 @@ Result<std::string> read_file_tail(const std::string& path, size_t bytes);
 // Readers see the old content or the new, never a part. Missing folders are made, links are followed,
 // and a file's mode is kept. A device or pipe is written in place.
 Result<> write_file_atomically(const std::string& path, std::string_view content);
+Result<> append_to_file(const std::string& path, std::string_view content);
 // Says beforehand whether `write_file_atomically` can be expected to work; changes nothing.
 Result<> check_writable(const std::string& path);
 

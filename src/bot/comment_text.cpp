@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 
 #include "base/encoding.hpp"
@@ -91,16 +90,13 @@ class LineFilter {
 
 // Code in backticks may go on over the lines of a paragraph.
 void hide_code_spans(std::vector<MarkdownLine>& all) {
-  std::optional<size_t> opened;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i].own.empty()) {
-      opened.reset();
-    } else if (std::ranges::count(all[i].own, '`') % 2 == 1 && !opened) {
-      opened = i;
-    } else if (std::ranges::count(all[i].own, '`') % 2 == 1) {
-      std::fill(all.begin() + static_cast<std::ptrdiff_t>(*opened) + 1,
-                all.begin() + static_cast<std::ptrdiff_t>(i) + 1, MarkdownLine{.cites = true});
-      opened.reset();
+  auto opened = all.end();
+  for (auto line = all.begin(); line != all.end(); ++line) {
+    const bool toggles = std::ranges::count(line->own, '`') % 2 == 1;
+    if (toggles && opened != all.end()) {
+      std::fill(std::exchange(opened, all.end()) + 1, line + 1, MarkdownLine{.cites = true});
+    } else if (toggles || line->own.empty()) {
+      opened = toggles ? line : all.end();
     }
   }
 }

@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "base/overloaded.hpp"
 #include "bot/command_desk.hpp"
@@ -12,7 +11,6 @@
 #include "bot/planned_commands.hpp"
 #include "bot/pull_checks.hpp"
 #include "bot/service_log.hpp"
-#include "exec/git.hpp"
 #include "report/markdown_text.hpp"
 
 namespace proctor {
@@ -29,15 +27,7 @@ bool edits_only_waivers(const Bot& bot, const Repository& repository, const Pull
   const auto revision = mirror.fetch(pull);
   const auto files = revision.and_then(
       [&](const Revision& fetched) { return mirror.changed_files(mirror.fork_point(fetched), pull.head); });
-  if (!files || files->size() != 1) {
-    return false;
-  }
-  Diagnostics ignored;
-  const auto text = file_at(mirror.folder(), revision->target, k_config_file).value_or(std::nullopt);
-  const auto source = decode_source(k_config_file, text.value_or(""), ignored);
-  return files->front() ==
-         std::filesystem::path((source ? parse_config(*source, ignored) : Config{}).waives.path)
-             .lexically_normal();
+  return files && *files == std::vector{waive_path_at(mirror.folder(), revision->target)};
 }
 
 Decision decide_checks(const Bot& bot, const Repository& repository, const Thread& thread,

@@ -1,5 +1,6 @@
 #include "bot/http_server.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <microhttpd.h>
 #include <netdb.h>
@@ -184,9 +185,12 @@ class MicroHttpServer final : public HttpServer {
   }
 
   static MHD_Result send(MHD_Connection* connection, const WebResponse& response) {
+    const Descriptor file(::open(response.file.c_str(), O_RDONLY | O_CLOEXEC));
     const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> reply(
-        MHD_create_response_from_buffer(response.body.size(), const_cast<char*>(response.body.data()),
-                                        MHD_RESPMEM_MUST_COPY),
+        file ? MHD_create_response_from_fd64(static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END)),
+                                             ::fcntl(file.get(), F_DUPFD_CLOEXEC, 0))
+             : MHD_create_response_from_buffer(response.body.size(), const_cast<char*>(response.body.data()),
+                                               MHD_RESPMEM_MUST_COPY),
         MHD_destroy_response);
     if (!reply) {
       return MHD_NO;

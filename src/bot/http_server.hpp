@@ -26,6 +26,7 @@ struct WebResponse {
   std::string body;
   std::string type = "text/plain; charset=utf-8";
   std::map<std::string, std::string> headers;
+  std::string file;  // is sent in place of `body`, which is for when it cannot be read
 };
 
 // Calls the handler for each whole request, on a thread of that connection's own. Bounds a body's size, the

@@ -110,7 +110,7 @@ Conclusion conclude_from(const RunRecord& record, const Review& review, const Bo
   const bool is_cut_short = !record.end.reason.empty() && record.end.verdict != Verdict::passed;
   return {record.end.verdict, describe_result(record),
           fmt::format("{}. It took {}.{}\n\n", describe_result(record), format_duration(record.end.duration),
-                      is_cut_short ? " It stopped early: " + inline_code(record.end.reason) + "." : "") +
+                      is_cut_short ? " It stopped early: " + prose_or_code(record.end.reason) + "." : "") +
               describe_partial(review, record.header.partial_flags) +
               describe_requirements(review, run.revision, run.vouched) +
               markdown_results(record, k_results_bytes) + describe_review(review, &record),

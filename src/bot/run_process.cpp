@@ -134,6 +134,7 @@ class RunProcess final : public Listener {
     // A workspace that is kept must hold what the steps build.
     setup.options.reuse = !options.selection.debug && (!options.disable_reuse || m_run.reuse_from);
     setup.base = m_run.revision.base();
+    setup.series = m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
     if (m_run.thread.pull != 0) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }

@@ -25,6 +25,13 @@ std::string target_key(const std::string& repository, const std::string& commit)
 
 }  // namespace
 
+void sort_into_queue(std::vector<BotRun>& open) {
+  std::ranges::stable_sort(open, {}, [](const BotRun& run) {
+    return std::tuple(run.state != RunState::running, !run.high_priority,
+                      run.asked + (run.thread.pull == 0 ? k_post_merge_handicap : std::chrono::hours(0)));
+  });
+}
+
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
   std::set<int> slots;
   std::set<std::string> busy;
@@ -38,10 +45,7 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
   std::erase_if(open, [&](const BotRun& run) {
     return run.state != RunState::waiting || (run.thread.pull != 0 && busy.contains(run.thread.name()));
   });
-  std::ranges::stable_sort(open, {}, [](const BotRun& run) {
-    return std::pair(!run.high_priority,
-                     run.asked + (run.thread.pull == 0 ? k_post_merge_handicap : std::chrono::hours(0)));
-  });
+  sort_into_queue(open);
   open.resize(
       std::min(open.size(), static_cast<size_t>(std::max(0, most_at_once - static_cast<int>(slots.size())))));
   for (BotRun& run : open) {

@@ -10,6 +10,8 @@
 
 namespace proctor {
 
+// Those that are running first, then the others in their turn.
+void sort_into_queue(std::vector<BotRun>& open);
 // The waiting runs that should start now, in order, each with its slot.
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once);
 

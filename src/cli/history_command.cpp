@@ -5,7 +5,6 @@
 #include "base/encoding.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "base/wildcard.hpp"
 #include "cli/past_format.hpp"
 #include "cli/subcommand.hpp"
 #include "report/json_report.hpp"
@@ -16,18 +15,6 @@ namespace proctor {
 namespace {
 
 using History = std::vector<PastResult>;
-
-// The test of that very name; else those that the pattern matches; else those that contain it.
-std::vector<std::string> tests_meant(const std::string& text, const std::vector<std::string>& names) {
-  if (std::ranges::find(names, text) != names.end()) {
-    return {text};
-  }
-  std::vector<std::string> meant;
-  const std::string pattern = contains(text, "*") ? text : "*" + text + "*";
-  std::ranges::copy_if(names, std::back_inserter(meant),
-                       [&](const std::string& name) { return wildcard_match(pattern, name); });
-  return meant;
-}
 
 Json history_json(const History& history) {
   Json results = Json::array();

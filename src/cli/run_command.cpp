@@ -131,7 +131,8 @@ class RunCommand final : public Subcommand {
     if (finished->pruning_trouble) {
       print_warning("old runs were not pruned: " + finished->pruning_trouble->message);
     }
-    const bool delivered = m_reports.deliver(record, invocation) && !finished->store_trouble;
+    const bool delivered =
+        m_reports.deliver(record, invocation, !finished->store_trouble) && !finished->store_trouble;
     return delivered || record.end.verdict == Verdict::failed ? exit_code(record.end.verdict)
                                                               : ExitCode::incomplete;
   }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "app/interrupts.hpp"
 #include "base/files.hpp"
@@ -12,6 +13,7 @@
 #include "report/html_report.hpp"
 #include "report/json_report.hpp"
 #include "report/junit.hpp"
+#include "report/markdown_report.hpp"
 
 namespace proctor {
 namespace {
@@ -27,22 +29,42 @@ std::string resolved(const std::string& path) {
 
 }  // namespace
 
+std::vector<RunReports::FileReport> RunReports::file_reports() {
+  return {{"--junit", "Write a JUnit report",
+           [](const std::string& path, const RunRecord& run) {
+             return write_file_atomically(path, junit_xml(run));
+           }},
+          {"--html", "Write the report as one self-contained page",
+           [](const std::string& path, const RunRecord& run) {
+             return write_file_atomically(path, run_html(run));
+           }},
+          {"--summary", "Append a summary in Markdown, as for a CI job's page",
+           [](const std::string& path, const RunRecord& run) {
+             return append_to_file(path, markdown_summary(run));
+           }}};
+}
+
 void RunReports::add_options(std::vector<Option>& options) {
-  options.push_back(text_option("--junit", "FILE", "Write a JUnit report", m_junit));
-  options.push_back(text_option("--html", "FILE", "Write the report as one self-contained page", m_html));
+  for (FileReport& report : m_files) {
+    options.push_back(text_option(report.flag, "FILE", report.help, report.path));
+  }
   options.push_back(
       text_option("--webhook", "URL", "Post the results, signed with PROCTOR_WEBHOOK_SECRET", m_url));
   options.push_back(json_option(m_json));
 }
 
 void RunReports::check(Diagnostics& diagnostics) const {
-  for (const auto& [flag, path] : {std::pair{"--junit", m_junit}, {"--html", m_html}}) {
-    if (const auto writable = path ? check_writable(*path) : Result<>{}; !writable) {
-      diagnostics.error({}, fmt::format("{}: {}", flag, writable.error().message));
+  std::map<std::string, const char*> flags_by_file;
+  for (const FileReport& report : m_files) {
+    if (!report.path) {
+      continue;
     }
-  }
-  if (m_junit && m_html && resolved(*m_junit) == resolved(*m_html)) {
-    diagnostics.error({}, "--junit and --html name the same file");
+    if (const auto writable = check_writable(*report.path); !writable) {
+      diagnostics.error({}, fmt::format("{}: {}", report.flag, writable.error().message));
+    } else if (const auto [other, fresh] = flags_by_file.emplace(resolved(*report.path), report.flag);
+               !fresh) {
+      diagnostics.error({}, fmt::format("{} and {} name the same file", other->second, report.flag));
+    }
   }
   if (const auto valid = m_url ? check_http_url(*m_url) : Result<>{}; !valid) {
     diagnostics.error({}, "--webhook: " + valid.error().message);
@@ -53,13 +75,10 @@ void RunReports::check(Diagnostics& diagnostics) const {
 }
 
 std::vector<std::string> RunReports::files() const {
-  std::vector<std::string> paths;
   // Standard output and error may be redirected into the project too.
-  for (const std::string& path : {m_junit.value_or(""), m_html.value_or(""), std::string("/proc/self/fd/1"),
-                                  std::string("/proc/self/fd/2")}) {
-    if (!path.empty()) {
-      paths.push_back(resolved(path));
-    }
+  std::vector<std::string> paths{resolved("/proc/self/fd/1"), resolved("/proc/self/fd/2")};
+  for (const FileReport& report : m_files) {
+    paths.push_back(report.path ? resolved(*report.path) : "");
   }
   std::erase(paths, "");
   return paths;
@@ -72,19 +91,20 @@ Webhook* RunReports::start_webhook(const WebhookPolicy& policy) {
   return m_webhook.get();
 }
 
-bool RunReports::deliver(const RunRecord& run, const Invocation& invocation) {
-  const auto complain = [&](const Error& error, const char* flag) {
-    print_error(fmt::format("{}; the result is stored, and this tries again: {} show {} {}", error.message,
-                            quote_words(invocation.words()), run.header.id, flag));
+bool RunReports::deliver(const RunRecord& run, const Invocation& invocation, bool is_stored) {
+  const auto complain = [&](const Error& error, const std::string& flag) {
+    print_error(!is_stored
+                    ? error.message
+                    : fmt::format("{}; the result is stored, and this tries again: {} show {} {}",
+                                  error.message, quote_words(invocation.words()), run.header.id, flag));
   };
   const int interrupts = interrupt_count();
-  const auto written = m_junit ? write_file_atomically(*m_junit, junit_xml(run)) : Result<>{};
-  if (!written) {
-    complain(written.error(), "--junit FILE");
-  }
-  const auto drawn = m_html ? write_file_atomically(*m_html, run_html(run)) : Result<>{};
-  if (!drawn) {
-    complain(drawn.error(), "--html FILE");
+  bool all_written = true;
+  for (const FileReport& report : m_files) {
+    if (const auto written = report.path ? report.write(*report.path, run) : Result<>{}; !written) {
+      complain(written.error(), fmt::format("{} FILE", report.flag));
+      all_written = false;
+    }
   }
   if (m_json) {
     print_data(run_json(run));
@@ -104,7 +124,7 @@ bool RunReports::deliver(const RunRecord& run, const Invocation& invocation) {
     print_warning(
         fmt::format("the webhook got the result, but missed {} before it", counted(*lost, "event")));
   }
-  return written && drawn && lost;
+  return all_written && lost;
 }
 
 }  // namespace proctor

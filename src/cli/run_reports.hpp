@@ -9,7 +9,7 @@
 
 namespace proctor {
 
-// The reports that `run` and `show` share: --json, --junit, --html and --webhook.
+// The reports that `run` and `show` share: --json, --junit, --html, --summary and --webhook.
 class RunReports {
  public:
   void add_options(std::vector<Option>& options);
@@ -24,12 +24,19 @@ class RunReports {
   Webhook* start_webhook(const WebhookPolicy& policy);
 
   // Writes the files and waits for the webhook. False when a report was not delivered.
-  bool deliver(const RunRecord& run, const Invocation& invocation);
+  bool deliver(const RunRecord& run, const Invocation& invocation, bool is_stored = true);
 
  private:
+  struct FileReport {
+    const char* flag;
+    const char* help;
+    Result<> (*write)(const std::string& path, const RunRecord& run);
+    std::optional<std::string> path;
+  };
+  static std::vector<FileReport> file_reports();
+
   bool m_json = false;
-  std::optional<std::string> m_junit;
-  std::optional<std::string> m_html;
+  std::vector<FileReport> m_files = file_reports();
   std::optional<std::string> m_url;
   std::unique_ptr<Webhook> m_webhook;
 };

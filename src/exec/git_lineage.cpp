@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
-#include "exec/process.hpp"
+#include "exec/git.hpp"
 
 namespace proctor {
 namespace {
@@ -14,12 +14,11 @@ constexpr Seconds k_lineage_timeout{30};
 constexpr const char* k_newest_commits = "--max-count=2000";
 
 std::optional<std::vector<std::string>> git_lines(const std::string& root, std::vector<std::string> words) {
-  words.insert(words.begin(), "git");
-  const auto answer = capture({std::move(words), root}, k_lineage_timeout);
-  if (!answer || !answer->succeeded()) {
+  const auto output = run_git({std::move(words), root}, k_lineage_timeout);
+  if (!output) {
     return std::nullopt;
   }
-  const auto all = lines(answer->out);
+  const auto all = lines(*output);
   return std::vector<std::string>(all.begin(), all.end());
 }
 

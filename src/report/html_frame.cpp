@@ -9,6 +9,7 @@
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
+#include "base/http_client.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -102,15 +103,7 @@ std::string fill_in(std::string_view text, const mustache::data& data) {
 }  // namespace
 
 std::string link_to(const std::string& prefix, std::string_view name) {
-  if (prefix.empty()) {
-    return "";
-  }
-  std::string href = prefix;
-  for (const char c : name) {
-    href += continues_name(c) || c == '.' || c == '~' ? std::string(1, c)
-                                                      : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return href;
+  return prefix.empty() ? "" : prefix + url_encoded(name);
 }
 
 const std::string& content_security_policy() {

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
+#include "report/analysis_text.hpp"
 #include "report/failures.hpp"
 #include "report/markdown_text.hpp"
 #include "report/plan_text.hpp"
+#include "report/summary.hpp"
 
 namespace proctor {
 namespace {
@@ -25,16 +28,42 @@ std::string code_cell(std::string_view text) {
   return inline_code(replace_all(text, "|", "¦"));
 }
 
-std::string failure_heading(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
-  const char* what = test.result.outcome == Outcome::timeout ? "timed out" : "failed";
-  const std::string reason = inline_code(run.header.repeat > 0 ? repeat_tally(test) : test.result.reason);
-  return stage.header.step ? fmt::format("The step {} {}: {}", inline_code(stage.header.name), what, reason)
-                           : fmt::format("{} {} in {}: {}", inline_code(test.id), what,
-                                         inline_code(stage.header.name), reason);
+std::string failure_heading(const StageRecord& stage, const TestRecord& test) {
+  const Outcome outcome = test.result.outcome;
+  const char* what = outcome == Outcome::timeout ? "timed out"
+                     : is_failure(outcome)       ? "failed"
+                                                 : "has no result";
+  const std::string label = test.analysis && test.analysis->label != FailureLabel::unknown
+                                ? fmt::format(" ({})", label_text(test.analysis->label))
+                                : "";
+  return stage.header.step ? fmt::format("The step {} {}{}", inline_code(stage.header.name), what, label)
+                           : fmt::format("{} {} in {}{}", inline_code(test.id), what,
+                                         inline_code(stage.header.name), label);
+}
+
+// The key lines that the tail lacks, then the tail.
+std::string excerpt_of(const Attempt& attempt) {
+  const std::string tail = log_block(attempt.tail, k_excerpt_bytes);
+  auto above = attempt.key_lines;
+  std::erase_if(above, [&](const std::string& line) { return contains(tail, line); });
+  return above.empty() ? tail
+                       : log_block(join(above, "\n"), k_excerpt_bytes) +
+                             (tail.empty() ? "" : folded("The end of the log", tail));
 }
 
 std::string failure_details(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
-  std::string text = "#### " + failure_heading(run, stage, test) + "\n\n";
+  std::string text = fmt::format(
+      "#### {}\n\n- Result: {}\n", failure_heading(stage, test),
+      prose_or_code(run.header.repeat > 0 && !stage.header.step ? repeat_tally(test) : test.result.reason));
+  if (test.analysis) {
+    text += test.analysis->label == FailureLabel::unknown ? "- Whether this change is the cause is unknown."
+                                                          : "- Evidence:";
+    for (const std::string& sentence : evidence_sentences(run, *test.analysis)) {
+      text += " " + prose_or_code(sentence, 500);
+    }
+    text += "\n";
+  }
+  text += "\n";
   const auto cases = test.cases(run.header.repeat > 0);
   std::vector<std::string> failed_cases;
   for (const CaseResult& result : cases) {
@@ -44,30 +73,39 @@ std::string failure_details(const RunRecord& run, const StageRecord& stage, cons
   }
   text += titled_list("Failed cases", failed_cases, k_cases_bytes);
   if (const Attempt* attempt = test.telling_attempt()) {
-    text += log_block(attempt->tail, k_excerpt_bytes);
+    text += excerpt_of(*attempt);
   }
   return text + "Repeat it on this commit:\n\n" +
          code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh");
 }
 
-// The first failures get their logs. The others are at least named.
+// The first test of each error gets its log, as far as there is room. The others are at least named.
 std::string failure_blocks(const RunRecord& run, size_t most) {
-  std::string text;
+  constexpr size_t k_most_detailed = 10;
+  const auto failures = failures_by_urgency(run);
+  const std::string labels = describe_labels(run);
+  std::string text = failures.size() > 1 && !labels.empty() ? "Of the failures: " + labels + ".\n\n" : "";
   std::vector<std::string> others;
-  for (const StageRecord& stage : run.stages) {
-    for (const TestRecord& test : stage.tests) {
-      if (!is_failure(test.result.outcome)) {
-        continue;
-      }
-      const std::string details = others.empty() ? failure_details(run, stage, test) : "";
-      if (others.empty() && text.size() + details.size() <= most * 2 / 3) {
-        text += details;
-      } else {
-        others.push_back(failure_heading(run, stage, test));
-      }
+  std::set<size_t> groups_shown;
+  for (size_t i = 0; i < failures.size(); ++i) {
+    const StageRecord& stage = run.stages[failures[i].stage];
+    const TestRecord& test = run.test(failures[i]);
+    const bool repeats_error =
+        test.analysis && test.analysis->group && !groups_shown.insert(*test.analysis->group).second;
+    const bool wanted =
+        i - others.size() < k_most_detailed && (!repeats_error || failures.size() <= k_most_detailed / 2);
+    const std::string details = wanted ? failure_details(run, stage, test) : "";
+    if (wanted && text.size() + details.size() <= most * 2 / 3) {
+      text += details;
+    } else {
+      const Attempt* attempt = test.telling_attempt();
+      others.push_back(
+          failure_heading(stage, test) + ": " +
+          prose_or_code(attempt != nullptr ? describe_failure(*attempt) : test.result.reason, 120));
     }
   }
-  return text + titled_list("Further failures", others, most - text.size());
+  return text + titled_list("Further failures, which the same command repeats with their names", others,
+                            most - text.size());
 }
 
 std::vector<std::string> unfinished_stages(const RunRecord& run) {
@@ -75,7 +113,7 @@ std::vector<std::string> unfinished_stages(const RunRecord& run) {
   for (const StageRecord& stage : run.stages) {
     if (stage.verdict != Verdict::passed && stage.verdict != Verdict::failed) {
       items.push_back(inline_code(stage.header.name) +
-                      (stage.reason.empty() ? "" : ": " + inline_code(stage.reason)));
+                      (stage.reason.empty() ? "" : ": " + prose_or_code(stage.reason)));
     }
   }
   return items;
@@ -167,14 +205,14 @@ std::string markdown_results(const RunRecord& run, size_t most_bytes) {
 }
 
 std::string markdown_summary(const RunRecord& run) {
-  const bool ended = run.end.verdict != Verdict::running;
-  return fmt::format("### Run {} {}{}\n\n{}.{}{}\n\n", run.header.id, to_string(run.end.verdict),
-                     ended ? " in " + format_duration(run.end.duration) : "", describe_result(run),
-                     run.end.reason.empty() ? "" : " Reason: " + inline_code(run.end.reason) + ".",
-                     run.full()
-                         ? ""
-                         : " This is a partial run (" + inline_codes(run.header.partial_flags, 9) + ").") +
-         markdown_results(run, k_job_summary_bytes);
+  std::string text =
+      fmt::format("### Run {} {}{}\n\n{}.", run.header.id, to_string(run.end.verdict),
+                  run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
+                  describe_result(run));
+  for (const std::string& caveat : run_caveats(run)) {
+    text += " " + prose_or_code(caveat);
+  }
+  return text + "\n\n" + markdown_results(run, k_job_summary_bytes);
 }
 
 }  // namespace proctor

@@ -39,6 +39,14 @@ std::string inline_code(std::string_view text, size_t most) {
   return fmt::format("{0}{1}{2}{1}{0}", fence_for(line, 1), padded ? " " : "", line);
 }
 
+std::string prose_or_code(std::string_view text, size_t most) {
+  const bool plain = std::ranges::all_of(text, [](char c) {
+    return is_alphanumeric(c) || contains(" ,.;()%/-'", {&c, 1});
+  });
+  return plain && text.size() <= most && !contains(lower(text), "www.") ? std::string(text)
+                                                                        : inline_code(text, most);
+}
+
 std::string inline_codes(const std::vector<std::string>& texts, size_t most) {
   std::vector<std::string> codes(texts.size());
   for (size_t i = 0; i < std::min(most + 1, texts.size()); ++i) {

@@ -11,6 +11,8 @@ namespace proctor {
 
 // On one line, shortened to `most` bytes.
 std::string inline_code(std::string_view text, size_t most = 300);
+// For the middle of a line: as it is if it is only words and plain punctuation, else as code.
+std::string prose_or_code(std::string_view text, size_t most = 300);
 // "`a`, `b` and 4 more"
 std::string inline_codes(const std::vector<std::string>& texts, size_t most);
 // Ends with a blank line, as every block does. Whole lines are left out at the end beyond `most` bytes.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot_thread import BotThread
 from browser import browser, chromium  # noqa: F401
 from harness import Project
 
@@ -11,3 +12,10 @@ def project(tmp_path):
     made = Project(tmp_path)
     yield made
     made.stop()
+
+
+@pytest.fixture
+def bot(project):
+    thread = BotThread(project)
+    yield thread
+    thread.close()

@@ -173,6 +173,7 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
             ALTER TABLE runs DROP COLUMN is_clean;
             ALTER TABLE runs DROP COLUMN is_observed;
             DELETE FROM events WHERE body LIKE '{"failures.analysed"%';
+            UPDATE events SET place = place - 1 WHERE body LIKE '{"run.finished"%';
             UPDATE events SET body = json_remove(body, '$."attempt.finished".key_lines', '$."run.started".series');
             PRAGMA user_version = 1;
         """)

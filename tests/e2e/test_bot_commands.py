@@ -277,3 +277,19 @@ def test_title_and_description_checks(project, bot):
     [reply] = bot.replies
     assert "edits only the waive file" in reply and "mend" not in reply
     assert (bot.state(context="proctor/checks"), bot.state()) == ("success", None)
+
+
+def test_the_comment_says_whether_a_failure_is_the_changes_own(project, bot):
+    project.script("old", "echo 'RuntimeError: @someone broke it'; exit 1")
+    project.script("fresh", "true")
+    project.stage("CPU-One", "./old", "./fresh")
+    bot.open(lambda: project.script("fresh", "echo 'AssertionError: 1 != 2'; exit 1"))
+    assert "Whether this change is the cause is unknown" in bot.say("/bot run")
+    bot.server.deliver("push", {"ref": "refs/heads/main", "after": project.git("rev-parse", "main"),
+                                "repository": {"full_name": REPOSITORY, "default_branch": "main"}})
+    bot.server.await_quiet()
+    reply = bot.say("/bot run")
+    fresh = reply.index("`./fresh` failed in `CPU-One` (new with this change)")
+    assert fresh < reply.index("`./old` failed in `CPU-One` (also failing on the target branch)")
+    assert "It passed on origin/main in run 2" in reply and "same as in the previous run (run 1)" in reply
+    assert bot.state() == "failure"

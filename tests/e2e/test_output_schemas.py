@@ -69,6 +69,28 @@ def test_plans_and_the_catalog(project, printed):
     printed.check()
 
 
+def analysed_runs(project, printed):
+    """Two tests fail on main, are mended there, fail on a branch that lacks the mend, and then flake."""
+    project.script("moody", '[ -e "$S/fine" ] || { echo "error: no"; exit 1; }')
+    project.stage("CPU-Moody", "./moody a", "./moody b")
+    mood = project.scratch / "fine"
+    project.commit()
+    project.git("branch", "change")
+    printed("run", "--test", "./moody*", code=1)
+    project.commit()
+    mood.touch()
+    printed("run", "--test", "./moody*")
+    project.git("checkout", "change")
+    project.write("more", "")
+    project.commit()
+    for fine in (False, True, False):
+        mood.touch() if fine else mood.unlink()
+        printed("run", "--test", "./moody*", code=0 if fine else 1)
+    project.stage("CPU-Moody", "./moody a")
+    printed("flaky")
+    project.stage("CPU-Moody", "./moody a", disabled="done")
+
+
 def test_runs_and_the_webhook(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
     project.config(runners=[pytest_runner])
@@ -87,6 +109,7 @@ def test_runs_and_the_webhook(project, printed, receiver):
     printed("run", "--test", "./fails", "--repeat", 2, code=1)
     for _ in range(2):
         printed("run", "--here", "--test", "true", "--reuse-test")
+    analysed_runs(project, printed)
     project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
     printed("run", code=3)
     printed("show", 1)

@@ -167,3 +167,15 @@ def test_markup_stays_text_in_the_analysis(project):
     assert xml.parse(project.root / "report.xml").findtext(".//failure") == line + "\ufffd\n"
     page = (project.root / "report.html").read_text()
     assert page.count("</script>") == page.count("<script") == 2 and "<!--" not in page
+
+
+def test_the_job_summary_is_appended_and_tells_a_partial_run(project):
+    project.script("bad", "echo 'CUDA error: out of memory'; seq 100; exit 1")
+    project.stage("CPU-One", "./bad <b>", "true")
+    summary = project.write(project.scratch / "summary.md", "From an earlier step.\n\n")
+    project.run("--stage-list", "CPU-One", "--summary", summary, code=1)
+    text = summary.read_text()
+    assert text.startswith("From an earlier step.\n\n### Run 1 failed in ") and "This is a partial run" in text
+    assert "`./bad <b>` failed in `CPU-One`" in text and "| CUDA error: out of memory" in text
+    project.proctor("show", "--summary", summary)
+    assert summary.read_text() == text + text.partition("\n\n")[2]

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from components import lack
 from harness import wait_until
 
 DESKTOP = (1280, 900)
@@ -168,7 +169,7 @@ class Browser:
 @pytest.fixture(scope="session")
 def chromium(tmp_path_factory):
     if reason := obstacle():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"NO BROWSER TESTS: {reason}")
+        lack(f"NO BROWSER TESTS: {reason}")
     started = Browser(tmp_path_factory.mktemp("chromium"))
     yield started
     started.driver.quit()

@@ -1,0 +1,37 @@
+import base64
+import json
+import re
+
+PAGES = ("/", "/runs/1", "/runs/1.json", "/runs/1/logs/a.log", "/repos/acme/engine/history", "/repos/acme/engine/waivers")
+
+
+def signed_in(password):
+    return {"Authorization": "Basic " + base64.b64encode(f"proctor:{password}".encode()).decode()}
+
+
+def test_pages_are_private_unless_the_operator_says_otherwise(project, bot):
+    project.stage("CPU-One", "./note a")
+    server = bot.server
+    bot.open().say("/bot run")
+    assert {server.request(path, headers=signed_in("")).status for path in PAGES} == {403}
+    server.stop()
+    server.env["PROCTOR_PAGES_PASSWORD"] = "hush"
+    server.start()
+    assert {server.request(path, headers=headers).status for path in PAGES for headers in ({}, signed_in("x"))} == {401}
+    assert [server.request(path, headers=signed_in("hush")).status for path in PAGES] == [200, 200, 200, 404, 200, 200]
+
+
+def test_a_runs_page_leads_to_its_logs_and_to_nothing_else_of_the_servers(project, bot):
+    project.script("bad", "echo \"<script>in $PWD</script>\"; exit 1")
+    project.stage("CPU-One", "./bad")
+    bot.server.config.update(pages="public", public_url="https://ci.example.invalid/gpu/")
+    assert "(https://ci.example.invalid/gpu/runs/1)" in bot.open().say("/bot run")
+    page = bot.server.request("/runs/1")
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert str(bot.server.state) not in page.text and "<script>in" not in page.text
+    log = bot.server.request(re.search(r'href="/gpu(/runs/1/logs/[^"]+)"', page.text.replace("&#x2F;", "/"))[1])
+    assert "<script>in" in log.text and log.headers["Content-Type"].startswith("text/plain")
+    run = json.loads(bot.server.request("/runs/1.json").text)
+    assert (run["run"], run["verdict"], run["series"]) == (1, "failed", "pull/1")
+    for path in ("/runs/2", "/runs/x", "/runs/1/logs/..%2F..%2Fstore.db", "/runs/1/logs/.alive", "/repos/a/b/waivers"):
+        assert bot.server.request(path).status == 404
