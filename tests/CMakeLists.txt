@@ -1,4 +1,6 @@
-# None of this is in the default target, and a build without the test libraries goes without it.
+# None of this is in the default target.
+add_subdirectory(fuzz)
+
 find_package(Catch2 QUIET)
 find_package(GTest QUIET)
 find_package(rapidcheck QUIET)

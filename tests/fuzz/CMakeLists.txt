@@ -1,0 +1,30 @@
+# A target is NAME_fuzz.cpp, with its inputs in seeds/NAME/. Its line "// Links: LAYER..." names its libraries.
+option(PROCTOR_FUZZ "Link each fuzz target with libFuzzer; scripts/fuzz.sh sets this and the flags" OFF)
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *_fuzz.cpp)
+add_library(fuzz_harness OBJECT EXCLUDE_FROM_ALL harness.cpp)
+target_link_libraries(fuzz_harness PUBLIC proctor_catalog proctor_warnings)
+target_include_directories(fuzz_harness PUBLIC ..)
+
+# Runs every seed with any compiler, so that the targets keep working where there is no libFuzzer.
+add_executable(fuzz_replay EXCLUDE_FROM_ALL replay.cpp ${fuzz_sources})
+target_link_libraries(fuzz_replay PRIVATE fuzz_harness)
+target_compile_options(fuzz_replay PRIVATE -O0)
+set_target_properties(fuzz_replay PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+
+foreach(source IN LISTS fuzz_sources)
+  file(STRINGS ${source} layers REGEX "^// Links: " LIMIT_COUNT 1)
+  if(NOT layers)
+    message(FATAL_ERROR "${source} needs a line such as: // Links: plan")
+  endif()
+  string(REPLACE "// Links: " "" layers "${layers}")
+  separate_arguments(layers)
+  list(TRANSFORM layers PREPEND proctor_)
+  target_link_libraries(fuzz_replay PRIVATE ${layers})
+  if(PROCTOR_FUZZ)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE fuzz_harness ${layers})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
