@@ -3,6 +3,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -86,6 +87,19 @@ const char* wide_encoding(std::string_view bytes) {
 
 namespace {
 
+// From a table, since opening a converter for each byte is slow.
+const std::string& from_windows_1252(char byte) {
+  static const auto k_upper_half = [] {
+    std::array<std::string, 0x80> table;
+    for (size_t i = 0; i < table.size(); ++i) {
+      table[i] = recode(std::string(1, static_cast<char>(0x80 + i)), "WINDOWS-1252", "UTF-8")
+                     .value_or(std::string(k_replacement));
+    }
+    return table;
+  }();
+  return k_upper_half[byte & 0x7F];
+}
+
 // The length of the terminal escape sequence at the start of `text`.
 size_t escape_length(std::string_view text) {
   size_t end = 2;
@@ -137,7 +151,7 @@ Result<std::string> decode_text(std::string_view bytes) {
       used = character->length;
       text += bytes.substr(0, used);
     } else {
-      text += recode(bytes.substr(0, 1), "WINDOWS-1252", "UTF-8").value_or(std::string(k_replacement));
+      text += from_windows_1252(bytes.front());
     }
     bytes.remove_prefix(used);
   }

@@ -5,11 +5,18 @@
 #include "base/text.hpp"
 
 namespace proctor {
+namespace {
 
-Result<std::vector<std::string>> split_words(std::string_view text) {
+struct ShellWords {
   std::vector<std::string> words;
+  std::vector<size_t> starts;
+  char open_quote = '\0';
+};
+
+ShellWords scan_words(std::string_view text) {
+  ShellWords found;
+  auto& [words, starts, quote] = found;
   bool in_word = false;
-  char quote = '\0';
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (quote == '\0' && is_blank(c)) {
@@ -18,6 +25,7 @@ Result<std::vector<std::string>> split_words(std::string_view text) {
     }
     if (!in_word) {
       words.emplace_back();
+      starts.push_back(i);
       in_word = true;
     }
     const bool escapes = c == '\\' && i + 1 < text.size() &&
@@ -32,19 +40,26 @@ Result<std::vector<std::string>> split_words(std::string_view text) {
       words.back() += c;
     }
   }
-  if (quote != '\0') {
-    return fail(std::string("the quote ") + quote +
+  return found;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> split_words(std::string_view text) {
+  ShellWords found = scan_words(text);
+  if (found.open_quote != '\0') {
+    return fail(std::string("the quote ") + found.open_quote +
                 " is never closed; close it, or put a backslash before it");
   }
-  return words;
+  return std::move(found.words);
 }
 
 std::optional<std::string> shell_operator_warning(std::string_view text) {
-  for (const std::string_view name : {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}) {
-    const std::string spaced = " " + std::string(name) + " ";
-    for (size_t at = text.find(spaced); at != std::string_view::npos; at = text.find(spaced, at + 1)) {
-      if (split_words(text.substr(0, at))) {  // no quote is open here
-        return "no shell runs this command, so '" + std::string(name) +
+  const ShellWords found = scan_words(text);
+  for (const std::string name : {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}) {
+    for (size_t i = 1; i < found.words.size(); ++i) {
+      if (found.words[i] == name && text.substr(found.starts[i]).starts_with(name + " ")) {
+        return "no shell runs this command, so '" + name +
                "' is a mere argument; write sh -c '...', or quote it";
       }
     }

@@ -6,6 +6,11 @@
 #include "base/text.hpp"
 
 namespace proctor {
+namespace {
+
+constexpr std::string_view k_mark = "\xEF\xBB\xBF";
+
+}  // namespace
 
 Result<TextFile> TextFile::parse(std::string_view bytes) {
   const auto clean = decode_text(bytes);
@@ -18,7 +23,7 @@ Result<TextFile> TextFile::parse(std::string_view bytes) {
     file.m_wide_encoding = encoding;
     bytes = narrow = recode(bytes, encoding, "UTF-8").value_or("");
   }
-  if (constexpr std::string_view k_mark = "\xEF\xBB\xBF"; bytes.starts_with(k_mark)) {
+  if (bytes.starts_with(k_mark)) {
     file.m_mark = k_mark;
     bytes.remove_prefix(k_mark.size());
   }
@@ -74,12 +79,23 @@ std::string TextFile::bytes() const {
   std::string narrow = m_mark;
   for (const TextLine& line : m_lines) {
     narrow += line.stored;
+    // A lone CR and the LF of a blank line that an edit put below it would be read as one line end.
+    if (narrow.ends_with('\r') && line.end == "\n") {
+      narrow += '\r';
+    }
     // An empty last line exists only by its end.
-    if (&line != &m_lines.back() || !m_ends_open || line.stored.empty()) {
+    if (&line != &m_lines.back() || !m_ends_open || line.stored.empty() || narrow == k_mark) {
       narrow += line.end;
     }
   }
-  return m_wide_encoding.empty() ? narrow : recode(narrow, "UTF-8", m_wide_encoding.c_str()).value_or(narrow);
+  const auto encoded = [&](const std::string& text) {
+    return m_wide_encoding.empty() ? text : recode(text, "UTF-8", m_wide_encoding.c_str()).value_or(text);
+  };
+  // Without a mark, the first character tells the encoding, and an edit may have changed that character.
+  std::string bytes = encoded(narrow);
+  const char* seen = wide_encoding(bytes);
+  const bool recognised = bytes.empty() || m_wide_encoding == (seen != nullptr ? seen : "");
+  return recognised ? std::move(bytes) : encoded(std::string(k_mark) + narrow);
 }
 
 bool TextFile::saved_like(const TextFile& other) const {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace proctor::testing {
+
+// Each `@` in a piece becomes that piece's number.
+inline std::string repeated(std::string_view piece, int count) {
+  std::string text;
+  for (int i = 0; i < count; ++i) {
+    text += replace_all(piece, "@", std::to_string(i));
+  }
+  return text;
+}
+
+}  // namespace proctor::testing
