@@ -80,10 +80,11 @@ ClusterConfig read_cluster_config(const YamlValue& value) {
   for (const YamlValue& field : value.fields()) {
     const std::string& key = field.key();
     if (key == "high_priority") {
-      field.has_only({"qos", "nice", "partition"});
-      std::ranges::for_each(field.node().fields, [&](const auto& inner) {
-        read_sbatch_key(*field.find(inner.key), cluster.high_priority);
-      });
+      if (field.has_only({"qos", "nice", "partition"})) {
+        for (const YamlValue& inner : field.fields()) {
+          read_sbatch_key(inner, cluster.high_priority);
+        }
+      }
     } else if (key == "journals" || key == "proctor") {
       assign(key == "journals" ? cluster.journals : cluster.proctor, field.text());
     } else if (key == "retries") {
@@ -114,6 +115,7 @@ Launcher read_launcher(const YamlValue& value) {
 }
 
 std::optional<Seconds> parse_slurm_time(std::string_view text) {
+  constexpr Seconds k_longest_limit = std::chrono::days(10'000);
   const size_t dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
   auto parts = split(text.substr(has_days ? dash + 1 : 0), ':');
@@ -126,12 +128,12 @@ std::optional<Seconds> parse_slurm_time(std::string_view text) {
   Seconds total{};
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto count = parse_integer(parts[i]);
-    if (!count || *count < 0 || i >= units.size()) {
+    if (!count || !is_digit(parts[i].front()) || i >= units.size()) {
       return std::nullopt;
     }
     total += Seconds(static_cast<double>(*count) * units[i]);
   }
-  return total > Seconds(0) ? std::optional(total) : std::nullopt;
+  return total > Seconds(0) && total <= k_longest_limit ? std::optional(total) : std::nullopt;
 }
 
 }  // namespace proctor

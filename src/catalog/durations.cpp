@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_depth.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -14,7 +15,9 @@ using Json = nlohmann::json;
 
 constexpr double k_most_seconds = 1e9;
 
+// The end of the text is on its last line.
 size_t line_at(std::string_view text, size_t offset) {
+  offset = std::min(offset, text.size() - 1);
   return 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n'));
 }
 
@@ -44,12 +47,18 @@ std::string Durations::to_json() const {
   for (const auto& [test, duration] : m_by_test) {
     object[test] = duration.count();
   }
-  return object.dump(4, ' ', false, Json::error_handler_t::replace) + "\n";
+  // In ASCII, as pytest-split writes it: a byte order mark in a name would vanish when it is read.
+  return object.dump(4, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
   constexpr const char* k_shape = R"(durations are written {"TEST": SECONDS, ...})";
   Durations durations;
+  if (const auto at = where_json_is_too_deep(source.text)) {
+    diagnostics.error(source.at(line_at(source.text, *at)),
+                      fmt::format("the JSON is nested past the limit of 64 levels; {}", k_shape));
+    return durations;
+  }
   Json document;
   try {
     document = trim(source.text).empty() ? Json::object() : Json::parse(source.text);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -10,9 +11,8 @@ namespace {
 
 class GroovyEvaluator {
  public:
-  GroovyEvaluator(const std::vector<GroovyToken>& tokens, size_t& place, GroovyVariables& variables,
-                  int depth)
-      : m_tokens(tokens), m_place(place), m_variables(variables), m_depth(depth) {}
+  GroovyEvaluator(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context, int depth)
+      : m_tokens(tokens), m_place(place), m_context(context), m_depth(depth) {}
 
   GroovyValue expression() {
     if (m_depth > k_deepest) {
@@ -39,13 +39,31 @@ class GroovyEvaluator {
   static constexpr int k_deepest = 64;
   static constexpr size_t k_longest = 10'000;
   static constexpr long long k_largest = 1'000'000;
+  static constexpr size_t k_bytes_per_step = 16;
 
+  void spend(size_t steps) { m_context.steps_left -= std::min(steps, m_context.steps_left); }
+  void spend_on(const std::string& text) { spend(1 + text.size() / k_bytes_per_step); }
+  // False for a value that has grown, through variables, deeper than one may be written.
+  bool spend_on_copy(const GroovyValue& value, int depth = 0) {
+    spend_on(value.text);
+    return depth <= k_deepest && std::ranges::all_of(value.items, [&](const GroovyValue& item) {
+             return spend_on_copy(item, depth + 1);
+           });
+  }
+
+  // The text seems to end when the steps do, which ends every loop.
   const GroovyToken& peek(size_t ahead = 0) const {
-    return m_tokens[std::min(m_place + ahead, m_tokens.size() - 1)];
+    return m_context.steps_left > 0 && m_place + ahead < m_tokens.size() ? m_tokens[m_place + ahead]
+                                                                         : m_tokens.back();
   }
   bool at_end() const { return peek().kind == GroovyToken::Kind::end; }
   bool continues_line() const { return m_place > 0 && peek().line == m_tokens[m_place - 1].line; }
-  const GroovyToken& take() { return at_end() ? peek() : m_tokens[m_place++]; }
+  const GroovyToken& take() {
+    const GroovyToken& token = peek();
+    m_place += at_end() ? 0 : 1;
+    spend_on(token.text);
+    return token;
+  }
   bool accept(std::string_view symbol) { return peek().is(symbol) && (take(), true); }
   bool at_closer() const { return at_end() || peek().is(")") || peek().is("]") || peek().is("}"); }
 
@@ -84,11 +102,12 @@ class GroovyEvaluator {
     return value;
   }
 
-  static GroovyValue range(const GroovyValue& from, const GroovyValue& to, int excluded) {
+  GroovyValue range(const GroovyValue& from, const GroovyValue& to, int excluded) {
     GroovyValue value{.line = from.line};
     if (from.is(ValueKind::number) && to.is(ValueKind::number) && from.number <= to.number &&
         to.number - from.number < static_cast<long long>(k_longest)) {
       value.kind = ValueKind::list;
+      spend(static_cast<size_t>(to.number - from.number));
       for (long long i = from.number; i <= to.number - excluded; ++i) {
         value.items.push_back({.kind = ValueKind::number, .line = from.line, .number = i});
       }
@@ -102,12 +121,17 @@ class GroovyEvaluator {
                                        : std::nullopt;
   }
 
+  // Arithmetic on these cannot overflow.
+  static bool is_small(const GroovyValue& value) {
+    return value.is(ValueKind::number) && std::abs(value.number) <= k_largest;
+  }
+
   GroovyValue sum() {
     GroovyValue value = product();
     while ((peek().is("+") || peek().is("-")) && continues_line()) {
       const bool adds = take().is("+");
       const GroovyValue other = product();
-      if (value.is(ValueKind::number) && other.is(ValueKind::number)) {
+      if (is_small(value) && is_small(other)) {
         value.number += adds ? other.number : -other.number;
       } else if (adds && value.is(ValueKind::text) && as_text(other) && value.text.size() < k_longest) {
         value.text += *as_text(other);
@@ -125,10 +149,7 @@ class GroovyEvaluator {
     GroovyValue value = chain();
     while (accept("*")) {
       const GroovyValue other = chain();
-      const auto small = [](const GroovyValue& of) {
-        return of.is(ValueKind::number) && std::abs(of.number) <= k_largest;
-      };
-      value = small(value) && small(other)
+      value = is_small(value) && is_small(other)
                   ? GroovyValue{ValueKind::number, value.line, "", value.number * other.number}
                   : GroovyValue{.line = value.line};
     }
@@ -156,15 +177,17 @@ class GroovyEvaluator {
     const size_t open = m_place;
     const bool named = peek(2).is("->");
     const std::string name = named ? peek(1).text : "it";
-    const GroovyValue hidden = m_variables[name];
+    GroovyValue hidden = std::exchange(m_context.variables[name], {});
     GroovyValue map{ValueKind::map, source.line};
     for (const GroovyValue& each : source.items) {
-      m_variables[name] = each;
+      spend_on(name);
+      m_context.variables[name] = each;
       m_place = open + (named ? 3 : 1);
       while (peek().is("def") && peek(2).is("=")) {
-        const std::string local = peek(1).text;
+        const std::string& local = peek(1).text;
+        spend_on(local);
         m_place += 3;
-        m_variables[local] = expression();
+        m_context.variables[local] = expression();
         accept(";");
       }
       accept("return");
@@ -176,7 +199,7 @@ class GroovyEvaluator {
       }
       map.items.insert(map.items.end(), entry.items.begin(), entry.items.end());
     }
-    m_variables[name] = hidden;
+    m_context.variables[name] = std::move(hidden);
     m_place = open;
     skip_token();
     return map;
@@ -195,7 +218,7 @@ class GroovyEvaluator {
           rest.begin());
       const auto inner = groovy_tokens(braced ? rest.substr(1, length - 1) : rest.substr(0, length));
       size_t place = 0;
-      const auto part = as_text(GroovyEvaluator(inner, place, m_variables, m_depth).expression());
+      const auto part = as_text(GroovyEvaluator(inner, place, m_context, m_depth).expression());
       if (!part || value.text.size() > k_longest) {
         return {.line = token.line};
       }
@@ -214,8 +237,9 @@ class GroovyEvaluator {
     if (peek().is("(") && continues_line()) {
       return {ValueKind::call, token.line, token.text, 0, collection(take().line).items};
     }
-    const auto known = m_variables.find(token.text);
-    GroovyValue value = known == m_variables.end() ? GroovyValue{} : known->second;
+    const auto known = m_context.variables.find(token.text);
+    GroovyValue value =
+        known != m_context.variables.end() && spend_on_copy(known->second) ? known->second : GroovyValue{};
     value.line = token.line;
     return value;
   }
@@ -248,15 +272,15 @@ class GroovyEvaluator {
 
   const std::vector<GroovyToken>& m_tokens;
   size_t& m_place;
-  GroovyVariables& m_variables;
+  GroovyContext& m_context;
   int m_depth;
 };
 
 }  // namespace
 
-GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place,
-                              GroovyVariables& variables) {
-  return GroovyEvaluator(tokens, place, variables, 0).expression();
+GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context) {
+  GroovyValue value = GroovyEvaluator(tokens, place, context, 0).expression();
+  return context.steps_left > 0 ? std::move(value) : GroovyValue{};
 }
 
 }  // namespace proctor

@@ -23,10 +23,14 @@ struct GroovyValue {
   bool is(Kind wanted) const { return kind == wanted; }
 };
 
-using GroovyVariables = std::map<std::string, GroovyValue>;
+// What the expressions of one file share.
+struct GroovyContext {
+  std::map<std::string, GroovyValue> variables;
+  // Closures and ranges multiply work and memory. Once no step is left, no value can be trusted.
+  size_t steps_left = 1'000'000;
+};
 
 // Reads the expression that starts at `tokens[place]`, and moves `place` past it.
-GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place,
-                              GroovyVariables& variables);
+GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context);
 
 }  // namespace proctor

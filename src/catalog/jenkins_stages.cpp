@@ -37,7 +37,21 @@ constexpr std::array<StageMap, 9> k_stage_maps{{{"x86TestConfigs", StageMap::Sha
                                                 {"docBuildConfigs", StageMap::Shape::code, k_x86},
                                                 {"agentFlowTestConfigs", StageMap::Shape::code, k_x86}}};
 
-void add_all_shards(JenkinsStage stage, std::vector<JenkinsStage>& stages) {
+// One past the limit, so that whoever counts them refuses the file.
+void add_stage(JenkinsStage stage, std::vector<JenkinsStage>& stages) {
+  if (stages.size() <= k_max_stages) {
+    stages.push_back(std::move(stage));
+  }
+}
+
+void add_all_shards(JenkinsStage stage, std::vector<JenkinsStage>& stages, Diagnostics& diagnostics) {
+  constexpr size_t k_most_bytes = 1000;  // since each shard is a copy
+  if (stage.name.size() + stage.platform.size() + stage.list.size() + join(stage.extras, "").size() >
+      k_most_bytes) {
+    diagnostics.warning(stage.where, fmt::format("not imported: the texts of '{}' pass the limit of {} bytes",
+                                                 abridged(stage.name, 80), k_most_bytes));
+    return;
+  }
   const std::string name = stage.name;
   for (stage.shard = 1; stage.shard <= stage.shards && stages.size() <= k_max_stages; ++stage.shard) {
     const std::string number = std::to_string(stage.shard);
@@ -60,6 +74,12 @@ class GroovyStageReader {
       } else if (m_tokens[i].kind == GroovyToken::Kind::word) {
         read_variable(i);
       }
+      if (m_context.steps_left == 0) {
+        skip(m_tokens[i].line,
+             "the rest of this file, whose values take past the limit of a million steps to work out; "
+             "write its stages by hand");
+        break;
+      }
     }
     return std::move(m_stages);
   }
@@ -78,7 +98,7 @@ class GroovyStageReader {
     if (!next.is("=") && !next.is("+=") && !next.is("-=")) {
       return;
     }
-    GroovyValue value = read_groovy_value(m_tokens, place, m_variables);
+    GroovyValue value = read_groovy_value(m_tokens, place, m_context);
     const bool has_rows =
         value.is(ValueKind::map) && value.items.size() > 1 && value.items[1].is(ValueKind::list);
     if (name.text.ends_with("Configs") && (has_rows || value.text == "buildStageConfigs")) {
@@ -86,7 +106,7 @@ class GroovyStageReader {
            fmt::format("'{}' is no stage map that Proctor knows; write its stages by hand", name.text));
     }
     // Collections are not kept: they may be changed through their methods, and could grow without bound.
-    m_variables[name.text] =
+    m_context.variables[name.text] =
         next.is("=") && value.items.empty() && !value.is(ValueKind::map) && !value.is(ValueKind::list)
             ? std::move(value)
             : GroovyValue{};
@@ -97,11 +117,11 @@ class GroovyStageReader {
     const GroovyToken& method = m_tokens[at + 2];
     size_t place = at + 2;
     if (next.is("=") || next.is("+=") || next.is("<<")) {
-      add_value(map, read_groovy_value(m_tokens, place, m_variables), next.line);
+      add_value(map, read_groovy_value(m_tokens, place, m_context), next.line);
     } else if (next.is("[")) {
-      const GroovyValue key = read_groovy_value(m_tokens, place, m_variables);
+      const GroovyValue key = read_groovy_value(m_tokens, place, m_context);
       if (place + 2 < m_tokens.size() && m_tokens[place + 1].is("=")) {
-        add_entry(map, key, read_groovy_value(m_tokens, place += 2, m_variables));
+        add_entry(map, key, read_groovy_value(m_tokens, place += 2, m_context));
       }
     } else if (next.is("-=") ||
                (next.is(".") && (method.text.starts_with("put") || method.text.starts_with("remove")))) {
@@ -148,7 +168,7 @@ class GroovyStageReader {
     const auto shards = count_slot(row, 3);
     const auto gpus = count_slot(row, 4, 1);
     const auto nodes = on_slurm ? count_slot(row, 5, map.nodes) : 1;
-    if (!list || !shards || !gpus || !nodes) {
+    if (!list || list->empty() || !shards || !gpus || !nodes) {
       return std::nullopt;
     }
     const auto is_set = [&](size_t slot) {
@@ -181,7 +201,7 @@ class GroovyStageReader {
                     [](const GroovyValue& value) { return !value.is(ValueKind::boolean); })) {
       skip(call.line, fmt::format("the further arguments of '{}', whose meaning is not known", stage->name));
     }
-    add_all_shards(*stage, m_stages);
+    add_all_shards(*stage, m_stages, m_diagnostics);
   }
 
   void add_entry(const StageMap& map, const GroovyValue& key, const GroovyValue& row) {
@@ -189,17 +209,18 @@ class GroovyStageReader {
     if (!key.is(ValueKind::text)) {
       skip(key.line, "this stage's name is computed; write the stage by hand");
     } else if (map.shape == StageMap::Shape::code) {
-      m_stages.push_back({key.text, where});
+      add_stage({key.text, where}, m_stages);
     } else if (map.shape == StageMap::Shape::sanity && text_slot(row, 1)) {
-      m_stages.push_back({.name = fmt::format("{}-PackageSanityCheck-{}", *text_slot(row, 1), key.text),
-                          .where = where,
-                          .list = "l0_sanity_check",
-                          .cpu = map.cpu});
+      add_stage({.name = fmt::format("{}-PackageSanityCheck-{}", *text_slot(row, 1), key.text),
+                 .where = where,
+                 .list = "l0_sanity_check",
+                 .cpu = map.cpu},
+                m_stages);
     } else if (auto stage = read_slots(map, row, 0); stage && row.is(ValueKind::list) && count_slot(row, 2)) {
       stage->name = key.text;
       stage->where = where;
       stage->shard = *count_slot(row, 2);
-      m_stages.push_back(std::move(*stage));
+      add_stage(std::move(*stage), m_stages);
     } else {
       skip(key.line, fmt::format("a slot of '{}' is missing or computed; write the stage by hand", key.text));
     }
@@ -208,7 +229,7 @@ class GroovyStageReader {
   const Source& m_source;
   Diagnostics& m_diagnostics;
   std::vector<GroovyToken> m_tokens;
-  GroovyVariables m_variables;
+  GroovyContext m_context;
   std::vector<JenkinsStage> m_stages;
 };
 
@@ -262,7 +283,7 @@ std::vector<JenkinsStage> parse_json_stages(const Source& source, Diagnostics& d
   for (const YamlValue& item : items) {
     const JenkinsStage stage = read_json_stage(item);
     if (!mistakes.has_errors()) {
-      add_all_shards(stage, stages);
+      add_all_shards(stage, stages, diagnostics);
     }
     for (const Diagnostics found = std::exchange(mistakes, {}); const Diagnostic& mistake : found.all()) {
       diagnostics.warning(mistake.where, "not imported: " + mistake.message);
@@ -273,16 +294,16 @@ std::vector<JenkinsStage> parse_json_stages(const Source& source, Diagnostics& d
 
 std::vector<std::string> parse_multi_gpu_paths(const Source& source) {
   const auto tokens = groovy_tokens(source.text);
+  GroovyContext context;
   bool in_function = false;
   for (size_t i = 1; i + 1 < tokens.size(); ++i) {
     if (tokens[i - 1].is("def") && tokens[i + 1].is("(")) {
       in_function = tokens[i].is("getMultiGpuFileChanged");
     }
     if (in_function && tokens[i - 1].is("=") && tokens[i].is("[")) {
-      GroovyVariables none;
       size_t place = i;
       std::vector<std::string> paths;
-      for (const GroovyValue list = read_groovy_value(tokens, place, none);
+      for (const GroovyValue list = read_groovy_value(tokens, place, context);
            const GroovyValue& item : list.items) {
         if (item.is(GroovyValue::Kind::text)) {
           paths.push_back(item.text);

@@ -38,7 +38,7 @@ void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
     item.error("an entry is one line of text; check the indentation, or put the entry in quotes");
   } else if (text.empty()) {
     item.error("an empty entry on or just above this line; name a test after the '-', or delete it");
-  } else if (contains(text, "\n")) {
+  } else if (contains(text, "\n") || contains(text, "\r")) {
     item.error("an entry is one line of text; join its lines, or move a longer command into a script");
   } else {
     add_entry(block, text, LineKind::yaml_entry, item.where(), diagnostics);
@@ -114,9 +114,13 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
     value.error("this block has no 'condition'; add one ('condition: {}' selects it everywhere)");
   }
   if (const auto tests = value.require("tests")) {
-    for (const YamlValue& item : tests->items()) {
-      check_swallowed_entry(item, text, diagnostics);
-      read_entry(item, block, diagnostics);
+    const auto items = tests->items();
+    for (size_t i = 0; i < items.size(); ++i) {
+      // Only a line's last entry can run on, and the check reads the whole line.
+      if (i + 1 == items.size() || items[i + 1].node().line != items[i].node().line) {
+        check_swallowed_entry(items[i], text, diagnostics);
+      }
+      read_entry(items[i], block, diagnostics);
     }
   }
   return block;

@@ -70,8 +70,8 @@ Result<std::string> format_waiver(const Waiver& waiver) {
                                        extras.empty() ? "" : " #", extras);
   const auto read = parse_waiver(line).value_or(std::nullopt);
   if (!read || read->scope != waiver.scope || read->test != waiver.test || read->marker != waiver.marker ||
-      read->reason != reason || read->owner != waiver.owner || printable(line) != line ||
-      contains(line, "\n")) {
+      read->reason != reason || read->owner != waiver.owner || read->expires != waiver.expires ||
+      printable(line) != line || contains(line, "\n")) {
     return fail(
         fmt::format("'{}' would not be read back as this test, because of a '#', a marker, or an open quote "
                     "or bracket in its name; put the marker after its entry in the list instead",

@@ -25,8 +25,10 @@ using Kind = YamlNode::Kind;
 // yaml-cpp's own tree keeps repeated keys silently and has no limits, so the tree is built from events.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(const Source& source, Diagnostics& diagnostics)
-      : m_source(source), m_diagnostics(diagnostics) {}
+  TreeBuilder(const Source& source, size_t line_count, Diagnostics& diagnostics)
+      : m_source(source),
+        m_line_count(std::max(static_cast<int>(line_count), 1)),
+        m_diagnostics(diagnostics) {}
 
   YamlDocument finish() && {
     if (m_document.root == nullptr) {
@@ -53,8 +55,13 @@ class TreeBuilder final : public YAML::EventHandler {
     const std::string_view written =
         std::string_view(m_source.text).substr(std::min<size_t>(mark.pos, m_source.text.size()));
     if (written.starts_with('!') && !written.starts_with("!!")) {
-      m_diagnostics.error(m_source.at(mark.line + 1),
+      m_diagnostics.error(m_source.at(line_of(mark)),
                           "YAML drops a leading '!' and the word that it starts; put the value in quotes");
+    }
+    // The system would cut an argument, a path or a variable short there.
+    if (value.find('\0') != std::string::npos) {
+      throw Refusal{line_of(mark),
+                    "an escape in this value stands for NUL; use single quotes to keep a backslash"};
     }
     YamlNode* node = make(Kind::scalar, mark);
     node->text = value;
@@ -100,21 +107,24 @@ class TreeBuilder final : public YAML::EventHandler {
     Size size;
   };
 
+  // An empty value has the mark of what follows it, which may be the end of the file.
+  int line_of(const YAML::Mark& mark) const { return std::clamp(mark.line + 1, 1, m_line_count); }
+
   YamlNode* make(Kind kind, const YAML::Mark& mark) {
     count(1, mark);
-    return &m_document.nodes.emplace_back(YamlNode{.kind = kind, .line = mark.line + 1});
+    return &m_document.nodes.emplace_back(YamlNode{.kind = kind, .line = line_of(mark)});
   }
 
   void count(size_t nodes, const YAML::Mark& mark) {
     m_nodes += nodes;
     if (m_nodes > k_max_nodes) {
-      throw Refusal{mark.line + 1, "the YAML and its aliases expand past the limit of 5 million nodes"};
+      throw Refusal{line_of(mark), "the YAML and its aliases expand past the limit of 5 million nodes"};
     }
   }
 
   void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (m_open.size() >= k_max_depth) {
-      throw Refusal{mark.line + 1, k_too_deep};
+      throw Refusal{line_of(mark), k_too_deep};
     }
     m_open.push_back({make(kind, mark), anchor, {.depth = 1}});
   }
@@ -139,7 +149,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void attach(const YamlNode* node, Size size, const YAML::Mark& mark) {
     if (m_open.size() + size.depth > k_max_depth) {
-      throw Refusal{mark.line + 1, k_too_deep};
+      throw Refusal{line_of(mark), k_too_deep};
     }
     if (!m_open.empty()) {
       Open& parent = m_open.back();
@@ -189,6 +199,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   const Source& m_source;
+  int m_line_count;
   Diagnostics& m_diagnostics;
   YamlDocument m_document;
   std::vector<Open> m_open;
@@ -235,9 +246,17 @@ std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagno
     diagnostics.error(source.at(*line), k_too_deep);
     return std::nullopt;
   }
+  // yaml-cpp takes this character for the end of the file, and would drop the rest in silence.
+  if (const auto cut =
+          std::ranges::find_if(text, [](std::string_view line) { return contains(line, "\x04"); });
+      cut != text.end()) {
+    diagnostics.error(source.at(static_cast<size_t>(cut - text.begin()) + 1),
+                      "not valid YAML: this line holds the control character Ctrl-D; delete it");
+    return std::nullopt;
+  }
   // yaml-cpp lets an unclosed quote swallow the rest of the file, unless it meets a document end.
   std::istringstream input(source.text + "\n...\n");
-  TreeBuilder builder(source, diagnostics);
+  TreeBuilder builder(source, text.size(), diagnostics);
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(builder)) {

@@ -68,13 +68,21 @@ std::optional<ShardFamily> family_of(const JenkinsStage& stage, Diagnostics& dia
 std::vector<ShardFamily> fold_shards(const std::vector<JenkinsStage>& shards, Diagnostics& diagnostics) {
   std::vector<ShardFamily> families;
   std::map<std::string, size_t> owners;  // of each name that a family stands for
+  int claimed = 0;
   const auto work = [](const JenkinsStage& of) { return std::tie(of.list, of.shards, of.gpus, of.nodes); };
   for (const JenkinsStage& stage : shards) {
     auto family = family_of(stage, diagnostics);
     if (!family) {
       continue;
     }
-    const auto names = owners.contains(family->name) ? std::vector{family->name} : family->names();
+    const bool known = owners.contains(family->name);
+    // One row may claim thousands of shards.
+    claimed += known ? 0 : stage.shards;
+    if (claimed > k_max_stages) {
+      diagnostics.error(stage.where, "the stages and their shards pass the limit of 100,000 stages here");
+      break;
+    }
+    const auto names = known ? std::vector{family->name} : family->names();
     const auto taken =
         std::ranges::find_if(names, [&](const std::string& name) { return owners.contains(name); });
     if (taken == names.end()) {
