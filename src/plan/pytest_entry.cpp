@@ -25,6 +25,16 @@ constexpr std::array<std::string_view, 13> k_options_with_value{"--ignore",
                                                                 "-W",
                                                                 "-n"};
 
+// Whether the `]` before `rest` is the one that ends a node id.
+bool follows_parameters(std::string_view rest) {
+  if (rest.empty() || !is_blank(rest.front())) {
+    return rest.empty();
+  }
+  rest = trim(rest);
+  const std::string_view next_word(rest.begin(), std::ranges::find_if(rest, is_blank));
+  return next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]");
+}
+
 // Parameters hold spaces, quotes and backslashes that nobody escapes in a list.
 std::string with_quoted_parameters(std::string_view entry) {
   std::string text;
@@ -33,18 +43,16 @@ std::string with_quoted_parameters(std::string_view entry) {
     const char c = entry[i];
     if (c == '[' && quote == '\0') {
       size_t close = entry.find(']', i);
-      for (; close != std::string_view::npos; close = entry.find(']', close + 1)) {
-        const std::string_view rest = entry.substr(close + 1);
-        const std::string_view next_word = trim(rest).substr(0, trim(rest).find(' '));
-        if (rest.empty() ||
-            (is_blank(rest.front()) &&
-             (next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]")))) {
-          break;
-        }
+      while (close != std::string_view::npos && !follows_parameters(entry.substr(close + 1))) {
+        close = entry.find(']', close + 1);
       }
       const size_t length = close == std::string_view::npos ? entry.size() - i : close + 1 - i;
       text += quote_word(entry.substr(i, length));
       i += length - 1;
+      continue;
+    }
+    if (c == '\\' && quote != '\'') {
+      text += entry.substr(i++, 2);
       continue;
     }
     if (c == '"' || c == '\'') {
@@ -55,13 +63,17 @@ std::string with_quoted_parameters(std::string_view entry) {
   return text;
 }
 
-std::string normalised(const std::string& target) {
+Result<std::string> normalised(const std::string& target) {
   const std::string path = target_path(target);
   std::string normal = std::filesystem::path(path).lexically_normal().string();
-  if (normal.size() > 1 && normal.ends_with('/')) {
+  while (normal.size() > 1 && normal.ends_with('/')) {
     normal.pop_back();
   }
-  return normal + target.substr(path.size());
+  std::string whole = normal + target.substr(path.size());
+  if (whole.starts_with('-') || target_path(whole) != normal) {
+    return fail("pytest would misread the path '" + normal + "' for its leading '-' or final ':'; rename it");
+  }
+  return whole;
 }
 
 }  // namespace
@@ -98,8 +110,10 @@ Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
       if (takes_next) {
         parsed.options.push_back((*words)[++i]);
       }
+    } else if (auto target = normalised(word)) {
+      parsed.targets.push_back(std::move(*target));
     } else {
-      parsed.targets.push_back(normalised(word));
+      return fail(target.error().message);
     }
   }
   if (parsed.targets.empty()) {

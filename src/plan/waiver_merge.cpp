@@ -185,7 +185,9 @@ class WaiverMerger {
       return m_frame_line_of[*m_other_pairs[line]];
     }
     if (m_other.waiver(line) != nullptr) {
-      return same.size() == 1 && replaced_in_place(key) ? std::optional(same.front()) : std::nullopt;
+      const Places& own = m_other.places(key);
+      const auto rank = static_cast<size_t>(std::ranges::lower_bound(own, line) - own.begin());
+      return replaced_in_place(key) ? std::optional(same[rank]) : std::nullopt;
     }
     // Both sides may have added one comment, or one paragraph.
     if (key != "\n" && same.size() == 1 && m_other.places(key).size() == 1) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -27,13 +28,16 @@ std::string sort_key(const Waiver& waiver, WaiverOrder order) {
 
 std::vector<Waiver> sortable(const Waivers& waivers) {
   std::vector<Waiver> kept;
-  std::ranges::copy_if(waivers.all(), std::back_inserter(kept), [&](const Waiver& waiver) {
-    return waiver.scope.empty() ||
-           std::ranges::none_of(waivers.naming(waiver.test), [&](const Waiver* other) {
-             return other->scope.empty() && other->marker != waiver.marker &&
-                    other->where.line < waiver.where.line;
-           });
-  });
+  std::map<std::string_view, std::set<std::optional<Marker>>> unscoped;  // the markers so far, by test
+  for (const Waiver& waiver : waivers.all()) {
+    auto& above = unscoped[waiver.test];
+    if (waiver.scope.empty()) {
+      above.insert(waiver.marker);
+    }
+    if (waiver.scope.empty() || above.size() == above.count(waiver.marker)) {
+      kept.push_back(waiver);
+    }
+  }
   return kept;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "catalog/test_list.hpp"
 #include "catalog/yaml_text.hpp"
+#include "catalog/yaml_tree.hpp"
 #include "fuzz/harness.hpp"
 #include "plan/pytest_entry.hpp"
 
@@ -93,6 +94,13 @@ void check_as_yaml_entry(std::string_view line) {
   PROPERTY(lists.at(0).blocks.at(0).entries.at(0).written == parsed->written);
 }
 
+// A file that is accepted was read to its end, so a further document cannot go unnoticed.
+void check_read_to_the_end(const Source& source) {
+  Diagnostics diagnostics;
+  const auto longer = parse_yaml({source.name, source.text + "\n--- last\n"}, diagnostics);
+  PROPERTY(!longer || longer->root->text.ends_with("last"));
+}
+
 void check_lists(std::string_view bytes) {
   const auto source = as_source(bytes);
   if (!source) {
@@ -104,6 +112,7 @@ void check_lists(std::string_view bytes) {
     check_list(list, *source);
   }
   check_places(diagnostics, *source);
+  check_read_to_the_end(*source);
 
   // One line is enough, since the fuzzer moves each to the top in time.
   const std::string_view line = split(source->text, '\n').front();

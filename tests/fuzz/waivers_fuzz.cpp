@@ -90,8 +90,9 @@ void check_editing(const TextFile& original, std::string_view reason) {
     erase_waivers(file, {&gone});
     auto kept = original.lines();
     kept.erase(kept.begin() + gone.where.line - 1);
-    PROPERTY(
-        std::ranges::equal(saved_and_read(file).lines(), kept, {}, &TextLine::stored, &TextLine::stored));
+    saved_and_read(file);
+    PROPERTY(std::ranges::equal(file.lines(), kept, {}, &TextLine::end, &TextLine::end));
+    PROPERTY(std::ranges::equal(file.lines(), kept, {}, &TextLine::stored, &TextLine::stored));
   }
 }
 
