@@ -112,7 +112,7 @@ std::vector<std::string> parse_gtest_listing(std::string_view output) {
     const std::string_view name = trim(line.substr(0, line.find("  # ")));
     if (!line.starts_with("  ")) {
       suite = name.ends_with('.') ? name : "";
-    } else if (!suite.empty()) {
+    } else if (!suite.empty() && !name.empty()) {
       names.push_back(suite + std::string(name));
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
@@ -27,6 +28,26 @@ std::vector<std::vector<std::string_view>> rows(std::string_view output) {
   return table;
 }
 
+// An index or a process id. A cast alone would turn a garbled number into another GPU's or process's.
+std::optional<int> parse_id(std::string_view text) {
+  const long long id = parse_integer(text).value_or(-1);
+  return id >= 0 && id <= std::numeric_limits<int>::max() ? std::optional(static_cast<int>(id))
+                                                          : std::nullopt;
+}
+
+std::optional<long long> parse_mib(std::string_view text) {
+  const auto mib = parse_integer(text);
+  return mib >= 0 ? mib : std::nullopt;
+}
+
+// A GPU that is listed twice would be handed to two tests at once.
+void add_once(Gpu gpu, std::vector<Gpu>& gpus) {
+  if (std::ranges::none_of(
+          gpus, [&](const Gpu& other) { return other.index == gpu.index || other.token == gpu.token; })) {
+    gpus.push_back(std::move(gpu));
+  }
+}
+
 const Gpu* gpu_named_by(const std::vector<Gpu>& all, std::string_view token) {
   // A MIG instance's id does not say which GPU it is part of, so they must all be of one model.
   const bool is_slice = token.starts_with("MIG-");
@@ -44,18 +65,18 @@ const Gpu* gpu_named_by(const std::vector<Gpu>& all, std::string_view token) {
 std::vector<Gpu> parse_gpu_rows(std::string_view output) {
   std::vector<Gpu> gpus;
   for (const auto& row : rows(output)) {
-    const auto index = row.size() >= 4 ? parse_integer(row[0]) : std::nullopt;
+    const auto index = row.size() >= 4 ? parse_id(row[0]) : std::nullopt;
     if (!index || gpus.size() == k_max_gpus) {
       continue;
     }
     // A field that the GPU lacks reads "[N/A]" or "[Not Supported]".
-    Gpu gpu{.index = static_cast<int>(*index),
+    Gpu gpu{.index = *index,
             .name = std::string(row[2]),
             .uuid = std::string(row[1].starts_with('[') ? "" : row[1]),
             .capability = row.size() > 4 ? parse_compute_capability(row[4]) : std::nullopt,
-            .memory_mib = parse_integer(row[3])};
+            .memory_mib = parse_mib(row[3])};
     gpu.token = gpu.uuid.empty() ? std::to_string(gpu.index) : gpu.uuid;
-    gpus.push_back(std::move(gpu));
+    add_once(std::move(gpu), gpus);
   }
   return gpus;
 }
@@ -81,10 +102,7 @@ std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visi
       gpu.uuid.clear();
       gpu.index = static_cast<int>(gpus.size());
     }
-    if (std::ranges::none_of(
-            gpus, [&](const Gpu& other) { return other.index == gpu.index || other.token == gpu.token; })) {
-      gpus.push_back(std::move(gpu));
-    }
+    add_once(std::move(gpu), gpus);
   }
   return gpus;
 }
@@ -115,9 +133,8 @@ Probe probe_gpus() {
 std::vector<GpuUser> parse_user_rows(std::string_view output) {
   std::vector<GpuUser> users;
   for (const auto& row : rows(output)) {
-    if (const auto pid = row.size() >= 2 ? parse_integer(row[1]) : std::nullopt) {
-      users.push_back(
-          {std::string(row[0]), static_cast<int>(*pid), std::string(row.size() > 2 ? row[2] : "")});
+    if (const auto pid = row.size() >= 2 ? parse_id(row[1]) : std::nullopt) {
+      users.push_back({std::string(row[0]), *pid, std::string(row.size() > 2 ? row[2] : "")});
     }
   }
   return users;
@@ -137,7 +154,7 @@ std::map<std::string, long long> query_used_memory(int abort_fd) {
   std::map<std::string, long long> used;
   const Captured answer = query("--query-gpu=uuid,memory.used", abort_fd).value_or(Captured{});
   for (const auto& row : rows(answer.out)) {
-    if (const auto mib = row.size() == 2 ? parse_integer(row[1]) : std::nullopt) {
+    if (const auto mib = row.size() == 2 ? parse_mib(row[1]) : std::nullopt) {
       used.emplace(row[0], *mib);
     }
   }

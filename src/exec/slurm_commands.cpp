@@ -94,11 +94,11 @@ Command slurm_command(std::vector<std::string> words, std::string dir) {
 // With several clusters, the id is followed by ";cluster". Site plugins may print before it.
 Result<std::string> parse_submission(const Captured& answer) {
   const auto printed = lines(trim(answer.out));
-  const std::string_view id = printed.empty() ? "" : split(printed.back(), ';').front();
-  if (!answer.succeeded() || parse_integer(id).value_or(0) <= 0) {
+  const long long id = printed.empty() ? 0 : parse_integer(split(printed.back(), ';').front()).value_or(0);
+  if (!answer.succeeded() || id <= 0) {
     return fail(complaint(answer, "sbatch"));
   }
-  return std::string(id);
+  return std::to_string(id);  // as squeue prints it
 }
 
 Result<std::string> submit_job(std::vector<std::string> arguments, const std::string& dir) {
