@@ -7,9 +7,9 @@ source scripts/packages.sh
 known=(tests/fuzz/*_fuzz.cpp)
 known=("${known[@]##*/}")
 known=("${known[@]%_fuzz.cpp}")
-chosen=${1:-all}
+wanted=${1:-all}
 seconds=${2:-300}
-if [[ " all ${known[*]} " != *" $chosen "* || $chosen == *' '* || ! $seconds =~ ^[1-9][0-9]*$ ]]; then
+if [[ " all ${known[*]} " != *" $wanted "* || $wanted == *' '* || ! $seconds =~ ^[1-9][0-9]*$ ]]; then
   cat >&2 <<TEXT
 usage: ./dev fuzz [TARGET] [SECONDS] [LIBFUZZER ARGUMENTS]
 TARGET is one of: all ${known[*]}. Each runs for SECONDS, by default 300.
@@ -17,8 +17,8 @@ TEXT
   exit 2
 fi
 shift $(($# < 2 ? $# : 2))
-targets=("$chosen")
-if [[ $chosen == all ]]; then targets=("${known[@]}"); fi
+targets=("$wanted")
+if [[ $wanted == all ]]; then targets=("${known[@]}"); fi
 
 # A clang without its runtime libraries compiles the targets, but cannot link them.
 clang_with_libfuzzer() {
