@@ -120,6 +120,9 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
     text.add("slurm", join(job.wrapper, "\n"), join(job.srun_options, "\n"),
              stage.definition->gpu_type ? stage.definition->gpu_type->gres : "");
   }
+  if (const auto& sandbox = m_plan.catalog->config.sandbox) {
+    text.add("sandbox", sandbox->identity);
+  }
   add_definitions(text, *stage.definition, test, m_plan.catalog->config);
   std::set<std::pair<std::string, std::optional<int>>> devices;
   for (const Gpu& gpu : m_inventory.gpus) {

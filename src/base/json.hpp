@@ -11,9 +11,11 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "base/json_depth.hpp"
 #include "base/time.hpp"
 
 namespace proctor {
@@ -77,13 +79,28 @@ Json to_json_value(const T& value) {
   }
 }
 
+// The library's own conversion wraps around, and is undefined for a large fraction.
+template <typename T>
+T integer_from_json(const Json& json) {
+  const bool fits = json.is_number_unsigned()
+                        ? std::in_range<T>(json.get<Json::number_unsigned_t>())
+                        : json.is_number_integer() && std::in_range<T>(json.get<Json::number_integer_t>());
+  if (!fits) {
+    throw std::invalid_argument("not a whole number in range");
+  }
+  return json.get<T>();
+}
+
 // Throws Json::exception or std::invalid_argument when the JSON has another shape.
 template <typename T>
 void from_json_value(const Json& json, T& value) {
   if constexpr (std::is_same_v<T, Seconds>) {
-    value = Seconds(json.get<double>());
+    constexpr double k_most = 1e9;  // beyond it microseconds are lost, and sums may overflow
+    value = Seconds(std::clamp(json.get<double>(), -k_most, k_most));
   } else if constexpr (std::is_same_v<T, WallTime>) {
-    value = WallTime(WallTime::duration(json.get<long long>()));
+    value = WallTime(WallTime::duration(integer_from_json<long long>(json)));
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    value = integer_from_json<T>(json);
   } else if constexpr (std::is_enum_v<T>) {
     const auto names = names_of(value);
     const auto found = std::ranges::find(names, json.get<std::string>());
@@ -145,7 +162,7 @@ std::optional<Variant> variant_from_json(const Json& json) {
 template <typename Variant>
 std::optional<Variant> decode_variant(std::string_view text) {
   try {
-    return variant_from_json<Variant>(Json::parse(text));
+    return where_json_is_too_deep(text) ? std::nullopt : variant_from_json<Variant>(Json::parse(text));
   } catch (const Json::exception&) {
     return std::nullopt;
   } catch (const std::invalid_argument&) {

@@ -88,6 +88,7 @@ struct KeepPolicy {
 struct Sandbox {
   std::vector<std::string> jail;  // the words that every command of the project is started through
   std::string exchange;           // a folder for what tests must reach, since the logs are out of their reach
+  std::string identity;           // what passes depend on of `jail`, which also differs from run to run
 };
 
 struct Config {

@@ -192,7 +192,7 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
   for (CaseResult& result : work.known) {
     result.waiver =
         is_failure(result.outcome) ? waiver_of_case(job.waivers, job.id, result.id) : std::nullopt;
-    const bool skip = result.waiver && result.waiver->marker == Marker::skip;
+    const bool skip = is_skip(result.waiver);
     result.outcome = skip ? Outcome::waived : excused(result.outcome, false, result.waiver);
     work.loaded = work.loaded && !is_failure(result.outcome);
   }
@@ -201,8 +201,7 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
     if (!seen.insert(id).second) {
       continue;
     }
-    if (const auto waiver = waiver_of_case(job.waivers, job.id, id);
-        waiver && waiver->marker == Marker::skip) {
+    if (const auto waiver = waiver_of_case(job.waivers, job.id, id); is_skip(waiver)) {
       work.known.push_back(
           {.id = id, .outcome = Outcome::waived, .reason = waiver->reason, .waiver = waiver});
     } else {

@@ -170,9 +170,9 @@ class Explainer {
       return m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]);
     };
     const auto best = std::ranges::min_element(result.uses, {}, [&](const Explanation::Use& use) {
-      return std::pair(stage_of(use).disabled.has_value(), use.waiver && use.waiver->marker == Marker::skip);
+      return std::pair(stage_of(use).disabled.has_value(), is_skip(use.waiver));
     });
-    if (best != result.uses.end() && best->waiver && best->waiver->marker == Marker::skip &&
+    if (best != result.uses.end() && is_skip(best->waiver) &&
         best->waiver->where != best->spot.placement->listed.value_or(AppliedWaiver{}).where) {
       result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best->spot)->test};
     } else if (best != result.uses.end()) {

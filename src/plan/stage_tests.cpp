@@ -11,10 +11,6 @@
 namespace proctor {
 namespace {
 
-bool skips(const std::optional<AppliedWaiver>& waiver) {
-  return waiver && waiver->marker == Marker::skip;
-}
-
 std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinition& definition) {
   std::vector<PlannedTest> tests;
   std::unordered_map<std::string_view, size_t> places;
@@ -57,8 +53,8 @@ const std::optional<AppliedWaiver>& PlannedTest::waiver_on(std::optional<int> sm
 }
 
 bool PlannedTest::always_skipped() const {
-  return skips(waiver) &&
-         std::ranges::all_of(device_waivers, [](const auto& pair) { return skips(pair.second); });
+  return is_skip(waiver) &&
+         std::ranges::all_of(device_waivers, [](const auto& pair) { return is_skip(pair.second); });
 }
 
 bool PlannedTest::may_share_process() const {

@@ -85,8 +85,7 @@ const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot
 std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers, const Spot& spot) {
   const Waiver* line = line_at(index, waivers, spot);
   const auto& listed = spot.placement->listed;
-  const bool never_opened =
-      listed && listed->marker == Marker::skip && line != nullptr && line->test != spot.holder.entry;
+  const bool never_opened = is_skip(listed) && line != nullptr && line->test != spot.holder.entry;
   return applied(line) && !never_opened ? applied(line) : listed;
 }
 

@@ -17,6 +17,10 @@ struct AppliedWaiver {
   bool operator==(const AppliedWaiver&) const = default;
 };
 
+inline bool is_skip(const std::optional<AppliedWaiver>& waiver) {
+  return waiver && waiver->marker == Marker::skip;
+}
+
 // Where a test runs, as far as waiver scopes care.
 struct WaiverTarget {
   const StageDefinition& definition;

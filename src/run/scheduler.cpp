@@ -20,10 +20,6 @@ std::optional<int> sm_of(const Worker& worker) {
   return worker.gpus().empty() ? std::nullopt : worker.gpus().front().sm();
 }
 
-bool is_skip(const std::optional<AppliedWaiver>& waiver) {
-  return waiver && waiver->marker == Marker::skip;
-}
-
 }  // namespace
 
 Scheduler::Scheduler(const Plan& plan, const SchedulerOptions& options, Allocator& allocator,

@@ -41,7 +41,7 @@ Devices suitable_devices(const StageDefinition& stage, const std::vector<Gpu>& g
 Devices without_skipped(Devices devices, const PlannedTest& test, const std::vector<Gpu>& gpus) {
   for (size_t i = 0; i < gpus.size() && !test.device_waivers.empty(); ++i) {
     const auto& waiver = test.waiver_on(gpus[i].sm());
-    devices[i] = devices[i] && (!waiver || waiver->marker != Marker::skip);
+    devices[i] = devices[i] && !is_skip(waiver);
   }
   return devices;
 }

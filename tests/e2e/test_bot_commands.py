@@ -188,6 +188,9 @@ def test_reuse_is_for_one_commit_and_can_be_turned_off(project, bot):
     assert project.noted("ran") == ["built"]
     assert "1 passed" in bot.say("/bot run --disable-reuse-test")
     assert "3 of 3 passed" in bot.say("/bot run --repeat 3")
+    bot.server.stop()
+    bot.server.config["tests"]["wrapper"] = ["env", "IMAGE=newer"]
+    assert "Tests: 1 passed" in (bot.server.start() and bot.say("/bot run"))
     bot.push()
     assert "Tests: 1 passed" in bot.say("/bot run --reuse-test 1")
 

@@ -1,0 +1,93 @@
+// Comments, the commands in them, a forge's deliveries, the operator's file, and the Markdown that quotes
+// them. Links: bot
+
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+#include "bot/bot_command.hpp"
+#include "bot/comment_text.hpp"
+#include "bot/forge.hpp"
+#include "bot/forge_json.hpp"
+#include "bot/pull_checks.hpp"
+#include "bot/run_comment.hpp"
+#include "fuzz/harness.hpp"
+#include "report/markdown_text.hpp"
+
+namespace proctor::fuzz {
+namespace {
+
+// A command after the text is found, so the text has closed all that it opened; and none inside it is.
+bool stays_text(const std::string& markdown) {
+  return command_lines(markdown + "\n\n/bot help") == std::vector<std::string>{"/bot help"};
+}
+
+void check_comment(std::string_view comment) {
+  auto commands = command_lines(comment);
+  commands.resize(std::min<size_t>(commands.size(), 5));
+  for (const std::string& line : commands) {
+    PROPERTY(lower(line).starts_with("/bot") && !contains(line, "\n") && printable(line) == line);
+    Diagnostics mistakes;
+    const auto command = parse_bot_command(line, mistakes);
+    PROPERTY(command.has_value() != mistakes.has_errors());
+    PROPERTY(stays_text(describe_diagnostics(mistakes)));
+    if (command && (command->verb == Verb::skip || command->verb == Verb::why)) {
+      PROPERTY(command->text && !trim(*command->text).empty());
+    }
+    if (command && command->commit) {
+      PROPERTY(command->commit->size() >= 7 &&
+               command->commit->find_first_not_of("0123456789abcdef") == std::string::npos);
+    }
+  }
+  std::string quoted;
+  const std::string clean = printable(comment);
+  for (const std::string_view line : lines(clean)) {
+    quoted += "> " + std::string(line) + "\n";
+  }
+  PROPERTY(command_lines(quoted).empty());
+}
+
+void check_quoting(std::string_view text) {
+  PROPERTY(stays_text(code_block(text, 300)) && stays_text(log_block(text, 300)));
+  PROPERTY(stays_text("- " + inline_code(text) + " " + prose_or_code(text)));
+  const std::string description = status_description(text);
+  PROPERTY(description.size() <= 140 && printable_line(description) == description);
+}
+
+void check_delivery(std::string_view kind, std::string_view body) {
+  for (const ForgeEvent& event : parse_delivery(kind, body).value_or(std::vector<ForgeEvent>{})) {
+    const auto stored = decode_forge_event(encode(event));
+    PROPERTY(stored && encode(*stored) == encode(event) && identity_of(*stored) == identity_of(event));
+    const auto* push = std::get_if<BranchPushed>(&event);
+    PROPERTY(push != nullptr ? is_commit_id(push->commit) : thread_of(event).pull > 0);
+  }
+  if (const auto pull = parse_pull(body)) {
+    PROPERTY(!pull->open || is_commit_id(pull->head));
+    PROPERTY(stays_text(checks_comment(check_pull({.sections = {"Description"}}, *pull), true)));
+  }
+}
+
+void check_server_file(std::string_view bytes) {
+  Diagnostics diagnostics;
+  // A regular expression is the library's to read, and one of a few bytes can keep it busy for minutes.
+  if (const auto source = contains(bytes, "pattern") ? std::nullopt : as_source(bytes)) {
+    const ServerConfig config = parse_server_config(*source, "/", diagnostics);
+    check_places(diagnostics, *source);
+    PROPERTY(diagnostics.has_errors() || (config.state.starts_with('/') && !config.repositories.empty()));
+  }
+}
+
+void check_bot(std::string_view bytes) {
+  const auto [first, second] = sections<2>(bytes);
+  if (first == "server") {
+    check_server_file(second);
+  } else if (!second.empty()) {
+    check_delivery(first, second);
+  } else {
+    check_comment(first);
+    check_quoting(first);
+  }
+}
+
+const Target k_bot("bot", check_bot);
+
+}  // namespace
+}  // namespace proctor::fuzz
