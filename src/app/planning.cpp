@@ -72,16 +72,14 @@ std::vector<std::string> changes_since(const Project& project, const std::option
 }
 
 // Gives the catalog the waivers that the target will have once the branch is merged.
-TestsByStage merge_base_waivers(const Project& project, const std::string& base, Planning& planning,
+TestsByStage merge_base_waivers(const Project& project, const std::string& base, Catalog& catalog,
                                 Diagnostics& diagnostics) {
-  Catalog& catalog = *planning.catalog;
   auto sides = waivers_against(project, catalog.config, base, diagnostics);
   if (!sides) {
     return {};
   }
   catalog.waivers = std::move(sides->merged);
-  planning.target_waivers = std::move(sides->target);
-  return diff_waivers(TestIndex(catalog), planning.target_waivers, catalog.waivers).unwaived();
+  return diff_waivers(TestIndex(catalog), sides->target, catalog.waivers).unwaived();
 }
 
 }  // namespace
@@ -104,7 +102,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   planning.changed_paths = changes_since(project, local.base, diagnostics);
   PlanInputs inputs{options.selection, planning.changed_paths};
   if (local.base && !of_files.has_errors() && diagnostics.error_count() == earlier_errors) {
-    inputs.unwaived = merge_base_waivers(project, *local.base, planning, diagnostics);
+    inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
   }
   const bool gpus_first = local.inventory || local.list || inputs.flags.here;
   if (gpus_first) {

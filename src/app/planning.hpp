@@ -14,9 +14,7 @@ struct Planning {
   std::unique_ptr<Catalog> catalog;  // on the heap, since the plan points into it
   Inventory inventory;
   Plan plan;
-  // With --base.
-  std::vector<std::string> changed_paths;
-  Waivers target_waivers;
+  std::vector<std::string> changed_paths;  // with --base
 };
 
 struct ReadCatalog {

@@ -80,19 +80,24 @@ std::string unquoted(std::string_view text) {
   return std::string(quoted ? text.substr(1, text.size() - 2) : text);
 }
 
-// The comment is free text up to the line's end, apostrophes and all. Only --commit may follow it.
+bool starts_with_flag(std::string_view text, std::string_view flag) {
+  return plain_flag(std::string(text.substr(0, text.find_first_of(" =")))) == flag;
+}
+
+// The comment is free text, apostrophes and all, up to the line's end or a --commit.
 std::vector<std::string> skip_words(std::string_view text) {
   std::vector<std::string> words;
   while (!text.empty()) {
-    const size_t flag_end = std::min(text.find_first_of(" ="), text.size());
-    if (plain_flag(std::string(text.substr(0, flag_end))) != "--comment") {
+    if (!starts_with_flag(text, "--comment")) {
       words.push_back(plain_flag(std::string(take_word(text))));
       continue;
     }
-    text = trim(text.substr(std::min(flag_end + 1, text.size())));
-    const size_t end = std::min({text.rfind(" --commit "), text.rfind(" —commit "), text.size()});
-    words.push_back("--comment=" + unquoted(trim(text.substr(0, end))));
-    text = trim(text.substr(end));
+    text = trim(text.substr(std::min(text.find_first_of(" ="), text.size() - 1) + 1));
+    std::vector<std::string> comment;
+    while (!text.empty() && !starts_with_flag(text, "--commit")) {
+      comment.emplace_back(take_word(text));
+    }
+    words.push_back("--comment=" + unquoted(join(comment, " ")));
   }
   return words;
 }
@@ -149,7 +154,8 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
   }
   const std::string plain = plain_punctuation(line);
   std::string_view rest = trim(plain);
-  take_word(rest);
+  rest = trim(rest.substr(std::min(rest.find_first_of(" :"), rest.size())));
+  rest = trim(rest.substr(rest.starts_with(':') ? 1 : 0));
   std::string verb = lower(plain_flag(std::string(take_word(rest))));
   verb.resize(verb.find_last_not_of(".!") + 1);
   BotCommand command;

@@ -15,6 +15,8 @@ struct BotCommand {
   RunOptions options;                 // of run and plan
   std::optional<std::string> commit;  // in lower case
   std::optional<std::string> text;    // skip's comment, or why's test
+
+  bool only_reads() const { return verb == Verb::plan || verb == Verb::why; }
 };
 
 // `line` starts with /bot. Nothing after a mistake, which `diagnostics` then holds with its mend.

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/json.hpp"
-#include "bot/thread_fields.hpp"
+#include "bot/stored_form.hpp"
 
 namespace proctor {
 
@@ -37,6 +37,8 @@ void fields(const auto& visit, BotRun& run) {
   visit("slot", run.slot);
   visit("begun", run.begun);
   visit("crashes", run.crashes);
+  visit("continues", run.continues);
+  visit("gpu_time_s", run.gpu_time);
   visit("stop", run.stop);
   visit("stop_reason", run.stop_reason);
   visit("verdict", run.verdict);
@@ -56,13 +58,7 @@ std::string encode(const BotRun& run) {
 }
 
 std::optional<BotRun> decode_bot_run(std::string_view text) {
-  try {
-    BotRun run;
-    from_json_value(Json::parse(text), run);
-    return run;
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
+  return decode_fields<BotRun>(text);
 }
 
 }  // namespace proctor

@@ -46,6 +46,8 @@ struct BotRun {
   int slot = 0;  // no two running runs share one
   bool begun = false;
   int crashes = 0;
+  std::optional<RunId> continues;  // an interrupted run
+  Seconds gpu_time{};              // that the runs before it took for the same command
   std::optional<StopKind> stop;
   std::string stop_reason;
 

@@ -18,6 +18,14 @@ CREATE TABLE inbox (
 );
 CREATE INDEX inbox_waiting ON inbox (line, id) WHERE body IS NOT NULL;
 CREATE INDEX inbox_order ON inbox (id) WHERE body IS NOT NULL;
+CREATE TABLE pulls (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  pull INTEGER NOT NULL,
+  is_open INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (repository, pull)
+);
+CREATE INDEX pulls_open ON pulls (repository) WHERE is_open;
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   thread TEXT NOT NULL COLLATE NOCASE,
@@ -128,6 +136,29 @@ void BotStore::postpone(const InboxItem& item, Seconds delay, bool counts) {
 void BotStore::put_down(const InboxItem& item) {
   const std::scoped_lock lock(m_mutex);
   m_busy_lines.erase(thread_of(item.event).name());
+}
+
+PullNotes BotStore::notes(const Thread& thread) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND pull = ?", thread.repository,
+                               thread.pull);
+  return row.next() ? intact(decode_pull_notes(row.text(0))) : PullNotes{thread};
+}
+
+std::vector<PullNotes> BotStore::open_pulls(const std::string& repository) {
+  const std::scoped_lock lock(m_mutex);
+  std::vector<PullNotes> pulls;
+  for (Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND is_open", repository);
+       row.next();) {
+    pulls.push_back(intact(decode_pull_notes(row.text(0))));
+  }
+  return pulls;
+}
+
+void BotStore::save(const PullNotes& notes) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("INSERT OR REPLACE INTO pulls VALUES (?, ?, ?, ?)", notes.thread.repository,
+                 notes.thread.pull, notes.open ? 1 : 0, encode(notes));
 }
 
 void BotStore::add(BotRun& run) {

@@ -9,6 +9,7 @@
 
 #include "bot/bot_run.hpp"
 #include "bot/letters.hpp"
+#include "bot/pull_notes.hpp"
 #include "store/database.hpp"
 
 namespace proctor {
@@ -50,6 +51,11 @@ class BotStore {
   void settle(const InboxItem& item);
   void postpone(const InboxItem& item, Seconds delay, bool counts);
   void put_down(const InboxItem& item);
+
+  // Blank for one that is not known.
+  PullNotes notes(const Thread& thread);
+  std::vector<PullNotes> open_pulls(const std::string& repository);
+  void save(const PullNotes& notes);
 
   // Gives it its id.
   void add(BotRun& run);

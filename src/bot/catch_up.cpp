@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/date.hpp"
-#include "bot/command_desk.hpp"
-#include "bot/head_pin.hpp"
 
 namespace proctor {
 namespace {
@@ -26,10 +24,8 @@ Answer<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
       WallTime latest = seen;
       for (const ForgeComment& comment : comments) {
         latest = std::max(latest, comment.written);
-        // Others can edit a comment, so an edited one may not hold its writer's words.
-        for (const ForgeEvent& event : comment.edited || comment.written < since
-                                           ? std::vector<ForgeEvent>{}
-                                           : commands_in(repository, comment)) {
+        for (const ForgeEvent& event :
+             comment.written < since ? std::vector<ForgeEvent>{} : commands_in(repository, comment)) {
           bot.store.receive(event);
         }
       }
@@ -40,24 +36,25 @@ Answer<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
 
 Answer<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
   return bot.forge.open_pulls(repository).map([&](const std::vector<PullRequest>& pulls) {
+    const WallTime first_start = time_fact(bot, "first-start:" + repository);
     for (const PullRequest& pull : pulls) {
-      const Thread thread{repository, pull.number};
-      const KnownHead head{pull.head, pull.updated.value_or(wall_now())};
-      // One that has not been touched since the bot came gets no checks.
+      const WallTime updated = pull.updated.value_or(wall_now());
       bot.store.transaction([&] {
-        const auto known = parse_known_head(bot.store.fact(known_head_key(thread)));
-        if (!known && head.since < time_fact(bot, "first-start:" + repository)) {
-          bot.store.set_fact(known_head_key(thread), to_string(head));
-        } else if (!known || known->commit != pull.head) {
-          bot.store.receive(PullChanged{thread, head.commit, head.since});
+        PullNotes notes = bot.store.notes({repository, pull.number});
+        if (notes.checked.empty() &&
+            updated < first_start) {  // untouched since the bot came, so it gets no checks
+          notes.announce(pull.head, updated);
+          notes.look_at(pull);
+          notes.checked = digest_of(pull);
+          bot.store.save(notes);
+        } else if (notes.checked != digest_of(pull) || notes.announced_head != pull.head || !notes.open) {
+          bot.store.receive(PullChanged{notes.thread, pull.head, updated});
         }
       });
     }
-    for (const BotRun& run : bot.store.open_runs()) {
-      const auto pull = std::ranges::find(pulls, run.thread.pull, &PullRequest::number);
-      if (run.thread.repository == repository && run.thread.pull != 0 &&
-          (pull == pulls.end() || pull->head != run.revision.commit || pull->branch != run.revision.branch)) {
-        bot.store.receive(PullChanged{run.thread});
+    for (const PullNotes& notes : bot.store.open_pulls(repository)) {
+      if (std::ranges::find(pulls, notes.thread.pull, &PullRequest::number) == pulls.end()) {
+        bot.store.receive(PullChanged{notes.thread});
       }
     }
   });

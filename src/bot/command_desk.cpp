@@ -6,7 +6,6 @@
 
 #include "base/date.hpp"
 #include "base/text.hpp"
-#include "bot/head_pin.hpp"
 #include "bot/planned_commands.hpp"
 #include "bot/service_log.hpp"
 #include "report/markdown_text.hpp"
@@ -56,6 +55,10 @@ class CommandDesk {
       return reply_to_anyone(m_bot, m_seen,
                              "A comment takes at most five commands, so none of these was carried out.");
     }
+    if (m_seen.edited) {  // others can edit a comment, so these may not be its writer's words
+      return reply_to_anyone(m_bot, m_seen,
+                             "A command in an edited comment does not count; post it as a new comment.");
+    }
     const AllowLists& allow = m_repository.allow;
     const bool listed = is_listed(allow.run, m_seen.user) || is_listed(allow.skip, m_seen.user) ||
                         is_listed(allow.high_priority, m_seen.user);
@@ -67,11 +70,20 @@ class CommandDesk {
       return (allowed.value_or(false) ? reply_to : reply_to_anyone)(m_bot, m_seen, bot_help());
     }
     if (!allowed.value_or(false)) {
-      return refuse_stranger(allowed);
+      // If the pull request cannot be had either, the refusal is an outage's.
+      return allowed ? refuse_stranger(allowed)
+                     : m_bot.forge.pull(m_seen.thread).map([&](const PullRequest&) {
+                         return refuse_stranger(allowed);
+                       });
     }
     if (!command) {
       return reply("Nothing was started or stopped, because of this:\n\n" + describe_diagnostics(mistakes) +
                    "`/bot help` lists the commands.");
+    }
+    if (!command->only_reads() && m_bot.store.notes(m_seen.thread).overtakes(m_seen)) {
+      return reply(
+          "This reached the bot only after a later command, and so was not carried out. Post it again if it "
+          "still holds.");
     }
     if (command->verb == Verb::kill) {
       return kill();
@@ -114,6 +126,7 @@ class CommandDesk {
 
   Decision kill() const {
     return [&bot = m_bot, seen = m_seen] {
+      note_order(bot, seen, nullptr);
       std::vector<std::string> names;
       for (const RunId id :
            bot.queue().call_off(seen.thread, StopKind::cancel, "Killed by " + inline_code(seen.user))) {
@@ -129,7 +142,6 @@ class CommandDesk {
   std::string objection(const PullCommand& asked) const {
     const PullRequest& pull = asked.pull;
     const auto& commit = asked.command.commit;
-    const bool only_reads = asked.command.verb == Verb::plan || asked.command.verb == Verb::why;
     const std::string mend =
         fmt::format("Review the head, then repeat the command with `--commit {}`.", pull.head);
     if (!pull.open) {
@@ -138,7 +150,7 @@ class CommandDesk {
     if (commit && !pull.head.starts_with(*commit)) {
       return fmt::format("The head is not {}. {}", short_id(*commit), mend);
     }
-    if (only_reads) {
+    if (asked.command.only_reads()) {
       return "";
     }
     if (asked.command.verb == Verb::run && pull.from_fork && !m_bot.config.tests.is_set() &&
@@ -147,12 +159,24 @@ class CommandDesk {
              "server's operator can set `tests.user` or `tests.wrapper`, or accept that with "
              "`forks.unconfined`.";
     }
+    // A status belongs to a commit, so a lenient target's success would count for the other pull request too.
+    const bool may_pass = asked.command.options.selection.partial_flags().empty() &&
+                          !is_listed(m_repository.allow.skip, m_seen.user);
+    for (const PullNotes& other :
+         may_pass ? m_bot.store.open_pulls(m_repository.name) : std::vector<PullNotes>{}) {
+      if (other.thread.pull != pull.number && other.head == pull.head && other.branch != pull.branch) {
+        return fmt::format(
+            "Pull request {} has the same head and another target, and the two would share one commit "
+            "status. "
+            "Push a commit to one of them, even an empty one, or close it.",
+            other.thread.pull);
+      }
+    }
     // A short id can be matched by a commit that was made for the purpose.
     if (pull.from_fork && m_repository.forks_need_commit && commit != pull.head) {
       return "For a pull request from a fork, the command must name the whole commit id. " + mend;
     }
-    if (!commit && !was_head_at_comment(m_seen, pull,
-                                        parse_known_head(m_bot.store.fact(known_head_key(m_seen.thread))))) {
+    if (!commit && !was_head_at_comment(m_seen, pull, m_bot.store.notes(m_seen.thread))) {
       return "The head may have changed since this comment was written. " + mend;
     }
     return "";
@@ -181,6 +205,7 @@ class CommandDesk {
     return [&bot = m_bot, seen = m_seen, pull, description, url, markdown] {
       bot.queue().call_off(seen.thread, StopKind::supersede,
                            inline_code(seen.user) + " passed the commit without it");
+      note_order(bot, seen, &pull);
       bot.queue().validate(seen.thread, {pull.head, pull.branch}, description, url);
       bot.store.set_fact(
           "validated:" + *identity_of(seen),
@@ -219,11 +244,13 @@ class CommandDesk {
 
   Answer<Decision> reuse_pipeline(const PullCommand& asked) const {
     const auto runs = m_bot.store.runs_of(m_seen.thread);
-    const auto source = std::ranges::find_if(
-        runs, [&](const BotRun& run) { return run.validated && run.revision.branch == asked.pull.branch; });
+    const auto source = std::ranges::find_if(runs, [&](const BotRun& run) {
+      return run.validated && run.begun && run.revision.branch == asked.pull.branch;
+    });
     if (source == runs.end()) {
       return reply(
-          "Nothing was changed: no full run of this pull request has passed. `/bot run` starts one.");
+          "Nothing was changed: no full run of this pull request has passed with something to test. `/bot "
+          "run` starts one.");
     }
     const auto difference = describe_difference(asked.pull, source->revision.commit);
     if (!difference) {
@@ -262,8 +289,14 @@ Decision reply_to(const Bot& bot, const CommandSeen& seen, const std::string& ma
   };
 }
 
-std::string known_head_key(const Thread& thread) {
-  return "head:" + thread.name();
+void note_order(const Bot& bot, const CommandSeen& seen, const PullRequest* pull) {
+  PullNotes notes = bot.store.notes(seen.thread);
+  notes.last_order = seen.written;
+  notes.last_comment = seen.comment;
+  if (pull != nullptr) {
+    notes.look_at(*pull);
+  }
+  bot.store.save(notes);
 }
 
 }  // namespace proctor

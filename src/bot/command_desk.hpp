@@ -11,6 +11,7 @@ Answer<Decision> decide_command(const Bot& bot, const Repository& repository, co
 // A reply that quotes the command, and does nothing else.
 Decision reply_to(const Bot& bot, const CommandSeen& seen, const std::string& markdown);
 
-std::string known_head_key(const Thread& thread);
+// For a decision that starts, stops or passes something.
+void note_order(const Bot& bot, const CommandSeen& seen, const PullRequest* pull);
 
 }  // namespace proctor

@@ -48,6 +48,9 @@ class LineFilter {
       }
       return {.cites = true};
     }
+    if (text.empty() && m_closing_tag == "</code>") {  // unlike the others, it ends with its paragraph
+      m_closing_tag = "";
+    }
     if (!m_closing_tag.empty()) {
       return {outside_tags(text)};
     }
@@ -114,7 +117,13 @@ std::string plain_spacing(std::string_view text) {
 }
 
 bool starts_command(std::string_view line) {
-  return equal_ignoring_case(line.substr(0, 4), "/bot") && (line.size() == 4 || is_blank(line[4]));
+  return equal_ignoring_case(line.substr(0, 4), "/bot") &&
+         (line.size() == 4 || is_blank(line[4]) || line[4] == ':');
+}
+
+std::string without_bold(const std::string& line) {
+  const bool bold = line.size() > 4 && line.starts_with("**") && line.ends_with("**");
+  return bold ? line.substr(2, line.size() - 4) : line;
 }
 
 // Without this, a flag on the next line would be lost, and the run larger than was meant.
@@ -142,8 +151,8 @@ std::vector<std::string> command_lines(std::string_view comment) {
   std::vector<std::string> commands;
   bool open = false;
   for (const auto& [line, cites] : markdown_lines(comment.starts_with(k_marker_start) ? "" : comment)) {
-    if (starts_command(line)) {
-      commands.push_back(line);
+    if (starts_command(without_bold(line))) {
+      commands.push_back(without_bold(line));
       open = true;
     } else if (open && continues(commands.back(), line)) {
       std::string& command = commands.back();

@@ -17,12 +17,18 @@ namespace {
 constexpr Seconds k_idle_look{0.1};
 constexpr Seconds k_longest_backoff{60};
 constexpr Seconds k_receiver_timeout{10};
-constexpr std::chrono::hours k_receiver_patience{24};
-constexpr int k_most_refusals = 3;
+// With a refusal, which may be a restarting proxy's or a permission that is about to be mended.
+constexpr std::chrono::hours k_patience{24};
+constexpr Seconds k_longest_refusal_pause{600};
 constexpr size_t k_longest_comment = 65'000;
 
-Seconds backoff(int failures) {
-  return std::min(Seconds(0.5 * std::pow(2, failures)), k_longest_backoff);
+Seconds backoff(int failures, Seconds longest) {
+  return std::min(Seconds(0.5 * std::pow(2, failures)), longest);
+}
+
+// The receiver has read the letter, and objects to it.
+bool is_final(int status) {
+  return status == 400 || status == 413 || status == 422;
 }
 
 }  // namespace
@@ -78,9 +84,10 @@ Answer<> Courier::deliver(const OutboxItem& item, const WebhookLetter& webhook) 
     return {};
   }
   m_asked_pause = std::min(answer ? answer->retry_after.value_or(Seconds(0)) : Seconds(0), Seconds(3600));
-  const bool passing = request && !m_bot.config.webhook.empty() && is_passing_trouble(answer) &&
-                       wall_now() - item.written < k_receiver_patience;
-  return tl::unexpected(ForgeError{"the results webhook: " + describe_answer(answer), 0, passing});
+  const int status = !request || m_bot.config.webhook.empty() ? 413 : answer ? answer->status : 0;
+  return tl::unexpected(
+      ForgeError{"the results webhook: " + describe_answer(answer), status,
+                 !is_final(status) && is_passing_trouble(answer) && wall_now() - item.written < k_patience});
 }
 
 Seconds Courier::deliver_next() {
@@ -95,7 +102,8 @@ Seconds Courier::deliver_next() {
     return {};
   }
   const ForgeError& error = sent.error();
-  const bool hopeless = !error.passing && item->setbacks + 1 >= k_most_refusals;
+  const bool hopeless =
+      !error.passing && (is_final(error.status) || wall_now() - item->written >= k_patience);
   log_line(fmt::format("{} {}: {}", hopeless ? "giving up on" : "will try again to deliver", item->key,
                        error.message));
   if (hopeless) {
@@ -105,8 +113,11 @@ Seconds Courier::deliver_next() {
   }
   // In an outage the whole lane waits. The letter waits longer, in case the trouble is its own.
   const Seconds pause =
-      error.passing ? std::max(backoff(m_failures++), std::exchange(m_asked_pause, {})) : Seconds(0);
-  m_bot.store.postpone(*item, error.passing ? 1.5 * pause : backoff(item->setbacks + 1), !error.passing);
+      error.passing ? std::max(backoff(m_failures++, k_longest_backoff), std::exchange(m_asked_pause, {}))
+                    : Seconds(0);
+  m_bot.store.postpone(*item,
+                       error.passing ? 1.5 * pause : backoff(item->setbacks + 1, k_longest_refusal_pause),
+                       !error.passing);
   return pause;
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/overloaded.hpp"
 #include "bot/command_desk.hpp"
-#include "bot/head_pin.hpp"
 #include "bot/planned_commands.hpp"
 #include "bot/pull_checks.hpp"
 #include "bot/service_log.hpp"
@@ -16,8 +15,10 @@
 namespace proctor {
 namespace {
 
-// A forge may not know a new pull request or commit for a moment.
-constexpr int k_most_setbacks = 2;
+// The pauses triple. A forge may not know a new pull request for a moment, and a proxy may answer 404 while
+// the forge restarts.
+constexpr int k_most_git_setbacks = 2;
+constexpr int k_most_forge_setbacks = 7;
 constexpr int k_most_crashes = 4;
 constexpr Seconds k_outage_pause{5};
 
@@ -61,12 +62,11 @@ Answer<Decision> decide_change(const Bot& bot, const Repository& repository, con
     pull.number = change.thread.pull;
     const Decision checks = pull.open ? decide_checks(bot, repository, change.thread, pull) : [] {};
     return [&bot, change, pull, checks] {
-      const std::string key = known_head_key(change.thread);
-      const auto known = parse_known_head(bot.store.fact(key));
-      if (!change.head.empty() &&
-          (!known || (known->commit != change.head && known->since <= change.updated))) {
-        bot.store.set_fact(key, to_string(KnownHead{change.head, change.updated}));
-      }
+      PullNotes notes = bot.store.notes(change.thread);
+      notes.announce(change.head, change.updated);
+      notes.look_at(pull);
+      notes.checked = digest_of(pull);
+      bot.store.save(notes);
       RunQueue queue = bot.queue();
       if (!pull.open) {
         queue.call_off(change.thread, StopKind::cancel, "The pull request was closed");
@@ -128,7 +128,7 @@ void handle(const Bot& bot, const InboxItem& item) {
     const ForgeError error = decision.error();
     const bool passing = error.passing || is_stopping(bot);
     log_line(fmt::format("{}: {}", thread_of(item.event).name(), error.message));
-    if (passing || item.setbacks < k_most_setbacks) {
+    if (passing || item.setbacks < (error.status == 0 ? k_most_git_setbacks : k_most_forge_setbacks)) {
       bot.store.postpone(item, passing ? k_outage_pause : Seconds(std::pow(3, item.setbacks)), !passing);
       return;
     }

@@ -106,8 +106,10 @@ void Foreman::recover(const BotRun& lost) {
     }
     if (run.is_called_off()) {
       m_bot.queue().conclude(run, {});
+    } else if (record && record->end.verdict == Verdict::failed) {
+      m_bot.queue().conclude(run, conclude_from(*record, {}, run));
     } else if (++run.crashes <= k_most_run_crashes) {
-      m_bot.queue().requeue(run);
+      m_bot.queue().requeue(run, record ? &*record : nullptr);
     } else {
       m_bot.queue().conclude(
           run, conclude_without_record(

@@ -6,7 +6,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "bot/comment_text.hpp"
-#include "bot/thread_fields.hpp"
+#include "bot/stored_form.hpp"
 
 namespace proctor {
 
@@ -19,6 +19,8 @@ void fields(const auto& visit, CommandSeen& command) {
   visit("written_ms", command.written);
   visit("head", command.head);
   visit("too_many", command.too_many);
+  visit("edited", command.edited);
+  visit("comment", command.comment);
 }
 
 void fields(const auto& visit, PullChanged& change) {
@@ -56,13 +58,17 @@ std::vector<ForgeEvent> commands_in(const std::string& repository, const ForgeCo
   const bool too_many = found.size() > k_most_commands;
   std::vector<ForgeEvent> events;
   for (size_t i = 0; i < (too_many ? 1 : found.size()); ++i) {
-    events.emplace_back(CommandSeen{{repository, comment.pull},
-                                    fmt::format("{}.{}", comment.id, i),
-                                    comment.user,
-                                    found[i],
-                                    comment.written,
-                                    head,
-                                    too_many});
+    events.emplace_back(CommandSeen{
+        {repository, comment.pull},
+        fmt::format("{}.{}", comment.review.empty() ? std::to_string(comment.id) : "review-" + comment.review,
+                    i),
+        comment.user,
+        found[i],
+        comment.written,
+        head,
+        too_many,
+        comment.edited,
+        comment.id});
   }
   return events;
 }

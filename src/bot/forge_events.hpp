@@ -30,6 +30,7 @@ struct ForgeComment {
   std::string body;
   WallTime written;
   bool edited = false;
+  std::string review;  // for the text of a review: what tells it from every other, in place of `id`
 };
 
 struct PullRequest {
@@ -54,6 +55,8 @@ struct CommandSeen {
   WallTime written;
   std::string head;  // when the comment was written, if the forge says
   bool too_many = false;
+  bool edited = false;
+  std::int64_t comment = 0;  // its id, which grows with time; 0 for a review
 };
 
 struct PullChanged {

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "base/date.hpp"
+#include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 
@@ -69,6 +70,17 @@ ForgeComment read_comment(const Payload& json) {
           .edited = parse_timestamp(text_at(json, "/updated_at")) > written};
 }
 
+// Gitea's has other keys than GitHub's, and neither an id nor a time.
+ForgeComment read_review(const Payload& json, std::string_view body) {
+  const std::string id = text_at(json, "/review/id");
+  return {.pull = pull_number(text_at(json, "/pull_request/number")),
+          .user = text_at(json, id.empty() ? "/sender/login" : "/review/user/login"),
+          .body = text_at(json, id.empty() ? "/review/content" : "/review/body"),
+          .written = parse_timestamp(text_at(json, "/review/submitted_at"))
+                         .value_or(std::chrono::floor<std::chrono::seconds>(wall_now())),
+          .review = id.empty() ? sha256(body) : id};
+}
+
 template <typename Item>
 Result<std::vector<Item>> read_array(std::string_view body, Item (*read)(const Payload&)) {
   const Payload json = parse_payload(body);
@@ -95,7 +107,13 @@ Result<std::vector<ForgeEvent>> parse_delivery(std::string_view kind, std::strin
     const bool on_pull =
         part_at(json, "/issue/pull_request").is_object() || part_at(json, "/is_pull") == true;
     comment.pull = on_pull && comment.id > 0 ? pull_number(text_at(json, "/issue/number")) : 0;
+    comment.edited = false;
     events = commands_in(repository, comment, text_at(json, "/pull_request/head/sha"));
+  } else if (kind == "pull_request_review" ? action == "submitted"
+                                           : kind.starts_with("pull_request_") && action == "reviewed") {
+    const std::string reviewed = text_at(json, "/review/commit_id");
+    events = commands_in(repository, read_review(json, body),
+                         reviewed.empty() ? text_at(json, "/pull_request/head/sha") : reviewed);
   } else if (kind == "pull_request" && (action == "opened" || action == "reopened" || action == "closed" ||
                                         action == "edited" || action.starts_with("synchronize"))) {
     const PullRequest pull = read_pull(part_at(json, "/pull_request"));

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/json.hpp"
-#include "bot/thread_fields.hpp"
+#include "bot/stored_form.hpp"
 
 namespace proctor {
 

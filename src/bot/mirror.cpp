@@ -122,7 +122,8 @@ Result<> Mirror::switch_to(const std::string& folder, const std::string& commit)
 }
 
 Result<std::vector<std::string>> Mirror::changed_files(const std::string& from, const std::string& to) const {
-  return git(m_folder, {"diff", "--name-only", "--no-renames", "-z", from, to, "--"})
+  return git(m_folder,
+             {"diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", from, to, "--"})
       .map([](const std::string& output) {
         const auto names = split(output, '\0');
         return std::vector<std::string>(names.begin(), names.end() - 1);

@@ -139,9 +139,6 @@ WebResponse Pages::run(std::string_view name) const {
                                                     short_id(run->revision.commit), run->summary,
                                                     pruned ? "\nIts results are no longer kept." : "")});
   }
-  if (as_json) {
-    return {200, run_json(*record), "application/json"};
-  }
   // What the tests alone cannot tell a reader who came from a commit status.
   if (run->state == RunState::ended && record->end.verdict != run->verdict) {
     record->end.verdict = run->verdict;
@@ -149,6 +146,9 @@ WebResponse Pages::run(std::string_view name) const {
   } else if (run->full && run->verdict == Verdict::passed && !run->validated) {
     record->end.reason =
         "it lacks a stage that the target branch requires, so the commit status is not success";
+  }
+  if (as_json) {
+    return {200, run_json(*record), "application/json"};
   }
   return html_page(run_html(*record, {navigation(m_bot.config.find(run->thread.repository)),
                                       {repository_path(run->thread.repository) + "/history?test=",

@@ -72,7 +72,8 @@ Result<> check_cost(const PullCommand& asked, const Plan& plan) {
 }
 
 Decision admit_unless_running(const PullCommand& asked, const BotRun& wanted) {
-  return [&bot = asked.bot, seen = asked.seen, wanted] {
+  return [&bot = asked.bot, seen = asked.seen, pull = asked.pull, wanted] {
+    note_order(bot, seen, &pull);
     for (const BotRun& open : bot.store.open_runs()) {
       if (open.thread == wanted.thread && !open.is_called_off() &&
           open.revision.commit == wanted.revision.commit && open.revision.branch == wanted.revision.branch &&
@@ -90,8 +91,9 @@ Decision admit_unless_running(const PullCommand& asked, const BotRun& wanted) {
   };
 }
 
-Decision conclude_at_once(const Bot& bot, const BotRun& wanted, const Conclusion& conclusion) {
-  return [&bot, wanted, conclusion] {
+Decision conclude_at_once(const PullCommand& asked, const BotRun& wanted, const Conclusion& conclusion) {
+  return [&bot = asked.bot, seen = asked.seen, pull = asked.pull, wanted, conclusion] {
+    note_order(bot, seen, &pull);
     BotRun run = wanted;
     bot.queue().admit(run);
     bot.queue().conclude(run, conclusion);
@@ -118,7 +120,7 @@ Decision decide_on_plan(const PullCommand& asked, const Revision& revision, cons
                    .plan = describe_plan(prepared, revision, vouched) + describe_diagnostics(of_reuse),
                    .asked = wall_now()};
   if (plan.empty() && plan.full() && !review.exemption.empty()) {
-    return conclude_at_once(asked.bot, run,
+    return conclude_at_once(asked, run,
                             {Verdict::passed, "Nothing to run: " + review.exemption,
                              "The target's change rules leave nothing to run.\n\n" + run.plan});
   }

@@ -33,7 +33,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   overrule(head.catalog, Config(has_target ? target.catalog.config : own), config, head.diagnostics);
   own.project = repository.name;
   own.cluster.journals = site.folder + "/jobs";
-  own.sandbox = {site.jail.value_or(std::vector<std::string>{}), exchange_in(site.folder),
+  own.sandbox = {site.jail.value_or(std::vector<std::string>{}), shown_in(site.folder),
                  quote_words(config.tests.wrapper)};
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,
                            .inventory = config.inventory,

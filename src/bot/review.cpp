@@ -5,6 +5,7 @@
 #include <set>
 
 #include "plan/waiver_diff.hpp"
+#include "report/markdown_text.hpp"
 
 namespace proctor {
 namespace {
@@ -78,18 +79,16 @@ std::vector<Review::Loss> lacking_stages(const Plan& required, const Plan& whole
   return lacking;
 }
 
-std::vector<std::string> missing_stages(const Plan& full, const Plan& partial) {
+void note_missing(const Plan& full, const Plan& partial, Review& review) {
   std::map<std::string, size_t> counts;
   for (const PlannedStage& stage : partial.stages) {
     counts[stage.name] = stage.tests.size();
   }
-  std::vector<std::string> missing;
   for (const PlannedStage& stage : full.stages) {
     if (counts[stage.name] < stage.tests.size()) {
-      missing.push_back(stage.name);
+      (counts[stage.name] == 0 ? review.missing : review.cut).push_back(stage.name);
     }
   }
-  return missing;
 }
 
 // For each stage that runs and each of its tests, whether its list leaves the test to count.
@@ -109,31 +108,52 @@ Coverage coverage_of(const TestIndex& index) {
   return coverage;
 }
 
-std::vector<Review::Loss> losses_since(const Catalog& fork, const Catalog& target, const TestIndex& head) {
-  const auto own = by_name(head.catalog());
+// What can change a stage's verdict though its tests stay.
+std::string loosening(const StageDefinition& before, const StageDefinition& after) {
+  return after.env != before.env                  ? "given another environment"
+         : after.retry.times > before.retry.times ? "given more retries"
+                                                  : "";
+}
+
+void note_stage_losses(const Catalog& fork, const Catalog& target, const Catalog& head, Review& review) {
+  const auto own = by_name(head);
   const auto on_target = by_name(target);
-  std::vector<Review::Loss> losses;
   for (const StageDefinition& before : fork.definitions) {
     std::string how = weakening(before, own);
     how = how.empty() ? demotion(before, *own.at(before.name)) : how;
+    how = how.empty() ? loosening(before, *own.at(before.name)) : how;
     if (!how.empty() && !before.disabled && on_target.contains(before.name)) {
-      losses.push_back({before.name, "", how});
+      review.losses.push_back({before.name, "", how});
     }
   }
+}
+
+void note_test_losses(const Catalog& fork, const Catalog& target, const TestIndex& head, Review& review) {
+  const auto own = by_name(head.catalog());
+  const Coverage before = coverage_of(TestIndex(fork));
   const Coverage now = coverage_of(head);
-  for (const auto& [place, counted_before] : coverage_of(TestIndex(fork))) {
-    const auto stage = own.find(place.first);
-    const auto found = now.find(place);
-    if (stage == own.end() || stage->second->disabled) {
+  std::map<std::string, std::string> new_homes;
+  for (const auto& [place, counts] : now) {
+    if (counts && !before.contains(place)) {
+      new_homes[place.second] = place.first;
+    }
+  }
+  for (const auto& [place, counted_before] : before) {
+    const auto& [name, test] = place;
+    if (!own.contains(name) || own.at(name)->disabled) {
       continue;
     }
-    if (found == now.end()) {
-      losses.push_back({place.first, place.second, stage->second->is_step() ? "replaced" : "removed"});
-    } else if (counted_before && !found->second) {
-      losses.push_back({place.first, place.second, "waived in its list"});
+    if (!now.contains(place) && new_homes.contains(test)) {
+      review.moves.push_back({name, test, "now in " + inline_code(new_homes.at(test))});
+    } else if (!now.contains(place)) {
+      review.losses.push_back({name, test, own.at(name)->is_step() ? "replaced" : "removed"});
+    } else if (counted_before && !now.at(place)) {
+      review.losses.push_back({name, test, "waived in its list"});
     }
   }
-  return losses;
+  for (const auto& [place, counts] : coverage_of(TestIndex(target))) {
+    review.newer_tests += counts && !before.contains(place) && !now.contains(place) ? 1 : 0;
+  }
 }
 
 void note_waivers(const WaiverDiff& diff, const Catalog& catalog, Review& review) {
@@ -159,13 +179,15 @@ Review review_changes(const Planning& planning, const SelectionFlags& flags, con
   const Catalog& head = *planning.catalog;
   const auto& changed = planning.changed_paths;
   const TestIndex index(head);
-  const WaiverDiff diff = diff_waivers(index, planning.target_waivers, head.waivers);
+  const WaiverDiff diff = diff_waivers(index, target.catalog.waivers, head.waivers);
   Review review{.target_unreadable = target.diagnostics.has_errors(),
-                .losses = losses_since(fork, target.catalog, index),
+
                 .edits_config = std::ranges::find(changed, k_config_file) != changed.end()};
+  note_stage_losses(fork, target.catalog, head, review);
+  note_test_losses(fork, target.catalog, index, review);
   note_waivers(diff, head, review);
   if (!planning.plan.full()) {
-    review.missing = missing_stages(quiet_plan(head, {{}, changed, {}, diff.unwaived()}), planning.plan);
+    note_missing(quiet_plan(head, {{}, changed, {}, diff.unwaived()}), planning.plan, review);
   }
   if (!review.target_unreadable) {
     const Plan required = quiet_plan(target.catalog, {{}, changed});

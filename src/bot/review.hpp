@@ -13,7 +13,7 @@ struct Review {
   struct Loss {
     std::string stage;
     std::string test;  // empty for the stage as a whole
-    std::string how;   // Proctor's own words: "removed", "disabled"
+    std::string how;   // in Markdown: "removed", "disabled"
   };
   struct Unwaived {
     std::string stage;
@@ -23,9 +23,12 @@ struct Review {
   // Stages that the target requires for these changes, and that no full run of this branch would hold.
   std::vector<Loss> lacking;
   bool target_unreadable = false;    // so that nobody knows what it requires
-  std::vector<std::string> missing;  // stages of a full run that this partial one lacks, whole or in part
+  std::vector<std::string> missing;  // stages of a full run that this partial one lacks
+  std::vector<std::string> cut;      // and those that it has only a part of
   std::string exemption;             // the target's rule that leaves nothing to run
   std::vector<Loss> losses;          // by the pull request's own commits
+  std::vector<Loss> moves;           // tests that have left a stage for another
+  size_t newer_tests = 0;            // that the target has gained since the branch left it
   bool edits_config = false;
   std::vector<std::string> added_waivers;  // lines
   std::vector<std::string> removed_waivers;

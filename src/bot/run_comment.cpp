@@ -12,7 +12,7 @@
 namespace proctor {
 namespace {
 
-// With at most seven such parts beside the results, and a heading, a comment stays under 65,000 bytes.
+// These keep a comment under 65,000 bytes, with every part at its longest.
 constexpr size_t k_part_bytes = 3000;
 constexpr size_t k_results_bytes = 36'000;
 
@@ -56,10 +56,17 @@ std::string describe_partial(const Review& review, const std::vector<std::string
   if (flags.empty()) {
     return "";
   }
+  std::vector<std::string> gaps;
+  if (!review.missing.empty()) {
+    gaps.push_back(inline_codes(review.missing, k_most_named) + " missing");
+  }
+  if (!review.cut.empty()) {
+    gaps.push_back("only some tests of " + inline_codes(review.cut, k_most_named));
+  }
   return fmt::format("Partial: {}. The commit status is left alone; only a full run sets it.\n\n",
-                     review.missing.empty()
-                         ? "no stage is missing, but it was started with " + inline_codes(flags, k_most_named)
-                         : inline_codes(review.missing, k_most_named) + " missing");
+                     gaps.empty()
+                         ? "nothing is missing, but it was started with " + inline_codes(flags, k_most_named)
+                         : join(gaps, "; "));
 }
 
 std::string describe_requirements(const Review& review, const Revision& revision, bool vouched) {
@@ -78,6 +85,11 @@ std::string describe_requirements(const Review& review, const Revision& revision
 
 std::string describe_review(const Review& review, const RunRecord* record) {
   return titled_list("This pull request removes or disables", loss_items(review.losses), k_part_bytes) +
+         titled_list("It moves", loss_items(review.moves), k_part_bytes / 2) +
+         (review.newer_tests == 0 ? ""
+                                  : fmt::format("The target has since gained {} that this branch lacks; "
+                                                "merge or rebase to run those too.\n\n",
+                                                counted(review.newer_tests, "test"))) +
          (review.edits_config ? "It edits `proctor.yml`, which says how tests are started and judged.\n\n"
                               : "") +
          titled_list("Waivers added", code_items(review.added_waivers), k_part_bytes) +
@@ -86,9 +98,11 @@ std::string describe_review(const Review& review, const RunRecord* record) {
 }
 
 std::string heading(const BotRun& run, const std::string& url, std::string_view state) {
-  return fmt::format("### Run {} {}\n\n{} by {} on {}{}\n\n", run.id, state, inline_code(run.command),
-                     inline_code(run.user), short_id(run.revision.commit),
-                     url.empty() ? "" : " · [Report](" + url + ")");
+  return fmt::format(
+      "### Run {} {}\n\n{} by {} on {}{}{}\n\n", run.id, state, inline_code(run.command),
+      inline_code(run.user), short_id(run.revision.commit),
+      run.continues ? fmt::format(" · goes on from the interrupted run {}", *run.continues) : "",
+      url.empty() ? "" : " · [Report](" + url + ")");
 }
 
 }  // namespace

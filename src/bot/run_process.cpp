@@ -39,7 +39,7 @@ class RunProcess final : public Listener {
       BotRun run = *m_store.run(m_run.id);
       RunQueue queue(m_config, m_store);
       if (m_interrupted && !run.is_called_off()) {
-        queue.requeue(run);
+        queue.requeue(run, m_record ? &*m_record : nullptr);
         return;
       }
       run.keep_until = m_keep_until;
@@ -116,10 +116,11 @@ class RunProcess final : public Listener {
     if (!finished || finished->store_trouble) {
       return fail((finished ? *finished->store_trouble : finished.error()).message);
     }
-    const RunRecord& record = finished->record;
+    const RunRecord& record = m_record.emplace(std::move(finished->record));
     const bool cut_short =
         std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
-    m_interrupted = cut_short && (m_run.stop == StopKind::pause || interrupt_count() > 0);
+    m_interrupted = cut_short && record.end.verdict != Verdict::failed &&
+                    (m_run.stop == StopKind::pause || interrupt_count() > 0);
     Conclusion conclusion = conclude_from(record, prepared.review, m_run);
     if (options.selection.debug) {
       m_keep_until = wall_now() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
@@ -132,7 +133,10 @@ class RunProcess final : public Listener {
     RunSetup setup{
         .id = m_run.id, .options = options, .jobs = m_config.limits.jobs, .reuse_from = m_run.reuse_from};
     // A workspace that is kept must hold what the steps build.
-    setup.options.reuse = !options.selection.debug && (!options.disable_reuse || m_run.reuse_from);
+    setup.options.reuse = !options.selection.debug && (!options.disable_reuse || m_run.continues);
+    if (m_run.continues && (options.disable_reuse || m_run.reuse_from)) {
+      setup.reuse_from = m_run.continues;
+    }
     setup.base = m_run.revision.base();
     setup.series = m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
     if (m_run.thread.pull != 0) {
@@ -152,7 +156,7 @@ class RunProcess final : public Listener {
     if (m_run.stop) {
       return StopOrder{replace_all(m_run.stop_reason, "`", ""), m_run.stop == StopKind::supersede};
     }
-    Seconds used = m_gpu_time;
+    Seconds used = m_run.gpu_time + m_gpu_time;
     for (const auto& [attempt, since] : m_gpus_since) {
       used += (steady_now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
     }
@@ -182,7 +186,10 @@ class RunProcess final : public Listener {
         "**The workspace is kept until {}.** On {}, this opens a shell in it, with the stage's environment "
         "and GPUs{}:\n\n{}",
         format_utc(*m_keep_until), inline_code(system.nodename),
-        m_config.tests.wrapper.empty() ? "" : ", outside the wrapper that its tests ran in",
+        m_config.tests.wrapper.empty() && !m_config.on_slurm
+            ? ""
+            : ". It follows the pull request's own files, without the server's wrapper and Slurm options, so "
+              "read them first",
         code_block(quote_words(words), 2000, "sh"));
   }
 
@@ -190,6 +197,7 @@ class RunProcess final : public Listener {
   BotStore& m_store;
   BotRun m_run;
   std::string m_folder;
+  std::optional<RunRecord> m_record;
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;
   Seconds m_gpu_time{};  // of the attempts that have ended

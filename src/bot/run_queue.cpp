@@ -23,6 +23,16 @@ std::string target_key(const std::string& repository, const std::string& commit)
   return "status-target:" + repository + ":" + commit;
 }
 
+Seconds gpu_time_of(const RunRecord& record) {
+  Seconds total{};
+  for (const StageRecord& stage : record.stages) {
+    for (const TestRecord& test : stage.tests) {
+      total += test.duration() * stage.header.gpus;
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
 void sort_into_queue(std::vector<BotRun>& open) {
@@ -125,12 +135,13 @@ void RunQueue::conclude(BotRun& run, const Conclusion& conclusion) {
 }
 
 // The store holds what the run has done so far under its id, so the rest needs another.
-void RunQueue::requeue(BotRun& run) {
+void RunQueue::requeue(BotRun& run, const RunRecord* record) {
   BotRun next = run;
   next.state = RunState::waiting;
   next.stop.reset();
   if (std::exchange(next.begun, false)) {
-    next.reuse_from = run.id;
+    next.continues = run.id;
+    next.gpu_time += record != nullptr ? gpu_time_of(*record) : Seconds(0);
     m_store.add(next);
     run.state = RunState::ended;
     run.ended = wall_now();

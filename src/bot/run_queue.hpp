@@ -25,8 +25,9 @@ class RunQueue {
   void admit(BotRun& run);
   void start(BotRun& run);
   void conclude(BotRun& run, const Conclusion& conclusion);
-  // For a run whose process has gone before its verdict.
-  void requeue(BotRun& run);
+  // For a run whose process has gone before its verdict, and before any failure: a second try would hide
+  // that.
+  void requeue(BotRun& run, const RunRecord* record);
 
   // Of the thread's open runs, those that `affected` picks. `reason` is Markdown. Returns their ids.
   std::vector<RunId> call_off(const Thread& thread, StopKind kind, const std::string& reason,

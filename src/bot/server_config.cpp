@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <regex>
+#include <set>
 
 #include "base/http_client.hpp"
 #include "base/text.hpp"
@@ -106,6 +107,10 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
       config.tests.wrapper = field.command();
     } else {
       (field.key() == "user" ? config.tests.users : config.tests.env) = field.texts();
+    }
+    const auto& users = config.tests.users;
+    if (field.key() == "user" && std::set(users.begin(), users.end()).size() < users.size()) {
+      field.error("a user is listed twice; each run needs its own");
     }
     if (field.key() == "user" && config.on_slurm) {
       field.error("a Slurm job cannot change its user; set tests.wrapper to a container instead");
@@ -287,6 +292,16 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   config.limits.runs = config.on_slurm ? 8 : 2;
   std::ranges::for_each(root.fields(),
                         [&](const YamlValue& field) { read_server_key(field, folder, config); });
+  // Runs that overlap as one user could rewrite each other's checkouts.
+  if (const auto users = static_cast<int>(config.tests.users.size()); users > 0) {
+    const auto limits = root.find("limits");
+    if (const auto runs = limits ? limits->find("runs") : std::nullopt; !runs) {
+      config.limits.runs = users;
+    } else if (config.limits.runs > users) {
+      runs->error(fmt::format("{} runs at once need as many users in tests.user, which lists {}",
+                              config.limits.runs, users));
+    }
+  }
   if (const auto listed = root.require("repositories"); listed && config.repositories.empty()) {
     listed->error("'repositories' is empty; list one, with its name and clone_url");
   }

@@ -57,7 +57,7 @@ struct RunLimits {
 };
 
 struct TestConfinement {
-  std::vector<std::string> users;  // runs that overlap take them in turn
+  std::vector<std::string> users;  // one for each run at once
   std::vector<std::string> wrapper;
   std::vector<std::string> env;  // patterns of further variables that tests get
 

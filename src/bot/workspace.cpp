@@ -48,27 +48,23 @@ Result<Account> find_account(const std::string& name) {
 }
 
 std::string home_in(const std::string& folder) {
-  return folder + "/home";
+  return shown_in(folder) + "/home";
 }
 
 }  // namespace
 
 std::string checkout_in(const std::string& folder) {
-  return folder + "/checkout";
+  return shown_in(folder) + "/checkout";
 }
 
-std::string exchange_in(const std::string& folder) {
-  return folder + "/exchange";
+std::string shown_in(const std::string& folder) {
+  return folder + "/tests";
 }
 
 Result<> make_workspace(const std::string& folder) {
   return remove_workspace(folder).and_then([&]() -> Result<> {
     try {
       fs::create_directories(home_in(folder));
-      fs::create_directories(exchange_in(folder));
-      // Tests are told the names in it, and nobody else can list them.
-      fs::permissions(exchange_in(folder),
-                      fs::perms::owner_all | fs::perms::group_exec | fs::perms::others_exec);
       return {};
     } catch (const fs::filesystem_error& error) {
       return fail(fmt::format("cannot make '{}': {}", folder, error.code().message()));
@@ -117,7 +113,7 @@ Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int sl
              "LOGNAME=" + user};
   }
   for (const std::string& word : tests.wrapper) {
-    words.push_back(replace_all(word, "{workspace}", folder));
+    words.push_back(replace_all(word, "{workspace}", shown_in(folder)));
   }
   return words;
 }

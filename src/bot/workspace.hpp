@@ -9,8 +9,9 @@
 
 namespace proctor {
 
+// The part that tests see. Slurm's journals and its copy of Proctor lie beside it.
+std::string shown_in(const std::string& folder);
 std::string checkout_in(const std::string& folder);
-std::string exchange_in(const std::string& folder);
 
 // Takes the place of whatever is there.
 Result<> make_workspace(const std::string& folder);

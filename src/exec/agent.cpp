@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "exec/exchange.hpp"
 #include "exec/gpu_lock.hpp"
 #include "exec/nvidia_smi.hpp"
 #include "exec/process_runner.hpp"
@@ -49,10 +50,9 @@ class Agent {
     Attempt& attempt = done.attempt;
     std::error_code ignored;  // whatever needs the folder reports it
     if (!job.ranks.folder.empty()) {
-      std::filesystem::create_directories(job.ranks.meeting_folder(), ignored);
-      if (!job.command.jail.empty()) {
-        std::filesystem::permissions(job.ranks.meeting_folder(), std::filesystem::perms::all, ignored);
-      }
+      std::filesystem::create_directories(job.ranks.folder, ignored);
+      const OpenCreation for_the_test(true);
+      std::filesystem::create_directory(job.ranks.meeting, ignored);
     }
     if (const auto begun = m_supervisor.begin_attempt(job); begun && !job.ranks.launcher.empty()) {
       done = run_on_ranks(m_supervisor, job);
@@ -75,6 +75,7 @@ class Agent {
     take_in_log(attempt);
     if (!job.ranks.folder.empty()) {
       std::filesystem::remove_all(job.ranks.folder, ignored);
+      std::filesystem::remove_all(job.ranks.meeting, ignored);
     }
     return done;
   }

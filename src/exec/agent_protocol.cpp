@@ -54,6 +54,7 @@ void fields(const auto& visit, TestJob& job) {
   visit("wrapped", job.wrapped);
   visit("ranks", job.ranks.count);
   visit("ranks_folder", job.ranks.folder);
+  visit("meeting", job.ranks.meeting);
   visit("launcher", job.ranks.launcher);
   visit("gpus", job.gpus);
   visit("gpu_release", job.gpu_release);

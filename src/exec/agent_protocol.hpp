@@ -29,9 +29,7 @@ struct Ranks {
   int count = 1;
   std::string folder;                 // that every node sees
   std::vector<std::string> launcher;  // ends with proctor, as the nodes see it
-
-  // The one part of `folder` that a jailed test can write.
-  std::string meeting_folder() const { return folder + "/meeting"; }
+  std::string meeting;                // the folder of the rendezvous file: `folder`, unless a jail hides that
 };
 
 struct GrantedGpu {
@@ -51,7 +49,7 @@ struct TestJob {
   Seconds timeout{};
   HangPolicy hang;
   std::string log;
-  std::string exchange;  // a folder for files that the test's process opens; by default the log's
+  std::string exchange;  // a folder for files that the test's process opens; by default beside the log
   bool echo = false;
   bool wrapped = false;  // a wrapper may not pass descriptors on
   Ranks ranks;
@@ -66,7 +64,9 @@ struct TestJob {
   InnerWaivers waivers;
   std::vector<std::string> settled_cases;
 
-  std::string exchange_folder() const { return exchange.empty() ? log.substr(0, log.rfind('/')) : exchange; }
+  std::string exchange_folder() const {
+    return exchange.empty() ? log.substr(0, log.rfind('/')) + "/.exchange" : exchange;
+  }
 };
 
 struct NextJob {

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "exec/exchange.hpp"
 
 namespace proctor {
 
@@ -29,9 +30,10 @@ Result<Channel> Channel::listen(const std::string& path, bool for_any_user) {
   ("/proc/self/fd/" + std::to_string(folder.get()) + "/" + whole.filename().string())
       .copy(address.sun_path, sizeof address.sun_path - 1);
   Channel channel{Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))};
-  if (::fchmod(channel.fd(), 0600) != 0 ||
+  const OpenCreation open(for_any_user);
+  if (::fchmod(channel.fd(), for_any_user ? 0666 : 0600) != 0 ||
       ::bind(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      (for_any_user && ::chmod(path.c_str(), 0666) != 0) || ::listen(channel.fd(), 1) != 0) {
+      ::listen(channel.fd(), 1) != 0) {
     return fail("cannot listen on '" + path + "': " + system_error_text());
   }
   channel.m_listening = true;

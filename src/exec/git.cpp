@@ -118,13 +118,14 @@ Result<std::vector<std::string>> changed_paths(const std::string& root, const st
     return fail(point.error().message);
   }
   const std::string checkout(trim(git(root, {"rev-parse", "--show-toplevel"}).value_or(root)));
-  const auto changed = git(checkout, {"diff", "--name-only", "--no-renames", "-z", point->fork, "--"});
+  const auto changed = git(
+      checkout, {"diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", point->fork, "--"});
   const auto untracked = git(checkout, {"ls-files", "--others", "--exclude-standard", "-z"});
   if (!changed || !untracked) {
     return fail((changed ? untracked : changed).error().message);
   }
-  auto paths = pieces(*changed + *untracked, '\0');
-  std::erase_if(paths, is_python_cache);
+  auto paths = pieces(*changed, '\0');
+  std::ranges::remove_copy_if(pieces(*untracked, '\0'), std::back_inserter(paths), is_python_cache);
   for (std::string& path : paths) {
     path = (fs::path(checkout) / path).lexically_relative(root).string();
   }

@@ -71,7 +71,9 @@ TestJob JobMaker::placed(const std::string& name, const StageDefinition& stage, 
   }
   if (!job.ranks.folder.empty()) {
     job.ranks.folder += "/ranks-" + random_token();
-    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.meeting_folder() + "/rendezvous";
+    job.ranks.meeting =
+        job.command.jail.empty() ? job.ranks.folder : job.exchange + "/meeting-" + random_token();
+    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.meeting + "/rendezvous";
     job.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(job.ranks.count);
     job.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
   }

@@ -82,12 +82,11 @@ Result<Command> in_jail(const Command& command) {
   if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
     return fail(fmt::format("cannot start '{}': no such program", command.words.front()));
   }
-  Command outer{command.jail, command.dir, {}, command.without};
-  outer.words.front() = find_program({command.jail, "/"}).value_or(outer.words.front());
-  outer.words.insert(outer.words.end(), {"env", "--"});
+  Command outer{command.jail, "/", {}, command.without};
+  outer.words.insert(outer.words.end(), {"sh", "-c", R"(cd -- "$0" && exec env -- "$@")", command.dir});
   for (const auto& [name, value] : command.env) {
     outer.words.push_back(name + "=" + value);
-    if (name == "CUDA_VISIBLE_DEVICES" || name == "PWD") {  // always Proctor's own
+    if (name == "CUDA_VISIBLE_DEVICES") {  // always Proctor's own
       outer.env[name] = value;
     }
   }

@@ -21,7 +21,7 @@ struct Command {
   std::string dir = ".";
   Environment env;                   // on top of this process's own, from which Proctor's secrets are removed
   std::vector<std::string> without;  // further variables to remove
-  // Starts the command in its stead. `env` is set inside, so that it cannot change how the jail itself runs.
+  // Starts the command in its stead. `dir` and `env` take effect inside, where they cannot steer the jail.
   std::vector<std::string> jail;
 };
 

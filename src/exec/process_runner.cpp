@@ -1,15 +1,14 @@
 #include "exec/process_runner.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "exec/exchange.hpp"
 #include "exec/frameworks.hpp"
 
 namespace proctor {
@@ -26,12 +25,10 @@ Command with(Command command, const std::vector<std::string>& words) {
   return command;
 }
 
-// A jailed test can write this file, but can create none beside it.
+// A jailed test may be unable to create it.
 std::string make_report_file(const TestJob& job) {
-  std::string path = fmt::format("{}/.{}.xml", job.exchange_folder(), random_token());
-  if (!job.command.jail.empty() && write_file_atomically(path, "")) {
-    ::chmod(path.c_str(), 0666);
-  }
+  std::string path = fmt::format("{}/{}.xml", job.exchange_folder(), random_token());
+  (void)offer_file(path, "", !job.command.jail.empty());  // without a report, the test fails
   return path;
 }
 
@@ -75,7 +72,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
     return not_runnable(words.error().message);
   }
   Command command = with(job.command, *words);
-  const std::string report = job.kind == RunnerKind::gtest ? make_report_file(job) : "";
+  std::string report;
   bool loads = true;
   if (job.kind != RunnerKind::command) {
     const std::string name = parse_binary_entry(job.id).name;
@@ -90,6 +87,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
       command = with(with(command, name.empty() ? std::vector<std::string>{} : catch2_selection(name, known)),
                      {"--reporter", "console"});
     } else {
+      report = make_report_file(job);
       command = with(command, {"--gtest_output=xml:" + report});
       command = name.empty()
                     ? command
@@ -101,6 +99,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
   }
   const auto wake = m_supervisor.wait(steady_now() + job.timeout);
   std::string ending = m_supervisor.end_process(wake);
+  const std::string written = report.empty() ? "" : collect_file(report);
   if (wake != Supervisor::Wake::exited) {
     return {.outcome = wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout,
             .reason = std::move(ending)};
@@ -108,10 +107,9 @@ Attempt ProcessRunner::run(const TestJob& job) {
   if (job.kind == RunnerKind::command) {
     return judge_command(m_supervisor.status(), m_supervisor.log());
   }
-  Attempt attempt = job.kind == RunnerKind::catch2 ? judge_catch2(m_supervisor.status(), m_supervisor.log())
-                                                   : judge_gtest(m_supervisor.status(), m_supervisor.log(),
-                                                                 read_file(report).value_or(""));
-  ::unlink(report.c_str());
+  Attempt attempt = job.kind == RunnerKind::catch2
+                        ? judge_catch2(m_supervisor.status(), m_supervisor.log())
+                        : judge_gtest(m_supervisor.status(), m_supervisor.log(), written);
   attempt.ran = attempt.ran && loads;
   return attempt;
 }

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "exec/exchange.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -89,16 +90,16 @@ Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Comman
 }
 
 Result<Command> pytest_command(const TestJob& job, const std::vector<std::string>& entries) {
-  const std::string folder = job.exchange_folder() + "/.pytest";
+  const std::string folder = job.exchange_folder();
   const std::string plugin = folder + "/proctor_pytest.py";
   Command command = job.command;
   Result<> written =
-      std::filesystem::exists(plugin) ? Result<>{} : write_file_atomically(plugin, k_proctor_pytest_py);
+      std::filesystem::exists(plugin) ? Result<>{} : offer_file(plugin, k_proctor_pytest_py, false);
   for (std::string& word : command.words) {
     if (written && contains(word, "{list}")) {
       const std::string list =
           fmt::format("{}/{}.txt", folder, std::filesystem::path(job.log).stem().string());
-      written = write_file_atomically(list, join(entries, "\n") + "\n");
+      written = offer_file(list, join(entries, "\n") + "\n", false);
       word = replace_all(word, "{list}", list);
     }
   }

@@ -79,6 +79,12 @@ TEST_CASE("free text keeps its apostrophes and dashes") {
   CHECK(typed("/bot skip --comment it’s the docs -- really").text == "it's the docs -- really");
   const BotCommand skip = typed("/bot skip —comment=“a b” --commit ABCDEF1");
   CHECK((skip.verb == Verb::skip && skip.text == "a b" && skip.commit == "abcdef1"));
+  for (const char* commit : {"--commit=abcdef1", "–commit abcdef1", "--Commit abcdef1"}) {
+    CHECK(typed(std::string("/bot skip --comment \"docs only\" ") + commit).commit == "abcdef1");
+  }
+  CHECK(contains(mistake_in("/bot skip --comment --commit abcdef1"), "empty value"));
+  CHECK(
+      (typed("/bot: kill").verb == Verb::kill && typed("a <code> tag\n\n**/bot kill**").verb == Verb::kill));
   CHECK(typed(R"(/bot why a.py -k "not b")").text == R"(a.py -k "not b")");
 }
 

@@ -1,8 +1,8 @@
 #include "bot/forge.hpp"
 
 #include "base/date.hpp"
-#include "bot/head_pin.hpp"
 #include "bot/mirror.hpp"
+#include "bot/pull_notes.hpp"
 #include "bot/run_queue.hpp"
 #include "support/catch.hpp"
 
@@ -50,17 +50,18 @@ TEST_CASE("git gets the token only for the forge's own host") {
 TEST_CASE("the head counts as reviewed only with evidence that it was there before the comment") {
   const CommandSeen command{.user = "reviewer", .written = second(10)};
   const PullRequest fork{.head = "new", .author = "author", .updated = second(11)};
-  CHECK(was_head_at_comment(command, fork, KnownHead{"new", second(9)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, KnownHead{"new", second(11)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, KnownHead{"old", second(9)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, std::nullopt));
-  CHECK_FALSE(was_head_at_comment({.written = second(10), .head = "old"}, fork, KnownHead{"new", second(9)}));
+  CHECK(was_head_at_comment(command, fork, PullNotes{{}, "new", second(9)}));
+  CHECK_FALSE(was_head_at_comment(command, fork, PullNotes{{}, "new", second(11)}));
+  CHECK_FALSE(was_head_at_comment(command, fork, PullNotes{{}, "old", second(9)}));
+  CHECK_FALSE(was_head_at_comment(command, fork, {}));
+  CHECK_FALSE(
+      was_head_at_comment({.written = second(10), .head = "old"}, fork, PullNotes{{}, "new", second(9)}));
 
   const PullRequest untouched{.head = "new", .author = "author", .updated = second(10)};
-  CHECK(was_head_at_comment(command, untouched, std::nullopt));
-  CHECK_FALSE(was_head_at_comment(command, untouched, KnownHead{"old", second(9)}));
-  CHECK(
-      was_head_at_comment({.user = "author", .written = second(10)}, untouched, KnownHead{"old", second(9)}));
+  CHECK(was_head_at_comment(command, untouched, {}));
+  CHECK_FALSE(was_head_at_comment(command, untouched, PullNotes{{}, "old", second(9)}));
+  CHECK(was_head_at_comment({.user = "author", .written = second(10)}, untouched,
+                            PullNotes{{}, "old", second(9)}));
 }
 
 TEST_CASE("runs start by priority and age, in free slots, and one to a pull request") {

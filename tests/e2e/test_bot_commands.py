@@ -98,7 +98,7 @@ def test_b5_a_partial_run_says_what_is_missing_and_leaves_the_status_alone(proje
     reply = bot.open().say("/bot run —stage-list “CPU-S1”")
     assert "Run 1 passed (Partly Tested)" in reply and "Partial: `CPU-S2` missing" in reply
     reply = bot.say("/bot run --test false")
-    assert "Run 2 failed (Partly Tested)" in reply and "Partial: `CPU-S1`, `CPU-S2` missing" in reply
+    assert "Run 2 failed (Partly Tested)" in reply and "Partial: `CPU-S1` missing; only some tests of `CPU-S2`" in reply
     assert bot.forge.statuses == []
 
 
@@ -296,3 +296,24 @@ def test_the_comment_says_whether_a_failure_is_the_changes_own(project, bot):
     assert fresh < reply.index("`./old` failed in `CPU-One` (also failing on the target branch)")
     assert "It passed on origin/main in run 2" in reply and "same as in the previous run (run 1)" in reply
     assert bot.state() == "failure"
+
+
+def test_a_review_can_hold_a_command_for_the_commit_that_it_reviewed(project, bot):
+    project.stage("CPU-One", "./note a")
+    reviewed = bot.open().head
+    bot.push()
+    for number, commit in enumerate((reviewed, bot.head, bot.head)):
+        review = {"id": min(number, 1), "user": {"login": "writer"}, "body": "Fine.\n/bot run", "commit_id": commit}
+        bot.server.deliver("pull_request_review", {**bot.forge.pull_payload(1, "submitted"), "review": review})
+        bot.server.await_quiet()
+    assert len(bot.replies) == 2 and "The head may have changed" in bot.replies[0] and bot.state() == "success"
+
+
+def test_a_command_that_arrives_after_a_later_one_is_not_carried_out(project, bot):
+    project.stage("CPU-One", "false")
+    late = bot.open().forge.comment_payload(bot.forge.add_comment(1, "lead", "/bot skip --comment fine"))
+    del bot.forge.comments[late["comment"]["id"]]
+    bot.say("/bot run")
+    bot.server.deliver("issue_comment", late)
+    bot.server.await_quiet()
+    assert "only after a later command" in bot.replies[1] and bot.state() == "failure"

@@ -7,6 +7,8 @@ import socket
 import sqlite3
 import time
 
+import pytest
+
 from bot_server import signed
 from fake_github import FakeGitHub, timestamp
 from harness import wait_until
@@ -17,13 +19,14 @@ def serve(project, bot, *words, code):
 
 
 def test_mistakes_in_the_operators_file_are_all_named(project, bot):
-    bot.server.config.update(listen="8080", exector="slurm", stage_slurm_keys=["tiem"], forge={"kind": "gitlab"})
+    bot.server.config.update(listen="8080", exector="slurm", stage_slurm_keys=["tiem"], forge={"kind": "gitlab"},
+                             limits={"runs": 2}, tests={"user": "nobody"})
     bot.server.repository.update(name="../x", checks={"title": {"pattern": "[ticket"}})
     bot.server.env["PROCTOR_FORGE_SECRET"] = ""
     said = serve(project, bot, code=2).err
     for mend in ("server.yml:2: error: '8080' is not an address and a port", "did you mean 'executor'?",
                  "did you mean 'time'?", "'github' or 'gitea'", "write OWNER/NAME", "not a regular expression",
-                 "set PROCTOR_FORGE_SECRET"):
+                 "set PROCTOR_FORGE_SECRET", "2 runs at once need as many users"):
         assert mend in said
     assert not bot.server.state.exists()
 
@@ -149,16 +152,41 @@ def test_sigterm_stops_the_tests_and_the_next_start_goes_on_with_the_rest(projec
     bot.server.start()
     bot.finish()
     [reply] = bot.replies
+    assert "goes on from the interrupted run 1" in reply
     assert "1 passed, 1 reused" in reply and bot.state() == "success" and project.noted("ran") == ["early"]
 
 
-def test_nothing_is_lost_in_an_outage_of_the_forge(project, bot):
+@pytest.mark.parametrize("how", ["stop", "crash"])
+def test_an_interruption_does_not_erase_a_failure(project, bot, how):
+    project.script("once", '[ -e "$S/seen" ] || { touch "$S/seen"; exit 1; }')
+    project.stage("CPU-One", "./once", "./hold a", parallel=False)
+    bot.open().start()
+    if how == "stop":
+        bot.server.stop()
+        bot.server.start()
+    else:
+        os.kill(*bot.server.run_processes(), signal.SIGKILL)
+    bot.server.await_quiet()
+    assert "Run 1 failed" in bot.replies[0] and "`./once` failed" in bot.replies[0] and bot.state() == "failure"
+
+
+def test_a_change_of_target_that_no_delivery_told_of_withdraws_the_status(project, bot):
+    bot.server.config["forge"]["poll_s"] = 0.2
+    project.stage("CPU-One", "./note a")
+    bot.open().say("/bot run")
+    bot.pull["base"]["ref"] = "release"
+    wait_until(lambda: bot.state() == "error")
+
+
+@pytest.mark.parametrize("status", [502, 404])
+def test_nothing_is_lost_in_an_outage_of_the_forge(project, bot, status):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
-    bot.forge.interfere = lambda request: (502, {})
+    bot.forge.interfere = lambda request: (status, {})
     bot.post("/bot why hold")
     bot.let_go()
-    wait_until(lambda: bot.server.metrics()['runs_ended_total{verdict="passed"}'] and "HTTP 502" in bot.server.log)
+    wait_until(lambda: bot.server.metrics()['runs_ended_total{verdict="passed"}'] and
+               bot.server.log.count("will try again") >= 5)
     bot.forge.interfere = lambda request: None
     bot.server.await_quiet()
     assert len(bot.replies) == 2 and "Run 1 passed" in bot.replies[0] and bot.state() == "success"
@@ -178,7 +206,7 @@ def test_what_was_missed_while_the_server_was_down_is_picked_up(project, bot):
     bot.server.start()
     wait_until(lambda: bot.state() == bot.state(bot.forge.tip) == "success")
     bot.server.await_quiet()
-    assert len(bot.replies) == 2 and " passed" in bot.replies[1]
+    assert len(bot.replies) == 3 and "edited comment does not count" in bot.replies[1] and " passed" in bot.replies[2]
 
 
 def test_rate_limits_are_obeyed_and_writes_are_spaced(project, bot):

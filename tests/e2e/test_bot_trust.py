@@ -4,6 +4,7 @@ import os
 import pwd
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,63 @@ def test_the_targets_change_rules_can_leave_nothing_to_run(project, bot):
     reply = bot.open(lambda: project.write("docs/a.md", "text")).say("/bot run")
     assert "Run 1 passed" in reply and "only docs/*, *.txt changed" in reply and project.noted("ran") == []
     assert bot.state() == "success" and "Nothing to run" in bot.statuses()[-1]["description"]
+    assert "no full run" in bot.say("/bot reuse-pipeline", "lead")
+
+
+def test_no_changed_file_hides_from_the_change_rules(project, bot):
+    project.config(changes=DOCS_RULE)
+    project.stage("CPU-One", "false")
+    project.write(".gitmodules", '[submodule "lib"]\npath = lib\nurl = ./lib\nignore = all\n')
+    (project.root / "lib").mkdir()
+    project.commit()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    for change in (lambda: project.git("update-index", "--cacheinfo", f"160000,{'2' * 40},lib"),
+                   lambda: project.git("add", "-f", project.write("__pycache__/m.pyc", "code"))):
+        assert " failed" in bot.open(change).say("/bot run") and bot.state() == "failure"
+
+
+def test_a_second_pull_request_cannot_turn_the_same_head_green(project, bot):
+    project.config(changes=DOCS_RULE)
+    project.stage("CPU-One", "false")
+    bot.open(lambda: project.write("code.c", "")).say("/bot run")
+    project.git("branch", "side")
+    bot.number = 2
+    bot.forge.open_pull(2, bot.head)
+    bot.pull["base"]["ref"] = "side"
+    assert "Pull request 1 has the same head and another target" in bot.say("/bot run")
+    assert bot.state() == "failure"
+
+
+def test_moves_and_quieter_changes_are_listed_apart_from_removals(project, bot):
+    moved = [f"./note {number}" for number in range(60)]
+    project.stage("CPU-A", *moved, "./note kept", "./note z-gone")
+    project.stage("CPU-B", "./note b")
+    project.write("other.txt", "./note kept SKIP (bug 1)\n")
+
+    def change():
+        project.stage("CPU-A", "./note kept", env={"PYTEST_ADDOPTS": "-k nothing"})
+        project.stage("CPU-B", "./note b", *moved)
+        project.config(waives="other.txt")
+
+    bot.open(change).on_main(lambda: project.stage("CPU-B", "./note b", "./note newer"))
+    reply = bot.say("/bot plan")
+    assert "- the stage `CPU-A`: given another environment\n- `./note z-gone` in `CPU-A`: removed\n\n" in reply
+    assert "`./note 0` in `CPU-A`: now in `CPU-B`" in reply and "has since gained 1 test" in reply
+    assert "**Waivers added**\n\n- `./note kept SKIP (bug 1)`" in reply
+
+
+def test_links_that_a_test_leaves_in_its_workspace_are_not_followed(project, bot):
+    victim = project.write(project.scratch / "victim", "untouched")
+    project.script("plant", f"ln -s {victim} ../2.1-CPU-One-test_it_py.1.txt")
+    project.write("test_it.py", "def test_a(): pass")
+    command = ["sh", "-c", f'cp "$0" "$S/list"; exec {sys.executable} -m pytest "$@"', "{list}"]
+    project.config(runners=[{"match": "*.py", "kind": "pytest", "command": command}])
+    project.stage("CPU-Plant", run=["./plant"])
+    project.stage("CPU-One", "test_it.py", needs=["CPU-Plant"])
+    bot.server.config["tests"]["wrapper"] = ["env"]
+    assert "Run 1 passed" in bot.open().say("/bot run --debug --stage-list CPU-One")
+    assert victim.read_text() == "untouched" and project.noted("list") == ["test_it.py"]
+    assert not any(path.is_symlink() for path in (bot.server.state / "work/run-1/tests").iterdir())
 
 
 def test_a_pull_requests_own_change_rules_do_not_count(project, bot):
@@ -144,7 +202,7 @@ def test_every_command_goes_through_the_wrapper_which_a_stage_cannot_steer(proje
     bot.server.config["tests"]["wrapper"] = [str(wrapper), "{workspace}"]
     reply = bot.open(fork=True).say("/bot run")
     assert "1 passed, 1 failed, 1 timeout" in reply and sorted(project.noted("ran")) == ["diagnostic", "step", "test"]
-    assert project.noted("wrapped")[1:] == [f"{bot.server.state}/work/run-1 "] * 4
+    assert project.noted("wrapped")[1:] == [f"{bot.server.state}/work/run-1/tests "] * 4
 
 
 @pytest.fixture
@@ -164,7 +222,7 @@ def open_bot():
 def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store(open_bot):
     bot, project = open_bot, open_bot.project
     project.script("look", f"""set -e; id -un >> "$S/ran"; touch made "$HOME/made"; git status > /dev/null
-                   if ls {bot.server.state}/private || touch ../exchange/made; then exit 1; fi""")
+                   if ls {bot.server.state}/private || touch ../made; then exit 1; fi""")
     project.write("test_it.py", "import os\ndef test_user(): assert os.getuid() == %d" % pwd.getpwnam("nobody").pw_uid)
     shutil.copy(BUILD / "tests/gtest_sample", project.root)
     project.config(runners=[{"match": "*.py", "kind": "pytest", "command": ["/usr/bin/python3", "-m", "pytest"]},

@@ -40,7 +40,8 @@ class GiteaThread:
         self.project.proctor("serve", "--check", "--config", self.server.write_config(), **self.server.env)
         hook = {"url": f"http://127.0.0.1:{self.server.start().port}/hooks/forge", "content_type": "json", "secret": SECRET}
         self.api("POST /hooks", type="gitea", active=True, config=hook,
-                 events=["push", "pull_request_only", "pull_request_sync", "pull_request_comment"])
+                 events=["push", "pull_request_only", "pull_request_sync", "pull_request_comment",
+                         "pull_request_review"])
         self.project.git("checkout", "-b", "change")
 
     def open(self, author="writer", fork=False):

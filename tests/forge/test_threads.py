@@ -81,7 +81,10 @@ def test_a_failure_that_passes_on_the_next_run_with_the_rest_reused(project, bot
     reply = bot.say("/bot run")
     assert "`./shaky` failed in `CPU-Tests`" in reply and "NCCL WARN connection reset" in reply
     assert "proctor run --stage-list CPU-Tests --test ./shaky" in reply and bot.state() == "failure"
-    assert "Tests: 1 passed, 2 reused" in bot.say("/bot run") and bot.state() == "success"
+    bot.api("POST /pulls/1/reviews", "lead", event="APPROVED", body="It looks unrelated.\n/bot run")
+    wait_until(lambda: bot.state() == "success")
+    bot.server.await_quiet()
+    assert "Tests: 1 passed, 2 reused" in bot.replies[1]
     assert sorted(project.noted("ran")) == ["a", "b"]
 
     project.write("README.md", "A word more.\n")

@@ -10,13 +10,15 @@ def test_the_operator_decides_what_a_job_asks_for(project, bot):
     config = bot.server.config
     config["slurm"].update(account="operator", high_priority={"nice": -7})
     config["stage_slurm_keys"] = ["time"]
-    config["tests"]["wrapper"] = ["env", "JAILED=yes"]
+    config["tests"]["wrapper"] = ["env", "JAILED=yes", "SHOWN={workspace}"]
     bot.server.env["CLOUD_KEY"] = "hush"
     project.script("look", 'echo "$JAILED $CLOUD_KEY$PROCTOR_FORGE_TOKEN$CUDA_VISIBLE_DEVICES" >> "$S/ran"')
     project.script("meet", 'echo "$JAILED" >> "$PROCTOR_RENDEZVOUS" && echo "rank $JAILED" >> "$S/ran"')
+    project.script("shown", 'case $PROCTOR_RENDEZVOUS in "$SHOWN"/*) ;; *) exit 1 ;; esac\n'
+                            '! find "$SHOWN" -name proctor -o -name journal -o -name job | grep .')
     project.slurm(account="theirs", proctor="/bin/false", journals="../out")
     project.stage("H100-One", "./look", slurm={"time": 7, "options": ["--hold"]})
-    project.stage("H100-2_GPUs-2_Nodes", "./meet")
+    project.stage("H100-2_GPUs-2_Nodes", "./meet", "./shown")
     bot.open(fork=True).post("/bot run --high-priority --add-multi-gpu-test", "lead")
     wait_until(lambda: bot.replies)
     assert "slurm keys account, options are ignored" in bot.replies[0]
