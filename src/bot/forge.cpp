@@ -123,7 +123,7 @@ Answer<std::vector<Item>> Forge::get_all(const std::string& path,
           ForgeError{fmt::format("the pages of {} do not end, or lead to another host", path)});
     }
     const auto response = send("GET", url);
-    const auto items = response.and_then([&](const HttpResponse& got) { return as_answer(parse(got.body)); });
+    auto items = response.and_then([&](const HttpResponse& got) { return as_answer(parse(got.body)); });
     if (!items) {
       return items;
     }

@@ -121,7 +121,8 @@ std::string describe_plan(const Preparation& prepared, const Revision& revision,
 }
 
 Conclusion conclude_from(const RunRecord& record, const Review& review, const BotRun& run) {
-  const bool is_cut_short = !record.end.reason.empty() && record.end.verdict != Verdict::passed;
+  const bool is_cut_short =
+      !record.end.reason.empty() && record.end.verdict != Verdict::passed && !run.is_called_off();
   return {record.end.verdict, describe_result(record),
           fmt::format("{}. It took {}.{}\n\n", describe_result(record), format_duration(record.end.duration),
                       is_cut_short ? " It stopped early: " + prose_or_code(record.end.reason) + "." : "") +

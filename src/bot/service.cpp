@@ -131,6 +131,7 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
 
   std::vector<std::jthread> couriers;
   std::vector<std::jthread> workers;
+  workers.reserve(k_desks + 2);
   for (Courier* courier : {&to_forge, &to_webhook}) {
     couriers.push_back(keep_doing(std::bind_front(&Courier::deliver_next, courier)));
   }

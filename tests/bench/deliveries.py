@@ -28,7 +28,8 @@ def measure(folder):
         # Only the deliveries may tell of these comments, or looking for missed ones would hide a loss.
         bot.forge.comments.clear()
         bot.server.start()
-        bodies = [json.dumps({**bot.forge.comment_payload(comment), "padding": PADDING}).encode() for comment in comments]
+        bodies = [json.dumps({**bot.forge.comment_payload(comment), "padding": PADDING}).encode()
+                  for comment in comments]
 
         def deliver(body):
             headers = signed("issue_comment", body)
@@ -44,6 +45,8 @@ def measure(folder):
     finally:
         bot.close()
     p99 = statistics.quantiles(times, n=100)[98]
-    print(f"  median {statistics.median(times) * 1000:.1f} ms, p99 {p99 * 1000:.1f} ms, worst {max(times) * 1000:.1f} ms")
+    median, worst = statistics.median(times), max(times)
+    print(f"  median {median * 1000:.1f} ms, p99 {p99 * 1000:.1f} ms, worst {worst * 1000:.1f} ms")
     print(f"  {statuses.count(202)} acknowledged, {replies} answered, in {posted} comments")
-    return [("p99 under 100 ms", p99 < 0.1), ("none lost or doubled", statuses.count(202) == replies == posted == COUNT)]
+    return [("p99 under 100 ms", p99 < 0.1),
+            ("none lost or doubled", statuses.count(202) == replies == posted == COUNT)]

@@ -40,7 +40,8 @@ def test_from_the_queue_to_a_report_a_history_and_the_waivers(project, bot, brow
     browser.tab_to("input")
     browser.press("<img src", "ENTER")
     browser.wait_for("return location.search && document.querySelector('tbody tr')")
-    assert "failed" in browser.texts("tbody tr")[0] and browser.evaluate("return document.querySelector('input').value") == NAME
+    assert "failed" in browser.texts("tbody tr")[0]
+    assert browser.evaluate("return document.querySelector('input').value") == NAME
     browser.check_looks("history")
 
     follow(browser, "Waivers")

@@ -2,7 +2,8 @@ import base64
 import json
 import re
 
-PAGES = ("/", "/runs/1", "/runs/1.json", "/runs/1/logs/a.log", "/repos/acme/engine/history", "/repos/acme/engine/waivers")
+PAGES = ("/", "/runs/1", "/runs/1.json", "/runs/1/logs/a.log",
+         "/repos/acme/engine/history", "/repos/acme/engine/waivers")
 
 
 def signed_in(password):

@@ -214,7 +214,8 @@ def test_rate_limits_are_obeyed_and_writes_are_spaced(project, bot):
     reset = []
     refusals = [
         lambda: (429, {}, {"Retry-After": 2}),
-        lambda: reset.append(int(time.time()) + 4) or (403, {}, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset[0]}),
+        lambda: reset.append(int(time.time()) + 4)
+        or (403, {}, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset[0]}),
     ]
     bot.forge.interfere = lambda request: request.method == "POST" and refusals and refusals.pop(0)()
     bot.open().post("/bot help\n/bot -h")

@@ -135,7 +135,8 @@ def test_removed_tests_and_changed_waivers_are_listed_with_the_unwaived_results(
         lambda: project.write("waives/waives.txt", "./note back SKIP (bug 1)\n./note later SKIP (bug 3)\n"))
     reply = bot.say("/bot run")
     assert sorted(project.noted("ran")) == ["back", "kept"]
-    assert "`./note gone` in `CPU-One`: removed" in reply and "`./note marked` in `CPU-One`: waived in its list" in reply
+    assert "`./note gone` in `CPU-One`: removed" in reply
+    assert "`./note marked` in `CPU-One`: waived in its list" in reply
     assert "**Waivers added**\n\n- `./note newly SKIP (bug 2)`\n\n" in reply
     assert "**Waivers removed**\n\n- `./note back SKIP (bug 1)`\n\n" in reply
     assert "`./note back` in `CPU-Post-Merge`: passed" in reply

@@ -38,7 +38,8 @@ class GiteaThread:
         self.project.git("push", self.gitea.push_url(self.name, "writer"), "main")
         wait_until(lambda: not self.api("GET ")["empty"])
         self.project.proctor("serve", "--check", "--config", self.server.write_config(), **self.server.env)
-        hook = {"url": f"http://127.0.0.1:{self.server.start().port}/hooks/forge", "content_type": "json", "secret": SECRET}
+        hook = {"url": f"http://127.0.0.1:{self.server.start().port}/hooks/forge",
+                "content_type": "json", "secret": SECRET}
         self.api("POST /hooks", type="gitea", active=True, config=hook,
                  events=["push", "pull_request_only", "pull_request_sync", "pull_request_comment",
                          "pull_request_review"])

@@ -95,12 +95,13 @@ class Gitea:
         return done.stdout
 
     def token_of(self, user, scopes):
-        return self.command("admin", "user", "generate-access-token", "-u", user, "--scopes", scopes, "--raw").split()[-1]
+        printed = self.command("admin", "user", "generate-access-token", "-u", user, "--scopes", scopes, "--raw")
+        return printed.split()[-1]
 
     def start(self):
         with open(self.folder / "web.log", "a") as log:
-            self.process = subprocess.Popen([self.program, "-c", self.folder / "app.ini", "web"], stdout=log, stderr=log,
-                                            **self.keys)
+            self.process = subprocess.Popen([self.program, "-c", self.folder / "app.ini", "web"],
+                                            stdout=log, stderr=log, **self.keys)
         wait_until(self.is_up)
 
     def stop(self):

@@ -97,7 +97,8 @@ class FakeGitHub(ThreadingHTTPServer):
             return 422, {"message": "Body is too long (maximum is 65536 characters)"}
         route = f"{request.method} {request.path.removeprefix(f'/repos/{REPOSITORY}')}"
         with self.lock:
-            return (self.read if request.method == "GET" else self.write)(route, request) or (404, {"message": "Not Found"})
+            serve = self.read if request.method == "GET" else self.write
+            return serve(route, request) or (404, {"message": "Not Found"})
 
     def read(self, route, request):
         comments = list(self.comments.values())
