@@ -9,7 +9,6 @@
 
 #include "app/interrupts.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "exec/gpu_lock.hpp"
 #include "exec/gpu_pool.hpp"
 #include "exec/job_maker.hpp"

@@ -5,7 +5,6 @@
 #include "app/past_runs.hpp"
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
-#include "base/text.hpp"
 #include "cli/past_format.hpp"
 #include "cli/subcommand.hpp"
 #include "report/analysis_text.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "report/terminal.hpp"
 #include "store/store.hpp"
 
 namespace proctor {
@@ -20,7 +21,7 @@ inline Json run_identity_json(const RunSummary& run) {
 // Run, Started, Commit. A + marks uncommitted changes.
 inline std::vector<std::string> run_identity_cells(const RunSummary& run) {
   return {std::to_string(run.id), format_local(run.started),
-          run.commit.empty() ? "-" : run.commit.substr(0, 7) + (run.dirty ? "+" : "")};
+          run.commit.empty() ? "-" : short_commit(run.commit) + (run.dirty ? "+" : "")};
 }
 
 }  // namespace proctor

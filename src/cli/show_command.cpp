@@ -4,13 +4,14 @@
 #include "app/past_runs.hpp"
 #include "cli/run_reports.hpp"
 #include "report/summary.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
 
 std::string heading(const RunHeader& run) {
   return fmt::format("Run {} started {}{}{}\n\n", run.id, format_local(run.started),
-                     run.commit.empty() ? "" : " on commit " + run.commit.substr(0, 12),
+                     run.commit.empty() ? "" : " on commit " + short_commit(run.commit),
                      run.dirty ? " with uncommitted changes" : "");
 }
 

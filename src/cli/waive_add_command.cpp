@@ -58,7 +58,8 @@ class WaiveAddCommand final : public Subcommand {
     }
     if (fresh.empty()) {
       return print_error(
-          fmt::format("run {} has no failed test{} to waive", *m_run, m_test ? " of that name" : ""),
+          fmt::format("{} has no failed test{} to waive", *m_run == "last" ? "the last run" : "run " + *m_run,
+                      m_test ? " of that name" : ""),
           ExitCode::empty_selection);
     }
     insert_waivers(edit->file, fresh);

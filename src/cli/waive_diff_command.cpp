@@ -4,6 +4,7 @@
 #include "base/date.hpp"
 #include "cli/waiver_output.hpp"
 #include "exec/git.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -78,14 +79,13 @@ class WaiveDiffCommand final : public Subcommand {
 
   static std::string format_lines(const WaiverDiff& diff, const CommitByWaiver& revived,
                                   const std::string& base) {
-    constexpr size_t k_short_commit = 12;
     std::string text;
     for (const LineChange& change : diff.lines) {
       text += output_line(fmt::format("{:8} {}", kind_of(change, revived), change.latest().line));
       if (const auto removal = revived.find(change.after); removal != revived.end()) {
         const FileCommit& commit = *removal->second;
         text += output_line(fmt::format("{:8} {} removed it in {} ({}, {}: {})", "", base,
-                                        commit.id.substr(0, k_short_commit), commit.author,
+                                        short_commit(commit.id), commit.author,
                                         format_date(date_of(commit.written)), commit.subject));
       } else if (change.before != nullptr && change.after != nullptr) {
         text += output_line(fmt::format("{:8} {}", "  was", change.before->line));

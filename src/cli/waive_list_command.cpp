@@ -18,7 +18,7 @@ class WaiveListCommand final : public Subcommand {
     options.insert(
         options.end(),
         {text_option("--owner", "NAME", "Only this owner's", m_filter.owner),
-         {"--marker", "MARKER", "Only SKIP, XFAIL or UNSTABLE",
+         {"--marker", "SKIP|XFAIL|UNSTABLE", "Only those with this marker",
           [this](const std::string& text) { return take_marker(text); }},
          text_option("--stage", "STAGE", "Only those that apply in this stage, or in those of a pattern",
                      m_stage),
@@ -45,7 +45,7 @@ class WaiveListCommand final : public Subcommand {
     }
     m_commits = introducing_commits(history, catalog.waivers);
     std::erase_if(waivers, [&](const Waiver* waiver) {
-      return (m_expired && !has_expired(*waiver, m_today)) ||
+      return (m_expired && !has_expired(waiver->expires, m_today)) ||
              (m_older_than && age(waiver).value_or(0) <= *m_older_than);
     });
     if (m_json) {
@@ -96,7 +96,7 @@ class WaiveListCommand final : public Subcommand {
     Json array = Json::array();
     for (const Waiver* waiver : waivers) {
       Json& item = array.emplace_back(waiver_json(*waiver));
-      item["expired"] = has_expired(*waiver, m_today);
+      item["expired"] = has_expired(waiver->expires, m_today);
       item["age_days"] = to_json_value(age(waiver));
       item["added"] = m_commits.contains(waiver) ? commit_json(*m_commits.at(waiver)) : Json();
     }
@@ -113,7 +113,7 @@ class WaiveListCommand final : public Subcommand {
       auto& row = rows.emplace_back(std::vector<std::string>{
           std::to_string(waiver->where.line), waiver->marker ? std::string(to_string(*waiver->marker)) : "",
           waiver->scope, age(waiver) ? fmt::format("{}d", *age(waiver)) : "", waiver->owner,
-          waiver->expires + (has_expired(*waiver, m_today) ? " (expired)" : ""),
+          waiver->expires + (has_expired(waiver->expires, m_today) ? " (expired)" : ""),
           abridged(waiver->reason.empty() ? waiver->note : waiver->reason, k_longest_reason), waiver->test});
       std::ranges::transform(row, row.begin(), printable_line);
     }

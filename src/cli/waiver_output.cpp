@@ -14,6 +14,10 @@
 namespace proctor {
 namespace {
 
+Json marker_json(std::optional<Marker> marker) {
+  return marker ? Json(to_string(*marker)) : Json();
+}
+
 std::string describe_effect(const EffectChange& change) {
   if (change.after == Marker::skip) {
     return "stops running";
@@ -79,10 +83,6 @@ std::vector<Option> waiver_filter_options(WaiverFilter& filter) {
 
 Json text_json(const std::string& text) {
   return text.empty() ? Json() : Json(text);
-}
-
-Json marker_json(std::optional<Marker> marker) {
-  return marker ? Json(to_string(*marker)) : Json();
 }
 
 Json waiver_json(const Waiver& waiver) {
@@ -169,7 +169,7 @@ std::vector<Option> finding_format_options(FindingFormat& format) {
     format = chosen;
     return {};
   };
-  return {{"--format", "FORMAT", "text, json, or github for annotations in GitHub Actions", choose},
+  return {{"--format", "text|json|github", "With github, annotations for GitHub Actions", choose},
           {"--json", "", "Print JSON", [choose](const std::string&) { return choose("json"); }}};
 }
 

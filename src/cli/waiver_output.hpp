@@ -22,7 +22,6 @@ std::vector<Option> waiver_filter_options(WaiverFilter& filter);
 
 // Null for an empty text.
 Json text_json(const std::string& text);
-Json marker_json(std::optional<Marker> marker);
 Json waiver_json(const Waiver& waiver);
 Json waivers_json(const std::vector<const Waiver*>& waivers);
 Json commit_json(const FileCommit& commit);

@@ -1,7 +1,6 @@
 #include "exec/rank_runner.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "exec/line_file.hpp"
 #include "exec/rank_verdict.hpp"

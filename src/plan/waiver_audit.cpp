@@ -10,8 +10,8 @@
 
 namespace proctor {
 
-bool has_expired(const Waiver& waiver, Date today) {
-  const auto last_day = parse_date(waiver.expires);
+bool has_expired(std::string_view expires, Date today) {
+  const auto last_day = parse_date(expires);
   return last_day && *last_day < today;
 }
 
@@ -48,7 +48,7 @@ Findings audit_waivers(const Waivers& waivers, const std::map<const Waiver*, Dat
                           fmt::format("the waiver of '{}'{} {}", waiver.name(),
                                       waiver.owner.empty() ? "" : " (" + waiver.owner + ")", what)});
     };
-    if (has_expired(waiver, policy.today)) {
+    if (has_expired(waiver.expires, policy.today)) {
       report(Rule::expired, Severity::error,
              fmt::format("expired on {}; try 'waive verify', or move the date", waiver.expires));
     } else if (!waiver.expires.empty() && !parse_date(waiver.expires)) {

@@ -17,7 +17,7 @@ struct AuditPolicy {
 };
 
 // A waiver holds through its last day.
-bool has_expired(const Waiver& waiver, Date today);
+bool has_expired(std::string_view expires, Date today);
 // A link, a number of four digits or more, or a number as in "#12", "bug 12" and "GPU-12".
 bool names_a_bug(std::string_view text);
 

@@ -7,11 +7,11 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr size_t k_short_commit = 7;
 constexpr size_t k_longest_quoted_error = 160;
 
 std::string target_name(const RunRecord& run) {
@@ -33,8 +33,7 @@ std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysi
   const TargetEvidence& target = *analysis.target;
   const Comparison& nearest = target.nearest;
   const std::string where = fmt::format(
-      "on {} in run {} (commit {}{})", target_name(run), nearest.run,
-      nearest.commit.substr(0, k_short_commit),
+      "on {} in run {} (commit {}{})", target_name(run), nearest.run, short_commit(nearest.commit),
       target.commits_behind == 0 ? ""
                                  : fmt::format(", {} earlier", counted(target.commits_behind, "commit")));
   const std::string streak =

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "plan/waiver_audit.hpp"
 #include "report/html_frame.hpp"
 #include "report/terminal.hpp"
 
@@ -18,7 +19,6 @@ extern const std::string_view k_waivers_html;
 
 namespace {
 
-constexpr size_t k_commit_digits = 7;
 constexpr size_t k_most_candidates = 200;
 constexpr const char* k_no_owner = "no owner";
 
@@ -30,7 +30,7 @@ Json run_table(const char* heading, const char* when_empty, const std::vector<Ru
                     {"state", badge_view(run.state)},
                     {"repository", run.repository},
                     {"change", run.pull ? fmt::format("#{}", *run.pull) : run.branch},
-                    {"commit", run.commit.substr(0, k_commit_digits)},
+                    {"commit", short_commit(run.commit)},
                     {"who", run.who},
                     {"command", run.command},
                     {"time", page_time(run.time)},
@@ -52,15 +52,11 @@ Json history_row(const HistoryRow& row, const std::string& run_prefix) {
           {"href", link_to(run_prefix, std::to_string(row.run))},
           {"outcome", badge_view(to_string(row.outcome))},
           {"started", page_time(row.started)},
-          {"commit", row.commit.substr(0, k_commit_digits) + (row.dirty ? "+" : "")},
+          {"commit", short_commit(row.commit) + (row.dirty ? "+" : "")},
           {"stage", row.stage},
           {"gpu", row.gpu},
           {"duration", row.attempts > 0 ? format_duration(row.duration) : ""},
           {"notes", join(notes, "; ")}};
-}
-
-bool has_expired(const WaiverRow& row, Date today) {
-  return parse_date(row.expires).value_or(today) < today;
 }
 
 std::string age_of(const WaiverRow& row, Date today) {
@@ -86,7 +82,7 @@ Json owners_view(const std::vector<WaiverRow>& oldest_first, Date today) {
     const auto [place, fresh] = places.emplace(owner_of(row), owners.size());
     Owner& owner = fresh ? owners.emplace_back(Owner{&row}) : owners[place->second];
     ++owner.count;
-    owner.expired += has_expired(row, today) ? 1 : 0;
+    owner.expired += has_expired(row.expires, today) ? 1 : 0;
   }
   std::ranges::stable_sort(owners, std::greater<>(), &Owner::count);
   Json view = Json::array();
@@ -154,7 +150,7 @@ std::string waivers_html(const WaiversView& view, const Navigation& navigation) 
                     {"reason", row.reason},
                     {"owner", owner_of(row)},
                     {"expires", row.expires},
-                    {"expired", has_expired(row, view.today)},
+                    {"expired", has_expired(row.expires, view.today)},
                     {"added", row.added ? format_date(*row.added) : ""},
                     {"age", age_of(row, view.today)}});
   }

@@ -79,7 +79,7 @@ Json facts_view(const RunRecord& run) {
     }
   };
   add("Change", header.series == header.commit ? "" : header.series);
-  add("Commit", header.commit.substr(0, 12) + (header.dirty ? " with uncommitted changes" : ""));
+  add("Commit", short_commit(header.commit) + (header.dirty ? " with uncommitted changes" : ""));
   add("Started", page_time(header.started));
   add("Took", run.end.verdict == Verdict::running ? "" : format_duration(run.end.duration));
   return facts;

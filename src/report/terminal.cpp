@@ -64,6 +64,11 @@ std::string describe(const Tally& tally) {
   return parts.empty() ? "no tests" : join(parts, ", ");
 }
 
+std::string short_commit(std::string_view commit) {
+  constexpr size_t k_digits = 7;
+  return std::string(commit.substr(0, k_digits));
+}
+
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {

@@ -29,6 +29,8 @@ struct Terminal {
 // "12 passed, 1 failed"
 std::string describe(const Tally& tally);
 
+std::string short_commit(std::string_view commit);
+
 // Columns two spaces apart. Cells may be painted.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 

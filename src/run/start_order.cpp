@@ -20,6 +20,29 @@ constexpr double k_most_starts = 300'000;
 // Widest first suffers least from wrong estimates, so another order has to be clearly better.
 constexpr double k_worthwhile = 0.995;
 
+// When a Packer would finish if `jobs` took exactly their estimates.
+Seconds simulate(const std::vector<Lane>& lanes, const std::vector<Job>& jobs, Capacity capacity) {
+  Packer packer(lanes, jobs, capacity);
+  for (size_t job = 0; job < jobs.size(); ++job) {
+    packer.enqueue(job);
+  }
+  std::multimap<Seconds, Packer::Start> ends;
+  Seconds now{};
+  while (true) {
+    while (const auto start = packer.choose(now, {})) {
+      packer.dequeue(start->job);
+      packer.occupy(*start, now);
+      ends.emplace(now + jobs[start->job].estimate, *start);
+    }
+    if (ends.empty()) {
+      return now;
+    }
+    now = ends.begin()->first;
+    packer.vacate(ends.begin()->second);
+    ends.erase(ends.begin());
+  }
+}
+
 class OrderSearch {
  public:
   OrderSearch(const std::vector<Lane>& lanes, const std::vector<RankedJob>& jobs, Capacity capacity)
@@ -124,28 +147,6 @@ class OrderSearch {
 };
 
 }  // namespace
-
-Seconds simulate(const std::vector<Lane>& lanes, const std::vector<Job>& jobs, Capacity capacity) {
-  Packer packer(lanes, jobs, capacity);
-  for (size_t job = 0; job < jobs.size(); ++job) {
-    packer.enqueue(job);
-  }
-  std::multimap<Seconds, Packer::Start> ends;
-  Seconds now{};
-  while (true) {
-    while (const auto start = packer.choose(now, {})) {
-      packer.dequeue(start->job);
-      packer.occupy(*start, now);
-      ends.emplace(now + jobs[start->job].estimate, *start);
-    }
-    if (ends.empty()) {
-      return now;
-    }
-    now = ends.begin()->first;
-    packer.vacate(ends.begin()->second);
-    ends.erase(ends.begin());
-  }
-}
 
 std::vector<size_t> start_order(const std::vector<Lane>& lanes, const std::vector<RankedJob>& jobs,
                                 Capacity capacity) {

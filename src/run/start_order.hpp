@@ -17,7 +17,4 @@ struct RankedJob {
 std::vector<size_t> start_order(const std::vector<Lane>& lanes, const std::vector<RankedJob>& jobs,
                                 Capacity capacity);
 
-// When a Packer would finish if `jobs` took exactly their estimates.
-Seconds simulate(const std::vector<Lane>& lanes, const std::vector<Job>& jobs, Capacity capacity);
-
 }  // namespace proctor

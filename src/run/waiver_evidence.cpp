@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {

@@ -28,6 +28,8 @@ LINES = {
     "run --disable-f": ["run", "--disable-fail-fast"],
     "run --executor s": ["run", "--executor", "slurm"],
     "plan --format=g": ["plan", "--format=github-matrix"],
+    "check --format g": ["check", "--format", "github"],
+    "waive list --marker X": ["waive", "list", "--marker", "XFAIL"],
     "run --stage-list A10-X,B2": ["run", "--stage-list", "A10-X,B200-X"],
     "run --stage-list=B2": ["run", "--stage-list=B200-X"],
     "run --stage-list CPU-O": ["run", "--stage-list", "CPU-Odd[1]"],

@@ -120,7 +120,7 @@ DAMAGE = {
 def test_a_damaged_file_is_refused_untouched(used, damage):
     content = DAMAGE[damage](store_of(used).read_bytes())
     store_of(used).write_bytes(content)
-    for words, code in [(["run", "--reuse-test"], 3), *[(reader, 2) for reader in READERS]]:
+    for words, code in [(["run", "--reuse-test"], 3), (["prune"], 3), *[(reader, 2) for reader in READERS]]:
         result = used.proctor(*words, code=code)
         assert result.out == "" and f"{store_of(used)}: it is damaged" in result.err
     assert store_of(used).read_bytes() == content

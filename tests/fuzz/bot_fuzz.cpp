@@ -1,5 +1,5 @@
-// Comments, the commands in them, a forge's deliveries, the operator's file, and the Markdown that quotes
-// them. Links: bot
+// Comments and their commands, deliveries, the operator's file, and the Markdown that quotes them.
+// Links: bot
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"

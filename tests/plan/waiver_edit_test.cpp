@@ -150,8 +150,8 @@ TEST_CASE("what counts as naming a bug") {
 
 TEST_CASE("a waiver holds through its last day") {
   const Waiver waiver{.expires = "2027-03-01"};
-  CHECK(!has_expired(waiver, parse_date("2027-03-01").value()));
-  CHECK(has_expired(waiver, parse_date("2027-03-02").value()));
+  CHECK(!has_expired(waiver.expires, parse_date("2027-03-01").value()));
+  CHECK(has_expired(waiver.expires, parse_date("2027-03-02").value()));
   CHECK(!parse_date("2027-02-30"));
   CHECK(!parse_date("01/02/2027"));
 }
