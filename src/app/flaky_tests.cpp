@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/waiver_request.hpp"
 
@@ -40,7 +41,8 @@ class WaiverProposer {
     const Flakiness& history = test.flakes.summary;
     const std::string reason =
         fmt::format("flaky: failed {} of {} attempts", history.failures, history.attempts);
-    for (const std::string& part : parts_of(test)) {
+    std::string caveat;
+    for (const std::string& part : parts_of(test, caveat)) {
       const Waiver* line = nullptr;
       for (const std::string& name : {subject.test, part}) {
         const Waiver* found =
@@ -54,12 +56,12 @@ class WaiverProposer {
         add_command(test, {scope, part, Marker::unstable, reason});
       }
     }
-    test.note = test.waive_arguments.empty() ? test.note : "";
+    test.note = test.waive_arguments.empty() && !test.note.empty() ? test.note : caveat;
   }
 
  private:
   // Where a few cases of a file or folder flake, the others should go on gating.
-  std::set<std::string> parts_of(const FlakyTest& test) const {
+  std::set<std::string> parts_of(const FlakyTest& test, std::string& caveat) const {
     std::set<std::string> cases;
     bool known = true;
     for (const Observation& seen : test.flakes.failing) {
@@ -68,12 +70,27 @@ class WaiverProposer {
         cases.insert(seen.error->cases.begin(), seen.error->cases.end());
       }
     }
-    const auto can_be_named = [&](const std::string& id) {
-      return target_path(id).ends_with(".py") && tests_to_waive(m_index, id, "") == std::vector{id};
-    };
-    return known && cases.size() <= k_most_waived_cases && std::ranges::all_of(cases, can_be_named)
-               ? cases
-               : std::set{test.subject.test};
+    const auto is_of_pytest = [](const std::string& id) { return target_path(id).ends_with(".py"); };
+    if (!known || !std::ranges::all_of(cases, is_of_pytest)) {
+      return {test.subject.test};
+    }
+    if (cases.size() > k_most_waived_cases) {
+      caveat = fmt::format("{} of its cases flake, so the command waives the whole entry", cases.size());
+      return {test.subject.test};
+    }
+    std::set<std::string> named;
+    std::vector<std::string> others;
+    for (const std::string& id : cases) {
+      if (tests_to_waive(m_index, id, "") == std::vector{id}) {
+        named.insert(id);
+      } else {
+        others.push_back(id);
+      }
+    }
+    caveat = others.empty()
+                 ? ""
+                 : fmt::format("'waive add' cannot name {}; write its line by hand", join(others, ", "));
+    return named;
   }
 
   void add_command(FlakyTest& test, const Waiver& waiver) {

@@ -4,11 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "run/error_print.hpp"
 
 namespace proctor {
 namespace {
@@ -19,13 +20,6 @@ constexpr size_t k_longest_line = 400;
 constexpr size_t k_gap_note_bytes = 128;
 constexpr size_t k_most_metrics = 1000;
 constexpr std::string_view k_metric_prefix = "proctor-metric:";
-
-bool sounds_like_error(std::string_view line) {
-  constexpr std::array k_signs{"error", "assert", "exception",     "fatal",
-                               "panic", "abort",  "out of memory", "fail"};
-  const std::string text = lower(line);
-  return std::ranges::any_of(k_signs, [&](const char* sign) { return contains(text, sign); });
-}
 
 // Launchers such as srun and mpirun may put a rank before the prefix.
 std::optional<Metric> parse_metric(std::string_view line) {
@@ -74,6 +68,9 @@ void AttemptLog::store(std::string_view bytes) {
 
 void AttemptLog::read_line(std::string_view line) {
   m_key_lines.read(line);
+  if (m_case_lines) {
+    m_case_lines->read(line);
+  }
   if (line.size() < 8) {
     return;
   }
@@ -128,6 +125,12 @@ std::string AttemptLog::tail() const {
   return tail;
 }
 
+KeyLines AttemptLog::end_case() {
+  KeyLines found = std::exchange(m_case_lines, std::nullopt).value_or(KeyLines{});
+  found.read(m_line);
+  return found;
+}
+
 void AttemptLog::explain(Attempt& attempt) const {
   if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
     attempt.tail = tail();
@@ -140,7 +143,15 @@ void AttemptLog::explain(Attempt& attempt) const {
   const bool needs_error = attempt.outcome == Outcome::failed && attempt.error.empty();
   const std::string last_error = needs_error ? error_line(attempt.tail) : "";
   if (needs_error) {
-    attempt.error = found.cause().empty() ? last_error : found.cause();
+    attempt.error = !found.cause().empty() ? found.cause()
+                    : last_error.empty()   ? found.ctest_result()
+                                           : last_error;
+  }
+  if (!attempt.signature) {
+    attempt.signature = found.signature(attempt.outcome);
+    if (sounds_like_error(last_error)) {
+      attempt.signature->marks.push_back(mark_of(last_error));
+    }
   }
   if (attempt.key_lines.empty()) {
     attempt.key_lines = found.lines();
@@ -154,13 +165,15 @@ void AttemptLog::explain(Attempt& attempt) const {
 
 std::string error_line(std::string_view tail) {
   auto all = lines(tail);
+  std::erase_if(all, is_ctest_line);
+  std::ranges::transform(all, all.begin(), without_prefix);
   // The frameworks' totals and Proctor's own notes say that it failed, never why.
   std::erase_if(all, [](std::string_view line) {
     return line.starts_with("[") && (contains(line, "[proctor]") || contains(line, "  ]") ||
                                      contains(line, "==]") || contains(line, "--]"));
   });
   std::erase_if(all, [](std::string_view line) {
-    return line.starts_with("test cases: ") || line.starts_with("assertions: ") ||
+    return trim(line).empty() || line.starts_with("test cases: ") || line.starts_with("assertions: ") ||
            contains(line, " FAILED TEST");
   });
   for (auto line = all.rbegin(); line != all.rend(); ++line) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,11 @@ class AttemptLog {
 
   // The last few lines, printable.
   std::string tail() const;
-  // Gives an attempt that did not pass the tail, error and key lines that it still lacks.
+  // Gives an attempt that did not pass the tail, error, key lines and signature that it still lacks.
   void explain(Attempt& attempt) const;
+  // What a pytest case prints is also read apart from the output of the cases before it.
+  void begin_case() { m_case_lines.emplace(); }
+  KeyLines end_case();
   const std::vector<Metric>& metrics() const { return m_metrics; }
   // Catch2's line of totals.
   const std::string& catch2_totals() const { return m_catch2_totals; }
@@ -52,6 +56,7 @@ class AttemptLog {
   std::string m_recent;
   std::string m_line;
   KeyLines m_key_lines;
+  std::optional<KeyLines> m_case_lines;
   std::vector<Metric> m_metrics;
   std::string m_catch2_totals;
   bool m_catch2_failure = false;

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import faulthandler
 import json
+import linecache
 import os
 import re
 import signal
@@ -93,7 +94,10 @@ def summary_of(report: Any) -> str:
         return str(report.longrepr[2]).replace("Skipped: ", "", 1)
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash:
-        return str(crash.message).strip().partition("\n")[0][:400]
+        first, _, rest = str(crash.message).strip().partition("\n")
+        if first.rstrip().endswith(":"):  # NumPy's messages start with a newline
+            first = first.rstrip() + " " + rest.strip().partition("\n")[0]
+        return first.strip()[:400]
     lines = report.longreprtext.strip().splitlines() or [""]
     return str(([line[1:] for line in lines if line.startswith("E ")] or lines)[-1]).strip()[:400]
 
@@ -123,7 +127,14 @@ def outcome_of(reports: list[Any]) -> tuple[str, str]:
 
 
 def show_failure(title: str, report: Any) -> None:
-    os.write(1, f"\n___ {title} ___\n{report.longreprtext}\n".encode("utf-8", "replace"))
+    text = report.longreprtext
+    crash = getattr(report.longrepr, "reprcrash", None)
+    # Failures are told apart by the statement and the whole message, which some styles of --tb leave out.
+    if crash and not re.search("^>   ", text, re.M):
+        text += "\n>   " + linecache.getline(str(crash.path), crash.lineno).strip()
+        if not re.search("^E   ", text, re.M):
+            text += "".join(f"\nE   {line}" for line in str(crash.message).splitlines())
+    os.write(1, f"\n___ {title} ___\n{text}\n".encode("utf-8", "replace"))
 
 
 class Worker:

@@ -93,7 +93,7 @@ void sum_up(Attempt& attempt) {
   attempt.outcome = worst->outcome;
   attempt.reason = worst->reason;
   if (is_failure(worst->outcome)) {
-    attempt.error = worst->reason;
+    attempt.error = attempt.error.empty() || hung != attempt.cases.end() ? worst->reason : attempt.error;
     if (attempt.cases.size() > 1) {
       attempt.reason = fmt::format("{} of {} cases {}", alike, attempt.cases.size(),
                                    worst->outcome == Outcome::failed ? "failed" : "timed out");
@@ -249,6 +249,7 @@ void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const
     if (work.to_run.size() > 1) {
       m_supervisor.log().note(id);
     }
+    m_supervisor.log().begin_case();
     CaseResult result = m_process.run(
         id, i + 1 < work.to_run.size() ? work.to_run[i + 1] : "", [&] { return first_case_of_next_job(); },
         deadline);
@@ -256,12 +257,19 @@ void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const
       ++timeouts;
       deadline = steady_now() + job.timeout;
     }
+    const KeyLines printed = m_supervisor.log().end_case();
+    if (is_failure(result.outcome)) {
+      result.signature = printed.signature(result.outcome);
+    }
     result.waiver = waiver_of_case(job.waivers, job.id, id);
     result.outcome = excused(result.outcome, !m_process.tainted(), result.waiver);
     attempt.taints = attempt.taints || m_process.tainted();
     attempt.ran = attempt.ran && !m_process.tainted();
     if (is_failure(result.outcome)) {
       attempt.tail = m_supervisor.log().tail();
+      if (std::ranges::none_of(attempt.cases, is_failure, &CaseResult::outcome)) {
+        attempt.error = printed.hidden_cause();
+      }
     }
     attempt.cases.push_back(std::move(result));
   }

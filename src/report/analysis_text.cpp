@@ -42,15 +42,21 @@ std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysi
                                       target.streak == 2 ? "run" : counted(target.streak - 1, "run"));
   switch (nearest.result) {
     case Likeness::passed:
-      return target.commits_behind > k_most_commits_behind
-                 ? fmt::format("It last passed {}, too long ago to blame this change.", where)
-                 : fmt::format("It passed {}{}.", where, streak);
+      return fmt::format("It passed {}{}.", where, streak);
+    case Likeness::waived:
+      return fmt::format("It was waived {}{}.", where, streak);
+    case Likeness::unclear:
+      return fmt::format(
+          "It also failed {}, but only the ending matches ({}): the output does not show that the error is "
+          "the same.",
+          where, quoted_error(nearest));
     case Likeness::same_error:
       // A number that the comparison masks may still tell a reader something.
       return fmt::format("It failed with the same error {}{}{}.", where, streak,
                          nearest.error == analysis.error ? "" : ": " + quoted_error(nearest));
     case Likeness::other_cases:
-      return fmt::format("It also failed {}, but cases fail here that did not fail there.", where);
+      return fmt::format("It also failed {}, but cases fail here that did not fail there: {}.", where,
+                         nearest.new_cases);
     case Likeness::other_error:
       break;
   }
@@ -59,18 +65,45 @@ std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysi
                                                      : "with another error: " + quoted_error(nearest));
 }
 
+std::vector<std::string> target_sentences(const RunRecord& run, const FailureAnalysis& analysis) {
+  std::vector<std::string> sentences{target_sentence(run, analysis)};
+  if (!analysis.target) {
+    return sentences;
+  }
+  const TargetEvidence& target = *analysis.target;
+  if (target.waived) {
+    sentences.insert(sentences.begin(), "The target branch waives it, and this change does not.");
+  }
+  if (target.commits_unrun > 0) {
+    const bool too_many =
+        target.commits_unrun > k_most_unrun_commits && analysis.label == FailureLabel::unknown;
+    sentences.push_back(fmt::format("Between that commit and this change, it has no result on {}{}.",
+                                    counted(target.commits_unrun, "commit"),
+                                    too_many ? ": too many to judge by" : ""));
+  }
+  if (target.passed_since) {
+    sentences.push_back(fmt::format(
+        "It has since passed there, in run {}, on a commit that this change lacks.", *target.passed_since));
+  }
+  return sentences;
+}
+
 std::string flaky_sentence(const FlakyEvidence& flaky) {
   const Flakiness& history = flaky.history;
   return fmt::format("It has both passed and failed on {} (passed in {}; failed in {}), and {}{}.",
                      history.commits == 1 ? "one commit" : "each of " + counted(history.commits, "commit"),
                      name_runs(history.passed_in), name_runs(history.failed_in), describe_rate(history),
-                     flaky.same_error ? "" : ", but not with this error");
+                     flaky.same_error ? "" : ", but not demonstrably with this error");
 }
 
 std::string previous_sentence(const Comparison& previous) {
   constexpr std::array k_wordings{
-      "It passed in the previous run", "The error is the same as in the previous run",
-      "The error differs from that of the previous run", "Cases fail that did not fail in the previous run"};
+      "It passed in the previous run",
+      "The error is the same as in the previous run",
+      "The error differs from that of the previous run",
+      "Cases fail that did not fail in the previous run",
+      "It ended the same way, though perhaps with another error, in the previous run",
+      "It was waived in the previous run"};
   return fmt::format("{} (run {}).", k_wordings.at(static_cast<size_t>(previous.result)), previous.run);
 }
 
@@ -87,17 +120,17 @@ std::vector<std::string> evidence_sentences(const RunRecord& run, const FailureA
   if (analysis.label == FailureLabel::infrastructure) {
     sentences.push_back(fmt::format("The machinery failed, so the test has no result: {}.", analysis.error));
   } else {
-    sentences.push_back(target_sentence(run, analysis));
-  }
-  if (analysis.target && analysis.target->passed_since) {
-    sentences.push_back(
-        fmt::format("It has since passed there, in run {}, on a commit that this change lacks.",
-                    *analysis.target->passed_since));
+    sentences = target_sentences(run, analysis);
   }
   if (analysis.flaky) {
     std::vector<std::string> said{flaky_sentence(*analysis.flaky)};
     if (analysis.flaky->only_this_change) {
       said.emplace_back("It has flaked only with this change, which may be the cause.");
+    }
+    if (analysis.flaky->too_often) {
+      said.push_back(fmt::format("With this change it failed {} of {}, too many for that rate.",
+                                 analysis.flaky->failures_here,
+                                 counted(analysis.flaky->attempts_here, "attempt")));
     }
     sentences.insert(analysis.label == FailureLabel::flaky ? sentences.begin() : sentences.end(),
                      said.begin(), said.end());

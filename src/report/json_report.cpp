@@ -108,18 +108,28 @@ Json analysis_json(const RunRecord& run, const FailureAnalysis& analysis) {
             {"evidence", evidence_sentences(run, analysis)}};
   if (const auto& target = analysis.target) {
     Json& added = json["target"] = comparison_json(target->nearest);
-    added.update(
-        {{"commits_behind", target->commits_behind}, {"streak", target->streak}, {"runs", target->runs}});
+    added.update({{"commits_behind", target->commits_behind},
+                  {"commits_unrun", target->commits_unrun},
+                  {"waived", target->waived},
+                  {"streak", target->streak},
+                  {"runs", target->runs}});
     if (target->passed_since) {
       added["passed_since"] = *target->passed_since;
     }
   }
   if (const auto& flaky = analysis.flaky) {
     const Flakiness& history = flaky->history;
-    json["flaky"] = {{"rate", history.rate()},          {"failures", history.failures},
-                     {"attempts", history.attempts},    {"commits", history.commits},
-                     {"failed_in", history.failed_in},  {"passed_in", history.passed_in},
-                     {"same_error", flaky->same_error}, {"only_this_change", flaky->only_this_change}};
+    json["flaky"] = {{"rate", history.rate()},
+                     {"failures", history.failures},
+                     {"attempts", history.attempts},
+                     {"commits", history.commits},
+                     {"failed_in", history.failed_in},
+                     {"passed_in", history.passed_in},
+                     {"same_error", flaky->same_error},
+                     {"only_this_change", flaky->only_this_change},
+                     {"too_often", flaky->too_often},
+                     {"failures_here", flaky->failures_here},
+                     {"attempts_here", flaky->attempts_here}};
   }
   if (analysis.previous) {
     json["previous"] = comparison_json(*analysis.previous);

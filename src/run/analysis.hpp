@@ -19,29 +19,38 @@ inline std::array<std::string_view, 5> names_of(FailureLabel /*label*/) {
   return {"new", "unknown", "flaky", "also_on_target", "infrastructure"};
 }
 
-// How the test fared in another run, beside this failure. With `other_cases`, it failed there too, but some
-// case that fails here did not.
-enum class Likeness { passed, same_error, other_error, other_cases };
+// How the test fared in another run, beside this failure.
+enum class Likeness {
+  passed,
+  same_error,
+  other_error,
+  other_cases,  // it failed there too, but some case that fails here did not
+  unclear,      // it ended the same way, but the output does not show that the error is the same
+  waived,       // and so it has no result
+};
 
-inline std::array<std::string_view, 4> names_of(Likeness /*likeness*/) {
-  return {"passed", "same_error", "other_error", "other_cases"};
+inline std::array<std::string_view, 6> names_of(Likeness /*likeness*/) {
+  return {"passed", "same_error", "other_error", "other_cases", "unclear", "waived"};
 }
 
 // A list of runs that serves as evidence is cut to this many.
 inline constexpr size_t k_most_cited_runs = 10;
-// A pass on the target branch that lies further back than this cannot blame a change.
-inline constexpr size_t k_most_commits_behind = 50;
+// Any commit of the target branch that has no result may have broken or mended the test.
+inline constexpr size_t k_most_unrun_commits = 3;
 
 struct Comparison {
   RunId run = 0;
   std::string commit;
   Likeness result = Likeness::passed;
-  std::string error;  // of that run
+  std::string error;      // of that run
+  std::string new_cases;  // with `other_cases`: "a, b and 3 more"
 };
 
 struct TargetEvidence {
   Comparison nearest;
   size_t commits_behind = 0;          // from there to where this change left the target branch
+  size_t commits_unrun = 0;           // between there and this change, either way
+  bool waived = false;                // there, and not here
   size_t streak = 0;                  // the runs in a row, back from `nearest`, that ended as it did
   std::vector<RunId> runs;            // of the streak
   std::optional<RunId> passed_since;  // on a later commit, which this change lacks
@@ -63,7 +72,10 @@ struct Flakiness {
 struct FlakyEvidence {
   Flakiness history;
   bool same_error = false;
-  bool only_this_change = false;  // it has flaked neither on the target branch nor in other lines of work
+  bool only_this_change = false;  // with this error, neither on the target branch nor in other lines of work
+  bool too_often = false;         // for its rate without this change, which `history` then holds
+  size_t failures_here = 0;       // of this change's latest attempts
+  size_t attempts_here = 0;
 };
 
 struct FailureAnalysis {

@@ -10,6 +10,14 @@
 
 namespace proctor {
 
+// What a failure's output is recognised by in other runs.
+struct Signature {
+  std::vector<std::string> marks;  // a digest of each key line, shown or not
+  std::vector<std::string> tests;  // those that GoogleTest or Catch2 reported as failed
+  bool vague = false;              // the key lines do not say what went wrong, or are too many to keep
+  std::string output;              // then a digest of all the output, if that speaks of an error
+};
+
 // One pytest test inside an entry.
 struct CaseResult {
   std::string id;
@@ -17,6 +25,7 @@ struct CaseResult {
   Seconds duration{};
   std::string reason;
   std::optional<AppliedWaiver> waiver;
+  std::optional<Signature> signature;  // of one that ran and failed
 };
 
 struct Metric {
@@ -36,6 +45,7 @@ struct Attempt {
   std::string error;    // the line of a failure's output that says most
   std::string tail;     // the end of the output, for an attempt that did not pass
   std::vector<std::string> key_lines;  // those that explain a failure, from anywhere in the output
+  std::optional<Signature> signature;
   std::string log;
   Seconds started{};  // after the run's start
   Seconds duration{};

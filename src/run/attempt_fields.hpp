@@ -19,12 +19,20 @@ void fields(const auto& visit, AppliedWaiver& waiver) {
   visit("line", waiver.where.line);
 }
 
+void fields(const auto& visit, Signature& signature) {
+  visit("marks", signature.marks);
+  visit("tests", signature.tests);
+  visit("vague", signature.vague);
+  visit("output", signature.output);
+}
+
 void fields(const auto& visit, CaseResult& result) {
   visit("id", result.id);
   visit("outcome", result.outcome);
   visit("duration_s", result.duration);
   visit("reason", result.reason);
   visit("waiver", result.waiver);
+  visit("signature", result.signature);
 }
 
 void fields(const auto& visit, Metric& metric) {
@@ -42,6 +50,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("error", attempt.error);
   visit("tail", attempt.tail);
   visit("key_lines", attempt.key_lines);
+  visit("signature", attempt.signature);
   visit("log", attempt.log);
   visit("started_s", attempt.started);
   visit("duration_s", attempt.duration);

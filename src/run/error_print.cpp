@@ -44,7 +44,7 @@ std::string_view without_ranks(const Attempt& attempt) {
   return reason.substr(0, reason.find("; rank"));
 }
 
-std::string mark_of(const std::string& text) {
+std::string digest_of(const std::string& text) {
   constexpr size_t k_mark_digits = 12;
   return sha256(text).substr(0, k_mark_digits);
 }
@@ -52,6 +52,43 @@ std::string mark_of(const std::string& text) {
 void sort_unique(std::vector<std::string>& texts) {
   std::ranges::sort(texts);
   texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+}
+
+// With its owner's name, so that one case's error cannot stand in for another's.
+void add_signature(ErrorPrint& print, const std::string& owner, const Signature& signature) {
+  for (const std::string& mark : signature.marks) {
+    print.marks.push_back(digest_of(owner + '\n' + mark));
+  }
+  if (signature.vague) {
+    print.outputs.push_back(digest_of(owner + '\n' + signature.output));
+    print.unclear = print.unclear || signature.output.empty();
+  }
+}
+
+void add_attempt(ErrorPrint& print, const Attempt& failure) {
+  bool has_cases = false;
+  for (const CaseResult& result : failure.cases) {
+    if (is_failure(result.outcome) ||
+        (result.outcome == Outcome::unstable && failure.outcome == Outcome::unstable)) {
+      has_cases = true;
+      print.marks.push_back(digest_of(result.id + '\n' + without_noise(result.reason)));
+      add_signature(print, result.id, result.signature.value_or(Signature{}));
+      if (failure.ran) {
+        print.cases.push_back(result.id);
+      }
+    }
+  }
+  if (has_cases && failure.ran) {
+    return;
+  }
+  Signature signature = failure.signature.value_or(Signature{});
+  // Proctor's own reason says why a test could not start.
+  signature.vague = signature.vague && !has_cases && (failure.ran || !failure.error.empty());
+  add_signature(print, "", signature);
+  if (!has_cases) {
+    print.marks.insert(print.marks.end(), {mark_of(without_ranks(failure)), mark_of(failure.error)});
+    print.cases.insert(print.cases.end(), signature.tests.begin(), signature.tests.end());
+  }
 }
 
 }  // namespace
@@ -82,35 +119,30 @@ std::string without_noise(std::string_view text) {
   return kept;
 }
 
-ErrorPrint print_of(const Attempt& failure) {
-  ErrorPrint print{describe_failure(failure)};
-  for (const CaseResult& result : failure.cases) {
-    if (is_failure(result.outcome) ||
-        (result.outcome == Outcome::unstable && failure.outcome == Outcome::unstable)) {
-      print.marks.push_back(mark_of(result.id + '\n' + without_noise(result.reason)));
-      if (failure.ran) {
-        print.cases.push_back(result.id);
-      }
-    }
-  }
-  if (print.marks.empty()) {
-    print.marks = {mark_of(without_noise(without_ranks(failure))), mark_of(without_noise(failure.error))};
-    // Where a hung test happens to stand when it is killed varies.
-    for (size_t i = 0; failure.outcome != Outcome::timeout && i < failure.key_lines.size(); ++i) {
-      print.marks.push_back(mark_of(without_noise(failure.key_lines[i])));
-    }
+std::string mark_of(std::string_view text) {
+  return digest_of(without_noise(text));
+}
+
+ErrorPrint print_of(const std::vector<const Attempt*>& failures) {
+  ErrorPrint print{describe_failure(*failures.back())};
+  for (const Attempt* failure : failures) {
+    add_attempt(print, *failure);
   }
   sort_unique(print.cases);
   sort_unique(print.marks);
+  sort_unique(print.outputs);
   return print;
 }
 
 Likeness compare_errors(const ErrorPrint& here, const ErrorPrint& there) {
-  if (std::ranges::includes(there.marks, here.marks)) {
-    return Likeness::same_error;
+  if (!there.cases.empty() && !std::ranges::includes(there.cases, here.cases)) {
+    return Likeness::other_cases;
   }
-  return there.cases.empty() || std::ranges::includes(there.cases, here.cases) ? Likeness::other_error
-                                                                               : Likeness::other_cases;
+  if (!std::ranges::includes(there.marks, here.marks)) {
+    return Likeness::other_error;
+  }
+  return here.unclear || !std::ranges::includes(there.outputs, here.outputs) ? Likeness::unclear
+                                                                             : Likeness::same_error;
 }
 
 }  // namespace proctor

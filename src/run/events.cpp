@@ -98,11 +98,14 @@ void fields(const auto& visit, Comparison& comparison) {
   visit("commit", comparison.commit);
   visit("result", comparison.result);
   visit("error", comparison.error);
+  visit("new_cases", comparison.new_cases);
 }
 
 void fields(const auto& visit, TargetEvidence& target) {
   fields(visit, target.nearest);
   visit("commits_behind", target.commits_behind);
+  visit("commits_unrun", target.commits_unrun);
+  visit("waived", target.waived);
   visit("streak", target.streak);
   visit("runs", target.runs);
   visit("passed_since", target.passed_since);
@@ -120,6 +123,9 @@ void fields(const auto& visit, FlakyEvidence& flaky) {
   fields(visit, flaky.history);
   visit("same_error", flaky.same_error);
   visit("only_this_change", flaky.only_this_change);
+  visit("too_often", flaky.too_often);
+  visit("failures_here", flaky.failures_here);
+  visit("attempts_here", flaky.attempts_here);
 }
 
 void fields(const auto& visit, FailureAnalysis& failure) {

@@ -17,6 +17,19 @@ std::string sources_of(const Observation& seen) {
   return seen.clean ? seen.commit : "run " + std::to_string(seen.run);
 }
 
+std::vector<std::string> waived_parts(const TestRecord& test) {
+  if (test.result.waiver) {
+    return {test.id};
+  }
+  std::vector<std::string> ids;
+  for (size_t i = 0; !test.attempts.empty() && i < test.attempts.front().cases.size(); ++i) {
+    if (const CaseResult& result = test.attempts.front().cases[i]; result.waiver) {
+      ids.push_back(result.id);
+    }
+  }
+  return ids;
+}
+
 void cite(std::vector<RunId>& runs, RunId run) {
   if (runs.size() < k_most_cited_runs) {
     runs.push_back(run);
@@ -38,23 +51,31 @@ std::optional<Observation> observe(const RunRecord& run, const StageRecord& stag
                    .series = header.series,
                    .commit = header.commit,
                    .clean = run.is_clean(),
-                   .gpus = stage.header.gpus};
-  const Attempt* last_failure = nullptr;
+                   .gpus = stage.header.gpus,
+                   .waived = waived_parts(test)};
+  std::vector<const Attempt*> failures;
   for (const Attempt& attempt : test.attempts) {
     seen.passes += attempt.outcome == Outcome::passed || attempt.outcome == Outcome::xpassed ? 1 : 0;
-    last_failure = went_wrong(attempt) ? &attempt : last_failure;
+    if (went_wrong(attempt)) {
+      failures.resize(header.repeat > 0 ? failures.size() : 0);  // a retry may have cleared some cases
+      failures.push_back(&attempt);
+    }
     if (went_wrong(attempt) && attempt.ran) {
       ++seen.failures;
       seen.failing_time += attempt.duration;
     }
   }
-  if (last_failure != nullptr) {
+  if (!failures.empty()) {
     seen.failed = test.result.outcome != Outcome::flaky;
-    seen.error = print_of(*last_failure);
+    seen.error = print_of(failures);
   } else if (seen.passes == 0 && test.result.outcome != Outcome::reused) {
-    return std::nullopt;
+    seen.tested = false;
   }
-  return seen;
+  return seen.tested || !seen.waived.empty() ? std::optional(std::move(seen)) : std::nullopt;
+}
+
+bool same_sources(const Observation& a, const Observation& b) {
+  return sources_of(a) == sources_of(b);
 }
 
 bool started_later(const Observation& a, const Observation& b) {
@@ -62,6 +83,7 @@ bool started_later(const Observation& a, const Observation& b) {
 }
 
 std::optional<Flakes> find_flakes(std::vector<Observation> history) {
+  std::erase_if(history, [](const Observation& seen) { return !seen.tested; });
   std::ranges::sort(history, started_later);
   history.resize(std::min(history.size(), k_flaky_window));
   struct Counts {

@@ -32,12 +32,17 @@ struct Observation {
   size_t failures = 0;
   Seconds failing_time{};
   int gpus = 0;
-  std::optional<ErrorPrint> error;  // of the last attempt that failed
+  std::optional<ErrorPrint> error;  // of the last attempt that failed; under --repeat, of all
+  std::vector<std::string> waived;  // the test itself, or its cases
+  bool tested = true;               // false where a waiver left it without a pass or a failure
 };
 
 Subject subject_of(const RunRecord& run, const StageRecord& stage, const TestRecord& test);
-// Nothing for a test that has neither passed nor failed.
+// Nothing for a test that has neither passed nor failed, unless it was waived.
 std::optional<Observation> observe(const RunRecord& run, const StageRecord& stage, const TestRecord& test);
+
+// Whether both ran the same sources: one clean commit, or else one run.
+bool same_sources(const Observation& a, const Observation& b);
 
 // By start, since runs may be numbered long before they start.
 bool started_later(const Observation& a, const Observation& b);

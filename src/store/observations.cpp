@@ -11,11 +11,13 @@ void index_observations(Database& database, const RunRecord& run) {
     for (const TestRecord& test : stage.tests) {
       if (const auto seen = observe(run, stage, test)) {
         const Subject subject = subject_of(run, stage, test);
-        database.run("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", seen->run,
+        database.run("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", seen->run,
                      subject.test, subject.stage, subject.gpu, seen->failed ? 1 : 0,
                      static_cast<std::int64_t>(seen->passes), static_cast<std::int64_t>(seen->failures),
                      seen->failing_time.count(), seen->gpus,
-                     seen->error ? std::optional(dump(to_json_value(*seen->error))) : std::nullopt);
+                     seen->error ? std::optional(dump(to_json_value(*seen->error))) : std::nullopt,
+                     seen->waived.empty() ? std::nullopt : std::optional(dump(to_json_value(seen->waived))),
+                     seen->tested ? 1 : 0);
       }
     }
   }
@@ -25,8 +27,8 @@ std::vector<Observation> select_observations(Database& database, const Subject& 
   std::vector<Observation> history;
   for (Query row = database.query(
            "SELECT run, started_ms, series, commit_id, is_clean, failed, passes, failures, failing_s, gpus, "
-           "error FROM observations JOIN runs ON runs.id = run WHERE test = ? AND stage_group = ? AND gpu = "
-           "?",
+           "error, waived, tested FROM observations JOIN runs ON runs.id = run "
+           "WHERE test = ? AND stage_group = ? AND gpu = ?",
            subject.test, subject.stage, subject.gpu);
        row.next();) {
     Observation& seen =
@@ -39,9 +41,13 @@ std::vector<Observation> select_observations(Database& database, const Subject& 
                                          .passes = static_cast<size_t>(row.integer(6)),
                                          .failures = static_cast<size_t>(row.integer(7)),
                                          .failing_time = Seconds(row.real(8)),
-                                         .gpus = static_cast<int>(row.integer(9))});
+                                         .gpus = static_cast<int>(row.integer(9)),
+                                         .tested = row.integer(12) != 0});
     if (!row.is_null(10)) {
       from_json_value(Json::parse(row.text(10)), seen.error);
+    }
+    if (!row.is_null(11)) {
+      from_json_value(Json::parse(row.text(11)), seen.waived);
     }
   }
   return history;

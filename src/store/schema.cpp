@@ -67,7 +67,9 @@ CREATE TABLE observations (
   failures INTEGER NOT NULL,
   failing_s REAL NOT NULL,
   gpus INTEGER NOT NULL,
-  error TEXT
+  error TEXT,
+  waived TEXT,
+  tested INTEGER NOT NULL
 );
 CREATE INDEX observations_by_run ON observations (run);
 CREATE INDEX observations_by_test ON observations (test, stage_group);

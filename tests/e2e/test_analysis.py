@@ -4,6 +4,8 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from harness import BUILD, H100
 
 # Fails while $S/NAME exists, with that file as its output, so that one commit can do both.
@@ -53,10 +55,10 @@ def test_each_label_with_its_evidence_in_every_report(project, receiver):
     found = analyses(result)
     assert found["t_new"]["target"] == {
         "run": 2, "commit": project.git("rev-parse", "main"), "result": "passed", "commits_behind": 0, "streak": 2,
-        "runs": [2, 1]}
+        "commits_unrun": 0, "waived": False, "runs": [2, 1]}
     assert found["t_flaky"]["flaky"] == {
         "rate": 0.5, "failures": 1, "attempts": 2, "commits": 1, "failed_in": [1], "passed_in": [2],
-        "same_error": True, "only_this_change": False}
+        "same_error": True, "only_this_change": False, "too_often": False, "failures_here": 1, "attempts_here": 1}
     assert project.proctor("show", "--json").json == result.json
     assert receiver.requests[-1].body["stages"] == result.json["stages"]
     shown = project.proctor("show").out
@@ -111,7 +113,7 @@ def test_git_is_not_needed_for_the_analysis_once_tests_run(project):
 
 
 def test_a_test_is_compared_only_within_its_stage_whatever_the_shard(project):
-    project.script("t", 'test "${PROCTOR_STAGE#CPU-B}" = "$PROCTOR_STAGE"')
+    project.script("t", 'test "${PROCTOR_STAGE#CPU-B}" = "$PROCTOR_STAGE" || { echo error; exit 1; }')
     project.stage("CPU-A", "./t")
     project.stage("CPU-B", "./t")
     project.commit()
@@ -146,6 +148,103 @@ def test_key_lines_of_real_frameworks(project):
         ">       assert 1 + 1 == 3", "E       assert (1 + 1) == 3", "test_a.py:2: AssertionError"]
 
 
+def test_ctests_own_lines_are_no_error_but_its_result_counts(project):
+    scripts = {
+        "worse": ("echo gemm mismatch; exit 1", "echo gemm mismatch; kill -SEGV $$"),
+        "other": ("echo gemm mismatch; exit 1", "echo softmax gives NaN; exit 1"),
+        "same": ("echo cannot open the model; exit 2",) * 2,
+        "silent": ("exit 1",) * 2,
+    }
+    (project.root / "proctor.yml").unlink()
+    project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.22)\nproject(x NONE)\nenable_testing()\n" + "".join(
+        f"add_test(NAME {name} COMMAND sh ${{CMAKE_SOURCE_DIR}}/{name}.sh)\n" for name in scripts))
+    project.write(".gitignore", "build\n")
+    subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=project.root, check=True)
+    project.proctor("init")
+    for name, (there, _) in scripts.items():
+        project.write(f"{name}.sh", there)
+    project.commit()
+    project.run(code=1)
+    for name, (_, here) in scripts.items():
+        project.write(f"{name}.sh", here)
+    branch(project, "work")
+    result = project.run(code=1)
+    assert {name: (found["target"]["result"], found["error"]) for name, found in analyses(result).items()} == {
+        "worse": ("other_error", "exit 8: gemm mismatch"), "other": ("other_error", "exit 8: softmax gives NaN"),
+        "same": ("same_error", "exit 8: cannot open the model"), "silent": ("unclear", "exit 8: silent (Failed)")}
+    assert "worse (SEGFAULT)" in result.tests["worse"]["key_lines"] and not result.json.get("error_groups")
+
+
+@pytest.mark.parametrize("style", ["auto", "short", "no"])
+def test_pytest_failures_with_one_summary_are_told_apart(project, style):
+    project.use_pytest(f"--tb={style}")
+    project.write("child.py", """
+        import os
+        raise RuntimeError("CUDA error: illegal access") if os.path.exists("../change") else FileNotFoundError("model")
+    """)
+    project.write("tests/test_a.py", """
+        import os, subprocess, sys
+        CHANGED = os.path.exists("../change")
+        def test_statement():
+            a, b = CHANGED, False
+            assert a
+            assert b
+        def test_message():
+            raise AssertionError("\\nArrays differ\\n" + ("in shape" if CHANGED else "in value"))
+        def test_child():
+            subprocess.run([sys.executable, "../child.py"], check=True)
+        def test_abort():
+            print("CUDA error: illegal access" if CHANGED else "", flush=True)
+            os.abort()
+        def test_same():
+            print("CHANGED is", CHANGED)
+            assert 1 == 2
+    """)
+    different = [f"test_a.py::test_{name}" for name in ("statement", "message", "child", "abort")]
+    project.stage("CPU-X", *different, "test_a.py::test_same")
+    project.write(".gitignore", "__pycache__\n.pytest_cache\ncore*\n")
+    project.commit()
+    project.run(code=1)
+    branch(project, "work")
+    found = analyses(project.run(code=1))
+    assert {name: analysis["target"]["result"] for name, analysis in found.items()} == {
+        **dict.fromkeys(different, "other_error"), "test_a.py::test_same": "same_error"}
+    assert found["test_a.py::test_message"]["error"] == "AssertionError: Arrays differ"
+    for name in different[2:]:
+        assert found[name]["error"].endswith("CUDA error: illegal access")
+
+
+def test_a_whole_binary_that_fails_more_tests_names_them(project):
+    project.script("t", f"""
+        if test -e change; then more=:Plain.PassesNot; fi
+        exec {BUILD}/tests/gtest_sample "--gtest_filter=Small/*$more"
+    """)
+    project.stage("CPU-X", "./t")
+    project.commit()
+    project.run(code=1)
+    branch(project, "work")
+    found = analyses(project.run(code=1))["./t"]
+    assert found["label"] == "new" and found["evidence"][0].endswith("did not fail there: Plain.PassesNot.")
+
+
+@pytest.mark.parametrize("marker", ["SKIP", "XFAIL", "UNSTABLE"])
+def test_a_change_that_drops_a_waiver_is_told_so(project, marker):
+    project.use_pytest()
+    project.write("tests/test_a.py", "def test_bad(): assert 1 == 2\ndef test_good(): pass\n")
+    project.write("tests/test_b.py", "def test_bad(): assert 1 == 2\n")
+    project.write(".gitignore", "__pycache__\n.pytest_cache\n")
+    project.stage("CPU-X", "test_a.py", "test_b.py")
+    project.commit()
+    project.run(code=1)
+    project.write("waives/waives.txt", f"test_a.py::test_bad {marker} (bug 1)\ntest_b.py {marker} (bug 2)\n")
+    project.commit()
+    project.run()
+    project.write("waives/waives.txt", "")
+    branch(project, "work")
+    assert [(found["label"], found["evidence"][0]) for found in analyses(project.run(code=1)).values()] == [
+        ("new", "The target branch waives it, and this change does not.")] * 2
+
+
 def test_infrastructure_comes_from_the_machinery_alone(project):
     project.config(gpu_release_s=0.1)
     project.gpus(H100)
@@ -175,6 +274,7 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
             DELETE FROM events WHERE body LIKE '{"failures.analysed"%';
             UPDATE events SET place = place - 1 WHERE body LIKE '{"run.finished"%';
             UPDATE events SET body = json_remove(body, '$."attempt.finished".key_lines', '$."run.started".series');
+            UPDATE events SET body = json_remove(body, '$."attempt.finished".signature');
             PRAGMA user_version = 1;
         """)
     assert labels(project.proctor("show", "--json", "--html", project.scratch / "old.html")) == {}
@@ -182,7 +282,8 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
     fail(project, t_a="error", t_b="error")
     for _ in range(2):
         result = project.run(code=1)
-        assert labels(result) == {"t_a": "new", "t_b": "also_on_target"}
+        assert labels(result) == {"t_a": "new", "t_b": "unknown"}
+        assert analyses(result)["t_b"]["target"]["error"] == "exit 1: error"
         assert analyses(result)["t_a"]["target"]["runs"] == [1]
 
 
@@ -245,6 +346,27 @@ def test_flaky_waives_only_the_case_that_flakes_and_no_test_that_is_gone(project
     project.stage("CPU-X", "test_b.py")
     (row,) = project.proctor("flaky", "--json").json["tests"]
     assert (row["waive_commands"], row["note"]) == ([], "no list has it any more")
+
+
+def test_flaky_notes_a_case_that_no_command_can_name(project):
+    project.use_pytest(retry={"times": 1})
+    project.write("tests/test_a.py", """
+        import os, pathlib, pytest
+        @pytest.mark.parametrize("name", ["plain", "x*"])
+        def test_p(name):
+            mark = pathlib.Path(os.environ["S"], name)
+            if not mark.exists():
+                mark.touch()
+                assert False
+    """)
+    project.stage("CPU-X", "test_a.py")
+    project.run()
+    (row,) = project.proctor("flaky", "--json").json["tests"]
+    assert [command.split()[-1] for command in row["waive_commands"]] == ["'test_a.py::test_p[plain]'"]
+    assert row["note"] == "'waive add' cannot name test_a.py::test_p[x*]; write its line by hand"
+    project.write("waives/waives.txt", "test_a.py::test_p[x*] UNSTABLE (flaky)\n")
+    (project.scratch / "x*").unlink()
+    assert project.run().cases("test_a.py") == {"test_p[plain]": "passed", "test_p[x*]": "unstable"}
 
 
 def test_pruned_runs_are_no_evidence(project):

@@ -109,7 +109,7 @@ def test_w9_a_waiver_that_a_rebase_brings_back_is_revived(project):
     project.git("rebase", "main")
     text = project.proctor("waive", "diff", "--base", "main").out
     assert "revived  b SKIP (2)" in text and "added    c SKIP (3)" in text
-    assert f"main removed it in {project.git('rev-parse', 'main')[:12]}" in text
+    assert f"main removed it in {project.git('rev-parse', 'main')[:7]} (" in text
     project.write(WAIVES, "a SKIP (1)\nb SKIP (another bug)\n")
     assert "revived" not in project.proctor("waive", "diff", "--base", "main").out
 

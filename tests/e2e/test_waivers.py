@@ -114,7 +114,8 @@ def test_a_runs_failures_are_waived_where_they_failed(project):
     project.proctor("waive", "add", "--from-run", "last", "--reason", "bug 9")
     assert waived(project) == "full:DGX_H100/./picky SKIP (bug 9)\nfull:sm90/./picky SKIP (bug 9)\n"
     project.run()
-    project.proctor("waive", "add", "--from-run", "last", "--reason", "r", code=4)
+    refused = project.proctor("waive", "add", "--from-run", "last", "--reason", "r", code=4)
+    assert "the last run has no failed test to waive" in refused.err
 
 
 def test_inner_cases_are_waived_and_verified_alone(project):

@@ -20,23 +20,30 @@ class Story {
   }
 
   // A commit that ends in + has uncommitted changes.
-  Story& ran(const std::string& commit, const std::vector<Attempt>& attempts,
-             const std::string& series = "") {
+  Story& ran(const std::string& commit, const std::vector<Attempt>& attempts, const std::string& series = "",
+             int repeat = 0) {
     const bool dirty = commit.ends_with('+');
-    m_run = played_run({.id = next_id++,
-                        .commit = commit.substr(0, commit.size() - (dirty ? 1 : 0)),
-                        .dirty = dirty,
-                        .series = !series.empty()    ? series
-                                  : commit[0] == 'm' ? "main"
-                                                     : "pull/1",
-                        .started = WallTime(std::chrono::seconds(++m_clock))},
-                       {{"t", attempts}});
+    RunHeader header{.id = next_id++,
+                     .commit = commit.substr(0, commit.size() - (dirty ? 1 : 0)),
+                     .dirty = dirty,
+                     .series = !series.empty()    ? series
+                               : commit[0] == 'm' ? "main"
+                                                  : "pull/1",
+                     .started = WallTime(std::chrono::seconds(++m_clock))};
+    header.repeat = repeat;
+    m_run = played_run(header, {{"t", attempts}});
     const auto analysed = analyse_failures(m_run, false, m_target, [&](const Subject&) { return m_history; });
     REQUIRE(m_run.apply(decode_event(encode(analysed)).value()));
     if (const auto seen = observe(m_run, m_run.stages[0], m_run.test({}))) {
       m_history.push_back(*seen);
     }
     return *this;
+  }
+  Story& repeated(const std::string& commit, size_t passes, size_t failures,
+                  const std::string& error = "boom") {
+    std::vector attempts(passes, pass_attempt());
+    attempts.insert(attempts.end(), failures, fail_attempt(error));
+    return ran(commit, attempts, "", static_cast<int>(attempts.size()));
   }
   Story& passed(const std::string& commit) { return ran(commit, {pass_attempt()}); }
   Story& failed(const std::string& commit, const std::string& error = "boom") {
@@ -75,17 +82,31 @@ TEST_CASE("thin history reads unknown") {
   CHECK(Story().failed("m90+").failed("c").label() == FailureLabel::unknown);
   CHECK(Story().passed("b").failed("c").label() == FailureLabel::unknown);
   CHECK(Story().ran("m90", {{.outcome = Outcome::skipped}}).failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().passed("m40").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().passed("m39").failed("c").label() == FailureLabel::unknown);
+}
+
+TEST_CASE("unrun commits of the target branch neither blame nor excuse a change") {
+  CHECK(Story().passed("m87").failed("c").label() == FailureLabel::new_failure);
+  CHECK(Story().passed("m86").failed("c").label() == FailureLabel::unknown);
+  CHECK(Story().passed("m93").failed("c").label() == FailureLabel::new_failure);
+  CHECK(Story().passed("m94").failed("c").label() == FailureLabel::unknown);
+  CHECK(Story().passed("m50").passed("m91").passed("m99").failed("c").label() == FailureLabel::new_failure);
+  CHECK(Story().failed("m87").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(Story().failed("m86").failed("c").label() == FailureLabel::unknown);
+  CHECK(Story().failed("m86").failed("m99").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(Story().passed("m59").failed("c").evidence() ==
+        Sentences{
+            "It passed on main in run 1 (commit m59, 31 commits earlier).",
+            "Between that commit and this change, it has no result on 31 commits: too many to judge by."});
+  CHECK(Story().passed("m89").failed("m90").analysis().target->commits_unrun == 0);
 }
 
 TEST_CASE("a failure is new when the target branch passes") {
   Story story;
   story.passed("m87").passed("m88").passed("m88").failed("c");
   CHECK(story.label() == FailureLabel::new_failure);
-  CHECK(
-      story.evidence() ==
-      Sentences{"It passed on main in run 3 (commit m88, 2 commits earlier), as in the 2 runs before that."});
+  CHECK(story.evidence() ==
+        Sentences{"It passed on main in run 3 (commit m88, 2 commits earlier), as in the 2 runs before that.",
+                  "Between that commit and this change, it has no result on 2 commits."});
   CHECK(story.analysis().target->runs == std::vector<RunId>{3, 2, 1});
 }
 
@@ -93,7 +114,6 @@ TEST_CASE("the target's nearest commit decides, not its latest run") {
   CHECK(Story().passed("m90").failed("m80").failed("c").label() == FailureLabel::new_failure);
   CHECK(Story().failed("m90").passed("m80").failed("c").label() == FailureLabel::also_on_target);
   CHECK(Story().passed("m90").failed("m95").failed("c").label() == FailureLabel::also_on_target);
-  CHECK(Story().passed("m95").failed("c").label() == FailureLabel::new_failure);
 }
 
 TEST_CASE("a fault that the change inherited is not blamed on it once the target is mended") {
@@ -114,7 +134,7 @@ TEST_CASE("another error on the target branch excuses nothing") {
                                       "\"exit 1: CUDA error 700\"."});
 
   Attempt worse = fail_attempt("boom");
-  worse.key_lines = {"boom", "illegal memory access"};
+  worse.signature = {.marks = {mark_of("illegal memory access")}};
   CHECK(Story().failed("m90").ran("c", {worse}).label() == FailureLabel::unknown);
 }
 
@@ -138,7 +158,8 @@ TEST_CASE("flaky means a pass and a failure on one commit") {
                   "The error is the same as in the previous run (run 4)."});
   CHECK(Story().failed("m80").passed("m90").failed("c").label() == FailureLabel::new_failure);
   CHECK(Story().passed("c+").failed("c+").label() == FailureLabel::unknown);
-  CHECK(Story().ran("b+", {fail_attempt("boom"), pass_attempt()}).failed("c").label() == FailureLabel::flaky);
+  CHECK(Story().ran("b+", {fail_attempt("boom"), pass_attempt()}, "pull/2").failed("c").label() ==
+        FailureLabel::flaky);
 }
 
 TEST_CASE("a flaky past excuses neither another error nor a target that is broken for good") {
@@ -151,6 +172,54 @@ TEST_CASE("a flaky past excuses neither another error nor a target that is broke
 TEST_CASE("a test that flakes only with the change says so") {
   CHECK(Story().passed("m90").passed("c").failed("c").analysis().flaky->only_this_change);
   CHECK_FALSE(Story().passed("m90").failed("m90").failed("c").analysis().flaky->only_this_change);
+}
+
+TEST_CASE("a test that flakes only with the change is new, if the target has passed") {
+  Story story;
+  story.repeated("m90", 100, 0).repeated("c", 5, 5);
+  CHECK(story.label() == FailureLabel::new_failure);
+  CHECK(story.evidence() == Sentences{"It passed on main in run 1 (commit m90).",
+                                      "It has both passed and failed on one commit (passed in run 2; failed "
+                                      "in run 2), and failed 5 of 10 attempts (50%).",
+                                      "It has flaked only with this change, which may be the cause."});
+  CHECK(Story().repeated("c", 5, 5).label() == FailureLabel::unknown);
+  CHECK(Story().repeated("m80", 5, 5, "other").passed("m90").repeated("c", 5, 5).label() ==
+        FailureLabel::new_failure);
+  CHECK(Story().repeated("m80", 5, 5).passed("m90").repeated("c", 5, 5).label() == FailureLabel::flaky);
+}
+
+TEST_CASE("a rare flake does not excuse more failures than its rate would give") {
+  const auto rare = [] { return Story().repeated("m80", 52, 1).passed("m90"); };
+  CHECK(rare().failed("c").label() == FailureLabel::flaky);
+  CHECK(rare().repeated("c", 18, 2).label() == FailureLabel::flaky);
+  CHECK(rare().repeated("c", 10, 10).label() == FailureLabel::new_failure);
+  CHECK(rare().failed("a").failed("b").failed("c").label() == FailureLabel::new_failure);
+  CHECK(Story().repeated("m90", 53, 1).repeated("c", 0, 20).label() == FailureLabel::new_failure);
+  CHECK(Story().repeated("m90", 999, 1).failed("c").label() == FailureLabel::flaky);
+  CHECK(rare().repeated("c", 0, 20).evidence() ==
+        Sentences{"It passed on main in run 2 (commit m90).",
+                  "It has both passed and failed on one commit (passed in run 1; failed in run 1), and "
+                  "failed 1 of 54 attempts (2%).",
+                  "With this change it failed 20 of 20 attempts, too many for that rate."});
+}
+
+TEST_CASE("under --repeat, an old error in the last attempt does not hide a new one") {
+  CHECK(Story().failed("m90").ran("c", {fail_attempt("mine"), fail_attempt("boom")}, "", 2).label() ==
+        FailureLabel::unknown);
+}
+
+TEST_CASE("a silent failure is neither the target's, nor a known flake, nor new beside one") {
+  Attempt silent = fail_attempt("");
+  silent.signature = {.vague = true};
+  Story story;
+  story.ran("m90", {silent}).ran("c", {silent});
+  CHECK(story.label() == FailureLabel::unknown);
+  CHECK(story.evidence() ==
+        Sentences{"It also failed on main in run 1 (commit m90), but only the ending matches (\"exit 1\"): "
+                  "the output does not show that the error is the same."});
+  CHECK(Story().ran("m80", {silent}).passed("m80").passed("m90").ran("c", {silent}).label() ==
+        FailureLabel::unknown);
+  CHECK(Story().passed("m90").ran("c", {silent}).label() == FailureLabel::new_failure);
 }
 
 TEST_CASE("a test that could not start is not flaky, and a mended one loses the name") {
@@ -215,9 +284,9 @@ TEST_CASE("noise is masked, and what tells errors apart is not") {
   Attempt there = here;
   here.reason = "rank 3 on n1: exit 1";
   there.reason = "rank 0 on n7: exit 1";
-  CHECK(compare_errors(print_of(here), print_of(there)) == Likeness::same_error);
+  CHECK(compare_errors(print_of({&here}), print_of({&there})) == Likeness::same_error);
   there.reason = "rank 0 on n7: signal SIGSEGV";
-  CHECK(compare_errors(print_of(here), print_of(there)) == Likeness::other_error);
+  CHECK(compare_errors(print_of({&here}), print_of({&there})) == Likeness::other_error);
 }
 
 TEST_CASE("an analysis that names no test of the run is refused") {
