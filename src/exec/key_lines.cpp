@@ -233,13 +233,14 @@ bool KeyLines::follow_catch2(std::string_view body) {
 bool KeyLines::read_pytest(std::string_view line, std::string_view body) {
   const bool is_explanation = body.starts_with("E   ");
   const bool is_source = body.starts_with("    ");
-  m_in_statement = body.starts_with(">   ") || (m_in_statement && is_source);
+  const bool is_pointed_at = is_explanation || body.starts_with(">   ");
+  m_line_goes_on = is_pointed_at || (m_line_goes_on && is_source);
   m_in_pytest_report = (body.starts_with("___ ") && body.ends_with(" ___")) ||
                        (m_in_pytest_report && !body.starts_with("[proctor]"));
   m_pytest_explained = m_pytest_explained || is_explanation;
-  if (is_source && m_in_statement) {
+  if (is_source && m_line_goes_on) {
     mark(body);
-  } else if (is_explanation || m_in_statement) {
+  } else if (is_pointed_at) {
     if (!trim(body.substr(1)).empty()) {
       keep(line);
     }

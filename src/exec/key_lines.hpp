@@ -62,7 +62,7 @@ class KeyLines {
   std::string m_earlier_heading;
   bool m_title_follows = false;
   bool m_in_pytest_report = false;
-  bool m_in_statement = false;
+  bool m_line_goes_on = false;  // an indented line continues pytest's ">" or "E" line
   bool m_pytest_explained = false;
   std::string m_ctest_result;
 };

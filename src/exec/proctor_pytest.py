@@ -129,11 +129,9 @@ def outcome_of(reports: list[Any]) -> tuple[str, str]:
 def show_failure(title: str, report: Any) -> None:
     text = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
-    # Failures are told apart by the statement and the whole message, which some styles of --tb leave out.
+    # Failures are told apart by the statement, which only the long style of --tb points at.
     if crash and not re.search("^>   ", text, re.M):
         text += "\n>   " + linecache.getline(str(crash.path), crash.lineno).strip()
-        if not re.search("^E   ", text, re.M):
-            text += "".join(f"\nE   {line}" for line in str(crash.message).splitlines())
     os.write(1, f"\n___ {title} ___\n{text}\n".encode("utf-8", "replace"))
 
 

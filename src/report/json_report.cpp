@@ -166,7 +166,10 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (result.reused_from) {
     json["reused_from"] = *result.reused_from;
   }
-  if (const auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+  if (auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+    for (CaseResult& inner : cases) {
+      inner.signature.reset();  // digests are for the store alone
+    }
     json["cases"] = to_json_value(cases);
   }
   if (run.header.repeat > 0 && !test.attempts.empty()) {
