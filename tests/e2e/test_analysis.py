@@ -156,7 +156,8 @@ def test_ctests_own_lines_are_no_error_but_its_result_counts(project):
         "silent": ("exit 1",) * 2,
     }
     (project.root / "proctor.yml").unlink()
-    project.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.22)\nproject(x NONE)\nenable_testing()\n" + "".join(
+    head = "cmake_minimum_required(VERSION 3.22)\nproject(x NONE)\nenable_testing()\n"
+    project.write("CMakeLists.txt", head + "".join(
         f"add_test(NAME {name} COMMAND sh ${{CMAKE_SOURCE_DIR}}/{name}.sh)\n" for name in scripts))
     project.write(".gitignore", "build\n")
     subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=project.root, check=True)
