@@ -49,10 +49,6 @@ void fields(const auto& visit, BotRun& run) {
   visit("keep_until_ms", run.keep_until);
 }
 
-std::string short_id(const std::string& commit) {
-  return commit.substr(0, 10);
-}
-
 std::string encode(const BotRun& run) {
   return dump(to_json_value(run));
 }

@@ -61,9 +61,6 @@ struct BotRun {
   bool is_called_off() const { return stop && stop != StopKind::pause; }
 };
 
-// "3f2a9c1d0b"
-std::string short_id(const std::string& commit);
-
 std::string encode(const BotRun& run);
 std::optional<BotRun> decode_bot_run(std::string_view text);
 

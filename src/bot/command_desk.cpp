@@ -9,6 +9,7 @@
 #include "bot/planned_commands.hpp"
 #include "bot/service_log.hpp"
 #include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -148,7 +149,7 @@ class CommandDesk {
       return "This pull request is closed.";
     }
     if (commit && !pull.head.starts_with(*commit)) {
-      return fmt::format("The head is not {}. {}", short_id(*commit), mend);
+      return fmt::format("The head is not {}. {}", short_commit(*commit), mend);
     }
     if (asked.command.only_reads()) {
       return "";
@@ -220,7 +221,7 @@ class CommandDesk {
     return validate(asked.pull, fmt::format("Skipped by {}: {}", m_seen.user, reason), "",
                     fmt::format("### Testing is skipped for {}\n\nThe commit status is success, though "
                                 "nothing was tested. The reason given: {}\n",
-                                short_id(asked.pull.head), inline_code(reason, 2000)));
+                                short_commit(asked.pull.head), inline_code(reason, 2000)));
   }
 
   Result<std::string> describe_difference(const PullRequest& pull, const std::string& tested) const {
@@ -235,7 +236,7 @@ class CommandDesk {
     if (!files || !added || !dropped) {
       return fail((!files ? files.error() : !added ? added.error() : dropped.error()).message);
     }
-    return fmt::format("It tested {}. The head has {} more{}, and differs in {}{}\n\n", short_id(tested),
+    return fmt::format("It tested {}. The head has {} more{}, and differs in {}{}\n\n", short_commit(tested),
                        counted(*added, "commit"),
                        *dropped == 0 ? "" : " and lacks " + counted(*dropped, "commit") + " of that history",
                        counted(files->size(), "file"),
@@ -258,15 +259,15 @@ class CommandDesk {
     }
     const auto later =
         std::find_if(runs.begin(), source, [](const BotRun& run) { return run.verdict == Verdict::failed; });
-    return validate(
-        asked.pull,
-        fmt::format("{} reused run {}, of {}", m_seen.user, source->id, short_id(source->revision.commit)),
-        m_bot.config.run_url(source->id),
-        fmt::format("### Run {} is reused for {}\n\nThe commit status is success. {}{}", source->id,
-                    short_id(asked.pull.head), *difference,
-                    later == source ? ""
-                                    : fmt::format("The later run {} failed, on {}.\n", later->id,
-                                                  short_id(later->revision.commit))));
+    return validate(asked.pull,
+                    fmt::format("{} reused run {}, of {}", m_seen.user, source->id,
+                                short_commit(source->revision.commit)),
+                    m_bot.config.run_url(source->id),
+                    fmt::format("### Run {} is reused for {}\n\nThe commit status is success. {}{}",
+                                source->id, short_commit(asked.pull.head), *difference,
+                                later == source ? ""
+                                                : fmt::format("The later run {} failed, on {}.\n", later->id,
+                                                              short_commit(later->revision.commit))));
   }
 
   const Bot& m_bot;

@@ -37,6 +37,34 @@ std::string_view opening_fence(std::string_view text) {
   return fence.starts_with('`') && contains(text.substr(fence.size()), "`") ? "" : fence;
 }
 
+size_t backticks_at(std::string_view text, size_t place) {
+  return std::min(text.find_first_not_of('`', place), text.size()) - place;
+}
+
+// Just after the first run of exactly this many backticks; npos without one.
+size_t after_backticks(std::string_view text, size_t from, size_t count) {
+  for (size_t place = text.find('`', from); place != std::string_view::npos;) {
+    const size_t run = backticks_at(text, place);
+    if (run == count) {
+      return place + run;
+    }
+    place = text.find('`', place + run);
+  }
+  return std::string_view::npos;
+}
+
+// The length of the first run of backticks that the line does not close; 0 if it closes all.
+size_t open_backticks(std::string_view line) {
+  for (size_t place = line.find('`'); place != std::string_view::npos; place = line.find('`', place)) {
+    const size_t run = backticks_at(line, place);
+    place = after_backticks(line, place + run, run);
+    if (place == std::string_view::npos) {
+      return run;
+    }
+  }
+  return 0;
+}
+
 class LineFilter {
  public:
   MarkdownLine read(std::string_view line) {
@@ -66,17 +94,20 @@ class LineFilter {
   std::string outside_tags(std::string_view text) {
     const std::string lowered = lower(text);
     std::string kept;
-    bool in_code = false;
     for (size_t i = 0; i < text.size(); ++i) {
       const std::string_view rest = std::string_view(lowered).substr(i);
       const auto* tag = std::ranges::find_if(k_hiding_tags, [&](const auto& pair) {
         return rest.starts_with(pair.first) && (pair.first == "<!--" || rest.size() == pair.first.size() ||
                                                 contains("> ", rest.substr(pair.first.size(), 1)));
       });
-      if (m_closing_tag.empty() && !in_code && tag != k_hiding_tags.end()) {
+      if (m_closing_tag.empty() && tag != k_hiding_tags.end()) {
         m_closing_tag = tag->second;
+      } else if (const size_t run = m_closing_tag.empty() ? backticks_at(text, i) : 0; run > 0) {
+        const size_t end = after_backticks(text, i + run, run);  // a tag in code is no tag
+        const size_t length = end == std::string_view::npos ? run : end - i;
+        kept += text.substr(i, length);
+        i += length - 1;
       } else if (m_closing_tag.empty()) {
-        in_code = in_code != (text[i] == '`');
         kept += text[i];
       } else if (rest.starts_with(m_closing_tag)) {
         i += std::exchange(m_closing_tag, "").size() - 1;
@@ -93,13 +124,15 @@ class LineFilter {
 
 // Code in backticks may go on over the lines of a paragraph.
 void hide_code_spans(std::vector<MarkdownLine>& all) {
-  auto opened = all.end();
+  auto opened = all.begin();
+  size_t run = 0;
   for (auto line = all.begin(); line != all.end(); ++line) {
-    const bool toggles = std::ranges::count(line->own, '`') % 2 == 1;
-    if (toggles && opened != all.end()) {
-      std::fill(std::exchange(opened, all.end()) + 1, line + 1, MarkdownLine{.cites = true});
-    } else if (toggles || line->own.empty()) {
-      opened = toggles ? line : all.end();
+    if (run > 0 && after_backticks(line->own, 0, run) != std::string_view::npos) {
+      std::fill(opened + 1, line + 1, MarkdownLine{.cites = true});
+      run = 0;
+    } else if (run == 0 || line->own.empty()) {
+      opened = line;
+      run = open_backticks(line->own);
     }
   }
 }

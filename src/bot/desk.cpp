@@ -11,6 +11,7 @@
 #include "bot/pull_checks.hpp"
 #include "bot/service_log.hpp"
 #include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -73,7 +74,7 @@ Answer<Decision> decide_change(const Bot& bot, const Repository& repository, con
         return;
       }
       queue.call_off(change.thread, StopKind::cancel,
-                     fmt::format("The head moved to {}; `/bot run` tests that", short_id(pull.head)),
+                     fmt::format("The head moved to {}; `/bot run` tests that", short_commit(pull.head)),
                      [&](const BotRun& run) { return run.revision.commit != pull.head; });
       queue.call_off(change.thread, StopKind::cancel,
                      "The target branch was changed; `/bot run` tests against the new one",

@@ -9,6 +9,7 @@
 #include "base/http_client.hpp"
 #include "base/text.hpp"
 #include "exec/git.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -86,8 +87,8 @@ Result<Revision> Mirror::fetch(const PullRequest& pull) const {
   auto fetched = fetch_as(pull.head, name);
   fetched = fetched ? fetched : fetch_as(fmt::format("refs/pull/{}/head", pull.number), name);
   if (fetched && *fetched != pull.head) {
-    return fail(
-        fmt::format("the repository offers {} in place of {}", short_id(*fetched), short_id(pull.head)));
+    return fail(fmt::format("the repository offers {} in place of {}", short_commit(*fetched),
+                            short_commit(pull.head)));
   }
   return fetched.and_then([&](const std::string&) { return fetch_branch(pull.branch); })
       .map([&](const std::string& target) {

@@ -11,6 +11,7 @@
 #include "exec/git.hpp"
 #include "report/html_report.hpp"
 #include "report/json_report.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -136,7 +137,7 @@ WebResponse Pages::run(std::string_view name) const {
     const bool pruned = run->begun && run->state == RunState::ended && run->verdict != Verdict::incomplete;
     return notice(as_json ? 404 : 200, {fmt::format("Run {}", run->id), state_text(*run),
                                         fmt::format("{} by {}, on {}\n{}{}", run->command, run->user,
-                                                    short_id(run->revision.commit), run->summary,
+                                                    short_commit(run->revision.commit), run->summary,
                                                     pruned ? "\nIts results are no longer kept." : "")});
   }
   // What the tests alone cannot tell a reader who came from a commit status.

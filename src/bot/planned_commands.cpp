@@ -9,6 +9,7 @@
 #include "bot/command_desk.hpp"
 #include "bot/workspace.hpp"
 #include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
 #include "report/why_text.hpp"
 
 namespace proctor {
@@ -21,7 +22,7 @@ using PlanUse = std::function<Decision(const Revision&, const Preparation&)>;
 Decision refuse_for(const PullCommand& asked, const std::string& markdown) {
   return reply_to(asked.bot, asked.seen,
                   fmt::format("Nothing was started or stopped, because of this on {}:\n\n{}",
-                              short_id(asked.pull.head), markdown));
+                              short_commit(asked.pull.head), markdown));
 }
 
 Answer<Decision> with_plan(const PullCommand& asked, const PlanUse& use) {
@@ -82,7 +83,7 @@ Decision admit_unless_running(const PullCommand& asked, const BotRun& wanted) {
             bot, seen,
             fmt::format(
                 "Run {} is already doing this on {}, and goes on. To start afresh, post `/bot kill` first.",
-                open.id, short_id(open.revision.commit)))();
+                open.id, short_commit(open.revision.commit)))();
         return;
       }
     }
@@ -156,7 +157,7 @@ Answer<Decision> decide_plan(const PullCommand& asked) {
     const auto affordable = check_cost(asked, plan);
     return reply_to(
         asked.bot, asked.seen,
-        fmt::format("### The plan for {}\n\n{}{}{}", short_id(revision.commit),
+        fmt::format("### The plan for {}\n\n{}{}{}", short_commit(revision.commit),
                     plan.full() ? "This would be a full run. " : "", describe_plan(prepared, revision, false),
                     affordable ? "" : code_block(affordable.error().message, 2000)));
   });
@@ -170,8 +171,8 @@ Answer<Decision> decide_why(const PullCommand& asked) {
     auto tests = find_tests(index, *asked.command.text);
     const size_t matches = tests.size();
     tests.resize(std::min(matches, k_most_explained));
-    std::string text = fmt::format("On {}, with the waivers of {} merged in:\n\n", short_id(revision.commit),
-                                   inline_code(revision.branch));
+    std::string text = fmt::format("On {}, with the waivers of {} merged in:\n\n",
+                                   short_commit(revision.commit), inline_code(revision.branch));
     for (const Explanation& why : explain_tests(index, tests)) {
       text += code_block(explanation_text(why, catalog, {"proctor"}), 10'000);
     }

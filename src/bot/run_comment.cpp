@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/markdown_report.hpp"
 #include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -100,7 +101,7 @@ std::string describe_review(const Review& review, const RunRecord* record) {
 std::string heading(const BotRun& run, const std::string& url, std::string_view state) {
   return fmt::format(
       "### Run {} {}\n\n{} by {} on {}{}{}\n\n", run.id, state, inline_code(run.command),
-      inline_code(run.user), short_id(run.revision.commit),
+      inline_code(run.user), short_commit(run.revision.commit),
       run.continues ? fmt::format(" · goes on from the interrupted run {}", *run.continues) : "",
       url.empty() ? "" : " · [Report](" + url + ")");
 }

@@ -69,7 +69,8 @@ TEST_CASE("quotes, code and hidden text hold no command") {
     CHECK(command_lines(comment).empty());
   }
   for (const char* comment : {"```\nlog\n```\n/bot kill", "<!-- a -->\n/bot kill", "a `<pre>` tag\n/bot kill",
-                              "```a``` b\n/bot kill", "<present>\n/bot kill", "a stray ` here\n/bot kill"}) {
+                              "a `` ` <!-- `` b\n/bot kill", "```a``` b\n/bot kill", "<present>\n/bot kill",
+                              "a stray ` here\n/bot kill"}) {
     INFO(comment);
     CHECK(command_lines(comment) == Names{"/bot kill"});
   }

@@ -215,7 +215,7 @@ def test_reuse_pipeline_names_the_run_and_the_difference(project, bot):
     bot.push()
     assert "Only `lead`" in bot.say("/bot reuse-pipeline") and bot.state() is None
     reply = bot.say("/bot reuse-pipeline", "lead")
-    assert "Run 2 is reused" in reply and f"It tested {tested[:10]}. The head has 1 commit more" in reply
+    assert "Run 2 is reused" in reply and f"It tested {tested[:7]}. The head has 1 commit more" in reply
     assert "1 file, untested: `README.md`" in reply and bot.state() == "success"
 
 
