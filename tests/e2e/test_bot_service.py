@@ -6,12 +6,13 @@ import signal
 import socket
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from bot_server import signed
 from fake_github import FakeGitHub, timestamp
-from harness import wait_until
+from harness import ROOT, wait_until
 
 
 def serve(project, bot, *words, code):
@@ -48,6 +49,23 @@ def test_a_second_server_and_a_newer_store_are_refused(project, bot):
     with sqlite3.connect(bot.server.state / "private/bot.db") as database:
         database.execute("PRAGMA user_version = 99")
     assert "from a newer Proctor" in serve(project, bot, code=2).err
+
+
+def test_a_store_of_version_1_opens_whole(project, bot):
+    head = "af028a8d782c904bd15b9f8c76f5331032cbb07f"
+    (bot.server.state / "private").mkdir(parents=True)
+    with closing(sqlite3.connect(bot.server.state / "private/bot.db")) as database:
+        database.executescript((ROOT / "tests/e2e/samples/bot_v1.sql").read_text())
+        database.executescript("UPDATE inbox SET due_ms = 0; UPDATE outbox SET due_ms = 0")  # whatever the clock says
+    bot.number = 1
+    bot.forge.open_pull(1, head)
+    command = bot.forge.add_comment(1, "writer", "/bot run")
+    bot.forge.add_comment(1, "bot", "Run 1 is running")
+    bot.forge.last_id += 1
+    assert bot.server.start().deliver("issue_comment", bot.forge.comment_payload(command)).text == "Known already.\n"
+    bot.server.await_quiet()
+    assert "Run 1 passed" in bot.replies[0] and "| Command |" in bot.replies[1] and bot.state(head) == "success"
+    assert "Run 1 is reused" in bot.say(f"/bot reuse-pipeline --commit {head}", "lead")
 
 
 def test_only_signed_json_is_taken(project, bot):
