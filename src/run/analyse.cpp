@@ -115,8 +115,9 @@ class Inquiry {
     const Observation* newest = results.front();
     auto nearest = std::ranges::find_if(results, [&](const auto* seen) { return commit_of(seen).in_change; });
     const bool has_near = nearest != results.end() && is_near(*nearest);
-    if (likeness(*newest) == Likeness::same_error &&
-        !(has_near && (likeness(**nearest) == Likeness::same_error || lifts_waiver_of(**nearest)))) {
+    const bool near_explains =
+        has_near && (likeness(**nearest) == Likeness::same_error || lifts_waiver_of(**nearest));
+    if (likeness(*newest) == Likeness::same_error && !near_explains) {
       nearest = results.begin();
     } else if (!has_near) {
       nearest = std::ranges::min_element(results, {}, [&](const auto* seen) { return commits_unrun(seen); });
@@ -190,7 +191,7 @@ class Inquiry {
       evidence.too_often = chance_of(evidence.failures_here, evidence.attempts_here, rate) < k_least_chance;
       evidence.history = evidence.too_often ? m_elsewhere->summary : evidence.history;
     } else if (!m_target.commits.empty() && !is_on_target(m_failure) &&
-               !(target && target->nearest.result == Likeness::same_error)) {
+               (!target || target->nearest.result != Likeness::same_error)) {
       const auto here = flakes_among([&](const Observation& seen) { return is_of_this_change(seen); });
       evidence.only_this_change = here && (evidence.same_error || !m_elsewhere);
       evidence.history = evidence.only_this_change ? here->summary : evidence.history;
