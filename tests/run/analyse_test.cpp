@@ -272,13 +272,13 @@ TEST_CASE("failures are grouped by their error, the largest group first") {
 
 TEST_CASE("noise is masked, and what tells errors apart is not") {
   const auto same = [](const char* a, const char* b) { return without_noise(a) == without_noise(b); };
-  CHECK(same("/work/12/src/a.cu:40: bad", "/work/13/src/a.cu:52: bad"));
+  CHECK(same("/jobs/12/src/a.cu:40: bad", "/jobs/13/src/a.cu:52: bad"));
   CHECK(same("[rank3]: cuda:3 took 12s at 2026-01-02 09:15:01",
              "[rank11]: cuda:0 took 7s at 2026-11-30 23:00:59"));
   CHECK(same("Tried to allocate 2.50 GiB", "Tried to allocate 20.00 GiB"));
   CHECK_FALSE(same("CUDA error 700.", "CUDA error 719."));
   CHECK_FALSE(same("assert 3 == 4", "assert 3 == 5"));
-  CHECK_FALSE(same("/work/a.cu:40: bad", "/work/b.cu:40: bad"));
+  CHECK_FALSE(same("/jobs/a.cu:40: bad", "/jobs/b.cu:40: bad"));
 
   Attempt here = fail_attempt("boom");
   Attempt there = here;
