@@ -9,6 +9,7 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
+pkg_check_modules(cmark_gfm REQUIRED IMPORTED_TARGET libcmark-gfm)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
@@ -30,33 +31,78 @@ extern const std::string_view @symbol@ = R"embedded(@text@)embedded";
   set(${source_list} ${${source_list}} ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp PARENT_SCOPE)
 endfunction()
 
-# One library for each folder. tests/e2e/test_layout.py holds the includes to the USES given here.
-function(proctor_layer name)
-  cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+# One library for each folder. USES lists every folder whose headers it may include, and each of those is
+# declared above it. tests/e2e/test_layout.py holds the includes to these lists.
+function(proctor_folder folder)
+  cmake_parse_arguments(folder "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
-  file(GLOB_RECURSE texts CONFIGURE_DEPENDS ${name}/*.py ${name}/*.html ${name}/*.css ${name}/*.js)
+  file(GLOB texts CONFIGURE_DEPENDS ${folder}/*.py ${folder}/pages/*)
   foreach(text IN LISTS texts)
     proctor_embed(${text} sources)
   endforeach()
-  list(TRANSFORM layer_USES PREPEND proctor_)
-  add_library(proctor_${name} STATIC ${sources})
-  set_target_properties(proctor_${name} PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 12)
-  target_include_directories(proctor_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(proctor_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES} proctor_warnings)
+  string(REPLACE / _ target proctor_${folder})
+  list(TRANSFORM folder_USES REPLACE / _)
+  list(TRANSFORM folder_USES PREPEND proctor_)
+  add_library(${target} STATIC ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC ${folder_USES} PRIVATE ${folder_LIBRARIES} proctor_warnings)
 endfunction()
 
-proctor_layer(base LIBRARIES CURL::libcurl OpenSSL::Crypto)
+# Foundation
+proctor_folder(base LIBRARIES OpenSSL::Crypto)
 target_link_libraries(proctor_base PUBLIC fmt::fmt tl::expected nlohmann_json::nlohmann_json)
-proctor_layer(catalog USES base LIBRARIES yaml-cpp::yaml-cpp Threads::Threads)
-proctor_layer(plan USES catalog)
-proctor_layer(run USES plan)
-proctor_layer(exec USES run LIBRARIES pugixml::pugixml)
-proctor_layer(store USES run LIBRARIES SQLite::SQLite3)
-proctor_layer(report USES run LIBRARIES pugixml::pugixml Threads::Threads)
-proctor_layer(app USES exec store report LIBRARIES CLI11::CLI11)
-proctor_layer(bot USES app LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_layer(cli USES app bot)
+proctor_folder(http USES base LIBRARIES CURL::libcurl)
+proctor_folder(process USES base)
+proctor_folder(git USES base process)
+
+# Decide: these folders do no input or output.
+proctor_folder(catalog USES base LIBRARIES yaml-cpp::yaml-cpp Threads::Threads)
+proctor_folder(plan USES base catalog)
+proctor_folder(waivers USES base catalog plan)
+proctor_folder(check USES base catalog plan waivers)
+proctor_folder(trtllm USES base catalog plan)
+proctor_folder(record USES base catalog plan)
+proctor_folder(analysis USES base catalog plan waivers record)
+proctor_folder(evidence USES base catalog plan record analysis)
+proctor_folder(schedule USES base catalog plan record evidence)
+
+# Act
+proctor_folder(gpu USES base process catalog plan)
+proctor_folder(agent/frameworks USES base process catalog plan record LIBRARIES pugixml::pugixml)
+proctor_folder(agent USES base process catalog plan record analysis gpu agent/frameworks)
+proctor_folder(inputs USES base process git catalog plan record evidence agent agent/frameworks)
+proctor_folder(executor/common USES base process catalog plan record schedule agent agent/frameworks)
+proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
+proctor_folder(executor/cluster USES base process catalog plan record schedule gpu agent executor/common)
+proctor_folder(executor/slurm USES base process catalog plan record schedule executor/common executor/cluster
+  LIBRARIES Threads::Threads)
+proctor_folder(executor USES base executor/common executor/local executor/slurm)
+proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3)
+proctor_folder(report USES base http catalog plan waivers check record analysis
+  LIBRARIES pugixml::pugixml Threads::Threads)
+proctor_folder(report/html USES base http catalog plan waivers record analysis report)
+proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
+
+# Wire
+proctor_folder(options USES base catalog plan waivers executor/common executor LIBRARIES CLI11::CLI11)
+proctor_folder(app USES base http process git catalog plan waivers check trtllm record analysis evidence schedule
+  gpu inputs agent agent/frameworks executor/common executor store report report/html options)
+proctor_folder(server/state USES base http catalog plan record executor/common executor store forge options)
+proctor_folder(server/checkout USES base http process git catalog plan waivers report forge options app server/state)
+proctor_folder(server/queue USES base catalog plan record report forge app server/state server/checkout)
+proctor_folder(server/commands USES base catalog plan check record report forge options app
+  server/state server/checkout server/queue)
+proctor_folder(server/workers USES base http process catalog plan record executor/common executor store report forge
+  options app server/state server/checkout server/queue server/commands LIBRARIES Threads::Threads)
+proctor_folder(server/web USES base http git catalog plan waivers record store report report/html forge app
+  server/state server/checkout server/queue server/commands server/workers
+  LIBRARIES PkgConfig::microhttpd Threads::Threads)
+proctor_folder(server USES base process record forge app server/state server/checkout server/queue server/commands
+  server/workers server/web LIBRARIES Threads::Threads)
+proctor_folder(cli USES base catalog plan waivers check record analysis executor/common store report report/html
+  options app server)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)

@@ -6,7 +6,7 @@
 #include "app/waive_file.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "plan/lint.hpp"
+#include "check/lint.hpp"
 
 namespace proctor {
 namespace {

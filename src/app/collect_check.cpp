@@ -7,10 +7,10 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "exec/discovery.hpp"
-#include "exec/frameworks.hpp"
-#include "exec/job_maker.hpp"
-#include "exec/process_runner.hpp"
+#include "agent/frameworks/discovery.hpp"
+#include "agent/frameworks/frameworks.hpp"
+#include "executor/common/request_builder.hpp"
+#include "agent/frameworks/process_runner.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {

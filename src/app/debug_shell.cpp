@@ -7,12 +7,12 @@
 #include <csignal>
 #include <set>
 
-#include "app/interrupts.hpp"
+#include "process/interrupts.hpp"
 #include "base/files.hpp"
-#include "exec/gpu_lock.hpp"
-#include "exec/gpu_pool.hpp"
-#include "exec/job_maker.hpp"
-#include "exec/process_tree.hpp"
+#include "gpu/lock.hpp"
+#include "executor/local/gpu_pool.hpp"
+#include "executor/common/request_builder.hpp"
+#include "process/process_tree.hpp"
 #include "plan/hardware.hpp"
 
 namespace proctor {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/planning.hpp"
-#include "exec/process.hpp"
+#include "process/process.hpp"
 
 namespace proctor {
 

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "plan/pytest_entry.hpp"
-#include "plan/waiver_request.hpp"
+#include "waivers/request.hpp"
 
 namespace proctor {
 namespace {

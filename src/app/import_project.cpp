@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/yaml_text.hpp"
-#include "plan/stage_import.hpp"
+#include "trtllm/stage_import.hpp"
 
 namespace proctor {
 namespace {

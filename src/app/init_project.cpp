@@ -13,7 +13,7 @@
 #include "catalog/config.hpp"
 #include "catalog/marked_line.hpp"
 #include "catalog/yaml_text.hpp"
-#include "exec/discovery.hpp"
+#include "agent/frameworks/discovery.hpp"
 
 namespace proctor {
 namespace {

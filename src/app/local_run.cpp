@@ -1,7 +1,7 @@
 #include "app/local_run.hpp"
 
-#include "exec/local_allocator.hpp"
-#include "exec/machine_facts.hpp"
+#include "executor/local/local_executor.hpp"
+#include "gpu/machine_facts.hpp"
 
 namespace proctor {
 

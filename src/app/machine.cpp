@@ -5,8 +5,8 @@
 #include "base/files.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "exec/machine_facts.hpp"
-#include "exec/nvidia_smi.hpp"
+#include "gpu/machine_facts.hpp"
+#include "gpu/nvidia_smi.hpp"
 
 namespace proctor {
 

@@ -1,6 +1,6 @@
 #include "app/matrix_flags.hpp"
 
-#include "exec/git.hpp"
+#include "git/git.hpp"
 
 namespace proctor {
 

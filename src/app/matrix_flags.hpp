@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/project.hpp"
-#include "app/run_options.hpp"
+#include "options/run_options.hpp"
 #include "report/github_matrix.hpp"
 
 namespace proctor {

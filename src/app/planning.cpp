@@ -7,9 +7,9 @@
 #include "app/machine.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
-#include "exec/frameworks.hpp"
-#include "exec/git.hpp"
-#include "plan/waiver_diff.hpp"
+#include "agent/frameworks/frameworks.hpp"
+#include "git/git.hpp"
+#include "waivers/diff.hpp"
 #include "store/store.hpp"
 
 namespace proctor {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/project.hpp"
-#include "app/run_options.hpp"
+#include "options/run_options.hpp"
 #include "app/waiver_base.hpp"
 #include "plan/plan.hpp"
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "app/interrupts.hpp"
+#include "process/interrupts.hpp"
 #include "app/stored_evidence.hpp"
 #include "base/digest.hpp"
-#include "exec/git_lineage.hpp"
-#include "run/analyse.hpp"
+#include "git/lineage.hpp"
+#include "analysis/analyse.hpp"
 
 namespace proctor {
 namespace {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "app/planning.hpp"
-#include "exec/git.hpp"
-#include "exec/source_stamps.hpp"
-#include "run/scheduler.hpp"
-#include "run/target_branch.hpp"
+#include "git/git.hpp"
+#include "git/source_stamps.hpp"
+#include "schedule/scheduler.hpp"
+#include "analysis/target_branch.hpp"
 #include "store/store_listener.hpp"
 
 namespace proctor {

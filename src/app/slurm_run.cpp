@@ -10,8 +10,8 @@
 
 #include "app/debug_shell.hpp"
 #include "base/files.hpp"
-#include "exec/slurm_allocator.hpp"
-#include "run/rules.hpp"
+#include "executor/cluster/cluster_executor.hpp"
+#include "record/rules.hpp"
 
 namespace proctor {
 namespace {

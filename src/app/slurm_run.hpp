@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/run_session.hpp"
-#include "exec/process.hpp"
+#include "process/process.hpp"
 
 namespace proctor {
 

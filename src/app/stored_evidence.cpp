@@ -8,8 +8,8 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
-#include "exec/frameworks.hpp"
-#include "exec/job_maker.hpp"
+#include "agent/frameworks/frameworks.hpp"
+#include "executor/common/request_builder.hpp"
 #include "plan/hardware.hpp"
 
 namespace proctor {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "exec/git.hpp"
-#include "exec/process.hpp"
-#include "run/ports.hpp"
+#include "git/git.hpp"
+#include "process/process.hpp"
+#include "schedule/executor.hpp"
 #include "store/store.hpp"
 
 namespace proctor {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "exec/git.hpp"
+#include "git/git.hpp"
 
 namespace proctor {
 

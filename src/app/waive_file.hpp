@@ -6,7 +6,7 @@
 #include "app/project.hpp"
 #include "base/descriptor.hpp"
 #include "base/text_file.hpp"
-#include "plan/waiver_history.hpp"
+#include "waivers/history.hpp"
 
 namespace proctor {
 

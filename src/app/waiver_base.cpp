@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "app/waive_file.hpp"
-#include "exec/git.hpp"
-#include "plan/waiver_edit.hpp"
-#include "plan/waiver_merge.hpp"
+#include "git/git.hpp"
+#include "waivers/edit.hpp"
+#include "waivers/merge.hpp"
 
 namespace proctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/project.hpp"
-#include "run/outcome.hpp"
+#include "record/outcome.hpp"
 
 namespace proctor {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app/options.hpp"
+#include "options/option.hpp"
 
 namespace proctor {
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "app/machine.hpp"
-#include "app/run_options.hpp"
+#include "options/run_options.hpp"
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "cli/subcommand.hpp"
-#include "exec/machine_facts.hpp"
+#include "gpu/machine_facts.hpp"
 #include "report/json_report.hpp"
 
 namespace proctor {

@@ -9,7 +9,7 @@
 #include "cli/subcommand.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
-#include "run/attempt_fields.hpp"
+#include "record/attempt_fields.hpp"
 
 namespace proctor {
 namespace {

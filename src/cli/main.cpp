@@ -4,10 +4,10 @@
 #include <csignal>
 #include <exception>
 
-#include "bot/run_process.hpp"
+#include "server/workers/run_process.hpp"
 #include "cli/completion.hpp"
 #include "cli/subcommand.hpp"
-#include "exec/internal_programs.hpp"
+#include "app/internal_programs.hpp"
 
 namespace proctor {
 namespace {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <map>
 
-#include "app/interrupts.hpp"
+#include "process/interrupts.hpp"
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
-#include "report/html_report.hpp"
+#include "report/html/run_report.hpp"
 #include "report/json_report.hpp"
 #include "report/junit.hpp"
 #include "report/markdown_report.hpp"

@@ -1,4 +1,4 @@
-#include "bot/service.hpp"
+#include "server/service.hpp"
 #include "cli/subcommand.hpp"
 
 namespace proctor {

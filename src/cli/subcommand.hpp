@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "app/options.hpp"
+#include "options/option.hpp"
 #include "app/project.hpp"
-#include "run/outcome.hpp"
+#include "record/outcome.hpp"
 
 namespace proctor {
 

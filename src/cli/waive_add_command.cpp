@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "cli/waiver_output.hpp"
-#include "plan/waiver_order.hpp"
-#include "plan/waiver_request.hpp"
-#include "run/waiver_evidence.hpp"
+#include "waivers/order.hpp"
+#include "waivers/request.hpp"
+#include "analysis/waiver_evidence.hpp"
 
 namespace proctor {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
-#include "plan/waiver_audit.hpp"
+#include "waivers/audit.hpp"
 
 namespace proctor {
 namespace {

@@ -3,7 +3,7 @@
 #include "app/waiver_base.hpp"
 #include "base/date.hpp"
 #include "cli/waiver_output.hpp"
-#include "exec/git.hpp"
+#include "git/git.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {

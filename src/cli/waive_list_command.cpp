@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
 #include "plan/selection.hpp"
-#include "plan/waiver_audit.hpp"
+#include "waivers/audit.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {

@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 #include "cli/waiver_output.hpp"
-#include "plan/waiver_merge.hpp"
+#include "waivers/merge.hpp"
 
 namespace proctor {
 namespace {

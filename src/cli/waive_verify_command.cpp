@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
 #include "report/progress.hpp"
-#include "run/waiver_evidence.hpp"
+#include "analysis/waiver_evidence.hpp"
 
 namespace proctor {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
-#include "exec/git.hpp"
+#include "git/git.hpp"
 #include "report/json_report.hpp"
 
 namespace proctor {

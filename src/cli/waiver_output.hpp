@@ -9,8 +9,8 @@
 #include "base/json.hpp"
 #include "cli/subcommand.hpp"
 #include "plan/finding.hpp"
-#include "plan/waiver_diff.hpp"
-#include "plan/waiver_edit.hpp"
+#include "waivers/diff.hpp"
+#include "waivers/edit.hpp"
 
 namespace proctor {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "run/error_print.hpp"
-#include "run/record.hpp"
+#include "analysis/error_fingerprint.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

@@ -3,8 +3,8 @@
 #include "base/json.hpp"
 #include "report/analysis_text.hpp"
 #include "report/failures.hpp"
-#include "run/attempt_fields.hpp"
-#include "run/rules.hpp"
+#include "record/attempt_fields.hpp"
+#include "record/rules.hpp"
 
 namespace proctor {
 namespace {

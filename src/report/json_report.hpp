@@ -6,7 +6,7 @@
 #include <string>
 
 #include "plan/plan.hpp"
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

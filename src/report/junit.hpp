@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

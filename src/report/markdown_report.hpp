@@ -3,7 +3,7 @@
 #include <string>
 
 #include "plan/plan.hpp"
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

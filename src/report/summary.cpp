@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "report/analysis_text.hpp"
 #include "report/failures.hpp"
-#include "run/rules.hpp"
+#include "record/rules.hpp"
 
 namespace proctor {
 namespace {

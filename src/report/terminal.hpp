@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "run/rules.hpp"
+#include "record/rules.hpp"
 
 namespace proctor {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <thread>
 
-#include "base/http_client.hpp"
+#include "http/client.hpp"
 #include "catalog/config.hpp"
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

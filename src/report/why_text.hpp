@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/explain.hpp"
+#include "check/explain.hpp"
 
 namespace proctor {
 

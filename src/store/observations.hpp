@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "run/observation.hpp"
+#include "analysis/observation.hpp"
 #include "store/database.hpp"
 
 namespace proctor {

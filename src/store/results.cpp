@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/json.hpp"
-#include "run/attempt_fields.hpp"
+#include "record/attempt_fields.hpp"
 #include "store/observations.hpp"
 
 namespace proctor {

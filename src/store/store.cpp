@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "run/rules.hpp"
+#include "record/rules.hpp"
 #include "store/observations.hpp"
 #include "store/results.hpp"
 #include "store/schema.hpp"

@@ -9,8 +9,8 @@
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
-#include "run/observation.hpp"
-#include "run/record.hpp"
+#include "analysis/observation.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 

@@ -1,14 +1,14 @@
 // Comments and their commands, deliveries, the operator's file, and the Markdown that quotes them.
-// Links: bot
+// Links: server
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "bot/bot_command.hpp"
-#include "bot/comment_text.hpp"
-#include "bot/forge.hpp"
-#include "bot/forge_json.hpp"
-#include "bot/pull_checks.hpp"
-#include "bot/run_comment.hpp"
+#include "server/commands/bot_command.hpp"
+#include "forge/comment_text.hpp"
+#include "forge/forge.hpp"
+#include "forge/json.hpp"
+#include "server/commands/pull_checks.hpp"
+#include "server/queue/run_comment.hpp"
 #include "fuzz/harness.hpp"
 #include "report/markdown_text.hpp"
 

@@ -1,13 +1,13 @@
 // A Jenkins pipeline's stage maps, in Groovy and in JSON, and the stage files that `import` makes of them.
-// Links: plan
+// Links: trtllm
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
-#include "catalog/groovy_tokens.hpp"
+#include "trtllm/groovy_tokens.hpp"
 #include "fuzz/harness.hpp"
-#include "plan/stage_import.hpp"
+#include "trtllm/stage_import.hpp"
 
 namespace proctor::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // What programs write: nvidia-smi, Slurm, tests and their frameworks, and Proctor's own events and journals.
 // An input that starts with `{` is lines of the latter.
-// Links: exec
+// Links: app
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,11 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "exec/frameworks.hpp"
-#include "exec/nvidia_smi.hpp"
-#include "exec/slurm_commands.hpp"
+#include "agent/frameworks/frameworks.hpp"
+#include "gpu/nvidia_smi.hpp"
+#include "executor/slurm/commands.hpp"
 #include "fuzz/harness.hpp"
-#include "run/record.hpp"
+#include "record/record.hpp"
 
 namespace proctor::fuzz {
 namespace {

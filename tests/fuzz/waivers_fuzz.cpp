@@ -1,6 +1,6 @@
 // Waive files: their encodings and lines, and writing, editing and merging them.
 // The input's sections are three files: the base, ours and theirs.
-// Links: plan
+// Links: check
 
 #include <algorithm>
 #include <set>
@@ -10,9 +10,9 @@
 #include "base/text.hpp"
 #include "catalog/waiver_text.hpp"
 #include "fuzz/harness.hpp"
-#include "plan/waiver_diff.hpp"
-#include "plan/waiver_edit.hpp"
-#include "plan/waiver_merge.hpp"
+#include "waivers/diff.hpp"
+#include "waivers/edit.hpp"
+#include "waivers/merge.hpp"
 
 namespace proctor::fuzz {
 namespace {

@@ -1,5 +1,5 @@
 #include "plan/pytest_entry.hpp"
-#include "plan/waiver_merge.hpp"
+#include "waivers/merge.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 #include "support/repeated.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "run/scheduler.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace proctor::testing {
 

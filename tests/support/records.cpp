@@ -1,6 +1,6 @@
 #include "support/records.hpp"
 
-#include "run/rules.hpp"
+#include "record/rules.hpp"
 
 namespace proctor::testing {
 

@@ -1,0 +1,35 @@
+#include "agent/agent_process.hpp"
+
+#include <sys/wait.h>
+
+#include <cerrno>
+
+#include "agent/agent.hpp"
+#include "process/process.hpp"
+
+namespace proctor {
+
+Result<AgentProcess> start_agent() {
+  auto ends = Channel::open();
+  if (!ends) {
+    return fail(ends.error().message);
+  }
+  // /proc/self/exe is this very program, even after a build step has replaced its file. In a session of its
+  // own, the agent is out of reach of the terminal's Ctrl-C, which is the scheduler's to act on.
+  return spawn({{k_agent_name, k_agent_argument}},
+               {Wiring::Group::own_session, {{ends->second.get(), k_agent_fd}}, "/proc/self/exe"})
+      .map([&](pid_t pid) {
+        return AgentProcess{pid, std::move(ends->first)};
+      });
+}
+
+std::string stop_agent(AgentProcess& agent) {
+  agent.channel.close();
+  int status = 0;
+  while (agent.pid != 0 && ::waitpid(agent.pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  agent.pid = 0;
+  return to_string(ExitStatus::from_wait(status));
+}
+
+}  // namespace proctor

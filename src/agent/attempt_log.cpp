@@ -1,0 +1,187 @@
+#include "agent/attempt_log.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "analysis/error_fingerprint.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_recent_bytes = 8192;
+constexpr size_t k_tail_lines = 20;
+constexpr size_t k_longest_line = 400;
+constexpr size_t k_gap_note_bytes = 128;
+constexpr size_t k_most_metrics = 1000;
+constexpr std::string_view k_metric_prefix = "proctor-metric:";
+
+// Launchers such as srun and mpirun may put a rank before the prefix.
+std::optional<Metric> parse_metric(std::string_view line) {
+  const size_t at = line.find(k_metric_prefix);
+  if (at == std::string_view::npos || (at > 0 && line[at - 1] != ' ' && line[at - 1] != ':')) {
+    return std::nullopt;
+  }
+  const std::string rest = printable_line(line.substr(at + k_metric_prefix.size()));
+  auto words = split(rest, ' ');
+  std::erase(words, "");
+  const auto value = words.size() == 2 || words.size() == 3 ? parse_number(words[1]) : std::nullopt;
+  if (!value) {
+    return std::nullopt;
+  }
+  return Metric{std::string(words[0]), *value, std::string(words.size() == 3 ? words[2] : "")};
+}
+
+}  // namespace
+
+Result<> AttemptLog::open(const std::string& path) {
+  m_file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!m_file) {
+    return fail(fmt::format("cannot write the log '{}': {}", path, system_error_text()));
+  }
+  return {};
+}
+
+void AttemptLog::put(std::string_view bytes) {
+  if (m_trouble.empty() && !write_all(m_file.get(), bytes)) {
+    m_trouble = "cannot write the log: " + system_error_text();
+  }
+}
+
+void AttemptLog::store(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, m_max_bytes / 2 - m_written);
+  put(head);
+  m_written += head.size();
+  m_held.insert(m_held.end(), bytes.begin() + head.size(), bytes.end());
+  if (const size_t room = m_max_bytes / 2 - k_gap_note_bytes; m_held.size() > room) {
+    m_dropped += m_held.size() - room;
+    m_held.erase(m_held.begin(), m_held.end() - static_cast<std::ptrdiff_t>(room));
+  }
+  m_recent += bytes.substr(bytes.size() - std::min(bytes.size(), k_recent_bytes));
+  m_recent.erase(0, m_recent.size() - std::min(m_recent.size(), k_recent_bytes));
+}
+
+void AttemptLog::read_line(std::string_view line) {
+  m_key_lines.read(line);
+  if (m_case_lines) {
+    m_case_lines->read(line);
+  }
+  if (line.size() < 8) {
+    return;
+  }
+  if (line.starts_with("All tests passed (") || line.starts_with("test cases: ")) {
+    m_catch2_totals = line;
+  } else if (line.ends_with(": FAILED:")) {
+    m_catch2_failure = true;
+  } else if (line.starts_with("SKIPPED:")) {
+    m_skip_reason = printable_line(trim(line.substr(line.find(':') + 1)));
+  } else if (auto metric = m_metrics.size() < k_most_metrics ? parse_metric(line) : std::nullopt) {
+    m_metrics.push_back(std::move(*metric));
+  }
+}
+
+void AttemptLog::write(std::string_view bytes) {
+  store(bytes);
+  while (!bytes.empty()) {
+    const size_t end = bytes.find('\n');
+    m_line += bytes.substr(0, std::min(end, k_recent_bytes - m_line.size()));
+    if (end == std::string_view::npos) {
+      break;
+    }
+    read_line(m_line);
+    m_line.clear();
+    bytes.remove_prefix(end + 1);
+  }
+}
+
+void AttemptLog::note(std::string_view text) {
+  write(fmt::format("{}[proctor] {}\n", m_line.empty() ? "" : "\n", text));
+}
+
+Result<> AttemptLog::close() {
+  read_line(std::exchange(m_line, {}));
+  if (m_dropped > 0) {
+    put(fmt::format("\n[proctor] {} bytes are left out here: a log keeps its head and tail, 64 MiB in all\n",
+                    m_dropped));
+  }
+  put(std::string(m_held.begin(), m_held.end()));
+  m_file.reset();
+  return m_trouble.empty() ? Result<>{} : fail(m_trouble);
+}
+
+std::string AttemptLog::tail() const {
+  const std::string text = printable(m_recent);
+  auto all = lines(text);
+  std::erase_if(all, [](std::string_view line) { return trim(line).empty(); });
+  std::string tail;
+  for (size_t i = all.size() - std::min(all.size(), k_tail_lines); i < all.size(); ++i) {
+    tail += abridged(all[i], k_longest_line) + '\n';
+  }
+  return tail;
+}
+
+KeyLines AttemptLog::end_case() {
+  KeyLines found = std::exchange(m_case_lines, std::nullopt).value_or(KeyLines{});
+  found.read(m_line);
+  return found;
+}
+
+void AttemptLog::explain(Attempt& attempt) const {
+  if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
+    attempt.tail = tail();
+  }
+  if (!is_failure(attempt.outcome)) {
+    return;
+  }
+  KeyLines found = m_key_lines;
+  found.read(m_line);  // the output may end without a newline
+  const bool needs_error = attempt.outcome == Outcome::failed && attempt.error.empty();
+  const std::string last_error = needs_error ? error_line(attempt.tail) : "";
+  if (needs_error) {
+    attempt.error = !found.cause().empty() ? found.cause()
+                    : last_error.empty()   ? found.ctest_result()
+                                           : last_error;
+  }
+  if (!attempt.signature) {
+    attempt.signature = found.signature(attempt.outcome);
+    if (sounds_like_error(last_error)) {
+      attempt.signature->marks.push_back(mark_of(last_error));
+    }
+  }
+  if (attempt.key_lines.empty()) {
+    attempt.key_lines = found.lines();
+    // An error that was survived must not stand in for a later one of no known form.
+    const auto holds_it = [&](const std::string& line) { return contains(line, last_error.substr(0, 100)); };
+    if (sounds_like_error(last_error) && std::ranges::none_of(attempt.key_lines, holds_it)) {
+      attempt.key_lines.push_back(last_error);
+    }
+  }
+}
+
+std::string error_line(std::string_view tail) {
+  auto all = lines(tail);
+  std::erase_if(all, is_ctest_line);
+  std::ranges::transform(all, all.begin(), without_prefix);
+  // The frameworks' totals and Proctor's own notes say that it failed, never why.
+  std::erase_if(all, [](std::string_view line) {
+    return line.starts_with("[") && (contains(line, "[proctor]") || contains(line, "  ]") ||
+                                     contains(line, "==]") || contains(line, "--]"));
+  });
+  std::erase_if(all, [](std::string_view line) {
+    return trim(line).empty() || line.starts_with("test cases: ") || line.starts_with("assertions: ") ||
+           contains(line, " FAILED TEST");
+  });
+  for (auto line = all.rbegin(); line != all.rend(); ++line) {
+    if (sounds_like_error(*line)) {
+      return std::string(trim(*line));
+    }
+  }
+  return all.empty() ? "" : std::string(trim(all.back()));
+}
+
+}  // namespace proctor

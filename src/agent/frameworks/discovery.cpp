@@ -1,0 +1,114 @@
+#include "agent/frameworks/discovery.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+// Importing a large framework takes minutes on a cold network file system.
+constexpr Seconds k_discovery_timeout{600};
+constexpr int k_pytest_found_nothing = 5;
+
+Error discovery_failure(const std::string& tool, const Captured& answer) {
+  if (!answer.status) {
+    return {fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
+  }
+  auto said = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
+  const auto error =
+      std::ranges::find_if(said, [](std::string_view line) { return contains(line, "error:"); });
+  return {fmt::format(
+      "{} ended with {}: {}", tool, to_string(*answer.status),
+      said.empty() ? "it printed nothing" : abridged(error != said.end() ? *error : said.back(), 300))};
+}
+
+PytestCollection parse_pytest_collection(std::string_view output) {
+  PytestCollection collection;
+  bool listing = true;  // the ids come before any section
+  std::map<std::string, std::string> errors;
+  std::string section;
+  for (const std::string_view line : lines(output)) {
+    listing = listing && !(line.starts_with("==") && line.ends_with("=="));
+    if (listing && contains(line, "::") && !line.starts_with(' ')) {
+      collection.cases.emplace_back(line);
+    } else if (const size_t at = line.find(" ERROR collecting "); at != std::string_view::npos) {
+      const std::string_view rest =
+          line.substr(line.find("collecting ") + std::string_view("collecting ").size());
+      section = trim(rest.substr(0, rest.find_last_not_of('_') + 1));
+    } else if (line.starts_with("E ")) {
+      errors[section] = trim(line.substr(1));
+    } else if (!listing && line.starts_with("ERROR")) {
+      const std::string path(trim(line.substr(0, line.find(" - ")).substr(std::string_view("ERROR").size())));
+      collection.broken.push_back({path.empty() ? "." : path, errors[path.empty() ? section : path]});
+    } else if (!listing && line.starts_with("SKIPPED [")) {
+      const std::string_view rest = trim(line.substr(line.find(']') + 1));
+      collection.skipped.push_back({std::string(rest.substr(0, rest.find(':'))),
+                                    std::string(trim(rest.substr(std::min(rest.find(' '), rest.size()))))});
+    }
+  }
+  return collection;
+}
+
+}  // namespace
+
+Result<PytestCollection> collect_pytest(Command command, const std::vector<std::string>& arguments,
+                                        const std::vector<std::string>& entries) {
+  const std::string list =
+      (std::filesystem::temp_directory_path() / ("proctor-" + random_token() + ".txt")).string();
+  for (std::string& word : command.words) {
+    if (contains(word, "{list}")) {
+      if (const auto written = write_file_atomically(list, join(entries, "\n") + "\n"); !written) {
+        return fail(written.error().message);
+      }
+      word = replace_all(word, "{list}", list);
+    }
+  }
+  // These come after the project's own options, so that the output has this one shape.
+  command.words.insert(command.words.end(),
+                       {"--collect-only", "--verbosity=-1", "-rEs", "--color=no", "--tb=short", "--maxfail=0",
+                        "--continue-on-collection-errors", "--rootdir=."});
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  const auto answer = capture(command, k_discovery_timeout);
+  ::unlink(list.c_str());
+  if (!answer) {
+    return fail(answer.error().message);
+  }
+  PytestCollection collection = parse_pytest_collection(answer->out);
+  if (answer->succeeded() ||
+      (answer->status && (answer->status->is(k_pytest_found_nothing) || !collection.broken.empty()))) {
+    return collection;
+  }
+  return fail(discovery_failure("pytest", *answer).message);
+}
+
+Result<CtestSuite> list_ctest(const std::string& build_folder) {
+  const auto answer = capture({{"ctest", "--show-only=json-v1"}, build_folder}, k_discovery_timeout);
+  if (!answer || !answer->succeeded()) {
+    return fail((answer ? discovery_failure("ctest", *answer) : answer.error()).message);
+  }
+  const Json model = Json::parse(answer->out, nullptr, false);
+  if (!model.is_object()) {
+    return fail("ctest --show-only=json-v1 printed no JSON; it needs CMake 3.14 or later");
+  }
+  CtestSuite suite;
+  for (const Json& test : model.value("tests", Json::array())) {
+    bool disabled = false;
+    for (const Json& property : test.value("properties", Json::array())) {
+      const std::string name = property.value("name", "");
+      disabled = disabled || (name == "DISABLED" && property.value("value", Json()) == true);
+      suite.needs_order = suite.needs_order || name.starts_with("FIXTURES_") || name == "RESOURCE_LOCK" ||
+                          name == "RUN_SERIAL" || name == "DEPENDS";
+    }
+    (disabled ? suite.disabled : suite.tests).push_back(test.value("name", ""));
+  }
+  return suite;
+}
+
+}  // namespace proctor

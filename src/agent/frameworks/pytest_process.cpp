@@ -1,0 +1,252 @@
+#include "agent/frameworks/pytest_process.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "process/exchange.hpp"
+#include "plan/pytest_entry.hpp"
+
+namespace proctor {
+
+// The text of proctor_pytest.py, built in by CMake.
+extern const std::string_view k_proctor_pytest_py;
+
+void fields(const auto& visit, CollectionTrouble& trouble) {
+  visit("id", trouble.id);
+  visit("outcome", trouble.outcome);
+  visit("reason", trouble.reason);
+  visit("text", trouble.text);
+}
+
+namespace {
+
+// Above what shell wrappers use for redirections.
+constexpr int k_plugin_fd = 57;
+constexpr Seconds k_longest_exit{30};
+
+struct Collecting {
+  static constexpr const char* k_name = "collecting";
+  std::string path;
+  friend void fields(const auto& visit, Collecting& said) { visit("path", said.path); }
+};
+struct Collected {
+  static constexpr const char* k_name = "collected";
+  std::vector<std::string> cases;
+  std::vector<std::string> deselected;
+  std::vector<CollectionTrouble> troubles;
+  friend void fields(const auto& visit, Collected& said) {
+    visit("cases", said.cases);
+    visit("deselected", said.deselected);
+    visit("troubles", said.troubles);
+  }
+};
+// The session has finished well, and only the interpreter has yet to exit.
+struct Ended {
+  static constexpr const char* k_name = "ended";
+  friend void fields(const auto& /*visit*/, Ended& /*said*/) {}
+};
+struct Ask {
+  static constexpr const char* k_name = "ask";
+  friend void fields(const auto& /*visit*/, Ask& /*said*/) {}
+};
+struct Finished {
+  static constexpr const char* k_name = "result";
+  CaseResult result;
+  bool last = false;
+  bool shared = false;
+  friend void fields(const auto& visit, Finished& said) {
+    visit("outcome", said.result.outcome);
+    visit("reason", said.result.reason);
+    visit("duration_s", said.result.duration);
+    visit("shared", said.shared);
+    visit("last", said.last);
+  }
+};
+using PluginMessage = std::variant<Collecting, Collected, Ended, Ask, Finished>;
+
+std::string order(const char* name, Json body) {
+  Json message;
+  message[name] = std::move(body);
+  return dump(message);
+}
+
+// Our end, and the descriptor that pytest inherits, if it does. Tells `command` where its end is.
+Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Command& command) {
+  std::string& link = command.env["PROCTOR_PYTEST_LINK"];
+  if (!job.wrapped) {
+    link = std::to_string(k_plugin_fd);
+    return Channel::open();
+  }
+  link = job.exchange_folder() + "/." + random_token();
+  return Channel::listen(link, !job.command.jail.empty()).map([](Channel&& channel) {
+    return std::pair(std::move(channel), Descriptor());
+  });
+}
+
+Result<Command> pytest_command(const TestJob& job, const std::vector<std::string>& entries) {
+  const std::string folder = job.exchange_folder();
+  const std::string plugin = folder + "/proctor_pytest.py";
+  Command command = job.command;
+  Result<> written =
+      std::filesystem::exists(plugin) ? Result<>{} : offer_file(plugin, k_proctor_pytest_py, false);
+  for (std::string& word : command.words) {
+    if (written && contains(word, "{list}")) {
+      const std::string list =
+          fmt::format("{}/{}.txt", folder, std::filesystem::path(job.log).stem().string());
+      written = offer_file(list, join(entries, "\n") + "\n", false);
+      word = replace_all(word, "{list}", list);
+    }
+  }
+  const auto own = command.env.find("PYTHONPATH");
+  const std::string path =
+      own != command.env.end() ? own->second : environment_value("PYTHONPATH").value_or("");
+  command.env["PYTHONPATH"] = path.empty() ? folder : path + ":" + folder;
+  command.env["PYTHONUNBUFFERED"] = "1";
+  // Uncaptured, so that the log has the output of a test that crashes or hangs.
+  command.words.insert(command.words.end(), {"-p", "proctor_pytest", "--capture=no", "--verbosity=-2",
+                                             "--no-header", "--no-summary"});
+  return written.map([&] { return command; });
+}
+
+}  // namespace
+
+PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
+  const std::string reason = m_supervisor.end_process(wake);
+  m_channel.reset();
+  if (wake == Supervisor::Wake::exited) {
+    return {Outcome::failed, "pytest ended with " + reason};
+  }
+  return {wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout, reason};
+}
+
+std::optional<PytestProcess::Ending> PytestProcess::open(const TestJob& job,
+                                                         const std::vector<std::string>& entries,
+                                                         const std::vector<std::string>& paths,
+                                                         const std::vector<std::string>& options) {
+  m_collecting.clear();
+  m_timeout = job.timeout;
+  m_cases_run = 0;
+  auto command = pytest_command(job, entries);
+  auto ends = command.and_then([&](Command& ready) { return link_to_plugin(job, ready); });
+  if (!ends) {
+    return Ending{Outcome::not_run, ends.error().message};
+  }
+  command->words.insert(command->words.end(), options.begin(), options.end());
+  command->words.insert(command->words.end(), paths.begin(), paths.end());
+  const std::vector<std::pair<int, int>> inherited(ends->second ? 1 : 0, {ends->second.get(), k_plugin_fd});
+  if (const auto started = m_supervisor.start(*command, inherited); !started) {
+    return Ending{Outcome::failed, started.error().message};
+  }
+  ends->second.reset();
+  m_channel = std::move(ends->first);
+  const Seconds deadline = steady_now() + job.timeout;
+  Supervisor::Wake wake{};
+  while ((wake = m_supervisor.wait(deadline, &*m_channel)) == Supervisor::Wake::message) {
+    auto said = decode_variant<PluginMessage>(*m_channel->take_line());
+    if (auto* collected = said ? std::get_if<Collected>(&*said) : nullptr) {
+      m_cases.clear();
+      for (std::string& id : collected->cases) {
+        m_cases.emplace_back(std::move(id), m_cases.size());
+      }
+      std::ranges::sort(m_cases);
+      m_deselected = std::move(collected->deselected);
+      m_troubles = std::move(collected->troubles);
+      return std::nullopt;
+    }
+    if (const auto* collecting = said ? std::get_if<Collecting>(&*said) : nullptr) {
+      m_collecting = collecting->path;
+    }
+  }
+  Ending ending = end(wake);
+  ending.reason += ending.outcome == Outcome::cancelled ? "" : " before any test started";
+  return ending;
+}
+
+std::vector<std::string> PytestProcess::cases_within(const std::string& target) const {
+  const std::string prefix = target == "." ? "" : target;
+  std::vector<std::pair<size_t, std::string>> found;
+  for (auto it = std::ranges::lower_bound(m_cases, std::pair(prefix, size_t{0}));
+       it != m_cases.end() && it->first.starts_with(prefix); ++it) {
+    if (lies_within(it->first, target)) {
+      found.emplace_back(it->second, it->first);
+    }
+  }
+  std::ranges::sort(found);
+  std::vector<std::string> ids(found.size());
+  std::ranges::transform(found, ids.begin(), [](auto& pair) { return std::move(pair.second); });
+  return ids;
+}
+
+bool PytestProcess::has_deselected(const std::string& target) const {
+  return std::ranges::any_of(m_deselected, [&](const std::string& id) { return lies_within(id, target); });
+}
+
+CaseResult PytestProcess::run(const std::string& id, const std::string& next,
+                              const std::function<std::string()>& find_next, Seconds deadline) {
+  const Seconds started = steady_now();
+  ++m_cases_run;
+  m_tainted = false;
+  m_channel->send(order("run", {{"case", id}, {"next", next}, {"ask", next.empty()}}));
+  Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
+  while (alive()) {
+    const auto wake = m_supervisor.wait(deadline, &*m_channel);
+    if (wake != Supervisor::Wake::message) {
+      ending = end(wake);
+      break;
+    }
+    auto said = decode_variant<PluginMessage>(*m_channel->take_line());
+    if (auto* finished = said ? std::get_if<Finished>(&*said) : nullptr) {
+      finished->result.id = id;
+      const auto trouble = finished->last ? close() : std::nullopt;
+      m_tainted = (finished->shared || trouble) && m_cases_run > 1;
+      if (trouble && !is_failure(finished->result.outcome)) {
+        finished->result.outcome = Outcome::failed;
+        finished->result.reason = *trouble;
+      }
+      return finished->result;
+    }
+    if (said && std::holds_alternative<Ask>(*said)) {
+      const Seconds asked = steady_now();
+      const std::string successor = find_next();
+      deadline += steady_now() - asked;  // waiting for the controller is not the test's time
+      if (alive()) {
+        m_channel->send(order("next", {{"case", successor}}));
+      }
+    }
+  }
+  return {id, m_supervisor.cancelled() ? Outcome::cancelled : ending.outcome, steady_now() - started,
+          ending.reason};
+}
+
+std::optional<std::string> PytestProcess::close() {
+  m_channel->send(order("quit", Json::object()));
+  auto wake = m_supervisor.wait(steady_now() + m_timeout, &*m_channel);
+  if (wake == Supervisor::Wake::timeout || wake == Supervisor::Wake::silence) {
+    return "pytest's session did not finish after this test, its last: " + end(wake).reason;
+  }
+  if (wake == Supervisor::Wake::message) {
+    wake = m_supervisor.wait(steady_now() + std::min(m_timeout, k_longest_exit));
+  }
+  if (wake != Supervisor::Wake::exited) {
+    if (wake != Supervisor::Wake::cancelled) {
+      m_supervisor.add_leak("pytest itself, which did not exit after its last test");
+    }
+    kill();
+    return std::nullopt;
+  }
+  const Ending ending = end(wake);
+  return m_supervisor.status().is(0) ? std::nullopt
+                                     : std::optional(ending.reason + " after this test, its last");
+}
+
+void PytestProcess::kill() {
+  end(Supervisor::Wake::cancelled);
+}
+
+}  // namespace proctor

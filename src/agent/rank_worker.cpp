@@ -1,0 +1,98 @@
+#include "agent/rank_worker.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "agent/agent_process.hpp"
+#include "agent/protocol.hpp"
+#include "process/line_file.hpp"
+
+namespace proctor {
+namespace {
+
+// Slurm's come last: under mpirun in a job, they describe mpirun's daemons and not the ranks.
+constexpr std::array<std::pair<const char*, const char*>, 4> k_rank_variables{
+    {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
+     {"PMI_RANK", "MPI_LOCALRANKID"},
+     {"PROCTOR_RANK", "PROCTOR_LOCAL_RANK"},
+     {"SLURM_PROCID", "SLURM_LOCALID"}}};
+
+std::string node_name() {
+  utsname system{};
+  ::uname(&system);
+  return environment_value("SLURMD_NODENAME").value_or(system.nodename);
+}
+
+Result<JobDone> carry_out(const TestJob& job, int rank) {
+  auto agent = start_agent();
+  if (!agent) {
+    return fail(agent.error().message);
+  }
+  agent->channel.send(encode(AgentOrder(job)));
+  while (!agent->channel.closed()) {
+    pollfd watched{agent->channel.fd(), POLLIN};
+    ::poll(&watched, 1, -1);
+    agent->channel.receive();
+    while (const auto line = agent->channel.take_line()) {
+      const auto reply = decode_reply(*line).value_or(JobLeft{});
+      if (const auto* done = std::get_if<JobDone>(&reply)) {
+        stop_agent(*agent);
+        return *done;
+      }
+      const auto* output = std::get_if<JobOutput>(&reply);
+      for (const std::string_view text : lines(output != nullptr ? std::string_view(output->text) : "")) {
+        write_all(STDOUT_FILENO, fmt::format("[rank {}] {}\n", rank, text));
+      }
+    }
+  }
+  return fail("the agent was lost (" + stop_agent(*agent) + ")");
+}
+
+}  // namespace
+
+std::string rank_job_path(const std::string& folder) {
+  return folder + "/job";
+}
+
+std::string rank_report_path(const std::string& folder, int rank) {
+  return fmt::format("{}/rank-{}", folder, rank);
+}
+
+Result<bool> serve_as_rank(const std::string& folder) {
+  auto order = decode_order(read_file(rank_job_path(folder)).value_or(""));
+  auto* job = order ? std::get_if<TestJob>(&*order) : nullptr;
+  if (job == nullptr) {
+    return fail(fmt::format("{} cannot read {}; every node must see that folder", node_name(),
+                            rank_job_path(folder)));
+  }
+  const auto* source = std::ranges::find_if(
+      k_rank_variables, [](const auto& names) { return environment_value(names.first).has_value(); });
+  const auto number =
+      source == k_rank_variables.end() ? std::nullopt : parse_integer(*environment_value(source->first));
+  if (!number) {
+    return fail(
+        "the launcher gave this process no rank; it must set one of Open MPI's, MPICH's or Slurm's "
+        "variables, or PROCTOR_RANK");
+  }
+  const int rank = static_cast<int>(*number);
+  const std::string report = rank_report_path(folder, rank);
+  job->command.env["PROCTOR_RANK"] = std::to_string(rank);
+  job->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
+  job->log = report + ".log";
+  if (auto started = append_line(report, encode(AgentReply(JobReady{.node = node_name()}))); !started) {
+    return fail(started.error().message);
+  }
+  return carry_out(*job, rank).and_then([&](const JobDone& done) {
+    return append_line(report, encode(AgentReply(done))).map([&] {
+      return done.attempt.outcome < Outcome::not_run;
+    });
+  });
+}
+
+}  // namespace proctor

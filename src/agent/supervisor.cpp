@@ -1,0 +1,274 @@
+#include "agent/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "process/process_tree.hpp"
+
+namespace proctor {
+namespace {
+
+// For children that were about to exit anyway, such as a `tee` that drains its input.
+constexpr Seconds k_leak_grace{0.2};
+constexpr Seconds k_terminate_grace{2};
+constexpr Seconds k_orphaned_grace{0.3};
+constexpr Seconds k_kill_patience{10};
+constexpr size_t k_most_leaks_named = 16;
+
+}  // namespace
+
+Supervisor::Supervisor(Channel& controller) : m_controller(controller) {
+  adopt_orphans();
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {
+    sigaddset(&signals, signal);
+  }
+  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+  m_signals = Descriptor(::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+}
+
+void Supervisor::poll_once(Seconds longest, Channel* channel) {
+  std::array<pollfd, 4> watched{{{m_output.get(), POLLIN},
+                                 {m_signals.get(), POLLIN},
+                                 {m_controller.fd(), POLLIN},
+                                 {channel != nullptr ? channel->fd() : -1, POLLIN}}};
+  if (::poll(watched.data(), watched.size(), poll_timeout(longest)) <= 0) {
+    return;
+  }
+  if (watched[0].revents != 0) {
+    pump();
+  }
+  if (signalfd_siginfo signal{};
+      watched[1].revents != 0 && ::read(m_signals.get(), &signal, sizeof signal) > 0) {
+    if (signal.ssi_signo == SIGCHLD) {
+      reap();
+    } else {
+      m_controller.close();
+    }
+  }
+  if (watched[2].revents != 0 && !m_controller.closed()) {
+    m_controller.receive();
+  }
+  if (watched[3].revents != 0) {
+    channel->receive();
+  }
+}
+
+std::optional<AgentOrder> Supervisor::next_order() {
+  while (!m_controller.has_line() && !m_controller.closed()) {
+    std::array<pollfd, 1> watched{{{m_controller.fd(), POLLIN}}};
+    ::poll(watched.data(), watched.size(), -1);
+    m_controller.receive();
+  }
+  const auto line = m_controller.take_line();
+  return line ? decode_order(*line) : std::nullopt;
+}
+
+std::optional<TestJob> Supervisor::ask_for_next_job() {
+  m_controller.send(encode(AgentReply(JobWantsNext{})));
+  auto order = next_order();
+  auto* next = order ? std::get_if<NextJob>(&*order) : nullptr;
+  m_cancelled = m_cancelled || next == nullptr;
+  m_last_output = steady_now();
+  return next != nullptr ? std::move(next->job) : std::nullopt;
+}
+
+Result<> Supervisor::begin_attempt(const TestJob& job) {
+  m_job = job;
+  m_log = AttemptLog();
+  m_cancelled = false;
+  m_killed = false;
+  m_leaks.clear();
+  m_last_output = steady_now();
+  return m_log.open(job.log);
+}
+
+Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, int>> extra) {
+  auto output = make_pipe();
+  if (!output) {
+    return fail(output.error().message);
+  }
+  extra.insert(extra.begin(), {{output->write.get(), STDOUT_FILENO}, {output->write.get(), STDERR_FILENO}});
+  const auto pid = spawn(command, {.descriptors = std::move(extra)});
+  if (!pid) {
+    return fail(pid.error().message);
+  }
+  m_pid = *pid;
+  m_status.reset();
+  m_output = std::move(output->read);
+  m_last_output = steady_now();
+  return {};
+}
+
+// True when there was output.
+bool Supervisor::pump() {
+  std::string bytes;
+  if (m_output && !read_available(m_output.get(), bytes)) {
+    m_output.reset();
+  }
+  if (!bytes.empty()) {
+    m_log.write(bytes);
+    m_last_output = steady_now();
+  }
+  if (m_job.echo) {
+    // Whole lines, so that those of different tests do not mingle.
+    constexpr size_t k_longest_line = 65536;
+    m_unechoed += bytes;
+    const bool flush = bytes.empty() || m_unechoed.size() > k_longest_line;
+    if (const size_t end = flush ? m_unechoed.size() : m_unechoed.rfind('\n') + 1; end > 0) {
+      m_controller.send(encode(AgentReply(JobOutput{m_unechoed.substr(0, end)})));
+      m_unechoed.erase(0, end);
+    }
+  }
+  return !bytes.empty();
+}
+
+// Bounded, since something may still be writing.
+void Supervisor::drain() {
+  for (int reads = 0; reads < 32 && pump(); ++reads) {
+  }
+}
+
+// True while there are children.
+bool Supervisor::reap() {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = ::waitpid(-1, &status, WNOHANG)) > 0) {
+    if (pid == m_pid) {
+      m_status = ExitStatus::from_wait(status);
+    }
+    m_unkillable.erase(pid);
+  }
+  return pid == 0;
+}
+
+Supervisor::Wake Supervisor::wait(Seconds deadline, Channel* channel) {
+  while (true) {
+    if (m_status && channel != nullptr && !channel->closed()) {
+      channel->receive();  // what it said just before it ended
+    }
+    if (channel != nullptr && channel->has_line()) {
+      drain();
+      m_last_output = steady_now();
+      return Wake::message;
+    }
+    if (m_status) {
+      return Wake::exited;
+    }
+    // While a test runs, the only order is to cancel it.
+    m_cancelled = m_cancelled || m_controller.take_line() || m_controller.closed();
+    const Seconds now = steady_now();
+    const Seconds silent_at = m_job.hang.silence ? m_last_output + *m_job.hang.silence : deadline;
+    if (m_cancelled || now >= std::min(deadline, silent_at)) {
+      return m_cancelled ? Wake::cancelled : now >= deadline ? Wake::timeout : Wake::silence;
+    }
+    poll_once(std::min(deadline, silent_at) - now, channel);
+  }
+}
+
+void Supervisor::pause(Seconds duration) {
+  const Seconds deadline = steady_now() + duration;
+  while (!m_cancelled && steady_now() < deadline) {
+    poll_once(deadline - steady_now(), nullptr);
+    m_cancelled = m_controller.take_line() || m_controller.closed();
+  }
+}
+
+bool Supervisor::childless_within(Seconds longest) {
+  const Seconds deadline = steady_now() + longest;
+  while (reap() && (m_unkillable.empty() || !descendants(m_unkillable).empty())) {
+    if (steady_now() >= deadline) {
+      return false;
+    }
+    poll_once(std::min(deadline - steady_now(), Seconds(0.05)), nullptr);
+  }
+  return true;
+}
+
+void Supervisor::kill_all() {
+  m_killed = true;
+  const auto signal_all = [&](int signal) {
+    for (const pid_t pid : descendants(m_unkillable)) {
+      ::kill(pid, signal);
+    }
+  };
+  signal_all(SIGTERM);
+  signal_all(SIGCONT);
+  bool gone = childless_within(m_controller.closed() ? k_orphaned_grace : k_terminate_grace);
+  // Again and again, since they may be forking.
+  for (const Seconds deadline = steady_now() + k_kill_patience; !gone && steady_now() < deadline;) {
+    if (!m_status) {
+      ::kill(-m_pid, SIGKILL);
+    }
+    signal_all(SIGKILL);
+    gone = childless_within(Seconds(0.05));
+  }
+  for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_unkillable)) {
+    add_leak(describe_process(pid) + ", which cannot be killed");
+    m_unkillable.insert(pid);
+  }
+}
+
+void Supervisor::diagnose() {
+  Command command = m_job.command;
+  command.words = m_job.hang.diagnostic;
+  for (std::string& word : command.words) {
+    word = replace_all(word, "{pid}", std::to_string(m_pid));
+  }
+  command.env["PROCTOR_PID"] = std::to_string(m_pid);
+  m_log.note("diagnostic: " + quote_words(command.words));
+  const auto captured = capture(command, m_job.hang.diagnostic_timeout, cancel_fd());
+  m_log.write(captured ? captured->out + captured->err : "");
+  if (!captured || !captured->status) {
+    m_log.note(captured ? "the diagnostic was stopped before it finished" : captured.error().message);
+  }
+}
+
+void Supervisor::add_leak(const std::string& what) {
+  if (m_leaks.size() < k_most_leaks_named) {
+    m_leaks.push_back(what);
+    m_log.note("left running: " + what);
+  }
+}
+
+std::string Supervisor::end_process(Wake why) {
+  if (why == Wake::exited) {
+    if (!childless_within(k_leak_grace)) {
+      std::ranges::for_each(descendants(m_unkillable), [&](pid_t pid) { add_leak(describe_process(pid)); });
+      kill_all();
+    }
+    drain();
+    m_output.reset();
+    return to_string(status());
+  }
+  std::string reason = why == Wake::timeout   ? "timed out after " + format_duration(m_job.timeout)
+                       : why == Wake::silence ? "printed nothing for " + format_duration(*m_job.hang.silence)
+                                              : "cancelled";
+  drain();
+  if (why != Wake::cancelled) {
+    m_log.note(reason);
+    if (!m_job.hang.diagnostic.empty()) {
+      diagnose();
+    }
+    for (const pid_t pid : descendants(m_unkillable)) {
+      if (::getpgid(pid) != m_pid && m_job.ranks.launcher.empty()) {
+        add_leak(describe_process(pid));
+      }
+    }
+  }
+  kill_all();
+  drain();
+  m_output.reset();
+  return reason;
+}
+
+}  // namespace proctor

@@ -1,0 +1,316 @@
+#include "analysis/analyse.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_most_named_cases = 5;
+// Failures that a test's known rate would give less often than this are not put down to it.
+constexpr double k_least_chance = 0.01;
+
+// Of `failures` or more in `attempts`, given the one failure without which nobody would ask.
+double chance_of(size_t failures, size_t attempts, double rate) {
+  double chance = 0;
+  double log_term = static_cast<double>(attempts) * std::log1p(-rate);
+  const double chance_of_any = -std::expm1(log_term);
+  for (size_t count = 1; count <= attempts; ++count) {
+    log_term +=
+        std::log(static_cast<double>(attempts - count + 1) / static_cast<double>(count) * rate / (1 - rate));
+    chance += count >= failures ? std::exp(log_term) : 0;
+  }
+  return chance / chance_of_any;
+}
+
+// One failure beside its test's history.
+class Inquiry {
+ public:
+  Inquiry(std::string test, Observation failure, std::vector<Observation> history, const TargetBranch& target)
+      : m_test(std::move(test)),
+        m_failure(std::move(failure)),
+        m_history(std::move(history)),
+        m_target(target) {
+    std::erase_if(m_history, [&](const Observation& seen) { return !seen.tested && !lifts_waiver_of(seen); });
+    std::ranges::sort(m_history, started_later);
+    m_flakes = flakes_among([](const Observation&) { return true; });
+    m_elsewhere = flakes_among([&](const Observation& seen) { return !is_of_this_change(seen); });
+  }
+
+  FailureAnalysis conclude(TestRef test) const {
+    FailureAnalysis analysis{
+        .test = test, .error = m_failure.error->text, .target = target_evidence(), .previous = previous()};
+    analysis.flaky = flaky_evidence(analysis.target);
+    analysis.label = label_of(analysis);
+    return analysis;
+  }
+
+ private:
+  Likeness likeness(const Observation& other) const {
+    if (!other.tested) {
+      return Likeness::waived;
+    }
+    return other.failed && other.error ? compare_errors(*m_failure.error, *other.error) : Likeness::passed;
+  }
+
+  Comparison compare(const Observation& other) const {
+    Comparison comparison{other.run, other.commit, likeness(other),
+                          other.failed && other.error ? other.error->text : ""};
+    if (comparison.result == Likeness::other_cases) {
+      std::vector<std::string> cases;
+      std::ranges::set_difference(m_failure.error->cases, other.error->cases, std::back_inserter(cases));
+      comparison.new_cases = join_some(cases, k_most_named_cases);
+    }
+    return comparison;
+  }
+
+  // Whether something fails here that had a waiver there and has none here.
+  bool lifts_waiver_of(const Observation& other) const {
+    const auto is_lifted = [&](const std::string& id) {
+      return std::ranges::count(m_failure.waived, id) == 0 &&
+             (id == m_test || std::ranges::binary_search(m_failure.error->cases, id));
+    };
+    return std::ranges::count(m_failure.waived, m_test) == 0 && std::ranges::any_of(other.waived, is_lifted);
+  }
+
+  bool is_on_target(const Observation& seen) const {
+    return seen.clean && m_target.commits.contains(seen.commit);
+  }
+  const TargetBranch::Commit& commit_of(const Observation* seen) const {
+    return m_target.commits.at(seen->commit);
+  }
+  size_t commits_behind(const Observation* seen) const {
+    return std::max(commit_of(seen).age, m_target.fork_age) - m_target.fork_age;
+  }
+
+  size_t commits_unrun(const Observation* seen) const {
+    const size_t age = commit_of(seen).age;
+    const size_t apart = std::max(age, m_target.fork_age) - std::min(age, m_target.fork_age);
+    return apart > 0 && is_on_target(m_failure) ? apart - 1 : apart;  // there, the last commit is the change
+  }
+  bool is_near(const Observation* seen) const { return commits_unrun(seen) <= k_most_unrun_commits; }
+
+  // Newest commit first. A run of the target branch itself is compared only with what came before it.
+  std::vector<const Observation*> target_results() const {
+    std::vector<const Observation*> results;
+    for (const Observation& seen : m_history) {
+      if (is_on_target(seen) && (commit_of(&seen).in_change || !is_on_target(m_failure))) {
+        results.push_back(&seen);
+      }
+    }
+    std::ranges::stable_sort(results, {}, [&](const Observation* seen) { return commit_of(seen).age; });
+    return results;
+  }
+
+  std::optional<TargetEvidence> target_evidence() const {
+    const auto results = target_results();
+    if (results.empty()) {
+      return std::nullopt;
+    }
+    // What the change was built on decides, since a fault that it inherited may have been mended since.
+    const Observation* newest = results.front();
+    auto nearest = std::ranges::find_if(results, [&](const auto* seen) { return commit_of(seen).in_change; });
+    const bool has_near = nearest != results.end() && is_near(*nearest);
+    const bool near_explains =
+        has_near && (likeness(**nearest) == Likeness::same_error || lifts_waiver_of(**nearest));
+    if (likeness(*newest) == Likeness::same_error && !near_explains) {
+      nearest = results.begin();
+    } else if (!has_near) {
+      nearest = std::ranges::min_element(results, {}, [&](const auto* seen) { return commits_unrun(seen); });
+    }
+    TargetEvidence evidence{compare(**nearest), commits_behind(*nearest), commits_unrun(*nearest),
+                            lifts_waiver_of(**nearest)};
+    if ((*nearest)->failed && likeness(*newest) == Likeness::passed) {
+      evidence.passed_since = newest->run;
+    }
+    for (; nearest != results.end() && likeness(**nearest) == evidence.nearest.result; ++nearest) {
+      if (++evidence.streak <= k_most_cited_runs) {
+        evidence.runs.push_back((*nearest)->run);
+      }
+    }
+    return evidence;
+  }
+
+  bool is_of_this_change(const Observation& seen) const {
+    return seen.run == m_failure.run ||
+           (!is_on_target(seen) && (seen.series == m_failure.series || same_sources(seen, m_failure)));
+  }
+
+  std::optional<Flakes> flakes_among(const std::function<bool(const Observation&)>& wanted) const {
+    std::vector<Observation> chosen;
+    std::ranges::copy_if(m_history, std::back_inserter(chosen), wanted);
+    if (wanted(m_failure)) {
+      chosen.push_back(m_failure);
+    }
+    return find_flakes(std::move(chosen));
+  }
+
+  size_t failures_like(const std::optional<Flakes>& flakes, Likeness wanted) const {
+    size_t count = 0;
+    for (size_t i = 0; flakes && i < flakes->failing.size(); ++i) {
+      const Observation& seen = flakes->failing[i];
+      const Likeness found = seen.run == m_failure.run
+                                 ? Likeness::same_error
+                                 : compare_errors(*m_failure.error, seen.error.value_or(ErrorPrint{}));
+      count += found == wanted ? seen.failures : 0;
+    }
+    return count;
+  }
+
+  // Those on its sources, and those of the runs before for as long as none passed.
+  void count_attempts_here(FlakyEvidence& evidence) const {
+    evidence.failures_here = m_failure.failures;
+    evidence.attempts_here = m_failure.failures + m_failure.passes;
+    bool in_streak = true;
+    for (const Observation& seen : m_history) {
+      if (!is_of_this_change(seen)) {
+        continue;
+      }
+      in_streak = in_streak && seen.passes == 0 && likeness(seen) == Likeness::same_error;
+      if (in_streak || same_sources(seen, m_failure)) {
+        evidence.failures_here += seen.failures;
+        evidence.attempts_here += seen.failures + seen.passes;
+      }
+    }
+  }
+
+  std::optional<FlakyEvidence> flaky_evidence(const std::optional<TargetEvidence>& target) const {
+    if (!m_flakes) {
+      return std::nullopt;
+    }
+    FlakyEvidence evidence{m_flakes->summary, failures_like(m_flakes, Likeness::same_error) > 0};
+    count_attempts_here(evidence);
+    if (const size_t known = failures_like(m_elsewhere, Likeness::same_error); known > 0) {
+      // Laplace's estimate, since few attempts say little about a rate.
+      const double rate =
+          static_cast<double>(known + 1) / static_cast<double>(m_elsewhere->summary.attempts + 2);
+      evidence.too_often = chance_of(evidence.failures_here, evidence.attempts_here, rate) < k_least_chance;
+      evidence.history = evidence.too_often ? m_elsewhere->summary : evidence.history;
+    } else if (!m_target.commits.empty() && !is_on_target(m_failure) &&
+               (!target || target->nearest.result != Likeness::same_error)) {
+      const auto here = flakes_among([&](const Observation& seen) { return is_of_this_change(seen); });
+      evidence.only_this_change = here && (evidence.same_error || !m_elsewhere);
+      evidence.history = evidence.only_this_change ? here->summary : evidence.history;
+    }
+    return evidence;
+  }
+
+  std::optional<Comparison> previous() const {
+    const auto found = std::ranges::find_if(m_history, [&](const Observation& seen) {
+      return seen.series == m_failure.series && started_later(m_failure, seen);
+    });
+    return found == m_history.end() ? std::nullopt : std::optional(compare(*found));
+  }
+
+  bool flaked_in(RunId run) const {
+    return m_flakes && std::ranges::count(m_flakes->failing, run, &Observation::run) > 0;
+  }
+
+  FailureLabel label_of(const FailureAnalysis& analysis) const {
+    const auto& target = analysis.target;
+    const auto& flaky = analysis.flaky;
+    const auto ended = [&](Likeness way) { return target && target->nearest.result == way; };
+    const bool near = target && target->commits_unrun <= k_most_unrun_commits;
+    const bool is_inherited = target && m_target.commits.at(target->nearest.commit).in_change;
+    if (is_inherited && target->waived) {
+      return near ? FailureLabel::new_failure : FailureLabel::unknown;
+    }
+    // A test that once flaked may since have broken for good.
+    if (ended(Likeness::same_error) && !flaked_in(target->nearest.run) && !flaked_in(m_failure.run)) {
+      return near || !is_inherited ? FailureLabel::also_on_target : FailureLabel::unknown;
+    }
+    if (flaky && flaky->same_error && !flaky->only_this_change && !flaky->too_often) {
+      return FailureLabel::flaky;
+    }
+    // It may be the known flake, for all that its output shows.
+    if (failures_like(m_elsewhere, Likeness::unclear) > 0) {
+      return FailureLabel::unknown;
+    }
+    const bool was_sound = ended(Likeness::passed) || ended(Likeness::other_cases) ||
+                           (target && flaky && flaky->too_often && flaked_in(target->nearest.run));
+    return was_sound && near ? FailureLabel::new_failure : FailureLabel::unknown;
+  }
+
+  std::string m_test;
+  Observation m_failure;
+  std::vector<Observation> m_history;  // newest first
+  const TargetBranch& m_target;
+  std::optional<Flakes> m_flakes;
+  std::optional<Flakes> m_elsewhere;  // without this change
+};
+
+// From the machinery's own state alone: a test can print anything.
+std::optional<std::string> infrastructure_fault(const TestRecord& test) {
+  if (test.result.outcome != Outcome::not_run) {
+    return std::nullopt;
+  }
+  if (test.result.refused) {
+    return test.result.reason;
+  }
+  const bool lost = !test.attempts.empty() && test.attempts.back().outcome == Outcome::not_run;
+  return lost ? std::optional(test.attempts.back().reason) : std::nullopt;
+}
+
+// Empty where the failure says too little to be shared, as a bare exit code or a timeout does.
+std::string shareable_error(const TestRecord& test, const FailureAnalysis& analysis) {
+  if (analysis.label == FailureLabel::infrastructure) {
+    return analysis.error;
+  }
+  const Attempt& attempt = *test.telling_attempt();
+  if (attempt.outcome == Outcome::timeout) {
+    return "";
+  }
+  return attempt.error.empty() && !attempt.ran ? attempt.reason : attempt.error;
+}
+
+void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
+  std::map<std::pair<bool, std::string>, size_t> places;
+  std::vector<std::vector<FailureAnalysis*>> sharing;
+  for (FailureAnalysis& failure : analysed.failures) {
+    if (const std::string error = shareable_error(run.test(failure.test), failure); !error.empty()) {
+      const std::pair key(failure.label == FailureLabel::infrastructure, without_noise(error));
+      const size_t place = places.emplace(key, sharing.size()).first->second;
+      sharing.resize(places.size());
+      sharing[place].push_back(&failure);
+    }
+  }
+  std::erase_if(sharing, [](const auto& members) { return members.size() < 2; });
+  std::ranges::stable_sort(sharing, std::greater<>(), [](const auto& members) { return members.size(); });
+  for (const auto& members : sharing) {
+    ErrorGroup group{shareable_error(run.test(members.front()->test), *members.front())};
+    for (FailureAnalysis* failure : members) {
+      failure->group = analysed.groups.size();
+      group.tests.push_back(failure->test);
+    }
+    analysed.groups.push_back(std::move(group));
+  }
+}
+
+}  // namespace
+
+FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, const TargetBranch& target,
+                                  const HistoryLookup& lookup) {
+  FailuresAnalysed analysed{target.name};
+  for (size_t s = 0; s < run.stages.size(); ++s) {
+    const StageRecord& stage = run.stages[s];
+    for (size_t t = 0; t < stage.tests.size(); ++t) {
+      const TestRecord& test = stage.tests[t];
+      if (auto fault = infrastructure_fault(test)) {
+        analysed.failures.push_back({{s, t}, FailureLabel::infrastructure, std::move(*fault)});
+      } else if (auto seen = is_failure(test.result.outcome) ? observe(run, stage, test) : std::nullopt;
+                 seen && seen->error) {
+        seen->clean = seen->clean && !sources_changed;
+        const Inquiry inquiry(test.id, std::move(*seen), lookup(subject_of(run, stage, test)), target);
+        analysed.failures.push_back(inquiry.conclude({s, t}));
+      }
+    }
+  }
+  group_by_error(run, analysed);
+  return analysed;
+}
+
+}  // namespace proctor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "analysis/observation.hpp"
+#include "analysis/target_branch.hpp"
+
+namespace proctor {
+
+// What other runs have shown, in any order.
+using HistoryLookup = std::function<std::vector<Observation>(const Subject&)>;
+
+// Labels each test that failed or timed out, and each that the machinery left without a result.
+FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, const TargetBranch& target,
+                                  const HistoryLookup& lookup);
+
+}  // namespace proctor

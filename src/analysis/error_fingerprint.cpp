@@ -1,0 +1,148 @@
+#include "analysis/error_fingerprint.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+bool is_path_character(char c) {
+  return is_alphanumeric(c) || std::string_view("/._-+@~").find(c) != std::string_view::npos;
+}
+
+// Each run has a workspace and temporary folders of its own.
+std::string without_folders(std::string_view text) {
+  std::string kept;
+  while (!text.empty()) {
+    const auto length = static_cast<size_t>(std::ranges::find_if_not(text, is_path_character) - text.begin());
+    const std::string_view word = text.substr(0, std::max<size_t>(length, 1));
+    kept += word.starts_with('/') ? word.substr(word.rfind('/')) : word;
+    text.remove_prefix(word.size());
+  }
+  return kept;
+}
+
+// Whether the number between these two texts says where or when, rather than what.
+bool is_incidental(std::string_view before, std::string_view after) {
+  constexpr std::array k_counters{"line ", "rank", "rank ", "gpu ", "device ", "pid ", "pid=", "job "};
+  const std::string lead = lower(before.substr(before.size() - std::min<size_t>(before.size(), 8)));
+  return lead.ends_with(':') || (after.size() > 1 && after[0] == ':' && is_digit(after[1])) ||
+         lead.ends_with("#-") ||  // the month and day after a year
+         std::ranges::any_of(k_counters, [&](const char* counter) { return lead.ends_with(counter); });
+}
+
+// Which rank fails first, and on which node, is chance.
+std::string_view without_ranks(const Attempt& attempt) {
+  std::string_view reason = attempt.reason;
+  if (const size_t colon = reason.find(": ");
+      reason.starts_with("rank ") && colon != std::string_view::npos) {
+    reason.remove_prefix(colon + 2);
+  }
+  return reason.substr(0, reason.find("; rank"));
+}
+
+std::string digest_of(const std::string& text) {
+  constexpr size_t k_mark_digits = 12;
+  return sha256(text).substr(0, k_mark_digits);
+}
+
+void sort_unique(std::vector<std::string>& texts) {
+  std::ranges::sort(texts);
+  texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+}
+
+// With its owner's name, so that one case's error cannot stand in for another's.
+void add_signature(ErrorPrint& print, const std::string& owner, const Signature& signature) {
+  for (const std::string& mark : signature.marks) {
+    print.marks.push_back(digest_of(owner + '\n' + mark));
+  }
+  if (signature.vague) {
+    print.outputs.push_back(digest_of(owner + '\n' + signature.output));
+    print.unclear = print.unclear || signature.output.empty();
+  }
+}
+
+void add_attempt(ErrorPrint& print, const Attempt& failure) {
+  bool has_cases = false;
+  for (const CaseResult& result : failure.cases) {
+    if (is_failure(result.outcome) ||
+        (result.outcome == Outcome::unstable && failure.outcome == Outcome::unstable)) {
+      has_cases = true;
+      print.marks.push_back(digest_of(result.id + '\n' + without_noise(result.reason)));
+      add_signature(print, result.id, result.signature.value_or(Signature{}));
+      if (failure.ran) {
+        print.cases.push_back(result.id);
+      }
+    }
+  }
+  if (has_cases && failure.ran) {
+    return;
+  }
+  Signature signature = failure.signature.value_or(Signature{});
+  // Proctor's own reason says why a test could not start.
+  signature.vague = signature.vague && !has_cases && (failure.ran || !failure.error.empty());
+  add_signature(print, "", signature);
+  if (!has_cases) {
+    print.marks.insert(print.marks.end(), {mark_of(without_ranks(failure)), mark_of(failure.error)});
+    print.cases.insert(print.cases.end(), signature.tests.begin(), signature.tests.end());
+  }
+}
+
+}  // namespace
+
+std::string describe_failure(const Attempt& attempt) {
+  return attempt.error.empty() || attempt.error == attempt.reason ? attempt.reason
+                                                                  : attempt.reason + ": " + attempt.error;
+}
+
+std::string without_noise(std::string_view text) {
+  constexpr size_t k_longest_meaningful = 3;
+  const std::string plain = without_folders(trim(text));
+  std::string kept;
+  for (std::string_view rest = plain; !rest.empty();) {
+    size_t length = 0;
+    while (is_digit(rest[0]) && length < rest.size() &&
+           (is_alphanumeric(rest[length]) ||
+            (rest[length] == '.' && length + 1 < rest.size() && is_digit(rest[length + 1])))) {
+      ++length;
+    }
+    const std::string_view word = rest.substr(0, std::max<size_t>(length, 1));
+    rest.remove_prefix(word.size());
+    const bool is_noise =
+        length > 0 && (length > k_longest_meaningful || contains(word, ".") || word.ends_with('s') ||
+                       rest.starts_with(" ms") || is_incidental(kept, rest));
+    kept += is_noise ? "#" : word;
+  }
+  return kept;
+}
+
+std::string mark_of(std::string_view text) {
+  return digest_of(without_noise(text));
+}
+
+ErrorPrint print_of(const std::vector<const Attempt*>& failures) {
+  ErrorPrint print{describe_failure(*failures.back())};
+  for (const Attempt* failure : failures) {
+    add_attempt(print, *failure);
+  }
+  sort_unique(print.cases);
+  sort_unique(print.marks);
+  sort_unique(print.outputs);
+  return print;
+}
+
+Likeness compare_errors(const ErrorPrint& here, const ErrorPrint& there) {
+  if (!there.cases.empty() && !std::ranges::includes(there.cases, here.cases)) {
+    return Likeness::other_cases;
+  }
+  if (!std::ranges::includes(there.marks, here.marks)) {
+    return Likeness::other_error;
+  }
+  return here.unclear || !std::ranges::includes(there.outputs, here.outputs) ? Likeness::unclear
+                                                                             : Likeness::same_error;
+}
+
+}  // namespace proctor

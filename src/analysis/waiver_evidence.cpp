@@ -1,0 +1,131 @@
+#include "analysis/waiver_evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "plan/pytest_entry.hpp"
+
+namespace proctor {
+namespace {
+
+std::set<std::string> platforms_of(const RunHeader& run, const StageHeader& stage, const TestRecord& test,
+                                   const GpuTypes& types) {
+  if (stage.gpu != k_any_gpu) {
+    return {stage.gpu};
+  }
+  std::set<std::string> scopes;
+  for (const Attempt& attempt : test.attempts) {
+    for (size_t i = 0; is_failure(attempt.outcome) && i < run.gpu_indices.size(); ++i) {
+      const GpuType* type = types.of_device(run.gpus.at(i));
+      if (std::ranges::count(attempt.gpus, run.gpu_indices[i]) > 0 && type != nullptr && type->capability) {
+        scopes.insert(fmt::format("sm{}", type->capability->sm()));
+      }
+    }
+  }
+  return scopes.empty() ? std::set{stage.name.substr(0, stage.name.find('-'))} : scopes;
+}
+
+std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
+  std::vector<std::string> parts;
+  for (const CaseResult& result : test.cases(repeated)) {
+    if (is_failure(result.outcome) && !target_path(result.id).ends_with(".py")) {
+      return {test.id};
+    }
+    if (is_failure(result.outcome)) {
+      parts.push_back(result.id);
+    }
+  }
+  return parts.empty() ? std::vector{test.id} : parts;
+}
+
+bool was_not_collected(const Attempt& attempt) {
+  return !attempt.ran && attempt.reason.starts_with("no such test");
+}
+
+const CaseResult* first_skipped_case(const TestRecord& test) {
+  for (const Attempt& attempt : test.attempts) {
+    if (const auto found = std::ranges::find(attempt.cases, Outcome::skipped, &CaseResult::outcome);
+        found != attempt.cases.end()) {
+      return &*found;
+    }
+  }
+  return nullptr;
+}
+
+TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) {
+  TrialResult result{trial.stage};
+  const auto passed = [](const Attempt& attempt) {
+    return attempt.outcome == Outcome::passed || attempt.outcome == Outcome::xpassed;
+  };
+  result.passes = static_cast<int>(std::ranges::count_if(test.attempts, passed));
+  result.detail = fmt::format("{} of {} passed", result.passes, repeat);
+  const CaseResult* skipped = first_skipped_case(test);
+  const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);
+  if (failure != test.attempts.end()) {
+    result.proof = Proof::failed;
+    result.detail += ", " + failure->reason;
+  } else if (result.passes >= repeat && skipped != nullptr) {
+    result.detail += fmt::format(", but {} skipped itself: {}", skipped->id, skipped->reason);
+  } else if (result.passes >= repeat) {
+    result.proof = Proof::passed;
+  } else {
+    const auto& other = test.result.waiver;
+    result.detail = other ? "is also waived by " + to_string(other->where)
+                          : fmt::format("{}; {}{}", result.detail, to_string(test.result.outcome),
+                                        test.result.reason.empty() ? "" : ": " + test.result.reason);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& types) {
+  std::vector<Waiver> waivers;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      if (stage.header.step || !is_failure(test.result.outcome)) {
+        continue;
+      }
+      for (const std::string& scope : platforms_of(run.header, stage.header, test, types)) {
+        for (const std::string& part : failed_parts(test, run.header.repeat > 0)) {
+          waivers.push_back({scope, part});
+        }
+      }
+    }
+  }
+  return waivers;
+}
+
+std::string_view to_string(Proof proof) {
+  return proof == Proof::passed ? "passed" : proof == Proof::failed ? "failed" : "unproven";
+}
+
+std::vector<WaiverProof> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
+                                      int repeat) {
+  std::map<std::pair<std::string, std::string>, const TestRecord*> tests;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      tests[{stage.header.name, test.id}] = &test;
+    }
+  }
+  std::vector<WaiverProof> proofs;
+  for (const auto& of_waiver : trials) {
+    WaiverProof& proof = proofs.emplace_back();
+    for (const Trial& trial : of_waiver) {
+      const TestRecord* test = tests[{trial.stage, trial.test}];
+      if (!trial.obstacle.empty() || test == nullptr) {
+        proof.results.push_back({.stage = trial.stage, .detail = trial.obstacle});
+      } else if (!trial.inside || test->attempts.empty() ||
+                 !std::ranges::all_of(test->attempts, was_not_collected)) {
+        proof.results.push_back(judge_trial(trial, *test, repeat));
+      }
+    }
+    if (!proof.results.empty()) {
+      proof.proof = std::ranges::max(proof.results, {}, &TrialResult::proof).proof;
+    }
+  }
+  return proofs;
+}
+
+}  // namespace proctor

@@ -1,0 +1,35 @@
+#include "app/internal_programs.hpp"
+
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "agent/agent.hpp"
+#include "executor/cluster/job_relay.hpp"
+#include "agent/rank_worker.hpp"
+
+namespace proctor {
+
+std::optional<int> run_internal_program(const std::vector<std::string>& arguments) {
+  const auto is = [&](const char* name, size_t count) {
+    return arguments.size() == count && arguments.front() == name;
+  };
+  Result<bool> passed = true;
+  if (is(k_agent_argument, 1)) {
+    serve_as_agent();
+  } else if (is(k_job_argument, 4)) {
+    passed =
+        serve_as_job(arguments[1], Seconds(parse_number(arguments[2]).value_or(0)), arguments[3] == "probe")
+            .map([] { return true; });
+  } else if (is(k_rank_argument, 2)) {
+    passed = serve_as_rank(arguments[1]);
+  } else {
+    return std::nullopt;
+  }
+  if (!passed) {
+    write_all(STDERR_FILENO, "proctor: error: " + passed.error().message + "\n");
+  }
+  return passed.value_or(false) ? 0 : 1;
+}
+
+}  // namespace proctor

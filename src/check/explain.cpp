@@ -1,0 +1,230 @@
+#include "check/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+#include "plan/facts.hpp"
+#include "waivers/spelling.hpp"
+
+namespace proctor {
+namespace {
+
+using Remarks = std::vector<Explanation::WaiverRemark>;
+
+class Explainer {
+ public:
+  explicit Explainer(const TestIndex& index) : m_index(index), m_catalog(index.catalog()) {
+    for (const StageDefinition& stage : m_catalog.definitions) {
+      m_readers[stage.list].emplace_back(&stage, stage_facts(stage));
+    }
+    for (const Waiver& waiver : m_catalog.waivers.all()) {
+      note_relatives(waiver);
+    }
+  }
+
+  Explanation explain(const std::string& test) {
+    Explanation result{test};
+    std::vector<const Waiver*> lines;
+    for (const std::string& name : enclosing_names(test)) {
+      std::ranges::copy(m_catalog.waivers.naming(name), std::back_inserter(lines));
+    }
+    // For an entry, other entries that overlap it are tests of their own.
+    const bool listed = m_index.lists(test);
+    const auto concerns = [&](const Holder& holder) {
+      return holder.entry == test || !listed || !holder.whole();
+    };
+    std::set<std::string> entries;
+    for (const Holder& holder : m_index.holders(test)) {
+      if (concerns(holder) && entries.insert(holder.entry).second) {
+        std::ranges::copy(m_index.listings(holder.entry), std::back_inserter(result.listings));
+      }
+    }
+    for (const Spot& spot : spots_of(m_index, test, lines)) {
+      if (concerns(spot.holder)) {
+        result.uses.push_back({spot, waiver_at(m_index, m_catalog.waivers, spot)});
+      }
+    }
+    add_exclusions(result);
+    add_remarks(result);
+    add_command(result);
+    return result;
+  }
+
+ private:
+  // Tells the entries that a line reaches into, or seems to be meant for.
+  void note_relatives(const Waiver& waiver) {
+    std::set<std::string> told{waiver.test};
+    const auto tell = [&](const std::string& entry, bool applies, const std::string& remark) {
+      if (told.insert(entry).second) {
+        m_remarks[entry].push_back({&waiver, applies, remark});
+      }
+    };
+    const auto holders = m_index.holders(waiver.test);
+    const auto spots = spots_of(m_index, waiver);
+    for (const Holder& holder : holders) {
+      const bool in_scope = waiver.scope.empty() || std::ranges::any_of(spots, [&](const Spot& spot) {
+                              return spot.holder.entry == holder.entry;
+                            });
+      tell(holder.entry, in_scope && waiver.marker,
+           !in_scope        ? fmt::format("the scope '{}' covers no stage that runs this entry", waiver.scope)
+           : holder.whole() ? "by the file, class or function that this test lies in"
+                            : "to the tests inside this entry that it names, while the others run");
+    }
+    const auto misspelling = holders.empty() ? find_misspelling(m_index, waiver) : std::nullopt;
+    if (misspelling && misspelling->meant) {
+      tell(misspelling->meant->test, false, join(misspelling->causes, ", and "));
+    }
+    for (const std::string& entry : m_index.entries_within(waiver.test)) {
+      tell(entry, false,
+           "a waiver must equal the whole entry, options and parameters included, so this entry still runs");
+    }
+    for (const std::string& entry :
+         holders.empty() ? m_index.near(waiver.test, false) : std::vector<std::string>{}) {
+      tell(entry, false, "its name differs from this one, and matches nothing");
+    }
+  }
+
+  void add_exclusions(Explanation& result) {
+    std::set<const StageDefinition*> running;
+    for (const Explanation::Use& use : result.uses) {
+      running.insert(&m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]));
+    }
+    std::set<const Block*> blocks;
+    for (const Listing& listing : result.listings) {
+      if (!blocks.insert(listing.block).second) {
+        continue;
+      }
+      std::map<std::pair<const Clause*, std::string>, std::vector<std::string>> excluded;
+      for (const auto& [stage, facts] : m_readers[listing.list->name]) {
+        if (const Clause* clause = first_failing_clause(*listing.block, facts);
+            clause != nullptr && !running.contains(stage)) {
+          excluded[{clause, facts.at(clause->fact).front()}].push_back(stage->name);
+        }
+      }
+      for (auto& [cause, stages] : excluded) {
+        const Clause& clause = *cause.first;
+        result.exclusions.push_back({{listing.list->where.file, clause.line},
+                                     to_string(clause),
+                                     clause.fact + " is " + cause.second,
+                                     std::move(stages)});
+      }
+    }
+  }
+
+  Explanation::WaiverRemark remark_on_own(const Waiver& waiver, const Explanation& result) const {
+    std::vector<Spot> decided;
+    const Waiver* winner = nullptr;
+    for (const Explanation::Use& use : result.uses) {
+      const Waiver* line = line_at(m_index, m_catalog.waivers, use.spot);
+      if (line == &waiver) {
+        decided.push_back(use.spot);
+      } else if (covers(m_catalog, waiver, use.spot)) {
+        winner = line;
+      }
+    }
+    if (const auto misspelling = find_misspelling(m_index, waiver)) {
+      return {&waiver, false, join(misspelling->causes, ", and ")};
+    }
+    if (!waiver.marker) {
+      return {&waiver, false, "it has no marker, so it only cancels earlier and broader lines"};
+    }
+    if (!decided.empty()) {
+      return {&waiver, true, "in " + join_some(spot_names(m_catalog, decided), 6)};
+    }
+    if (winner != nullptr) {
+      return {&waiver, false, fmt::format("line {} wins over it", winner->where.line)};
+    }
+    if (result.listings.empty()) {
+      return {&waiver, false, "no list has this test"};
+    }
+    return {&waiver, waiver.scope.empty(),
+            waiver.scope.empty()
+                ? "wherever its list is run"
+                : fmt::format("the scope '{}' covers no stage that runs this test", waiver.scope)};
+  }
+
+  void add_remarks(Explanation& result) {
+    std::map<int, Explanation::WaiverRemark> by_line;
+    for (const Waiver* waiver : m_catalog.waivers.naming(result.test)) {
+      by_line.emplace(waiver->where.line, remark_on_own(*waiver, result));
+    }
+    for (const Explanation::Use& use : result.uses) {
+      if (const Waiver* line = line_at(m_index, m_catalog.waivers, use.spot)) {
+        by_line.try_emplace(line->where.line, remark_on_own(*line, result));
+      }
+    }
+    for (const auto& remark : m_remarks[result.test]) {
+      by_line.emplace(remark.waiver->where.line, remark);
+    }
+    for (auto& [line, remark] : by_line) {
+      result.waivers.push_back(std::move(remark));
+    }
+  }
+
+  // On the first stage where it really runs.
+  void add_command(Explanation& result) const {
+    const auto stage_of = [&](const Explanation::Use& use) -> const StageDefinition& {
+      return m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]);
+    };
+    const auto best = std::ranges::min_element(result.uses, {}, [&](const Explanation::Use& use) {
+      return std::pair(stage_of(use).disabled.has_value(), is_skip(use.waiver));
+    });
+    if (best != result.uses.end() && is_skip(best->waiver) &&
+        best->waiver->where != best->spot.placement->listed.value_or(AppliedWaiver{}).where) {
+      result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best->spot)->test};
+    } else if (best != result.uses.end()) {
+      result.run_arguments = {"run", "--stage-list", stage_of(*best).name};
+      if (!stage_of(*best).is_step()) {
+        result.run_arguments.insert(result.run_arguments.end(), {"--test", best->spot.holder.entry});
+      }
+    } else if (!result.listings.empty()) {
+      const Listing& first = result.listings.front();
+      result.run_arguments = {"run", "--list", first.list->name, "--test", first.entry->id};
+    }
+  }
+
+  const TestIndex& m_index;
+  const Catalog& m_catalog;
+  std::map<std::string, std::vector<std::pair<const StageDefinition*, Facts>>> m_readers;  // by list
+  std::map<std::string, Remarks> m_remarks;                                                // by entry
+};
+
+}  // namespace
+
+std::vector<std::string> find_tests(const TestIndex& index, const std::string& query) {
+  const std::string lowered = lower(query);
+  const auto words = split(lowered, ' ');
+  const auto fits = [&](const std::string& name) {
+    const std::string text = lower(name);
+    return contains(query, "*")
+               ? wildcard_match(lowered, text)
+               : std::ranges::all_of(words, [&](std::string_view word) { return contains(text, word); });
+  };
+  std::vector<std::string> found;
+  std::ranges::copy_if(index.ids(), std::back_inserter(found), fits);
+  const bool fits_an_entry = !found.empty();
+  for (const std::string& name : index.catalog().waivers.tests_starting_with("")) {
+    // A dead line shows up beside the entry that it was meant for.
+    if (!index.lists(name) && fits(name) && (!fits_an_entry || !index.holders(name).empty())) {
+      found.push_back(name);
+    }
+  }
+  if (found.empty() && !index.holders(query).empty()) {
+    found.push_back(query);
+  }
+  std::ranges::stable_partition(found, [&](const std::string& name) { return name == query; });
+  return found;
+}
+
+std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests) {
+  Explainer explainer(index);
+  std::vector<Explanation> explanations(tests.size());
+  std::ranges::transform(tests, explanations.begin(),
+                         [&](const std::string& test) { return explainer.explain(test); });
+  return explanations;
+}
+
+}  // namespace proctor

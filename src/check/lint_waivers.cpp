@@ -1,0 +1,194 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/date.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "catalog/waiver_text.hpp"
+#include "check/lint.hpp"
+#include "waivers/diff.hpp"
+#include "waivers/scopes.hpp"
+#include "waivers/spelling.hpp"
+
+namespace proctor {
+namespace {
+
+std::string marker_and_reason(const Waiver& waiver) {
+  const std::string marker(waiver.marker ? to_string(*waiver.marker) : "no marker");
+  return waiver.reason.empty() ? marker : fmt::format("{} ({})", marker, waiver.reason);
+}
+
+class WaiverLinter {
+ public:
+  explicit WaiverLinter(const TestIndex& index)
+      : m_index(index), m_catalog(index.catalog()), m_waivers(m_catalog.waivers), m_scopes(m_catalog) {
+    for (const StageDefinition& stage : m_catalog.definitions) {
+      m_staged_lists.insert(stage.list);
+    }
+  }
+
+  Findings lint() && {
+    for (const Waiver& waiver : m_waivers.all()) {
+      if (check_spelling(waiver)) {
+        continue;
+      }
+      const bool repeated = check_repeats(waiver);
+      const bool dead = check_name(waiver);
+      check_scope(waiver, dead);
+      if (!dead && !repeated) {
+        check_effect(waiver);
+      }
+      if (const auto trouble = upstream_trouble(waiver)) {
+        warn(Rule::upstream_syntax, waiver, trouble->message);
+      }
+      if (!waiver.expires.empty() && !parse_date(waiver.expires)) {
+        warn(Rule::bad_date, waiver,
+             fmt::format("'expires={}' is not a date; write YYYY-MM-DD", waiver.expires));
+      }
+    }
+    return std::move(m_findings);
+  }
+
+ private:
+  void warn(Rule rule, const Waiver& waiver, std::string message) {
+    m_findings.push_back({rule, Severity::warning, waiver.where, std::move(message)});
+  }
+  void reject(Rule rule, const Waiver& waiver, std::string message, std::optional<LineMend> mend = {}) {
+    m_findings.push_back({rule, Severity::error, waiver.where, std::move(message), std::move(mend)});
+  }
+
+  bool check_spelling(const Waiver& waiver) {
+    const auto found = find_misspelling(m_index, waiver);
+    if (!found) {
+      return false;
+    }
+    const auto& meant = found->meant;
+    const bool sure = meant && meant->marker && !m_index.holders(meant->test).empty();
+    reject(Rule::misspelled_waiver, waiver,
+           fmt::format("this line matches nothing: {}{}", join(found->causes, ", and "),
+                       meant ? fmt::format("; write '{}'", meant->line) : ""),
+           sure ? std::optional(LineMend{meant->line}) : std::nullopt);
+    return true;
+  }
+
+  // The later line of two is the error, and the earlier gets a warning, so that both are shown.
+  bool check_repeats(const Waiver& waiver) {
+    const auto lines = m_waivers.naming(waiver.test);
+    const auto own = std::ranges::find(lines, &waiver);
+    const auto same_scope = [&](const Waiver* line) { return line->scope == waiver.scope; };
+    const auto earlier = std::find_if(std::make_reverse_iterator(own), lines.rend(), same_scope);
+    const auto later = std::find_if(std::next(own), lines.end(), same_scope);
+    if (earlier != lines.rend()) {
+      // With a line of another marker in between, the repeat decides something.
+      const bool needless =
+          say_the_same(**earlier, waiver) &&
+          std::all_of(earlier.base(), own, [&](const Waiver* line) { return line->marker == waiver.marker; });
+      reject(Rule::duplicate_waiver, waiver,
+             fmt::format("'{}' is waived twice: {} here, and {} on line {}; keep one line", waiver.name(),
+                         marker_and_reason(waiver), marker_and_reason(**earlier), (*earlier)->where.line),
+             needless ? std::optional(LineMend{.only = waiver.line}) : std::nullopt);
+    } else if (later != lines.end()) {
+      warn(Rule::duplicate_waiver, waiver,
+           fmt::format("line {} names this test again and wins over this line", (*later)->where.line));
+    }
+    return earlier != lines.rend() || later != lines.end();
+  }
+
+  bool check_name(const Waiver& waiver) {
+    // A thorough search reads every entry, so a flood of dead lines gets the quick one.
+    constexpr size_t k_thorough_searches = 20;
+    if (!m_index.holders(waiver.test).empty()) {
+      return false;
+    }
+    const std::string hint = did_you_mean(m_index.near(waiver.test, ++m_dead <= k_thorough_searches));
+    reject(Rule::dead_waiver, waiver,
+           fmt::format("no list has '{}'{}{}", waiver.test,
+                       contains(waiver.test, "*") ? ", and a waiver takes no wildcard" : "",
+                       hint.empty() ? "; remove the line, or mend the name" : hint));
+    return true;
+  }
+
+  void check_scope(const Waiver& waiver, bool dead) {
+    if (waiver.scope.empty() || m_catalog.stages.empty()) {
+      return;
+    }
+    if (!m_scopes.contains(waiver.scope)) {
+      const auto [known, fresh] = m_unknown_scopes.try_emplace(waiver.scope);
+      known->second = fresh ? m_scopes.explain_unknown(waiver.scope) : known->second;
+      warn(Rule::unknown_scope, waiver, known->second);
+      return;
+    }
+    const auto run_by_hand = [&](const Holder& holder) {
+      return std::ranges::any_of(m_index.listings(holder.entry), [&](const Listing& listing) {
+        return !m_staged_lists.contains(listing.list->name);
+      });
+    };
+    if (!dead && spots_of(m_index, waiver).empty() &&
+        std::ranges::none_of(m_index.holders(waiver.test), run_by_hand)) {
+      const auto stages = stage_names(m_catalog, spots_of(m_index, waiver.test, {}));
+      warn(Rule::idle_scope, waiver,
+           fmt::format("no stage in the scope '{}' runs this test{}", waiver.scope,
+                       stages.empty() ? "" : "; it runs in " + join_some(stages, 4)));
+    }
+  }
+
+  // The line that leaves this one nothing to do, wherever it applies.
+  const Waiver* shadow_of(const Waiver& waiver) const {
+    const auto lines = m_waivers.naming(waiver.test);
+    const bool all_alike =
+        std::ranges::all_of(lines, [&](const Waiver* line) { return line->marker == waiver.marker; });
+    for (const Waiver* line : lines) {
+      if (line->scope.empty() && line != &waiver && (all_alike || line->where.line > waiver.where.line)) {
+        return line;
+      }
+    }
+    const Waiver* shadow = nullptr;
+    for (const Spot& spot : spots_of(m_index, waiver)) {
+      shadow = line_at(m_index, m_waivers, spot, &waiver);
+      const bool overruled = line_at(m_index, m_waivers, spot) != &waiver;
+      if (shadow == nullptr || (waiver.scope.empty() && !shadow->scope.empty()) ||
+          !(overruled || (shadow->test != waiver.test && shadow->marker == waiver.marker))) {
+        return nullptr;
+      }
+    }
+    return shadow;
+  }
+
+  bool cancels_something(const Waiver& waiver) const {
+    const auto waives = [&](const Waiver* line) {
+      return line->marker && (line->test != waiver.test || line->where.line < waiver.where.line);
+    };
+    return std::ranges::any_of(enclosing_names(waiver.test), [&](const std::string& name) {
+      return std::ranges::any_of(m_waivers.naming(name), waives);
+    });
+  }
+
+  void check_effect(const Waiver& waiver) {
+    if (!waiver.marker && !cancels_something(waiver)) {
+      reject(Rule::dead_waiver, waiver,
+             "this line has no marker, so it waives nothing; add SKIP (reason) after the name");
+    } else if (const Waiver* shadow = shadow_of(waiver)) {
+      warn(Rule::shadowed_waiver, waiver,
+           fmt::format("this line changes nothing, because line {} covers it: {} {}", shadow->where.line,
+                       shadow->name(), marker_and_reason(*shadow)));
+    }
+  }
+
+  const TestIndex& m_index;
+  const Catalog& m_catalog;
+  const Waivers& m_waivers;
+  KnownScopes m_scopes;
+  std::set<std::string> m_staged_lists;
+  std::map<std::string, std::string> m_unknown_scopes;  // what was said of each
+  size_t m_dead = 0;
+  Findings m_findings;
+};
+
+}  // namespace
+
+Findings lint_waivers(const TestIndex& index) {
+  return WaiverLinter(index).lint();
+}
+
+}  // namespace proctor

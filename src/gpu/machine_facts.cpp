@@ -1,0 +1,82 @@
+#include "gpu/machine_facts.hpp"
+
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "plan/facts.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr const char* k_unknown = "na";
+
+// Of a line KEY=value or KEY: value.
+std::string value_in(std::string_view text, std::string_view key) {
+  for (const std::string_view line : lines(text)) {
+    if (line.starts_with(key)) {
+      return replace_all(trim(line.substr(key.size())), "\"", "");
+    }
+  }
+  return k_unknown;
+}
+
+std::string mebibytes(std::string_view meminfo, std::string_view key) {
+  const auto kibibytes = parse_integer(replace_all(value_in(meminfo, key), " kB", ""));
+  return kibibytes ? std::to_string(*kibibytes / 1024) : k_unknown;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus) {
+  utsname system{};
+  ::uname(&system);
+  const std::string cpu = system.machine;
+  const std::string release = read_file("/etc/os-release").value_or("");
+  const std::string memory = read_file("/proc/meminfo").value_or("");
+  const auto truth = [](bool value) { return value ? "true" : "false"; };
+  std::map<std::string, std::string> facts{
+      {"system_gpu_count", std::to_string(gpus.size())},
+      {"cpu", cpu},
+      {"sysname", system.sysname},
+      {"hostname", system.nodename},
+      {"linux_distribution_name", value_in(release, "ID=")},
+      {"linux_version", value_in(release, "VERSION_ID=")},
+      {"linux_codename", value_in(release, "VERSION_CODENAME=")},
+      {"host_mem_total_mib", mebibytes(memory, "MemTotal:")},
+      {"host_mem_available_mib", mebibytes(memory, "MemAvailable:")},
+      {"is_aarch64", truth(cpu == "aarch64")},
+      {"is_linux", "true"},
+      {"is_native_windows", "false"},
+      {"is_power", truth(cpu.starts_with("ppc"))},
+      {"is_wsl", truth(contains(lower(system.release), "microsoft"))},
+      {"is_remote", "false"},
+  };
+  if (gpus.empty()) {
+    facts["gpu"] = k_unknown;  // an absent fact would satisfy every clause about the GPU
+    return facts;
+  }
+  const Gpu& gpu = gpus.front();
+  facts["gpu"] = trim(replace_all(gpu.name, "NVIDIA", ""));
+  if (gpu.memory_mib) {
+    facts["gpu_memory"] = std::to_string(*gpu.memory_mib);
+  }
+  if (gpu.capability) {
+    facts.merge(capability_facts(*gpu.capability));
+  }
+  return facts;
+}
+
+size_t usable_cores() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    return static_cast<size_t>(CPU_COUNT(&allowed));
+  }
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+}  // namespace proctor

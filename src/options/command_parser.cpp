@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "options/option.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+struct BoundOption {
+  const Option* option;
+  CLI::Option* parsed;
+};
+
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  HelpFormatter() { column_width(32); }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_positional() || option->get_type_name().empty() ? "" : " " + option->get_type_name();
+  }
+};
+
+void bind(CLI::App& app, const std::vector<Option>& options, std::vector<BoundOption>& bound) {
+  for (const Option& option : options) {
+    CLI::Option* parsed = nullptr;
+    if (option.value.empty()) {
+      parsed = app.add_flag(option.names, option.help)->disable_flag_override();
+    } else {
+      const bool optional = option.value.starts_with('[');
+      parsed = app.add_option(option.names, CLI::callback_t(), option.help)->type_name(option.value);
+      if (option.names.starts_with('-')) {
+        parsed->expected(optional ? 0 : 1, 1)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+      } else {
+        parsed->required(!optional);
+      }
+    }
+    bound.push_back({&option, parsed});
+  }
+}
+
+std::vector<std::string> subcommand_names(CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands([](CLI::App*) { return true; })) {
+    names.push_back(command->get_name());
+  }
+  return names;
+}
+
+void report_extras(CLI::App& app, const std::string& path, Diagnostics& diagnostics) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) {
+      flags.push_back("--" + name);
+    }
+  }
+  bool after_mistake = false;  // what follows may be that option's value
+  for (const std::string& word : app.remaining()) {
+    if (word.starts_with('-') && word != "--") {
+      const std::string name = word.substr(0, word.find('='));
+      const std::string hint = did_you_mean(nearest_names(name, flags));
+      diagnostics.error({}, fmt::format("unknown option '{}'{}", name,
+                                        hint.empty() ? "; see '" + path + " --help'" : hint));
+    } else if (!after_mistake && !subcommand_names(app).empty()) {
+      diagnostics.error({},
+                        fmt::format("unknown command '{}'{}", word, suggestion(word, subcommand_names(app))));
+      return;
+    } else if (!after_mistake) {
+      diagnostics.error(
+          {},
+          fmt::format("unexpected argument '{}'; quote a value that holds spaces or *, and see '{} --help'",
+                      word, path));
+    }
+    after_mistake = word.starts_with('-');
+  }
+}
+
+// CLI11 would take the next argument for the value of `--flag=`.
+std::vector<std::string> with_empty_values_apart(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words;
+  for (const std::string& word : arguments) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.insert(words.end(), {word.substr(0, word.size() - 1), ""});
+    } else {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+ParsedCommand parse_command(const CommandSyntax& program, const std::vector<CommandSyntax>& commands,
+                            const std::string& version, std::vector<std::string> arguments,
+                            Diagnostics& diagnostics) {
+  CLI::App app(program.summary, program.name);
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.allow_extras()->require_subcommand(0, 1)->set_version_flag("--version", version);
+  std::vector<BoundOption> bound;
+  bind(app, program.options, bound);
+  std::vector<CLI::App*> leaves;
+  for (const CommandSyntax& command : commands) {
+    CLI::App* leaf = &app;
+    for (const std::string_view word : split(command.name, ' ')) {
+      const auto existing = leaf->get_subcommands([&](CLI::App* known) { return known->get_name() == word; });
+      const auto& summary =
+          leaf == &app && !command.group_summary.empty() ? command.group_summary : command.summary;
+      leaf = existing.empty() ? leaf->add_subcommand(std::string(word), summary) : existing.front();
+    }
+    bind(*leaf, command.options, bound);
+    bind(*leaf, program.options, bound);
+    leaves.push_back(leaf);
+  }
+  arguments = with_empty_values_apart(arguments);
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::CallForVersion&) {
+    return {.text = version + "\n"};
+  } catch (const CLI::CallForHelp&) {
+    return {.text = app.help()};
+  } catch (const CLI::ParseError& error) {
+    diagnostics.error({}, error.what());
+    return {};
+  }
+  for (const auto& [option, parsed] : bound) {
+    for (const std::string& value : parsed->results()) {
+      if (const auto taken = option->take(value); !taken) {
+        diagnostics.error({}, fmt::format("{} {}", parsed->get_name(), taken.error().message));
+      }
+    }
+  }
+  CLI::App* chosen = &app;
+  std::string path = program.name;
+  for (report_extras(app, path, diagnostics); !chosen->get_subcommands().empty();
+       report_extras(*chosen, path, diagnostics)) {
+    chosen = chosen->get_subcommands().front();
+    path += " " + chosen->get_name();
+  }
+  const auto leaf = std::ranges::find(leaves, chosen);
+  if (leaf == leaves.end() && !diagnostics.has_errors()) {
+    diagnostics.error({}, fmt::format("'{}' needs a command: {}; see '{} --help'", path,
+                                      join(subcommand_names(*chosen), ", "), path));
+  }
+  return diagnostics.has_errors() ? ParsedCommand{}
+                                  : ParsedCommand{static_cast<size_t>(leaf - leaves.begin())};
+}
+
+}  // namespace proctor

@@ -1,0 +1,79 @@
+#include "options/run_options.hpp"
+
+namespace proctor {
+
+std::vector<Option> bot_options(RunOptions& options) {
+  constexpr int k_max_repeat = 10'000;
+  SelectionFlags& flags = options.selection;
+  const auto take_reuse = [&options](const std::string& run) -> Result<> {
+    options.reuse = true;
+    options.reuse_run = run.empty() ? std::nullopt : std::optional(run);
+    return {};
+  };
+  return {
+      list_option("--stage-list", "STAGES", "Only these stages: names or * patterns, with commas between",
+                  flags.stage_list),
+      list_option("--extra-stage", "STAGES", "These stages as well", flags.extra_stage),
+      list_option("--gpu-type", "TYPES", "Only stages on these GPU types", flags.gpu_type),
+      list_option("--test-backend", "BACKENDS", "Only stages of these backends, and those of none",
+                  flags.test_backend),
+      list_option("--test", "PATTERN", "Only these tests; may be given several times", flags.tests),
+      switch_option("--post-merge", "Add the post-merge and multi-GPU stages", flags.post_merge),
+      switch_option("--skip-test", "Only steps and PackageSanityCheck stages", flags.skip_test),
+      switch_option("--add-multi-gpu-test", "Add the multi-GPU stages", flags.add_multi_gpu),
+      switch_option("--only-multi-gpu-test", "Only the multi-GPU stages", flags.only_multi_gpu),
+      switch_option("--disable-multi-gpu-test", "Leave out the pre-merge multi-GPU stages",
+                    flags.disable_multi_gpu),
+      switch_option("--disable-cbts", "Let no change rule leave out a stage", flags.disable_narrowing),
+      {"--reuse-test", "[RUN]", "Reuse passes on identical sources, from any run or from RUN", take_reuse},
+      switch_option("--disable-reuse-test", "Reuse nothing", options.disable_reuse),
+      switch_option("--disable-fail-fast", "Go on after a stage has failed", options.disable_fail_fast),
+      count_option("--repeat", "Run each test N times; any failure fails it", k_max_repeat, options.repeat),
+      switch_option("--detailed-log", "Show the tests' output as it comes", options.detailed_log),
+      switch_option("--debug", "Open a shell with one stage's folder, environment and GPUs", flags.debug),
+      switch_option("--high-priority", "Go ahead in a queue, where there is one", options.high_priority),
+  };
+}
+
+Option executor_option(bool& on_slurm) {
+  return {"--executor", "local|slurm", "Where tests run", [&on_slurm](const std::string& name) {
+            on_slurm = name == "slurm";
+            return on_slurm || name == "local" ? Result<>{}
+                                               : fail("takes 'local' or 'slurm', not '" + name + "'");
+          }};
+}
+
+Option inventory_option(std::optional<std::string>& path) {
+  return text_option("--inventory", "FILE", "Declare this machine's GPUs in place of probing them", path);
+}
+
+std::vector<Option> local_options(RunOptions& options, LocalOptions& local) {
+  return {
+      switch_option("--here", "Only the stages that this machine can serve", options.selection.here),
+      text_option("--base", "REF", "Merge REF's waivers in, and apply the change rules to what differs",
+                  local.base),
+      text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts", local.list),
+      inventory_option(local.inventory),
+  };
+}
+
+void check_options(const RunOptions& options, const LocalOptions& local, Diagnostics& diagnostics) {
+  if (options.reuse && options.disable_reuse) {
+    diagnostics.error({}, "--reuse-test contradicts --disable-reuse-test; keep one of them");
+  } else if (options.reuse && options.repeat) {
+    diagnostics.warning({}, "--reuse-test has no effect, because --repeat runs every test afresh");
+  }
+  if (local.list && options.selection.names_stages()) {
+    diagnostics.error({},
+                      "--list runs a list without a stage, so it contradicts the flags that select stages");
+  }
+  if (local.on_slurm && (local.list || local.inventory || options.selection.here)) {
+    diagnostics.error(
+        {}, "--here, --list and --inventory are about this machine, so they contradict --executor slurm");
+  }
+  if (options.high_priority && !local.on_slurm && !local.queued) {
+    diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");
+  }
+}
+
+}  // namespace proctor

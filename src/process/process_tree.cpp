@@ -1,0 +1,77 @@
+#include "process/process_tree.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+struct Status {
+  pid_t parent;
+  bool running;
+};
+
+std::optional<Status> status_of(pid_t pid) {
+  constexpr size_t k_threads_field = 17;
+  const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const size_t name_end = text.rfind(") ");  // the name may hold anything
+  if (name_end == std::string::npos) {
+    return std::nullopt;
+  }
+  const auto fields = split(std::string_view(text).substr(name_end + 2), ' ');
+  if (fields.size() <= k_threads_field) {
+    return std::nullopt;
+  }
+  // A process whose first thread has ended reads as a zombie while its other threads run.
+  const bool dead = (fields[0] == "Z" || fields[0] == "X") && parse_integer(fields[k_threads_field]) <= 1;
+  return Status{static_cast<pid_t>(parse_integer(fields[1]).value_or(0)), !dead};
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+std::vector<pid_t> descendants(const std::set<pid_t>& spared) {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+    const auto pid = static_cast<pid_t>(parse_integer(entry->path().filename().string()).value_or(0));
+    if (const auto status = pid > 0 && !spared.contains(pid) ? status_of(pid) : std::nullopt;
+        status && status->running) {
+      children.emplace(status->parent, pid);
+    }
+  }
+  std::vector<pid_t> found{::getpid()};
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (auto node = children.extract(found[i]); node; node = children.extract(found[i])) {
+      found.push_back(node.mapped());
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+bool is_running(pid_t pid) {
+  const auto status = status_of(pid);
+  return status && status->running;
+}
+
+std::string describe_process(pid_t pid) {
+  const std::string words =
+      replace_all(read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), {"\0", 1}, " ");
+  const std::string name = words.empty() ? read_file(fmt::format("/proc/{}/comm", pid)).value_or("") : words;
+  return fmt::format("{} (pid {})", abridged(printable_line(trim(name)), 120), pid);
+}
+
+}  // namespace proctor

@@ -1,0 +1,64 @@
+#pragma once
+
+// The stored and transmitted form of an attempt (see base/json.hpp). These keys are in users' stores.
+
+#include <array>
+
+#include "record/attempt.hpp"
+
+namespace proctor {
+
+inline std::array<std::string_view, 3> names_of(Marker /*marker*/) {
+  return {to_string(Marker::skip), to_string(Marker::xfail), to_string(Marker::unstable)};
+}
+
+void fields(const auto& visit, AppliedWaiver& waiver) {
+  visit("marker", waiver.marker);
+  visit("reason", waiver.reason);
+  visit("file", waiver.where.file);
+  visit("line", waiver.where.line);
+}
+
+void fields(const auto& visit, Signature& signature) {
+  visit("marks", signature.marks);
+  visit("tests", signature.tests);
+  visit("vague", signature.vague);
+  visit("output", signature.output);
+}
+
+void fields(const auto& visit, CaseResult& result) {
+  visit("id", result.id);
+  visit("outcome", result.outcome);
+  visit("duration_s", result.duration);
+  visit("reason", result.reason);
+  visit("waiver", result.waiver);
+  visit("signature", result.signature);
+}
+
+void fields(const auto& visit, Metric& metric) {
+  visit("name", metric.name);
+  visit("value", metric.value);
+  visit("unit", metric.unit);
+}
+
+void fields(const auto& visit, Attempt& attempt) {
+  visit("number", attempt.number);
+  visit("outcome", attempt.outcome);
+  visit("ran", attempt.ran);
+  visit("taints", attempt.taints);
+  visit("reason", attempt.reason);
+  visit("error", attempt.error);
+  visit("tail", attempt.tail);
+  visit("key_lines", attempt.key_lines);
+  visit("signature", attempt.signature);
+  visit("log", attempt.log);
+  visit("started_s", attempt.started);
+  visit("duration_s", attempt.duration);
+  visit("gpus", attempt.gpus);
+  visit("place", attempt.place);
+  visit("leaks", attempt.leaks);
+  visit("cases", attempt.cases);
+  visit("metrics", attempt.metrics);
+}
+
+}  // namespace proctor

@@ -1,0 +1,167 @@
+// The stored form of events. These keys are in users' stores: add to them, never rename.
+
+#include "record/events.hpp"
+
+#include "base/json.hpp"
+#include "record/attempt_fields.hpp"
+
+namespace proctor {
+
+void fields(const auto& visit, TestRef& test) {
+  visit("stage", test.stage);
+  visit("test", test.test);
+}
+
+void fields(const auto& visit, StageHeader& stage) {
+  visit("name", stage.name);
+  visit("group", stage.group);
+  visit("gpu", stage.gpu);
+  visit("gpus", stage.gpus);
+  visit("nodes", stage.nodes);
+  visit("step", stage.step);
+  visit("disabled", stage.disabled);
+  visit("gates", stage.gates);
+  visit("only_needed", stage.only_needed);
+  visit("tests", stage.tests);
+}
+
+void fields(const auto& visit, RunStarted& event) {
+  visit("run", event.run.id);
+  visit("token", event.run.token);
+  visit("project", event.run.project);
+  visit("commit", event.run.commit);
+  visit("dirty", event.run.dirty);
+  visit("series", event.run.series);
+  visit("root", event.run.root);
+  visit("store", event.run.store);
+  visit("started_ms", event.run.started);
+  visit("partial_flags", event.run.partial_flags);
+  visit("repeat_flags", event.run.repeat_flags);
+  visit("repeat", event.run.repeat);
+  visit("gpus_declared", event.run.gpus_declared);
+  visit("gpus", event.run.gpus);
+  visit("gpu_indices", event.run.gpu_indices);
+  visit("stamps", event.run.stamps);
+  visit("probe_trouble", event.run.probe_trouble);
+  visit("not_here", event.run.not_here);
+  visit("journals", event.run.journals);
+  visit("sources", event.run.sources);
+  visit("base", event.run.base);
+  visit("fail_fast", event.run.fail_fast);
+  visit("reuse", event.run.reuse);
+  visit("reuse_from", event.run.reuse_from);
+  visit("high_priority", event.run.high_priority);
+  visit("stages", event.stages);
+}
+
+void fields(const auto& visit, AttemptStarted& event) {
+  fields(visit, event.test);
+  visit("number", event.number);
+  visit("started_s", event.started);
+  visit("log", event.log);
+  visit("gpus", event.gpus);
+}
+
+void fields(const auto& visit, OutputSeen& event) {
+  fields(visit, event.test);
+  visit("text", event.text);
+}
+
+void fields(const auto& visit, AttemptFinished& event) {
+  fields(visit, event.test);
+  fields(visit, event.attempt);
+}
+
+void fields(const auto& visit, TestFinished& event) {
+  fields(visit, event.test);
+  visit("outcome", event.result.outcome);
+  visit("reason", event.result.reason);
+  visit("waiver", event.result.waiver);
+  visit("reused_from", event.result.reused_from);
+  visit("key", event.result.key);
+  visit("refused", event.result.refused);
+}
+
+void fields(const auto& visit, StageFinished& event) {
+  visit("stage", event.stage);
+  visit("verdict", event.verdict);
+  visit("reason", event.reason);
+  visit("lacks_hardware", event.lacks_hardware);
+}
+
+void fields(const auto& visit, Notice& event) {
+  visit("text", event.text);
+}
+
+void fields(const auto& visit, Comparison& comparison) {
+  visit("run", comparison.run);
+  visit("commit", comparison.commit);
+  visit("result", comparison.result);
+  visit("error", comparison.error);
+  visit("new_cases", comparison.new_cases);
+}
+
+void fields(const auto& visit, TargetEvidence& target) {
+  fields(visit, target.nearest);
+  visit("commits_behind", target.commits_behind);
+  visit("commits_unrun", target.commits_unrun);
+  visit("waived", target.waived);
+  visit("streak", target.streak);
+  visit("runs", target.runs);
+  visit("passed_since", target.passed_since);
+}
+
+void fields(const auto& visit, Flakiness& history) {
+  visit("failures", history.failures);
+  visit("attempts", history.attempts);
+  visit("commits", history.commits);
+  visit("failed_in", history.failed_in);
+  visit("passed_in", history.passed_in);
+}
+
+void fields(const auto& visit, FlakyEvidence& flaky) {
+  fields(visit, flaky.history);
+  visit("same_error", flaky.same_error);
+  visit("only_this_change", flaky.only_this_change);
+  visit("too_often", flaky.too_often);
+  visit("failures_here", flaky.failures_here);
+  visit("attempts_here", flaky.attempts_here);
+}
+
+void fields(const auto& visit, FailureAnalysis& failure) {
+  fields(visit, failure.test);
+  visit("label", failure.label);
+  visit("error", failure.error);
+  visit("target", failure.target);
+  visit("flaky", failure.flaky);
+  visit("previous", failure.previous);
+  visit("group", failure.group);
+}
+
+void fields(const auto& visit, ErrorGroup& group) {
+  visit("error", group.error);
+  visit("tests", group.tests);
+}
+
+void fields(const auto& visit, FailuresAnalysed& event) {
+  visit("target", event.target);
+  visit("failures", event.failures);
+  visit("groups", event.groups);
+}
+
+void fields(const auto& visit, RunFinished& event) {
+  visit("verdict", event.verdict);
+  visit("duration_s", event.duration);
+  visit("reason", event.reason);
+  visit("sources_changed", event.sources_changed);
+}
+
+std::string encode(const Event& event) {
+  return encode_variant(event);
+}
+
+std::optional<Event> decode_event(std::string_view text) {
+  return decode_variant<Event>(text);
+}
+
+}  // namespace proctor

@@ -1,0 +1,139 @@
+#pragma once
+
+// Everything that happens in a run. The store and every report are derived from these alone.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "record/labels.hpp"
+#include "record/attempt.hpp"
+
+namespace proctor {
+
+struct RunHeader {
+  RunId id = 0;
+  std::string token;  // unique across stores
+  std::string project;
+  std::string commit;  // empty outside git
+  bool dirty = false;
+  std::string series;  // the line of work: a branch or pull request; else the commit
+  std::string root;    // the project's folder
+  std::string store;   // and the store's
+  std::string stamps;  // a digest of when each source file was last written
+  WallTime started;
+  std::vector<std::string> partial_flags;  // none for a full run
+  std::vector<std::string> repeat_flags;   // what a command that repeats a test must carry over
+  int repeat = 0;                          // 0 without --repeat
+  bool gpus_declared = false;
+  std::vector<std::string> gpus;  // names
+  std::vector<int> gpu_indices;
+  std::string probe_trouble;
+  std::vector<std::string> not_here;  // the stages that --here left out
+
+  // Of a run on Slurm, for resuming it.
+  std::string journals;
+  std::string sources;  // a digest of the tracked files
+  std::optional<std::string> base;
+  bool fail_fast = true;
+  bool reuse = false;
+  std::optional<RunId> reuse_from;
+  bool high_priority = false;
+};
+
+struct StageHeader {
+  std::string name;
+  std::string group;  // the name without its shard number; empty for a list that is run without a stage
+  std::string gpu;
+  int gpus = 0;
+  int nodes = 1;
+  bool step = false;
+  bool disabled = false;
+  bool gates = true;  // false for a disabled stage that nobody asked for
+  bool only_needed = false;
+  std::vector<std::string> tests;
+};
+
+struct RunStarted {
+  static constexpr const char* k_name = "run.started";
+  RunHeader run;
+  std::vector<StageHeader> stages;
+};
+
+struct AttemptStarted {
+  static constexpr const char* k_name = "attempt.started";
+  TestRef test;
+  int number = 0;
+  Seconds started{};
+  std::string log;
+  std::vector<int> gpus;
+};
+
+// Only with --detailed-log; the store leaves these to the log.
+struct OutputSeen {
+  static constexpr const char* k_name = "output";
+  TestRef test;
+  std::string text;
+};
+
+struct AttemptFinished {
+  static constexpr const char* k_name = "attempt.finished";
+  TestRef test;
+  Attempt attempt;
+};
+
+struct TestResult {
+  Outcome outcome = Outcome::not_run;
+  std::string reason;
+  std::optional<AppliedWaiver> waiver;
+  std::optional<RunId> reused_from;
+  std::string key;       // of all that the result depends on; empty when that is not known
+  bool refused = false;  // it has no result because the machinery could not give it GPUs or a job
+};
+
+// Exactly one for each planned test.
+struct TestFinished {
+  static constexpr const char* k_name = "test.finished";
+  TestRef test;
+  TestResult result;
+};
+
+struct StageFinished {
+  static constexpr const char* k_name = "stage.finished";
+  size_t stage = 0;
+  Verdict verdict = Verdict::not_run;
+  std::string reason;
+  bool lacks_hardware = false;
+};
+
+struct Notice {
+  static constexpr const char* k_name = "notice";
+  std::string text;
+};
+
+// Just before the end of a run that has something to explain.
+struct FailuresAnalysed {
+  static constexpr const char* k_name = "failures.analysed";
+  std::string target;  // the branch that they were compared with; empty if there is none
+  std::vector<FailureAnalysis> failures;
+  std::vector<ErrorGroup> groups;  // the largest first
+};
+
+struct RunFinished {
+  static constexpr const char* k_name = "run.finished";
+  Verdict verdict = Verdict::incomplete;
+  Seconds duration{};
+  std::string reason;
+  bool sources_changed = false;  // while it ran, so that its results prove nothing about either state
+};
+
+using Event = std::variant<RunStarted, AttemptStarted, OutputSeen, AttemptFinished, TestFinished,
+                           StageFinished, Notice, FailuresAnalysed, RunFinished>;
+
+// One line of JSON.
+std::string encode(const Event& event);
+std::optional<Event> decode_event(std::string_view text);
+
+}  // namespace proctor

@@ -1,0 +1,182 @@
+#include "record/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/wildcard.hpp"
+
+namespace proctor {
+namespace {
+
+std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Metric>& metrics) {
+  bool reported = false;
+  for (const Metric& metric : metrics) {
+    if (!wildcard_match(floor.metric, metric.name)) {
+      continue;
+    }
+    if (metric.value < floor.least) {
+      return fmt::format("{} is {}{}{}, below the floor of {} ({})", metric.name, metric.value,
+                         metric.unit.empty() ? "" : " ", metric.unit, floor.least, to_string(floor.where));
+    }
+    reported = true;
+  }
+  if (reported) {
+    return std::nullopt;
+  }
+  return fmt::format("did not report {}, which has a floor ({})", floor.metric, to_string(floor.where));
+}
+
+// A retry leaves out the cases that have passed, so it may hold a mere part of the entry.
+bool clears_failure(const std::vector<Attempt>& attempts) {
+  const TestRecord merged{.attempts = attempts};
+  const Outcome last = attempts.back().outcome;
+  return (last == Outcome::passed || last == Outcome::xpassed || last == Outcome::unstable) &&
+         std::ranges::none_of(merged.cases(false), is_failure, &CaseResult::outcome);
+}
+
+}  // namespace
+
+Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver) {
+  if (waiver && waiver->marker == Marker::unstable && is_failure(outcome)) {
+    return Outcome::unstable;
+  }
+  if (waiver && waiver->marker == Marker::xfail) {
+    if (outcome == Outcome::failed && ran) {
+      return Outcome::xfailed;
+    }
+    if (outcome == Outcome::passed) {
+      return Outcome::xpassed;
+    }
+  }
+  return outcome;
+}
+
+void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
+                  const std::vector<std::string>& gpu_names) {
+  for (const Floor& floor : floors) {
+    const auto names_type = [&](const std::string& name) {
+      return wildcard_match(floor.gpu, name, Case::ignored);
+    };
+    if (attempt.outcome != Outcome::passed || !wildcard_match(floor.test, test) ||
+        std::ranges::none_of(gpu_names, names_type)) {
+      continue;
+    }
+    if (auto breach = floor_breach(floor, attempt.metrics)) {
+      attempt.outcome = Outcome::failed;
+      attempt.reason = std::move(*breach);
+    }
+  }
+}
+
+size_t count_results(const std::vector<Attempt>& attempts) {
+  return attempts.size() -
+         static_cast<size_t>(std::ranges::count_if(attempts, is_missing, &Attempt::outcome));
+}
+
+bool deserves_retry(const std::vector<Attempt>& attempts, const RetryPolicy& policy,
+                    const std::optional<AppliedWaiver>& waiver) {
+  const Attempt& last = attempts.back();
+  return !waiver && last.outcome == Outcome::failed && last.ran && last.duration <= policy.within &&
+         count_results(attempts) <= static_cast<size_t>(policy.times);
+}
+
+TestResult judge_test(const std::vector<Attempt>& attempts, int repeat,
+                      const std::optional<AppliedWaiver>& waiver) {
+  TestResult result{.waiver = waiver};
+  const bool complete = count_results(attempts) >= static_cast<size_t>(std::max(repeat, 1));
+  const Attempt* deciding = nullptr;
+  for (const Attempt& attempt : attempts) {
+    const Outcome outcome = excused(attempt.outcome, attempt.ran, waiver);
+    if (!(complete && is_missing(outcome)) && (deciding == nullptr || outcome >= result.outcome)) {
+      deciding = &attempt;
+      result.outcome = outcome;
+    }
+  }
+  if (deciding == nullptr) {
+    return result;
+  }
+  result.reason = deciding->reason;
+  if (repeat == 0 && is_failure(result.outcome) && clears_failure(attempts)) {
+    result.outcome = Outcome::flaky;
+  } else if (!complete && result.outcome < Outcome::not_run) {
+    result.outcome = Outcome::cancelled;
+    result.reason = fmt::format("stopped after {} of {} repeats", count_results(attempts), repeat);
+  }
+  return result;
+}
+
+StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,
+                          bool interrupted) {
+  const Tally tally = stage.tally();
+  const Outcome worst = tally.empty() ? Outcome::waived : tally.rbegin()->first;
+  const bool started =
+      std::ranges::any_of(stage.tests, [](const TestRecord& test) { return !test.attempts.empty(); });
+  if (is_failure(worst)) {
+    return {index, Verdict::failed};
+  }
+  if (stage.header.disabled || (is_missing(worst) && !started)) {
+    return {index, Verdict::not_run, unfinished};
+  }
+  if (is_missing(worst)) {
+    return {index, interrupted ? Verdict::cancelled : Verdict::incomplete, unfinished};
+  }
+  if (worst == Outcome::skipped && stage.header.gpus > 0) {
+    return {index, Verdict::incomplete,
+            "every test that started skipped itself, so nothing was tested on the GPU"};
+  }
+  return {index, Verdict::passed};
+}
+
+Verdict judge_run(const RunRecord& run, bool interrupted) {
+  bool complete = true;
+  for (const StageRecord& stage : run.stages) {
+    if (stage.verdict == Verdict::failed) {
+      return Verdict::failed;
+    }
+    complete = complete && (stage.verdict == Verdict::passed || !stage.header.gates);
+  }
+  if (complete) {
+    return Verdict::passed;
+  }
+  return interrupted ? Verdict::cancelled : Verdict::incomplete;
+}
+
+std::vector<Event> close_abandoned(RunRecord& run) {
+  const std::string reason = k_abandoned;
+  std::vector<Event> events;
+  const auto emit = [&](const Event& event) {
+    run.apply(event);
+    events.push_back(event);
+  };
+  Seconds last_seen{};
+  for (size_t s = 0; s < run.stages.size(); ++s) {
+    for (size_t t = 0; t < run.stages[s].tests.size(); ++t) {
+      const TestRecord& test = run.stages[s].tests[t];
+      for (const AttemptStarted& open : std::vector(test.running)) {
+        emit(AttemptFinished{{s, t},
+                             {.number = open.number,
+                              .outcome = Outcome::cancelled,
+                              .reason = reason,
+                              .log = open.log,
+                              .started = open.started,
+                              .gpus = open.gpus}});
+      }
+      for (const Attempt& attempt : test.attempts) {
+        last_seen = std::max(last_seen, attempt.started + attempt.duration);
+      }
+      if (!test.finished) {
+        // Its waiver is not known here, so its attempts are shown but not judged.
+        emit(TestFinished{{s, t}, {test.attempts.empty() ? Outcome::not_run : Outcome::cancelled, reason}});
+      }
+    }
+    if (!run.stages[s].finished) {
+      emit(judge_stage(run.stages[s], s, reason, false));
+    }
+  }
+  const bool failed = judge_run(run, false) == Verdict::failed;
+  emit(RunFinished{failed ? Verdict::failed : Verdict::incomplete, last_seen, reason});
+  return events;
+}
+
+}  // namespace proctor

@@ -1,0 +1,168 @@
+#include "report/html/frame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <kainjow/mustache.hpp>
+#include <stdexcept>
+
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "http/client.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+
+extern const std::string_view k_page_html;
+extern const std::string_view k_page_css;
+extern const std::string_view k_page_js;
+
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+// Three hex digits make two of base 64.
+std::string hash_source(std::string_view text) {
+  constexpr std::string_view k_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const std::string hex = sha256(text) + "00";
+  std::string encoded;
+  for (size_t i = 0; i < hex.size(); i += 3) {
+    const size_t bits = std::stoul(hex.substr(i, 3), nullptr, 16);
+    encoded += {k_digits[bits >> 6U], k_digits[bits & 63U]};
+  }
+  encoded.back() = '=';
+  return "'sha256-" + encoded + "'";
+}
+
+bool continues_name(char c) {
+  return is_alphanumeric(c) || c == '_' || c == '-';
+}
+
+void hide_folder(std::string& text, const std::string& folder) {
+  for (size_t at = text.find(folder); at != std::string::npos; at = text.find(folder, at + 1)) {
+    const size_t end = at + folder.size();
+    if (end == text.size() || !continues_name(text[end])) {
+      text.replace(at, folder.size(), ".");
+    }
+  }
+}
+
+void clean_texts(Json& json, const std::vector<std::string>& private_folders) {
+  if (json.is_string()) {
+    auto& text = json.get_ref<std::string&>();
+    text = printable(text);
+    for (const std::string& folder : private_folders) {
+      hide_folder(text, folder);
+    }
+  } else if (json.is_object()) {
+    const std::vector<std::string> none;
+    for (auto& [key, value] : json.get_ref<Json::object_t&>()) {
+      clean_texts(value, key.ends_with("href") ? none : private_folders);
+    }
+  } else if (json.is_array()) {
+    for (Json& item : json) {
+      clean_texts(item, private_folders);
+    }
+  }
+}
+
+mustache::data template_data(const Json& json) {
+  if (json.is_object()) {
+    mustache::data object;
+    for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+      object.set(key, template_data(value));
+    }
+    return object;
+  }
+  if (json.is_array()) {
+    mustache::data list(mustache::data::type::list);
+    for (const Json& item : json) {
+      list.push_back(template_data(item));
+    }
+    return list;
+  }
+  if (json.is_number()) {
+    return {json.dump()};
+  }
+  if (json.is_string() && !json.get_ref<const std::string&>().empty()) {
+    return {json.get_ref<const std::string&>()};
+  }
+  return {json.is_boolean() && json.get<bool>()};
+}
+
+std::string fill_in(std::string_view text, const mustache::data& data) {
+  mustache::mustache parsed{std::string(text)};
+  std::string filled = parsed.render(data);
+  if (!parsed.is_valid()) {
+    throw std::logic_error("a page's template is wrong: " + parsed.error_message());
+  }
+  return filled;
+}
+
+}  // namespace
+
+std::string link_to(const std::string& prefix, std::string_view name) {
+  return prefix.empty() ? "" : prefix + url_encoded(name);
+}
+
+const std::string& content_security_policy() {
+  static const std::string policy = fmt::format(
+      "default-src 'none'; style-src {}; script-src {}; img-src data:; base-uri 'none'; form-action 'self'",
+      hash_source(k_page_css), hash_source(k_page_js));
+  return policy;
+}
+
+std::string render_page(Page page) {
+  auto& folders = page.private_folders;
+  std::erase_if(folders, [](const std::string& folder) { return folder.size() < 2 || folder[0] != '/'; });
+  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // one may lie within another
+  clean_texts(page.view, folders);
+  clean_texts(page.data, folders);
+  Json frame{{"title", page.title}, {"policy", content_security_policy()}, {"navigation", Json::array()}};
+  for (const PageLink& link : page.navigation) {
+    frame["navigation"].push_back({{"label", link.label}, {"href", link.href}});
+  }
+  frame["has_navigation"] = !page.navigation.empty();
+  clean_texts(frame, {});
+  mustache::data parts = template_data(frame);
+  parts.set("body", fill_in(page.body, template_data(page.view)));
+  parts.set("style", std::string(k_page_css));
+  parts.set("script", std::string(k_page_js));
+  // Nothing in the script element may look like a tag.
+  parts.set("data", replace_all(replace_all(dump(page.data), "<", "\\u003c"), ">", "\\u003e"));
+  return fill_in(k_page_html, parts);
+}
+
+std::string_view tone_of(std::string_view state) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> k_tones{{{"passed", "good"},
+                                                                                   {"reused", "good"},
+                                                                                   {"failed", "bad"},
+                                                                                   {"timeout", "bad"},
+                                                                                   {"running", "busy"},
+                                                                                   {"starting", "busy"},
+                                                                                   {"queued", "quiet"},
+                                                                                   {"waiting", "quiet"},
+                                                                                   {"waived", "quiet"},
+                                                                                   {"skipped", "quiet"},
+                                                                                   {"xfailed", "quiet"},
+                                                                                   {"superseded", "quiet"}}};
+  const std::string word = lower(state.substr(0, state.find_first_of(" ,:;")));
+  const auto found = std::ranges::find(k_tones, word, [](const auto& tone) { return tone.first; });
+  return found == k_tones.end() ? "warn" : found->second;
+}
+
+Json badge_view(std::string_view state) {
+  return {{"text", state == "not_run" ? "not run" : state}, {"tone", tone_of(state)}};
+}
+
+std::string page_time(WallTime time) {
+  return replace_all(format_utc(time).substr(0, 16), "T", " ") + " UTC";
+}
+
+std::string with_commas(size_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", with_commas(count / 1000), count % 1000);
+}
+
+}  // namespace proctor

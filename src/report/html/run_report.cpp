@@ -1,0 +1,291 @@
+#include "report/html/run_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "base/text.hpp"
+#include "report/analysis_text.hpp"
+#include "report/failures.hpp"
+#include "report/html/sections.hpp"
+#include "report/summary.hpp"
+#include "report/terminal.hpp"
+
+namespace proctor {
+
+extern const std::string_view k_run_html;
+
+namespace {
+
+constexpr size_t k_most_table_rows = 500;
+constexpr size_t k_most_notices = 50;
+constexpr size_t k_longest_note = 500;
+
+// The first rows of a table that could have one for every test. The list of all tests has the rest.
+class CappedRows {
+ public:
+  void add(const auto& make_row) {
+    if (m_count++ < k_most_table_rows) {
+      m_rows.push_back(make_row());
+    }
+  }
+  Json view() && {
+    return m_count == 0 ? Json()
+                        : Json{{"count", with_commas(m_count)},
+                               {"more", m_count > m_rows.size() ? with_commas(m_count - m_rows.size()) : ""},
+                               {"rows", std::move(m_rows)}};
+  }
+
+ private:
+  size_t m_count = 0;
+  Json m_rows = Json::array();
+};
+
+const std::vector<Metric>& latest_metrics(const TestRecord& test) {
+  static const std::vector<Metric> none;
+  const Attempt* attempt =
+      test.result.outcome == Outcome::flaky ? &test.attempts.back() : test.telling_attempt();
+  return attempt != nullptr ? attempt->metrics : none;
+}
+
+std::string_view state_of(const TestRecord& test) {
+  return test.running.empty() ? to_string(test.result.outcome) : "running";
+}
+
+Json tally_view(const RunRecord& run) {
+  std::map<std::pair<Outcome, std::string_view>, size_t, std::greater<>> counts;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      ++counts[{test.result.outcome, state_of(test)}];
+    }
+  }
+  Json tiles = Json::array();
+  for (const auto& [kind, count] : counts) {
+    tiles.push_back(badge_view(kind.second));
+    tiles.back()["count"] = with_commas(count);
+  }
+  return tiles;
+}
+
+Json facts_view(const RunRecord& run) {
+  const RunHeader& header = run.header;
+  Json facts = Json::array();
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) {
+      facts.push_back({{"name", name}, {"value", value}});
+    }
+  };
+  add("Change", header.series == header.commit ? "" : header.series);
+  add("Commit", short_commit(header.commit) + (header.dirty ? " with uncommitted changes" : ""));
+  add("Started", page_time(header.started));
+  add("Took", run.end.verdict == Verdict::running ? "" : format_duration(run.end.duration));
+  return facts;
+}
+
+Json notes_view(const RunRecord& run) {
+  auto notes = run_caveats(run);
+  const size_t shown = std::min(run.notices.size(), k_most_notices);
+  std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
+  if (run.notices.size() > shown) {
+    notes.push_back(fmt::format("And {}.", counted(run.notices.size() - shown, "more notice")));
+  }
+  return notes;
+}
+
+Json stages_view(const RunRecord& run) {
+  std::vector<size_t> order(run.stages.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) {
+    const Verdict verdict = run.stages[index].verdict;
+    return verdict == Verdict::failed ? 0 : verdict == Verdict::passed ? 2 : 1;
+  });
+  Json rows = Json::array();
+  for (const size_t index : order) {
+    const StageRecord& stage = run.stages[index];
+    const StageHeader& header = stage.header;
+    Seconds time{};
+    for (const TestRecord& test : stage.tests) {
+      time += test.duration();
+    }
+    const std::string hardware =
+        header.gpus == 0 ? "CPU"
+                         : fmt::format("{} × {}", header.gpus, header.gpu == "*" ? "any GPU" : header.gpu);
+    rows.push_back(
+        {{"index", index},
+         {"name", header.name},
+         {"verdict", badge_view(to_string(stage.verdict))},
+         {"hardware", hardware + (header.nodes > 1 ? fmt::format(", {} nodes", header.nodes) : "")},
+         {"tally", describe(stage.tally())},
+         {"reason", stage.reason},
+         {"time", time > Seconds(0) ? format_duration(time) : ""}});
+  }
+  return rows;
+}
+
+Json waived_view(const RunRecord& run) {
+  CappedRows rows;
+  for (const StageRecord& stage : run.stages) {
+    const auto add = [&](const std::string& id, Outcome outcome, const AppliedWaiver& waiver) {
+      rows.add([&] {
+        return Json{{"id", id},
+                    {"stage", stage.header.name},
+                    {"outcome", badge_view(to_string(outcome))},
+                    {"marker", to_string(waiver.marker)},
+                    {"reason", waiver.reason},
+                    {"where", to_string(waiver.where)}};
+      });
+    };
+    for (const TestRecord& test : stage.tests) {
+      if (test.result.waiver) {
+        add(test.id, test.result.outcome, *test.result.waiver);
+        continue;
+      }
+      for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
+        if (result.waiver) {
+          add(result.id, result.outcome, *result.waiver);
+        }
+      }
+    }
+  }
+  return std::move(rows).view();
+}
+
+Json reused_view(const RunRecord& run, const LinkPrefixes& links) {
+  CappedRows rows;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      if (const auto source = test.result.reused_from) {
+        rows.add([&] {
+          return Json{{"id", test.id},
+                      {"stage", stage.header.name},
+                      {"source", *source},
+                      {"href", link_to(links.run, std::to_string(*source))}};
+        });
+      }
+    }
+  }
+  return std::move(rows).view();
+}
+
+Json metrics_view(const RunRecord& run, const LinkPrefixes& links) {
+  CappedRows rows;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      for (const Metric& metric : latest_metrics(test)) {
+        rows.add([&] {
+          return Json{
+              {"id", test.id},       {"href", link_to(links.history, test.id)},  {"stage", stage.header.name},
+              {"name", metric.name}, {"value", fmt::format("{}", metric.value)}, {"unit", metric.unit}};
+        });
+      }
+    }
+  }
+  return std::move(rows).view();
+}
+
+std::string note_on(const TestRecord& test, bool repeated) {
+  std::vector<std::string> notes{repeated && test.attempts.size() > 1 ? repeat_tally(test) : ""};
+  if (test.analysis) {
+    notes.push_back(fmt::format("{}: {}", label_text(test.analysis->label), test.analysis->error));
+  } else if (test.result.outcome == Outcome::flaky) {
+    notes.push_back(fmt::format("passed on attempt {}, after {}", test.attempts.size(),
+                                describe_failure(*test.telling_attempt())));
+  } else {
+    notes.push_back(test.result.reason);
+  }
+  for (const Metric& metric : latest_metrics(test)) {
+    notes.emplace_back(trim(fmt::format("{} {} {}", metric.name, metric.value, metric.unit)));
+  }
+  for (const Attempt& attempt : test.attempts) {
+    notes.push_back(attempt.leaks.empty() ? "" : "left running: " + join_some(attempt.leaks, 4));
+  }
+  std::erase(notes, "");
+  // Cutting within a path could leave a piece of a private folder that is no longer recognised.
+  std::string note = join(notes, "; ");
+  const size_t cut = note.find(' ', k_longest_note);
+  return cut == std::string::npos ? note : note.substr(0, cut) + " ...";
+}
+
+// Every test, for the script to filter and page through; a row each would make a large run unusable.
+// The order of a row's fields is that of `readTests` in page.js.
+Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vector<TestRef>& cards,
+                const LinkPrefixes& links) {
+  std::map<std::pair<size_t, size_t>, std::set<size_t>> lanes;
+  for (size_t lane = 0; lane < timeline.lanes.size(); ++lane) {
+    for (const TimelineBar& bar : timeline.lanes[lane].bars) {
+      lanes[{bar.test.stage, bar.test.test}].insert(lane);
+    }
+  }
+  Json data{{"history_href", links.history}, {"log_href", links.log}, {"states", Json::object()}};
+  Json stages = Json::array();
+  for (size_t s = 0; s < run.stages.size(); ++s) {
+    Json rows = Json::array();
+    for (size_t t = 0; t < run.stages[s].tests.size(); ++t) {
+      const TestRecord& test = run.test({s, t});
+      const Attempt* attempt = test.telling_attempt();
+      const std::string state(state_of(test));
+      if (Json& known = data["states"][state]; known.is_null()) {
+        known = badge_view(state);
+        known["weight"] = static_cast<int>(test.result.outcome);
+      }
+      const auto milliseconds = [](Seconds time) { return std::llround(time.count() * 1000); };
+      rows.push_back(Json::array(
+          {test.id, state, attempt != nullptr ? milliseconds(test.duration()) : -1,
+           attempt != nullptr ? milliseconds(test.attempts.front().started) : -1,
+           note_on(test, run.header.repeat > 0), lanes[{s, t}],
+           attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
+           test.analysis ? to_json_value(test.analysis->group) : Json(),
+           std::ranges::count(cards, TestRef{s, t})}));
+    }
+    stages.push_back({{"name", run.stages[s].header.name}, {"tests", std::move(rows)}});
+  }
+  data["stages"] = std::move(stages);
+  return data;
+}
+
+std::vector<std::string> folders_of(const RunRecord& run) {
+  std::set<std::string> folders{run.header.root, run.header.store, run.header.journals};
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      for (const Attempt& attempt : test.attempts) {
+        folders.insert(attempt.log.substr(0, attempt.log.rfind('/')));
+      }
+    }
+  }
+  return {folders.begin(), folders.end()};
+}
+
+}  // namespace
+
+std::string run_html(const RunRecord& run, const RunPageOptions& options) {
+  const RunHeader& header = run.header;
+  const LinkPrefixes& links = options.links;
+  const Timeline timeline = timeline_of(run, options.now.value_or(header.started) - header.started);
+  const auto cards = failures_to_show(run);
+  Json verdict = badge_view(to_string(run.end.verdict));
+  std::string title =
+      fmt::format("Run {} {} · {}", header.id, verdict["text"].get<std::string>(), header.project);
+  return render_page({.title = std::move(title),
+                      .navigation = options.navigation,
+                      .body = k_run_html,
+                      .view = {{"run", header.id},
+                               {"project", header.project},
+                               {"run_verdict", std::move(verdict)},
+                               {"partial", !run.full()},
+                               {"facts", facts_view(run)},
+                               {"tiles", tally_view(run)},
+                               {"notes", notes_view(run)},
+                               {"failures", failures_view(run, cards, links)},
+                               {"stages", stages_view(run)},
+                               {"timeline", timeline_view(run, timeline)},
+                               {"reused", reused_view(run, links)},
+                               {"waived", waived_view(run)},
+                               {"metrics", metrics_view(run, links)}},
+                      .data = tests_data(run, timeline, cards, links),
+                      .private_folders = links.any() ? folders_of(run) : std::vector<std::string>{}});
+}
+
+}  // namespace proctor

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/ledger.hpp"
+#include "schedule/executor.hpp"
+
+namespace proctor {
+
+// The life of stages: holds them back for their needs, settles the tests that need no attempt (waived,
+// reused, without hardware), and gives each stage its verdict when its last test has finished.
+class StageFlow {
+ public:
+  StageFlow(const Plan& plan, const Allocator& allocator, Evidence& evidence, Ledger& ledger);
+
+  // The tests that have become free to start since the last call.
+  std::vector<TestRef> advance();
+  void finish_test(TestRef test, TestResult result);
+  // Releases nothing more. Stages that were still held back are closed by the next `advance`.
+  void stop(const std::string& reason, bool interrupted);
+
+  bool done() const { return m_open_stages == 0; }
+  const std::optional<std::string>& stop_reason() const { return m_stop_reason; }
+  bool interrupted() const { return m_interrupted; }
+  std::optional<size_t> first_failed_stage() const { return m_first_failed; }
+  bool is_needed(size_t stage) const { return !m_stages[stage].dependents.empty(); }
+
+ private:
+  struct State {
+    size_t open_tests = 0;
+    size_t open_needs = 0;
+    std::vector<size_t> dependents;
+    std::string obstacle;  // why it cannot run
+    bool lacks_hardware = false;
+    bool blocked = false;  // by a need, which also holds for the stages that need this one
+    bool released = false;
+  };
+
+  void release(size_t stage, std::vector<TestRef>& startable);
+  bool dependents_have_work(size_t step);
+  void finish_stage(size_t stage);
+
+  const Plan& m_plan;
+  Evidence& m_evidence;
+  Ledger& m_ledger;
+  std::vector<State> m_stages;
+  std::deque<size_t> m_due;
+  size_t m_open_stages;
+  std::optional<std::string> m_stop_reason;
+  bool m_interrupted = false;
+  std::optional<size_t> m_first_failed;
+};
+
+}  // namespace proctor

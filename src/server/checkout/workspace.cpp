@@ -1,0 +1,160 @@
+#include "server/checkout/workspace.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+
+namespace proctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::vector<std::string> k_usual_variables{"PATH",
+                                                 "HOME",
+                                                 "USER",
+                                                 "LOGNAME",
+                                                 "LANG",
+                                                 "LC_*",
+                                                 "TZ",
+                                                 "TMPDIR",
+                                                 "CUDA_VISIBLE_DEVICES",
+                                                 "SLURM_CONF",
+                                                 "PROCTOR_GPU_LOCKS"};
+
+struct Account {
+  uid_t user;
+  gid_t group;
+};
+
+Result<Account> find_account(const std::string& name) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> buffer;
+  ::getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr || entry.pw_uid == 0 || entry.pw_uid == ::getuid()) {
+    return fail(fmt::format("tests.user: '{}' {}", name,
+                            found == nullptr ? "is no user of this machine; create it with useradd"
+                                             : "has the server's own rights; name an account that has none"));
+  }
+  return Account{entry.pw_uid, entry.pw_gid};
+}
+
+std::string home_in(const std::string& folder) {
+  return shown_in(folder) + "/home";
+}
+
+}  // namespace
+
+std::string checkout_in(const std::string& folder) {
+  return shown_in(folder) + "/checkout";
+}
+
+std::string shown_in(const std::string& folder) {
+  return folder + "/tests";
+}
+
+Result<> make_workspace(const std::string& folder) {
+  return remove_workspace(folder).and_then([&]() -> Result<> {
+    try {
+      fs::create_directories(home_in(folder));
+      return {};
+    } catch (const fs::filesystem_error& error) {
+      return fail(fmt::format("cannot make '{}': {}", folder, error.code().message()));
+    }
+  });
+}
+
+Result<> remove_workspace(const std::string& folder) {
+  std::error_code error;
+  if (fs::remove_all(folder, error); !error) {
+    return {};
+  }
+  for (fs::recursive_directory_iterator it(folder, error), end; it != end; it.increment(error)) {
+    if (std::error_code ignored; fs::is_directory(it->symlink_status(ignored))) {
+      fs::permissions(it->path(), fs::perms::owner_all, fs::perm_options::add | fs::perm_options::nofollow,
+                      ignored);
+    }
+  }
+  fs::remove_all(folder, error);
+  return error ? fail(fmt::format("cannot remove '{}': {}", folder, error.message())) : Result<>{};
+}
+
+std::string test_user(const TestConfinement& tests, int slot) {
+  return tests.users.empty() ? "" : tests.users[static_cast<size_t>(slot) % tests.users.size()];
+}
+
+Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int slot,
+                                            const std::string& folder) {
+  std::vector<std::string> words;
+  if (const std::string user = test_user(tests, slot); !user.empty()) {
+    const auto account = find_account(user);
+    if (!account) {
+      return fail(account.error().message);
+    }
+    // A home of the run's own, so that it leaves nothing there for the next one.
+    words = {"setpriv",
+             fmt::format("--reuid={}", account->user),
+             fmt::format("--regid={}", account->group),
+             "--init-groups",
+             "--inh-caps=-all",
+             "--ambient-caps=-all",
+             "--no-new-privs",
+             "env",
+             "HOME=" + home_in(folder),
+             "USER=" + user,
+             "LOGNAME=" + user};
+  }
+  for (const std::string& word : tests.wrapper) {
+    words.push_back(replace_all(word, "{workspace}", shown_in(folder)));
+  }
+  return words;
+}
+
+Result<> hand_over(const std::string& folder, const std::string& user) {
+  return find_account(user).and_then([&](Account account) -> Result<> {
+    std::error_code error;
+    const auto give = [&](const fs::path& path) {
+      if (::lchown(path.c_str(), account.user, account.group) != 0) {
+        error.assign(errno, std::generic_category());
+      }
+    };
+    // Closed first, so that the user cannot swap a folder for a link while the files change hands.
+    fs::permissions(folder, fs::perms::owner_all, error);
+    for (fs::recursive_directory_iterator it(checkout_in(folder), error), end; !error && it != end;) {
+      give(it->path());
+      if (!error) {
+        it.increment(error);
+      }
+    }
+    give(checkout_in(folder));
+    give(home_in(folder));
+    // Then open to the user's group alone, and not to the users of other runs.
+    if (error || ::chown(folder.c_str(), static_cast<uid_t>(-1), account.group) != 0 ||
+        ::chmod(folder.c_str(), 0750) != 0) {
+      return fail(fmt::format("cannot give '{}' to the user {}: {}", folder, user,
+                              error ? error.message() : system_error_text()));
+    }
+    return {};
+  });
+}
+
+std::vector<std::string> withheld_variables(const TestConfinement& tests) {
+  std::vector<std::string> names;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view name = split(*variable, '=').front();
+    if (!any_wildcard_matches(k_usual_variables, name) && !any_wildcard_matches(tests.env, name)) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace proctor

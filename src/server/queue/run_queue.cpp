@@ -1,0 +1,214 @@
+#include "server/queue/run_queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "server/state/service_log.hpp"
+
+namespace proctor {
+namespace {
+
+// A post-merge run yields to people who are waiting, but not for ever.
+constexpr std::chrono::hours k_post_merge_handicap{1};
+
+// A commit's status belongs to whatever last claimed it, so that an older run cannot overwrite it.
+std::string owner_key(const std::string& repository, const std::string& commit) {
+  return "status-owner:" + repository + ":" + commit;
+}
+
+std::string target_key(const std::string& repository, const std::string& commit) {
+  return "status-target:" + repository + ":" + commit;
+}
+
+Seconds gpu_time_of(const RunRecord& record) {
+  Seconds total{};
+  for (const StageRecord& stage : record.stages) {
+    for (const TestRecord& test : stage.tests) {
+      total += test.duration() * stage.header.gpus;
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+void sort_into_queue(std::vector<BotRun>& open) {
+  std::ranges::stable_sort(open, {}, [](const BotRun& run) {
+    return std::tuple(run.state != RunState::running, !run.high_priority,
+                      run.asked + (run.thread.pull == 0 ? k_post_merge_handicap : std::chrono::hours(0)));
+  });
+}
+
+std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
+  std::set<int> slots;
+  std::set<std::string> busy;
+  for (const BotRun& run : open) {
+    if (run.state == RunState::running) {
+      slots.insert(run.slot);
+      busy.insert(run.thread.name());
+    }
+  }
+  // A run waits for the one that it superseded, whose passes are not all known until that has stopped.
+  std::erase_if(open, [&](const BotRun& run) {
+    return run.state != RunState::waiting || (run.thread.pull != 0 && busy.contains(run.thread.name()));
+  });
+  sort_into_queue(open);
+  open.resize(
+      std::min(open.size(), static_cast<size_t>(std::max(0, most_at_once - static_cast<int>(slots.size())))));
+  for (BotRun& run : open) {
+    for (run.slot = 0; !slots.insert(run.slot).second; ++run.slot) {
+    }
+  }
+  return open;
+}
+
+void RunQueue::comment(const BotRun& run, const std::string& text) {
+  if (run.thread.pull != 0) {
+    m_store.send(run.comment_key, CommentLetter{run.thread, text});
+  }
+}
+
+void RunQueue::claim_status(const BotRun& run) {
+  if (run.full) {
+    m_store.set_fact(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
+    m_store.set_fact(target_key(run.thread.repository, run.revision.commit),
+                     run.thread.pull != 0 ? run.revision.branch : "");
+  }
+}
+
+void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
+  if (m_store.fact(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
+    const StatusLetter status{run.thread.repository, run.revision.commit, state, description,
+                              m_config.run_url(run.id)};
+    m_store.send(status.key(), status);
+  }
+}
+
+void RunQueue::admit(BotRun& run) {
+  m_store.add(run);
+  if (run.thread.pull != 0) {
+    call_off(run.thread, StopKind::supersede, fmt::format("Run {} took its place", run.id),
+             [&](const BotRun& other) { return other.id != run.id; });
+  }
+  claim_status(run);
+  set_status(run, CommitState::pending, fmt::format("Run {} is waiting for its turn", run.id));
+  comment(run, open_run_comment(run, m_config.run_url(run.id)));
+  log_line(fmt::format("{}: run {} is queued for {}", run.thread.name(), run.id, run.user));
+}
+
+void RunQueue::start(BotRun& run) {
+  run.state = RunState::running;
+  run.started = wall_now();
+  m_store.save(run);
+  set_status(run, CommitState::pending, fmt::format("Run {} is running", run.id));
+  comment(run, open_run_comment(run, m_config.run_url(run.id)));
+}
+
+void RunQueue::conclude(BotRun& run, const Conclusion& conclusion) {
+  // A run that was called off has set its status already, and its last tests cannot undo that.
+  Conclusion told = conclusion;
+  if (run.is_called_off()) {
+    told.verdict = run.stop == StopKind::supersede ? Verdict::superseded : Verdict::cancelled;
+  }
+  const bool passed = told.verdict == Verdict::passed;
+  run.state = RunState::ended;
+  run.ended = wall_now();
+  run.verdict = told.verdict;
+  run.summary = run.is_called_off() ? replace_all(run.stop_reason, "`", "") : told.summary;
+  run.validated = run.full && passed && !told.lacking;
+  run.plan.clear();
+  m_store.save(run);
+  comment(run, ended_run_comment(run, m_config.run_url(run.id), told));
+  if (run.validated || told.verdict == Verdict::failed) {
+    set_status(run, passed ? CommitState::success : CommitState::failure, told.summary);
+  } else if (passed) {
+    set_status(run, CommitState::failure,
+               "The run lacks a required stage; someone on the skip list must start it");
+  } else if (!run.is_called_off()) {
+    set_status(run, CommitState::error,
+               fmt::format("Run {} is {}. {}", run.id, to_string(told.verdict), told.summary));
+  }
+  log_line(fmt::format("{}: run {} ended: {}", run.thread.name(), run.id, to_string(run.verdict)));
+}
+
+// The store holds what the run has done so far under its id, so the rest needs another.
+void RunQueue::requeue(BotRun& run, const RunRecord* record) {
+  BotRun next = run;
+  next.state = RunState::waiting;
+  next.stop.reset();
+  if (std::exchange(next.begun, false)) {
+    next.continues = run.id;
+    next.gpu_time += record != nullptr ? gpu_time_of(*record) : Seconds(0);
+    m_store.add(next);
+    run.state = RunState::ended;
+    run.ended = wall_now();
+    run.verdict = Verdict::superseded;
+    run.summary = fmt::format("It was interrupted, and goes on as run {}", next.id);
+    run.plan.clear();
+    m_store.save(run);
+    if (m_store.fact(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
+      claim_status(next);
+    }
+  }
+  m_store.save(next);
+  set_status(next, CommitState::pending, fmt::format("Run {} is waiting for its turn", next.id));
+  comment(next, open_run_comment(next, m_config.run_url(next.id)));
+  log_line(
+      fmt::format("{}: run {} was interrupted, and is queued as run {}", run.thread.name(), run.id, next.id));
+}
+
+std::vector<RunId> RunQueue::call_off(const Thread& thread, StopKind kind, const std::string& reason,
+                                      const std::function<bool(const BotRun&)>& affected) {
+  std::vector<RunId> ids;
+  for (BotRun& run : m_store.open_runs()) {
+    if (run.thread != thread || run.is_called_off() || (affected && !affected(run))) {
+      continue;
+    }
+    ids.push_back(run.id);
+    run.stop = kind;
+    run.stop_reason = reason;
+    m_store.save(run);
+    set_status(
+        run, CommitState::error,
+        fmt::format("Run {} was {}. {}", run.id, kind == StopKind::supersede ? "superseded" : "cancelled",
+                    replace_all(reason, "`", "")));
+    if (run.state == RunState::waiting) {
+      conclude(run, {});
+    }
+  }
+  return ids;
+}
+
+void RunQueue::pause_all() {
+  for (BotRun& run : m_store.open_runs()) {
+    if (run.state == RunState::running && !run.stop) {
+      run.stop = StopKind::pause;
+      run.stop_reason = "the server is stopping";
+      m_store.save(run);
+    }
+  }
+}
+
+void RunQueue::validate(const Thread& thread, const Revision& revision, const std::string& description,
+                        const std::string& url) {
+  m_store.set_fact(owner_key(thread.repository, revision.commit), "");
+  m_store.set_fact(target_key(thread.repository, revision.commit), revision.branch);
+  const StatusLetter status{thread.repository, revision.commit, CommitState::success, description, url};
+  m_store.send(status.key(), status);
+}
+
+void RunQueue::withdraw_if_retargeted(const Thread& thread, const PullRequest& pull) {
+  const std::string target = m_store.fact(target_key(thread.repository, pull.head));
+  if (!target.empty() && target != pull.branch) {
+    m_store.set_fact(owner_key(thread.repository, pull.head), "");
+    m_store.set_fact(target_key(thread.repository, pull.head), "");
+    const StatusLetter status{thread.repository, pull.head, CommitState::error,
+                              fmt::format("Not tested against {}, only against {}", pull.branch, target)};
+    m_store.send(status.key(), status);
+  }
+}
+
+}  // namespace proctor

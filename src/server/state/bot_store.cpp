@@ -1,0 +1,301 @@
+#include "server/state/bot_store.hpp"
+
+#include <array>
+
+namespace proctor {
+namespace {
+
+// Released steps never change.
+constexpr std::array k_bot_migrations{R"sql(
+CREATE TABLE inbox (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  identity TEXT UNIQUE, -- outlives the body, so that no later delivery counts
+  line TEXT NOT NULL,
+  body TEXT,            -- NULL once it is dealt with
+  setbacks INTEGER NOT NULL DEFAULT 0,
+  crashes INTEGER NOT NULL DEFAULT 0,
+  due_ms INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX inbox_waiting ON inbox (line, id) WHERE body IS NOT NULL;
+CREATE INDEX inbox_order ON inbox (id) WHERE body IS NOT NULL;
+CREATE TABLE pulls (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  pull INTEGER NOT NULL,
+  is_open INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (repository, pull)
+);
+CREATE INDEX pulls_open ON pulls (repository) WHERE is_open;
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  thread TEXT NOT NULL COLLATE NOCASE,
+  standing TEXT NOT NULL, -- its state, and in the end its verdict
+  body TEXT NOT NULL
+);
+CREATE INDEX runs_by_thread ON runs (thread);
+CREATE INDEX runs_by_standing ON runs (standing);
+CREATE TABLE outbox (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  key TEXT NOT NULL UNIQUE,
+  lane INTEGER NOT NULL,
+  line TEXT NOT NULL,
+  body TEXT NOT NULL,
+  version INTEGER NOT NULL DEFAULT 1,
+  waiting INTEGER NOT NULL DEFAULT 1,
+  comment_id INTEGER,     -- 0 from just before it is posted until the forge has answered
+  setbacks INTEGER NOT NULL DEFAULT 0,
+  due_ms INTEGER NOT NULL DEFAULT 0,
+  written_ms INTEGER NOT NULL
+);
+CREATE INDEX outbox_waiting ON outbox (line, id) WHERE waiting;
+CREATE INDEX outbox_order ON outbox (lane, id) WHERE waiting;
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+)sql"};
+
+std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {
+  return time.time_since_epoch().count() + static_cast<std::int64_t>(later.count() * 1000);
+}
+
+template <typename T>
+T intact(std::optional<T> decoded) {
+  if (!decoded) {
+    throw DatabaseError("it holds a damaged row");
+  }
+  return std::move(*decoded);
+}
+
+std::vector<BotRun> runs_from(Query row) {
+  std::vector<BotRun> runs;
+  while (row.next()) {
+    runs.emplace_back(intact(decode_bot_run(row.text(1)))).id = row.integer(0);
+  }
+  return runs;
+}
+
+std::string_view standing_of(const BotRun& run) {
+  return run.state == RunState::ended ? to_string(run.verdict)
+                                      : names_of(run.state)[static_cast<size_t>(run.state)];
+}
+
+std::int64_t first_integer(Query row) {
+  return row.next() ? row.integer(0) : 0;
+}
+
+}  // namespace
+
+BotStore::BotStore(const std::string& folder) : m_database(folder + "/bot.db") {
+  m_database.migrate(k_bot_migrations);
+}
+
+void BotStore::transaction(const std::function<void()>& work) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.transaction(work);
+}
+
+bool BotStore::receive(const ForgeEvent& event) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("INSERT OR IGNORE INTO inbox (identity, line, body) VALUES (?, ?, ?)", identity_of(event),
+                 thread_of(event).name(), encode(event));
+  return first_integer(m_database.query("SELECT changes()")) > 0;
+}
+
+std::optional<InboxItem> BotStore::take_up() {
+  const std::scoped_lock lock(m_mutex);
+  std::optional<InboxItem> item;
+  for (Query row = m_database.query(
+           "SELECT id, line, body, setbacks, crashes FROM inbox AS own WHERE body IS NOT NULL AND due_ms <= "
+           "? AND "
+           "id = (SELECT min(id) FROM inbox WHERE body IS NOT NULL AND line = own.line) ORDER BY id",
+           milliseconds_at(wall_now()));
+       !item && row.next();) {
+    if (!m_busy_lines.contains(row.text(1))) {
+      item = {row.integer(0), intact(decode_forge_event(row.text(2))), static_cast<int>(row.integer(3)),
+              static_cast<int>(row.integer(4))};
+    }
+  }
+  if (item) {
+    m_database.run("UPDATE inbox SET crashes = crashes + 1 WHERE id = ?", item->id);
+    m_busy_lines.insert(thread_of(item->event).name());
+  }
+  return item;
+}
+
+void BotStore::settle(const InboxItem& item) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run(identity_of(item.event) ? "UPDATE inbox SET body = NULL WHERE id = ?"
+                                         : "DELETE FROM inbox WHERE id = ?",
+                 item.id);
+}
+
+void BotStore::postpone(const InboxItem& item, Seconds delay, bool counts) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("UPDATE inbox SET setbacks = setbacks + ?, crashes = 0, due_ms = ? WHERE id = ?",
+                 counts ? 1 : 0, milliseconds_at(wall_now(), delay), item.id);
+}
+
+void BotStore::put_down(const InboxItem& item) {
+  const std::scoped_lock lock(m_mutex);
+  m_busy_lines.erase(thread_of(item.event).name());
+}
+
+PullNotes BotStore::notes(const Thread& thread) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND pull = ?", thread.repository,
+                               thread.pull);
+  return row.next() ? intact(decode_pull_notes(row.text(0))) : PullNotes{thread};
+}
+
+std::vector<PullNotes> BotStore::open_pulls(const std::string& repository) {
+  const std::scoped_lock lock(m_mutex);
+  std::vector<PullNotes> pulls;
+  for (Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND is_open", repository);
+       row.next();) {
+    pulls.push_back(intact(decode_pull_notes(row.text(0))));
+  }
+  return pulls;
+}
+
+void BotStore::save(const PullNotes& notes) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("INSERT OR REPLACE INTO pulls VALUES (?, ?, ?, ?)", notes.thread.repository,
+                 notes.thread.pull, notes.open ? 1 : 0, encode(notes));
+}
+
+void BotStore::add(BotRun& run) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("INSERT INTO runs (thread, standing, body) VALUES (?, ?, ?)", run.thread.name(),
+                 standing_of(run), encode(run));
+  run.id = first_integer(m_database.query("SELECT last_insert_rowid()"));
+}
+
+void BotStore::save(const BotRun& run) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("UPDATE runs SET standing = ?, body = ? WHERE id = ?", standing_of(run), encode(run),
+                 run.id);
+}
+
+std::optional<BotRun> BotStore::run(RunId id) {
+  const std::scoped_lock lock(m_mutex);
+  auto found = runs_from(m_database.query("SELECT id, body FROM runs WHERE id = ?", id));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+std::vector<BotRun> BotStore::open_runs() {
+  const std::scoped_lock lock(m_mutex);
+  return runs_from(
+      m_database.query("SELECT id, body FROM runs WHERE standing IN ('waiting', 'running') ORDER BY id"));
+}
+
+std::vector<BotRun> BotStore::runs_of(const Thread& thread) {
+  const std::scoped_lock lock(m_mutex);
+  return runs_from(
+      m_database.query("SELECT id, body FROM runs WHERE thread = ? ORDER BY id DESC", thread.name()));
+}
+
+std::vector<BotRun> BotStore::ended_runs(int most) {
+  const std::scoped_lock lock(m_mutex);
+  return runs_from(m_database.query(
+      "SELECT id, body FROM runs WHERE standing NOT IN ('waiting', 'running') ORDER BY id DESC LIMIT ?",
+      most));
+}
+
+void BotStore::send(const std::string& key, const Letter& letter) {
+  const std::scoped_lock lock(m_mutex);
+  const auto* comment = std::get_if<CommentLetter>(&letter);
+  const Recipient lane =
+      std::holds_alternative<WebhookLetter>(letter) ? Recipient::webhook : Recipient::forge;
+  const std::string line = comment != nullptr           ? comment->thread.name()
+                           : lane == Recipient::webhook ? "webhook"
+                                                        : key;
+  m_database.run(
+      "INSERT INTO outbox (key, lane, line, body, written_ms) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) "
+      "DO UPDATE "
+      "SET body = ?4, written_ms = ?5, version = version + 1, waiting = 1, setbacks = 0 WHERE body <> ?4",
+      key, static_cast<int>(lane), line, encode(letter), milliseconds_at(wall_now()));
+}
+
+bool BotStore::has_letter(const std::string& key) {
+  const std::scoped_lock lock(m_mutex);
+  return m_database.query("SELECT 1 FROM outbox WHERE key = ?", key).next();
+}
+
+std::optional<OutboxItem> BotStore::next_letter(Recipient lane) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query(
+      "SELECT id, key, body, version, comment_id, setbacks, written_ms FROM outbox AS own WHERE waiting AND "
+      "lane = ? "
+      "AND due_ms <= ? AND id = (SELECT min(id) FROM outbox WHERE waiting AND line = own.line) ORDER BY id "
+      "LIMIT 1",
+      static_cast<int>(lane), milliseconds_at(wall_now()));
+  if (!row.next()) {
+    return std::nullopt;
+  }
+  return OutboxItem{row.integer(0),
+                    row.text(1),
+                    intact(decode_letter(row.text(2))),
+                    row.integer(3),
+                    row.integer(4),
+                    !row.is_null(4),
+                    static_cast<int>(row.integer(5)),
+                    WallTime(std::chrono::milliseconds(row.integer(6)))};
+}
+
+void BotStore::note_comment(const OutboxItem& item, std::int64_t comment_id) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("UPDATE outbox SET comment_id = ? WHERE id = ?", comment_id, item.id);
+}
+
+// A webhook's body is large, and is never edited.
+void BotStore::settle(const OutboxItem& item) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("UPDATE outbox SET waiting = 0, body = iif(lane = ?, '', body) WHERE id = ? AND version = ?",
+                 static_cast<int>(Recipient::webhook), item.id, item.version);
+}
+
+void BotStore::postpone(const OutboxItem& item, Seconds delay, bool counts) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("UPDATE outbox SET setbacks = setbacks + ?, due_ms = ? WHERE id = ?", counts ? 1 : 0,
+                 milliseconds_at(wall_now(), delay), item.id);
+}
+
+// A comment that a run may yet edit is kept, however long that run takes.
+void BotStore::forget_letters_before(WallTime time) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run(
+      "DELETE FROM outbox WHERE NOT waiting AND written_ms < ? AND line NOT IN "
+      "(SELECT thread FROM runs WHERE standing IN ('waiting', 'running'))",
+      milliseconds_at(time));
+}
+
+std::string BotStore::fact(const std::string& key) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query("SELECT value FROM facts WHERE key = ?", key);
+  return row.next() ? row.text(0) : "";
+}
+
+void BotStore::set_fact(const std::string& key, const std::string& value) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, value);
+}
+
+std::int64_t BotStore::waiting_events() {
+  const std::scoped_lock lock(m_mutex);
+  return first_integer(m_database.query("SELECT count(*) FROM inbox WHERE body IS NOT NULL"));
+}
+
+std::int64_t BotStore::waiting_letters(Recipient lane) {
+  const std::scoped_lock lock(m_mutex);
+  return first_integer(
+      m_database.query("SELECT count(*) FROM outbox WHERE waiting AND lane = ?", static_cast<int>(lane)));
+}
+
+std::map<std::string, std::int64_t> BotStore::run_counts() {
+  const std::scoped_lock lock(m_mutex);
+  std::map<std::string, std::int64_t> counts;
+  for (Query row = m_database.query("SELECT standing, count(*) FROM runs GROUP BY standing"); row.next();) {
+    counts[row.text(0)] = row.integer(1);
+  }
+  return counts;
+}
+
+}  // namespace proctor

@@ -1,0 +1,312 @@
+#include "server/state/server_config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <regex>
+#include <set>
+
+#include "http/client.hpp"
+#include "base/text.hpp"
+#include "catalog/yaml_value.hpp"
+
+namespace proctor {
+namespace {
+
+std::string read_path(const YamlValue& value, const std::string& folder) {
+  std::error_code ignored;
+  const auto path =
+      std::filesystem::weakly_canonical(folder / std::filesystem::path(value.text().value_or(".")), ignored);
+  return (path.has_filename() ? path : path.parent_path()).string();
+}
+
+std::string read_address(const YamlValue& value) {
+  const auto url = value.text();
+  if (const auto valid = url ? check_http_url(*url) : Result<>{}; !valid) {
+    value.error(fmt::format("'{}': {}", value.key(), valid.error().message));
+  }
+  return url.value_or("");
+}
+
+std::string without_final_slash(std::string url) {
+  url.resize(url.find_last_not_of('/') + 1);
+  return url;
+}
+
+// True for `second`.
+bool read_choice(const YamlValue& value, std::string_view first, std::string_view second) {
+  const std::string word = value.text().value_or(std::string(first));
+  if (word != first && word != second) {
+    value.error(fmt::format("'{}' is '{}' or '{}', not '{}'", value.key(), first, second, word));
+  }
+  return word == second;
+}
+
+std::optional<Seconds> read_hours(const YamlValue& value) {
+  const auto hours = value.number();
+  if (hours && (*hours <= 0 || *hours > 1e6)) {
+    value.error(fmt::format("'{}' takes a number of hours above 0 and up to a million", value.key()));
+  }
+  return hours ? std::optional(Seconds(*hours * 3600)) : std::nullopt;
+}
+
+void read_listen(const YamlValue& value, ServerConfig& config) {
+  const std::string text = value.text().value_or("x:0");
+  const size_t colon = text.rfind(':');
+  const auto port = colon == std::string::npos ? std::nullopt : parse_integer(text.substr(colon + 1));
+  if (colon == 0 || !port || *port < 0 || *port > 65535) {
+    value.error(fmt::format("'{}' is not an address and a port, such as 127.0.0.1:8080", text));
+    return;
+  }
+  config.host = replace_all(replace_all(text.substr(0, colon), "[", ""), "]", "");
+  config.port = static_cast<int>(*port);
+}
+
+ForgeConfig read_forge(const YamlValue& value) {
+  ForgeConfig forge;
+  value.has_only({"kind", "api_url", "login", "poll_s", "write_gap_s"});
+  if (const auto kind = value.find("kind"); kind && read_choice(*kind, "github", "gitea")) {
+    forge.kind = ForgeKind::gitea;
+  }
+  const bool gitea = forge.kind == ForgeKind::gitea;
+  if (const auto url = gitea ? value.require("api_url") : value.find("api_url")) {
+    forge.api_url = without_final_slash(read_address(*url));
+    forge.api_url += gitea && !forge.api_url.ends_with("/api/v1") ? "/api/v1" : "";
+  }
+  forge.write_gap = Seconds(gitea ? 0 : 1);
+  for (const YamlValue& field : value.fields()) {
+    if (field.key() == "login") {
+      assign(forge.login, field.text());
+    } else if (field.key().ends_with("_s")) {
+      assign(field.key() == "poll_s" ? forge.poll : forge.write_gap, field.seconds());
+    }
+  }
+  return forge;
+}
+
+void read_limits(const YamlValue& value, ServerConfig& config) {
+  value.has_only({"runs", "jobs", "gpu_hours", "debug_hours"});
+  for (const YamlValue& field : value.fields()) {
+    if (field.key() == "runs") {
+      assign(config.limits.runs, field.integer(1, 1000));
+    } else if (field.key() == "jobs") {
+      config.limits.jobs = field.integer(1, 4096);
+    } else if (field.key() == "gpu_hours") {
+      config.limits.gpu_time = read_hours(field);
+    } else if (field.key() == "debug_hours") {
+      assign(config.limits.debug_time, read_hours(field));
+    }
+  }
+}
+
+void read_confinement(const YamlValue& value, ServerConfig& config) {
+  value.has_only({"user", "wrapper", "env"});
+  for (const YamlValue& field : value.fields()) {
+    if (field.key() == "wrapper") {
+      config.tests.wrapper = field.command();
+    } else {
+      (field.key() == "user" ? config.tests.users : config.tests.env) = field.texts();
+    }
+    const auto& users = config.tests.users;
+    if (field.key() == "user" && std::set(users.begin(), users.end()).size() < users.size()) {
+      field.error("a user is listed twice; each run needs its own");
+    }
+    if (field.key() == "user" && config.on_slurm) {
+      field.error("a Slurm job cannot change its user; set tests.wrapper to a container instead");
+    }
+  }
+}
+
+void read_slurm(const YamlValue& value, ServerConfig& config) {
+  config.cluster = read_cluster_config(value);
+  for (const auto& [key, mend] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
+    if (const auto field = value.find(key)) {
+      field->error(fmt::format("the server has no slurm.{}; {} instead", key, mend));
+    }
+  }
+}
+
+void read_stage_keys(const YamlValue& value, ServerConfig& config) {
+  config.stage_slurm_keys = value.texts();
+  for (const std::string& key : config.stage_slurm_keys) {
+    if (const auto known = check_job_key(key); !known) {
+      value.error(known.error().message);
+    }
+  }
+}
+
+void read_title_check(const YamlValue& value, PullChecks& checks) {
+  const auto pattern = value.has_only({"pattern", "example"}) ? value.require("pattern") : std::nullopt;
+  checks.title_pattern = pattern ? pattern->text().value_or("") : "";
+  if (const auto example = value.find("example")) {
+    assign(checks.title_example, example->text());
+  }
+  try {
+    const std::regex compiled(checks.title_pattern);
+  } catch (const std::regex_error& error) {
+    pattern->error(fmt::format("'pattern' is not a regular expression: {}", error.what()));
+  }
+}
+
+void read_repository_part(const YamlValue& part, Repository& repository) {
+  const std::string& name = part.key();
+  name == "allow"   ? part.has_only({"run", "skip", "high_priority"})
+  : name == "forks" ? part.has_only({"unconfined", "require_commit"})
+                    : part.has_only({"title", "sections", "waiver_note"});
+  for (const YamlValue& field : part.fields()) {
+    const std::string& key = field.key();
+    if (name == "allow") {
+      AllowLists& allow = repository.allow;
+      auto& logins = key == "run" ? allow.run : key == "skip" ? allow.skip : allow.high_priority;
+      for (const std::string& login : field.texts()) {
+        logins.push_back(login.substr(login.starts_with('@') ? 1 : 0));
+      }
+    } else if (name == "forks") {
+      assign(key == "unconfined" ? repository.unconfined_forks : repository.forks_need_commit,
+             field.boolean());
+    } else if (key == "title") {
+      read_title_check(field, repository.checks);
+    } else if (key == "sections") {
+      repository.checks.sections = field.texts();
+    } else if (key == "waiver_note") {
+      assign(repository.checks.waiver_note, field.boolean());
+    }
+  }
+}
+
+// It becomes part of addresses and of paths.
+bool is_repository_name(const std::string& name) {
+  const auto parts = split(name, '/');
+  return parts.size() == 2 && std::ranges::all_of(parts, [](std::string_view part) {
+           return part.find_first_not_of('.') != std::string_view::npos && url_encoded(part) == part;
+         });
+}
+
+void read_repository(const YamlValue& value, const std::string& folder, ServerConfig& config) {
+  if (!value.has_only({"name", "clone_url", "allow", "post_merge", "forks", "checks"})) {
+    return;
+  }
+  Repository repository;
+  if (const auto name = value.require("name"); name && name->text()) {
+    repository.name = *name->text();
+    if (!is_repository_name(repository.name)) {
+      name->error(fmt::format("'{}' is not a repository's name; write OWNER/NAME", repository.name));
+    } else if (config.find(repository.name) != nullptr) {
+      name->error(fmt::format("'{}' is listed twice; keep one", repository.name));
+    }
+  }
+  if (const auto url = value.require("clone_url"); url && url->text()) {
+    repository.clone_url = contains(*url->text(), ":") ? *url->text() : read_path(*url, folder);
+  }
+  for (const YamlValue& field : value.fields()) {
+    if (field.key() == "post_merge") {
+      assign(repository.post_merge, field.boolean());
+    } else if (field.key() == "allow" || field.key() == "forks" || field.key() == "checks") {
+      read_repository_part(field, repository);
+    }
+  }
+  config.repositories.push_back(std::move(repository));
+}
+
+void read_server_key(const YamlValue& field, const std::string& folder, ServerConfig& config) {
+  const std::string& key = field.key();
+  if (key == "listen") {
+    read_listen(field, config);
+  } else if (key == "public_url") {
+    config.public_url = without_final_slash(read_address(field));
+  } else if (key == "webhook") {
+    config.webhook = read_address(field);
+  } else if (key == "state" || key == "workspace") {
+    (key == "state" ? config.state : config.workspace) = read_path(field, folder);
+  } else if (key == "inventory") {
+    config.inventory = read_path(field, folder);
+    if (config.on_slurm) {
+      field.error("'inventory' is about this machine, so it contradicts 'executor: slurm'");
+    }
+  } else if (key == "pages") {
+    config.public_pages = read_choice(field, "private", "public");
+  } else if (key == "forge") {
+    config.forge = read_forge(field);
+  } else if (key == "limits") {
+    read_limits(field, config);
+  } else if (key == "tests") {
+    read_confinement(field, config);
+  } else if (key == "slurm") {
+    read_slurm(field, config);
+  } else if (key == "stage_slurm_keys") {
+    read_stage_keys(field, config);
+  } else if (key == "launcher") {
+    config.launcher = read_launcher(field);
+  } else if (key == "keep") {
+    config.keep = read_keep(field);
+  } else if (key == "repositories") {
+    std::ranges::for_each(field.items(),
+                          [&](const YamlValue& item) { read_repository(item, folder, config); });
+  }
+}
+
+}  // namespace
+
+const Repository* ServerConfig::find(std::string_view repository) const {
+  const auto found = std::ranges::find_if(
+      repositories, [&](const Repository& known) { return equal_ignoring_case(known.name, repository); });
+  return found == repositories.end() ? nullptr : &*found;
+}
+
+std::string ServerConfig::store_folder(const std::string& repository) const {
+  return private_folder() + "/stores/" + lower(repository);
+}
+
+std::string ServerConfig::run_folder(long long run) const {
+  return fmt::format("{}/run-{}", workspace, run);
+}
+
+std::string ServerConfig::run_url(long long run) const {
+  return public_url.empty() ? "" : fmt::format("{}/runs/{}", public_url, run);
+}
+
+bool is_listed(const std::vector<std::string>& logins, std::string_view login) {
+  return std::ranges::any_of(logins,
+                             [&](const std::string& known) { return equal_ignoring_case(known, login); });
+}
+
+ServerConfig parse_server_config(const Source& source, const std::string& folder, Diagnostics& diagnostics) {
+  ServerConfig config;
+  const auto document = parse_yaml(source, diagnostics);
+  if (!document) {
+    return config;
+  }
+  const YamlValue root(*document, source, diagnostics);
+  if (!root.has_only({"version", "listen", "public_url", "state", "workspace", "executor", "inventory",
+                      "pages", "webhook", "forge", "limits", "tests", "slurm", "stage_slurm_keys", "launcher",
+                      "keep", "repositories"})) {
+    return config;
+  }
+  root.check_version();
+  root.require("state");
+  root.require("forge");
+  if (const auto executor = root.find("executor")) {
+    config.on_slurm = read_choice(*executor, "local", "slurm");
+  }
+  config.limits.runs = config.on_slurm ? 8 : 2;
+  std::ranges::for_each(root.fields(),
+                        [&](const YamlValue& field) { read_server_key(field, folder, config); });
+  // Runs that overlap as one user could rewrite each other's checkouts.
+  if (const auto users = static_cast<int>(config.tests.users.size()); users > 0) {
+    const auto limits = root.find("limits");
+    if (const auto runs = limits ? limits->find("runs") : std::nullopt; !runs) {
+      config.limits.runs = users;
+    } else if (config.limits.runs > users) {
+      runs->error(fmt::format("{} runs at once need as many users in tests.user, which lists {}",
+                              config.limits.runs, users));
+    }
+  }
+  if (const auto listed = root.require("repositories"); listed && config.repositories.empty()) {
+    listed->error("'repositories' is empty; list one, with its name and clone_url");
+  }
+  config.workspace = config.workspace.empty() ? config.state + "/work" : config.workspace;
+  return config;
+}
+
+}  // namespace proctor

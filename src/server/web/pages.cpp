@@ -1,0 +1,234 @@
+#include "server/web/pages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/past_runs.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "server/state/service_log.hpp"
+#include "git/git.hpp"
+#include "report/html/run_report.hpp"
+#include "report/json_report.hpp"
+#include "report/terminal.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr int k_recent_runs = 100;
+constexpr size_t k_history_rows = 200;
+constexpr Seconds k_waivers_life{60};
+
+WebResponse html_page(std::string body, int status = 200) {
+  return {status,
+          std::move(body),
+          "text/html; charset=utf-8",
+          {{"Content-Security-Policy", content_security_policy()}}};
+}
+
+// The error names the server's folders, so it is for the log alone.
+template <typename T>
+T or_throw(Result<T> result) {
+  if (!result) {
+    throw std::runtime_error(result.error().message);
+  }
+  return std::move(*result);
+}
+
+std::optional<Store> store_of(const ServerConfig& config, const std::string& repository) {
+  return or_throw(open_existing_store({.state = config.store_folder(repository)}));
+}
+
+std::string state_text(const BotRun& run) {
+  if (run.state != RunState::ended) {
+    return run.state == RunState::waiting ? "waiting" : "running";
+  }
+  return std::string(to_string(run.verdict)) + (!run.full ? " (partial)"
+                                                : run.verdict == Verdict::passed && !run.validated
+                                                    ? " (lacks a stage)"
+                                                    : "");
+}
+
+}  // namespace
+
+Pages::Pages(const Bot& bot) : m_bot(bot) {
+  const std::string& url = bot.config.public_url;
+  m_root = url.substr(std::min(url.find('/', url.find("//") + 2), url.size()));
+}
+
+WebResponse Pages::answer(const WebRequest& request) {
+  auto parts = split(request.path, '/');
+  std::erase(parts, "");
+  const bool of_run = parts.size() > 1 && parts[0] == "runs";
+  const Repository* repository = parts.size() == 4 && parts[0] == "repos"
+                                     ? m_bot.config.find(fmt::format("{}/{}", parts[1], parts[2]))
+                                     : nullptr;
+  if (repository != nullptr && parts[3] == "waivers") {
+    return waivers(*repository);
+  }
+  const std::scoped_lock lock(m_rendering);
+  if (parts.empty() || (parts.size() == 1 && parts[0] == "runs")) {
+    return overview();
+  }
+  if (of_run && parts.size() == 2) {
+    return run(parts[1]);
+  }
+  if (of_run && parts.size() == 4 && parts[2] == "logs") {
+    return log(parts[1], parts[3]);
+  }
+  if (repository != nullptr && parts[3] == "history") {
+    return history(*repository,
+                   request.query.contains("test") ? std::string(trim(request.query.at("test"))) : "");
+  }
+  return notice(404, {"There is no such page"});
+}
+
+Navigation Pages::navigation(const Repository* repository) const {
+  Navigation links{{"Runs", m_root + "/"}};
+  for (const Repository& known : m_bot.config.repositories) {
+    const std::string suffix =
+        repository == nullptr && m_bot.config.repositories.size() > 1 ? " of " + known.name : "";
+    if (repository == nullptr || repository == &known) {
+      links.push_back({"Tests" + suffix, repository_path(known.name) + "/history"});
+      links.push_back({"Waivers" + suffix, repository_path(known.name) + "/waivers"});
+    }
+  }
+  return links;
+}
+
+WebResponse Pages::notice(int status, const RunStateView& view) const {
+  return html_page(run_state_html(view, navigation(nullptr)), status);
+}
+
+WebResponse Pages::overview() const {
+  const auto row_of = [&](const BotRun& run) {
+    return RunRow{
+        run.id,
+        run.thread.repository,
+        run.thread.pull != 0 ? std::optional<long long>(run.thread.pull) : std::nullopt,
+        run.revision.branch,
+        run.revision.commit,
+        run.user,
+        run.command,
+        state_text(run),
+        run.asked,
+        run.started ? std::optional<Seconds>(run.ended.value_or(wall_now()) - *run.started) : std::nullopt,
+        fmt::format("{}/runs/{}", m_root, run.id)};
+  };
+  auto open = m_bot.store.open_runs();
+  sort_into_queue(open);
+  RunsView view;
+  std::ranges::transform(open, std::back_inserter(view.queue), row_of);
+  std::ranges::transform(m_bot.store.ended_runs(k_recent_runs), std::back_inserter(view.recent), row_of);
+  return html_page(runs_html(view, navigation(nullptr)));
+}
+
+WebResponse Pages::run(std::string_view name) const {
+  const bool as_json = name.ends_with(".json");
+  const auto run =
+      m_bot.store.run(parse_integer(name.substr(0, as_json ? name.rfind('.') : name.size())).value_or(0));
+  if (!run) {
+    return notice(404, {"There is no such run"});
+  }
+  auto store = store_of(m_bot.config, run->thread.repository);
+  auto record = store ? or_throw(store->load(run->id)) : std::nullopt;
+  if (!record) {
+    const bool pruned = run->begun && run->state == RunState::ended && run->verdict != Verdict::incomplete;
+    return notice(as_json ? 404 : 200, {fmt::format("Run {}", run->id), state_text(*run),
+                                        fmt::format("{} by {}, on {}\n{}{}", run->command, run->user,
+                                                    short_commit(run->revision.commit), run->summary,
+                                                    pruned ? "\nIts results are no longer kept." : "")});
+  }
+  // What the tests alone cannot tell a reader who came from a commit status.
+  if (run->state == RunState::ended && record->end.verdict != run->verdict) {
+    record->end.verdict = run->verdict;
+    record->end.reason = run->summary;
+  } else if (run->full && run->verdict == Verdict::passed && !run->validated) {
+    record->end.reason =
+        "it lacks a stage that the target branch requires, so the commit status is not success";
+  }
+  if (as_json) {
+    return {200, run_json(*record), "application/json"};
+  }
+  return html_page(run_html(*record, {navigation(m_bot.config.find(run->thread.repository)),
+                                      {repository_path(run->thread.repository) + "/history?test=",
+                                       m_root + "/runs/", fmt::format("{}/runs/{}/logs/", m_root, run->id)},
+                                      wall_now()}));
+}
+
+WebResponse Pages::log(std::string_view run, std::string_view name) const {
+  const auto found = m_bot.store.run(parse_integer(run).value_or(0));
+  const auto store =
+      found && name.ends_with(".log") ? store_of(m_bot.config, found->thread.repository) : std::nullopt;
+  const std::string path = store ? fmt::format("{}/{}", store->log_folder(found->id), name) : "";
+  if (::access(path.c_str(), R_OK) != 0) {
+    return notice(404, {"There is no such log", "",
+                        "Old logs are deleted, and one on a cluster arrives when its test has ended."});
+  }
+  return {.headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"}}, .file = path};
+}
+
+WebResponse Pages::history(const Repository& repository, const std::string& test) const {
+  HistoryView view{.test = test, .run_prefix = m_root + "/runs/"};
+  auto store = store_of(m_bot.config, repository.name);
+  const auto names = store ? or_throw(store->test_names()) : std::vector<std::string>{};
+  view.candidates = tests_meant(test, names);
+  if (view.candidates.size() == 1 && !test.empty()) {
+    view.test = std::exchange(view.candidates, {}).front();
+    for (const PastResult& past : or_throw(store->history(view.test, k_history_rows))) {
+      view.rows.push_back({past.run.id, past.run.started, past.run.commit, past.run.dirty, past.stage,
+                           past.gpu, past.outcome, past.duration, past.attempts, past.reason, past.metrics});
+    }
+  } else if (view.candidates.empty()) {
+    view.candidates = nearest_names(abridged(test, 500), names);
+  }
+  return html_page(history_html(view, navigation(&repository)));
+}
+
+Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
+  const auto tip = m_bot.forge.default_branch(repository.name);
+  const Mirror mirror = m_bot.mirror(repository);
+  const auto commit = tip ? mirror.fetch_branch(tip->branch) : fail(tip.error().message);
+  const std::string path = commit ? waive_path_at(mirror.folder(), *commit) : "";
+  const auto bytes =
+      commit.and_then([&](const std::string& id) { return file_at(mirror.folder(), id, path); });
+  return bytes.and_then([&](const auto&) { return file_history(mirror.folder(), *commit, path); })
+      .and_then([&](const FileHistory& history) -> Result<WaiversView> {
+        Diagnostics diagnostics;
+        const auto source = decode_source(path, bytes->value_or(""), diagnostics);
+        const Waivers waivers = source ? parse_waivers(*source, diagnostics) : Waivers{};
+        if (diagnostics.has_errors()) {
+          return fail(diagnostics.text());
+        }
+        const CommitByWaiver added = introducing_commits(history, waivers);
+        WaiversView view{repository.name + ", " + tip->branch,
+                         date_of(wall_now()),
+                         {},
+                         repository_path(repository.name) + "/history?test="};
+        for (const Waiver& waiver : waivers.all()) {
+          view.rows.push_back(
+              {waiver.scope, waiver.test, std::string(waiver.marker ? to_string(*waiver.marker) : ""),
+               waiver.reason, waiver.owner, waiver.expires,
+               added.contains(&waiver) ? std::optional(date_of(added.at(&waiver)->written)) : std::nullopt});
+        }
+        return view;
+      });
+}
+
+// Kept for a while, failures too, so that readers cannot use up the forge's rate limit.
+WebResponse Pages::waivers(const Repository& repository) {
+  const std::scoped_lock lock(m_waivers_mutex);
+  KnownWaivers& known = m_waivers[repository.name];
+  if (steady_now() >= known.stale_at) {
+    known.view = read_waivers(repository);
+    known.stale_at = steady_now() + k_waivers_life;
+  }
+  if (!known.view) {
+    log_line(fmt::format("{}: cannot read the waivers: {}", repository.name, known.view.error().message));
+    return notice(503, {"The waivers cannot be read now", "", "The server's log says why."});
+  }
+  return html_page(waivers_html(*known.view, navigation(&repository)));
+}
+
+}  // namespace proctor

@@ -1,0 +1,137 @@
+#include "server/web/routes.hpp"
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "forge/json.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr std::array k_receipt_names{"stored", "duplicate", "ignored", "bad_signature", "malformed"};
+constexpr const char* k_pages_user = "proctor";
+
+bool is_signed(const WebRequest& request, const std::string& secret) {
+  const std::string digest = hmac_sha256(secret, request.body);
+  return same_secret(request.header("x-hub-signature-256"), "sha256=" + digest) ||
+         same_secret(request.header("x-gitea-signature"), digest);
+}
+
+std::string metric(const char* name, const char* type, const char* help,
+                   const std::map<std::string, std::int64_t>& by_labels) {
+  std::string text = fmt::format("# HELP proctor_{0} {2}\n# TYPE proctor_{0} {1}\n", name, type, help);
+  for (const auto& [labels, value] : by_labels) {
+    text += fmt::format("proctor_{}{} {}\n", name, labels, value);
+  }
+  return text;
+}
+
+std::string label(const char* name, std::string_view value) {
+  return fmt::format("{{{}=\"{}\"}}", name, value);
+}
+
+}  // namespace
+
+WebResponse Routes::answer(const WebRequest& request) {
+  const bool is_hook = request.path == "/hooks/forge";
+  if (is_hook ? request.method != "POST" : request.method != "GET" && request.method != "HEAD") {
+    return {.status = 405,
+            .body = "That method is not for this path.\n",
+            .headers = {{"Allow", is_hook ? "POST" : "GET, HEAD"}}};
+  }
+  if (request.path == "/healthz") {
+    m_bot.store.waiting_events();  // which throws if the store cannot be read
+    return {200, "ok\n"};
+  }
+  return is_hook ? receive(request) : request.path == "/metrics" ? metrics() : page(request);
+}
+
+WebResponse Routes::count(Receipt receipt, WebResponse response) {
+  ++m_receipts.at(static_cast<size_t>(receipt));
+  return response;
+}
+
+WebResponse Routes::receive(const WebRequest& request) {
+  if (!is_signed(request, m_bot.secrets.forge_secret)) {
+    return count(
+        Receipt::forged,
+        {401,
+         fmt::format("The signature is wrong or missing; the webhook's secret must be the server's {}.\n",
+                     k_forge_secret_variable)});
+  }
+  const std::string kind = request.header("x-github-event");
+  auto events = parse_delivery(kind.empty() ? request.header("x-gitea-event") : kind, request.body);
+  if (!events) {
+    return count(Receipt::malformed, {400, "Refused: " + events.error().message + ".\n"});
+  }
+  const Repository* repository =
+      events->empty() ? nullptr : m_bot.config.find(thread_of(events->front()).repository);
+  if (repository == nullptr) {
+    return count(Receipt::ignored,
+                 {200, events->empty() ? "Nothing to do.\n"
+                                       : "Ignored: the server's file does not list this repository.\n"});
+  }
+  bool fresh = false;
+  m_bot.store.transaction([&] {
+    for (ForgeEvent& event : *events) {
+      std::visit([&](auto& happened) { happened.thread.repository = repository->name; }, event);
+      fresh = m_bot.store.receive(event) || fresh;
+    }
+  });
+  return fresh ? count(Receipt::stored, {202, "Stored.\n"})
+               : count(Receipt::duplicate, {200, "Known already.\n"});
+}
+
+WebResponse Routes::metrics() const {
+  std::map<std::string, std::int64_t> receipts;
+  for (size_t i = 0; i < m_receipts.size(); ++i) {
+    receipts[label("result", k_receipt_names.at(i))] = static_cast<std::int64_t>(m_receipts.at(i));
+  }
+  auto counts = m_bot.store.run_counts();
+  std::map<std::string, std::int64_t> ended;
+  for (const Verdict verdict :
+       {Verdict::passed, Verdict::failed, Verdict::incomplete, Verdict::cancelled, Verdict::superseded}) {
+    ended[label("verdict", to_string(verdict))] = counts[std::string(to_string(verdict))];
+  }
+  std::int64_t given_up = 0;
+  for (const Courier* courier : m_couriers) {
+    given_up += static_cast<std::int64_t>(courier->letters_given_up());
+  }
+  return {200,
+          metric("deliveries_total", "counter", "Webhook deliveries from the forge.", receipts) +
+              metric("inbox_events", "gauge", "Events that are not yet dealt with.",
+                     {{"", m_bot.store.waiting_events()}}) +
+              metric("runs", "gauge", "Runs without a verdict.",
+                     {{label("state", "waiting"), counts["waiting"]},
+                      {label("state", "running"), counts["running"]}}) +
+              metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
+              metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
+                     {{label("to", "forge"), m_bot.store.waiting_letters(Recipient::forge)},
+                      {label("to", "webhook"), m_bot.store.waiting_letters(Recipient::webhook)}}) +
+              metric("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
+                     {{"", given_up}}) +
+              metric("forge_errors_total", "counter", "Requests to the forge that failed.",
+                     {{"", static_cast<std::int64_t>(m_bot.forge.failed_requests())}}),
+          "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+WebResponse Routes::page(const WebRequest& request) {
+  const std::string& password = m_bot.secrets.pages_password;
+  if (!m_bot.config.public_pages && password.empty()) {
+    return {403,
+            fmt::format("These pages are private. The server's operator can set {}, or 'pages: public'.\n",
+                        k_password_variable)};
+  }
+  if (!m_bot.config.public_pages &&
+      !same_secret(request.header("authorization"),
+                   "Basic " + base64(fmt::format("{}:{}", k_pages_user, password)))) {
+    return {.status = 401,
+            .body = fmt::format("Sign in as '{}', with the password that the server's operator has.\n",
+                                k_pages_user),
+            .headers = {{"WWW-Authenticate", R"(Basic realm="Proctor", charset="UTF-8")"}}};
+  }
+  return m_pages.answer(request);
+}
+
+}  // namespace proctor

@@ -1,0 +1,235 @@
+#include "server/workers/run_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "process/interrupts.hpp"
+#include "app/local_run.hpp"
+#include "app/slurm_run.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "server/commands/bot_command.hpp"
+#include "server/queue/run_queue.hpp"
+#include "server/state/service_log.hpp"
+#include "server/checkout/workspace.hpp"
+#include "report/markdown_text.hpp"
+
+namespace proctor {
+namespace {
+
+class RunProcess final : public Listener {
+ public:
+  RunProcess(const ServerConfig& config, BotStore& store, BotRun run)
+      : m_config(config), m_store(store), m_run(std::move(run)), m_folder(config.run_folder(m_run.id)) {}
+
+  void carry_out() {
+    Conclusion conclusion;
+    try {
+      const auto ran = run_tests();
+      conclusion = ran ? *ran : conclude_without_record(Verdict::incomplete, ran.error().message);
+    } catch (const std::exception& error) {
+      conclusion = conclude_without_record(Verdict::incomplete, error.what());
+    }
+    m_store.transaction([&] {
+      BotRun run = *m_store.run(m_run.id);
+      RunQueue queue(m_config, m_store);
+      if (m_interrupted && !run.is_called_off()) {
+        queue.requeue(run, m_record ? &*m_record : nullptr);
+        return;
+      }
+      run.keep_until = m_keep_until;
+      queue.conclude(run, conclusion);
+    });
+  }
+
+  void on_event(const Event& event, const RunRecord& record) override {
+    // By now Proctor has asked git all that it needs, and no test has started.
+    if (const std::string user =
+            std::holds_alternative<RunStarted>(event) ? test_user(m_config.tests, m_run.slot) : "";
+        !user.empty()) {
+      if (const auto handed = hand_over(m_folder, user); !handed) {
+        throw std::runtime_error(handed.error().message);
+      }
+    } else if (const auto* started = std::get_if<AttemptStarted>(&event)) {
+      m_gpus_since[{started->test.stage, started->test.test, started->number}] = steady_now();
+    } else if (const auto* finished = std::get_if<AttemptFinished>(&event)) {
+      m_gpus_since.erase({finished->test.stage, finished->test.test, finished->attempt.number});
+      m_gpu_time += finished->attempt.duration * record.stages[finished->test.stage].header.gpus;
+    } else if (const auto* output = std::get_if<OutputSeen>(&event)) {
+      for (const std::string_view line : lines(output->text)) {
+        log_line(fmt::format("run {}: {}: {}", m_run.id, record.test(output->test).id, line));
+      }
+    }
+  }
+
+ private:
+  Result<Conclusion> run_tests() {
+    Diagnostics diagnostics;
+    const auto command = parse_bot_command(m_run.command, diagnostics);
+    const Repository* repository = m_config.find(m_run.thread.repository);
+    if (!command || repository == nullptr) {
+      return fail(command ? "the server no longer serves this repository" : diagnostics.text());
+    }
+    const RunOptions& options = command->options;
+    const auto prepared = jail_words(m_config.tests, m_run.slot, m_folder).and_then([&](const auto& jail) {
+      return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
+                     {m_folder, jail});
+    });
+    if (!prepared) {
+      return fail(prepared.error().message);
+    }
+    diagnostics = prepared->diagnostics;
+    if (prepared->planning && m_config.on_slurm) {
+      check_slurm_run(prepared->project, *prepared->planning, options, diagnostics);
+    }
+    if (diagnostics.has_errors() || prepared->planning->plan.empty()) {
+      return fail(diagnostics.has_errors()
+                      ? diagnostics.text()
+                      : "nothing is selected: " + explain_empty(*prepared->planning, options.selection));
+    }
+    return execute(*prepared, options);
+  }
+
+  Result<Conclusion> execute(const Preparation& prepared, const RunOptions& options) {
+    m_store.transaction([&] {
+      m_run = *m_store.run(m_run.id);
+      m_run.begun = !m_run.stop;
+      m_store.save(m_run);
+    });
+    if (m_run.stop) {
+      m_interrupted = true;
+      return Conclusion{};
+    }
+    OutboxFeed feed(m_store);
+    RunSetup setup = setup_for(options);
+    if (!m_config.webhook.empty()) {
+      setup.listeners.push_back(&feed);
+    }
+    const Planning& planning = *prepared.planning;
+    auto finished = m_config.on_slurm ? run_on_slurm(prepared.project, planning, setup, nullptr)
+                                      : run_locally(prepared.project, planning, setup);
+    if (!finished || finished->store_trouble) {
+      return fail((finished ? *finished->store_trouble : finished.error()).message);
+    }
+    const RunRecord& record = m_record.emplace(std::move(finished->record));
+    const bool cut_short =
+        std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
+    m_interrupted = cut_short && record.end.verdict != Verdict::failed &&
+                    (m_run.stop == StopKind::pause || interrupt_count() > 0);
+    Conclusion conclusion = conclude_from(record, prepared.review, m_run);
+    if (options.selection.debug) {
+      m_keep_until = wall_now() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
+      conclusion.details += debug_directions(planning.plan);
+    }
+    return conclusion;
+  }
+
+  RunSetup setup_for(const RunOptions& options) {
+    RunSetup setup{
+        .id = m_run.id, .options = options, .jobs = m_config.limits.jobs, .reuse_from = m_run.reuse_from};
+    // A workspace that is kept must hold what the steps build.
+    setup.options.reuse = !options.selection.debug && (!options.disable_reuse || m_run.continues);
+    if (m_run.continues && (options.disable_reuse || m_run.reuse_from)) {
+      setup.reuse_from = m_run.continues;
+    }
+    setup.base = m_run.revision.base();
+    setup.series = m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
+    if (m_run.thread.pull != 0) {
+      setup.repeat_flags = {"--base", m_run.revision.base()};
+    }
+    setup.listeners = {this};
+    setup.stop_order = [this](const RunRecord& record) { return stop_order(record); };
+    return setup;
+  }
+
+  std::optional<StopOrder> stop_order(const RunRecord& record) {
+    try {
+      m_run = m_store.run(m_run.id).value_or(m_run);
+    } catch (const DatabaseError&) {  // no reason to waste the tests that are running
+      return std::nullopt;
+    }
+    if (m_run.stop) {
+      return StopOrder{replace_all(m_run.stop_reason, "`", ""), m_run.stop == StopKind::supersede};
+    }
+    Seconds used = m_run.gpu_time + m_gpu_time;
+    for (const auto& [attempt, since] : m_gpus_since) {
+      used += (steady_now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
+    }
+    if (const auto& limit = m_config.limits.gpu_time; limit && m_run.thread.pull != 0 && used > *limit) {
+      return StopOrder{
+          fmt::format("it used up the {} of GPU time that a command may take", format_duration(*limit))};
+    }
+    return std::nullopt;
+  }
+
+  std::string debug_directions(const Plan& plan) const {
+    const PlannedStage& stage = *std::ranges::find(plan.stages, false, &PlannedStage::only_needed);
+    utsname system{};
+    ::uname(&system);
+    std::vector<std::string> words{"proctor",  "-C",     checkout_in(m_folder), "run", "--stage-list",
+                                   stage.name, "--debug"};
+    if (m_config.on_slurm) {
+      words.insert(words.end(), {"--executor", "slurm"});
+    }
+    if (m_config.inventory) {
+      words.insert(words.end(), {"--inventory", *m_config.inventory});
+    }
+    if (const std::string user = test_user(m_config.tests, m_run.slot); !user.empty()) {
+      words.insert(words.begin(), {"sudo", "-u", user, "SHELL=/bin/bash"});
+    }
+    return fmt::format(
+        "**The workspace is kept until {}.** On {}, this opens a shell in it, with the stage's environment "
+        "and GPUs{}:\n\n{}",
+        format_utc(*m_keep_until), inline_code(system.nodename),
+        m_config.tests.wrapper.empty() && !m_config.on_slurm
+            ? ""
+            : ". It follows the pull request's own files, without the server's wrapper and Slurm options, so "
+              "read them first",
+        code_block(quote_words(words), 2000, "sh"));
+  }
+
+  const ServerConfig& m_config;
+  BotStore& m_store;
+  BotRun m_run;
+  std::string m_folder;
+  std::optional<RunRecord> m_record;
+  bool m_interrupted = false;
+  std::optional<WallTime> m_keep_until;
+  Seconds m_gpu_time{};  // of the attempts that have ended
+  std::map<std::tuple<size_t, size_t, int>, Seconds> m_gpus_since;
+};
+
+}  // namespace
+
+void OutboxFeed::enqueue(WebhookDelivery delivery) {
+  if (const std::string key = "webhook:" + delivery.id; !m_store.has_letter(key)) {
+    m_store.send(key,
+                 WebhookLetter{std::move(delivery.event), std::move(delivery.id), std::move(delivery.body)});
+  }
+}
+
+std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3 || arguments.front() != k_run_argument) {
+    return std::nullopt;
+  }
+  ::fcntl(k_run_lock_fd, F_SETFD, FD_CLOEXEC);
+  ::umask(022);                   // tests that run as another user must read the checkout
+  std::signal(SIGPIPE, SIG_IGN);  // the server's log may close when the server dies
+  BotStore store(arguments[1]);
+  Diagnostics diagnostics;
+  const ServerConfig config = parse_server_config({"the server's file", store.fact(k_config_text_fact)},
+                                                  store.fact(k_config_folder_fact), diagnostics);
+  const auto run = store.run(parse_integer(arguments[2]).value_or(0));
+  if (!run || run->state != RunState::running || diagnostics.has_errors()) {
+    return 1;
+  }
+  RunProcess(config, store, *run).carry_out();
+  return 0;
+}
+
+}  // namespace proctor

@@ -1,0 +1,101 @@
+#include "waivers/request.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+#include "catalog/waiver_text.hpp"
+#include "waivers/effect.hpp"
+#include "waivers/scopes.hpp"
+
+namespace proctor {
+namespace {
+
+void warn_of_neighbours(const TestIndex& index, const Waiver& waiver, Diagnostics& diagnostics) {
+  if (!index.lists(waiver.test)) {
+    const auto holders = index.holders(waiver.test);
+    if (!holders.empty() && !holders.front().whole()) {
+      diagnostics.warning(
+          {}, fmt::format("'{}' is no entry, but '{}' could hold it; 'check --collect' confirms the name",
+                          waiver.test, holders.front().entry));
+    }
+  }
+  for (const Waiver* other : index.catalog().waivers.naming(waiver.test)) {
+    if (other->marker && (other->scope.empty() || waiver.scope.empty())) {
+      diagnostics.warning(other->where, fmt::format("this line also names the test: {}", other->line));
+    }
+  }
+  if (const auto trouble = upstream_trouble(waiver)) {
+    diagnostics.warning({}, fmt::format("'{}': {}", waiver.line, trouble->message));
+  }
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const std::string& name,
+                                                const std::string& scope) {
+  // A line that is pasted from a list may carry its TIMEOUT.
+  const auto entry = parse_marked_line(name, LineKind::yaml_entry);
+  const std::string test = entry && !entry->marker && !index.lists(name) ? entry->name : name;
+  if (index.lists(test) || (!contains(test, "*") && !index.holders(test).empty())) {
+    return std::vector{test};
+  }
+  std::vector<std::string> all;
+  std::vector<std::string> in_scope;
+  for (const std::string& id : index.ids()) {
+    if (wildcard_match(test, id) && !index.listings(id).empty()) {
+      all.push_back(id);
+      if (scope.empty() || !spots_of(index, Waiver{scope, id}).empty()) {
+        in_scope.push_back(id);
+      }
+    }
+  }
+  if (!all.empty()) {
+    return in_scope.empty() ? all : in_scope;
+  }
+  return fail(fmt::format("no list has a test that matches '{}'{}", test,
+                          did_you_mean(index.near(replace_all(test, "*", ""), true))));
+}
+
+std::vector<Waiver> new_waivers(const TestIndex& index, const std::vector<Waiver>& wanted,
+                                bool each_must_be_new, Diagnostics& diagnostics) {
+  const Catalog& catalog = index.catalog();
+  const KnownScopes scopes(catalog);
+  std::vector<Waiver> fresh;
+  std::set<std::string> names;
+  std::vector<const Waiver*> present;
+  for (const Waiver& waiver : wanted) {
+    const Waiver* same = nullptr;
+    for (const Waiver* line : catalog.waivers.naming(waiver.test)) {
+      same = line->scope == waiver.scope ? line : same;
+    }
+    const auto line = format_waiver(waiver);
+    if (const auto mistake = waiver.scope.empty() ? std::nullopt : scope_mistake(waiver.scope)) {
+      diagnostics.error({}, mistake->message);
+    } else if (!line) {
+      diagnostics.error({}, line.error().message);
+    } else if (same != nullptr && same->marker) {
+      present.push_back(same);
+    } else if (names.insert(waiver.name()).second) {
+      fresh.push_back(**parse_waiver(*line));
+      warn_of_neighbours(index, fresh.back(), diagnostics);
+      if (!scopes.contains(waiver.scope)) {
+        diagnostics.warning({}, scopes.explain_unknown(waiver.scope));
+      }
+    }
+  }
+  for (const Waiver* line : present) {
+    if (each_must_be_new || fresh.empty()) {
+      diagnostics.error(line->where,
+                        fmt::format("already waived: {}; to change it, remove it first", line->line));
+    } else {
+      diagnostics.warning(line->where, "already waived, and left as it is: " + line->line);
+    }
+  }
+  return fresh;
+}
+
+}  // namespace proctor

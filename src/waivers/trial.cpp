@@ -1,0 +1,84 @@
+#include "waivers/trial.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/shell_words.hpp"
+#include "plan/pytest_entry.hpp"
+
+namespace proctor {
+namespace {
+
+// The waived part of an entry, with the entry's filters and options, so that its other tests cost nothing.
+std::string part_of_entry(const Holder& holder) {
+  const auto words = parse_pytest_entry(holder.entry).value_or(PytestEntry{}).option_words();
+  return words.empty() ? holder.subject : holder.subject + " " + quote_words(words);
+}
+
+std::string trial_obstacle(const StageDefinition& stage, const Spot& spot,
+                           const std::optional<std::vector<Gpu>>& gpus) {
+  if (stage.disabled) {
+    return "is disabled: " + *stage.disabled;
+  }
+  if (spot.sm && !gpus) {
+    return fmt::format("is waived on sm{}, and the cluster may give it any GPU", *spot.sm);
+  }
+  if (spot.sm && !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
+    return fmt::format("is waived on sm{}; this machine has {}", *spot.sm, describe(*gpus));
+  }
+  return spot.holder.whole() || spot.placement->runner->kind == RunnerKind::pytest
+             ? ""
+             : fmt::format("has no pytest runner for '{}'", spot.holder.entry);
+}
+
+}  // namespace
+
+TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
+                      const std::optional<std::vector<Gpu>>& gpus, Diagnostics& diagnostics) {
+  const TestIndex index(catalog);
+  TrialPlan result;
+  PlanInputs inputs{
+      .flags = {.here = gpus.has_value()}, .gpus = gpus.value_or(std::vector<Gpu>{}), .unwaived_alone = true};
+  std::map<std::string, std::map<std::string, PlannedTest>> parts;  // by stage and id
+  for (const Waiver& waiver : waivers) {
+    auto& trials = result.trials.emplace_back();
+    for (const Spot& spot : spots_of(index, waiver)) {
+      const Stage& stage = catalog.stages[spot.placement->stage];
+      const bool inside = !spot.holder.whole();
+      const Trial& trial =
+          trials.emplace_back(Trial{stage.name, inside ? part_of_entry(spot.holder) : spot.holder.entry,
+                                    inside, trial_obstacle(catalog.definition_of(stage), spot, gpus)});
+      if (trial.obstacle.empty()) {
+        inputs.unwaived[spot.placement->stage].insert(trial.test);
+      }
+      if (trial.obstacle.empty() && inside) {
+        parts[stage.name][trial.test] = {.id = trial.test,
+                                         .where = waiver.where,
+                                         .runner = spot.placement->runner,
+                                         .timeout = spot.placement->timeout};
+      }
+    }
+  }
+  result.plan = make_plan(catalog, inputs, diagnostics);
+  result.plan.partial_flags = {"waive verify"};
+  result.plan.notes.clear();
+  for (PlannedStage& stage : result.plan.stages) {
+    auto& extra = parts[stage.name];
+    std::ranges::for_each(stage.tests, [&](const PlannedTest& test) { extra.erase(test.id); });
+    std::ranges::transform(extra, std::back_inserter(stage.tests),
+                           [](const auto& pair) { return pair.second; });
+  }
+  std::map<std::string, std::string> unserved;
+  for (const Plan::LeftOut& stage : result.plan.not_here) {
+    unserved[stage.stage] = stage.reason;
+  }
+  for (auto& trials : result.trials) {
+    for (Trial& trial : trials) {
+      trial.obstacle = trial.obstacle.empty() ? unserved[trial.stage] : trial.obstacle;
+    }
+  }
+  return result;
+}
+
+}  // namespace proctor

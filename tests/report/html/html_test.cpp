@@ -1,0 +1,142 @@
+#include "base/text.hpp"
+#include "report/html/server_pages.hpp"
+#include "report/html/run_report.hpp"
+#include "report/timeline.hpp"
+#include "support/catch.hpp"
+#include "support/records.hpp"
+
+namespace proctor::testing {
+namespace {
+
+const std::string k_markup = "\"'></script><x-evil a={{policy}}>&amp;\x1B[2J\xFF";
+
+void check_only_text(const std::string& page) {
+  CHECK(contains(page, "&lt;x-evil a={{policy}}&gt;&amp;amp;"));
+  CHECK_FALSE(contains(page, "<x-evil"));
+  CHECK_FALSE(contains(page, "\"'>"));
+  CHECK(page.find_first_of("\x1B\xFF") == std::string::npos);
+}
+
+Attempt placed_attempt(double start, double seconds, std::vector<int> gpus, const std::string& place = "") {
+  return {.outcome = Outcome::passed,
+          .started = Seconds(start),
+          .duration = Seconds(seconds),
+          .gpus = std::move(gpus),
+          .place = place};
+}
+
+Date day(const char* text) {
+  return parse_date(text).value();
+}
+
+}  // namespace
+
+TEST_CASE("every text on every page stays text") {
+  const std::string& x = k_markup;
+  const Navigation navigation{{x, x}};
+  Attempt attempt = fail_attempt(x);
+  attempt.tail = attempt.log = attempt.place = x;
+  attempt.key_lines = attempt.leaks = {x, x};
+  attempt.cases = {{x + "1", Outcome::failed, {}, x},
+                   {x + "2", Outcome::waived, {}, x, {{Marker::skip, x, {x}}}}};
+  attempt.metrics = {{x, 1, x}};
+  RunRecord run = played_run({.project = x, .series = x, .gpus = {x}, .gpu_indices = {0}}, {{x, {attempt}}},
+                             {.name = x, .gpu = x, .gpus = 1});
+  run.apply(Notice{x});
+  run.apply(FailuresAnalysed{x, {{.error = x, .group = 0}}, {{x, {{0, 0}}}}});
+  check_only_text(run_html(run, {navigation, {x, x, x}}));
+
+  const RunRow row{1, x, {}, x, x, x, x, x, {}, {}, x};
+  check_only_text(runs_html({{row}, {row}}, navigation));
+  check_only_text(run_state_html({x, x, x}, navigation));
+  check_only_text(
+      history_html({x, {{1, {}, x, false, x, x, Outcome::failed, {}, 1, x, {{x, 1, x}}}}, {x}, x}));
+  check_only_text(waivers_html({x, {}, {{x, x, x, x, x, x, {}}}, x}));
+}
+
+TEST_CASE("a served report links to more, and shows none of the server's folders") {
+  Attempt attempt = fail_attempt("cannot open /srv/ci/work/7/data/a.bin");
+  attempt.tail = "File \"/srv/ci/work/7/t.py\", line 3\nin /srv/ci/work/7\n/usr/lib/libcuda.so\n";
+  attempt.log = "/srv/ci/store/runs/7/t 1.log";
+  RunRecord run = played_run({.id = 7,
+                              .root = "/srv/ci/work/7",
+                              .store = "/srv/ci/store",
+                              .repeat_flags = {"--inventory", "/srv/etc/gpus.yml"},
+                              .journals = "/srv/shared/j"},
+                             {{"t.py::a[x/y]", {attempt}}});
+  run.apply(Notice{"see /srv/shared/j/1/out and /srv/ci/store/store.db"});
+  run.apply(FailuresAnalysed{.failures = {{.error = attempt.error, .previous = Comparison{.run = 5}}}});
+  const std::string page = run_html(run, {.links = {"/history?test=", "/runs/", "/runs/7/logs/"}});
+  CHECK_FALSE(contains(page, "/srv"));
+  CHECK(contains(page, "cannot open ./data/a.bin"));
+  CHECK(contains(page, "/usr/lib/libcuda.so"));
+  CHECK(contains(page, "href=\"/history?test=t.py%3A%3Aa%5Bx%2Fy%5D\""));
+  CHECK(contains(page, "href=\"/runs/7/logs/t%201.log\""));
+  CHECK(contains(page, "href=\"/runs/5\""));
+  CHECK(contains(run_html(run), attempt.log));
+}
+
+TEST_CASE("the timeline has a lane for every GPU, used or not") {
+  const Timeline timeline = timeline_of(
+      played_run({.gpus = {"A", "B", "C"}, .gpu_indices = {4, 5, 6}},
+                 {{"late", {placed_attempt(6, 4, {4})}}, {"wide", {placed_attempt(1, 2, {4, 5})}}}));
+  REQUIRE(timeline.lanes.size() == 3);
+  CHECK(timeline.lanes[0].name == "GPU 4");
+  CHECK(timeline.lanes[0].bars.front().test == TestRef{0, 1});
+  CHECK(timeline.lanes[0].idle() == Seconds(4));
+  CHECK(timeline.lanes[1].idle() == Seconds(8));
+  CHECK(timeline.lanes[2].idle() == Seconds(10));
+}
+
+TEST_CASE("on a cluster, a lane is a job, which is idle only between its tests") {
+  const Timeline timeline =
+      timeline_of(played_run({.journals = "/j"}, {{"a", {placed_attempt(10, 2, {}, "job 3")}},
+                                                  {"b", {placed_attempt(13, 2, {}, "job 3 on n1")}},
+                                                  {"c", {placed_attempt(11, 9, {}, "job 4 on n2")}}}));
+  REQUIRE(timeline.lanes.size() == 2);
+  CHECK(timeline.lanes[0].detail == "2 × H100 on n1");
+  CHECK(timeline.lanes[0].gpus == 2);
+  CHECK(timeline.lanes[0].idle() == Seconds(1));
+}
+
+TEST_CASE("a test that is still running reaches to the present") {
+  RunRecord run;
+  run.apply(RunStarted{{}, {{.name = "CPU-X", .tests = {"a"}}}});
+  run.apply(AttemptStarted{.number = 1, .started = Seconds(2)});
+  CHECK(timeline_of(run, Seconds(9)).lanes.at(0).busy() == Seconds(7));
+  CHECK(contains(run_html(run), "<b>1</b> running"));
+}
+
+TEST_CASE("merging small bars never hides a failure") {
+  const auto bar = [](double start, size_t test, Outcome outcome) {
+    return TimelineBar{Seconds(start), Seconds(start + 1), {0, test}, outcome};
+  };
+  const auto merged = merge_small_bars({bar(0, 0, Outcome::passed), bar(1, 1, Outcome::failed),
+                                        bar(2, 2, Outcome::passed), bar(9, 3, Outcome::passed)},
+                                       Seconds(4));
+  REQUIRE(merged.size() == 2);
+  CHECK(merged[0].attempts == 3);
+  CHECK(merged[0].outcome == Outcome::failed);
+  CHECK(merged[0].test.test == 1);
+}
+
+TEST_CASE("waivers come oldest first, and expire after their last day") {
+  const std::string page =
+      waivers_html({.today = day("2026-03-10"),
+                    .rows = {{.test = "undated"},
+                             {.test = "young", .expires = "2026-03-10", .added = day("2026-03-09")},
+                             {.test = "aged", .expires = "2026-03-09", .added = day("2026-01-01")}}});
+  CHECK(page.find(">aged<") < page.find(">young<"));
+  CHECK(page.find(">young<") < page.find(">undated<"));
+  CHECK(contains(page, "68 days"));
+  CHECK(contains(page, "2026-03-09 <span class=\"badge bad\">expired"));
+  CHECK_FALSE(contains(page, "2026-03-10 <span"));
+}
+
+TEST_CASE("the history page offers its candidates, or says that there is none") {
+  CHECK(contains(history_html({.test = "a", .candidates = {"a&b"}}), "href=\"?test=a%26b\""));
+  CHECK_FALSE(contains(history_html({.test = "a", .candidates = {"a&b"}}), "No stored run"));
+  CHECK(contains(history_html({.test = "a"}), "No stored run"));
+}
+
+}  // namespace proctor::testing

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "record/rules.hpp"
+#include "support/fake_machine.hpp"
+#include "support/project.hpp"
+#include "support/property.hpp"
+
+namespace proctor::testing {
+namespace {
+
+template <typename T>
+T any_of(std::initializer_list<T> choices) {
+  return *(choices.begin() + any_int(0, static_cast<int>(choices.size()) - 1));
+}
+
+Files any_project() {
+  Files files{.config = "runners: [{match: '*.py*', kind: pytest}]", .durations = "{\"\": 1"};
+  const int stages = any_int(1, 5);
+  for (int stage = 0; stage < stages; ++stage) {
+    const std::string gpu = any_of<std::string>({"CPU", "A10", "H100", "*"});
+    files.stages += fmt::format(
+        "- {{name: S{0}, list: l{0}, gpu: '{1}', gpus: {2}, shards: {3}, parallel: {4}, retry: {{times: "
+        "{5}}}, needs: [{6}]}}\n",
+        stage, gpu, gpu == "CPU" ? 0 : any_of({1, 1, 2, 3, 4}), any_int(1, 3), any_int(0, 3) > 0,
+        any_int(0, 2), stage > 0 && any_int(0, 2) == 0 ? fmt::format("S{}", any_int(0, stage - 1)) : "");
+    files.lists += fmt::format("l{}:\n- condition: {{}}\n  tests:\n", stage);
+    for (int test = any_int(1, 6); test > 0; --test) {
+      const std::string id = fmt::format("s{}{}t{}", stage, any_of({"", ".py::"}), test);
+      files.lists += fmt::format("  - {}{}\n", id,
+                                 any_of({"", "", "", "", " SKIP", " XFAIL", " UNSTABLE", " ISOLATION"}));
+      files.durations += any_int(0, 1) == 0 ? "" : fmt::format(", \"{}\": 0.0{}", id, any_int(1, 9));
+      files.waives += any_int(0, 9) > 0 ? "" : fmt::format("full:sm90/{} SKIP\n", id);
+    }
+  }
+  files.durations += "}";
+  return files;
+}
+
+void check_one_outcome_each(const RunRecord& record, const std::vector<Event>& events) {
+  std::map<std::pair<size_t, size_t>, int> endings;
+  size_t stage_endings = 0;
+  for (const Event& event : events) {
+    if (const auto* finished = std::get_if<TestFinished>(&event)) {
+      ++endings[{finished->test.stage, finished->test.test}];
+    } else if (const auto* started = std::get_if<AttemptStarted>(&event)) {
+      RC_ASSERT(!endings.contains({started->test.stage, started->test.test}));
+    }
+    stage_endings += std::holds_alternative<StageFinished>(event) ? 1 : 0;
+  }
+  RC_ASSERT(stage_endings == record.stages.size());
+  for (size_t stage = 0; stage < record.stages.size(); ++stage) {
+    for (size_t index = 0; index < record.stages[stage].tests.size(); ++index) {
+      const TestRecord& test = record.stages[stage].tests[index];
+      RC_ASSERT((endings[{stage, index}]) == 1);
+      RC_ASSERT(test.running.empty());
+      RC_ASSERT(record.end.verdict != Verdict::passed || test.result.outcome < Outcome::not_run);
+      const auto passes = std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome);
+      RC_ASSERT(test.result.outcome != Outcome::passed || passes > 0);
+    }
+  }
+}
+
+void check_overlaps(const Plan& plan, const RunRecord& record, const FakeMachine& machine,
+                    const SchedulerOptions& options) {
+  const auto stage_of = [&](const FakeMachine::Use& use) -> const PlannedStage& {
+    return *std::ranges::find(plan.stages, use.stage, &PlannedStage::name);
+  };
+  for (const auto& use : machine.uses()) {
+    size_t together = 1;
+    for (const auto& other : machine.uses()) {
+      const bool needed = std::ranges::any_of(
+          stage_of(use).needs, [&](size_t need) { return plan.stages[need].name == other.stage; });
+      RC_ASSERT(!needed || other.end <= use.start);
+      if (&other != &use && other.start <= use.start && use.start < other.end) {
+        ++together;
+        RC_ASSERT((use.devices & other.devices).none());
+        RC_ASSERT(stage_of(use).definition->parallel ||
+                  stage_of(use).definition != stage_of(other).definition);
+      }
+    }
+    RC_ASSERT(together <= options.jobs.value_or(together));
+    for (const size_t need : stage_of(use).needs) {
+      RC_ASSERT(record.stages[need].verdict == Verdict::passed);
+    }
+  }
+}
+
+// The stored form of the events gives the same record, and a run cut off after any of them is never green.
+void check_replay(const RunRecord& record, const std::vector<Event>& events) {
+  const auto cut = static_cast<size_t>(any_int(1, static_cast<int>(events.size()) - 1));
+  RunRecord replayed;
+  for (size_t i = 0; i < events.size(); ++i) {
+    if (i == cut) {
+      RunRecord abandoned = replayed;
+      close_abandoned(abandoned);
+      RC_ASSERT(abandoned.end.verdict == Verdict::incomplete || abandoned.end.verdict == Verdict::failed);
+    }
+    RC_ASSERT(replayed.apply(decode_event(encode(events[i])).value()));
+  }
+  RC_ASSERT(replayed.tally() == record.tally());
+  RC_ASSERT(replayed.end.verdict == record.end.verdict);
+}
+
+}  // namespace
+
+TEST_CASE("a run always ends, with one outcome for each test and no GPU given twice") {
+  check_property(300, [] {
+    const Catalog catalog = load(any_project());
+    const Plan plan = plan_of(catalog, {{.stage_list = {"*"}}});
+    Names gpus(static_cast<size_t>(any_int(0, 4)), "A10");
+    gpus.insert(gpus.end(), static_cast<size_t>(any_int(0, 4)), "H100");
+    FakeMachine machine(plan, gpus_named(gpus));
+    std::minstd_rand random(static_cast<unsigned>(any_int(1, 1'000'000)));
+    const auto trouble = static_cast<unsigned>(any_of({6, 12, 100}));
+    machine.fate = [&](const std::string&, int) {
+      constexpr std::array k_troubles{Outcome::failed, Outcome::failed, Outcome::timeout, Outcome::skipped,
+                                      Outcome::not_run};
+      const size_t roll = random() % trouble;
+      const Outcome outcome = roll < k_troubles.size() ? k_troubles.at(roll) : Outcome::passed;
+      return Fate{outcome, 1.0 + static_cast<double>(random() % 4), outcome == Outcome::not_run};
+    };
+    machine.foreign = Devices(static_cast<unsigned>(any_of({0, 0, 1, 6})));
+    machine.foreign_until = any_of({7.0, 1e9});
+    machine.interrupt_at = any_int(0, 4) == 0 ? std::optional<double>(any_int(0, 12)) : std::nullopt;
+    const SchedulerOptions options{any_int(0, 1) == 0 ? std::nullopt : std::optional<size_t>(any_int(1, 4)),
+                                   static_cast<size_t>(any_int(1, 3)), any_of({0, 0, 1, 3}),
+                                   any_int(0, 1) == 0};
+    const RunRecord record = machine.run(options);
+    check_one_outcome_each(record, machine.events());
+    check_overlaps(plan, record, machine, options);
+    check_replay(record, machine.events());
+  });
+}
+
+}  // namespace proctor::testing
