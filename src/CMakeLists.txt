@@ -70,9 +70,9 @@ proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
 proctor_folder(gpu USES base process catalog plan)
-proctor_folder(agent/frameworks USES base process catalog plan record LIBRARIES pugixml::pugixml)
-proctor_folder(agent USES base process catalog plan record analysis gpu agent/frameworks)
-proctor_folder(inputs USES base process git catalog plan record evidence agent agent/frameworks)
+proctor_folder(inputs USES base process catalog)
+proctor_folder(agent USES base process catalog plan record analysis gpu)
+proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
 proctor_folder(executor/common USES base process catalog plan record schedule agent agent/frameworks)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/cluster USES base process catalog plan record schedule gpu agent executor/common)
@@ -99,7 +99,7 @@ proctor_folder(server/workers USES base http process catalog plan record executo
 proctor_folder(server/web USES base http git catalog plan waivers record store report report/html forge app
   server/state server/checkout server/queue server/commands server/workers
   LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record forge app server/state server/checkout server/queue server/commands
+proctor_folder(server USES base process record inputs forge app server/state server/checkout server/queue server/commands
   server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli USES base catalog plan waivers check record analysis executor/common store report report/html
   options app server)

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "process/exchange.hpp"
-#include "gpu/lock.hpp"
-#include "gpu/nvidia_smi.hpp"
 #include "agent/frameworks/process_runner.hpp"
-#include "process/process_tree.hpp"
 #include "agent/frameworks/pytest_runner.hpp"
 #include "agent/rank_runner.hpp"
+#include "gpu/lock.hpp"
+#include "gpu/nvidia_smi.hpp"
+#include "process/exchange.hpp"
+#include "process/process_tree.hpp"
 
 namespace proctor {
 namespace {
@@ -32,7 +32,7 @@ class Agent {
   void serve() {
     // Any other order was meant for a job that had ended before it arrived.
     while (auto order = m_supervisor.next_order()) {
-      auto* first = std::get_if<TestJob>(&*order);
+      auto* first = std::get_if<TestRequest>(&*order);
       for (auto job = first != nullptr ? std::optional(std::move(*first)) : std::nullopt; job;
            job = m_pytest.announced_job()) {
         m_controller.send(encode(AgentReply(run(*job))));
@@ -41,13 +41,13 @@ class Agent {
   }
 
  private:
-  JobDone run(const TestJob& job) {
+  TestDone run(const TestRequest& job) {
     for (size_t i = m_marks.size(); i < job.gpus.size(); ++i) {
       m_marks.emplace_back(job.gpus[i].lock);
     }
     const Seconds started = steady_now();
-    JobDone done;
-    Attempt& attempt = done.attempt;
+    TestDone done;
+    Attempt& attempt = done.report.attempt;
     std::error_code ignored;  // whatever needs the folder reports it
     if (!job.ranks.folder.empty()) {
       std::filesystem::create_directories(job.ranks.folder, ignored);
@@ -57,7 +57,7 @@ class Agent {
     if (const auto begun = m_supervisor.begin_attempt(job); begun && !job.ranks.launcher.empty()) {
       done = run_on_ranks(m_supervisor, job);
     } else if (begun) {
-      attempt = job.kind == RunnerKind::pytest ? m_pytest.run(job) : m_processes.run(job);
+      attempt = job.kind == "pytest" ? m_pytest.run(job) : m_processes.run(job);
     } else {
       attempt.reason = begun.error().message;
       if (m_pytest.alive()) {
@@ -65,11 +65,10 @@ class Agent {
       }
     }
     attempt.duration = steady_now() - started;
-    done.ticket = job.ticket;
+    done.attempt_id = job.attempt_id;
     done.worker_ended = !m_pytest.alive();
     if (done.worker_ended) {
-      done.gpus_free =
-          await_release(job, attempt.outcome > Outcome::xpassed || m_supervisor.killed_something());
+      done.gpus_free = await_release(job, went_wrong(attempt.outcome) || m_supervisor.killed_something());
       m_marks.clear();
     }
     take_in_log(attempt);
@@ -83,10 +82,10 @@ class Agent {
   void take_in_log(Attempt& attempt) {
     AttemptLog& log = m_supervisor.log();
     log.explain(attempt);
-    if (!attempt.ran && !attempt.taints) {
+    if (!attempt.ran && !attempt.shared_failure) {
       log.note(attempt.reason);
     }
-    if (const auto closed = log.close(); !closed && attempt.outcome < Outcome::not_run) {
+    if (const auto closed = log.close(); !closed && is_acceptable(attempt.outcome)) {
       attempt.outcome = Outcome::not_run;
       attempt.reason = closed.error().message;
     }
@@ -96,7 +95,7 @@ class Agent {
 
   // The driver frees a dead process's memory some time after the process is gone. Everything of ours is
   // dead by now, so a process that still runs is a stranger's, and there is no use in waiting for it.
-  bool await_release(const TestJob& job, bool ended_badly) {
+  bool await_release(const TestRequest& job, bool ended_badly) {
     if (m_unanswered >= k_most_unanswered_queries ||
         std::ranges::all_of(job.gpus, &std::string::empty, &GrantedGpu::uuid)) {
       return true;
@@ -126,7 +125,7 @@ class Agent {
     return false;
   }
 
-  bool memory_is_back(const TestJob& job) {
+  bool memory_is_back(const TestRequest& job) {
     const auto used = query_used_memory(m_supervisor.cancel_fd());
     return std::ranges::all_of(job.gpus, [&](const GrantedGpu& gpu) {
       const auto now = used.find(gpu.uuid);

@@ -12,12 +12,12 @@ namespace proctor {
 Result<AgentProcess> start_agent() {
   auto ends = Channel::open();
   if (!ends) {
-    return fail(ends.error().message);
+    return fail(ends.error());
   }
   // /proc/self/exe is this very program, even after a build step has replaced its file. In a session of its
   // own, the agent is out of reach of the terminal's Ctrl-C, which is the scheduler's to act on.
   return spawn({{k_agent_name, k_agent_argument}},
-               {Wiring::Group::own_session, {{ends->second.get(), k_agent_fd}}, "/proc/self/exe"})
+               {SpawnOptions::Group::own_session, {{ends->second.get(), k_agent_fd}}, "/proc/self/exe"})
       .map([&](pid_t pid) {
         return AgentProcess{pid, std::move(ends->first)};
       });

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/error_fingerprint.hpp"
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "analysis/error_fingerprint.hpp"
 
 namespace proctor {
 namespace {
@@ -132,7 +132,7 @@ KeyLines AttemptLog::end_case() {
 }
 
 void AttemptLog::explain(Attempt& attempt) const {
-  if (attempt.outcome > Outcome::flaky && attempt.tail.empty()) {
+  if (needs_attention(attempt.outcome) && attempt.outcome != Outcome::flaky && attempt.tail.empty()) {
     attempt.tail = tail();
   }
   if (!is_failure(attempt.outcome)) {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/key_lines.hpp"
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
-#include "agent/key_lines.hpp"
 #include "record/attempt.hpp"
 
 namespace proctor {

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "analysis/error_fingerprint.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "analysis/error_fingerprint.hpp"
 
 namespace proctor {
 namespace {

@@ -5,30 +5,32 @@
 
 namespace proctor {
 
-void fields(const auto& visit, Ticket& ticket) {
-  visit("stage", ticket.test.stage);
-  visit("test", ticket.test.test);
-  visit("attempt", ticket.attempt);
+void fields(const auto& visit, AttemptId& attempt_id) {
+  visit("stage", attempt_id.test.stage);
+  visit("test", attempt_id.test.test);
+  visit("attempt", attempt_id.number);
+  visit("part", attempt_id.part);
 }
 
-void fields(const auto& visit, JobPlan& plan) {
+void fields(const auto& visit, JobSpec& plan) {
   visit("version", plan.version);
   visit("stage", plan.stage);
   visit("nodes", plan.nodes);
   visit("limit", plan.limit);
   visit("limit_can_grow", plan.limit_can_grow);
-  visit("uses_srun", plan.uses_srun);
+  visit("uses_srun", plan.uses_launcher);
 }
 
-void fields(const auto& visit, JobReady& ready) {
+void fields(const auto& visit, HostReady& ready) {
+  visit("version", ready.version);
   visit("node", ready.node);
   visit("gpu", ready.gpu);
   visit("sm", ready.sm);
 }
 
-void fields(const auto& /*visit*/, LeaveJob& /*leave*/) {}
+void fields(const auto& /*visit*/, EndJob& /*leave*/) {}
 
-void fields(const auto& /*visit*/, JobLeft& /*left*/) {}
+void fields(const auto& /*visit*/, JobEnded& /*left*/) {}
 
 void fields(const auto& visit, GrantedGpu& gpu) {
   visit("uuid", gpu.uuid);
@@ -36,14 +38,14 @@ void fields(const auto& visit, GrantedGpu& gpu) {
   visit("lock", gpu.lock);
 }
 
-void fields(const auto& visit, TestJob& job) {
-  fields(visit, job.ticket);
+void fields(const auto& visit, TestRequest& job) {
+  fields(visit, job.attempt_id);
   visit("kind", job.kind);
   visit("id", job.id);
   visit("words", job.command.words);
   visit("dir", job.command.dir);
   visit("env", job.command.env);
-  visit("jail", job.command.jail);
+  visit("jail", job.command.sandbox);
   visit("exchange", job.exchange);
   visit("timeout", job.timeout);
   visit("silence", job.hang.silence);
@@ -61,30 +63,31 @@ void fields(const auto& visit, TestJob& job) {
   visit("tolerated", job.tolerated);
   visit("companions", job.companions);
   visit("waivers", job.waivers);
-  visit("settled_cases", job.settled_cases);
+  visit("only_cases", job.cases.only);
+  visit("settled_cases", job.cases.except);
 }
 
-void fields(const auto& visit, NextJob& next) {
-  visit("job", next.job);
+void fields(const auto& visit, NextTest& next) {
+  visit("job", next.test);
 }
 
-void fields(const auto& /*visit*/, CancelJob& /*cancel*/) {}
+void fields(const auto& /*visit*/, CancelTest& /*cancel*/) {}
 
-void fields(const auto& visit, JobDone& done) {
-  visit("ticket", done.ticket);
-  visit("attempt", done.attempt);
-  visit("blamed_node", done.blamed_node);
+void fields(const auto& visit, TestDone& done) {
+  visit("ticket", done.attempt_id);
+  visit("attempt", done.report.attempt);
+  visit("blamed_node", done.report.blamed_node);
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
 }
 
-void fields(const auto& visit, JobOutput& output) {
+void fields(const auto& visit, TestOutput& output) {
   visit("text", output.text);
 }
 
-void fields(const auto& /*visit*/, JobWantsNext& /*question*/) {}
+void fields(const auto& /*visit*/, WantsNext& /*question*/) {}
 
-std::string encode(const AgentOrder& order) {
+std::string encode(const AgentRequest& order) {
   return encode_variant(order);
 }
 
@@ -92,8 +95,8 @@ std::string encode(const AgentReply& reply) {
   return encode_variant(reply);
 }
 
-std::optional<AgentOrder> decode_order(std::string_view text) {
-  return decode_variant<AgentOrder>(text);
+std::optional<AgentRequest> decode_request(std::string_view text) {
+  return decode_variant<AgentRequest>(text);
 }
 
 std::optional<AgentReply> decode_reply(std::string_view text) {

@@ -10,18 +10,20 @@
 
 #include "catalog/config.hpp"
 #include "process/process.hpp"
+#include "record/attempt_report.hpp"
 #include "record/events.hpp"
 
 namespace proctor {
 
-inline constexpr int k_journal_version = 1;
+inline constexpr int k_journal_version = 2;
 
 // Which attempt a job is. Attempt 0 is a preflight.
-struct Ticket {
+struct AttemptId {
   TestRef test;
-  int attempt = 0;
+  int number = 0;
+  size_t part = 0;
 
-  bool operator==(const Ticket&) const = default;
+  bool operator==(const AttemptId&) const = default;
 };
 
 // The processes of a multi-node test. Without a launcher there is one, which starts the others itself.
@@ -39,11 +41,11 @@ struct GrantedGpu {
 };
 
 // All that an agent needs for one attempt.
-struct TestJob {
+struct TestRequest {
   static constexpr const char* k_name = "job";
 
-  Ticket ticket;
-  RunnerKind kind = RunnerKind::command;
+  AttemptId attempt_id;
+  std::string kind = "command";
   std::string id;
   Command command;  // the runner's words, folder and environment
   Seconds timeout{};
@@ -61,75 +63,77 @@ struct TestJob {
   // For pytest.
   std::vector<std::string>
       companions;  // the entries that may follow in this process; in a worker's first job
-  InnerWaivers waivers;
-  std::vector<std::string> settled_cases;
+  CaseWaivers waivers;
+  CaseSelection cases;
 
   std::string exchange_folder() const {
     return exchange.empty() ? log.substr(0, log.rfind('/')) + "/.exchange" : exchange;
   }
 };
 
-struct NextJob {
+struct NextTest {
   static constexpr const char* k_name = "next";
-  std::optional<TestJob> job;
+  std::optional<TestRequest> test;
 };
 
-struct CancelJob {
+struct CancelTest {
   static constexpr const char* k_name = "cancel";
 };
 
 // The first order of a cluster job, for a controller that resumes.
-struct JobPlan {
+struct JobSpec {
   static constexpr const char* k_name = "plan";
   int version = k_journal_version;
   size_t stage = 0;
   int nodes = 1;
   Seconds limit{};
   bool limit_can_grow = true;
-  bool uses_srun = false;  // so its tests depend on Slurm's controller, and get its signals
+  // True if tests are started through the batch system's own launcher, such as srun. They then depend on its
+  // controller, and get its signals.
+  bool uses_launcher = false;
 };
 
-struct LeaveJob {
+struct EndJob {
   static constexpr const char* k_name = "leave";
 };
 
-using AgentOrder = std::variant<TestJob, NextJob, CancelJob, JobPlan, LeaveJob>;
+using AgentRequest = std::variant<TestRequest, NextTest, CancelTest, JobSpec, EndJob>;
 
-struct JobDone {
+struct TestDone {
   static constexpr const char* k_name = "done";
-  Ticket ticket;
-  Attempt attempt;
-  std::string blamed_node;  // of the rank that failed first
+  AttemptId attempt_id;
+  AttemptReport report;
   bool worker_ended = true;
   bool gpus_free = true;
 };
 
-struct JobOutput {
+struct TestOutput {
   static constexpr const char* k_name = "output";
   std::string text;
 };
 
-struct JobWantsNext {
+struct WantsNext {
   static constexpr const char* k_name = "wants_next";
 };
 
 // The first and last lines of a cluster job's journal.
-struct JobReady {
+struct HostReady {
   static constexpr const char* k_name = "ready";
+  int version = 1;  // of the journal format that the job writes; version 1 did not say
   std::string node;
   std::string gpu;  // with `sm`, only where the stage leaves the type open
   std::optional<int> sm;
 };
 
-struct JobLeft {
+struct JobEnded {
   static constexpr const char* k_name = "left";
 };
 
-using AgentReply = std::variant<JobDone, JobOutput, JobWantsNext, JobReady, JobLeft>;
+using AgentReply = std::variant<TestDone, TestOutput, WantsNext, HostReady, JobEnded>;
 
-std::string encode(const AgentOrder& order);
+std::string encode(const AgentRequest& order);
 std::string encode(const AgentReply& reply);
-std::optional<AgentOrder> decode_order(std::string_view text);
+std::optional<AgentRequest> decode_request(std::string_view text);
 std::optional<AgentReply> decode_reply(std::string_view text);
 
 }  // namespace proctor

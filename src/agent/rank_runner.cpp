@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "process/line_file.hpp"
 #include "agent/rank_verdict.hpp"
 #include "agent/rank_worker.hpp"
+#include "process/line_file.hpp"
 
 namespace proctor {
 namespace {
@@ -15,15 +15,15 @@ constexpr Seconds k_reporting_time{20};
 constexpr Seconds k_launcher_grace{3};
 constexpr Seconds k_watch_interval{0.1};
 
-Result<> prepare_folder(const TestJob& job) {
-  TestJob own = job;
+Result<> prepare_folder(const TestRequest& job) {
+  TestRequest own = job;
   own.ranks = {};
   own.gpus.clear();
   own.companions.clear();
   own.hang.silence.reset();  // often only rank 0 prints
   own.echo = true;
   Result<> prepared = create_empty_file(rank_job_path(job.ranks.folder)).and_then([&] {
-    return append_line(rank_job_path(job.ranks.folder), encode(AgentOrder(std::move(own))));
+    return append_line(rank_job_path(job.ranks.folder), encode(AgentRequest(std::move(own))));
   });
   for (int rank = 0; prepared && rank < job.ranks.count; ++rank) {
     prepared = create_empty_file(rank_report_path(job.ranks.folder, rank));
@@ -45,14 +45,15 @@ class RankWatch {
   bool look(bool thoroughly) {
     ++m_looks;
     for (size_t rank = 0; rank < m_states.size(); ++rank) {
-      for (const std::string& line : thoroughly ? m_reports[rank].read() : m_reports[rank].read_politely()) {
-        const auto reply = decode_reply(line).value_or(JobLeft{});
-        if (const auto* ready = std::get_if<JobReady>(&reply)) {
+      for (const std::string& line :
+           thoroughly ? m_reports[rank].read() : m_reports[rank].read_with_backoff()) {
+        const auto reply = decode_reply(line).value_or(JobEnded{});
+        if (const auto* ready = std::get_if<HostReady>(&reply)) {
           m_states[rank] = {.started = true, .node = ready->node};
-        } else if (const auto* done = std::get_if<JobDone>(&reply)) {
-          m_states[rank].attempt = done->attempt;
+        } else if (const auto* done = std::get_if<TestDone>(&reply)) {
+          m_states[rank].attempt = done->report.attempt;
           m_states[rank].order = m_looks;
-          m_trouble = m_trouble || done->attempt.outcome >= Outcome::not_run;
+          m_trouble = m_trouble || !is_acceptable(done->report.attempt.outcome);
         }
       }
     }
@@ -68,12 +69,12 @@ class RankWatch {
 
 }  // namespace
 
-JobDone run_on_ranks(Supervisor& supervisor, const TestJob& job) {
+TestDone run_on_ranks(Supervisor& supervisor, const TestRequest& job) {
   using Wake = Supervisor::Wake;
-  Command launch{job.ranks.launcher, job.command.jail.empty() ? job.command.dir : job.ranks.folder};
+  Command launch{job.ranks.launcher, job.command.sandbox.empty() ? job.command.dir : job.ranks.folder};
   launch.words.insert(launch.words.end(), {k_rank_argument, job.ranks.folder});
   if (const auto started = prepare_folder(job).and_then([&] { return supervisor.start(launch); }); !started) {
-    return {.attempt = {.outcome = Outcome::not_run, .reason = started.error().message}};
+    return {.report = {{.outcome = Outcome::not_run, .reason = started.error().message}}};
   }
   RankWatch watch(job.ranks);
   Seconds deadline = steady_now() + job.timeout + k_reporting_time +

@@ -20,14 +20,14 @@ std::string name_ranks(const std::vector<RankState>& ranks, const auto& wanted) 
   return names.empty() ? "" : fmt::format("rank{} {}", names.size() == 1 ? "" : "s", join_some(names, 8));
 }
 
-bool went_wrong(const RankState& rank) {
-  return rank.attempt && rank.attempt->outcome >= Outcome::not_run;
+bool has_failed(const RankState& rank) {
+  return rank.attempt && !is_acceptable(rank.attempt->outcome);
 }
 
 // Ranks that wait for a hung one time out together, so all that had not finished are named.
 Attempt timed_out(const std::vector<RankState>& ranks, Attempt attempt) {
   const std::string hung = name_ranks(
-      ranks, [](const RankState& rank) { return rank.started && (!rank.attempt || went_wrong(rank)); });
+      ranks, [](const RankState& rank) { return rank.started && (!rank.attempt || has_failed(rank)); });
   const std::string absent = name_ranks(ranks, [](const RankState& rank) { return !rank.started; });
   attempt.reason += (hung.empty() ? "" : "; " + hung + " had not finished") +
                     (absent.empty() ? "" : "; " + absent + " never started");
@@ -57,27 +57,28 @@ Attempt decide(const std::vector<RankState>& ranks, const Attempt& ending, const
             .reason = fmt::format("the launcher ended with {}{}", ending.reason,
                                   silent.empty() ? "" : ", and " + silent + " gave no result")};
   }
-  return *std::ranges::max(ranks, {}, [](const RankState& rank) { return rank.attempt->outcome; }).attempt;
+  return *std::ranges::max(ranks, BySeverity{}, [](const RankState& rank) {
+            return rank.attempt->outcome;
+          }).attempt;
 }
 
 }  // namespace
 
-JobDone judge_ranks(const std::vector<RankState>& ranks, const Attempt& ending) {
+TestDone judge_ranks(const std::vector<RankState>& ranks, const Attempt& ending) {
   // The first to fail; the others may only have lost their peer.
   const RankState* culprit = nullptr;
   for (const RankState& rank : ranks) {
     const bool is_earlier =
-        went_wrong(rank) && (culprit == nullptr || std::pair(rank.order, rank.attempt->duration) <
+        has_failed(rank) && (culprit == nullptr || std::pair(rank.order, rank.attempt->duration) <
                                                        std::pair(culprit->order, culprit->attempt->duration));
     culprit = is_earlier ? &rank : culprit;
   }
-  JobDone done{.attempt = decide(ranks, ending, culprit),
-               .blamed_node = culprit != nullptr ? culprit->node : ""};
-  done.attempt.leaks.clear();
+  TestDone done{.report = {decide(ranks, ending, culprit), culprit != nullptr ? culprit->node : ""}};
+  done.report.attempt.leaks.clear();
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     for (const std::string& leak :
          ranks[rank].attempt ? ranks[rank].attempt->leaks : std::vector<std::string>{}) {
-      done.attempt.leaks.push_back(fmt::format("{} of rank {}", leak, rank));
+      done.report.attempt.leaks.push_back(fmt::format("{} of rank {}", leak, rank));
     }
   }
   return done;

@@ -17,6 +17,6 @@ struct RankState {
 
 // One attempt from those of all ranks, naming the ranks at fault. `ending` is what became of the launcher:
 // passed for exit 0, failed for another exit, or timeout or cancelled.
-JobDone judge_ranks(const std::vector<RankState>& ranks, const Attempt& ending);
+TestDone judge_ranks(const std::vector<RankState>& ranks, const Attempt& ending);
 
 }  // namespace proctor

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "agent/agent_process.hpp"
 #include "agent/protocol.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "process/line_file.hpp"
 
 namespace proctor {
@@ -29,23 +29,23 @@ std::string node_name() {
   return environment_value("SLURMD_NODENAME").value_or(system.nodename);
 }
 
-Result<JobDone> carry_out(const TestJob& job, int rank) {
+Result<TestDone> carry_out(const TestRequest& job, int rank) {
   auto agent = start_agent();
   if (!agent) {
-    return fail(agent.error().message);
+    return fail(agent.error());
   }
-  agent->channel.send(encode(AgentOrder(job)));
+  agent->channel.send(encode(AgentRequest(job)));
   while (!agent->channel.closed()) {
     pollfd watched{agent->channel.fd(), POLLIN};
     ::poll(&watched, 1, -1);
     agent->channel.receive();
     while (const auto line = agent->channel.take_line()) {
-      const auto reply = decode_reply(*line).value_or(JobLeft{});
-      if (const auto* done = std::get_if<JobDone>(&reply)) {
+      const auto reply = decode_reply(*line).value_or(JobEnded{});
+      if (const auto* done = std::get_if<TestDone>(&reply)) {
         stop_agent(*agent);
         return *done;
       }
-      const auto* output = std::get_if<JobOutput>(&reply);
+      const auto* output = std::get_if<TestOutput>(&reply);
       for (const std::string_view text : lines(output != nullptr ? std::string_view(output->text) : "")) {
         write_all(STDOUT_FILENO, fmt::format("[rank {}] {}\n", rank, text));
       }
@@ -65,8 +65,8 @@ std::string rank_report_path(const std::string& folder, int rank) {
 }
 
 Result<bool> serve_as_rank(const std::string& folder) {
-  auto order = decode_order(read_file(rank_job_path(folder)).value_or(""));
-  auto* job = order ? std::get_if<TestJob>(&*order) : nullptr;
+  auto order = decode_request(read_file(rank_job_path(folder)).value_or(""));
+  auto* job = order ? std::get_if<TestRequest>(&*order) : nullptr;
   if (job == nullptr) {
     return fail(fmt::format("{} cannot read {}; every node must see that folder", node_name(),
                             rank_job_path(folder)));
@@ -85,12 +85,12 @@ Result<bool> serve_as_rank(const std::string& folder) {
   job->command.env["PROCTOR_RANK"] = std::to_string(rank);
   job->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
   job->log = report + ".log";
-  if (auto started = append_line(report, encode(AgentReply(JobReady{.node = node_name()}))); !started) {
-    return fail(started.error().message);
+  if (auto started = append_line(report, encode(AgentReply(HostReady{.node = node_name()}))); !started) {
+    return fail(started.error());
   }
-  return carry_out(*job, rank).and_then([&](const JobDone& done) {
+  return carry_out(*job, rank).and_then([&](const TestDone& done) {
     return append_line(report, encode(AgentReply(done))).map([&] {
-      return done.attempt.outcome < Outcome::not_run;
+      return is_acceptable(done.report.attempt.outcome);
     });
   });
 }

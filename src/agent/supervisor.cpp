@@ -63,26 +63,26 @@ void Supervisor::poll_once(Seconds longest, Channel* channel) {
   }
 }
 
-std::optional<AgentOrder> Supervisor::next_order() {
+std::optional<AgentRequest> Supervisor::next_order() {
   while (!m_controller.has_line() && !m_controller.closed()) {
     std::array<pollfd, 1> watched{{{m_controller.fd(), POLLIN}}};
     ::poll(watched.data(), watched.size(), -1);
     m_controller.receive();
   }
   const auto line = m_controller.take_line();
-  return line ? decode_order(*line) : std::nullopt;
+  return line ? decode_request(*line) : std::nullopt;
 }
 
-std::optional<TestJob> Supervisor::ask_for_next_job() {
-  m_controller.send(encode(AgentReply(JobWantsNext{})));
+std::optional<TestRequest> Supervisor::ask_for_next_job() {
+  m_controller.send(encode(AgentReply(WantsNext{})));
   auto order = next_order();
-  auto* next = order ? std::get_if<NextJob>(&*order) : nullptr;
+  auto* next = order ? std::get_if<NextTest>(&*order) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;
   m_last_output = steady_now();
-  return next != nullptr ? std::move(next->job) : std::nullopt;
+  return next != nullptr ? std::move(next->test) : std::nullopt;
 }
 
-Result<> Supervisor::begin_attempt(const TestJob& job) {
+Result<> Supervisor::begin_attempt(const TestRequest& job) {
   m_job = job;
   m_log = AttemptLog();
   m_cancelled = false;
@@ -95,12 +95,12 @@ Result<> Supervisor::begin_attempt(const TestJob& job) {
 Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, int>> extra) {
   auto output = make_pipe();
   if (!output) {
-    return fail(output.error().message);
+    return fail(output.error());
   }
   extra.insert(extra.begin(), {{output->write.get(), STDOUT_FILENO}, {output->write.get(), STDERR_FILENO}});
   const auto pid = spawn(command, {.descriptors = std::move(extra)});
   if (!pid) {
-    return fail(pid.error().message);
+    return fail(pid.error());
   }
   m_pid = *pid;
   m_status.reset();
@@ -125,7 +125,7 @@ bool Supervisor::pump() {
     m_unechoed += bytes;
     const bool flush = bytes.empty() || m_unechoed.size() > k_longest_line;
     if (const size_t end = flush ? m_unechoed.size() : m_unechoed.rfind('\n') + 1; end > 0) {
-      m_controller.send(encode(AgentReply(JobOutput{m_unechoed.substr(0, end)})));
+      m_controller.send(encode(AgentReply(TestOutput{m_unechoed.substr(0, end)})));
       m_unechoed.erase(0, end);
     }
   }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/protocol.hpp"
 #include "agent/attempt_log.hpp"
+#include "agent/protocol.hpp"
 #include "process/channel.hpp"
 
 namespace proctor {
@@ -21,11 +21,11 @@ class Supervisor {
   explicit Supervisor(Channel& controller);
 
   // Nothing when the controller is gone.
-  std::optional<AgentOrder> next_order();
+  std::optional<AgentRequest> next_order();
   // Nothing when the worker should end.
-  std::optional<TestJob> ask_for_next_job();
+  std::optional<TestRequest> ask_for_next_job();
 
-  Result<> begin_attempt(const TestJob& job);
+  Result<> begin_attempt(const TestRequest& job);
   AttemptLog& log() { return m_log; }
   bool cancelled() const { return m_cancelled; }
   // Becomes readable when the attempt is cancelled.
@@ -59,7 +59,7 @@ class Supervisor {
 
   Channel& m_controller;
   Descriptor m_signals;
-  TestJob m_job;
+  TestRequest m_job;
   AttemptLog m_log;
   std::string m_unechoed;
   pid_t m_pid = 0;

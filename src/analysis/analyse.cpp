@@ -50,17 +50,17 @@ class Inquiry {
   }
 
  private:
-  Likeness likeness(const Observation& other) const {
+  Similarity similarity(const Observation& other) const {
     if (!other.tested) {
-      return Likeness::waived;
+      return Similarity::waived;
     }
-    return other.failed && other.error ? compare_errors(*m_failure.error, *other.error) : Likeness::passed;
+    return other.failed && other.error ? compare_errors(*m_failure.error, *other.error) : Similarity::passed;
   }
 
   Comparison compare(const Observation& other) const {
-    Comparison comparison{other.run, other.commit, likeness(other),
+    Comparison comparison{other.run, other.commit, similarity(other),
                           other.failed && other.error ? other.error->text : ""};
-    if (comparison.result == Likeness::other_cases) {
+    if (comparison.result == Similarity::other_cases) {
       std::vector<std::string> cases;
       std::ranges::set_difference(m_failure.error->cases, other.error->cases, std::back_inserter(cases));
       comparison.new_cases = join_some(cases, k_most_named_cases);
@@ -116,18 +116,18 @@ class Inquiry {
     auto nearest = std::ranges::find_if(results, [&](const auto* seen) { return commit_of(seen).in_change; });
     const bool has_near = nearest != results.end() && is_near(*nearest);
     const bool near_explains =
-        has_near && (likeness(**nearest) == Likeness::same_error || lifts_waiver_of(**nearest));
-    if (likeness(*newest) == Likeness::same_error && !near_explains) {
+        has_near && (similarity(**nearest) == Similarity::same_error || lifts_waiver_of(**nearest));
+    if (similarity(*newest) == Similarity::same_error && !near_explains) {
       nearest = results.begin();
     } else if (!has_near) {
       nearest = std::ranges::min_element(results, {}, [&](const auto* seen) { return commits_unrun(seen); });
     }
     TargetEvidence evidence{compare(**nearest), commits_behind(*nearest), commits_unrun(*nearest),
                             lifts_waiver_of(**nearest)};
-    if ((*nearest)->failed && likeness(*newest) == Likeness::passed) {
+    if ((*nearest)->failed && similarity(*newest) == Similarity::passed) {
       evidence.passed_since = newest->run;
     }
-    for (; nearest != results.end() && likeness(**nearest) == evidence.nearest.result; ++nearest) {
+    for (; nearest != results.end() && similarity(**nearest) == evidence.nearest.result; ++nearest) {
       if (++evidence.streak <= k_most_cited_runs) {
         evidence.runs.push_back((*nearest)->run);
       }
@@ -149,13 +149,14 @@ class Inquiry {
     return find_flakes(std::move(chosen));
   }
 
-  size_t failures_like(const std::optional<Flakes>& flakes, Likeness wanted) const {
+  size_t failures_like(const std::optional<Flakes>& flakes, Similarity wanted) const {
     size_t count = 0;
     for (size_t i = 0; flakes && i < flakes->failing.size(); ++i) {
       const Observation& seen = flakes->failing[i];
-      const Likeness found = seen.run == m_failure.run
-                                 ? Likeness::same_error
-                                 : compare_errors(*m_failure.error, seen.error.value_or(ErrorPrint{}));
+      const Similarity found =
+          seen.run == m_failure.run
+              ? Similarity::same_error
+              : compare_errors(*m_failure.error, seen.error.value_or(ErrorFingerprint{}));
       count += found == wanted ? seen.failures : 0;
     }
     return count;
@@ -170,7 +171,7 @@ class Inquiry {
       if (!is_of_this_change(seen)) {
         continue;
       }
-      in_streak = in_streak && seen.passes == 0 && likeness(seen) == Likeness::same_error;
+      in_streak = in_streak && seen.passes == 0 && similarity(seen) == Similarity::same_error;
       if (in_streak || same_sources(seen, m_failure)) {
         evidence.failures_here += seen.failures;
         evidence.attempts_here += seen.failures + seen.passes;
@@ -182,16 +183,16 @@ class Inquiry {
     if (!m_flakes) {
       return std::nullopt;
     }
-    FlakyEvidence evidence{m_flakes->summary, failures_like(m_flakes, Likeness::same_error) > 0};
+    FlakyEvidence evidence{m_flakes->summary, failures_like(m_flakes, Similarity::same_error) > 0};
     count_attempts_here(evidence);
-    if (const size_t known = failures_like(m_elsewhere, Likeness::same_error); known > 0) {
+    if (const size_t known = failures_like(m_elsewhere, Similarity::same_error); known > 0) {
       // Laplace's estimate, since few attempts say little about a rate.
       const double rate =
           static_cast<double>(known + 1) / static_cast<double>(m_elsewhere->summary.attempts + 2);
       evidence.too_often = chance_of(evidence.failures_here, evidence.attempts_here, rate) < k_least_chance;
       evidence.history = evidence.too_often ? m_elsewhere->summary : evidence.history;
     } else if (!m_target.commits.empty() && !is_on_target(m_failure) &&
-               (!target || target->nearest.result != Likeness::same_error)) {
+               (!target || target->nearest.result != Similarity::same_error)) {
       const auto here = flakes_among([&](const Observation& seen) { return is_of_this_change(seen); });
       evidence.only_this_change = here && (evidence.same_error || !m_elsewhere);
       evidence.history = evidence.only_this_change ? here->summary : evidence.history;
@@ -213,24 +214,24 @@ class Inquiry {
   FailureLabel label_of(const FailureAnalysis& analysis) const {
     const auto& target = analysis.target;
     const auto& flaky = analysis.flaky;
-    const auto ended = [&](Likeness way) { return target && target->nearest.result == way; };
+    const auto ended = [&](Similarity way) { return target && target->nearest.result == way; };
     const bool near = target && target->commits_unrun <= k_most_unrun_commits;
     const bool is_inherited = target && m_target.commits.at(target->nearest.commit).in_change;
     if (is_inherited && target->waived) {
       return near ? FailureLabel::new_failure : FailureLabel::unknown;
     }
     // A test that once flaked may since have broken for good.
-    if (ended(Likeness::same_error) && !flaked_in(target->nearest.run) && !flaked_in(m_failure.run)) {
+    if (ended(Similarity::same_error) && !flaked_in(target->nearest.run) && !flaked_in(m_failure.run)) {
       return near || !is_inherited ? FailureLabel::also_on_target : FailureLabel::unknown;
     }
     if (flaky && flaky->same_error && !flaky->only_this_change && !flaky->too_often) {
       return FailureLabel::flaky;
     }
     // It may be the known flake, for all that its output shows.
-    if (failures_like(m_elsewhere, Likeness::unclear) > 0) {
+    if (failures_like(m_elsewhere, Similarity::unclear) > 0) {
       return FailureLabel::unknown;
     }
-    const bool was_sound = ended(Likeness::passed) || ended(Likeness::other_cases) ||
+    const bool was_sound = ended(Similarity::passed) || ended(Similarity::other_cases) ||
                            (target && flaky && flaky->too_often && flaked_in(target->nearest.run));
     return was_sound && near ? FailureLabel::new_failure : FailureLabel::unknown;
   }
@@ -260,7 +261,7 @@ std::string shareable_error(const TestRecord& test, const FailureAnalysis& analy
   if (analysis.label == FailureLabel::infrastructure) {
     return analysis.error;
   }
-  const Attempt& attempt = *test.telling_attempt();
+  const Attempt& attempt = *test.representative_attempt();
   if (attempt.outcome == Outcome::timeout) {
     return "";
   }
@@ -304,7 +305,7 @@ FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, co
       } else if (auto seen = is_failure(test.result.outcome) ? observe(run, stage, test) : std::nullopt;
                  seen && seen->error) {
         seen->clean = seen->clean && !sources_changed;
-        const Inquiry inquiry(test.id, std::move(*seen), lookup(subject_of(run, stage, test)), target);
+        const Inquiry inquiry(test.id, std::move(*seen), lookup(history_key(run, stage, test)), target);
         analysed.failures.push_back(inquiry.conclude({s, t}));
       }
     }

@@ -55,7 +55,7 @@ void sort_unique(std::vector<std::string>& texts) {
 }
 
 // With its owner's name, so that one case's error cannot stand in for another's.
-void add_signature(ErrorPrint& print, const std::string& owner, const Signature& signature) {
+void add_signature(ErrorFingerprint& print, const std::string& owner, const Signature& signature) {
   for (const std::string& mark : signature.marks) {
     print.marks.push_back(digest_of(owner + '\n' + mark));
   }
@@ -65,7 +65,7 @@ void add_signature(ErrorPrint& print, const std::string& owner, const Signature&
   }
 }
 
-void add_attempt(ErrorPrint& print, const Attempt& failure) {
+void add_attempt(ErrorFingerprint& print, const Attempt& failure) {
   bool has_cases = false;
   for (const CaseResult& result : failure.cases) {
     if (is_failure(result.outcome) ||
@@ -123,8 +123,8 @@ std::string mark_of(std::string_view text) {
   return digest_of(without_noise(text));
 }
 
-ErrorPrint print_of(const std::vector<const Attempt*>& failures) {
-  ErrorPrint print{describe_failure(*failures.back())};
+ErrorFingerprint error_fingerprint(const std::vector<const Attempt*>& failures) {
+  ErrorFingerprint print{describe_failure(*failures.back())};
   for (const Attempt* failure : failures) {
     add_attempt(print, *failure);
   }
@@ -134,15 +134,15 @@ ErrorPrint print_of(const std::vector<const Attempt*>& failures) {
   return print;
 }
 
-Likeness compare_errors(const ErrorPrint& here, const ErrorPrint& there) {
+Similarity compare_errors(const ErrorFingerprint& here, const ErrorFingerprint& there) {
   if (!there.cases.empty() && !std::ranges::includes(there.cases, here.cases)) {
-    return Likeness::other_cases;
+    return Similarity::other_cases;
   }
   if (!std::ranges::includes(there.marks, here.marks)) {
-    return Likeness::other_error;
+    return Similarity::other_error;
   }
-  return here.unclear || !std::ranges::includes(there.outputs, here.outputs) ? Likeness::unclear
-                                                                             : Likeness::same_error;
+  return here.unclear || !std::ranges::includes(there.outputs, here.outputs) ? Similarity::unclear
+                                                                             : Similarity::same_error;
 }
 
 }  // namespace proctor

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "record/labels.hpp"
 #include "record/attempt.hpp"
+#include "record/labels.hpp"
 
 namespace proctor {
 
@@ -22,7 +22,7 @@ std::string without_noise(std::string_view text);
 std::string mark_of(std::string_view text);
 
 // What is kept of a failure to recognise it later. The lists are sorted.
-struct ErrorPrint {
+struct ErrorFingerprint {
   std::string text;
   std::vector<std::string> cases;    // those of pytest, GoogleTest or Catch2 that ran and failed
   std::vector<std::string> marks;    // of how it ended and of its key lines, case by case
@@ -30,7 +30,7 @@ struct ErrorPrint {
   bool unclear = false;              // nor does the output tell one error from another
 };
 
-void fields(const auto& visit, ErrorPrint& print) {
+void fields(const auto& visit, ErrorFingerprint& print) {
   visit("text", print.text);
   visit("cases", print.cases);
   visit("marks", print.marks);
@@ -39,10 +39,10 @@ void fields(const auto& visit, ErrorPrint& print) {
 }
 
 // Of all that went wrong in these attempts, with the text of the last.
-ErrorPrint print_of(const std::vector<const Attempt*>& failures);
+ErrorFingerprint error_fingerprint(const std::vector<const Attempt*>& failures);
 
 // The same error only if all that went wrong `here` also went wrong `there`, so that an old failure cannot
 // hide a new one in the same test.
-Likeness compare_errors(const ErrorPrint& here, const ErrorPrint& there);
+Similarity compare_errors(const ErrorFingerprint& here, const ErrorFingerprint& there);
 
 }  // namespace proctor

@@ -38,7 +38,7 @@ void cite(std::vector<RunId>& runs, RunId run) {
 
 }  // namespace
 
-Subject subject_of(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
+HistoryKey history_key(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const StageHeader& header = stage.header;
   return {test.id, header.group.empty() ? header.name : header.group,
           header.gpu == k_any_gpu ? run.gpu_of(stage, test) : header.gpu};
@@ -67,7 +67,7 @@ std::optional<Observation> observe(const RunRecord& run, const StageRecord& stag
   }
   if (!failures.empty()) {
     seen.failed = test.result.outcome != Outcome::flaky;
-    seen.error = print_of(failures);
+    seen.error = error_fingerprint(failures);
   } else if (seen.passes == 0 && test.result.outcome != Outcome::reused) {
     seen.tested = false;
   }

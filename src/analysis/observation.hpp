@@ -12,12 +12,12 @@
 namespace proctor {
 
 // Results are compared only within one of these: passing on one GPU and failing on another is not flaky.
-struct Subject {
+struct HistoryKey {
   std::string test;
   std::string stage;  // without its shard number
   std::string gpu;    // the stage's type, or for a stage on any GPU the device's name
 
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const HistoryKey&) const = default;
 };
 
 struct Observation {
@@ -32,12 +32,12 @@ struct Observation {
   size_t failures = 0;
   Seconds failing_time{};
   int gpus = 0;
-  std::optional<ErrorPrint> error;  // of the last attempt that failed; under --repeat, of all
-  std::vector<std::string> waived;  // the test itself, or its cases
-  bool tested = true;               // false where a waiver left it without a pass or a failure
+  std::optional<ErrorFingerprint> error;  // of the last attempt that failed; under --repeat, of all
+  std::vector<std::string> waived;        // the test itself, or its cases
+  bool tested = true;                     // false where a waiver left it without a pass or a failure
 };
 
-Subject subject_of(const RunRecord& run, const StageRecord& stage, const TestRecord& test);
+HistoryKey history_key(const RunRecord& run, const StageRecord& stage, const TestRecord& test);
 // Nothing for a test that has neither passed nor failed, unless it was waived.
 std::optional<Observation> observe(const RunRecord& run, const StageRecord& stage, const TestRecord& test);
 

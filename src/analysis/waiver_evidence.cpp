@@ -63,12 +63,12 @@ TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) 
   const CaseResult* skipped = first_skipped_case(test);
   const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);
   if (failure != test.attempts.end()) {
-    result.proof = Proof::failed;
+    result.proof = TrialVerdict::failed;
     result.detail += ", " + failure->reason;
   } else if (result.passes >= repeat && skipped != nullptr) {
     result.detail += fmt::format(", but {} skipped itself: {}", skipped->id, skipped->reason);
   } else if (result.passes >= repeat) {
-    result.proof = Proof::passed;
+    result.proof = TrialVerdict::passed;
   } else {
     const auto& other = test.result.waiver;
     result.detail = other ? "is also waived by " + to_string(other->where)
@@ -97,21 +97,21 @@ std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& type
   return waivers;
 }
 
-std::string_view to_string(Proof proof) {
-  return proof == Proof::passed ? "passed" : proof == Proof::failed ? "failed" : "unproven";
+std::string_view to_string(TrialVerdict proof) {
+  return proof == TrialVerdict::passed ? "passed" : proof == TrialVerdict::failed ? "failed" : "unproven";
 }
 
-std::vector<WaiverProof> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
-                                      int repeat) {
+std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
+                                        int repeat) {
   std::map<std::pair<std::string, std::string>, const TestRecord*> tests;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       tests[{stage.header.name, test.id}] = &test;
     }
   }
-  std::vector<WaiverProof> proofs;
+  std::vector<WaiverVerdict> proofs;
   for (const auto& of_waiver : trials) {
-    WaiverProof& proof = proofs.emplace_back();
+    WaiverVerdict& proof = proofs.emplace_back();
     for (const Trial& trial : of_waiver) {
       const TestRecord* test = tests[{trial.stage, trial.test}];
       if (!trial.obstacle.empty() || test == nullptr) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "waivers/trial.hpp"
 #include "record/record.hpp"
+#include "waivers/trial.hpp"
 
 namespace proctor {
 
@@ -16,25 +16,25 @@ namespace proctor {
 std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& types);
 
 // In rising order of weight.
-enum class Proof { passed, unproven, failed };
+enum class TrialVerdict { passed, unproven, failed };
 
-std::string_view to_string(Proof proof);
+std::string_view to_string(TrialVerdict proof);
 
 struct TrialResult {
   std::string stage;
-  Proof proof = Proof::unproven;
+  TrialVerdict proof = TrialVerdict::unproven;
   int passes = 0;
   std::string detail;
 };
 
-struct WaiverProof {
-  Proof proof = Proof::unproven;
+struct WaiverVerdict {
+  TrialVerdict proof = TrialVerdict::unproven;
   std::vector<TrialResult> results;
 };
 
 // For each waiver's trials. It has passed only if each trial passed `repeat` times: a skip proves nothing,
 // nor does a stage that could not run.
-std::vector<WaiverProof> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
-                                      int repeat);
+std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
+                                        int repeat);
 
 }  // namespace proctor

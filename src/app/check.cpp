@@ -4,6 +4,7 @@
 
 #include "app/collect_check.hpp"
 #include "app/waive_file.hpp"
+#include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "check/lint.hpp"
@@ -18,7 +19,7 @@ void add_findings(Findings& findings, const Findings& more) {
 // A line that holds more, such as a comment or a neighbour in a flow sequence, is left for a person.
 bool holds_only(const TextFile& file, const Finding& finding) {
   const std::string_view line = trim(file.lines().at(static_cast<size_t>(finding.where.line - 1)).text);
-  return line == finding.mend->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.mend->only);
+  return line == finding.fix->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.fix->only);
 }
 
 CheckResult inspect_project(const Project& project, bool collect) {
@@ -43,12 +44,12 @@ CheckResult inspect_project(const Project& project, bool collect) {
   }
   std::map<std::string, std::optional<TextFile>> files;
   for (Finding& finding : result.findings) {
-    if (finding.mend && !finding.mend->text) {
+    if (finding.fix && !finding.fix->text) {
       auto& file = files[finding.where.file];
       if (!file) {
         file = read_text_file(project.path(finding.where.file), finding.where.file, diagnostics);
       }
-      finding.mend = file && holds_only(*file, finding) ? finding.mend : std::nullopt;
+      finding.fix = file && holds_only(*file, finding) ? finding.fix : std::nullopt;
     }
   }
   sort_findings(result.findings);
@@ -59,11 +60,11 @@ CheckResult inspect_project(const Project& project, bool collect) {
 Findings mend_files(const Project& project, const Findings& findings, Diagnostics& diagnostics) {
   std::map<std::string, Findings> by_file;
   for (const Finding& finding : findings) {
-    if (finding.mend) {
+    if (finding.fix) {
       by_file[finding.where.file].push_back(finding);
     }
   }
-  Findings mended;
+  Findings fixed;
   for (const auto& [name, of_file] : by_file) {
     const std::string path = project.path(name);
     auto file = read_text_file(path, name, diagnostics);
@@ -72,40 +73,40 @@ Findings mend_files(const Project& project, const Findings& findings, Diagnostic
     }
     LineEdits edits;
     for (const Finding& finding : of_file) {
-      edits[finding.where.line] = finding.mend->text;
+      edits[finding.where.line] = finding.fix->text;
     }
     file->edit(edits);
     if (const auto written =
             check_writable(path).and_then([&] { return write_file_atomically(path, file->bytes()); })) {
-      add_findings(mended, of_file);
+      add_findings(fixed, of_file);
     } else {
       diagnostics.error({name}, written.error().message);
     }
   }
-  return mended;
+  return fixed;
 }
 
 }  // namespace
 
 CheckResult check_project(const Project& project, const CheckRequest& request) {
-  Findings mended;
+  Findings fixed;
   Diagnostics troubles;
   if (request.fix) {
-    const auto lock = lock_folder(project.root);
+    const auto lock = lock_file(project.root, {.wait = true});
     if (!lock) {
       troubles.error({}, lock.error().message);
     }
     // A line whose spelling is mended may turn out to repeat another.
     for (int round = 0; round < 2 && !troubles.has_errors(); ++round) {
       const CheckResult before = inspect_project(project, false);
-      add_findings(mended, before.fully_read ? mend_files(project, before.findings, troubles) : Findings{});
+      add_findings(fixed, before.fully_read ? mend_files(project, before.findings, troubles) : Findings{});
     }
   }
   CheckResult result = inspect_project(project, request.collect);
   for (const Diagnostic& trouble : troubles.all()) {
     result.findings.push_back({Rule::invalid_file, trouble.severity, trouble.where, trouble.message});
   }
-  result.mended = std::move(mended);
+  result.fixed = std::move(fixed);
   return result;
 }
 

@@ -12,7 +12,7 @@ struct CheckRequest {
 
 struct CheckResult {
   Findings findings;  // those that remain
-  Findings mended;
+  Findings fixed;
   bool fully_read = true;
   size_t stages = 0;
   size_t lists = 0;

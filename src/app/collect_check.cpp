@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/suggest.hpp"
-#include "base/text.hpp"
 #include "agent/frameworks/discovery.hpp"
 #include "agent/frameworks/frameworks.hpp"
-#include "executor/common/request_builder.hpp"
 #include "agent/frameworks/process_runner.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "executor/common/request_builder.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -41,7 +41,7 @@ class CollectionChecker {
 
   Findings check() && {
     for (const auto& [key, group] : groups()) {
-      if (key.first->kind == RunnerKind::pytest) {
+      if (key.first->kind.has_node_ids) {
         check_pytest(*key.first, group);
       } else {
         check_programs(*key.first, group);
@@ -89,14 +89,14 @@ class CollectionChecker {
   void check_programs(const Runner& runner, const EntryGroup& group) {
     std::map<std::string, ListedNames> binaries;
     for (const std::string& id : group.entries) {
-      const auto words = entry_words(runner.kind, id);
+      const auto words = entry_words(runner.kind.name, id);
       if (!words) {
         report(id, words.error().message);
         continue;
       }
       Command command = group.command;
       command.words.insert(command.words.end(), words->begin(), words->end());
-      if (runner.kind == RunnerKind::command) {
+      if (runner.kind.name == "command") {
         std::error_code error;
         if (const auto program = find_program(command);
             !program || !std::filesystem::exists(std::filesystem::path(command.dir) / *program, error)) {
@@ -108,7 +108,7 @@ class CollectionChecker {
       const auto [known, fresh] = binaries.try_emplace(entry.binary);
       ListedNames& names = known->second;
       if (fresh) {
-        names = list_binary_tests(runner.kind, command, k_default_timeout);
+        names = list_binary_tests(runner.kind.name, command, k_default_timeout);
       }
       if (fresh && names) {
         std::ranges::sort(*names);

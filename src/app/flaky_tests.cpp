@@ -19,7 +19,7 @@ class WaiverProposer {
   explicit WaiverProposer(const Catalog& catalog) : m_catalog(catalog), m_index(catalog) {}
 
   void propose(FlakyTest& test) {
-    const Subject& subject = test.subject;
+    const HistoryKey& subject = test.subject;
     const auto stage = std::ranges::find(m_catalog.definitions, subject.stage, &StageDefinition::name);
     const bool has_stage = stage != m_catalog.definitions.end();  // a list may have been run without one
     if (has_stage && stage->is_step()) {
@@ -30,7 +30,7 @@ class WaiverProposer {
       test.note = "no list has it any more";
       return;
     }
-    const GpuType* device = m_catalog.config.gpu_types.of_device(subject.gpu);
+    const GpuType* device = m_catalog.config.project.gpu_types.of_device(subject.gpu);
     const auto sm =
         device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
     // As `waive add --from-run` scopes a failure.
@@ -119,15 +119,15 @@ class WaiverProposer {
 }  // namespace
 
 Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store) {
-  const auto subjects = store.failed_subjects();
+  const auto subjects = store.failed_keys();
   if (!subjects) {
-    return fail(subjects.error().message);
+    return fail(subjects.error());
   }
   std::vector<FlakyTest> tests;
-  for (const Subject& subject : *subjects) {
+  for (const HistoryKey& subject : *subjects) {
     auto history = store.observations(subject);
     if (!history) {
-      return fail(history.error().message);
+      return fail(history.error());
     }
     if (auto flakes = find_flakes(std::move(*history))) {
       tests.push_back({subject, std::move(*flakes)});

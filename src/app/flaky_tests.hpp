@@ -9,7 +9,7 @@
 namespace proctor {
 
 struct FlakyTest {
-  Subject subject;
+  HistoryKey subject;
   Flakes flakes;
   // The arguments of the `proctor` commands that waive it, or else why there are none.
   std::vector<std::vector<std::string>> waive_arguments;

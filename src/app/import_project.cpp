@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/yaml_text.hpp"
+#include "inputs/source_file.hpp"
 #include "trtllm/stage_import.hpp"
 
 namespace proctor {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "agent/frameworks/discovery.hpp"
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
@@ -13,7 +14,6 @@
 #include "catalog/config.hpp"
 #include "catalog/marked_line.hpp"
 #include "catalog/yaml_text.hpp"
-#include "agent/frameworks/discovery.hpp"
 
 namespace proctor {
 namespace {
@@ -78,7 +78,7 @@ class ProjectStarter {
     m_scaffold.files["stages/ci.yml"] =
         "# A stage's name gives its hardware: CPU-..., H100-..., H100-4_GPUs-...\nversion: 1\nstages:\n" +
         m_stages;
-    if (const std::string waives = Config{}.waives.path; !has(waives)) {
+    if (const std::string waives = ProjectSettings{}.waives.path; !has(waives)) {
       m_scaffold.files[waives] = k_waive_file_heading;
     }
     m_scaffold.summary = join(m_found, " and ");

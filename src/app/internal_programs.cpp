@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "agent/agent.hpp"
+#include "agent/rank_worker.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "agent/agent.hpp"
 #include "executor/cluster/job_relay.hpp"
-#include "agent/rank_worker.hpp"
 
 namespace proctor {
 
@@ -17,10 +17,8 @@ std::optional<int> run_internal_program(const std::vector<std::string>& argument
   Result<bool> passed = true;
   if (is(k_agent_argument, 1)) {
     serve_as_agent();
-  } else if (is(k_job_argument, 4)) {
-    passed =
-        serve_as_job(arguments[1], Seconds(parse_number(arguments[2]).value_or(0)), arguments[3] == "probe")
-            .map([] { return true; });
+  } else if (const auto relay = parse_relay_arguments(arguments)) {
+    passed = run_relay(*relay).map([] { return true; });
   } else if (is(k_rank_argument, 2)) {
     passed = serve_as_rank(arguments[1]);
   } else {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "gpu/machine_facts.hpp"
 #include "gpu/nvidia_smi.hpp"
+#include "inputs/source_file.hpp"
 
 namespace proctor {
 
@@ -20,10 +21,10 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
   } else {
     Probe probe = probe_gpus();
     inventory.gpus = std::move(probe.gpus);
-    inventory.trouble = probe.tool_missing ? "" : probe.trouble;
-    if (!probe.trouble.empty() && (gpus_expected || !probe.tool_missing)) {
+    inventory.probe_error = probe.tool_missing ? "" : probe.error;
+    if (!probe.error.empty() && (gpus_expected || !probe.tool_missing)) {
       diagnostics.warning(
-          {}, probe.trouble +
+          {}, probe.error +
                   (inventory.gpus.empty() ? "; going on without GPUs (--inventory declares them)" : ""));
     }
   }
@@ -57,10 +58,10 @@ void make_machine_stage(Catalog& catalog, const std::string& list, const std::ve
                         .gpu = gpus.empty() ? k_no_gpu : k_any_gpu,
                         .gpus = static_cast<int>(gpus.size()),
                         .facts = machine_facts(gpus),
-                        .silence = catalog.config.hang.silence,
-                        .retry = catalog.config.retry};
+                        .silence = catalog.config.project.hang.silence,
+                        .retry = catalog.config.project.retry};
   if (!gpus.empty()) {
-    const GpuType* type = catalog.config.gpu_types.of_device(gpus.front().name);
+    const GpuType* type = catalog.config.project.gpu_types.of_device(gpus.front().name);
     stage.further_scopes = {replace_all(stage.facts.at("gpu"), " ", "_")};
     if (type != nullptr) {
       stage.further_scopes.push_back(type->name);

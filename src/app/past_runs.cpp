@@ -16,7 +16,7 @@ Result<std::optional<Store>> open_existing_store(const Project& project) {
   return Store::open(project.state).map([](Store&& store) { return std::optional(std::move(store)); });
 }
 
-std::vector<std::string> tests_meant(const std::string& text, const std::vector<std::string>& names) {
+std::vector<std::string> matching_test_names(const std::string& text, const std::vector<std::string>& names) {
   if (std::ranges::find(names, text) != names.end()) {
     return {text};
   }
@@ -34,7 +34,7 @@ Result<RunRecord> find_run(const Project& project, const std::string& name) {
   }
   auto store = open_existing_store(project);
   if (!store) {
-    return fail(store.error().message);
+    return fail(store.error());
   }
   const auto latest = *store ? (*store)->runs(1) : std::vector<RunSummary>{};
   if (!latest || latest->empty()) {

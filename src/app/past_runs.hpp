@@ -13,7 +13,7 @@ namespace proctor {
 Result<std::optional<Store>> open_existing_store(const Project& project);
 
 // The test of that very name; else those that the pattern matches; else those that contain it.
-std::vector<std::string> tests_meant(const std::string& text, const std::vector<std::string>& names);
+std::vector<std::string> matching_test_names(const std::string& text, const std::vector<std::string>& names);
 
 // `name` is a number or "last".
 Result<RunRecord> find_run(const Project& project, const std::string& name);

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "app/machine.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
-#include "agent/frameworks/frameworks.hpp"
 #include "git/git.hpp"
-#include "waivers/diff.hpp"
 #include "store/store.hpp"
+#include "waivers/diff.hpp"
 
 namespace proctor {
 namespace {
@@ -20,10 +20,11 @@ void apply_history(const Project& project, Plan& plan) {
   if (!Store::exists(project.state)) {
     return;
   }
-  auto habits =
-      Store::open(project.state).and_then([](Store&& store) { return store.habits(); }).value_or(Habits{});
+  auto test_stats = Store::open(project.state)
+                        .and_then([](Store&& store) { return store.test_stats(); })
+                        .value_or(StatsByStage{});
   for (PlannedStage& stage : plan.stages) {
-    const auto& known = habits[stage.definition->phase ? stage.definition->name : ""];
+    const auto& known = test_stats[stage.definition->phase ? stage.definition->name : ""];
     for (PlannedTest& test : stage.tests) {
       if (const auto habit = known.find(test.id); habit != known.end()) {
         test.estimate = habit->second.estimate ? habit->second.estimate : test.estimate;
@@ -36,12 +37,12 @@ void apply_history(const Project& project, Plan& plan) {
 void check_entries(const Plan& plan, Diagnostics& diagnostics) {
   for (const PlannedStage& stage : plan.stages) {
     for (const PlannedTest& test : stage.tests) {
-      if (const auto words = entry_words(test.runner->kind, test.id); !words && !test.always_skipped()) {
+      if (const auto words = entry_words(test.runner->kind.name, test.id); !words && !test.always_skipped()) {
         diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
-                                                  to_string(test.runner->kind), words.error().message));
-      } else if (const auto mend = test.runner->kind == RunnerKind::command ? shell_operator_warning(test.id)
-                                                                            : std::nullopt) {
-        diagnostics.warning(test.where, *mend);
+                                                  test.runner->kind.name, words.error().message));
+      } else if (const auto fix =
+                     test.runner->kind.name == "command" ? shell_operator_warning(test.id) : std::nullopt) {
+        diagnostics.warning(test.where, *fix);
       }
     }
   }
@@ -106,7 +107,8 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   }
   const bool gpus_first = local.inventory || local.list || inputs.flags.here;
   if (gpus_first) {
-    planning.inventory = load_inventory(local.inventory, catalog.config.gpu_types, false, diagnostics);
+    planning.inventory =
+        load_inventory(local.inventory, catalog.config.project.gpu_types, false, diagnostics);
     inputs.gpus = planning.inventory.gpus;
   }
   if (of_files.has_errors()) {
@@ -137,10 +139,10 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
-  if (purpose == Purpose::run && !gpus_first && !local.on_slurm &&
+  if (purpose == Purpose::run && !gpus_first && !local.executor->info().remote &&
       std::ranges::any_of(plan.stages,
                           [](const PlannedStage& stage) { return stage.definition->gpus > 0; })) {
-    planning.inventory = load_inventory(std::nullopt, catalog.config.gpu_types, true, diagnostics);
+    planning.inventory = load_inventory(std::nullopt, catalog.config.project.gpu_types, true, diagnostics);
   }
   apply_history(project, plan);
   return planning;

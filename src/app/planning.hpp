@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "app/project.hpp"
-#include "options/run_options.hpp"
 #include "app/waiver_base.hpp"
+#include "options/run_options.hpp"
 #include "plan/plan.hpp"
 
 namespace proctor {

@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <set>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "base/files.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "inputs/source_file.hpp"
 
 namespace proctor {
 namespace {
@@ -142,7 +144,7 @@ bool Project::may_reach(const std::string& from_root) const {
 }
 
 std::string Project::name(const Config& config) const {
-  return config.project.empty() ? fs::path(root).filename().string() : config.project;
+  return config.project.name.empty() ? fs::path(root).filename().string() : config.project.name;
 }
 
 Result<Project> find_project(const std::optional<std::string>& start) {
@@ -174,21 +176,21 @@ Config load_config(const Project& project, Diagnostics& diagnostics) {
   const auto source = present(path) && check_reach(project, k_config_file, {k_config_file}, diagnostics)
                           ? read_source(path, k_config_file, diagnostics)
                           : std::nullopt;
-  return source ? parse_config(*source, diagnostics) : Config{};
+  return source ? parse_config(*source, runner_kinds(), diagnostics) : Config{};
 }
 
 Catalog load_catalog(const Project& project, Diagnostics& diagnostics) {
   Config config = load_config(project, diagnostics);
-  for (const Runner& runner : config.runners) {
+  for (const Runner& runner : config.project.runners) {
     check_reach(project, runner.dir, runner.where, diagnostics);
   }
   SourceReader reader(project, diagnostics);
   CatalogSources sources;
   // Lists come last, since their folder may hold the other files.
-  sources.waives = reader.file(config.waives);
-  sources.durations = reader.file({config.durations.path});  // `durations update` creates it
-  sources.stages = reader.files(config.stages, {".yml", ".yaml"});
-  sources.lists = reader.files(config.test_lists, {".yml", ".yaml", ".txt"});
+  sources.waives = reader.file(config.project.waives);
+  sources.durations = reader.file({config.project.durations.path});  // `durations update` creates it
+  sources.stages = reader.files(config.project.stages, {".yml", ".yaml"});
+  sources.lists = reader.files(config.project.test_lists, {".yml", ".yaml", ".txt"});
   return build_catalog(std::move(config), sources, diagnostics);
 }
 

@@ -4,18 +4,22 @@
 
 #include <algorithm>
 
-#include "process/interrupts.hpp"
-#include "app/stored_evidence.hpp"
-#include "base/digest.hpp"
-#include "git/lineage.hpp"
+#include "agent/frameworks/frameworks.hpp"
 #include "analysis/analyse.hpp"
+#include "base/digest.hpp"
+#include "evidence/stored_evidence.hpp"
+#include "executor/common/request_builder.hpp"
+#include "git/git.hpp"
+#include "git/lineage.hpp"
+#include "git/source_stamps.hpp"
+#include "inputs/program_digests.hpp"
+#include "process/interrupts.hpp"
+#include "store/store_listener.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr Seconds k_tick{0.1};
-
-// Detached checkouts of different commits may have nothing to do with each other.
+// A detached checkout is a series of its own, since two of them may have nothing to do with each other.
 std::string series_of(const RunSetup& setup, const std::string& root, const std::string& commit) {
   if (!setup.series.empty() || commit.empty()) {
     return setup.series;
@@ -24,154 +28,211 @@ std::string series_of(const RunSetup& setup, const std::string& root, const std:
   return branch.empty() ? commit : branch;
 }
 
+// The runner's program and the entry's own, where they have one.
+std::vector<Command> programs_of(const std::string& root, const PlannedStage& stage,
+                                 const PlannedTest& test) {
+  std::vector<Command> programs(2, base_command(root, *stage.definition, *test.runner));
+  programs.back().words = entry_words(test.runner->kind.name, test.id).value_or(std::vector<std::string>{});
+  std::erase_if(programs, [](const Command& program) { return program.words.empty(); });
+  return programs;
+}
+
+// One run from its first event to its last.
+class RunSession {
+ public:
+  RunSession(const Project& project, const Planning& planning, const ExecutorType& type,
+             const RunSetup& setup, Store store)
+      : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
+    auto outputs = setup.outputs;
+    outputs.insert(outputs.end(), {project.state, project.path(config().operation.cluster.journals)});
+    if (auto sources = source_state(project.root, outputs)) {
+      m_sources = std::move(*sources);
+    } else {
+      m_git_error = sources.error();
+    }
+    if (!m_sources.commit.empty()) {
+      m_stamps.emplace(project.root, outputs);
+    }
+    m_header = setup.resumes ? *setup.resumes : new_header();
+  }
+
+  Result<FinishedRun> run() {
+    if (m_header.commit != m_sources.commit || m_header.sources != m_sources.tracked_changes) {
+      return fail(m_git_error.value_or(
+          Error{ErrorKind::conflict,
+                fmt::format("the sources are no longer those of run {}; restore them, or start a new run",
+                            m_header.id)}));
+    }
+    const auto executor = m_type.create({m_planning.plan, m_planning.inventory, m_header, m_project.root,
+                                         m_setup.jobs, m_setup.options.detailed_log});
+    if (!executor) {
+      return fail(executor.error());
+    }
+    m_header.resume_folder = (*executor)->resume_folder();
+    // Git is asked before the first event, because from then on the checkout may belong to the tests' user.
+    if (!m_header.commit.empty()) {
+      m_target = find_target_branch(m_project.root, m_header.base);
+    }
+    catch_interrupts();
+    return (m_setup.resumes ? reopen() : begin()).map([&] { return carry_out(**executor); });
+  }
+
+ private:
+  const Config& config() const { return m_planning.catalog->config; }
+  const RunRecord& record() const { return m_ledger->record(); }
+  void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
+
+  RunHeader new_header() const {
+    RunHeader header{.id = m_setup.id,
+                     .token = random_token(),
+                     .project = m_project.name(config()),
+                     .commit = m_sources.commit,
+                     .dirty = m_sources.dirty(),
+                     .series = series_of(m_setup, m_project.root, m_sources.commit),
+                     .root = m_project.root,
+                     .store = m_project.state,
+                     .stamps = m_stamps ? m_stamps->digest() : "",
+                     .started = wall_now(),
+                     .repeat_flags = m_setup.repeat_flags,
+                     .repeat = m_setup.options.repeat.value_or(0),
+                     .gpus_declared = m_planning.inventory.declared,
+                     .probe_error = m_planning.inventory.probe_error,
+                     .executor = m_type.info(),
+                     .sources = m_sources.tracked_changes,
+                     .base = m_setup.base,
+                     .fail_fast = !m_setup.options.disable_fail_fast,
+                     .reuse = m_setup.options.reuses(),
+                     .reuse_from = m_setup.reuse_from,
+                     .high_priority = m_setup.options.high_priority};
+    for (const Gpu& gpu : m_planning.inventory.gpus) {
+      header.gpus.push_back(gpu.name);
+      header.gpu_indices.push_back(gpu.index);
+    }
+    std::ranges::transform(m_planning.plan.not_here, std::back_inserter(header.not_here),
+                           &Plan::LeftOut::stage);
+    return header;
+  }
+
+  // The store comes first, so that no report tells of a result that has not been stored.
+  std::vector<Listener*> listeners() {
+    auto all = m_setup.listeners;
+    all.insert(all.begin(), &m_recorder);
+    return all;
+  }
+
+  Result<> begin() {
+    return m_store.begin_run(m_header, m_planning.plan.full()).map([&](RunId id) {
+      m_header.id = id;
+      m_ledger.emplace(listeners()).emit(opening_event(m_header, m_planning.plan));
+      if (m_git_error) {
+        notice(m_git_error->message +
+               "; this run is tied to no commit, and neither reuses nor proves a pass");
+      } else if (m_header.reuse && m_sources.commit.empty()) {
+        notice("nothing is reused, because only a git commit can show that the sources are the same");
+      }
+    });
+  }
+
+  Result<> reopen() {
+    return m_store.reopen_run(m_header.id).map([&](RunRecord&& past) {
+      m_ledger.emplace(listeners(), std::move(past));
+      for (Listener* listener : m_setup.listeners) {
+        listener->on_resume(record());
+      }
+    });
+  }
+
+  KeyInputs key_inputs() {
+    return {m_sources.commit.empty() ? ""
+                                     : fmt::format("{} {} {}", m_sources.commit, m_sources.tracked_changes,
+                                                   m_sources.untracked_files),
+            m_planning.inventory, [this](const StageDefinition& stage) { return m_type.reuse_terms(stage); },
+            [this](const PlannedStage& stage, const PlannedTest& test) {
+              std::vector<std::string> digests;
+              for (const Command& program : programs_of(m_project.root, stage, test)) {
+                digests.push_back(m_programs.of(program));
+              }
+              return digests;
+            }};
+  }
+
+  FinishedRun carry_out(Executor& executor) {
+    executor.start(record(), m_store.log_folder(m_header.id));
+    StoredEvidence evidence(m_planning.plan, key_inputs(), m_store, m_header);
+    const auto signal = [] {
+      return interrupt_count() > 0 ? std::optional(describe_interrupt()) : std::nullopt;
+    };
+    const RunFinished ending = run_to_end(m_planning.plan, executor, evidence, *m_ledger, system_clock(),
+                                          {signal, m_setup.stop_request});
+    const auto stopped = executor.stop();
+    if (!stopped) {
+      notice(stopped.error().message);
+    }
+    FinishedRun finished = finish(ending);
+    if (stopped && !finished.store_error) {
+      executor.remove_files();
+    }
+    return finished;
+  }
+
+  void analyse(bool sources_changed) {
+    std::optional<Error> error;
+    const FailuresAnalysed analysed =
+        analyse_failures(record(), sources_changed, m_target, [&](const HistoryKey& key) {
+          auto history = error ? std::vector<Observation>{} : m_store.observations(key);
+          error = history ? error : history.error();
+          return std::move(history).value_or(std::vector<Observation>{});
+        });
+    if (error) {
+      notice("failures are labelled without their history: " + error->message);
+    }
+    if (!analysed.failures.empty()) {
+      m_ledger->emit(analysed);
+    }
+  }
+
+  FinishedRun finish(RunFinished ending) {
+    if (m_stamps) {
+      const auto changed = m_stamps->first_change();
+      ending.sources_changed = changed || m_stamps->digest() != m_header.stamps;
+      if (ending.sources_changed) {
+        notice(changed.value_or("the sources") +
+               " changed during the run, so the run's passes will not be reused");
+      }
+    }
+    analyse(ending.sources_changed);
+    if (!m_recorder.commit_ending(ending, record()) && ending.verdict == Verdict::passed) {
+      ending.verdict = Verdict::incomplete;
+      ending.reason = "its results could not be stored";
+    }
+    m_ledger->emit(ending);
+    const auto pruned = m_store.prune(config().operation.keep);
+    return {record(), m_recorder.error(),
+            pruned || m_recorder.error() ? std::nullopt : std::optional(pruned.error())};
+  }
+
+  const Project& m_project;
+  const Planning& m_planning;
+  const ExecutorType& m_type;
+  const RunSetup& m_setup;
+  Store m_store;
+  StoreListener m_recorder{m_store};
+  SourceState m_sources;
+  std::optional<Error> m_git_error;
+  std::optional<SourceStamps> m_stamps;  // none outside git
+  ProgramDigests m_programs;
+  RunHeader m_header;
+  TargetBranch m_target;
+  std::optional<Ledger> m_ledger;
+};
+
 }  // namespace
 
-RunSession::RunSession(const Project& project, const Planning& planning, const RunSetup& setup, Store store)
-    : m_project(project), m_planning(planning), m_setup(setup), m_store(std::move(store)) {
-  const Config& config = planning.catalog->config;
-  auto outputs = setup.outputs;
-  outputs.insert(outputs.end(), {project.state, project.path(config.cluster.journals)});
-  m_sources = source_state(project.root, outputs);
-  if (!m_sources.commit.empty()) {
-    m_stamps.emplace(project.root, outputs);
-  }
-  m_header = {.id = setup.id,
-              .token = random_token(),
-              .project = project.name(config),
-              .commit = m_sources.commit,
-              .dirty = m_sources.dirty(),
-              .series = series_of(setup, project.root, m_sources.commit),
-              .root = project.root,
-              .store = project.state,
-              .stamps = m_stamps ? m_stamps->digest() : "",
-              .started = wall_now(),
-              .repeat_flags = setup.repeat_flags,
-              .repeat = setup.options.repeat.value_or(0),
-              .gpus_declared = planning.inventory.declared,
-              .sources = m_sources.tracked_changes,
-              .base = setup.base,
-              .fail_fast = !setup.options.disable_fail_fast,
-              .reuse = setup.options.reuses(),
-              .reuse_from = setup.reuse_from,
-              .high_priority = setup.options.high_priority};
-  for (const Gpu& gpu : planning.inventory.gpus) {
-    m_header.gpus.push_back(gpu.name);
-    m_header.gpu_indices.push_back(gpu.index);
-  }
-}
-
-std::vector<Listener*> RunSession::listeners() {
-  auto all = m_setup.listeners;
-  all.insert(all.begin(), &m_recorder);
-  return all;
-}
-
-// Before the first event, after which the checkout may belong to whoever runs the tests.
-void RunSession::find_target() {
-  if (!m_header.commit.empty()) {
-    m_target = find_target_branch(m_project.root, m_header.base);
-  }
-}
-
-Result<> RunSession::begin() {
-  find_target();
-  catch_interrupts();
-  const Plan& plan = m_planning.plan;
-  return m_store.begin_run(m_header, plan.full()).map([&](RunId id) {
-    m_header.id = id;
-    RunStarted opening = opening_event(m_header, plan);
-    opening.run.probe_trouble = m_planning.inventory.trouble;
-    std::ranges::transform(plan.not_here, std::back_inserter(opening.run.not_here), &Plan::LeftOut::stage);
-    m_ledger.emplace(listeners()).emit(opening);
-    if (m_header.reuse && m_sources.commit.empty()) {
-      notice("nothing is reused, because only a git commit can show that the sources are the same");
-    }
+Result<FinishedRun> execute_run(const Project& project, const Planning& planning,
+                                const ExecutorType& executor, const RunSetup& setup) {
+  return Store::open(project.state).and_then([&](Store&& store) {
+    return RunSession(project, planning, executor, setup, std::move(store)).run();
   });
-}
-
-Result<> RunSession::resume(const RunHeader& past) {
-  if (past.commit != m_header.commit || past.sources != m_header.sources) {
-    return fail(
-        fmt::format("the sources are no longer those of run {}; restore them, or start a new run", past.id));
-  }
-  catch_interrupts();
-  return m_store.reopen_run(past.id).map([&](RunRecord&& record) {
-    m_header = past;
-    find_target();
-    m_ledger.emplace(listeners(), std::move(record));
-    for (Listener* listener : m_setup.listeners) {
-      listener->on_resume(m_ledger->record());
-    }
-  });
-}
-
-RunFinished RunSession::drive(Allocator& allocator, SchedulerOptions options) {
-  options.repeat = m_header.repeat;
-  options.fail_fast = m_header.fail_fast;
-  StoredEvidence evidence(m_planning.plan, m_planning.inventory, m_project.root, m_sources, m_store,
-                          m_header);
-  Scheduler scheduler(m_planning.plan, options, allocator, evidence, *m_ledger);
-  const Seconds start = steady_now() - std::max<Seconds>(wall_now() - m_header.started, Seconds(0));
-  const auto now = [&] { return steady_now() - start; };
-  std::optional<StopOrder> stop;
-  const auto heed_interrupts = [&] {
-    if (stop || interrupt_count() > 0) {
-      scheduler.interrupt(stop ? stop->reason : describe_interrupt());
-    }
-  };
-  Seconds next_tick{};
-  heed_interrupts();
-  for (scheduler.dispatch(now()); !scheduler.done(); scheduler.dispatch(now())) {
-    if (now() >= next_tick) {
-      m_ledger->tick();
-      stop = stop || !m_setup.stop_order ? stop : m_setup.stop_order(record());
-      next_tick = now() + k_tick;
-    }
-    for (const Report& report : allocator.wait(next_tick - now())) {
-      scheduler.handle(report, now());
-    }
-    heed_interrupts();
-  }
-  const bool cut_short =
-      std::ranges::any_of(record().tally(), [](const auto& count) { return is_missing(count.first); });
-  return {stop && stop->superseded ? Verdict::superseded : scheduler.verdict(), now(),
-          cut_short ? scheduler.stop_reason() : ""};
-}
-
-void RunSession::analyse(bool sources_changed) {
-  std::optional<Error> trouble;
-  const FailuresAnalysed analysed =
-      analyse_failures(record(), sources_changed, m_target, [&](const Subject& subject) {
-        auto history = trouble ? std::vector<Observation>{} : m_store.observations(subject);
-        trouble = history ? trouble : history.error();
-        return std::move(history).value_or(std::vector<Observation>{});
-      });
-  if (trouble) {
-    notice("failures are labelled without their history: " + trouble->message);
-  }
-  if (!analysed.failures.empty()) {
-    m_ledger->emit(analysed);
-  }
-}
-
-FinishedRun RunSession::end(RunFinished ending) {
-  if (m_stamps) {
-    const auto changed = m_stamps->first_change();
-    ending.sources_changed = changed || m_stamps->digest() != m_header.stamps;
-    if (ending.sources_changed) {
-      notice(changed.value_or("the sources") +
-             " changed during the run, so the run's passes will not be reused");
-    }
-  }
-  analyse(ending.sources_changed);
-  if (!m_recorder.commit_ending(ending, record()) && ending.verdict == Verdict::passed) {
-    ending.verdict = Verdict::incomplete;
-    ending.reason = "its results could not be stored";
-  }
-  m_ledger->emit(ending);
-  const auto pruned = m_store.prune(m_planning.catalog->config.keep);
-  return {record(), m_recorder.trouble(),
-          pruned || m_recorder.trouble() ? std::nullopt : std::optional(pruned.error())};
 }
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "git/git.hpp"
 
@@ -21,17 +22,17 @@ std::optional<TextFile> read_text_file(const std::string& path, const std::strin
 }
 
 std::string waive_file_name(const Config& config) {
-  return std::filesystem::path(config.waives.path).lexically_normal().string();
+  return std::filesystem::path(config.project.waives.path).lexically_normal().string();
 }
 
 std::string tracked_waive_file(const Project& project, const Config& config) {
   std::error_code error;
-  const auto real = std::filesystem::weakly_canonical(project.path(config.waives.path), error);
-  return error ? config.waives.path : real.lexically_relative(project.root).string();
+  const auto real = std::filesystem::weakly_canonical(project.path(config.project.waives.path), error);
+  return error ? config.project.waives.path : real.lexically_relative(project.root).string();
 }
 
 std::optional<WaiveEdit> WaiveEdit::begin(const Project& project, Diagnostics& diagnostics) {
-  auto lock = lock_folder(project.root);
+  auto lock = lock_file(project.root, {.wait = true});
   if (!lock) {
     diagnostics.error({}, lock.error().message);
     return std::nullopt;

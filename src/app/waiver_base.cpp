@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "app/waive_file.hpp"
 #include "git/git.hpp"
 #include "waivers/edit.hpp"
@@ -11,8 +12,6 @@
 
 namespace proctor {
 namespace {
-
-constexpr std::string_view k_conflict_heading = "waiver conflict: ";
 
 // Where the commit lacks the file, the branch may have moved it: the commit's own proctor.yml knows from
 // where.
@@ -31,7 +30,7 @@ std::string waive_path_at(const std::string& root, const std::string& commit) {
   Diagnostics ignored;
   const auto settings = file_at(root, commit, k_config_file).value_or(std::nullopt);
   const auto source = decode_source(k_config_file, settings.value_or(""), ignored);
-  return waive_file_name(source ? parse_config(*source, ignored) : Config{});
+  return waive_file_name(source ? parse_config(*source, runner_kinds(), ignored) : Config{});
 }
 
 std::optional<BaseWaivers> waivers_against(const Project& project, const Config& config,
@@ -58,10 +57,12 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
   }
   const MergedWaivers merged = merge_waivers(*common, *ours, *theirs);
   for (const WaiverConflict& conflict : merged.conflicts) {
-    diagnostics.error(conflict.our_line > 0 ? Location{our_name, conflict.our_line}
-                                            : Location{their_name, conflict.their_line},
-                      fmt::format("{}{}; merge or rebase onto {}, and keep the line that should hold",
-                                  k_conflict_heading, conflict.describe("this branch", base), base));
+    diagnostics.error(
+        conflict.our_line > 0 ? Location{our_name, conflict.our_line}
+                              : Location{their_name, conflict.their_line},
+        fmt::format("waiver conflict: {}; merge or rebase onto {}, and keep the line that should hold",
+                    conflict.describe("this branch", base), base),
+        ErrorKind::conflict);
   }
   std::vector<Waiver> waivers;
   for (size_t i = 0; i < merged.origins.size(); ++i) {
@@ -81,7 +82,7 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
 
 ExitCode refusal_code(const Diagnostics& diagnostics) {
   const bool only_conflicts = std::ranges::all_of(diagnostics.all(), [](const Diagnostic& diagnostic) {
-    return diagnostic.severity != Severity::error || diagnostic.message.starts_with(k_conflict_heading);
+    return diagnostic.severity != Severity::error || diagnostic.kind == ErrorKind::conflict;
   });
   return only_conflicts ? ExitCode::failed : ExitCode::bad_input;
 }

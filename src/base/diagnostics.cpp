@@ -19,8 +19,8 @@ std::string to_string(const Diagnostic& diagnostic) {
                      diagnostic.severity == Severity::error ? "error" : "warning", diagnostic.message);
 }
 
-void Diagnostics::error(Location where, std::string message) {
-  m_all.push_back({Severity::error, std::move(where), std::move(message)});
+void Diagnostics::error(Location where, std::string message, ErrorKind kind) {
+  m_all.push_back({Severity::error, std::move(where), std::move(message), kind});
   ++m_errors;
 }
 

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/result.hpp"
+
 namespace proctor {
 
 // Line 0 means the file as a whole; an empty file name means the command line.
@@ -21,6 +23,7 @@ struct Diagnostic {
   Severity severity;
   Location where;
   std::string message;
+  ErrorKind kind = ErrorKind::invalid_input;
 };
 
 std::string to_string(const Diagnostic& diagnostic);
@@ -28,7 +31,7 @@ std::string to_string(const Diagnostic& diagnostic);
 // Collects mistakes so that the user gets all of them at once.
 class Diagnostics {
  public:
-  void error(Location where, std::string message);
+  void error(Location where, std::string message, ErrorKind kind = ErrorKind::invalid_input);
   void warning(Location where, std::string message);
   void append(const Diagnostics& other);
 

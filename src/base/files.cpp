@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -56,16 +55,6 @@ Result<std::string> read_file_tail(const std::string& path, size_t bytes) {
   // Fails harmlessly, leaving the start, on a shorter file or a pipe.
   ::lseek(file.get(), -static_cast<off_t>(bytes), SEEK_END);
   return read_rest(file);
-}
-
-Result<Descriptor> lock_folder(const std::string& path) {
-  Descriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  while (!folder || ::flock(folder.get(), LOCK_EX) != 0) {
-    if (!folder || errno != EINTR) {
-      return fail(fmt::format("cannot lock '{}': {}", path, system_error_text()));
-    }
-  }
-  return folder;
 }
 
 bool write_all(int fd, std::string_view bytes) {

@@ -27,10 +27,6 @@ Result<> append_to_file(const std::string& path, std::string_view content);
 // Says beforehand whether `write_file_atomically` can be expected to work; changes nothing.
 Result<> check_writable(const std::string& path);
 
-// Waits until no other process holds the folder, and holds it while the descriptor is open. A file that is
-// written atomically cannot carry its own lock, since each write replaces it.
-Result<Descriptor> lock_folder(const std::string& path);
-
 bool write_all(int fd, std::string_view bytes);
 
 }  // namespace proctor

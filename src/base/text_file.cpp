@@ -15,7 +15,7 @@ constexpr std::string_view k_mark = "\xEF\xBB\xBF";
 Result<TextFile> TextFile::parse(std::string_view bytes) {
   const auto clean = decode_text(bytes);
   if (!clean) {
-    return fail(clean.error().message);
+    return fail(clean.error());
   }
   TextFile file;
   std::string narrow;

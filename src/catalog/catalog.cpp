@@ -175,13 +175,14 @@ void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagno
 
 // A floor for a misspelled type would never apply, and slow GPUs would pass.
 void check_floors(const Catalog& catalog, Diagnostics& diagnostics) {
-  for (const Floor& floor : catalog.config.floors) {
+  for (const Floor& floor : catalog.config.project.floors) {
     const auto used = [&](const StageDefinition& stage) { return equal_ignoring_case(stage.gpu, floor.gpu); };
     if (!floor.gpu.empty() && !contains(floor.gpu, "*") && floor.gpu != k_no_gpu &&
-        catalog.config.gpu_types.resolve(floor.gpu) == nullptr &&
+        catalog.config.project.gpu_types.resolve(floor.gpu) == nullptr &&
         std::ranges::none_of(catalog.definitions, used)) {
-      diagnostics.error(floor.where, fmt::format("this floor is for the unknown GPU type '{}'{}", floor.gpu,
-                                                 suggestion(floor.gpu, catalog.config.gpu_types.names())));
+      diagnostics.error(floor.where,
+                        fmt::format("this floor is for the unknown GPU type '{}'{}", floor.gpu,
+                                    suggestion(floor.gpu, catalog.config.project.gpu_types.names())));
     }
   }
 }
@@ -199,10 +200,10 @@ std::vector<std::string> Catalog::list_names() const {
 
 const Runner& Catalog::runner_for(const std::string& test, const StageDefinition& stage) const {
   static const Runner k_plain_command;
-  const auto found = std::ranges::find_if(config.runners, [&](const Runner& runner) {
+  const auto found = std::ranges::find_if(config.project.runners, [&](const Runner& runner) {
     return any_wildcard_matches(runner.match, test) && any_wildcard_matches(runner.stages, stage.name);
   });
-  return found == config.runners.end() || stage.is_step() ? k_plain_command : *found;
+  return found == config.project.runners.end() || stage.is_step() ? k_plain_command : *found;
 }
 
 Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics& diagnostics) {

@@ -10,8 +10,6 @@
 namespace proctor {
 namespace {
 
-const std::vector<std::string> k_runner_kinds{"command", "catch2", "gtest", "pytest"};
-
 std::vector<ConfiguredPath> read_paths(const YamlValue& value) {
   std::vector<ConfiguredPath> paths;
   for (const YamlValue& item : value.one_or_more()) {
@@ -22,7 +20,7 @@ std::vector<ConfiguredPath> read_paths(const YamlValue& value) {
   return paths;
 }
 
-Runner read_runner(const YamlValue& value) {
+Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
   Runner runner{.where = value.where()};
   if (!value.has_only({"match", "kind", "dir", "command", "stages"})) {
     return runner;
@@ -35,11 +33,13 @@ Runner read_runner(const YamlValue& value) {
   }
   const auto kind = value.require("kind");
   if (const auto name = kind ? kind->text() : std::nullopt) {
-    const auto found = std::ranges::find(k_runner_kinds, *name);
-    if (found == k_runner_kinds.end()) {
-      kind->error(fmt::format("unknown runner kind '{}'{}", *name, suggestion(*name, k_runner_kinds)));
+    const auto found = std::ranges::find(kinds, *name, &RunnerKind::name);
+    if (found == kinds.end()) {
+      std::vector<std::string> names;
+      std::ranges::transform(kinds, std::back_inserter(names), &RunnerKind::name);
+      kind->error(fmt::format("unknown runner kind '{}'{}", *name, suggestion(*name, names)));
     } else {
-      runner.kind = static_cast<RunnerKind>(found - k_runner_kinds.begin());
+      runner.kind = *found;
     }
   }
   if (const auto dir = value.find("dir")) {
@@ -47,8 +47,8 @@ Runner read_runner(const YamlValue& value) {
   }
   if (const auto command = value.find("command")) {
     runner.command = command->command();
-  } else if (runner.kind == RunnerKind::pytest) {
-    runner.command = {"python3", "-m", "pytest"};
+  } else {
+    runner.command = runner.kind.default_command;
   }
   return runner;
 }
@@ -163,56 +163,50 @@ WebhookPolicy read_webhook(const YamlValue& value) {
   return webhook;
 }
 
-void read_key(const YamlValue& value, Config& config) {
+void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config& config) {
   const std::string& key = value.key();
   if (key == "project") {
-    assign(config.project, value.text());
+    assign(config.project.name, value.text());
   } else if (key == "test_lists" || key == "stages") {
-    (key == "stages" ? config.stages : config.test_lists) = read_paths(value);
+    (key == "stages" ? config.project.stages : config.project.test_lists) = read_paths(value);
   } else if (key == "waives" || key == "durations") {
     if (auto path = value.text()) {
       // Named, since GCC 12 builds a braced value for only one branch of a conditional target.
-      ConfiguredPath& target = key == "waives" ? config.waives : config.durations;
+      ConfiguredPath& target = key == "waives" ? config.project.waives : config.project.durations;
       target = {std::move(*path), value.where()};
     }
   } else if (key == "runners") {
-    std::ranges::transform(value.items(), std::back_inserter(config.runners), read_runner);
+    for (const YamlValue& item : value.items()) {
+      config.project.runners.push_back(read_runner(item, kinds));
+    }
   } else if (key == "retry") {
-    config.retry = read_retry(value, {});
+    config.project.retry = read_retry(value, {});
   } else if (key == "gpu_types") {
     for (const YamlValue& type : value.fields()) {
-      read_gpu_type(type, config.gpu_types);
+      read_gpu_type(type, config.project.gpu_types);
     }
   } else if (key == "changes") {
-    config.changes = read_changes(value);
+    config.policy.changes = read_changes(value);
   } else if (key == "hang") {
-    config.hang = read_hang(value);
+    config.project.hang = read_hang(value);
   } else if (key == "gpu_release_s") {
-    assign(config.gpu_release, value.seconds());
+    assign(config.policy.gpu_release, value.seconds());
   } else if (key == "share_gpus_with") {
-    std::ranges::move(value.texts(), std::back_inserter(config.share_gpus_with));
+    std::ranges::move(value.texts(), std::back_inserter(config.policy.share_gpus_with));
   } else if (key == "floors") {
-    std::ranges::transform(value.items(), std::back_inserter(config.floors), read_floor);
+    std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
   } else if (key == "webhook") {
-    config.webhook = read_webhook(value);
+    config.operation.webhook = read_webhook(value);
   } else if (key == "slurm") {
-    config.cluster = read_cluster_config(value);
+    config.operation.cluster = read_cluster_config(value);
   } else if (key == "launcher") {
-    config.launcher = read_launcher(value);
+    config.operation.launcher = read_launcher(value);
   } else if (key == "keep") {
-    config.keep = read_keep(value);
+    config.operation.keep = read_keep(value);
   }
 }
 
 }  // namespace
-
-std::span<const std::string> names_of(RunnerKind /*kind*/) {
-  return k_runner_kinds;
-}
-
-std::string_view to_string(RunnerKind kind) {
-  return k_runner_kinds[static_cast<size_t>(kind)];
-}
 
 KeepPolicy read_keep(const YamlValue& value) {
   constexpr int k_most = 1'000'000'000;
@@ -246,7 +240,7 @@ std::optional<ComputeCapability> read_compute_capability(const YamlValue& value)
   return capability;
 }
 
-Config parse_config(const Source& source, Diagnostics& diagnostics) {
+Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Diagnostics& diagnostics) {
   Config config;
   const auto document = parse_yaml(source, diagnostics);
   if (!document) {
@@ -258,7 +252,7 @@ Config parse_config(const Source& source, Diagnostics& diagnostics) {
                      "keep", "slurm", "launcher"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
-      read_key(value, config);
+      read_key(value, kinds, config);
     }
   }
   return config;

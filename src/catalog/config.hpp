@@ -22,15 +22,19 @@ struct ConfiguredPath {
   std::optional<Location> where;
 };
 
-enum class RunnerKind { command, catch2, gtest, pytest };
-
-std::span<const std::string> names_of(RunnerKind kind);
-std::string_view to_string(RunnerKind kind);
+// What planning needs to know about a test framework. Each module in agent/frameworks describes itself so.
+struct RunnerKind {
+  std::string name = "command";
+  // True if an entry is a list of pytest node ids. Waivers then reach the cases inside an entry, and several
+  // entries may share one process.
+  bool has_node_ids = false;
+  std::vector<std::string> default_command;
+};
 
 struct Runner {
   std::vector<std::string> match{"*"};
   std::vector<std::string> stages{"*"};
-  RunnerKind kind = RunnerKind::command;
+  RunnerKind kind;
   std::string dir = ".";
   // For pytest, how to start it; for the others, words to put before the test's own.
   std::vector<std::string> command;
@@ -84,15 +88,19 @@ struct KeepPolicy {
   int logs = 100;  // runs that keep their logs
 };
 
-// How a service runs someone else's code, from a fresh checkout. No file of the project can set it.
+// How the server confines the code of a pull request. No file of the project can set it.
 struct Sandbox {
-  std::vector<std::string> jail;  // the words that every command of the project is started through
-  std::string exchange;           // a folder for what tests must reach, since the logs are out of their reach
-  std::string identity;           // what passes depend on of `jail`, which also differs from run to run
+  std::vector<std::string> command;  // the words through which every command of the project is started
+  std::string exchange;              // a folder that tests can reach, which the logs' folder is not
+  std::string identity;              // the part of `command` that is the same in every run, for reuse keys
 };
 
-struct Config {
-  std::string project;  // empty for the root folder's name
+// The settings are split by who may set them when the server tests a pull request. Locally, one proctor.yml
+// holds all three kinds.
+
+// What a pull request's own files decide.
+struct ProjectSettings {
+  std::string name;  // empty for the root folder's name
   std::vector<ConfiguredPath> test_lists{{"test_lists"}};
   std::vector<ConfiguredPath> stages{{"stages"}};
   ConfiguredPath waives{"waives/waives.txt"};
@@ -100,11 +108,19 @@ struct Config {
   std::vector<Runner> runners;
   RetryPolicy retry;
   GpuTypes gpu_types;
-  ChangeRules changes;
   HangPolicy hang;
+  std::vector<Floor> floors;
+};
+
+// What the target branch decides, so that a pull request cannot loosen it for itself.
+struct BranchPolicy {
+  ChangeRules changes;
   Seconds gpu_release{30};
   std::vector<std::string> share_gpus_with{"*nvidia-cuda-mps-server*"};  // patterns of process names
-  std::vector<Floor> floors;
+};
+
+// What only the server's operator decides.
+struct OperatorSettings {
   WebhookPolicy webhook;
   KeepPolicy keep;
   ClusterConfig cluster;
@@ -112,7 +128,14 @@ struct Config {
   std::optional<Sandbox> sandbox;
 };
 
-Config parse_config(const Source& source, Diagnostics& diagnostics);
+struct Config {
+  ProjectSettings project;
+  BranchPolicy policy;
+  OperatorSettings operation;
+};
+
+// `kinds` are the values that a runner's `kind` may have.
+Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Diagnostics& diagnostics);
 
 // These parts also stand in stage and inventory files, and in the server's.
 KeepPolicy read_keep(const YamlValue& value);

@@ -26,7 +26,7 @@ struct Gpu {
 struct Inventory {
   std::vector<Gpu> gpus;
   bool declared = false;
-  std::string trouble;  // with probing them
+  std::string probe_error;
 };
 
 Inventory parse_inventory(const Source& source, Diagnostics& diagnostics);

@@ -174,7 +174,7 @@ Result<MarkedLine> parse_marked_line(std::string_view line, LineKind kind) {
                            abridged(rest, 80)));
     }
     if (!read) {
-      return fail(read.error().message);
+      return fail(read.error());
     }
   }
   parsed.written = trim(line.substr(0, line.size() - rest.size()));

@@ -1,7 +1,6 @@
 #include "catalog/source.hpp"
 
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -46,15 +45,6 @@ std::optional<Source> decode_source(std::string name, std::string_view bytes, Di
     return std::nullopt;
   }
   return source;
-}
-
-std::optional<Source> read_source(const std::string& path, std::string name, Diagnostics& diagnostics) {
-  const auto bytes = read_file(path);
-  if (!bytes) {
-    diagnostics.error({std::move(name)}, bytes.error().message);
-    return std::nullopt;
-  }
-  return decode_source(std::move(name), *bytes, diagnostics);
 }
 
 }  // namespace proctor

@@ -18,6 +18,5 @@ struct Source {
 
 // Nothing is returned for binary data or a file with an unresolved merge conflict.
 std::optional<Source> decode_source(std::string name, std::string_view bytes, Diagnostics& diagnostics);
-std::optional<Source> read_source(const std::string& path, std::string name, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -158,18 +158,18 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   }
   StageDefinition stage = stage_from_name(*name);
   stage.where = value.where();
-  stage.retry = config.retry;
-  stage.slurm = config.cluster.job;
+  stage.retry = config.project.retry;
+  stage.slurm = config.operation.cluster.job;
   if (value.find("run")) {
     stage.tasks = Tasks::once;
   }
-  stage.silence = config.hang.silence;
+  stage.silence = config.project.hang.silence;
   for (const YamlValue& field : value.fields()) {
     read_key(field, stage);
   }
-  read_hardware(value, config.gpu_types, stage);
+  read_hardware(value, config.project.gpu_types, stage);
   check_work(value, *name);
-  stage.has_launcher = stage.nodes <= config.launcher.nodes;
+  stage.has_launcher = stage.nodes <= config.operation.launcher.nodes;
   return stage;
 }
 

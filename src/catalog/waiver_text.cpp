@@ -77,19 +77,19 @@ Result<std::string> format_waiver(const Waiver& waiver) {
                     "or bracket in its name; put the marker after its entry in the list instead",
                     line));
   }
-  if (const auto trouble = upstream_trouble(*read); trouble && trouble->rejects_file) {
+  if (const auto trouble = upstream_problem(*read); trouble && trouble->rejects_file) {
     return fail(fmt::format("'{}': {}; if only Proctor reads the file, add that line in an editor", line,
                             trouble->message));
   }
   return line;
 }
 
-std::optional<UpstreamTrouble> upstream_trouble(const Waiver& waiver) {
+std::optional<UpstreamProblem> upstream_problem(const Waiver& waiver) {
   const auto rejected = [](const std::string& why) {
-    return UpstreamTrouble{true, "TensorRT-LLM's parser would reject the whole file, because " + why};
+    return UpstreamProblem{true, "TensorRT-LLM's parser would reject the whole file, because " + why};
   };
   const auto misread = [](const std::string& why) {
-    return UpstreamTrouble{false, "TensorRT-LLM's parser would misread this line, because " + why};
+    return UpstreamProblem{false, "TensorRT-LLM's parser would misread this line, because " + why};
   };
   for (const std::string_view opening : k_template_openings) {
     if (contains(waiver.line, opening)) {

@@ -20,11 +20,11 @@ std::string plain_reason(std::string_view reason);
 // the grammar cannot carry.
 Result<std::string> format_waiver(const Waiver& waiver);
 
-struct UpstreamTrouble {
+struct UpstreamProblem {
   bool rejects_file = false;  // and not merely misreads the line
   std::string message;
 };
 
-std::optional<UpstreamTrouble> upstream_trouble(const Waiver& waiver);
+std::optional<UpstreamProblem> upstream_problem(const Waiver& waiver);
 
 }  // namespace proctor

@@ -69,7 +69,7 @@ std::vector<std::string> Waivers::tests_starting_with(const std::string& prefix)
 Result<std::optional<Waiver>> parse_waiver(std::string_view line, Location where) {
   const auto parsed = parse_marked_line(line, LineKind::waiver);
   if (!parsed) {
-    return fail(parsed.error().message);
+    return fail(parsed.error());
   }
   const std::string& name = parsed->name;
   if (name.empty()) {

@@ -112,8 +112,8 @@ std::vector<std::string> YamlValue::command() const {
           fmt::format("'{}' is one command, and no shell runs it; for several lines write [sh, -ec, "
                       "\"...\"], or a script",
                       m_key));
-    } else if (const auto mend = shell_operator_warning(m_node->text)) {
-      m_diagnostics->warning(where(), *mend);
+    } else if (const auto fix = shell_operator_warning(m_node->text)) {
+      m_diagnostics->warning(where(), *fix);
     }
     auto split_up = split_words(m_node->text);
     if (!split_up) {

@@ -4,8 +4,8 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "plan/facts.hpp"
 #include "check/lint.hpp"
+#include "plan/facts.hpp"
 
 namespace proctor {
 namespace {
@@ -42,9 +42,8 @@ void lint_repeats_in_block(const TestList& list, const Block& block, Findings& f
                           {list.where.file, entry.line},
                           fmt::format("'{}' is already on line {}, and runs once{}; keep one line", entry.id,
                                       earlier->line, alike ? "" : ", with the last line's markers"),
-                          alike && entry.line != earlier->line
-                              ? std::optional(LineMend{.only = entry.written})
-                              : std::nullopt});
+                          alike && entry.line != earlier->line ? std::optional(LineFix{.only = entry.written})
+                                                               : std::nullopt});
     }
   }
 }
@@ -102,7 +101,7 @@ Findings lint_lists_and_stages(const Catalog& catalog) {
           {Rule::unknown_gpu_type, Severity::warning, stage.where,
            fmt::format("'{}' is no known GPU type; describe it under gpu_types in {}{}", stage.gpu,
                        k_config_file,
-                       did_you_mean(nearest_names(stage.gpu, catalog.config.gpu_types.names())))});
+                       did_you_mean(nearest_names(stage.gpu, catalog.config.project.gpu_types.names())))});
     }
   }
   if (catalog.stages.empty()) {

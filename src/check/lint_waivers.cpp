@@ -39,7 +39,7 @@ class WaiverLinter {
       if (!dead && !repeated) {
         check_effect(waiver);
       }
-      if (const auto trouble = upstream_trouble(waiver)) {
+      if (const auto trouble = upstream_problem(waiver)) {
         warn(Rule::upstream_syntax, waiver, trouble->message);
       }
       if (!waiver.expires.empty() && !parse_date(waiver.expires)) {
@@ -54,8 +54,8 @@ class WaiverLinter {
   void warn(Rule rule, const Waiver& waiver, std::string message) {
     m_findings.push_back({rule, Severity::warning, waiver.where, std::move(message)});
   }
-  void reject(Rule rule, const Waiver& waiver, std::string message, std::optional<LineMend> mend = {}) {
-    m_findings.push_back({rule, Severity::error, waiver.where, std::move(message), std::move(mend)});
+  void reject(Rule rule, const Waiver& waiver, std::string message, std::optional<LineFix> fix = {}) {
+    m_findings.push_back({rule, Severity::error, waiver.where, std::move(message), std::move(fix)});
   }
 
   bool check_spelling(const Waiver& waiver) {
@@ -68,7 +68,7 @@ class WaiverLinter {
     reject(Rule::misspelled_waiver, waiver,
            fmt::format("this line matches nothing: {}{}", join(found->causes, ", and "),
                        meant ? fmt::format("; write '{}'", meant->line) : ""),
-           sure ? std::optional(LineMend{meant->line}) : std::nullopt);
+           sure ? std::optional(LineFix{meant->line}) : std::nullopt);
     return true;
   }
 
@@ -87,7 +87,7 @@ class WaiverLinter {
       reject(Rule::duplicate_waiver, waiver,
              fmt::format("'{}' is waived twice: {} here, and {} on line {}; keep one line", waiver.name(),
                          marker_and_reason(waiver), marker_and_reason(**earlier), (*earlier)->where.line),
-             needless ? std::optional(LineMend{.only = waiver.line}) : std::nullopt);
+             needless ? std::optional(LineFix{.only = waiver.line}) : std::nullopt);
     } else if (later != lines.end()) {
       warn(Rule::duplicate_waiver, waiver,
            fmt::format("line {} names this test again and wins over this line", (*later)->where.line));

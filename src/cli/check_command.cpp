@@ -24,7 +24,7 @@ class CheckCommand final : public Subcommand {
     const CheckResult result = check_project(invocation.project, m_request);
     print_findings(result.findings, m_format, invocation.project);
     if (m_format == FindingFormat::json) {
-      print_json({{"findings", findings_json(result.findings)}, {"fixed", findings_json(result.mended)}});
+      print_json({{"findings", findings_json(result.findings)}, {"fixed", findings_json(result.fixed)}});
     } else {
       print_data(summary(result));
     }
@@ -38,14 +38,13 @@ class CheckCommand final : public Subcommand {
  private:
   static std::string summary(const CheckResult& result) {
     std::string text;
-    for (const Finding& finding : result.mended) {
-      const LineMend& mend = *finding.mend;
-      text +=
-          output_line(fmt::format("Fixed {}: {}", to_string(finding.where),
-                                  mend.text ? "now " + *mend.text : "deleted the repeat of " + mend.only));
+    for (const Finding& finding : result.fixed) {
+      const LineFix& fix = *finding.fix;
+      text += output_line(fmt::format("Fixed {}: {}", to_string(finding.where),
+                                      fix.text ? "now " + *fix.text : "deleted the repeat of " + fix.only));
     }
     const auto fixable = std::ranges::count_if(
-        result.findings, [](const Finding& finding) { return finding.mend.has_value(); });
+        result.findings, [](const Finding& finding) { return finding.fix.has_value(); });
     return text + fmt::format("Checked {}, {} and {}: {}.{}\n", counted(result.stages, "stage"),
                               counted(result.lists, "list"), counted(result.waivers, "waiver"),
                               count_findings(result.findings),

@@ -12,9 +12,9 @@ namespace proctor {
 namespace {
 
 // For each listed test, the mean over the stages that have measured it, to the millisecond.
-std::map<std::string, Seconds> measured_durations(const Catalog& catalog, const Habits& habits) {
+std::map<std::string, Seconds> measured_durations(const Catalog& catalog, const StatsByStage& test_stats) {
   std::map<std::string, std::vector<Seconds>> estimates;
-  for (const auto& [stage, tests] : habits) {
+  for (const auto& [stage, tests] : test_stats) {
     for (const auto& [test, habit] : tests) {
       if (habit.estimate) {
         estimates[test].push_back(*habit.estimate);
@@ -45,17 +45,18 @@ class DurationsCommand final : public Subcommand {
   ExitCode run(const Invocation& invocation) override {
     Diagnostics diagnostics;
     Catalog catalog = load_catalog(invocation.project, diagnostics);
-    const auto habits = open_existing_store(invocation.project).and_then([](std::optional<Store>&& store) {
-      return store ? store->habits() : Habits{};
-    });
-    if (!habits) {
-      diagnostics.error({}, habits.error().message);
+    const auto test_stats =
+        open_existing_store(invocation.project).and_then([](std::optional<Store>&& store) {
+          return store ? store->test_stats() : StatsByStage{};
+        });
+    if (!test_stats) {
+      diagnostics.error({}, test_stats.error().message);
     }
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
-    const std::string& file = catalog.config.durations.path;
-    const auto measured = measured_durations(catalog, *habits);
+    const std::string& file = catalog.config.project.durations.path;
+    const auto measured = measured_durations(catalog, *test_stats);
     if (measured.empty()) {
       return print_error(fmt::format("no listed test has passed in a stored run, so {} stays as it is", file),
                          ExitCode::empty_selection);

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "app/machine.hpp"
-#include "options/run_options.hpp"
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "cli/subcommand.hpp"
 #include "gpu/machine_facts.hpp"
+#include "options/run_options.hpp"
 #include "report/json_report.hpp"
 
 namespace proctor {
@@ -24,7 +24,7 @@ class FactsCommand final : public Subcommand {
     Diagnostics diagnostics;
     const Config config =
         invocation.project.root.empty() ? Config{} : load_config(invocation.project, diagnostics);
-    const Inventory inventory = load_inventory(m_inventory, config.gpu_types, true, diagnostics);
+    const Inventory inventory = load_inventory(m_inventory, config.project.gpu_types, true, diagnostics);
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
@@ -38,7 +38,7 @@ class FactsCommand final : public Subcommand {
     json["declared"] = inventory.declared;
     json["gpus"] = Json::array();
     for (const Gpu& gpu : inventory.gpus) {
-      const GpuType* type = config.gpu_types.of_device(gpu.name);
+      const GpuType* type = config.project.gpu_types.of_device(gpu.name);
       json["gpus"].push_back(
           {{"index", gpu.index},
            {"name", gpu.name},

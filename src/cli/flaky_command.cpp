@@ -24,7 +24,7 @@ std::vector<std::string> waive_commands(const FlakyTest& test, const Invocation&
 }
 
 std::string latest_error(const FlakyTest& test) {
-  return test.flakes.failing.front().error.value_or(ErrorPrint{}).text;
+  return test.flakes.failing.front().error.value_or(ErrorFingerprint{}).text;
 }
 
 Json flaky_json(const FlakyTest& test, const Invocation& invocation) {

@@ -7,9 +7,9 @@
 #include "base/text.hpp"
 #include "cli/past_format.hpp"
 #include "cli/subcommand.hpp"
+#include "record/attempt_fields.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
-#include "record/attempt_fields.hpp"
 
 namespace proctor {
 namespace {
@@ -72,7 +72,7 @@ class HistoryCommand final : public Subcommand {
     if (!names) {
       return print_error(names.error().message);
     }
-    const auto tests = tests_meant(*m_test, *names);
+    const auto tests = matching_test_names(*m_test, *names);
     if (tests.empty()) {
       return print_error(fmt::format("no stored run holds a test that matches '{}'{}", *m_test,
                                      did_you_mean(nearest_names(*m_test, *names))));

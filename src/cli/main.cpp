@@ -4,10 +4,10 @@
 #include <csignal>
 #include <exception>
 
-#include "server/workers/run_process.hpp"
+#include "app/internal_programs.hpp"
 #include "cli/completion.hpp"
 #include "cli/subcommand.hpp"
-#include "app/internal_programs.hpp"
+#include "server/workers/run_process.hpp"
 
 namespace proctor {
 namespace {

@@ -19,7 +19,7 @@ class PruneCommand final : public Subcommand {
 
   ExitCode run(const Invocation& invocation) override {
     Diagnostics diagnostics;
-    const KeepPolicy configured = load_config(invocation.project, diagnostics).keep;
+    const KeepPolicy configured = load_config(invocation.project, diagnostics).operation.keep;
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }

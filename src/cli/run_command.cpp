@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "app/debug_shell.hpp"
-#include "app/local_run.hpp"
 #include "app/past_runs.hpp"
-#include "app/slurm_run.hpp"
+#include "app/resume.hpp"
+#include "app/run_session.hpp"
 #include "base/encoding.hpp"
 #include "cli/run_reports.hpp"
 #include "report/plan_text.hpp"
@@ -25,7 +25,7 @@ class RunCommand final : public Subcommand {
     options.push_back(count_option("-j,--jobs",
                                    "Tests at once (default: one for each core, and all that the GPUs hold)",
                                    k_most_jobs, m_setup.jobs));
-    options.push_back(executor_option(m_local.on_slurm));
+    options.push_back(executor_option(m_local.executor));
     options.push_back(
         text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", m_resume));
     m_reports.add_options(options);
@@ -37,10 +37,11 @@ class RunCommand final : public Subcommand {
     m_reports.check(diagnostics);
     find_reused_run(invocation.project, diagnostics);
     const auto planning =
-        m_resume ? plan_to_resume(invocation.project, diagnostics)
+        m_resume ? plan_resumed_run(invocation.project, diagnostics)
                  : prepare_plan(invocation.project, m_setup.options, m_local, Purpose::run, diagnostics);
-    if (planning && m_local.on_slurm) {
-      check_slurm_run(invocation.project, *planning, m_setup.options, diagnostics);
+    if (planning) {
+      m_local.executor->check(planning->catalog->config, invocation.project.state,
+                              m_setup.options.high_priority, diagnostics);
     }
     if (!print_diagnostics(diagnostics)) {
       return refusal_code(diagnostics);
@@ -54,7 +55,7 @@ class RunCommand final : public Subcommand {
   }
 
  private:
-  std::optional<Planning> plan_to_resume(const Project& project, Diagnostics& diagnostics) {
+  std::optional<Planning> plan_resumed_run(const Project& project, Diagnostics& diagnostics) {
     const RunOptions& options = m_setup.options;
     if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
         options.reuse || options.disable_fail_fast || m_local.base || m_local.list || m_local.inventory) {
@@ -67,8 +68,12 @@ class RunCommand final : public Subcommand {
       diagnostics.error({}, "--resume: " + past.error().message);
       return std::nullopt;
     }
-    m_local.on_slurm = true;
-    return replan(project, m_past.emplace(std::move(*past)), diagnostics);
+    auto planning = plan_to_resume(project, *past, diagnostics);
+    if (planning) {
+      m_local.executor = find_executor(past->header.executor.name);
+      m_setup.resumes = past->header;
+    }
+    return planning;
   }
 
   void find_reused_run(const Project& project, Diagnostics& diagnostics) {
@@ -83,11 +88,9 @@ class RunCommand final : public Subcommand {
   }
 
   ExitCode debug(const Invocation& invocation, const Planning& planning) const {
-    const auto status = m_local.on_slurm
-                            ? run_slurm_shell(invocation.project, planning, m_setup.options.high_priority)
-                            : run_debug_shell(invocation.project, planning, [](const std::string& line) {
-                                print_note("proctor: " + printable_line(line) + "\n");
-                              });
+    const auto status = run_debug_shell(
+        invocation.project, planning, *m_local.executor, m_setup.options.high_priority,
+        [](const std::string& line) { print_note("proctor: " + printable_line(line) + "\n"); });
     if (!status) {
       return print_error(status.error().message, ExitCode::incomplete);
     }
@@ -102,8 +105,8 @@ class RunCommand final : public Subcommand {
       m_setup.repeat_flags.insert(m_setup.repeat_flags.end(),
                                   {"--inventory", std::filesystem::absolute(*m_local.inventory).string()});
     }
-    if (m_local.on_slurm) {
-      m_setup.repeat_flags = {"--executor", "slurm"};
+    if (m_local.executor != &default_executor()) {
+      m_setup.repeat_flags = {"--executor", m_local.executor->info().name};
     }
     if (m_local.base) {  // it decides which waivers hold
       m_setup.repeat_flags.insert(m_setup.repeat_flags.end(), {"--base", *m_local.base});
@@ -112,12 +115,10 @@ class RunCommand final : public Subcommand {
     m_setup.outputs = m_reports.files();
     Progress progress(STDERR_FILENO);
     m_setup.listeners = {&progress};
-    if (Webhook* webhook = m_reports.start_webhook(planning.catalog->config.webhook)) {
+    if (Webhook* webhook = m_reports.start_webhook(planning.catalog->config.operation.webhook)) {
       m_setup.listeners.push_back(webhook);
     }
-    const auto finished =
-        m_local.on_slurm ? run_on_slurm(invocation.project, planning, m_setup, m_past ? &*m_past : nullptr)
-                         : run_locally(invocation.project, planning, m_setup);
+    const auto finished = execute_run(invocation.project, planning, *m_local.executor, m_setup);
     if (!finished) {
       return print_error(finished.error().message, ExitCode::incomplete);
     }
@@ -125,14 +126,14 @@ class RunCommand final : public Subcommand {
     print_note("\n");
     const Terminal terminal = Terminal::of(m_reports.json() ? STDERR_FILENO : STDOUT_FILENO);
     (m_reports.json() ? print_note : print_data)(format_summary(record, {terminal, invocation.words()}));
-    if (finished->store_trouble) {
-      print_error(finished->store_trouble->message);
+    if (finished->store_error) {
+      print_error(finished->store_error->message);
     }
-    if (finished->pruning_trouble) {
-      print_warning("old runs were not pruned: " + finished->pruning_trouble->message);
+    if (finished->pruning_error) {
+      print_warning("old runs were not pruned: " + finished->pruning_error->message);
     }
     const bool delivered =
-        m_reports.deliver(record, invocation, !finished->store_trouble) && !finished->store_trouble;
+        m_reports.deliver(record, invocation, !finished->store_error) && !finished->store_error;
     return delivered || record.end.verdict == Verdict::failed ? exit_code(record.end.verdict)
                                                               : ExitCode::incomplete;
   }
@@ -140,7 +141,6 @@ class RunCommand final : public Subcommand {
   RunSetup m_setup;
   LocalOptions m_local;
   std::optional<std::string> m_resume;
-  std::optional<RunRecord> m_past;
   RunReports m_reports;
 };
 

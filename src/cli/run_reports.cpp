@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <map>
 
-#include "process/interrupts.hpp"
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "process/interrupts.hpp"
 #include "report/html/run_report.hpp"
 #include "report/json_report.hpp"
 #include "report/junit.hpp"

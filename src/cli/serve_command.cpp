@@ -1,5 +1,5 @@
-#include "server/service.hpp"
 #include "cli/subcommand.hpp"
+#include "server/service.hpp"
 
 namespace proctor {
 namespace {

@@ -27,8 +27,9 @@ class ShowCommand final : public Subcommand {
   ExitCode run(const Invocation& invocation) override {
     Diagnostics diagnostics;
     m_reports.check(diagnostics);
-    const WebhookPolicy policy =
-        m_reports.has_webhook() ? load_config(invocation.project, diagnostics).webhook : WebhookPolicy{};
+    const WebhookPolicy policy = m_reports.has_webhook()
+                                     ? load_config(invocation.project, diagnostics).operation.webhook
+                                     : WebhookPolicy{};
     const auto record = find_run(invocation.project, m_run.value_or("last"));
     if (!record) {
       diagnostics.error({}, record.error().message);

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "options/option.hpp"
 #include "app/project.hpp"
+#include "options/option.hpp"
 #include "record/outcome.hpp"
 
 namespace proctor {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "analysis/waiver_evidence.hpp"
 #include "app/past_runs.hpp"
 #include "base/date.hpp"
 #include "base/text.hpp"
@@ -7,7 +8,6 @@
 #include "cli/waiver_output.hpp"
 #include "waivers/order.hpp"
 #include "waivers/request.hpp"
-#include "analysis/waiver_evidence.hpp"
 
 namespace proctor {
 namespace {
@@ -133,7 +133,7 @@ class WaiveAddCommand final : public Subcommand {
         diagnostics.warning({}, fmt::format("the step {} failed too, and is not waived", stage.header.name));
       }
     }
-    auto wanted = failures_to_waive(*run, index.catalog().config.gpu_types);
+    auto wanted = failures_to_waive(*run, index.catalog().config.project.gpu_types);
     std::erase_if(wanted, [&](const Waiver& waiver) {
       const bool unlisted = index.holders(waiver.test).empty();
       if (unlisted) {

@@ -4,8 +4,8 @@
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
 #include "plan/selection.hpp"
-#include "waivers/audit.hpp"
 #include "report/terminal.hpp"
+#include "waivers/audit.hpp"
 
 namespace proctor {
 namespace {

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "app/local_run.hpp"
+#include "analysis/waiver_evidence.hpp"
 #include "app/machine.hpp"
-#include "app/slurm_run.hpp"
+#include "app/run_session.hpp"
 #include "base/text.hpp"
 #include "cli/waiver_output.hpp"
 #include "report/progress.hpp"
-#include "analysis/waiver_evidence.hpp"
 
 namespace proctor {
 namespace {
@@ -25,7 +24,7 @@ class WaiveVerifyCommand final : public Subcommand {
          switch_option("--remove", "Remove the lines that passed every time, everywhere that they apply",
                        m_remove),
          count_option("-j,--jobs", "Tests at once", k_most_at_once, m_setup.jobs),
-         inventory_option(m_local.inventory), executor_option(m_local.on_slurm), json_option(m_json)});
+         inventory_option(m_local.inventory), executor_option(m_local.executor), json_option(m_json)});
     return {"waive verify", "Run waived tests afresh, to see which waivers are no longer needed", options};
   }
 
@@ -46,14 +45,14 @@ class WaiveVerifyCommand final : public Subcommand {
                       : print_error("there is no waiver to verify", ExitCode::empty_selection);
     }
     check_options(m_setup.options, m_local, diagnostics);
-    if (m_local.on_slurm) {
-      check_slurm_run(invocation.project, planning, m_setup.options, diagnostics);
-    } else {
-      planning.inventory = load_inventory(m_local.inventory, catalog.config.gpu_types, false, diagnostics);
+    m_local.executor->check(catalog.config, invocation.project.state, false, diagnostics);
+    if (!m_local.executor->info().remote) {
+      planning.inventory =
+          load_inventory(m_local.inventory, catalog.config.project.gpu_types, false, diagnostics);
     }
-    TrialPlan trials =
-        plan_trials(catalog, m_lines,
-                    m_local.on_slurm ? std::nullopt : std::optional(planning.inventory.gpus), diagnostics);
+    TrialPlan trials = plan_trials(
+        catalog, m_lines,
+        m_local.executor->info().remote ? std::nullopt : std::optional(planning.inventory.gpus), diagnostics);
     if (!print_diagnostics(diagnostics)) {
       return ExitCode::bad_input;
     }
@@ -65,10 +64,10 @@ class WaiveVerifyCommand final : public Subcommand {
     m_proofs = judge_trials(trials.trials, *run, *m_setup.options.repeat);
     const bool saved = !m_remove || remove_proven(invocation.project);
     m_json ? print_json(as_json(*run)) : print_data(as_text(invocation, *run));
-    const Proof worst = std::ranges::max(m_proofs, {}, &WaiverProof::proof).proof;
-    return worst == Proof::failed               ? ExitCode::failed
-           : worst == Proof::unproven || !saved ? ExitCode::incomplete
-                                                : ExitCode::ok;
+    const TrialVerdict worst = std::ranges::max(m_proofs, {}, &WaiverVerdict::proof).proof;
+    return worst == TrialVerdict::failed               ? ExitCode::failed
+           : worst == TrialVerdict::unproven || !saved ? ExitCode::incomplete
+                                                       : ExitCode::ok;
   }
 
  private:
@@ -89,11 +88,10 @@ class WaiveVerifyCommand final : public Subcommand {
     Progress progress(STDERR_FILENO);
     m_setup.options.disable_fail_fast = true;
     m_setup.listeners = {&progress};
-    auto finished = m_local.on_slurm ? run_on_slurm(project, planning, m_setup, nullptr)
-                                     : run_locally(project, planning, m_setup);
+    auto finished = execute_run(project, planning, *m_local.executor, m_setup);
     print_note("\n");
-    if (finished && finished->store_trouble) {
-      print_warning(finished->store_trouble->message);
+    if (finished && finished->store_error) {
+      print_warning(finished->store_error->message);
     }
     return std::move(finished).map([](FinishedRun&& done) { return std::move(done.record); });
   }
@@ -102,7 +100,7 @@ class WaiveVerifyCommand final : public Subcommand {
   bool remove_proven(const Project& project) {
     std::set<std::string> proven;
     for (size_t i = 0; i < m_lines.size(); ++i) {
-      if (m_proofs[i].proof == Proof::passed) {
+      if (m_proofs[i].proof == TrialVerdict::passed) {
         proven.insert(m_lines[i].line);
       }
     }
@@ -148,9 +146,9 @@ class WaiveVerifyCommand final : public Subcommand {
 
   std::string as_text(const Invocation& invocation, const RunRecord& run) const {
     std::string text;
-    std::map<Proof, size_t> counts;
+    std::map<TrialVerdict, size_t> counts;
     for (size_t i = 0; i < m_lines.size(); ++i) {
-      const WaiverProof& proof = m_proofs[i];
+      const WaiverVerdict& proof = m_proofs[i];
       ++counts[proof.proof];
       text += output_line(fmt::format(
           "{:8} line {}: {}", m_removed.contains(m_lines[i].line) ? "removed" : to_string(proof.proof),
@@ -160,13 +158,13 @@ class WaiveVerifyCommand final : public Subcommand {
       }
       text += proof.results.empty() ? fmt::format("{:10} no stage in its scope has this test\n", "") : "";
     }
-    text +=
-        fmt::format("\n{}: {} passed everywhere, {} failed, {} unproven.", counted(m_lines.size(), "waiver"),
-                    counts[Proof::passed], counts[Proof::failed], counts[Proof::unproven]);
-    text += m_remove                    ? fmt::format(" Removed {}.\n", m_removed.size())
-            : counts[Proof::passed] > 0 ? " --remove deletes those that pass.\n"
-                                        : "\n";
-    return text + (counts[Proof::failed] > 0
+    text += fmt::format("\n{}: {} passed everywhere, {} failed, {} unproven.",
+                        counted(m_lines.size(), "waiver"), counts[TrialVerdict::passed],
+                        counts[TrialVerdict::failed], counts[TrialVerdict::unproven]);
+    text += m_remove                           ? fmt::format(" Removed {}.\n", m_removed.size())
+            : counts[TrialVerdict::passed] > 0 ? " --remove deletes those that pass.\n"
+                                               : "\n";
+    return text + (counts[TrialVerdict::failed] > 0
                        ? output_line("For the failures: " +
                                      proctor_command(invocation, {"show", std::to_string(run.header.id)}))
                        : "");
@@ -178,7 +176,7 @@ class WaiveVerifyCommand final : public Subcommand {
   bool m_remove = false;
   bool m_json = false;
   std::vector<Waiver> m_lines;
-  std::vector<WaiverProof> m_proofs;  // for each of them
+  std::vector<WaiverVerdict> m_proofs;  // for each of them
   std::set<std::string> m_removed;
 };
 

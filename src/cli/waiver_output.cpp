@@ -126,7 +126,7 @@ Json findings_json(const Findings& findings) {
                      {"file", finding.where.file},
                      {"line", finding.where.line},
                      {"message", finding.message},
-                     {"fixable", finding.mend.has_value()}});
+                     {"fixable", finding.fix.has_value()}});
   }
   return array;
 }

@@ -40,7 +40,7 @@ std::string content_of(const fs::path& path, const std::vector<std::string>& out
     return "link " + fs::read_symlink(path, error).string();
   }
   if (fs::is_directory(status) && fs::exists(path / ".git", error)) {
-    const SourceState inner = source_state(path.string(), outputs);
+    const SourceState inner = source_state(path.string(), outputs).value_or(SourceState{});
     return inner.commit + inner.tracked_changes + inner.untracked_files;
   }
   if (!fs::is_regular_file(status)) {
@@ -64,7 +64,7 @@ Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd) {
   arguments.words.insert(arguments.words.begin(), {"git", "--no-optional-locks", "--literal-pathspecs"});
   const auto answer = capture(arguments, timeout, abort_fd);
   if (!answer) {
-    return fail(answer.error().message);
+    return fail(answer.error());
   }
   if (!answer->succeeded()) {
     return fail(answer->status ? std::string(trim(answer->err)) : "git did not answer");
@@ -72,13 +72,15 @@ Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd) {
   return answer->out;
 }
 
-SourceState source_state(const std::string& root, const std::vector<std::string>& outputs) {
+Result<SourceState> source_state(const std::string& root, const std::vector<std::string>& outputs) {
   const auto place = pieces(git(root, {"rev-parse", "--show-toplevel", "HEAD"}).value_or(""), '\n');
-  const auto status = place.size() == 2 ? git(root, {"status", "--porcelain", "-z", "--untracked-files=all",
-                                                     "--no-renames", "--ignore-submodules=none"})
-                                        : fail("no checkout");
+  if (place.size() != 2) {
+    return SourceState{};
+  }
+  const auto status = git(root, {"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+                                 "--ignore-submodules=none"});
   if (!status) {
-    return {};
+    return fail(ErrorKind::unavailable, "git status failed: " + status.error().message);
   }
   std::string tracked;
   std::string untracked;
@@ -92,7 +94,8 @@ SourceState source_state(const std::string& root, const std::vector<std::string>
       (is_untracked ? untracked : tracked) += name + '\0' + content_of(path, outputs) + '\0';
     }
   }
-  return {place[1], tracked.empty() ? "" : sha256(tracked), untracked.empty() ? "" : sha256(untracked)};
+  return SourceState{place[1], tracked.empty() ? "" : sha256(tracked),
+                     untracked.empty() ? "" : sha256(untracked)};
 }
 
 Result<BranchPoint> branch_point(const std::string& root, const std::string& base) {
@@ -115,14 +118,14 @@ Result<BranchPoint> branch_point(const std::string& root, const std::string& bas
 Result<std::vector<std::string>> changed_paths(const std::string& root, const std::string& base) {
   const auto point = branch_point(root, base);
   if (!point) {
-    return fail(point.error().message);
+    return fail(point.error());
   }
   const std::string checkout(trim(git(root, {"rev-parse", "--show-toplevel"}).value_or(root)));
   const auto changed = git(
       checkout, {"diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", point->fork, "--"});
   const auto untracked = git(checkout, {"ls-files", "--others", "--exclude-standard", "-z"});
   if (!changed || !untracked) {
-    return fail((changed ? untracked : changed).error().message);
+    return fail((changed ? untracked : changed).error());
   }
   auto paths = pieces(*changed, '\0');
   std::ranges::remove_copy_if(pieces(*untracked, '\0'), std::back_inserter(paths), is_python_cache);
@@ -140,7 +143,7 @@ Result<std::optional<std::string>> file_at(const std::string& root, const std::s
   // "MODE TYPE ID<tab>PATH"
   const auto entry = git(root, {"ls-tree", commit, "--", path});
   if (!entry) {
-    return fail(entry.error().message);
+    return fail(entry.error());
   }
   const auto fields = pieces(entry->substr(0, entry->find('\t')), ' ');
   if (fields.size() != 3 || fields[1] != "blob") {
@@ -157,7 +160,7 @@ Result<FileHistory> file_history(const std::string& root, const std::string& com
                         "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature",
                         "--encoding=UTF-8", "--format=%x01%H%x01%at%x01%an%x01%s", commit, "--", path});
   if (!log) {
-    return fail(log.error().message);
+    return fail(log.error());
   }
   // Without its zero bytes, the ASCII of a UTF-16 file reads as any other.
   std::erase(*log, '\0');

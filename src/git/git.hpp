@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/commits.hpp"
 #include "base/result.hpp"
 #include "process/process.hpp"
-#include "waivers/history.hpp"
 
 namespace proctor {
 
@@ -24,7 +24,8 @@ struct SourceState {
 };
 
 // `outputs` are absolute paths of files and folders that Proctor itself writes, and are no sources.
-SourceState source_state(const std::string& root, const std::vector<std::string>& outputs);
+// Fails if git finds a checkout but cannot say what has changed in it.
+Result<SourceState> source_state(const std::string& root, const std::vector<std::string>& outputs);
 
 struct BranchPoint {
   std::string target;  // the commit that the reference names

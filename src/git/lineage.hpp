@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/target_branch.hpp"
+#include "base/commits.hpp"
 
 namespace proctor {
 

@@ -14,10 +14,10 @@
 namespace proctor {
 namespace {
 
-constexpr off_t k_granted_byte = 0;
+constexpr off_t k_claimed_byte = 0;
 constexpr off_t k_in_use_byte = 1;
-constexpr off_t k_next_byte = 2;
-// Above what shell scripts use for redirections.
+constexpr off_t k_reserved_byte = 2;
+// Shell scripts use the low descriptor numbers for redirections.
 constexpr int k_lowest_inherited_fd = 100;
 
 struct flock byte_lock(short type, off_t byte) {
@@ -43,7 +43,8 @@ Descriptor open_shared(const std::string& path) {
 
 }  // namespace
 
-// By index, which a probed and a declared GPU have in common. Not under TMPDIR, which differs between users.
+// The name holds the index, because a declared GPU has no UUID. The folder is not under TMPDIR, because that
+// differs between users.
 std::string gpu_lock_path(const Gpu& gpu) {
   std::string name = gpu.token.starts_with("MIG-") ? gpu.token : fmt::format("gpu{}", gpu.index);
   std::ranges::replace_if(name, std::not_fn(is_alphanumeric), '-');
@@ -51,26 +52,27 @@ std::string gpu_lock_path(const Gpu& gpu) {
   return (std::filesystem::absolute(folder.empty() ? "/tmp/proctor-gpu-locks" : folder) / name).string();
 }
 
-Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool next_in_line) {
+Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool has_reservation) {
   Descriptor file = open_shared(path);
-  auto granted = byte_lock(F_WRLCK, k_granted_byte);
+  auto claimed = byte_lock(F_WRLCK, k_claimed_byte);
   auto in_use = byte_lock(F_WRLCK, k_in_use_byte);
-  in_use.l_len = next_in_line ? 1 : 2;
-  if (file && ::fcntl(file.get(), F_OFD_SETLK, &granted) == 0 &&
+  in_use.l_len = has_reservation ? 1 : 2;
+  if (file && ::fcntl(file.get(), F_OFD_SETLK, &claimed) == 0 &&
       ::fcntl(file.get(), F_OFD_GETLK, &in_use) == 0) {
     return in_use.l_type == F_UNLCK ? std::optional(std::move(file)) : std::nullopt;
   }
   if (file && (errno == EAGAIN || errno == EACCES)) {
     return std::nullopt;
   }
-  return fail(fmt::format("cannot lock '{}': {}; set {} to a folder that every user of the GPUs can write",
+  return fail(ErrorKind::system,
+              fmt::format("cannot lock '{}': {}; set {} to a folder that every user of the GPUs can write",
                           path, system_error_text(), k_gpu_locks_variable));
 }
 
-std::optional<Descriptor> try_line_up(const std::string& path) {
+std::optional<Descriptor> try_reserve_gpu(const std::string& path) {
   Descriptor file = open_shared(path);
-  auto next = byte_lock(F_WRLCK, k_next_byte);
-  return ::fcntl(file.get(), F_OFD_SETLK, &next) == 0 ? std::optional(std::move(file)) : std::nullopt;
+  auto reserved = byte_lock(F_WRLCK, k_reserved_byte);
+  return ::fcntl(file.get(), F_OFD_SETLK, &reserved) == 0 ? std::optional(std::move(file)) : std::nullopt;
 }
 
 GpuInUse::GpuInUse(const std::string& path)
@@ -79,7 +81,7 @@ GpuInUse::GpuInUse(const std::string& path)
   ::fcntl(m_file.get(), F_OFD_SETLK, &in_use);
 }
 
-// Closing would not do while a process that cannot be killed holds a copy.
+// The lock is released explicitly, because a process that cannot be killed may still hold the descriptor.
 GpuInUse::~GpuInUse() {
   auto in_use = byte_lock(F_UNLCK, k_in_use_byte);
   ::fcntl(m_file.get(), F_OFD_SETLK, &in_use);

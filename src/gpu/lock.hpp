@@ -1,7 +1,8 @@
 #pragma once
 
-// Keeps two runs on one machine off the same GPU. Each GPU has a file in a folder that all users share.
-// The kernel drops a lock when its holder dies, so nothing goes stale.
+// Keeps two runs on one machine off the same GPU. Each GPU has a file in a folder that all users share. The
+// file carries three independent byte-range locks: claimed, in use, and reserved. The kernel releases a lock
+// when its holder dies, so none goes stale.
 
 #include <optional>
 #include <string>
@@ -16,14 +17,15 @@ inline constexpr const char* k_gpu_locks_variable = "PROCTOR_GPU_LOCKS";
 
 std::string gpu_lock_path(const Gpu& gpu);
 
-// Nothing while another run has the GPU, or is next in line for it. It is ours until the descriptor is
-// closed.
-Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool next_in_line);
+// Claims the GPU until the descriptor is closed. Returns nothing if another run has claimed or reserved it.
+Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool has_reservation);
 
-// Keeps the run that has the GPU from taking it again. Nothing if another run is next in line already.
-std::optional<Descriptor> try_line_up(const std::string& path);
+// Reserves the GPU, so that the run which has it now cannot claim it again. Returns nothing if another run
+// has reserved it already.
+std::optional<Descriptor> try_reserve_gpu(const std::string& path);
 
-// Child processes inherit this, so the GPU stays taken until all that a killed run left behind is gone.
+// Marks a GPU as in use. Child processes inherit the mark, so after a run is killed the GPU stays taken until
+// all of the run's processes are gone.
 class GpuInUse {
  public:
   explicit GpuInUse(const std::string& path);

@@ -114,16 +114,16 @@ Probe probe_gpus() {
     answer = query(fields);  // older drivers do not know compute_cap
   }
   if (!answer) {
-    return {.trouble = answer.error().message, .tool_missing = true};
+    return {.error = answer.error().message, .tool_missing = true};
   }
   if (!answer->status) {
-    return {.trouble = fmt::format("nvidia-smi did not answer within {}; the driver may be stuck",
-                                   format_duration(k_patience))};
+    return {.error = fmt::format("nvidia-smi did not answer within {}; the driver may be stuck",
+                                 format_duration(k_patience))};
   }
   // It also fails when one of several GPUs has fallen off the bus, and still lists the others.
   Probe probe{.gpus = parse_gpu_rows(answer->out)};
   if (!answer->succeeded()) {
-    probe.trouble =
+    probe.error =
         fmt::format("nvidia-smi failed with {}: {}", to_string(*answer->status),
                     abridged(trim(probe.gpus.empty() ? answer->out + answer->err : answer->err), 300));
   }

@@ -19,10 +19,10 @@ std::vector<Gpu> parse_gpu_rows(std::string_view output);
 std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visible,
                               Diagnostics& diagnostics);
 
-// A machine whose nvidia-smi is missing, fails or hangs has no GPUs; `trouble` then says which it was.
+// A machine whose nvidia-smi is missing, fails or hangs has no GPUs; `error` then says which it was.
 struct Probe {
   std::vector<Gpu> gpus;
-  std::string trouble;
+  std::string error;
   bool tool_missing = false;
 };
 Probe probe_gpus();

@@ -87,7 +87,7 @@ std::string url_origin(const std::string& url) {
 Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<bool>& abandon) {
   static const CURLcode k_initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (const auto valid = check_http_url(request.url); !valid) {
-    return fail(valid.error().message);
+    return fail(valid.error());
   }
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
   if (k_initialised != CURLE_OK || !handle) {

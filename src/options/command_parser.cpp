@@ -2,9 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "options/option.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "options/option.hpp"
 
 namespace proctor {
 namespace {

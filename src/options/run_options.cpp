@@ -1,4 +1,5 @@
 #include "options/run_options.hpp"
+#include "base/text.hpp"
 
 namespace proctor {
 
@@ -35,11 +36,14 @@ std::vector<Option> bot_options(RunOptions& options) {
   };
 }
 
-Option executor_option(bool& on_slurm) {
-  return {"--executor", "local|slurm", "Where tests run", [&on_slurm](const std::string& name) {
-            on_slurm = name == "slurm";
-            return on_slurm || name == "local" ? Result<>{}
-                                               : fail("takes 'local' or 'slurm', not '" + name + "'");
+Option executor_option(const ExecutorType*& executor) {
+  return {"--executor", join(executor_names(), "|"), "Where tests run", [&executor](const std::string& name) {
+            const ExecutorType* named = find_executor(name);
+            executor = named != nullptr ? named : executor;
+            return named != nullptr
+                       ? Result<>{}
+                       : fail(ErrorKind::invalid_input,
+                              "takes '" + join(executor_names(), "' or '") + "', not '" + name + "'");
           }};
 }
 
@@ -67,11 +71,12 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
     diagnostics.error({},
                       "--list runs a list without a stage, so it contradicts the flags that select stages");
   }
-  if (local.on_slurm && (local.list || local.inventory || options.selection.here)) {
+  if (local.executor->info().remote && (local.list || local.inventory || options.selection.here)) {
     diagnostics.error(
-        {}, "--here, --list and --inventory are about this machine, so they contradict --executor slurm");
+        {}, "--here, --list and --inventory are about this machine, so they contradict --executor " +
+                local.executor->info().name);
   }
-  if (options.high_priority && !local.on_slurm && !local.queued) {
+  if (options.high_priority && !local.executor->info().remote && !local.queued) {
     diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "executor/executors.hpp"
 #include "options/option.hpp"
 #include "plan/selection_flags.hpp"
 
@@ -28,13 +29,13 @@ struct LocalOptions {
   std::optional<std::string> base;
   std::optional<std::string> inventory;
   std::optional<std::string> list;
-  bool on_slurm = false;
+  const ExecutorType* executor = &default_executor();
   bool queued = false;  // by a service, so that priority means something on any executor
 };
 
 std::vector<Option> bot_options(RunOptions& options);
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local);
-Option executor_option(bool& on_slurm);
+Option executor_option(const ExecutorType*& executor);
 Option inventory_option(std::optional<std::string>& path);
 
 // Contradictions, and flags without effect, beyond those of the selection.

@@ -34,7 +34,7 @@ enum class Rule {
 std::string_view to_string(Rule rule);
 
 // A change to the finding's line that has one possible intent.
-struct LineMend {
+struct LineFix {
   std::optional<std::string> text;  // none deletes the line
   // For a deletion, what the line must hold and nothing else, a leading "- " aside.
   std::string only;
@@ -46,7 +46,7 @@ struct Finding {
   Severity severity;
   Location where;
   std::string message;
-  std::optional<LineMend> mend;
+  std::optional<LineFix> fix;
 };
 
 using Findings = std::vector<Finding>;

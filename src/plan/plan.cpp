@@ -242,7 +242,7 @@ class Planner {
         continue;
       }
       if (!checking.known_gpu_type && unknown_types.insert(checking.gpu).second) {
-        const auto nearest = nearest_names(checking.gpu, m_catalog.config.gpu_types.names());
+        const auto nearest = nearest_names(checking.gpu, m_catalog.config.project.gpu_types.names());
         m_diagnostics.warning(
             checking.where,
             fmt::format("unknown GPU type '{}'; add it to gpu_types in {}, or say 'gpus: 0' if "
@@ -300,6 +300,14 @@ Seconds Plan::gpu_time() const {
     total += stage.estimate().value_or(Seconds(0)) * stage.definition->gpus;
   }
   return total;
+}
+
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm) {
+  if (!test.runner->kind.has_node_ids) {
+    return {};
+  }
+  const PlannedStage& planned = plan.stages[stage];
+  return case_waivers(plan.catalog->waivers, test.id, waiver_target(*planned.definition, planned.name, sm));
 }
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {

@@ -47,6 +47,9 @@ struct Plan {
   Seconds gpu_time() const;
 };
 
+// The waivers that can reach the cases inside a test of the plan, when it runs on a GPU of this architecture.
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm);
+
 // Entries, by the place of their stage in the catalog.
 using TestsByStage = std::map<size_t, std::set<std::string>>;
 

@@ -91,7 +91,7 @@ std::vector<std::string> PytestEntry::option_words() const {
 Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
   const auto words = split_words(with_quoted_parameters(entry));
   if (!words) {
-    return fail(words.error().message);
+    return fail(words.error());
   }
   PytestEntry parsed;
   for (size_t i = 0; i < words->size(); ++i) {
@@ -113,7 +113,7 @@ Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
     } else if (auto target = normalised(word)) {
       parsed.targets.push_back(std::move(*target));
     } else {
-      return fail(target.error().message);
+      return fail(target.error());
     }
   }
   if (parsed.targets.empty()) {

@@ -107,7 +107,7 @@ class Selector {
   }
 
   void add_for_changes() {
-    const ChangeRules& rules = m_catalog.config.changes;
+    const ChangeRules& rules = m_catalog.config.policy.changes;
     if (const std::string* path = first_changed(rules.multi_gpu)) {
       add(is_pre_merge_multi_gpu, {fmt::format("{} changed (multi_gpu)", *path)});
     }
@@ -204,7 +204,7 @@ class Selector {
   }
 
   void narrow_for_changes() {
-    const auto& rules = m_catalog.config.changes.only;
+    const auto& rules = m_catalog.config.policy.changes.only;
     const auto rule = std::ranges::find_if(rules, [&](const ChangeRules::Only& candidate) {
       return std::ranges::all_of(
           m_changed, [&](const std::string& path) { return any_wildcard_matches(candidate.paths, path); });

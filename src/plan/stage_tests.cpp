@@ -58,7 +58,7 @@ bool PlannedTest::always_skipped() const {
 }
 
 bool PlannedTest::may_share_process() const {
-  if (runner->kind != RunnerKind::pytest || isolated) {
+  if (!runner->kind.has_node_ids || isolated) {
     return false;
   }
   const auto entry = parse_pytest_entry(id);

@@ -26,9 +26,9 @@ bool names_function(const std::string& target) {
 // A project that only plans may have no runners yet. Its entries are then taken at their looks.
 bool meant_for_pytest(const Config& config, const std::string& id) {
   bool claimed = false;
-  for (const Runner& runner : config.runners) {
+  for (const Runner& runner : config.project.runners) {
     const bool matches = any_wildcard_matches(runner.match, id);
-    if (matches && runner.kind == RunnerKind::pytest) {
+    if (matches && runner.kind.has_node_ids) {
       return true;
     }
     claimed = claimed || matches;
@@ -82,7 +82,7 @@ void TestIndex::index_targets(const std::string& id, TestFacts& facts) {
     return;
   }
   const PytestEntry entry = parse_pytest_entry(id).value_or(PytestEntry{});
-  facts.opens_up = id.starts_with("unittest/") || entry.targets != std::vector{id} || !names_function(id);
+  facts.holds_cases = id.starts_with("unittest/") || entry.targets != std::vector{id} || !names_function(id);
   for (const std::string& target : entry.targets) {
     m_by_target.emplace(target, id);
   }
@@ -133,7 +133,7 @@ std::vector<Holder> TestIndex::holders(const std::string& name) const {
     return found;
   }
   for (const auto& [target, entry] : targets_within(name)) {
-    if (entry != name && opens_up(entry)) {
+    if (entry != name && holds_cases(entry)) {
       found.push_back({entry, target});
     }
   }

@@ -47,7 +47,7 @@ class TestIndex {
   const std::vector<Listing>& listings(const std::string& id) const { return facts_of(id).listings; }
   const std::vector<StagedEntry>& placements(const std::string& id) const { return facts_of(id).placements; }
   // Whether waivers of a file, class or function reach into this entry.
-  bool opens_up(const std::string& id) const { return facts_of(id).opens_up; }
+  bool holds_cases(const std::string& id) const { return facts_of(id).holds_cases; }
 
   // The entry of this very name, then the pytest entries that could hold it, going by their paths alone.
   std::vector<Holder> holders(const std::string& name) const;
@@ -60,7 +60,7 @@ class TestIndex {
   struct TestFacts {
     std::vector<Listing> listings;
     std::vector<StagedEntry> placements;
-    bool opens_up = false;
+    bool holds_cases = false;
     std::vector<std::string> ignored;  // paths after --ignore
   };
 

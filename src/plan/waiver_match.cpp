@@ -66,8 +66,8 @@ std::optional<AppliedWaiver> applied(const Waiver* line) {
   return AppliedWaiver{*line->marker, line->reason, line->where};
 }
 
-InnerWaivers inner_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target) {
-  InnerWaivers found;
+CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target) {
+  CaseWaivers found;
   const auto consider = [&](const std::string& name) {
     if (const Waiver* line = deciding_line(waivers, name, target)) {
       found.emplace(name, applied(line));
@@ -84,7 +84,7 @@ InnerWaivers inner_waivers(const Waivers& waivers, const std::string& entry, con
   return found;
 }
 
-std::optional<AppliedWaiver> waiver_of_case(const InnerWaivers& waivers, const std::string& entry,
+std::optional<AppliedWaiver> waiver_of_case(const CaseWaivers& waivers, const std::string& entry,
                                             const std::string& case_id) {
   if (only_exact_name_counts(entry, case_id)) {
     return std::nullopt;

@@ -45,11 +45,11 @@ std::vector<std::string> enclosing_names(const std::string& id);
 
 // By name, the deciding lines that can reach a case inside a pytest entry. A line without a marker maps
 // to nothing, and shadows broader ones.
-using InnerWaivers = std::map<std::string, std::optional<AppliedWaiver>>;
-InnerWaivers inner_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target);
+using CaseWaivers = std::map<std::string, std::optional<AppliedWaiver>>;
+CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target);
 
 // Tries the case's id, then without its parameters, then each shorter `::` path down to the file.
-std::optional<AppliedWaiver> waiver_of_case(const InnerWaivers& waivers, const std::string& entry,
+std::optional<AppliedWaiver> waiver_of_case(const CaseWaivers& waivers, const std::string& entry,
                                             const std::string& case_id);
 
 }  // namespace proctor

@@ -50,7 +50,7 @@ std::vector<std::string> LineReader::read() {
   return {found.begin(), found.end()};
 }
 
-std::vector<std::string> LineReader::read_politely() {
+std::vector<std::string> LineReader::read_with_backoff() {
   constexpr double k_share_of_quiet = 0.05;
   constexpr Seconds k_longest_pause{0.5};
   const Seconds now = steady_now();

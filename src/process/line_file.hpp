@@ -22,9 +22,9 @@ class LineReader {
   // The whole lines that are new. A line that its writer never finished is never returned.
   std::vector<std::string> read();
   // As `read`, but the longer the file has been quiet, the less often it looks.
-  std::vector<std::string> read_politely();
+  std::vector<std::string> read_with_backoff();
   // Something is about to arrive.
-  void expect_news() { m_last_news = steady_now(); }
+  void reset_backoff() { m_last_news = steady_now(); }
 
  private:
   std::string m_path;

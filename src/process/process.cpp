@@ -82,7 +82,7 @@ Result<Command> in_jail(const Command& command) {
   if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
     return fail(fmt::format("cannot start '{}': no such program", command.words.front()));
   }
-  Command outer{command.jail, "/", {}, command.without};
+  Command outer{command.sandbox, "/", {}, command.without};
   outer.words.insert(outer.words.end(), {"sh", "-c", R"(cd -- "$0" && exec env -- "$@")", command.dir});
   for (const auto& [name, value] : command.env) {
     outer.words.push_back(name + "=" + value);
@@ -127,8 +127,8 @@ std::optional<std::string> find_program(const Command& command) {
   return path ? std::optional(from_dir(command.dir, *path)) : std::nullopt;
 }
 
-Result<pid_t> spawn(const Command& command, const Wiring& wiring) {
-  if (!command.jail.empty()) {
+Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
+  if (!command.sandbox.empty()) {
     return in_jail(command).and_then([&](const Command& outer) { return spawn(outer, wiring); });
   }
   const auto program = wiring.program.empty() ? program_path(command) : wiring.program;
@@ -150,7 +150,7 @@ Result<pid_t> spawn(const Command& command, const Wiring& wiring) {
   for (const auto& [ours, theirs] : wiring.descriptors) {
     posix_spawn_file_actions_adddup2(&actions, ours, theirs);
   }
-  if (wiring.group != Wiring::Group::ours) {
+  if (wiring.group != SpawnOptions::Group::ours) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   }
   posix_spawn_file_actions_addchdir_np(&actions, command.dir.c_str());
@@ -162,9 +162,9 @@ Result<pid_t> spawn(const Command& command, const Wiring& wiring) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  const int group = wiring.group == Wiring::Group::own           ? POSIX_SPAWN_SETPGROUP
-                    : wiring.group == Wiring::Group::own_session ? POSIX_SPAWN_SETSID
-                                                                 : 0;
+  const int group = wiring.group == SpawnOptions::Group::own           ? POSIX_SPAWN_SETPGROUP
+                    : wiring.group == SpawnOptions::Group::own_session ? POSIX_SPAWN_SETSID
+                                                                       : 0;
   posix_spawnattr_setflags(&attributes,
                            static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
 
@@ -205,12 +205,12 @@ Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd) 
   auto out = make_pipe();
   auto err = make_pipe();
   if (!out || !err) {
-    return fail((out ? err : out).error().message);
+    return fail((out ? err : out).error());
   }
   const auto pid =
       spawn(command, {.descriptors = {{out->write.get(), STDOUT_FILENO}, {err->write.get(), STDERR_FILENO}}});
   if (!pid) {
-    return fail(pid.error().message);
+    return fail(pid.error());
   }
   out->write.reset();
   err->write.reset();

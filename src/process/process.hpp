@@ -22,10 +22,10 @@ struct Command {
   Environment env;                   // on top of this process's own, from which Proctor's secrets are removed
   std::vector<std::string> without;  // further variables to remove
   // Starts the command in its stead. `dir` and `env` take effect inside, where they cannot steer the jail.
-  std::vector<std::string> jail;
+  std::vector<std::string> sandbox;
 };
 
-struct Wiring {
+struct SpawnOptions {
   enum class Group { own, own_session, ours };
 
   Group group = Group::own;
@@ -49,7 +49,7 @@ std::string to_string(ExitStatus status);
 std::optional<std::string> find_program(const Command& command);
 
 // No shell is involved.
-Result<pid_t> spawn(const Command& command, const Wiring& wiring);
+Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring);
 
 struct Pipe {
   Descriptor read;  // does not block

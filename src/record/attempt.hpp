@@ -28,6 +28,12 @@ struct CaseResult {
   std::optional<Signature> signature;  // of one that ran and failed
 };
 
+// Which of an entry's cases to run. By default, all of them.
+struct CaseSelection {
+  std::vector<std::string> only;    // unless this is empty
+  std::vector<std::string> except;  // those that an earlier attempt has settled
+};
+
 struct Metric {
   std::string name;
   double value = 0;
@@ -37,13 +43,15 @@ struct Metric {
 // One execution of a test, before its waiver is applied. `not_run` means that the machinery failed, which
 // says nothing about the test.
 struct Attempt {
-  int number = 0;  // from 1
+  int number = 0;   // from 1
+  size_t part = 0;  // which of the entry's parts it ran, from 1; 0 for the whole entry
   Outcome outcome = Outcome::not_run;
-  bool ran = true;      // false when the test does not exist, could not be loaded, or `taints`
-  bool taints = false;  // it failed in what it shared with earlier tests, any of which may be to blame
-  std::string reason;   // "exit 1"
-  std::string error;    // the line of a failure's output that says most
-  std::string tail;     // the end of the output, for an attempt that did not pass
+  bool ran = true;  // false when the test does not exist, could not be loaded, or `taints`
+  bool shared_failure =
+      false;           // it failed in what it shared with earlier tests, any of which may be to blame
+  std::string reason;  // "exit 1"
+  std::string error;   // the line of a failure's output that says most
+  std::string tail;    // the end of the output, for an attempt that did not pass
   std::vector<std::string> key_lines;  // those that explain a failure, from anywhere in the output
   std::optional<Signature> signature;
   std::string log;

@@ -43,9 +43,10 @@ void fields(const auto& visit, Metric& metric) {
 
 void fields(const auto& visit, Attempt& attempt) {
   visit("number", attempt.number);
+  visit("part", attempt.part);
   visit("outcome", attempt.outcome);
   visit("ran", attempt.ran);
-  visit("taints", attempt.taints);
+  visit("taints", attempt.shared_failure);
   visit("reason", attempt.reason);
   visit("error", attempt.error);
   visit("tail", attempt.tail);

@@ -25,6 +25,12 @@ void fields(const auto& visit, StageHeader& stage) {
   visit("tests", stage.tests);
 }
 
+void fields(const auto& visit, ExecutorInfo& executor) {
+  visit("name", executor.name);
+  visit("title", executor.title);
+  visit("remote", executor.remote);
+}
+
 void fields(const auto& visit, RunStarted& event) {
   visit("run", event.run.id);
   visit("token", event.run.token);
@@ -42,9 +48,10 @@ void fields(const auto& visit, RunStarted& event) {
   visit("gpus", event.run.gpus);
   visit("gpu_indices", event.run.gpu_indices);
   visit("stamps", event.run.stamps);
-  visit("probe_trouble", event.run.probe_trouble);
+  visit("probe_trouble", event.run.probe_error);
   visit("not_here", event.run.not_here);
-  visit("journals", event.run.journals);
+  visit("executor", event.run.executor);
+  visit("journals", event.run.resume_folder);
   visit("sources", event.run.sources);
   visit("base", event.run.base);
   visit("fail_fast", event.run.fail_fast);
@@ -60,6 +67,13 @@ void fields(const auto& visit, AttemptStarted& event) {
   visit("started_s", event.started);
   visit("log", event.log);
   visit("gpus", event.gpus);
+  visit("part", event.part);
+}
+
+void fields(const auto& visit, CasesFound& event) {
+  fields(visit, event.test);
+  visit("number", event.number);
+  visit("parts", event.parts);
 }
 
 void fields(const auto& visit, OutputSeen& event) {
@@ -154,14 +168,26 @@ void fields(const auto& visit, RunFinished& event) {
   visit("duration_s", event.duration);
   visit("reason", event.reason);
   visit("sources_changed", event.sources_changed);
+  visit("abandoned", event.abandoned);
 }
 
 std::string encode(const Event& event) {
   return encode_variant(event);
 }
 
+// Events of store versions 1 and 2 lack the keys "executor" and "abandoned", so these are worked out from
+// what those versions did write.
 std::optional<Event> decode_event(std::string_view text) {
-  return decode_variant<Event>(text);
+  auto event = decode_variant<Event>(text);
+  if (auto* started = event ? std::get_if<RunStarted>(&*event) : nullptr) {
+    if (!started->run.resume_folder.empty() && !started->run.executor.remote) {
+      started->run.executor = {"slurm", "Slurm", true};
+    }
+  } else if (auto* finished = event ? std::get_if<RunFinished>(&*event) : nullptr) {
+    finished->abandoned =
+        finished->abandoned || finished->reason == "the proctor process ended before the run did";
+  }
+  return event;
 }
 
 }  // namespace proctor

@@ -8,10 +8,17 @@
 #include <variant>
 #include <vector>
 
-#include "record/labels.hpp"
 #include "record/attempt.hpp"
+#include "record/labels.hpp"
 
 namespace proctor {
+
+// What reports may know about the executor of a run.
+struct ExecutorInfo {
+  std::string name = "local";          // as --executor takes it
+  std::string title = "this machine";  // as messages call it
+  bool remote = false;                 // tests run on other machines, and wait in a queue for them
+};
 
 struct RunHeader {
   RunId id = 0;
@@ -30,12 +37,14 @@ struct RunHeader {
   bool gpus_declared = false;
   std::vector<std::string> gpus;  // names
   std::vector<int> gpu_indices;
-  std::string probe_trouble;
+  std::string probe_error;
   std::vector<std::string> not_here;  // the stages that --here left out
 
-  // Of a run on Slurm, for resuming it.
-  std::string journals;
-  std::string sources;  // a digest of the tracked files
+  ExecutorInfo executor;
+
+  // The remaining members are what is needed to resume the run.
+  std::string resume_folder;  // where the executor keeps its state; unused unless it is remote
+  std::string sources;        // a digest of the tracked files
   std::optional<std::string> base;
   bool fail_fast = true;
   bool reuse = false;
@@ -69,6 +78,16 @@ struct AttemptStarted {
   Seconds started{};
   std::string log;
   std::vector<int> gpus;
+  size_t part = 0;
+};
+
+// A worker has listed an entry's cases instead of running them. From now on the entry runs in these parts,
+// and the attempt with this number has ended without a result.
+struct CasesFound {
+  static constexpr const char* k_name = "cases.found";
+  TestRef test;
+  int number = 0;
+  std::vector<std::vector<std::string>> parts;
 };
 
 // Only with --detailed-log; the store leaves these to the log.
@@ -127,9 +146,10 @@ struct RunFinished {
   Seconds duration{};
   std::string reason;
   bool sources_changed = false;  // while it ran, so that its results prove nothing about either state
+  bool abandoned = false;        // its process died, and a later one wrote this event
 };
 
-using Event = std::variant<RunStarted, AttemptStarted, OutputSeen, AttemptFinished, TestFinished,
+using Event = std::variant<RunStarted, AttemptStarted, CasesFound, OutputSeen, AttemptFinished, TestFinished,
                            StageFinished, Notice, FailuresAnalysed, RunFinished>;
 
 // One line of JSON.

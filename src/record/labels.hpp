@@ -20,7 +20,7 @@ inline std::array<std::string_view, 5> names_of(FailureLabel /*label*/) {
 }
 
 // How the test fared in another run, beside this failure.
-enum class Likeness {
+enum class Similarity {
   passed,
   same_error,
   other_error,
@@ -29,7 +29,7 @@ enum class Likeness {
   waived,       // and so it has no result
 };
 
-inline std::array<std::string_view, 6> names_of(Likeness /*likeness*/) {
+inline std::array<std::string_view, 6> names_of(Similarity /*similarity*/) {
   return {"passed", "same_error", "other_error", "other_cases", "unclear", "waived"};
 }
 
@@ -41,7 +41,7 @@ inline constexpr size_t k_most_unrun_commits = 3;
 struct Comparison {
   RunId run = 0;
   std::string commit;
-  Likeness result = Likeness::passed;
+  Similarity result = Similarity::passed;
   std::string error;      // of that run
   std::string new_cases;  // with `other_cases`: "a, b and 3 more"
 };

@@ -53,6 +53,48 @@ bool is_missing(Outcome outcome) {
   return outcome == Outcome::cancelled || outcome == Outcome::not_run;
 }
 
+bool is_acceptable(Outcome outcome) {
+  return !is_failure(outcome) && !is_missing(outcome);
+}
+
+bool went_wrong(Outcome outcome) {
+  return !is_acceptable(outcome) || outcome == Outcome::unstable;
+}
+
+bool needs_attention(Outcome outcome) {
+  return went_wrong(outcome) || outcome == Outcome::flaky || outcome == Outcome::xpassed;
+}
+
+int severity(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::waived:
+      return 0;
+    case Outcome::skipped:
+      return 1;
+    case Outcome::xfailed:
+      return 2;
+    case Outcome::reused:
+      return 3;
+    case Outcome::passed:
+      return 4;
+    case Outcome::flaky:
+      return 5;
+    case Outcome::xpassed:
+      return 6;
+    case Outcome::unstable:
+      return 7;
+    case Outcome::not_run:
+      return 8;
+    case Outcome::cancelled:
+      return 9;
+    case Outcome::timeout:
+      return 10;
+    case Outcome::failed:
+      return 11;
+  }
+  return 0;
+}
+
 ExitCode exit_code(Verdict verdict) {
   if (verdict == Verdict::passed) {
     return ExitCode::ok;

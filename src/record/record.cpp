@@ -15,7 +15,14 @@ Seconds TestRecord::duration() const {
   return total;
 }
 
-const Attempt* TestRecord::telling_attempt() const {
+std::vector<Attempt> TestRecord::attempts_at(size_t part) const {
+  std::vector<Attempt> found;
+  std::ranges::copy_if(attempts, std::back_inserter(found),
+                       [&](const Attempt& attempt) { return attempt.part == part; });
+  return found;
+}
+
+const Attempt* TestRecord::representative_attempt() const {
   const auto failure = std::find_if(attempts.rbegin(), attempts.rend(),
                                     [](const Attempt& attempt) { return is_failure(attempt.outcome); });
   if (failure != attempts.rend()) {
@@ -37,7 +44,8 @@ std::vector<CaseResult> TestRecord::cases(bool repeated) const {
       CaseResult& earlier = merged[place->second];
       if (!repeated && is_failure(earlier.outcome) && later.outcome == Outcome::passed) {
         earlier.outcome = Outcome::flaky;
-      } else if (later.outcome >= earlier.outcome || (!repeated && is_missing(earlier.outcome))) {
+      } else if (severity(later.outcome) >= severity(earlier.outcome) ||
+                 (!repeated && is_missing(earlier.outcome))) {
         earlier = later;
       }
     }
@@ -64,7 +72,7 @@ Tally RunRecord::tally() const {
 }
 
 std::string RunRecord::gpu_of(const StageRecord& stage, const TestRecord& test) const {
-  const Attempt* attempt = test.telling_attempt();
+  const Attempt* attempt = test.representative_attempt();
   const auto& indices = header.gpu_indices;
   const auto found = attempt == nullptr || attempt->gpus.empty()
                          ? indices.end()
@@ -114,6 +122,11 @@ bool RunRecord::apply(const Event& event) {
                  [&](const AttemptStarted& started) {
                    stages[started.test.stage].verdict = Verdict::running;
                    test_of(started.test).running.push_back(started);
+                 },
+                 [&](const CasesFound& found) {
+                   TestRecord& test = test_of(found.test);
+                   std::erase_if(test.running, [&](const auto& open) { return open.number == found.number; });
+                   test.parts = found.parts;
                  },
                  [](const OutputSeen&) {},
                  [&](const AttemptFinished& finished) {

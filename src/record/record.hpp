@@ -9,7 +9,8 @@
 
 namespace proctor {
 
-using Tally = std::map<Outcome, size_t>;
+// The number of tests with each outcome, from the least severe to the most.
+using Tally = std::map<Outcome, size_t, BySeverity>;
 
 struct TestRecord {
   std::string id;
@@ -17,11 +18,14 @@ struct TestRecord {
   TestResult result;  // not_run until it has finished
   std::vector<Attempt> attempts;
   std::vector<AttemptStarted> running;
+  std::vector<std::vector<std::string>> parts;      // the cases of each part, if the entry was split
   std::shared_ptr<const FailureAnalysis> analysis;  // of a failure, once the run has come to its end
 
   Seconds duration() const;
+  // Part 0 is the whole entry.
+  std::vector<Attempt> attempts_at(size_t part) const;
   // The attempt that a report should show: the last that failed, else the last.
-  const Attempt* telling_attempt() const;
+  const Attempt* representative_attempt() const;
   // Over all attempts, each case once.
   std::vector<CaseResult> cases(bool repeated) const;
 };

@@ -69,6 +69,19 @@ void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std:
   }
 }
 
+std::vector<std::string> settled_cases(std::vector<Attempt> attempts) {
+  const auto cases = TestRecord{.attempts = std::move(attempts)}.cases(false);
+  std::vector<std::string> settled;
+  if (std::ranges::any_of(cases, is_failure, &CaseResult::outcome)) {
+    for (const CaseResult& result : cases) {
+      if (is_acceptable(result.outcome)) {
+        settled.push_back(result.id);
+      }
+    }
+  }
+  return settled;
+}
+
 size_t count_results(const std::vector<Attempt>& attempts) {
   return attempts.size() -
          static_cast<size_t>(std::ranges::count_if(attempts, is_missing, &Attempt::outcome));
@@ -81,14 +94,15 @@ bool deserves_retry(const std::vector<Attempt>& attempts, const RetryPolicy& pol
          count_results(attempts) <= static_cast<size_t>(policy.times);
 }
 
-TestResult judge_test(const std::vector<Attempt>& attempts, int repeat,
-                      const std::optional<AppliedWaiver>& waiver) {
+TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
+                          const std::optional<AppliedWaiver>& waiver) {
   TestResult result{.waiver = waiver};
   const bool complete = count_results(attempts) >= static_cast<size_t>(std::max(repeat, 1));
   const Attempt* deciding = nullptr;
   for (const Attempt& attempt : attempts) {
     const Outcome outcome = excused(attempt.outcome, attempt.ran, waiver);
-    if (!(complete && is_missing(outcome)) && (deciding == nullptr || outcome >= result.outcome)) {
+    if (!(complete && is_missing(outcome)) &&
+        (deciding == nullptr || severity(outcome) >= severity(result.outcome))) {
       deciding = &attempt;
       result.outcome = outcome;
     }
@@ -99,11 +113,26 @@ TestResult judge_test(const std::vector<Attempt>& attempts, int repeat,
   result.reason = deciding->reason;
   if (repeat == 0 && is_failure(result.outcome) && clears_failure(attempts)) {
     result.outcome = Outcome::flaky;
-  } else if (!complete && result.outcome < Outcome::not_run) {
+  } else if (!complete && is_acceptable(result.outcome)) {
     result.outcome = Outcome::cancelled;
     result.reason = fmt::format("stopped after {} of {} repeats", count_results(attempts), repeat);
   }
   return result;
+}
+
+TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver) {
+  if (test.parts.empty()) {
+    return judge_attempts(test.attempts, repeat, waiver);
+  }
+  std::vector<TestResult> results;
+  // An attempt at the whole entry may have been under way when the entry was split. Its failure still counts.
+  if (TestResult whole = judge_attempts(test.attempts_at(0), repeat, waiver); is_failure(whole.outcome)) {
+    results.push_back(std::move(whole));
+  }
+  for (size_t part = 1; part <= test.parts.size(); ++part) {
+    results.push_back(judge_attempts(test.attempts_at(part), repeat, waiver));
+  }
+  return std::ranges::max(results, BySeverity{}, &TestResult::outcome);
 }
 
 StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,
@@ -143,7 +172,7 @@ Verdict judge_run(const RunRecord& run, bool interrupted) {
 }
 
 std::vector<Event> close_abandoned(RunRecord& run) {
-  const std::string reason = k_abandoned;
+  const std::string reason = "the proctor process ended before the run did";
   std::vector<Event> events;
   const auto emit = [&](const Event& event) {
     run.apply(event);
@@ -156,6 +185,7 @@ std::vector<Event> close_abandoned(RunRecord& run) {
       for (const AttemptStarted& open : std::vector(test.running)) {
         emit(AttemptFinished{{s, t},
                              {.number = open.number,
+                              .part = open.part,
                               .outcome = Outcome::cancelled,
                               .reason = reason,
                               .log = open.log,
@@ -175,7 +205,10 @@ std::vector<Event> close_abandoned(RunRecord& run) {
     }
   }
   const bool failed = judge_run(run, false) == Verdict::failed;
-  emit(RunFinished{failed ? Verdict::failed : Verdict::incomplete, last_seen, reason});
+  emit(RunFinished{.verdict = failed ? Verdict::failed : Verdict::incomplete,
+                   .duration = last_seen,
+                   .reason = reason,
+                   .abandoned = true});
   return events;
 }
 

@@ -41,23 +41,23 @@ std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysi
                         : fmt::format(", as in the {} before that",
                                       target.streak == 2 ? "run" : counted(target.streak - 1, "run"));
   switch (nearest.result) {
-    case Likeness::passed:
+    case Similarity::passed:
       return fmt::format("It passed {}{}.", where, streak);
-    case Likeness::waived:
+    case Similarity::waived:
       return fmt::format("It was waived {}{}.", where, streak);
-    case Likeness::unclear:
+    case Similarity::unclear:
       return fmt::format(
           "It also failed {}, but only the ending matches ({}): the output does not show that the error is "
           "the same.",
           where, quoted_error(nearest));
-    case Likeness::same_error:
+    case Similarity::same_error:
       // A number that the comparison masks may still tell a reader something.
       return fmt::format("It failed with the same error {}{}{}.", where, streak,
                          nearest.error == analysis.error ? "" : ": " + quoted_error(nearest));
-    case Likeness::other_cases:
+    case Similarity::other_cases:
       return fmt::format("It also failed {}, but cases fail here that did not fail there: {}.", where,
                          nearest.new_cases);
-    case Likeness::other_error:
+    case Similarity::other_error:
       break;
   }
   return fmt::format("It also failed {}, but {}.", where,
@@ -147,7 +147,7 @@ std::vector<std::string> evidence_sentences(const RunRecord& run, const FailureA
 }
 
 std::vector<std::string> key_lines(const TestRecord& test) {
-  const Attempt* attempt = test.telling_attempt();
+  const Attempt* attempt = test.representative_attempt();
   return attempt == nullptr ? std::vector<std::string>{} : attempt->key_lines;
 }
 

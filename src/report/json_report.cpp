@@ -1,10 +1,10 @@
 #include "report/json_report.hpp"
 
 #include "base/json.hpp"
-#include "report/analysis_text.hpp"
-#include "report/failures.hpp"
 #include "record/attempt_fields.hpp"
 #include "record/rules.hpp"
+#include "report/analysis_text.hpp"
+#include "report/failures.hpp"
 
 namespace proctor {
 namespace {
@@ -42,7 +42,7 @@ Json planned_test_json(const PlannedTest& test) {
   json["timeout_s"] = seconds_json(test.timeout);
   json["waiver"] = waiver_json(test.waiver);
   json["isolated"] = test.isolated;
-  json["runner"] = to_string(test.runner->kind);
+  json["runner"] = test.runner->kind.name;
   json["estimate_s"] = seconds_json(test.estimate);
   json["file"] = test.where.file;
   json["line"] = test.where.line;
@@ -175,7 +175,8 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (run.header.repeat > 0 && !test.attempts.empty()) {
     json["repeats"] = repeat_json(test);
   }
-  if (const Attempt* attempt = test.telling_attempt(); attempt != nullptr && is_failure(result.outcome)) {
+  if (const Attempt* attempt = test.representative_attempt();
+      attempt != nullptr && is_failure(result.outcome)) {
     json["log_tail"] = attempt->tail;
     json["repeat_arguments"] = repeat_arguments(run, stage, test);
     json["key_lines"] = attempt->key_lines;
@@ -215,7 +216,7 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
     json["duration_s"] = rounded_seconds(run.end.duration);
   }
   add_unless_empty(json, "reason", run.end.reason);
-  add_unless_empty(json["inventory"], "trouble", header.probe_trouble);
+  add_unless_empty(json["inventory"], "trouble", header.probe_error);
   add_unless_empty(json, "not_here", header.not_here);
   add_unless_empty(json, "notices", run.notices);
   add_unless_empty(json, "series", header.series);

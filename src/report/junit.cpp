@@ -27,10 +27,13 @@ void add_property(pugi::xml_node properties, std::string_view name, std::string_
 }
 
 const char* element_for(Outcome outcome) {
-  if (outcome >= Outcome::not_run) {
+  if (!is_acceptable(outcome)) {
     return is_failure(outcome) ? "failure" : "error";
   }
-  return outcome <= Outcome::xfailed || outcome == Outcome::unstable ? "skipped" : nullptr;
+  return outcome == Outcome::waived || outcome == Outcome::skipped || outcome == Outcome::xfailed ||
+                 outcome == Outcome::unstable
+             ? "skipped"
+             : nullptr;
 }
 
 void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& result,
@@ -48,12 +51,12 @@ void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& 
     add_property(properties, "log", attempt->log);
   }
   const std::string tail =
-      attempt != nullptr && result.outcome >= Outcome::flaky ? printable(attempt->tail) : "";
+      attempt != nullptr && needs_attention(result.outcome) ? printable(attempt->tail) : "";
   if (const char* element = element_for(result.outcome)) {
     const pugi::xml_node detail = node.append_child(element);
     set(detail, "message",
         fmt::format("{}{}{}", to_string(result.outcome), result.reason.empty() ? "" : ": ", result.reason));
-    if (result.outcome >= Outcome::not_run) {
+    if (!is_acceptable(result.outcome)) {
       set(detail, "type", to_string(result.outcome));
       detail.text() = tail.c_str();
     }
@@ -65,7 +68,7 @@ void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& 
 
 void add_test(pugi::xml_node suite, const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const TestResult& result = test.result;
-  const Attempt* attempt = test.telling_attempt();
+  const Attempt* attempt = test.representative_attempt();
   const auto cases = test.cases(run.header.repeat > 0);
   // The cases stand for their entry only while they tell the same story: a waiver or a floor may differ.
   const bool by_case = has_inner_cases(test, cases) && !result.waiver;
@@ -73,7 +76,7 @@ void add_test(pugi::xml_node suite, const RunRecord& run, const StageRecord& sta
     add_case(suite, stage.header.name, cases[i], attempt);
   }
   const bool told =
-      by_case && (result.outcome < Outcome::not_run ||
+      by_case && (is_acceptable(result.outcome) ||
                   std::ranges::find(cases, result.outcome, &CaseResult::outcome) != cases.end());
   if (!told) {
     const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;

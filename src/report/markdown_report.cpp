@@ -72,7 +72,7 @@ std::string failure_details(const RunRecord& run, const StageRecord& stage, cons
     }
   }
   text += titled_list("Failed cases", failed_cases, k_cases_bytes);
-  if (const Attempt* attempt = test.telling_attempt()) {
+  if (const Attempt* attempt = test.representative_attempt()) {
     text += excerpt_of(*attempt);
   }
   return text + "Repeat it on this commit:\n\n" +
@@ -98,7 +98,7 @@ std::string failure_blocks(const RunRecord& run, size_t most) {
     if (wanted && text.size() + details.size() <= most * 2 / 3) {
       text += details;
     } else {
-      const Attempt* attempt = test.telling_attempt();
+      const Attempt* attempt = test.representative_attempt();
       others.push_back(
           failure_heading(stage, test) + ": " +
           prose_or_code(attempt != nullptr ? describe_failure(*attempt) : test.result.reason, 120));
@@ -125,7 +125,7 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
     for (const TestRecord& test : stage.tests) {
       const Outcome outcome = test.result.outcome;
       const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1 && !is_failure(outcome);
-      if (repeated || (outcome >= Outcome::flaky && outcome <= Outcome::unstable)) {
+      if (repeated || (needs_attention(outcome) && is_acceptable(outcome))) {
         items.push_back(fmt::format("{} in {}: {}", inline_code(test.id), inline_code(stage.header.name),
                                     repeated ? repeat_tally(test) : std::string(to_string(outcome))));
       }

@@ -35,9 +35,9 @@ std::string Progress::opening_line(const RunRecord& record) {
   const RunHeader& run = record.header;
   return fmt::format("Run {}: {} in {}, with {}{}\n", run.id, counted(m_total, "test"),
                      counted(record.stages.size(), "stage"),
-                     !run.journals.empty() ? "Slurm"
-                     : run.gpus.empty()    ? "no GPU"
-                                           : counted(run.gpus.size(), "GPU"),
+                     run.executor.remote ? run.executor.title
+                     : run.gpus.empty()  ? "no GPU"
+                                         : counted(run.gpus.size(), "GPU"),
                      run.gpus_declared ? " (declared)" : "");
 }
 

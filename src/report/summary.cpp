@@ -7,9 +7,9 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "record/rules.hpp"
 #include "report/analysis_text.hpp"
 #include "report/failures.hpp"
-#include "record/rules.hpp"
 
 namespace proctor {
 namespace {
@@ -94,7 +94,7 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
                                  repeated ? repeat_tally(test) : printable_line(test.result.reason), tries);
   text += repeated ? error_lines(test) : "";
   text += case_lines(test, repeated, terminal);
-  if (const Attempt* attempt = test.telling_attempt()) {
+  if (const Attempt* attempt = test.representative_attempt()) {
     text += earlier_lines(*attempt, terminal);
     for (const std::string_view line : lines(attempt->tail)) {
       text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
@@ -115,7 +115,7 @@ std::string remark_on(const TestRecord& test, bool repeated) {
   }
   if (result.outcome == Outcome::flaky) {
     return fmt::format("passed on attempt {}, after {}", test.attempts.size(),
-                       describe_failure(*test.telling_attempt()));
+                       describe_failure(*test.representative_attempt()));
   }
   if (result.outcome == Outcome::xpassed && result.waiver) {
     return fmt::format("expected to fail; its waiver at {} may go", to_string(result.waiver->where));
@@ -134,7 +134,7 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
                     printable_line(test.id + (remark.empty() ? "" : "  (" + remark + ")"))});
   };
   const bool notable =
-      (outcome >= Outcome::flaky || repeated) && !test.attempts.empty() && !is_failure(outcome);
+      (needs_attention(outcome) || repeated) && !test.attempts.empty() && !is_failure(outcome);
   if (!test.running.empty()) {
     add("running", "");
   } else if (notable || options.every_test) {
@@ -174,22 +174,23 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
   if (!run.full()) {
     caveats.push_back(fmt::format("This is a partial run ({}).", join(header.partial_flags, ", ")));
   }
-  if (!header.journals.empty() && run.end.reason == k_abandoned) {
-    caveats.push_back(fmt::format(
-        "Its Slurm jobs may still be going; 'proctor run --resume {}' takes them over.", header.id));
+  if (header.executor.remote && run.end.abandoned) {
+    caveats.push_back(
+        fmt::format("Its {} jobs may still be going; 'proctor run --resume {}' takes them over.",
+                    header.executor.title, header.id));
   }
   if (!header.not_here.empty()) {
     caveats.push_back(fmt::format("--here left out {}: {}.", counted(header.not_here.size(), "stage"),
                                   join_some(header.not_here, 4)));
   }
-  if (!header.probe_trouble.empty()) {
-    caveats.push_back("The GPUs could not be probed: " + header.probe_trouble);
+  if (!header.probe_error.empty()) {
+    caveats.push_back("The GPUs could not be probed: " + header.probe_error);
   }
   if (header.gpus_declared) {
     caveats.emplace_back("Its GPUs were declared by --inventory, not probed.");
   }
   if (const auto lacking = std::ranges::count(run.stages, true, &StageRecord::lacks_hardware);
-      lacking > 0 && header.journals.empty()) {
+      lacking > 0 && !header.executor.remote) {
     caveats.push_back(fmt::format("This machine cannot serve {}; --here runs only those that it can.",
                                   counted(static_cast<size_t>(lacking), "stage")));
   }

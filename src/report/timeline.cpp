@@ -43,7 +43,7 @@ class LaneSorter {
  public:
   LaneSorter(const RunRecord& run, Seconds span) : m_run(run), m_span(span) {
     const RunHeader& header = run.header;
-    for (size_t i = 0; header.journals.empty() && i < std::min(header.gpus.size(), header.gpu_indices.size());
+    for (size_t i = 0; !header.executor.remote && i < std::min(header.gpus.size(), header.gpu_indices.size());
          ++i) {
       device(header.gpu_indices[i]).detail = header.gpus[i];
     }
@@ -104,7 +104,7 @@ class LaneSorter {
     if (free != m_rows.end()) {
       return *free;
     }
-    const char* kind = m_run.header.journals.empty() ? "CPU" : "Cluster";
+    const char* kind = m_run.header.executor.remote ? "Cluster" : "CPU";
     return m_rows.emplace_back(
         TimelineLane{.name = fmt::format("{} {}", kind, m_rows.size() + 1), .from = bar.start});
   }

@@ -50,14 +50,14 @@ Result<HttpRequest> webhook_request(const std::string& url, const std::string& s
   return request;
 }
 
-bool is_passing_trouble(const Result<HttpResponse>& answer) {
+bool is_transient_failure(const Result<HttpResponse>& answer) {
   return !answer || answer->status >= 500 || answer->status == 408 || answer->status == 429;
 }
 
 std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int made,
                                    const WebhookPolicy& policy) {
   const Seconds asked = answer ? answer->retry_after.value_or(Seconds(0)) : Seconds(0);
-  if (!is_passing_trouble(answer) || made >= policy.attempts || asked > k_longest_delay) {
+  if (!is_transient_failure(answer) || made >= policy.attempts || asked > k_longest_delay) {
     return std::nullopt;
   }
   return std::max(asked, std::min(policy.backoff * std::pow(2.0, made - 1), k_longest_delay));
@@ -120,7 +120,7 @@ bool Webhook::sleep(Seconds duration) {
 Result<> Webhook::deliver(const WebhookDelivery& delivery, int attempts) {
   const auto request = webhook_request(m_url, m_secret, delivery, m_policy.timeout);
   if (!request) {
-    return fail(request.error().message);
+    return fail(request.error());
   }
   for (int made = 1;; ++made) {
     const auto answer = http_send(*request, m_abandon);

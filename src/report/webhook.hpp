@@ -8,15 +8,15 @@
 #include <string>
 #include <thread>
 
-#include "http/client.hpp"
 #include "catalog/config.hpp"
+#include "http/client.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
 
 inline constexpr const char* k_webhook_secret_variable = "PROCTOR_WEBHOOK_SECRET";
 
-bool is_passing_trouble(const Result<HttpResponse>& answer);
+bool is_transient_failure(const Result<HttpResponse>& answer);
 // How long to wait before attempt `made + 1`; nothing when another attempt would not help.
 std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int made, const WebhookPolicy& policy);
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the scheduler needs from the outside. No call waits for a test; what becomes of it arrives as reports.
+// The port through which the scheduler runs tests. No call waits for a test: what becomes of one arrives
+// later as an update.
 
 #include <functional>
 #include <memory>
@@ -11,106 +12,141 @@
 
 #include "base/result.hpp"
 #include "plan/plan.hpp"
-#include "schedule/devices.hpp"
-#include "record/events.hpp"
+#include "record/attempt_report.hpp"
+#include "record/record.hpp"
+#include "schedule/host.hpp"
 
 namespace proctor {
 
 using WorkerId = size_t;
 
+// One attempt at a unit, which is a whole entry or some of its cases.
 struct Assignment {
   TestRef test;
   int attempt = 1;
-  std::vector<std::string> settled_cases;  // by earlier attempts; a retry leaves them out
+  size_t part = 0;  // as in Attempt
+  CaseSelection cases;
 };
 
 struct AttemptEnded {
-  Attempt attempt;
-  // Then all that the worker started is gone too. Otherwise it goes on to the announced test.
+  WorkerId worker = 0;
+  AttemptReport report;
+  // If true, every process of the worker is gone. If false, the worker goes on to the announced unit.
   bool worker_ended = true;
 };
-// The test is about to end, and what the worker tears down depends on what it runs next.
-struct NextWanted {};
+// The worker has ended after listing the entry's cases instead of running them. Each part becomes a unit.
+struct CasesListed {
+  WorkerId worker = 0;
+  std::vector<std::vector<std::string>> parts;
+};
+// The attempt is about to end. The worker asks for its next unit, since that decides which fixtures it keeps.
+struct NextWanted {
+  WorkerId worker = 0;
+};
 struct OutputArrived {
+  WorkerId worker = 0;
   std::string text;
 };
 // The worker is known to be gone, and its attempt has no result.
-struct WorkerEnded {
-  std::string fault;
-  bool retry = true;  // false when another attempt would meet the same end
-  std::string log;    // if it has moved
+struct WorkerLost {
+  WorkerId worker = 0;
+  std::string reason;
+  bool retry = true;  // false if another attempt would end in the same way
+  std::string log;    // set if the attempt's log has moved
 };
-// For the user, and from no worker.
-struct Remark {
+// A host that appears during the run always belongs to a pool.
+struct HostAdded {
+  Host host;
+};
+// The host takes no further tests. Each worker on it still reports its own end.
+struct HostRemoved {
+  HostId host = 0;
+};
+// A message for the user.
+struct ExecutorNotice {
   std::string text;
 };
 
-struct Report {
-  WorkerId worker = 0;
-  std::variant<AttemptEnded, NextWanted, OutputArrived, WorkerEnded, Remark> what;
-};
+using Update = std::variant<AttemptEnded, CasesListed, NextWanted, OutputArrived, WorkerLost, HostAdded,
+                            HostRemoved, ExecutorNotice>;
 
-// Lives on one grant and runs one test at a time. Destroying it gives the grant back.
+// Runs one unit at a time in one slot of a host. Destroying it gives the slot and its devices back.
 class Worker {
  public:
   virtual ~Worker() = default;
 
-  // As far as they are known: a cluster job may not say.
+  // Its GPUs, as far as they are known. A cluster job may not report them.
   virtual const std::vector<Gpu>& gpus() const = 0;
-  // "job 12 on n1"; empty for this machine.
+  // The positions of its GPUs in the run's inventory. Empty on another machine.
+  virtual std::vector<int> gpu_indices() const { return {}; }
+  // Such as "job 12 on n1". Empty on this machine.
   virtual std::string place() const { return ""; }
-  // Returns the path of the attempt's log.
+  // Starts the attempt, and returns the path of its log.
   virtual std::string run(const Assignment& assignment) = 0;
-  // Answers NextWanted. The worker may still end instead. If it does not, it starts the test without
-  // waiting for `run`, which follows only to learn the log's path.
+  // Answers NextWanted. The worker may still end instead. If it does not, it starts the unit at once, and the
+  // call to `run` that follows only returns the log's path.
   virtual void announce_next(const std::optional<Assignment>& assignment) = 0;
-  // Leads to an AttemptEnded with `worker_ended`, or to a WorkerEnded.
+  // Leads to an AttemptEnded with `worker_ended`, or to a WorkerLost.
   virtual void cancel() = 0;
 };
 
-struct GrantRequest {
+struct WorkerRequest {
   WorkerId id = 0;
   TestRef test;
-  Devices devices;  // none in a pool
-  // The tests that wait for the same kind of grant, this one included.
-  std::function<std::vector<TestRef>()> backlog;
+  HostId host = 0;
+  Devices devices;
 };
 
-// Without `devices` or `for_now`, the test cannot run at all.
+// Why a worker was not started.
 struct Refusal {
-  Devices devices;   // that cannot be granted at this moment
-  Devices hopeless;  // those of them that are not worth waiting for
+  enum class Kind {
+    devices_busy,  // `busy` says which
+    host_gone,     // the host takes no further tests
+    cannot_run,    // the test cannot run at all
+  };
+
+  Kind kind = Kind::cannot_run;
   std::string reason;
-  bool for_now = false;  // the pool has no free grant
+  Devices busy;
+  Devices unusable;  // those of the busy devices that are not worth waiting for
 };
 
-class Allocator {
- public:
-  virtual ~Allocator() = default;
+// The attempts that wait for a host of one pool, in the order in which they would start. It is a function
+// because the list can be long, and an executor rarely needs it.
+using Backlog = std::function<std::vector<TestRef>()>;
 
-  // Those that the scheduler packs tests onto.
-  virtual const std::vector<Gpu>& gpus() const = 0;
-  // Where the allocator places the work itself, as a cluster does: stages of one pool share their grants.
-  // It then has a pool for every stage, and each dispatch asks for a grant in every pool with waiting tests.
-  virtual std::optional<size_t> pool_of(size_t /*stage*/) const { return std::nullopt; }
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // The folder that a later process needs in order to resume the run. Empty if the run cannot be resumed.
+  virtual std::string resume_folder() const { return ""; }
+  // Called once before any test. For a resumed run, `record` holds what has happened so far.
+  virtual void start(const RunRecord& record, const std::string& log_folder) = 0;
+  // Called once after the last test. Gives back every host, and fails if some may still be in use.
+  virtual Result<> stop() { return {}; }
+  // Called once the executor has stopped and the results are stored. Deletes what only a resume would need.
+  virtual void remove_files() {}
+
+  // The hosts that exist from the start.
+  virtual std::vector<Host> initial_hosts() const = 0;
+  // Set if the executor acquires hosts for this stage on request. The stages of one pool share their hosts.
+  virtual std::optional<PoolId> pool_of(size_t /*stage*/) const { return std::nullopt; }
+  // Called after each dispatch for every pool that has waiting tests. Fails if the pool will get no more
+  // hosts.
+  virtual Result<> request_hosts(PoolId /*pool*/, const Backlog& /*backlog*/) { return {}; }
   // Why the stage can never run here.
   virtual std::optional<std::string> shortfall(const StageDefinition& stage) const = 0;
-  virtual tl::expected<std::unique_ptr<Worker>, Refusal> grant(const GrantRequest& request) = 0;
-  // A worker that began the test under an earlier controller; its `run` starts nothing.
-  virtual std::unique_ptr<Worker> adopt(WorkerId /*id*/, TestRef /*test*/) { return nullptr; }
-  // Returns when there are reports, a signal has come, or `longest` has passed.
-  virtual std::vector<Report> wait(Seconds longest) = 0;
-};
+  // How many further attempts a unit gets when its worker is lost. The test itself may be what kills it.
+  virtual int lost_worker_retries() const { return 1; }
 
-// What earlier runs have shown.
-class Evidence {
- public:
-  virtual ~Evidence() = default;
-
-  // Stands for all that the test's result depends on right now; empty when that cannot be known.
-  virtual std::string key(TestRef test) = 0;
-  // The run whose pass may be reused.
-  virtual std::optional<RunId> proof(TestRef test) = 0;
+  virtual tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) = 0;
+  // Returns a worker that began this unit before the run was resumed, or null. Its `run` starts nothing.
+  virtual std::unique_ptr<Worker> adopt(WorkerId /*id*/, TestRef /*test*/, size_t /*part*/) {
+    return nullptr;
+  }
+  // Returns when there are updates, when a signal has come, or when `longest` has passed.
+  virtual std::vector<Update> wait(Seconds longest) = 0;
 };
 
 }  // namespace proctor

@@ -6,29 +6,43 @@
 namespace proctor {
 namespace {
 
-// How far down a lane to look for a job that fits a gap; keeps a choice cheap in a long queue.
+// How far down a lane to look for a unit that fits a gap. The limit keeps a choice cheap in a long queue.
 constexpr size_t k_backfill_depth = 256;
-// A job may overrun a reservation by this share of its own length. Estimates are never exact, and an idle
-// GPU for the whole length costs more than so short a delay.
+// A unit may overrun a reservation by this share of its own length. Estimates are never exact, and so short a
+// delay costs less than leaving the GPU idle.
 constexpr double k_overrun_allowed = 0.02;
-// A job past its estimate is expected to go on for this share of the time it has taken so far.
+// A unit that is past its estimate is expected to go on for this share of the time by which it is overdue.
 constexpr double k_overdue_share = 0.25;
 
 }  // namespace
 
-Packer::Packer(std::vector<Lane> lanes, std::vector<Job> jobs, Capacity capacity)
-    : m_lanes(std::move(lanes)), m_jobs(std::move(jobs)), m_capacity(capacity), m_waiting(m_lanes.size()) {}
+Packer::Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries)
+    : m_lanes(std::move(lanes)), m_entries(std::move(entries)), m_waiting(m_lanes.size()) {}
 
-bool Packer::is_open(size_t lane) const {
-  const Lane& asked = m_lanes[lane];
-  return !m_waiting[lane].empty() && !(asked.serial_group && m_busy_groups.contains(*asked.serial_group)) &&
-         (asked.width > 0 || m_cpu_tests < m_capacity.cpu_tests);
+void Packer::add_host(HostCapacity capacity) {
+  HostState& host = m_hosts[capacity.id];
+  host.capacity = std::move(capacity);
 }
 
-std::vector<size_t> Packer::open_lanes() const {
+void Packer::remove_host(HostId host) {
+  m_hosts.erase(host);
+}
+
+void Packer::withhold(HostId host, const Devices& devices) {
+  m_hosts.at(host).withheld |= devices;
+}
+
+void Packer::release_withheld() {
+  for (auto& [id, host] : m_hosts) {
+    host.withheld.reset();
+  }
+}
+
+std::vector<size_t> Packer::ready_lanes() const {
   std::vector<size_t> lanes;
-  for (size_t lane = 0; lane < m_lanes.size() && m_running.size() < m_capacity.tests; ++lane) {
-    if (is_open(lane)) {
+  for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
+    const auto& group = m_lanes[lane].serial_group;
+    if (!m_waiting[lane].empty() && !(group && m_busy_groups.contains(*group))) {
       lanes.push_back(lane);
     }
   }
@@ -36,17 +50,40 @@ std::vector<size_t> Packer::open_lanes() const {
   return lanes;
 }
 
-// Leaves the GPUs that other lanes depend on, so that an any-GPU test does not take the only H100.
-Devices Packer::least_wanted(const Devices& from, size_t count) const {
+// The lanes that the host serves and has a free slot for. Only free GPUs may be missing.
+std::vector<size_t> Packer::ready_lanes_on(const HostState& host) const {
+  if (host.load.running.size() >= host.capacity.slots) {
+    return {};
+  }
+  auto lanes = ready_lanes();
+  std::erase_if(lanes, [&](size_t lane) {
+    return !host.capacity.fits[lane] ||
+           (host.fit(lane).width == 0 && host.load.cpu_tests >= host.capacity.cpu_slots);
+  });
+  return lanes;
+}
+
+bool Packer::has_host_for(size_t lane, const std::map<HostId, Devices>& excluded) const {
+  return std::ranges::any_of(m_hosts, [&](const auto& item) {
+    const auto& fit = item.second.capacity.fits[lane];
+    const auto without = excluded.find(item.first);
+    return fit && (without == excluded.end() ? fit->suitable : fit->suitable & ~without->second).count() >=
+                      fit->width;
+  });
+}
+
+// Prefers the GPUs that the fewest waiting units can use, so that an any-GPU test does not take the only
+// H100.
+Devices Packer::least_wanted(const HostState& host, const Devices& from, size_t count) const {
   if (count == 0 || from.count() == count) {
     return count == 0 ? Devices() : from;
   }
   std::vector<std::pair<size_t, size_t>> by_demand;
-  for (size_t device = 0; device < m_capacity.gpus; ++device) {
+  for (size_t device = 0; device < host.capacity.gpus; ++device) {
     if (from[device]) {
       size_t demand = 0;
       for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
-        demand += m_lanes[lane].suitable[device] ? m_waiting[lane].size() : 0;
+        demand += host.capacity.fits[lane] && host.fit(lane).suitable[device] ? m_waiting[lane].size() : 0;
       }
       by_demand.emplace_back(demand, device);
     }
@@ -59,110 +96,127 @@ Devices Packer::least_wanted(const Devices& from, size_t count) const {
   return chosen;
 }
 
-std::optional<Packer::Reservation> Packer::reserve(const Lane& lane, const Devices& free, Seconds now) const {
+std::optional<Packer::Reservation> Packer::reserve(const HostState& host, size_t lane, Seconds now) const {
+  const Fit& fit = host.fit(lane);
   std::vector<std::pair<Seconds, size_t>> releases;
-  for (const Running& running : m_running) {
-    const Seconds expected = running.since + m_jobs[running.start.job].estimate;
+  for (const Running& running : host.load.running) {
+    const Seconds expected = running.since + unit(running.placement.unit).estimate;
     const Seconds end = expected >= now ? expected : now + (now - expected) * k_overdue_share;
-    releases.emplace_back(end, (running.start.devices & lane.suitable).count());
+    releases.emplace_back(end, (running.placement.devices & fit.suitable).count());
   }
   std::ranges::sort(releases);
-  const Devices idle = free & lane.suitable;
+  const Devices idle = host.idle(lane);
   size_t released = 0;
   for (const auto& [end, count] : releases) {
     released += count;
-    if (released + idle.count() >= lane.width) {
-      return Reservation{least_wanted(idle, lane.width - std::min(released, lane.width)), end};
+    if (released + idle.count() >= fit.width) {
+      return Reservation{least_wanted(host, idle, fit.width - std::min(released, fit.width)), end};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Packer::Start> Packer::backfill(size_t lane, const Devices& free,
-                                              const Reservation& reservation, Seconds now) const {
-  const size_t width = m_lanes[lane].width;
-  const Devices idle = free & m_lanes[lane].suitable;
+std::optional<Placement> Packer::backfill(const HostState& host, size_t lane, const Reservation& reservation,
+                                          Seconds now) const {
+  const size_t width = host.fit(lane).width;
+  const Devices idle = host.idle(lane);
   if (const Devices spare = idle & ~reservation.devices; spare.count() >= width) {
-    return Start{*m_waiting[lane].begin(), least_wanted(spare, width)};
+    return Placement{*m_waiting[lane].begin(), host.capacity.id, least_wanted(host, spare, width)};
   }
   size_t looked_at = 0;
-  for (const size_t job : m_waiting[lane]) {
+  for (const UnitId id : m_waiting[lane]) {
     if (idle.count() < width || ++looked_at > k_backfill_depth) {
       break;
     }
-    if (now + m_jobs[job].estimate * (1 - k_overrun_allowed) <= reservation.until) {
-      return Start{job, least_wanted(idle, width)};
+    if (now + unit(id).estimate * (1 - k_overrun_allowed) <= reservation.until) {
+      return Placement{id, host.capacity.id, least_wanted(host, idle, width)};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Packer::Start> Packer::choose(Seconds now, const Devices& withheld) const {
-  const Devices free = ~(m_busy | withheld);
+std::optional<Placement> Packer::choose_on(const HostState& host, Seconds now) const {
   std::optional<Reservation> reservation;
-  std::optional<Start> best;
-  for (const size_t lane : open_lanes()) {
-    const Devices idle = free & m_lanes[lane].suitable;
+  std::optional<Placement> best;
+  for (const size_t lane : ready_lanes_on(host)) {
+    const size_t width = host.fit(lane).width;
     if (reservation) {
-      const auto start = backfill(lane, free, *reservation, now);
-      best = start && (!best || start->job < best->job) ? start : best;
-    } else if (idle.count() >= m_lanes[lane].width) {
-      return Start{*m_waiting[lane].begin(), least_wanted(idle, m_lanes[lane].width)};
+      const auto placement = backfill(host, lane, *reservation, now);
+      best = placement && (!best || placement->unit < best->unit) ? placement : best;
+    } else if (const Devices idle = host.idle(lane); idle.count() >= width) {
+      return Placement{*m_waiting[lane].begin(), host.capacity.id, least_wanted(host, idle, width)};
     } else {
-      reservation = reserve(m_lanes[lane], free, now);
+      reservation = reserve(host, lane, now);
     }
   }
   return best;
 }
 
-bool Packer::may_succeed(const Start& running, size_t job, Seconds now, const Devices& withheld) {
-  const Lane& lane = m_lanes[m_jobs[job].lane];
-  if (lane.pool || (running.devices & lane.suitable).count() != lane.width) {
-    return lane.pool.has_value();
+std::optional<Placement> Packer::choose(Seconds now) const {
+  for (const auto& [id, host] : m_hosts) {
+    if (const auto placement = choose_on(host, now)) {
+      return placement;
+    }
   }
-  // Plays out what would start if `running` ended now, until something of this lane takes its place.
-  const auto saved = std::tuple(m_running, m_busy_groups, m_cpu_tests, m_busy);
-  std::vector<size_t> played;
+  return std::nullopt;
+}
+
+bool Packer::may_succeed(const Placement& running, UnitId next, Seconds now) {
+  const size_t lane = unit(next).lane;
+  HostState* host = host_of(running);
+  if (host == nullptr || !host->capacity.fits[lane] ||
+      (running.devices & host->fit(lane).suitable).count() != host->fit(lane).width) {
+    return false;
+  }
+  // Plays out what would start on this host if `running` ended now, until a unit of this lane takes its
+  // place.
+  const auto saved = std::tuple(host->load, m_busy_groups);
+  std::vector<UnitId> played;
   vacate(running);
-  std::optional<Start> start;
-  while ((start = choose(now, withheld)) && m_jobs[start->job].lane != m_jobs[job].lane &&
-         (start->devices & running.devices).none()) {
-    played.push_back(start->job);
-    dequeue(start->job);
-    occupy(*start, now);
+  std::optional<Placement> chosen;
+  while ((chosen = choose_on(*host, now)) && unit(chosen->unit).lane != lane &&
+         (chosen->devices & running.devices).none()) {
+    played.push_back(chosen->unit);
+    dequeue(chosen->unit);
+    occupy(*chosen, now);
   }
-  bool allowed = start && m_jobs[start->job].lane == m_jobs[job].lane;
-  if (allowed && m_jobs[job].estimate > m_jobs[start->job].estimate) {
-    // A longer job than the one chosen must not be in the way of an earlier, wider one.
-    allowed = std::ranges::none_of(open_lanes(), [&](size_t other) {
-      return m_lanes[other].width > lane.width && (m_lanes[other].suitable & running.devices).any() &&
-             *m_waiting[other].begin() < start->job;
+  bool allowed = chosen && unit(chosen->unit).lane == lane;
+  if (allowed && unit(next).estimate > unit(chosen->unit).estimate) {
+    // A unit that is longer than the chosen one must not hold up an earlier unit that needs more GPUs.
+    allowed = std::ranges::none_of(ready_lanes_on(*host), [&](size_t other) {
+      return host->fit(other).width > host->fit(lane).width &&
+             (host->fit(other).suitable & running.devices).any() && *m_waiting[other].begin() < chosen->unit;
     });
   }
-  std::ranges::for_each(played, [&](size_t place) { enqueue(place); });
-  std::tie(m_running, m_busy_groups, m_cpu_tests, m_busy) = saved;
+  std::ranges::for_each(played, [&](UnitId id) { enqueue(id); });
+  std::tie(host->load, m_busy_groups) = saved;
   return allowed;
 }
 
-void Packer::occupy(const Start& start, Seconds now) {
-  const Lane& lane = m_lanes[m_jobs[start.job].lane];
-  m_running.push_back({start, now});
-  m_busy |= start.devices;
-  m_cpu_tests += lane.width == 0 ? 1 : 0;
-  if (lane.serial_group) {
-    m_busy_groups.insert(*lane.serial_group);
+Packer::HostState* Packer::host_of(const Placement& placement) {
+  const auto found = placement.host ? m_hosts.find(*placement.host) : m_hosts.end();
+  return found == m_hosts.end() ? nullptr : &found->second;
+}
+
+void Packer::occupy(const Placement& placement, Seconds now) {
+  if (const auto& group = m_lanes[unit(placement.unit).lane].serial_group) {
+    m_busy_groups.insert(*group);
+  }
+  if (HostState* host = host_of(placement)) {
+    host->load.running.push_back({placement, now});
+    host->load.busy |= placement.devices;
+    host->load.cpu_tests += placement.devices.none() ? 1 : 0;
   }
 }
 
-void Packer::vacate(const Start& start) {
-  const Lane& lane = m_lanes[m_jobs[start.job].lane];
-  m_running.erase(std::ranges::find_if(m_running, [&](const Running& running) {
-    return running.start.job == start.job && running.start.devices == start.devices;
-  }));
-  m_busy &= ~start.devices;
-  m_cpu_tests -= lane.width == 0 ? 1 : 0;
-  if (lane.serial_group) {
-    m_busy_groups.erase(m_busy_groups.find(*lane.serial_group));
+void Packer::vacate(const Placement& placement) {
+  if (const auto& group = m_lanes[unit(placement.unit).lane].serial_group) {
+    m_busy_groups.erase(m_busy_groups.find(*group));
+  }
+  if (HostState* host = host_of(placement)) {
+    host->load.running.erase(std::ranges::find(host->load.running, placement, &Running::placement));
+    host->load.busy &= ~placement.devices;
+    host->load.cpu_tests -= placement.devices.none() ? 1 : 0;
   }
 }
 

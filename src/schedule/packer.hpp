@@ -1,88 +1,128 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "base/time.hpp"
-#include "schedule/devices.hpp"
+#include "schedule/host.hpp"
 
 namespace proctor {
 
-// Tests that ask for the same thing wait in one lane.
-struct Lane {
-  Devices suitable;
-  size_t width = 0;                    // GPUs for each test
-  std::optional<size_t> serial_group;  // tests of one group never overlap
-  std::optional<size_t> pool;          // the allocator places them, and they need none of the Packer's GPUs
+// Names a unit. Units with lower ids start first.
+struct UnitId {
+  size_t entry = 0;  // the entry's position in the start order
+  size_t part = 0;   // 0 for the whole entry
+
+  auto operator<=>(const UnitId&) const = default;
 };
 
-struct Job {
+// Units that need the same resources wait in one lane.
+struct Lane {
+  std::optional<size_t> serial_group;  // units of one group never overlap, even on different hosts
+};
+
+struct QueuedUnit {
   size_t lane = 0;
   Seconds estimate{};
 };
 
-struct Capacity {
-  size_t gpus = 0;
-  size_t tests = 0;      // at once
-  size_t cpu_tests = 0;  // of those, without a GPU
+// What the units of one lane take on one host.
+struct Fit {
+  Devices suitable;
+  size_t width = 0;  // GPUs for each unit
+
+  bool operator==(const Fit&) const = default;
 };
 
-// Decides which waiting job starts next, and on which GPUs. A job is its place in `jobs`, and lower places
-// go first. The first job that must wait for GPUs reserves those that will be free soonest; a later job
-// may use a reserved GPU only if it is expected to end in time.
+// A host as the packer sees it.
+struct HostCapacity {
+  HostId id = 0;
+  size_t gpus = 0;
+  size_t slots = 0;
+  size_t cpu_slots = 0;
+  std::vector<std::optional<Fit>> fits;  // by lane; nothing for a lane that the host cannot serve
+};
+
+struct Placement {
+  UnitId unit;
+  std::optional<HostId> host;  // none for a unit that an earlier process placed
+  Devices devices;
+
+  bool operator==(const Placement&) const = default;
+};
+
+// Decides which waiting unit starts next, on which host, and on which of its GPUs. On each host, the first
+// unit that must wait for GPUs reserves those that will be free soonest. A later unit may use a reserved GPU
+// only if it is expected to end in time.
 class Packer {
  public:
-  struct Start {
-    size_t job = 0;
-    Devices devices;
-  };
+  Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries);
 
-  Packer(std::vector<Lane> lanes, std::vector<Job> jobs, Capacity capacity);
+  void add_host(HostCapacity capacity);
+  // Nothing more is placed on the host.
+  void remove_host(HostId host);
+  // Keeps units off these devices until `release_withheld` is called.
+  void withhold(HostId host, const Devices& devices);
+  void release_withheld();
 
-  void enqueue(size_t job) { m_waiting[m_jobs[job].lane].insert(job); }
-  void dequeue(size_t job) { m_waiting[m_jobs[job].lane].erase(job); }
+  // Adds a part of an entry. It waits in the entry's lane.
+  void add_part(UnitId id, Seconds estimate) { m_parts[id] = {m_entries[id.entry].lane, estimate}; }
+  const QueuedUnit& unit(UnitId id) const { return id.part == 0 ? m_entries[id.entry] : m_parts.at(id); }
+  void enqueue(UnitId id) { m_waiting[unit(id).lane].insert(id); }
+  void dequeue(UnitId id) { m_waiting[unit(id).lane].erase(id); }
+  const std::set<UnitId>& waiting(size_t lane) const { return m_waiting[lane]; }
+  // The lanes in which a unit is waiting only for a host or for GPUs, in the order of their first units.
+  std::vector<size_t> ready_lanes() const;
+  // True if some host has enough suitable GPUs for the lane, not counting the `excluded` ones.
+  bool has_host_for(size_t lane, const std::map<HostId, Devices>& excluded = {}) const;
 
-  // `withheld` GPUs are in other hands for an unknown time. Changes nothing.
-  std::optional<Start> choose(Seconds now, const Devices& withheld) const;
-  // Whether the waiting `job` may take the place of `running` without delaying an earlier job that needs
-  // other GPUs besides.
-  bool may_succeed(const Start& running, size_t job, Seconds now, const Devices& withheld);
+  std::optional<Placement> choose(Seconds now) const;
+  // True if the waiting unit `next` may take over the slot of `running` without delaying an earlier unit that
+  // needs these GPUs together with others.
+  bool may_succeed(const Placement& running, UnitId next, Seconds now);
 
-  void occupy(const Start& start, Seconds now);
-  void vacate(const Start& start);
-
-  // Has waiting jobs, and room for one but for GPUs.
-  bool is_open(size_t lane) const;
-  // In the order of their first jobs.
-  std::vector<size_t> open_lanes() const;
-  const Job& job(size_t place) const { return m_jobs[place]; }
-  const std::vector<Lane>& lanes() const { return m_lanes; }
-  const std::set<size_t>& waiting(size_t lane) const { return m_waiting[lane]; }
+  void occupy(const Placement& placement, Seconds now);
+  void vacate(const Placement& placement);
 
  private:
   struct Running {
-    Start start;
+    Placement placement;
     Seconds since{};
+  };
+  struct HostLoad {
+    std::vector<Running> running;
+    size_t cpu_tests = 0;
+    Devices busy;
+  };
+  struct HostState {
+    HostCapacity capacity;
+    HostLoad load;
+    Devices withheld;
+
+    const Fit& fit(size_t lane) const { return *capacity.fits[lane]; }
+    Devices idle(size_t lane) const { return fit(lane).suitable & ~(load.busy | withheld); }
   };
   struct Reservation {
     Devices devices;
     Seconds until{};
   };
 
-  std::optional<Reservation> reserve(const Lane& lane, const Devices& free, Seconds now) const;
-  std::optional<Start> backfill(size_t lane, const Devices& free, const Reservation& reservation,
-                                Seconds now) const;
-  Devices least_wanted(const Devices& from, size_t count) const;
+  std::vector<size_t> ready_lanes_on(const HostState& host) const;
+  std::optional<Placement> choose_on(const HostState& host, Seconds now) const;
+  std::optional<Reservation> reserve(const HostState& host, size_t lane, Seconds now) const;
+  std::optional<Placement> backfill(const HostState& host, size_t lane, const Reservation& reservation,
+                                    Seconds now) const;
+  Devices least_wanted(const HostState& host, const Devices& from, size_t count) const;
+  HostState* host_of(const Placement& placement);
 
   std::vector<Lane> m_lanes;
-  std::vector<Job> m_jobs;
-  Capacity m_capacity;
-  std::vector<std::set<size_t>> m_waiting;
-  std::vector<Running> m_running;
+  std::vector<QueuedUnit> m_entries;
+  std::map<UnitId, QueuedUnit> m_parts;
+  std::vector<std::set<UnitId>> m_waiting;  // by lane
+  std::map<HostId, HostState> m_hosts;
   std::multiset<size_t> m_busy_groups;
-  size_t m_cpu_tests = 0;
-  Devices m_busy;
 };
 
 }  // namespace proctor

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/overloaded.hpp"
 #include "record/rules.hpp"
@@ -11,53 +10,51 @@
 namespace proctor {
 namespace {
 
-Capacity capacity_of(const SchedulerOptions& options, size_t gpus) {
-  return {gpus, options.jobs.value_or(std::numeric_limits<size_t>::max()),
-          options.jobs.value_or(options.cores)};
-}
-
 std::optional<int> sm_of(const Worker& worker) {
   return worker.gpus().empty() ? std::nullopt : worker.gpus().front().sm();
 }
 
+// Every name by which a floor may refer to the GPUs that the worker has.
+std::vector<std::string> gpu_names(const StageDefinition& stage, const Worker& worker,
+                                   const GpuTypes& types) {
+  std::vector<std::string> names{stage.gpu, stage.gpu_type ? stage.gpu_type->name : ""};
+  for (const Gpu& gpu : worker.gpus()) {
+    const GpuType* type = types.of_device(gpu.name);
+    names.push_back(type != nullptr ? type->name : gpu.name);
+  }
+  return names;
+}
+
 }  // namespace
 
-Scheduler::Scheduler(const Plan& plan, const SchedulerOptions& options, Allocator& allocator,
-                     Evidence& evidence, Ledger& ledger)
+Scheduler::Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger)
     : m_plan(plan),
-      m_options(options),
-      m_allocator(allocator),
+      m_executor(executor),
       m_evidence(evidence),
       m_ledger(ledger),
-      m_flow(plan, allocator, evidence, ledger),
-      m_queue(plan, allocator, capacity_of(options, allocator.gpus().size())) {}
+      m_flow(plan, executor, evidence, ledger),
+      m_queue(plan, executor) {}
 
 Verdict Scheduler::verdict() const {
   return judge_run(m_ledger.record(), m_flow.interrupted());
 }
 
-// What only prepares the ground for the selected tests runs once.
+// --repeat does not apply to a stage that runs only because the selected tests need it.
 int Scheduler::repeats_of(TestRef test) const {
   const PlannedStage& stage = m_plan.stages[test.stage];
   return stage.only_needed || (stage.definition->is_step() && m_flow.is_needed(test.stage))
              ? 0
-             : m_options.repeat;
+             : m_ledger.record().header.repeat;
 }
 
-Assignment Scheduler::assignment_of(size_t job) const {
-  Assignment assignment{m_queue.test_of(job), m_open.at(job).started + 1};
-  const TestRecord& test = m_ledger.record().test(assignment.test);
-  if (repeats_of(assignment.test) > 0 || test.attempts.empty()) {
-    return assignment;
+Assignment Scheduler::assignment_of(UnitId unit) const {
+  Assignment assignment{m_queue.test_of(unit), m_tests.at(unit.entry).attempts_started + 1, unit.part};
+  const TestRecord& test = record_of(unit);
+  if (unit.part > 0) {
+    assignment.cases.only = test.parts[unit.part - 1];
   }
-  // When no case is to blame, as with a floor, the whole entry runs again.
-  const auto cases = test.cases(false);
-  if (std::ranges::any_of(cases, is_failure, &CaseResult::outcome)) {
-    for (const CaseResult& result : cases) {
-      if (result.outcome < Outcome::not_run) {
-        assignment.settled_cases.push_back(result.id);
-      }
-    }
+  if (repeats_of(assignment.test) == 0) {
+    assignment.cases.except = settled_cases(test.attempts_at(unit.part));
   }
   return assignment;
 }
@@ -66,136 +63,190 @@ void Scheduler::dispatch(Seconds now) {
   do {
     admit_tests(now);
     start_what_fits(now);
-  } while (abandon_hopeless());
+  } while (request_hosts() || give_up_on_unusable_devices());
   admit_tests(now);
 }
 
 void Scheduler::admit_tests(Seconds now) {
   for (bool more = true; more;) {
     const auto failed = m_flow.first_failed_stage();
-    if (failed && m_options.fail_fast && !m_flow.stop_reason()) {
+    if (failed && m_ledger.record().header.fail_fast && !m_flow.stop_reason()) {
       stop(fmt::format("stopped early because {} failed", m_plan.stages[*failed].name), false);
     }
     const auto tests = m_flow.advance();
-    std::ranges::for_each(tests, [&](TestRef test) { admit(test, now); });
+    std::ranges::for_each(tests, [&](TestRef test) { admit_test(test, now); });
     more = !tests.empty();
   }
 }
 
-void Scheduler::admit(TestRef test, Seconds now) {
-  const size_t job = m_queue.job_of(test);
-  if (!m_queue.has_devices(test)) {
-    // The stage has its GPUs, so it is waivers for their architecture that leave this test none.
-    for (const Gpu& gpu : m_allocator.gpus()) {
+// In a resumed run, the test may have attempts behind it and may have been split already.
+void Scheduler::admit_test(TestRef test, Seconds now) {
+  if (!m_queue.can_be_placed(test)) {
+    finish_unplaceable(test);
+    return;
+  }
+  const UnitId entry = m_queue.whole_entry(test);
+  const TestRecord& record = record_of(entry);
+  TestProgress& progress = m_tests[entry.entry] = {.waiver = planned(test).waiver};
+  for (const Attempt& attempt : record.attempts) {
+    progress.attempts_started = std::max(progress.attempts_started, attempt.number);
+  }
+  if (record.parts.empty()) {
+    progress.open_units = 1;
+    admit_unit(entry, now);
+  } else {
+    admit_parts(entry, now);
+  }
+}
+
+// The stage has enough GPUs, so it must be waivers for their architectures that leave this test none.
+void Scheduler::finish_unplaceable(TestRef test) {
+  for (const Host& host : m_executor.initial_hosts()) {
+    for (const Gpu& gpu : host.gpus) {
       if (const auto& waiver = planned(test).waiver_on(gpu.sm()); is_skip(waiver)) {
         m_flow.finish_test(test, {Outcome::waived, waiver->reason, waiver});
         return;
       }
     }
-    m_flow.finish_test(test, {Outcome::not_run, "no GPU suits it"});
-    return;
   }
-  // A resumed run may have attempts behind it, and others in flight.
-  const auto& attempts = m_ledger.record().test(test).attempts;
-  Progress& progress = m_open[job] = {
-      .started = attempts.empty() ? 0 : std::ranges::max(attempts, {}, &Attempt::number).number,
-      .to_start = std::max(repeats_of(test), 1) - static_cast<int>(count_results(attempts)),
-      .waiver = planned(test).waiver};
+  m_flow.finish_test(test, {Outcome::not_run, "no GPU suits it"});
+}
+
+// Each part is expected to take its share of the entry's time, by the number of its cases.
+void Scheduler::admit_parts(UnitId entry, Seconds now) {
+  const auto& parts = record_of(entry).parts;
+  double cases = 0;
+  std::ranges::for_each(parts, [&](const auto& part) { cases += static_cast<double>(part.size()); });
+  const Seconds each = m_queue.packer().unit(entry).estimate / std::max(cases, 1.0);
+  m_tests.at(entry.entry).open_units += parts.size();
+  for (size_t part = 1; part <= parts.size(); ++part) {
+    m_queue.packer().add_part({entry.entry, part}, each * static_cast<double>(parts[part - 1].size()));
+    admit_unit({entry.entry, part}, now);
+  }
+}
+
+void Scheduler::admit_unit(UnitId unit, Seconds now) {
+  const TestRef test = m_queue.test_of(unit);
+  const auto attempts = record_of(unit).attempts_at(unit.part);
+  UnitProgress& progress =
+      m_units[unit] = {.to_start = std::max(repeats_of(test), 1) - static_cast<int>(count_results(attempts))};
   if (progress.to_start <= 0) {
-    const RetryPolicy& retry = m_plan.stages[test.stage].definition->retry;
-    progress.to_start = repeats_of(test) == 0 && deserves_retry(attempts, retry, progress.waiver) ? 1 : 0;
+    const bool retry = repeats_of(test) == 0 &&
+                       deserves_retry(attempts, stage_of(test).retry, m_tests.at(unit.entry).waiver);
+    progress.to_start = retry ? 1 : 0;
   }
-  while (auto worker = m_allocator.adopt(m_next_worker, test)) {
+  if (m_flow.stop_reason()) {
+    progress.obstacle = Obstacle{*m_flow.stop_reason()};
+  }
+  while (auto worker = m_executor.adopt(m_next_worker, test, unit.part)) {
     progress.to_start = std::max(progress.to_start, 1);
-    progress.adopted = true;
-    open_slot(std::move(worker), {job}, now);
+    m_tests.at(unit.entry).adopted = true;
+    open_slot(std::move(worker), {unit}, now);
   }
-  settle(job);
+  settle(unit);
 }
 
 void Scheduler::start_what_fits(Seconds now) {
-  m_refused = {};
-  const Packer& packer = m_queue.packer();
-  if (m_plan.stages.empty() || !m_allocator.pool_of(0)) {
-    while (const auto start = packer.choose(now, m_refused.devices)) {
-      try_start(*start, now);
-    }
+  m_unusable.clear();
+  m_queue.packer().release_withheld();
+  while (const auto placement = m_queue.packer().choose(now)) {
+    try_start(*placement, now);
+  }
+}
+
+void Scheduler::try_start(const Placement& placement, Seconds now) {
+  const UnitId unit = placement.unit;
+  const TestRef test = m_queue.test_of(unit);
+  auto worker = m_executor.start_worker({m_next_worker, test, *placement.host, placement.devices});
+  if (!worker) {
+    note_refusal(placement, worker.error());
     return;
   }
-  for (const size_t lane : packer.open_lanes()) {
-    while (packer.is_open(lane) && try_start({*packer.waiting(lane).begin()}, now)) {
-    }
-  }
-}
-
-// False when the job has to wait for its pool.
-bool Scheduler::try_start(const Packer::Start& start, Seconds now) {
-  const TestRef test = m_queue.test_of(start.job);
-  const auto backlog = [&] {
-    std::vector<TestRef> tests;
-    for (const size_t job : m_queue.packer().waiting(m_queue.packer().job(start.job).lane)) {
-      tests.insert(tests.end(), static_cast<size_t>(m_open.at(job).to_start), m_queue.test_of(job));
-    }
-    return tests;
-  };
-  auto worker = m_allocator.grant({m_next_worker, test, start.devices, backlog});
-  if (!worker) {
-    if (!worker.error().for_now) {
-      note_refusal(start.job, worker.error());
-    }
-    return !worker.error().for_now;
-  }
-  // In a pool, which GPU a test gets is known only now.
+  // In a pool, it is known only now which GPU the test gets.
   if (const auto& waiver = planned(test).waiver_on(sm_of(**worker));
-      is_skip(waiver) && m_open.at(start.job).started == 0) {
-    m_queue.dequeue(start.job);
-    m_open.erase(start.job);
+      is_skip(waiver) && unit.part == 0 && m_tests.at(unit.entry).attempts_started == 0) {
+    m_queue.dequeue(unit);
+    m_units.erase(unit);
+    m_tests.erase(unit.entry);
     m_flow.finish_test(test, {Outcome::waived, waiver->reason, waiver});
   } else {
-    open_slot(std::move(*worker), start, now);
+    open_slot(std::move(*worker), placement, now);
   }
-  return true;
 }
 
-void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Packer::Start& start, Seconds now) {
-  Slot& slot = m_slots[m_next_worker++] = {.worker = std::move(worker), .held = start};
-  take(start.job);
-  m_queue.packer().occupy(start, now);
+void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now) {
+  Slot& slot = m_slots[m_next_worker++] = {.worker = std::move(worker), .placement = placement};
+  assign(placement.unit);
+  m_queue.packer().occupy(placement, now);
   begin_attempt(slot, now);
 }
 
-void Scheduler::note_refusal(size_t job, const Refusal& refusal) {
-  if (refusal.devices.any() && m_noticed.insert(refusal.reason).second) {
-    m_ledger.emit(Notice{refusal.reason});
-  }
-  m_refused.devices |= refusal.devices;
-  m_refused.hopeless |= refusal.hopeless;
-  if (refusal.hopeless.any()) {
-    m_refused.reason = refusal.reason;
-  }
-  if (refusal.devices.none()) {
-    refuse(job, refusal.reason);
+void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal) {
+  switch (refusal.kind) {
+    case Refusal::Kind::devices_busy:
+      if (m_noticed.insert(refusal.reason).second) {
+        m_ledger.emit(Notice{refusal.reason});
+      }
+      m_queue.packer().withhold(*placement.host, refusal.busy);
+      if (refusal.unusable.any()) {
+        m_unusable[*placement.host] |= refusal.unusable;
+        m_unusable_reason = refusal.reason;
+      }
+      break;
+    case Refusal::Kind::host_gone:
+      m_queue.packer().remove_host(*placement.host);
+      break;
+    case Refusal::Kind::cannot_run:
+      refuse(placement.unit, refusal.reason);
+      break;
   }
 }
 
-void Scheduler::refuse(size_t job, const std::string& reason) {
-  m_open.at(job).obstacle = reason;
-  m_open.at(job).refused = true;
-  settle(job);
-}
-
-// With nothing running, tests that wait only for hopeless GPUs would wait for ever.
-bool Scheduler::abandon_hopeless() {
-  bool abandoned = false;
-  const Packer& packer = m_queue.packer();
-  for (size_t lane = 0; m_slots.empty() && m_refused.hopeless.any() && lane < packer.lanes().size(); ++lane) {
-    const Lane& wanted = packer.lanes()[lane];
-    while ((wanted.suitable & ~m_refused.hopeless).count() < wanted.width && !packer.waiting(lane).empty()) {
-      refuse(*packer.waiting(lane).begin(), m_refused.reason);
-      abandoned = true;
+// Returns true if it gave up on some tests, which may let other stages start.
+bool Scheduler::request_hosts() {
+  bool gave_up = false;
+  for (const size_t lane : m_queue.packer().ready_lanes()) {
+    const auto backlog = [&] {
+      std::vector<TestRef> tests;
+      for (const UnitId unit : m_queue.packer().waiting(lane)) {
+        tests.insert(tests.end(), static_cast<size_t>(m_units.at(unit).to_start), m_queue.test_of(unit));
+      }
+      return tests;
+    };
+    const auto pool = m_queue.pool_of_lane(lane);
+    if (const auto requested = pool ? m_executor.request_hosts(*pool, backlog) : Result<>{}; !requested) {
+      refuse_lane(lane, requested.error().message);
+      gave_up = true;
     }
   }
-  return abandoned;
+  return gave_up;
+}
+
+// When nothing is running, a test that needs an unusable GPU would wait for ever. Returns true if there was
+// one.
+bool Scheduler::give_up_on_unusable_devices() {
+  if (!m_slots.empty() || m_unusable.empty()) {
+    return false;
+  }
+  bool gave_up = false;
+  for (const size_t lane : m_queue.packer().ready_lanes()) {
+    if (!m_queue.pool_of_lane(lane) && !m_queue.packer().has_host_for(lane, m_unusable)) {
+      refuse_lane(lane, m_unusable_reason);
+      gave_up = true;
+    }
+  }
+  return gave_up;
+}
+
+void Scheduler::refuse(UnitId unit, const std::string& reason) {
+  m_units.at(unit).obstacle = Obstacle{reason, true};
+  settle(unit);
+}
+
+void Scheduler::refuse_lane(size_t lane, const std::string& reason) {
+  for (const auto& waiting = m_queue.packer().waiting(lane); !waiting.empty();) {
+    refuse(*waiting.begin(), reason);
+  }
 }
 
 void Scheduler::interrupt(const std::string& reason) {
@@ -203,85 +254,96 @@ void Scheduler::interrupt(const std::string& reason) {
 }
 
 void Scheduler::stop(const std::string& reason, bool interrupted) {
-  const bool stopping = m_flow.stop_reason().has_value();
+  const bool already_stopping = m_flow.stop_reason().has_value();
   m_flow.stop(reason, interrupted);
-  if (stopping) {
+  if (already_stopping) {
     return;
   }
   for (auto& [id, slot] : m_slots) {
     slot.worker->cancel();
   }
-  for (auto open = m_open.begin(); open != m_open.end();) {
-    open->second.obstacle = reason;
-    open->second.refused = false;
+  for (auto open = m_units.begin(); open != m_units.end();) {
+    open->second.obstacle = Obstacle{reason};
     settle((open++)->first);
   }
 }
 
-void Scheduler::take(size_t job) {
-  Progress& progress = m_open.at(job);
-  ++progress.in_hand;
-  // Repeats of one test overlap only where each has GPUs of its own.
-  if (--progress.to_start == 0 || m_plan.stages[m_queue.test_of(job).stage].definition->gpus == 0) {
-    m_queue.dequeue(job);
+void Scheduler::assign(UnitId unit) {
+  UnitProgress& progress = m_units.at(unit);
+  ++progress.assigned;
+  // Repeats of one unit overlap only if each has GPUs of its own.
+  if (--progress.to_start == 0 || stage_of(m_queue.test_of(unit)).gpus == 0) {
+    m_queue.dequeue(unit);
   }
 }
 
-void Scheduler::give_back(size_t job, bool still_owed) {
-  Progress& progress = m_open.at(job);
-  --progress.in_hand;
-  progress.to_start += still_owed ? 1 : 0;
-  settle(job);
+void Scheduler::unassign(UnitId unit, bool run_again) {
+  UnitProgress& progress = m_units.at(unit);
+  --progress.assigned;
+  progress.to_start += run_again ? 1 : 0;
+  settle(unit);
 }
 
-// Queues the test again, or finishes it once nothing of it is owed or in a worker's hands.
-void Scheduler::settle(size_t job) {
-  Progress& progress = m_open.at(job);
-  if (progress.to_start > 0 && progress.obstacle.empty()) {
-    m_queue.enqueue(job, progress.fresh);
+// Queues the unit if it needs another attempt. Otherwise closes it as soon as no worker has it.
+void Scheduler::settle(UnitId unit) {
+  const UnitProgress& progress = m_units.at(unit);
+  const bool replaced_by_parts = unit.part == 0 && !record_of(unit).parts.empty();
+  if (progress.to_start > 0 && !progress.obstacle && !replaced_by_parts) {
+    m_queue.enqueue(unit, progress.needs_fresh_process);
     return;
   }
-  m_queue.dequeue(job);
-  if (progress.in_hand > 0) {
+  m_queue.dequeue(unit);
+  if (progress.assigned > 0) {
     return;
   }
-  const TestRef test = m_queue.test_of(job);
-  TestResult result = judge_test(m_ledger.record().test(test).attempts, repeats_of(test), progress.waiver);
-  if (is_missing(result.outcome) && !progress.obstacle.empty()) {
-    result.reason = progress.obstacle;
-    result.refused = progress.refused;
+  TestProgress& test = m_tests.at(unit.entry);
+  test.obstacle = progress.obstacle ? progress.obstacle : test.obstacle;
+  m_units.erase(unit);
+  if (--test.open_units == 0) {
+    finish_test(unit);
   }
-  // A pass proves nothing if the executable was replaced meanwhile; a failure still counts against it.
+}
+
+void Scheduler::finish_test(UnitId last_unit) {
+  const TestRef test = m_queue.test_of(last_unit);
+  const TestProgress progress = std::move(m_tests.extract(last_unit.entry).mapped());
+  TestResult result = judge_test(record_of(last_unit), repeats_of(test), progress.waiver);
+  if (is_missing(result.outcome) && progress.obstacle) {
+    result.reason = progress.obstacle->reason;
+    result.refused = progress.obstacle->from_executor;
+  }
+  // A pass cannot be reused if the executable was replaced while the test ran. A failure keeps its key
+  // anyway, so that it counts against earlier passes.
   if (!progress.key.empty() &&
       (result.outcome != Outcome::passed || (!progress.adopted && progress.key == m_evidence.key(test)))) {
     result.key = progress.key;
   }
-  m_open.erase(job);
   m_flow.finish_test(test, std::move(result));
 }
 
 void Scheduler::begin_attempt(Slot& slot, Seconds now) {
-  const size_t job = slot.held.job;
-  const Assignment assignment = assignment_of(job);
-  Progress& progress = m_open.at(job);
-  if (progress.started++ == 0) {
+  const UnitId unit = slot.placement.unit;
+  const Assignment assignment = assignment_of(unit);
+  TestProgress& progress = m_tests.at(unit.entry);
+  if (progress.attempts_started++ == 0) {
     progress.waiver = planned(assignment.test).waiver_on(sm_of(*slot.worker));
   }
-  slot.done.insert(job);
-  slot.attempt = {assignment.test, assignment.attempt, now, slot.worker->run(assignment)};
-  if (slot.held.devices.any()) {
-    std::ranges::transform(slot.worker->gpus(), std::back_inserter(slot.attempt.gpus), &Gpu::index);
-  }
+  slot.done.insert(unit);
+  slot.attempt = {
+      assignment.test, assignment.attempt, now, slot.worker->run(assignment), slot.worker->gpu_indices(),
+      unit.part};
   m_ledger.emit(slot.attempt);
+  // This comes after the start, since it may read a large executable.
   if (progress.key.empty()) {
-    progress.key = m_evidence.key(assignment.test);  // last, since it may read a large executable
+    progress.key = m_evidence.key(assignment.test);
   }
 }
 
 void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   const AttemptStarted& begun = slot.attempt;
-  const StageDefinition& stage = *m_plan.stages[begun.test.stage].definition;
+  const StageDefinition& stage = stage_of(begun.test);
   attempt.number = begun.number;
+  attempt.part = begun.part;
   attempt.started = begun.started;
   attempt.log = attempt.log.empty() ? begun.log : attempt.log;
   attempt.place = slot.worker->place();
@@ -289,82 +351,98 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   if (attempt.outcome == Outcome::cancelled && m_flow.stop_reason()) {
     attempt.reason = *m_flow.stop_reason();
   }
-  if (const Config& config = m_plan.catalog->config; !config.floors.empty()) {
-    std::vector<std::string> names{stage.gpu, stage.gpu_type ? stage.gpu_type->name : ""};
-    for (const Gpu& gpu : slot.worker->gpus()) {
-      const GpuType* type = config.gpu_types.of_device(gpu.name);
-      names.push_back(type != nullptr ? type->name : gpu.name);
-    }
-    apply_floors(attempt, config.floors, planned(begun.test).id, names);
+  if (const ProjectSettings& project = m_plan.catalog->config.project; !project.floors.empty()) {
+    apply_floors(attempt, project.floors, planned(begun.test).id,
+                 gpu_names(stage, *slot.worker, project.gpu_types));
   }
   const bool lost = attempt.outcome == Outcome::not_run;
   m_ledger.emit(AttemptFinished{begun.test, std::move(attempt)});
 
-  Progress& progress = m_open.at(slot.held.job);
-  const auto& attempts = m_ledger.record().test(begun.test).attempts;
-  const bool again =
-      lost ? may_retry && ++progress.faults <= m_options.faults_forgiven
-           : repeats_of(begun.test) == 0 && deserves_retry(attempts, stage.retry, progress.waiver);
-  progress.fresh = progress.fresh || again;
-  // After a resume, the retry may be in hand already.
-  give_back(slot.held.job, again && (repeats_of(begun.test) > 0 || progress.in_hand == 1));
-}
-
-void Scheduler::promise_next(Slot& slot, Seconds now) {
-  slot.promised = m_queue.successor(slot.held, slot.done, now, m_refused.devices);
-  if (slot.promised) {
-    take(*slot.promised);
-  }
-  slot.worker->announce_next(slot.promised ? std::optional(assignment_of(*slot.promised)) : std::nullopt);
+  const UnitId unit = slot.placement.unit;
+  UnitProgress& progress = m_units.at(unit);
+  const bool repeated = repeats_of(begun.test) > 0;
+  const bool again = lost ? may_retry && ++progress.workers_lost <= m_executor.lost_worker_retries()
+                          : !repeated && deserves_retry(record_of(unit).attempts_at(unit.part), stage.retry,
+                                                        m_tests.at(unit.entry).waiver);
+  progress.needs_fresh_process = progress.needs_fresh_process || again;
+  // In a resumed run, another worker may have the retry already.
+  unassign(unit, again && (repeated || progress.assigned == 1));
 }
 
 void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
   Slot& slot = m_slots.at(id);
-  const auto next = std::exchange(slot.promised, std::nullopt);
-  m_queue.packer().vacate(slot.held);
+  const auto next = std::exchange(slot.announced, std::nullopt);
+  m_queue.packer().vacate(slot.placement);
   if (worker_ended) {
     m_slots.erase(id);
     if (next) {
-      give_back(*next, true);
+      unassign(*next, true);
     }
   } else {
-    slot.held.job = next.value();
-    m_queue.packer().occupy(slot.held, now);
+    slot.placement.unit = next.value();
+    m_queue.packer().occupy(slot.placement, now);
     begin_attempt(slot, now);
   }
 }
 
-void Scheduler::handle(const Report& report, Seconds now) {
-  if (const auto* remark = std::get_if<Remark>(&report.what)) {
-    m_ledger.emit(Notice{remark->text});
+void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
+  const TestRef test = slot.attempt.test;
+  const CaseWaivers waivers = case_waivers(m_plan, test.stage, planned(test), sm_of(*slot.worker));
+  end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true);
+  continue_or_close(ended.worker, ended.worker_ended, now);
+}
+
+void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
+  if (listed.parts.empty()) {
+    on_update(slot, WorkerLost{listed.worker, "no case was found in it", false}, now);
     return;
   }
-  const auto found = m_slots.find(report.worker);
-  if (found == m_slots.end()) {
-    return;
+  const UnitId unit = slot.placement.unit;
+  // With --repeat, several workers may list the same entry at once. The first listing holds.
+  const bool is_first = record_of(unit).parts.empty();
+  m_ledger.emit(
+      CasesFound{slot.attempt.test, slot.attempt.number, is_first ? listed.parts : record_of(unit).parts});
+  if (is_first) {
+    admit_parts(unit, now);
   }
-  Slot& slot = found->second;
+  unassign(unit, false);
+  continue_or_close(listed.worker, true, now);
+}
+
+void Scheduler::on_update(Slot& slot, const NextWanted& /*wanted*/, Seconds now) {
+  slot.announced = m_queue.successor(slot.placement, slot.done, now);
+  if (slot.announced) {
+    assign(*slot.announced);
+  }
+  slot.worker->announce_next(slot.announced ? std::optional(assignment_of(*slot.announced)) : std::nullopt);
+}
+
+void Scheduler::on_update(Slot& slot, const OutputArrived& output, Seconds /*now*/) {
+  m_ledger.emit(OutputSeen{slot.attempt.test, output.text});
+}
+
+void Scheduler::on_update(Slot& slot, const WorkerLost& lost, Seconds now) {
+  end_attempt(slot,
+              {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
+               .reason = lost.reason,
+               .log = lost.log,
+               .duration = now - slot.attempt.started},
+              lost.retry);
+  continue_or_close(lost.worker, true, now);
+}
+
+void Scheduler::handle(const Update& update, Seconds now) {
   std::visit(Overloaded{
-                 [&](const AttemptEnded& ended) {
-                   end_attempt(slot, ended.attempt, true);
-                   continue_or_close(report.worker, ended.worker_ended, now);
-                 },
-                 [](const Remark&) {},
-                 [&](const NextWanted&) { promise_next(slot, now); },
-                 [&](const OutputArrived& output) {
-                   m_ledger.emit(OutputSeen{slot.attempt.test, output.text});
-                 },
-                 [&](const WorkerEnded& ended) {
-                   end_attempt(slot,
-                               {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
-                                .reason = ended.fault,
-                                .log = ended.log,
-                                .duration = now - slot.attempt.started},
-                               ended.retry);
-                   continue_or_close(report.worker, true, now);
+                 [&](const HostAdded& added) { m_queue.add_host(added.host); },
+                 [&](const HostRemoved& removed) { m_queue.packer().remove_host(removed.host); },
+                 [&](const ExecutorNotice& notice) { m_ledger.emit(Notice{notice.text}); },
+                 [&](const auto& from_worker) {
+                   if (const auto slot = m_slots.find(from_worker.worker); slot != m_slots.end()) {
+                     on_update(slot->second, from_worker, now);
+                   }
                  },
              },
-             report.what);
+             update);
 }
 
 }  // namespace proctor

@@ -13,24 +13,16 @@
 
 namespace proctor {
 
-struct SchedulerOptions {
-  std::optional<size_t> jobs;  // tests at once; by default `cores` CPU tests, and GPU tests as GPUs allow
-  size_t cores = 1;
-  int repeat = 0;
-  bool fail_fast = true;
-  int faults_forgiven =
-      1;  // further attempts for a test whose worker is lost; it may be the test that kills it
-};
-
-// Assigns every attempt of a run. It touches the world through the ports alone and reads no clock: times
-// are since the run's start. Call `dispatch`, feed it the allocator's reports, and repeat until `done`.
+// Assigns every attempt of a run. It reaches the outside only through the executor and the evidence, and
+// reads no clock: times are since the run's start. The options `repeat` and `fail_fast` come from the
+// ledger's run header. Call `dispatch`, pass it the executor's updates, and repeat until `done`.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, const SchedulerOptions& options, Allocator& allocator, Evidence& evidence,
-            Ledger& ledger);
+  Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger);
 
+  // Starts everything that can start now.
   void dispatch(Seconds now);
-  void handle(const Report& report, Seconds now);
+  void handle(const Update& update, Seconds now);
   void interrupt(const std::string& reason);
 
   bool done() const { return m_flow.done() && m_slots.empty(); }
@@ -38,61 +30,84 @@ class Scheduler {
   std::string stop_reason() const { return m_flow.stop_reason().value_or(""); }
 
  private:
-  // A test's progress.
-  struct Progress {
-    int started = 0;
-    int to_start = 0;  // attempts that are owed and not yet in a worker's hands
-    int in_hand = 0;   // running, or promised to a worker
-    int faults = 0;
-    bool fresh = false;
-    bool adopted = false;  // so that its executable may have changed unseen
+  // Why a unit gets no further attempt.
+  struct Obstacle {
+    std::string reason;
+    bool from_executor = false;
+  };
+  struct TestProgress {
+    int attempts_started = 0;
+    size_t open_units = 0;
+    bool adopted = false;  // an attempt began before a resume, so its executable may have changed unseen
     std::optional<AppliedWaiver> waiver;
     std::string key;
-    std::string obstacle;
-    bool refused = false;  // the obstacle is the allocator's
+    std::optional<Obstacle> obstacle;  // of the last unit that had one
   };
-  // A worker and its grant.
+  struct UnitProgress {
+    int to_start = 0;  // attempts that are still to be given to a worker
+    int assigned = 0;  // attempts that are running, or announced to a worker
+    int workers_lost = 0;
+    bool needs_fresh_process = false;
+    std::optional<Obstacle> obstacle;
+  };
   struct Slot {
     std::unique_ptr<Worker> worker;
-    Packer::Start held;
+    Placement placement;
     AttemptStarted attempt;
-    std::optional<size_t> promised;
-    std::set<size_t> done;
+    std::optional<UnitId> announced;
+    std::set<UnitId> done;
   };
 
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
+  const StageDefinition& stage_of(TestRef test) const { return *m_plan.stages[test.stage].definition; }
+  const TestRecord& record_of(UnitId unit) const { return m_ledger.record().test(m_queue.test_of(unit)); }
   int repeats_of(TestRef test) const;
-  Assignment assignment_of(size_t job) const;
+  Assignment assignment_of(UnitId unit) const;
 
   void admit_tests(Seconds now);
-  void admit(TestRef test, Seconds now);
+  void admit_test(TestRef test, Seconds now);
+  void finish_unplaceable(TestRef test);
+  void admit_parts(UnitId entry, Seconds now);
+  void admit_unit(UnitId unit, Seconds now);
+
   void start_what_fits(Seconds now);
-  bool try_start(const Packer::Start& start, Seconds now);
-  void open_slot(std::unique_ptr<Worker> worker, const Packer::Start& start, Seconds now);
-  void note_refusal(size_t job, const Refusal& refusal);
-  void refuse(size_t job, const std::string& reason);
-  bool abandon_hopeless();
+  void try_start(const Placement& placement, Seconds now);
+  void open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now);
+  void note_refusal(const Placement& placement, const Refusal& refusal);
+  bool request_hosts();
+  bool give_up_on_unusable_devices();
+  void refuse(UnitId unit, const std::string& reason);
+  void refuse_lane(size_t lane, const std::string& reason);
   void stop(const std::string& reason, bool interrupted);
 
-  void take(size_t job);
-  void give_back(size_t job, bool still_owed);
-  void settle(size_t job);
+  void assign(UnitId unit);
+  void unassign(UnitId unit, bool run_again);
+  void settle(UnitId unit);
+  void finish_test(UnitId last_unit);
+
   void begin_attempt(Slot& slot, Seconds now);
   void end_attempt(Slot& slot, Attempt attempt, bool may_retry);
   void continue_or_close(WorkerId id, bool worker_ended, Seconds now);
-  void promise_next(Slot& slot, Seconds now);
+
+  // Each handles one kind of update from the worker of `slot`.
+  void on_update(Slot& slot, const AttemptEnded& ended, Seconds now);
+  void on_update(Slot& slot, const CasesListed& listed, Seconds now);
+  void on_update(Slot& slot, const NextWanted& wanted, Seconds now);
+  void on_update(Slot& slot, const OutputArrived& output, Seconds now);
+  void on_update(Slot& slot, const WorkerLost& lost, Seconds now);
 
   const Plan& m_plan;
-  SchedulerOptions m_options;
-  Allocator& m_allocator;
+  Executor& m_executor;
   Evidence& m_evidence;
   Ledger& m_ledger;
   StageFlow m_flow;
-  TestQueue m_queue;
-  std::map<size_t, Progress> m_open;  // by job
+  UnitQueue m_queue;
+  std::map<size_t, TestProgress> m_tests;  // the unfinished ones, by UnitId::entry
+  std::map<UnitId, UnitProgress> m_units;
   std::map<WorkerId, Slot> m_slots;
   WorkerId m_next_worker = 0;
-  Refusal m_refused;  // all refusals of the latest dispatch
+  std::map<HostId, Devices> m_unusable;  // as of the latest dispatch
+  std::string m_unusable_reason;
   std::set<std::string> m_noticed;
 };
 

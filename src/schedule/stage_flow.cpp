@@ -8,7 +8,7 @@
 
 namespace proctor {
 
-StageFlow::StageFlow(const Plan& plan, const Allocator& allocator, Evidence& evidence, Ledger& ledger)
+StageFlow::StageFlow(const Plan& plan, const Executor& executor, Evidence& evidence, Ledger& ledger)
     : m_plan(plan),
       m_evidence(evidence),
       m_ledger(ledger),
@@ -26,7 +26,7 @@ StageFlow::StageFlow(const Plan& plan, const Allocator& allocator, Evidence& evi
     const bool has_work = !std::ranges::all_of(planned.tests, &PlannedTest::always_skipped);
     if (planned.definition->disabled) {
       state.obstacle = "disabled: " + *planned.definition->disabled;
-    } else if (const auto shortfall = has_work ? allocator.shortfall(*planned.definition) : std::nullopt) {
+    } else if (const auto shortfall = has_work ? executor.shortfall(*planned.definition) : std::nullopt) {
       state.obstacle = *shortfall;
       state.lacks_hardware = true;
     }
@@ -54,7 +54,8 @@ void StageFlow::stop(const std::string& reason, bool interrupted) {
   }
 }
 
-// A step makes what later stages use, so its pass says nothing while one of them still has to run.
+// A step builds what later stages use, so its pass cannot be reused while one of them still has a test to
+// run.
 bool StageFlow::dependents_have_work(size_t step) {
   std::vector<bool> follows(m_stages.size());
   follows[step] = true;
@@ -63,7 +64,7 @@ bool StageFlow::dependents_have_work(size_t step) {
     follows[stage] = std::ranges::any_of(planned.needs, [&](size_t need) { return follows[need]; });
     for (size_t test = 0; follows[stage] && m_stages[stage].obstacle.empty() && test < planned.tests.size();
          ++test) {
-      if (!planned.tests[test].always_skipped() && !m_evidence.proof({stage, test})) {
+      if (!planned.tests[test].always_skipped() && !m_evidence.reusable_pass({stage, test})) {
         return true;
       }
     }
@@ -90,7 +91,7 @@ void StageFlow::release(size_t stage, std::vector<TestRef>& startable) {
       finish_test(ref, {Outcome::waived, test.waiver->reason, test.waiver});
     } else if (!state.obstacle.empty()) {
       finish_test(ref, {Outcome::not_run, state.obstacle, test.waiver});
-    } else if (const auto source = m_evidence.proof(ref);
+    } else if (const auto source = m_evidence.reusable_pass(ref);
                source && !(planned.definition->is_step() && dependents_have_work(stage))) {
       finish_test(ref, {Outcome::reused, fmt::format("passed in run {}", *source), test.waiver, source,
                         m_evidence.key(ref)});

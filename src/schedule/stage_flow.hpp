@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "evidence/evidence.hpp"
 #include "record/ledger.hpp"
 #include "schedule/executor.hpp"
 
 namespace proctor {
 
-// The life of stages: holds them back for their needs, settles the tests that need no attempt (waived,
-// reused, without hardware), and gives each stage its verdict when its last test has finished.
+// Holds each stage back until the stages that it needs have passed. Finishes the tests that need no attempt
+// (waived, reused, or without hardware), and gives a stage its verdict when its last test has finished.
 class StageFlow {
  public:
-  StageFlow(const Plan& plan, const Allocator& allocator, Evidence& evidence, Ledger& ledger);
+  StageFlow(const Plan& plan, const Executor& executor, Evidence& evidence, Ledger& ledger);
 
   // The tests that have become free to start since the last call.
   std::vector<TestRef> advance();
@@ -35,7 +36,7 @@ class StageFlow {
     std::vector<size_t> dependents;
     std::string obstacle;  // why it cannot run
     bool lacks_hardware = false;
-    bool blocked = false;  // by a need, which also holds for the stages that need this one
+    bool blocked = false;  // a stage that it needs, directly or not, did not pass
     bool released = false;
   };
 

@@ -13,26 +13,41 @@ using Order = std::vector<size_t>;
 
 // Differences below this are noise, and must not shuffle the list's order from run to run.
 constexpr Seconds k_noise{0.05};
-// The search may simulate this many job starts for each second that the run is expected to take, up to a
+// The search may simulate this many starts for each second that the run is expected to take, up to a
 // cap. At about a microsecond for each, that is a small share of what it saves.
 constexpr double k_starts_per_second = 2500;
 constexpr double k_most_starts = 300'000;
-// Widest first suffers least from wrong estimates, so another order has to be clearly better.
+// Starting the tests with the most GPUs first suffers least from wrong estimates, so another order is taken
+// only if it is clearly better.
 constexpr double k_worthwhile = 0.995;
 
-// When a Packer would finish if `jobs` took exactly their estimates.
-Seconds simulate(const std::vector<Lane>& lanes, const std::vector<Job>& jobs, Capacity capacity) {
-  Packer packer(lanes, jobs, capacity);
-  for (size_t job = 0; job < jobs.size(); ++job) {
-    packer.enqueue(job);
+int rank_of(Priority priority) {
+  switch (priority) {
+    case Priority::needed_by_another_stage:
+      return 0;
+    case Priority::failed_recently:
+      return 1;
+    case Priority::ordinary:
+      break;
   }
-  std::multimap<Seconds, Packer::Start> ends;
+  return 2;
+}
+
+// The time at which a Packer would finish if each entry took exactly its estimate.
+Seconds simulate(const std::vector<Lane>& lanes, const std::vector<QueuedUnit>& entries,
+                 const std::vector<HostCapacity>& hosts) {
+  Packer packer(lanes, entries);
+  std::ranges::for_each(hosts, [&](const HostCapacity& host) { packer.add_host(host); });
+  for (size_t entry = 0; entry < entries.size(); ++entry) {
+    packer.enqueue({entry});
+  }
+  std::multimap<Seconds, Placement> ends;
   Seconds now{};
   while (true) {
-    while (const auto start = packer.choose(now, {})) {
-      packer.dequeue(start->job);
-      packer.occupy(*start, now);
-      ends.emplace(now + jobs[start->job].estimate, *start);
+    while (const auto placement = packer.choose(now)) {
+      packer.dequeue(placement->unit);
+      packer.occupy(*placement, now);
+      ends.emplace(now + packer.unit(placement->unit).estimate, *placement);
     }
     if (ends.empty()) {
       return now;
@@ -45,32 +60,44 @@ Seconds simulate(const std::vector<Lane>& lanes, const std::vector<Job>& jobs, C
 
 class OrderSearch {
  public:
-  OrderSearch(const std::vector<Lane>& lanes, const std::vector<RankedJob>& jobs, Capacity capacity)
-      : m_lanes(lanes), m_jobs(jobs), m_capacity(capacity), m_lengths(jobs.size()) {
-    // A serial job is as long as the chain that it leads.
+  OrderSearch(const std::vector<Lane>& lanes, const std::vector<RankedEntry>& entries,
+              const std::vector<HostCapacity>& hosts)
+      : m_lanes(lanes),
+        m_entries(entries),
+        m_hosts(hosts),
+        m_widths(lanes.size()),
+        m_lengths(entries.size()) {
+    for (const HostCapacity& host : hosts) {
+      m_gpus += host.gpus;
+      for (size_t lane = 0; lane < lanes.size(); ++lane) {
+        m_widths[lane] = std::max(m_widths[lane], host.fits[lane].value_or(Fit{}).width);
+      }
+    }
+    m_one_slot = hosts.size() == 1 && hosts.front().slots == 1;
+    const bool one_cpu_slot = hosts.size() == 1 && hosts.front().cpu_slots == 1;
+    // An entry of a serial group counts as long as itself and all that must run after it.
     std::map<size_t, Seconds> chains;
-    for (size_t place = jobs.size(); place-- > 0;) {
-      const Lane& lane = lanes[jobs[place].job.lane];
-      const Seconds estimate = jobs[place].job.estimate;
-      const bool one_at_a_time =
-          capacity.tests == 1 || (lane.width == 0 ? capacity.cpu_tests : capacity.gpus) == 1;
-      const Seconds length = lane.serial_group ? chains[*lane.serial_group] += estimate : estimate;
+    for (size_t place = entries.size(); place-- > 0;) {
+      const auto& group = lanes[entries[place].unit.lane].serial_group;
+      const Seconds estimate = entries[place].unit.estimate;
+      const bool one_at_a_time = m_one_slot || (width(place) == 0 ? one_cpu_slot : m_gpus == 1);
+      const Seconds length = group ? chains[*group] += estimate : estimate;
       m_lengths[place] = one_at_a_time || length < k_noise ? 0 : length.count();
     }
   }
 
   Order best() {
-    Order all(m_jobs.size());
+    Order all(m_entries.size());
     std::iota(all.begin(), all.end(), 0);
-    if (m_capacity.tests == 1) {
+    if (m_one_slot) {
       return sorted(all, [](double, double) { return 0; });
     }
     all = sorted(all, [](double width, double length) { return std::pair(width, length); });
     Order on_gpus;
     std::ranges::copy_if(all, std::back_inserter(on_gpus), [&](size_t place) { return width(place) > 0; });
     const bool any_estimate =
-        std::ranges::any_of(on_gpus, [&](size_t place) { return m_jobs[place].estimated; });
-    if (m_capacity.gpus > 1 && any_estimate) {
+        std::ranges::any_of(on_gpus, [&](size_t place) { return m_entries[place].estimated; });
+    if (m_gpus > 1 && any_estimate) {
       on_gpus = improved(on_gpus);
     }
     auto next = on_gpus.begin();
@@ -81,32 +108,33 @@ class OrderSearch {
   }
 
  private:
-  size_t width(size_t place) const { return m_lanes[m_jobs[place].job.lane].width; }
+  size_t width(size_t place) const { return m_widths[m_entries[place].unit.lane]; }
 
   Order sorted(Order order, const auto& weight) const {
     const auto weight_of = [&](size_t place) {
       return weight(static_cast<double>(width(place)), m_lengths[place]);
     };
     std::ranges::sort(order, [&](size_t a, size_t b) {
-      return std::tuple(m_jobs[a].tier, weight_of(b), a) < std::tuple(m_jobs[b].tier, weight_of(a), b);
+      return std::tuple(rank_of(m_entries[a].priority), weight_of(b), a) <
+             std::tuple(rank_of(m_entries[b].priority), weight_of(a), b);
     });
     return order;
   }
 
   Seconds finish(const Order& order) const {
-    std::vector<Job> jobs(order.size());
-    std::ranges::transform(order, jobs.begin(), [&](size_t place) { return m_jobs[place].job; });
-    return simulate(m_lanes, jobs, m_capacity);
+    std::vector<QueuedUnit> entries(order.size());
+    std::ranges::transform(order, entries.begin(), [&](size_t place) { return m_entries[place].unit; });
+    return simulate(m_lanes, entries, m_hosts);
   }
 
   Seconds lower_bound(const Order& order) const {
     Seconds work{};
     Seconds longest{};
     for (const size_t place : order) {
-      work += m_jobs[place].job.estimate * static_cast<double>(width(place));
-      longest = std::max(longest, m_jobs[place].job.estimate);
+      work += m_entries[place].unit.estimate * static_cast<double>(width(place));
+      longest = std::max(longest, m_entries[place].unit.estimate);
     }
-    return std::max(longest, work / static_cast<double>(m_capacity.gpus));
+    return std::max(longest, work / static_cast<double>(m_gpus));
   }
 
   Order improved(const Order& widest_first) const {
@@ -130,8 +158,8 @@ class OrderSearch {
          --tries) {
       const size_t a = random() % best.size();
       const size_t b = random() % best.size();
-      const auto movable = [&](size_t at) { return !m_lanes[m_jobs[best[at]].job.lane].serial_group; };
-      if (m_jobs[best[a]].tier == m_jobs[best[b]].tier && movable(a) && movable(b)) {
+      const auto movable = [&](size_t at) { return !m_lanes[m_entries[best[at]].unit.lane].serial_group; };
+      if (m_entries[best[a]].priority == m_entries[best[b]].priority && movable(a) && movable(b)) {
         Order order = best;
         std::swap(order[a], order[b]);
         consider(std::move(order));
@@ -141,16 +169,19 @@ class OrderSearch {
   }
 
   const std::vector<Lane>& m_lanes;
-  const std::vector<RankedJob>& m_jobs;
-  Capacity m_capacity;
+  const std::vector<RankedEntry>& m_entries;
+  const std::vector<HostCapacity>& m_hosts;
+  size_t m_gpus = 0;
+  bool m_one_slot = false;
+  std::vector<size_t> m_widths;  // by lane
   std::vector<double> m_lengths;
 };
 
 }  // namespace
 
-std::vector<size_t> start_order(const std::vector<Lane>& lanes, const std::vector<RankedJob>& jobs,
-                                Capacity capacity) {
-  return OrderSearch(lanes, jobs, capacity).best();
+std::vector<size_t> start_order(const std::vector<Lane>& lanes, const std::vector<RankedEntry>& entries,
+                                const std::vector<HostCapacity>& hosts) {
+  return OrderSearch(lanes, entries, hosts).best();
 }
 
 }  // namespace proctor

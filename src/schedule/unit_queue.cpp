@@ -11,11 +11,8 @@
 namespace proctor {
 namespace {
 
-// Stages that others wait for, then tests that failed last time, then the rest.
-enum Tier { k_needed, k_failed_recently, k_ordinary };
-
-// A worker gives up its fixtures for another stage's test only when that one is this much longer than
-// its own next: started late, it would decide when the run ends.
+// A worker gives up its fixtures for an unrelated test only if that test is much longer than the worker's own
+// next one. If such a test started late, it would decide when the run ends.
 constexpr Seconds k_worth_a_restart{120};
 
 Seconds mean_estimate(const Plan& plan) {
@@ -30,36 +27,8 @@ Seconds mean_estimate(const Plan& plan) {
   return count > 0 ? total / count : Seconds(1);
 }
 
-Devices suitable_devices(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
-  Devices devices;
-  for (size_t i = 0; i < gpus.size(); ++i) {
-    devices[i] = suits(gpus[i], stage);
-  }
-  return devices;
-}
-
-Devices without_skipped(Devices devices, const PlannedTest& test, const std::vector<Gpu>& gpus) {
-  for (size_t i = 0; i < gpus.size() && !test.device_waivers.empty(); ++i) {
-    const auto& waiver = test.waiver_on(gpus[i].sm());
-    devices[i] = devices[i] && !is_skip(waiver);
-  }
-  return devices;
-}
-
-size_t lane_index(std::vector<Lane>& lanes, const Lane& wanted) {
-  // From the back, where the lane of the stage at hand is.
-  for (size_t i = lanes.size(); i-- > 0;) {
-    if (lanes[i].suitable == wanted.suitable && lanes[i].width == wanted.width &&
-        lanes[i].serial_group == wanted.serial_group && lanes[i].pool == wanted.pool) {
-      return i;
-    }
-  }
-  lanes.push_back(wanted);
-  return lanes.size() - 1;
-}
-
-// The class, the file, and everything; none for an entry that cannot share a process.
-std::vector<std::string> family_names(const PlannedTest& test) {
+// The entry's class, its file, and "" for the whole stage. Empty for an entry that cannot share a process.
+std::vector<std::string> affinity_names(const PlannedTest& test) {
   if (!test.may_share_process()) {
     return {};
   }
@@ -69,99 +38,169 @@ std::vector<std::string> family_names(const PlannedTest& test) {
 
 }  // namespace
 
-struct TestQueue::Layout {
-  std::vector<Item> items;
-  std::vector<Lane> lanes;
-  std::vector<Job> jobs;
-  std::vector<std::vector<size_t>> job_of;
-  size_t families = 0;
-};
-
-TestQueue::Layout TestQueue::lay_out(const Plan& plan, const Allocator& allocator, Capacity capacity) {
-  const std::vector<Gpu>& gpus = allocator.gpus();
-  std::set<size_t> needed;
-  for (const PlannedStage& stage : plan.stages) {
-    needed.insert(stage.needs.begin(), stage.needs.end());
+std::optional<Fit> UnitQueue::fit_on(const Host& host, const Requirement& requirement) {
+  if (host.pool != requirement.pool) {
+    return std::nullopt;
   }
-  const Seconds overall_mean = mean_estimate(plan);
-  Layout layout;
-  std::vector<Item> items;
-  std::vector<RankedJob> ranked;
-  std::map<std::tuple<const StageDefinition*, const Runner*, size_t, size_t, std::string>, size_t> families;
-  for (size_t s = 0; s < plan.stages.size(); ++s) {
-    const PlannedStage& stage = plan.stages[s];
+  Fit fit;
+  size_t of_stage_type = 0;
+  for (size_t i = 0; i < host.gpus.size(); ++i) {
+    if (host.pool || suits(host.gpus[i], *requirement.stage)) {
+      ++of_stage_type;
+      // A pool cannot choose the GPUs that it gets, so there a test is waived when it is placed.
+      fit.suitable[i] = host.pool || requirement.test->device_waivers.empty() ||
+                        !is_skip(requirement.test->waiver_on(host.gpus[i].sm()));
+    }
+  }
+  // A launcher cannot be told which GPUs to use, so a multi-node test takes all of the host's.
+  const auto wanted = static_cast<size_t>(requirement.stage->gpus);
+  fit.width = requirement.stage->nodes > 1 ? of_stage_type
+              : host.pool                  ? std::min(wanted, of_stage_type)
+                                           : wanted;
+  return fit;
+}
+
+HostCapacity UnitQueue::capacity_of(const Host& host, const std::vector<Requirement>& requirements) {
+  HostCapacity capacity{host.id, host.gpus.size(), host.slots, host.cpu_slots};
+  for (const Requirement& requirement : requirements) {
+    capacity.fits.push_back(fit_on(host, requirement));
+  }
+  return capacity;
+}
+
+// Sorts the plan's tests into lanes and affinity groups, and puts them in start order.
+class UnitQueue::Builder {
+ public:
+  Builder(const Plan& plan, const Executor& executor) : m_plan(plan), m_hosts(executor.initial_hosts()) {
+    std::set<size_t> needed;
+    for (const PlannedStage& stage : plan.stages) {
+      needed.insert(stage.needs.begin(), stage.needs.end());
+    }
+    const Seconds overall_mean = mean_estimate(plan);
+    for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
+      add_stage(stage, executor.pool_of(stage), needed.contains(stage), overall_mean);
+    }
+    for (const Host& host : m_hosts) {
+      hosts.push_back(capacity_of(host, requirements));
+    }
+    for (const size_t place : start_order(lanes, m_ranked, hosts)) {
+      const TestRef test = m_in_plan_order[place].test;
+      entry_of[test.stage][test.test] = entries.size();
+      entries.push_back(std::move(m_in_plan_order[place]));
+      units.push_back(m_ranked[place].unit);
+    }
+  }
+
+  size_t group_count() const { return m_groups.size(); }
+
+  std::vector<Lane> lanes;
+  std::vector<Requirement> requirements;
+  std::vector<HostCapacity> hosts;
+  std::vector<QueuedEntry> entries;
+  std::vector<QueuedUnit> units;
+  std::vector<std::vector<size_t>> entry_of;
+
+ private:
+  void add_stage(size_t index, std::optional<PoolId> pool, bool needed, Seconds overall_mean) {
+    const PlannedStage& stage = m_plan.stages[index];
     const StageDefinition& definition = *stage.definition;
-    const Devices suitable = suitable_devices(definition, gpus);
     const auto running = std::ranges::count(stage.tests, false, &PlannedTest::always_skipped);
     const Seconds mean =
         running > 0 && stage.estimate() ? *stage.estimate() / static_cast<double>(running) : overall_mean;
-    // A launcher cannot be told which GPUs to use, so a multi-node test has all of this machine's.
-    const auto pool = allocator.pool_of(s);
-    const size_t width = pool                   ? 0
-                         : definition.nodes > 1 ? suitable.count()
-                                                : static_cast<size_t>(definition.gpus);
-    layout.job_of.emplace_back(stage.tests.size());
+    entry_of.emplace_back(stage.tests.size());
+    std::optional<size_t> common_lane;  // of the tests that no waiver keeps off some GPUs
     for (size_t t = 0; t < stage.tests.size(); ++t) {
       const PlannedTest& test = stage.tests[t];
-      Lane wanted{without_skipped(suitable, test, gpus), width, std::nullopt, pool};
-      if (!definition.parallel) {
-        wanted.serial_group = static_cast<size_t>(&definition - plan.catalog->definitions.data());
-      }
-      const size_t lane = lane_index(layout.lanes, wanted);
-      const Tier tier = needed.contains(s) ? k_needed : test.failed_recently ? k_failed_recently : k_ordinary;
+      const bool is_common = test.device_waivers.empty();
+      const size_t lane = is_common && common_lane ? *common_lane : lane_for({&definition, &test, pool});
+      common_lane = is_common ? lane : common_lane;
+      const Priority priority = needed                 ? Priority::needed_by_another_stage
+                                : test.failed_recently ? Priority::failed_recently
+                                                       : Priority::ordinary;
       const Seconds estimate = test.always_skipped() ? Seconds(0) : test.estimate.value_or(mean);
-      ranked.push_back({{lane, estimate}, tier, test.estimate.has_value()});
-      Item& item = items.emplace_back(Item{.test = {s, t}, .urgent = tier != k_ordinary});
-      const bool may_follow = definition.nodes == 1 && (!pool || test.device_waivers.empty());
-      for (std::string& name : may_follow ? family_names(test) : std::vector<std::string>{}) {
-        const auto key = std::tuple(&definition, test.runner, lane, item.families.size(), std::move(name));
-        item.families.push_back(families.emplace(key, families.size()).first->second);
+      m_ranked.push_back({{lane, estimate}, priority, test.estimate.has_value()});
+      QueuedEntry& entry = m_in_plan_order.emplace_back(
+          QueuedEntry{.test = {index, t}, .urgent = priority != Priority::ordinary});
+      const bool may_follow = definition.nodes == 1 && (!pool || is_common);
+      for (std::string& name : may_follow ? affinity_names(test) : std::vector<std::string>{}) {
+        const auto key =
+            std::tuple(&definition, test.runner, lane, entry.affinity_groups.size(), std::move(name));
+        entry.affinity_groups.push_back(m_groups.emplace(key, m_groups.size()).first->second);
       }
     }
   }
-  layout.families = families.size();
-  for (const size_t place : start_order(layout.lanes, ranked, capacity)) {
-    layout.job_of[items[place].test.stage][items[place].test.test] = layout.items.size();
-    layout.items.push_back(std::move(items[place]));
-    layout.jobs.push_back(ranked[place].job);
+
+  // Tests share a lane if they have the same pool and serial group, and fit each initial host in the same
+  // way.
+  size_t lane_for(const Requirement& requirement) {
+    Lane lane;
+    if (!requirement.stage->parallel) {
+      lane.serial_group = static_cast<size_t>(requirement.stage - m_plan.catalog->definitions.data());
+    }
+    std::vector<std::optional<Fit>> fits(m_hosts.size());
+    std::ranges::transform(m_hosts, fits.begin(),
+                           [&](const Host& host) { return fit_on(host, requirement); });
+    for (size_t i = 0; i < lanes.size(); ++i) {
+      if (lanes[i].serial_group == lane.serial_group && requirements[i].pool == requirement.pool &&
+          m_fits[i] == fits) {
+        return i;
+      }
+    }
+    lanes.push_back(lane);
+    requirements.push_back(requirement);
+    m_fits.push_back(std::move(fits));
+    return lanes.size() - 1;
   }
-  return layout;
-}
 
-TestQueue::TestQueue(const Plan& plan, const Allocator& allocator, Capacity capacity)
-    : TestQueue(lay_out(plan, allocator, capacity), capacity) {}
+  const Plan& m_plan;
+  std::vector<Host> m_hosts;
+  std::vector<std::vector<std::optional<Fit>>> m_fits;  // by lane, then by host
+  std::vector<QueuedEntry> m_in_plan_order;
+  std::vector<RankedEntry> m_ranked;
+  std::map<std::tuple<const StageDefinition*, const Runner*, size_t, size_t, std::string>, size_t> m_groups;
+};
 
-TestQueue::TestQueue(Layout layout, Capacity capacity)
-    : m_items(std::move(layout.items)),
-      m_job_of(std::move(layout.job_of)),
-      m_families(layout.families),
-      m_packer(std::move(layout.lanes), std::move(layout.jobs), capacity) {}
+UnitQueue::UnitQueue(const Plan& plan, const Executor& executor) : UnitQueue(Builder(plan, executor)) {}
 
-bool TestQueue::has_devices(TestRef test) const {
-  const Lane& lane = m_packer.lanes()[m_packer.job(job_of(test)).lane];
-  return lane.suitable.count() >= lane.width;
-}
-
-void TestQueue::enqueue(size_t job, bool fresh) {
-  m_packer.enqueue(job);
-  for (const size_t family : fresh ? std::vector<size_t>{} : m_items[job].families) {
-    m_families[family].insert(job);
+UnitQueue::UnitQueue(Builder builder)
+    : m_requirements(std::move(builder.requirements)),
+      m_entries(std::move(builder.entries)),
+      m_entry_of(std::move(builder.entry_of)),
+      m_waiting_in_group(builder.group_count()),
+      m_packer(std::move(builder.lanes), std::move(builder.units)) {
+  for (HostCapacity& host : builder.hosts) {
+    m_packer.add_host(std::move(host));
   }
 }
 
-void TestQueue::dequeue(size_t job) {
-  m_packer.dequeue(job);
-  for (const size_t family : m_items[job].families) {
-    m_families[family].erase(job);
+bool UnitQueue::can_be_placed(TestRef test) const {
+  const size_t lane = m_packer.unit(whole_entry(test)).lane;
+  return pool_of_lane(lane) || m_packer.has_host_for(lane);
+}
+
+void UnitQueue::enqueue(UnitId unit, bool fresh) {
+  m_packer.enqueue(unit);
+  if (fresh) {
+    return;
+  }
+  for (const size_t group : m_entries[unit.entry].affinity_groups) {
+    m_waiting_in_group[group].insert(unit);
   }
 }
 
-std::optional<size_t> TestQueue::successor(const Packer::Start& running, const std::set<size_t>& done,
-                                           Seconds now, const Devices& withheld) {
-  std::vector<size_t> candidates;
-  for (const size_t family : m_items[running.job].families) {
-    const auto& waiting = m_families[family];
-    const auto found = std::ranges::find_if(waiting, [&](size_t job) { return !done.contains(job); });
+void UnitQueue::dequeue(UnitId unit) {
+  m_packer.dequeue(unit);
+  for (const size_t group : m_entries[unit.entry].affinity_groups) {
+    m_waiting_in_group[group].erase(unit);
+  }
+}
+
+std::optional<UnitId> UnitQueue::successor(const Placement& running, const std::set<UnitId>& done,
+                                           Seconds now) {
+  std::vector<UnitId> candidates;
+  for (const size_t group : m_entries[running.unit.entry].affinity_groups) {
+    const auto& waiting = m_waiting_in_group[group];
+    const auto found = std::ranges::find_if(waiting, [&](UnitId unit) { return !done.contains(unit); });
     if (found != waiting.end()) {
       candidates.push_back(*found);
     }
@@ -169,13 +208,13 @@ std::optional<size_t> TestQueue::successor(const Packer::Start& running, const s
   if (candidates.empty()) {
     return std::nullopt;
   }
-  const size_t first = *m_packer.waiting(m_packer.job(running.job).lane).begin();
-  for (const size_t job : candidates) {
-    const bool outranked = !done.contains(first) && ((m_items[first].urgent && !m_items[job].urgent) ||
-                                                     m_packer.job(first).estimate >
-                                                         2 * m_packer.job(job).estimate + k_worth_a_restart);
-    if (!outranked && m_packer.may_succeed(running, job, now, withheld)) {
-      return job;
+  const UnitId first = *m_packer.waiting(m_packer.unit(running.unit).lane).begin();
+  for (const UnitId unit : candidates) {
+    const bool first_matters_more =
+        (m_entries[first.entry].urgent && !m_entries[unit.entry].urgent) ||
+        m_packer.unit(first).estimate > 2 * m_packer.unit(unit).estimate + k_worth_a_restart;
+    if ((done.contains(first) || !first_matters_more) && m_packer.may_succeed(running, unit, now)) {
+      return unit;
     }
   }
   return std::nullopt;

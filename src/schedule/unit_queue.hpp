@@ -5,46 +5,58 @@
 #include <vector>
 
 #include "plan/plan.hpp"
-#include "record/events.hpp"
-#include "schedule/packer.hpp"
 #include "schedule/executor.hpp"
+#include "schedule/packer.hpp"
 
 namespace proctor {
 
-// The plan's tests as the Packer's jobs, and which of them suit a worker that lives on.
-class TestQueue {
+// Presents the plan's tests and the executor's hosts to the Packer, and finds the unit that a live worker
+// should run next.
+class UnitQueue {
  public:
-  TestQueue(const Plan& plan, const Allocator& allocator, Capacity capacity);
+  UnitQueue(const Plan& plan, const Executor& executor);
 
   Packer& packer() { return m_packer; }
-  size_t job_of(TestRef test) const { return m_job_of[test.stage][test.test]; }
-  TestRef test_of(size_t job) const { return m_items[job].test; }
-  // Whether enough GPUs suit the test on which no waiver skips it.
-  bool has_devices(TestRef test) const;
+  const Packer& packer() const { return m_packer; }
+  void add_host(const Host& host) { m_packer.add_host(capacity_of(host, m_requirements)); }
 
-  // A job that wants a `fresh` process is never handed to a worker that has run something else.
-  void enqueue(size_t job, bool fresh);
-  void dequeue(size_t job);
+  UnitId whole_entry(TestRef test) const { return {m_entry_of[test.stage][test.test]}; }
+  TestRef test_of(UnitId unit) const { return m_entries[unit.entry].test; }
+  std::optional<PoolId> pool_of_lane(size_t lane) const { return m_requirements[lane].pool; }
+  // False if the test's stage has no pool, and no host has enough GPUs on which no waiver skips the test.
+  bool can_be_placed(TestRef test) const;
 
-  // The waiting job that the worker of `running` should do next: of the same class, else file, else
-  // stage, so that fixtures stay alive. Nothing when the worker should make way. Never one of `done`.
-  std::optional<size_t> successor(const Packer::Start& running, const std::set<size_t>& done, Seconds now,
-                                  const Devices& withheld);
+  // A unit that needs a `fresh` process is never handed to a worker that has run something else.
+  void enqueue(UnitId unit, bool fresh);
+  void dequeue(UnitId unit);
+
+  // The waiting unit that the worker of `running` should run next. To keep its fixtures alive, that is one of
+  // the same class, else of the same file, else of the same stage, and never one that it has `done`. Returns
+  // nothing if the worker should give up its slot.
+  std::optional<UnitId> successor(const Placement& running, const std::set<UnitId>& done, Seconds now);
 
  private:
-  struct Item {
+  // What a lane's units need, in the form of one test that stands for all of them.
+  struct Requirement {
+    const StageDefinition* stage;
+    const PlannedTest* test;
+    std::optional<PoolId> pool;
+  };
+  struct QueuedEntry {
     TestRef test;
-    std::vector<size_t> families;  // closest first; none for a test with a process of its own
+    std::vector<size_t> affinity_groups;  // its class, file and stage; none if it needs a process of its own
     bool urgent = false;
   };
-  struct Layout;
+  class Builder;
 
-  TestQueue(Layout layout, Capacity capacity);
-  static Layout lay_out(const Plan& plan, const Allocator& allocator, Capacity capacity);
+  explicit UnitQueue(Builder builder);
+  static std::optional<Fit> fit_on(const Host& host, const Requirement& requirement);
+  static HostCapacity capacity_of(const Host& host, const std::vector<Requirement>& requirements);
 
-  std::vector<Item> m_items;
-  std::vector<std::vector<size_t>> m_job_of;
-  std::vector<std::set<size_t>> m_families;
+  std::vector<Requirement> m_requirements;  // by lane
+  std::vector<QueuedEntry> m_entries;       // in start order
+  std::vector<std::vector<size_t>> m_entry_of;
+  std::vector<std::set<UnitId>> m_waiting_in_group;
   Packer m_packer;
 };
 

@@ -2,24 +2,26 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <filesystem>
 #include <thread>
 
-#include "process/interrupts.hpp"
+#include "base/file_lock.hpp"
 #include "base/text.hpp"
+#include "inputs/source_file.hpp"
+#include "process/interrupts.hpp"
+#include "server/checkout/workspace.hpp"
+#include "server/state/service_log.hpp"
+#include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/desk.hpp"
 #include "server/workers/foreman.hpp"
 #include "server/workers/readiness.hpp"
-#include "server/web/routes.hpp"
 #include "server/workers/run_process.hpp"
-#include "server/state/service_log.hpp"
-#include "server/checkout/workspace.hpp"
 
 namespace proctor {
 namespace {
@@ -80,11 +82,13 @@ Result<Descriptor> claim_state(const ServerConfig& config) {
         fmt::format("cannot use '{}': {}; 'state' and 'workspace' must be folders that the server can write",
                     error.path1().string(), error.code().message()));
   }
-  Descriptor lock(
-      ::open((config.private_folder() + "/server.lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    return fail(fmt::format("cannot lock the state in '{}': {}", config.state,
-                            lock ? "another server is using it" : system_error_text()));
+  auto lock = lock_file(config.private_folder() + "/server.lock", {.create = 0600});
+  if (!lock && lock.error().kind == ErrorKind::conflict) {
+    return fail(ErrorKind::conflict,
+                fmt::format("cannot lock the state in '{}': another server is using it", config.state));
+  }
+  if (!lock) {
+    return lock;
   }
   (void)remove_workspace(config.private_folder() + "/reading");
   return lock;
@@ -112,7 +116,7 @@ void wait_until(Seconds longest, const std::function<bool()>& done) {
 Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStore& store) {
   auto stopping = make_pipe();
   if (!stopping) {
-    return fail(stopping.error().message);
+    return fail(stopping.error());
   }
   std::atomic<bool> abandon = false;
   Forge forge(config.forge, secrets.token, abandon);
@@ -125,7 +129,7 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
   catch_interrupts();
   auto server = HttpServer::start(config.host, config.port, std::bind_front(&Routes::answer, &routes));
   if (!server) {
-    return fail(server.error().message);
+    return fail(server.error());
   }
   log_line(fmt::format("listening on {}:{}", config.host, (*server)->port()));
 

@@ -10,7 +10,7 @@ void index_observations(Database& database, const RunRecord& run) {
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       if (const auto seen = observe(run, stage, test)) {
-        const Subject subject = subject_of(run, stage, test);
+        const HistoryKey subject = history_key(run, stage, test);
         database.run("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", seen->run,
                      subject.test, subject.stage, subject.gpu, seen->failed ? 1 : 0,
                      static_cast<std::int64_t>(seen->passes), static_cast<std::int64_t>(seen->failures),
@@ -23,7 +23,7 @@ void index_observations(Database& database, const RunRecord& run) {
   }
 }
 
-std::vector<Observation> select_observations(Database& database, const Subject& subject) {
+std::vector<Observation> select_observations(Database& database, const HistoryKey& subject) {
   std::vector<Observation> history;
   for (Query row = database.query(
            "SELECT run, started_ms, series, commit_id, is_clean, failed, passes, failures, failing_s, gpus, "
@@ -53,8 +53,8 @@ std::vector<Observation> select_observations(Database& database, const Subject& 
   return history;
 }
 
-std::vector<Subject> select_failed_subjects(Database& database) {
-  std::vector<Subject> subjects;
+std::vector<HistoryKey> select_failed_subjects(Database& database) {
+  std::vector<HistoryKey> subjects;
   for (Query row =
            database.query("SELECT DISTINCT test, stage_group, gpu FROM observations WHERE failures > 0");
        row.next();) {

@@ -11,7 +11,7 @@ namespace proctor {
 
 void index_observations(Database& database, const RunRecord& run);
 
-std::vector<Observation> select_observations(Database& database, const Subject& subject);
-std::vector<Subject> select_failed_subjects(Database& database);
+std::vector<Observation> select_observations(Database& database, const HistoryKey& subject);
+std::vector<HistoryKey> select_failed_subjects(Database& database);
 
 }  // namespace proctor

@@ -31,7 +31,7 @@ std::optional<double> measured_seconds(const TestRecord& test) {
 void index_test(Database& database, const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                 bool in_doubt) {
   const TestResult& result = test.result;
-  const Attempt* attempt = test.telling_attempt();
+  const Attempt* attempt = test.representative_attempt();
   const bool has_metrics = attempt != nullptr && !attempt->metrics.empty();
   const bool failed = std::ranges::any_of(test.attempts, is_failure, &Attempt::outcome);
   // A pass in doubt proves nothing, but a failure still counts against earlier passes.
@@ -78,7 +78,7 @@ void index_results(Database& database, const RunRecord& run) {
   std::set<std::string> tainted;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
-      if (std::ranges::any_of(test.attempts, &Attempt::taints)) {
+      if (std::ranges::any_of(test.attempts, &Attempt::shared_failure)) {
         tainted.insert(stage.header.group);
       }
     }
@@ -139,14 +139,14 @@ std::vector<PastResult> select_history(Database& database, const std::string& te
   return history;
 }
 
-Habits select_habits(Database& database) {
-  Habits habits;
+StatsByStage select_habits(Database& database) {
+  StatsByStage test_stats;
   for (Query row = database.query("SELECT stage_group, test, estimate_s, failed_last FROM habits");
        row.next();) {
-    habits[row.text(0)][row.text(1)] = {row.is_null(2) ? std::nullopt : std::optional(Seconds(row.real(2))),
-                                        row.integer(3) != 0};
+    test_stats[row.text(0)][row.text(1)] = {
+        row.is_null(2) ? std::nullopt : std::optional(Seconds(row.real(2))), row.integer(3) != 0};
   }
-  return habits;
+  return test_stats;
 }
 
 std::optional<RunId> select_proof(Database& database, const std::string& key, std::optional<RunId> within,

@@ -13,7 +13,7 @@ void forget_results(Database& database, RunId run);
 std::vector<RunSummary> select_runs(Database& database, size_t most);
 std::vector<std::string> select_test_names(Database& database);
 std::vector<PastResult> select_history(Database& database, const std::string& test, size_t most);
-Habits select_habits(Database& database);
+StatsByStage select_habits(Database& database);
 std::optional<RunId> select_proof(Database& database, const std::string& key, std::optional<RunId> within,
                                   const std::string& stamps);
 

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "record/rules.hpp"
 #include "store/observations.hpp"
@@ -22,14 +22,6 @@ constexpr std::int64_t k_places_per_run = std::int64_t{1} << 32U;
 
 std::string database_path(const std::string& folder) {
   return folder + "/store.db";
-}
-
-Descriptor lock_file(const std::string& path, int operation) {
-  Descriptor file(::open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
-  if (file && ::flock(file.get(), operation) != 0) {
-    file.reset();
-  }
-  return file;
 }
 
 std::vector<RunId> ids_of(Query query) {
@@ -74,7 +66,7 @@ Result<Store> Store::open(const std::string& folder) {
       (void)write_file_atomically(folder + "/.gitignore", "*\n");
     }
     // SQLite does not wait for another process while it switches a new file's journal mode.
-    const Descriptor opening = lock_file(folder + "/open.lock", LOCK_EX);
+    const auto opening = lock_file(folder + "/open.lock", {.wait = true, .create = 0666});
     // SQLite would take it for a new store, whose runs would then replace these logs.
     if (exists(folder) && fs::is_empty(database_path(folder)) && fs::exists(folder + "/runs")) {
       throw DamagedStore("the file is empty");
@@ -84,7 +76,7 @@ Result<Store> Store::open(const std::string& folder) {
     store.close_abandoned_runs();
   });
   if (!opened) {
-    return fail(opened.error().message);
+    return fail(opened.error());
   }
   return store;
 }
@@ -95,8 +87,8 @@ std::string Store::log_folder(RunId run) const {
 
 void Store::close_abandoned_runs() {
   for (const RunId run : ids_of(m_database->query("SELECT id FROM runs WHERE verdict = 'running'"))) {
-    const Descriptor lock(::open((log_folder(run) + "/.alive").c_str(), O_RDONLY | O_CLOEXEC));
-    if (lock && ::flock(lock.get(), LOCK_SH | LOCK_NB) != 0) {
+    const auto lock = lock_file(log_folder(run) + "/.alive", {.shared = true});
+    if (!lock && lock.error().kind == ErrorKind::conflict) {
       continue;
     }
     m_database->transaction([&] {
@@ -134,7 +126,7 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
 }
 
 void Store::hold_alive(RunId run) {
-  m_alive = lock_file(log_folder(run) + "/.alive", LOCK_EX | LOCK_NB);
+  m_alive = lock_file(log_folder(run) + "/.alive", {.create = 0666}).value_or(Descriptor());
   if (!m_alive) {
     throw DatabaseError("cannot lock a file in it: " + system_error_text());
   }
@@ -230,7 +222,7 @@ Result<std::vector<PastResult>> Store::history(const std::string& test, size_t m
   return guarded([&] { return select_history(*m_database, test, most); });
 }
 
-Result<Habits> Store::habits() {
+Result<StatsByStage> Store::test_stats() {
   return guarded([&] { return select_habits(*m_database); });
 }
 
@@ -252,22 +244,22 @@ void Store::observe_old_runs() {
   m_old_runs_observed = true;
 }
 
-Result<std::vector<Observation>> Store::observations(const Subject& subject) {
+Result<std::vector<Observation>> Store::observations(const HistoryKey& subject) {
   return guarded([&] {
     observe_old_runs();
     return select_observations(*m_database, subject);
   });
 }
 
-Result<std::vector<Subject>> Store::failed_subjects() {
+Result<std::vector<HistoryKey>> Store::failed_keys() {
   return guarded([&] {
     observe_old_runs();
     return select_failed_subjects(*m_database);
   });
 }
 
-Result<std::optional<RunId>> Store::proof(const std::string& key, std::optional<RunId> within,
-                                          const std::string& stamps) {
+Result<std::optional<RunId>> Store::reusable_pass(const std::string& key, std::optional<RunId> within,
+                                                  const std::string& stamps) {
   return guarded([&] { return select_proof(*m_database, key, within, stamps); });
 }
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/history.hpp"
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
-#include "analysis/observation.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
@@ -40,28 +40,20 @@ struct PastResult {
   std::vector<Metric> metrics;
 };
 
-// What the past suggests about a test's next run.
-struct Habit {
-  std::optional<Seconds> estimate;
-  bool failed_last = false;
-};
-// By stage (without its shard number), then by test.
-using Habits = std::map<std::string, std::map<std::string, Habit>>;
-
 struct Pruned {
   size_t runs = 0;
   size_t logs = 0;  // runs that stay, but lost their logs
 };
 
 // Runs and their logs, in one folder that several processes may use at once.
-class Store {
+class Store final : public History {
  public:
   // Creates the store if need be, and ends the runs whose processes have died.
   static Result<Store> open(const std::string& folder);
   static bool exists(const std::string& folder);
 
   Store(Store&&) noexcept;
-  ~Store();
+  ~Store() override;
 
   // The run counts as alive for as long as this object does. It gets the next id, unless `header` has one.
   Result<RunId> begin_run(const RunHeader& header, bool full);
@@ -76,15 +68,12 @@ class Store {
   Result<std::vector<RunSummary>> runs(size_t most);
   Result<std::vector<std::string>> test_names();
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
-  Result<Habits> habits();
-  // From finished runs, in no order.
-  Result<std::vector<Observation>> observations(const Subject& subject);
-  Result<std::vector<Subject>> failed_subjects();
-  // The run in which the test with this key passed, unless it has failed since. `within` limits it to the
-  // passes that this run holds or reused. A run that died could not check its sources at the end, so its
-  // passes count only while the files still have its `stamps`.
-  Result<std::optional<RunId>> proof(const std::string& key, std::optional<RunId> within,
-                                     const std::string& stamps);
+
+  Result<StatsByStage> test_stats() override;
+  Result<std::vector<Observation>> observations(const HistoryKey& subject) override;
+  Result<std::vector<HistoryKey>> failed_keys() override;
+  Result<std::optional<RunId>> reusable_pass(const std::string& key, std::optional<RunId> within,
+                                             const std::string& stamps) override;
 
   Result<Pruned> prune(const KeepPolicy& keep);
 

@@ -9,7 +9,7 @@ void StoreListener::on_event(const Event& event, const RunRecord& record) {
   m_pending.push_back(encode(event));
   const auto* finished = std::get_if<TestFinished>(&event);
   const bool is_result = finished != nullptr && !record.test(finished->test).attempts.empty();
-  if ((is_result && !m_trouble) || std::holds_alternative<RunStarted>(event) ||
+  if ((is_result && !m_error) || std::holds_alternative<RunStarted>(event) ||
       std::holds_alternative<RunFinished>(event)) {
     commit(record);
   }
@@ -24,7 +24,7 @@ void StoreListener::on_tick(const RunRecord& record) {
 bool StoreListener::commit_ending(const RunFinished& ending, RunRecord record) {
   record.apply(ending);
   on_event(ending, record);
-  m_ended = !m_trouble;
+  m_ended = !m_error;
   if (!m_ended) {
     m_pending.pop_back();
   }
@@ -34,7 +34,7 @@ bool StoreListener::commit_ending(const RunFinished& ending, RunRecord record) {
 void StoreListener::commit(const RunRecord& record) {
   const auto written =
       m_store.append(record.header.id, m_pending, record.end.verdict == Verdict::running ? nullptr : &record);
-  m_trouble = written ? std::nullopt : std::optional(written.error());
+  m_error = written ? std::nullopt : std::optional(written.error());
   if (written) {
     m_pending.clear();
   }

@@ -21,14 +21,14 @@ class StoreListener final : public Listener {
   bool commit_ending(const RunFinished& ending, RunRecord record);
 
   // Why events are still unwritten.
-  const std::optional<Error>& trouble() const { return m_trouble; }
+  const std::optional<Error>& error() const { return m_error; }
 
  private:
   void commit(const RunRecord& record);
 
   Store& m_store;
   std::vector<std::string> m_pending;
-  std::optional<Error> m_trouble;
+  std::optional<Error> m_error;
   bool m_ended = false;
 };
 

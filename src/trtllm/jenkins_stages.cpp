@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "trtllm/groovy_values.hpp"
 #include "catalog/stage.hpp"
 #include "catalog/yaml_value.hpp"
+#include "trtllm/groovy_values.hpp"
 
 namespace proctor {
 namespace {

@@ -25,9 +25,10 @@ bool names_a_bug(std::string_view text) {
     const std::string_view before = text.substr(0, start);
     const size_t digits = std::min(text.find_first_not_of("0123456789", start), text.size()) - start;
     const std::string word = lower(before.substr(0, before.find_last_not_of(" :/-_") + 1));
-    const bool ticket = start > 1 && before.back() == '-' && before[start - 2] != lower(before[start - 2]);
+    const bool attempt_id =
+        start > 1 && before.back() == '-' && before[start - 2] != lower(before[start - 2]);
     const bool stands_alone = start == 0 || !is_alphanumeric(before.back());
-    if ((stands_alone && digits >= k_long_number && !parse_date(text.substr(start, 10))) || ticket ||
+    if ((stands_alone && digits >= k_long_number && !parse_date(text.substr(start, 10))) || attempt_id ||
         before.ends_with('#') ||
         std::ranges::any_of(k_words, [&](std::string_view end) { return word.ends_with(end); })) {
       return true;

@@ -71,7 +71,7 @@ const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot
   const Holder& holder = spot.holder;
   const Waiver* outer = last_for(holder.entry);
   if ((outer != nullptr && outer->marker == Marker::skip) ||
-      (holder.whole() && !index.opens_up(holder.entry))) {
+      (holder.whole() && !index.holds_cases(holder.entry))) {
     return outer;
   }
   for (const std::string& name : enclosing_names(holder.subject)) {

@@ -4,23 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "base/time.hpp"
+#include "base/commits.hpp"
 #include "catalog/waivers.hpp"
 
 namespace proctor {
 
-// What one commit did to a file.
-struct FileCommit {
-  std::string id;
-  WallTime written;
-  std::string author;
-  std::string subject;
-  std::vector<std::string> added;
-  std::vector<std::string> removed;
-};
-
-// Newest first.
-using FileHistory = std::vector<FileCommit>;
 using CommitByWaiver = std::map<const Waiver*, const FileCommit*>;
 
 // The commit that first waived each test. Moving or rewording a line does not make it young again. A waiver

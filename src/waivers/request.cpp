@@ -28,7 +28,7 @@ void warn_of_neighbours(const TestIndex& index, const Waiver& waiver, Diagnostic
       diagnostics.warning(other->where, fmt::format("this line also names the test: {}", other->line));
     }
   }
-  if (const auto trouble = upstream_trouble(waiver)) {
+  if (const auto trouble = upstream_problem(waiver)) {
     diagnostics.warning({}, fmt::format("'{}': {}", waiver.line, trouble->message));
   }
 }

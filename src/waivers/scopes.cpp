@@ -51,11 +51,12 @@ bool KnownScopes::contains(const std::string& scope) const {
 }
 
 std::string KnownScopes::explain_unknown(const std::string& scope) const {
-  const GpuType* type = m_catalog.config.gpu_types.resolve(scope);
+  const GpuType* type = m_catalog.config.project.gpu_types.resolve(scope);
   std::vector<std::string> meant;
   std::ranges::copy_if(m_platforms, std::back_inserter(meant), [&](const std::string& platform) {
     return equal_ignoring_case(platform, scope) ||
-           (type != nullptr && !scope_sm(platform) && m_catalog.config.gpu_types.resolve(platform) == type);
+           (type != nullptr && !scope_sm(platform) &&
+            m_catalog.config.project.gpu_types.resolve(platform) == type);
   });
   std::string hint = meant.empty() ? "" : "; the stages spell it " + join_some(meant, 3);
   if (m_stages.contains(scope + "-1")) {

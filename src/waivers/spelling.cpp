@@ -81,7 +81,7 @@ class Respeller {
     const bool is_scope =
         scope_sm(mistake ? mistake->meant.value_or("") : scope) ||
         scope.substr(0, scope.find('-')) == k_no_gpu ||
-        (scope != lower(scope) && m_index.catalog().config.gpu_types.resolve(scope) != nullptr);
+        (scope != lower(scope) && m_index.catalog().config.project.gpu_types.resolve(scope) != nullptr);
     if (is_scope || (!m_index.holders(test).empty() && KnownScopes(m_index.catalog()).contains(scope))) {
       rename(scope, test, fmt::format("without 'full:' before it, '{}/' counts as part of the name", scope));
     }

@@ -27,7 +27,7 @@ std::string trial_obstacle(const StageDefinition& stage, const Spot& spot,
   if (spot.sm && !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
     return fmt::format("is waived on sm{}; this machine has {}", *spot.sm, describe(*gpus));
   }
-  return spot.holder.whole() || spot.placement->runner->kind == RunnerKind::pytest
+  return spot.holder.whole() || spot.placement->runner->kind.has_node_ids
              ? ""
              : fmt::format("has no pytest runner for '{}'", spot.holder.entry);
 }

@@ -1,8 +1,8 @@
 #include "agent/key_lines.hpp"
 
-#include "base/text.hpp"
 #include "agent/attempt_log.hpp"
 #include "analysis/error_fingerprint.hpp"
+#include "base/text.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 
@@ -18,10 +18,10 @@ Attempt explained(const std::string& output) {
   return attempt;
 }
 
-Likeness likeness_of(const std::string& here, const std::string& there) {
+Similarity likeness_of(const std::string& here, const std::string& there) {
   const Attempt ours = explained(here);
   const Attempt theirs = explained(there);
-  return compare_errors(print_of({&ours}), print_of({&theirs}));
+  return compare_errors(error_fingerprint({&ours}), error_fingerprint({&theirs}));
 }
 
 std::string chatter(int count) {
@@ -105,29 +105,29 @@ TEST_CASE("a new error in the middle of a flood counts, though it is not shown")
     }
     return text;
   };
-  CHECK(likeness_of(flood(30, ""), flood(30, "")) == Likeness::same_error);
-  CHECK(likeness_of(flood(30, "AssertionError: NaN\n"), flood(30, "")) == Likeness::other_error);
-  CHECK(likeness_of(flood(900, "AssertionError: NaN\n"), flood(900, "")) == Likeness::unclear);
+  CHECK(likeness_of(flood(30, ""), flood(30, "")) == Similarity::same_error);
+  CHECK(likeness_of(flood(30, "AssertionError: NaN\n"), flood(30, "")) == Similarity::other_error);
+  CHECK(likeness_of(flood(900, "AssertionError: NaN\n"), flood(900, "")) == Similarity::unclear);
 }
 
 TEST_CASE("without a key line that says what went wrong, all the output must match") {
-  CHECK(likeness_of("", "") == Likeness::unclear);
-  CHECK(likeness_of("starting\n", "starting\n") == Likeness::unclear);
-  CHECK(likeness_of("gemm mismatch at 0x7f01\n", "gemm mismatch at 0x7f99\n") == Likeness::same_error);
+  CHECK(likeness_of("", "") == Similarity::unclear);
+  CHECK(likeness_of("starting\n", "starting\n") == Similarity::unclear);
+  CHECK(likeness_of("gemm mismatch at 0x7f01\n", "gemm mismatch at 0x7f99\n") == Similarity::same_error);
   for (const std::string ending :
        {"1 check did not pass\n", "1 check failed\n", "Segmentation fault (core dumped)\n",
         "Traceback (most recent call last):\n  File \"a.py\", line 1\nsubprocess.CalledProcessError: x\n"}) {
     CHECK(likeness_of("softmax: NaN\n" + chatter(50) + ending, "gemm: off\n" + chatter(50) + ending) ==
-          Likeness::unclear);
+          Similarity::unclear);
   }
-  CHECK(likeness_of("seed 1\nCUDA error 700\n", "seed 2\nCUDA error 700\n") == Likeness::same_error);
+  CHECK(likeness_of("seed 1\nCUDA error 700\n", "seed 2\nCUDA error 700\n") == Similarity::same_error);
 }
 
 TEST_CASE("an exception's message may start on the next line") {
   const std::string start = "Traceback (most recent call last):\n  File \"a.py\", line 1\nAssertionError: \n";
   CHECK(explained(start + "Arrays differ\n").error == "AssertionError: Arrays differ");
   CHECK(likeness_of(start + "Arrays differ\nin shape\n", start + "Arrays differ\nin value\n") ==
-        Likeness::other_error);
+        Similarity::other_error);
 }
 
 TEST_CASE("tests of one binary that fail through a shared helper are told apart") {
@@ -138,10 +138,11 @@ TEST_CASE("tests of one binary that fail through a shared helper are told apart"
   const std::string gemm = gtest("K.Gemm");
   CHECK(explained(gemm + "[  FAILED  ] 1 test, listed below:\n[  FAILED  ] K.Gemm\n").signature->tests ==
         Names{"K.Gemm"});
-  CHECK(likeness_of(gemm + gtest("K.Norm"), gemm) == Likeness::other_cases);
-  CHECK(likeness_of(gemm, gemm + gtest("K.Norm")) == Likeness::same_error);
-  CHECK(likeness_of(gemm + gtest("K.Norm"), gemm + gtest("K.Norm", "finite")) == Likeness::other_error);
-  CHECK(likeness_of(gemm + "[ RUN      ] K.Norm\n", gemm + "[ RUN      ] K.Pad\n") == Likeness::other_error);
+  CHECK(likeness_of(gemm + gtest("K.Norm"), gemm) == Similarity::other_cases);
+  CHECK(likeness_of(gemm, gemm + gtest("K.Norm")) == Similarity::same_error);
+  CHECK(likeness_of(gemm + gtest("K.Norm"), gemm + gtest("K.Norm", "finite")) == Similarity::other_error);
+  CHECK(likeness_of(gemm + "[ RUN      ] K.Norm\n", gemm + "[ RUN      ] K.Pad\n") ==
+        Similarity::other_error);
 
   const auto catch2 = [](const std::string& title) {
     const std::string rule = std::string(79, '-') + "\n";
@@ -149,8 +150,8 @@ TEST_CASE("tests of one binary that fail through a shared helper are told apart"
            "\n\nt.cpp:4: FAILED:\n  CHECK( close )\n\n";
   };
   CHECK(explained(catch2("Scenario: gemm\n  in fp8")).signature->tests == Names{"Scenario: gemm in fp8"});
-  CHECK(likeness_of(catch2("gemm") + catch2("norm"), catch2("gemm")) == Likeness::other_cases);
-  CHECK(likeness_of(catch2("gemm"), catch2("gemm")) == Likeness::same_error);
+  CHECK(likeness_of(catch2("gemm") + catch2("norm"), catch2("gemm")) == Similarity::other_cases);
+  CHECK(likeness_of(catch2("gemm"), catch2("gemm")) == Similarity::same_error);
 }
 
 }  // namespace proctor::testing

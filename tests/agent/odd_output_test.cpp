@@ -1,6 +1,6 @@
 #include "agent/frameworks/frameworks.hpp"
-#include "gpu/nvidia_smi.hpp"
 #include "executor/slurm/commands.hpp"
+#include "gpu/nvidia_smi.hpp"
 #include "support/catch.hpp"
 #include "support/repeated.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "agent/frameworks/frameworks.hpp"
 #include "gpu/nvidia_smi.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"

@@ -32,7 +32,8 @@ class Story {
                      .started = WallTime(std::chrono::seconds(++m_clock))};
     header.repeat = repeat;
     m_run = played_run(header, {{"t", attempts}});
-    const auto analysed = analyse_failures(m_run, false, m_target, [&](const Subject&) { return m_history; });
+    const auto analysed =
+        analyse_failures(m_run, false, m_target, [&](const HistoryKey&) { return m_history; });
     REQUIRE(m_run.apply(decode_event(encode(analysed)).value()));
     if (const auto seen = observe(m_run, m_run.stages[0], m_run.test({}))) {
       m_history.push_back(*seen);
@@ -242,7 +243,7 @@ TEST_CASE("the previous run is the last of the same series to start, whatever it
   story.next_id = 7;
   story.failed("b", "second").ran("x", {fail_attempt("first")}, "pull/2").failed("c", "first");
   CHECK(story.analysis().previous->run == 7);
-  CHECK(story.analysis().previous->result == Likeness::other_error);
+  CHECK(story.analysis().previous->result == Similarity::other_error);
 }
 
 TEST_CASE("infrastructure is told by the machinery, never by the output") {
@@ -262,7 +263,7 @@ TEST_CASE("failures are grouped by their error, the largest group first") {
                                         {"silent", {fail_attempt("")}},
                                         {"silent too", {fail_attempt("")}}});
   const auto analysed =
-      analyse_failures(run, false, {}, [](const Subject&) { return std::vector<Observation>{}; });
+      analyse_failures(run, false, {}, [](const HistoryKey&) { return std::vector<Observation>{}; });
   REQUIRE(analysed.groups.size() == 2);
   CHECK(name_members(run, analysed.groups[0], 9) == "b, d, e");
   CHECK(name_members(run, analysed.groups[1], 9) == "a, c");
@@ -284,9 +285,9 @@ TEST_CASE("noise is masked, and what tells errors apart is not") {
   Attempt there = here;
   here.reason = "rank 3 on n1: exit 1";
   there.reason = "rank 0 on n7: exit 1";
-  CHECK(compare_errors(print_of({&here}), print_of({&there})) == Likeness::same_error);
+  CHECK(compare_errors(error_fingerprint({&here}), error_fingerprint({&there})) == Similarity::same_error);
   there.reason = "rank 0 on n7: signal SIGSEGV";
-  CHECK(compare_errors(print_of({&here}), print_of({&there})) == Likeness::other_error);
+  CHECK(compare_errors(error_fingerprint({&here}), error_fingerprint({&there})) == Similarity::other_error);
 }
 
 TEST_CASE("an analysis that names no test of the run is refused") {

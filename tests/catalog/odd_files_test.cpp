@@ -1,10 +1,10 @@
 #include "base/text.hpp"
-#include "trtllm/jenkins_stages.hpp"
 #include "catalog/waiver_text.hpp"
-#include "trtllm/stage_import.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 #include "support/repeated.hpp"
+#include "trtllm/jenkins_stages.hpp"
+#include "trtllm/stage_import.hpp"
 
 namespace proctor::testing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/date.hpp"
 #include "server/checkout/mirror.hpp"
-#include "server/state/pull_notes.hpp"
 #include "server/queue/run_queue.hpp"
+#include "server/state/pull_notes.hpp"
 #include "support/catch.hpp"
 
 namespace proctor::testing {

@@ -3,14 +3,14 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "server/commands/bot_command.hpp"
 #include "forge/comment_text.hpp"
 #include "forge/forge.hpp"
 #include "forge/json.hpp"
-#include "server/commands/pull_checks.hpp"
-#include "server/queue/run_comment.hpp"
 #include "fuzz/harness.hpp"
 #include "report/markdown_text.hpp"
+#include "server/commands/bot_command.hpp"
+#include "server/commands/pull_checks.hpp"
+#include "server/queue/run_comment.hpp"
 
 namespace proctor::fuzz {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
-#include "trtllm/groovy_tokens.hpp"
 #include "fuzz/harness.hpp"
+#include "trtllm/groovy_tokens.hpp"
 #include "trtllm/stage_import.hpp"
 
 namespace proctor::fuzz {

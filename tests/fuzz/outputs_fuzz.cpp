@@ -6,12 +6,12 @@
 #include <cmath>
 #include <set>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "agent/frameworks/frameworks.hpp"
-#include "gpu/nvidia_smi.hpp"
 #include "executor/slurm/commands.hpp"
 #include "fuzz/harness.hpp"
+#include "gpu/nvidia_smi.hpp"
 #include "record/record.hpp"
 
 namespace proctor::fuzz {
@@ -48,12 +48,14 @@ void check_slurm(std::string_view output) {
   PROPERTY(id ? std::to_string(parse_integer(*id).value()) == *id
               : printable_line(id.error().message) == id.error().message);
 
-  for (const QueuedJob& job : parse_queue(output, "run:")) {
+  for (const auto& [job, partition] : parse_queue(output, "run:")) {
     PROPERTY(job.name.empty() || contains(output, "|run:" + job.name));
-    PROPERTY(contains(output, job.id + "|" + job.state + "|" + job.nodes + "|" + job.partition + "|"));
+    PROPERTY(contains(
+        output, job.id + "|" + job.state_text + "|" + job.nodes + "|" + (partition ? *partition + "|" : "")));
   }
   if (const auto limit = parse_slurm_time(split(output, '\n').front())) {
-    const auto arguments = allocation_arguments({.stage = StageDefinition{}, .limit = *limit});
+    const StageDefinition stage;
+    const auto arguments = allocation_arguments({.stage = &stage, .limit = *limit}, {});
     const auto asked = parse_slurm_time(split(arguments.back(), '=').back());
     PROPERTY(asked && *asked >= *limit && *asked < *limit + Seconds(60));
   }
@@ -124,7 +126,7 @@ void check_records(std::string_view text) {
     if (const auto event = round_trip(line, decode_event)) {
       record.apply(*event);
     }
-    round_trip(line, decode_order);
+    round_trip(line, decode_request);
     round_trip(line, decode_reply);
   }
   for (const StageRecord& stage : record.stages) {

@@ -1,10 +1,11 @@
 // proctor.yml, stage files and names, inventories and durations.
 // The input's sections are proctor.yml, a stage file, an inventory and a durations file.
-// Links: catalog
+// Links: agent_frameworks
 
 #include <algorithm>
 #include <set>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/inventory.hpp"
@@ -31,21 +32,22 @@ void check_scalar(const std::string& text) {
 
 Config checked_config(const Source& source) {
   Diagnostics diagnostics;
-  Config config = parse_config(source, diagnostics);
+  Config config = parse_config(source, runner_kinds(), diagnostics);
   check_places(diagnostics, source);
   if (diagnostics.has_errors()) {
     return {};
   }
-  for (const Runner& runner : config.runners) {
+  for (const Runner& runner : config.project.runners) {
     PROPERTY(lies_in(runner.where, source) && !runner.dir.empty() && can_be_arguments(runner.command));
-    PROPERTY(runner.kind != RunnerKind::pytest || !runner.command.empty());
+    PROPERTY(!runner.kind.has_node_ids || !runner.command.empty());
   }
-  for (const std::string& name : config.gpu_types.names()) {
-    PROPERTY(config.gpu_types.resolve(name)->name == name);
+  for (const std::string& name : config.project.gpu_types.names()) {
+    PROPERTY(config.project.gpu_types.resolve(name)->name == name);
   }
-  PROPERTY(config.retry.times >= 0 && config.webhook.attempts >= 1 && config.keep.runs >= 1);
-  PROPERTY(config.cluster.poll > Seconds(0) && config.gpu_release > Seconds(0));
-  PROPERTY(config.launcher.nodes == 1 || !config.launcher.command.empty());
+  PROPERTY(config.project.retry.times >= 0 && config.operation.webhook.attempts >= 1 &&
+           config.operation.keep.runs >= 1);
+  PROPERTY(config.operation.cluster.poll > Seconds(0) && config.policy.gpu_release > Seconds(0));
+  PROPERTY(config.operation.launcher.nodes == 1 || !config.operation.launcher.command.empty());
   return config;
 }
 
@@ -56,7 +58,7 @@ void check_stage(const StageDefinition& stage) {
 }
 
 void check_stages(const Source& source, Config config) {
-  config.floors.clear();  // their mistakes would point into proctor.yml
+  config.project.floors.clear();  // their mistakes would point into proctor.yml
   Diagnostics diagnostics;
   const Catalog catalog =
       build_catalog(std::move(config), {.lists = {{"plain.txt", "true\n"}}, .stages = {source}}, diagnostics);

@@ -1,8 +1,8 @@
 #include "plan/pytest_entry.hpp"
-#include "waivers/merge.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 #include "support/repeated.hpp"
+#include "waivers/merge.hpp"
 
 namespace proctor::testing {
 namespace {

@@ -154,7 +154,7 @@ TEST_CASE("inner waivers: the most specific line wins, and folders never match")
                                           "XFAIL\nunittest/d/t.py::T::a[2]\nunittest/d SKIP\ni.py::x SKIP"});
   const auto marker = [&](const std::string& entry, const std::string& id) {
     const auto inner =
-        inner_waivers(catalog.waivers, entry, waiver_target(catalog.definitions[0], catalog.stages[0].name));
+        case_waivers(catalog.waivers, entry, waiver_target(catalog.definitions[0], catalog.stages[0].name));
     const auto waiver = waiver_of_case(inner, entry, id);
     return std::string(waiver ? to_string(waiver->marker) : "-");
   };

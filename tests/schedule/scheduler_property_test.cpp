@@ -4,7 +4,7 @@
 #include <random>
 
 #include "record/rules.hpp"
-#include "support/fake_machine.hpp"
+#include "support/fake_executor.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
 
@@ -56,27 +56,30 @@ void check_one_outcome_each(const RunRecord& record, const std::vector<Event>& e
       const TestRecord& test = record.stages[stage].tests[index];
       RC_ASSERT((endings[{stage, index}]) == 1);
       RC_ASSERT(test.running.empty());
-      RC_ASSERT(record.end.verdict != Verdict::passed || test.result.outcome < Outcome::not_run);
+      RC_ASSERT(record.end.verdict != Verdict::passed || is_acceptable(test.result.outcome));
       const auto passes = std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome);
       RC_ASSERT(test.result.outcome != Outcome::passed || passes > 0);
+      for (size_t part = 1; part <= test.parts.size(); ++part) {
+        RC_ASSERT(test.result.outcome != Outcome::passed || count_results(test.attempts_at(part)) > 0U);
+      }
     }
   }
 }
 
-void check_overlaps(const Plan& plan, const RunRecord& record, const FakeMachine& machine,
-                    const SchedulerOptions& options) {
-  const auto stage_of = [&](const FakeMachine::Use& use) -> const PlannedStage& {
+void check_overlaps(const Plan& plan, const RunRecord& record, const FakeExecutor& executor,
+                    const FakeRunOptions& options) {
+  const auto stage_of = [&](const FakeExecutor::Use& use) -> const PlannedStage& {
     return *std::ranges::find(plan.stages, use.stage, &PlannedStage::name);
   };
-  for (const auto& use : machine.uses()) {
+  for (const auto& use : executor.uses()) {
     size_t together = 1;
-    for (const auto& other : machine.uses()) {
+    for (const auto& other : executor.uses()) {
       const bool needed = std::ranges::any_of(
           stage_of(use).needs, [&](size_t need) { return plan.stages[need].name == other.stage; });
       RC_ASSERT(!needed || other.end <= use.start);
       if (&other != &use && other.start <= use.start && use.start < other.end) {
-        ++together;
-        RC_ASSERT((use.devices & other.devices).none());
+        together += use.host == other.host ? 1 : 0;
+        RC_ASSERT(use.host != other.host || (use.devices & other.devices).none());
         RC_ASSERT(stage_of(use).definition->parallel ||
                   stage_of(use).definition != stage_of(other).definition);
       }
@@ -112,26 +115,36 @@ TEST_CASE("a run always ends, with one outcome for each test and no GPU given tw
     const Plan plan = plan_of(catalog, {{.stage_list = {"*"}}});
     Names gpus(static_cast<size_t>(any_int(0, 4)), "A10");
     gpus.insert(gpus.end(), static_cast<size_t>(any_int(0, 4)), "H100");
-    FakeMachine machine(plan, gpus_named(gpus));
+    std::vector<std::vector<Gpu>> hosts{gpus_named(gpus)};
+    if (any_int(0, 2) == 0) {
+      hosts.push_back(
+          gpus_named(Names(static_cast<size_t>(any_int(0, 3)), any_of<std::string>({"A10", "H100"}))));
+    }
+    FakeExecutor executor(plan, hosts);
     std::minstd_rand random(static_cast<unsigned>(any_int(1, 1'000'000)));
-    const auto trouble = static_cast<unsigned>(any_of({6, 12, 100}));
-    machine.fate = [&](const std::string&, int) {
-      constexpr std::array k_troubles{Outcome::failed, Outcome::failed, Outcome::timeout, Outcome::skipped,
-                                      Outcome::not_run};
-      const size_t roll = random() % trouble;
-      const Outcome outcome = roll < k_troubles.size() ? k_troubles.at(roll) : Outcome::passed;
-      return Fate{outcome, 1.0 + static_cast<double>(random() % 4), outcome == Outcome::not_run};
+    const auto rarity = static_cast<unsigned>(any_of({6, 12, 100}));
+    const bool splits = any_int(0, 1) == 0;
+    executor.script = [&](const std::string&, const Assignment& assignment) {
+      constexpr std::array k_mishaps{Outcome::failed, Outcome::failed, Outcome::timeout, Outcome::skipped,
+                                     Outcome::not_run};
+      const size_t roll = random() % rarity;
+      const Outcome outcome = roll < k_mishaps.size() ? k_mishaps.at(roll) : Outcome::passed;
+      FakeAttempt attempt{outcome, 1.0 + static_cast<double>(random() % 4), outcome == Outcome::not_run};
+      if (splits && assignment.part == 0 && random() % 3 == 0) {
+        attempt.parts = {{"x"}, {"y", "z"}};
+      }
+      return attempt;
     };
-    machine.foreign = Devices(static_cast<unsigned>(any_of({0, 0, 1, 6})));
-    machine.foreign_until = any_of({7.0, 1e9});
-    machine.interrupt_at = any_int(0, 4) == 0 ? std::optional<double>(any_int(0, 12)) : std::nullopt;
-    const SchedulerOptions options{any_int(0, 1) == 0 ? std::nullopt : std::optional<size_t>(any_int(1, 4)),
-                                   static_cast<size_t>(any_int(1, 3)), any_of({0, 0, 1, 3}),
-                                   any_int(0, 1) == 0};
-    const RunRecord record = machine.run(options);
-    check_one_outcome_each(record, machine.events());
-    check_overlaps(plan, record, machine, options);
-    check_replay(record, machine.events());
+    executor.foreign = Devices(static_cast<unsigned>(any_of({0, 0, 1, 6})));
+    executor.foreign_until = any_of({7.0, 1e9});
+    executor.interrupt_at = any_int(0, 4) == 0 ? std::optional<double>(any_int(0, 12)) : std::nullopt;
+    const FakeRunOptions options{any_int(0, 1) == 0 ? std::nullopt : std::optional<size_t>(any_int(1, 4)),
+                                 static_cast<size_t>(any_int(1, 3)), any_of({0, 0, 1, 3}),
+                                 any_int(0, 1) == 0};
+    const RunRecord record = executor.run(options);
+    check_one_outcome_each(record, executor.events());
+    check_overlaps(plan, record, executor, options);
+    check_replay(record, executor.events());
   });
 }
 

@@ -1,5 +1,6 @@
+#include "schedule/packer.hpp"
 #include "support/catch.hpp"
-#include "support/fake_machine.hpp"
+#include "support/fake_executor.hpp"
 #include "support/project.hpp"
 
 namespace proctor::testing {
@@ -10,19 +11,20 @@ struct Scene {
   explicit Scene(const Files& files, const Names& gpus = {})
       : catalog(load(files)),
         plan(plan_of(catalog, {{.stage_list = {"*"}}})),
-        machine(plan, gpus_named(gpus)) {
-    machine.fate = [this](const std::string& test, int attempt) {
+        executor(plan, {gpus_named(gpus)}) {
+    executor.script = [this](const std::string& test, const Assignment& assignment) {
       const auto& scripted = script[test];
-      const Outcome outcome =
-          scripted.empty() ? Outcome::passed : scripted[std::min<size_t>(attempt, scripted.size()) - 1];
-      return Fate{outcome, catalog.durations.of(test).value_or(Seconds(1)).count(),
-                  outcome == Outcome::not_run};
+      const Outcome outcome = scripted.empty()
+                                  ? Outcome::passed
+                                  : scripted[std::min<size_t>(assignment.attempt, scripted.size()) - 1];
+      return FakeAttempt{outcome, catalog.durations.of(test).value_or(Seconds(1)).count(),
+                         outcome == Outcome::not_run};
     };
   }
 
   // "a:passed b:failed | passed failed | failed": the tests, the stages, the run.
-  std::string run(const SchedulerOptions& options = {.cores = 2}) {
-    const RunRecord record = machine.run(options);
+  std::string run(const FakeRunOptions& options = {.cores = 2}) {
+    const RunRecord record = executor.run(options);
     std::string tests;
     std::string stages;
     for (const StageRecord& stage : record.stages) {
@@ -36,7 +38,7 @@ struct Scene {
 
   Catalog catalog;
   Plan plan;
-  FakeMachine machine;
+  FakeExecutor executor;
   std::map<std::string, std::vector<Outcome>> script;  // by attempt; not_run loses the worker
 };
 
@@ -46,12 +48,12 @@ std::string yaml_list(const std::string& name, const std::string& tests) {
 
 }  // namespace
 
-TEST_CASE("R3: a retry that passes is flaky, and a timeout is not retried") {
+TEST_CASE("a retry that passes is flaky, and a timeout is not retried") {
   Scene scene({.config = "retry: {times: 2}", .stages = "- {name: CPU-X, list: plain}", .plain = "a\nb\nc"});
   scene.script = {
       {"a", {Outcome::failed, Outcome::passed}}, {"b", {Outcome::timeout}}, {"c", {Outcome::failed}}};
   CHECK(scene.run() == "a:flaky b:timeout c:failed | failed | failed");
-  CHECK(scene.machine.uses().size() == 6);
+  CHECK(scene.executor.uses().size() == 6);
 }
 
 TEST_CASE("a slow failure is not retried, and a skip does not clear one") {
@@ -103,7 +105,7 @@ TEST_CASE("a GPU stage that only skips is incomplete; a CPU stage is not") {
   CHECK(scene.run() == "a:skipped a:skipped | incomplete passed | incomplete");
 }
 
-TEST_CASE("F3: an empty shard passes without the hardware that its neighbours lack") {
+TEST_CASE("an empty shard passes without the hardware that its neighbours lack") {
   Scene scene({.stages = "- {name: A10-X, list: plain, shards: 3}", .plain = "a\nb"});
   CHECK(scene.run() == "a:not_run b:not_run | not_run not_run passed | incomplete");
 }
@@ -120,17 +122,17 @@ TEST_CASE("any failure fails a repeated test, and its build runs once") {
                .plain = "a"});
   scene.script = {{"a", {Outcome::failed, Outcome::passed}}};
   CHECK(scene.run({.repeat = 4}) == "make:passed a:failed | passed failed | failed");
-  CHECK(scene.machine.uses().size() == 5);
+  CHECK(scene.executor.uses().size() == 5);
 }
 
 TEST_CASE("a step is reused only when nothing behind it has work") {
   const Files files{.stages = "- {name: CPU-B, run: make}\n- {name: CPU-X, list: plain, needs: CPU-B}",
                     .plain = "a\nb"};
   Scene some(files);
-  some.machine.proven = {"make", "a"};
+  some.executor.proven = {"make", "a"};
   CHECK(some.run() == "make:passed a:reused b:passed | passed passed | passed");
   Scene all(files);
-  all.machine.proven = {"make", "a", "b"};
+  all.executor.proven = {"make", "a", "b"};
   CHECK(all.run() == "make:reused a:reused b:reused | passed passed | passed");
 }
 
@@ -139,13 +141,13 @@ TEST_CASE("an any-GPU test avoids the GPU that others need, and one where it is 
                .lists = yaml_list("a", "any") + yaml_list("b", "h")},
               {"H100", "A10"});
   scene.run();
-  CHECK(scene.machine.now() == 1);
+  CHECK(scene.executor.now() == 1);
   const Files waived{
       .stages = "- {name: Any, gpu: '*', list: plain}", .plain = "t", .waives = "full:sm90/t SKIP"};
   CHECK(Scene(waived, {"H100"}).run() == "t:waived | passed | passed");
   Scene mixed(waived, {"H100", "A10"});
   CHECK(mixed.run() == "t:passed | passed | passed");
-  CHECK(mixed.machine.use_of("t").devices == Devices(0b10));
+  CHECK(mixed.executor.use_of("t").devices == Devices(0b10));
 }
 
 TEST_CASE("a recent failure goes first; a wide test then reserves, and short ones fill in") {
@@ -156,16 +158,16 @@ TEST_CASE("a recent failure goes first; a wide test then reserves, and short one
   scene.plan.stages[0].tests[2].failed_recently = true;
   scene.plan.stages[1].tests[0].failed_recently = true;
   scene.run();
-  CHECK(std::max(scene.machine.use_of("flaky").start, scene.machine.use_of("wide").start) == 10);
+  CHECK(std::max(scene.executor.use_of("flaky").start, scene.executor.use_of("wide").start) == 10);
 
-  Packer packer({{Devices(0b11), 1}, {Devices(0b11), 2}},
-                {{0, Seconds(10)}, {1, Seconds(10)}, {0, Seconds(12)}, {0, Seconds(8)}}, {2, 9, 9});
-  packer.occupy({0, Devices(0b01)}, Seconds(0));
-  for (const size_t job : {1, 2, 3}) {
-    packer.enqueue(job);
+  Packer packer({{}, {}}, {{0, Seconds(10)}, {1, Seconds(10)}, {0, Seconds(12)}, {0, Seconds(8)}});
+  packer.add_host({0, 2, 9, 9, {Fit{Devices(0b11), 1}, Fit{Devices(0b11), 2}}});
+  packer.occupy({{0}, 0, Devices(0b01)}, Seconds(0));
+  for (const size_t entry : {1, 2, 3}) {
+    packer.enqueue({entry});
   }
-  CHECK(packer.choose(Seconds(0), {})->job == 3);
-  CHECK_FALSE(packer.choose(Seconds(5), {}));
+  CHECK(packer.choose(Seconds(0))->unit.entry == 3);
+  CHECK_FALSE(packer.choose(Seconds(5)));
 }
 
 TEST_CASE("a long narrow test is not left for last") {
@@ -174,19 +176,19 @@ TEST_CASE("a long narrow test is not left for last") {
                .durations = R"({"long": 40, "w1": 10, "w2": 10, "w3": 10, "w4": 10})"},
               Names(4, "A10"));
   scene.run();
-  CHECK(scene.machine.now() == 40);
+  CHECK(scene.executor.now() == 40);
 }
 
-TEST_CASE("GPUs in other hands are waited for, but not for ever") {
+TEST_CASE("GPUs that a foreign process uses are waited for, but not for ever") {
   const Files files{.stages = "- {name: A10-X, list: a}\n- {name: A10-2_GPUs-X, list: b}",
                     .lists = yaml_list("a", "narrow") + yaml_list("b", "wide")};
   for (const double until : {20.0, 1e9}) {
     Scene scene(files, {"A10", "A10"});
-    scene.machine.foreign = Devices(0b01);
-    scene.machine.foreign_until = until;
+    scene.executor.foreign = Devices(0b01);
+    scene.executor.foreign_until = until;
     CHECK(scene.run() == (until == 20 ? "narrow:passed wide:passed | passed passed | passed"
                                       : "narrow:passed wide:not_run | passed not_run | incomplete"));
-    CHECK(scene.machine.use_of("narrow").start == 0);
+    CHECK(scene.executor.use_of("narrow").start == 0);
   }
 }
 
@@ -195,7 +197,7 @@ TEST_CASE("a pytest worker stays with its class, and ISOLATION gets its own") {
                .stages = "- {name: CPU-X, list: plain, shards: 2}",
                .plain = "t.py::A::a\nu.py::b\nt.py::alone ISOLATION\nt.py::c\nt.py::A::d"});
   scene.run({.jobs = 1});
-  const auto& uses = scene.machine.uses();
+  const auto& uses = scene.executor.uses();
   REQUIRE(uses.size() == 5);
   CHECK(Names{uses[0].test, uses[1].test, uses[2].test, uses[3].test} ==
         Names{"t.py::A::a", "t.py::A::d", "t.py::c", "u.py::b"});

@@ -1,4 +1,5 @@
 #include "support/project.hpp"
+#include "agent/frameworks/frameworks.hpp"
 
 #include <algorithm>
 #include <stdexcept>
@@ -23,7 +24,8 @@ Catalog load(const Files& files, Diagnostics& diagnostics) {
       {source("stages.yml", "stages:\n" + files.stages)},
       source("waives.txt", files.waives),
       source("durations.json", files.durations)};
-  return build_catalog(parse_config(source("proctor.yml", files.config), diagnostics), sources, diagnostics);
+  return build_catalog(parse_config(source("proctor.yml", files.config), runner_kinds(), diagnostics),
+                       sources, diagnostics);
 }
 
 Catalog load(const Files& files) {

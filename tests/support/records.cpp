@@ -26,7 +26,8 @@ RunRecord played_run(RunHeader header, const std::vector<PlayedTest>& tests, Sta
       end = std::max(end, attempt.started + attempt.duration);
       run.apply(AttemptFinished{{0, index}, std::move(attempt)});
     }
-    run.apply(TestFinished{{0, index}, judge_test(tests[index].attempts, run.header.repeat, std::nullopt)});
+    run.apply(
+        TestFinished{{0, index}, judge_attempts(tests[index].attempts, run.header.repeat, std::nullopt)});
   }
   run.apply(judge_stage(run.stages[0], 0, "", false));
   run.apply(RunFinished{judge_run(run, false), end});

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "trtllm/stage_import.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
+#include "trtllm/stage_import.hpp"
 
 namespace proctor::testing {
 namespace {

@@ -3,10 +3,10 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "catalog/waiver_text.hpp"
-#include "waivers/audit.hpp"
-#include "waivers/order.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
+#include "waivers/audit.hpp"
+#include "waivers/order.hpp"
 
 namespace proctor::testing {
 namespace {
@@ -93,7 +93,7 @@ TEST_CASE("no reason breaks out of its line, for Proctor or for upstream") {
     const Waiver& first = read.all().front();
     RC_ASSERT(first.name() == "full:H100/t.py::a[1]");
     RC_ASSERT(first.marker == marker && first.owner == "@ana" && first.expires.empty());
-    RC_ASSERT(!upstream_trouble(first).has_value());
+    RC_ASSERT(!upstream_problem(first).has_value());
   });
 }
 

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "waivers/edit.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
+#include "waivers/edit.hpp"
 
 namespace proctor::testing {
 namespace {

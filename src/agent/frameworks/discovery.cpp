@@ -19,14 +19,16 @@ constexpr int k_pytest_found_nothing = 5;
 
 Error discovery_failure(const std::string& tool, const Captured& answer) {
   if (!answer.status) {
-    return {fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
+    return {ErrorKind::unavailable,
+            fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
   }
   auto said = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
   const auto error =
       std::ranges::find_if(said, [](std::string_view line) { return contains(line, "error:"); });
-  return {fmt::format(
-      "{} ended with {}: {}", tool, to_string(*answer.status),
-      said.empty() ? "it printed nothing" : abridged(error != said.end() ? *error : said.back(), 300))};
+  return {ErrorKind::unavailable,
+          fmt::format("{} ended with {}: {}", tool, to_string(*answer.status),
+                      said.empty() ? "it printed nothing"
+                                   : abridged(error != said.end() ? *error : said.back(), 300))};
 }
 
 PytestCollection parse_pytest_collection(std::string_view output) {
@@ -65,7 +67,7 @@ Result<PytestCollection> collect_pytest(Command command, const std::vector<std::
   for (std::string& word : command.words) {
     if (contains(word, "{list}")) {
       if (const auto written = write_file_atomically(list, join(entries, "\n") + "\n"); !written) {
-        return fail(written.error().message);
+        return fail(written.error());
       }
       word = replace_all(word, "{list}", list);
     }
@@ -78,7 +80,7 @@ Result<PytestCollection> collect_pytest(Command command, const std::vector<std::
   const auto answer = capture(command, k_discovery_timeout);
   ::unlink(list.c_str());
   if (!answer) {
-    return fail(answer.error().message);
+    return fail(answer.error());
   }
   PytestCollection collection = parse_pytest_collection(answer->out);
   if (answer->succeeded() ||

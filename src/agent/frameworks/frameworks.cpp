@@ -51,6 +51,12 @@ bool gtest_selects(const std::string& name, const std::string& other) {
 
 }  // namespace
 
+std::span<const RunnerKind> runner_kinds() {
+  static const std::vector<RunnerKind> kinds{
+      {"command"}, {"catch2"}, {"gtest"}, {"pytest", true, {"python3", "-m", "pytest"}}};
+  return kinds;
+}
+
 BinaryEntry parse_binary_entry(const std::string& entry) {
   const size_t separator = entry.find("::");
   const std::string binary = entry.substr(0, separator);
@@ -59,11 +65,11 @@ BinaryEntry parse_binary_entry(const std::string& entry) {
       separator == std::string::npos ? "" : std::string(trim(std::string_view(entry).substr(separator + 2)))};
 }
 
-Result<std::vector<std::string>> entry_words(RunnerKind kind, const std::string& entry) {
-  if (kind == RunnerKind::command) {
+Result<std::vector<std::string>> entry_words(const std::string& kind, const std::string& entry) {
+  if (kind == "command") {
     return split_words(entry);
   }
-  if (kind == RunnerKind::pytest) {
+  if (kind == "pytest") {
     return parse_pytest_entry(entry).map([](const auto&) { return std::vector<std::string>{}; });
   }
   const BinaryEntry parsed = parse_binary_entry(entry);

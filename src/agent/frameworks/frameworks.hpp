@@ -7,10 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/protocol.hpp"
 #include "agent/attempt_log.hpp"
+#include "agent/protocol.hpp"
 
 namespace proctor {
+
+std::span<const RunnerKind> runner_kinds();
 
 // An entry "path/to/binary::test name". Without a name it stands for all of the binary's tests.
 struct BinaryEntry {
@@ -20,7 +22,7 @@ struct BinaryEntry {
 BinaryEntry parse_binary_entry(const std::string& entry);
 
 // The entry's own program and arguments, without the runner's words. Empty for pytest.
-Result<std::vector<std::string>> entry_words(RunnerKind kind, const std::string& entry);
+Result<std::vector<std::string>> entry_words(const std::string& kind, const std::string& entry);
 
 // Select exactly `name`, although the frameworks read some of its characters as wildcards.
 std::vector<std::string> catch2_selection(const std::string& name, const std::vector<std::string>& known);

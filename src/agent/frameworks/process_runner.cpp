@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/frameworks/frameworks.hpp"
 #include "base/digest.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "process/exchange.hpp"
-#include "agent/frameworks/frameworks.hpp"
 
 namespace proctor {
 namespace {
@@ -26,19 +26,20 @@ Command with(Command command, const std::vector<std::string>& words) {
 }
 
 // A jailed test may be unable to create it.
-std::string make_report_file(const TestJob& job) {
+std::string make_report_file(const TestRequest& job) {
   std::string path = fmt::format("{}/{}.xml", job.exchange_folder(), random_token());
-  (void)offer_file(path, "", !job.command.jail.empty());  // without a report, the test fails
+  (void)offer_file(path, "", !job.command.sandbox.empty());  // without a report, the test fails
   return path;
 }
 
 }  // namespace
 
-ListedNames list_binary_tests(RunnerKind kind, const Command& command, Seconds timeout, int abort_fd) {
+ListedNames list_binary_tests(const std::string& kind, const Command& command, Seconds timeout,
+                              int abort_fd) {
   const auto ask = [&](const std::vector<std::string>& words) {
     return capture(with(command, words), std::min(timeout, k_listing_timeout), abort_fd).value_or(Captured{});
   };
-  if (kind == RunnerKind::gtest) {
+  if (kind == "gtest") {
     const Captured listing = ask({"--gtest_list_tests", "--gtest_filter=*"});
     return listing.succeeded() ? ListedNames(parse_gtest_listing(listing.out)) : std::nullopt;
   }
@@ -52,7 +53,7 @@ ListedNames list_binary_tests(RunnerKind kind, const Command& command, Seconds t
   return listed ? ListedNames(parse_catch2_listing(listing.out)) : std::nullopt;
 }
 
-const ProcessRunner::Names& ProcessRunner::known_names(const TestJob& job, const Command& command) {
+const ProcessRunner::Names& ProcessRunner::known_names(const TestRequest& job, const Command& command) {
   std::error_code error;
   const auto binary = std::filesystem::path(command.dir) / command.words.back();
   // A stage's environment may change which tests a binary registers.
@@ -66,7 +67,7 @@ const ProcessRunner::Names& ProcessRunner::known_names(const TestJob& job, const
   return names;
 }
 
-Attempt ProcessRunner::run(const TestJob& job) {
+Attempt ProcessRunner::run(const TestRequest& job) {
   const auto words = entry_words(job.kind, job.id);
   if (!words) {
     return not_runnable(words.error().message);
@@ -74,7 +75,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
   Command command = with(job.command, *words);
   std::string report;
   bool loads = true;
-  if (job.kind != RunnerKind::command) {
+  if (job.kind != "command") {
     const std::string name = parse_binary_entry(job.id).name;
     const Names& listed = known_names(job, command);
     const auto known = listed.value_or(std::vector<std::string>{});
@@ -83,7 +84,7 @@ Attempt ProcessRunner::run(const TestJob& job) {
       return not_runnable(
           fmt::format("no such test in {}{}", words->front(), did_you_mean(nearest_names(name, known))));
     }
-    if (job.kind == RunnerKind::catch2) {
+    if (job.kind == "catch2") {
       command = with(with(command, name.empty() ? std::vector<std::string>{} : catch2_selection(name, known)),
                      {"--reporter", "console"});
     } else {
@@ -104,12 +105,11 @@ Attempt ProcessRunner::run(const TestJob& job) {
     return {.outcome = wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout,
             .reason = std::move(ending)};
   }
-  if (job.kind == RunnerKind::command) {
+  if (job.kind == "command") {
     return judge_command(m_supervisor.status(), m_supervisor.log());
   }
-  Attempt attempt = job.kind == RunnerKind::catch2
-                        ? judge_catch2(m_supervisor.status(), m_supervisor.log())
-                        : judge_gtest(m_supervisor.status(), m_supervisor.log(), written);
+  Attempt attempt = job.kind == "catch2" ? judge_catch2(m_supervisor.status(), m_supervisor.log())
+                                         : judge_gtest(m_supervisor.status(), m_supervisor.log(), written);
   attempt.ran = attempt.ran && loads;
   return attempt;
 }

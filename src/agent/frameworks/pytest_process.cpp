@@ -9,15 +9,15 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "process/exchange.hpp"
 #include "plan/pytest_entry.hpp"
+#include "process/exchange.hpp"
 
 namespace proctor {
 
 // The text of proctor_pytest.py, built in by CMake.
 extern const std::string_view k_proctor_pytest_py;
 
-void fields(const auto& visit, CollectionTrouble& trouble) {
+void fields(const auto& visit, CollectionError& trouble) {
   visit("id", trouble.id);
   visit("outcome", trouble.outcome);
   visit("reason", trouble.reason);
@@ -39,7 +39,7 @@ struct Collected {
   static constexpr const char* k_name = "collected";
   std::vector<std::string> cases;
   std::vector<std::string> deselected;
-  std::vector<CollectionTrouble> troubles;
+  std::vector<CollectionError> troubles;
   friend void fields(const auto& visit, Collected& said) {
     visit("cases", said.cases);
     visit("deselected", said.deselected);
@@ -77,19 +77,19 @@ std::string order(const char* name, Json body) {
 }
 
 // Our end, and the descriptor that pytest inherits, if it does. Tells `command` where its end is.
-Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestJob& job, Command& command) {
+Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestRequest& job, Command& command) {
   std::string& link = command.env["PROCTOR_PYTEST_LINK"];
   if (!job.wrapped) {
     link = std::to_string(k_plugin_fd);
     return Channel::open();
   }
   link = job.exchange_folder() + "/." + random_token();
-  return Channel::listen(link, !job.command.jail.empty()).map([](Channel&& channel) {
+  return Channel::listen(link, !job.command.sandbox.empty()).map([](Channel&& channel) {
     return std::pair(std::move(channel), Descriptor());
   });
 }
 
-Result<Command> pytest_command(const TestJob& job, const std::vector<std::string>& entries) {
+Result<Command> pytest_command(const TestRequest& job, const std::vector<std::string>& entries) {
   const std::string folder = job.exchange_folder();
   const std::string plugin = folder + "/proctor_pytest.py";
   Command command = job.command;
@@ -125,7 +125,7 @@ PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
   return {wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout, reason};
 }
 
-std::optional<PytestProcess::Ending> PytestProcess::open(const TestJob& job,
+std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& job,
                                                          const std::vector<std::string>& entries,
                                                          const std::vector<std::string>& paths,
                                                          const std::vector<std::string>& options) {

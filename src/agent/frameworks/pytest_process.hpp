@@ -10,7 +10,7 @@
 namespace proctor {
 
 // A file, class or folder that pytest could not collect, or skipped as a whole.
-struct CollectionTrouble {
+struct CollectionError {
   std::string id;
   Outcome outcome = Outcome::failed;
   std::string reason;
@@ -29,7 +29,7 @@ class PytestProcess {
   explicit PytestProcess(Supervisor& supervisor) : m_supervisor(supervisor) {}
 
   // Starts pytest and waits until it has collected `paths`. `entries` go into the file that `{list}` names.
-  std::optional<Ending> open(const TestJob& job, const std::vector<std::string>& entries,
+  std::optional<Ending> open(const TestRequest& job, const std::vector<std::string>& entries,
                              const std::vector<std::string>& paths, const std::vector<std::string>& options);
   bool alive() const { return m_channel.has_value(); }
   // The file that it was reading when `open` failed.
@@ -37,7 +37,7 @@ class PytestProcess {
 
   // In pytest's order.
   std::vector<std::string> cases_within(const std::string& target) const;
-  const std::vector<CollectionTrouble>& troubles() const { return m_troubles; }
+  const std::vector<CollectionError>& troubles() const { return m_troubles; }
   bool has_deselected(const std::string& target) const;
 
   // What is torn down after a case depends on the one that follows: `next`, or where that is empty,
@@ -57,7 +57,7 @@ class PytestProcess {
   std::optional<Channel> m_channel;
   std::string m_collecting;
   std::vector<std::pair<std::string, size_t>> m_cases;  // sorted by id, with pytest's order
-  std::vector<CollectionTrouble> m_troubles;
+  std::vector<CollectionError> m_troubles;
   std::vector<std::string> m_deselected;
   Seconds m_timeout{};
   size_t m_cases_run = 0;

@@ -22,7 +22,7 @@ bool overlap(const std::string& a, const std::string& b) {
   return lies_within(a, b) || lies_within(b, a);
 }
 
-bool exists(const TestJob& job, const std::string& path) {
+bool exists(const TestRequest& job, const std::string& path) {
   std::error_code error;
   return fs::exists(fs::path(job.command.dir) / path, error);
 }
@@ -42,7 +42,7 @@ std::vector<std::string> outermost(const std::set<std::string>& paths) {
   return kept;
 }
 
-std::set<std::string> existing_paths(const TestJob& job, const PytestEntry& entry) {
+std::set<std::string> existing_paths(const TestRequest& job, const PytestEntry& entry) {
   std::set<std::string> paths;
   for (const std::string& target : entry.targets) {
     if (exists(job, target_path(target))) {
@@ -52,7 +52,7 @@ std::set<std::string> existing_paths(const TestJob& job, const PytestEntry& entr
   return paths;
 }
 
-std::string no_such_file(const TestJob& job, const std::string& path) {
+std::string no_such_file(const TestRequest& job, const std::string& path) {
   std::vector<std::string> siblings;
   std::error_code error;
   const fs::path folder = fs::path(path).parent_path();
@@ -65,7 +65,7 @@ std::string no_such_file(const TestJob& job, const std::string& path) {
 }
 
 // pytest takes only the last -k and the last -m, so the runner's own are joined to the entry's.
-std::vector<std::string> options_of(const TestJob& job, const PytestEntry& entry) {
+std::vector<std::string> options_of(const TestRequest& job, const PytestEntry& entry) {
   auto options = entry.options;
   const auto& words = job.command.words;
   for (const auto& [flag, own] : {std::pair{"-k", entry.keywords}, {"-m", entry.marks}}) {
@@ -86,8 +86,9 @@ std::vector<std::string> options_of(const TestJob& job, const PytestEntry& entry
 void sum_up(Attempt& attempt) {
   // A hang comes before a failure here, since XFAIL and retries must not excuse it.
   const auto hung = std::ranges::find(attempt.cases, Outcome::timeout, &CaseResult::outcome);
-  const auto worst =
-      hung != attempt.cases.end() ? hung : std::ranges::max_element(attempt.cases, {}, &CaseResult::outcome);
+  const auto worst = hung != attempt.cases.end()
+                         ? hung
+                         : std::ranges::max_element(attempt.cases, BySeverity{}, &CaseResult::outcome);
   const auto alike =
       static_cast<size_t>(std::ranges::count(attempt.cases, worst->outcome, &CaseResult::outcome));
   attempt.outcome = worst->outcome;
@@ -103,7 +104,8 @@ void sum_up(Attempt& attempt) {
 
 }  // namespace
 
-std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestJob& job, const PytestEntry& entry) {
+std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest& job,
+                                                              const PytestEntry& entry) {
   const auto paths = outermost(existing_paths(job, entry));
   if (paths.empty()) {
     return PytestProcess::Ending{Outcome::failed, no_such_file(job, target_path(entry.targets.front()))};
@@ -112,7 +114,7 @@ std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestJob& job
   return m_process.open(job, {job.id}, paths, options_of(job, entry));
 }
 
-bool PytestRunner::open_shared(const TestJob& job, const PytestEntry& entry) {
+bool PytestRunner::open_shared(const TestRequest& job, const PytestEntry& entry) {
   const auto is_safe = [&](const std::set<std::string>& paths) {
     return !paths.empty() && std::ranges::none_of(m_deadly, [&](const std::string& deadly) {
       return std::ranges::any_of(
@@ -146,12 +148,12 @@ bool PytestRunner::open_shared(const TestJob& job, const PytestEntry& entry) {
   return false;
 }
 
-void PytestRunner::add_target(const TestJob& job, const std::string& target, std::vector<std::string>& cases,
-                              Work& work) const {
+void PytestRunner::add_target(const TestRequest& job, const std::string& target,
+                              std::vector<std::string>& cases, Work& work) const {
   const auto found = m_process.cases_within(target);
   cases.insert(cases.end(), found.begin(), found.end());
   bool troubled = false;
-  for (const CollectionTrouble& trouble : m_process.troubles()) {
+  for (const CollectionError& trouble : m_process.troubles()) {
     if (overlap(trouble.id, target)) {
       troubled = true;
       work.known.push_back(
@@ -175,7 +177,7 @@ void PytestRunner::add_target(const TestJob& job, const std::string& target, std
   }
 }
 
-PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& entry) {
+PytestRunner::Work PytestRunner::work_of(const TestRequest& job, const PytestEntry& entry) {
   Work work;
   std::vector<std::string> cases;
   for (const std::string& target : entry.targets) {
@@ -196,7 +198,7 @@ PytestRunner::Work PytestRunner::work_of(const TestJob& job, const PytestEntry& 
     result.outcome = skip ? Outcome::waived : excused(result.outcome, false, result.waiver);
     work.loaded = work.loaded && !is_failure(result.outcome);
   }
-  std::unordered_set<std::string> seen(job.settled_cases.begin(), job.settled_cases.end());
+  std::unordered_set<std::string> seen(job.cases.except.begin(), job.cases.except.end());
   for (const std::string& id : cases) {
     if (!seen.insert(id).second) {
       continue;
@@ -225,7 +227,7 @@ std::string PytestRunner::first_case_of_next_job() {
   return m_announced->to_run.front();
 }
 
-void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const Work& work,
+void PytestRunner::run_cases(const TestRequest& job, const PytestEntry& entry, const Work& work,
                              Attempt& attempt) {
   Seconds deadline = steady_now() + job.timeout;
   int timeouts = 0;
@@ -263,7 +265,7 @@ void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const
     }
     result.waiver = waiver_of_case(job.waivers, job.id, id);
     result.outcome = excused(result.outcome, !m_process.tainted(), result.waiver);
-    attempt.taints = attempt.taints || m_process.tainted();
+    attempt.shared_failure = attempt.shared_failure || m_process.tainted();
     attempt.ran = attempt.ran && !m_process.tainted();
     if (is_failure(result.outcome)) {
       attempt.tail = m_supervisor.log().tail();
@@ -275,7 +277,7 @@ void PytestRunner::run_cases(const TestJob& job, const PytestEntry& entry, const
   }
 }
 
-Attempt PytestRunner::run(const TestJob& job) {
+Attempt PytestRunner::run(const TestRequest& job) {
   const auto entry = parse_pytest_entry(job.id);
   if (!entry) {
     return {.outcome = Outcome::failed, .ran = false, .reason = entry.error().message};

@@ -17,10 +17,10 @@ class PytestRunner {
  public:
   explicit PytestRunner(Supervisor& supervisor) : m_supervisor(supervisor), m_process(supervisor) {}
 
-  Attempt run(const TestJob& job);
+  Attempt run(const TestRequest& job);
   // Whether a process waits for the job that was announced.
   bool alive() const { return m_process.alive(); }
-  std::optional<TestJob> announced_job() const { return alive() ? m_announced_job : std::nullopt; }
+  std::optional<TestRequest> announced_job() const { return alive() ? m_announced_job : std::nullopt; }
   void kill() { m_process.kill(); }
 
  private:
@@ -33,19 +33,19 @@ class PytestRunner {
     bool loaded = true;
   };
 
-  std::optional<PytestProcess::Ending> open_alone(const TestJob& job, const PytestEntry& entry);
-  bool open_shared(const TestJob& job, const PytestEntry& entry);
-  void add_target(const TestJob& job, const std::string& target, std::vector<std::string>& cases,
+  std::optional<PytestProcess::Ending> open_alone(const TestRequest& job, const PytestEntry& entry);
+  bool open_shared(const TestRequest& job, const PytestEntry& entry);
+  void add_target(const TestRequest& job, const std::string& target, std::vector<std::string>& cases,
                   Work& work) const;
-  Work work_of(const TestJob& job, const PytestEntry& entry);
+  Work work_of(const TestRequest& job, const PytestEntry& entry);
   std::string first_case_of_next_job();
-  void run_cases(const TestJob& job, const PytestEntry& entry, const Work& work, Attempt& attempt);
+  void run_cases(const TestRequest& job, const PytestEntry& entry, const Work& work, Attempt& attempt);
 
   Supervisor& m_supervisor;
   PytestProcess m_process;
   bool m_shared = false;        // the process may take further entries
   bool m_among_others = false;  // and has collected more than one entry's files
-  std::optional<TestJob> m_announced_job;
+  std::optional<TestRequest> m_announced_job;
   std::optional<Work> m_announced;
   std::set<std::string> m_deadly;  // paths whose collection has ended a shared process
 };

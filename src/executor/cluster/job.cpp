@@ -3,54 +3,41 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "executor/cluster/job_relay.hpp"
 #include "executor/cluster/time_limit.hpp"
 
 namespace proctor {
 namespace {
 
-// For a job to act on an order to stop, before scancel does it.
-constexpr Seconds k_leaving_time{8};
+// How long a job gets to end by itself before the batch system is asked to cancel it.
+constexpr Seconds k_stopping_time{8};
 
-const TestJob* job_in(const AgentOrder& order) {
-  const auto* next = std::get_if<NextJob>(&order);
-  return next != nullptr && next->job ? &*next->job : std::get_if<TestJob>(&order);
+const TestRequest* test_in(const AgentRequest& request) {
+  const auto* next = std::get_if<NextTest>(&request);
+  return next != nullptr && next->test ? &*next->test : std::get_if<TestRequest>(&request);
 }
 
-std::vector<AgentOrder> read_orders(const std::string& folder) {
-  std::vector<AgentOrder> orders;
-  for (const std::string& line : LineReader(folder + k_orders_file).read()) {
-    orders.push_back(decode_order(line).value_or(LeaveJob{}));
-  }
-  return orders;
+bool is_preflight(const AttemptId& attempt) {
+  return attempt.number == 0;
 }
 
 }  // namespace
 
-SlurmJob::SlurmJob(std::string folder, JobPlan plan, std::string store_logs)
-    : m_folder(std::move(folder)),
-      m_plan(plan),
-      m_store_logs(std::move(store_logs)),
-      m_journal(m_folder + k_journal_file) {}
+ClusterJob::ClusterJob(const Cluster& cluster, std::string name, const JobSpec& spec,
+                       std::unique_ptr<Transport> transport)
+    : m_cluster(cluster), m_name(std::move(name)), m_spec(spec), m_transport(std::move(transport)) {}
 
-Result<SlurmJob> SlurmJob::create(std::string folder, JobPlan plan, std::string store_logs,
-                                  const std::optional<TestJob>& preflight) {
-  std::error_code ignored;  // writing the files reports it
-  std::filesystem::create_directories(folder, ignored);
-  const auto written =
-      create_empty_file(folder + k_journal_file)
-          .and_then([&] { return create_empty_file(folder + k_orders_file); })
-          .and_then([&] { return append_line(folder + k_orders_file, encode(AgentOrder(plan))); });
-  if (!written) {
-    return fail(written.error().message);
+Result<ClusterJob> ClusterJob::create(const Cluster& cluster, const std::string& name, const JobSpec& spec,
+                                      const std::string& log_folder,
+                                      const std::optional<TestRequest>& preflight) {
+  auto transport = cluster.spool.create(name, log_folder);
+  if (const auto sent = transport.and_then([&](const auto& created) { return created->send(spec); }); !sent) {
+    return fail(sent.error());
   }
-  SlurmJob job(std::move(folder), plan, std::move(store_logs));
+  ClusterJob job(cluster, name, spec, std::move(*transport));
   if (preflight) {
     job.start_test(*preflight);
     job.m_tests_started = 0;
@@ -58,287 +45,327 @@ Result<SlurmJob> SlurmJob::create(std::string folder, JobPlan plan, std::string 
   return job;
 }
 
-Result<SlurmJob> SlurmJob::recover(std::string folder, std::string store_logs,
-                                   std::vector<JournaledResult>& finished) {
-  const auto orders = read_orders(folder);
-  const auto* plan = orders.empty() ? nullptr : std::get_if<JobPlan>(&orders.front());
-  if (plan == nullptr || plan->version != k_journal_version) {
-    return fail(fmt::format("{} holds no job of journal version {}", folder, k_journal_version));
+Result<ClusterJob> ClusterJob::recover(const Cluster& cluster, const std::string& name,
+                                       JobSpool::Reopened reopened, std::vector<JournaledResult>& finished) {
+  const auto& sent = reopened.sent;
+  const auto* spec = sent.empty() ? nullptr : std::get_if<JobSpec>(&sent.front());
+  if (spec == nullptr) {
+    return fail(ErrorKind::damaged, fmt::format("{} holds no job", cluster.spool.folder_of(name)));
   }
-  SlurmJob job(std::move(folder), *plan, std::move(store_logs));
-  // Plays both files through, as far as the worker has come.
-  auto next_order = orders.begin();
-  const auto advance = [&](bool in_same_process) {
-    job.m_flight.reset();
-    next_order = std::find_if(next_order, orders.end(), [&](const AgentOrder& order) {
-      return job_in(order) != nullptr && std::holds_alternative<NextJob>(order) == in_same_process;
-    });
-    if (next_order != orders.end()) {
-      job.m_flight = job_in(*next_order)->ticket;
-      job.m_log = job_in(*next_order++)->log;
-    }
-  };
-  advance(false);
-  std::vector<Report> none;
-  const auto journal = job.m_journal.read();
-  for (size_t i = 0; i < journal.size(); ++i) {
-    AgentReply reply = decode_reply(journal[i]).value_or(JobOutput{});
-    auto* done = std::get_if<JobDone>(&reply);
-    const bool moved_on =
-        done != nullptr && (!done->worker_ended || std::any_of(next_order, orders.end(), job_in));
-    if (i + 1 == journal.size() && !moved_on &&
-        (done != nullptr || std::holds_alternative<JobWantsNext>(reply))) {
-      job.m_unread.push_back(std::move(reply));  // it may yet need Slurm's word, or an answer
-    } else if (done != nullptr) {
-      if (done->ticket.attempt == 0) {
-        job.end_preflight(*done, job.m_log);
-      } else {
-        done->attempt.log = job.keep_log(job.m_log);
-        finished.push_back(
-            {done->ticket, done->attempt, job.m_gpus, job.m_nodes.empty() ? "" : "a job on " + job.m_nodes});
-      }
-      advance(!done->worker_ended);
-    } else if (!std::holds_alternative<JobWantsNext>(reply)) {
-      job.take_reply(std::move(reply), none);
-    }
+  if (spec->version > k_journal_version) {
+    return fail(ErrorKind::newer_format,
+                fmt::format("{} was written by a newer Proctor", cluster.spool.folder_of(name)));
   }
-  if (job.m_left) {
-    job.m_flight.reset();  // it never read that order
-  } else if (std::holds_alternative<LeaveJob>(orders.back())) {
-    job.m_leaving = steady_now();
+  ClusterJob job(cluster, name, *spec, std::move(reopened.transport));
+  job.replay(sent, finished);
+  if (job.m_ended_in_order) {
+    job.m_running.reset();  // it ended without reading that request
+  } else if (std::holds_alternative<EndJob>(sent.back())) {
+    job.begin_stopping();
   }
-  // It finishes what it is doing and then goes, since how much of its time is left is not known.
-  job.m_tests_started = job.started() ? 1 : 0;
-  job.m_plan.limit = job.started() ? Seconds(0) : job.m_plan.limit;
+  if (job.started()) {
+    // How much of its time is left is not known, so it finishes its test and gets no other.
+    job.m_tests_started = 1;
+    job.m_spec.limit = Seconds(0);
+  } else if (spec->version < k_journal_version && !job.stopping()) {
+    job.dismiss();  // its program would not understand today's requests
+  }
   return job;
 }
 
-std::string SlurmJob::place() const {
-  return fmt::format("job {}{}", id, m_nodes.empty() ? "" : " on " + m_nodes);
+// Pairs each result in the journal with the request that it answers, to find out how far the job has come.
+void ClusterJob::replay(const std::vector<AgentRequest>& sent, std::vector<JournaledResult>& finished) {
+  auto next_request = sent.begin();
+  const auto advance = [&](bool in_same_process) {
+    m_running.reset();
+    next_request = std::find_if(next_request, sent.end(), [&](const AgentRequest& request) {
+      return test_in(request) != nullptr && std::holds_alternative<NextTest>(request) == in_same_process;
+    });
+    if (next_request != sent.end()) {
+      m_running = test_in(*next_request)->attempt_id;
+      m_log = test_in(*next_request++)->log;
+    }
+  };
+  advance(false);
+  std::vector<Update> unused;
+  auto replies = m_transport->receive(Transport::Read::now);
+  for (AgentReply& reply : replies) {
+    auto* done = std::get_if<TestDone>(&reply);
+    const bool wants_next = std::holds_alternative<WantsNext>(reply);
+    const bool moved_on =
+        done != nullptr && (!done->worker_ended || std::any_of(next_request, sent.end(), test_in));
+    if (&reply == &replies.back() && !moved_on && (done != nullptr || wants_next)) {
+      m_unread.push_back(
+          std::move(reply));  // it may still need the batch system's confirmation, or an answer
+    } else if (done != nullptr) {
+      if (is_preflight(done->attempt_id)) {
+        end_preflight(*done, m_log);
+      } else {
+        done->report.attempt.log = m_transport->fetch_log(m_log);
+        finished.push_back(
+            {done->attempt_id, done->report, m_gpus, m_nodes.empty() ? "" : "a job on " + m_nodes});
+      }
+      advance(!done->worker_ended);
+    } else if (!wants_next) {
+      handle_reply(std::move(reply), unused);
+    }
+  }
 }
 
-// Where no job could have more time, one that has run nothing takes any test, or that test could never run.
-bool SlurmJob::has_time_for(const PlannedTest& test) const {
-  const Seconds expected = test.estimate ? allowance(test) : std::min(test.timeout, m_plan.limit / 2);
+std::string ClusterJob::place() const {
+  return fmt::format("job {}{}", m_id, m_nodes.empty() ? "" : " on " + m_nodes);
+}
+
+bool ClusterJob::has_time_for(const PlannedTest& test) const {
+  const Seconds expected = test.estimate ? allowance(test) : std::min(test.timeout, m_spec.limit / 2);
+  // If no job could get more time, a fresh job takes any test. Otherwise that test could never run.
   if (m_tests_started == 0) {
-    return expected <= m_plan.limit || !m_plan.limit_can_grow;
+    return expected <= m_spec.limit || !m_spec.limit_can_grow;
   }
-  return steady_now() - *m_started + expected < m_plan.limit;
+  return m_cluster.clock.now() - *m_started + expected < m_spec.limit;
 }
 
-bool SlurmJob::is_past_waiting_for() const {
-  return m_cancelling && steady_now() - *m_leaving > 2 * k_leaving_time;
+std::optional<AttemptId> ClusterJob::unadopted_attempt() const {
+  return m_running && !is_preflight(*m_running) && !m_worker && !m_ended ? m_running : std::nullopt;
 }
 
-void SlurmJob::condemn(JobFault fault) {
-  m_fault = m_fault.value_or(std::move(fault));
-  m_leaving = std::min(m_leaving.value_or(steady_now()), steady_now() - k_leaving_time);
+bool ClusterJob::should_be_cancelled() const {
+  return !m_ended && stopping() &&
+         (!started() || (m_running && !m_worker) ||
+          m_cluster.clock.now() - *m_stopping_since >= k_stopping_time);
 }
 
-std::optional<Ticket> SlurmJob::unclaimed_flight() const {
-  return m_flight && m_flight->attempt > 0 && !m_worker && !m_ended ? m_flight : std::nullopt;
+bool ClusterJob::is_unresponsive() const {
+  return m_cancelling && m_cluster.clock.now() - *m_stopping_since > 2 * k_stopping_time;
 }
 
-bool SlurmJob::should_be_cancelled() const {
-  return !m_ended && m_leaving &&
-         (!started() || (m_flight && !m_worker) || steady_now() - *m_leaving > k_leaving_time);
+void ClusterJob::note_submission(const Result<std::string>& id) {
+  if (id) {
+    m_id = *id;
+    return;
+  }
+  dismiss();  // in case the batch system did take the job, and only its answer was lost
+  m_ended = true;
+  m_fault = {"not submitted: " + id.error().message};
 }
 
-void SlurmJob::order(const AgentOrder& what) {
-  m_journal.expect_news();
-  if (const auto written = append_line(m_folder + k_orders_file, encode(what)); !written) {
-    condemn({written.error().message});
+void ClusterJob::send(const AgentRequest& request) {
+  if (const auto sent = m_transport->send(request); !sent) {
+    abort({sent.error().message});
   }
 }
 
-void SlurmJob::start_test(const TestJob& job) {
+void ClusterJob::begin_stopping() {
+  m_stopping_since = m_stopping_since.value_or(m_cluster.clock.now());
+}
+
+void ClusterJob::start_test(const TestRequest& request) {
   ++m_tests_started;
-  m_flight = job.ticket;
-  m_log = job.log;
-  order(job);
+  m_running = request.attempt_id;
+  m_log = request.log;
+  send(request);
 }
 
-void SlurmJob::announce(const std::optional<TestJob>& job) {
-  m_announced = job;
-  order(NextJob{job});
+void ClusterJob::announce(const std::optional<TestRequest>& request) {
+  m_announced = request;
+  send(NextTest{request});
 }
 
-void SlurmJob::cancel_test() {
+void ClusterJob::cancel_test() {
   m_cancelling = true;
-  m_leaving = m_leaving.value_or(steady_now());
-  order(CancelJob{});
+  begin_stopping();
+  send(CancelTest{});
 }
 
-void SlurmJob::dismiss() {
-  m_leaving = m_leaving.value_or(steady_now());
-  order(LeaveJob{});
+void ClusterJob::dismiss() {
+  begin_stopping();
+  send(EndJob{});
 }
 
-// Into the store, which outlives the journals.
-std::string SlurmJob::keep_log(const std::string& log) const {
-  std::error_code error;
-  const std::string kept = m_store_logs + "/" + std::filesystem::path(log).filename().string();
-  std::filesystem::copy_file(log, kept, std::filesystem::copy_options::overwrite_existing, error);
-  return error ? log : kept;
+void ClusterJob::discard() {
+  m_running.reset();
+  m_unread.clear();
+  dismiss();
 }
 
-void SlurmJob::end_preflight(const JobDone& done, const std::string& log) {
-  if (done.attempt.outcome >= Outcome::not_run) {
-    const std::string node = done.blamed_node.empty() && m_plan.nodes == 1 ? m_nodes : done.blamed_node;
-    m_fault = {.reason = fmt::format("the preflight failed{} ({}); see {}", node.empty() ? "" : " on " + node,
-                                     done.attempt.reason, keep_log(log)),
-               .bad_node = node,
-               .failed_preflight = true};
-    dismiss();
+void ClusterJob::abort(JobFault fault) {
+  m_fault = m_fault.value_or(std::move(fault));
+  // Backdating the stop makes the job due for cancellation at once.
+  begin_stopping();
+  m_stopping_since = std::min(*m_stopping_since, m_cluster.clock.now() - k_stopping_time);
+}
+
+void ClusterJob::end_preflight(const TestDone& done, const std::string& log) {
+  if (is_acceptable(done.report.attempt.outcome)) {
+    return;
   }
+  const std::string blamed = blamed_node(done.report);
+  const std::string node = blamed.empty() && m_spec.nodes == 1 ? m_nodes : blamed;
+  m_fault = {.reason = fmt::format("the preflight failed{} ({}); see {}", node.empty() ? "" : " on " + node,
+                                   done.report.attempt.reason, m_transport->fetch_log(log)),
+             .bad_node = node,
+             .failed_preflight = true};
+  dismiss();
 }
 
-void SlurmJob::deliver(JobDone done, std::vector<Report>& reports) {
+void ClusterJob::deliver(TestDone done, std::vector<Update>& updates) {
   const std::string log = m_log;
   const auto next = std::exchange(m_announced, std::nullopt);
-  const std::string doubt = std::exchange(m_doubt, "");
-  if (m_flight != done.ticket) {
-    return;  // what a dead controller had announced, and nobody waits for
+  const std::string excuse = std::exchange(m_excuse, "");
+  if (m_running != done.attempt_id) {
+    return;  // a controller that died had announced this test, and nobody waits for it
   }
-  m_flight.reset();
-  if (!doubt.empty() && done.attempt.outcome >= Outcome::unstable && !m_cancelling) {
-    done.attempt = {.outcome = Outcome::not_run, .reason = doubt, .duration = done.attempt.duration};
+  m_running.reset();
+  if (!excuse.empty() && went_wrong(done.report.attempt.outcome) && !m_cancelling) {
+    done.report = {{.outcome = Outcome::not_run, .reason = excuse, .duration = done.report.attempt.duration}};
   }
-  if (done.ticket.attempt == 0) {
+  if (is_preflight(done.attempt_id)) {
     end_preflight(done, log);
     return;
   }
   const bool goes_on = !done.worker_ended && next;
   if (goes_on) {
-    m_flight = next->ticket;
+    m_running = next->attempt_id;
     m_log = next->log;
   }
-  if (m_cancelling || (!done.worker_ended && !goes_on)) {
-    dismiss();  // in the second case it has begun what a dead controller had announced
+  const bool runs_unknown_test = !done.worker_ended && !next;  // announced by a controller that died
+  if (m_cancelling || runs_unknown_test) {
+    dismiss();
   }
   if (m_worker) {
-    done.attempt.log = keep_log(log);
-    reports.push_back({*m_worker, AttemptEnded{std::move(done.attempt), !goes_on}});
+    done.report.attempt.log = m_transport->fetch_log(log);
+    updates.emplace_back(AttemptEnded{*m_worker, std::move(done.report), !goes_on});
   }
   m_worker = goes_on ? m_worker : std::nullopt;
 }
 
-void SlurmJob::take_reply(AgentReply reply, std::vector<Report>& reports) {
+void ClusterJob::note_ready(const HostReady& ready) {
+  m_started = m_cluster.clock.now();
+  m_nodes = m_nodes.empty() ? ready.node : m_nodes;
+  if (!ready.gpu.empty()) {
+    m_gpus = {{.name = ready.gpu}};
+    if (ready.sm) {
+      m_gpus.front().capability = {*ready.sm / 10, *ready.sm % 10};
+    }
+  }
+  if (ready.version != m_spec.version) {
+    abort({.reason =
+               fmt::format("{} is another version of Proctor; install this version on the nodes, or remove "
+                           "{}.proctor",
+                           m_cluster.spool.program(), m_cluster.batch.names().settings_key),
+           .is_final = true});
+  }
+}
+
+void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
   std::visit(Overloaded{
-                 [&](const JobReady& ready) {
-                   m_started = steady_now();
-                   m_nodes = m_nodes.empty() ? ready.node : m_nodes;
-                   if (!ready.gpu.empty()) {
-                     m_gpus = {{.name = ready.gpu}};
-                     if (ready.sm) {
-                       m_gpus.front().capability = {*ready.sm / 10, *ready.sm % 10};
-                     }
-                   }
-                 },
-                 [&](JobDone& done) {
-                   // When Slurm ends a job, the test dies first, which looks like a failure of its own.
-                   // Under srun it gets a signal beforehand, and may even exit with 0.
-                   if ((done.attempt.outcome >= Outcome::unstable || m_plan.uses_srun) && !m_cancelling) {
-                     m_held = std::move(done);
-                     m_held_since = steady_now();
+                 [&](const HostReady& ready) { note_ready(ready); },
+                 [&](TestDone& done) {
+                   // When the batch system ends a job, the test dies first, which looks like the test's own
+                   // failure. Under the launcher the test gets a warning signal, and may even exit with 0.
+                   if ((went_wrong(done.report.attempt.outcome) || m_spec.uses_launcher) && !m_cancelling) {
+                     m_unconfirmed = std::move(done);
+                     m_unconfirmed_since = m_cluster.clock.now();
                    } else {
-                     deliver(std::move(done), reports);
+                     deliver(std::move(done), updates);
                    }
                  },
-                 [&](JobOutput& output) {
+                 [&](TestOutput& output) {
                    if (m_worker) {
-                     reports.push_back({*m_worker, OutputArrived{std::move(output.text)}});
+                     updates.emplace_back(OutputArrived{*m_worker, std::move(output.text)});
                    }
                  },
-                 [&](const JobWantsNext&) {
+                 [&](const WantsNext&) {
                    if (m_worker) {
-                     reports.push_back({*m_worker, NextWanted{}});
+                     updates.emplace_back(NextWanted{*m_worker});
                    } else {
                      announce(std::nullopt);
                    }
                  },
-                 [&](const JobLeft&) {
-                   m_left = true;
-                   m_leaving = m_leaving.value_or(steady_now());
+                 [&](const JobEnded&) {
+                   m_ended_in_order = true;
+                   begin_stopping();
                  },
              },
              reply);
 }
 
-void SlurmJob::read_journal(bool thoroughly, std::vector<Report>& reports) {
-  for (const std::string& line : thoroughly ? m_journal.read() : m_journal.read_politely()) {
-    m_unread.push_back(decode_reply(line).value_or(JobOutput{}));
+void ClusterJob::read_journal(Transport::Read read, std::vector<Update>& updates) {
+  std::ranges::move(m_transport->receive(read), std::back_inserter(m_unread));
+  // A job that has ended in good order was not being killed, so its last result stands.
+  if (m_unconfirmed && !m_unread.empty() && std::holds_alternative<JobEnded>(m_unread.back())) {
+    deliver(*std::exchange(m_unconfirmed, std::nullopt), updates);
   }
-  // A worker that left in good order was not being killed.
-  if (m_held && !m_unread.empty() && std::holds_alternative<JobLeft>(m_unread.back())) {
-    deliver(*std::exchange(m_held, std::nullopt), reports);
-  }
-  for (; !m_held && !m_unread.empty(); m_unread.pop_front()) {
-    take_reply(std::move(m_unread.front()), reports);
+  for (; !m_unconfirmed && !m_unread.empty(); m_unread.pop_front()) {
+    handle_reply(std::move(m_unread.front()), updates);
   }
 }
 
-JobFault SlurmJob::fault_of(const QueuedJob* seen) const {
-  const std::string state = seen != nullptr ? seen->state : "";
-  const std::string one_node = m_plan.nodes == 1 ? m_nodes : "";
-  if (state == "NODE_FAIL" || state == "BOOT_FAIL") {
-    return {fmt::format("a node failed under {} ({})", place(), state), one_node};
+JobFault ClusterJob::fault_of(const JobStatus* status) const {
+  const std::string& system = m_cluster.batch.names().system;
+  if (status == nullptr) {
+    return {fmt::format("{} no longer knows {}", system, place())};
   }
-  if (state == "TIMEOUT") {
-    return {.reason = fmt::format("{} reached its time limit (TIMEOUT)", place()), .hit_time_limit = true};
+  const std::string& state = status->state_text;
+  const std::string one_node = m_spec.nodes == 1 ? m_nodes : "";
+  switch (status->state == JobState::pending ? EndCause::preempted : status->end_cause) {
+    case EndCause::node_failure:
+      return {fmt::format("a node failed under {} ({})", place(), state), one_node};
+    case EndCause::time_limit:
+      return {.reason = fmt::format("{} reached its time limit ({})", place(), state),
+              .hit_time_limit = true};
+    case EndCause::out_of_memory:
+      return {.reason = fmt::format("{} ran out of memory ({})", place(), state), .retry_test = false};
+    case EndCause::preempted:
+      return {fmt::format("{} was pre-empted or requeued ({})", place(), state)};
+    case EndCause::other:
+      return {fmt::format("{} ended {} ({})", system, place(), state)};
+    case EndCause::exited:
+      break;
   }
-  if (state == "OUT_OF_MEMORY") {
-    return {.reason = fmt::format("{} ran out of memory (OUT_OF_MEMORY)", place()), .retry_test = false};
-  }
-  if (state == "PREEMPTED" || state == "PENDING") {
-    return {fmt::format("{} was pre-empted or requeued ({})", place(), state)};
-  }
-  if (state != "FAILED" && state != "COMPLETED") {
-    return {state.empty() ? fmt::format("Slurm no longer knows {}", place())
-                          : fmt::format("Slurm ended {} ({})", place(), state)};
-  }
-  const std::string output = read_file_tail(m_folder + "/slurm.out", 300).value_or("");
-  return {fmt::format("the worker of {} was lost ({}){}{}", place(), state, trim(output).empty() ? "" : ": ",
-                      printable_line(trim(output))),
-          m_left ? "" : one_node};
+  const std::string output = printable_line(trim(m_cluster.spool.output_tail(m_name)));
+  return {
+      fmt::format("the worker of {} was lost ({}){}{}", place(), state, output.empty() ? "" : ": ", output),
+      m_ended_in_order ? "" : one_node};
 }
 
-void SlurmJob::take_state(const QueuedJob* seen, Seconds asked, std::vector<Report>& reports) {
-  if (seen != nullptr) {
-    id = seen->id;
-    m_nodes = seen->nodes.empty() || (m_plan.nodes == 1 && !m_nodes.empty()) ? m_nodes : seen->nodes;
+void ClusterJob::apply_status(const JobStatus* status, Seconds asked, std::vector<Update>& updates) {
+  if (status != nullptr) {
+    m_id = status->id;
+    m_nodes = status->nodes.empty() || (m_spec.nodes == 1 && !m_nodes.empty()) ? m_nodes : status->nodes;
   }
-  const bool requeued = seen != nullptr && seen->state == "PENDING" && m_started && *m_started < asked;
-  if (seen != nullptr && !seen->has_ended() && !requeued) {
-    if (seen->state == "SUSPENDED" || seen->state == "STOPPED") {
-      cast_doubt(place() + " was suspended while it ran");
-    } else if (seen->preempted && (m_held || m_plan.uses_srun)) {
-      condemn({place() + " was pre-empted (PREEMPTED)"});
-    } else if (m_held && m_held_since < asked && seen->state == "RUNNING") {
-      deliver(*std::exchange(m_held, std::nullopt), reports);
+  const bool requeued =
+      status != nullptr && status->state == JobState::pending && m_started && *m_started < asked;
+  if (status != nullptr && status->state != JobState::ended && !requeued) {
+    if (status->state == JobState::suspended) {
+      excuse_running_test(place() + " was suspended while it ran");
+    } else if (status->preempted && (m_unconfirmed || m_spec.uses_launcher)) {
+      abort({place() + " was pre-empted (PREEMPTED)"});
+    } else if (m_unconfirmed && m_unconfirmed_since < asked && status->state == JobState::running) {
+      deliver(*std::exchange(m_unconfirmed, std::nullopt), updates);
     }
     return;
   }
-  read_journal(true, reports);
-  read_journal(true, reports);  // settles a result that the first reading held back
-  if (m_leaving && !m_flight && !m_worker) {
+  read_journal(Transport::Read::now, updates);
+  read_journal(Transport::Read::now, updates);  // this settles a result that the first read left unconfirmed
+  if (stopping() && !m_running && !m_worker) {
     m_ended = true;
   } else {
-    write_off(m_fault.value_or(fault_of(seen)), reports);
+    mark_lost(m_fault.value_or(fault_of(status)), updates);
   }
 }
 
-void SlurmJob::write_off(JobFault fault, std::vector<Report>& reports) {
+void ClusterJob::mark_lost(JobFault fault, std::vector<Update>& updates) {
   m_ended = true;
-  m_held.reset();
+  m_unconfirmed.reset();
   if (m_worker) {
     const bool retry =
-        fault.retry_test && (!fault.hit_time_limit || m_plan.limit_can_grow || m_tests_started > 1);
-    reports.push_back(
-        {*std::exchange(m_worker, std::nullopt), WorkerEnded{fault.reason, retry, keep_log(m_log)}});
+        fault.retry_test && (!fault.hit_time_limit || m_spec.limit_can_grow || m_tests_started > 1);
+    updates.emplace_back(WorkerLost{*std::exchange(m_worker, std::nullopt), fault.reason, retry,
+                                    m_transport->fetch_log(m_log)});
   }
-  // Nothing went wrong with a job that was being stopped anyway.
-  if (!m_cancelling && (!m_leaving || m_left || m_fault)) {
+  // It is no fault if a job disappears that was being stopped anyway.
+  if (!m_cancelling && (!stopping() || m_ended_in_order || m_fault)) {
     m_fault = std::move(fault);
   }
 }

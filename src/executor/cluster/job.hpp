@@ -1,108 +1,124 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/protocol.hpp"
-#include "process/line_file.hpp"
-#include "executor/slurm/commands.hpp"
+#include "base/clock.hpp"
+#include "executor/cluster/batch_system.hpp"
+#include "executor/cluster/job_spool.hpp"
 #include "schedule/executor.hpp"
 
 namespace proctor {
 
-// Why a job ended before its work did. It follows from Slurm's state and the journal, never from log text.
+// The ports through which a run reaches its cluster.
+struct Cluster {
+  BatchSystem& batch;
+  JobSpool& spool;
+  Clock& clock;
+};
+
+// Why a job ended before its work was done. It follows from the batch system's state and the job's journal,
+// never from the text of a log.
 struct JobFault {
   std::string reason;
   std::string bad_node;
   bool failed_preflight = false;
   bool hit_time_limit = false;
   bool retry_test = true;
-  bool is_final = false;             // another job would be no different
-  std::optional<Seconds> most_time;  // that its partition allows
+  bool is_final = false;                 // another job would end in the same way
+  std::optional<Seconds> longest_limit;  // the most time that its partition allows
 };
 
-// An attempt's result that a journal holds.
+// An attempt that ended while the run had no controller.
 struct JournaledResult {
-  Ticket ticket;
-  Attempt attempt;
+  AttemptId id;
+  AttemptReport report;
   std::vector<Gpu> gpus;
   std::string place;
 };
 
-// One job as the controller sees it: what it was told, what its journal says, and what Slurm says.
-class SlurmJob {
+// One job as the controller sees it. It joins what the job was told, what its journal says, and what the
+// batch system says.
+class ClusterJob {
  public:
-  // Writes the job's folder. A preflight is its first order.
-  static Result<SlurmJob> create(std::string folder, JobPlan plan, std::string store_logs,
-                                 const std::optional<TestJob>& preflight);
-  // Reads back the folder of a job whose controller died. `finished` gets the results in its journal; an
-  // attempt that is still in flight stays with the job.
-  static Result<SlurmJob> recover(std::string folder, std::string store_logs,
-                                  std::vector<JournaledResult>& finished);
+  // Prepares a job that has yet to be submitted. A preflight is the first thing that it runs.
+  static Result<ClusterJob> create(const Cluster& cluster, const std::string& name, const JobSpec& spec,
+                                   const std::string& log_folder,
+                                   const std::optional<TestRequest>& preflight);
+  // Takes over a job from a controller that died. `finished` gets the results in its journal. An attempt that
+  // is still running stays with the job.
+  static Result<ClusterJob> recover(const Cluster& cluster, const std::string& name,
+                                    JobSpool::Reopened reopened, std::vector<JournaledResult>& finished);
 
-  std::string id;  // Slurm's; empty until it is known
-
-  const std::string& folder() const { return m_folder; }
-  const JobPlan& plan() const { return m_plan; }
+  const std::string& name() const { return m_name; }
+  // The batch system's id. It is empty until it is known, and for a job that was refused.
+  const std::string& id() const { return m_id; }
+  const JobSpec& spec() const { return m_spec; }
+  // The first of its GPUs, if it was asked to probe them.
   const std::vector<Gpu>& gpus() const { return m_gpus; }
   std::string place() const;
-  bool started() const { return m_started.has_value(); }
-  bool idle() const { return started() && !m_flight && !m_worker && !m_leaving && !m_ended; }
-  bool leaving() const { return m_leaving.has_value(); }
-  bool ended() const { return m_ended; }
+  const std::string& current_log() const { return m_log; }
   const std::optional<JobFault>& fault() const { return m_fault; }
+
+  bool started() const { return m_started.has_value(); }
+  bool idle() const { return started() && !m_running && !m_worker && !stopping() && !m_ended; }
+  // It has been told to end, or has said that it is ending.
+  bool stopping() const { return m_stopping_since.has_value(); }
+  bool ended() const { return m_ended; }
   bool has_time_for(const PlannedTest& test) const;
-  std::optional<Ticket> unclaimed_flight() const;
-  // A result or a silence that only Slurm can explain.
-  bool awaits_slurm() const { return m_held.has_value() || (m_leaving && m_worker); }
+  // The attempt that it runs for a controller that died, until a worker adopts it.
+  std::optional<AttemptId> unadopted_attempt() const;
+  // True if only the batch system can say what its last result or its silence means.
+  bool awaits_status() const { return m_unconfirmed.has_value() || (stopping() && m_worker); }
   bool should_be_cancelled() const;
+  // True if its test was cancelled long ago, and it has neither answered nor been removed by the batch
+  // system.
+  bool is_unresponsive() const;
+
+  // The batch system's answer to the submission.
+  void note_submission(const Result<std::string>& id);
 
   void attach(WorkerId worker) { m_worker = worker; }
   void detach() { m_worker.reset(); }
-  void start_test(const TestJob& job);
-  void announce(const std::optional<TestJob>& job);
-  const std::string& current_log() const { return m_log; }
+  void start_test(const TestRequest& request);
+  void announce(const std::optional<TestRequest>& request);
   void cancel_test();
+  // Asks the job to end by itself.
   void dismiss();
-  // Cancels it, and once it is gone reports this fault.
-  void condemn(JobFault fault);
-  // If the test in flight does not pass, this is taken to be why.
-  void cast_doubt(const std::string& cause) { m_doubt = m_flight ? cause : ""; }
-  // It was told to stop long ago, and has neither done so nor been removed by Slurm.
-  bool is_past_waiting_for() const;
-  // What it has in flight is accounted for already.
-  void disown() {
-    m_flight.reset();
-    m_unread.clear();
-    dismiss();
-  }
-  // It never became a job.
-  void refuse(JobFault fault) {
-    m_ended = true;
-    m_fault = std::move(fault);
-  }
+  // Dismisses a job whose running attempt is in the record already.
+  void discard();
+  // Has the job cancelled, and reports this fault once it is gone.
+  void abort(JobFault fault);
+  // If the running test does not pass, it counts as not run, for this reason.
+  void excuse_running_test(const std::string& reason) { m_excuse = m_running ? reason : ""; }
+  // Ends the job here without waiting for the batch system, and reports its worker as lost.
+  void mark_lost(JobFault fault, std::vector<Update>& updates);
 
-  void read_journal(bool thoroughly, std::vector<Report>& reports);
-  // `seen` is null when Slurm does not know the job. `asked` is when squeue was started.
-  void take_state(const QueuedJob* seen, Seconds asked, std::vector<Report>& reports);
-  void write_off(JobFault fault, std::vector<Report>& reports);
+  void read_journal(Transport::Read read, std::vector<Update>& updates);
+  // `status` is null if the batch system does not know the job. `asked` is when the listing was requested.
+  void apply_status(const JobStatus* status, Seconds asked, std::vector<Update>& updates);
 
  private:
-  SlurmJob(std::string folder, JobPlan plan, std::string store_logs);
+  ClusterJob(const Cluster& cluster, std::string name, const JobSpec& spec,
+             std::unique_ptr<Transport> transport);
 
-  void order(const AgentOrder& what);
-  void take_reply(AgentReply reply, std::vector<Report>& reports);
-  void deliver(JobDone done, std::vector<Report>& reports);
-  void end_preflight(const JobDone& done, const std::string& log);
-  JobFault fault_of(const QueuedJob* seen) const;
-  std::string keep_log(const std::string& log) const;
+  void replay(const std::vector<AgentRequest>& sent, std::vector<JournaledResult>& finished);
+  void send(const AgentRequest& request);
+  void begin_stopping();
+  void handle_reply(AgentReply reply, std::vector<Update>& updates);
+  void note_ready(const HostReady& ready);
+  void deliver(TestDone done, std::vector<Update>& updates);
+  void end_preflight(const TestDone& done, const std::string& log);
+  JobFault fault_of(const JobStatus* status) const;
 
-  std::string m_folder;
-  JobPlan m_plan;
-  std::string m_store_logs;
-  LineReader m_journal;
+  const Cluster& m_cluster;
+  std::string m_name;
+  JobSpec m_spec;
+  std::unique_ptr<Transport> m_transport;
+  std::string m_id;
   std::deque<AgentReply> m_unread;
   std::optional<Seconds> m_started;
   std::string m_nodes;
@@ -110,15 +126,16 @@ class SlurmJob {
   size_t m_tests_started = 0;
 
   std::optional<WorkerId> m_worker;
-  std::optional<Ticket> m_flight;
+  std::optional<AttemptId> m_running;
   std::string m_log;
-  std::optional<TestJob> m_announced;
-  std::optional<JobDone> m_held;
-  Seconds m_held_since{};
-  std::string m_doubt;
+  std::optional<TestRequest> m_announced;
+  // A result that counts only once the batch system has confirmed that it was not ending the job.
+  std::optional<TestDone> m_unconfirmed;
+  Seconds m_unconfirmed_since{};
+  std::string m_excuse;
   bool m_cancelling = false;
-  bool m_left = false;
-  std::optional<Seconds> m_leaving;  // since when
+  bool m_ended_in_order = false;  // its journal has its last line
+  std::optional<Seconds> m_stopping_since;
   bool m_ended = false;
   std::optional<JobFault> m_fault;
 };

@@ -1,21 +1,32 @@
 #pragma once
 
+// The program that runs inside a cluster job. It passes requests from the job's folder to an agent, and
+// appends the agent's replies to the job's journal.
+
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "base/time.hpp"
 
 namespace proctor {
 
-// The hidden first argument of the program that a Slurm job runs; its folder and patience follow.
-inline constexpr const char* k_job_argument = "__job";
-
-// A job's folder holds these. Only the controller appends to the first, and only the job to the second.
-inline constexpr const char* k_orders_file = "/orders";
+// The two files in a job's folder. Only the controller appends to the first, and only the job to the second.
+inline constexpr const char* k_requests_file = "/orders";
 inline constexpr const char* k_journal_file = "/journal";
 
-// Stands between the files and an agent, until it is told to leave, or has been left idle for `patience`,
-// as by a controller that has died. With `probe`, it reports the GPUs that it finds.
-Result<> serve_as_job(const std::string& folder, Seconds patience, bool probe);
+struct RelayOptions {
+  std::string folder;
+  Seconds patience{};  // how long it waits for a controller, which may have died
+  bool probe = false;  // report the type of the job's GPUs
+};
+
+std::vector<std::string> relay_command(const std::string& program, const RelayOptions& options);
+// Reads the arguments that `relay_command` puts after the program. Returns nothing for any others.
+std::optional<RelayOptions> parse_relay_arguments(const std::vector<std::string>& arguments);
+
+// Returns when the job is told to end, or has waited for the controller for too long.
+Result<> run_relay(const RelayOptions& options);
 
 }  // namespace proctor

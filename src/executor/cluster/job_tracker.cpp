@@ -3,201 +3,241 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
+#include <map>
 
 #include "base/text.hpp"
 
 namespace proctor {
 namespace {
 
-// squeue is never called more often than this, unless `poll_s` itself is shorter.
+// The batch system is never listed more often than this, unless `poll_s` itself is shorter.
 constexpr Seconds k_quickest_poll{2};
-// Reasons for pending that only an administrator or a change to the request will lift.
-constexpr std::array k_lasting_reasons{"PartitionNodeLimit", "PartitionConfig", "BadConstraints",
-                                       "InvalidAccount",     "InvalidQOS",      "AccountNotAllowed",
-                                       "QOSNotAllowed"};
 
-std::string name_of(const SlurmJob& job) {
-  return std::filesystem::path(job.folder()).filename().string();
+template <typename T>
+bool is_ready(const std::future<T>& future) {
+  return future.valid() && future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
 }  // namespace
 
-void SlurmQueue::submit(SlurmJob job, std::vector<std::string> options,
-                        const std::vector<std::string>& command) {
-  options.push_back("--comment=" + m_tag + name_of(job));
-  options.insert(options.end(), command.begin(), command.end());
-  const auto id = submit_job(std::move(options), job.folder());
-  job.id = id.value_or("");
-  if (!id) {
-    job.dismiss();  // in case Slurm did take it, and only the answer was lost
-    job.refuse({"not submitted: " + id.error().message});
-  }
-  m_jobs.push_back(std::move(job));
-  m_submitted_lately = true;
+void JobTracker::submit(ClusterJob job, JobRequest request) {
+  m_jobs.push_back({std::move(job), m_cluster.batch.submit(std::move(request))});
+}
+
+size_t JobTracker::unanswered_submissions() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(m_jobs, [](const Tracked& tracked) { return tracked.submission.valid(); }));
+}
+
+bool JobTracker::is_in_outage() const {
+  return m_has_answered && m_unreachable_since &&
+         m_cluster.clock.now() - *m_unreachable_since < config().patience;
+}
+
+void JobTracker::take_submission(Tracked& tracked) {
+  const auto id = tracked.submission.get();
+  tracked.job.note_submission(id);
   if (id) {
-    m_unconfirmed.insert(*id);
+    m_maybe_live.insert(*id);
     m_has_answered = true;
   }
 }
 
-void SlurmQueue::note_pending(SlurmJob& job, const QueuedJob& seen, std::vector<Report>& reports) {
-  auto& [reason, since] = m_pending_reasons[job.id];
-  const bool is_news = std::exchange(reason, seen.reason) != seen.reason;
-  if (is_news) {
-    since = steady_now();
-    reports.push_back({0, Remark{fmt::format("{}: job {} is pending ({})",
-                                             m_plan.stages[job.plan().stage].name, job.id, reason)}});
+void JobTracker::note_pending(Tracked& tracked, const JobStatus& status, std::vector<Update>& updates) {
+  ClusterJob& job = tracked.job;
+  const std::string& reason = status.pending_reason;
+  const Seconds now = m_cluster.clock.now();
+  if (std::exchange(tracked.pending_reason, reason) != reason) {
+    tracked.pending_since = now;
+    updates.emplace_back(ExecutorNotice{
+        fmt::format("{}: job {} is pending ({})", m_plan.stages[job.spec().stage].name, job.id(), reason)});
   }
-  const std::string stuck = fmt::format("job {} cannot start ({})", job.id, reason);
-  // Too long a limit reads PartitionConfig until the scheduler has looked closer.
-  const auto most =
-      is_news && reason.starts_with("Partition") ? longest_time_in(seen.partition) : std::nullopt;
-  const bool too_long = most && *most < job.plan().limit;
-  if (too_long && job.plan().limit_can_grow) {
-    job.condemn({.reason = stuck + "; asking for " + format_duration(*most), .most_time = most});
-  } else if (too_long || reason == "PartitionTimeLimit" || reason.ends_with("MaxWallDurationPerJobLimit")) {
-    job.condemn({.reason = stuck + "; set a shorter slurm.time", .is_final = true});
-  } else if (std::ranges::find(k_lasting_reasons, reason) != k_lasting_reasons.end() &&
-             steady_now() - since > m_plan.catalog->config.cluster.patience) {
-    job.condemn({.reason = stuck + "; check the stage's nodes and its slurm keys", .is_final = true});
+  const std::string stuck = fmt::format("job {} cannot start ({})", job.id(), reason);
+  const std::string& key = m_cluster.batch.names().settings_key;
+  const bool too_long = status.longest_limit && *status.longest_limit < job.spec().limit;
+  if (too_long && job.spec().limit_can_grow) {
+    job.abort({.reason = stuck + "; asking for " + format_duration(*status.longest_limit),
+               .longest_limit = status.longest_limit});
+  } else if (too_long || status.pending_cause == PendingCause::time_limit) {
+    job.abort({.reason = fmt::format("{}; set a shorter {}.time", stuck, key), .is_final = true});
+  } else if (status.pending_cause == PendingCause::configuration &&
+             now - tracked.pending_since > config().patience) {
+    job.abort(
+        {.reason = fmt::format("{}; check the stage's nodes and its {} keys", stuck, key), .is_final = true});
   }
 }
 
-// By comment, which finds a job whose id was lost, and by id, since a site may rewrite comments.
-std::set<std::string> SlurmQueue::unended(const Queue& queue) const {
+// A job is recognised by the run's tag, which finds one whose id was lost, and by its id, since a site may
+// rewrite the tag.
+std::set<std::string> JobTracker::live_ids(const std::vector<JobStatus>& statuses) const {
   std::set<std::string> ids;
-  for (const QueuedJob& seen : queue) {
-    if ((!seen.name.empty() || m_unconfirmed.contains(seen.id)) && !seen.has_ended() &&
-        seen.state != "COMPLETING") {
-      ids.insert(seen.id);
+  for (const JobStatus& status : statuses) {
+    const bool is_ours = !status.name.empty() || m_maybe_live.contains(status.id);
+    if (is_ours && status.state != JobState::ended && status.state != JobState::ending) {
+      ids.insert(status.id);
     }
   }
   return ids;
 }
 
-void SlurmQueue::take(const Queue& queue, Seconds asked, std::vector<Report>& reports) {
-  std::map<std::string, const QueuedJob*> known;
-  for (const QueuedJob& seen : queue) {
-    known[seen.id] = known[seen.name] = &seen;
+void JobTracker::apply_statuses(const std::vector<JobStatus>& statuses, const Listing& listing,
+                                std::vector<Update>& updates) {
+  std::map<std::string, const JobStatus*> by_id_or_name;
+  for (const JobStatus& status : statuses) {
+    by_id_or_name[status.id] = by_id_or_name[status.name] = &status;
   }
-  m_strays = m_unconfirmed = unended(queue);
-  for (SlurmJob& job : m_jobs) {
+  m_strays = m_maybe_live = live_ids(statuses);
+  for (size_t i = 0; i < m_jobs.size(); ++i) {
+    ClusterJob& job = m_jobs[i].job;
     if (job.ended()) {
       continue;
     }
-    const QueuedJob* seen = known[job.id.empty() ? name_of(job) : job.id];
-    job.take_state(seen, asked, reports);
+    if (i >= listing.job_count) {  // the listing is older than this job
+      if (!job.id().empty()) {
+        m_maybe_live.insert(job.id());
+      }
+      continue;
+    }
+    const JobStatus* status = by_id_or_name[job.id().empty() ? job.name() : job.id()];
+    job.apply_status(status, listing.asked, updates);
     if (!job.ended()) {
-      m_strays.erase(job.id);
-      if (seen->state == "PENDING" && seen->reason != "None" && !job.leaving()) {
-        note_pending(job, *seen, reports);
+      m_strays.erase(job.id());
+      if (status->state == JobState::pending && !status->pending_reason.empty() && !job.stopping()) {
+        note_pending(m_jobs[i], *status, updates);
       }
     }
   }
 }
 
-// Jobs go on without Slurm's controller, and so do their passes; only what needs its word has to wait.
-void SlurmQueue::note_outage(const Error& error, std::vector<Report>& reports) {
+// Jobs go on while the batch system is down, and their passes count. Only what needs its confirmation waits.
+void JobTracker::note_outage(const Error& error, const Listing& listing, std::vector<Update>& updates) {
+  const BatchNames& names = m_cluster.batch.names();
   if (!m_unreachable_since) {
-    m_unreachable_since = steady_now();
-    reports.push_back({0, Remark{"Slurm does not answer, and will be asked again: " + error.message}});
+    m_unreachable_since = m_cluster.clock.now();
+    updates.emplace_back(ExecutorNotice{
+        fmt::format("{} does not answer, and will be asked again: {}", names.system, error.message)});
   }
-  for (SlurmJob& job : m_jobs) {
-    const bool hopeless = steady_now() - *m_unreachable_since > m_plan.catalog->config.cluster.patience;
-    if (job.plan().uses_srun) {
-      job.cast_doubt("Slurm did not answer while it ran through srun");
+  const bool out_of_patience = m_cluster.clock.now() - *m_unreachable_since > config().patience;
+  for (size_t i = 0; i < listing.job_count; ++i) {
+    ClusterJob& job = m_jobs[i].job;
+    if (job.spec().uses_launcher) {
+      job.excuse_running_test(
+          fmt::format("{} did not answer while it ran through {}", names.system, names.launcher));
     }
-    if (!job.ended() && (hopeless || job.should_be_cancelled())) {
-      job.write_off({.reason = "Slurm did not answer: " + error.message, .retry_test = false}, reports);
+    if (!job.ended() && (out_of_patience || job.should_be_cancelled())) {
+      job.mark_lost(
+          {.reason = fmt::format("{} did not answer: {}", names.system, error.message), .retry_test = false},
+          updates);
       job.dismiss();
     }
   }
 }
 
-void SlurmQueue::cancel_leavers() {
+void JobTracker::take_listing(Listing listing, std::vector<Update>& updates) {
+  if (const auto statuses = listing.answer.get()) {
+    m_unreachable_since.reset();
+    m_has_answered = true;
+    apply_statuses(*statuses, listing, updates);
+  } else {
+    note_outage(statuses.error(), listing, updates);
+  }
+  for (size_t i = 0; i < listing.job_count; ++i) {
+    m_jobs[i].listed = true;
+  }
+  m_last_listing = m_cluster.clock.now();
+}
+
+// The answer to a cancellation is not read. The next listing shows whether it worked.
+void JobTracker::cancel_stopping_jobs() {
+  const Seconds now = m_cluster.clock.now();
+  if ((m_cancellation.valid() && !is_ready(m_cancellation)) ||
+      (m_last_cancel && now - *m_last_cancel <= k_quickest_poll)) {
+    return;
+  }
   std::vector<std::string> ids(m_strays.begin(), m_strays.end());
-  for (const SlurmJob& job : m_jobs) {
-    if (job.should_be_cancelled() && !job.id.empty()) {
-      ids.push_back(job.id);
+  for (const Tracked& tracked : m_jobs) {
+    if (tracked.job.should_be_cancelled() && !tracked.job.id().empty()) {
+      ids.push_back(tracked.job.id());
     }
   }
-  if (!ids.empty() && steady_now() - m_last_cancel > k_quickest_poll) {
-    (void)cancel_jobs(ids);  // the next squeue shows whether it worked
+  if (!ids.empty()) {
+    m_cancellation = m_cluster.batch.cancel(std::move(ids));
     m_strays.clear();
-    m_last_cancel = steady_now();
+    m_last_cancel = now;
   }
 }
 
-void SlurmQueue::follow(std::vector<Report>& reports) {
-  bool urgent = m_submitted_lately;
-  bool any = m_submitted_lately || unreachable_since();
-  for (SlurmJob& job : m_jobs) {
-    if (!job.ended()) {
-      job.read_journal(false, reports);
-      if (job.is_past_waiting_for()) {
-        job.write_off({"its job did not answer"}, reports);
+void JobTracker::list_if_due() {
+  bool needed = m_has_answered && m_unreachable_since;
+  bool urgent = false;
+  for (const Tracked& tracked : m_jobs) {
+    const ClusterJob& job = tracked.job;
+    needed = needed || !tracked.listed || !job.ended();
+    urgent = urgent || !tracked.listed ||
+             (!job.ended() && (job.awaits_status() || (job.fault() && job.stopping())));
+  }
+  const Seconds now = m_cluster.clock.now();
+  const Seconds interval = urgent ? std::min(config().poll, k_quickest_poll) : config().poll;
+  if (needed && !m_listing && (!m_last_listing || now - *m_last_listing >= interval)) {
+    m_listing = Listing{m_cluster.batch.list(), now, m_jobs.size()};
+  }
+}
+
+void JobTracker::poll(std::vector<Update>& updates) {
+  // Calls are answered in order. So if the listing is ready now, the loop below takes every earlier
+  // submission.
+  const bool has_listing = m_listing && is_ready(m_listing->answer);
+  for (Tracked& tracked : m_jobs) {
+    if (is_ready(tracked.submission)) {
+      take_submission(tracked);
+    }
+    if (!tracked.submission.valid() && !tracked.job.ended()) {
+      tracked.job.read_journal(Transport::Read::if_due, updates);
+      if (tracked.job.is_unresponsive()) {
+        tracked.job.mark_lost({"its job did not answer"}, updates);
       }
-      urgent = urgent || job.awaits_slurm() || (job.fault() && job.leaving());
-      any = true;
     }
   }
-  cancel_leavers();
-  const Seconds poll = m_plan.catalog->config.cluster.poll;
-  const Seconds asked = steady_now();
-  if (any && asked - m_last_poll >= (urgent ? std::min(poll, k_quickest_poll) : poll)) {
-    if (const auto queue = query_queue(m_tag)) {
-      m_unreachable_since.reset();
-      m_has_answered = true;
-      take(*queue, asked, reports);
-    } else {
-      note_outage(queue.error(), reports);
-    }
-    m_last_poll = steady_now();
-    m_submitted_lately = false;
+  if (has_listing) {
+    take_listing(*std::exchange(m_listing, std::nullopt), updates);
   }
+  cancel_stopping_jobs();
+  list_if_due();
 }
 
-Result<> SlurmQueue::clear() {
+Result<> JobTracker::cancel_all() {
   constexpr Seconds k_longest{30};
+  constexpr Seconds k_first_pause{0.25};
   if (m_jobs.empty()) {
     return {};
   }
-  for (SlurmJob& job : m_jobs) {
-    if (!job.ended()) {
-      job.dismiss();
+  for (Tracked& tracked : m_jobs) {
+    if (!tracked.job.ended()) {
+      tracked.job.dismiss();
     }
   }
-  // Those that are idle leave by themselves within the first pause, and so end as COMPLETED.
-  const Seconds deadline = steady_now() + k_longest;
-  for (Seconds pause{0.25}; steady_now() < deadline; pause = std::min(pause * 2, k_quickest_poll)) {
-    ::usleep(static_cast<useconds_t>(pause.count() * 1e6));
-    const auto queue = query_queue(m_tag);
-    m_unconfirmed = queue ? unended(*queue) : m_unconfirmed;
-    if (m_unconfirmed.empty()) {
+  for (Tracked& tracked : m_jobs) {
+    if (tracked.submission.valid()) {
+      take_submission(tracked);
+    }
+  }
+  // Idle jobs end by themselves within the first pause, so the batch system records them as completed.
+  const Seconds deadline = m_cluster.clock.now() + k_longest;
+  for (Seconds pause = k_first_pause; m_cluster.clock.now() < deadline;
+       pause = std::min(pause * 2, k_quickest_poll)) {
+    m_cluster.clock.sleep(pause);
+    if (const auto statuses = m_cluster.batch.list().get()) {
+      m_maybe_live = live_ids(*statuses);
+    }
+    if (m_maybe_live.empty()) {
       return {};
     }
-    (void)cancel_jobs({m_unconfirmed.begin(), m_unconfirmed.end()});
+    m_cluster.batch.cancel({m_maybe_live.begin(), m_maybe_live.end()}).wait();
   }
-  return fail("these jobs may still be in Slurm's queue; cancel them with: scancel " +
-              join({m_unconfirmed.begin(), m_unconfirmed.end()}, " "));
-}
-
-std::string job_tag(const std::string& run_token) {
-  return "proctor:" + run_token + ":";
-}
-
-Result<> cancel_abandoned_jobs(const std::string& run_token) {
-  return query_queue(job_tag(run_token)).and_then([](const Queue& queue) {
-    std::vector<std::string> ids;
-    for (const QueuedJob& job : queue) {
-      if (!job.name.empty() && !job.has_ended()) {
-        ids.push_back(job.id);
-      }
-    }
-    return ids.empty() ? Result<>{} : cancel_jobs(ids);
-  });
+  const BatchNames& names = m_cluster.batch.names();
+  return fail(ErrorKind::unavailable,
+              fmt::format("these jobs may still be in {}'s queue; cancel them with: {} {}", names.system,
+                          names.cancel_command, join({m_maybe_live.begin(), m_maybe_live.end()}, " ")));
 }
 
 }  // namespace proctor

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <list>
-#include <map>
+#include <deque>
+#include <future>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -9,47 +10,61 @@
 
 namespace proctor {
 
-std::string job_tag(const std::string& run_token);
-// For a run whose controller died, and that will not be resumed.
-Result<> cancel_abandoned_jobs(const std::string& run_token);
-
-// A run's jobs in Slurm's hands: submits them, follows all of them with one squeue, and cancels them.
-class SlurmQueue {
+// Submits a run's jobs, follows all of them with one listing of the batch system, and cancels them.
+class JobTracker {
  public:
-  // Each job's comment is the run's tag and the job's folder name, by which it is found again.
-  SlurmQueue(const Plan& plan, const std::string& token) : m_plan(plan), m_tag(job_tag(token)) {}
+  struct Tracked {
+    ClusterJob job;
+    std::future<Result<std::string>> submission;  // valid until the batch system has answered it
+    bool listed = false;  // a listing that was requested after the submission has succeeded or failed
+    std::string pending_reason;
+    Seconds pending_since{};
+  };
 
-  std::list<SlurmJob>& jobs() { return m_jobs; }
-  // A job that was not submitted is kept too, as ended with its fault.
-  void submit(SlurmJob job, std::vector<std::string> options, const std::vector<std::string>& command);
-  // Whether Slurm has been asked since the last submission.
-  bool is_up_to_date() const { return !m_submitted_lately; }
-  void follow(std::vector<Report>& reports);
-  // Since when Slurm, which had answered before, has not.
-  std::optional<Seconds> unreachable_since() const {
-    return m_has_answered ? m_unreachable_since : std::nullopt;
-  }
-  // Returns once no job of the run is left in the queue, or says which may be.
-  Result<> clear();
+  JobTracker(const Plan& plan, const Cluster& cluster) : m_plan(plan), m_cluster(cluster) {}
+
+  // In the order of their creation. A job that was refused is kept too, as ended with its fault.
+  std::deque<Tracked>& jobs() { return m_jobs; }
+  void submit(ClusterJob job, JobRequest request);
+  void add_recovered(ClusterJob job) { m_jobs.push_back({std::move(job)}); }
+  size_t unanswered_submissions() const;
+
+  // Reads the journals and the batch system's answers, and asks it again when that is due. Does not wait.
+  void poll(std::vector<Update>& updates);
+  // True if the batch system has answered before, does not answer now, and is still worth waiting for.
+  bool is_in_outage() const;
+  // Waits until no job of the run is left in the queue. If some may be, the error names them.
+  Result<> cancel_all();
 
  private:
-  void take(const Queue& queue, Seconds asked, std::vector<Report>& reports);
-  void note_pending(SlurmJob& job, const QueuedJob& seen, std::vector<Report>& reports);
-  std::set<std::string> unended(const Queue& queue) const;
-  void note_outage(const Error& error, std::vector<Report>& reports);
-  void cancel_leavers();
+  struct Listing {
+    std::future<Result<std::vector<JobStatus>>> answer;
+    Seconds asked{};
+    size_t job_count = 0;  // later jobs were submitted after it was requested
+  };
+
+  const ClusterConfig& config() const { return m_plan.catalog->config.operation.cluster; }
+  void take_submission(Tracked& tracked);
+  void take_listing(Listing listing, std::vector<Update>& updates);
+  void apply_statuses(const std::vector<JobStatus>& statuses, const Listing& listing,
+                      std::vector<Update>& updates);
+  void note_pending(Tracked& tracked, const JobStatus& status, std::vector<Update>& updates);
+  void note_outage(const Error& error, const Listing& listing, std::vector<Update>& updates);
+  std::set<std::string> live_ids(const std::vector<JobStatus>& statuses) const;
+  void cancel_stopping_jobs();
+  void list_if_due();
 
   const Plan& m_plan;
-  std::string m_tag;
-  std::list<SlurmJob> m_jobs;
-  Seconds m_last_poll{};
-  Seconds m_last_cancel{};
-  bool m_submitted_lately = false;
+  const Cluster& m_cluster;
+  std::deque<Tracked> m_jobs;
+  std::optional<Listing> m_listing;
+  std::optional<Seconds> m_last_listing;
+  std::future<Result<>> m_cancellation;
+  std::optional<Seconds> m_last_cancel;
   std::optional<Seconds> m_unreachable_since;
   bool m_has_answered = false;
-  std::map<std::string, std::pair<std::string, Seconds>> m_pending_reasons;  // by id, and since when
-  std::set<std::string> m_unconfirmed;  // ids whose end Slurm has not reported
-  std::set<std::string> m_strays;
+  std::set<std::string> m_maybe_live;  // ids whose end the batch system has not reported
+  std::set<std::string> m_strays;      // live ids of this run that belong to no live job here
 };
 
 }  // namespace proctor

@@ -6,8 +6,8 @@ namespace proctor {
 namespace {
 
 constexpr Seconds k_start_and_stop{120};
-// Tests without estimates would ask for days, which no partition gives. What does not fit goes to a later
-// job.
+// Tests without estimates would add up to days, which no partition allows, so their sum is capped. The tests
+// that do not fit go to a later job.
 constexpr Seconds k_longest_guess{3 * 3600};
 
 }  // namespace

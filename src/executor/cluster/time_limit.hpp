@@ -6,11 +6,12 @@
 
 namespace proctor {
 
-// What to allow a test within a job: twice its estimate, or without one its timeout.
+// The time that a job allows for a test: twice its estimate, or its timeout if it has no estimate.
 Seconds allowance(const PlannedTest& test);
 
-// A short limit lets Slurm backfill the job. It covers the allowances, and one test that hangs until its
-// own timeout, so that a hang is reported as the test's and not as the job's.
+// The time limit to ask for. A short limit lets the batch system backfill the job. The limit covers each
+// test's allowance, and one test that hangs until its own timeout, so that a hang is blamed on the test and
+// not the job.
 Seconds job_time_limit(const std::vector<const PlannedTest*>& tests, Seconds preflight);
 
 }  // namespace proctor

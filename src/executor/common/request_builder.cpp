@@ -33,7 +33,8 @@ Command base_command(const std::string& root, const StageDefinition& stage, cons
   return command;
 }
 
-const std::vector<std::string>& JobMaker::companions(const StageDefinition& stage, const Runner& runner) {
+const std::vector<std::string>& RequestBuilder::companions(const StageDefinition& stage,
+                                                           const Runner& runner) {
   const auto [found, fresh] = m_companions.try_emplace({&stage, &runner});
   for (size_t s = 0; fresh && s < m_plan.stages.size(); ++s) {
     for (size_t t = 0; m_plan.stages[s].definition == &stage && t < m_plan.stages[s].tests.size(); ++t) {
@@ -46,33 +47,33 @@ const std::vector<std::string>& JobMaker::companions(const StageDefinition& stag
   return found->second;
 }
 
-TestJob JobMaker::placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
-                         const Placement& placement) const {
+TestRequest RequestBuilder::placed(const std::string& name, const StageDefinition& stage,
+                                   const Runner& runner, const TestSite& placement) const {
   const Config& config = m_plan.catalog->config;
-  TestJob job{.kind = runner.kind,
-              .command = base_command(m_workspace.root, stage, runner),
-              .hang = config.hang,
-              .log = fmt::format("{}/{}.log", m_workspace.logs, name),
-              .echo = m_workspace.echo,
-              .wrapped = !placement.wrapper.empty(),
-              .ranks = placement.ranks,
-              .gpus = placement.gpus,
-              .gpu_release = config.gpu_release};
+  TestRequest job{.kind = runner.kind.name,
+                  .command = base_command(m_workspace.root, stage, runner),
+                  .hang = config.project.hang,
+                  .log = fmt::format("{}/{}.log", m_workspace.logs, name),
+                  .echo = m_workspace.echo,
+                  .wrapped = !placement.wrapper.empty(),
+                  .ranks = placement.ranks,
+                  .gpus = placement.gpus,
+                  .gpu_release = config.policy.gpu_release};
   job.hang.silence = stage.silence;
   job.command.words.insert(job.command.words.begin(), placement.wrapper.begin(), placement.wrapper.end());
   job.command.env.insert(placement.env.begin(), placement.env.end());
-  if (config.sandbox) {
-    job.command.jail = config.sandbox->jail;
-    job.exchange = config.sandbox->exchange;
-    job.wrapped = job.wrapped || !job.command.jail.empty();
+  if (config.operation.sandbox) {
+    job.command.sandbox = config.operation.sandbox->command;
+    job.exchange = config.operation.sandbox->exchange;
+    job.wrapped = job.wrapped || !job.command.sandbox.empty();
   }
   if (!placement.gpus.empty()) {
-    job.tolerated = config.share_gpus_with;
+    job.tolerated = config.policy.share_gpus_with;
   }
   if (!job.ranks.folder.empty()) {
     job.ranks.folder += "/ranks-" + random_token();
     job.ranks.meeting =
-        job.command.jail.empty() ? job.ranks.folder : job.exchange + "/meeting-" + random_token();
+        job.command.sandbox.empty() ? job.ranks.folder : job.exchange + "/meeting-" + random_token();
     job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.meeting + "/rendezvous";
     job.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(job.ranks.count);
     job.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
@@ -80,29 +81,29 @@ TestJob JobMaker::placed(const std::string& name, const StageDefinition& stage, 
   return job;
 }
 
-TestJob JobMaker::make_check(const std::string& name, const StageDefinition& stage,
-                             const std::vector<std::string>& words, Seconds timeout,
-                             const Placement& placement) const {
-  TestJob job = placed(name, stage, Runner{}, placement);
+TestRequest RequestBuilder::make_check(const std::string& name, const StageDefinition& stage,
+                                       const std::vector<std::string>& words, Seconds timeout,
+                                       const TestSite& placement) const {
+  TestRequest job = placed(name, stage, Runner{}, placement);
   job.id = quote_words(words);
   job.timeout = timeout;
   job.echo = false;
   return job;
 }
 
-TestJob JobMaker::make(const Assignment& assignment, const Placement& placement, bool first) {
+TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& placement, bool first) {
   const PlannedStage& stage = m_plan.stages[assignment.test.stage];
   const PlannedTest& test = stage.tests[assignment.test.test];
   const std::string name = fmt::format("{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1,
                                        readable(stage.name, 60), readable(test.id, 60), assignment.attempt);
-  TestJob job = placed(name, *stage.definition, *test.runner, placement);
-  job.ticket = {assignment.test, assignment.attempt};
+  TestRequest job = placed(name, *stage.definition, *test.runner, placement);
+  job.attempt_id = {assignment.test, assignment.attempt, assignment.part};
   job.id = test.id;
   job.timeout = test.timeout;
-  job.settled_cases = assignment.settled_cases;
-  if (job.kind == RunnerKind::pytest) {
-    job.waivers = inner_waivers(m_plan.catalog->waivers, test.id,
-                                waiver_target(*stage.definition, stage.name, placement.sm));
+  job.cases = assignment.cases;
+  if (test.runner->kind.has_node_ids) {
+    job.waivers = case_waivers(m_plan.catalog->waivers, test.id,
+                               waiver_target(*stage.definition, stage.name, placement.sm));
     if (first && test.may_share_process() && stage.definition->nodes == 1) {
       job.companions = companions(*stage.definition, *test.runner);
     }

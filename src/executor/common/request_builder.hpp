@@ -16,7 +16,7 @@ struct Workspace {
 };
 
 // What a job takes from the place where it runs.
-struct Placement {
+struct TestSite {
   Environment env;
   std::vector<GrantedGpu> gpus;
   std::optional<int> sm;
@@ -28,20 +28,20 @@ struct Placement {
 Command base_command(const std::string& root, const StageDefinition& stage, const Runner& runner);
 
 // Turns the scheduler's assignments into jobs that an agent can carry out without the plan.
-class JobMaker {
+class RequestBuilder {
  public:
-  JobMaker(const Plan& plan, Workspace workspace) : m_plan(plan), m_workspace(std::move(workspace)) {}
+  RequestBuilder(const Plan& plan, Workspace workspace) : m_plan(plan), m_workspace(std::move(workspace)) {}
 
   // `first` is the first job of its worker.
-  TestJob make(const Assignment& assignment, const Placement& placement, bool first);
+  TestRequest make(const Assignment& assignment, const TestSite& placement, bool first);
   // A command that is no test of the plan, such as a preflight.
-  TestJob make_check(const std::string& name, const StageDefinition& stage,
-                     const std::vector<std::string>& words, Seconds timeout,
-                     const Placement& placement) const;
+  TestRequest make_check(const std::string& name, const StageDefinition& stage,
+                         const std::vector<std::string>& words, Seconds timeout,
+                         const TestSite& placement) const;
 
  private:
-  TestJob placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
-                 const Placement& placement) const;
+  TestRequest placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
+                     const TestSite& placement) const;
   const std::vector<std::string>& companions(const StageDefinition& stage, const Runner& runner);
 
   const Plan& m_plan;

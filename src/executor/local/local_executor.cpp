@@ -6,206 +6,229 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <limits>
 
-#include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "process/process_tree.hpp"
+#include "gpu/machine_facts.hpp"
 #include "plan/hardware.hpp"
+#include "process/process_tree.hpp"
 
 namespace proctor {
 
-class LocalAllocator::LocalWorker final : public Worker {
+class LocalExecutor::LocalWorker final : public Worker {
  public:
-  LocalWorker(PooledAgent& agent, JobMaker& jobs, Placement placement, std::vector<Descriptor> locks,
+  LocalWorker(PooledAgent& agent, RequestBuilder& requests, TestSite site, std::vector<Descriptor> locks,
               std::vector<Gpu> gpus)
       : m_agent(agent),
-        m_jobs(jobs),
-        m_placement(std::move(placement)),
+        m_requests(requests),
+        m_site(std::move(site)),
         m_locks(std::move(locks)),
         m_gpus(std::move(gpus)) {}
   ~LocalWorker() override { m_agent.worker.reset(); }
 
   const std::vector<Gpu>& gpus() const override { return m_gpus; }
 
+  std::vector<int> gpu_indices() const override {
+    std::vector<int> indices(m_gpus.size());
+    std::ranges::transform(m_gpus, indices.begin(), &Gpu::index);
+    return indices;
+  }
+
   std::string run(const Assignment& assignment) override {
     if (m_announced_log) {
       return *m_announced_log;
     }
-    const AgentOrder order = m_jobs.make(assignment, m_placement, true);
-    m_agent.channel.send(encode(order));
-    return std::get<TestJob>(order).log;
+    const AgentRequest request = m_requests.make(assignment, m_site, true);
+    send(request);
+    return std::get<TestRequest>(request).log;
   }
 
   void announce_next(const std::optional<Assignment>& assignment) override {
-    NextJob next;
+    NextTest next;
     if (assignment) {
-      next.job = m_jobs.make(*assignment, m_placement, false);
-      m_announced_log = next.job->log;
+      next.test = m_requests.make(*assignment, m_site, false);
+      m_announced_log = next.test->log;
     }
-    m_agent.channel.send(encode(AgentOrder(std::move(next))));
+    send(std::move(next));
   }
 
-  void cancel() override { m_agent.channel.send(encode(AgentOrder(CancelJob{}))); }
+  void cancel() override { send(CancelTest{}); }
 
  private:
+  // If sending fails, the next read finds the socket closed and reports the worker as lost.
+  void send(const AgentRequest& request) { (void)m_agent.transport.send(request); }
+
   PooledAgent& m_agent;
-  JobMaker& m_jobs;
-  Placement m_placement;
+  RequestBuilder& m_requests;
+  TestSite m_site;
   std::vector<Descriptor> m_locks;
   std::vector<Gpu> m_gpus;
   std::optional<std::string> m_announced_log;
 };
 
-LocalAllocator::LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace,
-                               Result<AgentProcess> first)
-    : m_plan(plan),
-      m_shared_folder(
-          (std::filesystem::path(workspace.root) / plan.catalog->config.cluster.journals).string()),
-      m_pool(std::move(inventory), plan.catalog->config),
-      m_jobs(plan, std::move(workspace)) {
+// The first agent is started at once, so that it has loaded by the time that the first test is due.
+LocalExecutor::LocalExecutor(const RunContext& context)
+    : m_plan(context.plan),
+      m_root(context.root),
+      m_jobs(context.jobs),
+      m_echo(context.echo),
+      m_pool(context.inventory.gpus, context.plan.catalog->config.policy, system_clock()) {
+  (void)idle_agent();  // a failure is reported when a worker needs an agent
+}
+
+LocalExecutor::~LocalExecutor() {
+  // Closing every socket first lets the agents exit side by side.
+  for (PooledAgent& agent : m_agents) {
+    agent.process.channel.close();
+  }
+  for (PooledAgent& agent : m_agents) {
+    stop_agent(agent.process);
+  }
+}
+
+void LocalExecutor::start(const RunRecord& /*record*/, const std::string& log_folder) {
+  m_requests.emplace(m_plan, Workspace{m_root, log_folder, m_echo});
   const auto earlier = descendants();
   m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
-  if (first) {
-    m_agents.push_back({std::move(*first)});
-  }
 }
 
-LocalAllocator::~LocalAllocator() {
-  for (PooledAgent& agent : m_agents) {
-    agent.channel.close();
-  }
-  std::ranges::for_each(m_agents, stop_agent);
+// Without -j, CPU tests get one slot for each core, and GPU tests are limited only by the GPUs.
+std::vector<Host> LocalExecutor::initial_hosts() const {
+  return {{.gpus = m_pool.gpus(),
+           .slots = m_jobs.value_or(std::numeric_limits<size_t>::max()),
+           .cpu_slots = m_jobs.value_or(usable_cores())}};
 }
 
-std::optional<std::string> LocalAllocator::shortfall(const StageDefinition& stage) const {
-  return proctor::shortfall(stage, gpus());
+std::optional<std::string> LocalExecutor::shortfall(const StageDefinition& stage) const {
+  return proctor::shortfall(stage, m_pool.gpus());
 }
 
-Result<LocalAllocator::PooledAgent*> LocalAllocator::idle_agent() {
+Result<LocalExecutor::PooledAgent*> LocalExecutor::idle_agent() {
   const auto idle = std::ranges::find_if(
-      m_agents, [](const PooledAgent& agent) { return !agent.worker && agent.pid != 0; });
+      m_agents, [](const PooledAgent& agent) { return !agent.worker && agent.process.pid != 0; });
   if (idle != m_agents.end()) {
     return &*idle;
   }
   return start_agent().map([&](AgentProcess&& agent) {
     m_spared.insert(agent.pid);
-    return &m_agents.emplace_back(PooledAgent{std::move(agent)});
+    return &m_agents.emplace_back(std::move(agent));
   });
 }
 
-Placement LocalAllocator::placement(const StageDefinition& stage, const GpuPool::Claim& claim) const {
-  Placement where{claim.env, claim.gpus};
+TestSite LocalExecutor::site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const {
+  TestSite site{claim.env, claim.gpus};
   if (stage.nodes == 1) {
-    return where;
+    return site;
   }
-  // This machine's tokens mean nothing on the others.
-  where.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}};
-  where.ranks = {.count = stage.task_count(), .folder = m_shared_folder};
-  if (where.ranks.count > 1) {
-    const Config& config = m_plan.catalog->config;
-    for (const std::string& word : config.launcher.command) {
-      where.ranks.launcher.push_back(
-          replace_all(replace_all(replace_all(word, "{tasks}", std::to_string(where.ranks.count)), "{nodes}",
+  const OperatorSettings& settings = m_plan.catalog->config.operation;
+  // This machine's CUDA_VISIBLE_DEVICES would mean nothing on the other nodes.
+  site.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}};
+  site.ranks = {.count = stage.task_count(),
+                .folder = (std::filesystem::path(m_root) / settings.cluster.journals).string()};
+  if (site.ranks.count > 1) {
+    for (const std::string& word : settings.launcher.command) {
+      site.ranks.launcher.push_back(
+          replace_all(replace_all(replace_all(word, "{tasks}", std::to_string(site.ranks.count)), "{nodes}",
                                   std::to_string(stage.nodes)),
-                      "{tasks_per_node}", std::to_string(where.ranks.count / stage.nodes)));
+                      "{tasks_per_node}", std::to_string(site.ranks.count / stage.nodes)));
     }
     std::error_code ignored;
     const std::string own = std::filesystem::read_symlink("/proc/self/exe", ignored).string();
-    where.ranks.launcher.push_back(config.cluster.proctor.empty() ? replace_all(own, " (deleted)", "")
-                                                                  : config.cluster.proctor);
+    site.ranks.launcher.push_back(settings.cluster.proctor.empty() ? replace_all(own, " (deleted)", "")
+                                                                   : settings.cluster.proctor);
   }
-  return where;
+  return site;
 }
 
-tl::expected<std::unique_ptr<Worker>, Refusal> LocalAllocator::grant(const GrantRequest& request) {
+tl::expected<std::unique_ptr<Worker>, Refusal> LocalExecutor::start_worker(const WorkerRequest& request) {
   auto claim = m_pool.claim(request.devices);
   if (!claim) {
     return tl::unexpected(claim.error());
   }
   const auto agent = idle_agent();
   if (!agent) {
-    return tl::unexpected(Refusal{.reason = agent.error().message});
+    return tl::unexpected(Refusal{Refusal::Kind::cannot_run, agent.error().message});
   }
   (*agent)->worker = request.id;
   (*agent)->devices = request.devices;
   std::vector<Gpu> granted;
-  for (size_t i = 0; i < gpus().size(); ++i) {
+  for (size_t i = 0; i < m_pool.gpus().size(); ++i) {
     if (request.devices[i]) {
-      granted.push_back(gpus()[i]);
+      granted.push_back(m_pool.gpus()[i]);
     }
   }
-  Placement where = placement(*m_plan.stages[request.test.stage].definition, *claim);
-  where.sm = granted.empty() ? std::nullopt : granted.front().sm();
-  return std::make_unique<LocalWorker>(**agent, m_jobs, std::move(where), std::move(claim->locks),
+  TestSite site = site_for(*m_plan.stages[request.test.stage].definition, *claim);
+  site.sm = granted.empty() ? std::nullopt : granted.front().sm();
+  return std::make_unique<LocalWorker>(**agent, *m_requests, std::move(site), std::move(claim->locks),
                                        std::move(granted));
 }
 
-// A dead agent's processes have become ours. Its test may be given to another only once they are gone.
-std::string LocalAllocator::bury(PooledAgent& agent) {
-  m_spared.erase(agent.pid);
-  const std::string ending = stop_agent(agent);
-  const Seconds deadline = steady_now() + Seconds(10);
-  for (auto orphans = descendants(m_spared); !orphans.empty() && steady_now() < deadline;
+// When an agent dies, its processes become children of this one. They are killed here, because the agent's
+// test may be given to another worker only once they are gone. Returns the reason to report.
+std::string LocalExecutor::reap(PooledAgent& agent) {
+  constexpr Seconds k_longest{10};
+  constexpr Seconds k_pause{0.01};
+  Clock& clock = system_clock();
+  m_spared.erase(agent.process.pid);
+  const std::string ending = stop_agent(agent.process);
+  const Seconds deadline = clock.now() + k_longest;
+  for (auto orphans = descendants(m_spared); !orphans.empty() && clock.now() < deadline;
        orphans = descendants(m_spared)) {
     for (const pid_t orphan : orphans) {
       ::kill(orphan, SIGKILL);
     }
-    ::usleep(10'000);
+    clock.sleep(k_pause);
     for (const pid_t orphan : orphans) {
       ::waitpid(orphan, nullptr, WNOHANG);
     }
   }
-  m_pool.suspect(agent.devices);
+  m_pool.mark_unverified(agent.devices);
   return "its worker was lost (" + ending + ")";
 }
 
-void LocalAllocator::read_reports(PooledAgent& agent, std::vector<Report>& reports) {
-  agent.channel.receive();
-  const auto report = [&](auto what) {
+void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& updates) {
+  const auto report = [&](auto update) {
     if (agent.worker) {
-      reports.push_back({*agent.worker, std::move(what)});
+      update.worker = *agent.worker;
+      updates.emplace_back(std::move(update));
     }
   };
-  const auto on_done = [&](JobDone& done) {
-    if (done.gpus_free) {
-      m_pool.vouch(agent.devices);
-    } else {
-      m_pool.suspect(agent.devices);
+  for (AgentReply& reply : agent.transport.receive(Transport::Read::now)) {
+    if (auto* done = std::get_if<TestDone>(&reply)) {
+      if (done->gpus_free) {
+        m_pool.mark_free(agent.devices);
+      } else {
+        m_pool.mark_unverified(agent.devices);
+      }
+      report(AttemptEnded{.report = std::move(done->report), .worker_ended = done->worker_ended});
+    } else if (auto* output = std::get_if<TestOutput>(&reply)) {
+      report(OutputArrived{.text = std::move(output->text)});
+    } else if (std::holds_alternative<WantsNext>(reply)) {
+      report(NextWanted{});
     }
-    report(AttemptEnded{std::move(done.attempt), done.worker_ended});
-  };
-  while (const auto line = agent.channel.take_line()) {
-    auto reply = decode_reply(*line);
-    if (!reply) {
-      agent.channel.close();
-      break;
-    }
-    std::visit(Overloaded{on_done, [&](JobOutput& output) { report(OutputArrived{std::move(output.text)}); },
-                          [&](JobWantsNext&) { report(NextWanted{}); }, [](auto&) {}},
-               *reply);
   }
-  if (agent.channel.closed()) {
-    report(WorkerEnded{bury(agent)});
+  if (agent.process.channel.closed()) {
+    report(WorkerLost{.reason = reap(agent)});
   }
 }
 
-std::vector<Report> LocalAllocator::wait(Seconds longest) {
-  m_pool.expire();
+std::vector<Update> LocalExecutor::wait(Seconds longest) {
+  m_pool.drop_stale_reservation();
   std::vector<pollfd> watched;
   for (const PooledAgent& agent : m_agents) {
-    watched.push_back({agent.channel.fd(), POLLIN});
+    watched.push_back({agent.process.channel.fd(), POLLIN});
   }
-  std::vector<Report> reports;
+  std::vector<Update> updates;
   if (::poll(watched.data(), watched.size(), poll_timeout(longest)) > 0) {
     auto polled = watched.begin();
     for (PooledAgent& agent : m_agents) {
       if ((polled++)->revents != 0) {
-        read_reports(agent, reports);
+        read_updates(agent, updates);
       }
     }
   }
-  return reports;
+  return updates;
 }
 
 }  // namespace proctor

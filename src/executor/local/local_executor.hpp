@@ -1,46 +1,54 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <set>
 
 #include "agent/agent_process.hpp"
-#include "executor/local/gpu_pool.hpp"
+#include "executor/common/executor_type.hpp"
 #include "executor/common/request_builder.hpp"
-#include "schedule/executor.hpp"
+#include "executor/local/gpu_pool.hpp"
+#include "executor/local/socket_transport.hpp"
 
 namespace proctor {
 
-// Runs tests on this machine. Each worker borrows an agent, which is the running binary started again.
-class LocalAllocator final : public Allocator {
+// Offers this machine as the one host. Each worker borrows an agent, which is the running binary started
+// again.
+class LocalExecutor final : public Executor {
  public:
-  // `first` is an agent that was started early, so that it is ready for the first test.
-  LocalAllocator(const Plan& plan, Inventory inventory, Workspace workspace, Result<AgentProcess> first);
-  ~LocalAllocator() override;
+  explicit LocalExecutor(const RunContext& context);
+  ~LocalExecutor() override;
 
-  const std::vector<Gpu>& gpus() const override { return m_pool.gpus(); }
+  void start(const RunRecord& record, const std::string& log_folder) override;
+  std::vector<Host> initial_hosts() const override;
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
-  tl::expected<std::unique_ptr<Worker>, Refusal> grant(const GrantRequest& request) override;
-  std::vector<Report> wait(Seconds longest) override;
+  tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
+  std::vector<Update> wait(Seconds longest) override;
 
  private:
-  struct PooledAgent : AgentProcess {
+  struct PooledAgent {
+    explicit PooledAgent(AgentProcess started) : process(std::move(started)) {}
+
+    AgentProcess process;
+    SocketTransport transport{process.channel};
     std::optional<WorkerId> worker;
     Devices devices;
   };
   class LocalWorker;
 
   Result<PooledAgent*> idle_agent();
-  void read_reports(PooledAgent& agent, std::vector<Report>& reports);
-  std::string bury(PooledAgent& agent);
-
-  Placement placement(const StageDefinition& stage, const GpuPool::Claim& claim) const;
+  TestSite site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const;
+  void read_updates(PooledAgent& agent, std::vector<Update>& updates);
+  std::string reap(PooledAgent& agent);
 
   const Plan& m_plan;
-  std::string m_shared_folder;
+  std::string m_root;
+  std::optional<size_t> m_jobs;
+  bool m_echo;
   GpuPool m_pool;
-  JobMaker m_jobs;
+  std::optional<RequestBuilder> m_requests;  // from `start` on
   std::list<PooledAgent> m_agents;
-  std::set<pid_t> m_spared;  // the living agents, and children that this process had before
+  std::set<pid_t> m_spared;  // the living agents, and the children that this process had before the run
 };
 
 }  // namespace proctor

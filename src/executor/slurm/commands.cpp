@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -12,44 +13,73 @@
 namespace proctor {
 namespace {
 
-constexpr Seconds k_slurm_patience{60};
+// COMPLETING does not count as ended, because the job's processes may still run.
+const std::map<std::string_view, std::pair<JobState, EndCause>> k_states{
+    {"PENDING", {JobState::pending, EndCause::other}},
+    {"RUNNING", {JobState::running, EndCause::other}},
+    {"SUSPENDED", {JobState::suspended, EndCause::other}},
+    {"STOPPED", {JobState::suspended, EndCause::other}},
+    {"COMPLETING", {JobState::ending, EndCause::other}},
+    {"COMPLETED", {JobState::ended, EndCause::exited}},
+    {"FAILED", {JobState::ended, EndCause::exited}},
+    {"NODE_FAIL", {JobState::ended, EndCause::node_failure}},
+    {"BOOT_FAIL", {JobState::ended, EndCause::node_failure}},
+    {"TIMEOUT", {JobState::ended, EndCause::time_limit}},
+    {"OUT_OF_MEMORY", {JobState::ended, EndCause::out_of_memory}},
+    {"PREEMPTED", {JobState::ended, EndCause::preempted}},
+    {"CANCELLED", {JobState::ended, EndCause::other}},
+    {"DEADLINE", {JobState::ended, EndCause::other}},
+    {"REVOKED", {JobState::ended, EndCause::other}},
+    {"SPECIAL_EXIT", {JobState::ended, EndCause::other}}};
 
-std::string complaint(const Captured& answer, std::string_view program) {
-  if (!answer.status) {
-    return fmt::format("{} did not answer", program);
+// `code` is one of the reason codes that squeue's manual lists.
+PendingCause pending_cause_of(std::string_view code) {
+  // Only an administrator or a different request can lift these.
+  constexpr std::array k_lasting{"PartitionNodeLimit", "PartitionConfig", "BadConstraints",
+                                 "InvalidAccount",     "InvalidQOS",      "AccountNotAllowed",
+                                 "QOSNotAllowed"};
+  if (code == "PartitionTimeLimit" || code.ends_with("MaxWallDurationPerJobLimit")) {
+    return PendingCause::time_limit;
   }
-  const std::string said = abridged(printable_line(trim(answer.err + answer.out)), 400);
-  return said.empty() ? fmt::format("{} ended with {} and said nothing", program, to_string(*answer.status))
-                      : said;
-}
-
-Result<std::string> ask_slurm(std::vector<std::string> words) {
-  const std::string program = words.front();
-  return capture(slurm_command(std::move(words)), k_slurm_patience).and_then([&](const Captured& answer) {
-    return answer.succeeded() ? Result<std::string>(answer.out) : fail(complaint(answer, program));
-  });
+  return std::ranges::find(k_lasting, code) != k_lasting.end() ? PendingCause::configuration
+                                                               : PendingCause::none;
 }
 
 }  // namespace
 
-std::vector<std::string> allocation_arguments(const JobRequest& request) {
-  const StageDefinition& stage = request.stage;
+Error slurm_error(const Captured& answer, std::string_view program) {
+  if (!answer.status) {
+    return {ErrorKind::unavailable, fmt::format("{} did not answer", program)};
+  }
+  const std::string said = abridged(printable_line(trim(answer.err + answer.out)), 400);
+  return {ErrorKind::unavailable,
+          said.empty() ? fmt::format("{} ended with {} and said nothing", program, to_string(*answer.status))
+                       : said};
+}
+
+std::vector<std::string> allocation_arguments(const JobRequest& request,
+                                              const std::map<std::string, std::string>& high_priority) {
+  const StageDefinition& stage = *request.stage;
   std::map<std::string, std::string> options{
       {"time", std::to_string(std::llround(std::ceil(request.limit.count() / 60)))}};
   if (stage.gpus > 0) {
     options["gres"] =
         fmt::format("gpu:{}{}", stage.gpu_type ? stage.gpu_type->gres + ":" : "", stage.gpus / stage.nodes);
   }
-  for (const auto* layer : {&stage.slurm.sbatch, &request.overrides}) {
-    for (const auto& [name, value] : *layer) {
+  const auto apply = [&](const std::map<std::string, std::string>& layer) {
+    for (const auto& [name, value] : layer) {
       options[name] = name == "time" && value.empty() ? options[name] : value;
     }
+  };
+  apply(stage.slurm.sbatch);
+  if (request.high_priority) {
+    apply(high_priority);
   }
-  for (const std::string& node : request.excluded) {
+  for (const std::string& node : request.excluded_nodes) {
     options["exclude"] += (options["exclude"].empty() ? "" : ",") + node;
   }
   std::vector<std::string> arguments{
-      "--job-name=" + request.name, fmt::format("--nodes={}", stage.nodes),
+      "--job-name=" + request.title, fmt::format("--nodes={}", stage.nodes),
       fmt::format("--ntasks-per-node={}", stage.task_count() > stage.nodes ? stage.gpus / stage.nodes : 1)};
   for (const auto& [name, value] : options) {
     if (!value.empty() && !(name == "exclusive" && value == "false")) {
@@ -96,60 +126,46 @@ Result<std::string> parse_submission(const Captured& answer) {
   const auto printed = lines(trim(answer.out));
   const long long id = printed.empty() ? 0 : parse_integer(split(printed.back(), ';').front()).value_or(0);
   if (!answer.succeeded() || id <= 0) {
-    return fail(complaint(answer, "sbatch"));
+    return fail(slurm_error(answer, "sbatch"));
   }
   return std::to_string(id);  // as squeue prints it
 }
 
-Result<std::string> submit_job(std::vector<std::string> arguments, const std::string& dir) {
-  arguments.insert(arguments.begin(),
-                   {"sbatch", "--parsable", "--no-requeue", "--export=ALL", "--output=slurm.out"});
-  return capture(slurm_command(std::move(arguments), dir), k_slurm_patience).and_then(parse_submission);
+// Jobs are selected by user and not by id, because one id that Slurm has forgotten would fail the whole call.
+std::vector<std::string> squeue_words() {
+  return {"squeue",       "--noheader",
+          "--all",        "--me",
+          "--states=all", "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,Comment:|"};
 }
 
-// COMPLETING is not among them: its processes may still run.
-bool QueuedJob::has_ended() const {
-  constexpr std::array k_ended{"COMPLETED",     "FAILED",    "CANCELLED",   "TIMEOUT",
-                               "NODE_FAIL",     "PREEMPTED", "BOOT_FAIL",   "DEADLINE",
-                               "OUT_OF_MEMORY", "REVOKED",   "SPECIAL_EXIT"};
-  return std::ranges::find(k_ended, state) != k_ended.end();
-}
-
-Queue parse_queue(std::string_view output, const std::string& tag) {
-  Queue queue;
+std::vector<QueueRow> parse_queue(std::string_view output, const std::string& tag) {
+  enum Column { k_id, k_state, k_nodes, k_partition, k_preempt_time, k_reason, k_comment, k_columns };
+  std::vector<QueueRow> rows;
   for (const std::string_view line : lines(output)) {
     const auto fields = split(trim(line), '|');
-    if (fields.size() >= 7) {
-      queue.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2]),
-                       std::string(fields[5]), std::string(fields[3]),
-                       std::string(fields[6].starts_with(tag) ? fields[6].substr(tag.size()) : ""),
-                       !fields[4].empty() && is_digit(fields[4].front())});
+    if (fields.size() < k_columns) {
+      continue;
+    }
+    QueueRow& row = rows.emplace_back();
+    JobStatus& status = row.status;
+    status.id = fields[k_id];
+    status.name = fields[k_comment].starts_with(tag) ? fields[k_comment].substr(tag.size()) : "";
+    status.state_text = fields[k_state];
+    status.nodes = fields[k_nodes];
+    status.preempted = !fields[k_preempt_time].empty() && is_digit(fields[k_preempt_time].front());
+    const auto known = k_states.find(fields[k_state]);
+    std::tie(status.state, status.end_cause) =
+        known != k_states.end() ? known->second : std::pair(JobState::changing, EndCause::other);
+    if (status.state == JobState::pending && fields[k_reason] != "None") {
+      status.pending_reason = fields[k_reason];
+      status.pending_cause = pending_cause_of(fields[k_reason]);
+      // A limit that is too long reads PartitionConfig at first, and PartitionTimeLimit only later.
+      if (fields[k_reason].starts_with("Partition")) {
+        row.limiting_partition = fields[k_partition];
+      }
     }
   }
-  return queue;
-}
-
-// By user and not by id: one id that Slurm has forgotten would fail the whole call.
-Result<Queue> query_queue(const std::string& tag) {
-  return ask_slurm({"squeue", "--noheader", "--all", "--me", "--states=all",
-                    "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,Comment:|"})
-      .map([&](const std::string& output) { return parse_queue(output, tag); });
-}
-
-std::optional<Seconds> longest_time_in(const std::string& partition) {
-  std::optional<Seconds> longest;
-  const std::string output =
-      ask_slurm({"sinfo", "--noheader", "--partition=" + partition, "--format=%l"}).value_or("");
-  for (const std::string_view line : lines(output)) {
-    longest = std::max(longest, parse_slurm_time(trim(line)));
-  }
-  return longest;
-}
-
-Result<> cancel_jobs(const std::vector<std::string>& ids) {
-  std::vector<std::string> words{"scancel", "--quiet"};
-  words.insert(words.end(), ids.begin(), ids.end());
-  return ask_slurm(std::move(words)).map([](const std::string&) {});
+  return rows;
 }
 
 }  // namespace proctor

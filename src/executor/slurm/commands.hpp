@@ -1,59 +1,43 @@
 #pragma once
 
-// Slurm's programs. Names and options reach them as arguments; the one script is a constant.
+// The command lines of Slurm's programs, and the parsing of what they print. Names and options reach them as
+// arguments, never through a shell.
 
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "catalog/stage.hpp"
+#include "executor/cluster/batch_system.hpp"
 #include "process/process.hpp"
 
 namespace proctor {
 
-inline constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
-
-// What a stage asks for, as arguments of sbatch or salloc.
-struct JobRequest {
-  std::string name;
-  const StageDefinition& stage;
-  std::map<std::string, std::string> overrides;  // of its `slurm` keys
-  Seconds limit;                                 // unless it has a `time`
-  std::set<std::string> excluded;
-};
-std::vector<std::string> allocation_arguments(const JobRequest& request);
+// The arguments of sbatch or salloc for the request. `high_priority` holds the options that replace the
+// stage's own if the request has high priority.
+std::vector<std::string> allocation_arguments(const JobRequest& request,
+                                              const std::map<std::string, std::string>& high_priority);
 
 // srun and its options, for `tasks` spread evenly over the stage's nodes.
 std::vector<std::string> srun_words(const StageDefinition& stage, int tasks);
 
-// Without the variables of an enclosing job, and those that would change what squeue and scancel select.
+// A command without the variables of an enclosing job, and without those that would change which jobs squeue
+// and scancel select.
 Command slurm_command(std::vector<std::string> words, std::string dir = ".");
 
-// The job's id.
-Result<std::string> submit_job(std::vector<std::string> arguments, const std::string& dir);
+// The error for a program of Slurm's that did not succeed.
+Error slurm_error(const Captured& answer, std::string_view program);
+
+// The job's id, from what sbatch printed.
 Result<std::string> parse_submission(const Captured& answer);
 
-struct QueuedJob {
-  std::string id;
-  std::string state;
-  std::string nodes;
-  std::string reason;
-  std::string partition;
-  std::string name;        // what follows this run's tag in its comment; empty for another job
-  bool preempted = false;  // also while a grace time keeps it RUNNING
-
-  bool has_ended() const;
+struct QueueRow {
+  JobStatus status;
+  // Set if the job is pending for a reason that the partition's time limit may explain.
+  std::optional<std::string> limiting_partition;
 };
-// All of the user's jobs.
-using Queue = std::vector<QueuedJob>;
-Result<Queue> query_queue(const std::string& tag);
-Queue parse_queue(std::string_view output, const std::string& tag);
-
-// Of the most generous one, if `partition` names several.
-std::optional<Seconds> longest_time_in(const std::string& partition);
-
-Result<> cancel_jobs(const std::vector<std::string>& ids);
+std::vector<std::string> squeue_words();
+// A job whose comment starts with `tag` gets the rest of the comment as its name.
+std::vector<QueueRow> parse_queue(std::string_view output, const std::string& tag);
 
 }  // namespace proctor

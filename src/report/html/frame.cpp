@@ -9,8 +9,8 @@
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
-#include "http/client.hpp"
 #include "base/text.hpp"
+#include "http/client.hpp"
 
 namespace proctor {
 

@@ -47,7 +47,7 @@ class CappedRows {
 const std::vector<Metric>& latest_metrics(const TestRecord& test) {
   static const std::vector<Metric> none;
   const Attempt* attempt =
-      test.result.outcome == Outcome::flaky ? &test.attempts.back() : test.telling_attempt();
+      test.result.outcome == Outcome::flaky ? &test.attempts.back() : test.representative_attempt();
   return attempt != nullptr ? attempt->metrics : none;
 }
 
@@ -192,7 +192,7 @@ std::string note_on(const TestRecord& test, bool repeated) {
     notes.push_back(fmt::format("{}: {}", label_text(test.analysis->label), test.analysis->error));
   } else if (test.result.outcome == Outcome::flaky) {
     notes.push_back(fmt::format("passed on attempt {}, after {}", test.attempts.size(),
-                                describe_failure(*test.telling_attempt())));
+                                describe_failure(*test.representative_attempt())));
   } else {
     notes.push_back(test.result.reason);
   }
@@ -225,7 +225,7 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
     Json rows = Json::array();
     for (size_t t = 0; t < run.stages[s].tests.size(); ++t) {
       const TestRecord& test = run.test({s, t});
-      const Attempt* attempt = test.telling_attempt();
+      const Attempt* attempt = test.representative_attempt();
       const std::string state(state_of(test));
       if (Json& known = data["states"][state]; known.is_null()) {
         known = badge_view(state);
@@ -247,7 +247,7 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
 }
 
 std::vector<std::string> folders_of(const RunRecord& run) {
-  std::set<std::string> folders{run.header.root, run.header.store, run.header.journals};
+  std::set<std::string> folders{run.header.root, run.header.store, run.header.resume_folder};
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       for (const Attempt& attempt : test.attempts) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "report/html/links.hpp"
 #include "record/record.hpp"
+#include "report/html/links.hpp"
 
 namespace proctor {
 

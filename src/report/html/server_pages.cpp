@@ -6,9 +6,9 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "waivers/audit.hpp"
 #include "report/html/frame.hpp"
 #include "report/terminal.hpp"
+#include "waivers/audit.hpp"
 
 namespace proctor {
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/date.hpp"
-#include "report/html/links.hpp"
 #include "record/attempt.hpp"
 #include "record/ids.hpp"
+#include "report/html/links.hpp"
 
 namespace proctor {
 

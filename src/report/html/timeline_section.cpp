@@ -44,7 +44,7 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
   if (timeline.span <= Seconds(0) || std::ranges::all_of(timeline.lanes, is_unused)) {
     return nullptr;
   }
-  Json view{{"lanes", Json::array()}, {"ticks", Json::array()}, {"on_cluster", !run.header.journals.empty()}};
+  Json view{{"lanes", Json::array()}, {"ticks", Json::array()}, {"on_cluster", run.header.executor.remote}};
   Seconds busy{};
   Seconds idle{};
   for (const TimelineLane& lane : timeline.lanes) {

@@ -5,10 +5,11 @@
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/file_lock.hpp"
 #include "base/files.hpp"
-#include "http/client.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
+#include "http/client.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
@@ -49,7 +50,7 @@ Result<std::string> Mirror::git(const std::string& folder, std::vector<std::stri
   return run_git({std::move(words), folder, remote ? m_credentials : Environment{}}, k_transfer_timeout,
                  m_abort_fd)
       .map_error([&](const Error& error) {  // the address may hold a password
-        return Error{replace_all(error.message, m_url, "the clone_url")};
+        return Error{error.kind, replace_all(error.message, m_url, "the clone_url")};
       });
 }
 
@@ -60,7 +61,7 @@ Result<> Mirror::check_access() const {
 Result<std::string> Mirror::fetch_as(const std::string& source, const std::string& name) const {
   std::error_code ignored;  // locking reports it
   std::filesystem::create_directories(m_folder, ignored);
-  return lock_folder(m_folder).and_then([&](const Descriptor&) {
+  return lock_file(m_folder, {.wait = true}).and_then([&](const Descriptor&) {
     const std::string ref = "refs/heads/" + name;
     std::filesystem::remove(m_folder + "/" + ref + ".lock", ignored);  // left by a git that was killed
     return (std::filesystem::exists(m_folder + "/objects", ignored)
@@ -101,7 +102,7 @@ Result<> Mirror::clone_into(const std::string& folder, const Revision& revision,
     return [&, words = std::move(words)](const std::string&) { return git(folder, words); };
   };
   // A fetch renames files under the copy's feet.
-  return lock_folder(m_folder)
+  return lock_file(m_folder, {.wait = true})
       .and_then([&](const Descriptor&) {
         return git("/", {"clone", "--quiet", "--no-checkout", borrow ? "--shared" : "--no-hardlinks",
                          "--origin=mirror", m_folder, folder});

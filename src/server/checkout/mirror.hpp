@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "process/process.hpp"
 #include "server/state/bot_run.hpp"
 #include "server/state/server_config.hpp"
-#include "process/process.hpp"
 
 namespace proctor {
 

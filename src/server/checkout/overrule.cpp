@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "http/client.hpp"
 #include "base/text.hpp"
+#include "http/client.hpp"
 
 namespace proctor {
 namespace {
@@ -41,23 +41,22 @@ JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
 
 void overrule(Catalog& catalog, const Config& target, const ServerConfig& server, Diagnostics& diagnostics) {
   Config& config = catalog.config;
-  config.changes = target.changes;
-  config.gpu_release = target.gpu_release;
-  config.share_gpus_with = target.share_gpus_with;
-  config.cluster = server.cluster;
-  config.launcher = server.launcher;
-  config.keep = server.keep;
+  config.policy = target.policy;
+  config.operation.cluster = server.cluster;
+  config.operation.launcher = server.launcher;
+  config.operation.keep = server.keep;
   std::set<std::string> dropped;
   for (StageDefinition& stage : catalog.definitions) {
     stage.slurm = allowed_options(stage.slurm, server, dropped);
     stage.has_launcher = stage.nodes <= server.launcher.nodes;
     // With a comma or a colon in it, it would ask for further resources.
-    if (server.on_slurm && stage.gpu_type && url_encoded(stage.gpu_type->gres) != stage.gpu_type->gres) {
+    if (server.executor->info().remote && stage.gpu_type &&
+        url_encoded(stage.gpu_type->gres) != stage.gpu_type->gres) {
       diagnostics.error(stage.where,
                         fmt::format("the GPU type's gres '{}' is not a plain name", stage.gpu_type->gres));
     }
   }
-  if (server.on_slurm && !dropped.empty()) {
+  if (server.executor->info().remote && !dropped.empty()) {
     diagnostics.warning(
         {},
         fmt::format("the project's slurm keys {} are ignored; the server's stage_slurm_keys can allow them",

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/state/server_config.hpp"
 #include "catalog/catalog.hpp"
+#include "server/state/server_config.hpp"
 
 namespace proctor {
 

@@ -27,17 +27,17 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   const ReadCatalog fork = fork_point.empty() ? ReadCatalog{} : read_at(fork_point);
   ReadCatalog head = read_at(revision.commit);
   if (!checked_out) {
-    return fail(checked_out.error().message);
+    return fail(checked_out.error());
   }
   Config& own = head.catalog.config;
   overrule(head.catalog, Config(has_target ? target.catalog.config : own), config, head.diagnostics);
-  own.project = repository.name;
-  own.cluster.journals = site.folder + "/jobs";
-  own.sandbox = {site.jail.value_or(std::vector<std::string>{}), shown_in(site.folder),
-                 quote_words(config.tests.wrapper)};
+  own.project.name = repository.name;
+  own.operation.cluster.journals = site.folder + "/jobs";
+  own.operation.sandbox = {site.jail.value_or(std::vector<std::string>{}), shown_in(site.folder),
+                           quote_words(config.tests.wrapper)};
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,
                            .inventory = config.inventory,
-                           .on_slurm = config.on_slurm,
+                           .executor = config.executor,
                            .queued = true};
   prepared.planning =
       plan_catalog(project, std::move(head), options, local, Purpose::run, prepared.diagnostics);

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "waivers/diff.hpp"
 #include "report/markdown_text.hpp"
+#include "waivers/diff.hpp"
 
 namespace proctor {
 namespace {

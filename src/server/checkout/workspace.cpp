@@ -97,7 +97,7 @@ Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int sl
   if (const std::string user = test_user(tests, slot); !user.empty()) {
     const auto account = find_account(user);
     if (!account) {
-      return fail(account.error().message);
+      return fail(account.error());
     }
     // A home of the run's own, so that it leaves nothing there for the next one.
     words = {"setpriv",

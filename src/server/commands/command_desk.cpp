@@ -6,10 +6,10 @@
 
 #include "base/date.hpp"
 #include "base/text.hpp"
-#include "server/commands/planned_commands.hpp"
-#include "server/state/service_log.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/commands/planned_commands.hpp"
+#include "server/state/service_log.hpp"
 
 namespace proctor {
 namespace {
@@ -143,13 +143,13 @@ class CommandDesk {
   std::string objection(const PullCommand& asked) const {
     const PullRequest& pull = asked.pull;
     const auto& commit = asked.command.commit;
-    const std::string mend =
+    const std::string fix =
         fmt::format("Review the head, then repeat the command with `--commit {}`.", pull.head);
     if (!pull.open) {
       return "This pull request is closed.";
     }
     if (commit && !pull.head.starts_with(*commit)) {
-      return fmt::format("The head is not {}. {}", short_commit(*commit), mend);
+      return fmt::format("The head is not {}. {}", short_commit(*commit), fix);
     }
     if (asked.command.only_reads()) {
       return "";
@@ -175,10 +175,10 @@ class CommandDesk {
     }
     // A short id can be matched by a commit that was made for the purpose.
     if (pull.from_fork && m_repository.forks_need_commit && commit != pull.head) {
-      return "For a pull request from a fork, the command must name the whole commit id. " + mend;
+      return "For a pull request from a fork, the command must name the whole commit id. " + fix;
     }
     if (!commit && !was_head_at_comment(m_seen, pull, m_bot.store.notes(m_seen.thread))) {
-      return "The head may have changed since this comment was written. " + mend;
+      return "The head may have changed since this comment was written. " + fix;
     }
     return "";
   }

@@ -6,11 +6,11 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "server/commands/command_desk.hpp"
-#include "server/checkout/workspace.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
 #include "report/why_text.hpp"
+#include "server/checkout/workspace.hpp"
+#include "server/commands/command_desk.hpp"
 
 namespace proctor {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "server/state/bot_run.hpp"
-#include "server/checkout/preparation.hpp"
 #include "record/record.hpp"
+#include "server/checkout/preparation.hpp"
+#include "server/state/bot_run.hpp"
 
 namespace proctor {
 

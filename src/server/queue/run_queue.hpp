@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "server/state/bot_store.hpp"
 #include "server/queue/run_comment.hpp"
+#include "server/state/bot_store.hpp"
 #include "server/state/server_config.hpp"
 
 namespace proctor {

@@ -7,9 +7,9 @@
 #include <regex>
 #include <set>
 
-#include "http/client.hpp"
 #include "base/text.hpp"
 #include "catalog/yaml_value.hpp"
+#include "http/client.hpp"
 
 namespace proctor {
 namespace {
@@ -112,7 +112,7 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
     if (field.key() == "user" && std::set(users.begin(), users.end()).size() < users.size()) {
       field.error("a user is listed twice; each run needs its own");
     }
-    if (field.key() == "user" && config.on_slurm) {
+    if (field.key() == "user" && config.executor->info().remote) {
       field.error("a Slurm job cannot change its user; set tests.wrapper to a container instead");
     }
   }
@@ -120,9 +120,9 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
 
 void read_slurm(const YamlValue& value, ServerConfig& config) {
   config.cluster = read_cluster_config(value);
-  for (const auto& [key, mend] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
+  for (const auto& [key, fix] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
     if (const auto field = value.find(key)) {
-      field->error(fmt::format("the server has no slurm.{}; {} instead", key, mend));
+      field->error(fmt::format("the server has no slurm.{}; {} instead", key, fix));
     }
   }
 }
@@ -221,7 +221,7 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
     (key == "state" ? config.state : config.workspace) = read_path(field, folder);
   } else if (key == "inventory") {
     config.inventory = read_path(field, folder);
-    if (config.on_slurm) {
+    if (config.executor->info().remote) {
       field.error("'inventory' is about this machine, so it contradicts 'executor: slurm'");
     }
   } else if (key == "pages") {
@@ -287,9 +287,9 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   root.require("state");
   root.require("forge");
   if (const auto executor = root.find("executor")) {
-    config.on_slurm = read_choice(*executor, "local", "slurm");
+    config.executor = find_executor(read_choice(*executor, "local", "slurm") ? "slurm" : "local");
   }
-  config.limits.runs = config.on_slurm ? 8 : 2;
+  config.limits.runs = config.executor->info().remote ? 8 : 2;
   std::ranges::for_each(root.fields(),
                         [&](const YamlValue& field) { read_server_key(field, folder, config); });
   // Runs that overlap as one user could rewrite each other's checkouts.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/config.hpp"
+#include "executor/executors.hpp"
 
 namespace proctor {
 
@@ -71,7 +72,7 @@ struct ServerConfig {
   std::string state;       // absolute, like the other paths
   std::string workspace;
   std::optional<std::string> inventory;
-  bool on_slurm = false;
+  const ExecutorType* executor = &default_executor();
   bool public_pages = false;
   std::string webhook;
   ForgeConfig forge;

@@ -7,11 +7,12 @@
 #include "app/past_runs.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "server/state/service_log.hpp"
 #include "git/git.hpp"
 #include "report/html/run_report.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
+#include "server/state/service_log.hpp"
+#include "waivers/history.hpp"
 
 namespace proctor {
 namespace {
@@ -173,7 +174,7 @@ WebResponse Pages::history(const Repository& repository, const std::string& test
   HistoryView view{.test = test, .run_prefix = m_root + "/runs/"};
   auto store = store_of(m_bot.config, repository.name);
   const auto names = store ? or_throw(store->test_names()) : std::vector<std::string>{};
-  view.candidates = tests_meant(test, names);
+  view.candidates = matching_test_names(test, names);
   if (view.candidates.size() == 1 && !test.empty()) {
     view.test = std::exchange(view.candidates, {}).front();
     for (const PastResult& past : or_throw(store->history(view.test, k_history_rows))) {
@@ -189,7 +190,8 @@ WebResponse Pages::history(const Repository& repository, const std::string& test
 Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
   const auto tip = m_bot.forge.default_branch(repository.name);
   const Mirror mirror = m_bot.mirror(repository);
-  const auto commit = tip ? mirror.fetch_branch(tip->branch) : fail(tip.error().message);
+  const auto commit =
+      tip ? mirror.fetch_branch(tip->branch) : fail(ErrorKind::unavailable, tip.error().message);
   const std::string path = commit ? waive_path_at(mirror.folder(), *commit) : "";
   const auto bytes =
       commit.and_then([&](const std::string& id) { return file_at(mirror.folder(), id, path); });

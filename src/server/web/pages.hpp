@@ -3,9 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include "report/html/server_pages.hpp"
 #include "server/commands/bot.hpp"
 #include "server/web/http_server.hpp"
-#include "report/html/server_pages.hpp"
 
 namespace proctor {
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "server/workers/courier.hpp"
 #include "server/web/http_server.hpp"
 #include "server/web/pages.hpp"
+#include "server/workers/courier.hpp"
 
 namespace proctor {
 

@@ -8,8 +8,8 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "forge/comment_text.hpp"
-#include "server/state/service_log.hpp"
 #include "report/webhook.hpp"
+#include "server/state/service_log.hpp"
 
 namespace proctor {
 namespace {
@@ -85,9 +85,9 @@ Answer<> Courier::deliver(const OutboxItem& item, const WebhookLetter& webhook) 
   }
   m_asked_pause = std::min(answer ? answer->retry_after.value_or(Seconds(0)) : Seconds(0), Seconds(3600));
   const int status = !request || m_bot.config.webhook.empty() ? 413 : answer ? answer->status : 0;
-  return tl::unexpected(
-      ForgeError{"the results webhook: " + describe_answer(answer), status,
-                 !is_final(status) && is_passing_trouble(answer) && wall_now() - item.written < k_patience});
+  return tl::unexpected(ForgeError{
+      "the results webhook: " + describe_answer(answer), status,
+      !is_final(status) && is_transient_failure(answer) && wall_now() - item.written < k_patience});
 }
 
 Seconds Courier::deliver_next() {
@@ -102,11 +102,11 @@ Seconds Courier::deliver_next() {
     return {};
   }
   const ForgeError& error = sent.error();
-  const bool hopeless =
+  const bool unusable =
       !error.passing && (is_final(error.status) || wall_now() - item->written >= k_patience);
-  log_line(fmt::format("{} {}: {}", hopeless ? "giving up on" : "will try again to deliver", item->key,
+  log_line(fmt::format("{} {}: {}", unusable ? "giving up on" : "will try again to deliver", item->key,
                        error.message));
-  if (hopeless) {
+  if (unusable) {
     ++m_given_up;
     m_bot.store.settle(*item);
     return {};

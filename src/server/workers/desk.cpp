@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "base/overloaded.hpp"
+#include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
 #include "server/commands/command_desk.hpp"
 #include "server/commands/planned_commands.hpp"
 #include "server/commands/pull_checks.hpp"
 #include "server/state/service_log.hpp"
-#include "report/markdown_text.hpp"
-#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {

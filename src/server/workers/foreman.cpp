@@ -2,16 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/wait.h>
 
 #include <filesystem>
 
+#include "base/file_lock.hpp"
 #include "base/text.hpp"
-#include "server/workers/run_process.hpp"
-#include "server/state/service_log.hpp"
+#include "executor/executors.hpp"
 #include "server/checkout/workspace.hpp"
-#include "executor/cluster/job_tracker.hpp"
+#include "server/state/service_log.hpp"
+#include "server/workers/run_process.hpp"
 #include "store/store.hpp"
 
 namespace proctor {
@@ -24,11 +24,7 @@ constexpr std::chrono::days k_letter_life{90};
 // mean another process.
 Descriptor try_lock_slot(const ServerConfig& config, int slot) {
   const std::string path = fmt::format("{}/slot-{}.lock", config.private_folder(), slot);
-  Descriptor file(::open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    file.reset();
-  }
-  return file;
+  return lock_file(path, {.create = 0600}).value_or(Descriptor());
 }
 
 // Opening the store closes the run's record.
@@ -79,7 +75,7 @@ void Foreman::start(const BotRun& chosen) {
              "/",
              {},
              withheld_variables(m_bot.config.tests)},
-            {Wiring::Group::own_session, {{lock.get(), k_run_lock_fd}}, "/proc/self/exe"});
+            {SpawnOptions::Group::own_session, {{lock.get(), k_run_lock_fd}}, "/proc/self/exe"});
   if (child) {
     m_children.insert(*child);
   } else {
@@ -92,12 +88,11 @@ void Foreman::recover(const BotRun& lost) {
     return;
   }
   const auto record = abandoned_record(m_bot.config, lost);
-  if (const auto cancelled = record && !record->header.journals.empty()
-                                 ? cancel_abandoned_jobs(record->header.token)
-                                 : Result<>{};
+  const ExecutorType* executor = record ? find_executor(record->header.executor.name) : nullptr;
+  if (const auto cancelled = executor != nullptr ? executor->cancel_abandoned(record->header) : Result<>{};
       !cancelled) {
-    log_line(
-        fmt::format("run {}: its Slurm jobs could not be cancelled: {}", lost.id, cancelled.error().message));
+    log_line(fmt::format("run {}: its {} jobs could not be cancelled: {}", lost.id, executor->info().title,
+                         cancelled.error().message));
   }
   m_bot.store.transaction([&] {
     BotRun run = *m_bot.store.run(lost.id);

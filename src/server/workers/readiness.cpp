@@ -4,8 +4,8 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "server/state/service_log.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/state/service_log.hpp"
 
 namespace proctor {
 namespace {
@@ -38,17 +38,20 @@ Result<> try_slot(const ServerConfig& config, int slot, const std::string& folde
 // On Slurm, the wrapper is for the nodes.
 Result<> try_confinement(const ServerConfig& config) {
   Result<> tried;
-  const size_t slots =
-      config.on_slurm || !config.tests.is_set() ? 0 : std::max<size_t>(config.tests.users.size(), 1);
+  const size_t slots = config.executor->info().remote || !config.tests.is_set()
+                           ? 0
+                           : std::max<size_t>(config.tests.users.size(), 1);
   for (size_t slot = 0; tried && slot < slots; ++slot) {
     const std::string folder = config.workspace + "/probe-" + random_token();
     tried = try_slot(config, static_cast<int>(slot), folder);
     (void)remove_workspace(folder);
   }
   return tried.map_error([](const Error& error) {
-    return Error{error.message +
-                 ". tests.user needs a server with root's rights and a workspace that the user can reach; "
-                 "tests.wrapper must run the words after it, with {workspace} at the same path"};
+    return Error{
+        error.kind,
+        error.message +
+            ". tests.user needs a server with root's rights and a workspace that the user can reach; "
+            "tests.wrapper must run the words after it, with {workspace} at the same path"};
   });
 }
 
@@ -73,7 +76,7 @@ bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
   if (!config.tests.is_set()) {
     log_line(
         "note: tests run with the server's own rights, so pull requests from forks are refused by default");
-  } else if (!config.on_slurm) {
+  } else if (!config.executor->info().remote) {
     say("tests can be confined", try_confinement(config));
   }
   return ready;

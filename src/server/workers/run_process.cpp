@@ -8,16 +8,15 @@
 #include <algorithm>
 #include <csignal>
 
-#include "process/interrupts.hpp"
-#include "app/local_run.hpp"
-#include "app/slurm_run.hpp"
+#include "app/run_session.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "process/interrupts.hpp"
+#include "report/markdown_text.hpp"
+#include "server/checkout/workspace.hpp"
 #include "server/commands/bot_command.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/service_log.hpp"
-#include "server/checkout/workspace.hpp"
-#include "report/markdown_text.hpp"
 
 namespace proctor {
 namespace {
@@ -81,11 +80,12 @@ class RunProcess final : public Listener {
                      {m_folder, jail});
     });
     if (!prepared) {
-      return fail(prepared.error().message);
+      return fail(prepared.error());
     }
     diagnostics = prepared->diagnostics;
-    if (prepared->planning && m_config.on_slurm) {
-      check_slurm_run(prepared->project, *prepared->planning, options, diagnostics);
+    if (prepared->planning) {
+      m_config.executor->check(prepared->planning->catalog->config, prepared->project.state,
+                               options.high_priority, diagnostics);
     }
     if (diagnostics.has_errors() || prepared->planning->plan.empty()) {
       return fail(diagnostics.has_errors()
@@ -111,10 +111,9 @@ class RunProcess final : public Listener {
       setup.listeners.push_back(&feed);
     }
     const Planning& planning = *prepared.planning;
-    auto finished = m_config.on_slurm ? run_on_slurm(prepared.project, planning, setup, nullptr)
-                                      : run_locally(prepared.project, planning, setup);
-    if (!finished || finished->store_trouble) {
-      return fail((finished ? *finished->store_trouble : finished.error()).message);
+    auto finished = execute_run(prepared.project, planning, *m_config.executor, setup);
+    if (!finished || finished->store_error) {
+      return fail((finished ? *finished->store_error : finished.error()).message);
     }
     const RunRecord& record = m_record.emplace(std::move(finished->record));
     const bool cut_short =
@@ -143,25 +142,25 @@ class RunProcess final : public Listener {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
     setup.listeners = {this};
-    setup.stop_order = [this](const RunRecord& record) { return stop_order(record); };
+    setup.stop_request = [this](const RunRecord& record) { return stop_request(record); };
     return setup;
   }
 
-  std::optional<StopOrder> stop_order(const RunRecord& record) {
+  std::optional<StopRequest> stop_request(const RunRecord& record) {
     try {
       m_run = m_store.run(m_run.id).value_or(m_run);
     } catch (const DatabaseError&) {  // no reason to waste the tests that are running
       return std::nullopt;
     }
     if (m_run.stop) {
-      return StopOrder{replace_all(m_run.stop_reason, "`", ""), m_run.stop == StopKind::supersede};
+      return StopRequest{replace_all(m_run.stop_reason, "`", ""), m_run.stop == StopKind::supersede};
     }
     Seconds used = m_run.gpu_time + m_gpu_time;
     for (const auto& [attempt, since] : m_gpus_since) {
       used += (steady_now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
     }
     if (const auto& limit = m_config.limits.gpu_time; limit && m_run.thread.pull != 0 && used > *limit) {
-      return StopOrder{
+      return StopRequest{
           fmt::format("it used up the {} of GPU time that a command may take", format_duration(*limit))};
     }
     return std::nullopt;
@@ -173,8 +172,8 @@ class RunProcess final : public Listener {
     ::uname(&system);
     std::vector<std::string> words{"proctor",  "-C",     checkout_in(m_folder), "run", "--stage-list",
                                    stage.name, "--debug"};
-    if (m_config.on_slurm) {
-      words.insert(words.end(), {"--executor", "slurm"});
+    if (m_config.executor != &default_executor()) {
+      words.insert(words.end(), {"--executor", m_config.executor->info().name});
     }
     if (m_config.inventory) {
       words.insert(words.end(), {"--inventory", *m_config.inventory});
@@ -186,7 +185,7 @@ class RunProcess final : public Listener {
         "**The workspace is kept until {}.** On {}, this opens a shell in it, with the stage's environment "
         "and GPUs{}:\n\n{}",
         format_utc(*m_keep_until), inline_code(system.nodename),
-        m_config.tests.wrapper.empty() && !m_config.on_slurm
+        m_config.tests.wrapper.empty() && !m_config.executor->info().remote
             ? ""
             : ". It follows the pull request's own files, without the server's wrapper and Slurm options, so "
               "read them first",

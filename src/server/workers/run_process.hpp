@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "server/state/bot_store.hpp"
 #include "report/webhook.hpp"
+#include "server/state/bot_store.hpp"
 
 namespace proctor {
 

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
-#include "report/html/server_pages.hpp"
 #include "report/html/run_report.hpp"
+#include "report/html/server_pages.hpp"
 #include "report/timeline.hpp"
 #include "support/catch.hpp"
 #include "support/records.hpp"
@@ -62,7 +62,8 @@ TEST_CASE("a served report links to more, and shows none of the server's folders
                               .root = "/srv/ci/work/7",
                               .store = "/srv/ci/store",
                               .repeat_flags = {"--inventory", "/srv/etc/gpus.yml"},
-                              .journals = "/srv/shared/j"},
+                              .executor = {"slurm", "Slurm", true},
+                              .resume_folder = "/srv/shared/j"},
                              {{"t.py::a[x/y]", {attempt}}});
   run.apply(Notice{"see /srv/shared/j/1/out and /srv/ci/store/store.db"});
   run.apply(FailuresAnalysed{.failures = {{.error = attempt.error, .previous = Comparison{.run = 5}}}});
@@ -90,9 +91,10 @@ TEST_CASE("the timeline has a lane for every GPU, used or not") {
 
 TEST_CASE("on a cluster, a lane is a job, which is idle only between its tests") {
   const Timeline timeline =
-      timeline_of(played_run({.journals = "/j"}, {{"a", {placed_attempt(10, 2, {}, "job 3")}},
-                                                  {"b", {placed_attempt(13, 2, {}, "job 3 on n1")}},
-                                                  {"c", {placed_attempt(11, 9, {}, "job 4 on n2")}}}));
+      timeline_of(played_run({.executor = {"slurm", "Slurm", true}, .resume_folder = "/j"},
+                             {{"a", {placed_attempt(10, 2, {}, "job 3")}},
+                              {"b", {placed_attempt(13, 2, {}, "job 3 on n1")}},
+                              {"c", {placed_attempt(11, 9, {}, "job 4 on n2")}}}));
   REQUIRE(timeline.lanes.size() == 2);
   CHECK(timeline.lanes[0].detail == "2 × H100 on n1");
   CHECK(timeline.lanes[0].gpus == 2);

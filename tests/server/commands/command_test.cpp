@@ -1,9 +1,9 @@
 #include <rapidcheck.h>
 
 #include "base/text.hpp"
-#include "server/commands/bot_command.hpp"
 #include "forge/comment_text.hpp"
 #include "report/markdown_text.hpp"
+#include "server/commands/bot_command.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"

@@ -1,0 +1,123 @@
+#include "evidence/stored_evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/wildcard.hpp"
+#include "plan/hardware.hpp"
+
+namespace proctor {
+namespace {
+
+// 128 bits.
+constexpr size_t k_key_length = 32;
+
+// Parts go in with their lengths, so that different lists of them never give the same text.
+class KeyText {
+ public:
+  template <typename... Parts>
+  void add(const Parts&... parts) {
+    (add_one(fmt::format("{}", parts)), ...);
+  }
+  std::string digest() const { return sha256(m_text).substr(0, k_key_length); }
+
+ private:
+  void add_one(const std::string& part) {
+    m_text.append(std::to_string(part.size())).append(":").append(part);
+  }
+
+  std::string m_text;
+};
+
+std::string_view marker_of(const std::optional<AppliedWaiver>& waiver) {
+  return waiver ? to_string(waiver->marker) : "";
+}
+
+void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedTest& test,
+                     const Config& config) {
+  text.add(stage.name, stage.gpu, stage.gpus, stage.nodes, stage.task_count(), stage.parallel,
+           stage.silence.value_or(Seconds(0)).count());
+  for (const auto& [name, value] : stage.env) {
+    text.add("env", name, value);
+  }
+  text.add(test.id, test.timeout.count(), test.isolated, test.runner->kind.name, test.runner->dir);
+  for (const std::string& word : test.runner->command) {
+    text.add("word", word);
+  }
+  for (const Floor& floor : config.project.floors) {
+    if (wildcard_match(floor.test, test.id)) {
+      text.add("floor", floor.metric, floor.gpu, floor.least);
+    }
+  }
+}
+
+}  // namespace
+
+std::string StoredEvidence::key(TestRef ref) {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  const auto [fixed, is_new] = m_fixed_digests.try_emplace(&test);
+  if (is_new) {
+    fixed->second = fixed_digest(stage, test);
+  }
+  if (fixed->second.empty()) {
+    return "";
+  }
+  KeyText text;
+  text.add(fixed->second);
+  // A sandboxed run builds its programs from the sources in a fresh checkout, and rarely to the same bytes.
+  if (!m_plan.catalog->config.operation.sandbox) {
+    for (const std::string& digest : m_inputs.programs(stage, test)) {
+      text.add(digest);
+    }
+  }
+  return text.digest();
+}
+
+std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const PlannedTest& test) const {
+  const auto terms = m_inputs.executor_terms(*stage.definition);
+  if (m_inputs.sources.empty() || !terms) {
+    return "";
+  }
+  KeyText text;
+  text.add(m_inputs.sources);
+  for (const std::string& term : *terms) {
+    text.add(term);
+  }
+  if (const auto& sandbox = m_plan.catalog->config.operation.sandbox) {
+    text.add("sandbox", sandbox->identity);
+  }
+  add_definitions(text, *stage.definition, test, m_plan.catalog->config);
+  std::set<std::pair<std::string, std::optional<int>>> devices;
+  for (const Gpu& gpu : m_inputs.inventory.gpus) {
+    if (suits(gpu, *stage.definition)) {
+      devices.emplace(gpu.name, gpu.sm());
+    }
+  }
+  if (devices.empty()) {
+    devices.emplace();
+  }
+  for (const auto& [name, sm] : devices) {
+    text.add("gpu", name, sm.value_or(0), !name.empty() && m_inputs.inventory.declared,
+             marker_of(test.waiver_on(sm)));
+    if (test.runner->kind.has_node_ids) {
+      const auto target = waiver_target(*stage.definition, stage.name, sm);
+      for (const auto& [inner, waiver] : case_waivers(m_plan.catalog->waivers, test.id, target)) {
+        text.add("waiver", inner, marker_of(waiver));
+      }
+    }
+  }
+  return text.digest();
+}
+
+// If the history cannot be read, nothing is reused and the test runs.
+std::optional<RunId> StoredEvidence::reusable_pass(TestRef test) {
+  const std::string wanted = m_run.reuse ? key(test) : "";
+  return wanted.empty()
+             ? std::nullopt
+             : m_history.reusable_pass(wanted, m_run.reuse_from, m_run.stamps).value_or(std::nullopt);
+}
+
+}  // namespace proctor

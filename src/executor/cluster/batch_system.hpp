@@ -1,0 +1,89 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "catalog/stage.hpp"
+
+namespace proctor {
+
+struct JobRequest {
+  std::string name;   // unique within the run, such as "job-1"
+  std::string title;  // the stage's name, for people who look at the queue
+  const StageDefinition* stage = nullptr;
+  Seconds limit{};
+  bool high_priority = false;
+  std::set<std::string> excluded_nodes;
+  std::string folder;
+  std::vector<std::string> command;
+};
+
+enum class JobState {
+  pending,
+  running,
+  suspended,
+  changing,  // in a passing state between two of the others
+  ending,    // it can no longer be cancelled, but its processes may still run
+  ended,
+};
+
+enum class EndCause { exited, node_failure, time_limit, out_of_memory, preempted, other };
+
+// Why a pending job cannot start by waiting alone.
+enum class PendingCause { none, time_limit, configuration };
+
+// What the batch system says about one job.
+struct JobStatus {
+  std::string id;
+  std::string name;  // as in the JobRequest; empty if the job does not carry this run's tag
+  JobState state = JobState::pending;
+  std::string state_text;  // in the batch system's own words, for messages
+  std::string nodes;
+  bool preempted = false;  // also true while a grace time keeps the job running
+  EndCause end_cause = EndCause::other;
+  std::string pending_reason;  // in the batch system's own words; empty if it gives none
+  PendingCause pending_cause = PendingCause::none;
+  std::optional<Seconds>
+      longest_limit;  // the most time that its partition allows, if that may be the obstacle
+};
+
+// The words for a batch system's parts in messages.
+struct BatchNames {
+  std::string system;          // "Slurm"
+  std::string launcher;        // "srun"
+  std::string cancel_command;  // "scancel"
+  std::string settings_key;    // "slurm"
+};
+
+// What a stage's settings for this batch system say about its jobs.
+struct JobSettings {
+  std::optional<Seconds> fixed_limit;
+  std::vector<std::string> preflight;
+  std::vector<std::string> wrapper;
+  bool uses_launcher = false;  // as in JobSpec
+};
+
+// Submits, lists and cancels the jobs of one run. These three calls return at once, so that a slow batch
+// system never holds up the scheduler. They are carried out one after another, in the order in which they
+// were made.
+class BatchSystem {
+ public:
+  virtual ~BatchSystem() = default;
+
+  // Gives the job's id.
+  virtual std::future<Result<std::string>> submit(JobRequest request) = 0;
+  // Gives all of the user's jobs, including those that have ended lately.
+  virtual std::future<Result<std::vector<JobStatus>>> list() = 0;
+  virtual std::future<Result<>> cancel(std::vector<std::string> ids) = 0;
+
+  virtual const BatchNames& names() const = 0;
+  virtual JobSettings settings_for(const StageDefinition& stage) const = 0;
+  // The words that start `tasks` processes, spread evenly over the nodes of a job for this stage.
+  virtual std::vector<std::string> launcher(const StageDefinition& stage, int tasks) const = 0;
+};
+
+}  // namespace proctor

@@ -1,0 +1,224 @@
+#include "executor/cluster/provisioner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "executor/cluster/job_relay.hpp"
+#include "executor/cluster/time_limit.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr Seconds k_preflight_timeout{900};
+constexpr Seconds k_top_up_interval{0.25};
+// Calls to the batch system run in order, so a long queue of submissions would delay listings and
+// cancellations.
+constexpr size_t k_most_unanswered_submissions = 8;
+
+std::string job_name(size_t number) {
+  return fmt::format("job-{}", number);
+}
+
+}  // namespace
+
+PoolId pool_of_stage(const Plan& plan, size_t stage) {
+  const StageDefinition* definition = plan.stages[stage].definition;
+  const auto& all = plan.catalog->definitions;
+  // A stage that runs one test at a time gains nothing from several jobs.
+  return plan.catalog->config.operation.cluster.share_work || !definition->parallel
+             ? static_cast<size_t>(definition - all.data())
+             : all.size() + stage;
+}
+
+TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, std::optional<int> sm, int tasks) {
+  TestSite site{.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}},
+                .sm = sm,
+                .wrapper = cluster.batch.settings_for(stage).wrapper};
+  if (stage.gpus == 0) {
+    site.env["CUDA_VISIBLE_DEVICES"] = "";
+  }
+  if (stage.nodes > 1) {
+    site.ranks = {.count = tasks, .folder = cluster.spool.folder()};
+    if (tasks > 1) {
+      site.ranks.launcher = cluster.batch.launcher(stage, tasks);
+      site.ranks.launcher.push_back(cluster.spool.program());
+    }
+  }
+  return site;
+}
+
+Provisioner::Provisioner(const ClusterRun& run, const Cluster& cluster, JobTracker& tracker,
+                         RequestBuilder& requests, std::string log_folder)
+    : m_run(run),
+      m_cluster(cluster),
+      m_tracker(tracker),
+      m_requests(requests),
+      m_log_folder(std::move(log_folder)),
+      m_stages(run.plan.stages.size()) {}
+
+Result<> Provisioner::request(PoolId pool, const Backlog& backlog) {
+  if (m_cluster.clock.now() >= m_pools[pool].next_check) {
+    top_up(pool, backlog());
+  }
+  const std::string& failure = m_pools[pool].failure;
+  return failure.empty() ? Result<>{} : fail(ErrorKind::unavailable, failure);
+}
+
+// Gives a job to each shard that has waiting tests and no job, as long as there are more waiting tests than
+// jobs that have yet to start.
+void Provisioner::top_up(PoolId pool, const std::vector<TestRef>& backlog) {
+  std::map<size_t, std::vector<TestRef>> without_job;
+  for (const TestRef test : backlog) {
+    without_job[test.stage].push_back(test);
+  }
+  size_t in_run = 0;
+  size_t in_pool = 0;
+  size_t not_started = 0;
+  for (const JobTracker::Tracked& tracked : m_tracker.jobs()) {
+    const ClusterJob& job = tracked.job;
+    const bool is_live = !job.ended() && (!job.stopping() || job.fault());
+    in_run += is_live ? 1 : 0;
+    // A job is not replaced before its fault has been taken into account.
+    if (pool_of_stage(m_run.plan, job.spec().stage) == pool &&
+        (is_live || (job.fault() && !m_accounted.contains(&job)))) {
+      ++in_pool;
+      not_started += job.started() ? 0 : 1;
+      without_job.erase(job.spec().stage);
+    }
+  }
+  std::string last_fault;
+  bool may_get_job = false;
+  for (const auto& [stage, tests] : without_job) {
+    const StageState& state = m_stages[stage];
+    if (state.faults > config().retries || state.given_up) {
+      last_fault = fmt::format("{} (gave up after {})", state.last_fault,
+                               counted(static_cast<size_t>(state.faults), "job"));
+      continue;
+    }
+    may_get_job = true;
+    const bool has_room = (!m_run.most_jobs || in_run < *m_run.most_jobs) &&
+                          m_tracker.unanswered_submissions() < k_most_unanswered_submissions &&
+                          !m_tracker.is_in_outage();
+    const bool parallel = definition(stage).parallel;
+    if (has_room && m_cluster.clock.now() >= state.not_before && not_started < backlog.size() &&
+        (in_pool == 0 || parallel)) {
+      // The job also needs time for the test that it will be offered first, which may be another shard's.
+      auto work = parallel ? tests : backlog;
+      if (work.front() != backlog.front()) {
+        work.push_back(backlog.front());
+      }
+      submit(stage, work);
+      ++in_run, ++in_pool, ++not_started;
+    }
+  }
+  m_pools[pool] = {m_cluster.clock.now() + k_top_up_interval, in_pool == 0 && !may_get_job ? last_fault : ""};
+}
+
+void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
+  const StageDefinition& defined = definition(stage);
+  const JobSettings settings = m_cluster.batch.settings_for(defined);
+  StageState& state = m_stages[stage];
+  const std::string name = job_name(++m_job_count);
+  std::optional<TestRequest> preflight;
+  std::set<std::string> excluded = state.avoided_nodes;
+  if (!settings.preflight.empty() && !defined.is_step()) {
+    preflight = m_requests.make_check(name + "-preflight", defined, settings.preflight, k_preflight_timeout,
+                                      site_in_job(m_cluster, defined, std::nullopt, defined.nodes));
+    excluded.insert(m_bad_nodes[settings.preflight].begin(), m_bad_nodes[settings.preflight].end());
+  }
+  std::vector<const PlannedTest*> work(tests.size());
+  std::ranges::transform(tests, work.begin(),
+                         [&](TestRef test) { return &m_run.plan.stages[test.stage].tests[test.test]; });
+  const Seconds wanted =
+      std::max(state.shortest_limit, job_time_limit(work, preflight ? preflight->timeout : Seconds(0)));
+  const JobSpec spec{.stage = stage,
+                     .nodes = defined.nodes,
+                     .limit = settings.fixed_limit.value_or(std::min(wanted, state.longest_limit)),
+                     .limit_can_grow = !settings.fixed_limit && wanted < state.longest_limit,
+                     .uses_launcher = settings.uses_launcher};
+  auto job = ClusterJob::create(m_cluster, name, spec, m_log_folder, preflight);
+  if (!job) {
+    state = {.faults = 1, .given_up = true, .last_fault = "not submitted: " + job.error().message};
+    return;
+  }
+  const std::string folder = m_cluster.spool.folder_of(name);
+  const bool type_unknown = defined.gpus > 0 && !(defined.gpu_type && defined.gpu_type->capability);
+  m_tracker.submit(
+      std::move(*job),
+      {name, m_run.plan.stages[stage].name, &defined, spec.limit, m_run.high_priority, std::move(excluded),
+       folder, relay_command(m_cluster.spool.program(), {folder, config().patience, type_unknown})});
+}
+
+void Provisioner::learn_from(const ClusterJob& job) {
+  constexpr Seconds k_longest_first_backoff{5};
+  constexpr int k_most_doublings = 5;
+  const JobFault& fault = *job.fault();
+  const size_t own = job.spec().stage;
+  StageState& state = m_stages[own];
+  const bool refused = job.id().empty();
+  // Neither waiting out an outage nor learning a partition's limit uses up a retry.
+  const bool learns_limit = fault.longest_limit && *fault.longest_limit < state.longest_limit;
+  state.faults += (refused && m_tracker.is_in_outage()) || learns_limit ? 0 : 1;
+  state.given_up = fault.is_final;
+  // A submission may be refused because the bad nodes were excluded. The earlier fault is then the real
+  // cause.
+  if (!refused || !state.has_had_job) {
+    const auto& bad = m_bad_nodes[m_cluster.batch.settings_for(definition(own)).preflight];
+    state.last_fault = fault.reason;
+    if (refused && !bad.empty()) {
+      state.last_fault += "; the preflight failed on " + join_some({bad.begin(), bad.end()}, 4);
+    }
+  }
+  state.has_had_job = state.has_had_job || !refused;
+  if (refused) {
+    state.not_before =
+        m_cluster.clock.now() + std::min(config().poll, k_longest_first_backoff) *
+                                    std::pow(2.0, std::min(state.faults - 1, k_most_doublings));
+    state.avoided_nodes.clear();
+  } else if (!fault.bad_node.empty()) {
+    state.avoided_nodes.insert(fault.bad_node);
+  }
+  state.longest_limit = fault.longest_limit.value_or(state.longest_limit);
+  for (size_t stage = 0; fault.hit_time_limit && stage < m_stages.size(); ++stage) {
+    if (pool_of_stage(m_run.plan, stage) == pool_of_stage(m_run.plan, own)) {
+      m_stages[stage].shortest_limit = 2 * job.spec().limit;
+    }
+  }
+}
+
+void Provisioner::account_for_faults(std::vector<Update>& updates) {
+  for (const JobTracker::Tracked& tracked : m_tracker.jobs()) {
+    const ClusterJob& job = tracked.job;
+    if (!job.fault() || m_accounted.contains(&job)) {
+      continue;
+    }
+    const PlannedStage& stage = m_run.plan.stages[job.spec().stage];
+    if (job.fault()->failed_preflight && !job.fault()->bad_node.empty()) {
+      m_bad_nodes[m_cluster.batch.settings_for(*stage.definition).preflight].insert(job.fault()->bad_node);
+    }
+    // When a submission fails, only the next listing tells a refusal from an outage.
+    if (job.ended() && (!job.id().empty() || tracked.listed)) {
+      m_accounted.insert(&job);
+      learn_from(job);
+      updates.emplace_back(ExecutorNotice{fmt::format("{}: {}", stage.name, job.fault()->reason)});
+    }
+  }
+}
+
+std::vector<JournaledResult> Provisioner::recover_jobs(std::vector<Update>& updates) {
+  std::vector<JournaledResult> results;
+  while (auto reopened = m_cluster.spool.reopen(job_name(m_job_count + 1), m_log_folder)) {
+    auto job = ClusterJob::recover(m_cluster, job_name(++m_job_count), std::move(*reopened), results);
+    if (!job) {
+      updates.emplace_back(ExecutorNotice{job.error().message});
+    } else if (job->spec().stage < m_stages.size()) {
+      m_tracker.add_recovered(std::move(*job));
+    }
+  }
+  return results;
+}
+
+}  // namespace proctor

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.hpp"
+#include "process/process.hpp"
+#include "schedule/executor.hpp"
+
+namespace proctor {
+
+// What an executor is told about the run that it serves.
+struct RunContext {
+  const Plan& plan;
+  const Inventory& inventory;  // this machine's GPUs; empty for a remote executor
+  // The new run's header, or the stored header of a run that is being resumed.
+  const RunHeader& header;
+  std::string root;            // of the project
+  std::optional<size_t> jobs;  // from -j
+  bool echo = false;           // send the tests' output as it comes
+};
+
+// A shell for `run --debug`.
+struct ShellRequest {
+  const Plan& plan;
+  const PlannedStage& stage;
+  const Inventory& inventory;
+  Command shell;  // with the stage's folder and environment
+  bool high_priority = false;
+  std::function<void(const std::string&)> say;  // prints a line for the user
+};
+
+// One way of running tests, as --executor names it. It answers what can be asked outside a run, and creates
+// the Executor for a run. No other code asks which type it has.
+class ExecutorType {
+ public:
+  virtual ~ExecutorType() = default;
+
+  virtual const ExecutorInfo& info() const = 0;
+  // Reports what would stop a run, or would have no effect in one. `state` is the store's folder.
+  virtual void check(const Config& /*config*/, const std::string& /*state*/, bool /*high_priority*/,
+                     Diagnostics& /*diagnostics*/) const {}
+  // What the results of this stage depend on here, for their reuse keys. Nothing if they must not be reused.
+  virtual std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const = 0;
+
+  virtual Result<std::unique_ptr<Executor>> create(const RunContext& context) const = 0;
+  // Runs the shell on this terminal, holding the resources that a test of the stage would get.
+  virtual Result<ExitStatus> run_shell(const ShellRequest& request) const = 0;
+  // Ends whatever is left of a run whose process died, and which will not be resumed.
+  virtual Result<> cancel_abandoned(const RunHeader& /*run*/) const { return {}; }
+};
+
+}  // namespace proctor

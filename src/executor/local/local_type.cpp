@@ -1,0 +1,37 @@
+#include "executor/local/local_type.hpp"
+
+#include "executor/local/local_executor.hpp"
+#include "executor/local/local_shell.hpp"
+
+namespace proctor {
+namespace {
+
+class LocalType final : public ExecutorType {
+ public:
+  const ExecutorInfo& info() const override { return m_info; }
+
+  // The machine's GPUs are in every key already.
+  std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& /*stage*/) const override {
+    return std::vector<std::string>{};
+  }
+
+  Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {
+    return std::make_unique<LocalExecutor>(context);
+  }
+
+  Result<ExitStatus> run_shell(const ShellRequest& request) const override {
+    return run_local_shell(request);
+  }
+
+ private:
+  ExecutorInfo m_info;
+};
+
+}  // namespace
+
+const ExecutorType& local_executor_type() {
+  static const LocalType type;
+  return type;
+}
+
+}  // namespace proctor

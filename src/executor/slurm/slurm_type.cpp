@@ -1,0 +1,132 @@
+#include "executor/slurm/slurm_type.hpp"
+
+#include <fmt/core.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "executor/cluster/cluster_executor.hpp"
+#include "executor/cluster/journal_spool.hpp"
+#include "executor/slurm/commands.hpp"
+#include "executor/slurm/slurm_batch_system.hpp"
+#include "process/foreground.hpp"
+
+namespace proctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
+
+bool is_on_network_file_system(fs::path path) {
+  // The magic numbers of NFS, Lustre, GPFS, BeeGFS, Ceph, SMB2, CIFS, Weka and PanFS.
+  constexpr std::array<unsigned, 9> k_kinds{0x6969,     0x0BD00BD0, 0x47504653, 0x19830326, 0x00C36400,
+                                            0xFE534D42, 0xFF534D42, 0x18031977, 0xAAD7AAEA};
+  struct statfs system {};
+  while (::statfs(path.c_str(), &system) != 0 && path.has_relative_path()) {
+    path = path.parent_path();
+  }
+  return std::ranges::find(k_kinds, static_cast<unsigned>(system.f_type)) != k_kinds.end();
+}
+
+class SlurmType final : public ExecutorType {
+ public:
+  const ExecutorInfo& info() const override { return m_info; }
+
+  void check(const Config& config, const std::string& state, bool high_priority,
+             Diagnostics& diagnostics) const override {
+    if (is_on_network_file_system(state)) {
+      diagnostics.error({},
+                        fmt::format("the store {} is on a network file system, where SQLite is not safe; set "
+                                    "PROCTOR_STATE to a folder on a local disk",
+                                    state));
+    }
+    if (high_priority && config.operation.cluster.high_priority.empty()) {
+      diagnostics.warning(
+          {},
+          fmt::format("--high-priority has no effect, because {} has no slurm.high_priority", k_config_file));
+    }
+  }
+
+  std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const override {
+    // A stage on any GPU may get another model each time.
+    if (stage.gpu == k_any_gpu) {
+      return std::nullopt;
+    }
+    return std::vector<std::string>{m_info.name, join(stage.slurm.wrapper, "\n"),
+                                    join(stage.slurm.srun_options, "\n"),
+                                    stage.gpu_type ? stage.gpu_type->gres : ""};
+  }
+
+  Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {
+    const OperatorSettings& settings = context.plan.catalog->config.operation;
+    const RunHeader& header = context.header;
+    const std::string folder =
+        !header.resume_folder.empty()
+            ? header.resume_folder
+            : (fs::path(context.root) / settings.cluster.journals / header.token).lexically_normal().string();
+    const std::string script = folder + "/job.sh";
+    auto spool = open_journal_spool(folder, settings.cluster.proctor);
+    if (const auto written =
+            spool.and_then([&](const auto&) { return write_file_atomically(script, k_job_script); });
+        !written) {
+      return fail(written.error());
+    }
+    return std::make_unique<ClusterExecutor>(
+        ClusterRun{context.plan, context.root, context.jobs, context.echo, header.high_priority},
+        std::make_unique<SlurmBatchSystem>(settings, header.token, script), std::move(*spool),
+        system_clock());
+  }
+
+  Result<ExitStatus> run_shell(const ShellRequest& request) const override {
+    const StageDefinition& stage = *request.stage.definition;
+    const JobRequest job{.title = request.stage.name,
+                         .stage = &stage,
+                         .limit = stage.timeout,
+                         .high_priority = request.high_priority};
+    Command command =
+        slurm_command(allocation_arguments(job, request.plan.catalog->config.operation.cluster.high_priority),
+                      request.shell.dir);
+    command.words.insert(command.words.begin(), "salloc");
+    command.words.insert(command.words.end(),
+                         {"srun", "--nodes=1", "--ntasks=1", "--overlap",
+                          ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered", "env"});
+    // The stage's variables go through `env`, so that they cannot change how Slurm's own programs behave.
+    for (const auto& [name, value] : request.shell.env) {
+      command.words.push_back(name + "=" + value);
+    }
+    command.words.push_back(fmt::format("PROCTOR_GPUS={}", stage.gpus));
+    command.words.insert(command.words.end(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
+    command.words.push_back(request.shell.words.front());
+    return run_in_foreground(command);
+  }
+
+  Result<> cancel_abandoned(const RunHeader& run) const override {
+    SlurmBatchSystem batch({}, run.token, "");
+    return batch.list().get().and_then([&](const std::vector<JobStatus>& jobs) {
+      std::vector<std::string> ids;
+      for (const JobStatus& job : jobs) {
+        if (!job.name.empty() && job.state != JobState::ended) {
+          ids.push_back(job.id);
+        }
+      }
+      return ids.empty() ? Result<>{} : batch.cancel(ids).get();
+    });
+  }
+
+ private:
+  ExecutorInfo m_info{"slurm", "Slurm", true};
+};
+
+}  // namespace
+
+const ExecutorType& slurm_executor_type() {
+  static const SlurmType type;
+  return type;
+}
+
+}  // namespace proctor

@@ -1,0 +1,47 @@
+#include "schedule/run_loop.hpp"
+
+#include <algorithm>
+
+#include "schedule/scheduler.hpp"
+
+namespace proctor {
+
+RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
+                       const Clock& clock, const StopSources& stops) {
+  constexpr Seconds k_tick{0.1};
+  const RunRecord& record = ledger.record();
+  Scheduler scheduler(plan, executor, evidence, ledger);
+  // A resumed run counts its time from its original start.
+  const Seconds start =
+      clock.now() - std::max<Seconds>(clock.wall_time() - record.header.started, Seconds(0));
+  const auto now = [&] { return clock.now() - start; };
+  std::optional<StopRequest> request;
+  const auto check_for_stop = [&] {
+    if (request) {
+      scheduler.interrupt(request->reason);
+    } else if (const auto signal = stops.signal ? stops.signal() : std::nullopt) {
+      scheduler.interrupt(*signal);
+    }
+  };
+  Seconds next_tick{};
+  check_for_stop();
+  for (scheduler.dispatch(now()); !scheduler.done(); scheduler.dispatch(now())) {
+    if (now() >= next_tick) {
+      ledger.tick();
+      if (!request && stops.request) {
+        request = stops.request(record);
+      }
+      next_tick = now() + k_tick;
+    }
+    for (const Update& update : executor.wait(next_tick - now())) {
+      scheduler.handle(update, now());
+    }
+    check_for_stop();
+  }
+  const bool cut_short =
+      std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
+  return {request && request->superseded ? Verdict::superseded : scheduler.verdict(), now(),
+          cut_short ? scheduler.stop_reason() : ""};
+}
+
+}  // namespace proctor

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "schedule/run_loop.hpp"
+#include "support/fake_clock.hpp"
+
+namespace proctor::testing {
+
+// What becomes of one attempt.
+struct FakeAttempt {
+  Outcome outcome = Outcome::passed;
+  double seconds = 1;
+  bool loses_worker = false;
+  std::vector<CaseResult> cases;
+  // If there are any, the worker lists these parts instead of running the entry.
+  std::vector<std::vector<std::string>> parts;
+};
+
+struct FakeRunOptions {
+  std::optional<size_t> jobs;
+  size_t cores = 1;
+  int repeat = 0;
+  bool fail_fast = true;
+};
+
+// An executor and its evidence, on a clock that jumps from one update to the next. It keeps a log of what ran
+// where, and throws if the scheduler breaks the port's contract, for example by giving out a GPU twice.
+class FakeExecutor final : public Executor, public Evidence {
+ public:
+  struct Use {
+    std::string stage;
+    std::string test;
+    WorkerId worker;
+    HostId host;
+    Devices devices;
+    CaseSelection cases;
+    double start;
+    double end;
+  };
+
+  // One host for each list of GPUs.
+  FakeExecutor(const Plan& plan, std::vector<std::vector<Gpu>> hosts)
+      : m_plan(plan), m_gpus(std::move(hosts)) {}
+
+  std::function<FakeAttempt(const std::string& test, const Assignment&)> script =
+      [](const std::string&, const Assignment&) { return FakeAttempt{}; };
+  std::set<std::string> proven;
+  Devices foreign;  // on the first host, a foreign process uses these until `foreign_until`
+  double foreign_until = 0;
+  std::optional<double> interrupt_at;
+
+  // Throws if the run does not end.
+  RunRecord run(const FakeRunOptions& options);
+  const std::vector<Use>& uses() const { return m_uses; }
+  const Use& use_of(const std::string& test) const;
+  double now() const { return m_clock.now().count(); }
+  const std::vector<Event>& events() const { return m_events; }
+
+  void start(const RunRecord& /*record*/, const std::string& /*log_folder*/) override {}
+  std::vector<Host> initial_hosts() const override;
+  std::optional<std::string> shortfall(const StageDefinition& stage) const override;
+  tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
+  std::vector<Update> wait(Seconds longest) override;
+  std::string key(TestRef test) override { return id_of(test); }
+  std::optional<RunId> reusable_pass(TestRef test) override;
+
+ private:
+  class FakeWorker;
+
+  const std::string& id_of(TestRef test) const { return m_plan.stages[test.stage].tests[test.test].id; }
+
+  const Plan& m_plan;
+  std::vector<std::vector<Gpu>> m_gpus;
+  FakeRunOptions m_options;
+  FakeClock m_clock;
+  int m_waits = 0;
+  std::map<HostId, Devices> m_in_use;
+  std::multimap<double, std::pair<WorkerId, Update>> m_due;
+  std::vector<Use> m_uses;
+  std::vector<Event> m_events;
+};
+
+}  // namespace proctor::testing
