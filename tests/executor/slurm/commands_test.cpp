@@ -46,4 +46,20 @@ TEST_CASE("squeue's lines are matched by this run's tag") {
   CHECK(queue[1].status.state == JobState::ending);
 }
 
+TEST_CASE("Slurm's states and pending reasons are translated for the cluster executor") {
+  const auto row_of = [](const std::string& state, const std::string& reason) {
+    return parse_queue("7|" + state + "||gpu|N/A|" + reason + "|run:job-1|", "run:").at(0);
+  };
+  CHECK(row_of("BOOT_FAIL", "None").status.end_cause == EndCause::node_failure);
+  CHECK(row_of("FAILED", "NonZeroExitCode").status.end_cause == EndCause::exited);
+  CHECK(row_of("DEADLINE", "None").status.state == JobState::ended);
+  CHECK(row_of("STOPPED", "None").status.state == JobState::suspended);
+  CHECK(row_of("CONFIGURING", "None").status.state == JobState::changing);
+  CHECK(row_of("PENDING", "None").status.pending_reason.empty());
+  CHECK(row_of("PENDING", "Resources").status.pending_cause == PendingCause::none);
+  CHECK(row_of("PENDING", "QOSMaxWallDurationPerJobLimit").status.pending_cause == PendingCause::time_limit);
+  CHECK(row_of("PENDING", "InvalidQOS").status.pending_cause == PendingCause::configuration);
+  CHECK(row_of("PENDING", "PartitionConfig").limiting_partition == "gpu");
+}
+
 }  // namespace proctor::testing

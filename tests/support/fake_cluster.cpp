@@ -1,0 +1,196 @@
+#include "support/fake_cluster.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace proctor::testing {
+
+class FakeCluster::Batch final : public BatchSystem {
+ public:
+  explicit Batch(FakeCluster& cluster) : m_cluster(cluster) {}
+
+  std::future<Result<std::string>> submit(JobRequest request) override {
+    return call<std::string>([&cluster = m_cluster, request]() -> Result<std::string> {
+      cluster.log.push_back("submit " + request.name);
+      if (!cluster.refusal.empty()) {
+        return fail(ErrorKind::unavailable, cluster.refusal);
+      }
+      const std::string number = std::to_string(++cluster.m_submitted);
+      Job& job = cluster.job(request.name);
+      job.request = request;
+      job.status = {
+          .id = "10" + number, .name = request.name, .state_text = "PENDING", .nodes = "n" + number};
+      job.starts_at = cluster.m_clock.now() + Seconds(1);
+      cluster.on_submit(job);
+      return job.status.id;
+    });
+  }
+
+  std::future<Result<std::vector<JobStatus>>> list() override {
+    ++m_cluster.listings;
+    return call<std::vector<JobStatus>>([&cluster = m_cluster] {
+      std::vector<JobStatus> statuses;
+      for (const auto& [name, job] : cluster.m_jobs) {
+        if (!job.status.id.empty()) {
+          statuses.push_back(job.status);
+        }
+      }
+      return statuses;
+    });
+  }
+
+  std::future<Result<>> cancel(std::vector<std::string> ids) override {
+    return call<void>([&cluster = m_cluster, ids]() -> Result<> {
+      cluster.log.push_back("cancel " + join(ids, " "));
+      for (auto& [name, job] : cluster.m_jobs) {
+        if (std::ranges::count(ids, job.status.id) > 0 && job.status.state != JobState::ended) {
+          end(job, EndCause::other, "CANCELLED");
+        }
+      }
+      return {};
+    });
+  }
+
+  const BatchNames& names() const override { return m_names; }
+  JobSettings settings_for(const StageDefinition& stage) const override {
+    return {.preflight = stage.slurm.preflight, .uses_launcher = stage.nodes > 1};
+  }
+  std::vector<std::string> launcher(const StageDefinition& /*stage*/, int /*tasks*/) const override {
+    return {"launch"};
+  }
+
+ private:
+  template <typename T>
+  std::future<Result<T>> call(std::function<Result<T>()> work) {
+    auto promise = std::make_shared<std::promise<Result<T>>>();
+    m_cluster.m_calls.emplace_back([&cluster = m_cluster, promise, work = std::move(work)] {
+      promise->set_value(cluster.down ? fail(ErrorKind::unavailable, "it is down") : work());
+    });
+    for (; !m_cluster.stalled && !m_cluster.m_calls.empty(); m_cluster.m_calls.pop_front()) {
+      m_cluster.m_calls.front()();
+    }
+    return promise->get_future();
+  }
+
+  FakeCluster& m_cluster;
+  BatchNames m_names{"Batch", "launch", "cancel", "batch"};
+};
+
+class FakeCluster::Link final : public Transport {
+ public:
+  explicit Link(Job& job) : m_job(job) {}
+
+  Result<> send(const AgentRequest& request) override {
+    m_job.requests.push_back(request);
+    return {};
+  }
+  std::vector<AgentReply> receive(Read /*read*/) override {
+    const auto first = static_cast<std::ptrdiff_t>(std::exchange(m_read, m_job.journal.size()));
+    return {m_job.journal.begin() + first, m_job.journal.end()};
+  }
+  std::string fetch_log(const std::string& /*path*/) override { return "kept.log"; }
+
+ private:
+  Job& m_job;
+  size_t m_read = 0;
+};
+
+class FakeCluster::Spool final : public JobSpool {
+ public:
+  explicit Spool(FakeCluster& cluster) : m_cluster(cluster) {}
+
+  const std::string& folder() const override { return m_folder; }
+  const std::string& program() const override { return m_program; }
+  Result<std::unique_ptr<Transport>> create(const std::string& job,
+                                            const std::string& /*log_folder*/) override {
+    return std::make_unique<Link>(m_cluster.m_jobs[job]);
+  }
+  std::optional<Reopened> reopen(const std::string& job, const std::string& /*log_folder*/) override {
+    if (!m_cluster.m_jobs.contains(job)) {
+      return std::nullopt;
+    }
+    return Reopened{std::make_unique<Link>(m_cluster.job(job)), m_cluster.job(job).requests};
+  }
+  std::string output_tail(const std::string& /*job*/) const override { return "its last words"; }
+  void remove() override { m_cluster.log.emplace_back("remove the spool"); }
+
+ private:
+  FakeCluster& m_cluster;
+  std::string m_folder = "/spool";
+  std::string m_program = "/spool/proctor";
+};
+
+FakeCluster::FakeCluster(FakeClock& clock) : m_clock(clock) {
+  clock.on_advance = [this] { advance(); };
+}
+
+std::unique_ptr<BatchSystem> FakeCluster::batch_system() {
+  return std::make_unique<Batch>(*this);
+}
+
+std::unique_ptr<JobSpool> FakeCluster::spool() {
+  return std::make_unique<Spool>(*this);
+}
+
+void FakeCluster::end(Job& job, EndCause cause, const std::string& state_text) {
+  job.status.state = JobState::ended;
+  job.status.end_cause = cause;
+  job.status.state_text = state_text;
+}
+
+void FakeCluster::kill(const std::string& name, EndCause cause, const std::string& state_text) {
+  Job& killed = job(name);
+  if (killed.running) {
+    killed.journal.emplace_back(
+        TestDone{killed.running->attempt_id, {{.outcome = Outcome::failed, .reason = "signal SIGTERM"}}});
+  }
+  end(killed, cause, state_text);
+}
+
+void FakeCluster::advance() {
+  while (!m_actions.empty() && m_actions.begin()->first <= m_clock.now()) {
+    m_actions.extract(m_actions.begin()).mapped()();
+  }
+  for (; !stalled && !m_calls.empty(); m_calls.pop_front()) {
+    m_calls.front()();
+  }
+  for (auto& [name, job] : m_jobs) {
+    if (!job.status.id.empty() && job.status.state != JobState::ended) {
+      advance(name, job);
+    }
+  }
+}
+
+void FakeCluster::advance(const std::string& name, Job& job) {
+  if (job.status.state == JobState::pending) {
+    if (m_clock.now() < job.starts_at) {
+      return;
+    }
+    job.status.state = JobState::running;
+    job.status.state_text = "RUNNING";
+    job.journal.emplace_back(HostReady{journal_version, job.status.nodes});
+  }
+  const auto finish_test = [&](Outcome result) {
+    job.journal.emplace_back(TestDone{job.running->attempt_id, {{.outcome = result, .reason = "exit"}}});
+    job.running.reset();
+  };
+  if (job.running && m_clock.now() >= job.done_at) {
+    finish_test(outcome(job, *job.running));
+  }
+  while (job.requests_read < job.requests.size() && job.status.state != JobState::ended) {
+    const AgentRequest& request = job.requests[job.requests_read++];
+    if (const auto* test = std::get_if<TestRequest>(&request)) {
+      log.push_back(name + " runs " + test->id);
+      job.running = *test;
+      job.done_at = m_clock.now() + test_time;
+    } else if (std::holds_alternative<CancelTest>(request) && job.running) {
+      finish_test(Outcome::cancelled);
+    } else if (std::holds_alternative<EndJob>(request)) {
+      job.journal.emplace_back(JobEnded{});
+      end(job, EndCause::exited, "COMPLETED");
+    }
+  }
+}
+
+}  // namespace proctor::testing

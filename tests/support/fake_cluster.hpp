@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "executor/cluster/batch_system.hpp"
+#include "executor/cluster/job_spool.hpp"
+#include "support/fake_clock.hpp"
+
+namespace proctor::testing {
+
+// A batch system, a spool and its transports, with jobs that wait in the queue and run tests as the clock
+// moves. It outlives its ports, as a real cluster outlives a controller.
+class FakeCluster {
+ public:
+  struct Job {
+    JobRequest request;
+    JobStatus status;
+    Seconds starts_at{};
+    std::vector<AgentRequest> requests;
+    std::vector<AgentReply> journal;
+    size_t requests_read = 0;
+    std::optional<TestRequest> running;
+    Seconds done_at{};
+  };
+
+  explicit FakeCluster(FakeClock& clock);
+
+  std::unique_ptr<BatchSystem> batch_system();
+  std::unique_ptr<JobSpool> spool();
+  Job& job(const std::string& name) { return m_jobs.at(name); }
+  // Ends the job as a batch system does: the running test dies first, and the job's state follows.
+  void kill(const std::string& name, EndCause cause, const std::string& state_text);
+  void at(double seconds, std::function<void()> action) {
+    m_actions.emplace(Seconds(seconds), std::move(action));
+  }
+
+  // Called for each new job, which it may change.
+  std::function<void(Job&)> on_submit = [](Job&) {};
+  std::function<Outcome(const Job&, const TestRequest&)> outcome = [](const Job&, const TestRequest&) {
+    return Outcome::passed;
+  };
+  Seconds test_time{1};
+  int journal_version = k_journal_version;
+  std::string refusal;   // if set, submissions fail with this message
+  bool down = false;     // every call fails
+  bool stalled = false;  // calls get no answer until this is unset
+
+  // Such as "submit job-1", "job-1 runs a" and "cancel 101". Listings are only counted.
+  std::vector<std::string> log;
+  int listings = 0;
+
+ private:
+  class Batch;
+  class Spool;
+  class Link;
+
+  void advance();
+  void advance(const std::string& name, Job& job);
+  static void end(Job& job, EndCause cause, const std::string& state_text);
+
+  FakeClock& m_clock;
+  std::map<std::string, Job> m_jobs;
+  std::multimap<Seconds, std::function<void()>> m_actions;
+  std::deque<std::function<void()>> m_calls;
+  int m_submitted = 0;
+};
+
+}  // namespace proctor::testing
