@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 source scripts/packages.sh
+source scripts/configure.sh
 
 llvm_tool() {
   local version
@@ -16,9 +17,10 @@ llvm_tool() {
   return 1
 }
 
+# The released samples must stay as they were written, so they are left out.
 files() {
   local file
-  git ls-files --cached --others --exclude-standard "$@" | while read -r file; do
+  git ls-files --cached --others --exclude-standard "$@" ':!tests/samples' | while read -r file; do
     if [[ -f $file ]]; then echo "$file"; fi
   done
 }
@@ -41,7 +43,7 @@ check clang-format "$clang_format" --dry-run -Werror "${cxx[@]}"
 check shellcheck shellcheck --external-sources "${shell[@]}"
 check flake8 "$(python_with flake8)" -m flake8 "${python[@]}"
 check mypy "$(python_with mypy)" -m mypy "${shipped_python[@]}"
-cmake -S . -B build -G Ninja -DPROCTOR_WERROR="${CI:-OFF}" --log-level=NOTICE >/dev/null
+configure build -DPROCTOR_WERROR="${CI:-OFF}"
 check clang-tidy python3 scripts/tidy.py "$clang_tidy" build
 
 if ((${#failed[@]} > 0)); then

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian packages that each job needs, and how to get them. For sourcing.
 
-# "a|b" is met by either, and installs the first that the distribution has.
+# "a|b" is satisfied by either package. If neither is installed, the first that the distribution has is taken.
 build_packages=(
   g++ cmake ninja-build ccache git catch2 libcli11-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev'
   libexpected-dev libfmt-dev libpugixml-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
@@ -19,7 +19,6 @@ lint_packages=(
 slurm_packages=(munge slurm-client slurmctld slurmd)
 browser_packages=(chromium chromium-driver python3-selenium)
 bench_packages=(python3-yaml time)
-installed_packages=false
 
 is_installed() {
   local name
@@ -59,10 +58,9 @@ need_packages() {
     echo "dev: that failed; as root, run: apt-get install ${chosen[*]}" >&2
     exit 1
   fi
-  installed_packages=true
 }
 
-# Debian has no Gitea. Without one, the forge tests say so themselves.
+# Debian has no Gitea. If none can be installed, the forge tests report that themselves.
 provide_gitea() {
   local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/proctor-gitea
   if command -v gitea >/dev/null; then return; fi
