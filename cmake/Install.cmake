@@ -1,4 +1,4 @@
-# What `cmake --install` puts under the prefix. docs/install.md has the table.
+# The files that `cmake --install` puts under the prefix. docs/install.md lists them.
 include(GNUInstallDirs)
 
 install(TARGETS proctor)
@@ -7,7 +7,7 @@ install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
-# Installs, as `path`, what the built binary prints when it is given the further arguments.
+# Runs the built binary with the remaining arguments, and installs its output as `path`.
 function(proctor_install_printed path)
   set(file ${PROJECT_BINARY_DIR}/printed/${path})
   get_filename_component(folder ${file} DIRECTORY)
@@ -25,13 +25,13 @@ else()
   proctor_install_printed(${CMAKE_INSTALL_MANDIR}/man1/proctor.1 manual)
   proctor_install_printed(${CMAKE_INSTALL_DATADIR}/bash-completion/completions/proctor completion bash)
   proctor_install_printed(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/proctor.fish completion fish)
-  # Under /usr, Debian's zsh reads only the second.
+  # With the prefix /usr, Debian's zsh reads only the second of these two folders.
   proctor_install_printed(${CMAKE_INSTALL_DATADIR}/zsh/site-functions/_proctor completion zsh)
   proctor_install_printed(${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions/_proctor completion zsh)
 endif()
 
-# A unit is only put in place, never enabled. It names the package's binary, and the prefix is not known
-# before the installation.
+# A systemd unit is installed but never enabled. It names /usr/bin/proctor, and that path is replaced at installation
+# time, because the prefix is not known earlier.
 file(GLOB units CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/packaging packaging/*.service)
 foreach(unit IN LISTS units)
   install(FILES packaging/${unit} DESTINATION lib/systemd/system)

@@ -1,5 +1,5 @@
-# The GPU suite is installed as a whole Proctor project, laid out like the checkout so that its lists and
-# stages hold unchanged. It runs in place from the binaries, and a copy of it can be built from the sources.
+# The GPU suite is installed as a complete Proctor project. It has the layout of the checkout, so that its lists and
+# stages work unchanged. It runs in place from the installed binaries, and a copy of it can be built from the sources.
 set(suite lib/proctor/gpu-suite)
 
 install(FILES proctor.yml LICENSE DESTINATION ${suite})
@@ -14,7 +14,7 @@ install(DIRECTORY kernels DESTINATION ${suite}
 
 foreach(target kernels_emulated kernels_gpu kernels_nccl)
   if(TARGET ${target})
-    # NCCL often lies beside the toolkit, where the loader does not look.
+    # NCCL is often installed beside the toolkit, where the dynamic loader does not look.
     set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${target} DESTINATION ${suite}/build/kernels)
   endif()

@@ -8,7 +8,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17) # CMake 3.25.1 cannot ask nvcc for 20
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# An enclosing project's flags are for its own compiler, and nvcc would refuse them.
+# An enclosing project chose its flags for its own compiler, and nvcc would reject them.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 enable_testing()
 
@@ -16,8 +16,8 @@ find_package(Threads REQUIRED)
 include(cmake/Catch2.cmake)
 include(cmake/Cuda.cmake)
 
-# Optimised in every build type: the references and the emulation are too slow otherwise. Vector loads read
-# floats through other types, hence no strict aliasing.
+# The suite is optimised in every build type, because the references and the emulation are too slow otherwise. Strict
+# aliasing is off because vector loads read floats through other types.
 add_library(kernels_options INTERFACE)
 target_include_directories(kernels_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(kernels_options INTERFACE Threads::Threads)
@@ -29,11 +29,11 @@ if(PROCTOR_WERROR)
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 
-# These include CUDA's or NCCL's headers, and are compiled once for the GPU and once for each emulated build.
+# These sources include CUDA's or NCCL's headers. They are compiled once for the GPU and once for each emulated build.
 set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu)
 set(kernels_runtime runtime/buffer.cpp runtime/device.cpp)
-set(kernels_comm comm/collectives.cpp comm/team.cpp)
-# These do not, and are compiled again only for the sanitizers.
+set(kernels_comm comm/collectives.cpp comm/communicator.cpp)
+# These sources include neither header, so they are compiled again only for the sanitizers.
 set(kernels_comm_logic comm/expert_exchange.cpp comm/placement.cpp comm/rendezvous.cpp comm/watchdog.cpp)
 foreach(sources kernels_ops kernels_runtime kernels_comm kernels_comm_logic)
   list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/)
@@ -42,7 +42,7 @@ endforeach()
 add_library(kernels_coordination OBJECT ${kernels_comm_logic})
 target_link_libraries(kernels_coordination PUBLIC kernels_options)
 
-# The sanitized builds, and all else that only ctest needs, stay out of the default target.
+# The sanitized builds and the other targets that only ctest needs are not part of the default target.
 add_custom_target(kernels_sanitized)
 function(kernels_only_for_ctest)
   set_target_properties(${ARGN} PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -55,7 +55,7 @@ add_subdirectory(emulation)
 if(kernels_have_cuda)
   add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime})
   target_link_libraries(kernels_cuda PUBLIC kernels_options CUDA::cudart_static)
-  # Left out of compile_commands.json, where the emulated build stands for the same files.
+  # This target is left out of compile_commands.json, which already lists the same files for the emulated build.
   set_target_properties(kernels_cuda PROPERTIES
     CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)
   kernels_add_suite(gpu kernels_gpu_tests kernels_cuda)

@@ -20,9 +20,9 @@ pack() {
   fi
   staging=$(mktemp -d)
   trap 'rm -r "$staging"' EXIT
-  mkdir -p "$staging/proctor-kernels/carried/catch2"
+  mkdir -p "$staging/proctor-kernels/bundled/catch2"
   cp -R "$kernels/." "$staging/proctor-kernels"
-  cp "$header" "$staging/proctor-kernels/carried/catch2/catch.hpp"
+  cp "$header" "$staging/proctor-kernels/bundled/catch2/catch.hpp"
   if [ -f "$kernels/../LICENSE" ]; then
     cp "$kernels/../LICENSE" "$staging/proctor-kernels"
   fi
@@ -31,21 +31,22 @@ pack() {
 }
 
 build() {
-  if [ -d "$kernels/carried" ]; then
-    set -- -DPROCTOR_CATCH2_HEADERS="$kernels/carried" "$@"
+  if [ -d "$kernels/bundled" ]; then
+    set -- -DPROCTOR_CATCH2_HEADERS="$kernels/bundled" "$@"
   fi
   cmake -S "$kernels" -B "$folder" -DPROCTOR_CUDA=ON "$@" || exit 2
   cmake --build "$folder" --target kernels_for_gpus --parallel "$(nproc)" || exit 2
 }
 
-# Sets `gpus`, one a line. With none in sight it is GPU 0, whose tests will then fail with CUDA's own error.
+# Sets `gpus` to the GPU indices, one per line. If no GPU is found it uses GPU 0, so that the tests fail with CUDA's own
+# error.
 find_gpus() {
   listing=
   if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
     gpus=$(echo "$CUDA_VISIBLE_DEVICES" | tr , '\n')
     return
   fi
-  # A GPU that has fallen off the bus is an error message in this list, and no test would miss it.
+  # A GPU that has fallen off the bus appears in this list as an error message. No test would notice that it is missing.
   if command -v nvidia-smi >/dev/null; then
     if ! listing=$(timeout -k 10 60 nvidia-smi --query-gpu=index --format=csv,noheader 2>&1) ||
       echo "$listing" | grep -q 'Unable to determine the device handle'; then

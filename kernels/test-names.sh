@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: test-names.sh BINARY [TEST_SPEC]
-# Prints the names of a suite's tests, one a line, under Catch2 2 or 3.
+# Prints the names of a suite's tests, one per line, under Catch2 2 or 3.
 set -u
 binary=$1
 shift

@@ -1,4 +1,4 @@
-# One test at a time, since a neighbour on the same node would disturb the measurements.
+# These stages run one test at a time, because another test on the same node would disturb the measurements.
 version: 1
 stages:
   - {name: AnyGPU-PerfSanity-Post-Merge, gpu: "*", parallel: false, list: perf_sanity, timeout_s: 600, needs: [CPU-Build]}

@@ -1,4 +1,5 @@
-# The kernels' own source on the host, and the collectives on a stand-in for NCCL. Says nothing about a GPU.
+# These tests run the kernels' source on the host, and the collectives on an emulated NCCL. They prove nothing about a
+# GPU.
 version: 0.0.1
 emulated:
 - condition:

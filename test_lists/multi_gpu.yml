@@ -1,4 +1,4 @@
-# One process that drives all the GPUs of its stage.
+# Each test is one process that uses all the GPUs of its stage.
 version: 0.0.1
 multi_gpu:
 - condition:
@@ -12,7 +12,7 @@ multi_gpu:
   - kernels/nccl::reduce_scatter_in_one_process
   - kernels/nccl::broadcast_in_one_process
   - kernels/nccl::expert_dispatch_and_combine_in_one_process
-# These wait out their timeouts with every GPU held.
+# These tests hold every GPU until their timeouts expire, so they run only after a merge.
 - condition:
     ranges:
       system_gpu_count: {gte: 2}

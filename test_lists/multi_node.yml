@@ -1,4 +1,4 @@
-# One process for each GPU, started by Slurm.
+# Slurm starts each test as one process per GPU.
 version: 0.0.1
 multi_node:
 - condition:

@@ -1,4 +1,4 @@
-# These check their results like any test, and also report speeds as metrics.
+# These tests check their results like any test, and also report speeds as metrics.
 version: 0.0.1
 perf_sanity:
 - condition:

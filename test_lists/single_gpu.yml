@@ -1,5 +1,5 @@
-# One GPU. A test skips itself where kernels/runtime/features.cpp does not list the device's architecture;
-# the conditions here only keep a stage from being given tests that are known to skip.
+# Tests for one GPU. A test skips itself if kernels/runtime/features.cpp does not list the device's architecture. The
+# conditions here only keep tests that are known to skip out of a stage.
 version: 0.0.1
 single_gpu:
 - condition:

@@ -1,4 +1,4 @@
-# What ctest runs: everything that must hold without a GPU.
+# The checks that ctest runs. None of them needs a GPU.
 
 function(kernels_add_check name)
   add_test(NAME kernels.${name} COMMAND ${ARGN})
@@ -7,7 +7,7 @@ function(kernels_add_check name)
     ENVIRONMENT "PROCTOR_GPUS=0;CUDA_VISIBLE_DEVICES=;TSAN_OPTIONS=halt_on_error=1")
 endfunction()
 
-# See expect.sh.
+# Adds a check that a command passes, skips or fails, and that its output matches `pattern`. See expect.sh.
 function(kernels_expect name outcome pattern)
   kernels_add_check(${name} ${CMAKE_CURRENT_SOURCE_DIR}/expect.sh ${outcome} ${pattern} ${ARGN})
 endfunction()
@@ -55,7 +55,7 @@ kernels_expect(offline_fails_on_a_lost_gpu fails "cannot list every GPU.*1 passe
   ${offline} 0 0 "Unable to determine the device handle for GPU1: Unknown Error")
 kernels_expect(offline_fails_on_a_failed_listing fails "cannot list every GPU" ${offline} 15 0)
 
-# CUDA_VISIBLE_DEVICES is empty in every check, so these hold on a machine with GPUs too.
+# CUDA_VISIBLE_DEVICES is empty in every check, so these checks also pass on a machine with GPUs.
 if(kernels_have_cuda)
   kernels_expect(granted_gpu_must_open fails "cudaGetDeviceCount failed: cudaError"
     env PROCTOR_GPUS=1 $<TARGET_FILE:kernels_gpu> rmsnorm)
@@ -75,7 +75,7 @@ else()
   kernels_unavailable(nccl_build optional "the NCCL tests were not built")
 endif()
 
-# A copy of kernels/ alone has no lists.
+# The test lists do not exist if kernels/ was copied out of the repository.
 set(lists ${PROJECT_SOURCE_DIR}/../test_lists)
 foreach(suite emulated gpu nccl)
   if(TARGET kernels_${suite} AND EXISTS ${lists})

@@ -1,5 +1,6 @@
-# Shows that the suite can fail: builds it from copies of the sources with a bug in each, and expects the ordinary
-# tests to find the bugs. A faulty copy takes the place of the original, which the linker leaves in its library.
+# Fault injection, to show that the suite can fail. The suite is built from copies of the sources with one bug planted
+# in each, and the ordinary tests must find the bugs. A faulty copy replaces the original because the linker takes an
+# object from a library only if its symbols are still undefined.
 
 function(kernels_add_planted_suite name emulation)
   kernels_add_suite(${name} kernels_gpu_tests kernels_nccl_tests ${emulation})
@@ -13,7 +14,7 @@ function(kernels_plant suite file right wrong)
   file(READ ${PROJECT_SOURCE_DIR}/${file} original)
   string(REPLACE "${right}" "${wrong}" faulty "${original}")
   if(faulty STREQUAL original)
-    message(FATAL_ERROR "${file} no longer holds '${right}': plant its fault anew in ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+    message(FATAL_ERROR "${file} no longer holds '${right}': update its planted fault in ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   endif()
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/${suite}/${file})
   file(CONFIGURE OUTPUT ${copy} CONTENT "@faulty@" @ONLY)
@@ -36,7 +37,7 @@ kernels_expect(planted_wrong_fp8_scale fails "scales.*wrong. element 0 is" ${pla
 kernels_plant(planted ops/nvfp4.cu "sum * global_scale" "sum / global_scale")
 kernels_expect(planted_wrong_nvfp4_scale fails "wrong. element 0 is" ${planted} nvfp4_matvec)
 
-kernels_plant(planted ops/mla.cu "format, cached + fresh)" "format, 0 * cached + fresh)")
+kernels_plant(planted ops/mla.cu "format, cached + uncached)" "format, 0 * cached + uncached)")
 kernels_expect(planted_workspace_without_cached_tokens fails "bytes_written_past == 0"
   ${planted} mla_fp8_workspace_with_kv_reuse)
 
@@ -53,12 +54,12 @@ kernels_expect(planted_missing_rank fails "the rendezvous did not finish within 
 
 if(kernels_have_asan)
   kernels_add_planted_suite(planted_asan kernels_emulation_asan)
-  kernels_plant(planted_asan ops/rmsnorm.cu "load_quad(weight, at, columns)" "load_quad(weight, at, columns + 4)")
+  kernels_plant(planted_asan ops/rmsnorm.cu "load_vec4(weight, at, columns)" "load_vec4(weight, at, columns + 4)")
   kernels_expect(planted_read_past_the_end fails "AddressSanitizer: (heap-buffer-overflow|unknown-crash).*rmsnorm_kernel"
     $<TARGET_FILE:kernels_planted_asan> rmsnorm)
 
   kernels_plant(planted_asan ops/softmax.cu
-    "x = load_quad(logits, at, columns, -INFINITY)" "x = *reinterpret_cast<const float4*>(logits + at % columns)")
+    "x = load_vec4(logits, at, columns, -INFINITY)" "x = *reinterpret_cast<const float4*>(logits + at % columns)")
   kernels_expect(planted_misaligned_vector_load fails "softmax.cu.*misaligned address"
     $<TARGET_FILE:kernels_planted_asan> softmax_of_masked_and_huge_logits)
 endif()

@@ -1,6 +1,7 @@
 #!/bin/sh
 # usage: expect.sh passes|skips|fails PATTERN COMMAND...
-# Succeeds if COMMAND ends that way and its output, with all white space folded, matches the extended PATTERN.
+# Succeeds if COMMAND ends in the given way and its output matches PATTERN, an extended regular expression. Each run of
+# white space in the output counts as one space.
 set -u
 wanted=$1
 pattern=$2

@@ -1,4 +1,4 @@
-// The parts of the suite that have no GPU in them, and the emulation's own strictness.
+// Tests for the parts of the suite that use no GPU, and for the errors that the emulation must detect.
 #include <cuda_runtime.h>
 
 #include <fstream>
@@ -27,15 +27,15 @@ std::string placement_in(const std::map<std::string, std::string>& variables) {
                    : "none";
 }
 
-bool meet(const std::vector<Rendezvous*>& ranks) {
-  bool met = false;
+bool exchange_id(const std::vector<Rendezvous*>& ranks) {
+  bool complete = false;
   for (int round = 0; round < 2; ++round) {
-    met = true;
+    complete = true;
     for (Rendezvous* rank : ranks) {
-      met = rank->try_meet() && met;
+      complete = rank->try_exchange_id() && complete;
     }
   }
-  return met;
+  return complete;
 }
 
 emulation::GridResult run_block(void (*kernel)(const void*)) {
@@ -76,23 +76,23 @@ TEST_CASE("the rendezvous passes any bytes and ignores an earlier run") {
   const ScratchPath scratch;
   Rendezvous old_leader(scratch.path(), {0, 2, 0}, "old");
   Rendezvous old_follower(scratch.path(), {1, 2, 1}, "");
-  REQUIRE(meet({&old_leader, &old_follower}));
+  REQUIRE(exchange_id({&old_leader, &old_follower}));
 
   const std::string id("\n 1\0\xff\n", 6);
   SECTION("when the follower comes first") {
     Rendezvous follower(scratch.path(), {1, 2, 1}, "");
-    CHECK_FALSE(meet({&follower}));
+    CHECK_FALSE(exchange_id({&follower}));
     CHECK(follower.absent() == Ranks{0});
     Rendezvous leader(scratch.path(), {0, 2, 0}, id);
-    CHECK(meet({&leader, &follower}));
+    CHECK(exchange_id({&leader, &follower}));
     CHECK(follower.id() == id);
   }
   SECTION("when the leader comes first") {
     Rendezvous leader(scratch.path(), {0, 2, 0}, id);
-    CHECK_FALSE(meet({&leader}));
+    CHECK_FALSE(exchange_id({&leader}));
     CHECK(leader.absent() == Ranks{1});
     Rendezvous follower(scratch.path(), {1, 2, 1}, "");
-    CHECK(meet({&leader, &follower}));
+    CHECK(exchange_id({&leader, &follower}));
     CHECK(follower.id() == id);
   }
 }
@@ -103,36 +103,36 @@ TEST_CASE("the rendezvous survives garbage and reports a missing folder") {
   std::ofstream(scratch.path() + ".1") << "12 x";
   Rendezvous leader(scratch.path(), {0, 3, 0}, "id");
   Rendezvous follower(scratch.path(), {2, 3, 2}, "");
-  CHECK_FALSE(meet({&follower, &leader}));
+  CHECK_FALSE(exchange_id({&follower, &leader}));
   CHECK(follower.absent() == Ranks{1});
   CHECK_THROWS_WITH(
       Rendezvous(scratch.path() + "-missing/id", {0, 2, 0}, "id"),
       "cannot write the rendezvous file " + scratch.path() + "-missing/id.0: No such file or directory");
 }
 
-TEST_CASE("a team aborts when its ranks disagree") {
+TEST_CASE("a communicator aborts when its ranks disagree") {
   const Buffer<float> first(4);
   const DeviceScope scope(1);
   const Buffer<float> second(5);
-  const auto reduce = [&](const Member& member) {
-    const Buffer<float>& buffer = member.rank == 0 ? first : second;
-    all_reduce(member, buffer, buffer);
+  const auto reduce = [&](const RankContext& context) {
+    const Buffer<float>& buffer = context.rank == 0 ? first : second;
+    all_reduce(context, buffer, buffer);
   };
-  Team team(2, watchdog_limit());
-  CHECK_THROWS_WITH(team.run("all_reduce", reduce),
+  Communicator comm(2, watchdog_limit());
+  CHECK_THROWS_WITH(comm.run("all_reduce", reduce),
                     "NCCL on rank 0 failed: invalid usage (the ranks' calls do not match)");
   CHECK(is_idle());
 }
 
-TEST_CASE("a team names the GPUs that are stuck when nobody is missing") {
+TEST_CASE("a communicator names the GPUs that are stuck when no rank is missing") {
   const Buffer<float> buffer(4);
-  Team team(2, watchdog_limit());
-  team.set_limit(Seconds(0.5));
-  const auto unanswered = [&](const Member& member) {
-    receive(member, 1, buffer.data(), member.rank == 0 ? 4 : 0);
+  Communicator comm(2, watchdog_limit());
+  comm.set_limit(Seconds(0.5));
+  const auto unanswered = [&](const RankContext& context) {
+    receive(context, 1, buffer.data(), context.rank == 0 ? 4 : 0);
   };
   CHECK_THROWS_WITH(
-      team.run("receive", unanswered),
+      comm.run("receive", unanswered),
       "receive did not finish within 0.5 s: every rank arrived, but it is stuck on the GPU of rank 0");
   CHECK(is_idle());
 }
@@ -143,23 +143,23 @@ TEST_CASE("no rank aborts while another still waits for the missing one") {
   const ScratchPath scratch;
   const Stopwatch stopwatch;
   std::vector<Seconds> left_after(limits.size());
-  std::latch survivors(2);
+  std::latch healthy_ranks(2);
   const auto reports = on_rank_threads(3, [&](const Placement& placement) -> std::string {
     const Buffer<float> buffer(4);
-    Team team(placement, placement.rank, scratch.path(), watchdog_limit());
+    Communicator comm(placement, placement.rank, scratch.path(), watchdog_limit());
     if (placement.rank == k_missing) {
-      survivors.wait();
+      healthy_ranks.wait();
       return "";
     }
-    team.set_limit(limits[placement.rank]);
+    comm.set_limit(limits[placement.rank]);
     std::string report;
     try {
-      team.run("all_reduce", [&](const Member& member) { all_reduce(member, buffer, buffer); });
+      comm.run("all_reduce", [&](const RankContext& context) { all_reduce(context, buffer, buffer); });
     } catch (const std::runtime_error& error) {
       report = error.what();
     }
     left_after[placement.rank] = stopwatch.elapsed();
-    survivors.count_down();
+    healthy_ranks.count_down();
     return report;
   });
   CHECK(reports[0] == "all_reduce did not finish within 1 s: rank 1 never arrived");
@@ -168,18 +168,18 @@ TEST_CASE("no rank aborts while another still waits for the missing one") {
 }
 
 TEST_CASE("an expert that does not exist is refused") {
-  Team team(2, watchdog_limit());
-  CHECK_THROWS_WITH(ExpertExchange(team, {4, 1, 8}, {{0, 3}, {4}}), "a token chose expert 4 of 4");
+  Communicator comm(2, watchdog_limit());
+  CHECK_THROWS_WITH(ExpertExchange(comm, {4, 1, 8}, {{0, 3}, {4}}), "a token chose expert 4 of 4");
 }
 
-// Hidden, since it ends the process: ctest runs it alone and expects that.
+// This test is hidden because it ends the process. ctest runs it alone and expects the failure.
 TEST_CASE("blocked_call", "[.]") {
   const Watchdog watchdog("the call", Seconds(0.05), Seconds(0.05), [] { return "rank 3 never arrived"; });
   std::this_thread::sleep_for(Seconds(30));
   FAIL("the process should have been ended");
 }
 
-TEST_CASE("the table of architectures") {
+TEST_CASE("a feature is supported only on the architectures listed for it") {
   for (const int architecture : {100, 120, 121}) {
     for (const Feature feature : {Feature::Fp8, Feature::Nvfp4, Feature::Fp8Mla}) {
       CHECK_FALSE(why_unsupported(feature, architecture).has_value());
@@ -191,14 +191,14 @@ TEST_CASE("the table of architectures") {
   CHECK(why_unsupported(Feature::Fp8, 130).has_value());
 }
 
-TEST_CASE("the metric line") {
+TEST_CASE("a metric line holds the name, a finite value and the unit") {
   CHECK(metric_line("memory.device_copy", 2510.25, "GB/s") ==
         "proctor-metric: memory.device_copy 2510.250000 GB/s");
   CHECK(metric_line("ratio", 0.5, "") == "proctor-metric: ratio 0.500000");
   CHECK_THROWS_WITH(metric_line("speed", INFINITY, "GB/s"), "metric speed is not finite");
 }
 
-TEST_CASE("comparisons let no NaN or missing element through") {
+TEST_CASE("a comparison fails on a NaN or a missing element") {
   using Floats = std::vector<float>;
   const std::vector<reference::Expected> expected{{1, 0.25}, {2, 0.25}};
   CHECK_MATCHES(Floats({1.25F, 2}), expected);

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: lists_agree.sh LISTS_FOLDER BINARY
-# Every test of BINARY is in some list, and every entry for BINARY is a test.
+# Checks that every test of BINARY is in some list, and that every entry for BINARY names one of its tests.
 set -eu
 lists=$1
 binary=$2

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: offline_with_gpus.sh STATUS LINE...
-# Runs offline.sh where every test passes, and nvidia-smi prints the LINEs and exits with STATUS.
+# Runs offline.sh against mocks: every test passes, and nvidia-smi prints the LINEs and exits with STATUS.
 set -eu
 mocks=$(mktemp -d)
 trap 'rm -r "$mocks"' EXIT

@@ -1,5 +1,5 @@
-// Holds the suite's two implementations of e4m3 and e2m1 against the CUDA Toolkit's host functions.
-// It needs the toolkit's headers, but no GPU.
+// Compares the suite's two implementations of e4m3 and e2m1 with the CUDA Toolkit's host functions. It needs
+// the toolkit's headers, but no GPU.
 #include <cuda_fp8.h>
 #if __has_include(<cuda_fp4.h>)
 #include <cuda_fp4.h>
@@ -21,7 +21,7 @@ struct Codec {
   float (*decode)(std::uint8_t);
 };
 
-// The boundaries, infinities, and a sweep over all floats with a prime stride.
+// Returns the rounding boundaries, both infinities, and a sample of all floats taken with a prime stride.
 std::vector<float> values_to_encode(const NumberFormat& format) {
   std::vector<float> values = format.boundary_values();
   values.insert(values.end(), {INFINITY, -INFINITY});

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: unavailable.sh optional|required REASON
-# Stands for a check that could not be built. In CI a required one fails.
+# Runs in place of a check that could not be built. It skips, except that a required check fails in CI.
 if [ "$1" = required ] && [ "${CI:-}" = true ]; then
   echo "FAILED: $2"
   exit 1

@@ -34,7 +34,7 @@ function(kernels_choose_architectures result)
     endif()
   endforeach()
   if(NOT chosen)
-    # The oldest, whose PTX the driver can compile for any of the others.
+    # Fall back to the oldest architecture. The driver can compile its PTX for any of the later ones.
     list(GET kernels_all_architectures 0 chosen)
   endif()
   set(${result} ${chosen} PARENT_SCOPE)

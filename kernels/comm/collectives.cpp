@@ -9,47 +9,47 @@ constexpr cudaStream_t k_default_stream = nullptr;
 
 }  // namespace
 
-void all_reduce(const Member& member, const Buffer<float>& input, const Buffer<float>& sums) {
+void all_reduce(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {
   if (sums.size() > 0) {
-    check(ncclAllReduce(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, member.communicator,
+    check(ncclAllReduce(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, context.handle,
                         k_default_stream),
           "ncclAllReduce");
   }
 }
 
-void reduce_scatter(const Member& member, const Buffer<float>& input, const Buffer<float>& sums) {
+void reduce_scatter(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {
   if (sums.size() > 0) {
-    check(ncclReduceScatter(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, member.communicator,
+    check(ncclReduceScatter(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, context.handle,
                             k_default_stream),
           "ncclReduceScatter");
   }
 }
 
-void all_gather(const Member& member, const DeviceMemory& input, const DeviceMemory& output) {
+void all_gather(const RankContext& context, const DeviceMemory& input, const DeviceMemory& output) {
   if (input.bytes() > 0) {
-    check(ncclAllGather(input.data(), output.data(), input.bytes(), ncclUint8, member.communicator,
+    check(ncclAllGather(input.data(), output.data(), input.bytes(), ncclUint8, context.handle,
                         k_default_stream),
           "ncclAllGather");
   }
 }
 
-void broadcast(const Member& member, int root, const DeviceMemory& input, const DeviceMemory& output) {
+void broadcast(const RankContext& context, int root, const DeviceMemory& input, const DeviceMemory& output) {
   if (output.bytes() > 0) {
-    check(ncclBroadcast(input.data(), output.data(), output.bytes(), ncclUint8, root, member.communicator,
+    check(ncclBroadcast(input.data(), output.data(), output.bytes(), ncclUint8, root, context.handle,
                         k_default_stream),
           "ncclBroadcast");
   }
 }
 
-void send(const Member& member, int peer, const float* data, std::size_t count) {
+void send(const RankContext& context, int peer, const float* data, std::size_t count) {
   if (count > 0) {
-    check(ncclSend(data, count, ncclFloat, peer, member.communicator, k_default_stream), "ncclSend");
+    check(ncclSend(data, count, ncclFloat, peer, context.handle, k_default_stream), "ncclSend");
   }
 }
 
-void receive(const Member& member, int peer, float* data, std::size_t count) {
+void receive(const RankContext& context, int peer, float* data, std::size_t count) {
   if (count > 0) {
-    check(ncclRecv(data, count, ncclFloat, peer, member.communicator, k_default_stream), "ncclRecv");
+    check(ncclRecv(data, count, ncclFloat, peer, context.handle, k_default_stream), "ncclRecv");
   }
 }
 

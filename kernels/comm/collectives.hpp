@@ -1,22 +1,23 @@
-// NCCL's operations on whole buffers, for use inside Team::run. Empty ones are not passed on.
+// NCCL's operations on whole buffers, for use inside Communicator::run. An operation on zero elements does
+// not call NCCL.
 #pragma once
 
 #include <cstddef>
 
-#include "comm/team.hpp"
+#include "comm/communicator.hpp"
 #include "runtime/buffer.hpp"
 
 namespace kernels {
 
-void all_reduce(const Member& member, const Buffer<float>& input, const Buffer<float>& sums);
-// `input` is as long as `sums` times the ranks; each rank gets the sums of its own part.
-void reduce_scatter(const Member& member, const Buffer<float>& input, const Buffer<float>& sums);
-// `output` is as long as `input` times the ranks.
-void all_gather(const Member& member, const DeviceMemory& input, const DeviceMemory& output);
-void broadcast(const Member& member, int root, const DeviceMemory& input, const DeviceMemory& output);
+void all_reduce(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums);
+// `input` has the size of `sums` times the number of ranks. Each rank receives the sums of its own part.
+void reduce_scatter(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums);
+// `output` has the size of `input` times the number of ranks.
+void all_gather(const RankContext& context, const DeviceMemory& input, const DeviceMemory& output);
+void broadcast(const RankContext& context, int root, const DeviceMemory& input, const DeviceMemory& output);
 
-// Between two ranks, sends meet receives in the order of the calls.
-void send(const Member& member, int peer, const float* data, std::size_t count);
-void receive(const Member& member, int peer, float* data, std::size_t count);
+// Between two ranks, sends are matched with receives in the order of the calls.
+void send(const RankContext& context, int peer, const float* data, std::size_t count);
+void receive(const RankContext& context, int peer, float* data, std::size_t count);
 
 }  // namespace kernels

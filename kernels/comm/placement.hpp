@@ -5,7 +5,7 @@
 
 namespace kernels {
 
-// Where one process stands in a job of one process per rank.
+// The rank of this process in a job that has one process per rank.
 struct Placement {
   int rank;
   int ranks;
@@ -14,11 +14,12 @@ struct Placement {
 
 using Environment = std::function<const char*(const char* name)>;
 
-// From Open MPI's variables, or else Slurm's; nothing if neither started this process.
-// Throws std::runtime_error if they are incomplete or out of range.
+// Reads Open MPI's variables, or else Slurm's. Returns nothing if neither started this process. Throws
+// std::runtime_error if the variables are incomplete or out of range.
 std::optional<Placement> read_placement(const Environment& environment);
 
-// A launcher shows a process either its own GPU alone, or all of the node's.
+// Returns the device that this rank uses. A launcher makes either the rank's own GPU or all of the node's
+// GPUs visible.
 int device_for(const Placement& placement, int visible_devices);
 
 }  // namespace kernels

@@ -21,18 +21,18 @@ std::uint64_t random_token() {
   return token | 1;  // zero stands for "unknown"
 }
 
-// Readers see the old file or the new one, never a part.
+// Replaces the file atomically, so that no reader sees partial content.
 void replace_file(const std::string& path, const std::string& content) {
-  const std::string draft = path + ".draft";
-  std::ofstream file(draft, std::ios::binary);
+  const std::string temporary = path + ".tmp";
+  std::ofstream file(temporary, std::ios::binary);
   file << content;
   file.close();
-  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!file || std::rename(temporary.c_str(), path.c_str()) != 0) {
     throw std::runtime_error("cannot write the rendezvous file " + path + ": " + std::strerror(errno));
   }
 }
 
-// An NFS client remembers that a file was missing until it looks at the folder again.
+// An NFS client caches the fact that a file is missing until it opens the folder again.
 void refresh_folder_of(const std::string& path) {
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   if (DIR* listing = opendir(folder.c_str())) {
@@ -44,88 +44,88 @@ void refresh_folder_of(const std::string& path) {
 
 Rendezvous::Rendezvous(std::string path, const Placement& placement, std::string id)
     : m_path(std::move(path)), m_placement(placement), m_id(std::move(id)) {
-  m_card.token = random_token();
-  m_card.leader_token = placement.rank == 0 ? m_card.token : 0;
-  write_card(m_card);
+  m_status.token = random_token();
+  m_status.leader_token = placement.rank == 0 ? m_status.token : 0;
+  write_status(m_status);
 }
 
-bool Rendezvous::try_meet() {
+bool Rendezvous::try_exchange_id() {
   refresh_folder_of(m_path);
   if (m_placement.rank == 0) {
-    announce();
-  } else if (m_card.leader_token == 0) {
-    listen();
+    write_id_file();
+  } else if (m_status.leader_token == 0) {
+    read_id_file();
   }
   return absent().empty();
 }
 
-void Rendezvous::announce() {
-  std::string announcement;
+void Rendezvous::write_id_file() {
+  std::string content;
   for (int rank = 0; rank < m_placement.ranks; ++rank) {
-    announcement += std::to_string(read_card(rank).token) + "\n";
+    content += std::to_string(read_status(rank).token) + "\n";
   }
-  announcement += m_id;
-  if (announcement != m_announced) {
-    replace_file(m_path, announcement);
-    m_announced = announcement;
+  content += m_id;
+  if (content != m_id_file_content) {
+    replace_file(m_path, content);
+    m_id_file_content = content;
   }
 }
 
-void Rendezvous::listen() {
+void Rendezvous::read_id_file() {
   std::ifstream file(m_path, std::ios::binary);
   std::vector<std::uint64_t> tokens(m_placement.ranks);
   for (std::uint64_t& token : tokens) {
     file >> token;
   }
-  if (file.get() == '\n' && tokens[m_placement.rank] == m_card.token) {
+  if (file.get() == '\n' && tokens[m_placement.rank] == m_status.token) {
     m_id.assign(std::istreambuf_iterator<char>(file), {});
-    m_card.leader_token = tokens.front();
-    write_card(m_card);
+    m_status.leader_token = tokens.front();
+    write_status(m_status);
   }
 }
 
 void Rendezvous::enter_next_operation() {
-  m_card.progress += 2;
-  write_card(m_card);
+  m_status.progress += 2;
+  write_status(m_status);
 }
 
 std::vector<int> Rendezvous::absent() const {
-  return ranks_short_of(m_card.progress);
+  return ranks_behind(m_status.progress);
 }
 
-void Rendezvous::give_up() const {
-  write_card({m_card.token, m_card.leader_token, m_card.progress + 1});
+void Rendezvous::report_timeout() const {
+  write_status({m_status.token, m_status.leader_token, m_status.progress + 1});
 }
 
-std::vector<int> Rendezvous::silent() const {
-  return ranks_short_of(m_card.progress + 1);
+std::vector<int> Rendezvous::unresponsive() const {
+  return ranks_behind(m_status.progress + 1);
 }
 
-std::vector<int> Rendezvous::ranks_short_of(std::uint64_t progress) const {
-  if (m_card.leader_token == 0) {
-    return {0};  // without rank 0 there is no telling the others' cards from stale ones
+std::vector<int> Rendezvous::ranks_behind(std::uint64_t progress) const {
+  if (m_status.leader_token == 0) {
+    return {0};  // without rank 0's token, current status files cannot be told from stale ones
   }
   refresh_folder_of(m_path);
   std::vector<int> ranks;
   for (int rank = 0; rank < m_placement.ranks; ++rank) {
-    const Card card = read_card(rank);
-    if (card.leader_token != m_card.leader_token || card.progress < progress) {
+    const RankStatus status = read_status(rank);
+    if (status.leader_token != m_status.leader_token || status.progress < progress) {
       ranks.push_back(rank);
     }
   }
   return ranks;
 }
 
-Rendezvous::Card Rendezvous::read_card(int rank) const {
+Rendezvous::RankStatus Rendezvous::read_status(int rank) const {
   std::ifstream file(m_path + "." + std::to_string(rank));
-  Card card;
-  return file >> card.token >> card.leader_token >> card.progress ? card : Card{};
+  RankStatus status;
+  return file >> status.token >> status.leader_token >> status.progress ? status : RankStatus{};
 }
 
-void Rendezvous::write_card(const Card& card) const {
-  replace_file(m_path + "." + std::to_string(m_placement.rank), std::to_string(card.token) + " " +
-                                                                    std::to_string(card.leader_token) + " " +
-                                                                    std::to_string(card.progress) + "\n");
+void Rendezvous::write_status(const RankStatus& status) const {
+  replace_file(m_path + "." + std::to_string(m_placement.rank),
+               std::to_string(status.token) + " " + std::to_string(status.leader_token) + " " +
+                   std::to_string(status.progress) + "\n");
 }
 
 }  // namespace kernels

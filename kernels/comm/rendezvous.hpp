@@ -8,50 +8,51 @@
 
 namespace kernels {
 
-// Passes rank 0's NCCL id to the others through a file that all nodes see, and keeps track of who has got
-// how far. Nothing here waits.
+// Passes rank 0's NCCL id to the other ranks through a file that all nodes see, and tracks each rank's
+// progress. No function here blocks.
 //
-// Every rank keeps a card, PATH.RANK: a random token of its own, rank 0's token once it has heard from it,
-// and its progress. Rank 0 writes PATH: the tokens it has seen, and the id. A rank trusts that file only if
-// its own token is in it, and a card only if it repeats rank 0's, so files left by an earlier run mislead
-// nobody.
+// Every rank writes a status file, PATH.RANK. It holds a random token of the rank's own, rank 0's token (once
+// the rank has read it), and the rank's progress. Rank 0 also writes PATH, which holds the tokens that it has
+// seen and the id. A rank trusts PATH only if its own token is in it, and trusts a status file only if it
+// repeats rank 0's token. Files left by an earlier run are therefore ignored.
 class Rendezvous {
  public:
   // Only rank 0 gives an `id`. Throws std::runtime_error if the files cannot be written.
   Rendezvous(std::string path, const Placement& placement, std::string id);
 
-  // Call until it is true: then every rank has the id.
-  bool try_meet();
+  // Call this repeatedly. It returns true once every rank has the id.
+  bool try_exchange_id();
   const std::string& id() const { return m_id; }
 
-  // All ranks enter the same operations in the same order.
+  // Records that this rank has started its next operation. All ranks must run the same operations in the same
+  // order.
   void enter_next_operation();
-  // The ranks that have not got as far as this one, in rising order.
+  // Returns the ranks that have not reached this rank's current operation, in ascending order.
   std::vector<int> absent() const;
 
   // Tells the others that this rank is alive but has stopped waiting for the current operation.
-  void give_up() const;
-  // The ranks that have neither given up nor moved on, in rising order.
-  std::vector<int> silent() const;
+  void report_timeout() const;
+  // Returns the ranks that have neither timed out nor started a later operation, in ascending order.
+  std::vector<int> unresponsive() const;
 
  private:
-  struct Card {
+  struct RankStatus {
     std::uint64_t token = 0;
     std::uint64_t leader_token = 0;
-    std::uint64_t progress = 0;  // twice the operations entered, plus one after giving up
+    std::uint64_t progress = 0;  // twice the number of operations started, plus one after a timeout
   };
 
-  Card read_card(int rank) const;
-  void write_card(const Card& card) const;
-  std::vector<int> ranks_short_of(std::uint64_t progress) const;
-  void announce();
-  void listen();
+  RankStatus read_status(int rank) const;
+  void write_status(const RankStatus& status) const;
+  std::vector<int> ranks_behind(std::uint64_t progress) const;
+  void write_id_file();
+  void read_id_file();
 
   std::string m_path;
   Placement m_placement;
   std::string m_id;
-  Card m_card;
-  std::string m_announced;
+  RankStatus m_status;
+  std::string m_id_file_content;
 };
 
 }  // namespace kernels

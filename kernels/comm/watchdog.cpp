@@ -23,7 +23,7 @@ bool poll_until(const std::function<bool()>& done, Seconds limit, Seconds interv
 
 Watchdog::Watchdog(std::string operation, Seconds limit, Seconds grace, std::function<std::string()> explain)
     : m_operation(std::move(operation)), m_limit(limit), m_explain(std::move(explain)) {
-  m_last_resort = std::thread([this, grace] {
+  m_exit_thread = std::thread([this, grace] {
     std::unique_lock lock(m_mutex);
     if (!m_scope_ended.wait_for(lock, m_limit + grace, [this] { return m_has_ended; })) {
       end_process();
@@ -37,7 +37,7 @@ Watchdog::~Watchdog() {
     m_has_ended = true;
   }
   m_scope_ended.notify_one();
-  m_last_resort.join();
+  m_exit_thread.join();
 }
 
 void Watchdog::wait_until(const std::function<bool()>& done, Seconds interval) const {
@@ -53,7 +53,8 @@ std::string Watchdog::report() const {
 }
 
 void Watchdog::end_process() const {
-  // The explanation reads shared files, and they may be the very thing that hangs.
+  // The explanation reads shared files, and the file system may be what hangs. The alarm then ends the
+  // process.
   constexpr unsigned k_seconds_to_explain = 15;
   alarm(k_seconds_to_explain);
   std::fprintf(stderr, "watchdog: %s is blocked in a call; ending the process\n", m_operation.c_str());

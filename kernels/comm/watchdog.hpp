@@ -10,15 +10,15 @@
 
 namespace kernels {
 
-// Asks `done` until it is true; false if `limit` passes first.
+// Calls `done` until it returns true. Returns false if `limit` passes first.
 bool poll_until(const std::function<bool()>& done, Seconds limit, Seconds interval);
 
-// Bounds the time spent in its scope. Waiting through `wait_until` fails with an exception at the limit. If
-// the scope has still not ended after a further `grace`, some call is blocked for good, and the process is
-// ended with status 1 and the same explanation.
+// Limits the time spent in a scope. `wait_until` throws when the limit is reached. If the scope has still not
+// ended after a further `grace`, some call is blocked forever. The watchdog then prints the same explanation
+// and ends the process with status 1.
 class Watchdog {
  public:
-  // `explain` says who is to blame. It may be called from another thread.
+  // `explain` describes the cause of a timeout. It may be called from another thread.
   Watchdog(std::string operation, Seconds limit, Seconds grace, std::function<std::string()> explain);
   ~Watchdog();
   Watchdog(const Watchdog&) = delete;
@@ -37,7 +37,7 @@ class Watchdog {
   std::mutex m_mutex;
   std::condition_variable m_scope_ended;
   bool m_has_ended = false;
-  std::thread m_last_resort;
+  std::thread m_exit_thread;
 };
 
 }  // namespace kernels

@@ -1,4 +1,5 @@
-// Launching, and the grid-stride loops that let any size fit any grid.
+// Kernel launches, and helpers for grid-stride loops, with which a grid of any size covers any number of
+// items.
 #pragma once
 
 #include <cstddef>
@@ -19,9 +20,8 @@ inline constexpr unsigned k_block_warps = k_block_threads / k_warp_lanes;
 // How many threads share one item of work.
 enum class Per : unsigned { Thread = 1, Warp = k_warp_lanes, Block = k_block_threads };
 
-// A kernel's loop is `for (i = first_item(per); i < items; i += item_stride(per))`. All the threads that
-// share an item go round together, so they may shuffle (Per::Warp) or meet at a barrier (Per::Block) inside
-// it.
+// A kernel's loop is `for (i = first_item(per); i < items; i += item_stride(per))`. The threads that share an
+// item run the same iterations, so the loop body may use shuffles (Per::Warp) or barriers (Per::Block).
 __device__ inline std::size_t first_item(Per per) {
   return (std::size_t{blockIdx.x} * k_block_threads + threadIdx.x) / static_cast<unsigned>(per);
 }
@@ -34,7 +34,7 @@ __device__ inline unsigned lane() {
   return threadIdx.x % k_warp_lanes;
 }
 
-// With no items nothing is launched, since CUDA refuses an empty grid.
+// If there are no items, nothing is launched, because CUDA rejects an empty grid.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), std::size_t items, Per per, Arguments... arguments) {
   if (items == 0) {

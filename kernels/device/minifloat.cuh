@@ -1,5 +1,6 @@
-// Conversions between float and the 8-bit e4m3 and 4-bit e2m1 formats. They round to nearest, ties to even,
-// and saturate. On a GPU e4m3 goes through the toolkit, which uses the conversion unit where there is one.
+// Conversions between float and the 8-bit e4m3 and 4-bit e2m1 formats. They round to nearest, with ties to
+// even, and saturate. On a GPU, e4m3 is converted by the toolkit, which uses the hardware instruction if
+// there is one.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -22,12 +23,13 @@ struct Minifloat {
   static constexpr int k_bias = (1 << (ExponentBits - 1)) - 1;
   static constexpr unsigned k_sign = 1U << (ExponentBits + MantissaBits);
   static constexpr int k_dropped_bits = 23 - MantissaBits;
-  // Subtracting this from a float's shortened bits changes its exponent's bias to ours.
+  // After a float's extra mantissa bits are dropped, subtracting this converts its exponent to this format's
+  // bias.
   static constexpr unsigned k_rebias = unsigned{127 - k_bias} << MantissaBits;
   static constexpr float k_smallest_normal = 1.0F / (1 << (k_bias - 1));
   static constexpr float k_subnormal_step = k_smallest_normal / (1 << MantissaBits);
 
-  // `value` is not NaN.
+  // `value` must not be NaN.
   __device__ static std::uint8_t encode(float value) {
     std::uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
@@ -72,7 +74,7 @@ __device__ inline float from_e4m3(std::uint8_t code) {
 #endif
 }
 
-// Divides rather than multiplying by a reciprocal, so that every device gives the very same codes.
+// This divides instead of multiplying by a reciprocal, so that every device produces identical codes.
 __device__ inline uchar4 to_e4m3(float4 values, float scale) {
   return {to_e4m3(values.x / scale), to_e4m3(values.y / scale), to_e4m3(values.z / scale),
           to_e4m3(values.w / scale)};

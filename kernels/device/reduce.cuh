@@ -1,4 +1,5 @@
-// Reductions that every thread of the group must call, and whose result each of them gets.
+// Warp and block reductions. Every thread of the warp or block must call them, and every thread gets the
+// result.
 #pragma once
 
 #include "device/launch.cuh"
@@ -15,7 +16,8 @@ struct Max {
   __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
 };
 
-// Reduces within each run of `width` lanes, a power of two. The whole warp calls it whatever the width.
+// Reduces within each group of `width` consecutive lanes, where `width` is a power of two. The whole warp
+// must call it, whatever the width.
 template <class Combine>
 __device__ float warp_reduce(float value, Combine combine, int width = k_warp_lanes) {
   for (int distance = width / 2; distance > 0; distance /= 2) {

@@ -1,13 +1,13 @@
-# In this folder the kernels are plain C++, and <cuda_runtime.h> and <nccl.h> are the stand-ins.
+# In this folder the kernels are compiled as plain C++, and <cuda_runtime.h> and <nccl.h> come from include/.
 set_source_files_properties(${kernels_ops} PROPERTIES LANGUAGE CXX)
 
-# Shared by all emulated builds and never instrumented.
+# All emulated builds share this library, and sanitizers never instrument it.
 add_library(kernels_fibers STATIC fiber.cpp grid.cpp)
 target_link_libraries(kernels_fibers PUBLIC kernels_options)
 
 function(kernels_add_emulation name)
   add_library(${name} STATIC
-    cuda_runtime.cpp fabric.cpp nccl.cpp ${kernels_ops} ${kernels_runtime} ${kernels_comm} ${ARGN})
+    cuda_runtime.cpp transport.cpp nccl.cpp ${kernels_ops} ${kernels_runtime} ${kernels_comm} ${ARGN})
   # Compilers search these before any CUDA headers in CPATH or the system's folders.
   target_include_directories(${name} BEFORE PUBLIC include)
   target_link_libraries(${name} PUBLIC kernels_fibers)
@@ -16,7 +16,7 @@ endfunction()
 kernels_add_emulation(kernels_emulation $<TARGET_OBJECTS:kernels_coordination>)
 kernels_add_suite(emulated kernels_gpu_tests kernels_nccl_tests kernels_emulation)
 
-# The tests and references are linked in as they are; the code under test is instrumented.
+# A sanitized build instruments the code under test, but not the tests and references.
 include(CheckCXXSourceCompiles)
 function(kernels_add_sanitized name)
   string(JOIN " " CMAKE_REQUIRED_FLAGS ${ARGN})

@@ -1,4 +1,4 @@
-// The part of CUDA's device language that the kernels use, for a host compiler.
+// Defines, for a host compiler, the part of CUDA's device language that the kernels use.
 #pragma once
 
 #include <math.h>

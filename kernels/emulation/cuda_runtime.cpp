@@ -19,13 +19,14 @@ namespace {
 constexpr int k_devices = 8;
 constexpr int k_default_architecture = 121;
 constexpr std::size_t k_allocation_alignment = 256;
-// Reported, not enforced: it sizes the memory test.
+// cudaMemGetInfo reports this value, and the memory test takes its size from it. Allocations are not limited
+// to it.
 constexpr std::size_t k_free_bytes = std::size_t{1} << 20;
 
 struct Device {
   std::map<std::uintptr_t, std::size_t> allocations;
   std::deque<StreamWork> stream;
-  cudaError_t fault = cudaSuccess;  // lasts, as on a GPU
+  cudaError_t fault = cudaSuccess;  // sticky, as on a GPU
   std::array<bool, k_devices> peer_enabled{};
 };
 
@@ -195,7 +196,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   switch (attribute) {
     case cudaDevAttrMultiProcessorCount:
-      *value = 1;  // keeps grids small, so that small shapes go round the grid-stride loops
+      *value = 1;  // with a small grid, even small shapes need several iterations of a grid-stride loop
       break;
     case cudaDevAttrIntegrated:
       *value = 0;
@@ -210,7 +211,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
   return cudaSuccess;
 }
 
-// Two islands of four, so that copies with and without peer access both occur.
+// The devices form two groups of four, so that copies are tested both with and without peer access.
 cudaError_t cudaDeviceCanAccessPeer(int* can_access, int device, int peer) {
   *can_access = device != peer && device / 4 == peer / 4 ? 1 : 0;
   return cudaSuccess;

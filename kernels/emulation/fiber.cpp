@@ -5,7 +5,8 @@
 
 #include <new>
 
-// Weak, so that one uninstrumented object serves the plain and both sanitized builds.
+// These symbols are weak, so that one uninstrumented object file serves the plain build and both sanitized
+// builds.
 extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t bytes);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* bytes);
@@ -33,7 +34,8 @@ bool has_tsan() {
   return __tsan_switch_to_fiber != nullptr;
 }
 
-// The builtins, unlike swapcontext, make no system call; they may not share a function.
+// Unlike swapcontext, __builtin_setjmp and __builtin_longjmp make no system call. The compiler does not allow
+// both in one function.
 [[gnu::noinline, noreturn]] void jump(void** target) {
   __builtin_longjmp(target, 1);
 }
@@ -98,7 +100,8 @@ void Fiber::start() {
   static ucontext_t context;
   getcontext(&context);
   context.uc_stack.ss_sp = m_stack;
-  // Staggered, or the tops of all the stacks would compete for the same few cache lines.
+  // Each stack starts at a different offset. Otherwise the tops of all stacks would map to the same few cache
+  // lines.
   static std::size_t started = 0;
   context.uc_stack.ss_size = k_stack_bytes - started++ % 128 * 448;
   makecontext(&context, &Fiber::enter, 0);
@@ -115,13 +118,13 @@ void Fiber::enter() {
   self.m_body();
 }
 
-void publish(void* token) {
+void tsan_release(void* token) {
   if (has_tsan()) {
     __tsan_release(token);
   }
 }
 
-void observe(void* token) {
+void tsan_acquire(void* token) {
   if (has_tsan()) {
     __tsan_acquire(token);
   }

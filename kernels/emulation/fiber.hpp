@@ -5,8 +5,9 @@
 
 namespace kernels::emulation {
 
-// A stack of its own on the calling thread. AddressSanitizer and ThreadSanitizer are told of every switch,
-// and to ThreadSanitizer a switch orders nothing: only `publish` and `observe` do.
+// A coroutine with its own stack, which runs on the calling thread. AddressSanitizer and ThreadSanitizer are
+// told of every switch. For ThreadSanitizer, a switch does not synchronise memory accesses; only
+// `tsan_release` and `tsan_acquire` do.
 class Fiber {
  public:
   // `body` must never return.
@@ -18,7 +19,7 @@ class Fiber {
   // Runs the fiber until it calls `suspend`.
   void resume();
   void suspend();
-  // Makes the next `resume` begin `body` afresh, without unwinding.
+  // Makes the next `resume` start `body` from the beginning, without unwinding the stack.
   void rewind() { m_started = false; }
 
  private:
@@ -38,8 +39,9 @@ class Fiber {
   void* m_tsan_caller = nullptr;
 };
 
-// What a fiber did before `publish(token)` happens before what another does after `observe(token)`.
-void publish(void* token);
-void observe(void* token);
+// Tells ThreadSanitizer that what one fiber did before `tsan_release(token)` happens before what another
+// fiber does after `tsan_acquire(token)`.
+void tsan_release(void* token);
+void tsan_acquire(void* token);
 
 }  // namespace kernels::emulation

@@ -1,4 +1,5 @@
-// Never instrumented: the fibers share this bookkeeping without any ordering that ThreadSanitizer knows of.
+// This file must not be instrumented, because the fibers share its state without any synchronisation that
+// ThreadSanitizer can see.
 #include "emulation/grid.hpp"
 
 #include <array>
@@ -12,20 +13,21 @@ namespace {
 
 constexpr unsigned k_lanes = 32;
 
-// A thread can be at most one round ahead of the others, so whatever a round carries is kept twice.
-struct Meeting {
+// A reusable barrier. A thread can be at most one round ahead of the others, so the data of a round is
+// double-buffered.
+struct Barrier {
   unsigned round = 0;
   unsigned arrived = 0;
 };
 
 struct Warp {
-  Meeting meeting;
+  Barrier barrier;
   std::array<std::array<std::uint32_t, k_lanes>, 2> values{};
 };
 
 struct Thread {
-  Fiber* fiber = nullptr;  // kept until the process ends, since creating one is slow under ThreadSanitizer
-  const Meeting* awaited = nullptr;
+  Fiber* fiber = nullptr;  // never freed, because creating a fiber is slow under ThreadSanitizer
+  const Barrier* awaited = nullptr;
   unsigned awaited_round = 0;
   bool finished = false;
 
@@ -37,21 +39,21 @@ struct Block {
   const void* arguments = nullptr;
   std::array<Thread, k_max_block_threads> threads;
   std::array<Warp, k_max_block_threads / k_lanes> warps;
-  Meeting barrier;
+  Barrier barrier;
   std::array<std::uint64_t, 2> barrier_tokens{};
   std::uint64_t start_token = 0;
   std::uint64_t end_token = 0;
 } block;
 
-void meet(Meeting& meeting, unsigned expected) {
-  if (++meeting.arrived == expected) {
-    meeting.arrived = 0;
-    ++meeting.round;
+void arrive_and_wait(Barrier& barrier, unsigned expected) {
+  if (++barrier.arrived == expected) {
+    barrier.arrived = 0;
+    ++barrier.round;
     return;
   }
   Thread& self = block.threads[threadIdx.x];
-  self.awaited = &meeting;
-  self.awaited_round = meeting.round;
+  self.awaited = &barrier;
+  self.awaited_round = barrier.round;
   self.fiber->suspend();
   self.awaited = nullptr;
 }
@@ -59,9 +61,9 @@ void meet(Meeting& meeting, unsigned expected) {
 void thread_main() {
   Thread& self = block.threads[threadIdx.x];
   while (true) {
-    observe(&block.start_token);
+    tsan_acquire(&block.start_token);
     block.kernel(block.arguments);
-    publish(&block.end_token);
+    tsan_release(&block.end_token);
     self.finished = true;
     self.fiber->suspend();
   }
@@ -71,7 +73,7 @@ void abandon_block() {
   for (unsigned index = 0; index < blockDim.x; ++index) {
     block.threads[index].awaited = nullptr;
     block.threads[index].fiber->rewind();
-    block.warps[index / k_lanes].meeting.arrived = 0;
+    block.warps[index / k_lanes].barrier.arrived = 0;
   }
   block.barrier.arrived = 0;
 }
@@ -80,7 +82,7 @@ GridResult run_block() {
   for (unsigned index = 0; index < blockDim.x; ++index) {
     block.threads[index].finished = false;
   }
-  publish(&block.start_token);
+  tsan_release(&block.start_token);
   unsigned unfinished = blockDim.x;
   while (unfinished > 0) {
     bool progressed = false;
@@ -98,7 +100,7 @@ GridResult run_block() {
       return GridResult::Diverged;
     }
   }
-  observe(&block.end_token);
+  tsan_acquire(&block.end_token);
   return GridResult::Finished;
 }
 
@@ -124,16 +126,16 @@ GridResult run_grid(unsigned blocks, unsigned threads, void (*kernel)(const void
 
 void block_barrier() {
   void* token = &block.barrier_tokens[block.barrier.round % 2];
-  publish(token);
-  meet(block.barrier, blockDim.x);
-  observe(token);
+  tsan_release(token);
+  arrive_and_wait(block.barrier, blockDim.x);
+  tsan_acquire(token);
 }
 
 std::uint32_t warp_shuffle(std::uint32_t value, unsigned source_lane) {
   Warp& warp = block.warps[threadIdx.x / k_lanes];
-  auto& values = warp.values[warp.meeting.round % 2];
+  auto& values = warp.values[warp.barrier.round % 2];
   values[threadIdx.x % k_lanes] = value;
-  meet(warp.meeting, k_lanes);
+  arrive_and_wait(warp.barrier, k_lanes);
   return values[source_lane % k_lanes];
 }
 

@@ -1,4 +1,4 @@
-// What `<<<blocks, threads>>>` becomes in the emulated build.
+// The emulated build's replacement for a `<<<blocks, threads>>>` launch.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace kernels::emulation {
 
-// Sets the last error on a grid that CUDA would refuse, and on a pointer outside the current device.
+// Sets the last error if CUDA would reject the grid, or if a pointer is outside the current device's memory.
 void launch_grid(unsigned blocks, unsigned threads, std::initializer_list<const void*> pointers,
                  std::function<void()> thread_body);
 

@@ -1,4 +1,4 @@
-// The emulated node, shared by the stand-ins for the CUDA runtime and for NCCL.
+// The state of the emulated node, which the emulated CUDA runtime and the emulated NCCL share.
 #pragma once
 
 #include <cstddef>
@@ -7,16 +7,18 @@
 
 namespace kernels::emulation {
 
-// Tries to finish one item of a stream; false means that it waits for something and blocks those behind it.
+// Tries to complete one item of a stream. It returns false if the item is still waiting, which blocks the
+// later items.
 using StreamWork = std::function<bool()>;
 
-// Hold this to call the functions below. Stream work runs with it held.
+// Hold this lock to call the functions below. It is also held while stream work runs.
 [[nodiscard]] std::unique_lock<std::mutex> lock_machine();
 
-// Work runs only once the host asks after some stream, so a forgotten wait shows.
+// Queued work runs only when the host queries or waits for some stream, so that a missing synchronisation
+// causes a failure.
 void enqueue(int device, StreamWork work);
 
-// Whether the range lies within one allocation of `device`. An empty range may be null.
+// True if the range lies within one allocation of `device`. An empty range may be null.
 bool device_owns(int device, const void* memory, std::size_t bytes);
 
 }  // namespace kernels::emulation

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "emulation/fabric.hpp"
 #include "emulation/machine.hpp"
+#include "emulation/transport.hpp"
 
 namespace {
 
@@ -16,10 +16,10 @@ namespace emu = kernels::emulation;
 using emu::Call;
 
 struct World {
-  explicit World(int size) : ranks(size), fabric(size) {}
+  explicit World(int size) : ranks(size), transport(size) {}
 
   int ranks;
-  emu::Fabric fabric;
+  emu::Transport transport;
   std::set<int> joined;
   std::set<int> devices;
   std::set<int> finalized;
@@ -45,7 +45,7 @@ thread_local bool in_group = false;
 thread_local std::vector<ncclComm*> grouped;
 thread_local const char* last_error = "";
 
-ncclResult_t refuse(ncclResult_t result, const char* reason) {
+ncclResult_t fail(ncclResult_t result, const char* reason) {
   last_error = reason;
   return result;
 }
@@ -58,12 +58,12 @@ bool awaits_other_ranks(const ncclComm& comm) {
 
 ncclResult_t join_group(ncclComm* comm) {
   if (comm == nullptr || !in_group) {
-    return refuse(ncclInvalidUsage, "a call needs a communicator and a group");
+    return fail(ncclInvalidUsage, "a call needs a communicator and a group");
   }
   if (!comm->grouping) {
     if (awaits_other_ranks(*comm) || !comm->unlaunched.empty() ||
         comm->world->finalized.contains(comm->rank)) {
-      return refuse(ncclInvalidUsage, "the communicator is still in progress, or finalized");
+      return fail(ncclInvalidUsage, "the communicator is still in progress, or finalized");
     }
     comm->grouping = true;
     grouped.push_back(comm);
@@ -84,10 +84,10 @@ ncclResult_t add_call(ncclComm* comm, Call::Kind kind, const void* from, void* t
   const std::size_t written =
       kind == Call::Kind::Send ? 0 : bytes * (kind == Call::Kind::AllGather ? ranks : 1);
   if (!emu::device_owns(comm->device, from, read) || !emu::device_owns(comm->device, to, written)) {
-    return refuse(ncclInvalidArgument, "a buffer is too short, or not on the communicator's device");
+    return fail(ncclInvalidArgument, "a buffer is too short, or not on the communicator's device");
   }
   if (peer < 0 || peer >= ranks) {
-    return refuse(ncclInvalidArgument, "no such rank");
+    return fail(ncclInvalidArgument, "no such rank");
   }
   comm->unlaunched.push_back(std::make_shared<Call>(Call{kind, from, to, bytes, peer}));
   return ncclSuccess;
@@ -98,7 +98,7 @@ void launch_group(ncclComm& comm) {
                              calls = std::exchange(comm.unlaunched, {}), posted = false]() mutable {
     if (!std::exchange(posted, true)) {
       for (const auto& call : calls) {
-        world->fabric.post(rank, call);
+        world->transport.post(rank, call);
       }
     }
     return *aborted || std::all_of(calls.begin(), calls.end(), [](const auto& call) { return call->done; });
@@ -136,7 +136,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
                                     ncclConfig_t* config) {
   const auto lock = emu::lock_machine();
   if (config->blocking != 0 || !worlds.contains(id.number) || rank < 0 || rank >= ranks) {
-    return refuse(ncclInvalidArgument, "a blocking communicator, an unknown id, or a rank out of range");
+    return fail(ncclInvalidArgument, "a blocking communicator, an unknown id, or a rank out of range");
   }
   std::shared_ptr<World> world = worlds[id.number].lock();
   if (!world) {
@@ -145,7 +145,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   int device = 0;
   cudaGetDevice(&device);
   if (world->ranks != ranks || !world->devices.insert(device).second || !world->joined.insert(rank).second) {
-    return refuse(ncclInvalidUsage, "the ranks disagree on their number, or two share a rank or a device");
+    return fail(ncclInvalidUsage, "the ranks disagree on their number, or two share a rank or a device");
   }
   *comm = new ncclComm{world, rank, device};
   return ncclInProgress;
@@ -153,8 +153,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   const auto lock = emu::lock_machine();
-  if (comm->world->fabric.saw_mismatch()) {
-    *state = refuse(ncclInvalidUsage, "the ranks' calls do not match");
+  if (comm->world->transport.saw_mismatch()) {
+    *state = fail(ncclInvalidUsage, "the ranks' calls do not match");
   } else if (!comm->unlaunched.empty()) {
     launch_group(*comm);
     *state = ncclInProgress;
@@ -178,19 +178,19 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   const std::unique_ptr<ncclComm> owned(comm);
   return std::ssize(comm->world->finalized) == comm->world->ranks
              ? ncclSuccess
-             : refuse(ncclInvalidUsage, "destroyed before every rank had finalized");
+             : fail(ncclInvalidUsage, "destroyed before every rank had finalized");
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   const auto lock = emu::lock_machine();
   *comm->aborted = true;
-  comm->world->fabric.sever();
+  comm->world->transport.disconnect();
   delete comm;
   return ncclSuccess;
 }
 
 ncclResult_t ncclGroupStart() {
-  return std::exchange(in_group, true) ? refuse(ncclInvalidUsage, "groups do not nest here") : ncclSuccess;
+  return std::exchange(in_group, true) ? fail(ncclInvalidUsage, "groups do not nest here") : ncclSuccess;
 }
 
 ncclResult_t ncclGroupEnd() {
@@ -198,7 +198,7 @@ ncclResult_t ncclGroupEnd() {
   for (ncclComm* comm : std::exchange(grouped, {})) {
     comm->grouping = false;
   }
-  return std::exchange(in_group, false) ? ncclInProgress : refuse(ncclInvalidUsage, "no group is open");
+  return std::exchange(in_group, false) ? ncclInProgress : fail(ncclInvalidUsage, "no group is open");
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, std::size_t count, ncclDataType_t type,

@@ -7,7 +7,7 @@
 namespace kernels {
 namespace {
 
-// A thread takes two words in one 16-byte access; only the last of an odd count goes alone.
+// A thread handles two words in one 16-byte access. If the count is odd, the last word is accessed alone.
 using WordPair = ulonglong2;
 
 std::size_t pairs_in(std::size_t count) {
@@ -38,7 +38,8 @@ __global__ void write_kernel(std::uint64_t* words, std::size_t count, Pattern pa
 
 __global__ void check_kernel(const std::uint64_t* words, std::size_t count, Pattern pattern,
                              PatternErrors* errors) {
-  // Counted privately, so that wholly bad memory does not turn into billions of atomic operations.
+  // Each thread counts its errors locally, so that entirely bad memory does not cause billions of atomic
+  // operations.
   PatternErrors own{0, ULLONG_MAX};
   for (std::size_t at = 2 * first_item(Per::Thread); at < count; at += 2 * item_stride(Per::Thread)) {
     const WordPair pair = load_pair(words, at, count);

@@ -2,19 +2,20 @@
 #include <string>
 
 #include "device/minifloat.cuh"
-#include "device/quad.cuh"
 #include "device/reduce.cuh"
+#include "device/vec4.cuh"
 #include "ops/mla.hpp"
 
 namespace kernels {
 namespace {
 
-static_assert(k_mla_max_value == k_warp_lanes * k_quad, "each lane accumulates one quad of the value");
+static_assert(k_mla_max_value == k_warp_lanes * k_vec4_size,
+              "each lane accumulates four elements of the value");
 
-constexpr std::size_t k_warp_columns = k_warp_lanes * k_quad;
+constexpr std::size_t k_warp_columns = k_warp_lanes * k_vec4_size;
 constexpr std::size_t k_region_alignment = 256;
 
-// A sequence's cache entries: paged, or one after another when there is no table.
+// A sequence's cache entries. They are paged, or contiguous if `page_table` is null.
 template <class Element>
 struct Entries {
   Element* base;
@@ -31,20 +32,20 @@ struct Entries {
 };
 
 __device__ void store_entry(float* entry, std::size_t at, std::size_t width, float4 values, float /*scale*/) {
-  store_quad(entry, at, width, values);
+  store_vec4(entry, at, width, values);
 }
 
 __device__ void store_entry(std::uint8_t* entry, std::size_t at, std::size_t width, float4 values,
                             float scale) {
-  store_quad(entry, at, width, to_e4m3(values, scale));
+  store_vec4(entry, at, width, to_e4m3(values, scale));
 }
 
 template <class Element>
 __global__ void append_kernel(MlaStep step, Entries<Element> cache, float scale) {
-  for (std::size_t token = first_item(Per::Warp); token < step.fresh; token += item_stride(Per::Warp)) {
+  for (std::size_t token = first_item(Per::Warp); token < step.uncached; token += item_stride(Per::Warp)) {
     Element* entry = cache.of(step.cached + token);
-    for (std::size_t at = lane() * k_quad; at < cache.width; at += k_warp_columns) {
-      store_entry(entry, at, cache.width, load_quad(step.entries + token * cache.width, at, cache.width),
+    for (std::size_t at = lane() * k_vec4_size; at < cache.width; at += k_warp_columns) {
+      store_entry(entry, at, cache.width, load_vec4(step.entries + token * cache.width, at, cache.width),
                   scale);
     }
   }
@@ -53,14 +54,14 @@ __global__ void append_kernel(MlaStep step, Entries<Element> cache, float scale)
 __global__ void dequantise_kernel(Entries<std::uint8_t> cache, float scale, std::size_t tokens,
                                   float* output) {
   for (std::size_t token = first_item(Per::Warp); token < tokens; token += item_stride(Per::Warp)) {
-    for (std::size_t at = lane() * k_quad; at < cache.width; at += k_warp_columns) {
-      const float4 values = scaled(from_e4m3(load_quad(cache.of(token), at, cache.width)), scale);
-      store_quad(output + token * cache.width, at, cache.width, values);
+    for (std::size_t at = lane() * k_vec4_size; at < cache.width; at += k_warp_columns) {
+      const float4 values = scaled(from_e4m3(load_vec4(cache.of(token), at, cache.width)), scale);
+      store_vec4(output + token * cache.width, at, cache.width, values);
     }
   }
 }
 
-// expanded[token][head][key + value], a warp for each element.
+// Computes expanded[token][head][key + value], with one warp for each element.
 __global__ void expand_kernel(MlaShape shape, const float* up_projection, Entries<float> entries,
                               std::size_t tokens, float* expanded) {
   const std::size_t columns = shape.heads * (shape.key + shape.value);
@@ -68,8 +69,8 @@ __global__ void expand_kernel(MlaShape shape, const float* up_projection, Entrie
     const float* latent = entries.of(item / columns);
     const float* weights = up_projection + item % columns * shape.latent;
     float sum = 0;
-    for (std::size_t at = lane() * k_quad; at < shape.latent; at += k_warp_columns) {
-      sum += dot(load_quad(weights, at, shape.latent), load_quad(latent, at, shape.latent));
+    for (std::size_t at = lane() * k_vec4_size; at < shape.latent; at += k_warp_columns) {
+      sum += dot(load_vec4(weights, at, shape.latent), load_vec4(latent, at, shape.latent));
     }
     sum = warp_reduce(sum, Sum{});
     if (lane() == 0) {
@@ -80,18 +81,19 @@ __global__ void expand_kernel(MlaShape shape, const float* up_projection, Entrie
 
 __device__ float row_dot(const float* a, const float* b, std::size_t length) {
   float sum = 0;
-  for (std::size_t at = 0; at < length; at += k_quad) {
-    sum += dot(load_quad(a, at, length), load_quad(b, at, length));
+  for (std::size_t at = 0; at < length; at += k_vec4_size) {
+    sum += dot(load_vec4(a, at, length), load_vec4(b, at, length));
   }
   return sum;
 }
 
-// A warp for each query and head. It scores 32 tokens at a time, one a lane, and keeps a running softmax.
+// One warp handles each pair of query and head. It scores 32 tokens at a time, one per lane, and keeps a
+// running softmax.
 __global__ void attend_kernel(MlaShape shape, MlaStep step, Entries<float> entries, const float* expanded) {
   const std::size_t head_width = shape.key + shape.value;
   const std::size_t token_width = shape.heads * head_width;
   const float temperature = 1 / sqrtf(static_cast<float>(shape.key + shape.rope));
-  const std::size_t items = step.fresh * shape.heads;
+  const std::size_t items = step.uncached * shape.heads;
   for (std::size_t item = first_item(Per::Warp); item < items; item += item_stride(Per::Warp)) {
     const float* query = step.queries + item * (shape.key + shape.rope);
     const float* head = expanded + item % shape.heads * head_width;
@@ -114,15 +116,15 @@ __global__ void attend_kernel(MlaShape shape, MlaStep step, Entries<float> entri
       sum = scaled(sum, decay);
       for (int source = 0; source < int{k_warp_lanes} && tile + source < visible; ++source) {
         const float* value = head + (tile + source) * token_width + shape.key;
-        sum = add_scaled(sum, load_quad(value, lane() * k_quad, shape.value),
+        sum = add_scaled(sum, load_vec4(value, lane() * k_vec4_size, shape.value),
                          __shfl_sync(k_whole_warp, weight, source));
       }
     }
-    store_quad(step.output + item * shape.value, lane() * k_quad, shape.value, scaled(sum, 1 / total));
+    store_vec4(step.output + item * shape.value, lane() * k_vec4_size, shape.value, scaled(sum, 1 / total));
   }
 }
 
-// The expanded keys and values come first; an FP8 cache adds its dequantised entries.
+// The workspace starts with the expanded keys and values. With an FP8 cache, the dequantised entries follow.
 struct WorkspaceLayout {
   std::size_t dequantised_offset;
   std::size_t bytes;
@@ -141,16 +143,17 @@ template <class Element>
 Entries<Element> append(const MlaShape& shape, const PagedCache& cache, const MlaStep& step) {
   const Entries<Element> entries{static_cast<Element*>(cache.pages), shape.latent + shape.rope,
                                  cache.page_table, cache.page_tokens};
-  launch(append_kernel<Element>, step.fresh, Per::Warp, step, entries, cache.fp8_scale);
+  launch(append_kernel<Element>, step.uncached, Per::Warp, step, entries, cache.fp8_scale);
   return entries;
 }
 
 }  // namespace
 
-// Fresh queries attend to the cached tokens too, so those are dequantised and expanded like the rest.
+// The queries of new tokens also attend to the cached tokens, so the workspace must hold those too,
+// dequantised and expanded.
 std::size_t mla_workspace_bytes(const MlaShape& shape, CacheFormat format, std::size_t cached,
-                                std::size_t fresh) {
-  return fresh == 0 ? 0 : workspace_layout(shape, format, cached + fresh).bytes;
+                                std::size_t uncached) {
+  return uncached == 0 ? 0 : workspace_layout(shape, format, cached + uncached).bytes;
 }
 
 void mla_prefill(const MlaShape& shape, const float* up_projection, const PagedCache& cache,
@@ -159,16 +162,16 @@ void mla_prefill(const MlaShape& shape, const float* up_projection, const PagedC
     throw std::invalid_argument(
         "MLA needs a key, a value of at most 128 elements, and pages that hold a token");
   }
-  const std::size_t needed = mla_workspace_bytes(shape, cache.format, step.cached, step.fresh);
+  const std::size_t needed = mla_workspace_bytes(shape, cache.format, step.cached, step.uncached);
   if (workspace.bytes < needed) {
     throw std::invalid_argument("the MLA workspace has " + std::to_string(workspace.bytes) +
                                 " bytes and needs " + std::to_string(needed));
   }
-  if (step.fresh == 0) {
+  if (step.uncached == 0) {
     return;
   }
 
-  const std::size_t tokens = step.cached + step.fresh;
+  const std::size_t tokens = step.cached + step.uncached;
   auto* expanded = static_cast<float*>(workspace.data);
   Entries<float> entries{};
   if (cache.format == CacheFormat::Fp8) {
@@ -182,7 +185,7 @@ void mla_prefill(const MlaShape& shape, const float* up_projection, const PagedC
   }
   launch(expand_kernel, tokens * shape.heads * (shape.key + shape.value), Per::Warp, shape, up_projection,
          entries, tokens, expanded);
-  launch(attend_kernel, step.fresh * shape.heads, Per::Warp, shape, step, entries, expanded);
+  launch(attend_kernel, step.uncached * shape.heads, Per::Warp, shape, step, entries, expanded);
 }
 
 }  // namespace kernels

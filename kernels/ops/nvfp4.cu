@@ -1,17 +1,17 @@
 #include "device/minifloat.cuh"
-#include "device/quad.cuh"
 #include "device/reduce.cuh"
+#include "device/vec4.cuh"
 #include "ops/nvfp4.hpp"
 
 namespace kernels {
 namespace {
 
 // Four e2m1 codes, the first in the lowest bits.
-using PackedQuad = std::uint16_t;
+using PackedVec4 = std::uint16_t;
 
-constexpr std::size_t k_block_quads = k_nvfp4_block / k_quad;
+constexpr std::size_t k_block_vecs = k_nvfp4_block / k_vec4_size;
 
-__device__ PackedQuad pack(float4 values, float scale) {
+__device__ PackedVec4 pack(float4 values, float scale) {
   if (scale == 0) {
     return 0;
   }
@@ -19,41 +19,41 @@ __device__ PackedQuad pack(float4 values, float scale) {
          E2m1::encode(values.z / scale) << 8 | E2m1::encode(values.w / scale) << 12;
 }
 
-__device__ float4 unpack(PackedQuad codes) {
+__device__ float4 unpack(PackedVec4 codes) {
   return {E2m1::decode(codes & 0xF), E2m1::decode(codes >> 4 & 0xF), E2m1::decode(codes >> 8 & 0xF),
           E2m1::decode(codes >> 12)};
 }
 
-// A lane takes a quad, so four lanes share a block and a warp takes eight blocks, of whichever rows.
-__global__ void quantise_kernel(const float* input, Shape shape, std::size_t row_quads, float global_scale,
-                                PackedQuad* codes, std::uint8_t* scales) {
-  const std::size_t quads = shape.rows * row_quads;
-  for (std::size_t tile = first_item(Per::Warp); tile * k_warp_lanes < quads;
-       tile += item_stride(Per::Warp)) {
-    const std::size_t quad = tile * k_warp_lanes + lane();
+// Each lane handles four elements, so four lanes share a block and a warp handles eight blocks. Those blocks
+// may belong to different rows.
+__global__ void quantise_kernel(const float* input, Shape shape, std::size_t row_vecs, float global_scale,
+                                PackedVec4* codes, std::uint8_t* scales) {
+  const std::size_t vecs = shape.rows * row_vecs;
+  for (std::size_t tile = first_item(Per::Warp); tile * k_warp_lanes < vecs; tile += item_stride(Per::Warp)) {
+    const std::size_t vec = tile * k_warp_lanes + lane();
     float4 values{0, 0, 0, 0};  // lanes past the end still take part in the shuffles
-    if (quad < quads) {
-      values = load_quad(input + quad / row_quads * shape.columns, quad % row_quads * k_quad, shape.columns);
+    if (vec < vecs) {
+      values = load_vec4(input + vec / row_vecs * shape.columns, vec % row_vecs * k_vec4_size, shape.columns);
     }
-    const float peak = warp_reduce(largest_magnitude(values), Max{}, k_block_quads);
+    const float peak = warp_reduce(largest_magnitude(values), Max{}, k_block_vecs);
     const std::uint8_t scale = to_e4m3(peak / (k_e2m1_max * global_scale));
-    if (quad < quads) {
-      codes[quad] = pack(values, from_e4m3(scale) * global_scale);
-      if (quad % k_block_quads == 0) {
-        scales[quad / k_block_quads] = scale;
+    if (vec < vecs) {
+      codes[vec] = pack(values, from_e4m3(scale) * global_scale);
+      if (vec % k_block_vecs == 0) {
+        scales[vec / k_block_vecs] = scale;
       }
     }
   }
 }
 
-__global__ void matvec_kernel(const PackedQuad* codes, const std::uint8_t* scales, Shape shape,
-                              std::size_t row_quads, float global_scale, const float* vector, float* output) {
+__global__ void matvec_kernel(const PackedVec4* codes, const std::uint8_t* scales, Shape shape,
+                              std::size_t row_vecs, float global_scale, const float* vector, float* output) {
   for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
     float sum = 0;
-    for (std::size_t at = lane(); at < row_quads; at += k_warp_lanes) {
-      const std::size_t quad = row * row_quads + at;
-      sum += from_e4m3(scales[quad / k_block_quads]) *
-             dot(unpack(codes[quad]), load_quad(vector, at * k_quad, shape.columns));
+    for (std::size_t at = lane(); at < row_vecs; at += k_warp_lanes) {
+      const std::size_t vec = row * row_vecs + at;
+      sum += from_e4m3(scales[vec / k_block_vecs]) *
+             dot(unpack(codes[vec]), load_vec4(vector, at * k_vec4_size, shape.columns));
     }
     sum = warp_reduce(sum, Sum{});
     if (lane() == 0) {
@@ -62,21 +62,21 @@ __global__ void matvec_kernel(const PackedQuad* codes, const std::uint8_t* scale
   }
 }
 
-std::size_t quads_per_row(Shape shape) {
-  return shape.blocks_per_row(k_nvfp4_block) * k_block_quads;
+std::size_t vecs_per_row(Shape shape) {
+  return shape.blocks_per_row(k_nvfp4_block) * k_block_vecs;
 }
 
 }  // namespace
 
 void quantise_nvfp4(const float* input, const Nvfp4Matrix& output) {
-  const std::size_t row_quads = quads_per_row(output.shape);
-  launch(quantise_kernel, output.shape.rows * row_quads, Per::Thread, input, output.shape, row_quads,
-         output.global_scale, reinterpret_cast<PackedQuad*>(output.codes), output.scales);
+  const std::size_t row_vecs = vecs_per_row(output.shape);
+  launch(quantise_kernel, output.shape.rows * row_vecs, Per::Thread, input, output.shape, row_vecs,
+         output.global_scale, reinterpret_cast<PackedVec4*>(output.codes), output.scales);
 }
 
 void matvec_nvfp4(const Nvfp4Matrix& matrix, const float* vector, float* output) {
-  launch(matvec_kernel, matrix.shape.rows, Per::Warp, reinterpret_cast<const PackedQuad*>(matrix.codes),
-         matrix.scales, matrix.shape, quads_per_row(matrix.shape), matrix.global_scale, vector, output);
+  launch(matvec_kernel, matrix.shape.rows, Per::Warp, reinterpret_cast<const PackedVec4*>(matrix.codes),
+         matrix.scales, matrix.shape, vecs_per_row(matrix.shape), matrix.global_scale, vector, output);
 }
 
 }  // namespace kernels

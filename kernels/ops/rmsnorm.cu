@@ -1,5 +1,5 @@
-#include "device/quad.cuh"
 #include "device/reduce.cuh"
+#include "device/vec4.cuh"
 #include "ops/rmsnorm.hpp"
 
 namespace kernels {
@@ -11,15 +11,15 @@ __global__ void rmsnorm_kernel(const float* input, const float* weight, Shape sh
   for (std::size_t row = first_item(Per::Block); row < shape.rows; row += item_stride(Per::Block)) {
     const float* values = input + row * columns;
     float squares = 0;
-    for (std::size_t at = threadIdx.x * k_quad; at < columns; at += k_block_threads * k_quad) {
-      const float4 x = load_quad(values, at, columns);
+    for (std::size_t at = threadIdx.x * k_vec4_size; at < columns; at += k_block_threads * k_vec4_size) {
+      const float4 x = load_vec4(values, at, columns);
       squares += dot(x, x);
     }
     const float factor = 1 / sqrtf(block_reduce(squares, Sum{}) / static_cast<float>(columns) + epsilon);
-    for (std::size_t at = threadIdx.x * k_quad; at < columns; at += k_block_threads * k_quad) {
-      const float4 x = scaled(load_quad(values, at, columns), factor);
-      const float4 w = load_quad(weight, at, columns);
-      store_quad(output + row * columns, at, columns, float4{x.x * w.x, x.y * w.y, x.z * w.z, x.w * w.w});
+    for (std::size_t at = threadIdx.x * k_vec4_size; at < columns; at += k_block_threads * k_vec4_size) {
+      const float4 x = scaled(load_vec4(values, at, columns), factor);
+      const float4 w = load_vec4(weight, at, columns);
+      store_vec4(output + row * columns, at, columns, float4{x.x * w.x, x.y * w.y, x.z * w.z, x.w * w.w});
     }
   }
 }

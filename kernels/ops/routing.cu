@@ -1,5 +1,5 @@
 #include "device/launch.cuh"
-#include "device/quad.cuh"
+#include "device/vec4.cuh"
 #include "ops/routing.hpp"
 
 namespace kernels {
@@ -8,22 +8,22 @@ namespace {
 __global__ void gather_kernel(const float* rows, const std::uint32_t* sources, Shape shape, float* output) {
   const std::size_t width = shape.columns;
   for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
-    for (std::size_t at = lane() * k_quad; at < width; at += k_warp_lanes * k_quad) {
-      store_quad(output + row * width, at, width, load_quad(rows + sources[row] * width, at, width));
+    for (std::size_t at = lane() * k_vec4_size; at < width; at += k_warp_lanes * k_vec4_size) {
+      store_vec4(output + row * width, at, width, load_vec4(rows + sources[row] * width, at, width));
     }
   }
 }
 
-__global__ void blend_kernel(const float* rows, const std::uint32_t* sources, const float* weights,
-                             std::size_t top_k, Shape shape, float* output) {
+__global__ void combine_kernel(const float* rows, const std::uint32_t* sources, const float* weights,
+                               std::size_t top_k, Shape shape, float* output) {
   const std::size_t width = shape.columns;
   for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
-    for (std::size_t at = lane() * k_quad; at < width; at += k_warp_lanes * k_quad) {
+    for (std::size_t at = lane() * k_vec4_size; at < width; at += k_warp_lanes * k_vec4_size) {
       float4 sum{0, 0, 0, 0};
       for (std::size_t choice = row * top_k; choice < (row + 1) * top_k; ++choice) {
-        sum = add_scaled(sum, load_quad(rows + sources[choice] * width, at, width), weights[choice]);
+        sum = add_scaled(sum, load_vec4(rows + sources[choice] * width, at, width), weights[choice]);
       }
-      store_quad(output + row * width, at, width, sum);
+      store_vec4(output + row * width, at, width, sum);
     }
   }
 }
@@ -34,9 +34,9 @@ void gather_rows(const float* rows, const std::uint32_t* sources, Shape output_s
   launch(gather_kernel, output_shape.rows, Per::Warp, rows, sources, output_shape, output);
 }
 
-void blend_rows(const float* rows, const std::uint32_t* sources, const float* weights, std::size_t top_k,
-                Shape output_shape, float* output) {
-  launch(blend_kernel, output_shape.rows, Per::Warp, rows, sources, weights, top_k, output_shape, output);
+void combine_rows(const float* rows, const std::uint32_t* sources, const float* weights, std::size_t top_k,
+                  Shape output_shape, float* output) {
+  launch(combine_kernel, output_shape.rows, Per::Warp, rows, sources, weights, top_k, output_shape, output);
 }
 
 }  // namespace kernels

@@ -1,4 +1,5 @@
-// The row movements on either side of an expert-parallel exchange. Device memory.
+// Kernels that reorder rows before and after an expert-parallel exchange. The pointers refer to device
+// memory.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace kernels {
 void gather_rows(const float* rows, const std::uint32_t* sources, Shape output_shape, float* output);
 
 // output[r] = the sum over k < top_k of weights[r][k] x rows[sources[r][k]]
-void blend_rows(const float* rows, const std::uint32_t* sources, const float* weights, std::size_t top_k,
-                Shape output_shape, float* output);
+void combine_rows(const float* rows, const std::uint32_t* sources, const float* weights, std::size_t top_k,
+                  Shape output_shape, float* output);
 
 }  // namespace kernels

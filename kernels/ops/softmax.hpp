@@ -4,7 +4,8 @@
 
 namespace kernels {
 
-// Softmax of each row. Minus infinity masks an element; a wholly masked row gives zeros. Device memory.
+// Computes the softmax of each row. Minus infinity masks an element, and a fully masked row gives zeros. The
+// pointers refer to device memory.
 void softmax(const float* input, Shape shape, float* output);
 
 }  // namespace kernels

@@ -14,8 +14,8 @@ struct Expected {
   double tolerance;
 };
 
-// Each returns nothing if all is well, or else how many elements are wrong and the first of them.
-// NaN matches nothing.
+// Each function returns an empty string if the vectors match. Otherwise it says how many elements are wrong
+// and describes the first of them. NaN matches nothing.
 std::string mismatches(const std::vector<float>& actual, const std::vector<Expected>& expected);
 std::string mismatches(const std::vector<float>& actual, const std::vector<float>& expected);
 std::string mismatches(const std::vector<std::uint8_t>& actual, const std::vector<std::uint8_t>& expected);

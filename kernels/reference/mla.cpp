@@ -12,7 +12,7 @@ double dot(const std::vector<double>& a, const float* b) {
   return std::inner_product(a.begin(), a.end(), b, 0.0);
 }
 
-// The query as it would have to be to meet a cache entry directly.
+// Folds the key projection into the query, so that its dot product with a cache entry is the attention score.
 std::vector<double> absorb(const MlaShape& shape, const float* key_projection, const float* query) {
   std::vector<double> absorbed(shape.latent);
   for (std::size_t row = 0; row < shape.key; ++row) {
@@ -52,9 +52,10 @@ std::vector<float> through_fp8(std::vector<float> entries, float scale) {
   return entries;
 }
 
-// The tolerance is for scores and values of about unit variance. A worst-case bound through two projections
-// and a softmax is as large as FP8's own step and would hide real faults, so the n roundings behind an
-// element are taken as a random walk, sqrt(n) of them, with a factor of 8 for its tail.
+// The tolerance assumes scores and values of about unit variance. A worst-case bound through two projections
+// and a softmax is as large as FP8's own step, and would hide real faults. The n roundings that contribute to
+// an element are therefore modelled as a random walk. That gives sqrt(n) roundings, and a factor of 8 covers
+// the tail of the distribution.
 std::vector<Expected> mla(const MlaShape& shape, const std::vector<float>& up_projection,
                           const std::vector<float>& entries, const std::vector<float>& queries) {
   const std::size_t tokens = entries.size() / (shape.latent + shape.rope);

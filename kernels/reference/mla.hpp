@@ -7,11 +7,12 @@
 
 namespace kernels::reference {
 
-// What an FP8 cache gives back for `entries`.
+// Returns `entries` as they read back from an FP8 cache.
 std::vector<float> through_fp8(std::vector<float> entries, float scale);
 
-// Attention for a whole sequence, in double precision and without pages. Where the kernel expands keys and
-// values, this folds the projections into the query and the output and attends to the latents themselves.
+// Computes attention for a whole sequence, in double precision and without pages. The kernel expands keys and
+// values. This function instead folds the projections into the query and the output, and attends to the
+// latents directly.
 std::vector<Expected> mla(const MlaShape& shape, const std::vector<float>& up_projection,
                           const std::vector<float>& entries, const std::vector<float>& queries);
 

@@ -7,7 +7,8 @@
 namespace kernels::reference {
 namespace {
 
-// Eight subnormals, then eight steps to each power of two from 2^-6 on; the last code is NaN.
+// e4m3 has eight subnormal values, then eight values for each power of two from 2^-6 upwards. The last code
+// is NaN.
 std::vector<double> e4m3_magnitudes() {
   std::vector<double> magnitudes{0};
   double step = 0x1p-9;

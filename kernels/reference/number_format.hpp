@@ -5,8 +5,8 @@
 
 namespace kernels::reference {
 
-// A small floating-point format as the sorted list of its values. It rounds by searching that list, where
-// the kernels work on bits.
+// A small floating-point format, represented as the sorted list of its values. It rounds by searching that
+// list, so it is independent of the kernels, which manipulate bits.
 class NumberFormat {
  public:
   static const NumberFormat& e4m3();
@@ -16,8 +16,8 @@ class NumberFormat {
   std::uint8_t nearest(double value) const;
   double value(std::uint8_t code) const;
   double largest() const { return m_magnitudes.back(); }
-  // Every value and every midpoint, each with its neighbouring floats, in both signs: where rounding goes
-  // wrong.
+  // Returns the inputs at which rounding is most likely to be wrong: every value and every midpoint, each
+  // with its neighbouring floats, in both signs.
   std::vector<float> boundary_values() const;
 
  private:

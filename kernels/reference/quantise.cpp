@@ -68,8 +68,9 @@ Quantised<std::uint8_t> quantise_nvfp4(const std::vector<float>& input, Shape sh
   return result;
 }
 
-// A term passes through 3 roundings in its quad, at most 2 for scales, one per further 128 columns in its
-// lane and 5 across the warp. Each costs at most k_rounding of the sum of magnitudes.
+// A term is rounded 3 times in its four-element dot product, at most 2 times for the scales, once for each
+// further 128 columns in its lane, and 5 times in the warp reduction. Each rounding adds an error of at most
+// k_rounding times the sum of magnitudes.
 std::vector<Expected> matvec(const std::vector<double>& matrix, Shape shape,
                              const std::vector<float>& vector) {
   const auto roundings = static_cast<double>(shape.blocks_per_row(128) + 10);

@@ -1,5 +1,5 @@
-// Quantisation is specified to the bit, as a few IEEE float operations and a rounding, so it has no
-// tolerance.
+// Quantisation is specified exactly, as a few IEEE float operations and one rounding, so it is compared
+// without a tolerance.
 #pragma once
 
 #include <cstdint>

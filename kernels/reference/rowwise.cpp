@@ -8,16 +8,17 @@
 namespace kernels::reference {
 namespace {
 
-// Roundings on the way of one term into a row's sum: 3 in its quad, one per further 512 columns in its
-// thread, 5 across the warp and 3 across the block. No term is negative, so they bound the sum's relative
-// error.
+// Returns how often one term of a row's sum is rounded: 3 times in its four-element dot product, once for
+// each further 512 columns in its thread, 5 times in the warp reduction and 3 times in the block reduction.
+// No term is negative, so this count bounds the sum's relative error.
 double roundings_in_sum(Shape shape) {
   return static_cast<double>(shape.blocks_per_row(512) + 11);
 }
 
 }  // namespace
 
-// The mean and epsilon add 2 roundings, the root halves the total, and root, reciprocal and products add 4.
+// Taking the mean and adding epsilon add 2 roundings. The square root halves the relative error so far. The
+// root itself, the reciprocal and the two products add 4 roundings.
 std::vector<Expected> rmsnorm(const std::vector<float>& input, const std::vector<float>& weight, Shape shape,
                               float epsilon) {
   const double relative = ((roundings_in_sum(shape) + 2) / 2 + 4) * k_rounding;
@@ -37,9 +38,9 @@ std::vector<Expected> rmsnorm(const std::vector<float>& input, const std::vector
   return output;
 }
 
-// Rounding x - peak costs |x - peak| roundings after exp, which averages at most ln(columns) in the sum.
-// CUDA's expf is good to 2 ulp, or 4 roundings, above and below the line; reciprocal and product add 2.
-// Results under FLT_MIN lose relative precision.
+// The rounding of x - peak grows to |x - peak| roundings after exp. In the sum, that averages at most
+// ln(columns). CUDA's expf is accurate to 2 ulp, or 4 roundings, in both the numerator and the denominator.
+// The reciprocal and the product add 2. Results below FLT_MIN lose relative precision.
 std::vector<Expected> softmax(const std::vector<float>& input, Shape shape) {
   const double shared_roundings = roundings_in_sum(shape) + std::log(shape.columns) + 10;
   std::vector<Expected> output;

@@ -52,7 +52,7 @@ void DeviceMemory::copy_from(const DeviceMemory& source) const {
   }
 }
 
-// Errors go unreported here: a broken device has already failed the call that was waiting for it.
+// Errors are ignored here. If the device is broken, the call that was waiting for it has already failed.
 void DeviceMemory::Release::operator()(std::byte* data) const {
   int previous = device;
   cudaGetDevice(&previous);

@@ -6,9 +6,9 @@
 
 namespace kernels {
 
-// Memory of the device that was current at construction. It starts as all ones, which is NaN as a float
-// and as e4m3, so an element that a kernel forgot cannot pass for a result. As with a pointer, const does not
-// reach the contents.
+// Memory on the device that was current at construction. All its bits start as ones, which is NaN both as a
+// float and as e4m3, so an element that a kernel did not write fails every comparison. As with a pointer,
+// const does not apply to the contents.
 class DeviceMemory {
  public:
   explicit DeviceMemory(std::size_t bytes);
@@ -21,7 +21,7 @@ class DeviceMemory {
   void write(std::size_t offset, const void* from, std::size_t bytes) const;
   // Waits for the device's earlier work.
   void read(std::size_t offset, void* to, std::size_t bytes) const;
-  // `source` is of the same size, on any device.
+  // `source` must have the same size, and may be on any device.
   void copy_from(const DeviceMemory& source) const;
 
  private:

@@ -17,7 +17,7 @@ int attribute(cudaDeviceAttr which) {
 
 void check(cudaError_t result, const char* call) {
   if (result != cudaSuccess) {
-    cudaGetLastError();  // or the next launch would report it again
+    cudaGetLastError();  // clears the error, which the next launch would otherwise report again
     throw std::runtime_error(std::string(call) + " failed: " + cudaGetErrorName(result) + " (" +
                              cudaGetErrorString(result) + ")");
   }
@@ -75,7 +75,7 @@ bool is_idle() {
   return true;
 }
 
-void hold_stream(void (*wait)(void*), void* argument) {
+void block_stream(void (*wait)(void*), void* argument) {
   check(cudaLaunchHostFunc(nullptr, wait, argument), "cudaLaunchHostFunc");
 }
 

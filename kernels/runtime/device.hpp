@@ -1,5 +1,6 @@
-// The CUDA runtime without its headers, so that one compiled test serves both the GPU and the emulation.
-// All work goes to the current device's default stream. A CUDA error becomes a std::runtime_error.
+// Wraps the CUDA runtime without including its headers, so that one compiled test serves both the GPU and the
+// emulation. All work goes to the current device's default stream. A CUDA error is thrown as
+// std::runtime_error.
 #pragma once
 
 #include <cstddef>
@@ -24,10 +25,10 @@ int multiprocessor_count();
 
 void synchronize();
 bool is_idle();
-// Holds up the current device's stream until `wait(argument)` returns on another thread.
-void hold_stream(void (*wait)(void*), void* argument);
+// Blocks the current device's stream until `wait(argument)`, which runs on another thread, returns.
+void block_stream(void (*wait)(void*), void* argument);
 
-// Lets the current device reach `peer` directly; false if the hardware has no such path.
+// Lets the current device access `peer` directly. Returns false if the hardware does not support that.
 bool enable_peer_access(int peer);
 
 // Selects a device until the end of the scope.

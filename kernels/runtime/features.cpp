@@ -13,7 +13,8 @@ struct Support {
   std::vector<int> architectures;
 };
 
-// The one table of architectures. They are listed, not compared: a higher number does not imply a feature.
+// The architectures that support each feature. They are listed one by one, because a higher number does not
+// imply a feature.
 std::vector<Support> support_table() {
   return {
       {Feature::Fp8, "FP8", {89, 90, 100, 103, 120, 121}},

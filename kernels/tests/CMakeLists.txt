@@ -1,4 +1,4 @@
-# The tests and references know neither CUDA nor the emulation: compiled once, they are linked against each.
+# The tests and references depend on neither CUDA nor the emulation. They are compiled once and linked against each.
 add_library(kernels_support STATIC
   ../reference/expected.cpp
   ../reference/mla.cpp
@@ -11,7 +11,7 @@ add_library(kernels_support STATIC
   support/harness.cpp
   support/inputs.cpp
   support/launchers.cpp
-  support/mla_rig.cpp)
+  support/mla_fixture.cpp)
 target_link_libraries(kernels_support PUBLIC kernels_options)
 
 add_library(kernels_test_options INTERFACE)
@@ -26,7 +26,7 @@ endfunction()
 kernels_add_tests(kernels_gpu_tests memory_test.cpp mla_test.cpp quantise_test.cpp rowwise_test.cpp)
 kernels_add_tests(kernels_nccl_tests collectives_test.cpp watchdog_test.cpp)
 
-# The executable `name`, as the target kernels_`name`, from sets of tests and the libraries that they run on.
+# Adds the target kernels_`name`, which builds the executable `name` from sets of tests and the libraries that they use.
 function(kernels_add_suite name)
   add_executable(kernels_${name})
   target_link_libraries(kernels_${name} PRIVATE kernels_support ${ARGN} kernels_catch2_main)

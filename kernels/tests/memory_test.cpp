@@ -18,9 +18,9 @@ constexpr std::uint64_t k_address_step = 0x9E3779B97F4A7C15;
 constexpr std::uint64_t k_alternate_bits = 0x5555555555555555;
 constexpr Pattern k_address_pattern{1, k_address_step};
 
-// The device checks every word. The host works out both ends afresh, in case writer and checker agree
-// wrongly.
-void check_holds(const Words& words, Pattern pattern) {
+// The device checks every word. The host also recomputes the words at both ends, in case the kernels that
+// write and check have the same bug.
+void check_contents(const Words& words, Pattern pattern) {
   const DeviceScope scope(words.memory().device());
   const PatternErrors errors = check_pattern(words.data(), words.size(), pattern);
   INFO("pattern " << std::hex << pattern.base << " step " << pattern.step << std::dec << " over "
@@ -39,22 +39,23 @@ void check_holds(const Words& words, Pattern pattern) {
 
 void check_patterns_in_free_memory() {
   const DeviceInfo device = describe_current_device();
-  // Where the GPU's memory is the host's, as on a GB10, taking nearly all of it would starve the system.
+  // If the GPU shares the host's memory, as on a GB10, allocating nearly all of it would leave too little for
+  // the system.
   const std::size_t bytes = device.shares_host_memory ? device.free_bytes / 4 : device.free_bytes / 10 * 9;
   for (const std::size_t count : {std::size_t{0}, std::size_t{1}, (bytes / sizeof(std::uint64_t)) | 1}) {
     const Words words(count);
     for (const Pattern pattern : {Pattern{0, 0}, Pattern{k_alternate_bits, 0}, k_address_pattern}) {
       for (const Pattern written : {pattern, Pattern{~pattern.base, pattern.step}}) {
         write_pattern(words.data(), count, written);
-        check_holds(words, written);
+        check_contents(words, written);
       }
     }
   }
 }
 
-// Gigabytes of `bytes` a second. `copy` queues its work on the current device.
+// Returns the speed in GB/s of `copy`, which moves `bytes` bytes and queues its work on the current device.
 double measure_speed(std::size_t bytes, const std::function<void()>& copy) {
-  const int repeats = sized(20, 1);
+  const int repeats = test_size(20, 1);
   copy();
   synchronize();
   const Stopwatch stopwatch;
@@ -85,7 +86,7 @@ double copy_between_all_pairs(int devices, std::size_t count) {
       const Words target(count);
       slowest = std::min(slowest, measure_speed(source.memory().bytes(),
                                                 [&] { target.memory().copy_from(source.memory()); }));
-      check_holds(target, pattern);
+      check_contents(target, pattern);
     }
   }
   return slowest;
@@ -124,7 +125,7 @@ TEST_CASE("memory_planted_bit_flips_are_caught", "[gpu]") {
 
 TEST_CASE("memory_bandwidth", "[gpu]") {
   require_gpu();
-  const auto count = sized<std::size_t>(1 << 27, 10001);  // 1 GiB, far beyond any L2 cache
+  const auto count = test_size<std::size_t>(1 << 27, 10001);  // 1 GiB, far beyond any L2 cache
   const Words source(count);
   write_pattern(source.data(), count, k_address_pattern);
   const std::size_t read_and_written = 2 * source.memory().bytes();
@@ -132,12 +133,12 @@ TEST_CASE("memory_bandwidth", "[gpu]") {
   const Words target(count);
   const double kernel =
       measure_speed(read_and_written, [&] { copy_words(source.data(), count, target.data()); });
-  check_holds(target, k_address_pattern);
+  check_contents(target, k_address_pattern);
 
   target.memory().fill(std::byte{0});
   const double device_copy =
       measure_speed(read_and_written, [&] { target.memory().copy_from(source.memory()); });
-  check_holds(target, k_address_pattern);
+  check_contents(target, k_address_pattern);
 
   report_speed("memory.kernel_copy", kernel, "GB/s");
   report_speed("memory.device_copy", device_copy, "GB/s");
@@ -145,14 +146,15 @@ TEST_CASE("memory_bandwidth", "[gpu]") {
 
 TEST_CASE("peer_copies", "[multi_gpu]") {
   const int devices = require_several_gpus();
-  for (const std::size_t count : {std::size_t{0}, std::size_t{1}, sized<std::size_t>((1 << 20) + 1, 515)}) {
+  for (const std::size_t count :
+       {std::size_t{0}, std::size_t{1}, test_size<std::size_t>((1 << 20) + 1, 515)}) {
     copy_between_all_pairs(devices, count);
   }
 }
 
 TEST_CASE("peer_copy_bandwidth", "[multi_gpu]") {
   const int devices = require_several_gpus();
-  report_speed("peer_copy.slowest_pair", copy_between_all_pairs(devices, sized(1 << 25, 256)), "GB/s");
+  report_speed("peer_copy.slowest_pair", copy_between_all_pairs(devices, test_size(1 << 25, 256)), "GB/s");
 }
 
 }  // namespace kernels::testing

@@ -2,7 +2,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
-#include "tests/support/mla_rig.hpp"
+#include "tests/support/mla_fixture.hpp"
 
 namespace kernels::testing {
 namespace {
@@ -15,13 +15,13 @@ constexpr MlaShape production_shape(std::size_t heads) {
   return {heads, 512, 64, 128, 128};
 }
 
-// Each has more than two pages, the last of them partly filled.
+// Each setup has more than two pages, and its last page is partly filled.
 std::vector<MlaSetup> setups(CacheFormat format) {
   return {
       {k_odd_shape, 5, 37, format},
       {k_aligned_shape, 32, 67, format},
-      sized<MlaSetup>({production_shape(128), 16, 41, format}, {production_shape(1), 2, 5, format}),
-      sized<MlaSetup>({production_shape(2), 64, 1543, format}, {{1, 4, 2, 2, 3}, 64, 161, format}),
+      test_size<MlaSetup>({production_shape(128), 16, 41, format}, {production_shape(1), 2, 5, format}),
+      test_size<MlaSetup>({production_shape(2), 64, 1543, format}, {{1, 4, 2, 2, 3}, 64, 161, format}),
   };
 }
 
@@ -31,9 +31,9 @@ void check_one_pass(CacheFormat format) {
              {{k_odd_shape, 4, 0, format}, {k_odd_shape, 4, 1, format}, {k_odd_shape, 1, 32, format}});
   for (const MlaSetup& setup : all) {
     INFO(describe(setup));
-    MlaRig rig(setup);
-    const Request request = rig.new_request();
-    CHECK_MATCHES(rig.prefill(request, 0, setup.tokens).output, rig.expected(request));
+    MlaFixture fixture(setup);
+    const Request request = fixture.new_request();
+    CHECK_MATCHES(fixture.prefill(request, 0, setup.tokens).output, fixture.expected(request));
   }
 }
 
@@ -43,26 +43,28 @@ void check_reuse(CacheFormat format) {
       INFO(describe(setup) << ", sharing " << shared_pages);
       const std::size_t cached = shared_pages * setup.page_tokens;
       const std::size_t last = setup.tokens - 1;
-      MlaRig rig(setup);
-      const Request donor = rig.new_request();
-      const Request branch = rig.branch_from(donor, shared_pages);
-      rig.prefill(donor, 0, last);
+      MlaFixture fixture(setup);
+      const Request parent = fixture.new_request();
+      const Request branch = fixture.branch_from(parent, shared_pages);
+      fixture.prefill(parent, 0, last);
 
-      const std::vector<float> reused = rig.prefill(branch, cached, setup.tokens - cached).output;
-      CHECK_MATCHES(reused, rig.from_token(rig.prefill(rig.copy_of(branch), 0, setup.tokens).output, cached));
-      CHECK_MATCHES(reused, rig.from_token(rig.expected(branch), cached));
-      // The branch has left the donor's pages as they were.
-      CHECK_MATCHES(rig.prefill(donor, last, 1).output, rig.from_token(rig.expected(donor), last));
+      const std::vector<float> reused = fixture.prefill(branch, cached, setup.tokens - cached).output;
+      CHECK_MATCHES(reused, fixture.from_token(
+                                fixture.prefill(fixture.copy_of(branch), 0, setup.tokens).output, cached));
+      CHECK_MATCHES(reused, fixture.from_token(fixture.expected(branch), cached));
+      // The branch must not have changed the pages of its parent.
+      CHECK_MATCHES(fixture.prefill(parent, last, 1).output,
+                    fixture.from_token(fixture.expected(parent), last));
     }
   }
 }
 
-std::vector<float> prefill_in_chunks(MlaRig& rig, const Request& request, std::size_t first,
+std::vector<float> prefill_in_chunks(MlaFixture& fixture, const Request& request, std::size_t first,
                                      std::size_t tokens, const std::vector<std::size_t>& chunk_cycle) {
   std::vector<float> output;
   for (std::size_t done = first, turn = 0; done < tokens; ++turn) {
     const std::size_t chunk = std::min(chunk_cycle[turn % chunk_cycle.size()], tokens - done);
-    const std::vector<float> part = rig.prefill(request, done, chunk).output;
+    const std::vector<float> part = fixture.prefill(request, done, chunk).output;
     output.insert(output.end(), part.begin(), part.end());
     done += chunk;
   }
@@ -72,18 +74,19 @@ std::vector<float> prefill_in_chunks(MlaRig& rig, const Request& request, std::s
 void check_chunked(CacheFormat format) {
   for (const MlaSetup& setup : setups(format)) {
     INFO(describe(setup));
-    MlaRig rig(setup);
-    const Request request = rig.new_request();
-    const std::vector<float> one_pass = rig.prefill(request, 0, setup.tokens).output;
+    MlaFixture fixture(setup);
+    const Request request = fixture.new_request();
+    const std::vector<float> one_pass = fixture.prefill(request, 0, setup.tokens).output;
     const std::vector<std::size_t> whole_pages{2 * setup.page_tokens};
     const std::vector<std::size_t> ragged{1, 0, setup.tokens / 3 + 2};
-    CHECK_MATCHES(prefill_in_chunks(rig, rig.copy_of(request), 0, setup.tokens, whole_pages), one_pass);
-    CHECK_MATCHES(prefill_in_chunks(rig, rig.copy_of(request), 0, setup.tokens, ragged), one_pass);
+    CHECK_MATCHES(prefill_in_chunks(fixture, fixture.copy_of(request), 0, setup.tokens, whole_pages),
+                  one_pass);
+    CHECK_MATCHES(prefill_in_chunks(fixture, fixture.copy_of(request), 0, setup.tokens, ragged), one_pass);
 
-    Request on_reused_page = rig.copy_of(request);
+    Request on_reused_page = fixture.copy_of(request);
     on_reused_page.pages.front() = request.pages.front();
-    CHECK_MATCHES(prefill_in_chunks(rig, on_reused_page, setup.page_tokens, setup.tokens, ragged),
-                  rig.from_token(one_pass, setup.page_tokens));
+    CHECK_MATCHES(prefill_in_chunks(fixture, on_reused_page, setup.page_tokens, setup.tokens, ragged),
+                  fixture.from_token(one_pass, setup.page_tokens));
   }
 }
 
@@ -95,12 +98,12 @@ void check_workspace_is_exact(const Prefill& prefill) {
 
 void check_workspace(CacheFormat format) {
   for (const MlaSetup& setup : setups(format)) {
-    MlaRig rig(setup);
-    const Request request = rig.new_request();
+    MlaFixture fixture(setup);
+    const Request request = fixture.new_request();
     // The first pass fills the cache that the others reuse.
     for (const std::size_t cached : {std::size_t{0}, setup.page_tokens, setup.tokens - 1, setup.tokens}) {
       INFO(describe(setup) << ", " << cached << " cached");
-      check_workspace_is_exact(rig.prefill(request, cached, setup.tokens - cached));
+      check_workspace_is_exact(fixture.prefill(request, cached, setup.tokens - cached));
     }
   }
 }
@@ -131,19 +134,19 @@ TEST_CASE("mla_fp8_planted_small_workspace_is_caught", "[gpu]") {
   require_gpu(Feature::Fp8Mla);
   const MlaSetup setup{k_aligned_shape, 8, 21, CacheFormat::Fp8};
   const std::size_t cached = 16;
-  const std::size_t fresh = setup.tokens - cached;
-  MlaRig rig(setup);
-  const Request request = rig.new_request();
-  rig.prefill(request, 0, cached);
+  const std::size_t uncached = setup.tokens - cached;
+  MlaFixture fixture(setup);
+  const Request request = fixture.new_request();
+  fixture.prefill(request, 0, cached);
 
-  const std::size_t needed = mla_workspace_bytes(setup.shape, setup.format, cached, fresh);
-  const std::size_t without_cached_tokens = mla_workspace_bytes(setup.shape, setup.format, 0, fresh);
-  const std::size_t without_fp8 = mla_workspace_bytes(setup.shape, CacheFormat::Float32, cached, fresh);
+  const std::size_t needed = mla_workspace_bytes(setup.shape, setup.format, cached, uncached);
+  const std::size_t without_cached_tokens = mla_workspace_bytes(setup.shape, setup.format, 0, uncached);
+  const std::size_t without_fp8 = mla_workspace_bytes(setup.shape, CacheFormat::Float32, cached, uncached);
   for (const std::size_t too_few : {without_cached_tokens, without_fp8, needed - sizeof(float)}) {
     CAPTURE(too_few, needed);
-    CHECK(rig.prefill(request, cached, fresh, too_few, needed).bytes_written_past == needed - too_few);
+    CHECK(fixture.prefill(request, cached, uncached, too_few, needed).bytes_written_past == needed - too_few);
     CHECK_THROWS_WITH(
-        rig.prefill(request, cached, fresh, too_few, too_few),
+        fixture.prefill(request, cached, uncached, too_few, too_few),
         "the MLA workspace has " + std::to_string(too_few) + " bytes and needs " + std::to_string(needed));
   }
 }
@@ -151,7 +154,7 @@ TEST_CASE("mla_fp8_planted_small_workspace_is_caught", "[gpu]") {
 TEST_CASE("mla_float_one_pass", "[gpu]") {
   require_gpu();
   check_one_pass(CacheFormat::Float32);
-  MlaRig too_wide({{1, 8, 4, 4, k_mla_max_value + 1}, 4, 1, CacheFormat::Float32});
+  MlaFixture too_wide({{1, 8, 4, 4, k_mla_max_value + 1}, 4, 1, CacheFormat::Float32});
   CHECK_THROWS_WITH(too_wide.prefill(too_wide.new_request(), 0, 1),
                     "MLA needs a key, a value of at most 128 elements, and pages that hold a token");
 }

@@ -15,7 +15,8 @@ namespace {
 
 using reference::NumberFormat;
 
-// The two formats behind one face: quantised on the device, beside what the reference makes of the input.
+// Fp8Case and Nvfp4Case have the same interface. Each holds an input quantised on the device and the
+// reference's result for it.
 struct Fp8Case {
   Shape shape;
   reference::Quantised<float> expected;
@@ -78,7 +79,8 @@ void check_matvec_of_all_shapes() {
   }
 }
 
-// Rows of two: the format's largest value pins the scale to 1, so the other is rounded just as it stands.
+// Returns rows of two elements. The first is the format's largest value, which makes the scale 1, so the
+// second is rounded unscaled.
 std::vector<float> boundary_rows(const NumberFormat& format) {
   std::vector<float> rows;
   for (const float value : format.boundary_values()) {
@@ -102,7 +104,8 @@ TEST_CASE("fp8_rounding_ties_and_extremes", "[gpu]") {
   CHECK_NO_FAULTS(matvec_mismatches(boundaries));
   check_quantised(Fp8Case({0, -0.0F, FLT_TRUE_MIN, -FLT_MIN, FLT_MAX, -FLT_MAX, FLT_MAX, 1}, {4, 2}));
 
-  // Worked out from the format's definition: 1.0625 and 1.1875 are ties, and 2^-9 is the least subnormal.
+  // These codes follow from the format's definition: 1.0625 and 1.1875 are ties, and 2^-9 is the smallest
+  // subnormal.
   const Fp8Case known({448, -1, 1.0625F, 1.1875F, 0x1p-9F, 0x1p-10F}, {1, 6});
   CHECK(known.codes.download() == std::vector<std::uint8_t>{0x7E, 0xB8, 0x38, 0x3A, 0x01, 0x00});
 }
@@ -133,7 +136,7 @@ TEST_CASE("nvfp4_rounding_ties_and_extremes", "[gpu]") {
   require_gpu(Feature::Nvfp4);
   const std::vector<float> rows = boundary_rows(NumberFormat::e2m1());
   check_quantised(Nvfp4Case(rows, {rows.size() / 2, 2}, 1));
-  // Blocks of zeros, with a scale that rounds to zero, and with one that saturates.
+  // The three blocks are all zeros, have a scale that rounds to zero, and have a scale that saturates.
   check_quantised(Nvfp4Case({0, -0.0F, 1e-4F, -1e-5F, FLT_MAX, -5000}, {3, 2}, 1));
 
   // With a scale of 2 these are 6, -0.5 and the ties 2.5 and 3.5.

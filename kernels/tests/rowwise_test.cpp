@@ -56,8 +56,8 @@ TEST_CASE("softmax_of_masked_and_huge_logits", "[gpu]") {
   const Shape shape{6, 601};
   std::vector<float> logits = Random(1).floats(shape.size(), 4);
   for (std::size_t row = 0; row < shape.rows; ++row) {
-    // The first row is wholly masked and the last not at all. exp of either offset leaves the range of a
-    // float.
+    // The first row is fully masked, and the last row is not masked at all. The exponential of either offset
+    // is outside the range of a float.
     const std::size_t visible = row * shape.columns / (shape.rows - 1);
     const float offset = row % 2 == 0 ? 1e4F : -1e4F;
     for (std::size_t column = 0; column < shape.columns; ++column) {

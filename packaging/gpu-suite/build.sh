@@ -1,6 +1,6 @@
 #!/bin/sh
-# Provides the GPU tests of an installed suite: as they were installed, or else built for this machine's GPUs.
-# usage: build.sh [CMAKE_OPTION...]     with an option, it builds in any case
+# Builds the GPU tests of an installed suite for this machine's GPUs, unless they were installed as binaries.
+# usage: build.sh [CMAKE_OPTION...]     if an option is given, it always builds
 set -eu
 cd "$(dirname "$0")"
 
@@ -19,7 +19,7 @@ if ! command -v cmake >/dev/null; then
   exit 1
 fi
 if [ ! -f build/kernels/CMakeCache.txt ]; then
-  rm -f build/kernels/gpu build/kernels/nccl # one that cannot be built here must not stay behind
+  rm -f build/kernels/gpu build/kernels/nccl # an installed binary must not remain if it cannot be rebuilt here
 fi
 cmake -S kernels -B build/kernels -DPROCTOR_CUDA=ON "$@"
 cmake --build build/kernels --target kernels_for_gpus --parallel "$(nproc)"

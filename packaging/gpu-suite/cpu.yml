@@ -1,5 +1,5 @@
-# Takes the place of the checkout's stages/cpu.yml. The emulation is always installed built, so only the stages
-# with GPUs pull the step in.
+# Replaces the checkout's stages/cpu.yml in an installation. The emulation is always installed as a binary, so CPU-Build
+# runs only when a stage with GPUs needs it.
 version: 1
 stages:
   - {name: CPU-Build, run: [./build.sh], on_demand: true}

@@ -1,5 +1,5 @@
-// Stands in for the CUDA runtime in the emulated build: the calls that the suite makes, and no more.
-// Each device has one stream, the default one.
+// Replaces the CUDA runtime in the emulated build. It declares only the calls that the suite makes. Each
+// device has only the default stream.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
-// Stands in for NCCL in the emulated build, with every rank in one process. It is stricter than the real one:
-// it takes only non-blocking communicators and grouped calls, and reports calls that do not match.
+// Replaces NCCL in the emulated build, where every rank is in one process. It is stricter than real NCCL: it
+// accepts only non-blocking communicators and grouped calls, and it reports calls that do not match.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -17,7 +17,7 @@ struct Traffic {
 struct Batch {
   std::vector<float> rows;
   std::vector<std::uint32_t> choices;
-  std::vector<float> weights;  // eighths, so that the weighted sums are exact
+  std::vector<float> weights;  // multiples of 1/8, so that the weighted sums are exact
 };
 
 Batch batch_of(const Traffic& traffic, int rank) {
@@ -30,30 +30,30 @@ Batch batch_of(const Traffic& traffic, int rank) {
   return batch;
 }
 
-// Each expert leaves its own mark, so a row that went to the wrong one shows in the combined result.
+// Each expert adds a different offset, so a row that went to the wrong expert changes the combined result.
 float expert_offset(std::size_t expert) {
   return static_cast<float>(expert + 1);
 }
 
-struct Inbox {
+struct ReceivedRows {
   std::vector<float> rows;
   std::vector<std::size_t> expert_of_row;
 };
 
-Inbox expected_inbox(const ExpertLayer& layer, const std::vector<Batch>& batches, int rank) {
-  Inbox inbox;
+ReceivedRows expected_received_rows(const ExpertLayer& layer, const std::vector<Batch>& batches, int rank) {
+  ReceivedRows received;
   for (std::size_t expert = rank; expert < layer.experts; expert += batches.size()) {
     for (const Batch& batch : batches) {
       for (std::size_t choice = 0; choice < batch.choices.size(); ++choice) {
         if (batch.choices[choice] == expert) {
           const float* row = &batch.rows[choice / layer.top_k * layer.width];
-          inbox.rows.insert(inbox.rows.end(), row, row + layer.width);
-          inbox.expert_of_row.push_back(expert);
+          received.rows.insert(received.rows.end(), row, row + layer.width);
+          received.expert_of_row.push_back(expert);
         }
       }
     }
   }
-  return inbox;
+  return received;
 }
 
 std::vector<float> expected_combination(const ExpertLayer& layer, const Batch& batch) {
@@ -67,53 +67,53 @@ std::vector<float> expected_combination(const ExpertLayer& layer, const Batch& b
   return combined;
 }
 
-std::string check_traffic(Team& team, const Traffic& traffic) {
+std::string check_traffic(Communicator& comm, const Traffic& traffic) {
   const ExpertLayer& layer = traffic.layer;
   std::vector<Batch> batches;
-  batches.reserve(team.ranks());
-  for (int rank = 0; rank < team.ranks(); ++rank) {
+  batches.reserve(comm.ranks());
+  for (int rank = 0; rank < comm.ranks(); ++rank) {
     batches.push_back(batch_of(traffic, rank));
   }
   std::vector<std::vector<std::uint32_t>> choices;
   ExpertExchange::Buffers tokens;
   ExpertExchange::Buffers weights;
-  for (const Member& member : team.members()) {
-    const DeviceScope scope(member.device);
-    choices.push_back(batches[member.rank].choices);
-    tokens.emplace_back(batches[member.rank].rows);
-    weights.emplace_back(batches[member.rank].weights);
+  for (const RankContext& context : comm.contexts()) {
+    const DeviceScope scope(context.device);
+    choices.push_back(batches[context.rank].choices);
+    tokens.emplace_back(batches[context.rank].rows);
+    weights.emplace_back(batches[context.rank].weights);
   }
 
   std::string faults;
-  ExpertExchange exchange(team, layer, choices);
+  ExpertExchange exchange(comm, layer, choices);
   const ExpertExchange::Buffers at_experts = exchange.dispatch(tokens);
-  for (const Member& member : team.members()) {
-    const Inbox inbox = expected_inbox(layer, batches, member.rank);
-    std::vector<float> rows = at_experts[member.index].download();
-    faults += fault_line("dispatch of " + traffic.name, member, reference::mismatches(rows, inbox.rows));
+  for (const RankContext& context : comm.contexts()) {
+    const ReceivedRows received = expected_received_rows(layer, batches, context.rank);
+    std::vector<float> rows = at_experts[context.index].download();
+    faults += fault_line("dispatch of " + traffic.name, context, reference::mismatches(rows, received.rows));
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      rows[i] += expert_offset(inbox.expert_of_row.at(i / layer.width));
+      rows[i] += expert_offset(received.expert_of_row.at(i / layer.width));
     }
-    at_experts[member.index].memory().write(0, rows.data(), rows.size() * sizeof(float));
+    at_experts[context.index].memory().write(0, rows.data(), rows.size() * sizeof(float));
   }
 
   const ExpertExchange::Buffers combined = exchange.combine(at_experts, weights);
-  for (const Member& member : team.members()) {
-    faults += fault_line("combine of " + traffic.name, member,
-                         reference::mismatches(combined[member.index].download(),
-                                               expected_combination(layer, batches[member.rank])));
+  for (const RankContext& context : comm.contexts()) {
+    faults += fault_line("combine of " + traffic.name, context,
+                         reference::mismatches(combined[context.index].download(),
+                                               expected_combination(layer, batches[context.rank])));
   }
   return faults;
 }
 
 }  // namespace
 
-std::string check_expert_exchange(Team& team) {
-  const std::size_t ranks = team.ranks();
+std::string check_expert_exchange(Communicator& comm) {
+  const std::size_t ranks = comm.ranks();
   const std::size_t odd_experts = 2 * ranks + 1;
-  const auto wide = sized<ExpertLayer>({256, 8, 7168}, {32, 4, 132});
+  const auto wide = test_size<ExpertLayer>({256, 8, 7168}, {32, 4, 132});
   const std::vector<Traffic> all{
-      // Rank 1 has no tokens, low experts are crowded, and every third one is never chosen.
+      // Rank 1 has no tokens, the experts with low numbers get most tokens, and every third expert gets none.
       {"uneven traffic",
        {odd_experts, 2, 37},
        [](int rank) { return rank == 1 ? 0 : 3 + 4 * rank; },
@@ -127,12 +127,12 @@ std::string check_expert_exchange(Team& team) {
        [](int rank) { return rank + 1; },
        [=](Random& random) { return random.below(ranks - 1); }},
       {"no traffic", {ranks, 2, 8}, [](int) { return 0; }, [](Random&) { return 0; }},
-      {"heavy traffic", wide, [](int rank) { return sized(500, 17) + rank; },
+      {"heavy traffic", wide, [](int rank) { return test_size(500, 17) + rank; },
        [=](Random& random) { return random.below(wide.experts); }},
   };
   std::string faults;
   for (const Traffic& traffic : all) {
-    faults += check_traffic(team, traffic);
+    faults += check_traffic(comm, traffic);
   }
   return faults;
 }

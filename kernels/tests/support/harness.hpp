@@ -1,4 +1,4 @@
-// How a test talks to Proctor: the GPUs it was granted, skipping, and metrics.
+// The interface between a test and Proctor: granted GPUs, skipping, and metrics.
 #pragma once
 
 #include <string>
@@ -11,14 +11,16 @@ namespace kernels::testing {
 // Prints the reason and ends the process with status 77.
 [[noreturn]] void skip(const std::string& reason);
 
-// Throws on a stage with GPUs, which should have provided what is missing; run by hand, skips.
+// Reports that something the test needs is missing. On a stage with GPUs it throws, because the stage should
+// have provided it. When the test is run by hand, it skips.
 [[noreturn]] void cannot_run(const std::string& reason);
 
-// The number of usable devices, at least `least`. Throws the CUDA error if granted GPUs cannot be reached,
-// and if the emulation finds itself on a stage with GPUs.
+// Returns the number of usable devices, and calls `cannot_run` if there are fewer than `least`. Throws the
+// CUDA error if granted GPUs cannot be opened. Also throws if the emulation runs on a stage with GPUs.
 int require_devices(int least);
 
-// Opens every device of this process, which must be at least two and no fewer than were granted.
+// Opens every visible device and returns their number. There must be at least two, and no fewer than were
+// granted.
 int require_several_gpus();
 
 // Selects a device and names it in the log.
@@ -28,16 +30,16 @@ void open_device(int device);
 void require_gpu();
 void require_gpu(Feature feature);
 
-// Prints a `proctor-metric:` line, except in emulation, whose speed means nothing.
+// Prints a `proctor-metric:` line, except in emulation, where speed is meaningless.
 void report_speed(const std::string& name, double value, const std::string& unit);
 std::string metric_line(const std::string& name, double value, const std::string& unit);
 
 // True on a GPU, and in emulation with PROCTOR_EMULATED_FULL_SIZE set.
 bool uses_full_sizes();
 
-// `on_gpu`, or the far smaller value that the emulation can afford.
+// Returns `on_gpu` if full sizes are used, and otherwise `emulated`, which is small enough for the emulation.
 template <class T>
-T sized(T on_gpu, T emulated) {
+T test_size(T on_gpu, T emulated) {
   return uses_full_sizes() ? on_gpu : emulated;
 }
 

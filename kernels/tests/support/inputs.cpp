@@ -6,7 +6,7 @@
 
 namespace kernels::testing {
 
-// A linear congruential generator, of which only the upper half is good enough to use.
+// This is a linear congruential generator. Only the upper 32 bits of its state are random enough to use.
 std::size_t Random::below(std::size_t limit) {
   m_state = m_state * 6364136223846793005ULL + 1442695040888963407ULL;
   return ((m_state >> 32) * limit) >> 32;
@@ -41,9 +41,9 @@ std::vector<float> Random::whole_floats(std::size_t count) {
 }
 
 std::vector<Shape> test_shapes() {
-  const auto tall = sized<Shape>({70001, 131}, {67, 131});
-  const auto wide = sized<Shape>({67, 151937}, {2, 4099});
-  const auto aligned = sized<Shape>({2048, 7168}, {8, 1024});
+  const auto tall = test_size<Shape>({70001, 131}, {67, 131});
+  const auto wide = test_size<Shape>({67, 151937}, {2, 4099});
+  const auto aligned = test_size<Shape>({2048, 7168}, {8, 1024});
   return {{0, 0},   {0, 128}, {3, 0},   {1, 1}, {5, 3}, {3, 17}, {3, 127},
           {2, 128}, {3, 129}, {5, 514}, tall,   wide,   aligned};
 }

@@ -1,4 +1,4 @@
-// Test data that is the same on every machine.
+// Generates test data that is the same on every machine.
 #pragma once
 
 #include <cstdint>
@@ -15,16 +15,17 @@ class Random {
   std::size_t below(std::size_t limit);
   // Uniform in [-bound, bound).
   std::vector<float> floats(std::size_t count, float bound = 1);
-  // Like activations with outliers: every run of 16 has its own magnitude, from 2^-10 to 2^10.
+  // Imitates activations with outliers: every group of 16 values has its own magnitude, from 2^-10 to 2^10.
   std::vector<float> uneven_floats(std::size_t count);
-  // Whole numbers of at most 2^15 in magnitude: up to 512 of them add exactly, in any order.
+  // Returns integers of at most 2^15 in magnitude. The sum of up to 512 of them is exact in any order.
   std::vector<float> whole_floats(std::size_t count);
 
  private:
   std::uint64_t m_state;
 };
 
-// Empty, single, odd, unaligned, around the block sizes, and large enough to go round a grid-stride loop.
+// Returns shapes that are empty, single, odd, unaligned, close to the block sizes, and large enough to need
+// several iterations of a grid-stride loop.
 std::vector<Shape> test_shapes();
 
 }  // namespace kernels::testing

@@ -10,26 +10,26 @@
 namespace kernels::testing {
 namespace {
 
-std::string play(Team& team, const Scenario& scenario) {
-  const std::string faults = scenario(team);
-  team.finish();
-  return faults.empty() ? "" : "with " + std::to_string(team.ranks()) + " ranks:\n" + faults;
+std::string run_scenario(Communicator& comm, const Scenario& scenario) {
+  const std::string faults = scenario(comm);
+  comm.finish();
+  return faults.empty() ? "" : "with " + std::to_string(comm.ranks()) + " ranks:\n" + faults;
 }
 
-std::string play_rank(const Placement& placement, const std::string& rendezvous_path,
-                      const Scenario& scenario) {
+std::string run_as_rank(const Placement& placement, const std::string& rendezvous_path,
+                        const Scenario& scenario) {
   const int device = device_for(placement, device_count());
   open_device(device);
-  Team team(placement, device, rendezvous_path, watchdog_limit());
-  return play(team, scenario);
+  Communicator comm(placement, device, rendezvous_path, watchdog_limit());
+  return run_scenario(comm, scenario);
 }
 
 std::string as_emulated_processes(const Scenario& scenario) {
-  const ScratchPath scratch;  // one for all, so later teams meet among the files of earlier ones
+  const ScratchPath scratch;  // shared, so that each rendezvous must ignore the files of the earlier ones
   std::string faults;
   for (const int ranks : {3, 8, 2}) {
     const auto body = [&](const Placement& placement) {
-      return play_rank(placement, scratch.path(), scenario);
+      return run_as_rank(placement, scratch.path(), scenario);
     };
     for (const std::string& fault : on_rank_threads(ranks, body)) {
       faults += fault;
@@ -44,8 +44,8 @@ std::string in_one_process(const Scenario& scenario) {
   const int devices = require_several_gpus();
   std::string faults;
   for (int ranks = is_emulated() ? 2 : devices; ranks <= devices; ++ranks) {
-    Team team(ranks, watchdog_limit());
-    faults += play(team, scenario);
+    Communicator comm(ranks, watchdog_limit());
+    faults += run_scenario(comm, scenario);
   }
   return faults;
 }
@@ -63,7 +63,7 @@ std::string as_one_process_per_rank(const Scenario& scenario) {
   if (path == nullptr || *path == '\0') {
     throw std::runtime_error("PROCTOR_RENDEZVOUS must name a file in a folder that every node sees");
   }
-  return play_rank(*placement, path, scenario);
+  return run_as_rank(*placement, path, scenario);
 }
 
 Seconds watchdog_limit() {

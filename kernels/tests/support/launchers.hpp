@@ -1,24 +1,26 @@
-// Ways to put a team together and run a scenario on it.
+// Functions that create a communicator and run a scenario on it.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "comm/team.hpp"
+#include "comm/communicator.hpp"
 
 namespace kernels::testing {
 
-// Returns what was wrong, or nothing. It may run on any thread, so it makes no Catch2 assertions; and it goes
-// on after a wrong result, or the other ranks would be left waiting.
-using Scenario = std::function<std::string(Team&)>;
+// A scenario returns a description of the wrong results, or an empty string. It may run on any thread, so it
+// must not use Catch2 assertions. It must continue after a wrong result, because the other ranks would
+// otherwise wait for it.
+using Scenario = std::function<std::string(Communicator&)>;
 
-// On all the visible GPUs; emulated, on 2 to 8 devices in turn.
+// Runs the scenario on all visible GPUs. In emulation, runs it once for each number of devices from 2 to 8.
 std::string in_one_process(const Scenario& scenario);
-// As the rank that Slurm or Open MPI made of this process; emulated, threads play 2, 3 and 8 such processes.
+// Runs the scenario as the rank that Slurm or Open MPI gave this process. In emulation, threads take the
+// place of processes, and it runs with 2, 3 and 8 ranks.
 std::string as_one_process_per_rank(const Scenario& scenario);
 
-// PROCTOR_WATCHDOG_S, or two minutes.
+// Returns PROCTOR_WATCHDOG_S, or two minutes if it is not set.
 Seconds watchdog_limit();
 
 // A path in a temporary folder that is removed with this object.
@@ -35,7 +37,8 @@ class ScratchPath {
   std::string m_folder;
 };
 
-// Runs `body` on a thread for each rank, with device `rank` current. Gives what each returned, or threw.
+// Runs `body` on one thread for each rank, with device `rank` current. Returns each thread's result, or the
+// message of the exception that it threw.
 std::vector<std::string> on_rank_threads(int ranks, const std::function<std::string(const Placement&)>& body);
 
 }  // namespace kernels::testing

@@ -1,4 +1,4 @@
-#include "emulation/fabric.hpp"
+#include "emulation/transport.hpp"
 
 #include <cstring>
 
@@ -17,7 +17,7 @@ std::vector<float> sum_of(const std::vector<Call*>& calls, std::size_t bytes) {
   return sums;
 }
 
-void carry_out(const std::vector<Call*>& calls) {
+void execute(const std::vector<Call*>& calls) {
   const Call& first = *calls.front();
   const std::size_t bytes = first.bytes;
   std::vector<float> sums;
@@ -42,11 +42,11 @@ void carry_out(const std::vector<Call*>& calls) {
 
 }  // namespace
 
-Fabric::Fabric(int ranks)
+Transport::Transport(int ranks)
     : m_ranks(ranks), m_collectives(m_ranks), m_sends(m_ranks * m_ranks), m_receives(m_ranks * m_ranks) {}
 
-void Fabric::post(int rank, const std::shared_ptr<Call>& call) {
-  if (m_severed) {
+void Transport::post(int rank, const std::shared_ptr<Call>& call) {
+  if (m_disconnected) {
     return;
   }
   if (call->kind == Kind::Send) {
@@ -61,7 +61,7 @@ void Fabric::post(int rank, const std::shared_ptr<Call>& call) {
   }
 }
 
-void Fabric::match_collective() {
+void Transport::match_collective() {
   std::vector<Call*> calls;
   for (const Queue& queue : m_collectives) {
     if (queue.empty()) {
@@ -74,13 +74,13 @@ void Fabric::match_collective() {
       return mismatch();
     }
   }
-  carry_out(calls);
+  execute(calls);
   for (Queue& queue : m_collectives) {
     queue.pop_front();
   }
 }
 
-void Fabric::match_message(std::size_t link) {
+void Transport::match_message(std::size_t link) {
   if (m_sends[link].empty() || m_receives[link].empty()) {
     return;
   }
@@ -95,9 +95,9 @@ void Fabric::match_message(std::size_t link) {
   m_receives[link].pop_front();
 }
 
-void Fabric::mismatch() {
+void Transport::mismatch() {
   m_saw_mismatch = true;
-  sever();
+  disconnect();
 }
 
 }  // namespace kernels::emulation

@@ -15,19 +15,20 @@ struct Call {
   const void* from;
   void* to;
   std::size_t bytes;  // of one rank's share
-  int peer;           // or the root
+  int peer;           // the other rank, or the root of a broadcast
   bool done = false;
 };
 
-// Moves the data of one emulated communicator. A call is done once its partners have been posted too.
-class Fabric {
+// Moves the data of one emulated communicator. A call completes once the other ranks have posted the matching
+// calls.
+class Transport {
  public:
-  explicit Fabric(int ranks);
+  explicit Transport(int ranks);
 
   void post(int rank, const std::shared_ptr<Call>& call);
-  // After this nothing completes: a rank has left, and its buffers with it.
-  void sever() { m_severed = true; }
-  // Whether partners differed in kind, size or root. Real NCCL would hang or corrupt data.
+  // Called when a rank leaves. Its buffers may be freed, so no call completes after this.
+  void disconnect() { m_disconnected = true; }
+  // True if matching calls differed in kind, size or root. Real NCCL would hang or corrupt data.
   bool saw_mismatch() const { return m_saw_mismatch; }
 
  private:
@@ -38,10 +39,10 @@ class Fabric {
   void mismatch();
 
   std::size_t m_ranks;
-  std::vector<Queue> m_collectives;  // by rank
-  std::vector<Queue> m_sends;        // by sender x ranks + receiver, as are the receives
+  std::vector<Queue> m_collectives;  // indexed by rank
+  std::vector<Queue> m_sends;        // indexed by sender * ranks + receiver, like m_receives
   std::vector<Queue> m_receives;
-  bool m_severed = false;
+  bool m_disconnected = false;
   bool m_saw_mismatch = false;
 };
 

@@ -1,4 +1,4 @@
-#include "tests/support/mla_rig.hpp"
+#include "tests/support/mla_fixture.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,7 @@ Buffer<float> upload_rows(const std::vector<float>& rows, std::size_t width, std
   return Buffer(std::vector(rows.data() + first * width, rows.data() + (first + count) * width));
 }
 
-// Fresh device memory is all ones, and as a float that is a NaN, which the kernel never writes.
+// New device memory has all bits set. As a float that is a NaN, which the kernel never writes.
 void inspect_guards(const std::vector<std::uint32_t>& words, std::size_t workspace_bytes, Prefill& result) {
   const auto is_written = [](std::uint32_t word) { return word != UINT32_MAX; };
   const auto workspace = words.begin() + k_guard_bytes / sizeof words[0];
@@ -40,7 +40,7 @@ std::string describe(const MlaSetup& setup) {
          " heads, latent " + std::to_string(setup.shape.latent);
 }
 
-MlaRig::MlaRig(const MlaSetup& setup)
+MlaFixture::MlaFixture(const MlaSetup& setup)
     : m_setup(setup),
       m_up_projection(
           m_random.floats(setup.shape.heads * (setup.shape.key + setup.shape.value) * setup.shape.latent,
@@ -52,34 +52,34 @@ MlaRig::MlaRig(const MlaSetup& setup)
   std::iota(m_free_pages.begin(), m_free_pages.end(), 0);
 }
 
-std::size_t MlaRig::entry_width() const {
+std::size_t MlaFixture::entry_width() const {
   return m_setup.shape.latent + m_setup.shape.rope;
 }
 
-std::size_t MlaRig::query_width() const {
+std::size_t MlaFixture::query_width() const {
   return m_setup.shape.heads * (m_setup.shape.key + m_setup.shape.rope);
 }
 
-std::size_t MlaRig::request_pages() const {
+std::size_t MlaFixture::request_pages() const {
   return (m_setup.tokens + m_setup.page_tokens - 1) / m_setup.page_tokens;
 }
 
-Request MlaRig::new_request() {
+Request MlaFixture::new_request() {
   return copy_of({m_random.floats(m_setup.tokens * entry_width(), k_unit_variance_bound),
                   m_random.floats(m_setup.tokens * query_width(), k_unit_variance_bound),
                   {}});
 }
 
-Request MlaRig::branch_from(const Request& donor, std::size_t shared_pages) {
+Request MlaFixture::branch_from(const Request& parent, std::size_t shared_pages) {
   const std::size_t shared_tokens = shared_pages * m_setup.page_tokens;
   Request branch = new_request();
-  std::copy_n(donor.entries.begin(), shared_tokens * entry_width(), branch.entries.begin());
-  std::copy_n(donor.queries.begin(), shared_tokens * query_width(), branch.queries.begin());
-  std::copy_n(donor.pages.begin(), shared_pages, branch.pages.begin());
+  std::copy_n(parent.entries.begin(), shared_tokens * entry_width(), branch.entries.begin());
+  std::copy_n(parent.queries.begin(), shared_tokens * query_width(), branch.queries.begin());
+  std::copy_n(parent.pages.begin(), shared_pages, branch.pages.begin());
   return branch;
 }
 
-Request MlaRig::copy_of(const Request& request) {
+Request MlaFixture::copy_of(const Request& request) {
   if (m_free_pages.size() < request_pages()) {
     throw std::logic_error("the test has used up the pool of pages");
   }
@@ -92,27 +92,27 @@ Request MlaRig::copy_of(const Request& request) {
   return copy;
 }
 
-Prefill MlaRig::prefill(const Request& request, std::size_t cached, std::size_t fresh) {
-  const std::size_t bytes = mla_workspace_bytes(m_setup.shape, m_setup.format, cached, fresh);
-  return prefill(request, cached, fresh, bytes, bytes);
+Prefill MlaFixture::prefill(const Request& request, std::size_t cached, std::size_t uncached) {
+  const std::size_t bytes = mla_workspace_bytes(m_setup.shape, m_setup.format, cached, uncached);
+  return prefill(request, cached, uncached, bytes, bytes);
 }
 
-Prefill MlaRig::prefill(const Request& request, std::size_t cached, std::size_t fresh, std::size_t real_bytes,
-                        std::size_t claimed_bytes) {
+Prefill MlaFixture::prefill(const Request& request, std::size_t cached, std::size_t uncached,
+                            std::size_t real_bytes, std::size_t claimed_bytes) {
   const MlaShape& shape = m_setup.shape;
-  // The rear guard could hold everything the kernel might keep per token, so that even a gross
-  // underestimate is measured instead of corrupting other memory.
+  // The guard after the workspace is large enough for everything that the kernel might store per token. Even
+  // a large underestimate is therefore measured, and corrupts no other memory.
   const std::size_t rear_guard_floats =
       m_setup.tokens * (shape.heads * (shape.key + shape.value) + entry_width());
   const Buffer<std::uint32_t> guarded((2 * k_guard_bytes + real_bytes) / sizeof(float) + rear_guard_floats);
-  const Buffer<float> queries = upload_rows(request.queries, query_width(), cached, fresh);
-  const Buffer<float> entries = upload_rows(request.entries, entry_width(), cached, fresh);
+  const Buffer<float> queries = upload_rows(request.queries, query_width(), cached, uncached);
+  const Buffer<float> entries = upload_rows(request.entries, entry_width(), cached, uncached);
   const Buffer<std::uint32_t> page_table(request.pages);
-  const Buffer<float> output(fresh * shape.heads * shape.value);
+  const Buffer<float> output(uncached * shape.heads * shape.value);
 
   mla_prefill(shape, m_device_projection.data(),
               {m_setup.format, k_fp8_scale, m_setup.page_tokens, m_pool.data(), page_table.data()},
-              {cached, fresh, queries.data(), entries.data(), output.data()},
+              {cached, uncached, queries.data(), entries.data(), output.data()},
               {guarded.memory().data() + k_guard_bytes, claimed_bytes});
 
   Prefill result{output.download()};
@@ -120,7 +120,7 @@ Prefill MlaRig::prefill(const Request& request, std::size_t cached, std::size_t 
   return result;
 }
 
-std::vector<reference::Expected> MlaRig::expected(const Request& request) const {
+std::vector<reference::Expected> MlaFixture::expected(const Request& request) const {
   const bool quantised = m_setup.format == CacheFormat::Fp8;
   return reference::mla(m_setup.shape, m_up_projection,
                         quantised ? reference::through_fp8(request.entries, k_fp8_scale) : request.entries,

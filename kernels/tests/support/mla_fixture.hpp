@@ -29,31 +29,33 @@ struct Request {
 
 struct Prefill {
   std::vector<float> output;
-  // From guard bytes around the workspace.
+  // These fields are measured with guard bytes around the workspace.
   bool wrote_before = false;
   std::size_t bytes_written_past = 0;
-  std::size_t bytes_unused = 0;  // at its end
+  std::size_t bytes_unused = 0;  // at the end of the workspace
 };
 
-class MlaRig {
+class MlaFixture {
  public:
   // The pool has pages for four requests.
-  explicit MlaRig(const MlaSetup& setup);
+  explicit MlaFixture(const MlaSetup& setup);
 
-  // A random prompt, on pages of its own that are scattered over the pool.
+  // Returns a random prompt on newly allocated pages, which are scattered over the pool.
   Request new_request();
-  // Begins with the first `shared_pages` pages of `donor`, tokens and pages alike, then goes its own way.
-  Request branch_from(const Request& donor, std::size_t shared_pages);
-  // The same prompt on pages of its own.
+  // Returns a request that shares the first `shared_pages` pages of `parent` and their tokens. Its other
+  // tokens are random.
+  Request branch_from(const Request& parent, std::size_t shared_pages);
+  // Returns the same prompt on newly allocated pages.
   Request copy_of(const Request& request);
 
-  Prefill prefill(const Request& request, std::size_t cached, std::size_t fresh);
-  // The kernel is told of `claimed_bytes` of workspace, of which only `real_bytes` are not guard bytes.
-  Prefill prefill(const Request& request, std::size_t cached, std::size_t fresh, std::size_t real_bytes,
+  Prefill prefill(const Request& request, std::size_t cached, std::size_t uncached);
+  // Tells the kernel that the workspace has `claimed_bytes`, although the guard bytes start after
+  // `real_bytes`.
+  Prefill prefill(const Request& request, std::size_t cached, std::size_t uncached, std::size_t real_bytes,
                   std::size_t claimed_bytes);
   std::vector<reference::Expected> expected(const Request& request) const;
 
-  // Of a whole request's output, the part from token `first` on.
+  // Returns the part of a whole request's output that starts at token `first`.
   template <class T>
   std::vector<T> from_token(const std::vector<T>& output, std::size_t first) const {
     return {output.data() + first * m_setup.shape.heads * m_setup.shape.value, output.data() + output.size()};
