@@ -25,7 +25,8 @@ def measure(folder):
     try:
         bot.project.commit()
         comments = [bot.forge.add_comment(1 + n % PULLS, "writer", "/bot kill") for n in range(COUNT)]
-        # Only the deliveries may tell of these comments, or looking for missed ones would hide a loss.
+        # The server must learn of these comments only from the deliveries. Otherwise its search for missed comments
+        # would hide a lost delivery.
         bot.forge.comments.clear()
         bot.server.start()
         bodies = [json.dumps({**bot.forge.comment_payload(comment), "padding": PADDING}).encode()

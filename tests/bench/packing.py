@@ -5,7 +5,7 @@ import random
 import statistics
 import subprocess
 
-from timing import PROCTOR, environment, forget_runs, seconds, write
+from timing import PROCTOR, environment, delete_store, seconds, write
 
 GPUS = 8
 WIDTHS = [1] * 36 + [2] * 18 + [4] * 11 + [8] * 5
@@ -13,8 +13,8 @@ SHARDS = {1: 8, 2: 4, 4: 2, 8: 1}  # each stage's shards fill the machine
 SEEDS = (1, 2, 3)
 
 
-def describe(folder, tests, estimates):
-    forget_runs(folder)
+def write_project(folder, tests, estimates):
+    delete_store(folder)
     stages = [{"name": f"H100-{w}_GPUs", "list": f"w{w}", "shards": shards} for w, shards in SHARDS.items()]
     write(folder, {
         "proctor.yml": "",
@@ -30,7 +30,7 @@ def proctor(folder):
 
 
 def ctest(folder, jobs):
-    """Each job is a command, its GPUs and its cost. CTest starts the highest cost first."""
+    """Each job is a tuple of a command, its number of GPUs and its cost. CTest starts the highest cost first."""
     lines = [
         f'add_test(t{n} sh -c "{command}")\nset_tests_properties(t{n} PROPERTIES COST {cost} '
         f'RESOURCE_GROUPS "{width},gpus:1")\n'
@@ -43,7 +43,7 @@ def ctest(folder, jobs):
 
 
 def fixed_shards(folder):
-    """Each planned shard holds its GPUs until its last test has ended, as in a job for each stage."""
+    """Each planned shard holds its GPUs until its last test has ended, as if each stage were a CI job."""
     words = [PROCTOR, "plan", "--add-multi-gpu-test", "--json"]
     plan = json.loads(subprocess.run(words, cwd=folder, env=environment(folder), capture_output=True).stdout)
     return ctest(folder, [
@@ -53,15 +53,15 @@ def fixed_shards(folder):
 
 
 def measure_seed(folder, seed):
-    chance = random.Random(seed)
-    lengths = [round(chance.uniform(0.2, 1.6), 4) for _ in WIDTHS]
+    rng = random.Random(seed)
+    lengths = [round(rng.uniform(0.2, 1.6), 4) for _ in WIDTHS]
     tests = [(f"sleep {length}{n:02}", width) for n, (length, width) in enumerate(zip(lengths, WIDTHS))]
     exact = {name: length for (name, _), length in zip(tests, lengths)}
-    wrong = {name: length * chance.choice((0.5, 1.5)) for name, length in exact.items()}
+    wrong = {name: length * rng.choice((0.5, 1.5)) for name, length in exact.items()}
     bound = max(sum(exact[name] * width for name, width in tests) / GPUS, *lengths)
     took = {}
     for label, estimates in (("known", exact), ("50% off", wrong)):
-        describe(folder, tests, estimates)
+        write_project(folder, tests, estimates)
         took[f"fixed shards, {label}"] = fixed_shards(folder)
         took[f"ctest, {label}"] = ctest(folder, [(name, width, estimates[name]) for name, width in tests])
         took[f"proctor, {label}"] = proctor(folder)

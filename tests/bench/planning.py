@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from timing import PROCTOR, race, write
+from timing import PROCTOR, compare, write
 
 READ_LISTS = "import glob, yaml\nfor name in glob.glob('usual/test_lists/*.yml'): yaml.safe_load(open(name))"
 BLOCK = """\
@@ -43,7 +43,7 @@ def make_project(folder, lists):
 
 
 def peak_megabytes(folder, words):
-    # A child's peak starts at its parent's size, so GNU time, which is small, has to be the parent.
+    # A child's peak memory starts at its parent's size, so the parent must be a small program such as GNU time.
     done = subprocess.run(
         ["/usr/bin/time", "-f", "%M", *words], cwd=folder, check=True, capture_output=True, text=True)
     return int(done.stderr.split()[-1]) * 1024 / 1e6
@@ -53,7 +53,7 @@ def measure(folder):
     make_project(folder / "usual", 50)
     make_project(folder / "tenfold", 500)
     usual, tenfold = ([PROCTOR, "-C", size, "plan", "--post-merge", "--json"] for size in ("usual", "tenfold"))
-    took = race(folder, {
+    took = compare(folder, {
         "proctor": usual,
         "PyYAML safe_load": [sys.executable, "-c", READ_LISTS],
         "proctor, ten times": tenfold,

@@ -2,7 +2,7 @@
 
 import sys
 
-from timing import PROCTOR, commit, race, write
+from timing import PROCTOR, commit, compare, write
 
 COUNT = 200
 
@@ -16,9 +16,9 @@ def measure(folder):
         "test_empty.py": "".join(f"def test_{n}():\n    pass\n" for n in range(COUNT)),
     })
     commit(folder)
-    took = race(folder, {
+    took = compare(folder, {
         "pytest": [*pytest, "-q", "test_empty.py"],
         "proctor -j1": [PROCTOR, "run", "-j1"],
         "proctor -j2": [PROCTOR, "run", "-j2"],
     }, rounds=11)
-    return [("at -j2, at most 1.5 times one pytest process", took["proctor -j2"] <= 1.5 * took["pytest"])]
+    return [("at -j1, at most 1.5 times one pytest process", took["proctor -j1"] <= 1.5 * took["pytest"])]

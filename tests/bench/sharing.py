@@ -5,7 +5,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from timing import PROCTOR, forget_runs, seconds, write
+from timing import PROCTOR, delete_store, seconds, write
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 import slurm_cluster  # noqa: E402
@@ -15,10 +15,10 @@ QUEUE_WAIT_S = 10
 
 
 def run(folder, cluster, seed, share_work, late):
-    chance = random.Random(seed)
-    lengths = {f"sleep {length:.3f}": length for length in (chance.uniform(0.4, 2.4) for _ in range(24))}
-    estimates = {name: length * (1 if late else chance.choice((0.5, 1.5))) for name, length in lengths.items()}
-    forget_runs(folder)
+    rng = random.Random(seed)
+    lengths = {f"sleep {length:.3f}": length for length in (rng.uniform(0.4, 2.4) for _ in range(24))}
+    estimates = {name: length * (1 if late else rng.choice((0.5, 1.5))) for name, length in lengths.items()}
+    delete_store(folder)
     write(folder, {
         "proctor.yml": {"slurm": {"share_work": share_work, "poll_s": 2}},
         "stages/all.yml": {"stages": [{"name": "H100-2_GPUs", "list": "all", "shards": 4}]},
@@ -34,7 +34,7 @@ def run(folder, cluster, seed, share_work, late):
 
 
 def measure(folder):
-    if reason := slurm_cluster.obstacle():
+    if reason := slurm_cluster.why_unavailable():
         print(f"  NOT MEASURED: {reason}")
         return []
     targets = []

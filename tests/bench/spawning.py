@@ -1,6 +1,6 @@
 """2,000 runs of /bin/true, two at a time"""
 
-from timing import PROCTOR, commit, race, write
+from timing import PROCTOR, commit, compare, write
 
 COUNT = 2000
 
@@ -17,7 +17,7 @@ def measure(folder):
         ".gitignore": "Testing/\n.ninja_*\n",
     })
     commit(folder)
-    took = race(folder, {
+    took = compare(folder, {
         "xargs -P2": ["xargs", "-a", "numbers", "-P2", "-n1", "/bin/true"],
         "proctor": [PROCTOR, "run", "-j2"],
         "ninja": ["ninja", "-j2"],

@@ -16,12 +16,12 @@ def write(folder, files):
 
 
 def commit(folder):
-    """In a checkout, Proctor also works out each result's key for reuse."""
+    """Makes `folder` a git checkout, so that the measured time includes computing each result's reuse key."""
     for words in (["init"], ["add", "-A"], ["-c", "user.name=b", "-c", "user.email=b@b.invalid", "commit", "-mb"]):
         subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
 
 
-def forget_runs(folder):
+def delete_store(folder):
     shutil.rmtree(folder / ".proctor", ignore_errors=True)
 
 
@@ -37,8 +37,8 @@ def seconds(folder, words, **env):
     return time.perf_counter() - started
 
 
-def race(folder, commands, rounds):
-    """Median seconds of each command. They take turns, so that all meet the same noise."""
+def compare(folder, commands, rounds):
+    """Returns the median seconds of each command. The commands take turns, so that noise affects them equally."""
     times = {name: [] for name in commands}
     for _ in range(rounds + 1):
         for name, words in commands.items():
