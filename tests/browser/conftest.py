@@ -1,4 +1,4 @@
-"""Pages in headless Chromium, made by the built binary from real runs."""
+"""Tests that open pages in headless Chromium. The built binary makes the pages from real runs."""
 
 import pytest
 

@@ -24,7 +24,7 @@ def measure(project, browser):
                for n in range(50_000)]
     project.stage("H100-X", *entries, shards=150)
     run = project.start("run", "--inventory", project.inventory(8), "--disable-fail-fast")
-    assert project.finish(run, patience=900).code == 1
+    assert project.finish(run, timeout=900).code == 1
     page = project.scratch / "report.html"
     times = {"show --html": [], "load": [], "filter": []}
     for _ in range(5):

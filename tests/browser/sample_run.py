@@ -1,4 +1,4 @@
-"""A small project with a history, whose last run has something for every part of the report.
+"""A small project with a history, whose last run fills every section of the report.
 
 Its tests are shell scripts and its GPUs are stand-ins.
 """

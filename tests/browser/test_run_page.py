@@ -17,7 +17,7 @@ def report(chromium, tmp_path_factory):
 def page(browser, report):
     browser.open(report)
     yield browser
-    assert browser.complaints() == []
+    assert browser.console_errors() == []
 
 
 def test_the_verdict_comes_first_and_then_the_failures_with_the_new_one_on_top(page):
@@ -28,7 +28,7 @@ def test_the_verdict_comes_first_and_then_the_failures_with_the_new_one_on_top(p
     assert page.texts(".failure h3")[:2] == ["./test mla_decode", "./test expert_exchange"]
     assert page.texts(".failure .label") == [
         "new with this change", "known flaky", *["also failing on the target branch"] * 2]
-    (evidence,) = page.texts(".evidence li")  # the others are folded
+    (evidence,) = page.texts(".evidence li")  # the other failures are collapsed
     assert evidence.startswith("It passed on main in run 2")
     assert page.texts(".key")[0].endswith("RuntimeError: CUDA error: an illegal memory access was encountered")
 
@@ -39,18 +39,18 @@ def test_reused_and_waived_tests_and_metrics_are_listed(page):
     assert page.texts("#metrics td")[2:] == ["bus", "412.5 GB/s"]
 
 
-def test_it_needs_no_other_file_and_its_policy_holds(page, report):
+def test_the_page_needs_no_other_file_and_its_security_policy_blocks_scripts(page, report):
     assert page.requests() == [report.as_uri()]
     page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'}))")
     assert page.evaluate("return window.ran") is None
-    assert "Content Security Policy" in page.complaints()[0]
+    assert "Content Security Policy" in page.console_errors()[0]
 
 
-def test_it_is_legible_in_light_and_dark_and_on_a_phone(page):
-    page.check_looks("run")
+def test_the_page_is_legible_in_light_and_dark_and_on_a_phone(page):
+    page.check_appearance("run")
 
 
-def test_filters(page):
+def test_tests_can_be_filtered_by_text_state_error_and_stage(page):
     assert len(page.texts(NAMES)) == 14
     page.find("[name=text]").send_keys("MLA h100")
     assert page.texts(NAMES) == ["./test mla_decode", "./test mla_prefill"]
@@ -76,7 +76,7 @@ def test_the_timeline_shows_every_gpu_and_leads_to_its_tests(page):
     assert page.texts(NAMES) == drawn[0][:1]
 
 
-def test_the_keyboard_alone_is_enough(page):
+def test_the_page_can_be_used_with_the_keyboard_alone(page):
     page.tab_to(".skip")
     page.tab_to(".log > summary")
     assert "releasing block 29" not in " ".join(page.texts(".tail"))
@@ -101,7 +101,7 @@ def test_without_scripts_only_the_list_of_all_tests_is_missing(browser, report):
     assert browser.texts(NAMES) == [] and "needs JavaScript" in browser.texts("#tests")[0]
 
 
-def test_whatever_a_test_prints_or_is_named_stays_text(browser, project):
+def test_markup_in_a_tests_name_or_output_is_shown_as_text(browser, project):
     markup = '</script></pre></title><img src=x onerror=window.ran=1><!--<script>{{title}}&lt;"'
     project.config(project=markup)
     project.write("output", f"\x1b[31mCUDA error: {markup}\0\n{'wide' * 90}\n".encode() + b"\xff\n")
@@ -117,7 +117,7 @@ def test_whatever_a_test_prints_or_is_named_stays_text(browser, project):
     assert browser.texts(".group code") == [f"CUDA error: {markup}\ufffd"]
     assert markup in browser.texts(".tail")[0] and markup in browser.texts("#waived td")[-1]
     assert browser.requests() == [page.as_uri()]
-    browser.check_looks("markup")
+    browser.check_appearance("markup")
 
 
 def test_50000_tests_stay_a_small_document_and_each_can_be_found(browser, project):
@@ -135,4 +135,4 @@ def test_50000_tests_stay_a_small_document_and_each_can_be_found(browser, projec
     assert browser.texts("#page") == ["Page 4 of 500"] and browser.texts(NAMES)[0] == "true case_00049"
     browser.find("[name=text]").send_keys("case_49748")
     assert browser.texts(NAMES) == ["true case_49748"]
-    assert browser.complaints() == []
+    assert browser.console_errors() == []

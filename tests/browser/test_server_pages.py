@@ -1,4 +1,4 @@
-"""The server's pages, followed link by link."""
+"""Tests that follow the links between the server's pages."""
 
 NAME = "./bad '<img src=x onerror=alert(1)> & more'"
 
@@ -7,11 +7,11 @@ def follow(browser, text):
     browser.evaluate("[...document.links].find((link) => link.textContent.trim() === arguments[0]).click()", text)
 
 
-def arrive(browser, path):
+def wait_for_page(browser, path):
     browser.wait_for(f"return location.pathname.endsWith('{path}') && document.readyState === 'complete'")
 
 
-def test_from_the_queue_to_a_report_a_history_and_the_waivers(project, bot, browser):
+def test_the_queue_report_history_and_waiver_pages_are_legible_and_linked(project, bot, browser):
     bot.server.config.update(pages="public", limits={"runs": 1})
     project.script("bad", "echo 'AssertionError: <b>no</b>'; exit 1")
     project.stage("CPU-One", NAME, "./note a", "./note b")
@@ -26,26 +26,26 @@ def test_from_the_queue_to_a_report_a_history_and_the_waivers(project, bot, brow
     rows = browser.texts("tbody tr")
     assert [state in row for state, row in zip(("running", "waiting", "failed"), rows, strict=True)] == [True] * 3
     assert "'*<img*'" in rows[1]
-    browser.check_looks("queue")
+    browser.check_appearance("queue")
     browser.open(root + "/runs/3")
     assert "waiting" in browser.texts("main")[0]
-    browser.check_looks("waiting-run")
+    browser.check_appearance("waiting-run")
     browser.open(root + "/runs/2")
     assert "running" in browser.texts("main")[0]
 
     browser.open(root + "/runs/1")
-    browser.check_looks("served-report")
+    browser.check_appearance("served-report")
     follow(browser, "Tests")
-    arrive(browser, "/history")
+    wait_for_page(browser, "/history")
     browser.tab_to("input")
     browser.press("<img src", "ENTER")
     browser.wait_for("return location.search && document.querySelector('tbody tr')")
     assert "failed" in browser.texts("tbody tr")[0]
     assert browser.evaluate("return document.querySelector('input').value") == NAME
-    browser.check_looks("history")
+    browser.check_appearance("history")
 
     follow(browser, "Waivers")
-    arrive(browser, "/waivers")
+    wait_for_page(browser, "/waivers")
     assert all(part in browser.texts("main")[0] for part in ("<i>bug 1</i>", "@team", "0 days", "expired"))
-    browser.check_looks("waivers")
+    browser.check_appearance("waivers")
     assert all(address.startswith(root) for address in browser.requests())

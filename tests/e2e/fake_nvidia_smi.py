@@ -1,7 +1,7 @@
 """A stand-in for nvidia-smi's CSV queries. $S/gpus.json lists the GPUs.
 
-A file $S/holds.PID that names a GPU's UUID is a process on that GPU. Once the process is dead, the
-memory stays taken for three more queries, as a driver takes time to free it.
+A file $S/holds.PID that contains a GPU's UUID stands for a process on that GPU. After the process has died, it is
+listed for three more queries, because a real driver takes time to free the memory.
 """
 
 import json

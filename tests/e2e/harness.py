@@ -1,4 +1,4 @@
-"""A throw-away project, and the means to run proctor in it."""
+"""A temporary project, with functions that run proctor in it."""
 
 import json
 import os
@@ -18,7 +18,7 @@ H100 = "NVIDIA H100 80GB HBM3"
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, "timed out waiting for the condition"
         time.sleep(0.01)
 
 
@@ -108,7 +108,7 @@ class Project:
         self.config(runners=[runner], **keys)
 
     def gpus(self, *names, memory="81559"):
-        """Puts a stand-in for nvidia-smi first on PATH, so that a real one is never asked."""
+        """Puts a stand-in for nvidia-smi first on PATH, so that the real one never runs."""
         rows = [{"name": name, "memory.total": memory} for name in names]
         (self.scratch / "gpus.json").write_text(json.dumps(rows))
         stand_in = Path(__file__).with_name("fake_nvidia_smi.py")
@@ -144,8 +144,8 @@ class Project:
         self.started.append(process)
         return process
 
-    def finish(self, process, typed="", patience=PATIENCE_S):
-        out, err = process.communicate(typed, timeout=patience)
+    def finish(self, process, typed="", timeout=PATIENCE_S):
+        out, err = process.communicate(typed, timeout=timeout)
         return Result(process.returncode, out, err)
 
     def proctor(self, *words, code=0, **keys):
@@ -157,7 +157,7 @@ class Project:
         return self.proctor("run", "--json", *words, **keys)
 
     def noted(self, name):
-        """The lines that tests have written to $S/name."""
+        """Returns the lines that the project's tests have written to $S/name."""
         path = self.scratch / name
         return path.read_text().splitlines() if path.exists() else []
 

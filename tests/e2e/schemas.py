@@ -1,4 +1,4 @@
-"""The published JSON Schemas, and a stricter reading of those for output."""
+"""Loads the published JSON Schemas and validates documents against them."""
 
 import json
 
@@ -14,7 +14,7 @@ def load(name):
 
 
 def objects_in(schema):
-    """Every part of a schema that describes an object by its keys."""
+    """Yields every part of a schema that describes an object with named properties."""
     if isinstance(schema, dict):
         if "properties" in schema and "type" in schema:
             yield schema
@@ -24,13 +24,13 @@ def objects_in(schema):
 
 
 def closed(schema):
-    """Readers must ignore keys that they do not know, but Proctor must print none that is not described."""
+    """Forbids undescribed keys in `schema`. Readers must ignore such keys, but Proctor must not print any."""
     for part in list(objects_in(schema)):
         part["additionalProperties"] = False
     return schema
 
 
-def mistakes(schema, document):
+def violations(schema, document):
     return [f"{list(error.absolute_path)}: {error.message}" for error in Draft7Validator(schema).iter_errors(document)]
 
 

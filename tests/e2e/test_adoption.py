@@ -1,4 +1,4 @@
-"""init, import, and the `case:` dialect."""
+"""The commands `init` and `import`, and test lists whose entries are `case:` maps."""
 
 import json
 import subprocess
@@ -10,40 +10,40 @@ LISTS = "tests/integration/test_lists"
 
 
 @pytest.fixture
-def bare(project):
+def empty_project(project):
     (project.root / "proctor.yml").unlink()
     project.script(project.scratch / "bin/python3", f'exec {sys.executable} "$@"')
     return project
 
 
-def test_init_writes_a_project_that_works_and_overwrites_nothing(bare):
-    bare.proctor("init", "--dry-run")
-    assert not list(bare.root.iterdir())
-    bare.proctor("init")
-    assert set(bare.run().outcomes.values()) == {"passed"}
-    bare.proctor("check", "--strict")
-    bare.write("proctor.yml", "# mine\n")
-    assert "exists already" in bare.proctor("init", code=2).err
-    assert (bare.root / "proctor.yml").read_text() == "# mine\n"
+def test_init_writes_a_project_that_works_and_overwrites_nothing(empty_project):
+    empty_project.proctor("init", "--dry-run")
+    assert not list(empty_project.root.iterdir())
+    empty_project.proctor("init")
+    assert set(empty_project.run().outcomes.values()) == {"passed"}
+    empty_project.proctor("check", "--strict")
+    empty_project.write("proctor.yml", "# mine\n")
+    assert "exists already" in empty_project.proctor("init", code=2).err
+    assert (empty_project.root / "proctor.yml").read_text() == "# mine\n"
 
 
-def test_init_lists_a_pytest_suite(bare):
+def test_init_lists_a_pytest_suite(empty_project):
     source = """
         import pytest
         @pytest.mark.parametrize("text", ["a b", "#1 SKIP"])
         def test_text(text): assert text == "a b"
     """
-    bare.write("tests/unit/test_a.py", source)
-    bare.write("tests/test_broken.py", "import absent_module\n")
-    assert "listed as a whole" in bare.proctor("init").err
-    assert bare.run(code=1).outcomes == {
+    empty_project.write("tests/unit/test_a.py", source)
+    empty_project.write("tests/test_broken.py", "import absent_module\n")
+    assert "listed as a whole" in empty_project.proctor("init").err
+    assert empty_project.run(code=1).outcomes == {
         "tests/unit/test_a.py::test_text[a b]": "passed",
         "tests/unit/test_a.py::test_text[#1 SKIP]": "failed",
         "tests/test_broken.py": "failed",
     }
 
 
-def test_init_lists_a_ctest_suite_whose_rules_still_hold(bare):
+def test_init_lists_a_ctest_suite_and_keeps_its_test_properties(empty_project):
     source = """
         cmake_minimum_required(VERSION 3.22)
         project(sample NONE)
@@ -58,19 +58,19 @@ def test_init_lists_a_ctest_suite_whose_rules_still_hold(bare):
         set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 3)
         set_tests_properties(off PROPERTIES DISABLED ON)
     """
-    bare.write("CMakeLists.txt", source)
-    assert "no build folder" in bare.proctor("init", code=2).err
-    subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=bare.root, check=True)
-    assert "disabled: off" in bare.proctor("init").err
-    bare.proctor("waive", "add", "a_b", "--xfail", "--reason", "bug 1")
+    empty_project.write("CMakeLists.txt", source)
+    assert "no build folder" in empty_project.proctor("init", code=2).err
+    subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=empty_project.root, check=True)
+    assert "disabled: off" in empty_project.proctor("init").err
+    empty_project.proctor("waive", "add", "a_b", "--xfail", "--reason", "bug 1")
     expected = {"a.b": "passed", "a_b": "xfailed", "'odd (c++) [1] $x'": "passed", "skips": "skipped"}
-    assert bare.run().outcomes == expected
-    bare.write("test_lists/ctest.txt", "gone\n")
-    assert bare.run(code=1).outcomes == {"gone": "failed"}
+    assert empty_project.run().outcomes == expected
+    empty_project.write("test_lists/ctest.txt", "gone\n")
+    assert empty_project.run(code=1).outcomes == {"gone": "failed"}
 
 
 @pytest.fixture
-def checkout(bare):
+def checkout(empty_project):
     demo = """\
         version: 0.0.1
         l0_demo:
@@ -79,11 +79,11 @@ def checkout(bare):
         - condition: {wildcards: {cpu: aarch64}}
           tests: [t.py::arm]
     """
-    bare.write(f"{LISTS}/test-db/l0_demo.yml", demo)
-    bare.write(f"{LISTS}/qa/nightly.txt", "t.py::qa\n")
-    bare.write(f"{LISTS}/waives.txt", "full:A10/t.py::a SKIP (1)\nt.py::qa SKIP (2)\n")
-    bare.write("tests/integration/defs/.test_durations", '{"t.py::a": 1, "t.py::b": 9}')
-    return bare
+    empty_project.write(f"{LISTS}/test-db/l0_demo.yml", demo)
+    empty_project.write(f"{LISTS}/qa/nightly.txt", "t.py::qa\n")
+    empty_project.write(f"{LISTS}/waives.txt", "full:A10/t.py::a SKIP (1)\nt.py::qa SKIP (2)\n")
+    empty_project.write("tests/integration/defs/.test_durations", '{"t.py::a": 1, "t.py::b": 9}')
+    return empty_project
 
 
 def test_import_translates_the_groovy_maps_and_reports_the_rest_by_line(checkout):
@@ -138,7 +138,7 @@ def test_import_writes_nothing_without_stages(checkout):
     assert not (checkout.root / "proctor.yml").exists()
 
 
-def test_the_case_dialect(project):
+def test_a_list_of_case_entries_is_read_with_its_launch_settings(project):
     cases = """\
         defaults:
           launch: {mode: mpi, nodes: 2}

@@ -8,8 +8,8 @@ import pytest
 
 from harness import BUILD, H100
 
-# Fails while $S/NAME exists, with that file as its output, so that one commit can do both.
-OBEYS = 'if test -e "$S/$1"; then sleep "${2:-0}"; cat "$S/$1"; exit 1; fi'
+# This script fails and prints $S/NAME if that file exists, so that a test can both pass and fail on one commit.
+FAILS_ON_REQUEST = 'if test -e "$S/$1"; then sleep "${2:-0}"; cat "$S/$1"; exit 1; fi'
 
 
 def fail(project, **outputs):
@@ -20,7 +20,7 @@ def fail(project, **outputs):
 
 
 def set_up(project, *names):
-    project.script("t", OBEYS)
+    project.script("t", FAILS_ON_REQUEST)
     project.stage("CPU-X", *[f"./t {name}" for name in names])
     project.commit()
 
@@ -39,7 +39,7 @@ def labels(result):
     return {name: analysis["label"] for name, analysis in analyses(result).items()}
 
 
-def test_each_label_with_its_evidence_in_every_report(project, receiver):
+def test_each_label_and_its_evidence_appear_in_every_report(project, receiver):
     set_up(project, "t_new", "t_old", "t_flaky", "t_other", "t_fine")
     fail(project, t_old="error at 0x7f12", t_flaky="error: race", t_other="error 1")
     assert set(labels(project.run(code=1)).values()) == {"unknown"}
@@ -82,7 +82,7 @@ def test_the_target_is_base_or_else_the_default_branch(project):
     assert (result.json["target"], labels(result)) == ("origin/release", {"t_a": "also_on_target"})
 
 
-def test_uncommitted_changes_say_nothing_about_the_target(project):
+def test_a_run_with_uncommitted_changes_is_no_evidence_about_the_target(project):
     set_up(project, "t_a")
     fail(project, t_a="error")
     project.write("stray", "")
@@ -136,7 +136,7 @@ def test_key_lines_above_the_tail_are_shown_and_group_failures(project):
     assert "! CUDA out of memory on GPU 5" in result.err and "2 x     CUDA out of memory on GPU 0" in result.err
 
 
-def test_key_lines_of_real_frameworks(project):
+def test_key_lines_are_found_in_catch2_gtest_and_pytest_output(project):
     project.config(runners=[{"match": f"*{kind}*", "kind": kind, "dir": str(BUILD)} for kind in ("catch2", "gtest")])
     project.stage("CPU-X", "tests/catch2_sample::fails", "tests/gtest_sample::Small/Sized.IsOdd/1")
     catch2, gtest = (test["analysis"]["error"] for test in project.run(code=1).tests.values())
@@ -148,7 +148,7 @@ def test_key_lines_of_real_frameworks(project):
         ">       assert 1 + 1 == 3", "E       assert (1 + 1) == 3", "test_a.py:2: AssertionError"]
 
 
-def test_ctests_own_lines_are_no_error_but_its_result_counts(project):
+def test_ctests_own_output_is_not_the_error_but_its_result_is_compared(project):
     scripts = {
         "worse": ("echo gemm mismatch; exit 1", "echo gemm mismatch; kill -SEGV $$"),
         "other": ("echo gemm mismatch; exit 1", "echo softmax gives NaN; exit 1"),
@@ -229,7 +229,7 @@ def test_a_whole_binary_that_fails_more_tests_names_them(project):
 
 
 @pytest.mark.parametrize("marker", ["SKIP", "XFAIL", "UNSTABLE"])
-def test_a_change_that_drops_a_waiver_is_told_so(project, marker):
+def test_a_failure_whose_waiver_the_change_removed_is_labelled_new(project, marker):
     project.use_pytest()
     project.write("tests/test_a.py", "def test_bad(): assert 1 == 2\ndef test_good(): pass\n")
     project.write("tests/test_b.py", "def test_bad(): assert 1 == 2\n")
@@ -246,7 +246,7 @@ def test_a_change_that_drops_a_waiver_is_told_so(project, marker):
         ("new", "The target branch waives it, and this change does not.")] * 2
 
 
-def test_infrastructure_comes_from_the_machinery_alone(project):
+def test_the_infrastructure_label_never_comes_from_a_tests_output(project):
     project.config(gpu_release_s=0.1)
     project.gpus(H100)
     project.script("loses", "kill -9 $PPID")
@@ -254,9 +254,9 @@ def test_infrastructure_comes_from_the_machinery_alone(project):
     project.stage("CPU-X", "./loses", "./claims")
     project.stage("CPU-After", "true after", needs=["CPU-X"])
     project.stage("H100-X", "true refused")
-    stranger = subprocess.Popen(["sleep", "600"])
-    project.started.append(stranger)
-    (project.scratch / f"holds.{stranger.pid}").write_text("GPU-0f")
+    foreign = subprocess.Popen(["sleep", "600"])
+    project.started.append(foreign)
+    (project.scratch / f"holds.{foreign.pid}").write_text("GPU-0f")
     result = project.run("--disable-fail-fast", code=1)
     assert labels(result) == {"./loses": "infrastructure", "./claims": "unknown", "refused": "infrastructure"}
     assert result.outcomes["./loses"] == result.outcomes["true refused"] == "not_run"
@@ -288,12 +288,12 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
         assert analyses(result)["t_a"]["target"]["runs"] == [1]
 
 
-def paste(project, command):
+def run_in_shell(project, command):
     subprocess.run(["sh", "-c", command], cwd=project.scratch, env=project.env, check=True)
 
 
 def test_flaky_ranks_by_gpu_time_and_its_commands_work_when_pasted(project):
-    project.script("t", OBEYS)
+    project.script("t", FAILS_ON_REQUEST)
     wide, narrow, cpu = "./t t_wide 0.1 \"it's $HOME [*]\"", "./t t_narrow", "./t t_cpu 0.3"
     project.stage("CPU-X", cpu, "./t t_broken", "true")
     project.stage("CPU-Step", run=["./t", "t_step"])
@@ -319,7 +319,7 @@ def test_flaky_ranks_by_gpu_time_and_its_commands_work_when_pasted(project):
 
     for line in project.proctor("-C", project.root, "flaky").out.splitlines():
         if line.lstrip().startswith("waive:"):
-            paste(project, line.partition("waive:")[2])
+            run_in_shell(project, line.partition("waive:")[2])
     fail(project, t_wide="error", t_narrow="error", t_cpu="error")
     outcomes = project.run(*flags).outcomes
     assert [outcomes[name] for name in (wide, narrow, cpu)] == ["unstable"] * 3
@@ -341,7 +341,7 @@ def test_flaky_waives_only_the_case_that_flakes_and_no_test_that_is_gone(project
     project.stage("CPU-X", "test_a.py")
     assert project.run().outcomes == {"test_a.py": "flaky"}
     (command,) = project.proctor("-C", project.root, "flaky", "--json").json["tests"][0]["waive_commands"]
-    paste(project, command)
+    run_in_shell(project, command)
     (project.scratch / "seen").unlink()
     assert project.run().cases("test_a.py") == {"test_steady": "passed", "test_wobbly": "unstable"}
     project.stage("CPU-X", "test_b.py")

@@ -34,7 +34,7 @@ def test_a_failure_is_named_with_its_log_and_a_command_that_repeats_it(project, 
     assert repeated.outcomes == {"./broken 'a b'": "failed"}
 
 
-def test_b1_a_stranger_is_told_who_can_start_a_run_and_changes_nothing(project, bot):
+def test_a_user_without_permission_is_told_who_can_start_a_run_and_changes_nothing(project, bot):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
     for command in ("/bot run", "/bot kill"):
@@ -48,12 +48,12 @@ def test_b1_a_stranger_is_told_who_can_start_a_run_and_changes_nothing(project, 
 
 def test_the_allow_list_works_where_the_forge_will_not_tell_permissions(project, bot):
     project.stage("CPU-One", "./note a")
-    bot.forge.interfere = lambda request: request.path.endswith("/permission") and (403, {"message": "admins only"})
+    bot.forge.intercept = lambda request: request.path.endswith("/permission") and (403, {"message": "admins only"})
     assert "did not tell the bot your permission (HTTP 403)" in bot.open().say("/bot run")
     assert "Run 1 passed" in bot.say("/bot run", "Guest")
 
 
-def test_b2_text_that_only_looks_like_a_command_does_nothing(project, bot):
+def test_text_that_only_looks_like_a_command_does_nothing(project, bot):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
     help_text = bot.say("/bot help", wait_for_runs=False)
@@ -70,10 +70,10 @@ def test_b2_text_that_only_looks_like_a_command_does_nothing(project, bot):
     assert bot.replies[1:] == [help_text, "/bot kill"] and bot.state() == "success"
 
 
-def test_b4_a_mistyped_command_gets_its_mend_and_the_run_goes_on(project, bot):
+def test_a_mistyped_command_gets_a_correction_and_the_run_continues(project, bot):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
-    for command, mend in {
+    for command, hint in {
         "/bot rnu": "did you mean 'run'?",
         "/bot run --stage-lst CPU-One": "did you mean '--stage-list'?",
         "/bot run --stage-list CPU-Onw": "did you mean 'CPU-One'?",
@@ -86,13 +86,13 @@ def test_b4_a_mistyped_command_gets_its_mend_and_the_run_goes_on(project, bot):
         "/bot kill\n" * 6: "at most five commands",
         "/Bot Run.": "Run 1 is already doing this",
     }.items():
-        assert mend in bot.say(command, wait_for_runs=False)
+        assert hint in bot.say(command, wait_for_runs=False)
     bot.finish()
     assert "Run 1 passed" in bot.replies[0] and project.noted("started") == ["a"]
     assert {status["state"] for status in bot.statuses()} == {"pending", "success"}
 
 
-def test_b5_a_partial_run_says_what_is_missing_and_leaves_the_status_alone(project, bot):
+def test_a_partial_run_says_what_is_missing_and_does_not_set_the_status(project, bot):
     project.stage("CPU-S1", "./note one")
     project.stage("CPU-S2", "./note two", "false")
     reply = bot.open().say("/bot run —stage-list “CPU-S1”")
@@ -102,7 +102,7 @@ def test_b5_a_partial_run_says_what_is_missing_and_leaves_the_status_alone(proje
     assert bot.forge.statuses == []
 
 
-def test_b6_a_superseded_run_blames_nobody_and_its_passes_are_reused(project, bot):
+def test_a_superseded_run_reports_no_failure_and_its_passes_are_reused(project, bot):
     project.stage("CPU-One", "./note early", "false", "./hold a", parallel=False)
     bot.open().start()
     bot.start("/bot run --disable-fail-fast")
@@ -114,7 +114,7 @@ def test_b6_a_superseded_run_blames_nobody_and_its_passes_are_reused(project, bo
     assert "1 passed, 1 failed, 1 reused" in bot.replies[1] and project.noted("ran") == ["early"]
 
 
-def test_b7_a_failing_step_is_no_failing_test(project, bot):
+def test_a_failed_step_is_not_reported_as_a_failed_test(project, bot):
     project.script("format", "echo 'src/a.cpp:3: code should be formatted'; exit 1")
     project.stage("CPU-Format", run=["./format"])
     project.stage("CPU-One", "./note a", needs=["CPU-Format"])
@@ -124,7 +124,7 @@ def test_b7_a_failing_step_is_no_failing_test(project, bot):
     assert bot.statuses()[-1]["description"] == "The step CPU-Format failed. Tests: 1 not run"
 
 
-def test_b8_a_commit_pushed_after_the_command_does_not_run(project, bot):
+def test_a_commit_pushed_after_the_command_does_not_run(project, bot):
     project.stage("CPU-One", "./note reviewed")
     bot.open()
     payload = bot.forge.comment_payload(bot.forge.add_comment(1, "guest", "/bot run"))
@@ -133,7 +133,7 @@ def test_b8_a_commit_pushed_after_the_command_does_not_run(project, bot):
     bot.server.deliver("issue_comment", payload)
     bot.server.await_quiet()
     assert "The head may have changed" in bot.replies[0] and project.noted("ran") == []
-    # Deliveries out of order: the push is known first, but was made later.
+    # The deliveries arrive out of order: the server learns of the push first, although it was made after the command.
     bot.pull["updated_at"] = timestamp(later=5)
     bot.announce("synchronize")
     assert "The head may have changed" in bot.say("/bot skip --comment reviewed", "lead")
@@ -141,7 +141,7 @@ def test_b8_a_commit_pushed_after_the_command_does_not_run(project, bot):
     assert "Run 1 passed" in bot.say(f"/bot run --commit {bot.head}", "guest")
 
 
-def test_b8_the_checkout_is_of_the_pinned_commit_wherever_the_branch_has_gone(project, bot):
+def test_the_pinned_commit_is_checked_out_even_if_the_branch_has_moved(project, bot):
     project.stage("CPU-One", "./note reviewed")
     reviewed = bot.open().head
     project.stage("CPU-One", "./note unreviewed")
@@ -219,7 +219,7 @@ def test_reuse_pipeline_names_the_run_and_the_difference(project, bot):
     assert "1 file, untested: `README.md`" in reply and bot.state() == "success"
 
 
-def test_plan_and_why_answer_without_running(project, bot):
+def test_plan_and_why_reply_without_running_tests(project, bot):
     project.stage("CPU-One", "./note a")
     project.stage("H100-Post-Merge", "./note b[x]")
     reply = bot.open(fork=True).say("/bot plan --post-merge")
@@ -260,7 +260,7 @@ def test_a_push_to_the_default_branch_runs_the_post_merge_stages_once(project, b
     assert bot.state() is None and bot.forge.comments == {}
 
 
-def test_title_and_description_checks(project, bot):
+def test_the_title_and_description_are_checked_again_after_a_push(project, bot):
     project.stage("CPU-One", "./note a")
     project.commit()
     bot.server.repository["checks"] = {
@@ -282,7 +282,7 @@ def test_title_and_description_checks(project, bot):
     assert (bot.state(context="proctor/checks"), bot.state()) == ("success", None)
 
 
-def test_the_comment_says_whether_a_failure_is_the_changes_own(project, bot):
+def test_the_comment_says_whether_the_change_caused_a_failure(project, bot):
     project.script("old", "echo 'RuntimeError: @someone broke it'; exit 1")
     project.script("fresh", "true")
     project.stage("CPU-One", "./old", "./fresh")

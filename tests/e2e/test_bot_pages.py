@@ -22,7 +22,7 @@ def test_pages_are_private_unless_the_operator_says_otherwise(project, bot):
     assert [server.request(path, headers=signed_in("hush")).status for path in PAGES] == [200, 200, 200, 404, 200, 200]
 
 
-def test_a_runs_page_leads_to_its_logs_and_to_nothing_else_of_the_servers(project, bot):
+def test_a_runs_page_links_to_its_logs_and_exposes_no_other_server_file(project, bot):
     project.script("bad", "echo \"<script>in $PWD</script>\"; exit 1")
     project.stage("CPU-One", "./bad")
     bot.server.config.update(pages="public", public_url="https://ci.example.invalid/gpu/")

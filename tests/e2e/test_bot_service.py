@@ -1,4 +1,4 @@
-"""The service: its door, its queue, and what it does when it or the forge fails."""
+"""The server's HTTP endpoint and queue, and what it does when it or the forge fails."""
 
 import json
 import os
@@ -24,11 +24,11 @@ def test_mistakes_in_the_operators_file_are_all_named(project, bot):
                              limits={"runs": 2}, tests={"user": "nobody"})
     bot.server.repository.update(name="../x", checks={"title": {"pattern": "[ticket"}})
     bot.server.env["PROCTOR_FORGE_SECRET"] = ""
-    said = serve(project, bot, code=2).err
-    for mend in ("server.yml:2: error: '8080' is not an address and a port", "did you mean 'executor'?",
-                 "did you mean 'time'?", "'github' or 'gitea'", "write OWNER/NAME", "not a regular expression",
-                 "set PROCTOR_FORGE_SECRET", "2 runs at once need as many users"):
-        assert mend in said
+    errors = serve(project, bot, code=2).err
+    for message in ("server.yml:2: error: '8080' is not an address and a port", "did you mean 'executor'?",
+                    "did you mean 'time'?", "'github' or 'gitea'", "write OWNER/NAME", "not a regular expression",
+                    "set PROCTOR_FORGE_SECRET", "2 runs at once need as many users"):
+        assert message in errors
     assert not bot.server.state.exists()
 
 
@@ -51,12 +51,12 @@ def test_a_second_server_and_a_newer_store_are_refused(project, bot):
     assert "from a newer Proctor" in serve(project, bot, code=2).err
 
 
-def test_a_store_of_version_1_opens_whole(project, bot):
+def test_a_store_of_version_1_opens_with_all_its_data(project, bot):
     head = "af028a8d782c904bd15b9f8c76f5331032cbb07f"
     (bot.server.state / "private").mkdir(parents=True)
     with closing(sqlite3.connect(bot.server.state / "private/bot.db")) as database:
         database.executescript((ROOT / "tests/e2e/samples/bot_v1.sql").read_text())
-        database.executescript("UPDATE inbox SET due_ms = 0; UPDATE outbox SET due_ms = 0")  # whatever the clock says
+        database.executescript("UPDATE inbox SET due_ms = 0; UPDATE outbox SET due_ms = 0")  # due at any date
     bot.number = 1
     bot.forge.open_pull(1, head)
     command = bot.forge.add_comment(1, "writer", "/bot run")
@@ -68,7 +68,7 @@ def test_a_store_of_version_1_opens_whole(project, bot):
     assert "Run 1 is reused" in bot.say(f"/bot reuse-pipeline --commit {head}", "lead")
 
 
-def test_only_signed_json_is_taken(project, bot):
+def test_only_signed_json_is_accepted(project, bot):
     body = json.dumps(bot.forge.comment_payload(bot.forge.add_comment(1, "writer", "/bot help"))).encode()
     bot.forge.comments.clear()
     server = bot.open().server
@@ -103,7 +103,7 @@ def test_large_bodies_and_slow_clients_are_bounded(project, bot):
     wait_until(is_dropped)
 
 
-def test_b3_a_comment_delivered_twice_around_a_crash_is_one_run_and_one_reply(project, bot):
+def test_a_comment_delivered_twice_around_a_crash_gives_one_run_and_one_reply(project, bot):
     project.stage("CPU-One", "./note a")
     payload = bot.open().post("/bot run")
     bot.server.stop(signal.SIGKILL)
@@ -113,7 +113,7 @@ def test_b3_a_comment_delivered_twice_around_a_crash_is_one_run_and_one_reply(pr
     assert "Run 1 passed" in reply and project.noted("ran") == ["a"]
 
 
-def test_a_comment_whose_posting_got_no_answer_is_found_among_many_pages(project, bot):
+def test_a_comment_posted_without_a_response_is_found_among_many_pages(project, bot):
     project.stage("CPU-One", "./note a")
 
     def post_and_hang_up(request):
@@ -123,12 +123,12 @@ def test_a_comment_whose_posting_got_no_answer_is_found_among_many_pages(project
             bot.forge.answer(request)
             return "hang up"
 
-    bot.forge.interfere = post_and_hang_up
+    bot.forge.intercept = post_and_hang_up
     assert "Run 1 passed" in bot.open().say("/bot run")
     assert not any("passed" in comment["body"] for comment in list(bot.forge.comments.values())[:-1])
 
 
-def test_a_deleted_comment_comes_back_with_the_verdict(project, bot):
+def test_a_deleted_comment_is_posted_again_with_the_verdict(project, bot):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
     bot.server.await_quiet(runs_too=False)
@@ -150,7 +150,7 @@ def test_a_run_outlives_a_killed_server(project, bot):
     assert "Run 1 passed" in bot.replies[0] and bot.state() == "success" and project.noted("started") == ["a"]
 
 
-def test_a_run_whose_process_dies_starts_again_but_not_for_ever(project, bot):
+def test_a_run_whose_process_dies_is_restarted_a_limited_number_of_times(project, bot):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
     for starts in (1, 2, 3):
@@ -162,7 +162,7 @@ def test_a_run_whose_process_dies_starts_again_but_not_for_ever(project, bot):
     assert "Run 3 is incomplete" in reply and "its process died 3 times" in reply and bot.state() == "error"
 
 
-def test_sigterm_stops_the_tests_and_the_next_start_goes_on_with_the_rest(project, bot):
+def test_sigterm_stops_the_tests_and_the_next_start_runs_the_remaining_ones(project, bot):
     project.stage("CPU-One", "./note early", "./hold a", parallel=False)
     bot.open().start("/bot run --disable-reuse-test")
     assert bot.server.stop() == 0 and bot.server.run_processes() == []
@@ -188,7 +188,7 @@ def test_an_interruption_does_not_erase_a_failure(project, bot, how):
     assert "Run 1 failed" in bot.replies[0] and "`./once` failed" in bot.replies[0] and bot.state() == "failure"
 
 
-def test_a_change_of_target_that_no_delivery_told_of_withdraws_the_status(project, bot):
+def test_a_change_of_target_found_by_polling_withdraws_the_status(project, bot):
     bot.server.config["forge"]["poll_s"] = 0.2
     project.stage("CPU-One", "./note a")
     bot.open().say("/bot run")
@@ -200,12 +200,12 @@ def test_a_change_of_target_that_no_delivery_told_of_withdraws_the_status(projec
 def test_nothing_is_lost_in_an_outage_of_the_forge(project, bot, status):
     project.stage("CPU-One", "./hold a")
     bot.open().start()
-    bot.forge.interfere = lambda request: (status, {})
+    bot.forge.intercept = lambda request: (status, {})
     bot.post("/bot why hold")
     bot.let_go()
     wait_until(lambda: bot.server.metrics()['runs_ended_total{verdict="passed"}'] and
                bot.server.log.count("will try again") >= 5)
-    bot.forge.interfere = lambda request: None
+    bot.forge.intercept = lambda request: None
     bot.server.await_quiet()
     assert len(bot.replies) == 2 and "Run 1 passed" in bot.replies[0] and bot.state() == "success"
 
@@ -235,12 +235,12 @@ def test_rate_limits_are_obeyed_and_writes_are_spaced(project, bot):
         lambda: reset.append(int(time.time()) + 4)
         or (403, {}, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset[0]}),
     ]
-    bot.forge.interfere = lambda request: request.method == "POST" and refusals and refusals.pop(0)()
+    bot.forge.intercept = lambda request: request.method == "POST" and refusals and refusals.pop(0)()
     bot.open().post("/bot help\n/bot -h")
     bot.server.await_quiet()
     requests = bot.forge.requests
     first, second, third, fourth = [place for place, request in enumerate(requests) if request.method == "POST"]
-    # Lower bounds only, which a slow machine cannot break.
+    # These are only lower bounds, so a slow machine cannot make them fail.
     assert requests[first + 1].time >= requests[first].time + 2 and requests[second + 1].time >= reset[0]
     assert requests[fourth].time >= requests[third].time + 1 and len(bot.replies) == 2
 
@@ -248,14 +248,14 @@ def test_rate_limits_are_obeyed_and_writes_are_spaced(project, bot):
 def test_the_token_does_not_follow_a_link_to_another_origin(project, bot):
     other = FakeGitHub()
     link = {"Link": f'<{other.url}/repos/acme/engine/issues/comments?page=2>; rel="next"'}
-    bot.forge.interfere = lambda request: request.path.endswith("/issues/comments") and (200, [], link)
+    bot.forge.intercept = lambda request: request.path.endswith("/issues/comments") and (200, [], link)
     bot.open()
     wait_until(lambda: "lead to another host" in bot.server.log)
     other.close()
     assert other.requests == []
 
 
-def test_runs_wait_for_a_slot_and_high_priority_goes_first(project, bot):
+def test_runs_wait_at_the_limit_and_high_priority_goes_first(project, bot):
     bot.server.config["limits"] = {"runs": 1}
     project.stage("CPU-One", "./hold first")
     bot.open().start()
@@ -296,7 +296,7 @@ def test_results_reach_the_operators_webhook_after_an_outage_and_a_crash(project
     assert (taken[2].body["project"], taken[2].body["run"], taken[2].body["verdict"]) == ("acme/engine", 1, "passed")
 
 
-def test_a_command_that_git_cannot_serve_still_gets_its_reply(project, bot):
+def test_a_command_gets_a_reply_even_if_git_fails(project, bot):
     project.stage("CPU-One", "./note a")
     bot.server.repository["clone_url"] += "-gone"
     assert "trouble at the server" in bot.open().say("/bot run") and bot.forge.statuses == []

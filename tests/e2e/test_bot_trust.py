@@ -1,4 +1,4 @@
-"""A pull request is untrusted: it cannot weaken its own testing unseen, nor reach what is the server's."""
+"""A pull request is untrusted. It can neither weaken its own tests unnoticed nor reach the server's data."""
 
 import os
 import pwd
@@ -26,7 +26,7 @@ def test_the_targets_change_rules_can_leave_nothing_to_run(project, bot):
     assert "no full run" in bot.say("/bot reuse-pipeline", "lead")
 
 
-def test_no_changed_file_hides_from_the_change_rules(project, bot):
+def test_submodules_and_ignored_files_count_as_changes(project, bot):
     project.config(changes=DOCS_RULE)
     project.stage("CPU-One", "false")
     project.write(".gitmodules", '[submodule "lib"]\npath = lib\nurl = ./lib\nignore = all\n')
@@ -38,7 +38,7 @@ def test_no_changed_file_hides_from_the_change_rules(project, bot):
         assert " failed" in bot.open(change).say("/bot run") and bot.state() == "failure"
 
 
-def test_a_second_pull_request_cannot_turn_the_same_head_green(project, bot):
+def test_a_second_pull_request_cannot_make_the_same_head_pass(project, bot):
     project.config(changes=DOCS_RULE)
     project.stage("CPU-One", "false")
     bot.open(lambda: project.write("code.c", "")).say("/bot run")
@@ -50,7 +50,7 @@ def test_a_second_pull_request_cannot_turn_the_same_head_green(project, bot):
     assert bot.state() == "failure"
 
 
-def test_moves_and_quieter_changes_are_listed_apart_from_removals(project, bot):
+def test_moved_tests_and_changed_settings_are_listed_apart_from_removals(project, bot):
     moved = [f"./note {number}" for number in range(60)]
     project.stage("CPU-A", *moved, "./note kept", "./note z-gone")
     project.stage("CPU-B", "./note b")
@@ -182,7 +182,7 @@ def test_tests_get_no_secret_and_only_the_allowed_variables(project, bot):
     assert "MODELS=/models" in seen and not re.search(f"hush|{TOKEN}|FORGE|{project.root}", seen)
 
 
-def test_forks_are_refused_until_their_tests_are_confined(project, bot):
+def test_forks_are_refused_unless_the_operator_allows_them(project, bot):
     project.stage("CPU-One", "./note a")
     assert "comes from a fork" in bot.open(fork=True, author="outsider").say("/bot run")
     bot.server.stop()
@@ -194,9 +194,10 @@ def test_forks_are_refused_until_their_tests_are_confined(project, bot):
     assert "Run 1 passed" in bot.say(f"/bot run --commit {bot.head.upper()}")
 
 
-def test_every_command_goes_through_the_wrapper_which_a_stage_cannot_steer(project, bot):
-    wrapper = project.script(project.scratch / "wrapper", 'echo "$1 ${STEER:-}" >> "$S/wrapped"; shift; JAILED=1 "$@"')
-    project.script("check", '[ "$JAILED$STEER" = 1x ] && echo "$1" >> "$S/ran"')
+def test_every_command_goes_through_the_wrapper_which_gets_no_stage_variables(project, bot):
+    wrapper = project.script(
+        project.scratch / "wrapper", 'echo "$1 ${STEER:-}" >> "$S/wrapped"; shift; SANDBOXED=1 "$@"')
+    project.script("check", '[ "$SANDBOXED$STEER" = 1x ] && echo "$1" >> "$S/ran"')
     project.config(hang={"diagnostic": ["./check", "diagnostic"]})
     project.stage("CPU-Step", run=["./check", "step"], env={"STEER": "x"})
     project.stage("CPU-One", "./check test", "sleep 60", "A=b", env={"STEER": "x"}, timeout_s=2)
@@ -207,8 +208,8 @@ def test_every_command_goes_through_the_wrapper_which_a_stage_cannot_steer(proje
 
 
 @pytest.fixture
-def open_bot():
-    """In a folder that other users can reach, as pytest's own is not."""
+def world_readable_bot():
+    """A bot in a folder that other users can reach. They cannot reach pytest's own temporary folders."""
     if os.geteuid() != 0:
         pytest.skip("only root can run tests as another user")
     folder = Path(tempfile.mkdtemp())
@@ -220,8 +221,8 @@ def open_bot():
     shutil.rmtree(folder)
 
 
-def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store(open_bot):
-    bot, project = open_bot, open_bot.project
+def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store(world_readable_bot):
+    bot, project = world_readable_bot, world_readable_bot.project
     project.script("look", f"""set -e; id -un >> "$S/ran"; touch made "$HOME/made"; git status > /dev/null
                    if ls {bot.server.state}/private || touch ../made; then exit 1; fi""")
     project.write("test_it.py", "import os\ndef test_user(): assert os.getuid() == %d" % pwd.getpwnam("nobody").pw_uid)
@@ -235,7 +236,7 @@ def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store
     assert "3 passed, 1 cancelled" in bot.replies[0] and project.noted("ran") == ["nobody"]
 
 
-def test_a_log_can_neither_mention_people_nor_issue_commands_nor_burst_the_comment(project, bot):
+def test_a_log_cannot_mention_people_issue_commands_or_exceed_the_comment_limit(project, bot):
     project.write("log", "```\n@everyone <b>\n/bot kill\n" + "`" * 300 + "\n</details>\n/approve é🎉\n" + "wide " * 400)
     project.stage("CPU-One", *(f"sh -c 'cat log; exit 1' `@team-{n}` {'n' * 200}" for n in range(400)))
     reply = bot.open().say("/bot run")

@@ -25,14 +25,14 @@ def test_names_that_do_not_resolve_are_findings_but_unreadable_files_are_bad_inp
     assert "no list has" not in project.proctor("check", code=2).err
 
 
-def test_fix_makes_the_safe_mends_and_no_other(project):
+def test_check_fix_makes_only_the_safe_fixes(project):
     project.stage("H100-X", "t.py::a", "t.py::b", "t.py::a", "t.py::b # why", "acc/t.py::c")
     kept = "t.py::c SKIP (1)\r\nH100/gone skip\r\n"
     project.write(WAIVES, (kept + "t.py::a skip (2) # c\r\nt.py::a SKIP (2) # c\r\nsm_90/t.py::b SKIP").encode())
     assert project.proctor("check", code=1).out.endswith("--fix mends 3.\n")
     project.proctor("check", "--fix", code=1)
-    mended = kept + "t.py::a SKIP (2) # c\r\nfull:sm90/t.py::b SKIP"
-    assert (project.root / WAIVES).read_bytes() == mended.encode()
+    fixed = kept + "t.py::a SKIP (2) # c\r\nfull:sm90/t.py::b SKIP"
+    assert (project.root / WAIVES).read_bytes() == fixed.encode()
     listed = (project.root / "test_lists/H100-X.txt").read_text()
     assert listed == "t.py::a\nt.py::b\nt.py::b # why\nacc/t.py::c\n"
 
@@ -55,7 +55,7 @@ def test_the_pre_commit_hooks_run_commands_that_fail_on_a_dead_waiver(project):
         project.proctor(*shlex.split(entry), code=1)
 
 
-def test_collect_asks_pytest(project):
+def test_collect_reports_entries_and_waivers_that_pytest_does_not_find(project):
     project.use_pytest("-v")
     project.write("tests/unit/test_a.py", "def test_one(): raise SystemExit\ndef test_two(): pass\n")
     project.write("tests/test_broken.py", "import absent_module\n")
@@ -74,7 +74,7 @@ def test_collect_asks_pytest(project):
     assert "did you mean 'unit/test_a.py::test_two'" in findings[5]["message"]
 
 
-def test_collect_asks_catch2_and_gtest_and_looks_for_programs(project):
+def test_collect_reports_unknown_catch2_and_gtest_names_and_missing_programs(project):
     folder = str(BUILD / "tests")
     project.config(runners=[{"match": f"{kind}_*", "kind": kind, "dir": folder} for kind in ("catch2", "gtest")])
     good = ["catch2_sample::passes", "gtest_sample::Plain.Passes", "true"]
@@ -84,7 +84,7 @@ def test_collect_asks_catch2_and_gtest_and_looks_for_programs(project):
     assert found(result) == [("test_lists/CPU-X.txt", line, "unknown-test") for line in range(4, 9)]
 
 
-def test_w4_a_folders_waiver_skips_only_the_entry_of_that_name(project):
+def test_a_folders_waiver_skips_only_the_entry_of_that_name(project):
     project.stage("H100-X", "unittest/ops", 'unittest/ops -k "fast"')
     project.write(WAIVES, "unittest/ops SKIP (r)\n")
     first, second = project.proctor("why", "unittest/ops").out.split("\n\n")

@@ -1,4 +1,4 @@
-"""Completion, typed into real shells, and the manual page."""
+"""Shell completion, tested by typing into real shells, and the manual page."""
 
 import os
 import pty
@@ -21,7 +21,7 @@ SHELLS = {
     ),
     "fish": (["fish", "--no-config", "-i"], "proctor completion fish | source"),
 }
-# What is typed before the tab, and the arguments that proctor then gets.
+# Maps the text that is typed before the Tab key to the arguments that proctor then receives.
 LINES = {
     "hist": ["history"],
     "waive ver": ["waive", "verify"],
@@ -49,13 +49,13 @@ def staged(project):
     return project
 
 
-def offers(project, *words):
+def completions(project, *words):
     kind, *lines = project.proctor("__complete", *words).out.splitlines()
     return [line.partition("\t")[0] for line in lines] if kind == "words" else kind
 
 
 def help_of(project, command):
-    """The subcommands and the flags that --help names."""
+    """Returns the subcommands and the flags that --help lists."""
     options, _, commands = project.proctor(*command, "--help").out.partition("Subcommands:")
     flags = [flag for names in re.findall(r"^  (-\S+)", options, re.M) for flag in names.split(",")]
     return re.findall(r"^  (\w+)", commands, re.M), flags
@@ -73,27 +73,28 @@ def test_completion_offers_what_the_help_names(project):
     assert len(commands) > 20
     for command, inner, flags in commands:
         if inner:
-            assert offers(project, *command, "") == sorted(inner)
+            assert completions(project, *command, "") == sorted(inner)
         if not inner or not command:
-            assert set(offers(project, *command, "-")) == set(flags) - {"-h"}, command
+            assert set(completions(project, *command, "-")) == set(flags) - {"-h"}, command
 
 
-def test_values_come_from_the_project(staged):
-    assert offers(staged, "run", "--stage-list", "A") == ["A10-X", "A10-X-1", "A10-X-2"]
-    assert offers(staged, "run", "--gpu-type", "") == ["A10", "B200", "CPU"]
-    assert offers(staged, "run", "--test-backend", "") == ["cpp"]
-    assert offers(staged, "list", "--context", "") == offers(staged, "run", "--list", "") == ["A10-X", "B200-X"]
-    assert offers(staged, "waive", "add", "t", "--on", "A") == ["A10", "A10-X-1", "A10-X-2"]
-    assert offers(staged, "show", "") == ["last"]
-    assert offers(staged, "run", "--reuse-test", "--he") == ["--help", "--here"]
-    assert offers(staged, "waive", "merge", "a", "") == "files"
-    assert offers(staged, "nonsense", "") == offers(staged, "run", "--test", "") == []
-    assert offers(staged, "-C", "/nowhere", "run", "--stage-list", "") == []
+def test_completed_values_come_from_the_project(staged):
+    assert completions(staged, "run", "--stage-list", "A") == ["A10-X", "A10-X-1", "A10-X-2"]
+    assert completions(staged, "run", "--gpu-type", "") == ["A10", "B200", "CPU"]
+    assert completions(staged, "run", "--test-backend", "") == ["cpp"]
+    assert completions(staged, "list", "--context", "") == completions(staged, "run", "--list", "") == [
+        "A10-X", "B200-X"]
+    assert completions(staged, "waive", "add", "t", "--on", "A") == ["A10", "A10-X-1", "A10-X-2"]
+    assert completions(staged, "show", "") == ["last"]
+    assert completions(staged, "run", "--reuse-test", "--he") == ["--help", "--here"]
+    assert completions(staged, "waive", "merge", "a", "") == "files"
+    assert completions(staged, "nonsense", "") == completions(staged, "run", "--test", "") == []
+    assert completions(staged, "-C", "/nowhere", "run", "--stage-list", "") == []
     assert not (staged.root / ".proctor").exists()
 
 
 def type_into(project, shell, lines):
-    """Each line is typed once the one before has run: a shell that runs a command does not hear tabs as such."""
+    """Types each line after the previous one has run, because a busy shell does not complete on Tab."""
     words, setup = SHELLS[shell]
     recorder = f'case $1 in __complete|completion) exec {BUILD}/proctor "$@";; esac; printf "%s|" "$@" >>$S/typed'
     project.script(project.scratch / "bin/proctor", recorder + "; echo >>$S/typed")

@@ -7,7 +7,7 @@ import pytest
 from harness import H100
 
 
-def test_r2_only_a_pass_that_still_stands_is_reused(project):
+def test_a_pass_is_reused_only_if_the_test_has_not_failed_since(project):
     project.script("b", "test -e $S/calm || { echo > $S/hanging; exec sleep 600; }")
     project.script("c", "exit 77")
     project.script("d", "! test -e $S/broken")
@@ -30,7 +30,7 @@ def test_r2_only_a_pass_that_still_stands_is_reused(project):
     assert "there is no run 99" in project.run("--reuse-test", 99, code=2).err
 
 
-def test_whatever_a_result_depends_on_ends_its_reuse(project):
+def test_a_change_to_any_input_of_a_result_prevents_its_reuse(project):
     project.write(".gitignore", "build/\nstages/\n")
     project.script("build/test", "true")
     project.write("source.txt", "one")
@@ -59,7 +59,7 @@ def test_whatever_a_result_depends_on_ends_its_reuse(project):
     assert project.run().outcomes["build/test"] == "passed"
 
 
-def test_an_inner_waiver_is_part_of_the_evidence(project):
+def test_a_change_to_the_waiver_of_a_case_prevents_reuse(project):
     project.use_pytest()
     project.write(".gitignore", "waives/\n")
     project.write("tests/t.py", "def test_a(): pass\ndef test_b(): assert 0")
@@ -73,7 +73,7 @@ def test_an_inner_waiver_is_part_of_the_evidence(project):
     project.run("--reuse-test", code=1)
 
 
-def test_a_test_is_judged_by_the_executable_that_its_build_has_just_made(project):
+def test_reuse_depends_on_the_executable_that_the_run_has_just_built(project):
     project.write(".gitignore", "built\n")
     project.script("make", "printf '#!/bin/sh\\n%s\\n' \"$(cat $S/body)\" > built; chmod +x built")
     project.stage("CPU-Build", run="./make")
@@ -86,7 +86,7 @@ def test_a_test_is_judged_by_the_executable_that_its_build_has_just_made(project
     assert project.run("--reuse-test", code=1).outcomes["./built"] == "failed"
 
 
-def test_sources_that_change_under_a_run_prove_nothing(project):
+def test_nothing_is_reused_from_a_run_during_which_the_sources_changed(project):
     project.write("source.txt", "one")
     project.stage("CPU-X", "sh -c 'echo two > source.txt; printf one > source.txt'")
     project.commit()
@@ -95,7 +95,7 @@ def test_sources_that_change_under_a_run_prove_nothing(project):
 
 
 @pytest.mark.parametrize("touched", [False, True])
-def test_a_killed_runs_passes_count_while_no_source_has_been_written(project, touched):
+def test_a_killed_runs_passes_are_reused_unless_a_source_was_written(project, touched):
     project.script("hang", "test -e $S/hanging || { echo > $S/hanging; exec sleep 600; }")
     project.stage("CPU-X", "true", "./hang")
     project.commit()
@@ -125,7 +125,7 @@ def test_a_recent_failure_goes_first(project):
     assert "".join(project.noted("order")) == "abccab"
 
 
-def test_runs_show_and_history(project):
+def test_runs_show_and_history_report_stored_runs(project):
     project.stage("CPU-X", "true x", "true x_long", "false")
     assert project.proctor("runs", "--json").json["runs"] == []
     assert "no run is stored" in project.proctor("show", "last", code=2).err
@@ -152,7 +152,7 @@ def test_old_runs_and_logs_are_pruned(project):
     assert project.run(code=1).json["run"] == 5
 
 
-def test_the_store_can_live_elsewhere(project):
+def test_proctor_state_sets_the_folder_of_the_store(project):
     project.stage("CPU-X", "true")
     project.run(PROCTOR_STATE=str(project.scratch / "state"))
     assert (project.scratch / "state/store.db").exists() and not (project.root / ".proctor").exists()

@@ -1,4 +1,4 @@
-"""The schemas of proctor.yml and stage files, held to the parser."""
+"""Checks that the schemas of proctor.yml and of stage files agree with the parser."""
 
 import copy
 import json
@@ -85,9 +85,9 @@ STAGES = {
 }
 EXAMPLES = {"proctor": CONFIG, "stage-file": STAGES}
 OF_EVERY_TYPE = [None, "", "x", True, 0, -1, 1.5, [], [""], [["x"]], {}, {"bogus": 1}]
-# The limits that a schema states are probed too, so these need only catch one that it lacks.
+# Values around each limit in a schema are tried anyway. These large values find a limit that the schema lacks.
 LARGE = [10**10]
-# Whether a name exists in another file is beyond a schema.
+# A schema cannot check that a name exists in another file, so these errors are ignored.
 DANGLING = re.compile(r"which is no stage|no list|which does not exist")
 
 
@@ -99,22 +99,22 @@ def paths_in(value, path=()):
 
 
 def replaced(document, path, value):
-    holder = [copy.deepcopy(document)]
-    parent, last = holder, 0
+    root = [copy.deepcopy(document)]
+    parent, last = root, 0
     for key in path:
         parent, last = parent[last], key
     parent[last] = value
-    return holder[0]
+    return root[0]
 
 
 def around_limits(schema):
     limits = {value for path, value in paths_in(schema) if path and str(path[-1]).lower().endswith("imum")}
-    # A project of that many shards is slow to load, and would pass the limit on stages anyway.
+    # A project with that many shards is slow to load, and would exceed the limit on stages anyway.
     return sorted({limit + step for limit in limits for step in (-1, 0, 1)} - {99_999, 100_000})
 
 
 def variants(document, schema):
-    """The document with one value replaced, one key missing or one key added."""
+    """Yields (path, value) edits that replace one value, remove one key or add one key."""
     numbers = LARGE + around_limits(schema)
     for path, value in paths_in(document):
         others = OF_EVERY_TYPE + (numbers if type(value) in (int, float) else [])
@@ -141,7 +141,7 @@ def parser_errors(project, name, document):
 def test_the_parser_knows_every_key_of_the_schema(project, name):
     schema = schemas.load(name)
     assert schemas.described_keys(schema) <= schemas.keys_in(EXAMPLES[name])
-    assert schemas.mistakes(schema, EXAMPLES[name]) == parser_errors(project, name, EXAMPLES[name]) == []
+    assert schemas.violations(schema, EXAMPLES[name]) == parser_errors(project, name, EXAMPLES[name]) == []
 
 
 def test_the_schemas_know_every_key_of_the_parser():
@@ -187,24 +187,24 @@ def test_schema_and_parser_refuse_the_same_documents(project, name, key):
     ],
     ids=json.dumps,
 )
-def test_both_refuse_a_step_with(project, keys):
+def test_schema_and_parser_both_refuse_an_invalid_step(project, keys):
     document = {"stages": [{"name": "CPU-Build", "run": "make", **keys}]}
-    assert schemas.mistakes(schemas.load("stage-file"), document) and parser_errors(project, "stage-file", document)
+    assert schemas.violations(schemas.load("stage-file"), document) and parser_errors(project, "stage-file", document)
 
 
-def test_real_files_fit(project):
+def test_the_projects_own_files_and_the_documented_examples_match_the_schemas(project):
     written = {file["path"]: file["text"] for file in project.proctor("init", "--force", "--json").json["files"]}
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)
     configs = [(ROOT / "proctor.yml").read_text(), written["proctor.yml"], examples[0], ""]
     stages = [path.read_text() for path in [*ROOT.glob("stages/*.yml"), ROOT / "packaging/gpu-suite/cpu.yml"]]
     for name, texts in [("proctor", configs), ("stage-file", [*stages, written["stages/ci.yml"], examples[1]])]:
         for text in texts:
-            assert schemas.mistakes(schemas.load(name), yaml.safe_load(text)) == [], text
+            assert schemas.violations(schemas.load(name), yaml.safe_load(text)) == [], text
 
 
 @pytest.mark.parametrize("folder", [".", "output"])
-def test_schemas_are_valid_and_agree_on_what_they_repeat(folder):
-    """Each stands alone, so that a validator needs no other file."""
+def test_schemas_are_valid_and_their_shared_definitions_are_equal(folder):
+    """Each schema repeats the definitions that it uses, so that a validator needs no other file."""
     definitions = {}
     for path in (schemas.FOLDER / folder).glob("*.json"):
         schema = json.loads(path.read_text())

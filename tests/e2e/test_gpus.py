@@ -30,7 +30,7 @@ def test_gpu_tests_are_not_limited_by_cores(project):
     assert sorted(test["attempts"][0]["gpus"][0] for test in result.tests.values()) == list(range(40))
 
 
-def test_r1_an_inherited_list_of_devices_is_the_machine(project):
+def test_an_inherited_cuda_visible_devices_limits_the_gpus(project):
     project.gpus(*[H100] * 8)
     project.script("use", EXCLUSIVE)
     project.stage("H100-4_GPUs-X", "./use 4")
@@ -52,20 +52,20 @@ def test_a_stage_without_its_hardware_is_not_run(project):
     assert (here.verdicts, here.json["full"]) == ({"A100-X": "passed"}, False)
 
 
-def test_r9_a_gpu_without_a_memory_figure_is_kept(project):
+def test_a_gpu_without_a_memory_figure_is_kept(project):
     project.gpus("NVIDIA GB10", memory="[N/A]")
     project.stage("GB10-X", "true")
     assert project.run().outcomes == {"true": "passed"}
 
 
-def test_r9_a_hanging_nvidia_smi_is_given_up_on(project):
+def test_a_hanging_nvidia_smi_times_out_and_is_killed(project):
     project.script(project.scratch / "bin/nvidia-smi", "echo $$ > $S/smi; exec sleep 600")
     project.stage("H100-X", "true")
     assert "nvidia-smi did not answer within" in project.run(code=3).err
     assert not is_running(project.await_note("smi"))
 
 
-def test_r9_a_missing_or_failing_nvidia_smi_means_no_gpus(project):
+def test_a_missing_or_failing_nvidia_smi_means_no_gpus(project):
     missing = project.proctor("facts", PATH=str(project.scratch))
     assert "system_gpu_count=0" in missing.out and "no such program" in missing.err
     project.script(project.scratch / "bin/nvidia-smi", "echo Driver/library version mismatch; exit 18")
@@ -82,7 +82,7 @@ def test_two_runs_never_share_a_gpu(project):
     assert sorted(result.json["run"] for result in results) == [1, 2, 3]
 
 
-def test_r6_the_next_test_waits_for_leaked_memory(project):
+def test_the_next_test_waits_until_a_leaked_process_has_freed_its_memory(project):
     project.gpus(H100)
     project.script("a", "setsid sleep 600 > /dev/null 2>&1 & echo $CUDA_VISIBLE_DEVICES > $S/holds.$!")
     project.script("b", "! ls $S/holds.*")
@@ -92,42 +92,42 @@ def test_r6_the_next_test_waits_for_leaked_memory(project):
     assert "leaks" not in result.tests["./b"]["attempts"][0]
 
 
-def stranger_on(project, uuid):
-    stranger = subprocess.Popen(["sleep", "600"])
-    project.started.append(stranger)
-    (project.scratch / f"holds.{stranger.pid}").write_text(uuid)
-    return stranger
+def start_foreign_process(project, uuid):
+    foreign = subprocess.Popen(["sleep", "600"])
+    project.started.append(foreign)
+    (project.scratch / f"holds.{foreign.pid}").write_text(uuid)
+    return foreign
 
 
-def test_r6_a_strangers_gpu_is_set_aside(project):
+def test_a_gpu_with_a_foreign_process_is_not_used(project):
     project.config(gpu_release_s=0.3)
     project.gpus(H100, H100)
-    stranger = stranger_on(project, "GPU-0f")
+    foreign = start_foreign_process(project, "GPU-0f")
     project.script("use", EXCLUSIVE)
     project.stage("H100-X", "./use 1", "./use 2")
     project.stage("H100-2_GPUs-X", "./use wide")
     result = project.run("--add-multi-gpu-test", code=3)
     assert result.outcomes == {"./use 1": "passed", "./use 2": "passed", "./use wide": "not_run"}
-    assert f"GPU 0 is set aside while holder (pid {stranger.pid})" in result.tests["./use wide"]["reason"]
-    assert project.noted("granted") == ["GPU-1f", "GPU-1f"] and stranger.poll() is None
+    assert f"GPU 0 is set aside while holder (pid {foreign.pid})" in result.tests["./use wide"]["reason"]
+    assert project.noted("granted") == ["GPU-1f", "GPU-1f"] and foreign.poll() is None
     project.config(share_gpus_with=["hold*"])
     project.run("--add-multi-gpu-test")
 
 
-def test_r6_a_stranger_who_arrives_during_a_test_is_not_blamed_on_it(project):
+def test_a_foreign_process_that_starts_during_a_test_is_not_its_leak(project):
     project.config(gpu_release_s=0.3)
     project.gpus(H100)
     project.script("a", "echo > $S/started; until ls $S/holds.*; do sleep 0.01; done")
     project.stage("H100-X", "./a", "true")
     process = project.start("run", "--json")
     project.await_note("started")
-    stranger = stranger_on(project, "GPU-0f")
+    foreign = start_foreign_process(project, "GPU-0f")
     result = project.finish(process)
     assert result.outcomes == {"./a": "passed", "true": "not_run"}
-    assert "leaks" not in result.tests["./a"]["attempts"][0] and stranger.poll() is None
+    assert "leaks" not in result.tests["./a"]["attempts"][0] and foreign.poll() is None
 
 
-def test_r6_a_stranger_who_arrives_on_an_idle_gpu_is_noticed(project):
+def test_a_foreign_process_that_starts_on_an_idle_gpu_is_noticed(project):
     project.config(gpu_release_s=0.3)
     project.gpus(H100)
     project.script("build", "echo > $S/started; until ls $S/holds.*; do sleep 0.01; done; sleep 0.6")
@@ -136,7 +136,7 @@ def test_r6_a_stranger_who_arrives_on_an_idle_gpu_is_noticed(project):
     project.stage("H100-B", "true b", needs=["CPU-Build"])
     process = project.start("run", "--json")
     project.await_note("started")
-    stranger_on(project, "GPU-0f")
+    start_foreign_process(project, "GPU-0f")
     assert project.finish(process).outcomes["true b"] == "not_run"
 
 
@@ -152,7 +152,7 @@ def test_the_next_test_waits_for_the_memory_of_one_that_crashed(project):
     assert list(project.run(code=1).outcomes.values()) == ["failed", "passed"]
 
 
-def test_a_wide_test_does_not_wait_out_another_runs_queue(project):
+def test_a_multi_gpu_test_does_not_wait_for_another_runs_whole_queue(project):
     project.script("narrow", "echo >> $S/narrow; test -e $S/wide || sleep 0.$1")
     project.stage("H100-X", *[f"./narrow 2{n}" for n in range(200)])
     project.stage("H100-2_GPUs-X", "sh -c 'wc -l < $S/narrow > $S/wide'")
@@ -171,7 +171,7 @@ def test_here_records_what_a_broken_driver_made_it_leave_out(project):
     assert result["not_here"] == ["H100-X"] and "no driver" in result["inventory"]["trouble"]
 
 
-def test_a_list_runs_without_a_stage_by_the_machines_facts(project):
+def test_a_list_runs_without_a_stage_using_the_machines_facts(project):
     project.write("test_lists/qa.yml", """
         version: 0.0.1
         qa:

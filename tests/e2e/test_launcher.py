@@ -8,7 +8,7 @@ STAGE = "GB10-2_GPUs-2_Nodes-X"
 
 
 @pytest.fixture
-def pair(project):
+def two_nodes(project):
     project.gpus("NVIDIA GB10")
     project.script("mpirun", """
         count=$1; shift
@@ -23,26 +23,26 @@ def run(project, code):
     return project.run("--stage-list", STAGE, code=code).tests["./t"]
 
 
-def test_ranks_are_started_through_the_launcher(pair):
-    pair.script("t", "echo $PROCTOR_RANK/$PROCTOR_WORLD_SIZE ${CUDA_VISIBLE_DEVICES-unset} >> $S/ranks")
-    run(pair, 0)
-    assert sorted(pair.noted("ranks")) == ["0/2 unset", "1/2 unset"]
+def test_ranks_are_started_through_the_launcher(two_nodes):
+    two_nodes.script("t", "echo $PROCTOR_RANK/$PROCTOR_WORLD_SIZE ${CUDA_VISIBLE_DEVICES-unset} >> $S/ranks")
+    run(two_nodes, 0)
+    assert sorted(two_nodes.noted("ranks")) == ["0/2 unset", "1/2 unset"]
 
 
-def test_a_failed_rank_counts_although_the_launcher_neither_stops_nor_fails(pair):
-    pair.script("t", "test $PROCTOR_RANK = 1 && exit 3; echo $$ > $S/pid; exec sleep 600")
-    reason = run(pair, 1)["reason"]
+def test_a_failed_rank_counts_although_the_launcher_neither_stops_nor_fails(two_nodes):
+    two_nodes.script("t", "test $PROCTOR_RANK = 1 && exit 3; echo $$ > $S/pid; exec sleep 600")
+    reason = run(two_nodes, 1)["reason"]
     assert reason.startswith("rank 1 on ") and reason.endswith(": exit 3")
-    assert not is_running(pair.await_note("pid"))
+    assert not is_running(two_nodes.await_note("pid"))
 
 
 @pytest.mark.parametrize("tasks, code, reason", [("1", 3, "rank 1 gave no result"), ("0", 3, "started no rank")])
-def test_a_rank_that_never_starts_is_no_pass(pair, tasks, code, reason):
-    pair.config(launcher={"command": ["./mpirun", tasks], "nodes": 2})
-    pair.script("t", "true")
-    assert reason in run(pair, code)["reason"]
+def test_a_rank_that_never_starts_is_no_pass(two_nodes, tasks, code, reason):
+    two_nodes.config(launcher={"command": ["./mpirun", tasks], "nodes": 2})
+    two_nodes.script("t", "true")
+    assert reason in run(two_nodes, code)["reason"]
 
 
-def test_without_a_launcher_the_stage_is_not_run(pair):
-    pair.config()
-    assert "without a launcher" in run(pair, 3)["reason"]
+def test_without_a_launcher_the_stage_is_not_run(two_nodes):
+    two_nodes.config()
+    assert "without a launcher" in run(two_nodes, 3)["reason"]

@@ -75,7 +75,7 @@ def test_a_needed_stage_gets_no_job_of_its_own(sharded):
     assert shell(sharded, jobs_of(sharded)["CPU-Unit-1"]["command"]).returncode == 1
 
 
-def test_jobs_keep_the_plans_base_though_its_branch_moves_on(project):
+def test_jobs_keep_the_plans_base_commit_when_its_branch_moves(project):
     project.stage("CPU-X", "true", "false")
     project.stage("CPU-Post-Merge", "echo unwaived", "echo other")
     project.write(WAIVES, "echo unwaived SKIP (1)\n")
@@ -134,7 +134,7 @@ def test_a_job_asks_for_the_hardware_of_all_its_work(project):
     assert "its machine must have A10 and H100" in matrix(project).err
 
 
-def test_a_disabled_stage_has_a_job_only_where_it_would_stop_a_pass(project):
+def test_a_disabled_stage_gets_a_job_only_if_it_was_asked_for_or_is_needed(project):
     project.stage("CPU-On", "true")
     project.stage("H100-Off", "echo off", disabled="no machine")
     result = matrix(project)
@@ -160,7 +160,7 @@ def test_more_jobs_than_github_takes_are_refused(project):
     assert refused.out == "" and "257 jobs, over GitHub's limit of 256" in refused.err
 
 
-def test_formats_and_flags_that_contradict(project):
+def test_unknown_formats_and_contradicting_flags_are_refused(project):
     project.stage("CPU-X", "true")
     assert project.proctor("plan", "--format", "json").out == project.proctor("plan", "--json").out
     assert project.proctor("plan", "--format", "text").out == project.proctor("plan").out
@@ -172,7 +172,7 @@ def test_formats_and_flags_that_contradict(project):
 
 @pytest.fixture
 def pull_request(project):
-    """Of two shards, the second fails."""
+    """A project with two shards, of which the second fails."""
     project.stage("CPU-X", "echo fine", "false", shards=2)
     project.commit()
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
@@ -183,7 +183,7 @@ def junit_failures(project):
     return len(ElementTree.parse(project.root / "junit.xml").findall(".//failure"))
 
 
-def test_the_github_example(pull_request):
+def test_the_github_actions_example_plans_runs_and_reports_a_failure(pull_request):
     project = pull_request
     jobs = yaml.safe_load((ROOT / "examples/github-actions.yml").read_text())["jobs"]
     output, summary = project.scratch / "output", project.scratch / "summary"
@@ -205,7 +205,7 @@ def test_the_github_example(pull_request):
 
 
 @pytest.mark.parametrize("target", ["main", ""])
-def test_the_jenkins_example(pull_request, target):
+def test_the_jenkins_example_plans_runs_and_reports_a_failure(pull_request, target):
     pipeline = (ROOT / "examples/Jenkinsfile").read_text()
     check, plan, run = re.findall(r"(?:sh|def plan =) '(.*)'", pipeline)
     assert shell(pull_request, check).returncode == 0

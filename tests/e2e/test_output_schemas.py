@@ -1,4 +1,4 @@
-"""The schemas of the JSON output, held to what the commands print."""
+"""Checks that the schemas of the JSON output agree with what the commands print."""
 
 import re
 import sys
@@ -10,10 +10,10 @@ import schemas
 from harness import H100
 
 WAIVES = "waives/waives.txt"
-# By command, where the schema has another's name.
-SHARED = {"show": "run", "import": "init"}
-# These take a cluster.
-UNSEEN = {"run": {"place"}}
+# The commands whose schema is named after another command.
+SCHEMA_OF_COMMAND = {"show": "run", "import": "init"}
+# These keys are printed only for a run on a cluster.
+CLUSTER_KEYS = {"run": {"place"}}
 
 
 class Outputs:
@@ -32,12 +32,12 @@ class Outputs:
         for name, documents in self.by_schema.items():
             schema = schemas.closed(schemas.load(f"output/{name}"))
             for document in documents:
-                assert schemas.mistakes(schema, document) == [], name
-            assert schemas.described_keys(schema) - schemas.keys_in(documents) == UNSEEN.get(name, set()), name
+                assert schemas.violations(schema, document) == [], name
+            assert schemas.described_keys(schema) - schemas.keys_in(documents) == CLUSTER_KEYS.get(name, set()), name
 
 
 def schema_name(command):
-    return SHARED.get(command, command.replace(" ", "-"))
+    return SCHEMA_OF_COMMAND.get(command, command.replace(" ", "-"))
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def printed(project):
     return Outputs(project)
 
 
-def test_plans_and_the_catalog(project, printed):
+def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.gpus(H100)
     project.stage("CPU-Build", run=["make"])
     project.stage("AnyGPU-PyTorch", "a", "b", "c", gpu="*", shards=2, needs=["CPU-Build"])
@@ -70,28 +70,28 @@ def test_plans_and_the_catalog(project, printed):
 
 
 def analysed_runs(project, printed):
-    """Two tests fail on main, are mended there, fail on a branch that lacks the mend, and then flake."""
-    project.script("moody", '[ -e "$S/fine" ] || { echo "error: no"; exit 1; }')
-    project.stage("CPU-Moody", "./moody a", "./moody b")
-    mood = project.scratch / "fine"
+    """Two tests fail on main and are fixed there. On a branch without the fix they fail, pass and fail again."""
+    project.script("toggle", '[ -e "$S/fine" ] || { echo "error: no"; exit 1; }')
+    project.stage("CPU-Toggle", "./toggle a", "./toggle b")
+    pass_marker = project.scratch / "fine"
     project.commit()
     project.git("branch", "change")
-    printed("run", "--test", "./moody*", code=1)
+    printed("run", "--test", "./toggle*", code=1)
     project.commit()
-    mood.touch()
-    printed("run", "--test", "./moody*")
+    pass_marker.touch()
+    printed("run", "--test", "./toggle*")
     project.git("checkout", "change")
     project.write("more", "")
     project.commit()
     for fine in (False, True, False):
-        mood.touch() if fine else mood.unlink()
-        printed("run", "--test", "./moody*", code=0 if fine else 1)
-    project.stage("CPU-Moody", "./moody a")
+        pass_marker.touch() if fine else pass_marker.unlink()
+        printed("run", "--test", "./toggle*", code=0 if fine else 1)
+    project.stage("CPU-Toggle", "./toggle a")
     printed("flaky")
-    project.stage("CPU-Moody", "./moody a", disabled="done")
+    project.stage("CPU-Toggle", "./toggle a", disabled="done")
 
 
-def test_runs_and_the_webhook(project, printed, receiver):
+def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
     project.config(runners=[pytest_runner])
     project.gpus(H100)
@@ -118,7 +118,7 @@ def test_runs_and_the_webhook(project, printed, receiver):
     printed.check()
 
 
-def test_waivers(project, printed):
+def test_waive_output_matches_its_schemas(project, printed):
     project.stage("CPU-X", "true", "false", "echo c")
     project.write(WAIVES, "true SKIP (1) # owner=@ana expires=2020-01-01\nfalse SKIP (2)\n")
     project.commit()
@@ -139,7 +139,7 @@ def test_waivers(project, printed):
     printed.check()
 
 
-def test_new_projects(project, printed):
+def test_init_and_import_output_matches_its_schema(project, printed):
     printed("init", project.scratch / "new")
     lists = "tests/integration/test_lists"
     project.write(f"{lists}/test-db/l0.yml", "version: 0.0.1\nl0: [{condition: {}, tests: [t.py::a]}]")
@@ -163,14 +163,14 @@ def test_the_published_schemas_allow_added_keys_and_these_tests_do_not(project):
     run = project.run().json
     attempt = run["stages"][0]["tests"][0]["attempts"][0]
     attempt["added"] = 1
-    assert not schemas.mistakes(schemas.load("output/run"), run)
-    assert schemas.mistakes(schemas.closed(schemas.load("output/run")), run)
+    assert not schemas.violations(schemas.load("output/run"), run)
+    assert schemas.violations(schemas.closed(schemas.load("output/run")), run)
     attempt["outcome"] = "fine"
-    assert schemas.mistakes(schemas.load("output/run"), run)
+    assert schemas.violations(schemas.load("output/run"), run)
 
 
 def test_the_schema_names_every_outcome_and_verdict():
-    source = (schemas.ROOT / "src/run/outcome.cpp").read_text()
+    source = (schemas.ROOT / "src/record/outcome.cpp").read_text()
     for name in ["outcome", "verdict"]:
         names = re.findall(r'"(\w+)"', re.search(rf"k_{name}s\{{([^}}]*)", source)[1])
         assert schemas.load("output/run")["definitions"][name]["enum"] == names

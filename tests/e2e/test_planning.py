@@ -49,7 +49,7 @@ def test_plan_json_has_the_documented_shape(sample):
     assert not (sample.root / ".proctor").exists()
 
 
-def test_plan_reads_well(sample):
+def test_plan_prints_a_table_and_a_summary(sample):
     sample.write("test_lists/durations.json", '{"t.py::a[\u00e9]": 90, "t.py::b": 30}')
     assert sample.proctor("plan", "--stage-list", "H100-PyTorch").out == (
         "Stage           Hardware  Tests  Waived  Time    Why\n"
@@ -70,7 +70,7 @@ def test_plan_reads_well(sample):
     lambda text: text.replace("\n", " \t\n").encode(),
     lambda text: text.replace(" SKIP", "\tSKIP").replace(" TIMEOUT", "\tTIMEOUT").encode(),
 ], ids=["bom", "crlf", "utf16", "utf16be", "cp1252", "no-newline", "blanks", "tab"])
-def test_f8_files_as_people_save_them(sample, saved):
+def test_encodings_line_endings_and_white_space_do_not_change_the_plan(sample, saved):
     clean = sample.proctor("plan", "--json").out
     for name, text in FILES.items():
         sample.write(name, saved(text))
@@ -98,7 +98,7 @@ def test_stages_and_the_root_are_found_from_anywhere(sample):
     assert "there is no proctor.yml" in sample.proctor("stages", cwd=sample.scratch, code=2).err
 
 
-def test_f1_f2_a_mistyped_name_starts_nothing(project):
+def test_a_mistyped_stage_or_gpu_name_starts_nothing(project):
     project.stage("H100-PyTorch", "touch started", shards=2)
     words = ["--inventory", project.inventory(1), "--stage-list", "H100-PyTorch-1 , H100-PyTroch-2"]
     assert project.run(*words, code=2).err == (
@@ -123,12 +123,12 @@ def test_f1_f2_a_mistyped_name_starts_nothing(project):
     (["durations"], "needs a command: update"),
     ([], "needs a command"),
 ])
-def test_bad_usage(sample, words, message):
+def test_bad_usage_is_one_error_line_and_exit_2(sample, words, message):
     result = sample.proctor(*words, code=2)
     assert message in result.err and len(result.err.splitlines()) == 1 and result.out == ""
 
 
-def test_mistakes_in_several_files_come_at_once(sample):
+def test_mistakes_in_several_files_are_reported_together(sample):
     sample.write("waives/waives.txt", "t.py::a SKIP flaky\n<<<<<<< HEAD\n")
     sample.write("test_lists/l0.yml", LIST.replace("ranges", "rangse"))
     sample.config(stages=["stages", "stgaes"])

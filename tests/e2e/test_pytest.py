@@ -47,12 +47,12 @@ def define(project, file, **bodies):
 
 
 def processes(project):
-    """For each test in the order in which they ran, the number of its process."""
+    """Returns the number of the process that ran each test, in the order in which the tests ran."""
     pids = project.noted("pids")
     return [list(dict.fromkeys(pids)).index(pid) for pid in pids]
 
 
-def test_fixtures_live_on_from_test_to_test(suite):
+def test_session_and_class_fixtures_are_shared_between_tests(suite):
     suite.write("tests/t.py", "".join(
         f"class Test{name}:\n  def test_1(self, model, engine): print('in {name}1')\n"
         f"  def test_2(self, model, engine): print('in {name}2')\n" for name in "AB"))
@@ -62,7 +62,7 @@ def test_fixtures_live_on_from_test_to_test(suite):
     assert result.log("t.py::TestA::test_2") == "in A2\n"
 
 
-def test_pytest_outcomes(suite):
+def test_each_pytest_result_gets_its_outcome_and_reason(suite):
     suite.write("tests/t.py", """
         import pytest
         @pytest.fixture
@@ -95,7 +95,7 @@ def test_pytest_outcomes(suite):
     ("os._exit(0)", "failed"), ("os.abort()", "failed"), ("pytest.exit('done', 0)", "failed"),
     ("raise RuntimeError('CUDA error: an illegal memory access')", "failed"), ("time.sleep(600)", "timeout")])
 @pytest.mark.parametrize("as_file", [False, True])
-def test_r7_a_dead_interpreter_costs_one_test(suite, ending, outcome, as_file):
+def test_a_dead_interpreter_fails_only_the_running_test(suite, ending, outcome, as_file):
     entries = define(suite, "t.py", a="pass", b="pass", c=f"print('last words'); {ending}", d="pass", e="pass")
     suite.stage("CPU-X", *(["t.py"] if as_file else entries), timeout_s=6 if outcome == "timeout" else 60)
     result = suite.run("-j", 1, code=1)
@@ -106,7 +106,7 @@ def test_r7_a_dead_interpreter_costs_one_test(suite, ending, outcome, as_file):
     assert "last words" in log and (outcome != "timeout" or "in test_c" in log)
 
 
-def test_r8_an_unknown_name_fails_and_its_neighbours_run(suite):
+def test_an_unknown_name_fails_and_the_other_entries_run(suite):
     a, b = define(suite, "t.py", alpha="pass", beta="pass")
     suite.stage("CPU-X", a, "t.py::test_alpah XFAIL", "tt.py::test_alpha", "t.py -k nothing", b)
     result = suite.run("-j", 1, code=1)
@@ -157,7 +157,7 @@ def test_entries_of_every_form_report_their_cases(suite):
     assert len(set(processes(suite))) == 4  # one that is shared, and one for each entry with options
 
 
-def test_inner_waivers_and_their_junit(suite):
+def test_waivers_apply_to_the_cases_of_an_entry_and_show_in_junit(suite):
     define(suite, "unit/test_a.py", ok="pass", off="assert 0", known="assert 0", shaky="assert 0", bad="assert 0")
     define(suite, "unit/test_b.py", never="assert 0")
     suite.write("waives/waives.txt", """
@@ -185,7 +185,7 @@ def test_a_retry_runs_only_what_failed_in_a_new_process(suite):
     assert (suite.noted("ran"), processes(suite)) == (["test_a", "test_b", "test_b"], [0, 0, 1])
 
 
-def test_what_a_worker_leaves_behind_is_ended(suite):
+def test_a_process_leaked_by_a_pytest_test_is_ended(suite):
     leak = "print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid)"
     a, b = define(suite, "t.py", a=leak, b="pass")
     suite.stage("CPU-X", a, b)
@@ -208,7 +208,7 @@ def test_a_signal_ends_the_worker(suite):
     assert not is_running(pid)
 
 
-def test_a_worker_keeps_its_gpus_and_makes_way_for_a_wider_test(suite):
+def test_a_worker_keeps_its_gpus_until_a_test_needs_more_of_them(suite):
     show = "print(os.environ['CUDA_VISIBLE_DEVICES'])"
     suite.stage("H100-X", *define(suite, "narrow.py", **{f"n{n}": show for n in range(6)}))
     suite.stage("H100-2_GPUs-X", *define(suite, "wide.py", w1=show, w2=show))
@@ -268,7 +268,7 @@ def test_an_entrys_marker_expression_overrides_addopts_as_in_pytest(suite):
     assert (result.cases("t.py"), result.cases("t.py -m slow")) == ({"test_a": "passed"}, {"test_b": "failed"})
 
 
-def test_a_shared_fixtures_failure_is_not_retried_excused_or_reused_away(suite):
+def test_a_shared_fixtures_failure_is_not_hidden_by_retry_xfail_or_reuse(suite):
     suite.use_pytest(retry={"times": 1})
     suite.write("tests/t.py", """
         import pytest

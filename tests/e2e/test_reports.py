@@ -60,7 +60,7 @@ def test_an_undelivered_result_is_kept_and_can_be_sent_again(project, receiver, 
     assert receiver.requests[-1].headers["X-Proctor-Delivery"] == lost.headers["X-Proctor-Delivery"]
 
 
-def test_a_stuck_receiver_holds_up_no_test_and_ctrl_c_gives_up_on_it(project, receiver):
+def test_a_stuck_receiver_delays_no_test_and_ctrl_c_stops_waiting_for_it(project, receiver):
     project.config(webhook={"timeout_s": 600})
     project.stage("CPU-A", "true")
     project.stage("CPU-B", "true", needs=["CPU-A"])
@@ -86,7 +86,7 @@ def test_a_receiver_that_never_answers_times_out(project, receiver):
     release.set()
 
 
-def test_whatever_a_test_prints_stays_text(project):
+def test_control_characters_and_markup_in_output_are_escaped(project):
     project.script("noisy", r"printf '\033[2J\033[31m]]> <b>&\000\377 end\n'; exit 1")
     entry = "./noisy '<a b=\"c\">&'"
     project.stage("CPU-X", entry, "true SKIP (<why>)")
@@ -133,12 +133,12 @@ def test_a_terminal_gets_live_progress_and_colour_unless_refused(project):
     assert "[0/1]" in plain and "\x1b[0m" not in plain
 
 
-def test_a_full_disk_under_a_report_is_not_a_pass(project):
+def test_a_junit_report_that_cannot_be_written_is_not_a_pass(project):
     project.stage("CPU-X", "true")
     assert "No space left" in project.run("--junit", "/dev/full", code=3).err
 
 
-def test_the_page_is_the_same_from_run_and_show_and_is_no_source(project):
+def test_the_page_is_the_same_from_run_and_show_and_does_not_prevent_reuse(project):
     project.stage("CPU-X", "true")
     project.commit()
     project.run("--html", "report.html")
@@ -169,7 +169,7 @@ def test_markup_stays_text_in_the_analysis(project):
     assert page.count("</script>") == page.count("<script") == 2 and "<!--" not in page
 
 
-def test_the_job_summary_is_appended_and_tells_a_partial_run(project):
+def test_the_job_summary_is_appended_and_says_that_the_run_was_partial(project):
     project.script("bad", "echo 'CUDA error: out of memory'; seq 100; exit 1")
     project.stage("CPU-One", "./bad <b>", "true")
     summary = project.write(project.scratch / "summary.md", "From an earlier step.\n\n")

@@ -41,7 +41,7 @@ def test_an_entry_that_cannot_be_split_starts_nothing(project):
     assert not (project.root / "started").exists()
 
 
-def test_what_only_a_shell_would_understand_does_not_pass_unseen(project):
+def test_shell_syntax_in_a_command_gets_a_warning_or_an_error(project):
     project.stage("CPU-X", "true && false", "sh -c 'true && true'")
     warnings = [line for line in project.run().err.splitlines() if "warning" in line]
     assert len(warnings) == 1 and warnings[0].startswith("test_lists/CPU-X.txt:1: warning: no shell runs")
@@ -52,13 +52,13 @@ def test_what_only_a_shell_would_understand_does_not_pass_unseen(project):
     assert "more.yml:6: error: YAML drops a leading '!'" in errors
 
 
-def test_tests_run_side_by_side(project):
+def test_tests_run_in_parallel(project):
     project.script("meet", 'touch $S/$1; until test -e $S/a -a -e $S/b -a -e $S/c; do sleep 0.01; done')
     project.stage("CPU-X", "./meet a", "./meet b", "./meet c", timeout_s=60)
     assert set(project.run("-j", 3).outcomes.values()) == {"passed"}
 
 
-def test_r3_flaky_timeout_and_failed(project):
+def test_a_retry_tells_flaky_from_failed_and_a_timeout_is_not_retried(project):
     project.config(retry={"times": 1})
     project.script("a", "echo try >> $S/a; cat $S/a; test $(wc -l < $S/a) = 2")
     project.script("b", "setsid sleep 601 & trap '' TERM; " + HANG)
@@ -109,7 +109,7 @@ def start_and_hang(project, *words):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
-def test_r4_a_signal_leaves_a_whole_report(project, stop):
+def test_a_signal_cancels_the_run_and_leaves_a_complete_report(project, stop):
     process, pids = start_and_hang(project, "--junit", "out/report.xml")
     os.killpg(process.pid, stop)
     result = project.finish(process)
@@ -122,7 +122,7 @@ def test_r4_a_signal_leaves_a_whole_report(project, stop):
     assert not any(map(is_running, pids))
 
 
-def test_r4_sigkill_keeps_results_and_leaves_nothing_running(project):
+def test_sigkill_keeps_results_and_leaves_nothing_running(project):
     process, pids = start_and_hang(project)
     assert project.proctor("show", "last", "--json").json["verdict"] == "running"
     os.killpg(process.pid, signal.SIGKILL)
@@ -135,7 +135,7 @@ def test_r4_sigkill_keeps_results_and_leaves_nothing_running(project):
 
 
 @pytest.mark.parametrize("leave", ["sleep 600 &", "setsid env -i sh -c 'trap \"\" TERM; exec sleep 600' &"])
-def test_r5_a_leak_is_ended_and_named(project, leave):
+def test_a_leaked_process_is_ended_and_named(project, leave):
     project.script("leaky", leave + " echo $! > $S/leak")
     project.script("neighbour", "until test -s $S/leak && ! kill -0 $(cat $S/leak); do sleep 0.02; done")
     project.stage("CPU-X", "./leaky", "./neighbour", timeout_s=60)
@@ -153,7 +153,7 @@ def test_a_test_that_kills_its_agent_is_never_a_pass(project):
     assert len(project.noted("pids")) == 2 and not any(map(is_running, project.noted("pids")))
 
 
-def test_a_flood_is_cut_to_the_limit(project):
+def test_a_huge_log_is_cut_to_the_limit(project):
     project.script("flood", "echo first; head -c 80000000 /dev/zero | tr '\\0' x; echo; echo last")
     project.stage("CPU-X", "./flood")
     log = project.run().log("./flood")
@@ -181,7 +181,7 @@ def test_the_printed_command_repeats_the_failure(project):
     assert project.proctor(*words[1:], "--json", code=1).outcomes == {entry: "failed"}
 
 
-def test_repeat_tallies_and_groups_failures(project):
+def test_repeat_counts_passes_and_groups_failures(project):
     project.script("a", """
         echo >> $S/n
         case $(wc -l < $S/n) in 1) ;; 2) echo error: too slow; exit 1;; *) echo error at 0x$$00; exit 1;; esac""")
@@ -191,7 +191,7 @@ def test_repeat_tallies_and_groups_failures(project):
     assert [error["count"] for error in result.tests["./a"]["repeats"]["errors"]] == [2, 1]
 
 
-def test_floors_fail_a_slow_or_silent_test_on_their_gpu_type(project):
+def test_a_low_or_missing_metric_fails_its_floor_on_that_gpu_type(project):
     project.config(floors=[{"test": "echo *", "metric": "copy", "gpu": "H100", "min": 100}])
     fast, slow = "echo proctor-metric: copy 120 GB/s", "echo proctor-metric: copy 80 GB/s"
     project.stage("Any", fast, slow, "echo nothing", gpu="*")

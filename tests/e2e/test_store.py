@@ -56,8 +56,8 @@ def test_the_first_sample_holds_every_kind_of_stored_event():
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
-def test_a_stored_sample_opens_whole_and_takes_a_further_run(project, sample):
-    """The .json beside a sample is what the Proctor that wrote it printed."""
+def test_a_stored_sample_opens_with_all_its_data_and_accepts_a_new_run(project, sample):
+    """The .json file beside a sample holds the output of the Proctor version that wrote the sample."""
     sql(project, sample.read_text())
     answers = json.loads(sample.with_suffix(".json").read_text())
     for command, old in answers.items():
@@ -100,7 +100,7 @@ database.executescript("PRAGMA user_version = {newer}; UPDATE runs SET verdict =
     assert files() == before
 
 
-def spoil_page(project, table):
+def corrupt_page(project, table):
     ((page,),) = rows(project, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
     with store_of(project).open("r+b") as file:
         file.seek((page - 1) * PAGE_BYTES)
@@ -130,7 +130,7 @@ def test_a_damaged_file_is_refused_untouched(used, damage):
 
 
 def assert_incomplete(result, receiver):
-    """Whoever reads any one of the reports must not see a pass."""
+    """Checks that none of the reports shows a pass."""
     assert (result.code, result.json["verdict"]) == (3, "incomplete"), result
     assert "cannot use the store" in result.err
     assert receiver.requests[-1].body["verdict"] == "incomplete"
@@ -138,15 +138,15 @@ def assert_incomplete(result, receiver):
 
 @pytest.mark.parametrize("table", ["events", "results", "tallies", "habits"])
 def test_a_corrupt_page_lets_no_run_pass(used, receiver, table):
-    spoil_page(used, table)
+    corrupt_page(used, table)
     result = used.finish(used.start("run", "--json", "--webhook", receiver.url))
     assert "it is damaged" in result.err
     assert_incomplete(result, receiver)
 
 
 @pytest.mark.parametrize("table, words", [("runs", READERS[0]), ("events", READERS[1]), ("results", READERS[2])])
-def test_a_corrupt_page_is_reported_to_its_reader(used, table, words):
-    spoil_page(used, table)
+def test_a_corrupt_page_is_reported_by_the_command_that_reads_it(used, table, words):
+    corrupt_page(used, table)
     assert "it is damaged" in used.proctor(*words, code=2).err
 
 
@@ -168,12 +168,12 @@ def test_a_run_with_missing_events_is_not_shown(used, receiver, change):
     assert (result.out, receiver.requests, (used.root / "out.xml").exists()) == ("", [], False)
 
 
-def limited(project, *words, most=resource.RLIM_INFINITY):
-    """Starts proctor so that writes past a file size fail, as on a full disk, which a test could not mount."""
+def start_with_file_limit(project, *words, max_bytes=resource.RLIM_INFINITY):
+    """Starts proctor with a limit on file size. This imitates a full disk, which a test cannot mount."""
 
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most, resource.RLIM_INFINITY))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, resource.RLIM_INFINITY))
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     project.started.append(
@@ -189,8 +189,8 @@ def waiting(project):
     return project
 
 
-def test_no_room_for_the_store_starts_nothing(waiting):
-    result = waiting.finish(limited(waiting, "run", most=1000))
+def test_a_full_disk_under_the_store_starts_no_test(waiting):
+    result = waiting.finish(start_with_file_limit(waiting, "run", max_bytes=1000))
     assert result.code == 3 and "cannot use the store" in result.err, result
     assert not waiting.noted("started")
     (waiting.scratch / "go").touch()
@@ -198,7 +198,7 @@ def test_no_room_for_the_store_starts_nothing(waiting):
 
 
 def test_a_store_that_fills_during_a_run_makes_it_incomplete(waiting, receiver):
-    process = limited(waiting, "run", "--json", "--webhook", receiver.url)
+    process = start_with_file_limit(waiting, "run", "--json", "--webhook", receiver.url)
     wait_until(lambda: waiting.noted("started"))
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1, 1))
     (waiting.scratch / "go").touch()
@@ -208,7 +208,7 @@ def test_a_store_that_fills_during_a_run_makes_it_incomplete(waiting, receiver):
 
 
 @pytest.mark.parametrize("kind", ["command", "pytest"])
-def test_a_log_without_room_is_not_a_pass(project, kind):
+def test_a_log_that_cannot_be_written_is_not_a_pass(project, kind):
     entry = "echo loud"
     if kind == "pytest":
         entry = "test_a.py"
@@ -217,7 +217,7 @@ def test_a_log_without_room_is_not_a_pass(project, kind):
     project.stage("CPU-First", run=["true"])
     project.stage("CPU-X", entry, needs=["CPU-First"])
     stem = project.run().tests[entry]["attempts"][0]["log"].replace("/runs/1/", "/runs/2/").removesuffix(".1.log")
-    # For every attempt, since such a fault is tried again.
+    # Every attempt's log is redirected, because Proctor retries after such a fault.
     project.script("fill", f"for attempt in $(seq 20); do ln -s /dev/full {stem}.$attempt.log; done")
     project.stage("CPU-First", run=["./fill"])
     result = project.run("--junit", "out.xml", code=3)
@@ -225,17 +225,17 @@ def test_a_log_without_room_is_not_a_pass(project, kind):
     assert ElementTree.parse(project.root / "out.xml").findall(".//error")
 
 
-def test_a_report_without_room_leaves_the_old_one_whole(used):
+def test_a_report_that_cannot_be_written_leaves_the_old_one_intact(used):
     used.stage("CPU-X", *[f"true {n} {'x' * 2000}" for n in range(40)])
     used.run()
     report = used.write("out.xml", "old")
-    result = used.finish(limited(used, "show", "--junit", "out.xml", most=40_000))
+    result = used.finish(start_with_file_limit(used, "show", "--junit", "out.xml", max_bytes=40_000))
     assert result.code == 3 and "out.xml" in result.err and "File too large" in result.err, result
     assert report.read_text() == "old" and list(used.root.glob("*out.xml*")) == [report]
 
 
 @pytest.mark.parametrize("words", [["run", "--json"], ["run"], ["show"], ["plan", "--format", "github-matrix"]])
-def test_standard_output_without_room_is_not_a_pass(used, words):
+def test_standard_output_that_cannot_be_written_is_not_a_pass(used, words):
     with open("/dev/full", "w") as full:
         done = subprocess.run([PROCTOR, *words], cwd=used.root, env=used.env, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 3 and b"No space left" in done.stderr, done

@@ -1,4 +1,4 @@
-"""waive merge under real git, --base, and waive diff."""
+"""`waive merge` as a driver of real git, the `--base` flag, and `waive diff`."""
 
 import shlex
 
@@ -11,7 +11,7 @@ START = "a SKIP (1)\nb SKIP (2)\n"
 
 
 def diverge(project, branch, main, start=START):
-    """Leaves HEAD on the branch, with the merge driver set up as the manual says."""
+    """Commits different waivers to main and a branch, checks the branch out, and sets up the merge driver."""
     project.stage("H100-X", "a", "b", "c", "d")
     project.stage("B200-4_GPUs-X-Post-Merge", "a", "e")
     project.write(".gitattributes", f"{WAIVES} merge=proctor\n")
@@ -35,7 +35,7 @@ def markers(plan):
 
 
 @pytest.mark.parametrize("command", ["merge", "rebase"])
-def test_w8_git_merges_a_move_and_two_appends(project, command):
+def test_git_merges_a_move_and_two_appends(project, command):
     diverge(project, "b SKIP (2)\na SKIP (1)\nc SKIP (3)\n", START + "d SKIP (4)\n")
     assert set(markers(project.proctor("plan", "--base", "main", "--json"))["H100-X"].values()) == {"SKIP"}
     project.git(command, "main")
@@ -45,7 +45,7 @@ def test_w8_git_merges_a_move_and_two_appends(project, command):
 
 
 @pytest.mark.parametrize("command", ["merge", "rebase"])
-def test_w6_a_deletion_against_a_rewording_conflicts_everywhere(project, command):
+def test_a_deletion_against_a_rewording_is_a_conflict_in_proctor_and_in_git(project, command):
     diverge(project, "b SKIP (2)\n", "a SKIP (reworded)\nb SKIP (2)\n")
     for words in (["plan"], ["run"], ["waive", "diff"]):
         error = project.proctor(*words, "--base", "main", code=1).err
@@ -56,7 +56,7 @@ def test_w6_a_deletion_against_a_rewording_conflicts_everywhere(project, command
     assert "unresolved merge conflict" in project.proctor("check", code=2).err
 
 
-def test_w7_the_targets_additions_and_removals_apply_without_a_rebase(project):
+def test_the_targets_additions_and_removals_apply_without_a_rebase(project):
     diverge(project, START, "a SKIP (1)\nc XFAIL (3)\n")
     plan = project.proctor("plan", "--base", "main", "--json")
     assert markers(plan) == {"H100-X": {"a": "SKIP", "b": None, "c": "XFAIL", "d": None}}
@@ -103,7 +103,7 @@ def test_diff_names_tests_and_stages(project):
     ]
 
 
-def test_w9_a_waiver_that_a_rebase_brings_back_is_revived(project):
+def test_a_waiver_that_a_rebase_brings_back_is_reported_as_revived(project):
     diverge(project, START + "c SKIP (3)\n", "a SKIP (1)\n")
     project.git("config", "merge.proctor.driver", "cp %B %A")  # as when a conflict is settled by "keep mine"
     project.git("rebase", "main")

@@ -20,7 +20,7 @@ def waived(project):
     return (project.root / WAIVES).read_text()
 
 
-def test_add_creates_the_file_and_the_plan_heeds_it(listed):
+def test_add_creates_the_file_and_the_plan_applies_the_waiver(listed):
     words = ["--reason", "PR #7 (hang)\nt.py::b[1] SKIP", "--owner", "@ana", "--expires", "2999-03-01"]
     added = listed.proctor("waive", "add", "t.py::a", "--on", "H100", "--xfail", *words)
     assert added.out.endswith("t.py::a runs as XFAIL in H100-X\n")
@@ -33,7 +33,7 @@ def test_add_creates_the_file_and_the_plan_heeds_it(listed):
     assert listed.proctor("check").err == ""
 
 
-def test_a_pattern_is_written_out_and_passes_over_what_is_waived(listed):
+def test_a_pattern_is_expanded_and_skips_what_is_already_waived(listed):
     listed.write(WAIVES, "t.py::b[1] SKIP (old)\nu.py::c SKIP (old)\n")
     assert "already waived" in listed.proctor("waive", "add", "t.py::b*", "--reason", "new").err
     assert waived(listed) == "t.py::b[1] SKIP (old)\nt.py::b[2] SKIP (new)\nu.py::c SKIP (old)\n"
@@ -89,7 +89,7 @@ def test_edits_at_the_same_time_lose_nothing(project):
     assert [path.name for path in (project.root / "waives").iterdir()] == ["waives.txt"]
 
 
-def test_w5_a_removal_says_what_is_still_waived_and_how_to_prove_it(listed):
+def test_a_removal_says_what_is_still_waived_and_how_to_run_the_test(listed):
     listed.write(WAIVES, "t.py::a SKIP (bug 1)\nu.py::c SKIP (bug 11)\nt.py::a SKIP (bug 2)\n")
     first = listed.proctor("waive", "remove", "--bug", "bug 1").out
     assert "t.py::a is still waived by line 2" in first and "/bot" not in first
@@ -123,7 +123,7 @@ def test_inner_cases_are_waived_and_verified_alone(project):
     source = """
         import os
         def test_good(): print("ran", file=open(os.environ["S"] + "/good", "a"))
-        def test_bad(): assert os.path.exists(os.environ["S"] + "/mended")
+        def test_bad(): assert os.path.exists(os.environ["S"] + "/fixed")
     """
     project.write("tests/unit/test_a.py", source)
     project.stage("CPU-X", "unit", "unit -k good")
@@ -131,7 +131,7 @@ def test_inner_cases_are_waived_and_verified_alone(project):
     project.proctor("waive", "add", "--from-run", "1", "--reason", "r")
     assert waived(project) == "full:CPU/unit/test_a.py::test_bad SKIP (r)\n"
     project.proctor("waive", "verify", "--repeat", "1", "--remove", code=1)
-    (project.scratch / "mended").touch()
+    (project.scratch / "fixed").touch()
     project.proctor("waive", "verify", "--repeat", "2", "--remove")
     assert waived(project) == ""
     assert len(project.noted("good")) == 2
@@ -180,7 +180,7 @@ def commit_on(project, day):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_a_waivers_age_outlasts_moves_and_rewording(listed, encoding):
+def test_a_waivers_age_is_kept_across_moves_and_rewording(listed, encoding):
     for day, text in [
         ("2020-01-01", "u.py::c SKIP (1)\nt.py::a SKIP (1)\nt.py::b[2] SKIP (1)\n"),
         ("2021-01-01", "u.py::c SKIP (1)\n"),
@@ -196,7 +196,7 @@ def test_a_waivers_age_outlasts_moves_and_rewording(listed, encoding):
     assert "u.py::c" in older and "t.py::a" not in older
 
 
-def test_list_filters(listed):
+def test_list_filters_by_name_scope_bug_owner_marker_expiry_and_stage(listed):
     text = """\
         full:H100/t.py::a SKIP (bug 1) # owner=@ana
         t.py::b[1] XFAIL (bug 12) # expires=2001-01-01
@@ -217,7 +217,7 @@ def test_list_filters(listed):
         assert [w["line"] for w in listed.proctor("waive", "list", "--json", *words).json["waivers"]] == lines
 
 
-def test_expiry_fails_the_audit_and_no_run(project):
+def test_an_expired_waiver_fails_the_audit_but_not_a_run(project):
     project.stage("CPU-X", "false", "a", "b", "true")
     project.write(WAIVES, "a SKIP\nb SKIP (flaky)\nfalse SKIP (bug 7)\n")
     commit_on(project, "2020-01-01")

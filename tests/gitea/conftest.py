@@ -1,4 +1,4 @@
-"""Whole threads against a real Gitea: its git server, its webhooks, its API and its Markdown."""
+"""Whole pull-request conversations against a real Gitea, with its git server, webhooks, API and Markdown."""
 
 import itertools
 import shutil
@@ -7,7 +7,7 @@ import pytest
 
 from bot_server import SECRET, BotServer
 from bot_thread import HOLD
-from components import lack
+from components import skip_or_fail
 from gitea import Gitea
 from harness import Project, wait_until
 
@@ -30,7 +30,7 @@ class GiteaThread:
         return self.gitea.api(route.replace(" ", f" /repos/{self.name}"), user, **body)
 
     def publish(self, private=True):
-        """Follows the set-up page."""
+        """Creates the repository and its webhook in the way that the documentation describes."""
         self.gitea.api("POST /user/repos", name=self.short_name, private=private, default_branch="main")
         for user, permission in (("bot", "admin"), ("writer", "write"), ("lead", "write"), ("bystander", "read")):
             self.api(f"PUT /collaborators/{user}", permission=permission)
@@ -85,7 +85,7 @@ class GiteaThread:
 @pytest.fixture(scope="session")
 def gitea():
     if not shutil.which("gitea"):
-        lack("NO FORGE TESTS: gitea is not on PATH, and there is no micromamba to install it with")
+        skip_or_fail("NO FORGE TESTS: gitea is not on PATH, and there is no micromamba to install it with")
     with Gitea() as started:
         yield started
 

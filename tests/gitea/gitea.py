@@ -1,4 +1,4 @@
-"""A throw-away Gitea on loopback, and its API."""
+"""A temporary Gitea on loopback, and a client for its API."""
 
 import json
 import os
@@ -61,7 +61,7 @@ class Gitea:
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
         self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        # Gitea refuses to run as root, and nobody may not reach the folder that it is installed in.
+        # Gitea refuses to run as root. It runs from a copy, because the user `nobody` may not reach the original.
         self.account = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}
         self.program = shutil.copy(shutil.which("gitea"), self.folder / "gitea")
 
@@ -80,7 +80,7 @@ class Gitea:
         for name in PEOPLE:
             self.api("POST /admin/users", username=name, email=f"{name}@example.invalid", password=PASSWORD,
                      must_change_password=False)
-        # The scopes that the set-up page names.
+        # These are the scopes that the documentation asks for.
         self.bot_token = self.token_of("bot", "write:issue,write:repository,read:user")
         return self
 

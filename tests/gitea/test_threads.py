@@ -4,7 +4,7 @@ import signal
 from harness import wait_until
 
 
-def test_an_unwaive_with_partial_runs_repeats_and_a_superseded_run(project, bot):
+def test_a_removed_waiver_is_tested_by_partial_repeated_and_superseding_runs(project, bot):
     bot.server.config["inventory"] = project.inventory(2)
     project.stage("CPU-Build", run=["./note", "build"])
     project.stage("H100-PyTorch", "./note mla", "./note norm", "./hold slow", needs=["CPU-Build"], parallel=False)
@@ -37,7 +37,7 @@ def test_an_unwaive_with_partial_runs_repeats_and_a_superseded_run(project, bot)
     assert project.noted("ran").count("norm") == 1 and len(bot.replies) == 6
 
 
-def test_an_outside_contributor_whose_formatting_step_fails(gitea, project, bot):
+def test_a_forks_failed_step_is_reported_safely_and_its_fix_passes(gitea, project, bot):
     bot.server.config["tests"]["wrapper"] = ["env"]
     bot.server.repository["forks"] = {"require_commit": True}
     project.script("format", "! grep -n '  ' code.cpp")
@@ -69,7 +69,7 @@ def test_an_outside_contributor_whose_formatting_step_fails(gitea, project, bot)
     assert "Run 2 passed" in bot.say(f"/bot run --commit {bot.head}") and bot.state() == "success"
 
 
-def test_a_failure_that_passes_on_the_next_run_with_the_rest_reused(project, bot):
+def test_a_second_run_repeats_only_the_failure_and_reuses_the_rest(project, bot):
     project.script("shaky", '[ -e "$S/seen" ] || { touch "$S/seen"; echo "NCCL WARN connection reset"; exit 1; }')
     project.stage("CPU-Tests", "./note a", "./note b", "./shaky")
     project.stage("CPU-Post-Merge", "./note post")
@@ -96,7 +96,7 @@ def test_a_failure_that_passes_on_the_next_run_with_the_rest_reused(project, bot
     assert bot.state() == "success"
 
 
-def test_commands_and_verdicts_survive_the_death_of_either_side(gitea, project, bot):
+def test_commands_and_verdicts_survive_an_outage_of_the_server_or_gitea(gitea, project, bot):
     project.stage("CPU-Tests", "./hold a")
     bot.publish()
     project.write("code.cpp", "int a;\n")

@@ -18,7 +18,7 @@ def call(*words, **keys):
 
 @pytest.fixture(scope="session", autouse=True)
 def keep_manifest():
-    """That of a real installation from this build is the only record of what to remove."""
+    """Restores install_manifest.txt, which is the only record of the files of a real installation from this build."""
     manifest = BUILD / "install_manifest.txt"
     earlier = manifest.read_bytes() if manifest.exists() else None
     yield
@@ -29,7 +29,7 @@ def keep_manifest():
 
 @pytest.fixture(scope="session")
 def shared_folder():
-    """Unlike pytest's own folders, open to another user."""
+    """A folder that other users can reach, unlike pytest's own temporary folders."""
     folder = Path(tempfile.mkdtemp(prefix="proctor release "))
     folder.chmod(0o755)
     yield folder
@@ -66,12 +66,12 @@ def prefix(request):
     return request.getfixturevalue(request.param)
 
 
-class Stranger:
-    """Has an empty home and no GPU, and cannot write to the installation."""
+class NewUser:
+    """Runs scripts as a user who has an empty home and no GPU, and cannot write to the installation."""
 
     def __init__(self, prefix, home):
         self.home = home
-        # Permissions do not bind root.
+        # File permissions do not apply to root, so root switches to the user `nobody`.
         self.identity = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
         if self.identity:
             os.chown(home, 65534, 65534)
@@ -91,5 +91,5 @@ class Stranger:
 
 
 @pytest.fixture
-def stranger(prefix, shared_folder):
-    return Stranger(prefix, Path(tempfile.mkdtemp(dir=shared_folder)))
+def new_user(prefix, shared_folder):
+    return NewUser(prefix, Path(tempfile.mkdtemp(dir=shared_folder)))

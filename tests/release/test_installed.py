@@ -22,40 +22,40 @@ def in_place(prefix):
     return f'export PROCTOR_STATE="$HOME/state"; cd {shlex.quote(str(prefix / SUITE))}\n'
 
 
-def test_a_new_project_checks_and_runs(prefix, stranger):
-    assert stranger("command -v proctor; proctor --version").stdout == f"{prefix}/bin/proctor\nproctor {VERSION}\n"
-    run = stranger("mkdir new; cd new; proctor init >&2; proctor check >&2; proctor run --here --json")
+def test_a_new_project_checks_and_runs(prefix, new_user):
+    assert new_user("command -v proctor; proctor --version").stdout == f"{prefix}/bin/proctor\nproctor {VERSION}\n"
+    run = new_user("mkdir new; cd new; proctor init >&2; proctor check >&2; proctor run --here --json")
     assert {test["outcome"] for test in results(run).values()} == {"passed"}
 
 
-def test_the_gpu_suite_runs_where_it_is_installed(prefix, stranger):
-    stranger(in_place(prefix) + "! touch probe && proctor check --strict")
-    tests = results(stranger(in_place(prefix) + "proctor run --here --json"))
+def test_the_gpu_suite_runs_where_it_is_installed(prefix, new_user):
+    new_user(in_place(prefix) + "! touch probe && proctor check --strict")
+    tests = results(new_user(in_place(prefix) + "proctor run --here --json"))
     listed = re.findall(r"kernels/emulated::\w+", (ROOT / "test_lists/emulated.yml").read_text())
     assert list(tests) == listed and {test["outcome"] for test in tests.values()} <= {"passed", "skipped"}
     assert tests["kernels/emulated::rmsnorm"]["outcome"] == "passed"
-    assert "PROCTOR_STATE" in stranger(in_place(prefix) + "PROCTOR_STATE= proctor run --here", code=3).stderr
+    assert "PROCTOR_STATE" in new_user(in_place(prefix) + "PROCTOR_STATE= proctor run --here", code=3).stderr
 
 
-def test_the_suite_has_the_binaries_that_the_build_had(prefix, stranger):
+def test_the_suite_has_the_binaries_that_the_build_had(prefix, new_user):
     built = [name for name in ["emulated", "gpu", "nccl"] if (BUILD / "kernels" / name).exists()]
     assert sorted(path.name for path in (prefix / SUITE / "build/kernels").iterdir()) == built
     for name in built:
-        stranger(in_place(prefix) + f"build/kernels/{name} --help")
+        new_user(in_place(prefix) + f"build/kernels/{name} --help")
     if "gpu" in built:
-        assert stranger(in_place(prefix) + "./build.sh").stdout == "The GPU tests are installed built.\n"
-        assert "SKIPPED: no GPU was granted" in stranger(in_place(prefix) + "build/kernels/gpu rmsnorm", code=77).stdout
+        assert new_user(in_place(prefix) + "./build.sh").stdout == "The GPU tests are installed built.\n"
+        assert "SKIPPED: no GPU was granted" in new_user(in_place(prefix) + "build/kernels/gpu rmsnorm", code=77).stdout
 
 
-def test_a_suite_without_cuda_says_how_to_get_its_gpu_tests(prefix, stranger):
-    stranger(f"cp -r {shlex.quote(str(prefix / SUITE))} suite; chmod -R u+w suite; rm -f suite/build/kernels/gpu")
-    stranger("chmod -R a-w suite")
-    step, test = results(stranger('export PROCTOR_STATE="$HOME/state"; cd suite\n' + ON_A_GPU, code=1)).values()
+def test_a_suite_without_cuda_says_how_to_get_its_gpu_tests(prefix, new_user):
+    new_user(f"cp -r {shlex.quote(str(prefix / SUITE))} suite; chmod -R u+w suite; rm -f suite/build/kernels/gpu")
+    new_user("chmod -R a-w suite")
+    step, test = results(new_user('export PROCTOR_STATE="$HOME/state"; cd suite\n' + ON_A_GPU, code=1)).values()
     assert "run the suite in a copy" in step["log_tail"] and test["outcome"] == "not_run"
     # The real cmake would take minutes, or find no toolkit.
     stand_in = "mkdir bin; printf '#!/bin/sh\\necho cmake $*; exit 1' >bin/cmake; chmod +x bin/cmake"
     copy = f'{stand_in}; chmod -R u+w suite; PATH="$HOME/bin:$PATH"; cd suite\n'
-    step, test = results(stranger(copy + ON_A_GPU, code=1)).values()
+    step, test = results(new_user(copy + ON_A_GPU, code=1)).values()
     assert "cmake -S kernels -B build/kernels -DPROCTOR_CUDA=ON" in step["log_tail"] and test["outcome"] == "not_run"
 
 
@@ -75,7 +75,7 @@ def test_folders_are_installed_whole(prefix, source, place):
     assert files(prefix / place) == files(ROOT / source) != {}
 
 
-def test_the_manual_and_completions_are_the_binarys_own(prefix, stranger):
+def test_the_manual_and_completions_are_the_binarys_own(prefix, new_user):
     for words, place in [
         ("manual", "man/man1/proctor.1"),
         ("completion bash", "bash-completion/completions/proctor"),
@@ -83,7 +83,7 @@ def test_the_manual_and_completions_are_the_binarys_own(prefix, stranger):
         ("completion zsh", "zsh/vendor-completions/_proctor"),
         ("completion fish", "fish/vendor_completions.d/proctor.fish"),
     ]:
-        assert (prefix / "share" / place).read_text() == stranger(f"proctor {words}").stdout != ""
+        assert (prefix / "share" / place).read_text() == new_user(f"proctor {words}").stdout != ""
 
 
 def test_every_user_can_read_it_and_nothing_names_the_checkout(prefix):

@@ -6,7 +6,7 @@ import pytest
 
 import slurm_cluster
 from bot_thread import BotThread
-from components import lack
+from components import skip_or_fail
 from harness import Project
 
 
@@ -27,7 +27,7 @@ class ClusterProject(Project):
         return self.start("run", "--executor", "slurm", "--json", *words)
 
     def jobs(self, folder=None):
-        """What Slurm knows of this project's jobs, oldest first."""
+        """Returns Slurm's records of this project's jobs, oldest first."""
         lines = [line for line in self.cluster.run("scontrol", "show", "job", "-o").splitlines()
                  if f"WorkDir={folder or self.root}/" in line]
         return sorted((dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines), key=lambda job: int(job["JobId"]))
@@ -35,8 +35,8 @@ class ClusterProject(Project):
 
 @pytest.fixture(scope="session")
 def cluster():
-    if reason := slurm_cluster.obstacle():
-        lack(f"NO SLURM TESTS: {reason}")
+    if reason := slurm_cluster.why_unavailable():
+        skip_or_fail(f"NO SLURM TESTS: {reason}")
     with slurm_cluster.Cluster() as started:
         yield started
 

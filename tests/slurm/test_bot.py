@@ -10,10 +10,10 @@ def test_the_operator_decides_what_a_job_asks_for(project, bot):
     config = bot.server.config
     config["slurm"].update(account="operator", high_priority={"nice": -7})
     config["stage_slurm_keys"] = ["time"]
-    config["tests"]["wrapper"] = ["env", "JAILED=yes", "SHOWN={workspace}"]
+    config["tests"]["wrapper"] = ["env", "SANDBOXED=yes", "SHOWN={workspace}"]
     bot.server.env["CLOUD_KEY"] = "hush"
-    project.script("look", 'echo "$JAILED $CLOUD_KEY$PROCTOR_FORGE_TOKEN$CUDA_VISIBLE_DEVICES" >> "$S/ran"')
-    project.script("meet", 'echo "$JAILED" >> "$PROCTOR_RENDEZVOUS" && echo "rank $JAILED" >> "$S/ran"')
+    project.script("look", 'echo "$SANDBOXED $CLOUD_KEY$PROCTOR_FORGE_TOKEN$CUDA_VISIBLE_DEVICES" >> "$S/ran"')
+    project.script("meet", 'echo "$SANDBOXED" >> "$PROCTOR_RENDEZVOUS" && echo "rank $SANDBOXED" >> "$S/ran"')
     project.script("shown", 'case $PROCTOR_RENDEZVOUS in "$SHOWN"/*) ;; *) exit 1 ;; esac\n'
                             '! find "$SHOWN" -name proctor -o -name journal -o -name job | grep .')
     project.slurm(account="theirs", proctor="/bin/false", journals="../out")
@@ -30,7 +30,7 @@ def test_the_operator_decides_what_a_job_asks_for(project, bot):
     assert (job["Account"], job["TimeLimit"], job["Nice"]) == ("operator", "00:07:00", "-7")
 
 
-def test_no_job_outlasts_a_dead_run_or_a_kill(project, bot):
+def test_jobs_are_cancelled_when_their_run_dies_or_is_killed(project, bot):
     project.stage("H100-One", "./hold a")
     bot.open().start()
     [process] = bot.server.run_processes()

@@ -4,7 +4,7 @@ import pytest
 
 from harness import wait_until
 
-# Hangs on the first attempt of the test that $S/victim names, and says where it is.
+# This script hangs on the first attempt of the test that $S/victim names, and records its job and node.
 STALL = """
     echo $1 >> $S/ran
     if test $1 = "$(cat $S/victim)" -a ! -e $S/stalled; then
@@ -26,7 +26,7 @@ def attempts(result, test):
 
 
 @pytest.mark.parametrize("sbatch", ["echo 'sbatch: error: over quota' >&2; exit 1", "echo 'over quota' >&2"])
-def test_s1_a_refused_job_is_tried_a_few_times_and_never_polled_by_id(project, sbatch):
+def test_a_refused_job_is_tried_a_few_times_and_never_polled_by_id(project, sbatch):
     project.script(project.scratch / "bin/sbatch", "echo >> $S/submitted; " + sbatch)
     project.script(project.scratch / "bin/scancel", "touch $S/cancelled")
     project.stage("H100-X", "true a", "true b")
@@ -36,7 +36,7 @@ def test_s1_a_refused_job_is_tried_a_few_times_and_never_polled_by_id(project, s
     assert not (project.scratch / "cancelled").exists()
 
 
-def test_s1_a_job_whose_id_was_lost_is_found_and_runs_nothing(project):
+def test_a_job_whose_id_was_lost_is_found_and_runs_nothing(project):
     lose_once = 'test -e $S/lost && exec /usr/bin/sbatch "$@"; touch $S/lost; /usr/bin/sbatch --hold "$@" > /dev/null'
     project.script(project.scratch / "bin/sbatch", lose_once)
     project.stage("H100-X", "true")
@@ -52,7 +52,7 @@ def test_a_gpu_type_that_the_cluster_lacks_stops_no_other_stage(project):
     assert "not submitted: sbatch: error" in result.err
 
 
-def test_s2_a_dead_node_costs_only_the_test_in_flight(project):
+def test_a_node_failure_repeats_only_the_running_test(project):
     project.script("other", "until test $(wc -l < $S/ran) = 11; do sleep 0.1; done")
     project.stage("H100-Other", "./other", slurm={"constraint": "right"})
     project.script(project.scratch / "bin/sbatch", """
@@ -77,7 +77,7 @@ def test_preemption_is_no_test_failure(project):
 
 
 def test_the_jobs_state_overrides_the_failure_that_its_end_caused(project):
-    # The journal has the failure before Slurm is asked, by which time the job is gone.
+    # The failure is in the journal before Proctor asks Slurm, and by then the job has been cancelled.
     project.script(project.scratch / "bin/squeue", """
         test -e $S/doomed && { /usr/bin/scancel $(cat $S/doomed); rm $S/doomed; }
         exec /usr/bin/squeue "$@" """)
@@ -87,13 +87,13 @@ def test_the_jobs_state_overrides_the_failure_that_its_end_caused(project):
     assert attempts(project.run(), "./t") == ["not_run", "passed"]
 
 
-def test_log_text_does_not_make_a_fault(project):
+def test_slurm_errors_in_a_tests_output_are_not_an_infrastructure_fault(project):
     project.stage("H100-X", "sh -c 'echo slurmstepd: error: JOB 1 CANCELLED DUE TO NODE FAILURE; exit 1'")
     project.run(code=1)
     assert len(project.jobs()) == 1
 
 
-def test_a_fault_that_persists_is_incomplete(project):
+def test_a_fault_that_persists_makes_the_run_incomplete(project):
     project.slurm(retries=1)
     project.stage("H100-X", "sh -c 'kill -9 $PPID'", "true")
     result = project.run(code=3)
@@ -102,9 +102,9 @@ def test_a_fault_that_persists_is_incomplete(project):
 
 
 @pytest.mark.parametrize("fixed", [True, False])
-def test_s3_a_job_that_ran_out_of_time_is_not_submitted_again_as_it_was(project, fixed):
+def test_a_job_that_reached_its_time_limit_is_not_resubmitted_unchanged(project, fixed):
     process, job, _ = stall_at(project, 1, 2, timeout_s=180, slurm={"time": 30} if fixed else {})
-    # Slurm checks limits only twice a minute, so the outage costs no further time.
+    # Slurm checks time limits only twice a minute, so the test also covers an outage during that wait.
     project.cluster.run("scontrol", "update", f"jobid={job}", "endtime=now+1")
     project.cluster.stop("controller")
     for line in process.stderr:
@@ -119,7 +119,7 @@ def test_s3_a_job_that_ran_out_of_time_is_not_submitted_again_as_it_was(project,
         assert result.code == 0 and project.jobs()[1]["TimeLimit"] == "00:16:00"
 
 
-def test_s3_a_job_is_found_again_after_an_outage(project):
+def test_a_job_is_found_again_after_an_outage(project):
     project.script("t", "echo >> $S/ran; until test -e $S/go; do sleep 0.05; done; false")
     project.stage("H100-X", "./t")
     process = project.launch()
@@ -132,7 +132,7 @@ def test_s3_a_job_is_found_again_after_an_outage(project):
     assert (result.code, attempts(result, "./t"), len(project.jobs())) == (1, ["failed"], 1)
 
 
-def test_a_failed_preflight_blames_the_node(project):
+def test_a_failed_preflight_moves_the_job_to_another_node(project):
     project.script("check", "test -e $S/bad || echo $SLURMD_NODENAME > $S/bad; ! grep $SLURMD_NODENAME $S/bad")
     project.slurm(preflight=["./check"])
     project.stage("H100-X", "sh -c 'echo $SLURMD_NODENAME'")
@@ -149,7 +149,7 @@ def test_without_a_good_node_no_test_runs(project):
     assert "the preflight failed" in result.tests["touch ran"]["reason"] and not (project.root / "ran").exists()
 
 
-def test_a_test_that_obeys_a_grace_times_signal_has_not_passed(project):
+def test_a_test_that_exits_0_on_the_preemption_signal_has_not_passed(project):
     project.slurm(partition="grace", wrapper=["srun"])
     project.script("t", """
         test -e $S/node && exit 0

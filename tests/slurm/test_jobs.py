@@ -63,7 +63,7 @@ def test_shards_take_work_from_each_other(project):
     assert places(result)["./slow"] not in [places(result)[name] for name in quick]
 
 
-def test_a_shard_that_never_leaves_the_queue_holds_up_nothing(project):
+def test_a_shard_that_never_leaves_the_queue_does_not_delay_the_run(project):
     blocker = project.cluster.run("sbatch", "--parsable", "--gres=gpu:4", "--wrap", "sleep 600")
     project.stage("H100-4_GPUs-X", "sleep 1", "sleep 1.1", shards=2)
     result = project.run("--add-multi-gpu-test")
@@ -159,7 +159,7 @@ def test_high_priority_overrides_the_usual_options(project):
     assert [job["Nice"] for job in project.jobs()] == ["100", "0"]
 
 
-def test_names_and_options_stay_arguments(project):
+def test_names_and_options_are_not_interpreted_by_a_shell(project):
     project.slurm(account="a b; touch $S/pwned", journals="odd $(touch $S/pwned) 'name'")
     project.stage("H100-X[a+b]", "true")
     project.run()
@@ -174,14 +174,14 @@ def test_debug_gives_a_shell_in_the_allocation(project):
     project.cluster.await_idle()
 
 
-def test_150_stages_with_every_test_accounted_for(project):
+def test_150_stages_run_each_test_once_with_bounded_polling(project):
     project.slurm(poll_s=1)
     project.script(project.scratch / "bin/squeue", 'date +%s.%N >> $S/polls; exec /usr/bin/squeue "$@"')
     project.script("t", "echo $1 >> $S/ran")
     names = [f"{stage}.{n}" for stage in range(50) for n in range(6)]
     for stage in range(50):
         project.stage(f"H100-S{stage}", *[f"./t {name}" for name in names[6 * stage:6 * stage + 6]], shards=3)
-    result = project.finish(project.launch(), patience=600)
+    result = project.finish(project.launch(), timeout=600)
     assert result.code == 0 and list(result.verdicts.values()) == ["passed"] * 150
     assert sorted(project.noted("ran")) == sorted(names)
     polls = list(map(float, project.noted("polls")))
@@ -217,7 +217,7 @@ def test_resuming_twice_adopts_each_attempt_and_keeps_the_retry_budget(project):
     assert len(project.noted("ran")) == 3
 
 
-def test_a_result_from_the_journal_meets_its_floor_and_is_not_reused(project):
+def test_a_result_from_the_journal_is_checked_against_its_floor_and_not_reused(project):
     project.slurm({"floors": [{"test": "* slow", "metric": "copy", "gpu": "H100", "min": 100}]}, patience_s=1)
     project.gpus(*["NVIDIA H100"] * 4)
     project.script("t", "echo >> $S/ran; until test -e $S/go; do sleep 0.05; done; echo proctor-metric: copy 5")

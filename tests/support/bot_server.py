@@ -61,7 +61,7 @@ class BotServer:
         return self.process.wait(PATIENCE_S)
 
     def run_processes(self):
-        """The processes of this server's runs, which outlive it."""
+        """Returns the ids of the processes of this server's runs. They keep running after the server has ended."""
         wanted = b"\0__run\0" + bytes(self.state.resolve() / "private") + b"\0"
         found = []
         for path in Path("/proc").glob("[0-9]*/cmdline"):
@@ -73,7 +73,7 @@ class BotServer:
         return found
 
     def close(self):
-        """A sanitizer's report, or a crash, shows in the exit code."""
+        """Stops the server and its runs, and checks the exit code, which reveals a crash or a sanitizer's report."""
         code = self.stop() if self.process and self.process.poll() is None else 0
         for pid in self.run_processes():
             os.kill(pid, signal.SIGKILL)
@@ -98,8 +98,8 @@ class BotServer:
         return {name.removeprefix("proctor_"): int(value) for name, _, value in rows}
 
     def await_quiet(self, runs_too=True):
-        """Until every event is dealt with and every message delivered."""
+        """Waits until every event is handled, every message is delivered and, if `runs_too`, every run has ended."""
         gauges = ("inbox_events", "outbox_messages") + (("runs{",) if runs_too else ())
-        # Work moves from one gauge to the next between two readings, so a single reading could miss it.
+        # The gauges are read twice, because a single reading can miss work that is moving from one gauge to the next.
         wait_until(lambda: not any(value for _ in range(2) for name, value in self.metrics().items()
                                    if name.startswith(gauges)))

@@ -1,10 +1,10 @@
-"""A repository, a stand-in for GitHub and a server, and what people do with them on a pull request."""
+"""A repository, a stand-in for GitHub and a server, with the actions that people take on a pull request."""
 
 from bot_server import BotServer
 from fake_github import REPOSITORY, TOKEN, FakeGitHub, timestamp
 from harness import wait_until
 
-# Says that it has started, and waits to be let go.
+# This test script records that it has started, and then waits until the file $S/go exists.
 HOLD = 'echo "$1" >> "$S/started"; while [ ! -e "$S/go" ]; do sleep 0.05; done'
 
 
@@ -30,7 +30,7 @@ class BotThread:
             self.forge.close()
 
     def open(self, change=lambda: None, **fields):
-        """Commits what is there to main, then `change` to a new pull request, and starts the server."""
+        """Opens a pull request with `change`. The first call also commits the project to main and starts the server."""
         if self.number == 0:
             self.project.commit()
             self.server.start()
@@ -75,7 +75,7 @@ class BotThread:
         return payload
 
     def say(self, body, user="writer", wait_for_runs=True):
-        """The one reply, as it stands when the bot has nothing left to do."""
+        """Posts a comment, waits until the bot is idle, and returns the bot's single reply."""
         before = len(self.replies)
         self.post(body, user)
         self.server.await_quiet(wait_for_runs)
@@ -83,7 +83,7 @@ class BotThread:
         return self.replies[-1]
 
     def start(self, body="/bot run"):
-        """Returns once a `hold` test of the new run has started."""
+        """Posts a command, and returns once a `hold` test of the new run has started."""
         before = len(self.project.noted("started"))
         self.say(body, wait_for_runs=False)
         wait_until(lambda: len(self.project.noted("started")) > before)

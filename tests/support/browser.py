@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from components import lack
+from components import skip_or_fail
 from harness import wait_until
 
 DESKTOP = (1280, 900)
@@ -19,7 +19,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
-# The least contrast, as WCAG defines it, between a visible text and what lies behind it.
+# Returns the lowest contrast ratio, as WCAG defines it, between any visible text and its background.
 LEAST_CONTRAST = """
 const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
 const light = (colour) => channels(colour).slice(0, 3).map((value) => value / 255)
@@ -38,14 +38,14 @@ for (const node of document.body.querySelectorAll("*")) {
 return least;
 """
 
-# What reaches past the window's edge, or hides part of a table behind a sideways scroll bar.
+# Returns the elements that are wider than the window, or that need a horizontal scroll bar.
 TOO_WIDE = """
 return [document.documentElement, ...document.querySelectorAll(".card")]
   .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.outerHTML.slice(0, 200));
 """
 
 
-def obstacle():
+def why_unavailable():
     missing = [name for name in ("chromium", "chromedriver") if not shutil.which(name)]
     try:
         import selenium  # noqa: F401
@@ -72,9 +72,9 @@ class Browser:
     def reset(self):
         self.driver.get("about:blank")
         self.headers({})
-        self.look()
+        self.set_display()
         self.scripts(True)
-        self.complaints()
+        self.console_errors()
         self.requests()
 
     def open(self, page):
@@ -87,7 +87,7 @@ class Browser:
         """Sends these with every request, as for a server that wants Authorization."""
         self.driver.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": headers})
 
-    def look(self, size=DESKTOP, scheme="light"):
+    def set_display(self, size=DESKTOP, scheme="light"):
         metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         self.driver.execute_cdp_cmd(
@@ -107,18 +107,18 @@ class Browser:
 
     def click(self, selector):
         target = self.find(selector)
-        self.evaluate("arguments[0].scrollIntoView({block: 'center'})", target)  # clear of any sticky bar
+        self.evaluate("arguments[0].scrollIntoView({block: 'center'})", target)  # so that no sticky bar covers it
         target.click()
 
     def texts(self, selector):
-        """Of the visible elements, with runs of white space made single."""
+        """Returns the texts of the visible elements that match, with each run of white space as one space."""
         found = self.evaluate(
             "return [...document.querySelectorAll(arguments[0])].filter((node) => node.checkVisibility())"
             ".map((node) => node.textContent)", selector)
         return [" ".join(text.split()) for text in found]
 
     def press(self, *keys):
-        """Each is text to type, or the name of a key in capitals, such as TAB."""
+        """Each of `keys` is either text to type or the name of a key in capitals, such as TAB."""
         from selenium.webdriver import ActionChains, Keys
 
         ActionChains(self.driver).send_keys(*(getattr(Keys, key) if key.isupper() else key for key in keys)).perform()
@@ -131,45 +131,45 @@ class Browser:
                 return
         raise AssertionError(f"the Tab key does not reach {selector}")
 
-    def complaints(self):
-        """Script errors and refusals of the page's policy, since the last call."""
+    def console_errors(self):
+        """Returns the script errors and Content Security Policy violations since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
 
     def requests(self):
-        """The addresses that pages have asked for, since the last call."""
+        """Returns the addresses that pages have requested since the last call."""
         messages = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
         asked = (one["params"]["request"]["url"] for one in messages if one["method"] == "Network.requestWillBeSent")
         return [address for address in asked if not address.startswith(("data:", "chrome:"))]
 
-    def check_looks(self, name):
-        """The open page is legible and fits, in light and dark, on a desktop and a phone.
+    def check_appearance(self, name):
+        """Checks that the open page is legible and fits, in light and dark, on a desktop and a phone.
 
-        With PROCTOR_SCREENSHOTS set, that folder gets a picture of each.
+        If PROCTOR_SCREENSHOTS names a folder, a screenshot of each combination is saved there.
         """
         backgrounds = set()
         for device, size in [("phone", PHONE), ("desktop", DESKTOP)]:
             for scheme in ("dark", "light"):
-                self.look(size, scheme)
+                self.set_display(size, scheme)
                 if folder := os.environ.get("PROCTOR_SCREENSHOTS"):
-                    self.photograph(Path(folder, f"{name}-{device}-{scheme}.png"), size, scheme)
+                    self.screenshot(Path(folder, f"{name}-{device}-{scheme}.png"), size, scheme)
                 assert self.evaluate(TOO_WIDE) == [], (device, scheme)
                 ratio, where = self.evaluate(LEAST_CONTRAST)
                 assert ratio >= 4.5, (device, scheme, where)
                 backgrounds.add(self.evaluate("return getComputedStyle(document.body).backgroundColor"))
         assert len(backgrounds) == 2
-        assert self.complaints() == []
+        assert self.console_errors() == []
 
-    def photograph(self, path, size, scheme):
+    def screenshot(self, path, size, scheme):
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.look((size[0], min(self.evaluate("return document.documentElement.scrollHeight"), 4000)), scheme)
+        self.set_display((size[0], min(self.evaluate("return document.documentElement.scrollHeight"), 4000)), scheme)
         self.driver.save_screenshot(str(path))
-        self.look(size, scheme)
+        self.set_display(size, scheme)
 
 
 @pytest.fixture(scope="session")
 def chromium(tmp_path_factory):
-    if reason := obstacle():
-        lack(f"NO BROWSER TESTS: {reason}")
+    if reason := why_unavailable():
+        skip_or_fail(f"NO BROWSER TESTS: {reason}")
     started = Browser(tmp_path_factory.mktemp("chromium"))
     yield started
     started.driver.quit()

@@ -1,4 +1,4 @@
-"""Programs that some tests need and a machine may lack."""
+"""Skips a test if the machine lacks a program that it needs. In CI, the test fails instead."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 
-def lack(reason):
+def skip_or_fail(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
@@ -15,4 +15,4 @@ def lack(reason):
 def need_programs(*names):
     for name in names:
         if not shutil.which(name):
-            lack(f"{name} is not installed")
+            skip_or_fail(f"{name} is not installed")

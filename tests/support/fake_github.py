@@ -23,7 +23,7 @@ class Handler(BaseHTTPRequestHandler):
         request = SimpleNamespace(method=self.command, path=url.path, query=dict(parse_qsl(url.query)),
                                   body=json.loads(raw or "{}"), headers=self.headers, time=time.time())
         self.server.requests.append(request)
-        answer = self.server.interfere(request) or self.server.answer(request)
+        answer = self.server.intercept(request) or self.server.answer(request)
         if answer == "hang up":
             return
         status, body, *headers = answer
@@ -46,7 +46,7 @@ class FakeGitHub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.lock = threading.RLock()
         self.requests = []
-        self.interfere = lambda request: None  # may answer in the API's stead
+        self.intercept = lambda request: None  # a true result replaces the API's answer
         self.permissions = {"bot": "write", "writer": "write"}
         self.pulls = {}
         self.comments = {}
@@ -60,7 +60,7 @@ class FakeGitHub(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, client_address):
-        """The tests kill the client in the middle of its requests."""
+        """Ignores connection errors, because the tests kill the client in the middle of its requests."""
 
     def open_pull(self, number, head, fork=False, author="writer", **fields):
         self.pulls[number] = {

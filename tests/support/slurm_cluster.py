@@ -49,12 +49,12 @@ PartitionName=urgent Nodes=ALL PriorityTier=9
 """
 
 
-def obstacle():
-    """Why no cluster can be started here, if that is so."""
+def why_unavailable():
+    """Returns why no cluster can be started on this machine, or None if one can."""
     missing = [name for name in ("munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name, path=PATH)]
     if missing:
         return f"{', '.join(missing)} not installed (Debian: munge slurm-client slurmctld slurmd)"
-    # The daemons listen on whatever the host's name stands for.
+    # The daemons listen on the addresses that the host's name resolves to.
     hosts = [line.partition("#")[0].split() for line in Path("/etc/hosts").read_text().splitlines()]
     addresses = [line[0] for line in hosts if socket.gethostname() in line[1:]]
     if not addresses or not all(ipaddress.ip_address(address).is_loopback for address in addresses):
@@ -126,7 +126,7 @@ class Cluster:
     def until(self, condition):
         deadline = time.monotonic() + 90
         while not condition():
-            assert time.monotonic() < deadline, "the cluster never got there"
+            assert time.monotonic() < deadline, "timed out waiting for the cluster"
             time.sleep(0.1)
 
     def queue(self):
