@@ -1,4 +1,5 @@
-# .github/workflows/tests.yml: a job for each shard. Every runner has proctor on its PATH.
+# Copy this file to .github/workflows/tests.yml. It runs a job for each shard.
+# proctor must be on the PATH of every self-hosted runner.
 name: tests
 on: pull_request
 permissions:
@@ -28,7 +29,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0}
       - env:
-          COMMAND: ${{ matrix.command }} # quoted for a shell by proctor
+          COMMAND: ${{ matrix.command }} # proctor has quoted it for a shell
         run: eval "$COMMAND" '--junit junit.xml --summary "$GITHUB_STEP_SUMMARY"'
       - if: always()
         uses: actions/upload-artifact@v4
@@ -39,7 +40,7 @@ jobs:
             junit.xml
             .proctor/runs/
 
-  # Make this the required check. It always runs, since GitHub counts a skipped job as a pass.
+  # Make this the required check. It always runs, because GitHub counts a skipped job as a pass.
   verdict:
     needs: test
     if: always()
