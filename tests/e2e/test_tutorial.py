@@ -1,7 +1,7 @@
 """Follows docs/tutorial.md as a reader would, and compares the output with what the page shows.
 
 A `python` block whose first line is `# PATH` is written to that path. In a `console` block, a line that starts with
-`$ ` is a command, and the lines below it are its output. PROCTOR_UPDATE_GOLDEN=1 rewrites the output that differs.
+`$ ` is a command, and the lines below it are its output. `./dev golden` rewrites the output that differs.
 """
 
 import os
@@ -64,4 +64,4 @@ def test_the_tutorial_shows_the_real_output_of_its_commands(project):
     assert "proctor init" in reader.commands and reader.status == 0
     if os.environ.get("PROCTOR_UPDATE_GOLDEN") == "1":
         PAGE.write_text(followed)
-    assert followed == PAGE.read_text(), "If the change is intended, PROCTOR_UPDATE_GOLDEN=1 rewrites the page."
+    assert followed == PAGE.read_text(), "If the change is intended, `./dev golden` rewrites the page."
