@@ -7,6 +7,7 @@
 #include <openssl/hmac.h>
 
 #include <array>
+#include <cerrno>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -35,12 +36,21 @@ void require(bool worked) {
   }
 }
 
+DigestBytes sha256_bytes(std::string_view bytes) {
+  DigestBytes digest{};
+  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
+  return digest;
+}
+
 }  // namespace
 
 std::string sha256(std::string_view bytes) {
-  DigestBytes digest{};
-  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
-  return hex(digest);
+  return hex(sha256_bytes(bytes));
+}
+
+std::string sha256_base64(std::string_view bytes) {
+  const DigestBytes digest = sha256_bytes(bytes);
+  return base64({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 Result<std::string> sha256_of_file(const std::string& path) {
@@ -53,7 +63,8 @@ Result<std::string> sha256_of_file(const std::string& path) {
     require(EVP_DigestUpdate(context.get(), buffer.data(), static_cast<size_t>(count)) == 1);
   }
   if (count < 0) {
-    return fail(fmt::format("cannot read '{}': {}", path, system_error_text()));
+    const ErrorKind kind = errno == ENOENT ? ErrorKind::not_found : ErrorKind::system;
+    return fail(kind, fmt::format("cannot read '{}': {}", path, system_error_text()));
   }
   DigestBytes digest{};
   require(EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) == 1);

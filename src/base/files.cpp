@@ -15,6 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// These two describe the error that errno holds.
+Error read_error() {
+  const ErrorKind kind = errno == ENOENT ? ErrorKind::not_found : ErrorKind::system;
+  return {kind, "cannot be read: " + system_error_text()};
+}
+
+Error write_error(const std::string& path) {
+  return {ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text())};
+}
+
 Result<std::string> read_rest(const Descriptor& file) {
   std::string content;
   std::array<char, 65536> buffer;
@@ -26,10 +36,10 @@ Result<std::string> read_rest(const Descriptor& file) {
     if (count > 0) {
       content.append(buffer.data(), static_cast<size_t>(count));
     } else if (errno != EINTR) {
-      return fail("cannot be read: " + system_error_text());
+      return fail(read_error());
     }
   }
-  return fail("the file is over the limit of 64 MiB; split it");
+  return fail(ErrorKind::invalid_input, "the file is over the limit of 64 MiB; split it");
 }
 
 }  // namespace
@@ -50,7 +60,7 @@ Result<std::string> read_file(const std::string& path) {
 Result<std::string> read_file_tail(const std::string& path, size_t bytes) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) {
-    return fail("cannot be read: " + system_error_text());
+    return fail(read_error());
   }
   // Fails harmlessly, leaving the start, on a shorter file or a pipe.
   ::lseek(file.get(), -static_cast<off_t>(bytes), SEEK_END);
@@ -74,7 +84,7 @@ Result<> append_to_file(const std::string& path, std::string_view content) {
   fs::create_directories(fs::path(path).parent_path(), ignored);
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   if (!file || !write_all(file.get(), content)) {
-    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+    return fail(write_error(path));
   }
   return {};
 }
@@ -83,29 +93,29 @@ Result<> check_writable(const std::string& path) {
   std::error_code error;
   fs::path nearest = fs::absolute(path, error);
   if (path.empty() || path.ends_with('/') || fs::is_directory(nearest, error)) {
-    return fail(fmt::format("cannot write '{}': name a file, not a folder", path));
+    return fail(ErrorKind::invalid_input, fmt::format("cannot write '{}': name a file, not a folder", path));
   }
   if (!fs::exists(nearest, error)) {
     while (!fs::exists(nearest, error) && nearest.has_relative_path()) {
       nearest = nearest.parent_path();
     }
     if (!fs::is_directory(nearest, error)) {
-      return fail(fmt::format("cannot write '{}': '{}' is not a folder", path, nearest.string()));
+      return fail(ErrorKind::invalid_input,
+                  fmt::format("cannot write '{}': '{}' is not a folder", path, nearest.string()));
     }
   }
   if (::access(nearest.c_str(), W_OK) != 0) {
-    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+    return fail(write_error(path));
   }
   return {};
 }
 
 Result<> write_file_atomically(const std::string& path, std::string_view content) {
-  const auto failure = [&] { return fail(fmt::format("cannot write '{}': {}", path, system_error_text())); };
   struct stat old {};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && (!S_ISREG(old.st_mode) || path == "/dev/stdout" || path == "/dev/stderr")) {
     const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    return device && write_all(device.get(), content) ? Result<>{} : failure();
+    return device && write_all(device.get(), content) ? Result<>{} : fail(write_error(path));
   }
   std::error_code error;
   const fs::path target = exists ? fs::canonical(path, error) : fs::absolute(path, error);
@@ -118,9 +128,9 @@ Result<> write_file_atomically(const std::string& path, std::string_view content
       ::rename(temporary.c_str(), target.c_str()) == 0) {
     return {};
   }
-  auto reason = failure();
+  auto failure = fail(write_error(path));
   ::unlink(temporary.c_str());
-  return reason;
+  return failure;
 }
 
 }  // namespace proctor

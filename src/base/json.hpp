@@ -1,28 +1,47 @@
 #pragma once
 
-// JSON for plain structs. A struct takes part by listing its members once, in a function template
-// `fields(visit, value)` that calls `visit("key", value.member)`; an enum by offering `names_of(value)`.
-// This header is heavy: include it from source files only.
+// Parses JSON, and converts plain structs to and from it. A struct lists its members once, in a function
+// template `fields(visit, value)` that calls `visit("key", value.member)` for each. An enum provides
+// `names_of(value)`, which returns the names of all its values in the order of their declaration.
+//
+// This header is slow to compile, so include it from source files only.
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <stdexcept>
 #include <string>
+#include <string_view>
+#include <tl/expected.hpp>
 #include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "base/json_depth.hpp"
 #include "base/time.hpp"
 
 namespace proctor {
 
 using Json = nlohmann::ordered_json;
 
-// Text that is not UTF-8 is mended, not refused.
+struct JsonError {
+  enum class Kind { syntax, number_out_of_range, too_deep };
+
+  Kind kind = Kind::syntax;
+  size_t offset = 0;  // of the byte at which the parser stopped
+};
+
+// Refuses more than 64 levels of nesting, because the JSON library spends dozens of bytes on each bracket,
+// and copies and prints values by recursion.
+//
+// `Document` is Json or nlohmann::json. Json keeps the order of an object's keys, but takes quadratic time to
+// build an object. For an object with thousands of keys, use nlohmann::json.
+template <typename Document = Json>
+tl::expected<Document, JsonError> parse_json(std::string_view text);
+
+// Bytes that are not valid UTF-8 are written as U+FFFD.
 inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
@@ -36,7 +55,8 @@ inline constexpr bool k_is_a = false;
 template <template <typename...> typename Template, typename... Arguments>
 inline constexpr bool k_is_a<Template<Arguments...>, Template> = true;
 
-// Empty texts, collections and optionals are left out of objects, and a missing key keeps its default.
+// An object leaves out members that are empty strings, collections or optionals. When the object is read
+// back, a member without a key keeps its default.
 template <typename T>
 Json to_json_value(const T& value) {
   if constexpr (std::is_same_v<T, Seconds>) {
@@ -63,7 +83,7 @@ Json to_json_value(const T& value) {
     return object;
   } else {
     Json object = Json::object();
-    object.get_ref<Json::object_t&>().reserve(16);  // growing it would copy every value
+    object.get_ref<Json::object_t&>().reserve(16);  // growing the object would copy every value
     const auto write = [&]<typename Member>(const char* key, const Member& member) {
       if constexpr (requires { member.empty(); }) {
         if (member.empty()) {
@@ -74,12 +94,14 @@ Json to_json_value(const T& value) {
         object[key] = std::move(json);
       }
     };
-    fields(write, const_cast<T&>(value));  // one list serves both directions; `write` only reads
+    // The cast lets one `fields` function serve for reading and for writing. `write` changes nothing.
+    fields(write, const_cast<T&>(value));
     return object;
   }
 }
 
-// The library's own conversion wraps around, and is undefined for a large fraction.
+// Throws unless the value is an integer that fits in T. The library's own conversion would wrap around, and
+// is undefined for a large floating-point number.
 template <typename T>
 T integer_from_json(const Json& json) {
   const bool fits = json.is_number_unsigned()
@@ -91,12 +113,13 @@ T integer_from_json(const Json& json) {
   return json.get<T>();
 }
 
-// Throws Json::exception or std::invalid_argument when the JSON has another shape.
+// Throws Json::exception or std::invalid_argument if the JSON does not have the shape of T.
 template <typename T>
 void from_json_value(const Json& json, T& value) {
   if constexpr (std::is_same_v<T, Seconds>) {
-    constexpr double k_most = 1e9;  // beyond it microseconds are lost, and sums may overflow
-    value = Seconds(std::clamp(json.get<double>(), -k_most, k_most));
+    // A larger value would lose its microseconds, and sums of such values could overflow.
+    constexpr double k_max_seconds = 1e9;
+    value = Seconds(std::clamp(json.get<double>(), -k_max_seconds, k_max_seconds));
   } else if constexpr (std::is_same_v<T, WallTime>) {
     value = WallTime(WallTime::duration(integer_from_json<long long>(json)));
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
@@ -132,7 +155,7 @@ void from_json_value(const Json& json, T& value) {
   }
 }
 
-// A variant as {"NAME": {...}}, where each alternative has a `k_name`.
+// Writes a variant as {"NAME": {...}}, where NAME is the `k_name` of the alternative that it holds.
 template <typename Variant>
 std::string encode_variant(const Variant& variant) {
   return std::visit(
@@ -158,11 +181,12 @@ std::optional<Variant> variant_from_json(const Json& json) {
   }
 }
 
-// Nothing for text that `encode_variant` did not write.
+// Returns nullopt if the text is not in the form that `encode_variant` writes.
 template <typename Variant>
 std::optional<Variant> decode_variant(std::string_view text) {
+  const auto json = parse_json(text);
   try {
-    return where_json_is_too_deep(text) ? std::nullopt : variant_from_json<Variant>(Json::parse(text));
+    return json ? variant_from_json<Variant>(*json) : std::nullopt;
   } catch (const Json::exception&) {
     return std::nullopt;
   } catch (const std::invalid_argument&) {

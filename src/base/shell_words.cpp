@@ -48,8 +48,8 @@ ShellWords scan_words(std::string_view text) {
 Result<std::vector<std::string>> split_words(std::string_view text) {
   ShellWords found = scan_words(text);
   if (found.open_quote != '\0') {
-    return fail(std::string("the quote ") + found.open_quote +
-                " is never closed; close it, or put a backslash before it");
+    return fail(ErrorKind::invalid_input, std::string("the quote ") + found.open_quote +
+                                              " is never closed; close it, or put a backslash before it");
   }
   return std::move(found.words);
 }

@@ -8,9 +8,9 @@
 namespace proctor {
 namespace {
 
-constexpr size_t k_most_suggestions = 3;
-constexpr size_t k_most_listed = 24;
-constexpr size_t k_most_edits = 8;
+constexpr size_t k_max_suggestions = 3;
+constexpr size_t k_max_listed = 24;
+constexpr size_t k_max_edits = 8;
 
 // Edits with transposition; any value above `limit` only means "too far". Only the band of the table
 // that can stay within the limit is filled, since test names run to hundreds of characters.
@@ -45,11 +45,11 @@ size_t edit_distance(std::string_view a, std::string_view b, size_t limit) {
 
 std::vector<std::string> nearest_names(std::string_view name, const std::vector<std::string>& candidates) {
   const std::string wanted = lower(name);
-  size_t limit = std::clamp<size_t>((wanted.size() + 1) / 3, 1, k_most_edits);
+  size_t limit = std::clamp<size_t>((wanted.size() + 1) / 3, 1, k_max_edits);
   std::vector<std::string> closest;
   std::vector<std::string> containing;
   const auto add = [](std::vector<std::string>& names, const std::string& candidate) {
-    if (names.size() < k_most_suggestions && std::ranges::find(names, candidate) == names.end()) {
+    if (names.size() < k_max_suggestions && std::ranges::find(names, candidate) == names.end()) {
       names.push_back(candidate);
     }
   };
@@ -79,7 +79,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   if (!nearest.empty() || candidates.empty()) {
     return did_you_mean(nearest);
   }
-  return "; choose from " + join_some(candidates, k_most_listed);
+  return "; choose from " + join_some(candidates, k_max_listed);
 }
 
 }  // namespace proctor

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -12,7 +13,7 @@ namespace {
 constexpr std::string_view k_no_break_space = "\xC2\xA0";
 
 template <typename Number>
-std::optional<Number> parse_whole(std::string_view text) {
+std::optional<Number> parse_entire_text(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) {
     text.remove_prefix(1);
   }
@@ -24,8 +25,10 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-bool continues_character(char c) {
-  return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U;
+bool starts_with_valid_character(std::string_view text) {
+  constexpr size_t k_max_character_bytes = 4;
+  text = text.substr(0, k_max_character_bytes);
+  return utf8::find_invalid(text.begin(), text.end()) != text.begin();
 }
 
 }  // namespace
@@ -137,21 +140,21 @@ std::string abridged(std::string_view text, size_t most) {
   const size_t kept = most > k_gap.size() ? most - k_gap.size() : 0;
   size_t head = kept / 2;
   size_t tail = text.size() - (kept - head);
-  while (head > 0 && continues_character(text[head])) {
+  while (head > 0 && !starts_with_valid_character(text.substr(head))) {
     --head;
   }
-  while (tail < text.size() && continues_character(text[tail])) {
+  while (tail < text.size() && !starts_with_valid_character(text.substr(tail))) {
     ++tail;
   }
   return fmt::format("{}{}{}", text.substr(0, head), k_gap, text.substr(tail));
 }
 
 std::optional<long long> parse_integer(std::string_view text) {
-  return parse_whole<long long>(text);
+  return parse_entire_text<long long>(text);
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  const auto value = parse_whole<double>(text);
+  const auto value = parse_entire_text<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 

@@ -9,11 +9,11 @@
 namespace proctor {
 namespace {
 
-std::string format_time(WallTime time, std::tm* (*split_up)(const std::time_t*, std::tm*),
+std::string format_time(WallTime time, std::tm* (*to_calendar_time)(const std::time_t*, std::tm*),
                         const char* format) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
-  split_up(&seconds, &parts);
+  to_calendar_time(&seconds, &parts);
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }

@@ -1,7 +1,6 @@
 #include "http/client.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <memory>
@@ -32,13 +31,13 @@ std::string url_part(const Url& url, CURLUPart part) {
   return result;
 }
 
-size_t take_body(char* data, size_t /*one*/, size_t count, void* response) {
+size_t append_body(char* data, size_t /*item_size*/, size_t count, void* response) {
   std::string& body = static_cast<HttpResponse*>(response)->body;
   body.append(data, std::min(count, k_max_file_bytes - body.size()));
   return count;
 }
 
-size_t take_header(char* data, size_t /*one*/, size_t count, void* response) {
+size_t record_header(char* data, size_t /*item_size*/, size_t count, void* response) {
   const std::string_view line(data, count);
   if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
     static_cast<HttpResponse*>(response)->headers[lower(line.substr(0, colon))] =
@@ -47,8 +46,8 @@ size_t take_header(char* data, size_t /*one*/, size_t count, void* response) {
   return count;
 }
 
-int poll_abandon(void* abandon, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
-                 curl_off_t /*sent*/) {
+int abort_if_abandoned(void* abandon, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                       curl_off_t /*sent*/) {
   return static_cast<const std::atomic<bool>*>(abandon)->load() ? 1 : 0;
 }
 
@@ -59,20 +58,10 @@ std::string HttpResponse::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-std::string url_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    encoded += is_alphanumeric(c) || contains("-._~", {&c, 1})
-                   ? std::string{c}
-                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
-
 Result<> check_http_url(const std::string& url) {
   const std::string scheme = url_part(parse_url(url), CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") {
-    return fail("give a full address that starts with http:// or https://");
+    return fail(ErrorKind::invalid_input, "give a full address that starts with http:// or https://");
   }
   return {};
 }
@@ -91,14 +80,15 @@ Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<boo
   }
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
   if (k_initialised != CURLE_OK || !handle) {
-    return fail("libcurl could not start");
+    return fail(ErrorKind::system, "libcurl could not start");
   }
-  // The empty Expect header saves a round trip that many small receivers never answer.
+  // An empty Expect header stops libcurl from waiting for "100 Continue", which many simple receivers never
+  // send.
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const std::string& header : request.headers) {
     if (!headers || curl_slist_append(headers.get(), header.c_str()) == nullptr) {
-      return fail("libcurl is out of memory");
+      return fail(ErrorKind::system, "libcurl is out of memory");
     }
   }
   CURL* curl = handle.get();
@@ -112,15 +102,15 @@ Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<boo
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(1L, static_cast<long>(request.timeout.count() * 1000)));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   HttpResponse response;
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
-  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, record_header);
   curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, poll_abandon);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, abort_if_abandoned);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &abandon);
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
-    return fail(curl_easy_strerror(code));
+    return fail(ErrorKind::unavailable, curl_easy_strerror(code));
   }
   long status = 0;
   curl_off_t retry_after = 0;

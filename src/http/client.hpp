@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
+#include "base/url_encoding.hpp"
 
 namespace proctor {
 
@@ -22,20 +24,25 @@ struct HttpRequest {
 struct HttpResponse {
   int status = 0;
   std::optional<Seconds> retry_after;
-  std::map<std::string, std::string> headers;  // by their names in lower case
-  std::string body;                            // its first 64 MiB
+  std::map<std::string, std::string> headers;  // the names are in lower case
+  std::string body;                            // cut off after 64 MiB
 
+  // `name` must be in lower case. The result is empty if there is no such header.
   std::string header(const std::string& name) const;
 };
 
 // Fails unless `url` is an absolute http or https address.
 Result<> check_http_url(const std::string& url);
-// Scheme, host and port only: the rest of a webhook's address is often its secret.
+// Returns only the scheme, host and port. Messages show this, because the rest of a webhook's address is
+// often a secret.
 std::string url_origin(const std::string& url);
-// Every byte but letters, digits and -._~ as %XX.
-std::string url_encoded(std::string_view text);
 
-// Fails only when no response came. Follows no redirect. Gives up soon after `abandon` is set.
+// Fails only if no response arrives; an HTTP error status is a response. Redirects are not followed. If
+// another thread sets `abandon`, the call fails soon afterwards.
 Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<bool>& abandon);
+
+// The type of `http_send`, so that tests can pass a fake in its place.
+using HttpSend =
+    std::function<Result<HttpResponse>(const HttpRequest& request, const std::atomic<bool>& abandon)>;
 
 }  // namespace proctor

@@ -96,47 +96,71 @@ std::string flaky_sentence(const FlakyEvidence& flaky) {
                      flaky.same_error ? "" : ", but not demonstrably with this error");
 }
 
-std::string previous_sentence(const Comparison& previous) {
-  constexpr std::array k_wordings{
-      "It passed in the previous run",
-      "The error is the same as in the previous run",
-      "The error differs from that of the previous run",
-      "Cases fail that did not fail in the previous run",
-      "It ended the same way, though perhaps with another error, in the previous run",
-      "It was waived in the previous run"};
-  return fmt::format("{} (run {}).", k_wordings.at(static_cast<size_t>(previous.result)), previous.run);
+std::string_view previous_result_text(Similarity result) {
+  switch (result) {
+    case Similarity::passed:
+      return "It passed in the previous run";
+    case Similarity::same_error:
+      return "The error is the same as in the previous run";
+    case Similarity::other_error:
+      return "The error differs from that of the previous run";
+    case Similarity::other_cases:
+      return "Cases fail that did not fail in the previous run";
+    case Similarity::unclear:
+      return "It ended the same way, though perhaps with another error, in the previous run";
+    case Similarity::waived:
+      break;
+  }
+  return "It was waived in the previous run";
 }
+
+// Reports list the labels in this order, which starts with the one that points most clearly at the change.
+constexpr std::array k_labels_by_urgency{FailureLabel::new_failure, FailureLabel::unknown,
+                                         FailureLabel::flaky, FailureLabel::also_on_target,
+                                         FailureLabel::infrastructure};
 
 }  // namespace
 
 std::string_view label_text(FailureLabel label) {
-  constexpr std::array k_texts{"new with this change", "unknown", "known flaky",
-                               "also failing on the target branch", "infrastructure"};
-  return k_texts.at(static_cast<size_t>(label));
+  switch (label) {
+    case FailureLabel::new_failure:
+      return "new with this change";
+    case FailureLabel::flaky:
+      return "known flaky";
+    case FailureLabel::also_on_target:
+      return "also failing on the target branch";
+    case FailureLabel::infrastructure:
+      return "infrastructure";
+    case FailureLabel::unknown:
+      break;
+  }
+  return "unknown";
 }
 
 std::vector<std::string> evidence_sentences(const RunRecord& run, const FailureAnalysis& analysis) {
   std::vector<std::string> sentences;
   if (analysis.label == FailureLabel::infrastructure) {
-    sentences.push_back(fmt::format("The machinery failed, so the test has no result: {}.", analysis.error));
+    sentences.push_back(
+        fmt::format("The infrastructure failed, so the test has no result: {}.", analysis.error));
   } else {
     sentences = target_sentences(run, analysis);
   }
   if (analysis.flaky) {
-    std::vector<std::string> said{flaky_sentence(*analysis.flaky)};
+    std::vector<std::string> flaky_sentences{flaky_sentence(*analysis.flaky)};
     if (analysis.flaky->only_this_change) {
-      said.emplace_back("It has flaked only with this change, which may be the cause.");
+      flaky_sentences.emplace_back("It has flaked only with this change, which may be the cause.");
     }
     if (analysis.flaky->too_often) {
-      said.push_back(fmt::format("With this change it failed {} of {}, too many for that rate.",
-                                 analysis.flaky->failures_here,
-                                 counted(analysis.flaky->attempts_here, "attempt")));
+      flaky_sentences.push_back(fmt::format("With this change it failed {} of {}, too many for that rate.",
+                                            analysis.flaky->failures_here,
+                                            counted(analysis.flaky->attempts_here, "attempt")));
     }
     sentences.insert(analysis.label == FailureLabel::flaky ? sentences.begin() : sentences.end(),
-                     said.begin(), said.end());
+                     flaky_sentences.begin(), flaky_sentences.end());
   }
   if (analysis.previous) {
-    sentences.push_back(previous_sentence(*analysis.previous));
+    sentences.push_back(
+        fmt::format("{} (run {}).", previous_result_text(analysis.previous->result), analysis.previous->run));
   }
   if (analysis.group) {
     const size_t others = run.error_groups[*analysis.group].tests.size() - 1;
@@ -161,9 +185,10 @@ std::string describe_labels(const RunRecord& run) {
     }
   }
   std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [label, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, label_text(label)));
+  for (const FailureLabel label : k_labels_by_urgency) {
+    if (counts.contains(label)) {
+      parts.push_back(fmt::format("{} {}", counts[label], label_text(label)));
+    }
   }
   return join(parts, ", ");
 }
@@ -201,7 +226,8 @@ std::vector<TestRef> failures_by_urgency(const RunRecord& run) {
   }
   std::ranges::stable_sort(failures, {}, [&](TestRef test) {
     const auto& analysis = run.test(test).analysis;
-    return analysis ? analysis->label : FailureLabel::unknown;
+    const FailureLabel label = analysis ? analysis->label : FailureLabel::unknown;
+    return std::ranges::find(k_labels_by_urgency, label) - k_labels_by_urgency.begin();
   });
   return failures;
 }

@@ -16,13 +16,13 @@ std::string repeat_tally(const TestRecord& test) {
 
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test) {
   std::vector<std::vector<const Attempt*>> groups;
-  std::map<std::string, size_t> places;
+  std::map<std::string, size_t> indices;
   for (const Attempt& attempt : test.attempts) {
     if (is_failure(attempt.outcome)) {
-      const size_t place =
-          places.emplace(without_noise(describe_failure(attempt)), groups.size()).first->second;
-      groups.resize(places.size());
-      groups[place].push_back(&attempt);
+      const size_t index =
+          indices.emplace(without_noise(describe_failure(attempt)), groups.size()).first->second;
+      groups.resize(indices.size());
+      groups[index].push_back(&attempt);
     }
   }
   std::ranges::stable_sort(groups, std::greater<>(), [](const auto& group) { return group.size(); });

@@ -13,7 +13,7 @@
 namespace proctor {
 namespace {
 
-constexpr size_t k_most_matrix_jobs = 256;
+constexpr size_t k_max_matrix_jobs = 256;
 
 // What a machine must have for all the stages of one job.
 struct JobHardware {
@@ -52,26 +52,26 @@ std::vector<size_t> stages_with_jobs(const Plan& plan, Diagnostics& diagnostics)
   for (const PlannedStage& stage : plan.stages) {
     needed.insert(stage.needs.begin(), stage.needs.end());
   }
-  std::vector<size_t> places;
-  for (size_t place = 0; place < plan.stages.size(); ++place) {
-    const PlannedStage& stage = plan.stages[place];
-    if (needed.contains(place)) {
+  std::vector<size_t> indices;
+  for (size_t index = 0; index < plan.stages.size(); ++index) {
+    const PlannedStage& stage = plan.stages[index];
+    if (needed.contains(index)) {
       continue;
     }
     if (stage.definition->disabled && !stage.named) {
       diagnostics.warning({}, fmt::format("{} gets no job, because it is disabled: {}", stage.name,
                                           *stage.definition->disabled));
     } else {
-      places.push_back(place);
+      indices.push_back(index);
     }
   }
-  return places;
+  return indices;
 }
 
 // Directly or not. A stage's needs all stand before it, so one pass backwards finds them.
-std::set<size_t> all_needs(const Plan& plan, size_t place) {
-  std::set<size_t> needs(plan.stages[place].needs.begin(), plan.stages[place].needs.end());
-  for (size_t earlier = place; earlier-- > 0;) {
+std::set<size_t> all_needs(const Plan& plan, size_t index) {
+  std::set<size_t> needs(plan.stages[index].needs.begin(), plan.stages[index].needs.end());
+  for (size_t earlier = index; earlier-- > 0;) {
     if (needs.contains(earlier)) {
       needs.insert(plan.stages[earlier].needs.begin(), plan.stages[earlier].needs.end());
     }
@@ -84,12 +84,12 @@ class MatrixJobs {
   MatrixJobs(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics)
       : m_plan(plan), m_flags(flags), m_diagnostics(diagnostics) {}
 
-  Json job(size_t place) {
-    const PlannedStage& stage = m_plan.stages[place];
+  Json job(size_t index) {
+    const PlannedStage& stage = m_plan.stages[index];
     JobHardware hardware;
     hardware.include(stage);
     std::vector<std::string> needs;
-    for (const size_t need : all_needs(m_plan, place)) {
+    for (const size_t need : all_needs(m_plan, index)) {
       hardware.include(m_plan.stages[need]);
       needs.push_back(m_plan.stages[need].name);
     }
@@ -157,18 +157,18 @@ class MatrixJobs {
 }  // namespace
 
 std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics) {
-  const auto places = stages_with_jobs(plan, diagnostics);
-  if (places.size() > k_most_matrix_jobs) {
+  const auto indices = stages_with_jobs(plan, diagnostics);
+  if (indices.size() > k_max_matrix_jobs) {
     diagnostics.error({},
                       fmt::format("the plan makes {} jobs, over GitHub's limit of {} for a matrix; use "
                                   "fewer shards, or make several matrices with --gpu-type or --stage-list",
-                                  places.size(), k_most_matrix_jobs));
+                                  indices.size(), k_max_matrix_jobs));
     return "";
   }
   MatrixJobs jobs(plan, flags, diagnostics);
   Json include = Json::array();
-  for (const size_t place : places) {
-    include.push_back(jobs.job(place));
+  for (const size_t index : indices) {
+    include.push_back(jobs.job(index));
   }
   // GitHub would take any further key, "schema" too, for a dimension of the matrix.
   return dump({{"include", std::move(include)}}) + "\n";

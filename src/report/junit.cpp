@@ -75,10 +75,10 @@ void add_test(pugi::xml_node suite, const RunRecord& run, const StageRecord& sta
   for (size_t i = 0; by_case && i < cases.size(); ++i) {
     add_case(suite, stage.header.name, cases[i], attempt);
   }
-  const bool told =
+  const bool cases_show_outcome =
       by_case && (is_acceptable(result.outcome) ||
                   std::ranges::find(cases, result.outcome, &CaseResult::outcome) != cases.end());
-  if (!told) {
+  if (!cases_show_outcome) {
     const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
     add_case(suite, stage.header.name,
              {test.id, result.outcome, test.duration(),

@@ -81,7 +81,7 @@ std::string failure_details(const RunRecord& run, const StageRecord& stage, cons
 
 // The first test of each error gets its log, as far as there is room. The others are at least named.
 std::string failure_blocks(const RunRecord& run, size_t most) {
-  constexpr size_t k_most_detailed = 10;
+  constexpr size_t k_max_detailed = 10;
   const auto failures = failures_by_urgency(run);
   const std::string labels = describe_labels(run);
   std::string text = failures.size() > 1 && !labels.empty() ? "Of the failures: " + labels + ".\n\n" : "";
@@ -93,7 +93,7 @@ std::string failure_blocks(const RunRecord& run, size_t most) {
     const bool repeats_error =
         test.analysis && test.analysis->group && !groups_shown.insert(*test.analysis->group).second;
     const bool wanted =
-        i - others.size() < k_most_detailed && (!repeats_error || failures.size() <= k_most_detailed / 2);
+        i - others.size() < k_max_detailed && (!repeats_error || failures.size() <= k_max_detailed / 2);
     const std::string details = wanted ? failure_details(run, stage, test) : "";
     if (wanted && text.size() + details.size() <= most * 2 / 3) {
       text += details;
@@ -193,8 +193,8 @@ std::string markdown_plan(const Plan& plan, size_t most_bytes) {
   }
   const std::string table =
       "| Stage | Hardware | Tests | Why |\n|---|---|---|---|\n" + fitting(rows, most_bytes, "stage") + "\n";
-  constexpr size_t k_most_unfolded = 12;
-  return rows.empty() ? text : text + (rows.size() > k_most_unfolded ? folded("The stages", table) : table);
+  constexpr size_t k_max_unfolded = 12;
+  return rows.empty() ? text : text + (rows.size() > k_max_unfolded ? folded("The stages", table) : table);
 }
 
 std::string markdown_results(const RunRecord& run, size_t most_bytes) {

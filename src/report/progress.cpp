@@ -14,7 +14,7 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_outcome_width = 9;
-constexpr size_t k_most_running_shown = 8;
+constexpr size_t k_max_running_shown = 8;
 
 std::string output_lines(const OutputSeen& output, const RunRecord& record) {
   const std::string prefix = "[" + abridged(printable_line(record.test(output.test).id), 48) + "] ";
@@ -75,7 +75,7 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
 }
 
 void Progress::on_event(const Event& event, const RunRecord& record) {
-  m_unshown +=
+  m_pending +=
       std::visit(Overloaded{
                      [&](const RunStarted&) { return opening_line(record); },
                      [&](const AttemptStarted& started) { return started_lines(started, record); },
@@ -103,7 +103,7 @@ void Progress::on_resume(const RunRecord& record) {
       }
     }
   }
-  m_unshown += opening_line(record) + fmt::format("Resuming after {}\n", counted(m_finished, "result"));
+  m_pending += opening_line(record) + fmt::format("Resuming after {}\n", counted(m_finished, "result"));
   show("");
 }
 
@@ -128,7 +128,7 @@ std::string Progress::footer(const RunRecord& record) const {
                                                       m_tally.empty() ? "" : describe(m_tally))),
                                       Colour::bold) +
                      "\n";
-  size_t room = std::min(k_most_running_shown, m_terminal.rows / 2);
+  size_t room = std::min(k_max_running_shown, m_terminal.rows / 2);
   for (const auto& [stage, index] : m_running) {
     for (const AttemptStarted& attempt : record.test({stage, index}).running) {
       if (room == 0) {
@@ -145,12 +145,12 @@ std::string Progress::footer(const RunRecord& record) const {
 }
 
 void Progress::show(const std::string& footer) {
-  if (m_unshown.empty() && footer == m_footer) {
+  if (m_pending.empty() && footer == m_footer) {
     return;
   }
   const auto height = std::ranges::count(m_footer, '\n');
-  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_unshown + footer);
-  m_unshown.clear();
+  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_pending + footer);
+  m_pending.clear();
   m_footer = footer;
 }
 

@@ -32,7 +32,7 @@ class Progress final : public Listener {
   size_t m_finished = 0;
   Tally m_tally;
   std::set<std::pair<size_t, size_t>> m_running;
-  std::string m_unshown;
+  std::string m_pending;
   std::string m_footer;
 };
 

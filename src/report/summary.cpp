@@ -14,8 +14,8 @@
 namespace proctor {
 namespace {
 
-constexpr size_t k_most_cases = 20;
-constexpr size_t k_most_errors = 10;
+constexpr size_t k_max_cases = 20;
+constexpr size_t k_max_errors = 10;
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -30,28 +30,28 @@ std::string case_lines(const TestRecord& test, bool repeated, const Terminal& te
   }
   std::erase_if(cases, [](const CaseResult& result) { return !is_failure(result.outcome); });
   std::string text;
-  for (size_t i = 0; i < std::min(cases.size(), k_most_cases); ++i) {
+  for (size_t i = 0; i < std::min(cases.size(), k_max_cases); ++i) {
     text += fmt::format("  {}{}\n", terminal.paint(cases[i].outcome, 8),
                         printable_line(cases[i].id + "  (" + cases[i].reason + ")"));
   }
-  return cases.size() > k_most_cases ? text + fmt::format("  and {} more\n", cases.size() - k_most_cases)
-                                     : text;
+  return cases.size() > k_max_cases ? text + fmt::format("  and {} more\n", cases.size() - k_max_cases)
+                                    : text;
 }
 
 std::string error_lines(const TestRecord& test) {
   const auto groups = failures_by_error(test);
   std::string text;
-  for (size_t i = 0; i < std::min(groups.size(), k_most_errors); ++i) {
+  for (size_t i = 0; i < std::min(groups.size(), k_max_errors); ++i) {
     text += labelled(fmt::format("{} x", groups[i].size()), describe_failure(*groups[i].front()));
     text += groups.size() > 1 ? labelled("", groups[i].front()->log) : "";
   }
-  return groups.size() > k_most_errors
-             ? text + fmt::format("  and {} more errors\n", groups.size() - k_most_errors)
+  return groups.size() > k_max_errors
+             ? text + fmt::format("  and {} more errors\n", groups.size() - k_max_errors)
              : text;
 }
 
 // The key lines that the tail has lost.
-std::string earlier_lines(const Attempt& attempt, const Terminal& terminal) {
+std::string key_lines_before_tail(const Attempt& attempt, const Terminal& terminal) {
   std::string text;
   for (const std::string& line : attempt.key_lines) {
     if (!contains(attempt.tail, trim(line).substr(0, 100))) {
@@ -72,13 +72,13 @@ std::string analysis_lines(const RunRecord& run, const FailureAnalysis& analysis
 
 std::string shared_error_lines(const RunRecord& run) {
   std::string text;
-  for (size_t i = 0; i < std::min(run.error_groups.size(), k_most_errors); ++i) {
+  for (size_t i = 0; i < std::min(run.error_groups.size(), k_max_errors); ++i) {
     const ErrorGroup& group = run.error_groups[i];
     text += labelled(fmt::format("{} x", group.tests.size()), group.error) +
             labelled("", name_members(run, group, 4));
   }
-  if (run.error_groups.size() > k_most_errors) {
-    text += fmt::format("  and {} more errors\n", run.error_groups.size() - k_most_errors);
+  if (run.error_groups.size() > k_max_errors) {
+    text += fmt::format("  and {} more errors\n", run.error_groups.size() - k_max_errors);
   }
   return text.empty() ? "" : "Shared errors\n" + text + "\n";
 }
@@ -87,15 +87,16 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
                           const SummaryOptions& options) {
   const Terminal& terminal = options.terminal;
   const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
-  const std::string tries =
+  const std::string attempt_count =
       !repeated && test.attempts.size() > 1 ? ", " + counted(test.attempts.size(), "attempt") : "";
-  std::string text = fmt::format("{}  {}  {}  ({}{})\n", terminal.paint(test.result.outcome),
-                                 stage.header.name, terminal.paint(printable_line(test.id), Colour::bold),
-                                 repeated ? repeat_tally(test) : printable_line(test.result.reason), tries);
+  std::string text =
+      fmt::format("{}  {}  {}  ({}{})\n", terminal.paint(test.result.outcome), stage.header.name,
+                  terminal.paint(printable_line(test.id), Colour::bold),
+                  repeated ? repeat_tally(test) : printable_line(test.result.reason), attempt_count);
   text += repeated ? error_lines(test) : "";
   text += case_lines(test, repeated, terminal);
   if (const Attempt* attempt = test.representative_attempt()) {
-    text += earlier_lines(*attempt, terminal);
+    text += key_lines_before_tail(*attempt, terminal);
     for (const std::string_view line : lines(attempt->tail)) {
       text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
     }

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
@@ -18,9 +18,26 @@ std::string padded(std::string_view name, size_t width) {
   return fmt::format("{:<{}}", replace_all(name, "_", " "), width);
 }
 
+// Counts characters, without the escape sequences that colour the cell.
 size_t shown_width(const std::string& cell) {
-  return static_cast<size_t>(
-      std::ranges::count_if(printable(cell), [](char c) { return (c & 0xC0) != 0x80; }));
+  const std::string text = printable(cell);
+  return static_cast<size_t>(utf8::distance(text.begin(), text.end()));
+}
+
+std::string_view escape_code(Colour colour) {
+  switch (colour) {
+    case Colour::red:
+      return "1;31";
+    case Colour::green:
+      return "32";
+    case Colour::yellow:
+      return "33";
+    case Colour::dim:
+      return "2";
+    case Colour::bold:
+      break;
+  }
+  return "1";
 }
 
 }  // namespace
@@ -37,9 +54,7 @@ Terminal Terminal::of(int fd) {
 }
 
 std::string Terminal::paint(std::string_view text, Colour with) const {
-  constexpr std::array k_codes{"1;31", "32", "33", "2", "1"};
-  return colour ? fmt::format("\x1B[{}m{}\x1B[0m", k_codes.at(static_cast<size_t>(with)), text)
-                : std::string(text);
+  return colour ? fmt::format("\x1B[{}m{}\x1B[0m", escape_code(with), text) : std::string(text);
 }
 
 std::string Terminal::paint(Outcome outcome, size_t width) const {

@@ -29,8 +29,8 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
                         attempt.gpus,
                         attempt.place});
       }
-      for (const AttemptStarted& open : test.running) {
-        bars.push_back({{open.started, open.started, {stage, index}}, open.gpus});
+      for (const AttemptStarted& running : test.running) {
+        bars.push_back({{running.started, running.started, {stage, index}}, running.gpus});
       }
     }
   }
@@ -39,9 +39,9 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
 }
 
 // Takes the bars in the order of their starts.
-class LaneSorter {
+class TrackBuilder {
  public:
-  LaneSorter(const RunRecord& run, Seconds span) : m_run(run), m_span(span) {
+  TrackBuilder(const RunRecord& run, Seconds span) : m_run(run), m_span(span) {
     const RunHeader& header = run.header;
     for (size_t i = 0; !header.executor.remote && i < std::min(header.gpus.size(), header.gpu_indices.size());
          ++i) {
@@ -57,69 +57,69 @@ class LaneSorter {
     if (placed.gpus.empty() && !placed.place.empty()) {
       extend(job(placed, stage), placed.bar);
     } else if (placed.gpus.empty()) {
-      extend(free_row(placed.bar), placed.bar);
+      extend(free_track(placed.bar), placed.bar);
     }
   }
 
-  std::vector<TimelineLane> lanes() && {
-    std::vector<TimelineLane> all;
-    all.reserve(m_devices.size() + m_jobs.size() + m_rows.size());
-    for (auto& [index, lane] : m_devices) {
-      all.push_back(std::move(lane));
+  std::vector<TimelineTrack> tracks() && {
+    std::vector<TimelineTrack> all;
+    all.reserve(m_devices.size() + m_jobs.size() + m_others.size());
+    for (auto& [index, track] : m_devices) {
+      all.push_back(std::move(track));
     }
     std::ranges::move(m_jobs, std::back_inserter(all));
-    std::ranges::move(m_rows, std::back_inserter(all));
+    std::ranges::move(m_others, std::back_inserter(all));
     return all;
   }
 
  private:
-  static void extend(TimelineLane& lane, const TimelineBar& bar) {
-    lane.until = std::max(lane.until, bar.end);
-    lane.bars.push_back(bar);
+  static void extend(TimelineTrack& track, const TimelineBar& bar) {
+    track.until = std::max(track.until, bar.end);
+    track.bars.push_back(bar);
   }
 
-  TimelineLane& device(int index) {
-    return m_devices.try_emplace(index, TimelineLane{fmt::format("GPU {}", index), "", 1, {}, m_span})
+  TimelineTrack& device(int index) {
+    return m_devices.try_emplace(index, TimelineTrack{fmt::format("GPU {}", index), "", 1, {}, m_span})
         .first->second;
   }
 
   // A place reads "job 12 on n1", but its nodes may be unknown at first.
-  TimelineLane& job(const PlacedBar& placed, const StageHeader& stage) {
+  TimelineTrack& job(const PlacedBar& placed, const StageHeader& stage) {
     const size_t on = std::min(placed.place.find(" on "), placed.place.size());
-    const auto [found, fresh] = m_job_places.emplace(placed.place.substr(0, on), m_jobs.size());
-    if (fresh) {
+    const auto [found, inserted] = m_job_indices.emplace(placed.place.substr(0, on), m_jobs.size());
+    if (inserted) {
       m_jobs.push_back({.name = found->first, .gpus = stage.gpus, .from = placed.bar.start});
     }
-    TimelineLane& lane = m_jobs[found->second];
+    TimelineTrack& track = m_jobs[found->second];
     const std::string hardware =
         stage.gpus == 0 ? "CPU" : fmt::format("{} × {}", stage.gpus, stage.gpu == "*" ? "GPU" : stage.gpu);
-    lane.detail = hardware + placed.place.substr(on);
-    return lane;
+    track.detail = hardware + placed.place.substr(on);
+    return track;
   }
 
   // On a cluster, an attempt's job is recorded only when it ends.
-  TimelineLane& free_row(const TimelineBar& bar) {
+  TimelineTrack& free_track(const TimelineBar& bar) {
     const auto free =
-        std::ranges::find_if(m_rows, [&](const TimelineLane& row) { return row.until <= bar.start; });
-    if (free != m_rows.end()) {
+        std::ranges::find_if(m_others, [&](const TimelineTrack& track) { return track.until <= bar.start; });
+    if (free != m_others.end()) {
       return *free;
     }
     const char* kind = m_run.header.executor.remote ? "Cluster" : "CPU";
-    return m_rows.emplace_back(
-        TimelineLane{.name = fmt::format("{} {}", kind, m_rows.size() + 1), .from = bar.start});
+    return m_others.emplace_back(
+        TimelineTrack{.name = fmt::format("{} {}", kind, m_others.size() + 1), .from = bar.start});
   }
 
   const RunRecord& m_run;
   Seconds m_span;
-  std::map<int, TimelineLane> m_devices;
-  std::vector<TimelineLane> m_jobs;
-  std::map<std::string, size_t> m_job_places;
-  std::vector<TimelineLane> m_rows;
+  std::map<int, TimelineTrack> m_devices;
+  std::vector<TimelineTrack> m_jobs;
+  std::map<std::string, size_t> m_job_indices;
+  std::vector<TimelineTrack> m_others;
 };
 
 }  // namespace
 
-Seconds TimelineLane::busy() const {
+Seconds TimelineTrack::busy() const {
   Seconds total{};
   Seconds reached{};
   for (const TimelineBar& bar : bars) {
@@ -135,12 +135,12 @@ Timeline timeline_of(const RunRecord& run, Seconds elapsed) {
   for (const PlacedBar& placed : bars) {
     span = std::max(span, placed.bar.end);
   }
-  LaneSorter sorter(run, span);
+  TrackBuilder builder(run, span);
   for (PlacedBar& placed : bars) {
     placed.bar.end = placed.bar.outcome ? placed.bar.end : span;
-    sorter.add(placed);
+    builder.add(placed);
   }
-  return {span, std::move(sorter).lanes()};
+  return {span, std::move(builder).tracks()};
 }
 
 std::vector<TimelineBar> merge_small_bars(const std::vector<TimelineBar>& bars, Seconds resolution) {
@@ -153,7 +153,7 @@ std::vector<TimelineBar> merge_small_bars(const std::vector<TimelineBar>& bars, 
     TimelineBar& last = merged.back();
     last.end = std::max(last.end, bar.end);
     last.attempts += bar.attempts;
-    if (bar.outcome > last.outcome) {
+    if (bar.outcome && (!last.outcome || severity(*bar.outcome) > severity(*last.outcome))) {
       last.outcome = bar.outcome;
       last.test = bar.test;
     }

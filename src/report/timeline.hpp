@@ -20,7 +20,7 @@ struct TimelineBar {
 };
 
 // A local GPU; a cluster job, whose GPUs each of its tests holds together; or a row of tests without GPUs.
-struct TimelineLane {
+struct TimelineTrack {
   std::string name;
   std::string detail;
   int gpus = 0;
@@ -35,7 +35,7 @@ struct TimelineLane {
 
 struct Timeline {
   Seconds span{};
-  std::vector<TimelineLane> lanes;
+  std::vector<TimelineTrack> tracks;
 };
 
 // `elapsed` is how far a run that is still going has come, if that is known.

@@ -13,7 +13,7 @@
 namespace proctor {
 namespace {
 
-std::string fate_of(const std::optional<AppliedWaiver>& waiver) {
+std::string waiver_effect(const std::optional<AppliedWaiver>& waiver) {
   if (!waiver) {
     return "runs";
   }
@@ -58,7 +58,7 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
                         ? fmt::format("shard {} of {}", stage.shard + 1, definition.shard_count())
                         : "",
                     what_selects(definition),
-                    (definition.disabled ? "does not run" : fate_of(waiver)) +
+                    (definition.disabled ? "does not run" : waiver_effect(waiver)) +
                         (spot.holder.entry == why.test ? "" : ", by way of " + spot.holder.entry)});
   }
   section("Stages", std::exchange(rows, {}));

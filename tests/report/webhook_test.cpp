@@ -1,24 +1,35 @@
 #include "report/webhook.hpp"
 
 #include "support/catch.hpp"
+#include "support/fake_webhook_receiver.hpp"
+#include "support/records.hpp"
 
 namespace proctor::testing {
+namespace {
 
-TEST_CASE("the webhook backs off, obeys Retry-After, and stops") {
-  const WebhookPolicy policy{.attempts = 4, .backoff = Seconds(1)};
-  CHECK(retry_delay(fail("refused"), 1, policy) == Seconds(1));
-  CHECK(retry_delay(HttpResponse{503}, 3, policy) == Seconds(4));
-  CHECK(retry_delay(HttpResponse{429, Seconds(9)}, 1, policy) == Seconds(9));
-  CHECK_FALSE(retry_delay(HttpResponse{503}, 4, policy));
-  CHECK_FALSE(retry_delay(HttpResponse{429, Seconds(3600)}, 1, policy));
-  CHECK_FALSE(retry_delay(HttpResponse{404}, 1, policy));
-  CHECK_FALSE(retry_delay(HttpResponse{302}, 1, policy));
+TEST_CASE("a result that cannot be delivered is reported without the secret part of the address") {
+  FakeClock clock;
+  FakeWebhookReceiver receiver(clock);
+  receiver.answers = {HttpResponse{500}};
+  Webhook webhook("https://hooks.example/secret", "", {.attempts = 3, .backoff = Seconds(20)}, clock,
+                  receiver.send());
+  webhook.send_result(played_run({}, {{"a", {pass_attempt()}}}));
+  const auto finished = webhook.finish([] { return false; });
+  REQUIRE_FALSE(finished);
+  CHECK(finished.error().message ==
+        "the result did not reach the webhook at https://hooks.example: HTTP 500 (3 attempts)");
+  CHECK(receiver.arrival_ms == std::vector<long>{0, 20'000, 60'000});
 }
 
-TEST_CASE("a message shows no secret part of the address") {
-  CHECK(url_origin("https://ana:pw@hooks.example:8443/T0/secret?token=x") == "https://hooks.example:8443");
-  CHECK_FALSE(check_http_url("file:///etc/passwd"));
-  CHECK_FALSE(check_http_url("hooks.example/x"));
+TEST_CASE("waiting for the webhook's result can be interrupted") {
+  FakeClock clock;
+  FakeWebhookReceiver receiver(clock);
+  Webhook webhook("https://hooks.example/x", "", {}, clock, receiver.send());
+  const auto finished = webhook.finish([] { return true; });
+  REQUIRE_FALSE(finished);
+  CHECK(finished.error().message ==
+        "the result did not reach the webhook at https://hooks.example: interrupted");
 }
 
+}  // namespace
 }  // namespace proctor::testing

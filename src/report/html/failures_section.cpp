@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/shell_words.hpp"
@@ -13,18 +12,37 @@
 namespace proctor {
 namespace {
 
-constexpr size_t k_most_cards = 200;
+constexpr size_t k_max_cards = 200;
 constexpr size_t k_open_cards = 5;
-constexpr size_t k_most_groups = 5;
-constexpr size_t k_most_card_rows = 20;
+constexpr size_t k_max_groups = 5;
+constexpr size_t k_max_card_rows = 20;
 
 std::string file_name(const std::string& path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+std::string_view label_tone(FailureLabel label) {
+  switch (label) {
+    case FailureLabel::new_failure:
+      return "bad";
+    case FailureLabel::flaky:
+    case FailureLabel::infrastructure:
+      return "warn";
+    case FailureLabel::also_on_target:
+      return "busy";
+    case FailureLabel::unknown:
+      break;
+  }
+  return "quiet";
+}
+
 Json label_view(FailureLabel label) {
-  constexpr std::array k_tones{"bad", "quiet", "warn", "busy", "warn"};
-  return {{"text", label_text(label)}, {"tone", k_tones.at(static_cast<size_t>(label))}};
+  return {{"text", label_text(label)}, {"tone", label_tone(label)}};
+}
+
+bool may_be_caused_by_change(const TestRecord& test) {
+  return !test.analysis || test.analysis->label == FailureLabel::new_failure ||
+         test.analysis->label == FailureLabel::unknown;
 }
 
 Json cited_runs(const RunRecord& run, const FailureAnalysis& analysis, const LinkPrefixes& links) {
@@ -56,23 +74,23 @@ Json failed_cases(const TestRecord& test, bool repeated) {
     return nullptr;
   }
   Json rows = Json::array();
-  for (size_t i = 0; i < std::min(cases.size(), k_most_card_rows); ++i) {
+  for (size_t i = 0; i < std::min(cases.size(), k_max_card_rows); ++i) {
     rows.push_back({{"id", cases[i].id}, {"reason", cases[i].reason}});
   }
   return {{"rows", std::move(rows)},
-          {"more", cases.size() > k_most_card_rows ? with_commas(cases.size() - k_most_card_rows) : ""}};
+          {"more", cases.size() > k_max_card_rows ? with_commas(cases.size() - k_max_card_rows) : ""}};
 }
 
 // Of many repeats, one attempt stands for each error.
 Json attempt_rows(const TestRecord& test, const LinkPrefixes& links) {
   std::vector<const Attempt*> shown;
-  if (test.attempts.size() <= k_most_card_rows) {
+  if (test.attempts.size() <= k_max_card_rows) {
     std::ranges::transform(test.attempts, std::back_inserter(shown), [](const Attempt& one) { return &one; });
   } else {
     for (const auto& group : failures_by_error(test)) {
       shown.push_back(group.front());
     }
-    shown.resize(std::min(shown.size(), k_most_card_rows));
+    shown.resize(std::min(shown.size(), k_max_card_rows));
   }
   Json rows = Json::array();
   for (const Attempt* attempt : shown) {
@@ -106,7 +124,7 @@ Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes&
                             : attempt != nullptr ? describe_failure(*attempt)
                                                  : test.result.reason;
   const auto key = key_lines(test);
-  const bool error_says_all = key.empty() || (key.size() == 1 && contains(error, trim(key.front())));
+  const bool error_covers_key_lines = key.empty() || (key.size() == 1 && contains(error, trim(key.front())));
   Json card{{"key", page_key(ref)},
             {"open", open},
             {"id", test.id},
@@ -115,9 +133,9 @@ Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes&
             {"outcome", badge_view(to_string(test.result.outcome))},
             {"error", repeated ? repeat_tally(test) + "; " + error : error},
             {"cases", failed_cases(test, repeated)},
-            {"key_lines", error_says_all ? "" : join(key, "\n")},
+            {"key_lines", error_covers_key_lines ? "" : join(key, "\n")},
             {"tail", attempt != nullptr ? attempt->tail : ""},
-            {"tail_open", error_says_all},
+            {"tail_open", error_covers_key_lines},
             {"attempts", attempt_rows(test, links)},
             {"repeat", repeat_command(run, ref, links)}};
   if (test.analysis) {
@@ -140,13 +158,13 @@ std::string log_link(const LinkPrefixes& links, const Attempt& attempt) {
 
 std::vector<TestRef> failures_to_show(const RunRecord& run) {
   auto failures = failures_by_urgency(run);
-  if (failures.size() > k_most_cards) {
+  if (failures.size() > k_max_cards) {
     // One error that fells thousands of tests must not crowd out the others.
     std::ranges::stable_partition(failures, [&](TestRef test) {
       const auto& analysis = run.test(test).analysis;
       return !analysis || !analysis->group || run.error_groups[*analysis->group].tests.front() == test;
     });
-    failures.resize(k_most_cards);
+    failures.resize(k_max_cards);
   }
   return failures;
 }
@@ -160,11 +178,11 @@ Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, cons
             {"labels", describe_labels(run)},
             {"more", total > shown.size() ? with_commas(total - shown.size()) : ""},
             {"groups", Json::array()},
-            {"more_groups", run.error_groups.size() > k_most_groups
-                                ? counted(run.error_groups.size() - k_most_groups, "smaller group")
+            {"more_groups", run.error_groups.size() > k_max_groups
+                                ? counted(run.error_groups.size() - k_max_groups, "smaller group")
                                 : ""},
             {"cards", Json::array()}};
-  for (size_t i = 0; i < std::min(run.error_groups.size(), k_most_groups); ++i) {
+  for (size_t i = 0; i < std::min(run.error_groups.size(), k_max_groups); ++i) {
     const ErrorGroup& group = run.error_groups[i];
     view["groups"].push_back({{"index", i},
                               {"size", with_commas(group.tests.size())},
@@ -172,10 +190,8 @@ Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, cons
                               {"members", name_members(run, group, 3)}});
   }
   for (const TestRef test : shown) {
-    // Those that history has explained start folded.
-    const auto& analysis = run.test(test).analysis;
-    const bool needs_a_look = !analysis || analysis->label <= FailureLabel::unknown;
-    const bool open = view["cards"].size() < (needs_a_look ? k_open_cards : 1);
+    // A failure that has another explanation starts folded, unless it is the first.
+    const bool open = view["cards"].size() < (may_be_caused_by_change(run.test(test)) ? k_open_cards : 1);
     view["cards"].push_back(card_view(run, test, open, links));
   }
   return view;

@@ -10,7 +10,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "http/client.hpp"
+#include "base/url_encoding.hpp"
 
 namespace proctor {
 
@@ -22,17 +22,9 @@ namespace {
 
 namespace mustache = kainjow::mustache;
 
-// Three hex digits make two of base 64.
+// The expression with which a content security policy allows exactly this inline script or style.
 std::string hash_source(std::string_view text) {
-  constexpr std::string_view k_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string hex = sha256(text) + "00";
-  std::string encoded;
-  for (size_t i = 0; i < hex.size(); i += 3) {
-    const size_t bits = std::stoul(hex.substr(i, 3), nullptr, 16);
-    encoded += {k_digits[bits >> 6U], k_digits[bits & 63U]};
-  }
-  encoded.back() = '=';
-  return "'sha256-" + encoded + "'";
+  return "'sha256-" + sha256_base64(text) + "'";
 }
 
 bool continues_name(char c) {

@@ -20,15 +20,15 @@ extern const std::string_view k_run_html;
 
 namespace {
 
-constexpr size_t k_most_table_rows = 500;
-constexpr size_t k_most_notices = 50;
+constexpr size_t k_max_table_rows = 500;
+constexpr size_t k_max_notices = 50;
 constexpr size_t k_longest_note = 500;
 
 // The first rows of a table that could have one for every test. The list of all tests has the rest.
 class CappedRows {
  public:
   void add(const auto& make_row) {
-    if (m_count++ < k_most_table_rows) {
+    if (m_count++ < k_max_table_rows) {
       m_rows.push_back(make_row());
     }
   }
@@ -56,10 +56,10 @@ std::string_view state_of(const TestRecord& test) {
 }
 
 Json tally_view(const RunRecord& run) {
-  std::map<std::pair<Outcome, std::string_view>, size_t, std::greater<>> counts;
+  std::map<std::pair<int, std::string_view>, size_t, std::greater<>> counts;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
-      ++counts[{test.result.outcome, state_of(test)}];
+      ++counts[{severity(test.result.outcome), state_of(test)}];
     }
   }
   Json tiles = Json::array();
@@ -87,7 +87,7 @@ Json facts_view(const RunRecord& run) {
 
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
-  const size_t shown = std::min(run.notices.size(), k_most_notices);
+  const size_t shown = std::min(run.notices.size(), k_max_notices);
   std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
   if (run.notices.size() > shown) {
     notes.push_back(fmt::format("And {}.", counted(run.notices.size() - shown, "more notice")));
@@ -213,10 +213,10 @@ std::string note_on(const TestRecord& test, bool repeated) {
 // The order of a row's fields is that of `readTests` in page.js.
 Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vector<TestRef>& cards,
                 const LinkPrefixes& links) {
-  std::map<std::pair<size_t, size_t>, std::set<size_t>> lanes;
-  for (size_t lane = 0; lane < timeline.lanes.size(); ++lane) {
-    for (const TimelineBar& bar : timeline.lanes[lane].bars) {
-      lanes[{bar.test.stage, bar.test.test}].insert(lane);
+  std::map<std::pair<size_t, size_t>, std::set<size_t>> tracks;
+  for (size_t track = 0; track < timeline.tracks.size(); ++track) {
+    for (const TimelineBar& bar : timeline.tracks[track].bars) {
+      tracks[{bar.test.stage, bar.test.test}].insert(track);
     }
   }
   Json data{{"history_href", links.history}, {"log_href", links.log}, {"states", Json::object()}};
@@ -229,13 +229,13 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
       const std::string state(state_of(test));
       if (Json& known = data["states"][state]; known.is_null()) {
         known = badge_view(state);
-        known["weight"] = static_cast<int>(test.result.outcome);
+        known["weight"] = severity(test.result.outcome);
       }
       const auto milliseconds = [](Seconds time) { return std::llround(time.count() * 1000); };
       rows.push_back(Json::array(
           {test.id, state, attempt != nullptr ? milliseconds(test.duration()) : -1,
            attempt != nullptr ? milliseconds(test.attempts.front().started) : -1,
-           note_on(test, run.header.repeat > 0), lanes[{s, t}],
+           note_on(test, run.header.repeat > 0), tracks[{s, t}],
            attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
            test.analysis ? to_json_value(test.analysis->group) : Json(),
            std::ranges::count(cards, TestRef{s, t})}));

@@ -19,7 +19,7 @@ extern const std::string_view k_waivers_html;
 
 namespace {
 
-constexpr size_t k_most_candidates = 200;
+constexpr size_t k_max_candidates = 200;
 constexpr const char* k_no_owner = "no owner";
 
 Json run_table(const char* heading, const char* when_empty, const std::vector<RunRow>& runs) {
@@ -76,11 +76,11 @@ Json owners_view(const std::vector<WaiverRow>& oldest_first, Date today) {
     size_t count = 0;
     size_t expired = 0;
   };
-  std::map<std::string, size_t> places;
+  std::map<std::string, size_t> indices;
   std::vector<Owner> owners;
   for (const WaiverRow& row : oldest_first) {
-    const auto [place, fresh] = places.emplace(owner_of(row), owners.size());
-    Owner& owner = fresh ? owners.emplace_back(Owner{&row}) : owners[place->second];
+    const auto [index, inserted] = indices.emplace(owner_of(row), owners.size());
+    Owner& owner = inserted ? owners.emplace_back(Owner{&row}) : owners[index->second];
     ++owner.count;
     owner.expired += has_expired(row.expires, today) ? 1 : 0;
   }
@@ -121,7 +121,7 @@ std::string history_html(const HistoryView& view, const Navigation& navigation) 
     rows.push_back(history_row(row, view.run_prefix));
     ++tally[row.outcome];
   }
-  const size_t shown = std::min(view.candidates.size(), k_most_candidates);
+  const size_t shown = std::min(view.candidates.size(), k_max_candidates);
   Json candidates = Json::array();
   for (size_t i = 0; i < shown; ++i) {
     candidates.push_back({{"name", view.candidates[i]}, {"href", link_to("?test=", view.candidates[i])}});

@@ -8,16 +8,16 @@
 namespace proctor {
 namespace {
 
-constexpr double k_lane_width = 1000;  // as in the viewBox of pages/run.html
-constexpr double k_narrowest_bar = 1.5;
-constexpr double k_merged_bar = 4;
+constexpr double k_track_width = 1000;  // as in the viewBox of pages/run.html
+constexpr double k_min_bar_width = 1.5;
+constexpr double k_merged_bar_width = 4;
 constexpr int k_axis_steps = 4;
 
 Json extent_view(Seconds start, Seconds end, Seconds span) {
-  const double width = (end - start) / span * k_lane_width;
+  const double width = (end - start) / span * k_track_width;
   // A wide bar gives up a little, so that neighbours can be told apart.
-  const double drawn = std::max(width > 2 * k_merged_bar ? width - 1 : width, k_narrowest_bar);
-  return {{"x", fmt::format("{:.1f}", std::min(start / span * k_lane_width, k_lane_width - drawn))},
+  const double drawn = std::max(width > 2 * k_merged_bar_width ? width - 1 : width, k_min_bar_width);
+  return {{"x", fmt::format("{:.1f}", std::min(start / span * k_track_width, k_track_width - drawn))},
           {"width", fmt::format("{:.1f}", drawn)}};
 }
 
@@ -33,42 +33,43 @@ Json bar_view(const RunRecord& run, const TimelineBar& bar, Seconds span) {
   return view;
 }
 
-std::string share_busy(Seconds busy, Seconds idle) {
+std::string percent_busy(Seconds busy, Seconds idle) {
   return fmt::format("{:.0f}% busy", busy > Seconds(0) ? busy / (busy + idle) * 100 : 0);
 }
 
 }  // namespace
 
 Json timeline_view(const RunRecord& run, const Timeline& timeline) {
-  const auto is_unused = [](const TimelineLane& lane) { return lane.bars.empty(); };
-  if (timeline.span <= Seconds(0) || std::ranges::all_of(timeline.lanes, is_unused)) {
+  const auto is_unused = [](const TimelineTrack& track) { return track.bars.empty(); };
+  if (timeline.span <= Seconds(0) || std::ranges::all_of(timeline.tracks, is_unused)) {
     return nullptr;
   }
-  Json view{{"lanes", Json::array()}, {"ticks", Json::array()}, {"on_cluster", run.header.executor.remote}};
+  Json view{{"tracks", Json::array()}, {"ticks", Json::array()}, {"on_cluster", run.header.executor.remote}};
   Seconds busy{};
   Seconds idle{};
-  for (const TimelineLane& lane : timeline.lanes) {
-    busy += lane.busy() * lane.gpus;
-    idle += lane.idle() * lane.gpus;
+  for (const TimelineTrack& track : timeline.tracks) {
+    busy += track.busy() * track.gpus;
+    idle += track.idle() * track.gpus;
     Json bars = Json::array();
-    for (const TimelineBar& bar : merge_small_bars(lane.bars, timeline.span * k_merged_bar / k_lane_width)) {
+    for (const TimelineBar& bar :
+         merge_small_bars(track.bars, timeline.span * k_merged_bar_width / k_track_width)) {
       bars.push_back(bar_view(run, bar, timeline.span));
     }
-    view["lanes"].push_back(
-        {{"index", view["lanes"].size()},
-         {"name", lane.name},
-         {"detail", lane.detail},
-         {"held", lane.gpus > 0 ? extent_view(lane.from, lane.until, timeline.span) : Json()},
-         {"attempts", counted(lane.bars.size(), "attempt")},
-         {"usage", lane.gpus > 0 ? share_busy(lane.busy(), lane.idle()) : ""},
-         {"idle", lane.gpus > 0 ? format_duration(lane.idle()) + " idle" : ""},
+    view["tracks"].push_back(
+        {{"index", view["tracks"].size()},
+         {"name", track.name},
+         {"detail", track.detail},
+         {"held", track.gpus > 0 ? extent_view(track.from, track.until, timeline.span) : Json()},
+         {"attempts", counted(track.bars.size(), "attempt")},
+         {"usage", track.gpus > 0 ? percent_busy(track.busy(), track.idle()) : ""},
+         {"idle", track.gpus > 0 ? format_duration(track.idle()) + " idle" : ""},
          {"bars", std::move(bars)}});
   }
   for (int step = 0; step <= k_axis_steps; ++step) {
     view["ticks"].push_back(format_duration(timeline.span * step / k_axis_steps));
   }
   view["summary"] = busy + idle > Seconds(0)
-                        ? fmt::format("GPUs {}: {} of GPU time in tests, {} idle", share_busy(busy, idle),
+                        ? fmt::format("GPUs {}: {} of GPU time in tests, {} idle", percent_busy(busy, idle),
                                       format_duration(busy), format_duration(idle))
                         : "";
   return view;

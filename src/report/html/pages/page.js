@@ -8,10 +8,10 @@ const wordsOf = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
 const isPlainClick = (event) => !event.ctrlKey && !event.metaKey && !event.shiftKey;
 
 function element(name, className, ...children) {
-  const made = document.createElement(name);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
+  const node = document.createElement(name);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
 }
 
 function link(href, ...children) {
@@ -21,21 +21,21 @@ function link(href, ...children) {
 function formatDuration(milliseconds) {
   if (milliseconds < 0) return "";
   const whole = Math.round(milliseconds / 1000);
-  const two = (number) => String(number).padStart(2, "0");
-  if (whole >= 3600) return `${Math.floor(whole / 3600)}h ${two(Math.floor(whole / 60) % 60)}m`;
-  if (whole >= 60) return `${Math.floor(whole / 60)}m ${two(whole % 60)}s`;
+  const twoDigits = (number) => String(number).padStart(2, "0");
+  if (whole >= 3600) return `${Math.floor(whole / 3600)}h ${twoDigits(Math.floor(whole / 60) % 60)}m`;
+  if (whole >= 60) return `${Math.floor(whole / 60)}m ${twoDigits(whole % 60)}s`;
   return `${(milliseconds / 1000).toFixed(milliseconds < 10000 ? 2 : 1)}s`;
 }
 
 function readTests(data) {
   return data.stages.flatMap((stage, stageIndex) => stage.tests.map((row, index) => {
-    const [id, state, duration, started, note, lanes, log, group, hasCard] = row;
+    const [id, state, duration, started, note, tracks, log, group, hasCard] = row;
     return {
-      id, duration, started, note, lanes, log, group, hasCard, stageIndex,
+      id, duration, started, note, tracks, log, group, hasCard, stageIndex,
       key: `${stageIndex}-${index}`,
       stage: stage.name,
       state: data.states[state],
-      haystack: `${id}\n${stage.name}\n${note}`.toLowerCase(),
+      searchText: `${id}\n${stage.name}\n${note}`.toLowerCase(),
     };
   }));
 }
@@ -64,7 +64,7 @@ function setUpTests(form) {
   const tests = readTests(data);
   const fields = form.elements;
   const sorted = {};
-  let picked = null;  // a choice that no field can show: one bar's test, or the tests of one error
+  let extraFilter = null;  // a choice that no field can show: candidate bar's test, or the tests of candidate error
   let matching = [];
   let page = 0;
 
@@ -73,7 +73,7 @@ function setUpTests(form) {
     page = Math.min(Math.max(wanted, 0), pages - 1);
     const rows = matching.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map((test) => testRow(test, data));
     byId("test-list").querySelector("tbody").replaceChildren(...rows);
-    byId("shown").textContent = `${withCommas(matching.length)} of ${withCommas(tests.length)}${picked?.text ?? ""}`;
+    byId("shown").textContent = `${withCommas(matching.length)} of ${withCommas(tests.length)}${extraFilter?.text ?? ""}`;
     byId("page").textContent = `Page ${withCommas(page + 1)} of ${withCommas(pages)}`;
     byId("page").parentElement.hidden = pages === 1;
     // A disabled button would drop the keyboard's focus.
@@ -83,31 +83,31 @@ function setUpTests(form) {
 
   function filter() {
     const words = wordsOf(fields.text.value);
-    const [state, stage, lane, order] = ["state", "stage", "lane", "order"].map((name) => fields[name].value);
+    const [state, stage, track, order] = ["state", "stage", "track", "order"].map((name) => fields[name].value);
     sorted[order] ??= [...tests].sort(ORDERS[order]);
     matching = sorted[order].filter((test) =>
-      (!picked || picked.fits(test)) &&
+      (!extraFilter || extraFilter.matches(test)) &&
       (!state || test.state.text === state) &&
       (!stage || test.stageIndex === Number(stage)) &&
-      (!lane || test.lanes.includes(Number(lane))) &&
-      words.every((word) => test.haystack.includes(word)));
+      (!track || test.tracks.includes(Number(track))) &&
+      words.every((word) => test.searchText.includes(word)));
     show(0);
   }
 
-  function choose({state = "", stage = "", lane = "", test, group}) {
+  function choose({state = "", stage = "", track = "", test, group}) {
     form.reset();
     fields.state.value = state;
     fields.stage.value = stage;
-    fields.lane.value = lane;
-    fields.order.value = lane ? "started" : "worst";
-    picked = test ? {text: ", from the timeline", fits: (one) => one.key === test}
-      : group ? {text: ", with one error", fits: (one) => one.group === Number(group)}
+    fields.track.value = track;
+    fields.order.value = track ? "started" : "worst";
+    extraFilter = test ? {text: ", from the timeline", matches: (candidate) => candidate.key === test}
+      : group ? {text: ", with candidate error", matches: (candidate) => candidate.group === Number(group)}
       : null;
     filter();
   }
 
   form.addEventListener("input", (event) => {
-    if (event.target !== fields.order) picked = null;
+    if (event.target !== fields.order) extraFilter = null;
     filter();
   });
   fields.clear.addEventListener("click", () => choose({}));

@@ -1,0 +1,71 @@
+#include "base/json.hpp"
+
+#include <sstream>
+
+namespace proctor {
+namespace {
+
+constexpr int k_max_json_depth = 64;
+
+// Finds the first error in a text without building its values. The library's parser callback could also limit
+// the depth, but with a callback, an array of objects takes quadratic time to parse.
+class JsonValidator final : public Json::json_sax_t {
+ public:
+  explicit JsonValidator(std::string_view text) : m_input(std::string(text)) {}
+
+  std::optional<JsonError> first_error() {
+    Json::sax_parse(m_input, this);
+    return m_error;
+  }
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool key(string_t& /*value*/) override { return true; }
+  bool start_object(size_t /*size*/) override { return enter(); }
+  bool start_array(size_t /*size*/) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool parse_error(size_t bytes_read, const std::string& /*token*/, const Json::exception& error) override {
+    const bool is_syntax = dynamic_cast<const Json::parse_error*>(&error) != nullptr;
+    m_error = {is_syntax ? JsonError::Kind::syntax : JsonError::Kind::number_out_of_range, bytes_read - 1};
+    return false;
+  }
+
+ private:
+  bool enter() {
+    if (++m_depth > k_max_json_depth) {
+      m_error = {JsonError::Kind::too_deep, static_cast<size_t>(m_input.tellg()) - 1};
+    }
+    return !m_error;
+  }
+
+  bool leave() {
+    --m_depth;
+    return true;
+  }
+
+  std::istringstream m_input;  // a stream, because it can tell how far the parser has read
+  int m_depth = 0;
+  std::optional<JsonError> m_error;
+};
+
+}  // namespace
+
+template <typename Document>
+tl::expected<Document, JsonError> parse_json(std::string_view text) {
+  if (const auto error = JsonValidator(text).first_error()) {
+    return tl::unexpected<JsonError>(*error);
+  }
+  return Document::parse(text);
+}
+
+template tl::expected<Json, JsonError> parse_json(std::string_view text);
+template tl::expected<nlohmann::json, JsonError> parse_json(std::string_view text);
+
+}  // namespace proctor
