@@ -1,6 +1,7 @@
 #pragma once
 
-// Facts about commits. The git folder finds them out, and code that may not ask git works from them.
+// Facts about commits. The git folder reads them from a repository. They are declared here so that code which
+// may not run git can use them.
 
 #include <string>
 #include <unordered_map>
@@ -16,23 +17,24 @@ struct FileCommit {
   WallTime written;
   std::string author;
   std::string subject;
-  std::vector<std::string> added;  // lines
+  std::vector<std::string> added;  // the lines that it added
   std::vector<std::string> removed;
 };
 
-// Newest first.
+// The commits that changed one file, newest first.
 using FileHistory = std::vector<FileCommit>;
 
-// The newest commits of the branch that a change is meant for. It is empty if there is no such branch.
+// The newest commits of the branch that a change is to be merged into. It is empty if there is no such
+// branch.
 struct TargetBranch {
   struct Commit {
     size_t age = 0;          // 0 for the tip
-    bool in_change = false;  // false for what the branch has gained since the change left it
+    bool in_change = false;  // false if the branch gained it after the change forked
   };
 
   std::string name;
   std::unordered_map<std::string, Commit> commits;
-  size_t fork_age = 0;  // of the newest commit that the change holds
+  size_t fork_age = 0;  // the age of the newest commit that the change contains
 };
 
 }  // namespace proctor

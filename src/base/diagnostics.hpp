@@ -7,7 +7,7 @@
 
 namespace proctor {
 
-// Line 0 means the file as a whole; an empty file name means the command line.
+// Line 0 means the file as a whole. An empty file name means the command line.
 struct Location {
   std::string file;
   int line = 0;
@@ -28,7 +28,7 @@ struct Diagnostic {
 
 std::string to_string(const Diagnostic& diagnostic);
 
-// Collects mistakes so that the user gets all of them at once.
+// Collects errors and warnings, so that the user sees all of them at once.
 class Diagnostics {
  public:
   void error(Location where, std::string message, ErrorKind kind = ErrorKind::invalid_input);
@@ -39,7 +39,7 @@ class Diagnostics {
   size_t error_count() const { return m_errors; }
   const std::vector<Diagnostic>& all() const { return m_all; }
 
-  // One line each, by file and line, without repeats.
+  // Returns a line for each diagnostic, sorted by file and line, without duplicates.
   std::string text() const;
 
  private:

@@ -18,7 +18,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view k_byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view k_replacement = "\xEF\xBF\xBD";
 
-// From a table, since opening a converter for each byte is slow.
+// Converts a byte of 0x80 or above. It uses a table, because opening a converter for each byte is slow.
 const std::string& from_windows_1252(char byte) {
   static const auto k_upper_half = [] {
     std::array<std::string, 0x80> table;
@@ -31,7 +31,7 @@ const std::string& from_windows_1252(char byte) {
   return k_upper_half[byte & 0x7F];
 }
 
-// The length of the terminal escape sequence at the start of `text`.
+// Returns the length of the terminal escape sequence at the start of `text`.
 size_t escape_length(std::string_view text) {
   size_t end = 2;
   if (text.starts_with("\x1B[")) {
@@ -85,7 +85,8 @@ std::optional<std::string> recode(std::string_view bytes, const char* from, cons
   return output;
 }
 
-// Without a byte order mark, the zero half of the first (ASCII) character gives UTF-16 away.
+// If there is no byte order mark, UTF-16 is recognised by the zero byte of its first character, which is
+// assumed to be ASCII.
 const char* wide_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv)) {
     return "UTF-32LE";

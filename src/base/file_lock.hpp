@@ -18,7 +18,7 @@ struct LockOptions {
 };
 
 // Locks a file or folder against other processes for as long as the returned descriptor is open. The kernel
-// releases the lock when its holder dies. The error's kind is `conflict` if another process holds the lock.
+// releases the lock when the process dies. The error's kind is `conflict` if another process holds the lock.
 Result<Descriptor> lock_file(const std::string& path, const LockOptions& options);
 
 }  // namespace proctor

@@ -62,7 +62,7 @@ Result<std::string> read_file_tail(const std::string& path, size_t bytes) {
   if (!file) {
     return fail(read_error());
   }
-  // Fails harmlessly, leaving the start, on a shorter file or a pipe.
+  // If the file is shorter or is a pipe, the seek fails, and reading starts at the beginning.
   ::lseek(file.get(), -static_cast<off_t>(bytes), SEEK_END);
   return read_rest(file);
 }
@@ -80,7 +80,7 @@ bool write_all(int fd, std::string_view bytes) {
 }
 
 Result<> append_to_file(const std::string& path, std::string_view content) {
-  std::error_code ignored;  // opening reports it
+  std::error_code ignored;  // if the folder cannot be created, `open` fails and says why
   fs::create_directories(fs::path(path).parent_path(), ignored);
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   if (!file || !write_all(file.get(), content)) {

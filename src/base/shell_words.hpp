@@ -9,13 +9,14 @@
 
 namespace proctor {
 
-// Splits by the POSIX shell's quoting rules. Nothing is expanded and no operator is special.
+// Splits a command by the POSIX shell's quoting rules. Nothing is expanded, and operators are ordinary words.
 Result<std::vector<std::string>> split_words(std::string_view text);
 
-// For a command that holds an unquoted && or the like: that no shell will act on it, and the mend.
+// If the command holds an unquoted operator such as &&, returns a warning that no shell will act on it, with
+// advice on how to fix the command.
 std::optional<std::string> shell_operator_warning(std::string_view text);
 
-// Text that a shell, and `split_words`, reads back as exactly these words.
+// These return text that both a shell and `split_words` read back as exactly the given words.
 std::string quote_word(std::string_view word);
 std::string quote_words(const std::vector<std::string>& words);
 

@@ -12,8 +12,9 @@ constexpr size_t k_max_suggestions = 3;
 constexpr size_t k_max_listed = 24;
 constexpr size_t k_max_edits = 8;
 
-// Edits with transposition; any value above `limit` only means "too far". Only the band of the table
-// that can stay within the limit is filled, since test names run to hundreds of characters.
+// Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. A result
+// above `limit` only means that they are too far apart. Test names can have hundreds of characters, so only
+// the diagonal band of the table that can stay within the limit is computed.
 size_t edit_distance(std::string_view a, std::string_view b, size_t limit) {
   if (std::max(a.size(), b.size()) - std::min(a.size(), b.size()) > limit) {
     return limit + 1;

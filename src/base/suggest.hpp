@@ -6,14 +6,15 @@
 
 namespace proctor {
 
-// Up to three candidates that `name` may have meant, best first: those within a few edits, else those
-// that contain it. Case is ignored.
+// Returns up to three candidates that the user may have meant by `name`, ignoring case. These are the ones
+// that are the fewest edits away. If none is within a few edits, they are the ones that contain `name` or
+// that it starts with.
 std::vector<std::string> nearest_names(std::string_view name, const std::vector<std::string>& candidates);
 
-// "; did you mean 'a' or 'b'?", or nothing when there are no names.
+// Returns "; did you mean 'a' or 'b'?", or an empty string if there are no names.
 std::string did_you_mean(const std::vector<std::string>& names);
 
-// As `did_you_mean` for the nearest names; when none is near, lists some of the candidates.
+// Returns `did_you_mean` for the nearest names. If no name is near, it lists some of the candidates instead.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
 }  // namespace proctor

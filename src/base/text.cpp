@@ -111,12 +111,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
-std::string join_some(const std::vector<std::string>& parts, size_t most) {
-  if (parts.size() <= most) {
+std::string join_some(const std::vector<std::string>& parts, size_t max_count) {
+  if (parts.size() <= max_count) {
     return join(parts, ", ");
   }
-  const std::vector<std::string> first(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
-  return fmt::format("{} and {} more", join(first, ", "), parts.size() - most);
+  const std::vector<std::string> first(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(max_count));
+  return fmt::format("{} and {} more", join(first, ", "), parts.size() - max_count);
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -132,12 +132,12 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string abridged(std::string_view text, size_t most) {
+std::string abridged(std::string_view text, size_t max_bytes) {
   constexpr std::string_view k_gap = "...";
-  if (text.size() <= std::max(most, k_gap.size())) {
+  if (text.size() <= std::max(max_bytes, k_gap.size())) {
     return std::string(text);
   }
-  const size_t kept = most > k_gap.size() ? most - k_gap.size() : 0;
+  const size_t kept = max_bytes > k_gap.size() ? max_bytes - k_gap.size() : 0;
   size_t head = kept / 2;
   size_t tail = text.size() - (kept - head);
   while (head > 0 && !starts_with_valid_character(text.substr(head))) {

@@ -8,7 +8,7 @@
 namespace proctor {
 namespace {
 
-constexpr std::string_view k_mark = "\xEF\xBB\xBF";
+constexpr std::string_view k_utf8_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
@@ -18,14 +18,14 @@ Result<TextFile> TextFile::parse(std::string_view bytes) {
     return fail(clean.error());
   }
   TextFile file;
-  std::string narrow;
+  std::string unencoded;
   if (const char* encoding = wide_encoding(bytes)) {
     file.m_wide_encoding = encoding;
-    bytes = narrow = recode(bytes, encoding, "UTF-8").value_or("");
+    bytes = unencoded = recode(bytes, encoding, "UTF-8").value_or("");
   }
-  if (bytes.starts_with(k_mark)) {
-    file.m_mark = k_mark;
-    bytes.remove_prefix(k_mark.size());
+  if (bytes.starts_with(k_utf8_mark)) {
+    file.m_byte_order_mark = k_utf8_mark;
+    bytes.remove_prefix(k_utf8_mark.size());
   }
   const auto texts = split(*clean, '\n');
   std::vector<TextLine> found;
@@ -36,7 +36,7 @@ Result<TextFile> TextFile::parse(std::string_view bytes) {
     bytes.remove_prefix(end.size());
     found.push_back({std::string(texts.at(found.size())), std::string(stored), std::string(end)});
   }
-  file.m_ends_open = !found.empty() && found.back().end.empty();
+  file.m_lacks_final_end = !found.empty() && found.back().end.empty();
   if (!found.empty() && !found.front().end.empty()) {
     file.m_first_end = found.front().end;
   }
@@ -76,30 +76,32 @@ std::string TextFile::text() const {
 }
 
 std::string TextFile::bytes() const {
-  std::string narrow = m_mark;
+  std::string unencoded = m_byte_order_mark;
   for (const TextLine& line : m_lines) {
-    narrow += line.stored;
-    // A lone CR and the LF of a blank line that an edit put below it would be read as one line end.
-    if (narrow.ends_with('\r') && line.end == "\n") {
-      narrow += '\r';
+    unencoded += line.stored;
+    // An edit may have put a blank line that ends in LF below a line that ends in CR. Without another CR
+    // between them, the two would be read as one line end.
+    if (unencoded.ends_with('\r') && line.end == "\n") {
+      unencoded += '\r';
     }
-    // An empty last line exists only by its end.
-    if (&line != &m_lines.back() || !m_ends_open || line.stored.empty() || narrow == k_mark) {
-      narrow += line.end;
+    // The last line goes without a line end if the file had none, unless the line would then disappear.
+    if (&line != &m_lines.back() || !m_lacks_final_end || line.stored.empty() || unencoded == k_utf8_mark) {
+      unencoded += line.end;
     }
   }
   const auto encoded = [&](const std::string& text) {
     return m_wide_encoding.empty() ? text : recode(text, "UTF-8", m_wide_encoding.c_str()).value_or(text);
   };
-  // Without a mark, the first character tells the encoding, and an edit may have changed that character.
-  std::string bytes = encoded(narrow);
+  // Without a byte order mark, the encoding is recognised by the first character. If an edit has changed that
+  // character so that the file would be misread, a mark is added.
+  std::string bytes = encoded(unencoded);
   const char* seen = wide_encoding(bytes);
   const bool recognised = bytes.empty() || m_wide_encoding == (seen != nullptr ? seen : "");
-  return recognised ? std::move(bytes) : encoded(std::string(k_mark) + narrow);
+  return recognised ? std::move(bytes) : encoded(std::string(k_utf8_mark) + unencoded);
 }
 
 bool TextFile::saved_like(const TextFile& other) const {
-  return m_wide_encoding == other.m_wide_encoding && m_mark == other.m_mark &&
+  return m_wide_encoding == other.m_wide_encoding && m_byte_order_mark == other.m_byte_order_mark &&
          m_first_end == other.m_first_end;
 }
 

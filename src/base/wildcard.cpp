@@ -19,7 +19,8 @@ bool wildcard_match(std::string_view pattern, std::string_view text, Case mode) 
   }
   text.remove_prefix(star);
   pattern.remove_prefix(star + 1);
-  // The leftmost place of each inner piece leaves the most room for the rest, so nothing is retried.
+  // Matching each piece between stars as far left as possible leaves the most text for the later pieces, so
+  // no backtracking is needed.
   while ((star = pattern.find('*')) != std::string_view::npos) {
     const size_t at = text.find(pattern.substr(0, star));
     if (at == std::string_view::npos) {

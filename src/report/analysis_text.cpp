@@ -51,7 +51,8 @@ std::string target_sentence(const RunRecord& run, const FailureAnalysis& analysi
           "the same.",
           where, quoted_error(nearest));
     case Similarity::same_error:
-      // A number that the comparison masks may still tell a reader something.
+      // The comparison ignores some numbers. If the two texts differ in those, the reader may want to see
+      // both.
       return fmt::format("It failed with the same error {}{}{}.", where, streak,
                          nearest.error == analysis.error ? "" : ": " + quoted_error(nearest));
     case Similarity::other_cases:
@@ -194,7 +195,7 @@ std::string describe_labels(const RunRecord& run) {
 }
 
 std::string describe_rate(const Flakiness& history) {
-  // Rounding must not make it read as never or always.
+  // The rate of a flaky test must not be rounded to 0% or 100%.
   const double percent = std::clamp(history.rate() * 100, 0.1, 99.0);
   return fmt::format("failed {} of {} ({:.{}f}%)", history.failures, counted(history.attempts, "attempt"),
                      percent, percent < 1 ? 1 : 0);
@@ -208,10 +209,10 @@ std::string name_runs(const std::vector<RunId>& runs) {
   return text;
 }
 
-std::string name_members(const RunRecord& run, const ErrorGroup& group, size_t most) {
+std::string name_members(const RunRecord& run, const ErrorGroup& group, size_t max_count) {
   std::vector<std::string> names(group.tests.size());
   std::ranges::transform(group.tests, names.begin(), [&](TestRef test) { return run.test(test).id; });
-  return join_some(names, most);
+  return join_some(names, max_count);
 }
 
 std::vector<TestRef> failures_by_urgency(const RunRecord& run) {

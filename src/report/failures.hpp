@@ -10,17 +10,18 @@
 
 namespace proctor {
 
-// "1 of 4 passed"
+// Returns a text such as "1 of 4 passed".
 std::string repeat_tally(const TestRecord& test);
 
-// Failed attempts whose errors differ at most in noise, the most frequent first.
+// Groups the failed attempts whose errors are equal after `without_noise`. The largest group comes first.
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test);
 
-// The arguments of the `proctor` command that runs this test alone. They name no shard, since shards change.
+// Returns the arguments of the `proctor` command that runs only this test. They name no shard, because a test
+// can move to another shard.
 std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecord& stage,
                                           const TestRecord& test);
 
-// Whether the entry is more than the one case of its own name.
+// True unless the cases are empty, or are a single case with the entry's own name.
 bool has_inner_cases(const TestRecord& test, const std::vector<CaseResult>& cases);
 
 }  // namespace proctor

@@ -15,14 +15,14 @@ namespace {
 
 constexpr size_t k_max_matrix_jobs = 256;
 
-// What a machine must have for all the stages of one job.
+// The hardware that a machine needs in order to run all the stages of one job.
 struct JobHardware {
   std::string gpu = k_no_gpu;
   int gpus = 0;
   int nodes = 1;
   std::set<std::string> base_types;
 
-  // Of several GPU types, the first names the job's.
+  // If the stages need several GPU types, `gpu` is that of the first one.
   void include(const PlannedStage& stage) {
     const StageDefinition& definition = *stage.definition;
     if (std::ranges::all_of(stage.tests, &PlannedTest::always_skipped)) {
@@ -45,8 +45,8 @@ struct JobHardware {
   }
 };
 
-// The stages that no other needs. A disabled one that was asked for by name is among them, since its job
-// must say that it did not run.
+// Returns the indices of the stages that no other stage needs. A disabled stage is included only if the user
+// named it, because its job must then report that it did not run.
 std::vector<size_t> stages_with_jobs(const Plan& plan, Diagnostics& diagnostics) {
   std::set<size_t> needed;
   for (const PlannedStage& stage : plan.stages) {
@@ -68,7 +68,8 @@ std::vector<size_t> stages_with_jobs(const Plan& plan, Diagnostics& diagnostics)
   return indices;
 }
 
-// Directly or not. A stage's needs all stand before it, so one pass backwards finds them.
+// Returns the stages that this one needs, directly or indirectly. In a plan, a stage comes after all that it
+// needs, so one backward pass finds them.
 std::set<size_t> all_needs(const Plan& plan, size_t index) {
   std::set<size_t> needs(plan.stages[index].needs.begin(), plan.stages[index].needs.end());
   for (size_t earlier = index; earlier-- > 0;) {
@@ -117,7 +118,8 @@ class MatrixJobs {
   }
 
  private:
-  // What narrows the whole stage to its planned tests. A pattern that matches none of them would be an error.
+  // Returns the --test patterns that narrow the stage to its planned tests. A pattern that matches none of
+  // them is left out, because the job would reject it.
   std::vector<std::string> test_patterns(const PlannedStage& stage) {
     std::vector<std::string> patterns;
     std::ranges::copy_if(m_flags.tests, std::back_inserter(patterns), [&](const std::string& pattern) {
@@ -127,7 +129,8 @@ class MatrixJobs {
     if (!patterns.empty() || stage.tests.empty() || stage.tests.size() == all_tests(stage).size()) {
       return patterns;
     }
-    // The stage is planned only for the tests that the branch unwaives.
+    // No pattern explains the narrower plan, so the stage was planned only for the tests that the branch
+    // unwaives.
     std::ranges::transform(stage.tests, std::back_inserter(patterns), &PlannedTest::id);
     const auto matched = static_cast<size_t>(std::ranges::count_if(
         all_tests(stage), [&](const PlannedTest& test) { return any_wildcard_matches(patterns, test.id); }));
@@ -170,7 +173,7 @@ std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostic
   for (const size_t index : indices) {
     include.push_back(jobs.job(index));
   }
-  // GitHub would take any further key, "schema" too, for a dimension of the matrix.
+  // GitHub would treat any other key as a dimension of the matrix, so there is no "schema".
   return dump({{"include", std::move(include)}}) + "\n";
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A plan as the jobs of another CI system, in the form of GitHub Actions' `strategy.matrix`.
+// Turns a plan into jobs for another CI system, in the form of GitHub Actions' `strategy.matrix`.
 
 #include <string>
 #include <vector>
@@ -10,14 +10,14 @@
 
 namespace proctor {
 
-// What of the plan's command line its jobs carry over.
+// The flags of the plan's command line that are passed on to its jobs.
 struct MatrixFlags {
   std::vector<std::string> tests;   // the --test patterns; a job gets those that match in its stage
-  std::vector<std::string> shared;  // for every job
+  std::vector<std::string> shared;  // every job gets these
 };
 
-// One line of JSON. Jobs share no workspace, so a stage that another needs runs inside that one's job and
-// gets none of its own. More jobs than GitHub takes are an error.
+// Returns one line of JSON. Jobs share no workspace, so if one stage needs another, both run in the same job,
+// and the needed stage gets no job of its own. Reports an error if there are more jobs than GitHub allows.
 std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -168,7 +168,7 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   }
   if (auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
     for (CaseResult& inner : cases) {
-      inner.signature.reset();  // digests are for the store alone
+      inner.signature.reset();  // its digests are internal to the store
     }
     json["cases"] = to_json_value(cases);
   }
@@ -243,7 +243,8 @@ std::string plan_json(const Plan& plan) {
                            {"partial_flags", plan.partial_flags},
                            {"notes", plan.notes},
                            {"not_here", std::move(left_out)}});
-  // Stage by stage, since a tree of all tests at once takes several times the memory of its text.
+  // The stages are written one at a time, because a JSON tree of all tests would take several times the
+  // memory of its text.
   text.back() = ',';
   text += R"("stages":[)";
   for (const PlannedStage& stage : plan.stages) {

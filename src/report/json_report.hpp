@@ -1,6 +1,6 @@
 #pragma once
 
-// The public JSON of plans and runs. Programs rely on these keys: add to them, never rename.
+// The public JSON of plans and runs. Other programs rely on its keys, so keys may be added but never renamed.
 
 #include <optional>
 #include <string>
@@ -15,7 +15,8 @@ inline constexpr int k_json_schema = 1;
 std::string plan_json(const Plan& plan);
 std::string run_json(const RunRecord& run);
 
-// With `stage`, the body holds that stage alone, so that a run's deliveries grow in step with its size.
+// If `stage` is set, the body holds only that stage. This keeps the total size of a run's deliveries
+// proportional to the size of the run.
 std::string webhook_json(const RunRecord& run, std::string_view event, size_t sequence,
                          std::optional<size_t> stage);
 

@@ -70,7 +70,8 @@ void add_test(pugi::xml_node suite, const RunRecord& run, const StageRecord& sta
   const TestResult& result = test.result;
   const Attempt* attempt = test.representative_attempt();
   const auto cases = test.cases(run.header.repeat > 0);
-  // The cases stand for their entry only while they tell the same story: a waiver or a floor may differ.
+  // An entry is reported as its cases, but only if they show its outcome. A waiver or a missed floor can give
+  // the entry another outcome, and the entry then gets a test case of its own.
   const bool by_case = has_inner_cases(test, cases) && !result.waiver;
   for (size_t i = 0; by_case && i < cases.size(); ++i) {
     add_case(suite, stage.header.name, cases[i], attempt);
@@ -104,7 +105,8 @@ void add_suite(pugi::xml_node root, const RunRecord& run, const StageRecord& sta
     add_test(suite, run, stage, test);
     total += test.duration();
   }
-  // Such as a disabled stage, or a GPU stage that only skipped.
+  // A stage can fall short of passing although no test failed, for example if it is disabled, or if it is a
+  // GPU stage whose tests were all skipped. A test case for the stage itself reports that.
   if (stage.verdict != Verdict::passed && !suite.select_node("testcase/failure | testcase/error")) {
     add_case(suite, stage.header.name,
              {stage.header.name, stage.header.gates ? Outcome::not_run : Outcome::skipped, {}, stage.reason},

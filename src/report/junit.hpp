@@ -6,8 +6,8 @@
 
 namespace proctor {
 
-// A suite for each stage, and a test case for each test or inner case. A result that is missing is an
-// <error>, never <skipped>, since readers of JUnit count a skip as green.
+// Writes a test suite for each stage, and a test case for each test or for each of its cases. A missing
+// result is an <error>, never <skipped>, because JUnit readers count a skip as a success.
 std::string junit_xml(const RunRecord& run);
 
 }  // namespace proctor

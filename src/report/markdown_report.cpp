@@ -20,10 +20,10 @@ namespace {
 constexpr size_t k_excerpt_bytes = 2500;
 constexpr size_t k_command_bytes = 2000;
 constexpr size_t k_cases_bytes = 1500;
-// GitHub shows no job summary over 1 MiB, and other steps may add to it.
+// GitHub does not show a job summary that is over 1 MiB, and the job's other steps may add to it.
 constexpr size_t k_job_summary_bytes = 500'000;
 
-// In a table, a bar ends the cell even inside code.
+// In a table, a `|` ends the cell even inside a code span, so a similar character replaces it.
 std::string code_cell(std::string_view text) {
   return inline_code(replace_all(text, "|", "¦"));
 }
@@ -41,7 +41,7 @@ std::string failure_heading(const StageRecord& stage, const TestRecord& test) {
                                          inline_code(stage.header.name), label);
 }
 
-// The key lines that the tail lacks, then the tail.
+// Returns the key lines that are not in the log's tail, and then the tail.
 std::string excerpt_of(const Attempt& attempt) {
   const std::string tail = log_block(attempt.tail, k_excerpt_bytes);
   auto above = attempt.key_lines;
@@ -79,8 +79,9 @@ std::string failure_details(const RunRecord& run, const StageRecord& stage, cons
          code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh");
 }
 
-// The first test of each error gets its log, as far as there is room. The others are at least named.
-std::string failure_blocks(const RunRecord& run, size_t most) {
+// Shows the log of the first test with each error, as far as there is room. The other failures are only
+// listed.
+std::string failure_blocks(const RunRecord& run, size_t max_bytes) {
   constexpr size_t k_max_detailed = 10;
   const auto failures = failures_by_urgency(run);
   const std::string labels = describe_labels(run);
@@ -95,7 +96,7 @@ std::string failure_blocks(const RunRecord& run, size_t most) {
     const bool wanted =
         i - others.size() < k_max_detailed && (!repeats_error || failures.size() <= k_max_detailed / 2);
     const std::string details = wanted ? failure_details(run, stage, test) : "";
-    if (wanted && text.size() + details.size() <= most * 2 / 3) {
+    if (wanted && text.size() + details.size() <= max_bytes * 2 / 3) {
       text += details;
     } else {
       const Attempt* attempt = test.representative_attempt();
@@ -105,7 +106,7 @@ std::string failure_blocks(const RunRecord& run, size_t most) {
     }
   }
   return text + titled_list("Further failures, which the same command repeats with their names", others,
-                            most - text.size());
+                            max_bytes - text.size());
 }
 
 std::vector<std::string> unfinished_stages(const RunRecord& run) {
@@ -134,7 +135,7 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
   return items;
 }
 
-std::string stage_table(const RunRecord& run, size_t most) {
+std::string stage_table(const RunRecord& run, size_t max_bytes) {
   std::vector<std::string> rows;
   for (const StageRecord& stage : run.stages) {
     const std::string verdict = replace_all(to_string(stage.verdict), "_", " ");
@@ -146,7 +147,7 @@ std::string stage_table(const RunRecord& run, size_t most) {
                                                    : describe(stage.tally())));
   }
   return folded(counted(rows.size(), "stage"),
-                "| Stage | Verdict | Tests |\n|---|---|---|\n" + fitting(rows, most, "stage") + "\n");
+                "| Stage | Verdict | Tests |\n|---|---|---|\n" + fitting(rows, max_bytes, "stage") + "\n");
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ std::string describe_result(const RunRecord& run) {
   return join(parts, ". ");
 }
 
-std::string markdown_plan(const Plan& plan, size_t most_bytes) {
+std::string markdown_plan(const Plan& plan, size_t max_bytes) {
   std::vector<std::string> rows;
   for (const PlannedStage& stage : plan.stages) {
     const StageDefinition& definition = *stage.definition;
@@ -192,16 +193,16 @@ std::string markdown_plan(const Plan& plan, size_t most_bytes) {
     text += inline_code(note) + "\n\n";
   }
   const std::string table =
-      "| Stage | Hardware | Tests | Why |\n|---|---|---|---|\n" + fitting(rows, most_bytes, "stage") + "\n";
+      "| Stage | Hardware | Tests | Why |\n|---|---|---|---|\n" + fitting(rows, max_bytes, "stage") + "\n";
   constexpr size_t k_max_unfolded = 12;
   return rows.empty() ? text : text + (rows.size() > k_max_unfolded ? folded("The stages", table) : table);
 }
 
-std::string markdown_results(const RunRecord& run, size_t most_bytes) {
-  const size_t eighth = most_bytes / 8;
+std::string markdown_results(const RunRecord& run, size_t max_bytes) {
+  const size_t eighth = max_bytes / 8;
   const std::string rest = titled_list("Stages without a result", unfinished_stages(run), eighth) +
                            titled_list("Worth a look", notable_tests(run), eighth) + stage_table(run, eighth);
-  return failure_blocks(run, most_bytes - rest.size()) + rest;
+  return failure_blocks(run, max_bytes - rest.size()) + rest;
 }
 
 std::string markdown_summary(const RunRecord& run) {

@@ -7,14 +7,16 @@
 
 namespace proctor {
 
-// Plain text that keeps steps apart from tests: "the step CPU-Format failed; tests: 12 not run".
+// Returns plain text that counts steps and tests separately, such as "The step CPU-Format failed. Tests: 12
+// not run".
 std::string describe_result(const RunRecord& run);
 
-// The stages, and the totals.
-std::string markdown_plan(const Plan& plan, size_t most_bytes);
-// Failures with their logs and commands, then whatever else kept a stage from passing, then the stages.
-std::string markdown_results(const RunRecord& run, size_t most_bytes);
-// The verdict and the results, for a CI system's job page.
+// Shows the plan's totals and a table of its stages.
+std::string markdown_plan(const Plan& plan, size_t max_bytes);
+// Shows the failures with their logs and commands, then anything else that kept a stage from passing, then a
+// table of the stages.
+std::string markdown_results(const RunRecord& run, size_t max_bytes);
+// Shows the verdict and the results, for a CI system's job page.
 std::string markdown_summary(const RunRecord& run);
 
 }  // namespace proctor

@@ -7,13 +7,13 @@
 
 namespace proctor {
 
-// A row for each stage, then the totals and whether the run would be full.
+// Shows a row for each stage, then the totals, then whether the run would be full.
 std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal);
 
-// "3 stages, 40 tests, 2 waived. Estimated GPU time: 5m 00s."
+// Returns a line such as "3 stages, 40 tests, 2 waived. Estimated GPU time: 5m 00s."
 std::string format_totals(const Plan& plan);
 
-// What --here and the change rules left out.
+// Says what --here and the change rules left out of the plan.
 std::string format_omissions(const Plan& plan);
 
 }  // namespace proctor

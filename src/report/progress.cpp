@@ -50,7 +50,8 @@ std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef tes
                      remark.empty() ? "" : "  (" + abridged(printable_line(remark), 200) + ")");
 }
 
-// A retry is the first sign that the attempt before it failed.
+// A test reports its result only after its last attempt. So when a retry starts, this prints the failure of
+// the attempt before it.
 std::string Progress::started_lines(const AttemptStarted& started, const RunRecord& record) {
   m_running.emplace(started.test.stage, started.test.test);
   const auto& attempts = record.test(started.test).attempts;
@@ -67,7 +68,7 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
   m_running.erase({finished.test.stage, finished.test.test});
   const TestRecord& test = record.test(finished.test);
   if (finished.result.outcome == Outcome::not_run && test.attempts.empty()) {
-    return "";  // its stage says why
+    return "";  // the summary gives the reason once, for the whole stage
   }
   const bool repeated = record.header.repeat > 0 && test.attempts.size() > 1;
   return result_line(finished.result.outcome, test.duration(), finished.test,
@@ -114,7 +115,7 @@ void Progress::on_tick(const RunRecord& record) {
   }
 }
 
-// No line may wrap, or the next redraw would leave a part of it behind.
+// Lines are shortened to the terminal's width. If one wrapped, the next redraw would not erase all of it.
 std::string Progress::footer(const RunRecord& record) const {
   const Seconds now = steady_now() - m_started;
   const auto fit = [&](const std::string& line) {

@@ -7,7 +7,8 @@
 
 namespace proctor {
 
-// A line for each result as it arrives. On a terminal, the counts and the running tests stay below them.
+// Prints a line for each result as it arrives. On a terminal, a footer below these lines shows the counts and
+// the running tests.
 class Progress final : public Listener {
  public:
   explicit Progress(int fd) : m_fd(fd), m_terminal(Terminal::of(fd)) {}

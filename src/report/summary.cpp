@@ -50,7 +50,7 @@ std::string error_lines(const TestRecord& test) {
              : text;
 }
 
-// The key lines that the tail has lost.
+// Shows the key lines that are not in the log's tail.
 std::string key_lines_before_tail(const Attempt& attempt, const Terminal& terminal) {
   std::string text;
   for (const std::string& line : attempt.key_lines) {
@@ -125,7 +125,7 @@ std::string remark_on(const TestRecord& test, bool repeated) {
                        : result.reason;
 }
 
-// What did not fail the run, but should not go unseen.
+// Adds rows for what did not fail the run but deserves attention, such as a flaky test or a leaked process.
 void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                  const SummaryOptions& options, Rows& rows) {
   const Outcome outcome = test.result.outcome;

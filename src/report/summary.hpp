@@ -9,14 +9,15 @@ namespace proctor {
 
 struct SummaryOptions {
   Terminal terminal;
-  std::vector<std::string> program{"proctor"};  // the words that start this project's proctor from here
+  std::vector<std::string> program{"proctor"};  // the command that starts Proctor for this project
   bool every_test = false;
 };
 
-// What a reader must know to weigh the verdict, such as that the run was partial.
+// Returns the facts that qualify the verdict, such as that the run was partial.
 std::vector<std::string> run_caveats(const RunRecord& run);
 
-// Each failure with its log's tail and the command that repeats it, then the stages, then the verdict.
+// Shows each failure with the end of its log and the command that repeats it, then the stages, then the
+// verdict.
 std::string format_summary(const RunRecord& run, const SummaryOptions& options);
 
 }  // namespace proctor

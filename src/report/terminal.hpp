@@ -17,21 +17,21 @@ struct Terminal {
   size_t columns = 80;
   size_t rows = 24;
 
-  // Honours NO_COLOR and TERM=dumb.
+  // Examines the stream behind `fd`. NO_COLOR and TERM=dumb are respected.
   static Terminal of(int fd);
 
   std::string paint(std::string_view text, Colour with) const;
-  // Its name, padded to `width`.
+  // These return the coloured name of the outcome or verdict, padded to `width`.
   std::string paint(Outcome outcome, size_t width = 0) const;
   std::string paint(Verdict verdict, size_t width = 0) const;
 };
 
-// "12 passed, 1 failed"
+// Returns a text such as "12 passed, 1 failed".
 std::string describe(const Tally& tally);
 
 std::string short_commit(std::string_view commit);
 
-// Columns two spaces apart. Cells may be painted.
+// Aligns the cells in columns that are two spaces apart. Cells may be coloured with `paint`.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
 }  // namespace proctor

@@ -38,7 +38,7 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
   return bars;
 }
 
-// Takes the bars in the order of their starts.
+// Assigns bars to tracks. The bars must be added in the order of their start times.
 class TrackBuilder {
  public:
   TrackBuilder(const RunRecord& run, Seconds span) : m_run(run), m_span(span) {
@@ -83,7 +83,7 @@ class TrackBuilder {
         .first->second;
   }
 
-  // A place reads "job 12 on n1", but its nodes may be unknown at first.
+  // A place has the form "job 12 on n1". The job's first attempts may lack the nodes.
   TimelineTrack& job(const PlacedBar& placed, const StageHeader& stage) {
     const size_t on = std::min(placed.place.find(" on "), placed.place.size());
     const auto [found, inserted] = m_job_indices.emplace(placed.place.substr(0, on), m_jobs.size());
@@ -97,7 +97,8 @@ class TrackBuilder {
     return track;
   }
 
-  // On a cluster, an attempt's job is recorded only when it ends.
+  // Finds a track for an attempt that has neither local GPUs nor a job. That includes a running attempt on a
+  // cluster, because its job is recorded only when it ends.
   TimelineTrack& free_track(const TimelineBar& bar) {
     const auto free =
         std::ranges::find_if(m_others, [&](const TimelineTrack& track) { return track.until <= bar.start; });

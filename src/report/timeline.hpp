@@ -1,6 +1,6 @@
 #pragma once
 
-// Which test held which GPU when.
+// A run's timeline shows which test used which GPU at what time.
 
 #include <algorithm>
 #include <optional>
@@ -15,19 +15,21 @@ struct TimelineBar {
   Seconds start{};
   Seconds end{};
   TestRef test;
-  std::optional<Outcome> outcome;  // none while it runs
-  size_t attempts = 1;             // more where bars have been merged
+  std::optional<Outcome> outcome;  // unset while the attempt runs
+  size_t attempts = 1;             // more than 1 if bars have been merged
 };
 
-// A local GPU; a cluster job, whose GPUs each of its tests holds together; or a row of tests without GPUs.
+// One row of the timeline. It stands for a local GPU, for a cluster job, or for tests that use no GPU. Each
+// test in a job takes all of the job's GPUs.
 struct TimelineTrack {
   std::string name;
   std::string detail;
   int gpus = 0;
-  // While the run is known to have had it: throughout, or from a job's first test to its last.
+  // The period in which the run is known to have had this hardware. For a local GPU that is the whole run.
+  // For a job, it lasts from its first test to its last.
   Seconds from{};
   Seconds until{};
-  std::vector<TimelineBar> bars;  // by start
+  std::vector<TimelineBar> bars;  // sorted by start time
 
   Seconds busy() const;
   Seconds idle() const { return std::max(until - from - busy(), Seconds(0)); }
@@ -38,10 +40,11 @@ struct Timeline {
   std::vector<TimelineTrack> tracks;
 };
 
-// `elapsed` is how far a run that is still going has come, if that is known.
+// For a run that has not finished, `elapsed` is the time since its start, if that is known.
 Timeline timeline_of(const RunRecord& run, Seconds elapsed = {});
 
-// Joins neighbours that together take less than `resolution`. A joined bar stands for its worst attempt.
+// Merges neighbouring bars that together last less than `resolution`. A merged bar has the test and the
+// outcome of its most severe attempt.
 std::vector<TimelineBar> merge_small_bars(const std::vector<TimelineBar>& bars, Seconds resolution);
 
 }  // namespace proctor

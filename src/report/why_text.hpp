@@ -7,10 +7,10 @@
 
 namespace proctor {
 
-// "with --post-merge"
+// Says when a run includes the stage, such as "with --post-merge".
 std::string what_selects(const StageDefinition& stage);
 
-// `program` holds the words that start this project's proctor.
+// `program` is the command that starts Proctor for this project.
 std::string explanation_text(const Explanation& why, const Catalog& catalog,
                              const std::vector<std::string>& program);
 std::string explain_no_match(const TestIndex& index, const std::string& query);

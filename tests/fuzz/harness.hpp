@@ -1,6 +1,6 @@
 #pragma once
 
-// What the fuzz targets share. A target takes any bytes, and throws when a property does not hold.
+// Code that the fuzz targets share. A target accepts any bytes, and throws if a property does not hold.
 
 #include <array>
 #include <map>
@@ -17,23 +17,23 @@ namespace proctor::fuzz {
 
 using Check = void (*)(std::string_view bytes);
 
-// Each NAME_fuzz.cpp defines one, called NAME.
+// Registers a target. Each file NAME_fuzz.cpp defines one whose name is NAME.
 struct Target {
   Target(const char* name, Check check);
 };
 
-// Those that are linked into this program.
+// Returns the targets that are linked into this program.
 const std::map<std::string, Check>& targets();
 
 void require(bool holds, const char* property, const char* file, int line);
 
-// The bytes as a project's file, unless Proctor refuses them as a whole.
+// Decodes the bytes as a project's file. Returns nullopt if Proctor would refuse the whole file.
 std::optional<Source> as_source(std::string_view bytes);
 bool lies_in(const Location& where, const Source& source);
-// Each diagnostic names the file and one of its lines, and is safe to print.
+// Checks that each diagnostic names the file and one of its lines, and is safe to print.
 void check_places(const Diagnostics& diagnostics, const Source& source);
 
-// For a target that needs several texts: lines of "----" divide them, and missing ones are empty.
+// Splits the input at lines of "----", for a target that needs several texts. Missing sections are empty.
 template <size_t Count>
 std::array<std::string_view, Count> sections(std::string_view bytes) {
   constexpr std::string_view k_rule = "\n----\n";

@@ -9,7 +9,7 @@
 
 namespace proctor::testing {
 
-// Seeded, so that a failure repeats.
+// Checks the property on random inputs. The seed is fixed, so that a failure can be reproduced.
 template <typename Property>
 void check_property(int cases, Property property) {
   rc::detail::TestParams parameters;
@@ -23,9 +23,10 @@ void check_property(int cases, Property property) {
   REQUIRE(result.template is<rc::detail::SuccessResult>());
 }
 
-// From `least` to `most`, whatever the size of the case.
-inline int any_int(int least, int most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+// Picks a number in the inclusive range. Unlike RapidCheck's own ranges, it does not favour small numbers in
+// the first cases.
+inline int any_int(int low, int high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
 }
 
 }  // namespace proctor::testing

@@ -7,7 +7,7 @@
 
 namespace proctor::testing {
 
-// Each `@` in a piece becomes that piece's number.
+// Joins `count` copies of the piece. In each copy, `@` is replaced by the copy's number, counted from 0.
 inline std::string repeated(std::string_view piece, int count) {
   std::string text;
   for (int i = 0; i < count; ++i) {

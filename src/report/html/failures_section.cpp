@@ -81,7 +81,7 @@ Json failed_cases(const TestRecord& test, bool repeated) {
           {"more", cases.size() > k_max_card_rows ? with_commas(cases.size() - k_max_card_rows) : ""}};
 }
 
-// Of many repeats, one attempt stands for each error.
+// If there are too many attempts to list, one attempt is shown for each distinct error.
 Json attempt_rows(const TestRecord& test, const LinkPrefixes& links) {
   std::vector<const Attempt*> shown;
   if (test.attempts.size() <= k_max_card_rows) {
@@ -159,7 +159,7 @@ std::string log_link(const LinkPrefixes& links, const Attempt& attempt) {
 std::vector<TestRef> failures_to_show(const RunRecord& run) {
   auto failures = failures_by_urgency(run);
   if (failures.size() > k_max_cards) {
-    // One error that fells thousands of tests must not crowd out the others.
+    // An error that thousands of tests share must not crowd out the other errors.
     std::ranges::stable_partition(failures, [&](TestRef test) {
       const auto& analysis = run.test(test).analysis;
       return !analysis || !analysis->group || run.error_groups[*analysis->group].tests.front() == test;

@@ -108,7 +108,7 @@ const std::string& content_security_policy() {
 std::string render_page(Page page) {
   auto& folders = page.private_folders;
   std::erase_if(folders, [](const std::string& folder) { return folder.size() < 2 || folder[0] != '/'; });
-  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // one may lie within another
+  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // longest first, as they may be nested
   clean_texts(page.view, folders);
   clean_texts(page.data, folders);
   Json frame{{"title", page.title}, {"policy", content_security_policy()}, {"navigation", Json::array()}};
@@ -121,7 +121,7 @@ std::string render_page(Page page) {
   parts.set("body", fill_in(page.body, template_data(page.view)));
   parts.set("style", std::string(k_page_css));
   parts.set("script", std::string(k_page_js));
-  // Nothing in the script element may look like a tag.
+  // The data goes into a script element, where nothing may look like a tag.
   parts.set("data", replace_all(replace_all(dump(page.data), "<", "\\u003c"), ">", "\\u003e"));
   return fill_in(k_page_html, parts);
 }

@@ -13,19 +13,19 @@ struct PageLink {
 
 using Navigation = std::vector<PageLink>;
 
-// Where a server offers more. An empty prefix makes no link.
+// The starts of the addresses of a server's other pages. If a prefix is empty, that kind of link is left out.
 struct LinkPrefixes {
-  std::string history;  // + a test's percent-encoded id
-  std::string run;      // + a run's number
-  std::string log;      // + the percent-encoded name of a log file
+  std::string history;  // followed by a test's percent-encoded id
+  std::string run;      // followed by a run's number
+  std::string log;      // followed by the percent-encoded name of a log file
 
   bool any() const { return !history.empty() || !run.empty() || !log.empty(); }
 };
 
-// Empty without a prefix.
+// Appends the percent-encoded name to the prefix. If the prefix is empty, so is the result.
 std::string link_to(const std::string& prefix, std::string_view name);
 
-// What each page states in its meta tag, for a server to send as a header too.
+// The policy that each page states in its meta tag. A server also sends it as a header.
 const std::string& content_security_policy();
 
 }  // namespace proctor

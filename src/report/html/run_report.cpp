@@ -24,7 +24,8 @@ constexpr size_t k_max_table_rows = 500;
 constexpr size_t k_max_notices = 50;
 constexpr size_t k_longest_note = 500;
 
-// The first rows of a table that could have one for every test. The list of all tests has the rest.
+// Keeps the first rows of a table that could have a row for every test, and counts the rest. The page's list
+// of all tests shows those.
 class CappedRows {
  public:
   void add(const auto& make_row) {
@@ -203,14 +204,16 @@ std::string note_on(const TestRecord& test, bool repeated) {
     notes.push_back(attempt.leaks.empty() ? "" : "left running: " + join_some(attempt.leaks, 4));
   }
   std::erase(notes, "");
-  // Cutting within a path could leave a piece of a private folder that is no longer recognised.
+  // The note is cut at a space. A cut inside a path could leave part of a private folder's name, which
+  // `render_page` would not recognise and hide.
   std::string note = join(notes, "; ");
   const size_t cut = note.find(' ', k_longest_note);
   return cut == std::string::npos ? note : note.substr(0, cut) + " ...";
 }
 
-// Every test, for the script to filter and page through; a row each would make a large run unusable.
-// The order of a row's fields is that of `readTests` in page.js.
+// Returns the data of all tests, which page.js filters and shows one page at a time. An HTML row for each
+// test would make the page of a large run unusable. A row's fields must be in the order that `readTests` in
+// page.js expects.
 Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vector<TestRef>& cards,
                 const LinkPrefixes& links) {
   std::map<std::pair<size_t, size_t>, std::set<size_t>> tracks;

@@ -10,12 +10,13 @@ namespace proctor {
 
 struct RunPageOptions {
   Navigation navigation;
-  // With any of these, the page is for other people's eyes and shows none of the run's own folders.
+  // If any prefix is set, the page is taken to be served to other people, and the run's own folders are
+  // hidden.
   LinkPrefixes links;
-  std::optional<WallTime> now;  // for the timeline of a run that is still going
+  std::optional<WallTime> now;  // where the timeline of an unfinished run ends
 };
 
-// One page that needs no other file.
+// Returns a self-contained page, with its style and script inline.
 std::string run_html(const RunRecord& run, const RunPageOptions& options = {});
 
 }  // namespace proctor

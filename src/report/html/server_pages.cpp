@@ -69,7 +69,7 @@ std::string owner_of(const WaiverRow& row) {
   return row.owner.empty() ? k_no_owner : row.owner;
 }
 
-// Those with the most waivers first.
+// The owners with the most waivers come first.
 Json owners_view(const std::vector<WaiverRow>& oldest_first, Date today) {
   struct Owner {
     const WaiverRow* oldest = nullptr;

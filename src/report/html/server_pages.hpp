@@ -1,6 +1,7 @@
 #pragma once
 
-// The server's pages other than a run's report. Each is whole in itself, and shows every text as text.
+// The server's pages, other than a run's report. Each page is self-contained, and escapes all the text that
+// it is given.
 
 #include <optional>
 #include <string>
@@ -13,12 +14,12 @@
 
 namespace proctor {
 
-// The first word of a `state` gives its colour: passed, failed, running, queued and so on.
+// The first word of `state`, such as passed, failed, running or queued, decides its colour.
 struct RunRow {
   RunId id = 0;
   std::string repository;
   std::optional<long long> pull;
-  std::string branch;  // shown where there is no pull request
+  std::string branch;  // shown if there is no pull request
   std::string commit;
   std::string who;
   std::string command;
@@ -29,15 +30,15 @@ struct RunRow {
 };
 
 struct RunsView {
-  std::vector<RunRow> queue;  // running and waiting; both lists are shown in their order
+  std::vector<RunRow> queue;  // running and waiting runs; neither list is sorted again
   std::vector<RunRow> recent;
 };
 
-// A run that has no record yet, or never started; also serves for "not found".
+// Describes a run that has no record yet, or that never started. The "not found" page uses it too.
 struct RunStateView {
   std::string heading;
   std::string state;
-  std::string explanation;  // keeps its line breaks
+  std::string explanation;  // shown with its line breaks
 };
 
 struct HistoryRow {
@@ -54,12 +55,12 @@ struct HistoryRow {
   std::vector<Metric> metrics;
 };
 
-// The form and the candidates lead to the page's own path, with `?test=NAME`.
+// The page's form and its links to the candidates lead to the page's own path, with `?test=NAME`.
 struct HistoryView {
-  std::string test;              // as asked for; may be empty
+  std::string test;              // as the user typed it; may be empty
   std::vector<HistoryRow> rows;  // newest first
   std::vector<std::string> candidates;
-  std::string run_prefix;  // + a run's number
+  std::string run_prefix;  // followed by a run's number
 };
 
 struct WaiverRow {
@@ -76,7 +77,7 @@ struct WaiversView {
   std::string source;  // such as "acme/engine, main"
   Date today;
   std::vector<WaiverRow> rows;  // in any order; the oldest are shown first
-  std::string history_prefix;   // + a test's percent-encoded id
+  std::string history_prefix;   // followed by a test's percent-encoded id
 };
 
 std::string runs_html(const RunsView& view, const Navigation& navigation = {});

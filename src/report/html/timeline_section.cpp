@@ -8,14 +8,14 @@
 namespace proctor {
 namespace {
 
-constexpr double k_track_width = 1000;  // as in the viewBox of pages/run.html
+constexpr double k_track_width = 1000;  // must equal the width of the viewBox in pages/run.html
 constexpr double k_min_bar_width = 1.5;
 constexpr double k_merged_bar_width = 4;
 constexpr int k_axis_steps = 4;
 
 Json extent_view(Seconds start, Seconds end, Seconds span) {
   const double width = (end - start) / span * k_track_width;
-  // A wide bar gives up a little, so that neighbours can be told apart.
+  // A wide bar is drawn slightly narrower, which leaves a visible gap before the next one.
   const double drawn = std::max(width > 2 * k_merged_bar_width ? width - 1 : width, k_min_bar_width);
   return {{"x", fmt::format("{:.1f}", std::min(start / span * k_track_width, k_track_width - drawn))},
           {"width", fmt::format("{:.1f}", drawn)}};

@@ -1,4 +1,4 @@
-// Filtering and paging. Text reaches the document only as text nodes, never as markup.
+// Filters the tables and splits them into pages. Text is added to the document only as text nodes, never as markup.
 "use strict";
 
 const PAGE_SIZE = 100;
@@ -27,6 +27,7 @@ function formatDuration(milliseconds) {
   return `${(milliseconds / 1000).toFixed(milliseconds < 10000 ? 2 : 1)}s`;
 }
 
+// The order of a row's fields is set by `tests_data` in run_report.cpp.
 function readTests(data) {
   return data.stages.flatMap((stage, stageIndex) => stage.tests.map((row, index) => {
     const [id, state, duration, started, note, tracks, log, group, hasCard] = row;
@@ -59,12 +60,13 @@ const ORDERS = {
   started: (a, b) => (a.started < 0) - (b.started < 0) || a.started - b.started,
 };
 
+// Sets up the run page's list of tests, whose rows are built from the embedded data.
 function setUpTests(form) {
   const data = JSON.parse(byId("data").textContent);
   const tests = readTests(data);
   const fields = form.elements;
   const sorted = {};
-  let extraFilter = null;  // a choice that no field can show: candidate bar's test, or the tests of candidate error
+  let extraFilter = null;  // set by a click on a timeline bar or a shared error; no form field shows it
   let matching = [];
   let page = 0;
 
@@ -76,7 +78,7 @@ function setUpTests(form) {
     byId("shown").textContent = `${withCommas(matching.length)} of ${withCommas(tests.length)}${extraFilter?.text ?? ""}`;
     byId("page").textContent = `Page ${withCommas(page + 1)} of ${withCommas(pages)}`;
     byId("page").parentElement.hidden = pages === 1;
-    // A disabled button would drop the keyboard's focus.
+    // These use aria-disabled, because a disabled button would lose the keyboard focus.
     byId("earlier").setAttribute("aria-disabled", page === 0);
     byId("later").setAttribute("aria-disabled", page === pages - 1);
   }
@@ -123,6 +125,7 @@ function setUpTests(form) {
   filter();
 }
 
+// Sets up the filter of a page whose rows are already in the document.
 function setUpRows(form) {
   const fields = form.elements;
   const rows = [...document.querySelectorAll(".filtered tbody tr")];
