@@ -14,7 +14,7 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_outcome_width = 9;
-constexpr size_t k_most_running_shown = 8;
+constexpr size_t k_max_running_shown = 8;
 
 std::string output_lines(const OutputSeen& output, const RunRecord& record) {
   const std::string prefix = "[" + abridged(printable_line(record.test(output.test).id), 48) + "] ";
@@ -50,7 +50,8 @@ std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef tes
                      remark.empty() ? "" : "  (" + abridged(printable_line(remark), 200) + ")");
 }
 
-// A retry is the first sign that the attempt before it failed.
+// A test reports its result only after its last attempt. So when a retry starts, this prints the failure of
+// the attempt before it.
 std::string Progress::started_lines(const AttemptStarted& started, const RunRecord& record) {
   m_running.emplace(started.test.stage, started.test.test);
   const auto& attempts = record.test(started.test).attempts;
@@ -67,7 +68,7 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
   m_running.erase({finished.test.stage, finished.test.test});
   const TestRecord& test = record.test(finished.test);
   if (finished.result.outcome == Outcome::not_run && test.attempts.empty()) {
-    return "";  // its stage says why
+    return "";  // the summary gives the reason once, for the whole stage
   }
   const bool repeated = record.header.repeat > 0 && test.attempts.size() > 1;
   return result_line(finished.result.outcome, test.duration(), finished.test,
@@ -75,7 +76,7 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
 }
 
 void Progress::on_event(const Event& event, const RunRecord& record) {
-  m_unshown +=
+  m_pending +=
       std::visit(Overloaded{
                      [&](const RunStarted&) { return opening_line(record); },
                      [&](const AttemptStarted& started) { return started_lines(started, record); },
@@ -103,7 +104,7 @@ void Progress::on_resume(const RunRecord& record) {
       }
     }
   }
-  m_unshown += opening_line(record) + fmt::format("Resuming after {}\n", counted(m_finished, "result"));
+  m_pending += opening_line(record) + fmt::format("Resuming after {}\n", counted(m_finished, "result"));
   show("");
 }
 
@@ -114,7 +115,7 @@ void Progress::on_tick(const RunRecord& record) {
   }
 }
 
-// No line may wrap, or the next redraw would leave a part of it behind.
+// Lines are shortened to the terminal's width. If one wrapped, the next redraw would not erase all of it.
 std::string Progress::footer(const RunRecord& record) const {
   const Seconds now = steady_now() - m_started;
   const auto fit = [&](const std::string& line) {
@@ -128,7 +129,7 @@ std::string Progress::footer(const RunRecord& record) const {
                                                       m_tally.empty() ? "" : describe(m_tally))),
                                       Colour::bold) +
                      "\n";
-  size_t room = std::min(k_most_running_shown, m_terminal.rows / 2);
+  size_t room = std::min(k_max_running_shown, m_terminal.rows / 2);
   for (const auto& [stage, index] : m_running) {
     for (const AttemptStarted& attempt : record.test({stage, index}).running) {
       if (room == 0) {
@@ -145,12 +146,12 @@ std::string Progress::footer(const RunRecord& record) const {
 }
 
 void Progress::show(const std::string& footer) {
-  if (m_unshown.empty() && footer == m_footer) {
+  if (m_pending.empty() && footer == m_footer) {
     return;
   }
   const auto height = std::ranges::count(m_footer, '\n');
-  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_unshown + footer);
-  m_unshown.clear();
+  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_pending + footer);
+  m_pending.clear();
   m_footer = footer;
 }
 

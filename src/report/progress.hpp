@@ -7,7 +7,8 @@
 
 namespace proctor {
 
-// A line for each result as it arrives. On a terminal, the counts and the running tests stay below them.
+// Prints a line for each result as it arrives. On a terminal, a footer below these lines shows the counts and
+// the running tests.
 class Progress final : public Listener {
  public:
   explicit Progress(int fd) : m_fd(fd), m_terminal(Terminal::of(fd)) {}
@@ -32,7 +33,7 @@ class Progress final : public Listener {
   size_t m_finished = 0;
   Tally m_tally;
   std::set<std::pair<size_t, size_t>> m_running;
-  std::string m_unshown;
+  std::string m_pending;
   std::string m_footer;
 };
 

@@ -10,7 +10,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "http/client.hpp"
+#include "base/url_encoding.hpp"
 
 namespace proctor {
 
@@ -22,17 +22,9 @@ namespace {
 
 namespace mustache = kainjow::mustache;
 
-// Three hex digits make two of base 64.
+// The expression with which a content security policy allows exactly this inline script or style.
 std::string hash_source(std::string_view text) {
-  constexpr std::string_view k_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string hex = sha256(text) + "00";
-  std::string encoded;
-  for (size_t i = 0; i < hex.size(); i += 3) {
-    const size_t bits = std::stoul(hex.substr(i, 3), nullptr, 16);
-    encoded += {k_digits[bits >> 6U], k_digits[bits & 63U]};
-  }
-  encoded.back() = '=';
-  return "'sha256-" + encoded + "'";
+  return "'sha256-" + sha256_base64(text) + "'";
 }
 
 bool continues_name(char c) {
@@ -116,7 +108,7 @@ const std::string& content_security_policy() {
 std::string render_page(Page page) {
   auto& folders = page.private_folders;
   std::erase_if(folders, [](const std::string& folder) { return folder.size() < 2 || folder[0] != '/'; });
-  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // one may lie within another
+  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // longest first, as they may be nested
   clean_texts(page.view, folders);
   clean_texts(page.data, folders);
   Json frame{{"title", page.title}, {"policy", content_security_policy()}, {"navigation", Json::array()}};
@@ -129,7 +121,7 @@ std::string render_page(Page page) {
   parts.set("body", fill_in(page.body, template_data(page.view)));
   parts.set("style", std::string(k_page_css));
   parts.set("script", std::string(k_page_js));
-  // Nothing in the script element may look like a tag.
+  // The data goes into a script element, where nothing may look like a tag.
   parts.set("data", replace_all(replace_all(dump(page.data), "<", "\\u003c"), ">", "\\u003e"));
   return fill_in(k_page_html, parts);
 }

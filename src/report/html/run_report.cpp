@@ -20,15 +20,16 @@ extern const std::string_view k_run_html;
 
 namespace {
 
-constexpr size_t k_most_table_rows = 500;
-constexpr size_t k_most_notices = 50;
+constexpr size_t k_max_table_rows = 500;
+constexpr size_t k_max_notices = 50;
 constexpr size_t k_longest_note = 500;
 
-// The first rows of a table that could have one for every test. The list of all tests has the rest.
+// Keeps the first rows of a table that could have a row for every test, and counts the rest. The page's list
+// of all tests shows those.
 class CappedRows {
  public:
   void add(const auto& make_row) {
-    if (m_count++ < k_most_table_rows) {
+    if (m_count++ < k_max_table_rows) {
       m_rows.push_back(make_row());
     }
   }
@@ -56,10 +57,10 @@ std::string_view state_of(const TestRecord& test) {
 }
 
 Json tally_view(const RunRecord& run) {
-  std::map<std::pair<Outcome, std::string_view>, size_t, std::greater<>> counts;
+  std::map<std::pair<int, std::string_view>, size_t, std::greater<>> counts;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
-      ++counts[{test.result.outcome, state_of(test)}];
+      ++counts[{severity(test.result.outcome), state_of(test)}];
     }
   }
   Json tiles = Json::array();
@@ -87,7 +88,7 @@ Json facts_view(const RunRecord& run) {
 
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
-  const size_t shown = std::min(run.notices.size(), k_most_notices);
+  const size_t shown = std::min(run.notices.size(), k_max_notices);
   std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
   if (run.notices.size() > shown) {
     notes.push_back(fmt::format("And {}.", counted(run.notices.size() - shown, "more notice")));
@@ -203,20 +204,22 @@ std::string note_on(const TestRecord& test, bool repeated) {
     notes.push_back(attempt.leaks.empty() ? "" : "left running: " + join_some(attempt.leaks, 4));
   }
   std::erase(notes, "");
-  // Cutting within a path could leave a piece of a private folder that is no longer recognised.
+  // The note is cut at a space. A cut inside a path could leave part of a private folder's name, which
+  // `render_page` would not recognise and hide.
   std::string note = join(notes, "; ");
   const size_t cut = note.find(' ', k_longest_note);
   return cut == std::string::npos ? note : note.substr(0, cut) + " ...";
 }
 
-// Every test, for the script to filter and page through; a row each would make a large run unusable.
-// The order of a row's fields is that of `readTests` in page.js.
+// Returns the data of all tests, which page.js filters and shows one page at a time. An HTML row for each
+// test would make the page of a large run unusable. A row's fields must be in the order that `readTests` in
+// page.js expects.
 Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vector<TestRef>& cards,
                 const LinkPrefixes& links) {
-  std::map<std::pair<size_t, size_t>, std::set<size_t>> lanes;
-  for (size_t lane = 0; lane < timeline.lanes.size(); ++lane) {
-    for (const TimelineBar& bar : timeline.lanes[lane].bars) {
-      lanes[{bar.test.stage, bar.test.test}].insert(lane);
+  std::map<std::pair<size_t, size_t>, std::set<size_t>> tracks;
+  for (size_t track = 0; track < timeline.tracks.size(); ++track) {
+    for (const TimelineBar& bar : timeline.tracks[track].bars) {
+      tracks[{bar.test.stage, bar.test.test}].insert(track);
     }
   }
   Json data{{"history_href", links.history}, {"log_href", links.log}, {"states", Json::object()}};
@@ -229,13 +232,13 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
       const std::string state(state_of(test));
       if (Json& known = data["states"][state]; known.is_null()) {
         known = badge_view(state);
-        known["weight"] = static_cast<int>(test.result.outcome);
+        known["weight"] = severity(test.result.outcome);
       }
       const auto milliseconds = [](Seconds time) { return std::llround(time.count() * 1000); };
       rows.push_back(Json::array(
           {test.id, state, attempt != nullptr ? milliseconds(test.duration()) : -1,
            attempt != nullptr ? milliseconds(test.attempts.front().started) : -1,
-           note_on(test, run.header.repeat > 0), lanes[{s, t}],
+           note_on(test, run.header.repeat > 0), tracks[{s, t}],
            attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
            test.analysis ? to_json_value(test.analysis->group) : Json(),
            std::ranges::count(cards, TestRef{s, t})}));
