@@ -11,6 +11,7 @@ find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(cmark_gfm REQUIRED IMPORTED_TARGET libcmark-gfm)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+find_path(UTFCPP_INCLUDE_DIR utf8cpp/utf8.h REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
@@ -82,7 +83,7 @@ proctor_folder(executor USES base executor/common executor/local executor/slurm)
 proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3)
 proctor_folder(report USES base http catalog plan waivers check record analysis
   LIBRARIES pugixml::pugixml Threads::Threads)
-proctor_folder(report/html USES base http catalog plan waivers record analysis report)
+proctor_folder(report/html USES base catalog plan waivers record analysis report)
 proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
 
 # Wire

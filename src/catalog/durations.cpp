@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "base/json_depth.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 
 constexpr double k_most_seconds = 1e9;
 
@@ -43,46 +42,42 @@ void Durations::set(const std::string& test, Seconds duration) {
 }
 
 std::string Durations::to_json() const {
-  Json object = Json::object();
+  SortedJson object = SortedJson::object();
   for (const auto& [test, duration] : m_by_test) {
     object[test] = duration.count();
   }
   // In ASCII, as pytest-split writes it: a byte order mark in a name would vanish when it is read.
-  return object.dump(4, ' ', true, Json::error_handler_t::replace) + "\n";
+  return object.dump(4, ' ', true, SortedJson::error_handler_t::replace) + "\n";
 }
 
 Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
   constexpr const char* k_shape = R"(durations are written {"TEST": SECONDS, ...})";
   Durations durations;
-  if (const auto at = where_json_is_too_deep(source.text)) {
-    diagnostics.error(source.at(line_at(source.text, *at)),
-                      fmt::format("the JSON is nested past the limit of 64 levels; {}", k_shape));
+  const auto parsed =
+      parse_json<SortedJson>(trim(source.text).empty() ? std::string_view("{}") : source.text);
+  if (!parsed) {
+    const auto [kind, offset] = parsed.error();
+    const char* problem = kind == JsonError::Kind::too_deep ? "the JSON is nested past the limit of 64 levels"
+                          : kind == JsonError::Kind::syntax ? "not valid JSON"
+                                                            : "a number is out of range";
+    const size_t line = kind == JsonError::Kind::number_out_of_range ? 0 : line_at(source.text, offset);
+    diagnostics.error(source.at(line), fmt::format("{}; {}", problem, k_shape));
     return durations;
   }
-  Json document;
-  try {
-    document = trim(source.text).empty() ? Json::object() : Json::parse(source.text);
-  } catch (const Json::parse_error& error) {
-    diagnostics.error(source.at(line_at(source.text, error.byte - 1)),
-                      fmt::format("not valid JSON; {}", k_shape));
-    return durations;
-  } catch (const Json::exception&) {
-    diagnostics.error(source.at(0), fmt::format("a number is out of range; {}", k_shape));
-    return durations;
-  }
-  const auto add = [&](const std::string& test, const Json& seconds) {
+  const SortedJson& document = *parsed;
+  const auto add = [&](const std::string& test, const SortedJson& seconds) {
     if (seconds.is_number() && seconds >= 0 && seconds <= k_most_seconds) {
       durations.m_by_test[test] = Seconds(seconds.get<double>());
       return;
     }
     // Finding the line reads the text again, which a file of nothing but mistakes must not do for each.
     const size_t at =
-        diagnostics.error_count() < 100 ? source.text.find(Json(test).dump()) : std::string::npos;
+        diagnostics.error_count() < 100 ? source.text.find(SortedJson(test).dump()) : std::string::npos;
     diagnostics.error(source.at(at == std::string::npos ? 0 : line_at(source.text, at)),
                       fmt::format("the duration of '{}' must be a number of seconds, 0 or more", test));
   };
   for (const auto& item : document.items()) {
-    const Json& value = item.value();
+    const SortedJson& value = item.value();
     if (document.is_object()) {
       add(item.key(), value);
     } else if (value.is_array() && value.size() == 2 && value[0].is_string()) {

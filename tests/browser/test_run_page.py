@@ -65,14 +65,14 @@ def test_tests_can_be_filtered_by_text_state_error_and_stage(page):
 
 
 def test_the_timeline_shows_every_gpu_and_leads_to_its_tests(page):
-    assert page.texts(".lane-name a") == ["GPU 0", "GPU 1", "GPU 2", "GPU 3"]
-    assert all("% busy" in text and "idle" in text for text in page.texts(".lane-usage"))
-    drawn = page.evaluate("""return [...document.querySelectorAll('.lane svg')].map((lane) =>
-        [...lane.querySelectorAll('title')].map((title) => title.textContent.split('\\n')[0]))""")
+    assert page.texts(".track-name a") == ["GPU 0", "GPU 1", "GPU 2", "GPU 3"]
+    assert all("% busy" in text and "idle" in text for text in page.texts(".track-usage"))
+    drawn = page.evaluate("""return [...document.querySelectorAll('.track svg')].map((track) =>
+        [...track.querySelectorAll('title')].map((title) => title.textContent.split('\\n')[0]))""")
     assert sum(map(len, drawn)) == 9 + 2 * 2
-    page.click("[data-lane='2']")
+    page.click("[data-track='2']")
     assert page.texts(NAMES) == drawn[2]
-    page.click(".lane rect[data-test]")
+    page.click(".track rect[data-test]")
     assert page.texts(NAMES) == drawn[0][:1]
 
 
@@ -82,7 +82,7 @@ def test_the_page_can_be_used_with_the_keyboard_alone(page):
     assert "releasing block 29" not in " ".join(page.texts(".tail"))
     page.press("ENTER")
     assert "releasing block 29" in page.texts(".tail")[0]
-    page.tab_to("[data-lane='0']")
+    page.tab_to("[data-track='0']")
     page.press("ENTER")
     assert 0 < len(page.texts(NAMES)) < 14
     page.tab_to("[name=clear]", most=6)
@@ -97,7 +97,7 @@ def test_the_page_can_be_used_with_the_keyboard_alone(page):
 def test_without_scripts_only_the_list_of_all_tests_is_missing(browser, report):
     browser.scripts(False)
     browser.open(report)
-    assert len(browser.texts(".failure")) == 4 and len(browser.texts(".lane svg")) == 4
+    assert len(browser.texts(".failure")) == 4 and len(browser.texts(".track svg")) == 4
     assert browser.texts(NAMES) == [] and "needs JavaScript" in browser.texts("#tests")[0]
 
 

@@ -15,5 +15,5 @@ def test_key_lines_come_back_from_a_job_and_the_timeline_shows_it(project):
     test = project.run("--add-multi-gpu-test", "--html", "report.html", code=1).tests["./t"]
     assert test["key_lines"] == ["CUDA error 700"]
     job, node = test["attempts"][0]["place"].split(" on ")
-    lanes = re.findall(r'data-lane="\d+">(.*?)</a> <span.*?>(.*?)<', (project.root / "report.html").read_text())
-    assert lanes == [(job, f"2 × H100 on {node}")]
+    tracks = re.findall(r'data-track="\d+">(.*?)</a> <span.*?>(.*?)<', (project.root / "report.html").read_text())
+    assert tracks == [(job, f"2 × H100 on {node}")]
