@@ -4,29 +4,20 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "catalog/catalog.hpp"
-#include "catalog/yaml_text.hpp"
+#include "catalog/config.hpp"
 #include "inputs/source_file.hpp"
+#include "trtllm/checkout_paths.hpp"
+#include "trtllm/config_import.hpp"
+#include "trtllm/groovy_stages.hpp"
+#include "trtllm/json_stages.hpp"
 #include "trtllm/stage_import.hpp"
 
 namespace proctor {
 namespace {
-
-constexpr const char* k_groovy_stages = "jenkins/L0_Test.groovy";
-constexpr const char* k_json_stages = "jenkins/scripts/test_stage_configs.json";
-constexpr const char* k_groovy_rules = "jenkins/L0_MergeRequest.groovy";
-constexpr const char* k_ci_lists = "tests/integration/test_lists/test-db";
-constexpr const char* k_qa_lists = "tests/integration/test_lists/qa";
-
-constexpr std::string_view k_imported_runners = R"(runners:
-  - {{match: "unittest/*", stages: "CPU-*", kind: pytest, dir: {0}, command: [python3, -m, pytest, -m, cpu_only]}}
-  - {{match: "unittest/*", stages: "*PackageSanityCheck*", kind: pytest, dir: {0}}}
-  - {{match: "unittest/*", kind: pytest, dir: {0}, command: [python3, -m, pytest, -m, not cpu_only]}}
-  - {{match: "*", kind: pytest, dir: {1}, command: [python3, -m, pytest, "--test-list={{list}}"]}}
-)";
 
 class CheckoutImporter {
  public:
@@ -34,33 +25,24 @@ class CheckoutImporter {
       : m_checkout(checkout), m_diagnostics(diagnostics), m_scaffold{root} {}
 
   Scaffold translate() && {
-    if (!has(k_ci_lists) || (!has(k_groovy_stages) && !has(k_json_stages))) {
+    if (!has(trtllm::k_ci_lists) || (!has(trtllm::k_groovy_stages) && !has(trtllm::k_json_stages))) {
       m_diagnostics.error(
-          {}, fmt::format(
-                  "'{}' is no TensorRT-LLM checkout: it has no {}; 'proctor init' starts any other project",
-                  m_checkout.string(), has(k_ci_lists) ? k_groovy_stages : k_ci_lists));
+          {},
+          fmt::format(
+              "'{}' is no TensorRT-LLM checkout: it has no {}; 'proctor init' starts any other project",
+              m_checkout.string(), has(trtllm::k_ci_lists) ? trtllm::k_groovy_stages : trtllm::k_ci_lists));
       return std::move(m_scaffold);
     }
-    std::string& config = m_scaffold.files[k_config_file] = "version: 1\ntest_lists:\n";
-    add_lists(k_ci_lists, config);
-    add_lists(k_qa_lists, config);
-    for (const auto& [key, path] : {std::pair{"waives", "tests/integration/test_lists/waives.txt"},
-                                    {"durations", "tests/integration/defs/.test_durations"}}) {
-      config += has(path) ? fmt::format("{}: {}\n", key, from_root(path)) : "";
-    }
-    config += fmt::format(k_imported_runners, from_root("tests"), from_root("tests/integration/defs")) +
-              change_rules();
+    m_scaffold.files[k_config_file] = format_imported_config(import_config());
     const ImportedStages imported = translate_stages(pipeline_stages(), m_lists, m_diagnostics);
     if (imported.stages == 0) {
-      m_diagnostics.error({has(k_json_stages) ? k_json_stages : k_groovy_stages},
+      m_diagnostics.error({has(trtllm::k_json_stages) ? trtllm::k_json_stages : trtllm::k_groovy_stages},
                           "no stage map could be read, so nothing was written");
     }
     for (const auto& [name, text] : imported.files) {
       m_scaffold.files["stages/" + name] = text;
     }
-    for (const auto& [path, advice] :
-         {std::pair{"jenkins/config/rerun_policy.yml", "set 'retry' in proctor.yml"},
-          {"jenkins/config/maintenance_stages.txt", "give such stages 'disabled: reason'"}}) {
+    for (const auto& [path, advice] : trtllm::k_unsupported_files) {
       if (has(path)) {
         m_diagnostics.warning({path}, fmt::format("not imported; {}", advice));
       }
@@ -81,45 +63,57 @@ class CheckoutImporter {
     return has(path) ? read_source((m_checkout / path).string(), path, diagnostics) : std::nullopt;
   }
 
-  std::string relative(const std::string& path) const {
+  std::string from_root(const std::string& path) const {
     return (m_checkout / path).lexically_relative(m_scaffold.root).string();
   }
-  std::string from_root(const std::string& path) const { return yaml_scalar(relative(path)); }
+
+  ImportedConfig import_config() {
+    ImportedConfig config;
+    add_lists(trtllm::k_ci_lists, config);
+    add_lists(trtllm::k_qa_lists, config);
+    if (has(trtllm::k_waive_file)) {
+      config.waives = from_root(trtllm::k_waive_file);
+    }
+    if (has(trtllm::k_durations_file)) {
+      config.durations = from_root(trtllm::k_durations_file);
+    }
+    config.unittest_dir = from_root(trtllm::k_unittest_dir);
+    config.integration_dir = from_root(trtllm::k_integration_dir);
+    if (const auto source = read(trtllm::k_change_rules, m_diagnostics)) {
+      config.multi_gpu_patterns = import_multi_gpu_patterns(*source, m_diagnostics);
+    }
+    return config;
+  }
 
   std::vector<JenkinsStage> pipeline_stages() {
     std::vector<JenkinsStage> stages;
-    if (const auto source = read(k_json_stages, m_diagnostics)) {
+    if (const auto source = read(trtllm::k_json_stages, m_diagnostics)) {
       stages = parse_json_stages(*source, m_diagnostics);
     }
-    if (const auto source = read(k_groovy_stages, m_diagnostics)) {
+    if (const auto source = read(trtllm::k_groovy_stages, m_diagnostics)) {
       std::ranges::move(parse_groovy_stages(*source, m_diagnostics), std::back_inserter(stages));
     }
     return stages;
   }
 
+  // Returns false, with a warning, if the file has errors.
   bool take_list_file(const std::string& path) {
     Diagnostics mistakes;
-    CatalogSources sources;
-    if (auto source = read(path, mistakes)) {
-      sources.lists.push_back(std::move(*source));
-    }
-    const Catalog catalog = build_catalog({}, sources, mistakes);
-    for (const auto& [name, list] : catalog.lists) {
-      if (m_lists.contains(name)) {
-        mistakes.error(list.where, fmt::format("another file also holds a list '{}'", name));
-      }
-    }
+    auto source = read(path, mistakes);
+    const auto names =
+        source ? importable_list_names(std::move(*source), m_lists, mistakes) : std::vector<std::string>{};
     if (mistakes.has_errors()) {
       m_diagnostics.warning(mistakes.all().front().where,
                             "this file is left out of test_lists: " + mistakes.all().front().message);
       return false;
     }
-    std::ranges::copy(catalog.list_names(), std::inserter(m_lists, m_lists.end()));
+    m_lists.insert(names.begin(), names.end());
     return true;
   }
 
-  // The folder, or where one bad file would stop every command, its good files.
-  void add_lists(const std::string& folder, std::string& config) {
+  // Adds the folder to the settings. If a file in it has errors, adds only the valid files, because one
+  // invalid list would stop every command.
+  void add_lists(const std::string& folder, ImportedConfig& config) {
     std::set<std::string> paths;
     std::error_code error;
     for (std::filesystem::recursive_directory_iterator it(m_checkout / folder, error), end;
@@ -135,7 +129,7 @@ class CheckoutImporter {
                          [&](const std::string& path) { return take_list_file(path); });
     for (const std::string& path :
          taken.size() == paths.size() && has(folder) ? std::vector{folder} : taken) {
-      config += fmt::format("  - {}\n", from_root(path));
+      config.test_lists.push_back(from_root(path));
     }
   }
 
@@ -150,24 +144,6 @@ class CheckoutImporter {
             {name}, "the pipeline no longer has the stages of this earlier import; delete the file");
       }
     }
-  }
-
-  std::string change_rules() {
-    const auto source = read(k_groovy_rules, m_diagnostics);
-    if (!source) {
-      return "";
-    }
-    const auto paths = parse_multi_gpu_paths(*source);
-    m_diagnostics.warning(
-        {k_groovy_rules},
-        fmt::format("not imported: the rules that add or drop stages by changed path{}; write them under "
-                    "'changes' in proctor.yml",
-                    paths.empty() ? "" : ", other than the multi-GPU list"));
-    std::string text;
-    for (const std::string& path : paths) {
-      text += fmt::format("    - {}\n", yaml_scalar("*" + path + "*"));
-    }
-    return text.empty() ? "" : "changes:\n  multi_gpu:\n" + text;
   }
 
   std::filesystem::path m_checkout;

@@ -6,8 +6,9 @@
 
 namespace proctor {
 
-// A project in `root` for the TensorRT-LLM checkout in `checkout`, which may be the same folder. Its lists,
-// waive file and durations are used where they lie. Both paths are absolute.
+// Returns the files of a project in `root` for the TensorRT-LLM checkout in `checkout`. Both paths are
+// absolute, and they may be the same. The project refers to the checkout's lists, waive file and durations,
+// and does not copy them.
 Scaffold scaffold_import(const std::string& checkout, const std::string& root, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -12,6 +12,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "catalog/config.hpp"
+#include "catalog/conventions.hpp"
 #include "catalog/marked_line.hpp"
 #include "catalog/yaml_text.hpp"
 
@@ -37,7 +38,8 @@ constexpr std::string_view k_waive_file_heading =
 #   [full:SCOPE/]TEST SKIP|XFAIL|UNSTABLE (reason) # owner=@name expires=YYYY-MM-DD
 )";
 
-// CTest starts the test, so that its folder, environment, fixtures and pass rules hold.
+// The script lets CTest start the test, so that the test's folder, environment, fixtures and pass rules
+// apply.
 constexpr std::string_view k_ctest_script = R"script(#!/bin/sh
 # Usage: ctest-one.sh BUILD NAME
 # Runs the CTest test of exactly this name. CTest exits 0 for a skipped test; this exits 77.
@@ -54,12 +56,12 @@ if [ "$status" = 0 ] && grep -q -e '\*\*\*Skipped' -e '\*\*\*Not Run' "$scratch/
 exit "$status"
 )script";
 
-class ProjectStarter {
+class ProjectInitializer {
  public:
-  ProjectStarter(const std::string& root, InitRequest request, Diagnostics& diagnostics)
+  ProjectInitializer(const std::string& root, InitRequest request, Diagnostics& diagnostics)
       : m_root(root), m_request(std::move(request)), m_diagnostics(diagnostics), m_scaffold{root} {}
 
-  Scaffold start() && {
+  Scaffold initialize() && {
     if (!m_request.ctest && !m_request.pytest) {
       m_request.ctest = find_build_folder();
       m_request.pytest = find_pytest_folder();
@@ -120,7 +122,7 @@ class ProjectStarter {
     return found == folders.end() ? std::nullopt : std::optional(*found);
   }
 
-  // Where the project configures pytest, pytest knows best where to look.
+  // If the project configures pytest, this returns the root, so that pytest's own settings choose the tests.
   std::optional<std::string> find_pytest_folder() const {
     if (has("pytest.ini") || file_holds("pyproject.toml", "[tool.pytest") ||
         file_holds("setup.cfg", "[tool:pytest]") || file_holds("tox.ini", "[pytest]")) {
@@ -144,14 +146,14 @@ class ProjectStarter {
   std::string add_stage(const std::string& suite, bool uses_cuda, const std::string& keys = "") {
     const std::string gpu = m_request.gpu.value_or(uses_cuda ? "any" : "none");
     const bool any = lower(gpu) == "any" || gpu == "*";
-    const bool none = lower(gpu) == "none" || lower(gpu) == "cpu";
+    const bool none = lower(gpu) == "none" || equal_ignoring_case(gpu, k_no_gpu);
     const GpuTypes types;
     const GpuType* type = types.resolve(gpu);
     if (!any && !none && type == nullptr) {
       m_diagnostics.error({}, fmt::format("--gpu takes 'any', 'none' or a GPU type, not '{}'{}", gpu,
                                           suggestion(gpu, types.names())));
     }
-    std::string name = fmt::format("{}-{}", any ? "AnyGPU" : type != nullptr ? type->name : "CPU", suite);
+    std::string name = fmt::format("{}-{}", any ? "AnyGPU" : type != nullptr ? type->name : k_no_gpu, suite);
     m_stages +=
         fmt::format("  - {{name: {}, list: {}{}{}}}\n", name, lower(suite), any ? ", gpu: \"*\"" : "", keys);
     return name;
@@ -180,11 +182,13 @@ class ProjectStarter {
   }
 
   void add_ctest(const std::string& build) {
-    auto suite = has(build + "/CTestTestfile.cmake")
-                     ? list_ctest((m_root / build).string())
-                     : fail("it has no CTestTestfile.cmake; name a configured build folder");
+    auto suite =
+        has(build + "/CTestTestfile.cmake")
+            ? list_ctest((m_root / build).string())
+            : fail(ErrorKind::not_found, "it has no CTestTestfile.cmake; name a configured build folder");
     if (!suite) {
-      m_diagnostics.error({}, fmt::format("CTest in '{}': {}", build, suite.error().message));
+      m_diagnostics.error({}, fmt::format("CTest in '{}': {}", build, suite.error().message),
+                          suite.error().kind);
       return;
     }
     if (!suite->disabled.empty()) {
@@ -211,18 +215,19 @@ class ProjectStarter {
         collect_pytest({{"python3", "-m", "pytest"}, m_root.string()},
                        folder == "." ? std::vector<std::string>{} : std::vector{folder}, {});
     if (!collection) {
-      m_diagnostics.error({}, fmt::format("pytest in '{}': {}", folder, collection.error().message));
+      m_diagnostics.error({}, fmt::format("pytest in '{}': {}", folder, collection.error().message),
+                          collection.error().kind);
       return;
     }
-    // A file whose tests are unknown is listed whole, so that they are not lost.
+    // If pytest could not collect a file, the whole file becomes one entry, so that its tests are not lost.
     std::vector<std::string> entries;
     for (const std::string& id : collection->cases) {
       const size_t parameters = std::min(id.find('['), id.size());
       const std::string_view path = std::string_view(id).substr(0, parameters);
       entries.push_back(contains(path, " ") ? quote_word(path) + id.substr(parameters) : id);
     }
-    for (const auto* troubles : {&collection->broken, &collection->skipped}) {
-      for (const auto& [path, reason] : *troubles) {
+    for (const auto* uncollected : {&collection->broken, &collection->skipped}) {
+      for (const auto& [path, reason] : *uncollected) {
         m_diagnostics.warning({path},
                               "listed as a whole, because pytest did not collect its tests: " + reason);
         entries.push_back(quote_word(path));
@@ -244,8 +249,9 @@ class ProjectStarter {
                           "or name the folder with --ctest BUILD");
     }
     m_scaffold.files["test_lists/smoke.yml"] = k_sample_list;
-    if (add_stage("Smoke", false).starts_with("CPU-")) {
-      m_stages += "  - {name: AnyGPU-Smoke-Post-Merge, list: smoke, gpu: \"*\"}\n";
+    if (leading_gpu_type(add_stage("Smoke", false)) == k_no_gpu) {
+      m_stages +=
+          fmt::format("  - {{name: AnyGPU-Smoke-{}, list: smoke, gpu: \"*\"}}\n", k_post_merge_keyword);
     }
     m_found.emplace_back("a sample suite");
   }
@@ -262,7 +268,7 @@ class ProjectStarter {
 }  // namespace
 
 Scaffold scaffold_project(const std::string& root, InitRequest request, Diagnostics& diagnostics) {
-  return ProjectStarter(root, std::move(request), diagnostics).start();
+  return ProjectInitializer(root, std::move(request), diagnostics).initialize();
 }
 
 }  // namespace proctor

@@ -13,8 +13,8 @@ struct InitRequest {
   std::optional<std::string> gpu;     // a GPU type, "any" or "none"
 };
 
-// A project for the CTest and pytest suites that are named, or else found in `root`; with neither, a small
-// sample.
+// Returns the files of a project for the requested CTest and pytest suites. If the request names none, it
+// looks for them in `root`. If it finds none, the project is a small sample.
 Scaffold scaffold_project(const std::string& root, InitRequest request, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -17,7 +17,7 @@ void check_scaffold(const Scaffold& scaffold, bool overwrite, Diagnostics& diagn
       diagnostics.error({name},
                         "exists already, so nothing was written; move it away, or replace it with --force");
     } else if (const auto writable = check_writable(path); !writable) {
-      diagnostics.error({}, writable.error().message);
+      diagnostics.error({}, writable.error().message, writable.error().kind);
     }
   }
 }
@@ -27,7 +27,7 @@ void write_scaffold(const Scaffold& scaffold, Diagnostics& diagnostics) {
   std::ranges::stable_partition(files, [](const auto& file) { return file.first != k_config_file; });
   for (const auto& [name, text] : files) {
     if (const auto written = write_file_atomically(scaffold.root + "/" + name, text); !written) {
-      diagnostics.error({}, written.error().message);
+      diagnostics.error({}, written.error().message, written.error().kind);
       return;
     }
   }

@@ -9,17 +9,19 @@
 #include <set>
 #include <thread>
 #include <unordered_map>
+#include <utility>
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "catalog/stage_file.hpp"
 
 namespace proctor {
 namespace {
 
-// A search for the nearest name reads every name, so a flood of mistakes goes without.
-std::string hint(const Diagnostics& diagnostics, const std::string& name,
-                 const std::vector<std::string>& names) {
+// Searching for the nearest name reads every name, so suggestions stop once there are many errors.
+std::string limited_suggestion(const Diagnostics& diagnostics, const std::string& name,
+                               const std::vector<std::string>& names) {
   constexpr size_t k_most_hints = 200;
   return diagnostics.error_count() < k_most_hints ? suggestion(name, names) : "";
 }
@@ -33,7 +35,7 @@ struct ListFile {
   Diagnostics diagnostics;
 };
 
-// On several threads, since reading YAML is half the time that a plan takes.
+// Parses the files on several threads, because reading YAML takes half the time of making a plan.
 std::vector<ListFile> parse_list_files(const std::vector<Source>& sources) {
   constexpr size_t k_most_threads = 8;
   std::vector<ListFile> files(sources.size());
@@ -46,13 +48,13 @@ std::vector<ListFile> parse_list_files(const std::vector<Source>& sources) {
                            : parse_yaml_lists(source, files[i].diagnostics);
     }
   };
-  std::vector<std::future<void>> helpers;
+  std::vector<std::future<void>> threads;
   for (size_t i = 1;
        i < std::min<size_t>({std::thread::hardware_concurrency(), k_most_threads, sources.size()}); ++i) {
-    helpers.push_back(std::async(std::launch::async | std::launch::deferred, parse_some));
+    threads.push_back(std::async(std::launch::async | std::launch::deferred, parse_some));
   }
   parse_some();
-  std::ranges::for_each(helpers, &std::future<void>::get);
+  std::ranges::for_each(threads, &std::future<void>::get);
   return files;
 }
 
@@ -69,7 +71,7 @@ void add_lists(std::vector<TestList> lists, Catalog& catalog, Diagnostics& diagn
   }
 }
 
-// A stage's name, or a sharded definition's, to the stages that it stands for.
+// Maps a name to indices into `Catalog::stages`. The name of a sharded definition maps to all its shards.
 using StagesByName = std::unordered_map<std::string, std::vector<size_t>>;
 
 StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
@@ -81,10 +83,10 @@ StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
                         "the stages and their shards pass the limit of 100,000 stages here");
       break;
     }
-    bool clashed = false;
-    const auto claim = [&](const std::string& name, std::vector<size_t> stages) {
-      const auto [first, fresh] = by_name.emplace(name, std::move(stages));
-      if (!fresh && !std::exchange(clashed, true)) {
+    bool reported_duplicate = false;
+    const auto register_name = [&](const std::string& name, std::vector<size_t> stages) {
+      const auto [first, is_new] = by_name.emplace(name, std::move(stages));
+      if (!is_new && !std::exchange(reported_duplicate, true)) {
         diagnostics.error(
             definition.where,
             fmt::format("the stage '{}' is already defined at {}; rename or remove one", name,
@@ -95,10 +97,10 @@ StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
     for (int shard = 0; shard < definition.shard_count(); ++shard) {
       shards.push_back(catalog.stages.size());
       catalog.stages.push_back({definition.stage_name(shard), index, shard});
-      claim(catalog.stages.back().name, {shards.back()});
+      register_name(catalog.stages.back().name, {shards.back()});
     }
     if (definition.shards) {
-      claim(definition.name, shards);
+      register_name(definition.name, shards);
     }
   }
   return by_name;
@@ -113,15 +115,16 @@ void resolve_needs(Catalog& catalog, const StagesByName& by_name, Diagnostics& d
       if (const auto found = by_name.find(need.name); found != by_name.end()) {
         needed.insert(found->second.begin(), found->second.end());
       } else {
-        diagnostics.error(need.where, fmt::format("'{}' needs '{}', which is no stage{}", definition.name,
-                                                  need.name, hint(diagnostics, need.name, names)));
+        diagnostics.error(need.where,
+                          fmt::format("'{}' needs '{}', which is no stage{}", definition.name, need.name,
+                                      limited_suggestion(diagnostics, need.name, names)));
       }
     }
     catalog.needs.emplace_back(needed.begin(), needed.end());
   }
 }
 
-// Depth first with its own stack, since a chain of needs can be as long as the stage limit.
+// A depth-first search. It keeps its own stack, because a chain of needs can be as long as the stage limit.
 void report_cycles(const Catalog& catalog, Diagnostics& diagnostics) {
   enum class Visit { no, open, done };
   struct Frame {
@@ -157,6 +160,7 @@ void report_cycles(const Catalog& catalog, Diagnostics& diagnostics) {
   }
 }
 
+// A list whose own file has errors (they are in `earlier`) is not also reported as missing.
 void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagnostics& diagnostics) {
   std::set<std::string> broken_files;
   for (const Diagnostic& diagnostic : earlier.all()) {
@@ -168,12 +172,12 @@ void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagno
         !broken_files.contains(stage.list)) {
       diagnostics.error(stage.list_where,
                         fmt::format("the stage '{}' names the list '{}', which does not exist{}", stage.name,
-                                    stage.list, hint(diagnostics, stage.list, names)));
+                                    stage.list, limited_suggestion(diagnostics, stage.list, names)));
     }
   }
 }
 
-// A floor for a misspelled type would never apply, and slow GPUs would pass.
+// A floor for a misspelled GPU type would never apply, so a test that is too slow would pass.
 void check_floors(const Catalog& catalog, Diagnostics& diagnostics) {
   for (const Floor& floor : catalog.config.project.floors) {
     const auto used = [&](const StageDefinition& stage) { return equal_ignoring_case(stage.gpu, floor.gpu); };

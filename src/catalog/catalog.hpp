@@ -12,14 +12,14 @@
 
 namespace proctor {
 
-// What a user selects and a report shows: a definition, or one shard of it.
+// A stage as users select it and reports show it: a whole definition, or one shard of a definition.
 struct Stage {
   std::string name;
   size_t definition = 0;
   int shard = 0;  // from 0
 };
 
-// Everything that a project's files say, with the names between them resolved.
+// The contents of all of a project's files, with the references between them resolved.
 struct Catalog {
   Config config;
   std::map<std::string, TestList> lists;
@@ -28,24 +28,25 @@ struct Catalog {
   std::vector<StageDefinition> definitions;
   std::vector<Stage> stages;               // in file order
   std::vector<std::vector<size_t>> needs;  // for each definition, the stages that must pass first
-  bool fully_read = true;  // false when a file or a line was unreadable, not merely a name unresolved
+  // False if a file or a line could not be read. A name that does not resolve leaves it true.
+  bool fully_read = true;
 
   const StageDefinition& definition_of(const Stage& stage) const { return definitions[stage.definition]; }
   std::vector<std::string> list_names() const;
-  // The first runner that matches, else a plain command.
+  // Returns the first runner that matches. If none does, or the stage is a step, the test is a plain command.
   const Runner& runner_for(const std::string& test, const StageDefinition& stage) const;
 };
 
 // The project's files as text, so that they can come from a folder, a commit or a test.
 struct CatalogSources {
-  std::vector<Source> lists;  // .txt or YAML, by name
+  std::vector<Source> lists;  // the file name says whether it is text or YAML
   std::vector<Source> stages;
   std::optional<Source> waives;
   std::optional<Source> durations;
 };
 
-// Mistakes that `diagnostics` already holds count as files that could not be read: a name that is not
-// found may then stand in one of them.
+// If `diagnostics` already holds errors, their files count as unreadable. A list that is named after such a
+// file is then not reported as missing.
 Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics& diagnostics);
 
 }  // namespace proctor

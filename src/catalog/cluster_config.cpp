@@ -30,7 +30,7 @@ void report_unknown(const YamlValue& field, std::initializer_list<const std::vec
   field.error(fmt::format("unknown key '{}'{}", field.key(), suggestion(field.key(), known)));
 }
 
-// An empty value takes back an inherited one.
+// An empty value cancels an inherited one.
 void read_sbatch_key(const YamlValue& field, std::map<std::string, std::string>& sbatch) {
   const std::string& text = field.node().text;
   if (!field.is(YamlNode::Kind::scalar)) {
@@ -41,6 +41,7 @@ void read_sbatch_key(const YamlValue& field, std::map<std::string, std::string>&
   sbatch[replace_all(field.key(), "_", "-")] = text;
 }
 
+// Returns false if the key is not a job option.
 bool read_job_key(const YamlValue& field, JobOptions& job) {
   const std::string& key = field.key();
   if (among(k_sbatch_keys, key)) {
@@ -56,7 +57,7 @@ bool read_job_key(const YamlValue& field, JobOptions& job) {
                 : key == "preflight"    ? job.preflight
                                         : job.wrapper;
   words = none ? std::vector<std::string>{} : field.command();
-  // A word that is no option would be taken for the script to run.
+  // Slurm would take a word that is not an option for the script to run.
   if (key.ends_with("options") &&
       !std::ranges::all_of(words, [](const std::string& word) { return word.starts_with('-'); })) {
     field.error(fmt::format("each of '{}' is one word, such as --switches=1", key));
@@ -69,8 +70,9 @@ bool read_job_key(const YamlValue& field, JobOptions& job) {
 Result<> check_job_key(const std::string& key) {
   auto known = k_sbatch_keys;
   known.insert(known.end(), k_job_keys.begin(), k_job_keys.end());
-  return among(known, key) ? Result<>{}
-                           : fail(fmt::format("unknown key '{}'{}", key, suggestion(key, known)));
+  return among(known, key)
+             ? Result<>{}
+             : fail(ErrorKind::invalid_input, fmt::format("unknown key '{}'{}", key, suggestion(key, known)));
 }
 
 JobOptions read_job_options(const YamlValue& value, JobOptions inherited) {

@@ -13,7 +13,7 @@ namespace proctor {
 
 class YamlValue;
 
-// What a job asks of Slurm. The project's values are each stage's defaults.
+// The options of a Slurm job. The values in proctor.yml are the defaults for each stage.
 struct JobOptions {
   std::map<std::string, std::string> sbatch;  // by option name, without dashes; "true" for a switch
   std::vector<std::string> options;           // further arguments of sbatch
@@ -26,26 +26,29 @@ struct ClusterConfig {
   JobOptions job;
   std::map<std::string, std::string> high_priority;  // overrides `job.sbatch`
   std::string journals = ".proctor-jobs";
-  std::string proctor;  // the binary as the nodes see it; by default a copy of the running one
-  int retries = 2;      // fresh jobs for each stage, after infrastructure faults
+  // The path of the `proctor` binary on the nodes. If it is empty, they use a copy of the running binary.
+  std::string proctor;
+  // How many new jobs each stage may get after infrastructure faults.
+  int retries = 2;
   bool share_work = true;
   Seconds poll{10};
-  Seconds patience{600};  // with an unreachable Slurm, and of a job with a silent controller
+  // How long Proctor waits for Slurm to answer. Also how long a job waits for a silent controller.
+  Seconds patience{600};
 };
 
-// Starts a multi-node test where there is no Slurm.
+// The command that starts a multi-node test without Slurm, and how many nodes it can reach.
 struct Launcher {
   std::vector<std::string> command;
   int nodes = 1;
 };
 
-// Fails unless a stage's `slurm` may hold this key.
+// Fails unless the key is allowed in a stage's `slurm` section.
 Result<> check_job_key(const std::string& key);
 JobOptions read_job_options(const YamlValue& value, JobOptions inherited);
 ClusterConfig read_cluster_config(const YamlValue& value);
 Launcher read_launcher(const YamlValue& value);
 
-// M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+// Accepts M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
 std::optional<Seconds> parse_slurm_time(std::string_view text);
 
 }  // namespace proctor

@@ -171,7 +171,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     (key == "stages" ? config.project.stages : config.project.test_lists) = read_paths(value);
   } else if (key == "waives" || key == "durations") {
     if (auto path = value.text()) {
-      // Named, since GCC 12 builds a braced value for only one branch of a conditional target.
+      // The target gets a name, because GCC 12 builds a braced value for only one branch of a conditional
+      // target.
       ConfiguredPath& target = key == "waives" ? config.project.waives : config.project.durations;
       target = {std::move(*path), value.where()};
     }

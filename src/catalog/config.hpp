@@ -16,17 +16,18 @@ class YamlValue;
 
 inline constexpr const char* k_config_file = "proctor.yml";
 
-// Relative to the project root. A default has no place, and counts as empty when it is missing.
+// A path relative to the project root. `where` is the line that sets it, and is absent for a default. If a
+// default path does not exist, it counts as empty.
 struct ConfiguredPath {
   std::string path;
   std::optional<Location> where;
 };
 
-// What planning needs to know about a test framework. Each module in agent/frameworks describes itself so.
+// What planning needs to know about a test framework. Each module in agent/frameworks provides one.
 struct RunnerKind {
   std::string name = "command";
-  // True if an entry is a list of pytest node ids. Waivers then reach the cases inside an entry, and several
-  // entries may share one process.
+  // True if an entry is a list of pytest node ids. Waivers then apply to the cases inside an entry, and
+  // several entries may share one process.
   bool has_node_ids = false;
   std::vector<std::string> default_command;
 };
@@ -36,7 +37,7 @@ struct Runner {
   std::vector<std::string> stages{"*"};
   RunnerKind kind;
   std::string dir = ".";
-  // For pytest, how to start it; for the others, words to put before the test's own.
+  // For pytest, this is the command that starts it. For other kinds, these words go before the test's own.
   std::vector<std::string> command;
   Location where;
 };
@@ -85,14 +86,15 @@ struct WebhookPolicy {
 
 struct KeepPolicy {
   int runs = 1000;
-  int logs = 100;  // runs that keep their logs
+  int logs = 100;  // how many runs keep their logs
 };
 
 // How the server confines the code of a pull request. No file of the project can set it.
 struct Sandbox {
   std::vector<std::string> command;  // the words through which every command of the project is started
-  std::string exchange;              // a folder that tests can reach, which the logs' folder is not
-  std::string identity;              // the part of `command` that is the same in every run, for reuse keys
+  // A folder that confined tests can reach. They cannot reach the folder of the logs.
+  std::string exchange;
+  std::string identity;  // the part of `command` that is the same in every run, for reuse keys
 };
 
 // The settings are split by who may set them when the server tests a pull request. Locally, one proctor.yml
@@ -100,7 +102,7 @@ struct Sandbox {
 
 // What a pull request's own files decide.
 struct ProjectSettings {
-  std::string name;  // empty for the root folder's name
+  std::string name;  // if empty, the name of the root folder is used
   std::vector<ConfiguredPath> test_lists{{"test_lists"}};
   std::vector<ConfiguredPath> stages{{"stages"}};
   ConfiguredPath waives{"waives/waives.txt"};
@@ -137,7 +139,7 @@ struct Config {
 // `kinds` are the values that a runner's `kind` may have.
 Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Diagnostics& diagnostics);
 
-// These parts also stand in stage and inventory files, and in the server's.
+// These sections also appear in stage files, inventories and the server's settings.
 KeepPolicy read_keep(const YamlValue& value);
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited);
 std::optional<ComputeCapability> read_compute_capability(const YamlValue& value);

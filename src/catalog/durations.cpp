@@ -7,6 +7,7 @@
 
 #include "base/json_depth.hpp"
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 
 namespace proctor {
 namespace {
@@ -15,8 +16,8 @@ using Json = nlohmann::json;
 
 constexpr double k_most_seconds = 1e9;
 
-// The end of the text is on its last line.
-size_t line_at(std::string_view text, size_t offset) {
+// An offset at the end of the text counts as being on the last line.
+size_t line_of_offset(std::string_view text, size_t offset) {
   offset = std::min(offset, text.size() - 1);
   return 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n'));
 }
@@ -24,8 +25,9 @@ size_t line_at(std::string_view text, size_t offset) {
 }  // namespace
 
 std::string Durations::recorded_name(const std::string& test) const {
-  if (test.starts_with("unittest/") && !m_by_test.contains(test)) {
-    std::string wrapped = "test_unittests.py::test_unittests_v2[" + test + "]";
+  if (test.starts_with(k_unittest_prefix) && !m_by_test.contains(test)) {
+    std::string wrapped =
+        fmt::format("{}::{}[{}]", k_unittest_wrapper_file, k_unittest_wrapper_function, test);
     if (m_by_test.contains(wrapped)) {
       return wrapped;
     }
@@ -47,7 +49,8 @@ std::string Durations::to_json() const {
   for (const auto& [test, duration] : m_by_test) {
     object[test] = duration.count();
   }
-  // In ASCII, as pytest-split writes it: a byte order mark in a name would vanish when it is read.
+  // The output is ASCII, as pytest-split's is. An unescaped byte order mark in a name would be lost on
+  // reading.
   return object.dump(4, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
@@ -55,7 +58,7 @@ Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
   constexpr const char* k_shape = R"(durations are written {"TEST": SECONDS, ...})";
   Durations durations;
   if (const auto at = where_json_is_too_deep(source.text)) {
-    diagnostics.error(source.at(line_at(source.text, *at)),
+    diagnostics.error(source.at(line_of_offset(source.text, *at)),
                       fmt::format("the JSON is nested past the limit of 64 levels; {}", k_shape));
     return durations;
   }
@@ -63,7 +66,7 @@ Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
   try {
     document = trim(source.text).empty() ? Json::object() : Json::parse(source.text);
   } catch (const Json::parse_error& error) {
-    diagnostics.error(source.at(line_at(source.text, error.byte - 1)),
+    diagnostics.error(source.at(line_of_offset(source.text, error.byte - 1)),
                       fmt::format("not valid JSON; {}", k_shape));
     return durations;
   } catch (const Json::exception&) {
@@ -75,10 +78,10 @@ Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
       durations.m_by_test[test] = Seconds(seconds.get<double>());
       return;
     }
-    // Finding the line reads the text again, which a file of nothing but mistakes must not do for each.
+    // Finding the line searches the whole text, so it is skipped once there are many errors.
     const size_t at =
         diagnostics.error_count() < 100 ? source.text.find(Json(test).dump()) : std::string::npos;
-    diagnostics.error(source.at(at == std::string::npos ? 0 : line_at(source.text, at)),
+    diagnostics.error(source.at(at == std::string::npos ? 0 : line_of_offset(source.text, at)),
                       fmt::format("the duration of '{}' must be a number of seconds, 0 or more", test));
   };
   for (const auto& item : document.items()) {

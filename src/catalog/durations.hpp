@@ -9,12 +9,12 @@
 
 namespace proctor {
 
-// pytest-split's file: test id to seconds.
+// The durations file, in pytest-split's format: a map from test id to seconds.
 class Durations {
  public:
-  // Also finds a unit entry under the wrapped name that TensorRT-LLM records for it.
+  // Also finds a `unittest/` entry that is recorded under the id of its wrapper test (see conventions.hpp).
   std::optional<Seconds> of(const std::string& test) const;
-  // Keeps the name under which the test is recorded.
+  // If the test is already recorded under its wrapper's id, it keeps that id.
   void set(const std::string& test, Seconds duration);
   std::string to_json() const;
 

@@ -54,7 +54,8 @@ std::vector<std::string> alternatives(std::string_view text) {
   return {pieces.begin(), pieces.end()};
 }
 
-// " nvidia a100 sxm4 80gb ": the outer spaces make every word boundary a space.
+// Returns the lower-case words with a space on both sides of each, such as " nvidia a100 sxm4 80gb ". A
+// substring search on the result then matches only whole words.
 std::string spaced_words(std::string_view text) {
   std::string words = " ";
   for (const char c : text) {
@@ -73,7 +74,7 @@ std::optional<ComputeCapability> parse_compute_capability(std::string_view text)
   const auto parts = split(text, '.');
   const auto major = parse_integer(parts[0]);
   const auto minor = parts.size() == 1 ? 0 : parse_integer(parts[1]);
-  // Two-digit majors stop well short of 50, so a bare "90" is the sm number written by mistake.
+  // Real major versions are far below 50. A value such as "90" is the sm number, written by mistake.
   if (parts.size() > 2 || !major || !minor || *major < 1 || *major >= 50 || *minor < 0 || *minor > 9) {
     return std::nullopt;
   }
@@ -127,7 +128,7 @@ const GpuType* GpuTypes::resolve(std::string_view spelling) const {
       return &type;
     }
   }
-  // A spelling is a type's words among others, as a device name is.
+  // A spelling such as DGX_H100 holds the type's name among other words, just as a device's name does.
   return of_device(spelling);
 }
 

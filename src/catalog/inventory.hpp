@@ -14,15 +14,15 @@ inline constexpr size_t k_max_gpus = 256;
 struct Gpu {
   int index = 0;
   std::string name;
-  std::string uuid;   // empty when declared
-  std::string token;  // what a test finds in CUDA_VISIBLE_DEVICES
+  std::string uuid;   // empty for a GPU from an inventory file
+  std::string token;  // how CUDA_VISIBLE_DEVICES names this GPU
   std::optional<ComputeCapability> capability;
   std::optional<long long> memory_mib;
 
   std::optional<int> sm() const { return capability ? std::optional(capability->sm()) : std::nullopt; }
 };
 
-// The GPUs that a run may hand out.
+// The GPUs that a run may give to its tests.
 struct Inventory {
   std::vector<Gpu> gpus;
   bool declared = false;
@@ -31,7 +31,7 @@ struct Inventory {
 
 Inventory parse_inventory(const Source& source, Diagnostics& diagnostics);
 
-// "4 x NVIDIA H100, 1 x NVIDIA A10", or "no GPU".
+// Returns text such as "4 x NVIDIA H100, 1 x NVIDIA A10", or "no GPU".
 std::string describe(const std::vector<Gpu>& gpus);
 
 }  // namespace proctor

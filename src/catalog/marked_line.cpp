@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <vector>
 
 #include "base/text.hpp"
@@ -11,7 +11,6 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_none = std::string_view::npos;
-constexpr std::array k_markers{Marker::skip, Marker::xfail, Marker::unstable};
 constexpr std::string_view k_timeout = "TIMEOUT";
 constexpr std::string_view k_isolation = "ISOLATION";
 constexpr double k_max_timeout_minutes = 365.0 * 24 * 60;
@@ -25,7 +24,7 @@ bool starts_with_word(std::string_view text, std::string_view word) {
 }
 
 std::optional<Marker> marker_at(std::string_view text) {
-  for (const Marker marker : k_markers) {
+  for (const Marker marker : k_all_markers) {
     if (starts_with_word(text, to_string(marker))) {
       return marker;
     }
@@ -38,7 +37,8 @@ bool starts_with_marker(std::string_view text, LineKind kind) {
                              (starts_with_word(text, k_timeout) || starts_with_word(text, k_isolation)));
 }
 
-// For each `[`, the place of its `]`. One pass, so that a line of open brackets stays linear.
+// For each `[`, returns the position of its `]`. It takes one pass, so that a line of unclosed brackets costs
+// linear time.
 std::vector<size_t> closing_brackets(std::string_view line) {
   std::vector<size_t> closing(line.size(), k_none);
   std::vector<size_t> open;
@@ -53,7 +53,8 @@ std::vector<size_t> closing_brackets(std::string_view line) {
   return closing;
 }
 
-// An apostrophe within a word opens no quote, or it would pair up with one in the reason.
+// An apostrophe within a word does not open a quote. If it did, it could pair with an apostrophe in the
+// reason.
 size_t closing_quote(std::string_view line, size_t open) {
   if (line[open] == '\'') {
     const bool within_word = open > 0 && is_alphanumeric(line[open - 1]);
@@ -87,8 +88,9 @@ size_t end_of_name(std::string_view line, LineKind kind) {
   return line.size();
 }
 
-// The `)` that ends the reason which `text` opens. Balanced pairs belong to the reason, and so does a lone
-// `)` when another follows before any comment; with a lone `(`, the last `)` ends it.
+// `text` starts with the `(` of a reason. Returns the position of the `)` that ends the reason. Balanced
+// parentheses are part of the reason. An unmatched `)` is part of it too, if another `)` follows before any
+// comment. If the reason holds an unmatched `(`, the last `)` of the text ends it.
 size_t end_of_reason(std::string_view text) {
   size_t end = k_none;
   int depth = 0;
@@ -103,14 +105,15 @@ size_t end_of_reason(std::string_view text) {
   return end != k_none ? end : text.rfind(')');
 }
 
-// These readers take their part off the front of `rest`.
+// This function and the next remove what they have read from the front of `rest`.
 Result<> read_timeout(std::string_view& rest, MarkedLine& parsed) {
   rest = trim(rest.substr(k_timeout.size()));
   const size_t close = rest.find(')');
   const auto minutes =
       rest.starts_with('(') && close != k_none ? parse_number(trim(rest.substr(1, close - 1))) : std::nullopt;
   if (!minutes || *minutes <= 0 || *minutes > k_max_timeout_minutes) {
-    return fail("TIMEOUT takes a number of minutes above 0 in parentheses, such as TIMEOUT (90)");
+    return fail(ErrorKind::invalid_input,
+                "TIMEOUT takes a number of minutes above 0 in parentheses, such as TIMEOUT (90)");
   }
   parsed.timeout = Seconds(*minutes * 60);
   rest.remove_prefix(close + 1);
@@ -120,7 +123,8 @@ Result<> read_timeout(std::string_view& rest, MarkedLine& parsed) {
 Result<> read_waiver(std::string_view& rest, Marker marker, LineKind kind, MarkedLine& parsed) {
   const std::string_view word = to_string(marker);
   if (parsed.marker) {
-    return fail(fmt::format("{} follows {}; keep one of them", word, to_string(*parsed.marker)));
+    return fail(ErrorKind::invalid_input,
+                fmt::format("{} follows {}; keep one of them", word, to_string(*parsed.marker)));
   }
   parsed.marker = marker;
   rest = trim(rest.substr(word.size()));
@@ -128,16 +132,18 @@ Result<> read_waiver(std::string_view& rest, Marker marker, LineKind kind, Marke
     return {};
   }
   if (!rest.starts_with('(')) {
-    return fail(fmt::format("the reason after {0} must stand in parentheses: {0} ({1})", word,
+    return fail(ErrorKind::invalid_input,
+                fmt::format("the reason after {0} must stand in parentheses: {0} ({1})", word,
                             abridged(trim(rest.substr(0, rest.find('#'))), 80)));
   }
   const size_t close = end_of_reason(rest);
   if (close == k_none) {
-    return fail(fmt::format("the reason after {} is never closed; add ')'", word));
+    return fail(ErrorKind::invalid_input, fmt::format("the reason after {} is never closed; add ')'", word));
   }
   parsed.reason = trim(rest.substr(1, close - 1));
   if (parsed.reason.empty()) {
-    return fail(fmt::format("the reason after {} is empty; write one, or remove the parentheses", word));
+    return fail(ErrorKind::invalid_input,
+                fmt::format("the reason after {} is empty; write one, or remove the parentheses", word));
   }
   rest.remove_prefix(close + 1);
   return {};
@@ -161,17 +167,18 @@ Result<MarkedLine> parse_marked_line(std::string_view line, LineKind kind) {
     } else if (const auto marker = marker_at(rest)) {
       read = read_waiver(rest, *marker, kind, parsed);
     } else if (kind == LineKind::waiver) {
-      rest.remove_prefix(std::min(rest.find('#'), rest.size()));  // upstream ignores text after the reason
+      // TensorRT-LLM's parser ignores the text between the reason and the comment.
+      rest.remove_prefix(std::min(rest.find('#'), rest.size()));
     } else if (starts_with_word(rest, k_timeout)) {
       read = read_timeout(rest, parsed);
     } else if (starts_with_word(rest, k_isolation)) {
       parsed.isolated = true;
       rest.remove_prefix(k_isolation.size());
     } else {
-      read =
-          fail(fmt::format("'{}' follows a marker; markers end the entry, so move it before them or quote "
-                           "the word that is not a marker",
-                           abridged(rest, 80)));
+      read = fail(ErrorKind::invalid_input,
+                  fmt::format("'{}' follows a marker; markers end the entry, so move it before them or quote "
+                              "the word that is not a marker",
+                              abridged(rest, 80)));
     }
     if (!read) {
       return fail(read.error());

@@ -2,6 +2,7 @@
 
 // The line grammar that test lists and the waive file share: NAME [MARKER [(argument)]]... [# comment]
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,12 +14,15 @@ namespace proctor {
 
 enum class Marker { skip, xfail, unstable };
 
+// In the order in which reports list them.
+inline constexpr std::array k_all_markers{Marker::skip, Marker::xfail, Marker::unstable};
+
 std::string_view to_string(Marker marker);
 
 enum class LineKind {
   yaml_entry,  // YAML has removed the comment already
   text_entry,
-  waiver,  // TIMEOUT and ISOLATION are part of the name, as upstream reads them
+  waiver,  // TIMEOUT and ISOLATION count as part of the name, as they do for TensorRT-LLM
 };
 
 struct MarkedLine {

@@ -10,7 +10,8 @@ bool is_conflict_marker(std::string_view line, std::string_view marker) {
   return line.starts_with(marker) && (line.size() == marker.size() || is_blank(line[marker.size()]));
 }
 
-// One error for each conflict, and for each marker that a half-finished resolution left behind.
+// Reports one error for each conflict, and one for each stray marker of a half-resolved conflict. Returns
+// true if it found any.
 bool report_conflicts(const Source& source, Diagnostics& diagnostics) {
   bool found = false;
   bool inside = false;

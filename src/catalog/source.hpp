@@ -8,7 +8,7 @@
 
 namespace proctor {
 
-// The clean text of one input file, and the name under which mistakes in it are reported.
+// The decoded text of one input file, and the name under which its errors are reported.
 struct Source {
   std::string name;
   std::string text;
@@ -16,7 +16,7 @@ struct Source {
   Location at(size_t line) const { return {name, static_cast<int>(line)}; }
 };
 
-// Nothing is returned for binary data or a file with an unresolved merge conflict.
+// If the file is binary or has an unresolved merge conflict, reports an error and returns nothing.
 std::optional<Source> decode_source(std::string name, std::string_view bytes, Diagnostics& diagnostics);
 
 }  // namespace proctor

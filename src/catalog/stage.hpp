@@ -3,22 +3,23 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "catalog/config.hpp"
+#include "catalog/conventions.hpp"
 
 namespace proctor {
 
 inline constexpr int k_max_stages = 100'000;
 inline constexpr const char* k_any_gpu = "*";
-inline constexpr const char* k_no_gpu = "CPU";
 inline constexpr Seconds k_default_timeout{3600};
 
 enum class Phase { pre_merge, post_merge };
 
 std::string_view to_string(Phase phase);
 
-// How many processes each test of a multi-node stage is.
+// How many processes are started for each test of a multi-node stage.
 enum class Tasks { per_gpu, per_node, once };
 
 struct Need {
@@ -32,22 +33,22 @@ struct StageDefinition {
   Location where;
   std::string list;
   Location list_where;
-  std::vector<std::string> step;  // the command that takes the place of a list
+  std::vector<std::string> step;  // the command to run, for a stage without a list
   std::optional<int> shards;
   std::vector<Need> needs;
 
-  std::string gpu;                  // as spelled; k_any_gpu; k_no_gpu
-  std::optional<GpuType> gpu_type;  // none for any GPU, or no GPU
+  std::string gpu;                  // the type as written, or k_any_gpu or k_no_gpu
+  std::optional<GpuType> gpu_type;  // absent if the stage takes any GPU or needs none
   bool known_gpu_type = true;
   int gpus = 1;  // over all nodes
   int nodes = 1;
   Tasks tasks = Tasks::per_gpu;
-  bool has_launcher = false;   // that reaches this many nodes without Slurm
-  std::string backend;         // empty for all
-  std::optional<Phase> phase;  // none for a list that is run without a stage
+  bool has_launcher = false;   // true if the launcher reaches this many nodes without Slurm
+  std::string backend;         // empty for all backends
+  std::optional<Phase> phase;  // absent for a list that is run without a stage
   bool on_demand = false;
   std::map<std::string, std::string> facts;
-  std::vector<std::string> further_scopes;  // waiver scopes besides its name and GPU type
+  std::vector<std::string> further_scopes;  // scopes that cover it, besides its name and GPU type
 
   std::map<std::string, std::string> env;
   Seconds timeout = k_default_timeout;
@@ -65,10 +66,10 @@ struct StageDefinition {
   std::string stage_name(int shard) const;
 };
 
-// What the name alone determines.
-StageDefinition stage_from_name(const std::string& name);
+// True if the name starts with a letter or digit, and holds only letters, digits and - + _ . [ ]
+bool is_valid_stage_name(std::string_view name);
 
-std::vector<StageDefinition> parse_stages(const Source& source, const Config& config,
-                                          Diagnostics& diagnostics);
+// Returns a stage with the defaults that its name implies, by the rules in conventions.hpp.
+StageDefinition stage_from_name(const std::string& name);
 
 }  // namespace proctor

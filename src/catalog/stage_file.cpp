@@ -1,10 +1,11 @@
+#include "catalog/stage_file.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "catalog/stage.hpp"
 #include "catalog/yaml_value.hpp"
 
 namespace proctor {
@@ -45,12 +46,16 @@ void read_phase(const YamlValue& value, StageDefinition& stage) {
 }
 
 void read_tasks(const YamlValue& value, StageDefinition& stage) {
-  const std::vector<std::string> names{"per_gpu", "per_node", "once"};
   const auto name = value.text();
-  if (const auto found = std::ranges::find(names, name); found != names.end()) {
-    stage.tasks = static_cast<Tasks>(found - names.begin());
+  if (name == "per_gpu") {
+    stage.tasks = Tasks::per_gpu;
+  } else if (name == "per_node") {
+    stage.tasks = Tasks::per_node;
+  } else if (name == "once") {
+    stage.tasks = Tasks::once;
   } else if (name) {
-    value.error(fmt::format("unknown value '{}' of 'tasks'{}", *name, suggestion(*name, names)));
+    value.error(fmt::format("unknown value '{}' of 'tasks'{}", *name,
+                            suggestion(*name, {"per_gpu", "per_node", "once"})));
   }
 }
 
@@ -126,7 +131,7 @@ void read_hardware(const YamlValue& value, const GpuTypes& types, StageDefinitio
   }
 }
 
-void check_work(const YamlValue& value, const std::string& name) {
+void check_list_or_step(const YamlValue& value, const std::string& name) {
   const bool has_list = value.find("list").has_value();
   const bool has_step = value.find("run").has_value();
   if (has_list && has_step) {
@@ -149,8 +154,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   if (!name) {
     return std::nullopt;
   }
-  const auto allowed = [](char c) { return is_alphanumeric(c) || contains("-+_[].", {&c, 1}); };
-  if (!std::ranges::all_of(*name, allowed) || !is_alphanumeric(name->front())) {
+  if (!is_valid_stage_name(*name)) {
     name_value->error(
         fmt::format("'{}' cannot name a stage; start with a letter or digit, and use only "
                     "letters, digits and - + _ . [ ]",
@@ -168,7 +172,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
     read_key(field, stage);
   }
   read_hardware(value, config.project.gpu_types, stage);
-  check_work(value, *name);
+  check_list_or_step(value, *name);
   stage.has_launcher = stage.nodes <= config.operation.launcher.nodes;
   return stage;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -14,7 +15,13 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-constexpr std::array<std::string_view, 4> k_bound_names{"gte", "gt", "lte", "lt"};
+struct BoundName {
+  Bound::Kind kind;
+  std::string_view name;
+};
+
+constexpr std::array<BoundName, 4> k_bound_names{
+    {{Bound::Kind::gte, "gte"}, {Bound::Kind::gt, "gt"}, {Bound::Kind::lte, "lte"}, {Bound::Kind::lt, "lt"}}};
 
 void add_entry(Block& block, std::string_view text, LineKind kind, const Location& where,
                Diagnostics& diagnostics) {
@@ -45,9 +52,9 @@ void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
   }
 }
 
-// An entry indented deeper than its neighbour is, to YAML, the rest of that neighbour.
-void check_swallowed_entry(const YamlValue& item, const std::vector<std::string_view>& text,
-                           Diagnostics& diagnostics) {
+// If a line is indented deeper than the entry above it, YAML joins it to that entry. This reports such lines.
+void check_joined_lines(const YamlValue& item, const std::vector<std::string_view>& text,
+                        Diagnostics& diagnostics) {
   const std::string& entry = item.node().text;
   const auto line = static_cast<size_t>(item.node().line);
   if (!contains(entry, " ") || line >= text.size() || contains(text[line - 1], entry)) {
@@ -72,9 +79,9 @@ Clause read_range(const YamlValue& field) {
   if (field.has_only({"gte", "gt", "lte", "lt"}) && field.node().fields.empty()) {
     field.error(fmt::format("the range '{}' has no bounds; give gte, gt, lte or lt", field.key()));
   }
-  for (size_t i = 0; i < k_bound_names.size(); ++i) {
-    if (const auto bound = field.find(k_bound_names[i])) {
-      clause.bounds.push_back({static_cast<Bound::Kind>(i), bound->number().value_or(0)});
+  for (const BoundName& row : k_bound_names) {
+    if (const auto bound = field.find(row.name)) {
+      clause.bounds.push_back({row.kind, bound->number().value_or(0)});
     }
   }
   return clause;
@@ -116,9 +123,10 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
   if (const auto tests = value.require("tests")) {
     const auto items = tests->items();
     for (size_t i = 0; i < items.size(); ++i) {
-      // Only a line's last entry can run on, and the check reads the whole line.
+      // Only the last entry on a line can continue on the next. Checking the others would read the line again
+      // for each.
       if (i + 1 == items.size() || items[i + 1].node().line != items[i].node().line) {
-        check_swallowed_entry(items[i], text, diagnostics);
+        check_joined_lines(items[i], text, diagnostics);
       }
       read_entry(items[i], block, diagnostics);
     }
@@ -126,9 +134,9 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
   return block;
 }
 
-void read_launch(const YamlValue& owner, std::map<std::string, std::string>& settings) {
+void read_launch(const YamlValue& parent, std::map<std::string, std::string>& settings) {
   constexpr int k_most_ranks = 1'000'000;
-  const auto launch = owner.find("launch");
+  const auto launch = parent.find("launch");
   if (!launch || !launch->has_only({"mode", "nodes", "world_size", "tasks_per_node", "gpus_per_node"})) {
     return;
   }
@@ -142,15 +150,17 @@ void read_launch(const YamlValue& owner, std::map<std::string, std::string>& set
   }
 }
 
-// A context may be called `tests` too, but then the file has a version, or its items are blocks.
-bool holds_cases(const YamlValue& root) {
+// True if the file is a list of `case:` items. An ordinary list may also be named `tests`, but then the file
+// has a version, or the list's items have conditions.
+bool has_case_items(const YamlValue& root) {
   const auto* tests = root.node().find("tests");
   return tests != nullptr && root.node().find("version") == nullptr &&
          (tests->value->items.empty() || tests->value->items.front()->find("condition") == nullptr);
 }
 
-// The dialect of QA lists that has `case:` items in place of contexts and conditions.
-TestList read_cases(const YamlValue& root, const Source& source, Diagnostics& diagnostics) {
+// Reads the format of TensorRT-LLM's QA lists, which has `case:` items in place of named lists and
+// conditions.
+TestList read_case_items(const YamlValue& root, const Source& source, Diagnostics& diagnostics) {
   root.has_only({"defaults", "tests"});
   std::map<std::string, std::string> defaults;
   if (const auto value = root.find("defaults"); value && value->has_only({"launch"})) {
@@ -179,7 +189,8 @@ TestList read_cases(const YamlValue& root, const Source& source, Diagnostics& di
 std::string to_string(const Clause& clause) {
   std::vector<std::string> parts = clause.values;
   for (const Bound& bound : clause.bounds) {
-    parts.push_back(fmt::format("{} {}", k_bound_names[static_cast<size_t>(bound.kind)], bound.value));
+    parts.push_back(fmt::format("{} {}", std::ranges::find(k_bound_names, bound.kind, &BoundName::kind)->name,
+                                bound.value));
   }
   return clause.fact + ": " + join(parts, ", ");
 }
@@ -191,8 +202,8 @@ std::vector<TestList> parse_yaml_lists(const Source& source, Diagnostics& diagno
     return lists;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (holds_cases(root)) {
-    return {read_cases(root, source, diagnostics)};
+  if (has_case_items(root)) {
+    return {read_case_items(root, source, diagnostics)};
   }
   if (const auto version = root.find("version"); version && version->node().text != "0.0.1") {
     version->error(fmt::format("a test list has version 0.0.1, not '{}'", version->node().text));

@@ -12,13 +12,13 @@ namespace proctor {
 
 struct Entry {
   std::string id;       // without markers
-  std::string written;  // with them
+  std::string written;  // with markers
   std::optional<Seconds> timeout;
   bool isolated = false;
   std::optional<Marker> marker;
   std::string reason;
   int line = 0;
-  std::map<std::string, std::string> launch;  // of a `case:` item, over the file's defaults
+  std::map<std::string, std::string> launch;  // the `launch` settings of a `case:` item, with defaults
 };
 
 struct Bound {
@@ -37,16 +37,18 @@ struct Clause {
   int line = 0;
 };
 
-// As a user would write it: "system_gpu_count: gte 2, lte 4".
+// Returns the clause as a user would write it, such as "system_gpu_count: gte 2, lte 4".
 std::string to_string(const Clause& clause);
 
+// Entries that a stage gets if its facts satisfy all the clauses.
 struct Block {
   std::vector<Clause> clauses;
   std::vector<Entry> entries;
   int line = 0;
 };
 
-// One context. A .txt list, like one of `case:` items, is a single block without clauses.
+// One named list, which TensorRT-LLM calls a context. A .txt list or a list of `case:` items is a single
+// block without clauses.
 struct TestList {
   std::string name;
   Location where;

@@ -11,7 +11,7 @@
 namespace proctor {
 namespace {
 
-// In the order that upstream tries them, wherever in the line they stand.
+// Upstream searches the whole line for each of these, in this order, and takes the first that it finds.
 constexpr std::array<std::string_view, 4> k_upstream_markers{" XFAIL", " SKIP", " UNSTABLE", " TIMEOUT"};
 // Upstream expands the file, comments included, as a Mako template.
 constexpr std::array<std::string_view, 3> k_template_openings{"${", "<%", "</%"};
@@ -29,7 +29,7 @@ std::string single_spaced(std::string_view text) {
 std::string on_one_line(std::string_view reason) {
   std::string text(reason);
   std::ranges::replace_if(text, is_blank, ' ');
-  // Python also ends a line at U+0085, U+2028 and U+2029; a byte order mark would vanish when it is read.
+  // Python also ends a line at U+0085, U+2028 and U+2029. A byte order mark would be lost on reading.
   for (const std::string_view other : {"\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9", "\xEF\xBB\xBF"}) {
     text = replace_all(text, other, " ");
   }
@@ -55,12 +55,13 @@ std::string plain_reason(std::string_view reason) {
 Result<std::string> format_waiver(const Waiver& waiver) {
   const std::string reason = on_one_line(waiver.reason);
   if (reason.empty() || !waiver.marker) {
-    return fail("a waiver needs a marker and a reason");
+    return fail(ErrorKind::invalid_input, "a waiver needs a marker and a reason");
   }
   const auto fits_owner = [](char c) { return !is_blank(c) && c != '"'; };
   if (!std::ranges::all_of(waiver.owner, fits_owner) || on_one_line(waiver.owner) != waiver.owner ||
       waiver.owner.find_last_not_of("\\,;") + 1 != waiver.owner.size()) {
-    return fail(fmt::format("an owner is one word, such as @name, not '{}'", waiver.owner));
+    return fail(ErrorKind::invalid_input,
+                fmt::format("an owner is one word, such as @name, not '{}'", waiver.owner));
   }
   const std::string plain = plain_reason(reason);
   std::string extras = waiver.owner.empty() ? "" : " owner=" + waiver.owner;
@@ -73,13 +74,15 @@ Result<std::string> format_waiver(const Waiver& waiver) {
       read->reason != reason || read->owner != waiver.owner || read->expires != waiver.expires ||
       printable(line) != line || contains(line, "\n")) {
     return fail(
+        ErrorKind::invalid_input,
         fmt::format("'{}' would not be read back as this test, because of a '#', a marker, or an open quote "
                     "or bracket in its name; put the marker after its entry in the list instead",
                     line));
   }
-  if (const auto trouble = upstream_problem(*read); trouble && trouble->rejects_file) {
-    return fail(fmt::format("'{}': {}; if only Proctor reads the file, add that line in an editor", line,
-                            trouble->message));
+  if (const auto problem = upstream_problem(*read); problem && problem->rejects_file) {
+    return fail(ErrorKind::invalid_input,
+                fmt::format("'{}': {}; if only Proctor reads the file, add that line in an editor", line,
+                            problem->message));
   }
   return line;
 }
@@ -107,10 +110,10 @@ std::optional<UpstreamProblem> upstream_problem(const Waiver& waiver) {
                                                                : "it wants a space before the marker";
     return waiver.marker ? std::optional(misread(why)) : std::nullopt;
   }
-  const size_t place = seen.find(*marker);
-  const std::string_view argument = trim(seen.substr(place + marker->size()));
+  const size_t position = seen.find(*marker);
+  const std::string_view argument = trim(seen.substr(position + marker->size()));
   const bool readable = argument.empty() || (argument.starts_with('(') && contains(argument, ")"));
-  if (trim(seen.substr(0, place)) != waiver.name()) {
+  if (trim(seen.substr(0, position)) != waiver.name()) {
     const std::string why = fmt::format("it takes the first '{}' for the marker", marker->substr(1));
     return readable ? misread(why) : rejected(why);
   }

@@ -1,5 +1,7 @@
 #include "catalog/waivers.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "catalog/waiver_text.hpp"
 
@@ -14,7 +16,7 @@ void read_comment(std::string_view comment, Waiver& waiver) {
   if (const size_t close = rest.rfind('"'); open != std::string::npos && close >= start) {
     const std::string full = rest.substr(start, close - start);
     rest.erase(open, close + 1 - open);
-    // Once someone rewords the reason in parentheses, that one counts.
+    // If someone has edited the reason in parentheses, it wins, and the full text becomes part of the note.
     if (plain_reason(full) == waiver.reason) {
       waiver.reason = full;
     } else {
@@ -84,7 +86,9 @@ Result<std::optional<Waiver>> parse_waiver(std::string_view line, Location where
   if (name.starts_with(k_scope_prefix)) {
     const size_t slash = name.find('/');
     if (slash == std::string::npos || slash == k_scope_prefix.size() || slash + 1 == name.size()) {
-      return fail("a scoped waiver is written full:SCOPE/TEST, such as full:H100/t.py::test_a");
+      return fail(ErrorKind::invalid_input,
+                  fmt::format("a scoped waiver is written {0}SCOPE/TEST, such as {0}H100/t.py::test_a",
+                              k_scope_prefix));
     }
     waiver.scope = name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size());
     waiver.test = name.substr(slash + 1);

@@ -5,7 +5,8 @@
 
 namespace proctor {
 
-// A YAML scalar that reads back as this text, also inside `[]` and `{}`. It is quoted only where it must be.
+// Returns a YAML scalar that parses back to this text, even inside `[]` or `{}`. It is quoted only if
+// necessary.
 std::string yaml_scalar(std::string_view text);
 
 }  // namespace proctor

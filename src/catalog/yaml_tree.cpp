@@ -16,13 +16,15 @@ namespace {
 
 constexpr size_t k_max_depth = 64;
 constexpr size_t k_max_nodes = 5'000'000;
-// Aliases of one long scalar are few nodes but much text.
+// A long scalar counts as several nodes. Otherwise its aliases could expand to much text within the node
+// limit.
 constexpr size_t k_scalar_bytes_per_node = 64;
 constexpr const char* k_too_deep = "the YAML is nested past the limit of 64 levels; flatten it";
 
 using Kind = YamlNode::Kind;
 
-// yaml-cpp's own tree keeps repeated keys silently and has no limits, so the tree is built from events.
+// Builds the tree from the parser's events, because yaml-cpp's own tree accepts repeated keys and has no
+// limits.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   TreeBuilder(const Source& source, size_t line_count, Diagnostics& diagnostics)
@@ -39,7 +41,7 @@ class TreeBuilder final : public YAML::EventHandler {
   int last_line() const { return m_document.nodes.empty() ? 1 : m_document.nodes.back().line; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // yaml-cpp starts documents without end at a token that it cannot place.
+    // At a token that it cannot parse, yaml-cpp would start new documents forever.
     if (mark.pos == m_document_start) {
       throw YAML::ParserException(mark, "unexpected character");
     }
@@ -58,10 +60,10 @@ class TreeBuilder final : public YAML::EventHandler {
       m_diagnostics.error(m_source.at(line_of(mark)),
                           "YAML drops a leading '!' and the word that it starts; put the value in quotes");
     }
-    // The system would cut an argument, a path or a variable short there.
+    // The operating system would cut an argument, a path or a variable short at the NUL.
     if (value.find('\0') != std::string::npos) {
-      throw Refusal{line_of(mark),
-                    "an escape in this value stands for NUL; use single quotes to keep a backslash"};
+      throw ReadError{line_of(mark),
+                      "an escape in this value stands for NUL; use single quotes to keep a backslash"};
     }
     YamlNode* node = make(Kind::scalar, mark);
     node->text = value;
@@ -86,13 +88,13 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnSequenceEnd() override { close_innermost(); }
   void OnMapEnd() override { close_innermost(); }
 
-  struct Refusal {
+  struct ReadError {
     int line;
     std::string message;
   };
 
  private:
-  // With aliases expanded.
+  // The size that a node would have with its aliases expanded.
   struct Size {
     size_t nodes = 1;
     size_t depth = 0;
@@ -107,7 +109,7 @@ class TreeBuilder final : public YAML::EventHandler {
     Size size;
   };
 
-  // An empty value has the mark of what follows it, which may be the end of the file.
+  // yaml-cpp gives an empty value the position of what follows it, which may be past the last line.
   int line_of(const YAML::Mark& mark) const { return std::clamp(mark.line + 1, 1, m_line_count); }
 
   YamlNode* make(Kind kind, const YAML::Mark& mark) {
@@ -118,13 +120,13 @@ class TreeBuilder final : public YAML::EventHandler {
   void count(size_t nodes, const YAML::Mark& mark) {
     m_nodes += nodes;
     if (m_nodes > k_max_nodes) {
-      throw Refusal{line_of(mark), "the YAML and its aliases expand past the limit of 5 million nodes"};
+      throw ReadError{line_of(mark), "the YAML and its aliases expand past the limit of 5 million nodes"};
     }
   }
 
   void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (m_open.size() >= k_max_depth) {
-      throw Refusal{line_of(mark), k_too_deep};
+      throw ReadError{line_of(mark), k_too_deep};
     }
     m_open.push_back({make(kind, mark), anchor, {.depth = 1}});
   }
@@ -133,7 +135,7 @@ class TreeBuilder final : public YAML::EventHandler {
     const Open finished = m_open.back();
     m_open.pop_back();
     if (finished.node->kind == Kind::mapping) {
-      pair_up(*finished.node);
+      make_fields(*finished.node);
     }
     YAML::Mark mark;
     mark.line = finished.node->line - 1;
@@ -149,7 +151,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void attach(const YamlNode* node, Size size, const YAML::Mark& mark) {
     if (m_open.size() + size.depth > k_max_depth) {
-      throw Refusal{line_of(mark), k_too_deep};
+      throw ReadError{line_of(mark), k_too_deep};
     }
     if (!m_open.empty()) {
       Open& parent = m_open.back();
@@ -157,16 +159,16 @@ class TreeBuilder final : public YAML::EventHandler {
       parent.size = {parent.size.nodes + size.nodes, std::max(parent.size.depth, size.depth + 1)};
     } else if (node->kind != Kind::null) {
       if (m_document.root != nullptr) {
-        throw Refusal{node->line,
-                      "a second YAML document starts here; delete the '---' or '...' above, or "
-                      "move the rest to a file of its own"};
+        throw ReadError{node->line,
+                        "a second YAML document starts here; delete the '---' or '...' above, or "
+                        "move the rest to a file of its own"};
       }
       m_document.root = node;
     }
   }
 
-  // A mapping's keys and values arrive in turn as `items`.
-  void pair_up(YamlNode& mapping) {
+  // A mapping's keys and values were collected alternately in `items`. This turns them into `fields`.
+  void make_fields(YamlNode& mapping) {
     std::unordered_map<std::string_view, int> first_lines;
     std::vector<const YamlNode*> merged;
     for (size_t i = 0; i + 1 < mapping.items.size(); i += 2) {
@@ -174,7 +176,7 @@ class TreeBuilder final : public YAML::EventHandler {
       const YamlNode* value = mapping.items[i + 1];
       if (key.kind != Kind::scalar) {
         m_diagnostics.error(m_source.at(key.line), "a key must be text; put it in quotes");
-      } else if (const auto [first, fresh] = first_lines.emplace(key.text, key.line); !fresh) {
+      } else if (const auto [first, is_new] = first_lines.emplace(key.text, key.line); !is_new) {
         m_diagnostics.error(m_source.at(key.line),
                             fmt::format("the key '{}' is given twice (first on line {}); merge the two or "
                                         "remove one",
@@ -208,14 +210,15 @@ class TreeBuilder final : public YAML::EventHandler {
   int m_document_start = -1;
 };
 
-// yaml-cpp scans a whole flow collection before its first event, at hundreds of bytes for each bracket.
-std::optional<size_t> line_of_bracket_flood(const std::vector<std::string_view>& text) {
-  constexpr size_t k_flood = 10'000;
+// yaml-cpp scans a whole flow collection before it sends an event, and allocates hundreds of bytes for each
+// bracket. A very long run of opening brackets must therefore be found before parsing.
+std::optional<size_t> line_with_too_many_brackets(const std::vector<std::string_view>& text) {
+  constexpr size_t k_most_in_a_row = 10'000;
   size_t run = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     for (const char c : text[i]) {
       run = c == '[' || c == '{' ? run + 1 : is_blank(c) ? run : 0;
-      if (run > k_flood) {
+      if (run > k_most_in_a_row) {
         return i + 1;
       }
     }
@@ -223,7 +226,7 @@ std::optional<size_t> line_of_bracket_flood(const std::vector<std::string_view>&
   return std::nullopt;
 }
 
-std::string syntax_mend(const YAML::Exception& error, std::string_view line) {
+std::string syntax_hint(const YAML::Exception& error, std::string_view line) {
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
     return "indent with spaces, not tabs";
   }
@@ -242,11 +245,11 @@ const YamlNode::Field* YamlNode::find(std::string_view key) const {
 
 std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagnostics) {
   const auto text = lines(source.text);
-  if (const auto line = line_of_bracket_flood(text)) {
+  if (const auto line = line_with_too_many_brackets(text)) {
     diagnostics.error(source.at(*line), k_too_deep);
     return std::nullopt;
   }
-  // yaml-cpp takes this character for the end of the file, and would drop the rest in silence.
+  // yaml-cpp takes Ctrl-D for the end of the file, and would silently drop the rest.
   if (const auto cut =
           std::ranges::find_if(text, [](std::string_view line) { return contains(line, "\x04"); });
       cut != text.end()) {
@@ -254,7 +257,8 @@ std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagno
                       "not valid YAML: this line holds the control character Ctrl-D; delete it");
     return std::nullopt;
   }
-  // yaml-cpp lets an unclosed quote swallow the rest of the file, unless it meets a document end.
+  // yaml-cpp accepts an unclosed quote that runs to the end of the file. An added document end makes it an
+  // error.
   std::istringstream input(source.text + "\n...\n");
   TreeBuilder builder(source, text.size(), diagnostics);
   try {
@@ -262,8 +266,8 @@ std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagno
     while (parser.HandleNextDocument(builder)) {
     }
     return std::move(builder).finish();
-  } catch (const TreeBuilder::Refusal& refusal) {
-    diagnostics.error(source.at(refusal.line), refusal.message);
+  } catch (const TreeBuilder::ReadError& error) {
+    diagnostics.error(source.at(error.line), error.message);
   } catch (const YAML::Exception& error) {
     if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
       diagnostics.error(source.at(builder.last_line()),
@@ -272,7 +276,7 @@ std::optional<YamlDocument> parse_yaml(const Source& source, Diagnostics& diagno
     }
     const size_t line = std::clamp<size_t>(error.mark.line + 1, 1, std::max<size_t>(text.size(), 1));
     diagnostics.error(source.at(line), fmt::format("not valid YAML: {}; {}", error.msg,
-                                                   syntax_mend(error, text.empty() ? "" : text[line - 1])));
+                                                   syntax_hint(error, text.empty() ? "" : text[line - 1])));
   }
   return std::nullopt;
 }

@@ -147,10 +147,10 @@ std::optional<bool> YamlValue::boolean() const {
   return std::nullopt;
 }
 
-std::optional<int> YamlValue::integer(int least, int most) const {
+std::optional<int> YamlValue::integer(int minimum, int maximum) const {
   const auto value = parse_integer(m_node->text);
-  if (!value || *value < least || *value > most) {
-    expected(fmt::format("a whole number from {} to {}", least, most));
+  if (!value || *value < minimum || *value > maximum) {
+    expected(fmt::format("a whole number from {} to {}", minimum, maximum));
     return std::nullopt;
   }
   return static_cast<int>(*value);

@@ -11,20 +11,20 @@
 
 namespace proctor {
 
-// A checked view of a YAML node. Each reader reports a value of the wrong kind, with its place and key,
-// and returns nothing, so that callers carry on and find the other mistakes.
+// A view of a YAML node that checks types. If a value has the wrong type, a getter reports an error with the
+// line and key, and returns nothing. The caller can then go on and find the file's other errors.
 class YamlValue {
  public:
   YamlValue(const YamlDocument& document, const Source& source, Diagnostics& diagnostics);
 
   const YamlNode& node() const { return *m_node; }
   bool is(YamlNode::Kind kind) const { return m_node->kind == kind; }
-  // The key that the value, or the sequence that holds it, stands under.
+  // The value's key. For an item of a sequence, this is the sequence's key.
   const std::string& key() const { return m_key; }
   Location where() const { return m_source->at(m_line); }
   void error(const std::string& message) const;
 
-  // Checks that this is a mapping (or empty) and reports each key that is not one of `keys`.
+  // Reports each key that is not one of `keys`. Returns false only if this is neither a mapping nor empty.
   bool has_only(std::initializer_list<std::string_view> keys) const;
   std::optional<YamlValue> find(std::string_view key) const;
   std::optional<YamlValue> require(std::string_view key) const;
@@ -36,10 +36,10 @@ class YamlValue {
 
   std::optional<std::string> text() const;  // not empty
   std::vector<std::string> texts() const;
-  // A sequence of words, or one text split by shell quoting rules.
+  // Accepts a sequence of words, or one text that is split by the shell's quoting rules.
   std::vector<std::string> command() const;
   std::optional<bool> boolean() const;
-  std::optional<int> integer(int least, int most) const;
+  std::optional<int> integer(int minimum, int maximum) const;
   std::optional<double> number() const;
   std::optional<Seconds> seconds() const;  // above zero
 

@@ -18,10 +18,10 @@ class Explainer {
  public:
   explicit Explainer(const TestIndex& index) : m_index(index), m_catalog(index.catalog()) {
     for (const StageDefinition& stage : m_catalog.definitions) {
-      m_readers[stage.list].emplace_back(&stage, stage_facts(stage));
+      m_stages_by_list[stage.list].emplace_back(&stage, stage_facts(stage));
     }
     for (const Waiver& waiver : m_catalog.waivers.all()) {
-      note_relatives(waiver);
+      remark_on_related_entries(waiver);
     }
   }
 
@@ -31,7 +31,8 @@ class Explainer {
     for (const std::string& name : enclosing_names(test)) {
       std::ranges::copy(m_catalog.waivers.naming(name), std::back_inserter(lines));
     }
-    // For an entry, other entries that overlap it are tests of their own.
+    // If the test is itself an entry, the other entries that lie within it are separate tests, and are left
+    // out.
     const bool listed = m_index.lists(test);
     const auto concerns = [&](const Holder& holder) {
       return holder.entry == test || !listed || !holder.whole();
@@ -54,11 +55,11 @@ class Explainer {
   }
 
  private:
-  // Tells the entries that a line reaches into, or seems to be meant for.
-  void note_relatives(const Waiver& waiver) {
-    std::set<std::string> told{waiver.test};
-    const auto tell = [&](const std::string& entry, bool applies, const std::string& remark) {
-      if (told.insert(entry).second) {
+  // Adds a remark about the waiver to each other entry that it applies to, or that it seems to be meant for.
+  void remark_on_related_entries(const Waiver& waiver) {
+    std::set<std::string> remarked{waiver.test};
+    const auto add_remark = [&](const std::string& entry, bool applies, const std::string& remark) {
+      if (remarked.insert(entry).second) {
         m_remarks[entry].push_back({&waiver, applies, remark});
       }
     };
@@ -68,22 +69,23 @@ class Explainer {
       const bool in_scope = waiver.scope.empty() || std::ranges::any_of(spots, [&](const Spot& spot) {
                               return spot.holder.entry == holder.entry;
                             });
-      tell(holder.entry, in_scope && waiver.marker,
-           !in_scope        ? fmt::format("the scope '{}' covers no stage that runs this entry", waiver.scope)
-           : holder.whole() ? "by the file, class or function that this test lies in"
-                            : "to the tests inside this entry that it names, while the others run");
+      add_remark(holder.entry, in_scope && waiver.marker,
+                 !in_scope ? fmt::format("the scope '{}' covers no stage that runs this entry", waiver.scope)
+                 : holder.whole() ? "by the file, class or function that this test lies in"
+                                  : "to the tests inside this entry that it names, while the others run");
     }
     const auto misspelling = holders.empty() ? find_misspelling(m_index, waiver) : std::nullopt;
     if (misspelling && misspelling->meant) {
-      tell(misspelling->meant->test, false, join(misspelling->causes, ", and "));
+      add_remark(misspelling->meant->test, false, join(misspelling->causes, ", and "));
     }
     for (const std::string& entry : m_index.entries_within(waiver.test)) {
-      tell(entry, false,
-           "a waiver must equal the whole entry, options and parameters included, so this entry still runs");
+      add_remark(
+          entry, false,
+          "a waiver must equal the whole entry, options and parameters included, so this entry still runs");
     }
     for (const std::string& entry :
          holders.empty() ? m_index.near(waiver.test, false) : std::vector<std::string>{}) {
-      tell(entry, false, "its name differs from this one, and matches nothing");
+      add_remark(entry, false, "its name differs from this one, and matches nothing");
     }
   }
 
@@ -98,7 +100,7 @@ class Explainer {
         continue;
       }
       std::map<std::pair<const Clause*, std::string>, std::vector<std::string>> excluded;
-      for (const auto& [stage, facts] : m_readers[listing.list->name]) {
+      for (const auto& [stage, facts] : m_stages_by_list[listing.list->name]) {
         if (const Clause* clause = first_failing_clause(*listing.block, facts);
             clause != nullptr && !running.contains(stage)) {
           excluded[{clause, facts.at(clause->fact).front()}].push_back(stage->name);
@@ -114,7 +116,7 @@ class Explainer {
     }
   }
 
-  Explanation::WaiverRemark remark_on_own(const Waiver& waiver, const Explanation& result) const {
+  Explanation::WaiverRemark remark_on_line(const Waiver& waiver, const Explanation& result) const {
     std::vector<Spot> decided;
     const Waiver* winner = nullptr;
     for (const Explanation::Use& use : result.uses) {
@@ -149,11 +151,11 @@ class Explainer {
   void add_remarks(Explanation& result) {
     std::map<int, Explanation::WaiverRemark> by_line;
     for (const Waiver* waiver : m_catalog.waivers.naming(result.test)) {
-      by_line.emplace(waiver->where.line, remark_on_own(*waiver, result));
+      by_line.emplace(waiver->where.line, remark_on_line(*waiver, result));
     }
     for (const Explanation::Use& use : result.uses) {
       if (const Waiver* line = line_at(m_index, m_catalog.waivers, use.spot)) {
-        by_line.try_emplace(line->where.line, remark_on_own(*line, result));
+        by_line.try_emplace(line->where.line, remark_on_line(*line, result));
       }
     }
     for (const auto& remark : m_remarks[result.test]) {
@@ -164,7 +166,8 @@ class Explainer {
     }
   }
 
-  // On the first stage where it really runs.
+  // Suggests a command that runs the test. It prefers the first stage that is enabled and does not skip the
+  // test.
   void add_command(Explanation& result) const {
     const auto stage_of = [&](const Explanation::Use& use) -> const StageDefinition& {
       return m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]);
@@ -188,8 +191,8 @@ class Explainer {
 
   const TestIndex& m_index;
   const Catalog& m_catalog;
-  std::map<std::string, std::vector<std::pair<const StageDefinition*, Facts>>> m_readers;  // by list
-  std::map<std::string, Remarks> m_remarks;                                                // by entry
+  std::map<std::string, std::vector<std::pair<const StageDefinition*, Facts>>> m_stages_by_list;  // by list
+  std::map<std::string, Remarks> m_remarks;                                                       // by entry
 };
 
 }  // namespace
@@ -207,7 +210,8 @@ std::vector<std::string> find_tests(const TestIndex& index, const std::string& q
   std::ranges::copy_if(index.ids(), std::back_inserter(found), fits);
   const bool fits_an_entry = !found.empty();
   for (const std::string& name : index.catalog().waivers.tests_starting_with("")) {
-    // A dead line shows up beside the entry that it was meant for.
+    // If the query matches an entry, dead waivers are not listed. They appear as remarks on the entry that
+    // they were meant for.
     if (!index.lists(name) && fits(name) && (!fits_an_entry || !index.holders(name).empty())) {
       found.push_back(name);
     }

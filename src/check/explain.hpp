@@ -8,22 +8,23 @@
 
 namespace proctor {
 
-// Where one test runs, and why not elsewhere. Points into the index and its catalog.
+// What `proctor why` says about one test: where it runs, and why it does not run elsewhere. It points into
+// the index and its catalog.
 struct Explanation {
   struct Use {
     Spot spot;
     std::optional<AppliedWaiver> waiver;
   };
-  // Stages that read a list with the test, but not its block.
+  // Stages that use a list with the test, but do not select the test's block.
   struct Exclusion {
     Location where;
     std::string clause;
-    std::string fact;  // "backend is cpp"
+    std::string fact;  // such as "backend is cpp"
     std::vector<std::string> stages;
   };
   struct WaiverRemark {
     const Waiver* waiver;
-    bool applies;  // to this test or a part of it, somewhere
+    bool applies;  // true if it applies to the test, or to part of it, in some stage
     std::string remark;
   };
 
@@ -32,12 +33,12 @@ struct Explanation {
   std::vector<Use> uses;
   std::vector<Exclusion> exclusions;
   std::vector<WaiverRemark> waivers;
-  std::vector<std::string> run_arguments;  // none when no list has it
+  std::vector<std::string> run_arguments;  // the command that runs it; empty if no list has the test
 };
 
-// The entries and waived names that `query` fits, an exact match first. With a `*` it is a pattern; without,
-// each of its words must occur in the name, in any case. A test that only lies inside an entry fits by its
-// id.
+// Returns the entries and waived names that match `query`, with an exact match first. A query with a `*` is a
+// pattern. Otherwise each of its words must occur in the name. Letter case is ignored. A case that is only
+// part of an entry is found by its full id.
 std::vector<std::string> find_tests(const TestIndex& index, const std::string& query);
 
 std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What `check` finds in files that could be read. Names that do not resolve, and cycles, are reported as the
-// catalog is built.
+// The checks that `proctor check` makes on files that could be read. Unresolved names and cycles of needs are
+// reported earlier, by `build_catalog`.
 
 #include "plan/finding.hpp"
 #include "plan/test_index.hpp"

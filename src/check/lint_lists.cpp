@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
@@ -12,7 +15,8 @@ namespace {
 
 using StagesOfList = std::vector<const StageDefinition*>;
 
-// The stage that misses the block by the fewest clauses is the one that it was most likely meant for.
+// Says why the nearest stage does not select the block. The nearest stage is the one that fails the fewest
+// clauses, because the block was most likely meant for it.
 std::string nearest_miss(const Block& block, const StagesOfList& stages) {
   const auto misses = [&](const StageDefinition* stage) {
     const Facts facts = stage_facts(*stage);
@@ -60,8 +64,8 @@ void lint_list(const TestList& list, const StagesOfList& stages, Findings& findi
       }
       selected.insert(&block);
       for (const Entry& entry : block.entries) {
-        const auto [home, line] = seen.try_emplace(entry.id, &block, entry.line).first->second;
-        if (home != &block && reported.insert(&entry).second) {
+        const auto [first_block, line] = seen.try_emplace(entry.id, &block, entry.line).first->second;
+        if (first_block != &block && reported.insert(&entry).second) {
           findings.push_back({Rule::repeated_entry,
                               Severity::warning,
                               {list.where.file, entry.line},
@@ -71,9 +75,8 @@ void lint_list(const TestList& list, const StagesOfList& stages, Findings& findi
       }
     }
     if (seen.empty() && !stage->disabled) {
-      findings.push_back({Rule::empty_stage, Severity::error, stage->where,
-                          fmt::format("the stage '{}' gets no test from the list '{}': {}", stage->name,
-                                      list.name, explain_no_entries(list, facts))});
+      findings.push_back(
+          {Rule::empty_stage, Severity::error, stage->where, explain_empty_stage(*stage, list)});
     }
   }
   for (const Block& block : list.blocks) {
@@ -92,10 +95,10 @@ void lint_list(const TestList& list, const StagesOfList& stages, Findings& findi
 
 Findings lint_lists_and_stages(const Catalog& catalog) {
   Findings findings;
-  std::map<std::string, StagesOfList> users;
+  std::map<std::string, StagesOfList> stages_by_list;
   std::set<std::string> unknown_types;
   for (const StageDefinition& stage : catalog.definitions) {
-    users[stage.list].push_back(&stage);
+    stages_by_list[stage.list].push_back(&stage);
     if (!stage.known_gpu_type && !stage.disabled && unknown_types.insert(stage.gpu).second) {
       findings.push_back(
           {Rule::unknown_gpu_type, Severity::warning, stage.where,
@@ -111,12 +114,12 @@ Findings lint_lists_and_stages(const Catalog& catalog) {
                         "the project defines no stage, so conditions and scopes are not checked"});
   }
   for (const auto& [name, list] : catalog.lists) {
-    if (!catalog.stages.empty() && users[name].empty()) {
+    if (!catalog.stages.empty() && stages_by_list[name].empty()) {
       findings.push_back(
           {Rule::unselected_block, Severity::warning, list.where,
            fmt::format("no stage names the list '{0}', so only 'run --list {0}' runs it", name)});
     }
-    lint_list(list, users[name], findings);
+    lint_list(list, stages_by_list[name], findings);
   }
   return findings;
 }

@@ -39,8 +39,8 @@ class WaiverLinter {
       if (!dead && !repeated) {
         check_effect(waiver);
       }
-      if (const auto trouble = upstream_problem(waiver)) {
-        warn(Rule::upstream_syntax, waiver, trouble->message);
+      if (const auto problem = upstream_problem(waiver)) {
+        warn(Rule::upstream_syntax, waiver, problem->message);
       }
       if (!waiver.expires.empty() && !parse_date(waiver.expires)) {
         warn(Rule::bad_date, waiver,
@@ -58,21 +58,22 @@ class WaiverLinter {
     m_findings.push_back({rule, Severity::error, waiver.where, std::move(message), std::move(fix)});
   }
 
+  // This function and the next two return true if they reported the line.
   bool check_spelling(const Waiver& waiver) {
     const auto found = find_misspelling(m_index, waiver);
     if (!found) {
       return false;
     }
     const auto& meant = found->meant;
-    const bool sure = meant && meant->marker && !m_index.holders(meant->test).empty();
+    const bool fix_is_certain = meant && meant->marker && !m_index.holders(meant->test).empty();
     reject(Rule::misspelled_waiver, waiver,
            fmt::format("this line matches nothing: {}{}", join(found->causes, ", and "),
                        meant ? fmt::format("; write '{}'", meant->line) : ""),
-           sure ? std::optional(LineFix{meant->line}) : std::nullopt);
+           fix_is_certain ? std::optional(LineFix{meant->line}) : std::nullopt);
     return true;
   }
 
-  // The later line of two is the error, and the earlier gets a warning, so that both are shown.
+  // Of two duplicate lines, the later gets an error and the earlier a warning, so that the user sees both.
   bool check_repeats(const Waiver& waiver) {
     const auto lines = m_waivers.naming(waiver.test);
     const auto own = std::ranges::find(lines, &waiver);
@@ -80,14 +81,15 @@ class WaiverLinter {
     const auto earlier = std::find_if(std::make_reverse_iterator(own), lines.rend(), same_scope);
     const auto later = std::find_if(std::next(own), lines.end(), same_scope);
     if (earlier != lines.rend()) {
-      // With a line of another marker in between, the repeat decides something.
-      const bool needless =
-          say_the_same(**earlier, waiver) &&
+      // If a line with another marker stands between the two, the repeat has an effect and must not be
+      // deleted.
+      const bool redundant =
+          equal_but_for_spacing(**earlier, waiver) &&
           std::all_of(earlier.base(), own, [&](const Waiver* line) { return line->marker == waiver.marker; });
       reject(Rule::duplicate_waiver, waiver,
              fmt::format("'{}' is waived twice: {} here, and {} on line {}; keep one line", waiver.name(),
                          marker_and_reason(waiver), marker_and_reason(**earlier), (*earlier)->where.line),
-             needless ? std::optional(LineFix{.only = waiver.line}) : std::nullopt);
+             redundant ? std::optional(LineFix{.only = waiver.line}) : std::nullopt);
     } else if (later != lines.end()) {
       warn(Rule::duplicate_waiver, waiver,
            fmt::format("line {} names this test again and wins over this line", (*later)->where.line));
@@ -96,16 +98,16 @@ class WaiverLinter {
   }
 
   bool check_name(const Waiver& waiver) {
-    // A thorough search reads every entry, so a flood of dead lines gets the quick one.
+    // A thorough search reads every entry, so only the first dead lines get one.
     constexpr size_t k_thorough_searches = 20;
     if (!m_index.holders(waiver.test).empty()) {
       return false;
     }
-    const std::string hint = did_you_mean(m_index.near(waiver.test, ++m_dead <= k_thorough_searches));
+    const std::string hint = did_you_mean(m_index.near(waiver.test, ++m_dead_count <= k_thorough_searches));
     reject(Rule::dead_waiver, waiver,
            fmt::format("no list has '{}'{}{}", waiver.test,
                        contains(waiver.test, "*") ? ", and a waiver takes no wildcard" : "",
-                       hint.empty() ? "; remove the line, or mend the name" : hint));
+                       hint.empty() ? "; remove the line, or correct the name" : hint));
     return true;
   }
 
@@ -114,18 +116,18 @@ class WaiverLinter {
       return;
     }
     if (!m_scopes.contains(waiver.scope)) {
-      const auto [known, fresh] = m_unknown_scopes.try_emplace(waiver.scope);
-      known->second = fresh ? m_scopes.explain_unknown(waiver.scope) : known->second;
+      const auto [known, is_new] = m_unknown_scopes.try_emplace(waiver.scope);
+      known->second = is_new ? m_scopes.explain_unknown(waiver.scope) : known->second;
       warn(Rule::unknown_scope, waiver, known->second);
       return;
     }
-    const auto run_by_hand = [&](const Holder& holder) {
+    const auto in_list_without_stage = [&](const Holder& holder) {
       return std::ranges::any_of(m_index.listings(holder.entry), [&](const Listing& listing) {
         return !m_staged_lists.contains(listing.list->name);
       });
     };
     if (!dead && spots_of(m_index, waiver).empty() &&
-        std::ranges::none_of(m_index.holders(waiver.test), run_by_hand)) {
+        std::ranges::none_of(m_index.holders(waiver.test), in_list_without_stage)) {
       const auto stages = stage_names(m_catalog, spots_of(m_index, waiver.test, {}));
       warn(Rule::idle_scope, waiver,
            fmt::format("no stage in the scope '{}' runs this test{}", waiver.scope,
@@ -133,7 +135,7 @@ class WaiverLinter {
     }
   }
 
-  // The line that leaves this one nothing to do, wherever it applies.
+  // Returns another line that makes this one redundant wherever it applies, or null.
   const Waiver* shadow_of(const Waiver& waiver) const {
     const auto lines = m_waivers.naming(waiver.test);
     const bool all_alike =
@@ -146,9 +148,9 @@ class WaiverLinter {
     const Waiver* shadow = nullptr;
     for (const Spot& spot : spots_of(m_index, waiver)) {
       shadow = line_at(m_index, m_waivers, spot, &waiver);
-      const bool overruled = line_at(m_index, m_waivers, spot) != &waiver;
+      const bool overridden = line_at(m_index, m_waivers, spot) != &waiver;
       if (shadow == nullptr || (waiver.scope.empty() && !shadow->scope.empty()) ||
-          !(overruled || (shadow->test != waiver.test && shadow->marker == waiver.marker))) {
+          !(overridden || (shadow->test != waiver.test && shadow->marker == waiver.marker))) {
         return nullptr;
       }
     }
@@ -180,8 +182,8 @@ class WaiverLinter {
   const Waivers& m_waivers;
   KnownScopes m_scopes;
   std::set<std::string> m_staged_lists;
-  std::map<std::string, std::string> m_unknown_scopes;  // what was said of each
-  size_t m_dead = 0;
+  std::map<std::string, std::string> m_unknown_scopes;  // the message for each scope
+  size_t m_dead_count = 0;
   Findings m_findings;
 };
 

@@ -115,4 +115,9 @@ std::string explain_no_entries(const TestList& list, const Facts& facts) {
   return reasons.empty() ? fmt::format("{} holds no tests", to_string(list.where)) : join_some(reasons, 6);
 }
 
+std::string explain_empty_stage(const StageDefinition& stage, const TestList& list) {
+  return fmt::format("the stage '{}' gets no test from the list '{}': {}", stage.name, list.name,
+                     explain_no_entries(list, stage_facts(stage)));
+}
+
 }  // namespace proctor

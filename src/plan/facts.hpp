@@ -9,23 +9,26 @@
 
 namespace proctor {
 
-// A fact has several values when its subject has several names; a clause may fit any of them.
+// The properties of a stage that the conditions of a list test. A fact can have several values, such as all
+// the names of a GPU type. A clause holds if it matches any of them.
 using Facts = std::map<std::string, std::vector<std::string>>;
 
-// From the files alone, never from the machine.
+// The facts come from the project's files, never from the machine.
 Facts stage_facts(const StageDefinition& stage);
-// compute_capability and the supports_* facts.
+// Returns the fact `compute_capability` and the `supports_*` facts.
 std::map<std::string, std::string> capability_facts(ComputeCapability capability);
 
-// A clause about a fact that is absent holds.
+// If the fact is absent, the clause holds.
 bool holds(const Clause& clause, const Facts& facts);
-// Null when the block is selected.
+// Returns null if the block is selected.
 const Clause* first_failing_clause(const Block& block, const Facts& facts);
 
-// The entries of every selected block, in file order, repeats kept.
+// Returns the entries of all selected blocks, in file order and with repeats.
 std::vector<const Entry*> selected_entries(const TestList& list, const Facts& facts);
 
-// Why `selected_entries` is empty, naming the clause that excluded each block.
+// Says why `selected_entries` is empty, by naming the clause that excludes each block.
 std::string explain_no_entries(const TestList& list, const Facts& facts);
+// Returns the error message for a stage that gets no entry from its list.
+std::string explain_empty_stage(const StageDefinition& stage, const TestList& list);
 
 }  // namespace proctor

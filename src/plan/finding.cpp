@@ -1,23 +1,50 @@
 #include "plan/finding.hpp"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 namespace proctor {
 
 std::string_view to_string(Rule rule) {
-  constexpr std::array k_names{"invalid-file",      "dead-waiver",
-                               "misspelled-waiver", "duplicate-waiver",
-                               "shadowed-waiver",   "unknown-scope",
-                               "idle-scope",        "upstream-syntax",
-                               "bad-date",          "unselected-block",
-                               "empty-stage",       "unknown-gpu-type",
-                               "repeated-entry",    "unknown-test",
-                               "expired",           "old",
-                               "no-reason",         "no-bug"};
-  static_assert(k_names.size() == static_cast<size_t>(Rule::no_bug) + 1);
-  return k_names.at(static_cast<size_t>(rule));
+  switch (rule) {
+    case Rule::invalid_file:
+      return "invalid-file";
+    case Rule::dead_waiver:
+      return "dead-waiver";
+    case Rule::misspelled_waiver:
+      return "misspelled-waiver";
+    case Rule::duplicate_waiver:
+      return "duplicate-waiver";
+    case Rule::shadowed_waiver:
+      return "shadowed-waiver";
+    case Rule::unknown_scope:
+      return "unknown-scope";
+    case Rule::idle_scope:
+      return "idle-scope";
+    case Rule::upstream_syntax:
+      return "upstream-syntax";
+    case Rule::bad_date:
+      return "bad-date";
+    case Rule::unselected_block:
+      return "unselected-block";
+    case Rule::empty_stage:
+      return "empty-stage";
+    case Rule::unknown_gpu_type:
+      return "unknown-gpu-type";
+    case Rule::repeated_entry:
+      return "repeated-entry";
+    case Rule::unknown_test:
+      return "unknown-test";
+    case Rule::expired:
+      return "expired";
+    case Rule::old:
+      return "old";
+    case Rule::no_reason:
+      return "no-reason";
+    case Rule::no_bug:
+      break;
+  }
+  return "no-bug";
 }
 
 void sort_findings(Findings& findings) {

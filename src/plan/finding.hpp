@@ -30,17 +30,17 @@ enum class Rule {
   no_bug,
 };
 
-// "dead-waiver"
+// Returns the rule's public name, such as "dead-waiver".
 std::string_view to_string(Rule rule);
 
-// A change to the finding's line that has one possible intent.
+// A correction of the finding's line. It is offered only if the author's intent is certain.
 struct LineFix {
-  std::optional<std::string> text;  // none deletes the line
-  // For a deletion, what the line must hold and nothing else, a leading "- " aside.
+  std::optional<std::string> text;  // the new line; if it is absent, the line is deleted
+  // A line is deleted only if it holds exactly this text, apart from a leading "- ".
   std::string only;
 };
 
-// What `check` or `waive audit` has to say about one line.
+// A problem that `check` or `waive audit` found on one line.
 struct Finding {
   Rule rule;
   Severity severity;
@@ -51,7 +51,7 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// By file and line.
+// Sorts by file and line.
 void sort_findings(Findings& findings);
 size_t count_errors(const Findings& findings);
 

@@ -9,12 +9,13 @@
 
 namespace proctor {
 
+// True if the stage needs GPUs and can use this one.
 bool suits(const Gpu& gpu, const StageDefinition& stage);
 
-// Why one machine with these GPUs cannot run the stage; nothing when it can.
+// Says why one machine with these GPUs cannot run the stage. Returns nothing if it can.
 std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus);
 
-// "8 x GB200 on 2 nodes", "1 x any GPU", "CPU"
+// Returns text such as "8 x GB200 on 2 nodes", "1 x any GPU" or "CPU".
 std::string describe_hardware(const std::string& gpu, int gpus, int nodes);
 
 }  // namespace proctor

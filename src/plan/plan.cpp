@@ -15,8 +15,8 @@
 namespace proctor {
 namespace {
 
-// Every stage after those it needs, and otherwise in file order.
-std::vector<size_t> needs_first(const Catalog& catalog) {
+// Returns the stages in file order, except that each comes after the stages that it needs.
+std::vector<size_t> dependency_order(const Catalog& catalog) {
   std::vector<size_t> order;
   std::vector<bool> seen(catalog.stages.size());
   std::vector<size_t> next_need(catalog.definitions.size());
@@ -47,8 +47,8 @@ class Planner {
       : m_catalog(catalog),
         m_inputs(inputs),
         m_diagnostics(diagnostics),
-        m_order(needs_first(catalog)),
-        m_needed(catalog.stages.size()),
+        m_order(dependency_order(catalog)),
+        m_needed_by(catalog.stages.size()),
         m_tests(catalog.definitions.size()) {}
 
   Plan plan() && {
@@ -59,14 +59,14 @@ class Planner {
     m_plan = {
         .catalog = &m_catalog, .partial_flags = m_inputs.flags.partial_flags(), .notes = selection.notes};
     if (!m_inputs.flags.tests.empty()) {
-      keep_holders_of_tests(m_diagnostics.error_count() == earlier_errors);
+      keep_stages_with_wanted_tests(m_diagnostics.error_count() == earlier_errors);
     }
     add_unwaived();
     if (m_inputs.flags.here) {
-      keep_servable();
+      keep_runnable_here();
     }
     mark_needed();
-    lay_out_stages();
+    add_planned_stages();
     check_definitions();
     return std::move(m_plan);
   }
@@ -89,34 +89,35 @@ class Planner {
 
   bool wanted(const PlannedTest& test) const { return any_wildcard_matches(m_inputs.flags.tests, test.id); }
 
-  void report_unmatched(const std::string& pattern, bool selection_is_sound) {
+  // If the stage flags had errors, a test that is only outside the selection is not reported as a further
+  // error.
+  void report_unmatched(const std::string& pattern, bool selection_is_valid) {
     std::vector<std::string> ids;
-    std::vector<std::string> holders;
+    std::vector<std::string> stages_with_test;
     for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
       for (const PlannedTest& test : tests(stage)) {
         ids.push_back(test.id);
         if (wildcard_match(pattern, test.id) &&
-            (holders.empty() || holders.back() != m_catalog.stages[stage].name)) {
-          holders.push_back(m_catalog.stages[stage].name);
+            (stages_with_test.empty() || stages_with_test.back() != m_catalog.stages[stage].name)) {
+          stages_with_test.push_back(m_catalog.stages[stage].name);
         }
       }
     }
-    if (holders.empty()) {
-      const std::string widened =
-          (pattern.starts_with('*') ? "" : "*") + pattern + (pattern.ends_with('*') ? "" : "*");
+    if (stages_with_test.empty()) {
+      const std::string widened = widened_pattern(pattern);
       auto names = nearest_names(replace_all(pattern, "*", ""), ids);
       if (std::ranges::any_of(ids, [&](const std::string& id) { return wildcard_match(widened, id); })) {
         names.insert(names.begin(), widened);
       }
       m_diagnostics.error(
           {}, fmt::format("--test: no test of any stage matches '{}'{}", pattern, did_you_mean(names)));
-    } else if (selection_is_sound) {
+    } else if (selection_is_valid) {
       m_diagnostics.error({}, fmt::format("--test: no test of the selected stages matches '{}'; it is in {}",
-                                          pattern, join_some(holders, 5)));
+                                          pattern, join_some(stages_with_test, 5)));
     }
   }
 
-  // Of the --test values, those that no selected stage that runs has as a test's exact name.
+  // Returns the --test values that are not the exact id of a test in a selected, enabled stage.
   std::set<std::string> names_in_no_enabled_stage() {
     std::set<std::string> names(m_inputs.flags.tests.begin(), m_inputs.flags.tests.end());
     for (size_t stage = 0; stage < m_choices.size(); ++stage) {
@@ -127,7 +128,7 @@ class Planner {
     return names;
   }
 
-  void keep_holders_of_tests(bool selection_is_sound) {
+  void keep_stages_with_wanted_tests(bool selection_is_valid) {
     const auto only_disabled = names_in_no_enabled_stage();
     for (const std::string& pattern : m_inputs.flags.tests) {
       bool found = trim(pattern).empty();
@@ -137,7 +138,7 @@ class Planner {
                 });
       }
       if (!found) {
-        report_unmatched(pattern, selection_is_sound);
+        report_unmatched(pattern, selection_is_valid);
       }
     }
     for (size_t stage = 0; stage < m_choices.size(); ++stage) {
@@ -145,7 +146,8 @@ class Planner {
           std::ranges::none_of(tests(stage), [&](const PlannedTest& test) { return wanted(test); })) {
         m_choices[stage].reset();
       }
-      // A test that is asked for by name must not go unrun in a run that passes.
+      // If a test is named exactly and only disabled stages have it, the run must not pass. Marking the stage
+      // as named ensures that.
       if (m_choices[stage] && definition(stage).disabled) {
         m_choices[stage]->named |= std::ranges::any_of(
             tests(stage), [&](const PlannedTest& test) { return only_disabled.contains(test.id); });
@@ -153,6 +155,7 @@ class Planner {
     }
   }
 
+  // Selects the stages that hold unwaived tests. A partial run only gets a note about them.
   void add_unwaived() {
     if (m_inputs.unwaived_alone) {
       std::ranges::fill(m_choices, std::nullopt);
@@ -175,15 +178,16 @@ class Planner {
     }
   }
 
-  void keep_servable() {
+  // For --here: drops each stage that this machine cannot run, and each stage that needs such a stage.
+  void keep_runnable_here() {
     std::vector<std::optional<std::string>> reasons(m_choices.size());
     for (const size_t stage : m_order) {
       reasons[stage] = shortfall(definition(stage), m_inputs.gpus);
-      const auto lacking =
+      const auto unmet_need =
           std::ranges::find_if(needs(stage), [&](size_t need) { return reasons[need].has_value(); });
-      if (!reasons[stage] && lacking != needs(stage).end()) {
+      if (!reasons[stage] && unmet_need != needs(stage).end()) {
         reasons[stage] =
-            fmt::format("needs {}, which this machine cannot serve", m_catalog.stages[*lacking].name);
+            fmt::format("needs {}, which this machine cannot serve", m_catalog.stages[*unmet_need].name);
       }
       if (m_choices[stage] && reasons[stage]) {
         m_plan.not_here.push_back({m_catalog.stages[stage].name, *reasons[stage]});
@@ -194,39 +198,39 @@ class Planner {
 
   void mark_needed() {
     for (auto stage = m_order.rbegin(); stage != m_order.rend(); ++stage) {
-      if ((m_choices[*stage] || m_needed[*stage]) && !definition(*stage).disabled) {
+      if ((m_choices[*stage] || m_needed_by[*stage]) && !definition(*stage).disabled) {
         for (const size_t need : needs(*stage)) {
-          m_needed[need] = *stage;
+          m_needed_by[need] = *stage;
         }
       }
     }
   }
 
-  void lay_out_stages() {
-    std::vector<size_t> places(m_choices.size());
+  void add_planned_stages() {
+    std::vector<size_t> positions(m_choices.size());
     for (const size_t stage : m_order) {
       const auto& choice = m_choices[stage];
-      if (!choice && !m_needed[stage]) {
+      if (!choice && !m_needed_by[stage]) {
         continue;
       }
-      places[stage] = m_plan.stages.size();
+      positions[stage] = m_plan.stages.size();
       PlannedStage& planned = m_plan.stages.emplace_back(PlannedStage{
           .name = m_catalog.stages[stage].name,
           .definition = &definition(stage),
-          .reason = choice ? choice->reason : "needed by " + m_catalog.stages[*m_needed[stage]].name,
+          .reason = choice ? choice->reason : "needed by " + m_catalog.stages[*m_needed_by[stage]].name,
           .named = choice && choice->named,
           .only_needed = !choice});
       if (definition(stage).disabled) {
         continue;
       }
       std::ranges::transform(needs(stage), std::back_inserter(planned.needs),
-                             [&](size_t need) { return places[need]; });
+                             [&](size_t need) { return positions[need]; });
       planned.tests = std::move(tests(stage));
-      // A stage that another needs must pass as a whole, whatever --test says.
-      if (!m_inputs.flags.tests.empty() && !m_needed[stage]) {
+      // If another stage needs this one, all its tests must pass, so --test does not filter them.
+      if (!m_inputs.flags.tests.empty() && !m_needed_by[stage]) {
         std::erase_if(planned.tests, [&](const PlannedTest& test) { return !wanted(test); });
       }
-      if (m_only_unwaived.contains(stage) && !m_needed[stage]) {
+      if (m_only_unwaived.contains(stage) && !m_needed_by[stage]) {
         const auto& entries = m_inputs.unwaived.at(stage);
         std::erase_if(planned.tests, [&](const PlannedTest& test) { return !entries.contains(test.id); });
       }
@@ -237,24 +241,21 @@ class Planner {
     std::set<const StageDefinition*> checked;
     std::set<std::string> unknown_types;
     for (const PlannedStage& stage : m_plan.stages) {
-      const StageDefinition& checking = *stage.definition;
-      if (checking.disabled || !checked.insert(&checking).second) {
+      const StageDefinition& current = *stage.definition;
+      if (current.disabled || !checked.insert(&current).second) {
         continue;
       }
-      if (!checking.known_gpu_type && unknown_types.insert(checking.gpu).second) {
-        const auto nearest = nearest_names(checking.gpu, m_catalog.config.project.gpu_types.names());
+      if (!current.known_gpu_type && unknown_types.insert(current.gpu).second) {
+        const auto nearest = nearest_names(current.gpu, m_catalog.config.project.gpu_types.names());
         m_diagnostics.warning(
-            checking.where,
+            current.where,
             fmt::format("unknown GPU type '{}'; add it to gpu_types in {}, or say 'gpus: 0' if "
                         "the stage needs no GPU{}",
-                        checking.gpu, k_config_file, did_you_mean(nearest)));
+                        current.gpu, k_config_file, did_you_mean(nearest)));
       }
-      const auto list = m_catalog.lists.find(checking.list);
-      const Facts facts = stage_facts(checking);
-      if (list != m_catalog.lists.end() && selected_entries(list->second, facts).empty()) {
-        m_diagnostics.error(checking.where,
-                            fmt::format("the stage '{}' gets no test from the list '{}': {}", checking.name,
-                                        checking.list, explain_no_entries(list->second, facts)));
+      const auto list = m_catalog.lists.find(current.list);
+      if (list != m_catalog.lists.end() && selected_entries(list->second, stage_facts(current)).empty()) {
+        m_diagnostics.error(current.where, explain_empty_stage(current, list->second));
       }
     }
   }
@@ -264,9 +265,9 @@ class Planner {
   Diagnostics& m_diagnostics;
   std::vector<size_t> m_order;
   std::vector<std::optional<Choice>> m_choices;
-  std::vector<std::optional<size_t>> m_needed;                 // by which stage
+  std::vector<std::optional<size_t>> m_needed_by;              // for each stage, a stage that needs it
   std::vector<std::vector<std::vector<PlannedTest>>> m_tests;  // by definition and shard, made on demand
-  std::set<size_t> m_only_unwaived;  // stages that are in the plan for those tests alone
+  std::set<size_t> m_only_unwaived;  // stages that are planned only for their unwaived tests
   Plan m_plan;
 };
 

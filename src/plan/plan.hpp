@@ -17,17 +17,17 @@ struct PlannedStage {
   std::string name;
   const StageDefinition* definition = nullptr;
   std::string reason;
-  bool named = false;         // asked for by its name
-  bool only_needed = false;   // in the plan for another stage's sake alone
-  std::vector<size_t> needs;  // places in the plan, all before this stage's
+  bool named = false;         // selected by its exact name
+  bool only_needed = false;   // planned only because another stage needs it
+  std::vector<size_t> needs;  // indices into `Plan::stages`, all lower than this stage's
   std::vector<PlannedTest> tests;
 
-  // Of the tests that run. One without an estimate counts as the mean of the others; nothing when none has
-  // one.
+  // Returns the total duration of the tests that are not skipped. A test without an estimate counts as the
+  // mean of the others. Returns nothing if none of them has an estimate.
   std::optional<Seconds> estimate() const;
 };
 
-// Points into the catalog that it was made from.
+// The stages and tests to run. A plan points into its catalog, which must outlive it.
 struct Plan {
   struct LeftOut {
     std::string stage;
@@ -41,24 +41,27 @@ struct Plan {
   std::vector<LeftOut> not_here;
 
   bool full() const { return partial_flags.empty(); }
-  // Disabled stages that nobody named do not count.
+  // A disabled stage counts only if it was selected by its exact name.
   bool empty() const;
-  // As far as there are estimates.
+  // Stages without an estimate count as zero.
   Seconds gpu_time() const;
 };
 
-// The waivers that can reach the cases inside a test of the plan, when it runs on a GPU of this architecture.
+// Returns the waivers that can apply to the cases of a planned test, when it runs on a GPU of architecture
+// `sm`.
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm);
 
-// Entries, by the place of their stage in the catalog.
+// Sets of entries, by the index of their stage in `Catalog::stages`.
 using TestsByStage = std::map<size_t, std::set<std::string>>;
 
 struct PlanInputs {
   SelectionFlags flags;
   std::vector<std::string> changed_paths;
-  std::vector<Gpu> gpus;        // for --here
-  TestsByStage unwaived;        // a full run takes these in, whether or not it selects their stages
-  bool unwaived_alone = false;  // and nothing else but the stages that they need
+  std::vector<Gpu> gpus;  // for --here
+  // A full run includes these tests, even if it does not select their stages.
+  TestsByStage unwaived;
+  // If true, the plan holds only the unwaived tests and the stages that they need.
+  bool unwaived_alone = false;
 };
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics);

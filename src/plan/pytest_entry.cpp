@@ -10,7 +10,7 @@
 namespace proctor {
 namespace {
 
-// The next word of these is a value, not a target.
+// The word after one of these options is its value, not a target.
 constexpr std::array<std::string_view, 13> k_options_with_value{"--ignore",
                                                                 "--ignore-glob",
                                                                 "--deselect",
@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 13> k_options_with_value{"--ignore",
                                                                 "-W",
                                                                 "-n"};
 
-// Whether the `]` before `rest` is the one that ends a node id.
+// True if the `]` just before `rest` ends a node id.
 bool follows_parameters(std::string_view rest) {
   if (rest.empty() || !is_blank(rest.front())) {
     return rest.empty();
@@ -35,7 +35,8 @@ bool follows_parameters(std::string_view rest) {
   return next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]");
 }
 
-// Parameters hold spaces, quotes and backslashes that nobody escapes in a list.
+// Puts each `[parameters]` in shell quotes, because lists leave the spaces, quotes and backslashes in them
+// unescaped.
 std::string with_quoted_parameters(std::string_view entry) {
   std::string text;
   char quote = '\0';
@@ -71,7 +72,8 @@ Result<std::string> normalised(const std::string& target) {
   }
   std::string whole = normal + target.substr(path.size());
   if (whole.starts_with('-') || target_path(whole) != normal) {
-    return fail("pytest would misread the path '" + normal + "' for its leading '-' or final ':'; rename it");
+    return fail(ErrorKind::invalid_input,
+                "pytest would misread the path '" + normal + "' for its leading '-' or final ':'; rename it");
   }
   return whole;
 }
@@ -100,7 +102,7 @@ Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
     const bool takes_next = word == "-k" || word == "-m" ||
                             std::ranges::find(k_options_with_value, word) != k_options_with_value.end();
     if (takes_next && i + 1 == words->size()) {
-      return fail(word + " needs a value after it");
+      return fail(ErrorKind::invalid_input, word + " needs a value after it");
     }
     if (filter) {
       const std::string value = takes_next ? (*words)[++i] : word.substr(word[2] == '=' ? 3 : 2);
@@ -117,7 +119,7 @@ Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
     }
   }
   if (parsed.targets.empty()) {
-    return fail("a pytest entry must name a folder, a file or a test");
+    return fail(ErrorKind::invalid_input, "a pytest entry must name a folder, a file or a test");
   }
   return parsed;
 }
@@ -135,7 +137,7 @@ bool lies_within(std::string_view id, std::string_view target) {
   }
   const std::string_view rest = id.substr(target.size());
   if (contains(target, "::")) {
-    // " #2" marks the second case of one id.
+    // When two cases have the same id, the second gets the suffix " #2".
     return rest.starts_with(" #") ||
            (!contains(target, "[") && (rest.starts_with("::") || rest.starts_with('[')));
   }

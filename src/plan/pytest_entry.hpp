@@ -8,23 +8,23 @@
 
 namespace proctor {
 
-// A list entry as pytest's command line.
+// A list entry, parsed as pytest's command line.
 struct PytestEntry {
   std::vector<std::string> targets;  // folders, files and node ids, with normalised paths
   std::string keywords;              // -k
   std::string marks;                 // -m
   std::vector<std::string> options;  // all others, such as --ignore=PATH
 
-  // All but the targets, as pytest takes them.
+  // Returns the command line without its targets.
   std::vector<std::string> option_words() const;
 };
 
-// Splits by shell quoting rules, except that a node id's `[parameters]` are taken as they stand.
+// Splits the entry by the shell's quoting rules, except that a node id's `[parameters]` are taken literally.
 Result<PytestEntry> parse_pytest_entry(const std::string& entry);
 
-// The file or folder of a target.
+// Returns the file or folder part of a target.
 std::string target_path(const std::string& target);
-// Whether `id` is `target`, or a file, class, test or parameter set beneath it.
+// True if `id` is `target` itself, or a file, class, function or parameter set within it.
 bool lies_within(std::string_view id, std::string_view target);
 
 }  // namespace proctor

@@ -9,6 +9,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "catalog/conventions.hpp"
 
 namespace proctor {
 namespace {
@@ -88,7 +89,8 @@ class Selector {
     }
   }
 
-  // With a flag, what stays counts as asked for by it.
+  // Deselects the stages that are not wanted. If `flag` is given, the remaining stages count as asked for by
+  // it.
   void keep(const Predicate& wanted, const std::string& flag = "") {
     for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
       auto& choice = m_selection.choices[stage];
@@ -128,7 +130,7 @@ class Selector {
           {"--post-merge", true});
     }
     if (m_flags.skip_test) {
-      keep([](const auto& stage) { return stage.is_step() || contains(stage.name, "PackageSanityCheck"); },
+      keep([](const auto& stage) { return stage.is_step() || contains(stage.name, k_sanity_check_keyword); },
            "--skip-test");
     }
     if (m_flags.add_multi_gpu) {
@@ -156,7 +158,7 @@ class Selector {
     return false;
   }
 
-  // The flag's items; each must match the `property` of some stage.
+  // Returns the flag's items. Reports each item that does not match the `property` of any stage.
   std::vector<std::string> checked_items(const char* flag, const std::vector<std::string>& values,
                                          std::string StageDefinition::*property, const char* noun) {
     std::set<std::string> distinct;
@@ -196,13 +198,14 @@ class Selector {
     if (!backends.empty()) {
       keep(
           [&](const auto& stage) {
-            return stage.backend.empty() || stage.backend == "generic" ||
+            return stage.backend.empty() || stage.backend == k_generic_backend ||
                    any_wildcard_matches(backends, stage.backend, Case::ignored);
           },
           "--test-backend");
     }
   }
 
+  // Applies the first `only` rule whose paths match every changed file.
   void narrow_for_changes() {
     const auto& rules = m_catalog.config.policy.changes.only;
     const auto rule = std::ranges::find_if(rules, [&](const ChangeRules::Only& candidate) {
@@ -235,7 +238,7 @@ class Selector {
       }
       names.push_back(stage.name);
     }
-    const std::string widened = (item.starts_with('*') ? "" : "*") + item + (item.ends_with('*') ? "" : "*");
+    const std::string widened = widened_pattern(item);
     if (std::ranges::any_of(names, [&](const std::string& name) { return wildcard_match(widened, name); })) {
       return did_you_mean({widened});
     }

@@ -9,10 +9,11 @@
 
 namespace proctor {
 
+// Why a stage is selected.
 struct Choice {
   std::string reason;
-  bool asked = false;  // by a flag, so no change rule may remove it
-  bool named = false;  // by its name, without a wildcard
+  bool asked = false;  // a flag asked for the stage, so no change rule may remove it
+  bool named = false;  // a flag gave its name without a wildcard
 };
 
 struct Selection {
@@ -20,8 +21,8 @@ struct Selection {
   std::vector<std::string> notes;              // what the change rules left out
 };
 
-// Applies the stage flags and change rules, in upstream's order. `needs`, --test and --here come later.
-// No change rule fires when `changed_paths` is empty.
+// Applies the stage flags and change rules, in the same order as TensorRT-LLM's pipeline. `make_plan` applies
+// `needs`, --test and --here afterwards. If `changed_paths` is empty, no change rule applies.
 Selection select_stages(const Catalog& catalog, const SelectionFlags& flags,
                         const std::vector<std::string>& changed_paths, Diagnostics& diagnostics);
 

@@ -60,6 +60,10 @@ std::vector<std::string> list_items(const std::vector<std::string>& values) {
   return items;
 }
 
+std::string widened_pattern(const std::string& pattern) {
+  return (pattern.starts_with('*') ? "" : "*") + pattern + (pattern.ends_with('*') ? "" : "*");
+}
+
 void check_flags(const SelectionFlags& flags, Diagnostics& diagnostics) {
   for (const auto& [name, values] : {std::pair{"--stage-list", &flags.stage_list},
                                      {"--extra-stage", &flags.extra_stage},

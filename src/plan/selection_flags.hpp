@@ -14,7 +14,7 @@ struct SelectionFlags {
   std::vector<std::string> extra_stage;
   std::vector<std::string> gpu_type;
   std::vector<std::string> test_backend;
-  std::vector<std::string> tests;  // whole patterns: test names hold commas
+  std::vector<std::string> tests;  // not split at commas, because test names hold commas
   bool post_merge = false;
   bool skip_test = false;
   bool add_multi_gpu = false;
@@ -24,15 +24,19 @@ struct SelectionFlags {
   bool here = false;
   bool debug = false;
 
+  // True if a flag is given that selects or filters stages.
   bool names_stages() const;
-  // The flags that make the run partial; none for a full run.
+  // Returns the given flags that make the run partial. For a full run there are none.
   std::vector<std::string> partial_flags() const;
 };
 
-// Trimmed, without backslashes.
+// Splits the values of a list flag at commas. The items are trimmed, and their backslashes are removed.
 std::vector<std::string> list_items(const std::vector<std::string>& values);
 
-// Empty values and contradictions are errors; a flag that another overrides gets a warning.
+// Returns the pattern with a `*` at each end, to suggest when the pattern itself matches nothing.
+std::string widened_pattern(const std::string& pattern);
+
+// Reports empty values and contradictory flags as errors. Warns about a flag that another one overrides.
 void check_flags(const SelectionFlags& flags, Diagnostics& diagnostics);
 
 }  // namespace proctor

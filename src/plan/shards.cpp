@@ -4,19 +4,22 @@
 #include <queue>
 #include <tuple>
 
+#include "catalog/conventions.hpp"
+
 namespace proctor {
 namespace {
 
-// pytest-split breaks ties by how pytest prints the test's function; doing the same gives the same shards.
+// pytest-split breaks ties by the text that pytest prints for a test, `<Function NAME>`. Using the same key
+// gives the same shards.
 std::string printed_function(const std::string& id) {
-  if (id.starts_with("unittest/")) {
-    return "test_unittests_v2[" + id + "]>";
+  if (id.starts_with(k_unittest_prefix)) {
+    return std::string(k_unittest_wrapper_function) + "[" + id + "]>";
   }
   const size_t separator = id.rfind("::", id.find('['));
   return (separator == std::string::npos ? id : id.substr(separator + 2)) + ">";
 }
 
-// Summed in sorted order, so that rounding does not depend on the list's order.
+// The durations are summed in sorted order, so that rounding does not depend on the list's order.
 double mean_of_known(const std::vector<WeightedTest>& tests) {
   std::vector<double> known;
   for (const WeightedTest& test : tests) {

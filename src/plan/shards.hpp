@@ -13,9 +13,9 @@ struct WeightedTest {
   std::optional<Seconds> duration;
 };
 
-// The shard, from 0, of each test: heaviest first into the lightest shard, as pytest-split's
-// least_duration does. A test without a duration weighs the mean of the others. The result does not
-// depend on the order of `tests`.
+// Returns each test's shard, counted from 0. As in pytest-split's least_duration, the longest remaining test
+// goes to the shard with the smallest total. A test without a duration counts as the mean of the others. The
+// result does not depend on the order of `tests`.
 std::vector<int> assign_shards(const std::vector<WeightedTest>& tests, int shards);
 
 }  // namespace proctor

@@ -13,10 +13,10 @@ namespace {
 
 std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinition& definition) {
   std::vector<PlannedTest> tests;
-  std::unordered_map<std::string_view, size_t> places;
+  std::unordered_map<std::string_view, size_t> positions;
   for (const Entry* entry : selected_entries(list, stage_facts(definition))) {
-    const auto [place, fresh] = places.emplace(entry->id, tests.size());
-    PlannedTest& test = fresh ? tests.emplace_back(PlannedTest{.id = entry->id}) : tests[place->second];
+    const auto [position, is_new] = positions.emplace(entry->id, tests.size());
+    PlannedTest& test = is_new ? tests.emplace_back(PlannedTest{.id = entry->id}) : tests[position->second];
     test.where = {list.where.file, entry->line};
     test.timeout = entry->timeout.value_or(definition.timeout);
     test.isolated = test.isolated || entry->isolated;
@@ -26,7 +26,7 @@ std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinit
   return tests;
 }
 
-// The waive file comes before a marker in the list.
+// A marker in the waive file takes precedence over a marker in the list.
 void apply_waivers(const Waivers& waivers, WaiverTarget target, PlannedTest& test) {
   const auto listed = test.waiver;
   const auto deciding = [&] {

@@ -17,22 +17,22 @@ struct PlannedTest {
   Seconds timeout{};
   bool isolated = false;
   std::optional<AppliedWaiver> waiver;
-  // Where the stage's device is not known beforehand: what takes the place of `waiver` on each `smNN`
-  // that a line names.
+  // If the stage's GPU is not known at planning time, this holds what replaces `waiver` on each architecture
+  // that a waiver line names as `smNN`.
   std::map<int, std::optional<AppliedWaiver>> device_waivers;
   std::optional<Seconds> estimate;
   bool failed_recently = false;
 
   const std::optional<AppliedWaiver>& waiver_on(std::optional<int> sm) const;
-  // On whatever device it gets.
+  // True if the test is skipped on every GPU that it could get.
   bool always_skipped() const;
-  // A pytest entry without ISOLATION, and without options, which only mean what they mean to pytest on its
-  // command line.
+  // True for a pytest entry without ISOLATION and without options. Options on pytest's command line would
+  // apply to all entries of the process.
   bool may_share_process() const;
 };
 
-// For each shard of the definition, its tests in list order. A test that is listed twice keeps its first
-// place and takes its last line's markers. A step is one test, named by its command.
+// Returns the tests of each shard, in list order. A test that is listed twice keeps its first position and
+// takes the markers of its last line. A step is one test, whose id is its command.
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
                                                      const StageDefinition& definition);
 

@@ -5,6 +5,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "catalog/conventions.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -15,7 +16,8 @@ std::string without_folders(const std::string& id) {
   return slash == std::string::npos ? id : id.substr(slash + 1);
 }
 
-// By convention only a class starts with a capital.
+// True if the target ends in a function and not in a class. By convention, only a class starts with a
+// capital.
 bool names_function(const std::string& target) {
   const std::string path = target.substr(0, target.find('['));
   const size_t last = path.rfind("::");
@@ -23,18 +25,19 @@ bool names_function(const std::string& target) {
          (path.size() < target.size() || last + 2 == path.size() || path[last + 2] == lower(path[last + 2]));
 }
 
-// A project that only plans may have no runners yet. Its entries are then taken at their looks.
+// A project that only plans may have no runners. If no runner matches the entry, its text decides whether it
+// is meant for pytest.
 bool meant_for_pytest(const Config& config, const std::string& id) {
-  bool claimed = false;
+  bool has_runner = false;
   for (const Runner& runner : config.project.runners) {
     const bool matches = any_wildcard_matches(runner.match, id);
     if (matches && runner.kind.has_node_ids) {
       return true;
     }
-    claimed = claimed || matches;
+    has_runner = has_runner || matches;
   }
   const std::string first = target_path(id.substr(0, id.find(' ')));
-  return !claimed && !first.starts_with("./") && (first.ends_with(".py") || contains(first, "/"));
+  return !has_runner && !first.starts_with("./") && (first.ends_with(".py") || contains(first, "/"));
 }
 
 }  // namespace
@@ -48,41 +51,42 @@ TestIndex::TestIndex(const Catalog& catalog) : m_catalog(catalog) {
     }
   }
   std::vector<std::vector<PlannedTest>> shards;
-  for (size_t place_in_catalog = 0; place_in_catalog < catalog.stages.size(); ++place_in_catalog) {
-    const Stage& stage = catalog.stages[place_in_catalog];
+  for (size_t stage_index = 0; stage_index < catalog.stages.size(); ++stage_index) {
+    const Stage& stage = catalog.stages[stage_index];
     if (stage.shard == 0) {
       shards = tests_by_shard(catalog, catalog.definition_of(stage));
     }
     for (const PlannedTest& test : shards[static_cast<size_t>(stage.shard)]) {
-      place(place_in_catalog, test);
+      add_placement(stage_index, test);
     }
   }
-  for (const auto& [id, facts] : m_tests) {
+  for (const auto& [id, indexed] : m_tests) {
     m_ids.push_back(id);
   }
   std::ranges::sort(m_ids);
   for (const std::string& id : m_ids) {
-    m_by_tail.emplace(without_folders(id), id);
+    m_by_short_id.emplace(without_folders(id), id);
     index_targets(id, m_tests.at(id));
   }
 }
 
-void TestIndex::place(size_t stage, const PlannedTest& test) {
-  TestFacts& facts = m_tests[test.id];
-  StagedEntry& placement = facts.placements.emplace_back(StagedEntry{stage, test.runner, test.timeout});
-  for (const Listing& listing : facts.listings) {
+void TestIndex::add_placement(size_t stage, const PlannedTest& test) {
+  IndexedTest& indexed = m_tests[test.id];
+  StagedEntry& placement = indexed.placements.emplace_back(StagedEntry{stage, test.runner, test.timeout});
+  for (const Listing& listing : indexed.listings) {
     if (listing.entry->marker && listing.where() == test.where) {
       placement.listed = {*listing.entry->marker, listing.entry->reason, test.where};
     }
   }
 }
 
-void TestIndex::index_targets(const std::string& id, TestFacts& facts) {
-  if (facts.listings.empty() || !meant_for_pytest(m_catalog.config, id)) {
+void TestIndex::index_targets(const std::string& id, IndexedTest& indexed) {
+  if (indexed.listings.empty() || !meant_for_pytest(m_catalog.config, id)) {
     return;
   }
   const PytestEntry entry = parse_pytest_entry(id).value_or(PytestEntry{});
-  facts.holds_cases = id.starts_with("unittest/") || entry.targets != std::vector{id} || !names_function(id);
+  indexed.holds_cases =
+      id.starts_with(k_unittest_prefix) || entry.targets != std::vector{id} || !names_function(id);
   for (const std::string& target : entry.targets) {
     m_by_target.emplace(target, id);
   }
@@ -91,13 +95,13 @@ void TestIndex::index_targets(const std::string& id, TestFacts& facts) {
     if (option == "--ignore" || option.starts_with("--ignore=")) {
       const std::string path =
           option == "--ignore" ? entry.options[++i] : option.substr(option.find('=') + 1);
-      facts.ignored.push_back(path.substr(0, path.find_last_not_of('/') + 1));
+      indexed.ignored.push_back(path.substr(0, path.find_last_not_of('/') + 1));
     }
   }
 }
 
-const TestIndex::TestFacts& TestIndex::facts_of(const std::string& id) const {
-  static const TestFacts k_unlisted;
+const TestIndex::IndexedTest& TestIndex::lookup(const std::string& id) const {
+  static const IndexedTest k_unlisted;
   const auto found = m_tests.find(id);
   return found == m_tests.end() ? k_unlisted : found->second;
 }
@@ -126,7 +130,8 @@ std::vector<Holder> TestIndex::holders(const std::string& name) const {
   if (lists(name)) {
     found.push_back({name, name});
   }
-  // Inside an entry only the id of a file, class or test counts: no folder, and nothing with options.
+  // A waiver applies inside an entry only if it names a file, class or function. A folder or a name with
+  // options does not.
   const std::string path = target_path(name);
   if (!path.ends_with(".py") || contains(name.substr(0, name.find('[')), " ") ||
       (contains(name, "[") && !name.ends_with(']'))) {
@@ -145,7 +150,7 @@ std::vector<Holder> TestIndex::holders(const std::string& name) const {
   for (size_t i = 1; i < outer.size(); ++i) {
     const bool can_hold = !names_function(outer[i]) || name[outer[i].size()] == '[';
     for (auto [it, end] = m_by_target.equal_range(outer[i]); can_hold && it != end; ++it) {
-      if (std::ranges::none_of(facts_of(it->second).ignored,
+      if (std::ranges::none_of(lookup(it->second).ignored,
                                [&](const std::string& ignored) { return lies_within(name, ignored); })) {
         found.push_back({it->second, name});
       }
@@ -158,7 +163,7 @@ std::vector<std::string> TestIndex::near(const std::string& name, bool thorough)
   constexpr size_t k_most_named = 3;
   constexpr std::ptrdiff_t k_neighbours = 25;
   std::vector<std::string> found;
-  for (auto [it, end] = m_by_tail.equal_range(without_folders(name)); it != end; ++it) {
+  for (auto [it, end] = m_by_short_id.equal_range(without_folders(name)); it != end; ++it) {
     found.push_back(it->second);
   }
   if (found.empty()) {
@@ -168,11 +173,11 @@ std::vector<std::string> TestIndex::near(const std::string& name, bool thorough)
   if (found.empty() && thorough) {
     found = nearest_names(name, m_ids);
   } else if (found.empty()) {
-    const auto place = std::ranges::lower_bound(m_ids, name);
-    found = nearest_names(name, {place - std::min(k_neighbours, place - m_ids.begin()),
-                                 place + std::min(k_neighbours, m_ids.end() - place)});
+    const auto position = std::ranges::lower_bound(m_ids, name);
+    found = nearest_names(name, {position - std::min(k_neighbours, position - m_ids.begin()),
+                                 position + std::min(k_neighbours, m_ids.end() - position)});
   }
-  // A folder whose name merely starts as this one does is no help.
+  // If the name is in a Python file, a folder that is only a prefix of it is not a useful suggestion.
   std::erase_if(found, [&](const std::string& id) {
     return name.starts_with(id) && !contains(id, ".py") && contains(name, ".py");
   });

@@ -10,6 +10,7 @@
 
 namespace proctor {
 
+// One occurrence of an entry in a list.
 struct Listing {
   const TestList* list;
   const Block* block;
@@ -26,54 +27,58 @@ struct StagedEntry {
   std::optional<AppliedWaiver> listed;  // the marker in the list itself
 };
 
-// An entry with tests that a waiver of some name would apply to.
+// An entry that a waiver's test name matches, in whole or in part.
 struct Holder {
   std::string entry;
-  std::string
-      subject;  // those tests: the entry, the name, or a target of the entry that lies within the name
+  // The part that the name matches: the entry itself, the name, or a target of the entry that lies within the
+  // name.
+  std::string subject;
 
   bool whole() const { return entry == subject; }
 };
 
-// Where each test is listed and run. Points into the catalog's lists and stages, and ignores its waivers.
+// Knows where each test is listed and in which stages it runs. It points into the catalog's lists and stages,
+// and does not depend on the catalog's waivers.
 class TestIndex {
  public:
   explicit TestIndex(const Catalog& catalog);
 
   const Catalog& catalog() const { return m_catalog; }
-  // Every entry and step once, sorted.
+  // Returns the ids of all entries and steps, sorted and without repeats.
   const std::vector<std::string>& ids() const { return m_ids; }
   bool lists(const std::string& id) const { return m_tests.contains(id); }
-  const std::vector<Listing>& listings(const std::string& id) const { return facts_of(id).listings; }
-  const std::vector<StagedEntry>& placements(const std::string& id) const { return facts_of(id).placements; }
-  // Whether waivers of a file, class or function reach into this entry.
-  bool holds_cases(const std::string& id) const { return facts_of(id).holds_cases; }
+  const std::vector<Listing>& listings(const std::string& id) const { return lookup(id).listings; }
+  const std::vector<StagedEntry>& placements(const std::string& id) const { return lookup(id).placements; }
+  // True if waivers of a file, class or function apply to the cases of this entry.
+  bool holds_cases(const std::string& id) const { return lookup(id).holds_cases; }
 
-  // The entry of this very name, then the pytest entries that could hold it, going by their paths alone.
+  // Returns the entry with exactly this name, if there is one, and then the pytest entries that could contain
+  // the name. Only paths are compared; pytest is not asked.
   std::vector<Holder> holders(const std::string& name) const;
-  // The pytest entries that name this folder, file, class or function, or something within it.
+  // Returns the pytest entries that name this folder, file, class or function, or something within it.
   std::set<std::string> entries_within(const std::string& name) const;
-  // Up to three entries that a name without holders may have meant. A thorough search reads every entry.
+  // Suggests up to three entries for a name that matches none. A thorough search compares it with every
+  // entry, and a quick one only with its neighbours in sorted order.
   std::vector<std::string> near(const std::string& name, bool thorough) const;
 
  private:
-  struct TestFacts {
+  struct IndexedTest {
     std::vector<Listing> listings;
     std::vector<StagedEntry> placements;
     bool holds_cases = false;
     std::vector<std::string> ignored;  // paths after --ignore
   };
 
-  const TestFacts& facts_of(const std::string& id) const;
-  void place(size_t stage, const PlannedTest& test);
-  void index_targets(const std::string& id, TestFacts& facts);
+  const IndexedTest& lookup(const std::string& id) const;
+  void add_placement(size_t stage, const PlannedTest& test);
+  void index_targets(const std::string& id, IndexedTest& indexed);
   std::vector<std::pair<std::string, std::string>> targets_within(const std::string& name) const;
 
   const Catalog& m_catalog;
   std::vector<std::string> m_ids;
-  std::unordered_map<std::string, TestFacts> m_tests;
+  std::unordered_map<std::string, IndexedTest> m_tests;
   std::multimap<std::string, std::string> m_by_target;
-  std::multimap<std::string, std::string> m_by_tail;  // by the id without its folders
+  std::multimap<std::string, std::string> m_by_short_id;  // by the id without its folders
 };
 
 }  // namespace proctor

@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
 namespace {
 
-// Upstream matches an integration test by its exact name only, and a unit test by its parents too.
+// TensorRT-LLM waives an integration test only by its exact name. It waives a `unittest/` test by its
+// function, class or file too.
 bool only_exact_name_counts(const std::string& entry, const std::string& case_id) {
-  return entry == case_id && !entry.starts_with("unittest/");
+  return entry == case_id && !entry.starts_with(k_unittest_prefix);
 }
 
 }  // namespace
@@ -37,24 +39,34 @@ WaiverTarget waiver_target(const StageDefinition& definition, const std::string&
   return target;
 }
 
+std::string architecture_scope(int sm) {
+  return std::string(k_architecture_prefix) + std::to_string(sm);
+}
+
 std::optional<int> scope_sm(const std::string& scope) {
-  const auto number =
-      scope.starts_with("sm") && scope.size() < 8 ? parse_integer(scope.substr(2)) : std::nullopt;
-  return number && scope == "sm" + std::to_string(*number) ? std::optional<int>(*number) : std::nullopt;
+  constexpr size_t k_most_digits = 5;
+  if (!scope.starts_with(k_architecture_prefix) ||
+      scope.size() > k_architecture_prefix.size() + k_most_digits) {
+    return std::nullopt;
+  }
+  const auto number = parse_integer(scope.substr(k_architecture_prefix.size()));
+  return number && scope == architecture_scope(static_cast<int>(*number)) ? std::optional<int>(*number)
+                                                                          : std::nullopt;
 }
 
 bool in_scope(const Waiver& waiver, const WaiverTarget& target) {
   const std::string& scope = waiver.scope;
   const auto& further = target.definition.further_scopes;
-  return scope.empty() || scope == target.stage || scope == target.stage.substr(0, target.stage.find('-')) ||
+  return scope.empty() || scope == target.stage || scope == leading_gpu_type(target.stage) ||
          (scope == target.definition.gpu && scope != k_any_gpu) ||
          (target.sm && scope_sm(scope) == target.sm) || std::ranges::find(further, scope) != further.end();
 }
 
-const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target) {
+const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target,
+                            const Waiver* ignored) {
   const Waiver* last = nullptr;
   for (const Waiver* waiver : waivers.naming(test)) {
-    last = in_scope(*waiver, target) ? waiver : last;
+    last = waiver != ignored && in_scope(*waiver, target) ? waiver : last;
   }
   return last;
 }

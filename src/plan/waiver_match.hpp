@@ -21,34 +21,39 @@ inline bool is_skip(const std::optional<AppliedWaiver>& waiver) {
   return waiver && waiver->marker == Marker::skip;
 }
 
-// Where a test runs, as far as waiver scopes care.
+// What waiver scopes need to know about where a test runs.
 struct WaiverTarget {
   const StageDefinition& definition;
   const std::string& stage;
-  std::optional<int> sm;  // unknown until an any-GPU stage is granted its device
+  std::optional<int> sm;  // absent until a stage that takes any GPU gets its device
 };
 
-// The granted device's `sm` counts only where the stage's GPU type does not settle it.
+// `granted_sm` is the architecture of the GPU that the test got. It is used only if the stage's GPU type does
+// not determine the architecture.
 WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
                            std::optional<int> granted_sm = std::nullopt);
 
-// The 90 of "sm90".
+// Returns "sm90" for 90.
+std::string architecture_scope(int sm);
+// Returns 90 for "sm90", and nothing for a scope that is not an architecture.
 std::optional<int> scope_sm(const std::string& scope);
 bool in_scope(const Waiver& waiver, const WaiverTarget& target);
 
-// The last line in scope that names exactly this test. It may have no marker.
-const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target);
+// Returns the last line in scope that names exactly this test, or null. The line may have no marker. The line
+// `ignored` is treated as absent.
+const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target,
+                            const Waiver* ignored = nullptr);
 std::optional<AppliedWaiver> applied(const Waiver* line);
 
-// The id, the id without its parameters, then each shorter `::` path down to the file.
+// Returns the id, the id without its parameters, and then each shorter `::` path down to the file.
 std::vector<std::string> enclosing_names(const std::string& id);
 
-// By name, the deciding lines that can reach a case inside a pytest entry. A line without a marker maps
-// to nothing, and shadows broader ones.
+// The waivers that can apply to the cases of a pytest entry, by the test that they name. A line without a
+// marker has an empty value, and cancels waivers of broader names.
 using CaseWaivers = std::map<std::string, std::optional<AppliedWaiver>>;
 CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const WaiverTarget& target);
 
-// Tries the case's id, then without its parameters, then each shorter `::` path down to the file.
+// Returns the waiver of the most specific of the case's `enclosing_names`.
 std::optional<AppliedWaiver> waiver_of_case(const CaseWaivers& waivers, const std::string& entry,
                                             const std::string& case_id);
 

@@ -7,9 +7,9 @@
 namespace proctor {
 namespace {
 
-// The length of the string at the start of `text`, quotes included.
+// Returns the length of the string literal at the start of `text`, with its quotes.
 size_t groovy_string_length(std::string_view text, std::string_view quote) {
-  int open_braces = 0;  // of a ${...}, which may hold quotes of its own
+  int open_braces = 0;  // counts the braces of a ${...}, which may hold quotes of its own
   for (size_t i = quote.size(); i < text.size(); ++i) {
     if (text[i] == '\\') {
       ++i;
@@ -27,7 +27,7 @@ size_t groovy_string_length(std::string_view text, std::string_view quote) {
   return text.size();
 }
 
-// A slash divides after a value, and opens a regular expression elsewhere.
+// After a value, a slash is a division. Anywhere else it opens a regular expression.
 bool may_start_value(const std::vector<GroovyToken>& before) {
   return before.empty() || before.back().is("return") ||
          (before.back().kind == GroovyToken::Kind::symbol && !contains(")]}", before.back().text));

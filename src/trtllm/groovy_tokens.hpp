@@ -10,7 +10,7 @@ struct GroovyToken {
   enum class Kind { word, number, text, template_text, symbol, end };
 
   Kind kind = Kind::end;
-  std::string text;  // of a string, without its quotes
+  std::string text;  // for a string, without its quotes
   int line = 0;
 
   bool is(std::string_view wanted) const {
@@ -18,7 +18,8 @@ struct GroovyToken {
   }
 };
 
-// Without comments, and closed by an `end` token. Never fails: a string that is left open ends with its line.
+// Splits Groovy source into tokens. Comments are dropped, and the last token has the kind `end`. It never
+// fails: an unclosed string ends with its line.
 std::vector<GroovyToken> groovy_tokens(std::string_view source);
 
 }  // namespace proctor

@@ -11,8 +11,8 @@ namespace {
 
 class GroovyEvaluator {
  public:
-  GroovyEvaluator(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context, int depth)
-      : m_tokens(tokens), m_place(place), m_context(context), m_depth(depth) {}
+  GroovyEvaluator(const std::vector<GroovyToken>& tokens, size_t& position, GroovyContext& context, int depth)
+      : m_tokens(tokens), m_position(position), m_context(context), m_depth(depth) {}
 
   GroovyValue expression() {
     if (m_depth > k_deepest) {
@@ -26,7 +26,7 @@ class GroovyEvaluator {
       value = range(value, sum(), excluded);
     }
     --m_depth;
-    // An operator that is not understood makes the whole unknown.
+    // An unsupported operator makes the whole expression unknown.
     if (peek().kind == GroovyToken::Kind::symbol && !contains(",:;)]}", peek().text) && continues_line()) {
       return {.line = value.line};
     }
@@ -41,54 +41,55 @@ class GroovyEvaluator {
   static constexpr long long k_largest = 1'000'000;
   static constexpr size_t k_bytes_per_step = 16;
 
-  void spend(size_t steps) { m_context.steps_left -= std::min(steps, m_context.steps_left); }
-  void spend_on(const std::string& text) { spend(1 + text.size() / k_bytes_per_step); }
-  // False for a value that has grown, through variables, deeper than one may be written.
-  bool spend_on_copy(const GroovyValue& value, int depth = 0) {
-    spend_on(value.text);
+  void count_steps(size_t steps) { m_context.steps_left -= std::min(steps, m_context.steps_left); }
+  void count_text(const std::string& text) { count_steps(1 + text.size() / k_bytes_per_step); }
+  // Counts the steps for copying a value. Returns false if the value is nested past the depth limit, which
+  // can happen through variables.
+  bool count_copy(const GroovyValue& value, int depth = 0) {
+    count_text(value.text);
     return depth <= k_deepest && std::ranges::all_of(value.items, [&](const GroovyValue& item) {
-             return spend_on_copy(item, depth + 1);
+             return count_copy(item, depth + 1);
            });
   }
 
-  // The text seems to end when the steps do, which ends every loop.
+  // Once no steps are left, this returns the `end` token, which stops every loop.
   const GroovyToken& peek(size_t ahead = 0) const {
-    return m_context.steps_left > 0 && m_place + ahead < m_tokens.size() ? m_tokens[m_place + ahead]
-                                                                         : m_tokens.back();
+    return m_context.steps_left > 0 && m_position + ahead < m_tokens.size() ? m_tokens[m_position + ahead]
+                                                                            : m_tokens.back();
   }
   bool at_end() const { return peek().kind == GroovyToken::Kind::end; }
-  bool continues_line() const { return m_place > 0 && peek().line == m_tokens[m_place - 1].line; }
+  bool continues_line() const { return m_position > 0 && peek().line == m_tokens[m_position - 1].line; }
   const GroovyToken& take() {
     const GroovyToken& token = peek();
-    m_place += at_end() ? 0 : 1;
-    spend_on(token.text);
+    m_position += at_end() ? 0 : 1;
+    count_text(token.text);
     return token;
   }
   bool accept(std::string_view symbol) { return peek().is(symbol) && (take(), true); }
-  bool at_closer() const { return at_end() || peek().is(")") || peek().is("]") || peek().is("}"); }
+  bool at_closing_bracket() const { return at_end() || peek().is(")") || peek().is("]") || peek().is("}"); }
 
-  // With all that it opens.
+  // Skips one token. If the token opens a bracket, skips to the matching closing bracket.
   void skip_token() {
     int open = 0;
     do {
-      open += peek().is("(") || peek().is("[") || peek().is("{") ? 1 : at_closer() ? -1 : 0;
+      open += peek().is("(") || peek().is("[") || peek().is("{") ? 1 : at_closing_bracket() ? -1 : 0;
       take();
     } while (open > 0 && !at_end());
   }
 
   GroovyValue item() {
     GroovyValue value = expression();
-    while (!at_closer() && !peek().is(",") && !peek().is(":")) {
+    while (!at_closing_bracket() && !peek().is(",") && !peek().is(":")) {
       value = {.line = value.line};
       skip_token();
     }
     return value;
   }
 
-  // Up to and including the closing bracket.
+  // Reads the items of a list, a map or a call, up to and including the closing bracket.
   GroovyValue collection(int line) {
     GroovyValue value{ValueKind::list, line};
-    while (!at_closer()) {
+    while (!at_closing_bracket()) {
       if (accept(":")) {
         value.kind = ValueKind::map;
       } else if (peek().kind == GroovyToken::Kind::word && peek(1).is(":") &&
@@ -107,7 +108,7 @@ class GroovyEvaluator {
     if (from.is(ValueKind::number) && to.is(ValueKind::number) && from.number <= to.number &&
         to.number - from.number < static_cast<long long>(k_longest)) {
       value.kind = ValueKind::list;
-      spend(static_cast<size_t>(to.number - from.number));
+      count_steps(static_cast<size_t>(to.number - from.number));
       for (long long i = from.number; i <= to.number - excluded; ++i) {
         value.items.push_back({.kind = ValueKind::number, .line = from.line, .number = i});
       }
@@ -121,7 +122,7 @@ class GroovyEvaluator {
                                        : std::nullopt;
   }
 
-  // Arithmetic on these cannot overflow.
+  // Arithmetic on two small numbers cannot overflow.
   static bool is_small(const GroovyValue& value) {
     return value.is(ValueKind::number) && std::abs(value.number) <= k_largest;
   }
@@ -172,21 +173,21 @@ class GroovyEvaluator {
     return value;
   }
 
-  // The closure is read anew for each item.
+  // Evaluates `collectEntries` by parsing its closure again for each item.
   GroovyValue collect_entries(const GroovyValue& source) {
-    const size_t open = m_place;
+    const size_t open = m_position;
     const bool named = peek(2).is("->");
     const std::string name = named ? peek(1).text : "it";
-    GroovyValue hidden = std::exchange(m_context.variables[name], {});
+    GroovyValue shadowed = std::exchange(m_context.variables[name], {});
     GroovyValue map{ValueKind::map, source.line};
     for (const GroovyValue& each : source.items) {
-      spend_on(name);
+      count_text(name);
       m_context.variables[name] = each;
-      m_place = open + (named ? 3 : 1);
+      m_position = open + (named ? 3 : 1);
       while (peek().is("def") && peek(2).is("=")) {
         const std::string& local = peek(1).text;
-        spend_on(local);
-        m_place += 3;
+        count_text(local);
+        m_position += 3;
         m_context.variables[local] = expression();
         accept(";");
       }
@@ -199,8 +200,8 @@ class GroovyEvaluator {
       }
       map.items.insert(map.items.end(), entry.items.begin(), entry.items.end());
     }
-    m_context.variables[name] = std::move(hidden);
-    m_place = open;
+    m_context.variables[name] = std::move(shadowed);
+    m_position = open;
     skip_token();
     return map;
   }
@@ -217,8 +218,8 @@ class GroovyEvaluator {
                                [&](char c) { return braced ? c == '}' : !is_alphanumeric(c) && c != '_'; }) -
           rest.begin());
       const auto inner = groovy_tokens(braced ? rest.substr(1, length - 1) : rest.substr(0, length));
-      size_t place = 0;
-      const auto part = as_text(GroovyEvaluator(inner, place, m_context, m_depth).expression());
+      size_t position = 0;
+      const auto part = as_text(GroovyEvaluator(inner, position, m_context, m_depth).expression());
       if (!part || value.text.size() > k_longest) {
         return {.line = token.line};
       }
@@ -239,7 +240,7 @@ class GroovyEvaluator {
     }
     const auto known = m_context.variables.find(token.text);
     GroovyValue value =
-        known != m_context.variables.end() && spend_on_copy(known->second) ? known->second : GroovyValue{};
+        known != m_context.variables.end() && count_copy(known->second) ? known->second : GroovyValue{};
     value.line = token.line;
     return value;
   }
@@ -253,7 +254,7 @@ class GroovyEvaluator {
       GroovyValue inner = collection(token.line);
       return inner.items.size() == 1 ? std::move(inner.items.front()) : GroovyValue{.line = token.line};
     }
-    if (!at_closer()) {
+    if (!at_closing_bracket()) {
       skip_token();
     }
     if (token.kind == GroovyToken::Kind::word) {
@@ -271,15 +272,16 @@ class GroovyEvaluator {
   }
 
   const std::vector<GroovyToken>& m_tokens;
-  size_t& m_place;
+  size_t& m_position;
   GroovyContext& m_context;
   int m_depth;
 };
 
 }  // namespace
 
-GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context) {
-  GroovyValue value = GroovyEvaluator(tokens, place, context, 0).expression();
+GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& position,
+                              GroovyContext& context) {
+  GroovyValue value = GroovyEvaluator(tokens, position, context, 0).expression();
   return context.steps_left > 0 ? std::move(value) : GroovyValue{};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Works out the Groovy expressions that stage maps are made of, and runs nothing: literals, variables that
-// hold them, sums, `${...}`, and `collectEntries` over a range or a list. Anything else is `unknown`.
+// Evaluates the Groovy expressions that stage maps are made of, without running any code: literals, variables
+// that hold them, sums, `${...}`, and `collectEntries` over a range or a list. Anything else is `unknown`.
 
 #include <map>
 #include <string>
@@ -16,21 +16,24 @@ struct GroovyValue {
 
   Kind kind = Kind::unknown;
   int line = 0;
-  std::string text;                // also a call's function
-  long long number = 0;            // also a boolean
-  std::vector<GroovyValue> items;  // a call's arguments; a map's keys and values in turn
+  std::string text;      // for a call, the function's name
+  long long number = 0;  // for a boolean, 0 or 1
+  // Holds a list's items, a call's arguments, or a map's alternating keys and values.
+  std::vector<GroovyValue> items;
 
   bool is(Kind wanted) const { return kind == wanted; }
 };
 
-// What the expressions of one file share.
+// The state that all expressions of one file share.
 struct GroovyContext {
   std::map<std::string, GroovyValue> variables;
-  // Closures and ranges multiply work and memory. Once no step is left, no value can be trusted.
+  // Limits the time and memory that nested closures and ranges can take. Once it is 0, every value is
+  // unknown.
   size_t steps_left = 1'000'000;
 };
 
-// Reads the expression that starts at `tokens[place]`, and moves `place` past it.
-GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& place, GroovyContext& context);
+// Reads the expression that starts at `tokens[position]`, and moves `position` past it.
+GroovyValue read_groovy_value(const std::vector<GroovyToken>& tokens, size_t& position,
+                              GroovyContext& context);
 
 }  // namespace proctor

@@ -13,7 +13,8 @@
 namespace proctor {
 namespace {
 
-struct ShardFamily {
+// The pipeline's stages that become the shards of one stage definition.
+struct ShardGroup {
   std::string name;
   bool numbered = false;
   const JenkinsStage* first = nullptr;
@@ -28,85 +29,88 @@ struct ShardFamily {
   }
 };
 
-// The name without its shard number. Proctor puts that number last, so any other place changes the name.
-std::optional<ShardFamily> family_of(const JenkinsStage& stage, Diagnostics& diagnostics) {
+// Returns the stage's group, whose name is the stage's name without its shard number. Proctor puts that
+// number last, so a stage with the number elsewhere is renamed, with a warning.
+std::optional<ShardGroup> group_of(const JenkinsStage& stage, Diagnostics& diagnostics) {
   const std::string number = fmt::format("-{}", stage.shard);
   const auto skip = [&](const std::string& why) {
     diagnostics.warning(stage.where, fmt::format("not imported: '{}' {}", stage.name, why));
     return std::nullopt;
   };
-  const auto allowed = [](char c) { return is_alphanumeric(c) || contains("-+_[].", {&c, 1}); };
-  if (stage.name.empty() || !is_alphanumeric(stage.name.front()) ||
-      !std::ranges::all_of(stage.name, allowed)) {
+  if (!is_valid_stage_name(stage.name)) {
     return skip("cannot name a stage");
   }
   if (stage.shard > stage.shards) {
     return skip(fmt::format("is shard {} of only {}", stage.shard, stage.shards));
   }
   if (stage.name.ends_with(number) && !stage.list.empty()) {
-    return ShardFamily{stage.name.substr(0, stage.name.size() - number.size()), true, &stage};
+    return ShardGroup{stage.name.substr(0, stage.name.size() - number.size()), true, &stage};
   }
-  const size_t cadence = stage.name.rfind(number + "_of_");
+  // A name with "-1_of_" belongs to shards that take turns, one in each build.
+  const size_t rotation = stage.name.rfind(number + "_of_");
   // The number may also end a word, as in "-N2-".
   const std::string inside = contains(stage.name, number + "-") ? number : number.substr(1);
   const size_t inner = stage.name.rfind(inside + "-");
-  if (cadence == std::string::npos && stage.shards == 1) {
-    return ShardFamily{stage.name, false, &stage};
+  if (rotation == std::string::npos && stage.shards == 1) {
+    return ShardGroup{stage.name, false, &stage};
   }
-  if (cadence == std::string::npos && (inner == std::string::npos || inner < stage.name.find('-'))) {
+  if (rotation == std::string::npos && (inner == std::string::npos || inner < stage.name.find('-'))) {
     return skip(fmt::format("is shard {} of {}, but its name does not say so", stage.shard, stage.shards));
   }
-  const std::string name = cadence != std::string::npos ? stage.name.substr(0, cadence)
-                                                        : std::string(stage.name).erase(inner, inside.size());
+  const std::string name = rotation != std::string::npos
+                               ? stage.name.substr(0, rotation)
+                               : std::string(stage.name).erase(inner, inside.size());
   diagnostics.warning(
       stage.where,
       fmt::format("'{}' becomes '{}{}'{}", stage.name, name, number,
-                  cadence == std::string::npos ? "" : ", and runs in every build, not in turns"));
-  return ShardFamily{name, true, &stage};
+                  rotation == std::string::npos ? "" : ", and runs in every build, not in turns"));
+  return ShardGroup{name, true, &stage};
 }
 
-std::vector<ShardFamily> fold_shards(const std::vector<JenkinsStage>& shards, Diagnostics& diagnostics) {
-  std::vector<ShardFamily> families;
-  std::map<std::string, size_t> owners;  // of each name that a family stands for
-  int claimed = 0;
-  const auto work = [](const JenkinsStage& of) { return std::tie(of.list, of.shards, of.gpus, of.nodes); };
+std::vector<ShardGroup> group_shards(const std::vector<JenkinsStage>& shards, Diagnostics& diagnostics) {
+  std::vector<ShardGroup> groups;
+  std::map<std::string, size_t> group_by_name;  // for a definition's name and its shards' names
+  int total_shards = 0;
+  const auto settings = [](const JenkinsStage& of) {
+    return std::tie(of.list, of.shards, of.gpus, of.nodes);
+  };
   for (const JenkinsStage& stage : shards) {
-    auto family = family_of(stage, diagnostics);
-    if (!family) {
+    auto group = group_of(stage, diagnostics);
+    if (!group) {
       continue;
     }
-    const bool known = owners.contains(family->name);
-    // One row may claim thousands of shards.
-    claimed += known ? 0 : stage.shards;
-    if (claimed > k_max_stages) {
+    const bool known = group_by_name.contains(group->name);
+    // One row may declare thousands of shards, so they are counted before their names are made.
+    total_shards += known ? 0 : stage.shards;
+    if (total_shards > k_max_stages) {
       diagnostics.error(stage.where, "the stages and their shards pass the limit of 100,000 stages here");
       break;
     }
-    const auto names = known ? std::vector{family->name} : family->names();
+    const auto names = known ? std::vector{group->name} : group->names();
     const auto taken =
-        std::ranges::find_if(names, [&](const std::string& name) { return owners.contains(name); });
+        std::ranges::find_if(names, [&](const std::string& name) { return group_by_name.contains(name); });
     if (taken == names.end()) {
-      std::ranges::for_each(names, [&](const std::string& name) { owners[name] = families.size(); });
-      family->shards = {stage.shard};
-      families.push_back(std::move(*family));
+      std::ranges::for_each(names, [&](const std::string& name) { group_by_name[name] = groups.size(); });
+      group->shards = {stage.shard};
+      groups.push_back(std::move(*group));
       continue;
     }
-    ShardFamily& owner = families[owners.at(*taken)];
-    if (owner.name != family->name || work(*owner.first) != work(stage) ||
-        !owner.shards.insert(stage.shard).second) {
+    ShardGroup& existing = groups[group_by_name.at(*taken)];
+    if (existing.name != group->name || settings(*existing.first) != settings(stage) ||
+        !existing.shards.insert(stage.shard).second) {
       diagnostics.warning(stage.where,
                           fmt::format("not imported: '{}' repeats or contradicts '{}' at {}", stage.name,
-                                      owner.first->name, to_string(owner.first->where)));
+                                      existing.first->name, to_string(existing.first->where)));
     }
   }
-  return families;
+  return groups;
 }
 
-std::string stage_item(const ShardFamily& family, const std::set<std::string>& lists,
+std::string stage_item(const ShardGroup& group, const std::set<std::string>& lists,
                        Diagnostics& diagnostics) {
-  const JenkinsStage& stage = *family.first;
-  const StageDefinition implied = stage_from_name(family.name);
-  std::vector<std::string> keys{"name: " + yaml_scalar(family.name)};
+  const JenkinsStage& stage = *group.first;
+  const StageDefinition implied = stage_from_name(group.name);
+  std::vector<std::string> keys{"name: " + yaml_scalar(group.name)};
   if (stage.list.empty()) {
     diagnostics.warning(
         stage.where,
@@ -116,7 +120,7 @@ std::string stage_item(const ShardFamily& family, const std::set<std::string>& l
     return fmt::format("  - {{{}}}\n", join(keys, ", "));
   }
   keys.push_back("list: " + yaml_scalar(stage.list));
-  if (family.numbered) {
+  if (group.numbered) {
     keys.push_back(fmt::format("shards: {}", stage.shards));
   }
   if (implied.gpu != k_no_gpu && stage.gpus != implied.gpus) {
@@ -135,18 +139,18 @@ std::string stage_item(const ShardFamily& family, const std::set<std::string>& l
                     stage.name, stage.gpus));
   }
   if (!stage.extras.empty()) {
-    diagnostics.warning(stage.where, fmt::format("'{}' is imported without its {}", family.name,
-                                                 join(stage.extras, " and ")));
+    diagnostics.warning(
+        stage.where, fmt::format("'{}' is imported without its {}", group.name, join(stage.extras, " and ")));
   }
   if (!lists.contains(stage.list)) {
     diagnostics.warning(
-        stage.where, fmt::format("'{}' is disabled, because there is no list '{}'", family.name, stage.list));
+        stage.where, fmt::format("'{}' is disabled, because there is no list '{}'", group.name, stage.list));
     keys.emplace_back("disabled: its list does not exist");
   }
-  if (std::ssize(family.shards) < stage.shards) {
+  if (std::ssize(group.shards) < stage.shards) {
     diagnostics.warning(stage.where,
                         fmt::format("the pipeline has {} of the {} shards of '{}'; Proctor runs them all",
-                                    family.shards.size(), stage.shards, family.name));
+                                    group.shards.size(), stage.shards, group.name));
   }
   return fmt::format("  - {{{}}}{}\n", join(keys, ", "),
                      stage.platform.empty() ? "" : "  # " + printable_line(stage.platform));
@@ -157,15 +161,15 @@ std::string stage_item(const ShardFamily& family, const std::set<std::string>& l
 ImportedStages translate_stages(const std::vector<JenkinsStage>& shards, const std::set<std::string>& lists,
                                 Diagnostics& diagnostics) {
   ImportedStages imported;
-  for (const ShardFamily& family : fold_shards(shards, diagnostics)) {
-    std::string& text = imported.files[lower(stage_from_name(family.name).gpu) + ".yml"];
+  for (const ShardGroup& group : group_shards(shards, diagnostics)) {
+    std::string& text = imported.files[lower(stage_from_name(group.name).gpu) + ".yml"];
     if (text.empty()) {
       text =
           fmt::format("{} {}. The comments name the pipeline's platforms.\nversion: 1\nstages:\n",
-                      k_import_heading, std::filesystem::path(family.first->where.file).filename().string());
+                      k_import_heading, std::filesystem::path(group.first->where.file).filename().string());
     }
-    text += stage_item(family, lists, diagnostics);
-    imported.stages += static_cast<size_t>(family.first->shards);
+    text += stage_item(group, lists, diagnostics);
+    imported.stages += static_cast<size_t>(group.first->shards);
   }
   return imported;
 }

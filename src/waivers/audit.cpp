@@ -25,10 +25,9 @@ bool names_a_bug(std::string_view text) {
     const std::string_view before = text.substr(0, start);
     const size_t digits = std::min(text.find_first_not_of("0123456789", start), text.size()) - start;
     const std::string word = lower(before.substr(0, before.find_last_not_of(" :/-_") + 1));
-    const bool attempt_id =
-        start > 1 && before.back() == '-' && before[start - 2] != lower(before[start - 2]);
+    const bool ticket_id = start > 1 && before.back() == '-' && before[start - 2] != lower(before[start - 2]);
     const bool stands_alone = start == 0 || !is_alphanumeric(before.back());
-    if ((stands_alone && digits >= k_long_number && !parse_date(text.substr(start, 10))) || attempt_id ||
+    if ((stands_alone && digits >= k_long_number && !parse_date(text.substr(start, 10))) || ticket_id ||
         before.ends_with('#') ||
         std::ranges::any_of(k_words, [&](std::string_view end) { return word.ends_with(end); })) {
       return true;
@@ -62,11 +61,11 @@ Findings audit_waivers(const Waivers& waivers, const std::map<const Waiver*, Dat
              fmt::format("is {} days old, from {}", (policy.today - added->second).count(),
                          format_date(added->second)));
     }
-    const std::string said = waiver.reason + " " + waiver.note;
+    const std::string reason_and_note = waiver.reason + " " + waiver.note;
     if (waiver.reason.empty()) {
       report(Rule::no_reason, Severity::warning, "has no reason; add one in parentheses after the marker");
-    } else if (policy.bug_pattern ? !wildcard_match("*" + *policy.bug_pattern + "*", said)
-                                  : !names_a_bug(said)) {
+    } else if (policy.bug_pattern ? !wildcard_match("*" + *policy.bug_pattern + "*", reason_and_note)
+                                  : !names_a_bug(reason_and_note)) {
       report(Rule::no_bug, Severity::warning, fmt::format("names no bug in its reason ({})", waiver.reason));
     }
   }

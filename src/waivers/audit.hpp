@@ -13,15 +13,17 @@ namespace proctor {
 struct AuditPolicy {
   Date today;
   std::chrono::days max_age{90};
-  std::optional<std::string> bug_pattern;  // in place of `names_a_bug`
+  std::optional<std::string> bug_pattern;  // if given, it is used in place of `names_a_bug`
 };
 
-// A waiver holds through its last day.
+// A waiver is still valid on the day of its expiry date.
 bool has_expired(std::string_view expires, Date today);
-// A link, a number of four digits or more, or a number as in "#12", "bug 12" and "GPU-12".
+// True if the text holds a link, a number of four or more digits, or a reference such as "#12", "bug 12" or
+// "GPU-12".
 bool names_a_bug(std::string_view text);
 
-// Expiry, and a date that cannot be read, are errors; the rest are warnings.
+// An expired waiver and an unreadable date are errors. All other findings are warnings. `since` gives the
+// date on which each waiver was added.
 Findings audit_waivers(const Waivers& waivers, const std::map<const Waiver*, Date>& since,
                        const AuditPolicy& policy);
 

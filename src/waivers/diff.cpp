@@ -1,6 +1,8 @@
 #include "waivers/diff.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <tuple>
 
 namespace proctor {
@@ -8,10 +10,17 @@ namespace {
 
 using WaiverLines = std::vector<const Waiver*>;
 
+// The order in which the changes of one test are listed.
+std::vector<std::optional<Marker>> markers_or_none() {
+  std::vector<std::optional<Marker>> markers{std::nullopt};
+  markers.insert(markers.end(), k_all_markers.begin(), k_all_markers.end());
+  return markers;
+}
+
 void add_line_changes(WaiverLines before, WaiverLines after, std::vector<LineChange>& changes) {
   std::erase_if(after, [&](const Waiver* line) {
     const auto same =
-        std::ranges::find_if(before, [&](const Waiver* old) { return say_the_same(*old, *line); });
+        std::ranges::find_if(before, [&](const Waiver* old) { return equal_but_for_spacing(*old, *line); });
     return same != before.end() && (before.erase(same), true);
   });
   for (const Waiver* line : after) {
@@ -28,7 +37,7 @@ void add_line_changes(WaiverLines before, WaiverLines after, std::vector<LineCha
 
 }  // namespace
 
-bool say_the_same(const Waiver& a, const Waiver& b) {
+bool equal_but_for_spacing(const Waiver& a, const Waiver& b) {
   const auto parts = [](const Waiver& w) {
     return std::tie(w.scope, w.test, w.marker, w.reason, w.owner, w.expires, w.note);
   };
@@ -57,7 +66,7 @@ WaiverDiff diff_waivers(const TestIndex& index, const Waivers& before, const Wai
     WaiverLines lines = before.naming(test);
     const WaiverLines later = after.naming(test);
     if (std::ranges::equal(lines, later,
-                           [](const Waiver* a, const Waiver* b) { return say_the_same(*a, *b); })) {
+                           [](const Waiver* a, const Waiver* b) { return equal_but_for_spacing(*a, *b); })) {
       continue;
     }
     add_line_changes(lines, later, diff.lines);
@@ -72,8 +81,12 @@ WaiverDiff diff_waivers(const TestIndex& index, const Waivers& before, const Wai
         by_markers[markers].push_back(std::move(spot));
       }
     }
-    for (auto& [markers, spots] : by_markers) {
-      diff.effects.push_back({test, markers.first, markers.second, std::move(spots)});
+    for (const auto& old_marker : markers_or_none()) {
+      for (const auto& new_marker : markers_or_none()) {
+        if (const auto found = by_markers.find({old_marker, new_marker}); found != by_markers.end()) {
+          diff.effects.push_back({test, old_marker, new_marker, std::move(found->second)});
+        }
+      }
     }
   }
   return diff;

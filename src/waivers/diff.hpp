@@ -9,18 +9,18 @@
 
 namespace proctor {
 
-// A test whose marker differs, and where.
+// A test whose effective marker changes, and the sites at which it does.
 struct EffectChange {
   std::string test;
   std::optional<Marker> before;
   std::optional<Marker> after;
   std::vector<Spot> spots;
 
-  // It starts to run, or starts to count.
+  // True if the test starts to run, or if its failures start to count.
   bool unwaives() const { return !after || before == Marker::skip; }
 };
 
-// A line that only one side has. A reworded line is on both sides, under one name.
+// A line that was added, removed or reworded. For a reworded line, both pointers are set.
 struct LineChange {
   const Waiver* before = nullptr;
   const Waiver* after = nullptr;
@@ -28,7 +28,7 @@ struct LineChange {
   const Waiver& latest() const { return after != nullptr ? *after : *before; }
 };
 
-// Points into both sets of waivers, and into the index.
+// The differences between two waive files. It points into both sets of waivers, and into the index.
 struct WaiverDiff {
   std::vector<LineChange> lines;
   std::vector<EffectChange> effects;
@@ -38,7 +38,7 @@ struct WaiverDiff {
 
 WaiverDiff diff_waivers(const TestIndex& index, const Waivers& before, const Waivers& after);
 
-// Whether two lines of one name differ in nothing but their spacing.
-bool say_the_same(const Waiver& a, const Waiver& b);
+// True if two lines differ in nothing but their spacing.
+bool equal_but_for_spacing(const Waiver& a, const Waiver& b);
 
 }  // namespace proctor

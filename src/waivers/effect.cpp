@@ -16,7 +16,7 @@ std::vector<std::string> names_at(const Catalog& catalog, const std::vector<Spot
   std::unordered_set<std::string> seen;
   for (const Spot& spot : spots) {
     const std::string& stage = catalog.stages[spot.placement->stage].name;
-    const std::string name = with_device && spot.sm ? stage + " on sm" + std::to_string(*spot.sm) : stage;
+    const std::string name = with_device && spot.sm ? stage + " on " + architecture_scope(*spot.sm) : stage;
     if (!seen.contains(stage) && seen.insert(name).second) {
       names.push_back(name);
     }
@@ -38,8 +38,8 @@ std::vector<Spot> spots_of(const TestIndex& index, const std::string& name,
   for (const Holder& holder : index.holders(name)) {
     for (const StagedEntry& placement : index.placements(holder.entry)) {
       spots.push_back({holder, &placement});
-      const bool device_is_open = !target_at(index.catalog(), spots.back()).sm;
-      for (const int sm : device_is_open ? devices : std::set<int>{}) {
+      const bool device_is_unknown = !target_at(index.catalog(), spots.back()).sm;
+      for (const int sm : device_is_unknown ? devices : std::set<int>{}) {
         spots.push_back({holder, &placement, sm});
       }
     }
@@ -61,21 +61,14 @@ std::vector<Spot> spots_of(const TestIndex& index, const Waiver& waiver) {
 const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot& spot,
                       const Waiver* ignored) {
   const WaiverTarget target = target_at(index.catalog(), spot);
-  const auto last_for = [&](const std::string& name) {
-    const Waiver* last = nullptr;
-    for (const Waiver* line : waivers.naming(name)) {
-      last = line != ignored && in_scope(*line, target) ? line : last;
-    }
-    return last;
-  };
   const Holder& holder = spot.holder;
-  const Waiver* outer = last_for(holder.entry);
+  const Waiver* outer = deciding_line(waivers, holder.entry, target, ignored);
   if ((outer != nullptr && outer->marker == Marker::skip) ||
       (holder.whole() && !index.holds_cases(holder.entry))) {
     return outer;
   }
   for (const std::string& name : enclosing_names(holder.subject)) {
-    if (const Waiver* inner = last_for(name)) {
+    if (const Waiver* inner = deciding_line(waivers, name, target, ignored)) {
       return inner->marker || outer == nullptr ? inner : outer;
     }
   }
@@ -85,8 +78,8 @@ const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot
 std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers, const Spot& spot) {
   const Waiver* line = line_at(index, waivers, spot);
   const auto& listed = spot.placement->listed;
-  const bool never_opened = is_skip(listed) && line != nullptr && line->test != spot.holder.entry;
-  return applied(line) && !never_opened ? applied(line) : listed;
+  const bool entry_never_starts = is_skip(listed) && line != nullptr && line->test != spot.holder.entry;
+  return applied(line) && !entry_never_starts ? applied(line) : listed;
 }
 
 std::vector<std::string> spot_names(const Catalog& catalog, const std::vector<Spot>& spots) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What waiver lines do to the tests of the stages, worked out from the files alone.
+// Works out, from the project's files alone, which waiver lines apply to which tests in which stages.
 
 #include <optional>
 #include <string>
@@ -10,29 +10,31 @@
 
 namespace proctor {
 
-// Tests that a waiver of some name could apply to, in one stage.
+// A site at which a waiver can apply: one entry that matches the waiver's test name, in one stage.
 struct Spot {
   Holder holder;
   const StagedEntry* placement = nullptr;
-  // On a stage whose device is not known beforehand, there is a further spot for each `smNN` that a line
-  // names.
+  // If the stage's GPU is not known at planning time, there is one site without `sm`, and one more for each
+  // architecture that a waiver line names as `smNN`.
   std::optional<int> sm;
 };
 
-// The spots of `name`, in stage order, with the devices that any of these lines name.
+// Returns the sites of the test `name`, in stage order. `lines` only supplies the architectures for `sm`.
 std::vector<Spot> spots_of(const TestIndex& index, const std::string& name,
                            const std::vector<const Waiver*>& lines);
+// True if the site is in the waiver's scope.
 bool covers(const Catalog& catalog, const Waiver& waiver, const Spot& spot);
-// The spots that are in the line's scope.
+// Returns the sites of the waiver's test that are in its scope.
 std::vector<Spot> spots_of(const TestIndex& index, const Waiver& waiver);
 
-// The line that decides there, which may have no marker. `ignored` counts as absent.
+// Returns the line that decides at this site, or null. The line may have no marker. The line `ignored` is
+// treated as absent.
 const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot& spot,
                       const Waiver* ignored = nullptr);
-// As a run would have it, so with the markers in the lists.
+// Returns the waiver that a run would apply at this site, which may be a marker in the list.
 std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers, const Spot& spot);
 
-// "H100-X-1", or "AnyGPU-X on sm90"; each once.
+// Returns names such as "H100-X-1" or "AnyGPU-X on sm90", without repeats.
 std::vector<std::string> spot_names(const Catalog& catalog, const std::vector<Spot>& spots);
 std::vector<std::string> stage_names(const Catalog& catalog, const std::vector<Spot>& spots);
 

@@ -6,7 +6,7 @@
 namespace proctor {
 namespace {
 
-// Names, each with its reason.
+// Maps waiver names to their reasons.
 using NamedReasons = std::multimap<std::string, std::string>;
 
 NamedReasons named_reasons(const std::vector<std::string>& lines) {
@@ -19,7 +19,7 @@ NamedReasons named_reasons(const std::vector<std::string>& lines) {
   return found;
 }
 
-// What a commit did to waivers, without the lines that it merely moved.
+// The waivers that a commit added and removed. Lines that it only moved are left out.
 struct NetChange {
   NamedReasons added;
   NamedReasons removed;
@@ -39,21 +39,21 @@ struct NetChange {
 CommitByWaiver introducing_commits(const FileHistory& history, const Waivers& waivers) {
   struct Followed {
     const Waiver* waiver;
-    std::string reason;  // as of the commit that the walk has come to
+    std::string reason;  // its reason at the commit that the loop has reached
   };
-  std::multimap<std::string, Followed> open;
+  std::multimap<std::string, Followed> pending;
   for (const Waiver& waiver : waivers.all()) {
-    open.emplace(waiver.name(), Followed{&waiver, waiver.reason});
+    pending.emplace(waiver.name(), Followed{&waiver, waiver.reason});
   }
   CommitByWaiver found;
   std::set<std::string> touched;
   for (const FileCommit& commit : history) {
     const NetChange change(commit);
     for (const auto& [name, reason] : change.added) {
-      const auto [first, last] = open.equal_range(name);
+      const auto [first, last] = pending.equal_range(name);
       auto line = std::find_if(first, last,
                                [&wanted = reason](const auto& pair) { return pair.second.reason == wanted; });
-      // The working tree may have reworded it.
+      // If no reason matches, the line may have been reworded in the working tree.
       line = line == last && touched.insert(name).second ? first : line;
       if (line == last) {
         continue;
@@ -62,15 +62,16 @@ CommitByWaiver introducing_commits(const FileHistory& history, const Waivers& wa
       if (const auto earlier = change.removed.find(name); earlier != change.removed.end()) {
         line->second.reason = earlier->second;
       } else {
-        open.erase(line);
+        pending.erase(line);
       }
     }
-    // A line whose last committed fate is its removal has been written anew.
+    // If the latest commit that touched a line removed it, the line was added again in the working tree. It
+    // then has no commit.
     for (const auto& [name, reason] : change.removed) {
-      if (const auto line = open.find(name); line != open.end() && open.count(name) == 1 &&
-                                             line->second.reason == reason && !change.added.contains(name) &&
-                                             !found.contains(line->second.waiver)) {
-        open.erase(line);
+      if (const auto line = pending.find(name);
+          line != pending.end() && pending.count(name) == 1 && line->second.reason == reason &&
+          !change.added.contains(name) && !found.contains(line->second.waiver)) {
+        pending.erase(line);
       }
       touched.insert(name);
     }
@@ -80,8 +81,8 @@ CommitByWaiver introducing_commits(const FileHistory& history, const Waivers& wa
 
 CommitByWaiver removing_commits(const FileHistory& history, const std::vector<const Waiver*>& waivers) {
   std::map<std::pair<std::string, std::string>, const FileCommit*> removals;
-  std::map<std::string, const FileCommit*>
-      last_removal;  // by name, for the wordings that a waiver had before
+  // By name only, so that the earlier wordings of a waiver also find the commit that removed it.
+  std::map<std::string, const FileCommit*> last_removal;
   for (const FileCommit& commit : history) {
     const NetChange change(commit);
     for (const auto& [name, reason] : change.removed) {

@@ -11,12 +11,12 @@ namespace proctor {
 
 using CommitByWaiver = std::map<const Waiver*, const FileCommit*>;
 
-// The commit that first waived each test. Moving or rewording a line does not make it young again. A waiver
-// that is not committed has none.
+// Returns the commit that introduced each waiver. A commit that only moved or reworded the line does not
+// count. A waiver that is not committed is left out.
 CommitByWaiver introducing_commits(const FileHistory& history, const Waivers& waivers);
 
-// For each of these lines that the history once had, the latest commit that removed it. A test that is waived
-// anew for another reason is not the old waiver.
+// For each of these waivers that the history once held, returns the latest commit that removed it. If a test
+// is waived again for another reason, that counts as a different waiver.
 CommitByWaiver removing_commits(const FileHistory& history, const std::vector<const Waiver*>& waivers);
 
 }  // namespace proctor

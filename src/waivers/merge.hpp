@@ -18,7 +18,7 @@ struct LineOrigin {
 struct WaiverConflict {
   std::string name;
   bool in_base = false;
-  int our_line = 0;  // 0 where that side has none
+  int our_line = 0;  // 0 if that side has no line for the waiver
   int their_line = 0;
   int merged_line = 0;
 
@@ -31,9 +31,9 @@ struct MergedWaivers {
   std::vector<WaiverConflict> conflicts;
 };
 
-// Three-way, by scope and test: a waiver that one side alone added, changed or deleted follows that side,
-// wherever its line has moved. Comments merge too, and never conflict. Lines keep our order unless only their
-// side reordered them, and two sorted files give a sorted one.
+// Merges three ways, by scope and test. If only one side added, changed or deleted a waiver, the result
+// follows that side, wherever the line has moved. Comments are merged too, and never conflict. The lines keep
+// the order of `ours`, unless only `theirs` reordered them. If both files are sorted, so is the result.
 MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const TextFile& theirs);
 
 }  // namespace proctor

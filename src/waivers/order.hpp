@@ -17,9 +17,10 @@ enum class WaiverOrder {
 };
 
 std::string sort_key(const Waiver& waiver, WaiverOrder order);
-// Without the scoped lines that have to stand below an unscoped one of their test, whatever the order.
+// Returns the waivers that count when deciding whether a file is sorted. A scoped line that overrides an
+// unscoped line of its test is left out, because it must stand below that line in any order.
 std::vector<Waiver> sortable(const Waivers& waivers);
-// Every order that the lines are in, the most usual first.
+// Returns every order by which the waivers are sorted, the most common first.
 std::vector<WaiverOrder> orders_of(const std::vector<Waiver>& waivers);
 
 }  // namespace proctor

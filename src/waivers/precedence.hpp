@@ -4,8 +4,9 @@
 
 namespace proctor {
 
-// Of one test's lines the last in scope wins, so their order is content and merges three ways too. Where
-// each side brought one of two lines, the scoped one goes last, whichever side is ours.
+// Among the lines for one test, the last in scope wins, so their order has a meaning. This reorders them as a
+// three-way merge of their order requires. If each side added one of two lines, the scoped line goes last,
+// whichever side is `ours`.
 void keep_precedence(MergedWaivers& merged, const Waivers& base, const Waivers& ours, const Waivers& theirs);
 
 }  // namespace proctor

@@ -14,7 +14,7 @@
 namespace proctor {
 namespace {
 
-void warn_of_neighbours(const TestIndex& index, const Waiver& waiver, Diagnostics& diagnostics) {
+void warn_about_new_waiver(const TestIndex& index, const Waiver& waiver, Diagnostics& diagnostics) {
   if (!index.lists(waiver.test)) {
     const auto holders = index.holders(waiver.test);
     if (!holders.empty() && !holders.front().whole()) {
@@ -28,8 +28,8 @@ void warn_of_neighbours(const TestIndex& index, const Waiver& waiver, Diagnostic
       diagnostics.warning(other->where, fmt::format("this line also names the test: {}", other->line));
     }
   }
-  if (const auto trouble = upstream_problem(waiver)) {
-    diagnostics.warning({}, fmt::format("'{}': {}", waiver.line, trouble->message));
+  if (const auto problem = upstream_problem(waiver)) {
+    diagnostics.warning({}, fmt::format("'{}': {}", waiver.line, problem->message));
   }
 }
 
@@ -37,7 +37,7 @@ void warn_of_neighbours(const TestIndex& index, const Waiver& waiver, Diagnostic
 
 Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const std::string& name,
                                                 const std::string& scope) {
-  // A line that is pasted from a list may carry its TIMEOUT.
+  // A name that was copied from a list may still have its TIMEOUT.
   const auto entry = parse_marked_line(name, LineKind::yaml_entry);
   const std::string test = entry && !entry->marker && !index.lists(name) ? entry->name : name;
   if (index.lists(test) || (!contains(test, "*") && !index.holders(test).empty())) {
@@ -56,7 +56,8 @@ Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const st
   if (!all.empty()) {
     return in_scope.empty() ? all : in_scope;
   }
-  return fail(fmt::format("no list has a test that matches '{}'{}", test,
+  return fail(ErrorKind::invalid_input,
+              fmt::format("no list has a test that matches '{}'{}", test,
                           did_you_mean(index.near(replace_all(test, "*", ""), true))));
 }
 
@@ -64,7 +65,7 @@ std::vector<Waiver> new_waivers(const TestIndex& index, const std::vector<Waiver
                                 bool each_must_be_new, Diagnostics& diagnostics) {
   const Catalog& catalog = index.catalog();
   const KnownScopes scopes(catalog);
-  std::vector<Waiver> fresh;
+  std::vector<Waiver> added;
   std::set<std::string> names;
   std::vector<const Waiver*> present;
   for (const Waiver& waiver : wanted) {
@@ -80,22 +81,22 @@ std::vector<Waiver> new_waivers(const TestIndex& index, const std::vector<Waiver
     } else if (same != nullptr && same->marker) {
       present.push_back(same);
     } else if (names.insert(waiver.name()).second) {
-      fresh.push_back(**parse_waiver(*line));
-      warn_of_neighbours(index, fresh.back(), diagnostics);
+      added.push_back(**parse_waiver(*line));
+      warn_about_new_waiver(index, added.back(), diagnostics);
       if (!scopes.contains(waiver.scope)) {
         diagnostics.warning({}, scopes.explain_unknown(waiver.scope));
       }
     }
   }
   for (const Waiver* line : present) {
-    if (each_must_be_new || fresh.empty()) {
+    if (each_must_be_new || added.empty()) {
       diagnostics.error(line->where,
                         fmt::format("already waived: {}; to change it, remove it first", line->line));
     } else {
       diagnostics.warning(line->where, "already waived, and left as it is: " + line->line);
     }
   }
-  return fresh;
+  return added;
 }
 
 }  // namespace proctor

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "plan/waiver_match.hpp"
 
 namespace proctor {
@@ -13,7 +14,7 @@ std::optional<ScopeMistake> scope_mistake(const std::string& scope) {
   const std::string bare(trim(scope));
   std::string packed = lower(bare);
   std::erase_if(packed, [](char c) { return c == '_' || c == '-' || c == '.' || c == ' '; });
-  if (packed.ends_with('a') || packed.ends_with('f')) {  // as nvcc's sm_90a
+  if (packed.ends_with('a') || packed.ends_with('f')) {  // nvcc has suffixes, as in sm_90a
     packed.pop_back();
   }
   if (scope_sm(packed) && packed != scope) {
@@ -35,9 +36,9 @@ KnownScopes::KnownScopes(const Catalog& catalog) : m_catalog(catalog) {
   for (const Stage& stage : catalog.stages) {
     const StageDefinition& definition = catalog.definition_of(stage);
     m_stages.insert(stage.name);
-    m_platforms.insert({stage.name.substr(0, stage.name.find('-')), definition.gpu});
+    m_platforms.insert({leading_gpu_type(stage.name), definition.gpu});
     if (const auto sm = waiver_target(definition, stage.name).sm) {
-      m_platforms.insert(fmt::format("sm{}", *sm));
+      m_platforms.insert(architecture_scope(*sm));
     } else {
       m_any_device = true;
     }

@@ -9,7 +9,7 @@
 
 namespace proctor {
 
-// A scope that can match nothing, in any project.
+// Describes a malformed scope, which could not match a stage in any project.
 struct ScopeMistake {
   std::string message;
   std::optional<std::string> meant;
@@ -17,13 +17,13 @@ struct ScopeMistake {
 
 std::optional<ScopeMistake> scope_mistake(const std::string& scope);
 
-// The scopes that some stage of the project falls under.
+// The scopes that cover at least one stage of the project.
 class KnownScopes {
  public:
   explicit KnownScopes(const Catalog& catalog);
 
   bool contains(const std::string& scope) const;
-  // For a scope that is not among them: says so, with what may have been meant.
+  // Returns the message for a scope that is not known, with a suggestion if there is one.
   std::string explain_unknown(const std::string& scope) const;
 
  private:

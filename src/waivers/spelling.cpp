@@ -3,18 +3,19 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "waivers/scopes.hpp"
 
 namespace proctor {
 namespace {
 
-class Respeller {
+class SpellingCorrector {
  public:
-  Respeller(const TestIndex& index, Waiver waiver) : m_index(index), m_waiver(std::move(waiver)) {}
+  SpellingCorrector(const TestIndex& index, Waiver waiver) : m_index(index), m_waiver(std::move(waiver)) {}
 
-  std::optional<Misspelling> respell() && {
-    for (const auto step :
-         {&Respeller::raise_marker, &Respeller::drop_list_markers, &Respeller::add_prefix}) {
+  std::optional<Misspelling> correct() && {
+    for (const auto step : {&SpellingCorrector::capitalize_marker, &SpellingCorrector::drop_list_markers,
+                            &SpellingCorrector::add_prefix}) {
       if (m_index.holders(m_waiver.test).empty()) {
         (this->*step)();
       }
@@ -41,9 +42,9 @@ class Respeller {
     rewrite(Waiver{scope, test}.name() + m_waiver.line.substr(m_waiver.name().size()), cause);
   }
 
-  void raise_marker() {
+  void capitalize_marker() {
     const std::string name = lower(m_waiver.name()) + " ";
-    for (const Marker marker : {Marker::skip, Marker::xfail, Marker::unstable}) {
+    for (const Marker marker : k_all_markers) {
       const std::string word = lower(to_string(marker));
       for (size_t at = name.find(word, 1); !m_waiver.marker && at != std::string::npos;
            at = name.find(word, at + 1)) {
@@ -74,16 +75,17 @@ class Respeller {
     std::string scope = m_waiver.test.substr(0, slash);
     const std::string test = m_waiver.test.substr(slash + 1);
     if (lower(scope).starts_with(k_scope_prefix)) {
-      rename(scope.substr(k_scope_prefix.size()), test, "'full:' is written in lower case");
+      rename(scope.substr(k_scope_prefix.size()), test,
+             fmt::format("'{}' is written in lower case", k_scope_prefix));
       return;
     }
     const auto mistake = scope_mistake(scope);
     const bool is_scope =
-        scope_sm(mistake ? mistake->meant.value_or("") : scope) ||
-        scope.substr(0, scope.find('-')) == k_no_gpu ||
+        scope_sm(mistake ? mistake->meant.value_or("") : scope) || leading_gpu_type(scope) == k_no_gpu ||
         (scope != lower(scope) && m_index.catalog().config.project.gpu_types.resolve(scope) != nullptr);
     if (is_scope || (!m_index.holders(test).empty() && KnownScopes(m_index.catalog()).contains(scope))) {
-      rename(scope, test, fmt::format("without 'full:' before it, '{}/' counts as part of the name", scope));
+      rename(scope, test,
+             fmt::format("without '{}' before it, '{}/' counts as part of the name", k_scope_prefix, scope));
     }
   }
 
@@ -95,7 +97,7 @@ class Respeller {
 }  // namespace
 
 std::optional<Misspelling> find_misspelling(const TestIndex& index, const Waiver& waiver) {
-  return Respeller(index, waiver).respell();
+  return SpellingCorrector(index, waiver).correct();
 }
 
 }  // namespace proctor

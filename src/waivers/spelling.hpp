@@ -11,11 +11,11 @@ namespace proctor {
 // A line that matches nothing because of how it is written.
 struct Misspelling {
   std::vector<std::string> causes;
-  std::optional<Waiver> meant;  // none when the mend is not plain
+  std::optional<Waiver> meant;  // the corrected line, if the correction is certain
 };
 
-// Finds a marker in lower case, TIMEOUT or ISOLATION in the name, a scope without `full:`, and a malformed
-// scope, all at once.
+// Looks for a marker in lower case, TIMEOUT or ISOLATION in the name, a scope without `full:`, and a
+// malformed scope. The result lists all the mistakes of the line.
 std::optional<Misspelling> find_misspelling(const TestIndex& index, const Waiver& waiver);
 
 }  // namespace proctor

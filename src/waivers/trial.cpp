@@ -10,7 +10,8 @@
 namespace proctor {
 namespace {
 
-// The waived part of an entry, with the entry's filters and options, so that its other tests cost nothing.
+// Returns an entry for only the waived cases, with the original entry's options, so that its other cases do
+// not run.
 std::string part_of_entry(const Holder& holder) {
   const auto words = parse_pytest_entry(holder.entry).value_or(PytestEntry{}).option_words();
   return words.empty() ? holder.subject : holder.subject + " " + quote_words(words);
@@ -22,10 +23,10 @@ std::string trial_obstacle(const StageDefinition& stage, const Spot& spot,
     return "is disabled: " + *stage.disabled;
   }
   if (spot.sm && !gpus) {
-    return fmt::format("is waived on sm{}, and the cluster may give it any GPU", *spot.sm);
+    return fmt::format("is waived on {}, and the cluster may give it any GPU", architecture_scope(*spot.sm));
   }
   if (spot.sm && !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
-    return fmt::format("is waived on sm{}; this machine has {}", *spot.sm, describe(*gpus));
+    return fmt::format("is waived on {}; this machine has {}", architecture_scope(*spot.sm), describe(*gpus));
   }
   return spot.holder.whole() || spot.placement->runner->kind.has_node_ids
              ? ""
@@ -69,13 +70,13 @@ TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers
     std::ranges::transform(extra, std::back_inserter(stage.tests),
                            [](const auto& pair) { return pair.second; });
   }
-  std::map<std::string, std::string> unserved;
+  std::map<std::string, std::string> reasons_by_stage;
   for (const Plan::LeftOut& stage : result.plan.not_here) {
-    unserved[stage.stage] = stage.reason;
+    reasons_by_stage[stage.stage] = stage.reason;
   }
   for (auto& trials : result.trials) {
     for (Trial& trial : trials) {
-      trial.obstacle = trial.obstacle.empty() ? unserved[trial.stage] : trial.obstacle;
+      trial.obstacle = trial.obstacle.empty() ? reasons_by_stage[trial.stage] : trial.obstacle;
     }
   }
   return result;

@@ -54,7 +54,7 @@ TEST_CASE("in a waiver, an entry's marker is part of the name") {
   CHECK(waiver("t.py::x TIMEOUT (9) SKIP").name == "t.py::x TIMEOUT (9)");
 }
 
-TEST_CASE("a broken marker is refused with its mend") {
+TEST_CASE("the error for a malformed marker says how to correct it") {
   CHECK(line_error("t SKIP flaky") == "the reason after SKIP must stand in parentheses: SKIP (flaky)");
   CHECK(line_error("t SKIP (flaky") == "the reason after SKIP is never closed; add ')'");
   CHECK(line_error("t SKIP XFAIL") == "XFAIL follows SKIP; keep one of them");

@@ -24,12 +24,12 @@ std::string waiver_findings(const std::string& waives, const std::string& entrie
   return findings_text(lint_waivers(TestIndex(catalog)));
 }
 
-TEST_CASE("W1: a waiver without its folder is dead, and the full name is suggested") {
+TEST_CASE("a waiver without its folder is dead, and the full name is suggested") {
   CHECK(waiver_findings("t.py::x SKIP", "acc/t.py::x") ==
         "waives.txt:1: error: no list has 't.py::x'; did you mean 'acc/t.py::x'?");
 }
 
-TEST_CASE("W2: each misspelling is named with its mend") {
+TEST_CASE("each misspelling is reported with its correction") {
   const std::string start = "waives.txt:1: error: this line matches nothing: ";
   CHECK(waiver_findings("full:sm_90/t.py::x SKIP") ==
         start + "an architecture is written 'sm90', not 'sm_90'; write 'full:sm90/t.py::x SKIP'");
@@ -45,7 +45,7 @@ TEST_CASE("W2: each misspelling is named with its mend") {
   CHECK(contains(waiver_findings("full:H100,B200/t.py::x SKIP"), "write one line for each"));
 }
 
-TEST_CASE("W3: a scope that names no stage is only a warning") {
+TEST_CASE("a scope that names no stage is only a warning") {
   const std::string start = "names no stage, so only a run outside the stage files can use it";
   CHECK(waiver_findings("full:L20/t.py::x SKIP") == "waives.txt:1: warning: the scope 'L20' " + start);
   CHECK(waiver_findings("full:DGX_H100/t.py::x SKIP").ends_with(start + "; the stages spell it H100"));
@@ -53,14 +53,14 @@ TEST_CASE("W3: a scope that names no stage is only a warning") {
   CHECK(waiver_findings("full:H100-X-1/t.py::x SKIP\nfull:sm100/t.py::x SKIP").empty());
 }
 
-TEST_CASE("W5: both lines of a duplicate are shown") {
+TEST_CASE("both lines of a duplicate are shown") {
   CHECK(waiver_findings("t.py::x SKIP (bug 1)\nt.py::x SKIP (bug 2)") ==
         "waives.txt:1: warning: line 2 names this test again and wins over this line\n"
         "waives.txt:2: error: 't.py::x' is waived twice: SKIP (bug 2) here, and SKIP (bug 1) on line 1; keep "
         "one line");
 }
 
-TEST_CASE("a waiver is alive when an entry could hold it") {
+TEST_CASE("a waiver is not dead when an entry could hold it") {
   for (const char* entry :
        {"unittest/ops", "unittest/ops/t.py", "unittest/ops/t.py::TestK", "unittest/ops -k fast",
         "unittest/a.py unittest/ops", "unittest/ops/t.py::TestK::test_a"}) {
@@ -99,7 +99,7 @@ TEST_CASE("lines that upstream cannot read get a warning") {
   CHECK(waiver_findings("t.py::x SKIP (SKIP for now) # (https://chat.example/1)").empty());
 }
 
-TEST_CASE("blocks that no stage selects, stages that select nothing, and repeats") {
+TEST_CASE("unselected blocks, empty stages and repeated entries are reported") {
   const Catalog catalog =
       load({.stages = "- {name: H100-CPP, list: l}\n- {name: B200-X, list: l}\n- {name: CPU-X, list: plain}",
             .plain = "a\nb\na",

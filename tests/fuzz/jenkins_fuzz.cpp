@@ -6,7 +6,10 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "fuzz/harness.hpp"
+#include "trtllm/config_import.hpp"
+#include "trtllm/groovy_stages.hpp"
 #include "trtllm/groovy_tokens.hpp"
+#include "trtllm/json_stages.hpp"
 #include "trtllm/stage_import.hpp"
 
 namespace proctor::fuzz {
@@ -26,7 +29,8 @@ void check_tokens(const Source& source) {
 
 void check_import(std::vector<JenkinsStage> stages, const Source& source, Diagnostics& diagnostics) {
   PROPERTY(stages.size() <= k_max_stages + 1);
-  // One digit makes thousands of shards. Following them all would leave the fuzzer no time for the parser.
+  // A short number can declare thousands of shards. Checking them all would leave the fuzzer no time for the
+  // parser.
   std::erase_if(stages, [](const JenkinsStage& stage) { return stage.shards > 64; });
   stages.resize(std::min<size_t>(stages.size(), 200));
   for (const JenkinsStage& stage : stages) {
@@ -59,7 +63,9 @@ void check_jenkins(std::string_view bytes) {
     check_tokens(*source);
     check_import(parse_groovy_stages(*source, diagnostics), *source, diagnostics);
     PROPERTY(!diagnostics.has_errors());
-    PROPERTY(parse_multi_gpu_paths(*source).empty() || contains(source->text, "getMultiGpuFileChanged"));
+    Diagnostics ignored;
+    PROPERTY(import_multi_gpu_patterns(*source, ignored).empty() ||
+             contains(source->text, "getMultiGpuFileChanged"));
   }
   check_places(diagnostics, *source);
 }

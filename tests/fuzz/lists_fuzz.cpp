@@ -25,7 +25,7 @@ void check_marked_line(std::string_view line, LineKind kind) {
   PROPERTY(parsed->marker || parsed->reason.empty());
   PROPERTY(!parsed->timeout || *parsed->timeout > Seconds(0));
 
-  // `proctor list` prints entries as written, and what it prints is a list again.
+  // `proctor list` prints entries as they were written, and its output must be a valid list.
   const auto again = parse_marked_line(parsed->written, kind);
   PROPERTY(again && again->name == parsed->name && again->written == parsed->written);
   PROPERTY(again->marker == parsed->marker && again->reason == parsed->reason);
@@ -80,7 +80,7 @@ void check_list(const TestList& list, const Source& source) {
   }
 }
 
-// A line means the same when it is quoted into a YAML list.
+// A line must mean the same when it is quoted and put into a YAML list.
 void check_as_yaml_entry(std::string_view line) {
   const auto parsed = parse_marked_line(line, LineKind::yaml_entry);
   if (!parsed || parsed->name.empty()) {
@@ -94,7 +94,7 @@ void check_as_yaml_entry(std::string_view line) {
   PROPERTY(lists.at(0).blocks.at(0).entries.at(0).written == parsed->written);
 }
 
-// A file that is accepted was read to its end, so a further document cannot go unnoticed.
+// An accepted file must have been read to its end, so appending a second document must cause an error.
 void check_read_to_the_end(const Source& source) {
   Diagnostics diagnostics;
   const auto longer = parse_yaml({source.name, source.text + "\n--- last\n"}, diagnostics);
@@ -114,7 +114,7 @@ void check_lists(std::string_view bytes) {
   check_places(diagnostics, *source);
   check_read_to_the_end(*source);
 
-  // One line is enough, since the fuzzer moves each to the top in time.
+  // Checking the first line is enough, because the fuzzer's mutations bring every line to the top.
   const std::string_view line = split(source->text, '\n').front();
   for (const LineKind kind : {LineKind::yaml_entry, LineKind::text_entry, LineKind::waiver}) {
     check_marked_line(line, kind);

@@ -16,7 +16,7 @@
 namespace proctor::fuzz {
 namespace {
 
-// The system takes these as C strings.
+// The operating system takes these as C strings, so they must not hold a NUL.
 bool can_be_arguments(const std::vector<std::string>& words) {
   return std::ranges::none_of(words, [](const std::string& word) { return contains(word, {"\0", 1}); });
 }
@@ -58,7 +58,7 @@ void check_stage(const StageDefinition& stage) {
 }
 
 void check_stages(const Source& source, Config config) {
-  config.project.floors.clear();  // their mistakes would point into proctor.yml
+  config.project.floors.clear();  // their errors would be reported against proctor.yml
   Diagnostics diagnostics;
   const Catalog catalog =
       build_catalog(std::move(config), {.lists = {{"plain.txt", "true\n"}}, .stages = {source}}, diagnostics);
@@ -69,7 +69,8 @@ void check_stages(const Source& source, Config config) {
   for (const StageDefinition& stage : catalog.definitions) {
     check_stage(stage);
     PROPERTY(lies_in(stage.where, source) && stage.is_step() == stage.list.empty());
-    PROPERTY(!contains(stage.name, "/") && !stage.name.starts_with('.'));  // it names a folder of logs
+    // The name is used for a folder of logs.
+    PROPERTY(!contains(stage.name, "/") && !stage.name.starts_with('.'));
     for (const auto& [name, value] : stage.env) {
       PROPERTY(!name.empty() && !contains(name, "=") && can_be_arguments({name, value}));
     }
@@ -97,7 +98,7 @@ void check_durations(const Source& source) {
   Diagnostics diagnostics;
   const std::string written = parse_durations(source, diagnostics).to_json();
   for (const Diagnostic& diagnostic : diagnostics.all()) {
-    // The JSON parser keeps no places, so some mistakes are the whole file's.
+    // The JSON parser does not keep line numbers, so some errors are reported for the whole file.
     PROPERTY(diagnostic.where == source.at(0) || lies_in(diagnostic.where, source));
   }
   Diagnostics again;

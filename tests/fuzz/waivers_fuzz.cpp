@@ -17,7 +17,7 @@
 namespace proctor::fuzz {
 namespace {
 
-// What was edited in memory is what the next reader finds.
+// Saving an edited file and parsing it again must give the same content.
 TextFile saved_and_read(const TextFile& file) {
   const auto read = TextFile::parse(file.bytes());
   PROPERTY(read && read->text() == file.text());
@@ -75,7 +75,7 @@ void check_editing(const TextFile& original, std::string_view reason) {
   Waiver added{.test = "n.py::test_new", .marker = Marker::xfail, .reason = "r" + std::string(reason)};
   check_written(added);
   if (before.naming(added.test).empty()) {
-    added.line = format_waiver(added).value();  // no reason is refused
+    added.line = format_waiver(added).value();  // formatting must succeed for every reason
     TextFile file = original;
     insert_waivers(file, {added});
     file = saved_and_read(file);
@@ -128,7 +128,7 @@ void check_merging(const TextFile& base, const TextFile& ours, const TextFile& t
   auto& [old, our, their, result] = all;
   for (const std::string& name : names) {
     const auto agree = [&](WaiversByName& a, WaiversByName& b) {
-      return std::ranges::equal(a[name], b[name], say_the_same);
+      return std::ranges::equal(a[name], b[name], equal_but_for_spacing);
     };
     const bool clash = !agree(our, old) && !agree(their, old) && !agree(our, their);
     PROPERTY(std::ranges::count(merged.conflicts, name, &WaiverConflict::name) == (clash ? 1 : 0));

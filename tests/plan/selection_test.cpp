@@ -7,7 +7,7 @@
 namespace proctor::testing {
 namespace {
 
-// The stages a to l of TensorRT-LLM's worked examples, with its change rules as data.
+// Twelve stages, abbreviated a to l in the expected results, with change rules like those of TensorRT-LLM.
 const Catalog& worked_example() {
   static const Catalog k_catalog = load({.config = R"(
 gpu_types: {G1: {}, G2: {}}
@@ -47,20 +47,20 @@ std::string selected(const SelectionFlags& flags, const std::string& changed = "
   return letters + (plan.full() ? " full" : " partial");
 }
 
-std::string complaints(const SelectionFlags& flags) {
+std::string selection_messages(const SelectionFlags& flags) {
   return messages_of(worked_example(), {flags});
 }
 
 }  // namespace
 
-TEST_CASE("worked examples 1 to 4: changed files") {
+TEST_CASE("changed files add and remove stages by the change rules") {
   CHECK(selected({}) == "abcjkl full");
   CHECK(selected({}, "comm/ring.cpp") == "abcefjkl full");
   CHECK(selected({}, "torch/deepseek.py") == "acfjkl full");
   CHECK(selected({}, "fmha/kernel.cu") == "abcijkl full");
 }
 
-TEST_CASE("worked example 5: a change rule never removes what a flag asked for") {
+TEST_CASE("a change rule never removes what a flag asked for") {
   CHECK(selected({}, "README.md") == "k full");
   CHECK(selected({.post_merge = true}, "README.md") == "defgik full");
   CHECK(selected({.extra_stage = {"G1-CPP-1"}}, "README.md") == "bk full");
@@ -68,20 +68,20 @@ TEST_CASE("worked example 5: a change rule never removes what a flag asked for")
   CHECK(selected({.disable_narrowing = true}, "README.md") == "abcjkl full");
 }
 
-TEST_CASE("worked examples 6 to 14: switches") {
+TEST_CASE("the post-merge, multi-GPU and skip flags combine as in TensorRT-LLM") {
   CHECK(selected({.add_multi_gpu = true}) == "abcefjkl full");
   CHECK(selected({.only_multi_gpu = true}) == "ef partial");
   CHECK(selected({.disable_multi_gpu = true}, "comm/ring.cpp") == "abcjkl partial");
   CHECK(selected({.post_merge = true}) == "abcdefgijkl full");
   CHECK(selected({.post_merge = true, .only_multi_gpu = true}) == "g partial");
   CHECK(selected({.post_merge = true, .disable_multi_gpu = true}) == "abcdgijkl partial");
-  CHECK(complaints({.only_multi_gpu = true, .disable_multi_gpu = true}) ==
+  CHECK(selection_messages({.only_multi_gpu = true, .disable_multi_gpu = true}) ==
         "proctor: error: --only-multi-gpu-test contradicts --disable-multi-gpu-test; keep one of them\n");
   CHECK(selected({.skip_test = true}) == "kl partial");
   CHECK(selected({.skip_test = true, .add_multi_gpu = true}) == "efkl partial");
 }
 
-TEST_CASE("worked examples 15 to 22: lists of names") {
+TEST_CASE("flags select stages by name, GPU type and backend") {
   CHECK(selected({.gpu_type = {"G2"}}) == "c partial");
   CHECK(selected({.gpu_type = {"g2"}}) == "c partial");
   CHECK(selected({.test_backend = {"CPP"}}) == "bjkl partial");
@@ -89,13 +89,13 @@ TEST_CASE("worked examples 15 to 22: lists of names") {
   const SelectionFlags overridden{
       .stage_list = {"G2-4_GPUs-*"}, .gpu_type = {"G1"}, .disable_multi_gpu = true};
   CHECK(selected(overridden) == "efg partial");
-  CHECK(complaints(overridden) ==
+  CHECK(selection_messages(overridden) ==
         "proctor: warning: --gpu-type has no effect, because --stage-list names the stages\n"
         "proctor: warning: --disable-multi-gpu-test has no effect, because --stage-list names the stages\n");
   CHECK(selected({.stage_list = {"G1-CPP-1"}, .extra_stage = {"*OnDemand*"}}) == "bh partial");
   CHECK(selected({.extra_stage = {"*Post-Merge*"}}) == "abcdgijkl full");
   CHECK(selected({.extra_stage = {"G1-CPP-1"}, .gpu_type = {"G2"}}) == "bc partial");
-  CHECK(complaints({.stage_list = {"G1-CPP-1 , Post-Merge"}}) ==
+  CHECK(selection_messages({.stage_list = {"G1-CPP-1 , Post-Merge"}}) ==
         "proctor: error: --stage-list: no stage matches 'Post-Merge'; did you mean '*Post-Merge*'?\n");
 }
 
@@ -105,8 +105,8 @@ TEST_CASE("no change rule fires without changed files") {
 
 TEST_CASE("items are trimmed and unescaped, and an empty value is an error") {
   CHECK(selected({.stage_list = {R"( G1-CPP-1 ,CPU-Build\_Docs,)", "G2-PyTorch-1"}}) == "bck partial");
-  CHECK(contains(complaints({.gpu_type = {" , "}}), "--gpu-type has an empty value"));
-  CHECK(contains(complaints({.test_backend = {"pytroch"}}),
+  CHECK(contains(selection_messages({.gpu_type = {" , "}}), "--gpu-type has an empty value"));
+  CHECK(contains(selection_messages({.test_backend = {"pytroch"}}),
                  "no stage has the backend 'pytroch'; did you mean 'pytorch'?"));
 }
 

@@ -27,11 +27,11 @@ Shards shards_of(const Names& entries, int count, const std::string& durations,
 
 }  // namespace
 
-TEST_CASE("F3: with more shards than tests, the last is empty") {
+TEST_CASE("with more shards than tests, the last is empty") {
   CHECK(shards_of({"a", "b"}, 3, "") == Shards{{"a"}, {"b"}, {}});
 }
 
-TEST_CASE("F4: shards follow the weights, in any list order") {
+TEST_CASE("shards follow the weights, in any list order") {
   Names entries{"a", "b", "c"};
   do {
     CHECK(shards_of(entries, 2, R"({"a": 1, "b": 9, "c": 5})") == Shards{{"b"}, {"a", "c"}});

@@ -9,7 +9,7 @@ namespace proctor::testing {
 
 using Names = std::vector<std::string>;
 
-// A project's files as text. The .txt list is called `plain`.
+// A project's files as text. `plain` is a .txt list of that name.
 struct Files {
   std::string config;
   std::string stages;  // the items of `stages:`

@@ -1,11 +1,9 @@
 #include "waivers/edit.hpp"
 
 #include "base/encoding.hpp"
-#include "base/text.hpp"
-#include "catalog/waiver_text.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
-#include "waivers/audit.hpp"
+#include "waivers/filter.hpp"
 #include "waivers/order.hpp"
 
 namespace proctor::testing {
@@ -21,7 +19,8 @@ std::string with_line(const std::string& bytes, const std::string& line) {
   return file.bytes();
 }
 
-// With comments, blank lines, mixed line ends, bytes that are not UTF-8, and any encoding.
+// Generates a waive file in any encoding, with comments, blank lines, mixed line ends and bytes that are not
+// UTF-8.
 std::string any_waive_file() {
   const std::string encoding = one_of({"UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE"});
   Names texts(static_cast<size_t>(any_int(0, 8)));
@@ -53,66 +52,6 @@ TEST_CASE("adding a waiver and removing it restores every byte") {
   });
 }
 
-TEST_CASE("no reason breaks out of its line, for Proctor or for upstream") {
-  check_property(3000, [] {
-    std::string reason = "x";
-    for (int count = any_int(0, 8); count > 0; --count) {
-      reason += one_of({"\n",
-                        "\r",
-                        " ",
-                        "\t",
-                        "#",
-                        "(",
-                        ")",
-                        "[",
-                        "]",
-                        "\"",
-                        "'",
-                        "\\",
-                        "$",
-                        "{",
-                        "<",
-                        "%",
-                        "/",
-                        " SKIP",
-                        " XFAIL",
-                        " TIMEOUT",
-                        " owner=@eve",
-                        " expires=2000-01-01",
-                        "reason=\"",
-                        "\xE2\x80\xA8",
-                        "\x1B",
-                        "\xFF",
-                        "y"});
-    }
-    const Marker marker = static_cast<Marker>(any_int(0, 2));
-    const auto line = format_waiver({"H100", "t.py::a[1]", marker, reason, "@ana"});
-    RC_ASSERT(line.has_value());
-    const Waivers read = waivers_in(TextFile::parse(*line + "\nnext SKIP\n").value(), "");
-    RC_ASSERT(read.all().size() == 2U);
-    const Waiver& first = read.all().front();
-    RC_ASSERT(first.name() == "full:H100/t.py::a[1]");
-    RC_ASSERT(first.marker == marker && first.owner == "@ana" && first.expires.empty());
-    RC_ASSERT(!upstream_problem(first).has_value());
-  });
-}
-
-TEST_CASE("text that upstream cannot read goes into the comment, and is read back") {
-  const std::string line =
-      format_waiver({"", "t", Marker::skip, "see PR #12 (flaky)", "@ana", "2027-03-01"}).value();
-  CHECK(line ==
-        R"line(t SKIP (see PR 12 [flaky]) # owner=@ana expires=2027-03-01 reason="see PR #12 (flaky)")line");
-  CHECK(parse_waiver(line).value()->reason == "see PR #12 (flaky)");
-  CHECK(parse_waiver(replace_all(line, "[flaky]", "mended")).value()->reason == "see PR 12 mended");
-}
-
-TEST_CASE("a name that the waive file cannot carry is refused") {
-  CHECK(!format_waiver({"", "bin::sharp # sign", Marker::skip, "r"}));
-  CHECK(!format_waiver({"", "t.py::a[x SKIP y]", Marker::skip, "r"}));
-  CHECK(!format_waiver({"", "t", Marker::skip, "r", "two words"}));
-  CHECK(!format_waiver({"", "t", Marker::skip, " \n "}));
-}
-
 TEST_CASE("a new line keeps the file's order and its comments' places") {
   CHECK(with_line("# head\nb SKIP\n# about d\nd SKIP\n", "c SKIP") ==
         "# head\nb SKIP\nc SKIP\n# about d\nd SKIP\n");
@@ -122,38 +61,10 @@ TEST_CASE("a new line keeps the file's order and its comments' places") {
   CHECK(with_line("z SKIP\r\na SKIP", "m SKIP") == "z SKIP\r\na SKIP\r\nm SKIP");
 }
 
-TEST_CASE("a scoped line goes below an unscoped one that would overrule it") {
+TEST_CASE("a scoped line goes below an unscoped one that would override it") {
   CHECK(with_line("t SKIP\nu SKIP\n", "full:H100/t XFAIL") == "t SKIP\nfull:H100/t XFAIL\nu SKIP\n");
   CHECK(with_line("t SKIP\nfull:H100/t XFAIL\nu SKIP\n", "s SKIP") ==
         "s SKIP\nt SKIP\nfull:H100/t XFAIL\nu SKIP\n");
-}
-
-TEST_CASE("a bug number is not found inside a longer one") {
-  const Waiver waiver =
-      parse_waiver("t SKIP (https://bugs/1234) # see GPU-77 on CUDA 12.8 expires=2027-01-01").value().value();
-  for (const char* bug : {"1234", "bugs/1234", "gpu-77"}) {
-    CHECK(mentions(waiver, bug));
-  }
-  for (const char* bug : {"123", "234", "7", "2027", "12", "8"}) {
-    CHECK(!mentions(waiver, bug));
-  }
-}
-
-TEST_CASE("what counts as naming a bug") {
-  for (const char* reason : {"https://bugs/x", "bug 7", "#12", "GPU-12", "see 5748664"}) {
-    CHECK(names_a_bug(reason));
-  }
-  for (const char* reason : {"flaky", "fails on H100", "needs 80 GB", "RTX4090 only", "since 2026-01-05"}) {
-    CHECK(!names_a_bug(reason));
-  }
-}
-
-TEST_CASE("a waiver holds through its last day") {
-  const Waiver waiver{.expires = "2027-03-01"};
-  CHECK(!has_expired(waiver.expires, parse_date("2027-03-01").value()));
-  CHECK(has_expired(waiver.expires, parse_date("2027-03-02").value()));
-  CHECK(!parse_date("2027-02-30"));
-  CHECK(!parse_date("01/02/2027"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
+#include "support/repeated.hpp"
 #include "waivers/edit.hpp"
 
 namespace proctor::testing {
@@ -21,7 +22,7 @@ std::string merged_text(const std::string& base, const std::string& ours, const 
   return merge_texts(base, ours, theirs).file.bytes();
 }
 
-TEST_CASE("W6: a deletion against a rewording is a conflict") {
+TEST_CASE("a deletion against a rewording is a conflict") {
   const MergedWaivers merged = merge_texts("a SKIP (1)\nb SKIP\n", "b SKIP\n", "a SKIP (2)\nb SKIP\n");
   CHECK(merged.file.bytes() == "<<<<<<< ours\n=======\na SKIP (2)\n>>>>>>> theirs\nb SKIP\n");
   REQUIRE(merged.conflicts.size() == 1);
@@ -29,11 +30,11 @@ TEST_CASE("W6: a deletion against a rewording is a conflict") {
         "the branch deletes the waiver of 'a', while main changes it");
 }
 
-TEST_CASE("W7: an old copy does not keep a deleted waiver alive") {
+TEST_CASE("a waiver that one side deleted and the other kept is deleted") {
   CHECK(merged_text("a SKIP\nb SKIP\n", "a SKIP\nb SKIP\nc SKIP\n", "a SKIP\n") == "a SKIP\nc SKIP\n");
 }
 
-TEST_CASE("W8: a moved line and both sides' new lines all stay") {
+TEST_CASE("a moved line and both sides' new lines all stay") {
   CHECK(merged_text("a SKIP\nb SKIP\n", "b SKIP\na SKIP\ny SKIP", "a SKIP\nb SKIP\nx SKIP\n") ==
         "b SKIP\nx SKIP\na SKIP\ny SKIP");
   CHECK(merged_text("z SKIP\na SKIP", "z SKIP\na SKIP\ny SKIP", "z SKIP\na SKIP\nx SKIP\n") ==
@@ -72,7 +73,7 @@ TEST_CASE("comments and blank lines stay with their waivers") {
         "# head\n\nz SKIP\n\n# new\na SKIP\n\n# ours\no SKIP\n\n# theirs\nt SKIP\n");
 }
 
-// A side's lines by waiver name, or by a comment's text.
+// The lines of one side, keyed by the waiver's name or the comment's text.
 using LinesByName = std::map<std::string, Names>;
 
 LinesByName changed_at_random(LinesByName lines, int edits) {
@@ -92,8 +93,9 @@ LinesByName changed_at_random(LinesByName lines, int edits) {
 std::string laid_out(const LinesByName& lines, bool sorted) {
   Names groups;
   for (const auto& [name, of_name] : lines) {
-    const int place = sorted ? static_cast<int>(groups.size()) : any_int(0, static_cast<int>(groups.size()));
-    groups.insert(groups.begin() + place, join(of_name, "\n") + (any_int(0, 5) == 0 ? "\n\n" : "\n"));
+    const int position =
+        sorted ? static_cast<int>(groups.size()) : any_int(0, static_cast<int>(groups.size()));
+    groups.insert(groups.begin() + position, join(of_name, "\n") + (any_int(0, 5) == 0 ? "\n\n" : "\n"));
   }
   return join(groups, "");
 }
@@ -134,6 +136,30 @@ TEST_CASE("a merge loses no one-sided change, and conflicts only where both side
       RC_ASSERT(std::ranges::is_sorted(waivers_in(merged.file, "").all(), {}, &Waiver::line));
     }
   });
+}
+
+std::string merged_bytes(const std::string& base, const std::string& ours, const std::string& theirs) {
+  return merge_waivers(TextFile::parse(base).value(), TextFile::parse(ours).value(),
+                       TextFile::parse(theirs).value())
+      .file.bytes();
+}
+
+TEST_CASE("what both sides added below a repeated waiver comes once") {
+  const std::string both = "a SKIP\nb SKIP\na XFAIL\n\nc SKIP\n";
+  CHECK(merged_bytes("", both, both) == both);
+}
+
+TEST_CASE("a merge keeps the last of a scope's lines last") {
+  const std::string ours = "full:H/t SKIP\nfull:H/t XFAIL\nz SKIP\na SKIP\n";
+  CHECK(merged_bytes("z SKIP\na SKIP\n", ours, "z SKIP\na SKIP\nt SKIP\n") ==
+        "full:H/t SKIP\nz SKIP\na SKIP\nt SKIP\nfull:H/t XFAIL\n");
+}
+
+TEST_CASE("many scopes of one test merge quickly, and in their order") {
+  const std::string base = "z SKIP\na SKIP\n";
+  const std::string ours = repeated("full:S@/t SKIP\n", 300);
+  const std::string theirs = repeated("full:B@/t XFAIL\n", 300);
+  CHECK(merged_bytes(base, base + ours, base + theirs) == base + theirs + ours);
 }
 
 }  // namespace

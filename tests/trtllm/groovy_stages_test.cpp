@@ -1,16 +1,17 @@
-#include "trtllm/jenkins_stages.hpp"
+#include "trtllm/groovy_stages.hpp"
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
+#include "support/repeated.hpp"
 #include "trtllm/stage_import.hpp"
 
 namespace proctor::testing {
 namespace {
 
-// One line for each stage, then the warnings.
+// Returns one line for each stage, followed by the warnings.
 std::string read_pipeline(const std::string& groovy) {
   Diagnostics diagnostics;
   std::string text;
@@ -21,7 +22,7 @@ std::string read_pipeline(const std::string& groovy) {
   return text + diagnostics.text();
 }
 
-TEST_CASE("literal maps, without what is commented out or quoted") {
+TEST_CASE("literal stage maps are read, but not those in comments or strings") {
   CHECK(read_pipeline(R"groovy(
     sh "rm -rf **/*.xml ${x ? "it's" : '"'}"
     ok = name ==~ /["']+/
@@ -38,7 +39,7 @@ TEST_CASE("literal maps, without what is commented out or quoted") {
         "A-1 l 1/2 1x1\nD-4_GPUs-1 l 1/1 4x1\nE-1 l 1/1 16x2\nF-1 l 1/1 8x2\n");
 }
 
-TEST_CASE("ranges and the builder") {
+TEST_CASE("ranges and buildStageConfigs expand to shards") {
   CHECK(read_pipeline(R"groovy(
     multiNodesSBSAConfigs = [:]
     def n = 2
@@ -57,7 +58,7 @@ TEST_CASE("ranges and the builder") {
     ))groovy") == "G-1 big 1/2 8x2\nG-2 big 2/2 8x2\nH-1 big 1/1 12x3\nI-1 big 1/2 8x2\nI-2 big 2/2 8x2\n");
 }
 
-TEST_CASE("sanity checks and stages without a list") {
+TEST_CASE("sanity checks and stages without a list are read") {
   CHECK(read_pipeline(R"groovy(
     docBuildConfigs = ["CPU-Build_Docs": [spec, { sh "make ]" }]]
     if (arm) { docBuildConfigs = [:] }
@@ -104,6 +105,42 @@ SBSATestConfigs = ["A": ["p", "plain", 1, 1], "A-2-[Post-Merge]": ["p", "gone", 
                 imported.stages);
     }
   });
+}
+
+std::string messages_of_import(const std::string& groovy) {
+  Diagnostics diagnostics;
+  translate_stages(parse_groovy_stages({"p", groovy}, diagnostics), {"l"}, diagnostics);
+  return diagnostics.text();
+}
+
+TEST_CASE("Groovy that multiplies its work or its memory meets a limit") {
+  const std::string limit = "past the limit of a million steps";
+  CHECK(contains(
+      messages_of_import("a = " + repeated("(1..9999).collectEntries { [it, ", 4) + "1" + repeated("] }", 4)),
+      limit));
+  CHECK(contains(messages_of_import("a = (1..99).collectEntries { def b = [b, b]; [it, 1] }"), limit));
+  CHECK(contains(messages_of_import("a = [" + repeated("1..9999, ", 200) + "]"), limit));
+  CHECK(contains(messages_of_import(repeated("a = {", 5000)), limit));
+  CHECK(messages_of_import("a = (1..9999).collectEntries { def b = [b]; [it, 1] }").empty());
+}
+
+TEST_CASE("a Groovy sum that would overflow is unknown") {
+  CHECK(contains(messages_of_import("n = 1\n" + repeated("n = n + n\n", 64) +
+                                    "x86TestConfigs = [A: ['p', 'l', 1, 1, n]]"),
+                 "a field of 'A' is missing or computed"));
+}
+
+TEST_CASE("shards multiply neither long names nor the count of stages without bound") {
+  CHECK(contains(
+      messages_of_import("x86TestConfigs = buildStageConfigs('" + repeated("A", 1001) + "', 'p', 'l', 9999)"),
+      "pass the limit of 1000 bytes"));
+  CHECK(
+      contains(messages_of_import("x86TestConfigs = [" + repeated("'A@-1': ['p', 'l', 1, 9999], ", 11) + "]"),
+               "p:1: error: the stages and their shards pass the limit of 100,000 stages here\n"));
+}
+
+TEST_CASE("a row with an empty list name is not taken for a stage that runs code") {
+  CHECK(contains(messages_of_import("x86TestConfigs = ['A-1-B': ['p', '', 1, 2]]"), "not imported: a slot"));
 }
 
 }  // namespace

@@ -1,0 +1,222 @@
+#include "trtllm/groovy_stages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "catalog/conventions.hpp"
+#include "trtllm/groovy_values.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr const char* k_sanity_check_list = "l0_sanity_check";
+
+// A Groovy variable of the pipeline that maps stage names to their settings.
+struct StageMap {
+  enum class Shape { kubernetes, slurm, sanity, code };
+
+  std::string_view name;
+  Shape shape;
+  const char* cpu;
+  int nodes = 1;
+};
+
+constexpr std::array<StageMap, 9> k_stage_maps{
+    {{"x86TestConfigs", StageMap::Shape::kubernetes, k_x86_cpu},
+     {"x86SlurmTestConfigs", StageMap::Shape::slurm, k_x86_cpu},
+     {"SBSATestConfigs", StageMap::Shape::kubernetes, k_arm_cpu},
+     {"SBSASlurmTestConfigs", StageMap::Shape::slurm, k_arm_cpu},
+     {"multiNodesSBSAConfigs", StageMap::Shape::slurm, k_arm_cpu, 2},
+     {"x86SanityCheckConfigs", StageMap::Shape::sanity, k_x86_cpu},
+     {"aarch64SanityCheckConfigs", StageMap::Shape::sanity, k_arm_cpu},
+     {"docBuildConfigs", StageMap::Shape::code, k_x86_cpu},
+     {"agentFlowTestConfigs", StageMap::Shape::code, k_x86_cpu}}};
+
+class GroovyStageReader {
+ public:
+  GroovyStageReader(const Source& source, Diagnostics& diagnostics)
+      : m_source(source), m_diagnostics(diagnostics), m_tokens(groovy_tokens(source.text)) {}
+
+  std::vector<JenkinsStage> read() && {
+    for (size_t i = 0; i + 2 < m_tokens.size(); ++i) {
+      const auto* map = std::ranges::find_if(
+          k_stage_maps, [&](const StageMap& known) { return m_tokens[i].is(known.name); });
+      if (map != k_stage_maps.end()) {
+        read_statement(*map, i);
+      } else if (m_tokens[i].kind == GroovyToken::Kind::word) {
+        read_variable(i);
+      }
+      if (m_context.steps_left == 0) {
+        skip(m_tokens[i].line,
+             "the rest of this file, whose values take past the limit of a million steps to work out; "
+             "write its stages by hand");
+        break;
+      }
+    }
+    return std::move(m_stages);
+  }
+
+ private:
+  using ValueKind = GroovyValue::Kind;
+
+  void skip(int line, const std::string& why) {
+    m_diagnostics.warning({m_source.name, line}, "not imported: " + why);
+  }
+
+  void read_variable(size_t at) {
+    const GroovyToken& name = m_tokens[at];
+    const GroovyToken& next = m_tokens[at + 1];
+    size_t position = at + 2;
+    if (!next.is("=") && !next.is("+=") && !next.is("-=")) {
+      return;
+    }
+    GroovyValue value = read_groovy_value(m_tokens, position, m_context);
+    const bool has_rows =
+        value.is(ValueKind::map) && value.items.size() > 1 && value.items[1].is(ValueKind::list);
+    if (name.text.ends_with("Configs") && (has_rows || value.text == "buildStageConfigs")) {
+      skip(name.line,
+           fmt::format("'{}' is no stage map that Proctor knows; write its stages by hand", name.text));
+    }
+    // A variable that holds a collection is recorded as unknown. Its methods may change it, and it could grow
+    // without bound.
+    m_context.variables[name.text] =
+        next.is("=") && value.items.empty() && !value.is(ValueKind::map) && !value.is(ValueKind::list)
+            ? std::move(value)
+            : GroovyValue{};
+  }
+
+  void read_statement(const StageMap& map, size_t at) {
+    const GroovyToken& next = m_tokens[at + 1];
+    const GroovyToken& method = m_tokens[at + 2];
+    size_t position = at + 2;
+    if (next.is("=") || next.is("+=") || next.is("<<")) {
+      add_value(map, read_groovy_value(m_tokens, position, m_context), next.line);
+    } else if (next.is("[")) {
+      const GroovyValue key = read_groovy_value(m_tokens, position, m_context);
+      if (position + 2 < m_tokens.size() && m_tokens[position + 1].is("=")) {
+        add_entry(map, key, read_groovy_value(m_tokens, position += 2, m_context));
+      }
+    } else if (next.is("-=") ||
+               (next.is(".") && (method.text.starts_with("put") || method.text.starts_with("remove")))) {
+      skip(next.line, fmt::format("this change to {}; make it in the stage file by hand", map.name));
+    }
+  }
+
+  void add_value(const StageMap& map, const GroovyValue& value, int line) {
+    if (value.is(ValueKind::map) && value.items.size() % 2 == 0) {
+      for (size_t i = 0; i < value.items.size(); i += 2) {
+        add_entry(map, value.items[i], value.items[i + 1]);
+      }
+    } else if (value.is(ValueKind::call) && value.text == "buildStageConfigs") {
+      add_built(map, value);
+    } else if (!value.is(ValueKind::call) || value.text != "cbtsResizeSplits") {
+      skip(line, fmt::format(
+                     "{} gets a value that only running the pipeline would tell; write those stages by hand",
+                     map.name));
+    }
+  }
+
+  static std::optional<std::string> text_field(const GroovyValue& row, size_t field) {
+    return field < row.items.size() && row.items[field].is(ValueKind::text)
+               ? std::optional(row.items[field].text)
+               : std::nullopt;
+  }
+
+  static std::optional<int> count_field(const GroovyValue& row, size_t field,
+                                        std::optional<int> otherwise = {}) {
+    if (field >= row.items.size() || row.items[field].is(ValueKind::null)) {
+      return otherwise;
+    }
+    const GroovyValue& value = row.items[field];
+    return value.is(ValueKind::number) && value.number >= 0 && value.number <= k_most_pipeline_count
+               ? (value.number == 0 ? otherwise : std::optional(static_cast<int>(value.number)))
+               : std::nullopt;
+  }
+
+  // Reads a row of a stage map, or the arguments of `buildStageConfigs`. From the fourth field on, both hold
+  // the counts of shards, GPUs and nodes, and whether to use sbatch.
+  std::optional<JenkinsStage> read_fields(const StageMap& map, const GroovyValue& row,
+                                          size_t platform_field) const {
+    const bool on_slurm = map.shape == StageMap::Shape::slurm;
+    const auto list = text_field(row, platform_field + 1);
+    const auto shards = count_field(row, 3);
+    const auto gpus = count_field(row, 4, 1);
+    const auto nodes = on_slurm ? count_field(row, 5, map.nodes) : 1;
+    if (!list || list->empty() || !shards || !gpus || !nodes) {
+      return std::nullopt;
+    }
+    const auto is_set = [&](size_t field) {
+      return field < row.items.size() && row.items[field].is(ValueKind::boolean) &&
+             row.items[field].number != 0;
+    };
+    const bool batch = *nodes > 1 || (on_slurm && is_set(6));
+    JenkinsStage stage{.where = {m_source.name, row.line},
+                       .platform = text_field(row, platform_field).value_or(""),
+                       .list = *list,
+                       .shards = *shards,
+                       .gpus = *gpus,
+                       .nodes = *nodes,
+                       .cpu = batch ? "" : map.cpu};
+    if (is_set(on_slurm ? 7 : 5)) {
+      stage.extras.emplace_back(on_slurm ? "per-cluster durations" : "service sidecars");
+    }
+    return stage;
+  }
+
+  void add_built(const StageMap& map, const GroovyValue& call) {
+    auto stage = read_fields(map, call, 1);
+    if (!stage || !text_field(call, 0)) {
+      skip(call.line,
+           "buildStageConfigs needs a plain name, platform, list, shard count, GPU count and node count");
+      return;
+    }
+    stage->name = *text_field(call, 0);
+    if (std::any_of(call.items.begin() + std::min<std::ptrdiff_t>(6, std::ssize(call.items)),
+                    call.items.end(),
+                    [](const GroovyValue& value) { return !value.is(ValueKind::boolean); })) {
+      skip(call.line, fmt::format("the further arguments of '{}', whose meaning is not known", stage->name));
+    }
+    add_all_shards(*stage, m_stages, m_diagnostics);
+  }
+
+  void add_entry(const StageMap& map, const GroovyValue& key, const GroovyValue& row) {
+    const Location where{m_source.name, key.line};
+    if (!key.is(ValueKind::text)) {
+      skip(key.line, "this stage's name is computed; write the stage by hand");
+    } else if (map.shape == StageMap::Shape::code) {
+      add_stage({key.text, where}, m_stages);
+    } else if (map.shape == StageMap::Shape::sanity && text_field(row, 1)) {
+      add_stage({.name = fmt::format("{}-{}-{}", *text_field(row, 1), k_sanity_check_keyword, key.text),
+                 .where = where,
+                 .list = k_sanity_check_list,
+                 .cpu = map.cpu},
+                m_stages);
+    } else if (auto stage = read_fields(map, row, 0);
+               stage && row.is(ValueKind::list) && count_field(row, 2)) {
+      stage->name = key.text;
+      stage->where = where;
+      stage->shard = *count_field(row, 2);
+      add_stage(std::move(*stage), m_stages);
+    } else {
+      skip(key.line,
+           fmt::format("a field of '{}' is missing or computed; write the stage by hand", key.text));
+    }
+  }
+
+  const Source& m_source;
+  Diagnostics& m_diagnostics;
+  std::vector<GroovyToken> m_tokens;
+  GroovyContext m_context;
+  std::vector<JenkinsStage> m_stages;
+};
+
+}  // namespace
+
+std::vector<JenkinsStage> parse_groovy_stages(const Source& source, Diagnostics& diagnostics) {
+  return GroovyStageReader(source, diagnostics).read();
+}
+
+}  // namespace proctor
