@@ -10,7 +10,7 @@
 
 namespace proctor {
 
-// One occurrence of an entry in a list.
+// One line of a list that has an entry.
 struct Listing {
   const TestList* list;
   const Block* block;

@@ -9,7 +9,7 @@
 
 namespace proctor {
 
-// A test whose effective marker changes, and the sites at which it does.
+// A test whose effective marker changes, and the occurrences for which it does.
 struct EffectChange {
   std::string test;
   std::optional<Marker> before;

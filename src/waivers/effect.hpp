@@ -10,28 +10,29 @@
 
 namespace proctor {
 
-// A site at which a waiver can apply: one entry that matches the waiver's test name, in one stage.
+// One occurrence of a test name: an entry that matches the name, in one stage that runs the entry.
 struct Spot {
   Holder holder;
   const StagedEntry* placement = nullptr;
-  // If the stage's GPU is not known at planning time, there is one site without `sm`, and one more for each
-  // architecture that a waiver line names as `smNN`.
+  // If the stage's GPU is not known at planning time, there is one occurrence without `sm`, and one more for
+  // each architecture that a waiver line names as `smNN`.
   std::optional<int> sm;
 };
 
-// Returns the sites of the test `name`, in stage order. `lines` only supplies the architectures for `sm`.
+// Returns the occurrences of the test `name`, in stage order. `lines` only supplies the architectures for
+// `sm`.
 std::vector<Spot> spots_of(const TestIndex& index, const std::string& name,
                            const std::vector<const Waiver*>& lines);
-// True if the site is in the waiver's scope.
+// True if the occurrence is in the waiver's scope.
 bool covers(const Catalog& catalog, const Waiver& waiver, const Spot& spot);
-// Returns the sites of the waiver's test that are in its scope.
+// Returns the occurrences of the waiver's test that are in its scope.
 std::vector<Spot> spots_of(const TestIndex& index, const Waiver& waiver);
 
-// Returns the line that decides at this site, or null. The line may have no marker. The line `ignored` is
-// treated as absent.
+// Returns the line that decides for this occurrence, or null. The line may have no marker. The line `ignored`
+// is treated as absent.
 const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot& spot,
                       const Waiver* ignored = nullptr);
-// Returns the waiver that a run would apply at this site, which may be a marker in the list.
+// Returns the waiver that a run would apply to this occurrence, which may be a marker in the list.
 std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers, const Spot& spot);
 
 // Returns names such as "H100-X-1" or "AnyGPU-X on sm90", without repeats.

@@ -140,7 +140,7 @@ TEST_CASE("shards multiply neither long names nor the count of stages without bo
 }
 
 TEST_CASE("a row with an empty list name is not taken for a stage that runs code") {
-  CHECK(contains(messages_of_import("x86TestConfigs = ['A-1-B': ['p', '', 1, 2]]"), "not imported: a slot"));
+  CHECK(contains(messages_of_import("x86TestConfigs = ['A-1-B': ['p', '', 1, 2]]"), "not imported: a field"));
 }
 
 }  // namespace
