@@ -2,18 +2,20 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/catalog.hpp"
 #include "catalog/inventory.hpp"
 
 namespace proctor {
 
-// The GPUs that a file declares, or else that nvidia-smi finds, within an inherited CUDA_VISIBLE_DEVICES.
-// A missing nvidia-smi is worth a warning only when `gpus_expected`.
+// Returns the GPUs that `file` declares or, without a file, those that nvidia-smi finds. An inherited
+// CUDA_VISIBLE_DEVICES narrows both. If nvidia-smi is missing, there is a warning only with `gpus_expected`.
 Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes& types, bool gpus_expected,
                          Diagnostics& diagnostics);
 
-// Replaces the catalog's stages by one that runs `list` on all of these GPUs, by this machine's facts.
+// Replaces the catalog's stages with one stage that runs `list` on all of these GPUs. This machine's facts
+// select the list's blocks.
 void make_machine_stage(Catalog& catalog, const std::string& list, const std::vector<Gpu>& gpus,
                         Diagnostics& diagnostics);
 

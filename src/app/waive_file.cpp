@@ -43,7 +43,8 @@ std::optional<WaiveEdit> WaiveEdit::begin(const Project& project, Diagnostics& d
   if (!file) {
     return std::nullopt;
   }
-  catalog.waivers = parse_waivers({name, file->text()}, diagnostics);  // an editor does not wait for the lock
+  // A text editor ignores the lock, so the file may have changed since the catalog was read.
+  catalog.waivers = parse_waivers({name, file->text()}, diagnostics);
   return WaiveEdit{std::move(*lock), std::move(catalog), name, std::move(*file)};
 }
 
@@ -65,7 +66,7 @@ FileHistory waive_file_history(const Project& project, const Catalog& catalog, D
   }
   if (is_shallow(project.root)) {
     diagnostics.warning(
-        {}, "this clone is shallow, so the waivers may be older; 'git fetch --unshallow' mends that");
+        {}, "this clone is shallow, so the waivers may be older; 'git fetch --unshallow' fixes that");
   }
   return std::move(*history);
 }

@@ -10,17 +10,19 @@
 
 namespace proctor {
 
-// A file that is missing counts as empty. Reports binary data and unresolved merge conflicts under `name`.
+// A missing file counts as empty. Binary data and unresolved merge conflicts are errors, which call the file
+// `name`.
 std::optional<TextFile> read_text_file(const std::string& path, const std::string& name,
                                        Diagnostics& diagnostics);
 
 // The waive file's name in messages.
 std::string waive_file_name(const Config& config);
-// Where git tracks its text: from the project's root, behind any link.
+// The path under which git tracks the waive file's text. It is relative to the project's root, and symbolic
+// links are resolved.
 std::string tracked_waive_file(const Project& project, const Config& config);
 
-// The project as it stands once no other Proctor command is editing it. Until this is destroyed, the others
-// wait.
+// An edit of the waive file. `begin` locks the project and then reads it. Other Proctor commands that edit
+// the project wait until this object is destroyed.
 struct WaiveEdit {
   Descriptor lock;
   Catalog catalog;
@@ -31,7 +33,8 @@ struct WaiveEdit {
   Result<> save(const Project& project) const;
 };
 
-// The waive file's commits up to HEAD. Outside git there are none; that, and a shallow clone, get a warning.
+// Returns the commits that changed the waive file, up to HEAD. Warns if git has no history of the file, or if
+// the clone is shallow.
 FileHistory waive_file_history(const Project& project, const Catalog& catalog, Diagnostics& diagnostics);
 
 }  // namespace proctor

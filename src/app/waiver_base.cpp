@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "agent/frameworks/frameworks.hpp"
 #include "app/waive_file.hpp"
 #include "git/git.hpp"
@@ -13,8 +11,8 @@
 namespace proctor {
 namespace {
 
-// Where the commit lacks the file, the branch may have moved it: the commit's own proctor.yml knows from
-// where.
+// If the commit has no file at `path`, this branch may have moved it. Then the commit's own proctor.yml gives
+// the old path.
 Result<TextFile> waive_file_at(const Project& project, const std::string& path, const std::string& commit) {
   auto bytes = file_at(project.root, commit, path);
   if (bytes && !*bytes) {
@@ -50,7 +48,8 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
   if (!theirs || !common) {
     diagnostics.error({their_name}, (theirs ? common : theirs).error().message);
   }
-  // Conflict markers that the branch has already mended are no obstacle.
+  // If the target's file is unchanged since the fork, its conflict markers do not matter: this branch has
+  // already removed them.
   if (!ours || !theirs || !common ||
       (theirs->text() != common->text() && !decode_source(their_name, theirs->bytes(), diagnostics))) {
     return std::nullopt;
@@ -78,13 +77,6 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
     return std::nullopt;
   }
   return BaseWaivers{point->target, waivers_in(*theirs, their_name), Waivers(std::move(waivers))};
-}
-
-ExitCode refusal_code(const Diagnostics& diagnostics) {
-  const bool only_conflicts = std::ranges::all_of(diagnostics.all(), [](const Diagnostic& diagnostic) {
-    return diagnostic.severity != Severity::error || diagnostic.kind == ErrorKind::conflict;
-  });
-  return only_conflicts ? ExitCode::failed : ExitCode::bad_input;
 }
 
 }  // namespace proctor

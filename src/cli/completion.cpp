@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "app/project.hpp"
 #include "base/encoding.hpp"
@@ -11,14 +12,14 @@
 namespace proctor {
 namespace {
 
-// By word, its description.
+// Maps each word that could be completed to its description.
 using Offers = std::map<std::string, std::string>;
 
 bool is_positional(const Option& option) {
   return !option.names.starts_with('-');
 }
 
-// What the words before the one being typed have settled.
+// Parses the words before the one being typed, to find the command and the option that awaits a value.
 class TypedLine {
  public:
   TypedLine(const ProgramSyntax& syntax, const std::vector<std::string>& words) : m_syntax(syntax) {
@@ -26,9 +27,9 @@ class TypedLine {
   }
 
   void read(const std::string& word) {
-    const Option* taker = std::exchange(m_awaiting, nullptr);
-    if (taker != nullptr && !(taker->value.starts_with('[') && word.starts_with('-'))) {
-      if (taker->names == "-C") {
+    const Option* awaiting = std::exchange(m_awaiting, nullptr);
+    if (awaiting != nullptr && !(awaiting->value.starts_with('[') && word.starts_with('-'))) {
+      if (awaiting->names == "-C") {
         m_directory = word;
       }
     } else if (word.starts_with('-')) {
@@ -46,8 +47,8 @@ class TypedLine {
   bool has_command() const { return m_command != nullptr; }
   const std::optional<std::string>& directory() const { return m_directory; }
 
-  // The option, or positional argument, whose value `word` would be.
-  const Option* taker_of(const std::string& word) const {
+  // Returns the option or positional argument that would take `word` as its value.
+  const Option* option_taking(const std::string& word) const {
     if (word.starts_with('-')) {
       return m_awaiting != nullptr && !m_awaiting->value.starts_with('[') ? m_awaiting : nullptr;
     }
@@ -114,7 +115,7 @@ class TypedLine {
   std::optional<std::string> m_directory;
 };
 
-// A file's mistakes are for `check` to report: here, whatever could be read is offered.
+// Offers whatever could be read. Errors in the project's files are left for `check` to report.
 Offers names_in_project(const std::optional<std::string>& directory, const std::string& kind) {
   const auto project = find_project(directory);
   Diagnostics ignored;
@@ -142,7 +143,7 @@ Offers names_in_project(const std::optional<std::string>& directory, const std::
   return offers;
 }
 
-// `typed` is `kept` and then the start of an offer.
+// `kept` is the start of `typed` that stays in front of each offer, such as "--stage-list=".
 std::string offer_lines(const Offers& offers, const std::string& typed, const std::string& kept = "") {
   std::string text = "words\n";
   for (const auto& [word, description] : offers) {
@@ -190,12 +191,12 @@ std::string complete(const ProgramSyntax& syntax, std::vector<std::string> words
   TypedLine line(syntax, words);
   if (const size_t equals = typed.find('='); typed.starts_with("--") && equals != std::string::npos) {
     line.read(typed.substr(0, equals));
-    const Option* option = line.taker_of("");
+    const Option* option = line.option_taking("");
     return option != nullptr && !is_positional(*option)
                ? complete_value(*option, line, typed, typed.substr(0, equals + 1))
                : offer_lines({}, typed);
   }
-  if (const Option* option = line.taker_of(typed)) {
+  if (const Option* option = line.option_taking(typed)) {
     return complete_value(*option, line, typed, "");
   }
   return offer_lines(line.has_command() || typed.starts_with('-') ? line.flags() : line.commands(), typed);

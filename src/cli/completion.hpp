@@ -8,12 +8,13 @@
 
 namespace proctor {
 
-// The shells' scripts know no command or option: they ask `proctor __complete WORD...`.
+// The completion scripts do not list commands or options. They ask `proctor __complete WORD...`.
 inline constexpr std::string_view k_complete_argument = "__complete";
 
-// `words` follow the program's name, and the last is the one being typed. The answer's first line is `files`,
-// `folders` or `words`; each further line is a replacement for the last word, a tab, and its description.
-// An option's kind of value is told by the value's name in the help, such as FILE, STAGES or "local|slurm".
+// `words` are the words after the program's name, and the last one is being typed. The answer's first line is
+// `files`, `folders` or `words`. Each further line has a replacement for the last word, a tab, and a
+// description. The name of an option's value in the help, such as FILE, STAGES or "local|slurm", decides
+// which values are offered for it.
 std::string complete(const ProgramSyntax& syntax, std::vector<std::string> words);
 
 }  // namespace proctor

@@ -1,6 +1,8 @@
 #include <map>
 
-#include "cli/subcommand.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/exit_code.hpp"
+#include "cli/common/output.hpp"
 
 namespace proctor {
 namespace {
@@ -82,35 +84,18 @@ end
 complete -c proctor -f -a '(__proctor_offers)'
 )script";
 
-class CompletionCommand final : public Subcommand {
- public:
-  CommandSyntax syntax() override {
-    return {"completion",
-            "Print the script that makes a shell complete commands, options and stage names",
-            {text_option("SHELL", "bash|zsh|fish", "bash, zsh or fish", m_shell)}};
-  }
-
-  bool needs_project() const override { return false; }
-
-  ExitCode run(const Invocation& /*invocation*/) override {
-    const std::map<std::string, std::string_view> scripts{
-        {"bash", k_bash_completion}, {"zsh", k_zsh_completion}, {"fish", k_fish_completion}};
-    const auto script = scripts.find(*m_shell);
-    if (script == scripts.end()) {
-      return print_error("there is no completion for '" + *m_shell + "'; choose bash, zsh or fish");
-    }
-    print_data(script->second);
-    return ExitCode::ok;
-  }
-
- private:
-  std::optional<std::string> m_shell;
-};
-
 }  // namespace
 
-std::unique_ptr<Subcommand> make_completion_command() {
-  return std::make_unique<CompletionCommand>();
+ExitCode completion_command(const CompletionArguments& arguments, const Invocation& /*invocation*/) {
+  const std::map<std::string, std::string_view> scripts{
+      {"bash", k_bash_completion}, {"zsh", k_zsh_completion}, {"fish", k_fish_completion}};
+  const auto script = scripts.find(*arguments.shell);
+  if (script == scripts.end()) {
+    return report_usage_error("there is no completion for '" + *arguments.shell +
+                              "'; choose bash, zsh or fish");
+  }
+  print_data(script->second);
+  return ExitCode::ok;
 }
 
 }  // namespace proctor

@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "cli/subcommand.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/output.hpp"
 
 namespace proctor {
 namespace {
 
-// What no command's definition says.
+// These two texts are the parts of the page that cannot be made from the commands' definitions.
 constexpr std::string_view k_manual_description = R"roff(.SH DESCRIPTION
 Proctor reads a project's test lists, stage files and waive file, packs pytest, Catch2, GoogleTest and plain
 commands onto the GPUs of one machine or a Slurm cluster, and reports the results.
@@ -68,7 +69,7 @@ proctor run \-\-test \(aq*prefill*\(aq \-\-repeat 20
 The full manual is in share/doc/proctor under the installation's prefix, which is /usr for the package.
 )roff";
 
-// Unescaped, troff would typeset hyphens and quotes as characters that a shell does not take.
+// Without these escapes, troff would typeset hyphens and quotes as characters that a shell does not accept.
 std::string roff_text(const std::string& text) {
   return "\\&" + replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "'", "\\(aq");
 }
@@ -122,27 +123,11 @@ std::string manual_page(const ProgramSyntax& syntax) {
   return text += k_manual_ending;
 }
 
-class ManualCommand final : public Subcommand {
- public:
-  explicit ManualCommand(const ProgramSyntax& syntax) : m_syntax(syntax) {}
-
-  CommandSyntax syntax() override { return {"manual", "Print the manual page, for 'man -l -'", {}}; }
-
-  bool needs_project() const override { return false; }
-
-  ExitCode run(const Invocation& /*invocation*/) override {
-    print_data(manual_page(m_syntax));
-    return ExitCode::ok;
-  }
-
- private:
-  const ProgramSyntax& m_syntax;
-};
-
 }  // namespace
 
-std::unique_ptr<Subcommand> make_manual_command(const ProgramSyntax& syntax) {
-  return std::make_unique<ManualCommand>(syntax);
+ExitCode manual_command(const ProgramSyntax& syntax) {
+  print_data(manual_page(syntax));
+  return ExitCode::ok;
 }
 
 }  // namespace proctor

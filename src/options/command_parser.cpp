@@ -48,36 +48,38 @@ std::vector<std::string> subcommand_names(CLI::App& app) {
   return names;
 }
 
-void report_extras(CLI::App& app, const std::string& path, Diagnostics& diagnostics) {
+void report_unknown_words(CLI::App& app, const std::string& path, Diagnostics& diagnostics) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : app.get_options()) {
     for (const std::string& name : option->get_lnames()) {
       flags.push_back("--" + name);
     }
   }
-  bool after_mistake = false;  // what follows may be that option's value
+  // The word after an unknown option may be that option's value, so it is not reported.
+  bool after_unknown_option = false;
   for (const std::string& word : app.remaining()) {
     if (word.starts_with('-') && word != "--") {
       const std::string name = word.substr(0, word.find('='));
       const std::string hint = did_you_mean(nearest_names(name, flags));
       diagnostics.error({}, fmt::format("unknown option '{}'{}", name,
                                         hint.empty() ? "; see '" + path + " --help'" : hint));
-    } else if (!after_mistake && !subcommand_names(app).empty()) {
+    } else if (!after_unknown_option && !subcommand_names(app).empty()) {
       diagnostics.error({},
                         fmt::format("unknown command '{}'{}", word, suggestion(word, subcommand_names(app))));
       return;
-    } else if (!after_mistake) {
+    } else if (!after_unknown_option) {
       diagnostics.error(
           {},
           fmt::format("unexpected argument '{}'; quote a value that holds spaces or *, and see '{} --help'",
                       word, path));
     }
-    after_mistake = word.starts_with('-');
+    after_unknown_option = word.starts_with('-');
   }
 }
 
-// CLI11 would take the next argument for the value of `--flag=`.
-std::vector<std::string> with_empty_values_apart(const std::vector<std::string>& arguments) {
+// Splits `--flag=` into the flag and an empty value. Otherwise CLI11 would use the next argument as the
+// value.
+std::vector<std::string> split_empty_values(const std::vector<std::string>& arguments) {
   std::vector<std::string> words;
   for (const std::string& word : arguments) {
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
@@ -112,7 +114,7 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
     bind(*leaf, program.options, bound);
     leaves.push_back(leaf);
   }
-  arguments = with_empty_values_apart(arguments);
+  arguments = split_empty_values(arguments);
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);
@@ -133,8 +135,8 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
   }
   CLI::App* chosen = &app;
   std::string path = program.name;
-  for (report_extras(app, path, diagnostics); !chosen->get_subcommands().empty();
-       report_extras(*chosen, path, diagnostics)) {
+  for (report_unknown_words(app, path, diagnostics); !chosen->get_subcommands().empty();
+       report_unknown_words(*chosen, path, diagnostics)) {
     chosen = chosen->get_subcommands().front();
     path += " " + chosen->get_name();
   }

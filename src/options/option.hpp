@@ -1,7 +1,7 @@
 #pragma once
 
-// Commands and their options as data, so that the command line and a bot can share one definition, and
-// only one file compiles the parser.
+// Commands and their options are described as data. The command line and the server share these
+// descriptions, and only one file has to compile the parser library.
 
 #include <functional>
 #include <optional>
@@ -14,16 +14,20 @@
 namespace proctor {
 
 struct Option {
-  std::string names;  // "-j,--jobs"; without dashes, a positional argument
-  std::string value;  // its name in the help; empty for a switch, in brackets when it may be left out
+  // For example "-j,--jobs". A name without dashes is a positional argument.
+  std::string names;
+  // What the help calls the value. It is empty for a switch, and in brackets if the value is optional.
+  std::string value;
   std::string help;
+  // Checks and stores one value. The parser puts the option's name in front of an error's message.
   std::function<Result<>(const std::string&)> take;
 };
 
+// Each of these options stores its value in `target`, which must outlive it.
 Option switch_option(std::string names, std::string help, bool& target);
 Option text_option(std::string names, std::string value, std::string help,
                    std::optional<std::string>& target);
-// May be given several times.
+// The user may give this option several times.
 Option list_option(std::string names, std::string value, std::string help, std::vector<std::string>& target);
 Option count_option(std::string names, std::string help, int most, std::optional<int>& target);
 
@@ -31,10 +35,11 @@ struct CommandSyntax {
   std::string name;  // "durations update" for a command in a group
   std::string summary;
   std::vector<Option> options;
-  std::string group_summary;  // for the first command of a group that has several
+  // If a group has several commands, the first one carries the summary of the group.
+  std::string group_summary;
 };
 
-// The whole command line, from which the manual page and the shells' completions are made.
+// Describes every command. The manual page and the shells' completions are made from it.
 struct ProgramSyntax {
   CommandSyntax program;  // with the options that every command takes
   std::vector<CommandSyntax> commands;
@@ -42,8 +47,9 @@ struct ProgramSyntax {
 };
 
 struct ParsedCommand {
-  std::optional<size_t> command;  // none after a mistake, or when `text` is the whole answer
-  std::string text;               // the help or the version
+  // The index of the chosen command. It is empty after an error, and if the user asked for `text`.
+  std::optional<size_t> command;
+  std::string text;  // the help or the version
 };
 
 // `program` holds the options that every command takes.

@@ -1,10 +1,11 @@
 #include "options/run_options.hpp"
+
 #include "base/text.hpp"
+#include "options/shared_options.hpp"
 
 namespace proctor {
 
 std::vector<Option> bot_options(RunOptions& options) {
-  constexpr int k_max_repeat = 10'000;
   SelectionFlags& flags = options.selection;
   const auto take_reuse = [&options](const std::string& run) -> Result<> {
     options.reuse = true;
@@ -29,7 +30,7 @@ std::vector<Option> bot_options(RunOptions& options) {
       {"--reuse-test", "[RUN]", "Reuse passes on identical sources, from any run or from RUN", take_reuse},
       switch_option("--disable-reuse-test", "Reuse nothing", options.disable_reuse),
       switch_option("--disable-fail-fast", "Go on after a stage has failed", options.disable_fail_fast),
-      count_option("--repeat", "Run each test N times; any failure fails it", k_max_repeat, options.repeat),
+      repeat_option("Run each test N times; any failure fails it", options.repeat),
       switch_option("--detailed-log", "Show the tests' output as it comes", options.detailed_log),
       switch_option("--debug", "Open a shell with one stage's folder, environment and GPUs", flags.debug),
       switch_option("--high-priority", "Go ahead in a queue, where there is one", options.high_priority),
@@ -47,15 +48,10 @@ Option executor_option(const ExecutorType*& executor) {
           }};
 }
 
-Option inventory_option(std::optional<std::string>& path) {
-  return text_option("--inventory", "FILE", "Declare this machine's GPUs in place of probing them", path);
-}
-
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local) {
   return {
       switch_option("--here", "Only the stages that this machine can serve", options.selection.here),
-      text_option("--base", "REF", "Merge REF's waivers in, and apply the change rules to what differs",
-                  local.base),
+      base_option("Merge REF's waivers in, and apply the change rules to what differs", local.base),
       text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts", local.list),
       inventory_option(local.inventory),
   };

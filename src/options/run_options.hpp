@@ -10,7 +10,7 @@
 
 namespace proctor {
 
-// What `/bot run` can say.
+// The options that both `proctor run` and `/bot run` accept.
 struct RunOptions {
   SelectionFlags selection;
   bool reuse = false;
@@ -24,21 +24,21 @@ struct RunOptions {
   bool reuses() const { return reuse && !repeat; }
 };
 
-// What only the person at the machine can say.
+// The options that a comment on a pull request cannot set.
 struct LocalOptions {
   std::optional<std::string> base;
   std::optional<std::string> inventory;
   std::optional<std::string> list;
   const ExecutorType* executor = &default_executor();
-  bool queued = false;  // by a service, so that priority means something on any executor
+  // True if the server queues the run. Then --high-priority has an effect on every executor.
+  bool queued = false;
 };
 
 std::vector<Option> bot_options(RunOptions& options);
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local);
 Option executor_option(const ExecutorType*& executor);
-Option inventory_option(std::optional<std::string>& path);
 
-// Contradictions, and flags without effect, beyond those of the selection.
+// Reports flags that contradict each other or have no effect. `check_flags` does so for the selection flags.
 void check_options(const RunOptions& options, const LocalOptions& local, Diagnostics& diagnostics);
 
 }  // namespace proctor

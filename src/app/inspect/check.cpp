@@ -1,0 +1,118 @@
+#include "app/inspect/check.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "app/collect_check.hpp"
+#include "app/waive_file.hpp"
+#include "base/file_lock.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "check/lint.hpp"
+
+namespace proctor {
+namespace {
+
+void add_findings(Findings& findings, const Findings& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+// A line may only be deleted if it holds nothing else, such as a comment or another item of a YAML flow
+// sequence.
+bool holds_only(const TextFile& file, const Finding& finding) {
+  const std::string_view line = trim(file.lines().at(static_cast<size_t>(finding.where.line - 1)).text);
+  return line == finding.fix->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.fix->only);
+}
+
+CheckResult inspect_project(const Project& project, bool collect) {
+  Diagnostics diagnostics;
+  const Catalog catalog = load_catalog(project, diagnostics);
+  CheckResult result{.fully_read = catalog.fully_read,
+                     .stages = catalog.stages.size(),
+                     .lists = catalog.lists.size(),
+                     .waivers = catalog.waivers.all().size()};
+  Findings& findings = result.report.findings;
+  bool only_waivers_unread = true;
+  for (const Diagnostic& diagnostic : diagnostics.all()) {
+    findings.push_back({Rule::invalid_file, diagnostic.severity, diagnostic.where, diagnostic.message});
+    only_waivers_unread = only_waivers_unread && diagnostic.where.file == waive_file_name(catalog.config);
+  }
+  // If a list or a stage file could not be read, a waiver may seem to match no test although it does.
+  if (catalog.fully_read || only_waivers_unread) {
+    const TestIndex index(catalog);
+    add_findings(findings, lint_waivers(index));
+    add_findings(findings, lint_lists_and_stages(catalog));
+    add_findings(findings, collect ? check_collection(project, index) : Findings{});
+  }
+  std::map<std::string, std::optional<TextFile>> files;
+  for (Finding& finding : findings) {
+    if (finding.fix && !finding.fix->text) {
+      auto& file = files[finding.where.file];
+      if (!file) {
+        file = read_text_file(project.path(finding.where.file), finding.where.file, diagnostics);
+      }
+      finding.fix = file && holds_only(*file, finding) ? finding.fix : std::nullopt;
+    }
+  }
+  sort_findings(findings);
+  return result;
+}
+
+// Returns the findings that were fixed.
+Findings apply_fixes(const Project& project, const Findings& findings, Diagnostics& diagnostics) {
+  std::map<std::string, Findings> by_file;
+  for (const Finding& finding : findings) {
+    if (finding.fix) {
+      by_file[finding.where.file].push_back(finding);
+    }
+  }
+  Findings fixed;
+  for (const auto& [name, of_file] : by_file) {
+    const std::string path = project.path(name);
+    auto file = read_text_file(path, name, diagnostics);
+    if (!file) {
+      continue;
+    }
+    LineEdits edits;
+    for (const Finding& finding : of_file) {
+      edits[finding.where.line] = finding.fix->text;
+    }
+    file->edit(edits);
+    if (const auto written =
+            check_writable(path).and_then([&] { return write_file_atomically(path, file->bytes()); })) {
+      add_findings(fixed, of_file);
+    } else {
+      diagnostics.error({name}, written.error().message);
+    }
+  }
+  return fixed;
+}
+
+}  // namespace
+
+CheckResult check_project(const Project& project, const CheckRequest& request) {
+  Findings fixed;
+  Diagnostics fix_errors;
+  if (request.fix) {
+    const auto lock = lock_file(project.root, {.wait = true});
+    if (!lock) {
+      fix_errors.error({}, lock.error().message);
+    }
+    // A second round is needed because a line with corrected spelling may turn out to repeat another.
+    for (int round = 0; round < 2 && !fix_errors.has_errors(); ++round) {
+      const CheckResult before = inspect_project(project, false);
+      add_findings(fixed,
+                   before.fully_read ? apply_fixes(project, before.report.findings, fix_errors) : Findings{});
+    }
+  }
+  CheckResult result = inspect_project(project, request.collect);
+  Findings findings = std::move(result.report.findings);
+  for (const Diagnostic& error : fix_errors.all()) {
+    findings.push_back({Rule::invalid_file, error.severity, error.where, error.message});
+  }
+  result.fixed = std::move(fixed);
+  result.report = make_finding_report(project, std::move(findings), request.strict, request.format);
+  return result;
+}
+
+}  // namespace proctor

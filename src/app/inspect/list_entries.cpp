@@ -1,0 +1,64 @@
+#include "app/inspect/list_entries.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/suggest.hpp"
+#include "plan/facts.hpp"
+
+namespace proctor {
+namespace {
+
+// A null stands for an absent fact, and an array gives a fact several values.
+Result<Facts> parse_facts(const std::string& text) {
+  const Json object = Json::parse(text, nullptr, false);
+  if (!object.is_object()) {
+    return fail(ErrorKind::invalid_input,
+                R"(--match takes a JSON object, such as '{"gpu": "H100", "system_gpu_count": 1}')");
+  }
+  Facts facts;
+  for (const auto& fact : object.items()) {
+    // The JSON library iterates over a single value as if it were an array of one.
+    for (const Json& value : fact.value()) {
+      if (!value.is_null() && value.is_primitive() && !fact.value().is_object()) {
+        facts[fact.key()].push_back(value.is_string() ? value.get<std::string>() : dump(value));
+      }
+    }
+  }
+  return facts;
+}
+
+}  // namespace
+
+UseCaseResult<EntryListing> list_entries(const Project& project, const ListRequest& request,
+                                         Diagnostics& diagnostics) {
+  const Catalog catalog = load_catalog(project, diagnostics);
+  const auto& context = request.context;
+  if (context && !diagnostics.has_errors() && !catalog.lists.contains(*context)) {
+    diagnostics.error({}, fmt::format("--context: there is no list '{}'{}", *context,
+                                      suggestion(*context, catalog.list_names())));
+  }
+  const auto facts = parse_facts(request.match.value_or("{}"));
+  if (!facts) {
+    diagnostics.error({}, facts.error().message);
+  }
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  EntryListing listing;
+  for (const auto& [name, list] : catalog.lists) {
+    if (context && *context != name) {
+      continue;
+    }
+    for (const Entry* entry : selected_entries(list, *facts)) {
+      listing.entries.push_back({name, list.where.file, *entry});
+    }
+  }
+  if (listing.entries.empty()) {
+    const std::string cause = context ? ": " + explain_no_entries(catalog.lists.at(*context), *facts) : "";
+    listing.why_empty = {UseCaseError::Kind::nothing_selected, "no entry is selected" + cause};
+  }
+  return listing;
+}
+
+}  // namespace proctor

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/project.hpp"
+#include "app/use_case.hpp"
+#include "check/explain.hpp"
+#include "options/inspect_commands.hpp"
+
+namespace proctor {
+
+struct ExplainedTests {
+  std::unique_ptr<const TestIndex> index;  // the explanations point into it
+  std::vector<Explanation> explanations;
+  size_t matches = 0;  // including the tests that were not explained
+};
+
+// Explains the tests that match `query`, or the first `limit` of them. The catalog must outlive the result.
+// If no test matches, the error suggests the nearest names.
+Result<ExplainedTests> explain_matching_tests(const Catalog& catalog, const std::string& query,
+                                              std::optional<size_t> limit);
+
+struct WhyResult {
+  std::unique_ptr<const Catalog> catalog;  // `tests` points into it
+  ExplainedTests tests;
+};
+
+// The use case of `why`.
+UseCaseResult<WhyResult> explain_why(const Project& project, const WhyRequest& request,
+                                     Diagnostics& diagnostics);
+
+}  // namespace proctor

@@ -1,0 +1,23 @@
+#include "app/runs/prune_runs.hpp"
+
+#include "app/past_runs.hpp"
+
+namespace proctor {
+
+UseCaseResult<Pruned> prune_runs(const Project& project, const PruneRequest& request,
+                                 Diagnostics& diagnostics) {
+  const KeepPolicy configured = load_config(project, diagnostics).operation.keep;
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  const KeepPolicy keep{request.keep_runs.value_or(configured.runs),
+                        request.keep_logs.value_or(configured.logs)};
+  const auto pruned = open_existing_store(project).and_then(
+      [&](std::optional<Store>&& store) { return store ? store->prune(keep) : Pruned{}; });
+  if (!pruned) {
+    return left_incomplete(pruned.error());
+  }
+  return *pruned;
+}
+
+}  // namespace proctor

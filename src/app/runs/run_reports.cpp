@@ -1,0 +1,120 @@
+#include "app/runs/run_reports.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "base/files.hpp"
+#include "process/interrupts.hpp"
+#include "report/html/run_report.hpp"
+#include "report/junit.hpp"
+#include "report/markdown_report.hpp"
+
+namespace proctor {
+namespace {
+
+struct ReportFile {
+  const char* flag;
+  std::optional<std::string> path;
+  Result<> (*write)(const std::string& path, const RunRecord& run);
+};
+
+std::vector<ReportFile> requested_files(const ReportTargets& targets) {
+  std::vector<ReportFile> files{
+      {"--junit", targets.junit,
+       [](const std::string& path, const RunRecord& run) {
+         return write_file_atomically(path, junit_xml(run));
+       }},
+      {"--html", targets.html,
+       [](const std::string& path, const RunRecord& run) {
+         return write_file_atomically(path, run_html(run));
+       }},
+      {"--summary", targets.summary, [](const std::string& path, const RunRecord& run) {
+         return append_to_file(path, markdown_summary(run));
+       }}};
+  std::erase_if(files, [](const ReportFile& file) { return !file.path; });
+  return files;
+}
+
+std::string webhook_secret() {
+  return environment_value(k_webhook_secret_variable).value_or("");
+}
+
+std::string resolved_path(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string();
+}
+
+}  // namespace
+
+void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics) {
+  std::map<std::string, const char*> flags_by_file;
+  for (const ReportFile& file : requested_files(targets)) {
+    if (const auto writable = check_writable(*file.path); !writable) {
+      diagnostics.error({}, fmt::format("{}: {}", file.flag, writable.error().message));
+    } else if (const auto [other, inserted] = flags_by_file.emplace(resolved_path(*file.path), file.flag);
+               !inserted) {
+      diagnostics.error({}, fmt::format("{} and {} name the same file", other->second, file.flag));
+    }
+  }
+  if (!targets.webhook_url) {
+    return;
+  }
+  if (const auto valid = check_http_url(*targets.webhook_url); !valid) {
+    diagnostics.error({}, "--webhook: " + valid.error().message);
+  } else if (webhook_secret().empty()) {
+    diagnostics.warning({}, fmt::format("{} is not set, so the webhook's deliveries are not signed",
+                                        k_webhook_secret_variable));
+  }
+}
+
+RunReports::RunReports(ReportTargets targets, const WebhookPolicy& policy) : m_targets(std::move(targets)) {
+  if (m_targets.webhook_url) {
+    m_webhook = std::make_unique<Webhook>(*m_targets.webhook_url, webhook_secret(), policy);
+  }
+}
+
+std::vector<std::string> RunReports::output_files() const {
+  // Standard output and standard error may be redirected to files in the project too.
+  std::vector<std::string> paths{resolved_path("/proc/self/fd/1"), resolved_path("/proc/self/fd/2")};
+  for (const ReportFile& file : requested_files(m_targets)) {
+    paths.push_back(resolved_path(*file.path));
+  }
+  std::erase(paths, "");
+  return paths;
+}
+
+DeliveredReports RunReports::deliver(const RunRecord& run, const Clock& clock,
+                                     const DeliveryCallbacks& callbacks) const {
+  constexpr Seconds k_slow_webhook{3};
+  const int earlier_interrupts = interrupt_count();
+  DeliveredReports delivered;
+  for (const ReportFile& file : requested_files(m_targets)) {
+    if (const auto written = file.write(*file.path, run); !written) {
+      callbacks.on_failure(written.error(), fmt::format("{} FILE", file.flag));
+      delivered.complete = false;
+    }
+  }
+  callbacks.on_files_written();
+  if (!m_webhook) {
+    return delivered;
+  }
+  const Seconds slow_at = clock.now() + k_slow_webhook;
+  bool reported_slow = false;
+  const auto missed = m_webhook->finish([&] {
+    if (clock.now() > slow_at && !std::exchange(reported_slow, true)) {
+      callbacks.on_slow_webhook();
+    }
+    return interrupt_count() > earlier_interrupts;
+  });
+  if (!missed) {
+    callbacks.on_failure(missed.error(), "--webhook URL");
+    delivered.complete = false;
+  }
+  delivered.missed_events = missed.value_or(0);
+  return delivered;
+}
+
+}  // namespace proctor

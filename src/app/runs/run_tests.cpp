@@ -1,0 +1,132 @@
+#include "app/runs/run_tests.hpp"
+
+#include <filesystem>
+
+#include "app/debug_shell.hpp"
+#include "app/past_runs.hpp"
+#include "app/resume.hpp"
+
+namespace proctor {
+namespace {
+
+struct PreparedRun {
+  std::optional<Planning> planning;  // empty after an error
+  const ExecutorType* executor = nullptr;
+  RunSetup setup;
+};
+
+std::optional<RunId> find_reused_run(const Project& project, const std::string& name,
+                                     Diagnostics& diagnostics) {
+  const auto source = find_run(project, name);
+  if (!source) {
+    diagnostics.error({}, "--reuse-test: " + source.error().message);
+    return std::nullopt;
+  }
+  return source->header.id;
+}
+
+void prepare_resumed_run(const Project& project, const RunRequest& request, PreparedRun& run,
+                         Diagnostics& diagnostics) {
+  const RunOptions& options = request.options;
+  const LocalOptions& local = request.local;
+  if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
+      options.reuse || options.disable_fail_fast || local.base || local.list || local.inventory) {
+    diagnostics.error({},
+                      "--resume goes on with the run's own selection and options; give it only -j and the "
+                      "flags for reports");
+  }
+  const auto past = find_run(project, *request.resume);
+  if (!past) {
+    diagnostics.error({}, "--resume: " + past.error().message);
+    return;
+  }
+  run.planning = plan_to_resume(project, *past, diagnostics);
+  if (run.planning) {
+    run.executor = find_executor(past->header.executor.name);
+    run.setup.resumes = past->header;
+  }
+}
+
+// The flags that a command needs, besides its selection, to run a test again as this run did.
+std::vector<std::string> flags_to_repeat(const LocalOptions& local, const ExecutorType& executor) {
+  std::vector<std::string> flags;
+  if (local.list) {
+    flags = {"--list", *local.list};
+  }
+  if (local.inventory) {
+    flags.insert(flags.end(), {"--inventory", std::filesystem::absolute(*local.inventory).string()});
+  }
+  if (&executor != &default_executor()) {
+    flags = {"--executor", executor.info().name};
+  }
+  // The base decides which waivers apply.
+  if (local.base) {
+    flags.insert(flags.end(), {"--base", *local.base});
+  }
+  return flags;
+}
+
+PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagnostics& diagnostics) {
+  const RunOptions& options = request.options;
+  PreparedRun run{.executor = request.local.executor};
+  run.setup.options = options;
+  run.setup.jobs = request.jobs;
+  run.setup.base = request.local.base;
+  check_report_targets(request.reports, diagnostics);
+  if (options.reuse_run) {
+    run.setup.reuse_from = find_reused_run(project, *options.reuse_run, diagnostics);
+  }
+  if (request.resume) {
+    prepare_resumed_run(project, request, run, diagnostics);
+  } else {
+    run.planning = prepare_plan(project, options, request.local, Purpose::run, diagnostics);
+  }
+  if (run.planning) {
+    run.executor->check(run.planning->catalog->config, project.state, options.high_priority, diagnostics);
+    run.setup.repeat_flags = flags_to_repeat(request.local, *run.executor);
+  }
+  return run;
+}
+
+UseCaseResult<RunResult> open_debug_shell(const Project& project, const PreparedRun& run,
+                                          RunObserver& observer) {
+  const auto status = run_debug_shell(project, *run.planning, *run.executor, run.setup.options.high_priority,
+                                      [&](const std::string& line) { observer.on_note(line); });
+  if (!status) {
+    return left_incomplete(status.error());
+  }
+  return RunResult(DebugShellExit{status->is(0)});
+}
+
+}  // namespace
+
+UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& request, RunObserver& observer) {
+  Diagnostics diagnostics;
+  PreparedRun run = prepare_run(project, request, diagnostics);
+  observer.on_diagnostics(diagnostics);
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  const Planning& planning = *run.planning;
+  if (planning.plan.empty()) {
+    return nothing_selected("nothing is selected: " + explain_empty(planning, request.options.selection));
+  }
+  observer.on_selection(planning.plan);
+  if (request.options.selection.debug) {
+    return open_debug_shell(project, run, observer);
+  }
+  RunReports reports(request.reports, planning.catalog->config.operation.webhook);
+  run.setup.outputs = reports.output_files();
+  run.setup.listeners = {&observer.on_run_start()};
+  if (Webhook* webhook = reports.webhook()) {
+    run.setup.listeners.push_back(webhook);
+  }
+  auto finished = execute_run(project, planning, *run.executor, run.setup);
+  if (!finished) {
+    return left_incomplete(finished.error());
+  }
+  observer.on_run_end();
+  return RunResult(TestRun{std::move(*finished), std::move(reports)});
+}
+
+}  // namespace proctor

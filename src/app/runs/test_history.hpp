@@ -1,0 +1,38 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "app/project.hpp"
+#include "app/use_case.hpp"
+#include "options/run_commands.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+
+struct TestHistory {
+  std::string test;
+  std::vector<PastResult> results;  // newest first, and never empty
+};
+
+struct HistorySearch {
+  std::string text;  // a test's name, a part of it, or a pattern
+  size_t results_per_test = 0;
+  // If more tests match, only their names are returned.
+  size_t most_tests = std::numeric_limits<size_t>::max();
+};
+
+struct HistoryMatches {
+  std::vector<std::string> stored_tests;  // every name in the store, for suggestions
+  std::vector<std::string> matching_tests;
+  std::vector<TestHistory> histories;
+};
+
+// Needs only the project's `state` folder.
+Result<HistoryMatches> search_history(const Project& project, const HistorySearch& search);
+
+// The use case of `history`. It rejects a request that matches no stored test.
+UseCaseResult<std::vector<TestHistory>> show_history(const Project& project, const HistoryRequest& request);
+
+}  // namespace proctor

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/waiver_evidence.hpp"
+#include "app/project.hpp"
+#include "app/run_observer.hpp"
+#include "app/use_case.hpp"
+#include "options/waive_commands.hpp"
+
+namespace proctor {
+
+struct VerifiedWaiver {
+  Waiver waiver;
+  WaiverVerdict verdict;
+  bool removed = false;
+};
+
+struct WaiveVerifyResult {
+  std::vector<VerifiedWaiver> waivers;
+  std::optional<RunId> run;  // empty if no test could run here
+  int repeat = 0;
+  size_t removed_lines = 0;  // identical lines count once
+  bool removal_failed = false;
+
+  size_t count(TrialVerdict verdict) const;
+  // A failure decides the verdict. Without one, an unproven waiver or a failed removal makes it incomplete.
+  Verdict overall() const;
+};
+
+// The use case of `waive verify`.
+UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const WaiveVerifyRequest& request,
+                                              RunObserver& observer);
+
+}  // namespace proctor

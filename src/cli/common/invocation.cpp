@@ -1,0 +1,15 @@
+#include "cli/common/invocation.hpp"
+
+#include "base/shell_words.hpp"
+
+namespace proctor {
+
+std::vector<std::string> Invocation::words() const {
+  return directory ? std::vector<std::string>{program, "-C", *directory} : std::vector{program};
+}
+
+std::string Invocation::shell_command(const std::vector<std::string>& arguments) const {
+  return quote_words(words()) + " " + quote_words(arguments);
+}
+
+}  // namespace proctor

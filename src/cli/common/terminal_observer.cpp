@@ -1,0 +1,30 @@
+#include "cli/common/terminal_observer.hpp"
+
+#include <unistd.h>
+
+#include "cli/common/output.hpp"
+#include "report/plan_text.hpp"
+
+namespace proctor {
+
+void TerminalObserver::on_diagnostics(const Diagnostics& diagnostics) {
+  print_diagnostics(diagnostics);
+}
+
+void TerminalObserver::on_selection(const Plan& plan) {
+  print_note(format_omissions(plan));
+}
+
+void TerminalObserver::on_note(const std::string& line) {
+  print_note("proctor: " + output_line(line));
+}
+
+Listener& TerminalObserver::on_run_start() {
+  return m_progress.emplace(STDERR_FILENO);
+}
+
+void TerminalObserver::on_run_end() {
+  print_note("\n");
+}
+
+}  // namespace proctor

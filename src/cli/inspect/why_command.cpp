@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include "app/inspect/why.hpp"
+#include "base/text.hpp"
+#include "cli/common/exit_code.hpp"
+#include "cli/common/json_output.hpp"
+#include "cli/common/output.hpp"
+#include "cli/inspect/commands.hpp"
+#include "report/why_text.hpp"
+
+namespace proctor {
+namespace {
+
+Json explanation_json(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {
+  Json json{{"id", why.test},
+            {"lists", Json::array()},
+            {"stages", Json::array()},
+            {"excluded", Json::array()},
+            {"waivers", Json::array()}};
+  for (const Listing& listing : why.listings) {
+    json["lists"].push_back({{"context", listing.list->name},
+                             {"file", listing.where().file},
+                             {"line", listing.entry->line},
+                             {"entry", listing.entry->written}});
+  }
+  for (const auto& [use, waiver] : why.uses) {
+    const Stage& stage = catalog.stages[use.placement->stage];
+    const StageDefinition& definition = catalog.definition_of(stage);
+    json["stages"].push_back({{"name", stage.name},
+                              {"shard", stage.shard + 1},
+                              {"shards", definition.shard_count()},
+                              {"sm", to_json_value(use.sm)},
+                              {"entry", use.holder.entry},
+                              {"selected", what_selects(definition)},
+                              {"waiver", waiver ? Json{{"marker", to_string(waiver->marker)},
+                                                       {"reason", waiver->reason},
+                                                       {"file", waiver->where.file},
+                                                       {"line", waiver->where.line}}
+                                                : Json()}});
+  }
+  for (const Explanation::Exclusion& exclusion : why.exclusions) {
+    json["excluded"].push_back({{"stages", exclusion.stages},
+                                {"file", exclusion.where.file},
+                                {"line", exclusion.where.line},
+                                {"clause", exclusion.clause},
+                                {"fact", exclusion.fact}});
+  }
+  for (const auto& [waiver, applies, remark] : why.waivers) {
+    Json& item = json["waivers"].emplace_back(waiver_json(*waiver));
+    item["applies"] = applies;
+    item["remark"] = remark;
+  }
+  json["command"] = why.run_arguments.empty() ? Json() : Json(invocation.shell_command(why.run_arguments));
+  return json;
+}
+
+}  // namespace
+
+ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation) {
+  WhyRequest request = arguments.request;
+  request.all = request.all || arguments.json;
+  Diagnostics diagnostics;
+  const auto result = explain_why(invocation.project, request, diagnostics);
+  print_diagnostics(diagnostics);
+  if (!result) {
+    return report_error(result.error());
+  }
+  const std::vector<Explanation>& explanations = result->tests.explanations;
+  if (arguments.json) {
+    Json tests = Json::array();
+    for (const Explanation& why : explanations) {
+      tests.push_back(explanation_json(why, *result->catalog, invocation));
+    }
+    print_json({{"tests", tests}});
+    return ExitCode::ok;
+  }
+  std::vector<std::string> texts;
+  texts.reserve(explanations.size());
+  for (const Explanation& why : explanations) {
+    texts.push_back(explanation_text(why, *result->catalog, invocation.words()));
+  }
+  print_data(join(texts, "\n"));
+  if (explanations.size() < result->tests.matches) {
+    print_note(fmt::format("\nThese are {} of {} matches; give more of the name, or --all.\n",
+                           explanations.size(), result->tests.matches));
+  }
+  return ExitCode::ok;
+}
+
+}  // namespace proctor

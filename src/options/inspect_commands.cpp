@@ -1,0 +1,43 @@
+#include "options/inspect_commands.hpp"
+
+namespace proctor {
+
+CommandSyntax syntax_of(ListArguments& arguments) {
+  ListRequest& request = arguments.request;
+  return {"list",
+          "Print a list's entries as they are written",
+          {text_option("--context", "NAME", "The list (default: all of them)", request.context),
+           text_option("--match", "JSON", "Only the blocks whose conditions these facts meet", request.match),
+           json_option(arguments.json)}};
+}
+
+CommandSyntax syntax_of(StagesArguments& arguments) {
+  return {"stages", "List the project's stages", {json_option(arguments.json)}};
+}
+
+CommandSyntax syntax_of(FactsArguments& arguments) {
+  return {"facts",
+          "Show this machine's GPUs and facts",
+          {inventory_option(arguments.request.inventory), json_option(arguments.json)}};
+}
+
+CommandSyntax syntax_of(WhyArguments& arguments) {
+  return {"why",
+          "Say where a test runs, or why it does not",
+          {test_argument("A test, a part of its name, or a pattern with *", arguments.request.test),
+           switch_option("--all", "Explain every match, not only the first 20", arguments.request.all),
+           json_option(arguments.json)}};
+}
+
+CommandSyntax syntax_of(CheckArguments& arguments) {
+  CheckRequest& request = arguments.request;
+  const std::vector<Option> own{
+      switch_option("--collect", "Also ask pytest, Catch2 and GoogleTest whether they know each entry",
+                    request.collect),
+      switch_option("--fix", "Make the mends that have only one possible meaning", request.fix),
+      strict_option(request.strict)};
+  return {"check", "Find dead waivers, and mistakes in the lists and stages",
+          join_options({own, format_options(request.format)})};
+}
+
+}  // namespace proctor
