@@ -90,6 +90,9 @@ proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
 proctor_folder(options USES base catalog plan waivers executor/common executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base http process git catalog plan waivers check trtllm record analysis evidence schedule
   gpu inputs agent agent/frameworks executor/common executor store report report/html options)
+proctor_folder(app/runs USES base process git analysis store report report/html options app)
+proctor_folder(app/inspect USES base catalog plan check gpu report options app)
+proctor_folder(app/waive USES base git catalog plan waivers analysis options app)
 proctor_folder(server/state USES base http catalog plan record executor/common executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog plan waivers report forge options app server/state)
 proctor_folder(server/queue USES base catalog plan record report forge app server/state server/checkout)
@@ -102,8 +105,11 @@ proctor_folder(server/web USES base http git catalog plan waivers record store r
   LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record inputs forge app server/state server/checkout server/queue server/commands
   server/workers server/web LIBRARIES Threads::Threads)
-proctor_folder(cli USES base catalog plan waivers check record analysis executor/common store report report/html
-  options app server)
+proctor_folder(cli/common USES base catalog plan record report options app)
+proctor_folder(cli/runs USES base record report options app app/runs cli/common)
+proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)
+proctor_folder(cli/waive USES base record report options app/waive cli/common)
+proctor_folder(cli USES base record options app server/workers server cli/common cli/runs cli/inspect cli/waive)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)
