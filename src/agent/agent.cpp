@@ -1,154 +1,181 @@
 #include "agent/agent.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <memory>
+#include <utility>
 
-#include "agent/frameworks/process_runner.hpp"
-#include "agent/frameworks/pytest_runner.hpp"
+#include "agent/gpu_release.hpp"
 #include "agent/rank_runner.hpp"
+#include "agent/supervisor.hpp"
+#include "base/clock.hpp"
 #include "gpu/lock.hpp"
 #include "gpu/nvidia_smi.hpp"
 #include "process/exchange.hpp"
+#include "process/interrupts.hpp"
 #include "process/process_tree.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr Seconds k_release_poll{0.1};
-// An idle GPU's reading drifts by this much.
-constexpr long long k_memory_slack_mib = 256;
+// The machine's clock, except that a sleep ends when the attempt is cancelled.
+class CancellableClock final : public Clock {
+ public:
+  explicit CancellableClock(Supervisor& supervisor) : m_supervisor(supervisor) {}
+
+  Seconds now() const override { return system_clock().now(); }
+  WallTime wall_time() const override { return system_clock().wall_time(); }
+  bool sleep(Seconds duration) override {
+    m_supervisor.pause(duration);
+    return !m_supervisor.cancelled();
+  }
+
+ private:
+  Supervisor& m_supervisor;
+};
+
+GpuQueries cancellable_gpu_queries(const Supervisor& supervisor) {
+  return {.users = [&](const auto& tolerated) { return query_gpu_users(tolerated, supervisor.cancel_fd()); },
+          .used_memory = [&] { return query_used_memory(supervisor.cancel_fd()); },
+          .is_running = is_running};
+}
+
+// The folders of a multi-node test exist for as long as this does. If one cannot be made, the code that needs
+// it reports the error.
+class RankFolders {
+ public:
+  explicit RankFolders(const Ranks& ranks) : m_ranks(ranks) {
+    if (std::error_code ignored; !ranks.folder.empty()) {
+      std::filesystem::create_directories(ranks.folder, ignored);
+      const OpenCreation for_the_test(true);
+      std::filesystem::create_directory(ranks.rendezvous_folder, ignored);
+    }
+  }
+  RankFolders(const RankFolders&) = delete;
+  ~RankFolders() {
+    if (std::error_code ignored; !m_ranks.folder.empty()) {
+      std::filesystem::remove_all(m_ranks.folder, ignored);
+      std::filesystem::remove_all(m_ranks.rendezvous_folder, ignored);
+    }
+  }
+
+ private:
+  const Ranks& m_ranks;
+};
 
 class Agent {
  public:
-  explicit Agent(Channel& controller)
+  Agent(Channel& controller, Descriptor signals, const FrameworkLookup& frameworks)
       : m_controller(controller),
-        m_supervisor(controller),
-        m_processes(m_supervisor),
-        m_pytest(m_supervisor) {}
+        m_frameworks(frameworks),
+        m_supervisor(controller, std::move(signals)),
+        m_clock(m_supervisor),
+        m_gpu_release(cancellable_gpu_queries(m_supervisor), m_clock) {}
 
   void serve() {
-    // Any other order was meant for a job that had ended before it arrived.
-    while (auto order = m_supervisor.next_order()) {
-      auto* first = std::get_if<TestRequest>(&*order);
-      for (auto job = first != nullptr ? std::optional(std::move(*first)) : std::nullopt; job;
-           job = m_pytest.announced_job()) {
-        m_controller.send(encode(AgentReply(run(*job))));
+    while (auto message = m_supervisor.next_request()) {
+      // Any other message was meant for an attempt that had ended before the message arrived.
+      if (auto* request = std::get_if<TestRequest>(&*message)) {
+        m_next = std::move(*request);
+      }
+      while (const auto request = std::exchange(m_next, std::nullopt)) {
+        const TestDone done = run(*request);
+        m_controller.send(encode(AgentReply(done)));
       }
     }
   }
 
  private:
-  TestDone run(const TestRequest& job) {
-    for (size_t i = m_marks.size(); i < job.gpus.size(); ++i) {
-      m_marks.emplace_back(job.gpus[i].lock);
+  TestDone run(const TestRequest& request) {
+    for (size_t i = m_gpus_in_use.size(); i < request.gpus.size(); ++i) {
+      m_gpus_in_use.emplace_back(request.gpus[i].lock);
     }
-    const Seconds started = steady_now();
-    TestDone done;
-    Attempt& attempt = done.report.attempt;
-    std::error_code ignored;  // whatever needs the folder reports it
-    if (!job.ranks.folder.empty()) {
-      std::filesystem::create_directories(job.ranks.folder, ignored);
-      const OpenCreation for_the_test(true);
-      std::filesystem::create_directory(job.ranks.meeting, ignored);
-    }
-    if (const auto begun = m_supervisor.begin_attempt(job); begun && !job.ranks.launcher.empty()) {
-      done = run_on_ranks(m_supervisor, job);
-    } else if (begun) {
-      attempt = job.kind == "pytest" ? m_pytest.run(job) : m_processes.run(job);
-    } else {
-      attempt.reason = begun.error().message;
-      if (m_pytest.alive()) {
-        m_pytest.kill();
-      }
-    }
-    attempt.duration = steady_now() - started;
-    done.attempt_id = job.attempt_id;
-    done.worker_ended = !m_pytest.alive();
+    const Seconds started = m_clock.now();
+    const RankFolders folders(request.ranks);
+    TestDone done{request.attempt_id, run_test(request)};
+    done.report.attempt.duration = m_clock.now() - started;
+    done.worker_ended = !m_next;
     if (done.worker_ended) {
-      done.gpus_free = await_release(job, went_wrong(attempt.outcome) || m_supervisor.killed_something());
-      m_marks.clear();
+      const bool ended_badly =
+          went_wrong(summarize_attempt(done.report).outcome) || m_supervisor.killed_something();
+      done.gpus_free = m_gpu_release.wait(request, ended_badly);
+      m_gpus_in_use.clear();
     }
-    take_in_log(attempt);
-    if (!job.ranks.folder.empty()) {
-      std::filesystem::remove_all(job.ranks.folder, ignored);
-      std::filesystem::remove_all(job.ranks.meeting, ignored);
-    }
+    complete(done.report);
     return done;
   }
 
-  void take_in_log(Attempt& attempt) {
+  AttemptReport run_test(const TestRequest& request) {
+    if (const auto begun = m_supervisor.begin_attempt(request); !begun) {
+      for (const auto& [kind, runner] : m_runners) {
+        runner->kill_process();
+      }
+      return {{.outcome = Outcome::not_run, .reason = begun.error().message}};
+    }
+    if (!request.ranks.launcher.empty()) {
+      return run_on_ranks(m_supervisor, request);
+    }
+    const Framework* framework = m_frameworks(request.kind);
+    if (framework == nullptr) {
+      return {{.outcome = Outcome::not_run,
+               .reason = fmt::format("the agent knows no runner kind '{}'", request.kind)}};
+    }
+    std::unique_ptr<EntryRunner>& runner = m_runners[request.kind];
+    if (!runner) {
+      runner = framework->make_runner(m_supervisor);
+    }
+    AttemptReport report = runner->run(request);
+    m_next = runner->announced_request();
+    return report;
+  }
+
+  // Closes the log, and adds to the report what the log and the supervisor know.
+  void complete(AttemptReport& report) {
     AttemptLog& log = m_supervisor.log();
-    log.explain(attempt);
-    if (!attempt.ran && !attempt.shared_failure) {
-      log.note(attempt.reason);
+    const Attempt so_far = summarize_attempt(report);
+    report.output = went_wrong(so_far.outcome) ? log.summary() : OutputSummary{.tail = log.tail()};
+    if (!so_far.ran && !so_far.shared_failure) {
+      log.note(so_far.reason);
     }
-    if (const auto closed = log.close(); !closed && is_acceptable(attempt.outcome)) {
-      attempt.outcome = Outcome::not_run;
-      attempt.reason = closed.error().message;
+    if (const auto closed = log.close(); !closed) {
+      report.log_error = closed.error().message;
     }
-    attempt.metrics = log.metrics();
-    std::ranges::copy(m_supervisor.leaks(), std::back_inserter(attempt.leaks));
-  }
-
-  // The driver frees a dead process's memory some time after the process is gone. Everything of ours is
-  // dead by now, so a process that still runs is a stranger's, and there is no use in waiting for it.
-  bool await_release(const TestRequest& job, bool ended_badly) {
-    if (m_unanswered >= k_most_unanswered_queries ||
-        std::ranges::all_of(job.gpus, &std::string::empty, &GrantedGpu::uuid)) {
-      return true;
+    report.attempt.metrics = log.metrics();
+    std::ranges::copy(m_supervisor.leaks(), std::back_inserter(report.attempt.leaks));
+    report.attempt = summarize_attempt(report);
+    if (report.cases.empty() && report.ranks.empty()) {
+      report.output = {};  // the attempt already holds all of it that is stored
     }
-    for (const Seconds deadline = steady_now() + job.gpu_release; !m_supervisor.cancelled();) {
-      auto users = query_gpu_users(job.tolerated, m_supervisor.cancel_fd());
-      m_unanswered = users ? 0 : m_unanswered + 1;
-      if (m_unanswered >= k_most_unanswered_queries) {
-        break;
-      }
-      if (!users) {
-        m_supervisor.pause(k_release_poll);
-        continue;
-      }
-      std::erase_if(*users, [&](const GpuUser& user) {
-        return std::ranges::find(job.gpus, user.uuid, &GrantedGpu::uuid) == job.gpus.end();
-      });
-      if (users->empty() && (!ended_badly || memory_is_back(job))) {
-        return true;
-      }
-      const bool only_strangers = !users->empty() && std::ranges::all_of(*users, is_running, &GpuUser::pid);
-      if (only_strangers || steady_now() >= deadline) {
-        break;
-      }
-      m_supervisor.pause(k_release_poll);
-    }
-    return false;
-  }
-
-  bool memory_is_back(const TestRequest& job) {
-    const auto used = query_used_memory(m_supervisor.cancel_fd());
-    return std::ranges::all_of(job.gpus, [&](const GrantedGpu& gpu) {
-      const auto now = used.find(gpu.uuid);
-      return !gpu.idle_mib || now == used.end() || now->second <= *gpu.idle_mib + k_memory_slack_mib;
-    });
   }
 
   Channel& m_controller;
+  const FrameworkLookup& m_frameworks;
   Supervisor m_supervisor;
-  ProcessRunner m_processes;
-  PytestRunner m_pytest;
-  std::vector<GpuInUse> m_marks;
-  int m_unanswered = 0;  // queries in a row
+  CancellableClock m_clock;
+  GpuRelease m_gpu_release;
+  std::map<std::string, std::unique_ptr<EntryRunner>> m_runners;  // by kind
+  std::optional<TestRequest> m_next;                              // to run without waiting for the controller
+  std::vector<GpuInUse> m_gpus_in_use;
 };
 
 }  // namespace
 
-void serve_as_agent() {
-  // Under another name, `pkill proctor` leaves it to clean up.
+void serve_requests(Channel& controller, Descriptor signals, const FrameworkLookup& frameworks) {
+  Agent(controller, std::move(signals), frameworks).serve();
+}
+
+void serve_as_agent(const FrameworkLookup& frameworks) {
+  // The agent takes another name, so that it survives `pkill proctor` and can clean up.
   ::prctl(PR_SET_NAME, k_agent_name);
   ::fcntl(k_agent_fd, F_SETFD, FD_CLOEXEC);
+  adopt_orphans();
   Channel controller{Descriptor(k_agent_fd)};
-  Agent(controller).serve();
+  serve_requests(controller, open_signal_descriptor(), frameworks);
 }
 
 }  // namespace proctor

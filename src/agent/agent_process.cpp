@@ -14,8 +14,8 @@ Result<AgentProcess> start_agent() {
   if (!ends) {
     return fail(ends.error());
   }
-  // /proc/self/exe is this very program, even after a build step has replaced its file. In a session of its
-  // own, the agent is out of reach of the terminal's Ctrl-C, which is the scheduler's to act on.
+  // /proc/self/exe is this program, even after a build step has replaced its file. The agent gets a session
+  // of its own so that the terminal's Ctrl-C reaches only the controller, which decides what to stop.
   return spawn({{k_agent_name, k_agent_argument}},
                {SpawnOptions::Group::own_session, {{ends->second.get(), k_agent_fd}}, "/proc/self/exe"})
       .map([&](pid_t pid) {

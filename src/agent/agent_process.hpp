@@ -6,7 +6,7 @@
 
 namespace proctor {
 
-// An agent, as its controller holds it. It exits when the channel is closed.
+// The controller's handle on an agent. The agent exits when the channel is closed.
 struct AgentProcess {
   pid_t pid = 0;
   Channel channel;

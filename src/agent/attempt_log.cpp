@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/output_lines.hpp"
 #include "analysis/error_fingerprint.hpp"
 #include "base/encoding.hpp"
 #include "base/files.hpp"
@@ -42,14 +43,14 @@ std::optional<Metric> parse_metric(std::string_view line) {
 Result<> AttemptLog::open(const std::string& path) {
   m_file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!m_file) {
-    return fail(fmt::format("cannot write the log '{}': {}", path, system_error_text()));
+    return fail(ErrorKind::system, fmt::format("cannot write the log '{}': {}", path, system_error_text()));
   }
   return {};
 }
 
 void AttemptLog::put(std::string_view bytes) {
-  if (m_trouble.empty() && !write_all(m_file.get(), bytes)) {
-    m_trouble = "cannot write the log: " + system_error_text();
+  if (m_write_error.empty() && !write_all(m_file.get(), bytes)) {
+    m_write_error = "cannot write the log: " + system_error_text();
   }
 }
 
@@ -71,14 +72,10 @@ void AttemptLog::read_line(std::string_view line) {
   if (m_case_lines) {
     m_case_lines->read(line);
   }
-  if (line.size() < 8) {
-    return;
+  if (m_observer) {
+    m_observer(line);
   }
-  if (line.starts_with("All tests passed (") || line.starts_with("test cases: ")) {
-    m_catch2_totals = line;
-  } else if (line.ends_with(": FAILED:")) {
-    m_catch2_failure = true;
-  } else if (line.starts_with("SKIPPED:")) {
+  if (line.starts_with("SKIPPED:")) {
     m_skip_reason = printable_line(trim(line.substr(line.find(':') + 1)));
   } else if (auto metric = m_metrics.size() < k_most_metrics ? parse_metric(line) : std::nullopt) {
     m_metrics.push_back(std::move(*metric));
@@ -111,7 +108,7 @@ Result<> AttemptLog::close() {
   }
   put(std::string(m_held.begin(), m_held.end()));
   m_file.reset();
-  return m_trouble.empty() ? Result<>{} : fail(m_trouble);
+  return m_write_error.empty() ? Result<>{} : fail(ErrorKind::system, m_write_error);
 }
 
 std::string AttemptLog::tail() const {
@@ -131,57 +128,22 @@ KeyLines AttemptLog::end_case() {
   return found;
 }
 
-void AttemptLog::explain(Attempt& attempt) const {
-  if (needs_attention(attempt.outcome) && attempt.outcome != Outcome::flaky && attempt.tail.empty()) {
-    attempt.tail = tail();
-  }
-  if (!is_failure(attempt.outcome)) {
-    return;
-  }
+OutputSummary AttemptLog::summary() const {
   KeyLines found = m_key_lines;
   found.read(m_line);  // the output may end without a newline
-  const bool needs_error = attempt.outcome == Outcome::failed && attempt.error.empty();
-  const std::string last_error = needs_error ? error_line(attempt.tail) : "";
-  if (needs_error) {
-    attempt.error = !found.cause().empty() ? found.cause()
-                    : last_error.empty()   ? found.ctest_result()
-                                           : last_error;
+  OutputSummary summary{.tail = tail(),
+                        .key_lines = found.lines(),
+                        .failure_signature = found.signature(Outcome::failed),
+                        .timeout_signature = found.signature(Outcome::timeout)};
+  const std::string last_line = error_line(summary.tail);
+  summary.error = !found.cause().empty() ? found.cause()
+                  : last_line.empty()    ? found.ctest_result()
+                                         : last_line;
+  if (sounds_like_error(last_line)) {
+    summary.last_error = last_line;
+    summary.last_error_mark = mark_of(last_line);
   }
-  if (!attempt.signature) {
-    attempt.signature = found.signature(attempt.outcome);
-    if (sounds_like_error(last_error)) {
-      attempt.signature->marks.push_back(mark_of(last_error));
-    }
-  }
-  if (attempt.key_lines.empty()) {
-    attempt.key_lines = found.lines();
-    // An error that was survived must not stand in for a later one of no known form.
-    const auto holds_it = [&](const std::string& line) { return contains(line, last_error.substr(0, 100)); };
-    if (sounds_like_error(last_error) && std::ranges::none_of(attempt.key_lines, holds_it)) {
-      attempt.key_lines.push_back(last_error);
-    }
-  }
-}
-
-std::string error_line(std::string_view tail) {
-  auto all = lines(tail);
-  std::erase_if(all, is_ctest_line);
-  std::ranges::transform(all, all.begin(), without_prefix);
-  // The frameworks' totals and Proctor's own notes say that it failed, never why.
-  std::erase_if(all, [](std::string_view line) {
-    return line.starts_with("[") && (contains(line, "[proctor]") || contains(line, "  ]") ||
-                                     contains(line, "==]") || contains(line, "--]"));
-  });
-  std::erase_if(all, [](std::string_view line) {
-    return trim(line).empty() || line.starts_with("test cases: ") || line.starts_with("assertions: ") ||
-           contains(line, " FAILED TEST");
-  });
-  for (auto line = all.rbegin(); line != all.rend(); ++line) {
-    if (sounds_like_error(*line)) {
-      return std::string(trim(*line));
-    }
-  }
-  return all.empty() ? "" : std::string(trim(all.back()));
+  return summary;
 }
 
 }  // namespace proctor

@@ -1,20 +1,22 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "agent/key_lines.hpp"
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
-#include "record/attempt.hpp"
+#include "record/attempt_report.hpp"
 
 namespace proctor {
 
-// An attempt's output: written to its log, of which a flood keeps the head and the tail, and read for the
-// few lines that mean something to Proctor.
+// Writes an attempt's output to its log file, and reads the output for the lines that mean something to
+// Proctor. If the output exceeds the size limit, the file keeps its beginning and its end.
 class AttemptLog {
  public:
   static constexpr size_t k_max_bytes = size_t{64} << 20U;
@@ -23,23 +25,23 @@ class AttemptLog {
 
   Result<> open(const std::string& path);
   void write(std::string_view bytes);
-  // A line of Proctor's own.
+  // Writes a line of Proctor's own.
   void note(std::string_view text);
   // Fails if any of the output could not be written.
   Result<> close();
 
-  // The last few lines, printable.
-  std::string tail() const;
-  // Gives an attempt that did not pass the tail, error, key lines and signature that it still lacks.
-  void explain(Attempt& attempt) const;
-  // What a pytest case prints is also read apart from the output of the cases before it.
+  // Passes each further complete line to `observer`, which may be empty. A framework reads its totals this
+  // way.
+  void observe_lines(std::function<void(std::string_view)> observer) { m_observer = std::move(observer); }
+  // Between these two calls, the output is also searched for the key lines of one case alone.
   void begin_case() { m_case_lines.emplace(); }
   KeyLines end_case();
+
+  // The last few lines, made printable.
+  std::string tail() const;
+  OutputSummary summary() const;
   const std::vector<Metric>& metrics() const { return m_metrics; }
-  // Catch2's line of totals.
-  const std::string& catch2_totals() const { return m_catch2_totals; }
-  bool saw_catch2_failure() const { return m_catch2_failure; }
-  // From a line "SKIPPED: reason".
+  // The reason from the last line of the form "SKIPPED: reason".
   const std::string& skip_reason() const { return m_skip_reason; }
 
  private:
@@ -49,21 +51,17 @@ class AttemptLog {
 
   size_t m_max_bytes;
   Descriptor m_file;
-  std::string m_trouble;
+  std::string m_write_error;
   size_t m_written = 0;
-  std::deque<char> m_held;  // the tail, once the head is full
+  std::deque<char> m_held;  // the end of the output, once half of the limit has been written
   size_t m_dropped = 0;
   std::string m_recent;
-  std::string m_line;
+  std::string m_line;  // the line that has not ended yet
   KeyLines m_key_lines;
   std::optional<KeyLines> m_case_lines;
   std::vector<Metric> m_metrics;
-  std::string m_catch2_totals;
-  bool m_catch2_failure = false;
+  std::function<void(std::string_view)> m_observer;
   std::string m_skip_reason;
 };
-
-// The line of a failure's output that most likely states the error.
-std::string error_line(std::string_view tail);
 
 }  // namespace proctor

@@ -16,19 +16,22 @@ class KeyLines {
  public:
   void read(std::string_view line);
 
-  // Printable, in order and each once. Of a flood, the first and the last.
+  // The key lines in order, printable and without repeats. If there are many, only the first and last are
+  // kept.
   std::vector<std::string> lines() const;
   // The one error that best names the failure; empty if none was seen.
   const std::string& cause() const { return m_cause; }
-  // Where the test says only that a process crashed or failed, that process's own error; else empty.
-  std::string hidden_cause() const { return m_secondhand ? m_firsthand : ""; }
-  // "gemm (SEGFAULT)"
+  // If the test says only that a process crashed or failed, this is that process's own error. Otherwise it is
+  // empty.
+  std::string hidden_cause() const { return m_reports_exit ? m_root_error : ""; }
+  // CTest's verdict on the last test that failed, such as "gemm (SEGFAULT)".
   const std::string& ctest_result() const { return m_ctest_result; }
   Signature signature(Outcome outcome) const;
 
  private:
   enum class Kind { none, exception, assertion, device };
 
+  // Those of the next functions that return a bool return true if the line needs no further reading.
   bool read_ctest(std::string_view body);
   void follow_gtest(std::string_view body);
   bool follow_catch2(std::string_view body);
@@ -37,40 +40,35 @@ class KeyLines {
   bool continue_block(std::string_view line, std::string_view body);
   void examine(std::string_view line, std::string_view body);
   void note_failed_test(const std::string& name, std::string_view line);
-  // Marks it, and shows it if there is room.
+  // Marks the line, and keeps it as a key line if there is room.
   void keep(std::string_view line);
+  // Makes the line part of the signature.
   void mark(std::string_view body);
-  // True if it is the cause for now.
+  // Offers the text as the cause. Returns true if it replaces the cause that was found so far.
   bool propose(Kind kind, std::string_view text);
 
   std::vector<std::string> m_first;
   std::deque<std::string> m_last;
   std::set<std::string> m_marked;
   std::set<std::string> m_failed_tests;
-  std::string m_output;  // what the test itself printed, as far as there is room
+  std::string m_output;  // what the test itself printed, up to a limit
   std::string m_cause;
   Kind m_cause_kind = Kind::none;
-  bool m_secondhand = false;  // a key line reports a crash or another process's exit
-  std::string m_firsthand;    // the first error of a device, else the last exception that is no such report
+  bool m_reports_exit = false;  // a key line reports a crash or another process's exit
+  std::string m_root_error;     // the first device error, or else the last exception that reports no exit
   bool m_in_traceback = false;
   std::deque<std::string> m_frames;
-  size_t m_block_left = 0;  // lines that still belong to the one before
+  size_t m_block_left = 0;  // how many further lines may continue the last key line
   bool m_block_is_cause = false;
-  std::string m_test;  // of GoogleTest or Catch2, to which the lines belong
+  std::string m_test;  // the GoogleTest or Catch2 test that is printing
   bool m_test_runs = false;
-  std::string m_heading;  // what follows Catch2's last rule
+  std::string m_heading;  // the text after Catch2's last row of dashes
   std::string m_earlier_heading;
   bool m_title_follows = false;
   bool m_in_pytest_report = false;
-  bool m_line_goes_on = false;  // an indented line continues pytest's ">" or "E" line
+  bool m_pytest_line_continues = false;  // an indented line continues pytest's ">" or "E" line
   bool m_pytest_explained = false;
   std::string m_ctest_result;
 };
-
-// Without the "[rank3]: " of torchrun, or the "3: " of srun and CTest.
-std::string_view without_prefix(std::string_view line);
-// What CTest itself says around a test's output.
-bool is_ctest_line(std::string_view line);
-bool sounds_like_error(std::string_view text);
 
 }  // namespace proctor

@@ -1,9 +1,61 @@
 #include "agent/protocol.hpp"
 
+#include <array>
+
 #include "base/json.hpp"
 #include "record/attempt_fields.hpp"
 
 namespace proctor {
+
+// Stored journals hold the keys and names in this file, so they stay as they are when a member is renamed.
+
+std::array<std::string_view, 4> names_of(CaseAction /*action*/) {
+  return {"run", "leave_out", "expect_failure", "expect_any_failure"};
+}
+
+std::array<std::string_view, 5> names_of(CaseReport::Ending /*ending*/) {
+  return {"ran", "failed_in_shared_state", "not_collected", "left_out", "not_started"};
+}
+
+void fields(const auto& visit, CaseReport& report) {
+  visit("id", report.id);
+  visit("ending", report.ending);
+  visit("outcome", report.outcome);
+  visit("duration_s", report.duration);
+  visit("reason", report.reason);
+  visit("signature", report.signature);
+  visit("tail", report.tail);
+  visit("hidden_cause", report.hidden_cause);
+}
+
+void fields(const auto& visit, OutputSummary& output) {
+  visit("tail", output.tail);
+  visit("error", output.error);
+  visit("key_lines", output.key_lines);
+  visit("failure_signature", output.failure_signature);
+  visit("timeout_signature", output.timeout_signature);
+  visit("last_error", output.last_error);
+  visit("last_error_mark", output.last_error_mark);
+}
+
+void fields(const auto& visit, AttemptReport& report) {
+  visit("attempt", report.attempt);
+  visit("cases", report.cases);
+  visit("ranks", report.ranks);
+  visit("launcher_outcome", report.launcher_outcome);
+  visit("launcher_reason", report.launcher_reason);
+  visit("output", report.output);
+  visit("log_error", report.log_error);
+  visit("blamed_node", report.blamed_node);
+}
+
+void fields(const auto& visit, RankReport& rank) {
+  visit("started", rank.started);
+  visit("node", rank.node);
+  visit("finished", rank.finished);
+  visit("report", rank.report);
+  visit("arrival", rank.arrival);
+}
 
 void fields(const auto& visit, AttemptId& attempt_id) {
   visit("stage", attempt_id.test.stage);
@@ -12,13 +64,13 @@ void fields(const auto& visit, AttemptId& attempt_id) {
   visit("part", attempt_id.part);
 }
 
-void fields(const auto& visit, JobSpec& plan) {
-  visit("version", plan.version);
-  visit("stage", plan.stage);
-  visit("nodes", plan.nodes);
-  visit("limit", plan.limit);
-  visit("limit_can_grow", plan.limit_can_grow);
-  visit("uses_srun", plan.uses_launcher);
+void fields(const auto& visit, JobSpec& spec) {
+  visit("version", spec.version);
+  visit("stage", spec.stage);
+  visit("nodes", spec.nodes);
+  visit("limit", spec.limit);
+  visit("limit_can_grow", spec.limit_can_grow);
+  visit("uses_srun", spec.uses_launcher);
 }
 
 void fields(const auto& visit, HostReady& ready) {
@@ -28,9 +80,9 @@ void fields(const auto& visit, HostReady& ready) {
   visit("sm", ready.sm);
 }
 
-void fields(const auto& /*visit*/, EndJob& /*leave*/) {}
+void fields(const auto& /*visit*/, EndJob& /*end*/) {}
 
-void fields(const auto& /*visit*/, JobEnded& /*left*/) {}
+void fields(const auto& /*visit*/, JobEnded& /*ended*/) {}
 
 void fields(const auto& visit, GrantedGpu& gpu) {
   visit("uuid", gpu.uuid);
@@ -38,33 +90,34 @@ void fields(const auto& visit, GrantedGpu& gpu) {
   visit("lock", gpu.lock);
 }
 
-void fields(const auto& visit, TestRequest& job) {
-  fields(visit, job.attempt_id);
-  visit("kind", job.kind);
-  visit("id", job.id);
-  visit("words", job.command.words);
-  visit("dir", job.command.dir);
-  visit("env", job.command.env);
-  visit("jail", job.command.sandbox);
-  visit("exchange", job.exchange);
-  visit("timeout", job.timeout);
-  visit("silence", job.hang.silence);
-  visit("diagnostic", job.hang.diagnostic);
-  visit("diagnostic_s", job.hang.diagnostic_timeout);
-  visit("log", job.log);
-  visit("echo", job.echo);
-  visit("wrapped", job.wrapped);
-  visit("ranks", job.ranks.count);
-  visit("ranks_folder", job.ranks.folder);
-  visit("meeting", job.ranks.meeting);
-  visit("launcher", job.ranks.launcher);
-  visit("gpus", job.gpus);
-  visit("gpu_release", job.gpu_release);
-  visit("tolerated", job.tolerated);
-  visit("companions", job.companions);
-  visit("waivers", job.waivers);
-  visit("only_cases", job.cases.only);
-  visit("settled_cases", job.cases.except);
+void fields(const auto& visit, TestRequest& request) {
+  fields(visit, request.attempt_id);
+  visit("kind", request.kind);
+  visit("id", request.id);
+  visit("words", request.command.words);
+  visit("dir", request.command.dir);
+  visit("env", request.command.env);
+  visit("jail", request.command.sandbox);
+  visit("exchange", request.exchange);
+  visit("timeout", request.timeout);
+  visit("silence", request.hang.silence);
+  visit("diagnostic", request.hang.diagnostic);
+  visit("diagnostic_s", request.hang.diagnostic_timeout);
+  visit("log", request.log);
+  visit("echo", request.echo);
+  visit("wrapped", request.wrapped);
+  visit("ranks", request.ranks.count);
+  visit("ranks_folder", request.ranks.folder);
+  visit("meeting", request.ranks.rendezvous_folder);
+  visit("launcher", request.ranks.launcher);
+  visit("gpus", request.gpus);
+  visit("gpu_release", request.gpu_release);
+  visit("tolerated", request.tolerated);
+  visit("companions", request.companions);
+  visit("filter_by_id", request.filter.by_id);
+  visit("filter_by_name", request.filter.by_name);
+  visit("only_cases", request.cases.only);
+  visit("settled_cases", request.cases.except);
 }
 
 void fields(const auto& visit, NextTest& next) {
@@ -75,8 +128,7 @@ void fields(const auto& /*visit*/, CancelTest& /*cancel*/) {}
 
 void fields(const auto& visit, TestDone& done) {
   visit("ticket", done.attempt_id);
-  visit("attempt", done.report.attempt);
-  visit("blamed_node", done.report.blamed_node);
+  fields(visit, done.report);
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
 }
@@ -87,8 +139,8 @@ void fields(const auto& visit, TestOutput& output) {
 
 void fields(const auto& /*visit*/, WantsNext& /*question*/) {}
 
-std::string encode(const AgentRequest& order) {
-  return encode_variant(order);
+std::string encode(const AgentRequest& request) {
+  return encode_variant(request);
 }
 
 std::string encode(const AgentReply& reply) {

@@ -1,13 +1,14 @@
 #pragma once
 
-// What the controlling process and an agent say to each other: over a socket, or in a cluster job through
-// files, whose format `k_journal_version` names.
+// The messages between the controller and an agent. They travel over a socket, or through the journal files
+// of a cluster job. `k_journal_version` names their format in those files.
 
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "agent/case_filter.hpp"
 #include "catalog/config.hpp"
 #include "process/process.hpp"
 #include "record/attempt_report.hpp"
@@ -17,7 +18,7 @@ namespace proctor {
 
 inline constexpr int k_journal_version = 2;
 
-// Which attempt a job is. Attempt 0 is a preflight.
+// Identifies an attempt within its run. Attempt 0 is a preflight.
 struct AttemptId {
   TestRef test;
   int number = 0;
@@ -26,18 +27,19 @@ struct AttemptId {
   bool operator==(const AttemptId&) const = default;
 };
 
-// The processes of a multi-node test. Without a launcher there is one, which starts the others itself.
+// The processes of a multi-node test. Without a launcher, the agent starts one process, and that process
+// starts the others.
 struct Ranks {
   int count = 1;
-  std::string folder;                 // that every node sees
-  std::vector<std::string> launcher;  // ends with proctor, as the nodes see it
-  std::string meeting;                // the folder of the rendezvous file: `folder`, unless a jail hides that
+  std::string folder;                 // a folder that every node can see
+  std::vector<std::string> launcher;  // its last word is the path of proctor on the nodes
+  std::string rendezvous_folder;      // the same as `folder`, unless a sandbox hides that
 };
 
 struct GrantedGpu {
-  std::string uuid;  // empty when nvidia-smi cannot be asked about it
-  std::optional<long long> idle_mib;
-  std::string lock;
+  std::string uuid;                   // empty when nvidia-smi cannot be asked about it
+  std::optional<long long> idle_mib;  // the memory that was in use before the test
+  std::string lock;                   // the path of its lock file
 };
 
 // All that an agent needs for one attempt.
@@ -45,25 +47,24 @@ struct TestRequest {
   static constexpr const char* k_name = "job";
 
   AttemptId attempt_id;
-  std::string kind = "command";
-  std::string id;
-  Command command;  // the runner's words, folder and environment
+  std::string kind = RunnerKind{}.name;  // names the framework
+  std::string id;                        // the entry
+  Command command;                       // the runner's words, folder and environment
   Seconds timeout{};
   HangPolicy hang;
   std::string log;
   std::string exchange;  // a folder for files that the test's process opens; by default beside the log
-  bool echo = false;
-  bool wrapped = false;  // a wrapper may not pass descriptors on
+  bool echo = false;     // if true, the output is also sent to the controller
+  bool wrapped = false;  // true under a wrapper, which might not pass descriptors on
   Ranks ranks;
 
   std::vector<GrantedGpu> gpus;
-  Seconds gpu_release{};
+  Seconds gpu_release{};               // how long to wait afterwards for the GPUs to become free
   std::vector<std::string> tolerated;  // patterns of processes that may share a GPU
 
-  // For pytest.
-  std::vector<std::string>
-      companions;  // the entries that may follow in this process; in a worker's first job
-  CaseWaivers waivers;
+  // The entries that may follow in the same process. Only a worker's first request lists them.
+  std::vector<std::string> companions;
+  CaseFilter filter;
   CaseSelection cases;
 
   std::string exchange_folder() const {
@@ -71,6 +72,7 @@ struct TestRequest {
   }
 };
 
+// Answers WantsNext. Without a test, the worker ends.
 struct NextTest {
   static constexpr const char* k_name = "next";
   std::optional<TestRequest> test;
@@ -80,7 +82,7 @@ struct CancelTest {
   static constexpr const char* k_name = "cancel";
 };
 
-// The first order of a cluster job, for a controller that resumes.
+// The first request to a cluster job. It describes the job to a controller that resumes the run.
 struct JobSpec {
   static constexpr const char* k_name = "plan";
   int version = k_journal_version;
@@ -93,6 +95,7 @@ struct JobSpec {
   bool uses_launcher = false;
 };
 
+// Tells a cluster job to exit.
 struct EndJob {
   static constexpr const char* k_name = "leave";
 };
@@ -103,7 +106,7 @@ struct TestDone {
   static constexpr const char* k_name = "done";
   AttemptId attempt_id;
   AttemptReport report;
-  bool worker_ended = true;
+  bool worker_ended = true;  // if false, the agent goes on to the announced test
   bool gpus_free = true;
 };
 
@@ -112,26 +115,29 @@ struct TestOutput {
   std::string text;
 };
 
+// The attempt is about to end, and its process could run a further entry.
 struct WantsNext {
   static constexpr const char* k_name = "wants_next";
 };
 
-// The first and last lines of a cluster job's journal.
+// The first line of a cluster job's journal, and of a rank's report file.
 struct HostReady {
   static constexpr const char* k_name = "ready";
   int version = 1;  // of the journal format that the job writes; version 1 did not say
   std::string node;
-  std::string gpu;  // with `sm`, only where the stage leaves the type open
+  // These two are set only if the stage leaves the GPU type open.
+  std::string gpu;
   std::optional<int> sm;
 };
 
+// The last line of a cluster job's journal.
 struct JobEnded {
   static constexpr const char* k_name = "left";
 };
 
 using AgentReply = std::variant<TestDone, TestOutput, WantsNext, HostReady, JobEnded>;
 
-std::string encode(const AgentRequest& order);
+std::string encode(const AgentRequest& request);
 std::string encode(const AgentReply& reply);
 std::optional<AgentRequest> decode_request(std::string_view text);
 std::optional<AgentReply> decode_reply(std::string_view text);

@@ -1,99 +1,116 @@
 #include "agent/rank_runner.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "agent/rank_verdict.hpp"
+#include <algorithm>
+#include <utility>
+
 #include "agent/rank_worker.hpp"
 #include "process/line_file.hpp"
 
 namespace proctor {
 namespace {
 
-// Each rank keeps the time limit itself, and needs this long after it to be killed and to say so.
+// Each rank enforces the time limit itself. It then needs this long to kill its test and to report.
 constexpr Seconds k_reporting_time{20};
-// After a rank has failed, for a launcher that does not end the others itself.
+// After a rank has failed, the launcher has this long to end the other ranks before the agent does.
 constexpr Seconds k_launcher_grace{3};
 constexpr Seconds k_watch_interval{0.1};
 
-Result<> prepare_folder(const TestRequest& job) {
-  TestRequest own = job;
-  own.ranks = {};
-  own.gpus.clear();
-  own.companions.clear();
-  own.hang.silence.reset();  // often only rank 0 prints
-  own.echo = true;
-  Result<> prepared = create_empty_file(rank_job_path(job.ranks.folder)).and_then([&] {
-    return append_line(rank_job_path(job.ranks.folder), encode(AgentRequest(std::move(own))));
-  });
-  for (int rank = 0; prepared && rank < job.ranks.count; ++rank) {
-    prepared = create_empty_file(rank_report_path(job.ranks.folder, rank));
+// Writes the request that every rank runs, and an empty report file for each rank.
+Result<> prepare_rank_files(const TestRequest& request) {
+  TestRequest for_rank = request;
+  for_rank.ranks = {};
+  for_rank.gpus.clear();
+  for_rank.companions.clear();
+  for_rank.hang.silence.reset();  // often only rank 0 prints
+  for_rank.echo = true;
+  const std::string path = rank_request_path(request.ranks.folder);
+  Result<> prepared = create_empty_file(path).and_then(
+      [&] { return append_line(path, encode(AgentRequest(std::move(for_rank)))); });
+  for (int rank = 0; prepared && rank < request.ranks.count; ++rank) {
+    prepared = create_empty_file(rank_report_path(request.ranks.folder, rank));
   }
   return prepared;
 }
 
+// Reads the ranks' report files as they grow.
 class RankWatch {
  public:
-  explicit RankWatch(const Ranks& ranks) : m_states(static_cast<size_t>(ranks.count)) {
-    for (int rank = 0; rank < ranks.count; ++rank) {
-      m_reports.emplace_back(rank_report_path(ranks.folder, rank));
+  explicit RankWatch(const TestRequest& request)
+      : m_filter(request.filter), m_ranks(static_cast<size_t>(request.ranks.count)) {
+    for (int rank = 0; rank < request.ranks.count; ++rank) {
+      m_files.emplace_back(rank_report_path(request.ranks.folder, rank));
     }
   }
 
-  const std::vector<RankState>& states() const { return m_states; }
+  const std::vector<RankReport>& ranks() const { return m_ranks; }
+  // True once a rank has reported something that should end the others.
+  bool has_failure() const { return m_has_failure; }
 
-  // True once a rank has gone wrong.
-  bool look(bool thoroughly) {
-    ++m_looks;
-    for (size_t rank = 0; rank < m_states.size(); ++rank) {
-      for (const std::string& line :
-           thoroughly ? m_reports[rank].read() : m_reports[rank].read_with_backoff()) {
-        const auto reply = decode_reply(line).value_or(JobEnded{});
+  // Unless `every_file` is set, a file that has been quiet for long may be passed over.
+  void read(bool every_file) {
+    ++m_reads;
+    for (size_t i = 0; i < m_ranks.size(); ++i) {
+      for (const std::string& line : every_file ? m_files[i].read() : m_files[i].read_with_backoff()) {
+        auto reply = decode_reply(line).value_or(JobEnded{});
         if (const auto* ready = std::get_if<HostReady>(&reply)) {
-          m_states[rank] = {.started = true, .node = ready->node};
-        } else if (const auto* done = std::get_if<TestDone>(&reply)) {
-          m_states[rank].attempt = done->report.attempt;
-          m_states[rank].order = m_looks;
-          m_trouble = m_trouble || !is_acceptable(done->report.attempt.outcome);
+          m_ranks[i] = {.started = true, .node = ready->node};
+        } else if (auto* done = std::get_if<TestDone>(&reply)) {
+          m_has_failure = m_has_failure || ends_other_ranks(done->report, m_filter);
+          m_ranks[i].finished = true;
+          m_ranks[i].report = std::move(done->report);
+          m_ranks[i].arrival = m_reads;
         }
       }
     }
-    return m_trouble;
   }
 
  private:
-  std::vector<LineReader> m_reports;
-  std::vector<RankState> m_states;
-  size_t m_looks = 0;
-  bool m_trouble = false;
+  const CaseFilter& m_filter;
+  std::vector<LineReader> m_files;
+  std::vector<RankReport> m_ranks;
+  size_t m_reads = 0;
+  bool m_has_failure = false;
 };
 
 }  // namespace
 
-TestDone run_on_ranks(Supervisor& supervisor, const TestRequest& job) {
+AttemptReport run_on_ranks(Supervisor& supervisor, const TestRequest& request) {
   using Wake = Supervisor::Wake;
-  Command launch{job.ranks.launcher, job.command.sandbox.empty() ? job.command.dir : job.ranks.folder};
-  launch.words.insert(launch.words.end(), {k_rank_argument, job.ranks.folder});
-  if (const auto started = prepare_folder(job).and_then([&] { return supervisor.start(launch); }); !started) {
-    return {.report = {{.outcome = Outcome::not_run, .reason = started.error().message}}};
+  Command launch{request.ranks.launcher,
+                 request.command.sandbox.empty() ? request.command.dir : request.ranks.folder};
+  launch.words.insert(launch.words.end(), {k_rank_argument, request.ranks.folder});
+  if (const auto started = prepare_rank_files(request).and_then([&] { return supervisor.start(launch); });
+      !started) {
+    return {{.outcome = Outcome::not_run, .reason = started.error().message}};
   }
-  RankWatch watch(job.ranks);
-  Seconds deadline = steady_now() + job.timeout + k_reporting_time +
-                     (job.hang.diagnostic.empty() ? Seconds(0) : job.hang.diagnostic_timeout);
+  RankWatch watch(request);
+  Seconds deadline = steady_now() + request.timeout + k_reporting_time +
+                     (request.hang.diagnostic.empty() ? Seconds(0) : request.hang.diagnostic_timeout);
   Wake wake = Wake::timeout;
-  bool troubled = false;
   while (wake == Wake::timeout && steady_now() < deadline) {
     wake = supervisor.wait(std::min(deadline, steady_now() + k_watch_interval));
-    if (watch.look(false) && !std::exchange(troubled, true)) {
+    watch.read(false);
+    if (watch.has_failure()) {
       deadline = std::min(deadline, steady_now() + k_launcher_grace);
     }
   }
-  watch.look(true);  // before the killing, whose victims are not to blame
-  Attempt ending{.reason = supervisor.end_process(troubled && wake != Wake::exited ? Wake::cancelled : wake)};
-  ending.outcome = wake == Wake::cancelled     ? Outcome::cancelled
-                   : wake != Wake::exited      ? Outcome::timeout
-                   : supervisor.status().is(0) ? Outcome::passed
-                                               : Outcome::failed;
-  return judge_ranks(watch.states(), ending);
+  const bool stopped_for_failure = watch.has_failure() && wake != Wake::exited;
+  // The files are read for the last time before any rank is killed, so that a killed rank is not blamed.
+  watch.read(true);
+  AttemptReport report{.ranks = watch.ranks()};
+  report.launcher_reason = supervisor.end_process(stopped_for_failure ? Wake::cancelled : wake);
+  report.launcher_outcome = wake == Wake::cancelled     ? Outcome::cancelled
+                            : wake != Wake::exited      ? Outcome::timeout
+                            : supervisor.status().is(0) ? Outcome::passed
+                                                        : Outcome::failed;
+  for (size_t rank = 0; rank < report.ranks.size(); ++rank) {
+    for (const std::string& leak : report.ranks[rank].report.attempt.leaks) {
+      report.attempt.leaks.push_back(fmt::format("{} of rank {}", leak, rank));
+    }
+  }
+  return report;
 }
 
 }  // namespace proctor

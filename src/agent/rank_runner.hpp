@@ -4,7 +4,7 @@
 
 namespace proctor {
 
-// Runs a multi-node test: starts its ranks through the job's launcher, and judges them together.
-TestDone run_on_ranks(Supervisor& supervisor, const TestRequest& job);
+// Runs a multi-node test: starts its ranks through the request's launcher, and gathers their reports.
+AttemptReport run_on_ranks(Supervisor& supervisor, const TestRequest& request);
 
 }  // namespace proctor

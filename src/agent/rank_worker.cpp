@@ -16,7 +16,8 @@
 namespace proctor {
 namespace {
 
-// Slurm's come last: under mpirun in a job, they describe mpirun's daemons and not the ranks.
+// The variables in which launchers give the rank and the local rank. Slurm's come last, because under mpirun
+// they describe mpirun's daemons and not the ranks.
 constexpr std::array<std::pair<const char*, const char*>, 4> k_rank_variables{
     {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
      {"PMI_RANK", "MPI_LOCALRANKID"},
@@ -29,12 +30,12 @@ std::string node_name() {
   return environment_value("SLURMD_NODENAME").value_or(system.nodename);
 }
 
-Result<TestDone> carry_out(const TestRequest& job, int rank) {
+Result<TestDone> run_under_agent(const TestRequest& request, int rank) {
   auto agent = start_agent();
   if (!agent) {
     return fail(agent.error());
   }
-  agent->channel.send(encode(AgentRequest(job)));
+  agent->channel.send(encode(AgentRequest(request)));
   while (!agent->channel.closed()) {
     pollfd watched{agent->channel.fd(), POLLIN};
     ::poll(&watched, 1, -1);
@@ -51,13 +52,13 @@ Result<TestDone> carry_out(const TestRequest& job, int rank) {
       }
     }
   }
-  return fail("the agent was lost (" + stop_agent(*agent) + ")");
+  return fail(ErrorKind::unavailable, "the agent was lost (" + stop_agent(*agent) + ")");
 }
 
 }  // namespace
 
-std::string rank_job_path(const std::string& folder) {
-  return folder + "/job";
+std::string rank_request_path(const std::string& folder) {
+  return folder + "/request";
 }
 
 std::string rank_report_path(const std::string& folder, int rank) {
@@ -65,32 +66,32 @@ std::string rank_report_path(const std::string& folder, int rank) {
 }
 
 Result<bool> serve_as_rank(const std::string& folder) {
-  auto order = decode_request(read_file(rank_job_path(folder)).value_or(""));
-  auto* job = order ? std::get_if<TestRequest>(&*order) : nullptr;
-  if (job == nullptr) {
-    return fail(fmt::format("{} cannot read {}; every node must see that folder", node_name(),
-                            rank_job_path(folder)));
+  auto message = decode_request(read_file(rank_request_path(folder)).value_or(""));
+  auto* request = message ? std::get_if<TestRequest>(&*message) : nullptr;
+  if (request == nullptr) {
+    return fail(ErrorKind::not_found, fmt::format("{} cannot read {}; every node must see that folder",
+                                                  node_name(), rank_request_path(folder)));
   }
   const auto* source = std::ranges::find_if(
       k_rank_variables, [](const auto& names) { return environment_value(names.first).has_value(); });
   const auto number =
       source == k_rank_variables.end() ? std::nullopt : parse_integer(*environment_value(source->first));
   if (!number) {
-    return fail(
-        "the launcher gave this process no rank; it must set one of Open MPI's, MPICH's or Slurm's "
-        "variables, or PROCTOR_RANK");
+    return fail(ErrorKind::invalid_input,
+                "the launcher gave this process no rank; it must set one of Open MPI's, MPICH's or Slurm's "
+                "variables, or PROCTOR_RANK");
   }
   const int rank = static_cast<int>(*number);
   const std::string report = rank_report_path(folder, rank);
-  job->command.env["PROCTOR_RANK"] = std::to_string(rank);
-  job->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
-  job->log = report + ".log";
+  request->command.env["PROCTOR_RANK"] = std::to_string(rank);
+  request->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
+  request->log = report + ".log";
   if (auto started = append_line(report, encode(AgentReply(HostReady{.node = node_name()}))); !started) {
     return fail(started.error());
   }
-  return carry_out(*job, rank).and_then([&](const TestDone& done) {
+  return run_under_agent(*request, rank).and_then([&](const TestDone& done) {
     return append_line(report, encode(AgentReply(done))).map([&] {
-      return is_acceptable(done.report.attempt.outcome);
+      return !ends_other_ranks(done.report, request->filter);
     });
   });
 }

@@ -6,15 +6,16 @@
 
 namespace proctor {
 
-// The hidden first argument of the program that a launcher starts for each rank; the test's folder follows.
+// The hidden first argument of the program that a launcher starts for each rank. The second argument is a
+// folder that every node can see.
 inline constexpr const char* k_rank_argument = "__rank";
 
-// In that folder: the job that every rank runs, and for each rank a file of what it reports.
-std::string rank_job_path(const std::string& folder);
+// That folder holds the request that every rank runs, and a file for each rank's report.
+std::string rank_request_path(const std::string& folder);
 std::string rank_report_path(const std::string& folder, int rank);
 
-// Runs the job under an agent on this node, so that each rank is judged, timed and cleaned up as a whole
-// test is. False when it did not pass, which makes the launcher end the other ranks.
+// Runs the request under an agent on this node, so that a rank is timed and cleaned up like any other test.
+// Returns false if the other ranks should end. The process then exits with an error, on which launchers act.
 Result<bool> serve_as_rank(const std::string& folder);
 
 }  // namespace proctor

@@ -16,25 +16,15 @@
 namespace proctor {
 namespace {
 
-// For children that were about to exit anyway, such as a `tee` that drains its input.
+// A child that exits within this time is no leak. An example is a `tee` that is still writing its input.
 constexpr Seconds k_leak_grace{0.2};
+// The time between SIGTERM and SIGKILL. The shorter one applies when the controller is gone.
 constexpr Seconds k_terminate_grace{2};
 constexpr Seconds k_orphaned_grace{0.3};
-constexpr Seconds k_kill_patience{10};
+constexpr Seconds k_kill_timeout{10};
 constexpr size_t k_most_leaks_named = 16;
 
 }  // namespace
-
-Supervisor::Supervisor(Channel& controller) : m_controller(controller) {
-  adopt_orphans();
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {
-    sigaddset(&signals, signal);
-  }
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  m_signals = Descriptor(::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
-}
 
 void Supervisor::poll_once(Seconds longest, Channel* channel) {
   std::array<pollfd, 4> watched{{{m_output.get(), POLLIN},
@@ -45,7 +35,7 @@ void Supervisor::poll_once(Seconds longest, Channel* channel) {
     return;
   }
   if (watched[0].revents != 0) {
-    pump();
+    copy_output();
   }
   if (signalfd_siginfo signal{};
       watched[1].revents != 0 && ::read(m_signals.get(), &signal, sizeof signal) > 0) {
@@ -63,7 +53,7 @@ void Supervisor::poll_once(Seconds longest, Channel* channel) {
   }
 }
 
-std::optional<AgentRequest> Supervisor::next_order() {
+std::optional<AgentRequest> Supervisor::next_request() {
   while (!m_controller.has_line() && !m_controller.closed()) {
     std::array<pollfd, 1> watched{{{m_controller.fd(), POLLIN}}};
     ::poll(watched.data(), watched.size(), -1);
@@ -73,23 +63,23 @@ std::optional<AgentRequest> Supervisor::next_order() {
   return line ? decode_request(*line) : std::nullopt;
 }
 
-std::optional<TestRequest> Supervisor::ask_for_next_job() {
+std::optional<TestRequest> Supervisor::ask_for_next_test() {
   m_controller.send(encode(AgentReply(WantsNext{})));
-  auto order = next_order();
-  auto* next = order ? std::get_if<NextTest>(&*order) : nullptr;
+  auto message = next_request();
+  auto* next = message ? std::get_if<NextTest>(&*message) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;
   m_last_output = steady_now();
   return next != nullptr ? std::move(next->test) : std::nullopt;
 }
 
-Result<> Supervisor::begin_attempt(const TestRequest& job) {
-  m_job = job;
+Result<> Supervisor::begin_attempt(const TestRequest& request) {
+  m_request = request;
   m_log = AttemptLog();
   m_cancelled = false;
   m_killed = false;
   m_leaks.clear();
   m_last_output = steady_now();
-  return m_log.open(job.log);
+  return m_log.open(request.log);
 }
 
 Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, int>> extra) {
@@ -109,8 +99,7 @@ Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, in
   return {};
 }
 
-// True when there was output.
-bool Supervisor::pump() {
+bool Supervisor::copy_output() {
   std::string bytes;
   if (m_output && !read_available(m_output.get(), bytes)) {
     m_output.reset();
@@ -119,8 +108,8 @@ bool Supervisor::pump() {
     m_log.write(bytes);
     m_last_output = steady_now();
   }
-  if (m_job.echo) {
-    // Whole lines, so that those of different tests do not mingle.
+  if (m_request.echo) {
+    // Only whole lines are sent, so that the lines of different tests do not mix.
     constexpr size_t k_longest_line = 65536;
     m_unechoed += bytes;
     const bool flush = bytes.empty() || m_unechoed.size() > k_longest_line;
@@ -132,13 +121,12 @@ bool Supervisor::pump() {
   return !bytes.empty();
 }
 
-// Bounded, since something may still be writing.
-void Supervisor::drain() {
-  for (int reads = 0; reads < 32 && pump(); ++reads) {
+// The number of reads is limited, because a process may still be writing.
+void Supervisor::drain_output() {
+  for (int reads = 0; reads < 32 && copy_output(); ++reads) {
   }
 }
 
-// True while there are children.
 bool Supervisor::reap() {
   int status = 0;
   pid_t pid = 0;
@@ -154,20 +142,20 @@ bool Supervisor::reap() {
 Supervisor::Wake Supervisor::wait(Seconds deadline, Channel* channel) {
   while (true) {
     if (m_status && channel != nullptr && !channel->closed()) {
-      channel->receive();  // what it said just before it ended
+      channel->receive();  // the process may have sent a line just before it ended
     }
     if (channel != nullptr && channel->has_line()) {
-      drain();
+      drain_output();
       m_last_output = steady_now();
       return Wake::message;
     }
     if (m_status) {
       return Wake::exited;
     }
-    // While a test runs, the only order is to cancel it.
+    // While a test runs, the only message that the controller sends is to cancel it.
     m_cancelled = m_cancelled || m_controller.take_line() || m_controller.closed();
     const Seconds now = steady_now();
-    const Seconds silent_at = m_job.hang.silence ? m_last_output + *m_job.hang.silence : deadline;
+    const Seconds silent_at = m_request.hang.silence ? m_last_output + *m_request.hang.silence : deadline;
     if (m_cancelled || now >= std::min(deadline, silent_at)) {
       return m_cancelled ? Wake::cancelled : now >= deadline ? Wake::timeout : Wake::silence;
     }
@@ -183,7 +171,7 @@ void Supervisor::pause(Seconds duration) {
   }
 }
 
-bool Supervisor::childless_within(Seconds longest) {
+bool Supervisor::wait_for_children(Seconds longest) {
   const Seconds deadline = steady_now() + longest;
   while (reap() && (m_unkillable.empty() || !descendants(m_unkillable).empty())) {
     if (steady_now() >= deadline) {
@@ -203,14 +191,14 @@ void Supervisor::kill_all() {
   };
   signal_all(SIGTERM);
   signal_all(SIGCONT);
-  bool gone = childless_within(m_controller.closed() ? k_orphaned_grace : k_terminate_grace);
-  // Again and again, since they may be forking.
-  for (const Seconds deadline = steady_now() + k_kill_patience; !gone && steady_now() < deadline;) {
+  bool gone = wait_for_children(m_controller.closed() ? k_orphaned_grace : k_terminate_grace);
+  // The signal is repeated, because the processes may be forking.
+  for (const Seconds deadline = steady_now() + k_kill_timeout; !gone && steady_now() < deadline;) {
     if (!m_status) {
       ::kill(-m_pid, SIGKILL);
     }
     signal_all(SIGKILL);
-    gone = childless_within(Seconds(0.05));
+    gone = wait_for_children(Seconds(0.05));
   }
   for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_unkillable)) {
     add_leak(describe_process(pid) + ", which cannot be killed");
@@ -219,14 +207,14 @@ void Supervisor::kill_all() {
 }
 
 void Supervisor::diagnose() {
-  Command command = m_job.command;
-  command.words = m_job.hang.diagnostic;
+  Command command = m_request.command;
+  command.words = m_request.hang.diagnostic;
   for (std::string& word : command.words) {
     word = replace_all(word, "{pid}", std::to_string(m_pid));
   }
   command.env["PROCTOR_PID"] = std::to_string(m_pid);
   m_log.note("diagnostic: " + quote_words(command.words));
-  const auto captured = capture(command, m_job.hang.diagnostic_timeout, cancel_fd());
+  const auto captured = capture(command, m_request.hang.diagnostic_timeout, cancel_fd());
   m_log.write(captured ? captured->out + captured->err : "");
   if (!captured || !captured->status) {
     m_log.note(captured ? "the diagnostic was stopped before it finished" : captured.error().message);
@@ -242,31 +230,32 @@ void Supervisor::add_leak(const std::string& what) {
 
 std::string Supervisor::end_process(Wake why) {
   if (why == Wake::exited) {
-    if (!childless_within(k_leak_grace)) {
+    if (!wait_for_children(k_leak_grace)) {
       std::ranges::for_each(descendants(m_unkillable), [&](pid_t pid) { add_leak(describe_process(pid)); });
       kill_all();
     }
-    drain();
+    drain_output();
     m_output.reset();
     return to_string(status());
   }
-  std::string reason = why == Wake::timeout   ? "timed out after " + format_duration(m_job.timeout)
-                       : why == Wake::silence ? "printed nothing for " + format_duration(*m_job.hang.silence)
-                                              : "cancelled";
-  drain();
+  std::string reason = why == Wake::timeout ? "timed out after " + format_duration(m_request.timeout)
+                       : why == Wake::silence
+                           ? "printed nothing for " + format_duration(*m_request.hang.silence)
+                           : "cancelled";
+  drain_output();
   if (why != Wake::cancelled) {
     m_log.note(reason);
-    if (!m_job.hang.diagnostic.empty()) {
+    if (!m_request.hang.diagnostic.empty()) {
       diagnose();
     }
     for (const pid_t pid : descendants(m_unkillable)) {
-      if (::getpgid(pid) != m_pid && m_job.ranks.launcher.empty()) {
+      if (::getpgid(pid) != m_pid && m_request.ranks.launcher.empty()) {
         add_leak(describe_process(pid));
       }
     }
   }
   kill_all();
-  drain();
+  drain_output();
   m_output.reset();
   return reason;
 }

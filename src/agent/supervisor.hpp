@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/attempt_log.hpp"
@@ -11,55 +12,61 @@
 
 namespace proctor {
 
-// An agent's hold on one test process at a time: copies its output to the attempt's log, watches its
-// limits and the controller, and ends all that it leaves behind. There is one in a process, and it reaps
-// every child of that process.
+// Watches one test process at a time for an agent. It copies the output to the attempt's log, enforces the
+// time limits, listens to the controller, and ends whatever the test leaves running. It reaps every child of
+// this process, so a process can have only one supervisor.
 class Supervisor {
  public:
+  // Why `wait` returned.
   enum class Wake { exited, message, timeout, silence, cancelled };
 
-  explicit Supervisor(Channel& controller);
+  // `signals` comes from `open_signal_descriptor`.
+  Supervisor(Channel& controller, Descriptor signals)
+      : m_controller(controller), m_signals(std::move(signals)) {}
 
-  // Nothing when the controller is gone.
-  std::optional<AgentRequest> next_order();
-  // Nothing when the worker should end.
-  std::optional<TestRequest> ask_for_next_job();
+  // Waits for the controller's next message. Returns nothing when the controller is gone.
+  std::optional<AgentRequest> next_request();
+  // Asks the controller which test this worker runs next. Returns nothing if the worker should end.
+  std::optional<TestRequest> ask_for_next_test();
 
-  Result<> begin_attempt(const TestRequest& job);
+  // Opens the attempt's log, and forgets the attempt before it.
+  Result<> begin_attempt(const TestRequest& request);
   AttemptLog& log() { return m_log; }
   bool cancelled() const { return m_cancelled; }
-  // Becomes readable when the attempt is cancelled.
+  // This descriptor becomes readable when the attempt is cancelled.
   int cancel_fd() const { return m_controller.fd(); }
 
-  // `extra` is passed on to the process.
+  // `extra` names further descriptors for the process, as in SpawnOptions.
   Result<> start(const Command& command, std::vector<std::pair<int, int>> extra = {});
-  // With `message`, a line is waiting in `channel`, and all earlier output is in the log.
+  // If this returns `message`, a line is waiting in `channel`, and all earlier output is in the log.
   Wake wait(Seconds deadline, Channel* channel = nullptr);
-  // After a hang, runs the diagnostic. Then ends the process and whatever it started, noting what had
-  // outlived it. Returns what ended it, in words.
+  // Ends the process and everything that it started, and records what had outlived it as leaks. After a
+  // timeout or silence, it first runs the hang diagnostic. Returns the reason for the end, such as "exit 1".
   std::string end_process(Wake why);
   ExitStatus status() const { return m_status.value_or(ExitStatus{}); }
 
-  // Since the attempt began.
+  // These cover the time since the attempt began.
   const std::vector<std::string>& leaks() const { return m_leaks; }
   void add_leak(const std::string& what);
   bool killed_something() const { return m_killed; }
 
-  // Waits, unless cancelled.
+  // Returns early if the attempt is cancelled.
   void pause(Seconds duration);
 
  private:
   void poll_once(Seconds longest, Channel* channel);
-  bool pump();
-  void drain();
+  // Copies one read of output to the log. Returns true if there was any.
+  bool copy_output();
+  void drain_output();
+  // Reaps the children that have ended. Returns true if others remain.
   bool reap();
-  bool childless_within(Seconds longest);
+  bool wait_for_children(Seconds longest);
   void kill_all();
   void diagnose();
 
   Channel& m_controller;
   Descriptor m_signals;
-  TestRequest m_job;
+  TestRequest m_request;
   AttemptLog m_log;
   std::string m_unechoed;
   pid_t m_pid = 0;

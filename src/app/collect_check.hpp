@@ -6,8 +6,8 @@
 
 namespace proctor {
 
-// Asks each framework for its tests, and finds the entries, and the waivers inside entries, that it does not
-// know. Of a plain command, only the program is looked for. No test runs.
+// Asks each framework for its tests, without running any. Reports the entries that the framework does not
+// know, and the waivers of cases that it does not know.
 Findings check_collection(const Project& project, const TestIndex& index);
 
 }  // namespace proctor

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/agent.hpp"
+#include "agent/frameworks/frameworks.hpp"
 #include "agent/rank_worker.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -16,7 +17,7 @@ std::optional<int> run_internal_program(const std::vector<std::string>& argument
   };
   Result<bool> passed = true;
   if (is(k_agent_argument, 1)) {
-    serve_as_agent();
+    serve_as_agent(find_framework);
   } else if (const auto relay = parse_relay_arguments(arguments)) {
     passed = run_relay(*relay).map([] { return true; });
   } else if (is(k_rank_argument, 2)) {

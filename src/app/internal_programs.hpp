@@ -6,8 +6,8 @@
 
 namespace proctor {
 
-// The binary is also the agent, the cluster job and the rank. Returns the exit code if the arguments ask for
-// one.
+// The proctor binary also serves as the agent, as a cluster job's relay and as a rank. If the arguments ask
+// for one of these, this runs it and returns its exit code.
 std::optional<int> run_internal_program(const std::vector<std::string>& arguments);
 
 }  // namespace proctor

@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* k_unknown = "na";
 
-// Of a line KEY=value or KEY: value.
+// Returns the rest of the first line that starts with `key`, such as "ID=" or "MemTotal:".
 std::string value_in(std::string_view text, std::string_view key) {
   for (const std::string_view line : lines(text)) {
     if (line.starts_with(key)) {

@@ -7,10 +7,10 @@
 
 namespace proctor {
 
-// Under the names that TensorRT-LLM's lists use. The GPU facts describe the first GPU.
+// Describes this machine under the names that TensorRT-LLM's lists use. The GPU facts describe the first GPU.
 std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus);
 
-// The cores that this process may use.
+// The number of cores that this process may use.
 size_t usable_cores();
 
 }  // namespace proctor

@@ -13,10 +13,10 @@ namespace proctor {
 namespace {
 
 // Without persistence mode, eight GPUs take several seconds to answer.
-constexpr Seconds k_patience{15};
+constexpr Seconds k_query_timeout{15};
 
 Result<Captured> query(const std::string& what, int abort_fd = -1) {
-  return capture({{"nvidia-smi", what, "--format=csv,noheader,nounits"}}, k_patience, abort_fd);
+  return capture({{"nvidia-smi", what, "--format=csv,noheader,nounits"}}, k_query_timeout, abort_fd);
 }
 
 std::vector<std::vector<std::string_view>> rows(std::string_view output) {
@@ -28,7 +28,7 @@ std::vector<std::vector<std::string_view>> rows(std::string_view output) {
   return table;
 }
 
-// An index or a process id. A cast alone would turn a garbled number into another GPU's or process's.
+// Parses an index or a process id. A cast alone would turn a garbled number into another GPU's or process's.
 std::optional<int> parse_id(std::string_view text) {
   const long long id = parse_integer(text).value_or(-1);
   return id >= 0 && id <= std::numeric_limits<int>::max() ? std::optional(static_cast<int>(id))
@@ -118,9 +118,9 @@ Probe probe_gpus() {
   }
   if (!answer->status) {
     return {.error = fmt::format("nvidia-smi did not answer within {}; the driver may be stuck",
-                                 format_duration(k_patience))};
+                                 format_duration(k_query_timeout))};
   }
-  // It also fails when one of several GPUs has fallen off the bus, and still lists the others.
+  // If one of several GPUs has fallen off the bus, nvidia-smi fails but still lists the others.
   Probe probe{.gpus = parse_gpu_rows(answer->out)};
   if (!answer->succeeded()) {
     probe.error =

@@ -12,10 +12,11 @@
 
 namespace proctor {
 
-// The rows of --query-gpu=index,uuid,name,memory.total[,compute_cap]. Other lines are passed over.
+// Parses the output of --query-gpu=index,uuid,name,memory.total[,compute_cap]. Other lines are ignored.
 std::vector<Gpu> parse_gpu_rows(std::string_view output);
 
-// The GPUs that CUDA would show under this value of CUDA_VISIBLE_DEVICES, each with its token as given.
+// The GPUs that CUDA would show under this value of CUDA_VISIBLE_DEVICES, each with the token that names it
+// there.
 std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visible,
                               Diagnostics& diagnostics);
 
@@ -35,13 +36,14 @@ struct GpuUser {
   int pid = 0;
   std::string name;
 };
-// The rows of --query-compute-apps=gpu_uuid,pid,process_name.
+// Parses the output of --query-compute-apps=gpu_uuid,pid,process_name.
 std::vector<GpuUser> parse_user_rows(std::string_view output);
 
-// The compute processes, without those whose names match `tolerated`. Nothing when nvidia-smi cannot say.
+// Lists the compute processes, except those whose names match `tolerated`. Returns nothing if nvidia-smi
+// fails.
 std::optional<std::vector<GpuUser>> query_gpu_users(const std::vector<std::string>& tolerated,
                                                     int abort_fd = -1);
-// MiB by UUID, for the GPUs that report it.
+// Returns the used memory in MiB by UUID, for the GPUs that report it.
 std::map<std::string, long long> query_used_memory(int abort_fd = -1);
 
 }  // namespace proctor

@@ -17,7 +17,7 @@ namespace proctor {
 Result<std::pair<Channel, Descriptor>> Channel::open() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail("cannot make a socket: " + system_error_text());
+    return fail(ErrorKind::system, "cannot make a socket: " + system_error_text());
   }
   return std::pair(Channel(Descriptor(ends[0])), Descriptor(ends[1]));
 }
@@ -34,7 +34,7 @@ Result<Channel> Channel::listen(const std::string& path, bool for_any_user) {
   if (::fchmod(channel.fd(), for_any_user ? 0666 : 0600) != 0 ||
       ::bind(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       ::listen(channel.fd(), 1) != 0) {
-    return fail("cannot listen on '" + path + "': " + system_error_text());
+    return fail(ErrorKind::system, "cannot listen on '" + path + "': " + system_error_text());
   }
   channel.m_listening = true;
   return channel;

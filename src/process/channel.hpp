@@ -14,20 +14,21 @@ class Channel {
  public:
   explicit Channel(Descriptor socket) : m_socket(std::move(socket)) {}
 
-  // Our channel, and the other end for a child.
+  // Returns this process's end, and the other end for a child to inherit.
   static Result<std::pair<Channel, Descriptor>> open();
 
-  // For a child that cannot inherit a descriptor: a channel that begins when someone connects to `path`.
+  // Use this for a child that cannot inherit a descriptor. The channel opens when the child connects to
+  // `path`.
   static Result<Channel> listen(const std::string& path, bool for_any_user);
 
-  // -1 once it is closed, which poll ignores.
+  // After the channel is closed this is -1, which `poll` ignores.
   int fd() const { return m_socket.get(); }
   bool closed() const { return !m_socket; }
   void close() { m_socket.reset(); }
 
-  // A failure to send shows as the channel closing when it is next read.
+  // If sending fails, the next call to `receive` finds the channel closed.
   void send(std::string line) const;
-  // Takes in what has arrived, without waiting.
+  // Reads what has arrived, without waiting.
   void receive();
   bool has_line() const;
   std::optional<std::string> take_line();

@@ -13,13 +13,13 @@
 namespace proctor {
 
 Result<> offer_file(const std::string& path, std::string_view content, bool writable) {
-  std::error_code ignored;  // opening reports it
+  std::error_code ignored;  // if the folder is missing, `open` fails below
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
   const std::string draft = path + "." + random_token();
   const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file || !write_all(file.get(), content) || ::fchmod(file.get(), writable ? 0666 : 0644) != 0 ||
       std::rename(draft.c_str(), path.c_str()) != 0) {
-    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+    return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text()));
   }
   return {};
 }

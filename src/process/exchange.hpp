@@ -1,7 +1,8 @@
 #pragma once
 
-// The folder in which an agent and its test leave files for each other. A jailed test may be able to write
-// there, so nothing here follows a link or waits on a pipe, and all that is made is open to any user.
+// Files that an agent and its test leave for each other in the exchange folder. A test in a sandbox may be
+// able to write to that folder, so no function here follows a link or waits on a pipe. The test may also run
+// as another user, so any user can read the files.
 
 #include <string>
 #include <string_view>
@@ -10,13 +11,13 @@
 
 namespace proctor {
 
-// Takes the place of whatever has that name.
+// Replaces whatever is at `path`. If `writable` is set, any user may also write to the file.
 Result<> offer_file(const std::string& path, std::string_view content, bool writable);
-// Empty unless it is a plain file. It is then removed.
+// Reads the file and removes it. Returns an empty text unless it is a regular file.
 std::string collect_file(const std::string& path);
 
-// While this lives, a new folder or socket has every permission. To change them afterwards would follow a
-// link.
+// If `wanted` is set, folders and sockets get every permission for as long as this object exists. Changing
+// the permissions afterwards would not be safe, because `chmod` follows links.
 class OpenCreation {
  public:
   explicit OpenCreation(bool wanted);

@@ -4,8 +4,8 @@
 
 namespace proctor {
 
-// Runs the command on this terminal and waits for it. SIGTERM and SIGHUP to this process hang the command up.
-// Ctrl-C reaches the command directly, and is left to it.
+// Runs the command on this terminal and waits for it. If this process gets SIGTERM or SIGHUP, it ends the
+// command. Ctrl-C reaches the command directly, and the command decides what to do with it.
 Result<ExitStatus> run_in_foreground(const Command& command);
 
 }  // namespace proctor

@@ -16,7 +16,7 @@ namespace {
 Result<> write_to(const std::string& path, int flags, std::string_view text) {
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
   if (!file || !write_all(file.get(), text) || (!text.empty() && ::fdatasync(file.get()) != 0)) {
-    return fail(fmt::format("cannot write '{}': {}", path, system_error_text()));
+    return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text()));
   }
   return {};
 }
@@ -44,8 +44,8 @@ std::vector<std::string> LineReader::read() {
   text.resize(std::min(text.size(), text.find('\0')));
   text.resize(text.rfind('\n') + 1);
   m_offset += static_cast<off_t>(text.size());
-  m_last_look = steady_now();
-  m_last_news = text.empty() ? m_last_news : m_last_look;
+  m_last_read = steady_now();
+  m_last_growth = text.empty() ? m_last_growth : m_last_read;
   const auto found = lines(text);
   return {found.begin(), found.end()};
 }
@@ -54,7 +54,7 @@ std::vector<std::string> LineReader::read_with_backoff() {
   constexpr double k_share_of_quiet = 0.05;
   constexpr Seconds k_longest_pause{0.5};
   const Seconds now = steady_now();
-  const bool due = now - m_last_look >= std::min((now - m_last_news) * k_share_of_quiet, k_longest_pause);
+  const bool due = now - m_last_read >= std::min((now - m_last_growth) * k_share_of_quiet, k_longest_pause);
   return due ? read() : std::vector<std::string>{};
 }
 

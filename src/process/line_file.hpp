@@ -19,18 +19,19 @@ class LineReader {
  public:
   explicit LineReader(std::string path) : m_path(std::move(path)) {}
 
-  // The whole lines that are new. A line that its writer never finished is never returned.
+  // Returns the complete lines that were added since the last call. A line that its writer never finished is
+  // never returned.
   std::vector<std::string> read();
-  // As `read`, but the longer the file has been quiet, the less often it looks.
+  // Like `read`, but the longer the file has not grown, the more calls return without opening it.
   std::vector<std::string> read_with_backoff();
-  // Something is about to arrive.
-  void reset_backoff() { m_last_news = steady_now(); }
+  // Call this when a line is expected soon.
+  void reset_backoff() { m_last_growth = steady_now(); }
 
  private:
   std::string m_path;
   off_t m_offset = 0;
-  Seconds m_last_news = steady_now();
-  Seconds m_last_look{};
+  Seconds m_last_growth = steady_now();
+  Seconds m_last_read{};
 };
 
 }  // namespace proctor

@@ -15,6 +15,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "process/interrupts.hpp"
 
 namespace proctor {
 namespace {
@@ -44,7 +45,7 @@ std::string from_dir(const std::string& dir, const std::string& path) {
   return path.starts_with('/') ? path : dir + "/" + path;
 }
 
-// As the child names it, after it has changed to its folder.
+// The result may be relative to the command's folder.
 std::optional<std::string> program_path(const Command& command) {
   const std::string& name = command.words.front();
   if (contains(name, "/")) {
@@ -64,7 +65,7 @@ std::optional<std::string> program_path(const Command& command) {
   return std::nullopt;
 }
 
-std::string spawn_trouble(const Command& command, const std::string& program, int error) {
+std::string describe_spawn_error(const Command& command, const std::string& program, int error) {
   if (::access(command.dir.c_str(), X_OK) != 0) {
     return fmt::format("cannot enter the folder '{}': {}", command.dir, system_error_text());
   }
@@ -78,15 +79,16 @@ std::string spawn_trouble(const Command& command, const std::string& program, in
   return fmt::format("cannot start '{}': {}", command.words.front(), why);
 }
 
-Result<Command> in_jail(const Command& command) {
+Result<Command> in_sandbox(const Command& command) {
   if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
-    return fail(fmt::format("cannot start '{}': no such program", command.words.front()));
+    return fail(ErrorKind::not_found,
+                fmt::format("cannot start '{}': no such program", command.words.front()));
   }
   Command outer{command.sandbox, "/", {}, command.without};
   outer.words.insert(outer.words.end(), {"sh", "-c", R"(cd -- "$0" && exec env -- "$@")", command.dir});
   for (const auto& [name, value] : command.env) {
     outer.words.push_back(name + "=" + value);
-    if (name == "CUDA_VISIBLE_DEVICES") {  // always Proctor's own
+    if (name == "CUDA_VISIBLE_DEVICES") {  // the sandbox may see this one, because only Proctor sets it
       outer.env[name] = value;
     }
   }
@@ -127,13 +129,14 @@ std::optional<std::string> find_program(const Command& command) {
   return path ? std::optional(from_dir(command.dir, *path)) : std::nullopt;
 }
 
-Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
+Result<pid_t> spawn(const Command& command, const SpawnOptions& options) {
   if (!command.sandbox.empty()) {
-    return in_jail(command).and_then([&](const Command& outer) { return spawn(outer, wiring); });
+    return in_sandbox(command).and_then([&](const Command& outer) { return spawn(outer, options); });
   }
-  const auto program = wiring.program.empty() ? program_path(command) : wiring.program;
+  const auto program = options.program.empty() ? program_path(command) : options.program;
   if (!program) {
-    return fail(fmt::format("cannot start '{}': no such program on PATH", command.words.front()));
+    return fail(ErrorKind::not_found,
+                fmt::format("cannot start '{}': no such program on PATH", command.words.front()));
   }
   std::vector<std::string> assignments;
   for (const auto& [name, value] : command.env) {
@@ -147,10 +150,10 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const auto& [ours, theirs] : wiring.descriptors) {
+  for (const auto& [ours, theirs] : options.descriptors) {
     posix_spawn_file_actions_adddup2(&actions, ours, theirs);
   }
-  if (wiring.group != SpawnOptions::Group::ours) {
+  if (options.group != SpawnOptions::Group::ours) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   }
   posix_spawn_file_actions_addchdir_np(&actions, command.dir.c_str());
@@ -161,10 +164,13 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
+  if (hangup_is_ignored()) {
+    sigdelset(&signals, SIGHUP);
+  }
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  const int group = wiring.group == SpawnOptions::Group::own           ? POSIX_SPAWN_SETPGROUP
-                    : wiring.group == SpawnOptions::Group::own_session ? POSIX_SPAWN_SETSID
-                                                                       : 0;
+  const int group = options.group == SpawnOptions::Group::own           ? POSIX_SPAWN_SETPGROUP
+                    : options.group == SpawnOptions::Group::own_session ? POSIX_SPAWN_SETSID
+                                                                        : 0;
   posix_spawnattr_setflags(&attributes,
                            static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
 
@@ -174,7 +180,8 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
-    return fail(spawn_trouble(command, *program, error));
+    return fail(error == ENOENT ? ErrorKind::not_found : ErrorKind::system,
+                describe_spawn_error(command, *program, error));
   }
   return pid;
 }
@@ -182,7 +189,7 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring) {
 Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    return fail("cannot make a pipe: " + system_error_text());
+    return fail(ErrorKind::system, "cannot make a pipe: " + system_error_text());
   }
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
@@ -220,7 +227,8 @@ Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd) 
   while (steady_now() < deadline && watched[2].revents == 0 &&
          captured.out.size() + captured.err.size() < k_max_file_bytes) {
     const bool ended = watched[0].fd < 0 && watched[1].fd < 0;
-    // Once it has exited, only what is in the pipes counts: something that it left behind may hold them open.
+    // Once the program has exited, only what is already in the pipes is read. A process that it left behind
+    // may keep them open.
     const int ready = ::poll(watched.data(), watched.size(), ended || captured.status ? 0 : 50);
     for (size_t i = 0; ready > 0 && i < 2; ++i) {
       if (watched[i].revents != 0 && !read_available(watched[i].fd, i == 0 ? captured.out : captured.err)) {

@@ -19,19 +19,21 @@ using Environment = std::map<std::string, std::string>;
 struct Command {
   std::vector<std::string> words;
   std::string dir = ".";
-  Environment env;                   // on top of this process's own, from which Proctor's secrets are removed
+  Environment env;  // added to this process's environment, which is passed on without secrets
   std::vector<std::string> without;  // further variables to remove
-  // Starts the command in its stead. `dir` and `env` take effect inside, where they cannot steer the jail.
+  // If set, the command is started through these words. `dir` and `env` then take effect only inside the
+  // sandbox, so that they cannot change how the sandbox is set up.
   std::vector<std::string> sandbox;
 };
 
 struct SpawnOptions {
+  // The child's process group. Unless it is `ours`, the child's standard input is /dev/null.
   enum class Group { own, own_session, ours };
 
   Group group = Group::own;
-  // Our descriptor, and the number that the child has it under. Outside our group, input is /dev/null.
+  // Each pair is a descriptor of this process, and the number that it gets in the child.
   std::vector<std::pair<int, int>> descriptors;
-  std::string program;  // in place of the one that the first word names
+  std::string program;  // if set, this file is started instead of the one that the first word names
 };
 
 struct ExitStatus {
@@ -42,23 +44,24 @@ struct ExitStatus {
   bool is(int wanted) const { return signal == 0 && code == wanted; }
 };
 
-// "exit 3", "signal SIGSEGV"
+// Returns a text such as "exit 3" or "signal SIGSEGV".
 std::string to_string(ExitStatus status);
 
 // The file that `spawn` would start.
 std::optional<std::string> find_program(const Command& command);
 
-// No shell is involved.
-Result<pid_t> spawn(const Command& command, const SpawnOptions& wiring);
+// Starts the command without a shell. Every signal has its default action in the child, except that an
+// ignored SIGHUP stays ignored.
+Result<pid_t> spawn(const Command& command, const SpawnOptions& options);
 
 struct Pipe {
   Descriptor read;  // does not block
   Descriptor write;
 };
 Result<Pipe> make_pipe();
-// Appends what a pipe holds now, in one read. False once it has ended.
+// Appends what a pipe holds now, in one read. Returns false once the pipe is closed.
 bool read_available(int fd, std::string& into);
-// Milliseconds for poll, rounded up.
+// Converts a time to milliseconds for `poll`, rounding up.
 int poll_timeout(Seconds left);
 
 struct Captured {
@@ -69,8 +72,8 @@ struct Captured {
   bool succeeded() const { return status && status->is(0); }
 };
 
-// Runs a helper program to its end. It is killed after `timeout`, or when `abort_fd` becomes readable, and
-// not waited for if it cannot die, as happens to nvidia-smi with a broken driver.
+// Runs a program to its end and returns its output. The program is killed after `timeout`, or when `abort_fd`
+// becomes readable. If it does not die, as happens to nvidia-smi with a broken driver, it is not waited for.
 Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd = -1);
 
 }  // namespace proctor

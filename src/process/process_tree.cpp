@@ -42,12 +42,12 @@ void adopt_orphans() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-std::vector<pid_t> descendants(const std::set<pid_t>& spared) {
+std::vector<pid_t> descendants(const std::set<pid_t>& excluded) {
   std::multimap<pid_t, pid_t> children;
   std::error_code error;
   for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
     const auto pid = static_cast<pid_t>(parse_integer(entry->path().filename().string()).value_or(0));
-    if (const auto status = pid > 0 && !spared.contains(pid) ? status_of(pid) : std::nullopt;
+    if (const auto status = pid > 0 && !excluded.contains(pid) ? status_of(pid) : std::nullopt;
         status && status->running) {
       children.emplace(status->parent, pid);
     }

@@ -12,12 +12,12 @@ namespace proctor {
 // then stays a descendant, and nobody else's process ever is one.
 void adopt_orphans();
 
-// Those that still run, without the `spared` and their descendants.
-std::vector<pid_t> descendants(const std::set<pid_t>& spared = {});
+// The descendants of this process that still run. The `excluded` ones and their descendants are left out.
+std::vector<pid_t> descendants(const std::set<pid_t>& excluded = {});
 
-// False for a zombie.
+// A zombie does not count as running.
 bool is_running(pid_t pid);
-// "sleep 100 (pid 4711)"
+// Returns a text such as "sleep 100 (pid 4711)".
 std::string describe_process(pid_t pid);
 
 }  // namespace proctor

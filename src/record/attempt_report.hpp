@@ -1,21 +1,87 @@
 #pragma once
 
+// What an agent observes of one attempt, and how that becomes the Attempt that is stored. An agent knows no
+// waivers, so every decision about them is made here.
+
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "record/attempt.hpp"
 
 namespace proctor {
 
-// What an agent observed of one attempt, before any waiver is applied.
-struct AttemptReport {
-  Attempt attempt;
-  std::string blamed_node;  // of the rank that failed first
+// What happened to one case, before its waiver is applied.
+struct CaseReport {
+  enum class Ending {
+    ran,
+    failed_in_shared_state,  // it failed in something that it shared with earlier cases
+    not_collected,           // it does not exist, or its file failed or skipped itself while being loaded
+    left_out,                // the request said not to run it
+    not_started,             // no process could be started for it; `outcome` says why
+  };
+
+  std::string id;
+  Ending ending = Ending::ran;
+  Outcome outcome = Outcome::not_run;
+  Seconds duration{};
+  std::string reason;
+
+  // The remaining members are set only for a failure.
+  std::optional<Signature> signature;
+  std::string tail;          // the end of the attempt's output at the time when the case ended
+  std::string hidden_cause;  // a child process's own error, if `reason` only says that the process failed
 };
 
-// Applies the waivers of the entry's cases, and works out the attempt's outcome.
+// What an attempt's whole output says. Which parts are stored depends on the outcome after waivers.
+struct OutputSummary {
+  std::string tail;
+
+  // The remaining members may be left empty if nothing failed.
+  std::string error;  // the line that best states the error
+  std::vector<std::string> key_lines;
+  Signature failure_signature;
+  Signature timeout_signature;
+  std::string last_error;  // the last line of `tail` that sounds like an error
+  std::string last_error_mark;
+};
+
+struct RankReport;
+
+// An attempt with cases has `cases`, and one that was started through a launcher has `ranks`. For any other,
+// `attempt` is already the whole result.
+struct AttemptReport {
+  // The result as it would be without waivers. Its duration, log, leaks and metrics always count.
+  Attempt attempt;
+  std::vector<CaseReport> cases;  // in the order in which they are stored
+  std::vector<RankReport> ranks;
+  // How the ranks' launcher ended: passed for exit 0, failed for any other exit, timeout or cancelled.
+  Outcome launcher_outcome = Outcome::not_run;
+  std::string launcher_reason;
+  OutputSummary output;
+  std::string log_error;  // why the log could not be written in full
+  // Only journals of version 1 give this, because they have no `ranks`. Call `blamed_node` to read it.
+  std::string blamed_node;
+};
+
+// One process of a multi-node test.
+struct RankReport {
+  bool started = false;
+  std::string node;
+  bool finished = false;  // if false, `report` is empty
+  AttemptReport report;
+  size_t arrival = 0;  // a report that was seen earlier has a lower number
+};
+
+// Applies the waivers of the entry's cases, and works out the attempt's outcome. A report with neither cases
+// nor ranks gives its `attempt` unchanged.
 Attempt judge_attempt(AttemptReport report, const std::string& entry, const CaseWaivers& waivers);
 
-// The node of the rank that failed first. Empty if no rank failed.
+// What an agent puts into `report.attempt`: the outcome that the rest of the report gives if no failure is
+// excused, with its explanation but without the list of cases.
+Attempt summarize_attempt(const AttemptReport& report);
+
+// The node of the rank that failed first, without regard to waivers. Empty if no rank failed.
 std::string blamed_node(const AttemptReport& report);
 
 }  // namespace proctor

@@ -1,12 +1,17 @@
-// What programs write: nvidia-smi, Slurm, tests and their frameworks, and Proctor's own events and journals.
-// An input that starts with `{` is lines of the latter.
+// Fuzzes the readers of what programs write: nvidia-smi, Slurm, tests and their frameworks.
+// An input that starts with `{` is read as lines of Proctor's own events and journals instead.
 // Links: app
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "agent/frameworks/frameworks.hpp"
+#include "agent/attempt_log.hpp"
+#include "agent/frameworks/catch2.hpp"
+#include "agent/frameworks/gtest.hpp"
+#include "agent/frameworks/test_binary.hpp"
+#include "agent/output_lines.hpp"
+#include "agent/protocol.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "executor/slurm/commands.hpp"
@@ -75,8 +80,9 @@ void check_listings(std::string_view output) {
   }
 }
 
-AttemptLog log_of(std::string_view output, size_t piece) {
+AttemptLog log_of(std::string_view output, size_t piece, Catch2Output& catch2) {
   AttemptLog log(1024);
+  log.observe_lines([&](std::string_view line) { catch2.read(line); });
   PROPERTY(log.open("/dev/null"));
   for (size_t at = 0; at < output.size(); at += piece) {
     log.write(output.substr(at, piece));
@@ -86,7 +92,8 @@ AttemptLog log_of(std::string_view output, size_t piece) {
 }
 
 void check_test_output(std::string_view output) {
-  const AttemptLog log = log_of(output, output.size());
+  Catch2Output catch2;
+  const AttemptLog log = log_of(output, output.size(), catch2);
   for (const Metric& metric : log.metrics()) {
     PROPERTY(!metric.name.empty() && std::isfinite(metric.value) && printable(metric.name) == metric.name);
   }
@@ -94,16 +101,17 @@ void check_test_output(std::string_view output) {
   PROPERTY(printable(tail) == tail && contains(tail, error_line(tail)));
 
   // A pipe delivers output in any pieces.
-  const AttemptLog pieces = log_of(output, 1 + output.size() / 7);
-  PROPERTY(pieces.tail() == tail && pieces.catch2_totals() == log.catch2_totals());
+  Catch2Output catch2_in_pieces;
+  const AttemptLog pieces = log_of(output, 1 + output.size() / 7, catch2_in_pieces);
+  PROPERTY(pieces.tail() == tail && catch2_in_pieces.totals == catch2.totals);
   PROPERTY(pieces.skip_reason() == log.skip_reason());
   PROPERTY(std::ranges::equal(pieces.metrics(), log.metrics(), {}, &Metric::value, &Metric::value));
 
-  // No false green: a pass takes both the exit status and the framework's word.
+  // A test passes only if both its exit status and its framework say so.
   for (const ExitStatus status : {ExitStatus{}, ExitStatus{.code = 77}, ExitStatus{.signal = 11}}) {
-    PROPERTY(judge_catch2(status, log).outcome != Outcome::passed ||
+    PROPERTY(judge_catch2(status, catch2, log.skip_reason()).outcome != Outcome::passed ||
              (status.is(0) && (contains(output, "All tests passed") || contains(output, "test cases: "))));
-    PROPERTY(judge_gtest(status, log, std::string(output)).outcome != Outcome::passed ||
+    PROPERTY(judge_gtest(status, std::string(output), log.skip_reason()).outcome != Outcome::passed ||
              (status.is(0) && contains(output, "<testcase")));
   }
 }
@@ -115,9 +123,18 @@ std::optional<Message> round_trip(std::string_view line, std::optional<Message> 
     const std::string written = encode(*message);
     const auto again = decode(written);
     PROPERTY(!contains(written, "\n") && again && encode(*again) == written);
-    PROPERTY(!decode(std::string_view(written).substr(0, written.size() - 1)));  // a torn line
+    PROPERTY(!decode(
+        std::string_view(written).substr(0, written.size() - 1)));  // a line that was cut short is refused
   }
   return message;
+}
+
+// Without waivers, an entry is acceptable only if each of its cases is.
+void check_report(const AttemptReport& report) {
+  const Attempt attempt = judge_attempt(report, "entry", {});
+  PROPERTY(!is_acceptable(attempt.outcome) || !report.ranks.empty() ||
+           std::ranges::all_of(report.cases, is_acceptable, &CaseReport::outcome));
+  PROPERTY(!is_acceptable(attempt.outcome) || std::ranges::all_of(report.ranks, &RankReport::finished));
 }
 
 void check_records(std::string_view text) {
@@ -127,7 +144,10 @@ void check_records(std::string_view text) {
       record.apply(*event);
     }
     round_trip(line, decode_request);
-    round_trip(line, decode_reply);
+    const auto reply = round_trip(line, decode_reply);
+    if (const auto* done = reply ? std::get_if<TestDone>(&*reply) : nullptr) {
+      check_report(done->report);
+    }
   }
   for (const StageRecord& stage : record.stages) {
     for (const TestRecord& test : stage.tests) {

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "plan/pytest_entry.hpp"
 
 namespace proctor {
 namespace {
@@ -22,13 +23,13 @@ Error discovery_failure(const std::string& tool, const Captured& answer) {
     return {ErrorKind::unavailable,
             fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
   }
-  auto said = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
+  auto printed = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
   const auto error =
-      std::ranges::find_if(said, [](std::string_view line) { return contains(line, "error:"); });
+      std::ranges::find_if(printed, [](std::string_view line) { return contains(line, "error:"); });
   return {ErrorKind::unavailable,
           fmt::format("{} ended with {}: {}", tool, to_string(*answer.status),
-                      said.empty() ? "it printed nothing"
-                                   : abridged(error != said.end() ? *error : said.back(), 300))};
+                      printed.empty() ? "it printed nothing"
+                                      : abridged(error != printed.end() ? *error : printed.back(), 300))};
 }
 
 PytestCollection parse_pytest_collection(std::string_view output) {
@@ -87,17 +88,31 @@ Result<PytestCollection> collect_pytest(Command command, const std::vector<std::
       (answer->status && (answer->status->is(k_pytest_found_nothing) || !collection.broken.empty()))) {
     return collection;
   }
-  return fail(discovery_failure("pytest", *answer).message);
+  return fail(discovery_failure("pytest", *answer));
+}
+
+std::vector<std::string> sorted_cases_within(const std::vector<std::string>& sorted,
+                                             const std::string& target, size_t most) {
+  const std::string prefix = target == "." ? "" : target;
+  std::vector<std::string> found;
+  for (auto it = std::ranges::lower_bound(sorted, prefix);
+       it != sorted.end() && it->starts_with(prefix) && found.size() < most; ++it) {
+    if (lies_within(*it, target)) {
+      found.push_back(*it);
+    }
+  }
+  return found;
 }
 
 Result<CtestSuite> list_ctest(const std::string& build_folder) {
   const auto answer = capture({{"ctest", "--show-only=json-v1"}, build_folder}, k_discovery_timeout);
   if (!answer || !answer->succeeded()) {
-    return fail((answer ? discovery_failure("ctest", *answer) : answer.error()).message);
+    return fail(answer ? discovery_failure("ctest", *answer) : answer.error());
   }
   const Json model = Json::parse(answer->out, nullptr, false);
   if (!model.is_object()) {
-    return fail("ctest --show-only=json-v1 printed no JSON; it needs CMake 3.14 or later");
+    return fail(ErrorKind::unavailable,
+                "ctest --show-only=json-v1 printed no JSON; it needs CMake 3.14 or later");
   }
   CtestSuite suite;
   for (const Json& test : model.value("tests", Json::array())) {

@@ -10,24 +10,29 @@
 namespace proctor {
 
 struct PytestCollection {
-  struct Trouble {
+  struct FileProblem {
     std::string path;
     std::string reason;
   };
 
-  std::vector<std::string> cases;  // relative to the command's folder
-  std::vector<Trouble> broken;     // files that could not be collected
-  std::vector<Trouble> skipped;    // files that skipped themselves, so that their tests are unknown
+  std::vector<std::string> cases;    // relative to the command's folder
+  std::vector<FileProblem> broken;   // files that could not be collected
+  std::vector<FileProblem> skipped;  // files that skipped themselves, so that their tests are unknown
 };
 
-// `arguments` are paths and options. `entries` go into the file that `{list}` names in the command.
+// `arguments` are pytest's paths and options. `entries` are written into the file that `{list}` names in the
+// command.
 Result<PytestCollection> collect_pytest(Command command, const std::vector<std::string>& arguments,
                                         const std::vector<std::string>& entries);
+
+// Returns the first `most` of the `sorted` cases that lie within the target.
+std::vector<std::string> sorted_cases_within(const std::vector<std::string>& sorted,
+                                             const std::string& target, size_t most);
 
 struct CtestSuite {
   std::vector<std::string> tests;
   std::vector<std::string> disabled;
-  bool needs_order = false;  // it has fixtures, locks or serial tests, which only one ctest process honours
+  bool needs_order = false;  // true if it has fixtures, locks or serial tests, which need one ctest process
 };
 
 Result<CtestSuite> list_ctest(const std::string& build_folder);

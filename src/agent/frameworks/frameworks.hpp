@@ -1,39 +1,24 @@
 #pragma once
 
-// What Proctor knows of the command lines and output of Catch2 and GoogleTest.
+// The registry of test frameworks.
 
-#include <optional>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "agent/attempt_log.hpp"
-#include "agent/protocol.hpp"
+#include "agent/framework.hpp"
 
 namespace proctor {
 
+// The values that a runner's `kind` may have.
 std::span<const RunnerKind> runner_kinds();
 
-// An entry "path/to/binary::test name". Without a name it stands for all of the binary's tests.
-struct BinaryEntry {
-  std::string binary;
-  std::string name;
-};
-BinaryEntry parse_binary_entry(const std::string& entry);
+// Returns null if no framework has this name.
+const Framework* find_framework(const std::string& kind);
+// `kind` must be one of `runner_kinds`, as every runner's is.
+const Framework& framework_of(const RunnerKind& kind);
 
-// The entry's own program and arguments, without the runner's words. Empty for pytest.
+// Calls Framework::entry_words of the framework with this name.
 Result<std::vector<std::string>> entry_words(const std::string& kind, const std::string& entry);
-
-// Select exactly `name`, although the frameworks read some of its characters as wildcards.
-std::vector<std::string> catch2_selection(const std::string& name, const std::vector<std::string>& known);
-std::string gtest_selection(const std::string& name, const std::vector<std::string>& known);
-
-std::vector<std::string> parse_catch2_listing(std::string_view output);
-std::vector<std::string> parse_gtest_listing(std::string_view output);
-
-// A framework's test passes only if the framework says so too: exit(0) halfway is not a pass.
-Attempt judge_command(ExitStatus status, const AttemptLog& log);
-Attempt judge_catch2(ExitStatus status, const AttemptLog& log);
-Attempt judge_gtest(ExitStatus status, const AttemptLog& log, const std::string& xml_report);
 
 }  // namespace proctor

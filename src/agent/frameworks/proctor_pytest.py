@@ -1,7 +1,7 @@
 """Proctor's pytest plugin: collects once, then runs whichever test the agent names.
 
-The agent decides everything; this side only does what needs pytest. Each message is one line of
-JSON, {"NAME": {...}}, on a socket. Needs pytest 7 or later.
+The agent makes every decision, and the plugin does only what needs pytest. Each message is one
+line of JSON, {"NAME": {...}}, on a socket. The plugin needs pytest 7 or later.
 
 PYTEST_DONT_REWRITE: there is no assertion here, and rewriting takes time at every start.
 """
@@ -23,27 +23,29 @@ from typing import Any, Callable
 
 import pytest
 
-# After these the process's CUDA context is unusable, and every later test would fail with it.
+# After one of these errors, the process's CUDA context is unusable, and every later test would fail.
 BROKEN_CONTEXT = re.compile(
     "CUDA error|cudaError|CUDA_ERROR_|illegal memory access|device-side assert|NCCL error"
 )
 
 
 class Link:
+    """The socket to the agent."""
+
     def __init__(self, address: str) -> None:
         """`address` is an inherited descriptor's number, or a path to connect to."""
         if address.isdigit():
             self._socket = socket.socket(fileno=int(address))
             self._socket.set_inheritable(False)
         else:
-            folder = os.open(os.path.dirname(address), os.O_PATH)  # the whole path may be too long
+            folder = os.open(os.path.dirname(address), os.O_PATH)  # the path may be too long for a socket
             self._socket = socket.socket(socket.AF_UNIX)
             self._socket.connect(f"/proc/self/fd/{folder}/{os.path.basename(address)}")
             os.close(folder)
-        self._socket.settimeout(None)  # whatever default the project has set
+        self._socket.settimeout(None)  # the project may have set a default timeout
         self._lines = self._socket.makefile("rb")
         self._pid = os.getpid()
-        # Tests patch all of these.
+        # Tests may patch these functions, so the originals are kept.
         self._dumps, self._loads = json.dumps, json.loads
         self._getpid, self._sendall = os.getpid, self._socket.sendall
 
@@ -65,7 +67,7 @@ class Link:
 class Successor:
     """Stands in for `nextitem`, and finds out which test is next only when teardown asks.
 
-    So no test is set aside for this process while another might have been free to run it.
+    Asking this late keeps a test from being reserved for this process while another process is free to run it.
     """
 
     def __init__(self, find: Callable[[], pytest.Item | None]) -> None:
@@ -84,7 +86,7 @@ class Successor:
         return getattr(self.item(), name)
 
     def listchain(self) -> list[Any]:
-        # Without the item itself, so that a test that follows itself is torn down in between.
+        # The item itself is left out, so that a test that runs twice in a row is torn down in between.
         item = self.item()
         return item.listchain()[:-1] if item else []
 
@@ -129,13 +131,15 @@ def outcome_of(reports: list[Any]) -> tuple[str, str]:
 def show_failure(title: str, report: Any) -> None:
     text = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
-    # Failures are told apart by the statement, which only the long style of --tb points at.
+    # Proctor tells failures apart by the failing statement. Only --tb=long prints it, so it is added here.
     if crash and not re.search("^>   ", text, re.M):
         text += "\n>   " + linecache.getline(str(crash.path), crash.lineno).strip()
     os.write(1, f"\n___ {title} ___\n{text}\n".encode("utf-8", "replace"))
 
 
 class Worker:
+    """Replaces pytest's run loop with one that takes its tests from the agent."""
+
     def __init__(self, link: Link, config: pytest.Config) -> None:
         self._link = link
         self._config = config
@@ -143,7 +147,7 @@ class Worker:
         self._paths: dict[object, str] = {}
         self._items: dict[str, pytest.Item] = {}
         self._collectors: dict[str, str] = {}
-        self._troubles: list[dict[str, str]] = []
+        self._collection_errors: list[dict[str, str]] = []
         self._deselected: list[str] = []
         self._failed_in_shared = False
         self._session: pytest.Session | None = None
@@ -151,7 +155,7 @@ class Worker:
         self._clock = time.perf_counter
 
     def _name(self, node: Any) -> str:
-        """The node's id as a list writes it: from the runner's folder, wherever rootdir is."""
+        """Returns the node's id as a test list writes it: relative to the runner's folder, not to rootdir."""
         _, separator, rest = node.nodeid.partition("::")
         if not separator and isinstance(node, pytest.Item):  # a conftest has renamed it
             separator, rest = "::", node.name
@@ -169,7 +173,7 @@ class Worker:
         if not report.passed:
             name = self._collectors.get(report.nodeid, ".").replace("/__init__.py", "")
             text = report.longreprtext if report.failed else ""
-            self._troubles.append(
+            self._collection_errors.append(
                 {"id": name, "outcome": report.outcome, "reason": summary_of(report), "text": text}
             )
 
@@ -195,13 +199,13 @@ class Worker:
         if self._session is not None and self._session.exitstatus == 0:
             self._link.send("ended")
 
-    def _is_spent(self) -> bool:
+    def _context_is_broken(self) -> bool:
         failures = (report for report in self._reports if report.failed)
         return any(BROKEN_CONTEXT.search(summary_of(report)) for report in failures)
 
     def _run(self, case: str, ask: bool, next: str = "") -> None:
         def find_next() -> pytest.Item | None:
-            if self._is_spent():
+            if self._context_is_broken():
                 return None
             if not ask:
                 return self._items.get(next)
@@ -216,7 +220,7 @@ class Worker:
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=successor)
         outcome, reason = outcome_of(self._reports)
         duration = self._clock() - started
-        last = not successor or self._is_spent()
+        last = not successor or self._context_is_broken()
         self._link.send(
             "result", outcome=outcome, reason=reason, duration_s=duration, last=last, shared=self._failed_in_shared
         )
@@ -233,13 +237,15 @@ class Worker:
         # A test that has to be killed leaves the stacks of its threads in the log.
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             faulthandler.register(signal.SIGTERM, file=2, chain=True)
-        self._link.send("collected", cases=list(self._items), deselected=self._deselected, troubles=self._troubles)
+        self._link.send(
+            "collected", cases=list(self._items), deselected=self._deselected, troubles=self._collection_errors
+        )
         while True:
             name, body = self._link.receive()
             if name != "run":
                 break
             self._run(**body)
-        # Each result has been reported, so that any exit code but 0 now means other trouble.
+        # Every result has been reported. With these counts reset, an exit code other than 0 means a further error.
         session.testsfailed = 0
         session.testscollected = max(session.testscollected, 1)
         return True

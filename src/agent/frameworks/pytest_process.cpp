@@ -17,88 +17,92 @@ namespace proctor {
 // The text of proctor_pytest.py, built in by CMake.
 extern const std::string_view k_proctor_pytest_py;
 
-void fields(const auto& visit, CollectionError& trouble) {
-  visit("id", trouble.id);
-  visit("outcome", trouble.outcome);
-  visit("reason", trouble.reason);
-  visit("text", trouble.text);
+void fields(const auto& visit, CollectionError& error) {
+  visit("id", error.id);
+  visit("outcome", error.outcome);
+  visit("reason", error.reason);
+  visit("text", error.text);
 }
 
 namespace {
 
-// Above what shell wrappers use for redirections.
+// The plugin's end of the socket. The number lies above those that shell wrappers use for redirections.
 constexpr int k_plugin_fd = 57;
 constexpr Seconds k_longest_exit{30};
 
+// These are the plugin's messages. A run that is resumed after an upgrade finds the earlier release's plugin
+// in its exchange folder, so the keys must not change.
 struct Collecting {
   static constexpr const char* k_name = "collecting";
   std::string path;
-  friend void fields(const auto& visit, Collecting& said) { visit("path", said.path); }
+  friend void fields(const auto& visit, Collecting& message) { visit("path", message.path); }
 };
 struct Collected {
   static constexpr const char* k_name = "collected";
   std::vector<std::string> cases;
   std::vector<std::string> deselected;
-  std::vector<CollectionError> troubles;
-  friend void fields(const auto& visit, Collected& said) {
-    visit("cases", said.cases);
-    visit("deselected", said.deselected);
-    visit("troubles", said.troubles);
+  std::vector<CollectionError> errors;
+  friend void fields(const auto& visit, Collected& message) {
+    visit("cases", message.cases);
+    visit("deselected", message.deselected);
+    visit("troubles", message.errors);
   }
 };
 // The session has finished well, and only the interpreter has yet to exit.
 struct Ended {
   static constexpr const char* k_name = "ended";
-  friend void fields(const auto& /*visit*/, Ended& /*said*/) {}
+  friend void fields(const auto& /*visit*/, Ended& /*message*/) {}
 };
+// The plugin asks which case follows the one that is being torn down.
 struct Ask {
   static constexpr const char* k_name = "ask";
-  friend void fields(const auto& /*visit*/, Ask& /*said*/) {}
+  friend void fields(const auto& /*visit*/, Ask& /*message*/) {}
 };
 struct Finished {
   static constexpr const char* k_name = "result";
-  CaseResult result;
-  bool last = false;
-  bool shared = false;
-  friend void fields(const auto& visit, Finished& said) {
-    visit("outcome", said.result.outcome);
-    visit("reason", said.result.reason);
-    visit("duration_s", said.result.duration);
-    visit("shared", said.shared);
-    visit("last", said.last);
+  CaseReport result;
+  bool last = false;    // no case follows in this process
+  bool shared = false;  // the case failed in the teardown of a fixture that is wider than one function
+  friend void fields(const auto& visit, Finished& message) {
+    visit("outcome", message.result.outcome);
+    visit("reason", message.result.reason);
+    visit("duration_s", message.result.duration);
+    visit("shared", message.shared);
+    visit("last", message.last);
   }
 };
 using PluginMessage = std::variant<Collecting, Collected, Ended, Ask, Finished>;
 
-std::string order(const char* name, Json body) {
+std::string plugin_request(const char* name, Json body) {
   Json message;
   message[name] = std::move(body);
   return dump(message);
 }
 
-// Our end, and the descriptor that pytest inherits, if it does. Tells `command` where its end is.
-Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestRequest& job, Command& command) {
+// Returns the agent's end of the channel, and the other end if pytest can inherit it. An environment variable
+// in `command` tells the plugin where to find its end.
+Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestRequest& request, Command& command) {
   std::string& link = command.env["PROCTOR_PYTEST_LINK"];
-  if (!job.wrapped) {
+  if (!request.wrapped) {
     link = std::to_string(k_plugin_fd);
     return Channel::open();
   }
-  link = job.exchange_folder() + "/." + random_token();
-  return Channel::listen(link, !job.command.sandbox.empty()).map([](Channel&& channel) {
+  link = request.exchange_folder() + "/." + random_token();
+  return Channel::listen(link, !request.command.sandbox.empty()).map([](Channel&& channel) {
     return std::pair(std::move(channel), Descriptor());
   });
 }
 
-Result<Command> pytest_command(const TestRequest& job, const std::vector<std::string>& entries) {
-  const std::string folder = job.exchange_folder();
+Result<Command> pytest_command(const TestRequest& request, const std::vector<std::string>& entries) {
+  const std::string folder = request.exchange_folder();
   const std::string plugin = folder + "/proctor_pytest.py";
-  Command command = job.command;
+  Command command = request.command;
   Result<> written =
       std::filesystem::exists(plugin) ? Result<>{} : offer_file(plugin, k_proctor_pytest_py, false);
   for (std::string& word : command.words) {
     if (written && contains(word, "{list}")) {
       const std::string list =
-          fmt::format("{}/{}.txt", folder, std::filesystem::path(job.log).stem().string());
+          fmt::format("{}/{}.txt", folder, std::filesystem::path(request.log).stem().string());
       written = offer_file(list, join(entries, "\n") + "\n", false);
       word = replace_all(word, "{list}", list);
     }
@@ -108,7 +112,7 @@ Result<Command> pytest_command(const TestRequest& job, const std::vector<std::st
       own != command.env.end() ? own->second : environment_value("PYTHONPATH").value_or("");
   command.env["PYTHONPATH"] = path.empty() ? folder : path + ":" + folder;
   command.env["PYTHONUNBUFFERED"] = "1";
-  // Uncaptured, so that the log has the output of a test that crashes or hangs.
+  // Output is not captured, so that the log has the output of a test that crashes or hangs.
   command.words.insert(command.words.end(), {"-p", "proctor_pytest", "--capture=no", "--verbosity=-2",
                                              "--no-header", "--no-summary"});
   return written.map([&] { return command; });
@@ -125,15 +129,15 @@ PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
   return {wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout, reason};
 }
 
-std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& job,
+std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& request,
                                                          const std::vector<std::string>& entries,
                                                          const std::vector<std::string>& paths,
                                                          const std::vector<std::string>& options) {
   m_collecting.clear();
-  m_timeout = job.timeout;
+  m_timeout = request.timeout;
   m_cases_run = 0;
-  auto command = pytest_command(job, entries);
-  auto ends = command.and_then([&](Command& ready) { return link_to_plugin(job, ready); });
+  auto command = pytest_command(request, entries);
+  auto ends = command.and_then([&](Command& ready) { return link_to_plugin(request, ready); });
   if (!ends) {
     return Ending{Outcome::not_run, ends.error().message};
   }
@@ -145,21 +149,21 @@ std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& job,
   }
   ends->second.reset();
   m_channel = std::move(ends->first);
-  const Seconds deadline = steady_now() + job.timeout;
+  const Seconds deadline = steady_now() + request.timeout;
   Supervisor::Wake wake{};
   while ((wake = m_supervisor.wait(deadline, &*m_channel)) == Supervisor::Wake::message) {
-    auto said = decode_variant<PluginMessage>(*m_channel->take_line());
-    if (auto* collected = said ? std::get_if<Collected>(&*said) : nullptr) {
+    auto message = decode_variant<PluginMessage>(*m_channel->take_line());
+    if (auto* collected = message ? std::get_if<Collected>(&*message) : nullptr) {
       m_cases.clear();
       for (std::string& id : collected->cases) {
         m_cases.emplace_back(std::move(id), m_cases.size());
       }
       std::ranges::sort(m_cases);
       m_deselected = std::move(collected->deselected);
-      m_troubles = std::move(collected->troubles);
+      m_collection_errors = std::move(collected->errors);
       return std::nullopt;
     }
-    if (const auto* collecting = said ? std::get_if<Collecting>(&*said) : nullptr) {
+    if (const auto* collecting = message ? std::get_if<Collecting>(&*message) : nullptr) {
       m_collecting = collecting->path;
     }
   }
@@ -187,12 +191,11 @@ bool PytestProcess::has_deselected(const std::string& target) const {
   return std::ranges::any_of(m_deselected, [&](const std::string& id) { return lies_within(id, target); });
 }
 
-CaseResult PytestProcess::run(const std::string& id, const std::string& next,
+CaseReport PytestProcess::run(const std::string& id, const std::string& next,
                               const std::function<std::string()>& find_next, Seconds deadline) {
   const Seconds started = steady_now();
   ++m_cases_run;
-  m_tainted = false;
-  m_channel->send(order("run", {{"case", id}, {"next", next}, {"ask", next.empty()}}));
+  m_channel->send(plugin_request("run", {{"case", id}, {"next", next}, {"ask", next.empty()}}));
   Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
   while (alive()) {
     const auto wake = m_supervisor.wait(deadline, &*m_channel);
@@ -200,32 +203,34 @@ CaseResult PytestProcess::run(const std::string& id, const std::string& next,
       ending = end(wake);
       break;
     }
-    auto said = decode_variant<PluginMessage>(*m_channel->take_line());
-    if (auto* finished = said ? std::get_if<Finished>(&*said) : nullptr) {
+    auto message = decode_variant<PluginMessage>(*m_channel->take_line());
+    if (auto* finished = message ? std::get_if<Finished>(&*message) : nullptr) {
       finished->result.id = id;
-      const auto trouble = finished->last ? close() : std::nullopt;
-      m_tainted = (finished->shared || trouble) && m_cases_run > 1;
-      if (trouble && !is_failure(finished->result.outcome)) {
+      const auto exit_error = finished->last ? close() : std::nullopt;
+      if ((finished->shared || exit_error) && m_cases_run > 1) {
+        finished->result.ending = CaseReport::Ending::failed_in_shared_state;
+      }
+      if (exit_error && !is_failure(finished->result.outcome)) {
         finished->result.outcome = Outcome::failed;
-        finished->result.reason = *trouble;
+        finished->result.reason = *exit_error;
       }
       return finished->result;
     }
-    if (said && std::holds_alternative<Ask>(*said)) {
+    if (message && std::holds_alternative<Ask>(*message)) {
       const Seconds asked = steady_now();
       const std::string successor = find_next();
       deadline += steady_now() - asked;  // waiting for the controller is not the test's time
       if (alive()) {
-        m_channel->send(order("next", {{"case", successor}}));
+        m_channel->send(plugin_request("next", {{"case", successor}}));
       }
     }
   }
-  return {id, m_supervisor.cancelled() ? Outcome::cancelled : ending.outcome, steady_now() - started,
-          ending.reason};
+  return {id, CaseReport::Ending::ran, m_supervisor.cancelled() ? Outcome::cancelled : ending.outcome,
+          steady_now() - started, ending.reason};
 }
 
 std::optional<std::string> PytestProcess::close() {
-  m_channel->send(order("quit", Json::object()));
+  m_channel->send(plugin_request("quit", Json::object()));
   auto wake = m_supervisor.wait(steady_now() + m_timeout, &*m_channel);
   if (wake == Supervisor::Wake::timeout || wake == Supervisor::Wake::silence) {
     return "pytest's session did not finish after this test, its last: " + end(wake).reason;

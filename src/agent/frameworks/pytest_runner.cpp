@@ -4,70 +4,56 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <unordered_set>
+#include <utility>
 
+#include "agent/frameworks/test_process.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "record/rules.hpp"
 
 namespace proctor {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The cases after a hang get a new process and the entry's time limit anew, but not without end.
+// After a timeout, the remaining cases get a new process and the entry's full time limit again. After this
+// many timeouts, they are not started.
 constexpr int k_most_timeouts = 3;
 
 bool overlap(const std::string& a, const std::string& b) {
   return lies_within(a, b) || lies_within(b, a);
 }
 
-bool exists(const TestRequest& job, const std::string& path) {
+bool exists(const TestRequest& request, const std::string& path) {
   std::error_code error;
-  return fs::exists(fs::path(job.command.dir) / path, error);
+  return fs::exists(fs::path(request.command.dir) / path, error);
 }
 
-// Without paths inside other paths, since some versions of pytest then drop tests of the outer one.
-std::vector<std::string> outermost(const std::set<std::string>& paths) {
-  std::vector<std::string> kept;
-  for (const std::string& path : paths) {
-    bool inside = path != "." && paths.contains(".");
-    for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
-      inside = inside || paths.contains(path.substr(0, slash));
-    }
-    if (!inside) {
-      kept.push_back(path);
-    }
-  }
-  return kept;
-}
-
-std::set<std::string> existing_paths(const TestRequest& job, const PytestEntry& entry) {
+std::set<std::string> existing_paths(const TestRequest& request, const PytestEntry& entry) {
   std::set<std::string> paths;
   for (const std::string& target : entry.targets) {
-    if (exists(job, target_path(target))) {
+    if (exists(request, target_path(target))) {
       paths.insert(target_path(target));
     }
   }
   return paths;
 }
 
-std::string no_such_file(const TestRequest& job, const std::string& path) {
+std::string no_such_file(const TestRequest& request, const std::string& path) {
   std::vector<std::string> siblings;
   std::error_code error;
   const fs::path folder = fs::path(path).parent_path();
-  for (fs::directory_iterator it(job.command.dir / folder, error), end; it != end; it.increment(error)) {
+  for (fs::directory_iterator it(request.command.dir / folder, error), end; it != end; it.increment(error)) {
     siblings.push_back((folder / it->path().filename()).string());
   }
   std::ranges::sort(siblings);
-  return fmt::format("no such test: there is no {} in {}{}", path, job.command.dir,
+  return fmt::format("no such test: there is no {} in {}{}", path, request.command.dir,
                      did_you_mean(nearest_names(path, siblings)));
 }
 
 // pytest takes only the last -k and the last -m, so the runner's own are joined to the entry's.
-std::vector<std::string> options_of(const TestRequest& job, const PytestEntry& entry) {
+std::vector<std::string> options_of(const TestRequest& request, const PytestEntry& entry) {
   auto options = entry.options;
-  const auto& words = job.command.words;
+  const auto& words = request.command.words;
   for (const auto& [flag, own] : {std::pair{"-k", entry.keywords}, {"-m", entry.marks}}) {
     std::string expression = own;
     for (size_t i = 0; i + 1 < words.size(); ++i) {
@@ -83,50 +69,45 @@ std::vector<std::string> options_of(const TestRequest& job, const PytestEntry& e
   return options;
 }
 
-void sum_up(Attempt& attempt) {
-  // A hang comes before a failure here, since XFAIL and retries must not excuse it.
-  const auto hung = std::ranges::find(attempt.cases, Outcome::timeout, &CaseResult::outcome);
-  const auto worst = hung != attempt.cases.end()
-                         ? hung
-                         : std::ranges::max_element(attempt.cases, BySeverity{}, &CaseResult::outcome);
-  const auto alike =
-      static_cast<size_t>(std::ranges::count(attempt.cases, worst->outcome, &CaseResult::outcome));
-  attempt.outcome = worst->outcome;
-  attempt.reason = worst->reason;
-  if (is_failure(worst->outcome)) {
-    attempt.error = attempt.error.empty() || hung != attempt.cases.end() ? worst->reason : attempt.error;
-    if (attempt.cases.size() > 1) {
-      attempt.reason = fmt::format("{} of {} cases {}", alike, attempt.cases.size(),
-                                   worst->outcome == Outcome::failed ? "failed" : "timed out");
-    }
-  }
-}
-
 }  // namespace
 
-std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest& job,
-                                                              const PytestEntry& entry) {
-  const auto paths = outermost(existing_paths(job, entry));
-  if (paths.empty()) {
-    return PytestProcess::Ending{Outcome::failed, no_such_file(job, target_path(entry.targets.front()))};
+std::vector<std::string> outermost_paths(const std::set<std::string>& paths) {
+  std::vector<std::string> kept;
+  for (const std::string& path : paths) {
+    bool inside = path != "." && paths.contains(".");
+    for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+      inside = inside || paths.contains(path.substr(0, slash));
+    }
+    if (!inside) {
+      kept.push_back(path);
+    }
   }
-  m_shared = m_among_others = false;
-  return m_process.open(job, {job.id}, paths, options_of(job, entry));
+  return kept;
 }
 
-bool PytestRunner::open_shared(const TestRequest& job, const PytestEntry& entry) {
+std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest& request,
+                                                              const PytestEntry& entry) {
+  const auto paths = outermost_paths(existing_paths(request, entry));
+  if (paths.empty()) {
+    return PytestProcess::Ending{Outcome::failed, no_such_file(request, target_path(entry.targets.front()))};
+  }
+  m_shared = m_among_others = false;
+  return m_process.open(request, {request.id}, paths, options_of(request, entry));
+}
+
+bool PytestRunner::open_shared(const TestRequest& request, const PytestEntry& entry) {
   const auto is_safe = [&](const std::set<std::string>& paths) {
-    return !paths.empty() && std::ranges::none_of(m_deadly, [&](const std::string& deadly) {
+    return !paths.empty() && std::ranges::none_of(m_fatal_paths, [&](const std::string& fatal) {
       return std::ranges::any_of(
-          paths, [&](const std::string& path) { return overlap(job.command.dir + "/" + path, deadly); });
+          paths, [&](const std::string& path) { return overlap(request.command.dir + "/" + path, fatal); });
     });
   };
-  const auto own = existing_paths(job, entry);
-  while (job.companions.size() > 1 && is_safe(own) && !m_supervisor.cancelled()) {
+  const auto own = existing_paths(request, entry);
+  while (request.companions.size() > 1 && is_safe(own) && !m_supervisor.cancelled()) {
     std::set<std::string> paths = own;
     std::vector<std::string> entries;
-    for (const std::string& companion : job.companions) {
-      if (const auto theirs = existing_paths(job, parse_pytest_entry(companion).value_or(PytestEntry{}));
+    for (const std::string& companion : request.companions) {
+      if (const auto theirs = existing_paths(request, parse_pytest_entry(companion).value_or(PytestEntry{}));
           is_safe(theirs)) {
         paths.insert(theirs.begin(), theirs.end());
         entries.push_back(companion);
@@ -134,185 +115,165 @@ bool PytestRunner::open_shared(const TestRequest& job, const PytestEntry& entry)
     }
     m_shared = true;
     m_among_others = paths != own;
-    const auto ending = m_process.open(job, entries, outermost(paths), {});
+    const auto ending = m_process.open(request, entries, outermost_paths(paths), {});
     if (!ending) {
       return true;
     }
-    const std::string& culprit = m_process.collecting();
+    const std::string& fatal_file = m_process.collecting();
     m_supervisor.log().note(fmt::format("{}; starting pytest again without {}", ending->reason,
-                                        culprit.empty() ? "the other entries" : culprit));
-    if (!m_deadly.insert(culprit.empty() ? job.command.dir : job.command.dir + "/" + culprit).second) {
+                                        fatal_file.empty() ? "the other entries" : fatal_file));
+    if (!m_fatal_paths
+             .insert(fatal_file.empty() ? request.command.dir : request.command.dir + "/" + fatal_file)
+             .second) {
       break;
     }
   }
   return false;
 }
 
-void PytestRunner::add_target(const TestRequest& job, const std::string& target,
-                              std::vector<std::string>& cases, Work& work) const {
+void PytestRunner::add_target(const TestRequest& request, const std::string& target,
+                              std::vector<std::string>& collected, std::vector<CaseReport>& uncollected,
+                              Collection& collection) const {
   const auto found = m_process.cases_within(target);
-  cases.insert(cases.end(), found.begin(), found.end());
-  bool troubled = false;
-  for (const CollectionError& trouble : m_process.troubles()) {
-    if (overlap(trouble.id, target)) {
-      troubled = true;
-      work.known.push_back(
-          {.id = lies_within(trouble.id, target) ? trouble.id : target,
-           .outcome = trouble.outcome,
-           .reason = (trouble.text.empty() ? "" : "cannot be collected: ") + trouble.reason});
-      work.trouble_text += trouble.text.empty() ? "" : trouble.text + "\n";
-      work.needs_own_process =
-          work.needs_own_process || (m_among_others && trouble.outcome == Outcome::failed);
+  collected.insert(collected.end(), found.begin(), found.end());
+  bool has_error = false;
+  for (const CollectionError& error : m_process.collection_errors()) {
+    if (overlap(error.id, target)) {
+      has_error = true;
+      uncollected.push_back({.id = lies_within(error.id, target) ? error.id : target,
+                             .ending = CaseReport::Ending::not_collected,
+                             .outcome = error.outcome,
+                             .reason = (error.text.empty() ? "" : "cannot be collected: ") + error.reason});
+      collection.error_text += error.text.empty() ? "" : error.text + "\n";
+      collection.needs_own_process |= m_among_others && error.outcome == Outcome::failed;
     }
   }
-  if (found.empty() && !troubled && !m_process.has_deselected(target)) {
+  if (found.empty() && !has_error && !m_process.has_deselected(target)) {
     const std::string path = target_path(target);
     const auto neighbours = m_process.cases_within(path);
-    work.needs_own_process = work.needs_own_process || (m_among_others && neighbours.empty());
-    work.known.push_back({.id = target,
-                          .outcome = Outcome::failed,
-                          .reason = exists(job, path)
-                                        ? "no such test" + did_you_mean(nearest_names(target, neighbours))
-                                        : no_such_file(job, path)});
+    collection.needs_own_process |= m_among_others && neighbours.empty();
+    uncollected.push_back({.id = target,
+                           .ending = CaseReport::Ending::not_collected,
+                           .outcome = Outcome::failed,
+                           .reason = exists(request, path)
+                                         ? "no such test" + did_you_mean(nearest_names(target, neighbours))
+                                         : no_such_file(request, path)});
   }
 }
 
-PytestRunner::Work PytestRunner::work_of(const TestRequest& job, const PytestEntry& entry) {
-  Work work;
-  std::vector<std::string> cases;
+PytestRunner::Collection PytestRunner::collection_of(const TestRequest& request,
+                                                     const PytestEntry& entry) const {
+  Collection collection;
+  std::vector<std::string> collected;
+  std::vector<CaseReport> uncollected;
   for (const std::string& target : entry.targets) {
-    add_target(job, target, cases, work);
+    add_target(request, target, collected, uncollected, collection);
   }
-  const bool filtered_out = std::ranges::any_of(entry.targets, [&](const std::string& target) {
-    return cases.empty() && m_process.has_deselected(target);
-  });
-  if (filtered_out && std::ranges::none_of(work.known, is_failure, &CaseResult::outcome)) {
-    work.known.push_back({.id = job.id,
-                          .outcome = Outcome::failed,
-                          .reason = "no such test: every one of its cases is deselected"});
+  const bool all_deselected =
+      collected.empty() && std::ranges::any_of(entry.targets, [&](const std::string& target) {
+        return m_process.has_deselected(target);
+      });
+  if (all_deselected && std::ranges::none_of(uncollected, is_failure, &CaseReport::outcome)) {
+    uncollected.push_back({.id = request.id,
+                           .ending = CaseReport::Ending::not_collected,
+                           .outcome = Outcome::failed,
+                           .reason = "no such test: every one of its cases is deselected"});
   }
-  for (CaseResult& result : work.known) {
-    result.waiver =
-        is_failure(result.outcome) ? waiver_of_case(job.waivers, job.id, result.id) : std::nullopt;
-    const bool skip = is_skip(result.waiver);
-    result.outcome = skip ? Outcome::waived : excused(result.outcome, false, result.waiver);
-    work.loaded = work.loaded && !is_failure(result.outcome);
-  }
-  std::unordered_set<std::string> seen(job.cases.except.begin(), job.cases.except.end());
-  for (const std::string& id : cases) {
-    if (!seen.insert(id).second) {
-      continue;
-    }
-    if (const auto waiver = waiver_of_case(job.waivers, job.id, id); is_skip(waiver)) {
-      work.known.push_back(
-          {.id = id, .outcome = Outcome::waived, .reason = waiver->reason, .waiver = waiver});
-    } else {
-      work.to_run.push_back(id);
-    }
-  }
-  return work;
+  collection.cases = choose_cases(collected, std::move(uncollected), request.cases, request.filter);
+  return collection;
 }
 
-// Empty when this process should end, in which case the controller gives the job to a new one.
-std::string PytestRunner::first_case_of_next_job() {
-  const auto& next = m_announced_job = m_shared ? m_supervisor.ask_for_next_job() : std::nullopt;
+std::string PytestRunner::first_case_of_next_entry() {
+  const auto& next = m_announced_request = m_shared ? m_supervisor.ask_for_next_test() : std::nullopt;
   if (!next) {
     return "";
   }
-  Work work = work_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
-  if (work.needs_own_process || work.to_run.empty()) {
+  Collection collection = collection_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
+  if (collection.needs_own_process || collection.cases.to_run.empty()) {
     return "";
   }
-  m_announced = std::move(work);
-  return m_announced->to_run.front();
+  m_announced = std::move(collection);
+  return m_announced->cases.to_run.front();
 }
 
-void PytestRunner::run_cases(const TestRequest& job, const PytestEntry& entry, const Work& work,
-                             Attempt& attempt) {
-  Seconds deadline = steady_now() + job.timeout;
+void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entry,
+                             const std::vector<std::string>& ids, std::vector<CaseReport>& reports) {
+  AttemptLog& log = m_supervisor.log();
+  Seconds deadline = steady_now() + request.timeout;
   int timeouts = 0;
-  std::optional<PytestProcess::Ending> obstacle;
-  for (size_t i = 0; i < work.to_run.size(); ++i) {
-    const std::string& id = work.to_run[i];
-    if (!obstacle && !m_process.alive()) {
+  std::optional<PytestProcess::Ending> start_failure;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!start_failure && !m_process.alive()) {
       const Seconds before = steady_now();
-      obstacle = m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled, "cancelled"}
-                 : timeouts >= k_most_timeouts
-                     ? PytestProcess::Ending{Outcome::timeout, "not started: the entry kept timing out"}
-                     : open_alone(job, entry);
+      start_failure = m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled, "cancelled"}
+                      : timeouts >= k_most_timeouts
+                          ? PytestProcess::Ending{Outcome::timeout, "not started: the entry kept timing out"}
+                          : open_alone(request, entry);
       deadline += steady_now() - before;
     }
-    if (obstacle) {
-      // Unless another case has failed the entry already, a case that cannot start must.
-      const bool has_failed = std::ranges::any_of(attempt.cases, is_failure, &CaseResult::outcome);
-      attempt.cases.push_back({id, has_failed ? Outcome::not_run : obstacle->outcome, {}, obstacle->reason});
+    if (start_failure) {
+      reports.push_back(
+          {ids[i], CaseReport::Ending::not_started, start_failure->outcome, {}, start_failure->reason});
       continue;
     }
-    if (work.to_run.size() > 1) {
-      m_supervisor.log().note(id);
+    if (ids.size() > 1) {
+      log.note(ids[i]);
     }
-    m_supervisor.log().begin_case();
-    CaseResult result = m_process.run(
-        id, i + 1 < work.to_run.size() ? work.to_run[i + 1] : "", [&] { return first_case_of_next_job(); },
-        deadline);
-    if (result.outcome == Outcome::timeout) {
+    log.begin_case();
+    CaseReport& report = reports.emplace_back(m_process.run(
+        ids[i], i + 1 < ids.size() ? ids[i + 1] : "", [&] { return first_case_of_next_entry(); }, deadline));
+    if (report.outcome == Outcome::timeout) {
       ++timeouts;
-      deadline = steady_now() + job.timeout;
+      deadline = steady_now() + request.timeout;
     }
-    const KeyLines printed = m_supervisor.log().end_case();
-    if (is_failure(result.outcome)) {
-      result.signature = printed.signature(result.outcome);
+    const KeyLines printed = log.end_case();
+    if (is_failure(report.outcome)) {
+      report.signature = printed.signature(report.outcome);
+      report.tail = log.tail();
+      report.hidden_cause = printed.hidden_cause();
     }
-    result.waiver = waiver_of_case(job.waivers, job.id, id);
-    result.outcome = excused(result.outcome, !m_process.tainted(), result.waiver);
-    attempt.shared_failure = attempt.shared_failure || m_process.tainted();
-    attempt.ran = attempt.ran && !m_process.tainted();
-    if (is_failure(result.outcome)) {
-      attempt.tail = m_supervisor.log().tail();
-      if (std::ranges::none_of(attempt.cases, is_failure, &CaseResult::outcome)) {
-        attempt.error = printed.hidden_cause();
-      }
-    }
-    attempt.cases.push_back(std::move(result));
   }
 }
 
-Attempt PytestRunner::run(const TestRequest& job) {
-  const auto entry = parse_pytest_entry(job.id);
+void PytestRunner::kill_process() {
+  if (m_process.alive()) {
+    m_process.kill();
+  }
+}
+
+AttemptReport PytestRunner::run(const TestRequest& request) {
+  const auto entry = parse_pytest_entry(request.id);
   if (!entry) {
-    return {.outcome = Outcome::failed, .ran = false, .reason = entry.error().message};
+    return {not_runnable(entry.error().message)};
   }
-  std::optional<Work> work = std::exchange(m_announced, std::nullopt);
+  std::optional<Collection> collection = std::exchange(m_announced, std::nullopt);
   if (!m_process.alive()) {
-    work = open_shared(job, *entry) ? std::optional(work_of(job, *entry)) : std::nullopt;
+    collection = open_shared(request, *entry) ? std::optional(collection_of(request, *entry)) : std::nullopt;
   }
-  if (!work || work->needs_own_process) {
-    if (m_process.alive()) {
-      m_process.kill();
-    }
+  if (!collection || collection->needs_own_process) {
+    kill_process();
     const auto ending =
-        m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled} : open_alone(job, *entry);
+        m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled} : open_alone(request, *entry);
     if (ending) {
-      return {.outcome = ending->outcome, .ran = false, .reason = ending->reason};
+      return {{.outcome = ending->outcome, .ran = false, .reason = ending->reason}};
     }
-    work = work_of(job, *entry);
+    collection = collection_of(request, *entry);
   }
-  m_supervisor.log().write(work->trouble_text);
-  Attempt attempt{.ran = work->loaded, .cases = work->known};
-  if (!work->loaded) {
-    attempt.tail = m_supervisor.log().tail();
+  m_supervisor.log().write(collection->error_text);
+  AttemptReport report{.cases = std::move(collection->cases.settled)};
+  for (CaseReport& settled : report.cases) {
+    settled.tail = is_failure(settled.outcome) ? m_supervisor.log().tail() : "";
   }
-  run_cases(job, *entry, *work, attempt);
-  if (m_process.alive() && (!m_announced || m_supervisor.cancelled())) {
-    m_process.kill();  // no fixture is set up, or the run is being stopped
+  run_cases(request, *entry, collection->cases.to_run, report.cases);
+  // If the process is still there without a next entry, no case has run in it, so it has no fixture to tear
+  // down.
+  if (!m_announced || m_supervisor.cancelled()) {
+    kill_process();
   }
-  if (attempt.cases.empty()) {
-    return {.outcome = Outcome::failed,
-            .ran = false,
-            .reason = "no such test: the cases that failed are no longer collected"};
+  if (report.cases.empty()) {
+    return {not_runnable("no such test: the cases that failed are no longer collected")};
   }
-  sum_up(attempt);
-  return attempt;
+  return report;
 }
 
 }  // namespace proctor

@@ -5,49 +5,57 @@
 #include <string>
 #include <vector>
 
+#include "agent/case_filter.hpp"
+#include "agent/framework.hpp"
 #include "agent/frameworks/pytest_process.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
 
-// Runs pytest entries, one after another in one process for as long as that is safe. An entry that has
-// trouble being collected among others gets a process of its own, so that it fails or passes as it would
-// alone.
-class PytestRunner {
+// Removes each path that lies inside another one. If pytest is given both, some versions drop tests of the
+// outer path.
+std::vector<std::string> outermost_paths(const std::set<std::string>& paths);
+
+// Runs pytest entries one after another in one process, for as long as that is safe. If an entry cannot be
+// collected together with others, it gets a process of its own, so that it fails or passes as it would alone.
+class PytestRunner final : public EntryRunner {
  public:
   explicit PytestRunner(Supervisor& supervisor) : m_supervisor(supervisor), m_process(supervisor) {}
 
-  Attempt run(const TestRequest& job);
-  // Whether a process waits for the job that was announced.
-  bool alive() const { return m_process.alive(); }
-  std::optional<TestRequest> announced_job() const { return alive() ? m_announced_job : std::nullopt; }
-  void kill() { m_process.kill(); }
+  AttemptReport run(const TestRequest& request) override;
+  std::optional<TestRequest> announced_request() const override {
+    return m_process.alive() ? m_announced_request : std::nullopt;
+  }
+  void kill_process() override;
 
  private:
-  // An entry's cases.
-  struct Work {
-    std::vector<std::string> to_run;
-    std::vector<CaseResult> known;  // without running: waived, missing or not collected
-    std::string trouble_text;
+  // What the running process has collected for one entry.
+  struct Collection {
+    ChosenCases cases;
+    std::string error_text;  // pytest's reports on the files that it could not collect
     bool needs_own_process = false;
-    bool loaded = true;
   };
 
-  std::optional<PytestProcess::Ending> open_alone(const TestRequest& job, const PytestEntry& entry);
-  bool open_shared(const TestRequest& job, const PytestEntry& entry);
-  void add_target(const TestRequest& job, const std::string& target, std::vector<std::string>& cases,
-                  Work& work) const;
-  Work work_of(const TestRequest& job, const PytestEntry& entry);
-  std::string first_case_of_next_job();
-  void run_cases(const TestRequest& job, const PytestEntry& entry, const Work& work, Attempt& attempt);
+  // Starts a process for this entry only. Returns nothing if that succeeds.
+  std::optional<PytestProcess::Ending> open_alone(const TestRequest& request, const PytestEntry& entry);
+  // Tries to start a process that also collects the request's companions.
+  bool open_shared(const TestRequest& request, const PytestEntry& entry);
+  void add_target(const TestRequest& request, const std::string& target, std::vector<std::string>& collected,
+                  std::vector<CaseReport>& uncollected, Collection& collection) const;
+  Collection collection_of(const TestRequest& request, const PytestEntry& entry) const;
+  // Asks the controller for the next entry, and returns its first case. An empty result ends this process,
+  // and the controller then gives the entry to a new one.
+  std::string first_case_of_next_entry();
+  void run_cases(const TestRequest& request, const PytestEntry& entry, const std::vector<std::string>& ids,
+                 std::vector<CaseReport>& reports);
 
   Supervisor& m_supervisor;
   PytestProcess m_process;
   bool m_shared = false;        // the process may take further entries
-  bool m_among_others = false;  // and has collected more than one entry's files
-  std::optional<TestRequest> m_announced_job;
-  std::optional<Work> m_announced;
-  std::set<std::string> m_deadly;  // paths whose collection has ended a shared process
+  bool m_among_others = false;  // the process has also collected the files of other entries
+  std::optional<TestRequest> m_announced_request;
+  std::optional<Collection> m_announced;
+  std::set<std::string> m_fatal_paths;  // collecting one of these has ended a shared process
 };
 
 }  // namespace proctor

@@ -12,7 +12,7 @@
 namespace proctor {
 namespace {
 
-// For people who browse the folder; the numbers before it keep the name unique.
+// Makes part of a log's name, for people who browse the folder. The numbers before it keep the name unique.
 std::string readable(std::string_view name, size_t longest) {
   std::string text(name.substr(name.size() - std::min(name.size(), longest)));
   std::ranges::replace_if(
@@ -20,7 +20,35 @@ std::string readable(std::string_view name, size_t longest) {
   return text;
 }
 
+CaseAction action_of(const std::optional<AppliedWaiver>& waiver) {
+  if (!waiver) {
+    return CaseAction::run;
+  }
+  switch (waiver->marker) {
+    case Marker::skip:
+      return CaseAction::leave_out;
+    case Marker::xfail:
+      return CaseAction::expect_failure;
+    case Marker::unstable:
+      return CaseAction::expect_any_failure;
+  }
+  return CaseAction::run;
+}
+
 }  // namespace
+
+CaseFilter case_filter(const CaseWaivers& waivers, const std::string& entry) {
+  CaseFilter filter;
+  for (const auto& [name, waiver] : waivers) {
+    filter.by_name[name] = action_of(waiver);
+  }
+  // A case whose id is the entry itself does not always inherit the waiver of its file, class or function.
+  if (const CaseAction own = action_of(waiver_of_case(waivers, entry, entry));
+      own != filter.action_for(entry)) {
+    filter.by_id[entry] = own;
+  }
+  return filter;
+}
 
 Command base_command(const std::string& root, const StageDefinition& stage, const Runner& runner) {
   Command command{runner.command, root, stage.env};
@@ -47,68 +75,66 @@ const std::vector<std::string>& RequestBuilder::companions(const StageDefinition
   return found->second;
 }
 
-TestRequest RequestBuilder::placed(const std::string& name, const StageDefinition& stage,
-                                   const Runner& runner, const TestSite& placement) const {
+TestRequest RequestBuilder::base_request(const std::string& name, const StageDefinition& stage,
+                                         const Runner& runner, const TestSite& site) const {
   const Config& config = m_plan.catalog->config;
-  TestRequest job{.kind = runner.kind.name,
-                  .command = base_command(m_workspace.root, stage, runner),
-                  .hang = config.project.hang,
-                  .log = fmt::format("{}/{}.log", m_workspace.logs, name),
-                  .echo = m_workspace.echo,
-                  .wrapped = !placement.wrapper.empty(),
-                  .ranks = placement.ranks,
-                  .gpus = placement.gpus,
-                  .gpu_release = config.policy.gpu_release};
-  job.hang.silence = stage.silence;
-  job.command.words.insert(job.command.words.begin(), placement.wrapper.begin(), placement.wrapper.end());
-  job.command.env.insert(placement.env.begin(), placement.env.end());
+  TestRequest request{.kind = runner.kind.name,
+                      .command = base_command(m_workspace.root, stage, runner),
+                      .hang = config.project.hang,
+                      .log = fmt::format("{}/{}.log", m_workspace.logs, name),
+                      .echo = m_workspace.echo,
+                      .wrapped = !site.wrapper.empty(),
+                      .ranks = site.ranks,
+                      .gpus = site.gpus,
+                      .gpu_release = config.policy.gpu_release};
+  request.hang.silence = stage.silence;
+  request.command.words.insert(request.command.words.begin(), site.wrapper.begin(), site.wrapper.end());
+  request.command.env.insert(site.env.begin(), site.env.end());
   if (config.operation.sandbox) {
-    job.command.sandbox = config.operation.sandbox->command;
-    job.exchange = config.operation.sandbox->exchange;
-    job.wrapped = job.wrapped || !job.command.sandbox.empty();
+    request.command.sandbox = config.operation.sandbox->command;
+    request.exchange = config.operation.sandbox->exchange;
+    request.wrapped = request.wrapped || !request.command.sandbox.empty();
   }
-  if (!placement.gpus.empty()) {
-    job.tolerated = config.policy.share_gpus_with;
+  if (!site.gpus.empty()) {
+    request.tolerated = config.policy.share_gpus_with;
   }
-  if (!job.ranks.folder.empty()) {
-    job.ranks.folder += "/ranks-" + random_token();
-    job.ranks.meeting =
-        job.command.sandbox.empty() ? job.ranks.folder : job.exchange + "/meeting-" + random_token();
-    job.command.env["PROCTOR_RENDEZVOUS"] = job.ranks.meeting + "/rendezvous";
-    job.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(job.ranks.count);
-    job.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
+  if (!request.ranks.folder.empty()) {
+    request.ranks.folder += "/ranks-" + random_token();
+    request.ranks.rendezvous_folder = request.command.sandbox.empty()
+                                          ? request.ranks.folder
+                                          : request.exchange + "/rendezvous-" + random_token();
+    request.command.env["PROCTOR_RENDEZVOUS"] = request.ranks.rendezvous_folder + "/rendezvous";
+    request.command.env["PROCTOR_WORLD_SIZE"] = std::to_string(request.ranks.count);
+    request.command.env["PROCTOR_NODES"] = std::to_string(stage.nodes);
   }
-  return job;
+  return request;
 }
 
 TestRequest RequestBuilder::make_check(const std::string& name, const StageDefinition& stage,
                                        const std::vector<std::string>& words, Seconds timeout,
-                                       const TestSite& placement) const {
-  TestRequest job = placed(name, stage, Runner{}, placement);
-  job.id = quote_words(words);
-  job.timeout = timeout;
-  job.echo = false;
-  return job;
+                                       const TestSite& site) const {
+  TestRequest request = base_request(name, stage, Runner{}, site);
+  request.id = quote_words(words);
+  request.timeout = timeout;
+  request.echo = false;
+  return request;
 }
 
-TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& placement, bool first) {
+TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& site, bool first) {
   const PlannedStage& stage = m_plan.stages[assignment.test.stage];
   const PlannedTest& test = stage.tests[assignment.test.test];
   const std::string name = fmt::format("{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1,
                                        readable(stage.name, 60), readable(test.id, 60), assignment.attempt);
-  TestRequest job = placed(name, *stage.definition, *test.runner, placement);
-  job.attempt_id = {assignment.test, assignment.attempt, assignment.part};
-  job.id = test.id;
-  job.timeout = test.timeout;
-  job.cases = assignment.cases;
-  if (test.runner->kind.has_node_ids) {
-    job.waivers = case_waivers(m_plan.catalog->waivers, test.id,
-                               waiver_target(*stage.definition, stage.name, placement.sm));
-    if (first && test.may_share_process() && stage.definition->nodes == 1) {
-      job.companions = companions(*stage.definition, *test.runner);
-    }
+  TestRequest request = base_request(name, *stage.definition, *test.runner, site);
+  request.attempt_id = {assignment.test, assignment.attempt, assignment.part};
+  request.id = test.id;
+  request.timeout = test.timeout;
+  request.cases = assignment.cases;
+  request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.sm), test.id);
+  if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
+    request.companions = companions(*stage.definition, *test.runner);
   }
-  return job;
+  return request;
 }
 
 }  // namespace proctor

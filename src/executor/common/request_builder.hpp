@@ -10,38 +10,41 @@
 namespace proctor {
 
 struct Workspace {
-  std::string root;  // of the project; absolute, like `logs`
+  std::string root;  // the project's root; both paths are absolute
   std::string logs;
   bool echo = false;
 };
 
-// What a job takes from the place where it runs.
+// The parts of a request that depend on where the test runs.
 struct TestSite {
   Environment env;
   std::vector<GrantedGpu> gpus;
   std::optional<int> sm;
   std::vector<std::string> wrapper;
-  Ranks ranks;  // with a folder, in which the job gets one of its own, for a multi-node stage
+  Ranks ranks;  // for a multi-node stage; each request gets a subfolder of its `folder`
 };
 
 // The runner's words, the folder and the environment of a test, before it has GPUs.
 Command base_command(const std::string& root, const StageDefinition& stage, const Runner& runner);
 
-// Turns the scheduler's assignments into jobs that an agent can carry out without the plan.
+// Tells an agent which cases of the entry to leave out, and which failures to expect.
+CaseFilter case_filter(const CaseWaivers& waivers, const std::string& entry);
+
+// Turns the scheduler's assignments into requests that an agent can carry out without the plan.
 class RequestBuilder {
  public:
   RequestBuilder(const Plan& plan, Workspace workspace) : m_plan(plan), m_workspace(std::move(workspace)) {}
 
-  // `first` is the first job of its worker.
-  TestRequest make(const Assignment& assignment, const TestSite& placement, bool first);
-  // A command that is no test of the plan, such as a preflight.
+  // `first` is true for a worker's first request.
+  TestRequest make(const Assignment& assignment, const TestSite& site, bool first);
+  // Makes the request for a command that is no test of the plan, such as a preflight.
   TestRequest make_check(const std::string& name, const StageDefinition& stage,
-                         const std::vector<std::string>& words, Seconds timeout,
-                         const TestSite& placement) const;
+                         const std::vector<std::string>& words, Seconds timeout, const TestSite& site) const;
 
  private:
-  TestRequest placed(const std::string& name, const StageDefinition& stage, const Runner& runner,
-                     const TestSite& placement) const;
+  TestRequest base_request(const std::string& name, const StageDefinition& stage, const Runner& runner,
+                           const TestSite& site) const;
+  // The entries of the stage's shards that may share a process of this runner.
   const std::vector<std::string>& companions(const StageDefinition& stage, const Runner& runner);
 
   const Plan& m_plan;

@@ -1,0 +1,89 @@
+#include "agent/case_filter.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "plan/waiver_match.hpp"
+
+namespace proctor {
+namespace {
+
+bool is_expected_failure(const CaseReport& report, CaseAction action) {
+  if (action == CaseAction::expect_failure) {
+    return report.outcome == Outcome::failed && report.ending == CaseReport::Ending::ran;
+  }
+  return action == CaseAction::expect_any_failure && is_failure(report.outcome) &&
+         report.ending != CaseReport::Ending::not_started;
+}
+
+}  // namespace
+
+CaseAction CaseFilter::action_for(const std::string& id) const {
+  if (const auto found = by_id.find(id); found != by_id.end()) {
+    return found->second;
+  }
+  for (const std::string& name : enclosing_names(id)) {
+    if (const auto found = by_name.find(name); found != by_name.end()) {
+      return found->second;
+    }
+  }
+  return CaseAction::run;
+}
+
+ChosenCases choose_cases(const std::vector<std::string>& collected, std::vector<CaseReport> uncollected,
+                         const CaseSelection& selection, const CaseFilter& filter) {
+  const std::unordered_set<std::string> only(selection.only.begin(), selection.only.end());
+  const auto is_wanted = [&](const std::string& id) { return only.empty() || only.contains(id); };
+  // A part of the entry that fails to load counts in every selection, since nobody knows which cases it
+  // holds.
+  std::erase_if(uncollected, [&](const CaseReport& report) {
+    return !is_failure(report.outcome) && !is_wanted(report.id);
+  });
+  ChosenCases chosen{std::move(uncollected)};
+
+  std::unordered_set<std::string> seen(selection.except.begin(), selection.except.end());
+  std::vector<std::string> wanted;
+  for (const std::string& id : collected) {
+    if (is_wanted(id) && seen.insert(id).second) {
+      wanted.push_back(id);
+    }
+  }
+  for (const CaseReport& report : chosen.settled) {
+    seen.insert(report.id);
+  }
+  for (const std::string& id : selection.only) {
+    if (seen.insert(id).second) {
+      chosen.settled.push_back({.id = id,
+                                .ending = CaseReport::Ending::not_collected,
+                                .outcome = Outcome::failed,
+                                .reason = "no such test: the case is no longer collected"});
+    }
+  }
+
+  for (CaseReport& report : chosen.settled) {
+    if (is_failure(report.outcome) && filter.action_for(report.id) == CaseAction::leave_out) {
+      report.ending = CaseReport::Ending::left_out;
+      report.outcome = Outcome::waived;
+    }
+  }
+  for (std::string& id : wanted) {
+    if (filter.action_for(id) == CaseAction::leave_out) {
+      chosen.settled.push_back({std::move(id), CaseReport::Ending::left_out, Outcome::waived});
+    } else {
+      chosen.to_run.push_back(std::move(id));
+    }
+  }
+  return chosen;
+}
+
+bool ends_other_ranks(const AttemptReport& report, const CaseFilter& filter) {
+  if (report.cases.empty()) {
+    return !is_acceptable(report.attempt.outcome);
+  }
+  return !report.log_error.empty() || std::ranges::any_of(report.cases, [&](const CaseReport& one) {
+    return !is_acceptable(one.outcome) && !is_expected_failure(one, filter.action_for(one.id));
+  });
+}
+
+}  // namespace proctor

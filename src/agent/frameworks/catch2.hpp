@@ -1,0 +1,30 @@
+#pragma once
+
+// The `catch2` framework, for Catch2 2 and 3. This header shows its pure parts to tests.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "process/process.hpp"
+#include "record/attempt.hpp"
+
+namespace proctor {
+
+std::vector<std::string> parse_catch2_listing(std::string_view output);
+
+// The arguments that select exactly `name` among the `known` tests, although Catch2 reads some characters as
+// wildcards.
+std::vector<std::string> catch2_selection(const std::string& name, const std::vector<std::string>& known);
+
+// What Catch2's console reporter has said so far.
+struct Catch2Output {
+  std::string totals;  // its last line of totals
+  bool has_failure = false;
+
+  void read(std::string_view line);
+};
+
+Attempt judge_catch2(ExitStatus status, const Catch2Output& output, const std::string& skip_reason);
+
+}  // namespace proctor
