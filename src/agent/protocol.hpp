@@ -123,7 +123,7 @@ struct WantsNext {
 // The first line of a cluster job's journal, and of a rank's report file.
 struct HostReady {
   static constexpr const char* k_name = "ready";
-  int version = 1;  // of the journal format that the job writes; version 1 did not say
+  int version = 1;  // the journal's format; version 1 did not write this key
   std::string node;
   // These two are set only if the stage leaves the GPU type open.
   std::string gpu;

@@ -57,8 +57,8 @@ class PytestProcess {
   Supervisor& m_supervisor;
   std::optional<Channel> m_channel;
   std::string m_collecting;
-  std::vector<std::pair<std::string, size_t>>
-      m_cases;  // each id with its position in pytest's order; sorted by id
+  // Each case's id with its position in pytest's order, sorted by id.
+  std::vector<std::pair<std::string, size_t>> m_cases;
   std::vector<CollectionError> m_collection_errors;
   std::vector<std::string> m_deselected;
   Seconds m_timeout{};
