@@ -11,10 +11,12 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_most_named_cases = 5;
-// Failures that a test's known rate would give less often than this are not put down to it.
+// If a test's known failure rate gives the observed failures with a lower probability than this, they are not
+// treated as flakes.
 constexpr double k_least_chance = 0.01;
 
-// Of `failures` or more in `attempts`, given the one failure without which nobody would ask.
+// The probability of `failures` or more in `attempts`, given that there is at least one. The condition is
+// needed because only tests that have failed are analysed.
 double chance_of(size_t failures, size_t attempts, double rate) {
   double chance = 0;
   double log_term = static_cast<double>(attempts) * std::log1p(-rate);
@@ -27,10 +29,11 @@ double chance_of(size_t failures, size_t attempts, double rate) {
   return chance / chance_of_any;
 }
 
-// One failure beside its test's history.
-class Inquiry {
+// Compares one failure with its test's history, to choose its label.
+class FailureLabeller {
  public:
-  Inquiry(std::string test, Observation failure, std::vector<Observation> history, const TargetBranch& target)
+  FailureLabeller(std::string test, Observation failure, std::vector<Observation> history,
+                  const TargetBranch& target)
       : m_test(std::move(test)),
         m_failure(std::move(failure)),
         m_history(std::move(history)),
@@ -41,7 +44,7 @@ class Inquiry {
     m_elsewhere = flakes_among([&](const Observation& seen) { return !is_of_this_change(seen); });
   }
 
-  FailureAnalysis conclude(TestRef test) const {
+  FailureAnalysis analyse(TestRef test) const {
     FailureAnalysis analysis{
         .test = test, .error = m_failure.error->text, .target = target_evidence(), .previous = previous()};
     analysis.flaky = flaky_evidence(analysis.target);
@@ -68,7 +71,7 @@ class Inquiry {
     return comparison;
   }
 
-  // Whether something fails here that had a waiver there and has none here.
+  // True if a test or case fails here that had a waiver in `other` and has none here.
   bool lifts_waiver_of(const Observation& other) const {
     const auto is_lifted = [&](const std::string& id) {
       return std::ranges::count(m_failure.waived, id) == 0 &&
@@ -90,11 +93,13 @@ class Inquiry {
   size_t commits_unrun(const Observation* seen) const {
     const size_t age = commit_of(seen).age;
     const size_t apart = std::max(age, m_target.fork_age) - std::min(age, m_target.fork_age);
-    return apart > 0 && is_on_target(m_failure) ? apart - 1 : apart;  // there, the last commit is the change
+    // In a run of the target branch itself, the last commit is the change under test, so it is not counted.
+    return apart > 0 && is_on_target(m_failure) ? apart - 1 : apart;
   }
   bool is_near(const Observation* seen) const { return commits_unrun(seen) <= k_most_unrun_commits; }
 
-  // Newest commit first. A run of the target branch itself is compared only with what came before it.
+  // Returns the newest commit first. A run of the target branch itself is compared only with what came before
+  // it.
   std::vector<const Observation*> target_results() const {
     std::vector<const Observation*> results;
     for (const Observation& seen : m_history) {
@@ -111,7 +116,8 @@ class Inquiry {
     if (results.empty()) {
       return std::nullopt;
     }
-    // What the change was built on decides, since a fault that it inherited may have been mended since.
+    // Prefer a commit that the change contains, because the target may have fixed a fault that the change
+    // inherited.
     const Observation* newest = results.front();
     auto nearest = std::ranges::find_if(results, [&](const auto* seen) { return commit_of(seen).in_change; });
     const bool has_near = nearest != results.end() && is_near(*nearest);
@@ -162,7 +168,8 @@ class Inquiry {
     return count;
   }
 
-  // Those on its sources, and those of the runs before for as long as none passed.
+  // Counts this change's attempts on the same sources, and those of its earlier runs for as long as each of
+  // them failed with this error and had no pass.
   void count_attempts_here(FlakyEvidence& evidence) const {
     evidence.failures_here = m_failure.failures;
     evidence.attempts_here = m_failure.failures + m_failure.passes;
@@ -186,7 +193,7 @@ class Inquiry {
     FlakyEvidence evidence{m_flakes->summary, failures_like(m_flakes, Similarity::same_error) > 0};
     count_attempts_here(evidence);
     if (const size_t known = failures_like(m_elsewhere, Similarity::same_error); known > 0) {
-      // Laplace's estimate, since few attempts say little about a rate.
+      // This is Laplace's estimate, because a few attempts say little about a rate.
       const double rate =
           static_cast<double>(known + 1) / static_cast<double>(m_elsewhere->summary.attempts + 2);
       evidence.too_often = chance_of(evidence.failures_here, evidence.attempts_here, rate) < k_least_chance;
@@ -227,13 +234,13 @@ class Inquiry {
     if (flaky && flaky->same_error && !flaky->only_this_change && !flaky->too_often) {
       return FailureLabel::flaky;
     }
-    // It may be the known flake, for all that its output shows.
+    // The output does not show whether this is the known flake or a new error.
     if (failures_like(m_elsewhere, Similarity::unclear) > 0) {
       return FailureLabel::unknown;
     }
-    const bool was_sound = ended(Similarity::passed) || ended(Similarity::other_cases) ||
-                           (target && flaky && flaky->too_often && flaked_in(target->nearest.run));
-    return was_sound && near ? FailureLabel::new_failure : FailureLabel::unknown;
+    const bool worked_on_target = ended(Similarity::passed) || ended(Similarity::other_cases) ||
+                                  (target && flaky && flaky->too_often && flaked_in(target->nearest.run));
+    return worked_on_target && near ? FailureLabel::new_failure : FailureLabel::unknown;
   }
 
   std::string m_test;
@@ -241,10 +248,10 @@ class Inquiry {
   std::vector<Observation> m_history;  // newest first
   const TargetBranch& m_target;
   std::optional<Flakes> m_flakes;
-  std::optional<Flakes> m_elsewhere;  // without this change
+  std::optional<Flakes> m_elsewhere;  // the flakes outside this change
 };
 
-// From the machinery's own state alone: a test can print anything.
+// This looks only at Proctor's own state and never at the output, because a test can print anything.
 std::optional<std::string> infrastructure_fault(const TestRecord& test) {
   if (test.result.outcome != Outcome::not_run) {
     return std::nullopt;
@@ -256,8 +263,9 @@ std::optional<std::string> infrastructure_fault(const TestRecord& test) {
   return lost ? std::optional(test.attempts.back().reason) : std::nullopt;
 }
 
-// Empty where the failure says too little to be shared, as a bare exit code or a timeout does.
-std::string shareable_error(const TestRecord& test, const FailureAnalysis& analysis) {
+// The text by which failures are grouped. It is empty if the failure says too little, as a bare exit code or
+// a timeout does.
+std::string grouping_error(const TestRecord& test, const FailureAnalysis& analysis) {
   if (analysis.label == FailureLabel::infrastructure) {
     return analysis.error;
   }
@@ -269,20 +277,20 @@ std::string shareable_error(const TestRecord& test, const FailureAnalysis& analy
 }
 
 void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
-  std::map<std::pair<bool, std::string>, size_t> places;
+  std::map<std::pair<bool, std::string>, size_t> indices;
   std::vector<std::vector<FailureAnalysis*>> sharing;
   for (FailureAnalysis& failure : analysed.failures) {
-    if (const std::string error = shareable_error(run.test(failure.test), failure); !error.empty()) {
+    if (const std::string error = grouping_error(run.test(failure.test), failure); !error.empty()) {
       const std::pair key(failure.label == FailureLabel::infrastructure, without_noise(error));
-      const size_t place = places.emplace(key, sharing.size()).first->second;
-      sharing.resize(places.size());
-      sharing[place].push_back(&failure);
+      const size_t index = indices.emplace(key, sharing.size()).first->second;
+      sharing.resize(indices.size());
+      sharing[index].push_back(&failure);
     }
   }
   std::erase_if(sharing, [](const auto& members) { return members.size() < 2; });
   std::ranges::stable_sort(sharing, std::greater<>(), [](const auto& members) { return members.size(); });
   for (const auto& members : sharing) {
-    ErrorGroup group{shareable_error(run.test(members.front()->test), *members.front())};
+    ErrorGroup group{grouping_error(run.test(members.front()->test), *members.front())};
     for (FailureAnalysis* failure : members) {
       failure->group = analysed.groups.size();
       group.tests.push_back(failure->test);
@@ -305,8 +313,9 @@ FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, co
       } else if (auto seen = is_failure(test.result.outcome) ? observe(run, stage, test) : std::nullopt;
                  seen && seen->error) {
         seen->clean = seen->clean && !sources_changed;
-        const Inquiry inquiry(test.id, std::move(*seen), lookup(history_key(run, stage, test)), target);
-        analysed.failures.push_back(inquiry.conclude({s, t}));
+        const FailureLabeller labeller(test.id, std::move(*seen), lookup(history_key(run, stage, test)),
+                                       target);
+        analysed.failures.push_back(labeller.analyse({s, t}));
       }
     }
   }

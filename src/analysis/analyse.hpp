@@ -8,10 +8,10 @@
 
 namespace proctor {
 
-// What other runs have shown, in any order.
+// Returns what other runs have shown about a test, in any order.
 using HistoryLookup = std::function<std::vector<Observation>(const HistoryKey&)>;
 
-// Labels each test that failed or timed out, and each that the machinery left without a result.
+// Labels each test that failed or timed out, and each that has no result because the infrastructure failed.
 FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, const TargetBranch& target,
                                   const HistoryLookup& lookup);
 

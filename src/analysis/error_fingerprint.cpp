@@ -13,7 +13,7 @@ bool is_path_character(char c) {
   return is_alphanumeric(c) || std::string_view("/._-+@~").find(c) != std::string_view::npos;
 }
 
-// Each run has a workspace and temporary folders of its own.
+// Folders are left out, because each run has a workspace and temporary folders of its own.
 std::string without_folders(std::string_view text) {
   std::string kept;
   while (!text.empty()) {
@@ -25,7 +25,8 @@ std::string without_folders(std::string_view text) {
   return kept;
 }
 
-// Whether the number between these two texts says where or when, rather than what.
+// True if the number between these two texts is a position, an id or a time, and so no part of the error
+// itself.
 bool is_incidental(std::string_view before, std::string_view after) {
   constexpr std::array k_counters{"line ", "rank", "rank ", "gpu ", "device ", "pid ", "pid=", "job "};
   const std::string lead = lower(before.substr(before.size() - std::min<size_t>(before.size(), 8)));
@@ -34,7 +35,7 @@ bool is_incidental(std::string_view before, std::string_view after) {
          std::ranges::any_of(k_counters, [&](const char* counter) { return lead.ends_with(counter); });
 }
 
-// Which rank fails first, and on which node, is chance.
+// Ranks and nodes are noise in a reason, because it is chance which rank fails first and where it runs.
 std::string_view without_ranks(const Attempt& attempt) {
   std::string_view reason = attempt.reason;
   if (const size_t colon = reason.find(": ");
@@ -54,27 +55,27 @@ void sort_unique(std::vector<std::string>& texts) {
   texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
 }
 
-// With its owner's name, so that one case's error cannot stand in for another's.
-void add_signature(ErrorFingerprint& print, const std::string& owner, const Signature& signature) {
+// Each digest includes the name of the case (`owner`), so that the same error in another case does not match.
+void add_signature(ErrorFingerprint& fingerprint, const std::string& owner, const Signature& signature) {
   for (const std::string& mark : signature.marks) {
-    print.marks.push_back(digest_of(owner + '\n' + mark));
+    fingerprint.marks.push_back(digest_of(owner + '\n' + mark));
   }
   if (signature.vague) {
-    print.outputs.push_back(digest_of(owner + '\n' + signature.output));
-    print.unclear = print.unclear || signature.output.empty();
+    fingerprint.outputs.push_back(digest_of(owner + '\n' + signature.output));
+    fingerprint.unclear = fingerprint.unclear || signature.output.empty();
   }
 }
 
-void add_attempt(ErrorFingerprint& print, const Attempt& failure) {
+void add_attempt(ErrorFingerprint& fingerprint, const Attempt& failure) {
   bool has_cases = false;
   for (const CaseResult& result : failure.cases) {
     if (is_failure(result.outcome) ||
         (result.outcome == Outcome::unstable && failure.outcome == Outcome::unstable)) {
       has_cases = true;
-      print.marks.push_back(digest_of(result.id + '\n' + without_noise(result.reason)));
-      add_signature(print, result.id, result.signature.value_or(Signature{}));
+      fingerprint.marks.push_back(digest_of(result.id + '\n' + without_noise(result.reason)));
+      add_signature(fingerprint, result.id, result.signature.value_or(Signature{}));
       if (failure.ran) {
-        print.cases.push_back(result.id);
+        fingerprint.cases.push_back(result.id);
       }
     }
   }
@@ -82,12 +83,13 @@ void add_attempt(ErrorFingerprint& print, const Attempt& failure) {
     return;
   }
   Signature signature = failure.signature.value_or(Signature{});
-  // Proctor's own reason says why a test could not start.
+  // If the test could not start, Proctor's own reason identifies the failure, so it is not vague.
   signature.vague = signature.vague && !has_cases && (failure.ran || !failure.error.empty());
-  add_signature(print, "", signature);
+  add_signature(fingerprint, "", signature);
   if (!has_cases) {
-    print.marks.insert(print.marks.end(), {mark_of(without_ranks(failure)), mark_of(failure.error)});
-    print.cases.insert(print.cases.end(), signature.tests.begin(), signature.tests.end());
+    fingerprint.marks.insert(fingerprint.marks.end(),
+                             {mark_of(without_ranks(failure)), mark_of(failure.error)});
+    fingerprint.cases.insert(fingerprint.cases.end(), signature.tests.begin(), signature.tests.end());
   }
 }
 
@@ -124,14 +126,23 @@ std::string mark_of(std::string_view text) {
 }
 
 ErrorFingerprint error_fingerprint(const std::vector<const Attempt*>& failures) {
-  ErrorFingerprint print{describe_failure(*failures.back())};
+  ErrorFingerprint fingerprint{describe_failure(*failures.back())};
   for (const Attempt* failure : failures) {
-    add_attempt(print, *failure);
+    add_attempt(fingerprint, *failure);
   }
-  sort_unique(print.cases);
-  sort_unique(print.marks);
-  sort_unique(print.outputs);
-  return print;
+  sort_unique(fingerprint.cases);
+  sort_unique(fingerprint.marks);
+  sort_unique(fingerprint.outputs);
+  return fingerprint;
+}
+
+ErrorFingerprint merge_errors(const ErrorFingerprint& earlier, ErrorFingerprint later) {
+  for (const auto list : {&ErrorFingerprint::cases, &ErrorFingerprint::marks, &ErrorFingerprint::outputs}) {
+    (later.*list).insert((later.*list).end(), (earlier.*list).begin(), (earlier.*list).end());
+    sort_unique(later.*list);
+  }
+  later.unclear = later.unclear || earlier.unclear;
+  return later;
 }
 
 Similarity compare_errors(const ErrorFingerprint& here, const ErrorFingerprint& there) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// When two failures count as the same error.
+// Decides when two failures count as the same error.
 
 #include <string>
 #include <string_view>
@@ -11,7 +11,7 @@
 
 namespace proctor {
 
-// "exit 1: AssertionError: 3 != 4"
+// For example, "exit 1: AssertionError: 3 != 4"
 std::string describe_failure(const Attempt& attempt);
 
 // Masks what differs between two occurrences of one error: folders, addresses, times, line, rank and device
@@ -24,25 +24,28 @@ std::string mark_of(std::string_view text);
 // What is kept of a failure to recognise it later. The lists are sorted.
 struct ErrorFingerprint {
   std::string text;
-  std::vector<std::string> cases;    // those of pytest, GoogleTest or Catch2 that ran and failed
-  std::vector<std::string> marks;    // of how it ended and of its key lines, case by case
-  std::vector<std::string> outputs;  // of all the output, where the key lines say too little
-  bool unclear = false;              // nor does the output tell one error from another
+  std::vector<std::string> cases;    // the pytest, GoogleTest or Catch2 cases that ran and failed
+  std::vector<std::string> marks;    // digests of each case's reason and key lines
+  std::vector<std::string> outputs;  // digests of the whole output, where the key lines say too little
+  bool unclear = false;              // not even the whole output tells one error from another
 };
 
-void fields(const auto& visit, ErrorFingerprint& print) {
-  visit("text", print.text);
-  visit("cases", print.cases);
-  visit("marks", print.marks);
-  visit("outputs", print.outputs);
-  visit("unclear", print.unclear);
+void fields(const auto& visit, ErrorFingerprint& fingerprint) {
+  visit("text", fingerprint.text);
+  visit("cases", fingerprint.cases);
+  visit("marks", fingerprint.marks);
+  visit("outputs", fingerprint.outputs);
+  visit("unclear", fingerprint.unclear);
 }
 
-// Of all that went wrong in these attempts, with the text of the last.
+// The fingerprint covers everything that went wrong in these attempts. Its text is that of the last one.
 ErrorFingerprint error_fingerprint(const std::vector<const Attempt*>& failures);
 
-// The same error only if all that went wrong `here` also went wrong `there`, so that an old failure cannot
-// hide a new one in the same test.
+// Returns a fingerprint that covers both failures, with the text of the later one.
+ErrorFingerprint merge_errors(const ErrorFingerprint& earlier, ErrorFingerprint later);
+
+// The error is the same only if all that went wrong `here` also went wrong `there`, so that an old failure
+// cannot hide a new one in the same test.
 Similarity compare_errors(const ErrorFingerprint& here, const ErrorFingerprint& there);
 
 }  // namespace proctor

@@ -8,26 +8,8 @@
 namespace proctor {
 namespace {
 
-// Inside a pytest entry, a case's waiver has been applied already.
-bool went_wrong(const Attempt& attempt) {
-  return is_failure(attempt.outcome) || attempt.outcome == Outcome::unstable;
-}
-
 std::string sources_of(const Observation& seen) {
   return seen.clean ? seen.commit : "run " + std::to_string(seen.run);
-}
-
-std::vector<std::string> waived_parts(const TestRecord& test) {
-  if (test.result.waiver) {
-    return {test.id};
-  }
-  std::vector<std::string> ids;
-  for (size_t i = 0; !test.attempts.empty() && i < test.attempts.front().cases.size(); ++i) {
-    if (const CaseResult& result = test.attempts.front().cases[i]; result.waiver) {
-      ids.push_back(result.id);
-    }
-  }
-  return ids;
 }
 
 void cite(std::vector<RunId>& runs, RunId run) {
@@ -44,33 +26,58 @@ HistoryKey history_key(const RunRecord& run, const StageRecord& stage, const Tes
           header.gpu == k_any_gpu ? run.gpu_of(stage, test) : header.gpu};
 }
 
+std::vector<std::string> waived_parts(const TestRecord& test) {
+  if (test.result.waiver) {
+    return {test.id};
+  }
+  std::vector<std::string> ids;
+  for (size_t i = 0; !test.attempts.empty() && i < test.attempts.front().cases.size(); ++i) {
+    if (const CaseResult& result = test.attempts.front().cases[i]; result.waiver) {
+      ids.push_back(result.id);
+    }
+  }
+  return ids;
+}
+
+AttemptSummary summarise_attempt(const Attempt& attempt) {
+  AttemptSummary summary{attempt.outcome, attempt.ran, attempt.duration};
+  // An attempt is `unstable` if a case inside it failed and that case's waiver has been applied already.
+  if (is_failure(attempt.outcome) || attempt.outcome == Outcome::unstable) {
+    summary.error = error_fingerprint({&attempt});
+  }
+  return summary;
+}
+
 std::optional<Observation> observe(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const RunHeader& header = run.header;
-  Observation seen{.run = header.id,
-                   .started = header.started,
-                   .series = header.series,
-                   .commit = header.commit,
-                   .clean = run.is_clean(),
-                   .gpus = stage.header.gpus,
-                   .waived = waived_parts(test)};
-  std::vector<const Attempt*> failures;
-  for (const Attempt& attempt : test.attempts) {
+  std::vector<AttemptSummary> attempts(test.attempts.size());
+  std::ranges::transform(test.attempts, attempts.begin(), summarise_attempt);
+  return observe({.run = header.id,
+                  .started = header.started,
+                  .series = header.series,
+                  .commit = header.commit,
+                  .clean = run.is_clean(),
+                  .gpus = stage.header.gpus,
+                  .waived = waived_parts(test)},
+                 test.result.outcome, attempts, header.repeat > 0);
+}
+
+std::optional<Observation> observe(Observation seen, Outcome result,
+                                   const std::vector<AttemptSummary>& attempts, bool repeated) {
+  for (const AttemptSummary& attempt : attempts) {
     seen.passes += attempt.outcome == Outcome::passed || attempt.outcome == Outcome::xpassed ? 1 : 0;
-    if (went_wrong(attempt)) {
-      failures.resize(header.repeat > 0 ? failures.size() : 0);  // a retry may have cleared some cases
-      failures.push_back(&attempt);
+    if (!attempt.error) {
+      continue;
     }
-    if (went_wrong(attempt) && attempt.ran) {
+    // A retry replaces the earlier error, because some of the cases may have passed this time.
+    seen.error = repeated && seen.error ? merge_errors(*seen.error, *attempt.error) : *attempt.error;
+    if (attempt.ran) {
       ++seen.failures;
       seen.failing_time += attempt.duration;
     }
   }
-  if (!failures.empty()) {
-    seen.failed = test.result.outcome != Outcome::flaky;
-    seen.error = error_fingerprint(failures);
-  } else if (seen.passes == 0 && test.result.outcome != Outcome::reused) {
-    seen.tested = false;
-  }
+  seen.failed = seen.error && result != Outcome::flaky;
+  seen.tested = seen.error || seen.passes > 0 || result == Outcome::reused;
   return seen.tested || !seen.waived.empty() ? std::optional(std::move(seen)) : std::nullopt;
 }
 

@@ -40,7 +40,7 @@ std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
 }
 
 bool was_not_collected(const Attempt& attempt) {
-  return !attempt.ran && attempt.reason.starts_with("no such test");
+  return attempt.missing || (!attempt.ran && attempt.reason.starts_with("no such test"));
 }
 
 const CaseResult* first_skipped_case(const TestRecord& test) {
@@ -97,8 +97,20 @@ std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& type
   return waivers;
 }
 
-std::string_view to_string(TrialVerdict proof) {
-  return proof == TrialVerdict::passed ? "passed" : proof == TrialVerdict::failed ? "failed" : "unproven";
+std::string_view to_string(TrialVerdict verdict) {
+  return verdict == TrialVerdict::passed ? "passed" : verdict == TrialVerdict::failed ? "failed" : "unproven";
+}
+
+int severity(TrialVerdict verdict) {
+  switch (verdict) {
+    case TrialVerdict::passed:
+      return 0;
+    case TrialVerdict::unproven:
+      return 1;
+    case TrialVerdict::failed:
+      return 2;
+  }
+  return 0;
 }
 
 std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
@@ -109,23 +121,25 @@ std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& t
       tests[{stage.header.name, test.id}] = &test;
     }
   }
-  std::vector<WaiverVerdict> proofs;
+  std::vector<WaiverVerdict> verdicts;
   for (const auto& of_waiver : trials) {
-    WaiverVerdict& proof = proofs.emplace_back();
+    WaiverVerdict& verdict = verdicts.emplace_back();
     for (const Trial& trial : of_waiver) {
       const TestRecord* test = tests[{trial.stage, trial.test}];
       if (!trial.obstacle.empty() || test == nullptr) {
-        proof.results.push_back({.stage = trial.stage, .detail = trial.obstacle});
+        verdict.results.push_back({.stage = trial.stage, .detail = trial.obstacle});
       } else if (!trial.inside || test->attempts.empty() ||
                  !std::ranges::all_of(test->attempts, was_not_collected)) {
-        proof.results.push_back(judge_trial(trial, *test, repeat));
+        verdict.results.push_back(judge_trial(trial, *test, repeat));
       }
     }
-    if (!proof.results.empty()) {
-      proof.proof = std::ranges::max(proof.results, {}, &TrialResult::proof).proof;
+    if (!verdict.results.empty()) {
+      verdict.proof = std::ranges::max(verdict.results, {}, [](const TrialResult& result) {
+                        return severity(result.proof);
+                      }).proof;
     }
   }
-  return proofs;
+  return verdicts;
 }
 
 }  // namespace proctor

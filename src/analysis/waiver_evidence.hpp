@@ -10,15 +10,17 @@
 
 namespace proctor {
 
-// The scope and test of each failure and timeout. Inside a wider pytest entry, the cases that failed stand in
-// for it. The scope is the stage's GPU type, or for a stage on any GPU the device's architecture. Steps give
-// none.
+// Returns the scope and test of each failure and timeout, except those of steps. If cases inside a wider
+// pytest entry failed, they are returned in place of the entry. The scope is the stage's GPU type, or the
+// device's architecture if the stage runs on any GPU.
 std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& types);
 
-// In rising order of weight.
 enum class TrialVerdict { passed, unproven, failed };
 
-std::string_view to_string(TrialVerdict proof);
+std::string_view to_string(TrialVerdict verdict);
+
+// Where several verdicts are combined into one, the one with the highest severity is taken.
+int severity(TrialVerdict verdict);
 
 struct TrialResult {
   std::string stage;
@@ -32,8 +34,9 @@ struct WaiverVerdict {
   std::vector<TrialResult> results;
 };
 
-// For each waiver's trials. It has passed only if each trial passed `repeat` times: a skip proves nothing,
-// nor does a stage that could not run.
+// `trials` holds one list for each waiver, and one verdict is returned for each. A waiver has passed only if
+// each of its trials passed `repeat` times. A skip proves nothing, and neither does a stage that could not
+// run.
 std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& trials, const RunRecord& run,
                                         int repeat);
 

@@ -33,7 +33,7 @@ class WaiverProposer {
     const GpuType* device = m_catalog.config.project.gpu_types.of_device(subject.gpu);
     const auto sm =
         device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
-    // As `waive add --from-run` scopes a failure.
+    // This is the scope that `waive add --from-run` would give the failure.
     const std::string scope = !has_stage                ? ""
                               : stage->gpu != k_any_gpu ? stage->gpu
                               : sm                      ? fmt::format("sm{}", *sm)
@@ -60,7 +60,8 @@ class WaiverProposer {
   }
 
  private:
-  // Where a few cases of a file or folder flake, the others should go on gating.
+  // If only a few cases of a file or folder flake, only those are waived, so that the others can still fail a
+  // run.
   std::set<std::string> parts_of(const FlakyTest& test, std::string& caveat) const {
     std::set<std::string> cases;
     bool known = true;
@@ -118,19 +119,19 @@ class WaiverProposer {
 
 }  // namespace
 
-Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store) {
-  const auto subjects = store.failed_keys();
-  if (!subjects) {
-    return fail(subjects.error());
+Result<std::vector<FlakyTest>> rank_flaky_tests(History& history) {
+  const auto keys = history.failed_keys();
+  if (!keys) {
+    return fail(keys.error());
   }
   std::vector<FlakyTest> tests;
-  for (const HistoryKey& subject : *subjects) {
-    auto history = store.observations(subject);
-    if (!history) {
-      return fail(history.error());
+  for (const HistoryKey& key : *keys) {
+    auto observations = history.observations(key);
+    if (!observations) {
+      return fail(observations.error());
     }
-    if (auto flakes = find_flakes(std::move(*history))) {
-      tests.push_back({subject, std::move(*flakes)});
+    if (auto flakes = find_flakes(std::move(*observations))) {
+      tests.push_back({key, std::move(*flakes)});
     }
   }
   std::ranges::sort(tests, [](const FlakyTest& a, const FlakyTest& b) {

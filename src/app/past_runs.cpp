@@ -20,31 +20,37 @@ std::vector<std::string> matching_test_names(const std::string& text, const std:
   if (std::ranges::find(names, text) != names.end()) {
     return {text};
   }
-  std::vector<std::string> meant;
+  std::vector<std::string> matching;
   const std::string pattern = contains(text, "*") ? text : "*" + text + "*";
-  std::ranges::copy_if(names, std::back_inserter(meant),
+  std::ranges::copy_if(names, std::back_inserter(matching),
                        [&](const std::string& name) { return wildcard_match(pattern, name); });
-  return meant;
+  return matching;
 }
 
 Result<RunRecord> find_run(const Project& project, const std::string& name) {
   const auto number = parse_integer(name.starts_with('#') ? name.substr(1) : name);
   if (!number && name != "last") {
-    return fail(fmt::format("'{}' names no run; give its number, or 'last'", name));
+    return fail(ErrorKind::invalid_input, fmt::format("'{}' names no run; give its number, or 'last'", name));
   }
   auto store = open_existing_store(project);
   if (!store) {
     return fail(store.error());
   }
   const auto latest = *store ? (*store)->runs(1) : std::vector<RunSummary>{};
-  if (!latest || latest->empty()) {
-    return fail(latest ? "no run is stored yet in " + project.state : latest.error().message);
+  if (!latest) {
+    return fail(latest.error());
+  }
+  if (latest->empty()) {
+    return fail(ErrorKind::not_found, "no run is stored yet in " + project.state);
   }
   auto run = (*store)->load(number.value_or(latest->front().id));
-  if (!run || !*run) {
-    return fail(run ? fmt::format("there is no run {}; the last is {}, and 'proctor runs' lists the others",
-                                  name, latest->front().id)
-                    : run.error().message);
+  if (!run) {
+    return fail(run.error());
+  }
+  if (!*run) {
+    return fail(ErrorKind::not_found,
+                fmt::format("there is no run {}; the last is {}, and 'proctor runs' lists the others", name,
+                            latest->front().id));
   }
   return std::move(**run);
 }

@@ -9,10 +9,11 @@
 
 namespace proctor {
 
-// Nothing for a project that has never run, in which no store is created.
+// If the project has never run, this returns nothing and creates no store.
 Result<std::optional<Store>> open_existing_store(const Project& project);
 
-// The test of that very name; else those that the pattern matches; else those that contain it.
+// If a test has exactly this name, only that test is returned. Otherwise a text with `*` is a pattern, and
+// any other text matches the names that contain it.
 std::vector<std::string> matching_test_names(const std::string& text, const std::vector<std::string>& names);
 
 // `name` is a number or "last".

@@ -15,20 +15,15 @@
 namespace proctor {
 namespace {
 
-// The store only sharpens estimates here, so trouble with it is left for a run to report.
+// The store only improves the estimates here, so an error in reading it is ignored. A run reports that error.
 void apply_history(const Project& project, Plan& plan) {
-  if (!Store::exists(project.state)) {
-    return;
-  }
-  auto test_stats = Store::open(project.state)
-                        .and_then([](Store&& store) { return store.test_stats(); })
-                        .value_or(StatsByStage{});
+  auto test_stats = Store::read_test_stats(project.state).value_or(StatsByStage{});
   for (PlannedStage& stage : plan.stages) {
     const auto& known = test_stats[stage.definition->phase ? stage.definition->name : ""];
     for (PlannedTest& test : stage.tests) {
-      if (const auto habit = known.find(test.id); habit != known.end()) {
-        test.estimate = habit->second.estimate ? habit->second.estimate : test.estimate;
-        test.failed_recently = habit->second.failed_last;
+      if (const auto stats = known.find(test.id); stats != known.end()) {
+        test.estimate = stats->second.estimate ? stats->second.estimate : test.estimate;
+        test.failed_recently = stats->second.failed_last;
       }
     }
   }
@@ -87,22 +82,22 @@ TestsByStage merge_base_waivers(const Project& project, const std::string& base,
 
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
-  Diagnostics of_files;
-  Catalog catalog = load_catalog(project, of_files);
-  return plan_catalog(project, {std::move(catalog), of_files}, options, local, purpose, diagnostics);
+  Diagnostics file_diagnostics;
+  Catalog catalog = load_catalog(project, file_diagnostics);
+  return plan_catalog(project, {std::move(catalog), file_diagnostics}, options, local, purpose, diagnostics);
 }
 
 std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
-  const Diagnostics& of_files = read.diagnostics;
+  const Diagnostics& file_diagnostics = read.diagnostics;
   Planning planning{std::make_unique<Catalog>(std::move(read.catalog))};
   Catalog& catalog = *planning.catalog;
-  diagnostics.append(of_files);
+  diagnostics.append(file_diagnostics);
   check_options(options, local, diagnostics);
   const size_t earlier_errors = diagnostics.error_count();
   planning.changed_paths = changes_since(project, local.base, diagnostics);
   PlanInputs inputs{options.selection, planning.changed_paths};
-  if (local.base && !of_files.has_errors() && diagnostics.error_count() == earlier_errors) {
+  if (local.base && !file_diagnostics.has_errors() && diagnostics.error_count() == earlier_errors) {
     inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
   }
   const bool gpus_first = local.inventory || local.list || inputs.flags.here;
@@ -111,8 +106,8 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
         load_inventory(local.inventory, catalog.config.project.gpu_types, false, diagnostics);
     inputs.gpus = planning.inventory.gpus;
   }
-  if (of_files.has_errors()) {
-    // With a file unread, a stage or test that seems to be missing may well exist.
+  if (file_diagnostics.has_errors()) {
+    // If a file could not be read, a stage or test that seems to be missing may well exist.
     check_flags(inputs.flags, diagnostics);
     return std::nullopt;
   }

@@ -14,7 +14,7 @@ struct Planning {
   std::unique_ptr<Catalog> catalog;  // on the heap, since the plan points into it
   Inventory inventory;
   Plan plan;
-  std::vector<std::string> changed_paths;  // with --base
+  std::vector<std::string> changed_paths;  // empty without --base
 };
 
 struct ReadCatalog {
@@ -24,15 +24,15 @@ struct ReadCatalog {
 
 enum class Purpose { show, run };
 
-// Reads the project and plans the run, with estimates from the store's history. Nothing when there are
-// errors. Changes nothing, and asks for the GPUs only if the answer matters.
+// Reads the project and plans the run, with estimates from the store's history. Returns nothing if there are
+// errors. It writes no file, and probes the GPUs only if the plan depends on them.
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
-// The same, for a caller that has read the project's files and overruled some of what they say.
+// The same, for a caller that has read the project's files and replaced some of their settings.
 std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
 
-// Why a plan has no stage, and what would give it one.
+// Says why a plan has no stage, and what the user can do about it.
 std::string explain_empty(const Planning& planning, const SelectionFlags& flags);
 
 }  // namespace proctor

@@ -12,7 +12,8 @@ class Evidence {
  public:
   virtual ~Evidence() = default;
 
-  // A digest of everything that the test's result depends on right now. Empty if that cannot be known.
+  // The reuse key: a digest of everything that the test's result depends on right now. It is empty if that
+  // cannot be known.
   virtual std::string key(TestRef test) = 0;
   // The earlier run whose pass may be reused for this test.
   virtual std::optional<RunId> reusable_pass(TestRef test) = 0;

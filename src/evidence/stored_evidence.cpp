@@ -6,15 +6,17 @@
 
 #include "base/digest.hpp"
 #include "base/wildcard.hpp"
+#include "evidence/reuse_rule.hpp"
 #include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {
 
-// 128 bits.
+// In hexadecimal digits, which makes 128 bits.
 constexpr size_t k_key_length = 32;
 
-// Parts go in with their lengths, so that different lists of them never give the same text.
+// The text that a key is the digest of. Each part is written with its length, so that two different lists of
+// parts never give the same text.
 class KeyText {
  public:
   template <typename... Parts>
@@ -67,7 +69,8 @@ std::string StoredEvidence::key(TestRef ref) {
   }
   KeyText text;
   text.add(fixed->second);
-  // A sandboxed run builds its programs from the sources in a fresh checkout, and rarely to the same bytes.
+  // The programs of a sandboxed run are left out. It builds them from the sources in a fresh checkout, and
+  // two builds rarely give the same bytes.
   if (!m_plan.catalog->config.operation.sandbox) {
     for (const std::string& digest : m_inputs.programs(stage, test)) {
       text.add(digest);
@@ -115,9 +118,11 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
 // If the history cannot be read, nothing is reused and the test runs.
 std::optional<RunId> StoredEvidence::reusable_pass(TestRef test) {
   const std::string wanted = m_run.reuse ? key(test) : "";
-  return wanted.empty()
-             ? std::nullopt
-             : m_history.reusable_pass(wanted, m_run.reuse_from, m_run.stamps).value_or(std::nullopt);
+  if (wanted.empty()) {
+    return std::nullopt;
+  }
+  const auto results = m_history.results_with_key(wanted);
+  return results ? choose_reusable_pass(*results, m_run.reuse_from, m_run.stamps) : std::nullopt;
 }
 
 }  // namespace proctor

@@ -17,7 +17,8 @@ struct KeyInputs {
   // The commit and the uncommitted changes. Outside git this is empty, and no test has a key.
   std::string sources;
   const Inventory& inventory;
-  // What the executor adds to the keys of a stage's tests. Nothing if their results must not be reused.
+  // What the executor adds to the keys of a stage's tests. It returns nothing if their results must not be
+  // reused.
   std::function<std::optional<std::vector<std::string>>(const StageDefinition&)> executor_terms;
   // Digests of the executables that the test would start right now.
   std::function<std::vector<std::string>(const PlannedStage&, const PlannedTest&)> programs;

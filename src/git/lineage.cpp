@@ -22,7 +22,7 @@ std::optional<std::vector<std::string>> git_lines(const std::string& root, std::
   return std::vector<std::string>(all.begin(), all.end());
 }
 
-// Its full name.
+// Returns the full name, such as "refs/heads/main".
 std::optional<std::string> default_branch(const std::string& root) {
   constexpr std::array k_candidates{"refs/remotes/origin/HEAD",   "refs/remotes/origin/main",
                                     "refs/remotes/origin/master", "refs/heads/main",

@@ -1,6 +1,7 @@
 #pragma once
 
-// Where a checkout stands among the branches. Nothing here fails: what git cannot say is left empty.
+// Finds a checkout's branch and its target branch. These functions do not fail. If git cannot answer, the
+// result is empty.
 
 #include <optional>
 #include <string>
@@ -9,10 +10,11 @@
 
 namespace proctor {
 
-// Empty when HEAD is detached.
+// Returns an empty text if HEAD is detached.
 std::string current_branch(const std::string& root);
 
-// `base` if given; else what origin calls its default branch; else main, master or trunk.
+// The target is `base` if that is given. Otherwise it is origin's default branch, or else main, master or
+// trunk.
 TargetBranch find_target_branch(const std::string& root, const std::optional<std::string>& base);
 
 }  // namespace proctor

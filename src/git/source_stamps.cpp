@@ -8,7 +8,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "process/process.hpp"
+#include "git/git.hpp"
 
 namespace proctor {
 namespace {
@@ -25,11 +25,16 @@ std::string stamp_of(const std::string& path) {
 
 SourceStamps::SourceStamps(std::string root, const std::vector<std::string>& outputs)
     : m_root(std::move(root)) {
-  const Command list{{"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard",
-                      "--exclude=__pycache__/", "--exclude=.pytest_cache/", ":/"},
+  // `run_git` makes pathspecs literal, and ":/" stands for the whole checkout only if they are not.
+  const Command list{{"--no-literal-pathspecs", "ls-files", "-z", "--cached", "--others",
+                      "--exclude-standard", "--exclude=__pycache__/", "--exclude=.pytest_cache/", ":/"},
                      m_root};
-  const Captured listed = capture(list, Seconds(120)).value_or(Captured{});
-  for (const std::string_view name : split(listed.out, '\0')) {
+  const auto listed = run_git(list, Seconds(120));
+  if (!listed) {
+    m_error = Error{ErrorKind::unavailable, "git ls-files failed: " + listed.error().message};
+    return;
+  }
+  for (const std::string_view name : split(*listed, '\0')) {
     const std::string path = (std::filesystem::path(m_root) / name).lexically_normal().string();
     const auto holds = [&](const std::string& output) { return (path + "/").starts_with(output + "/"); };
     if (!name.empty() && std::ranges::none_of(outputs, holds)) {

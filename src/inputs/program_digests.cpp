@@ -13,9 +13,9 @@ std::string ProgramDigests::of(const Command& command) {
   if (::stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) {
     return "";
   }
-  const auto [known, fresh] = m_digests.try_emplace(fmt::format(
+  const auto [known, is_new] = m_digests.try_emplace(fmt::format(
       "{} {} {} {} {}", file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec));
-  if (fresh) {
+  if (is_new) {
     known->second = sha256_of_file(path).value_or(known->first);
   }
   return known->second;

@@ -10,28 +10,32 @@
 
 namespace proctor {
 
-// What a failure's output is recognised by in other runs.
+// The parts of a failure's output by which the same failure is recognised in other runs.
 struct Signature {
-  std::vector<std::string> marks;  // a digest of each key line, shown or not
-  std::vector<std::string> tests;  // those that GoogleTest or Catch2 reported as failed
-  bool vague = false;              // the key lines do not say what went wrong, or are too many to keep
-  std::string output;              // then a digest of all the output, if that speaks of an error
+  std::vector<std::string> marks;  // a digest of each key line, including those that reports leave out
+  std::vector<std::string> tests;  // the tests that GoogleTest or Catch2 reported as failed
+  // True if the key lines do not say what went wrong, or are too many to keep.
+  bool vague = false;
+  // If the signature is vague and the output mentions an error, this is a digest of the whole output.
+  std::string output;
 };
 
-// One pytest test inside an entry.
+// The result of one pytest test inside an entry.
 struct CaseResult {
   std::string id;
   Outcome outcome = Outcome::not_run;
   Seconds duration{};
   std::string reason;
   std::optional<AppliedWaiver> waiver;
-  std::optional<Signature> signature;  // of one that ran and failed
+  std::optional<Signature> signature;  // set if the case ran and failed
+  // True if pytest has no test of this name. The agent sets Attempt::missing from it. It is not stored.
+  bool missing = false;
 };
 
-// Which of an entry's cases to run. By default, all of them.
+// Which of an entry's cases to run. By default, all of them run.
 struct CaseSelection {
-  std::vector<std::string> only;    // unless this is empty
-  std::vector<std::string> except;  // those that an earlier attempt has settled
+  std::vector<std::string> only;    // ignored if it is empty
+  std::vector<std::string> except;  // cases that have an acceptable outcome from an earlier attempt
 };
 
 struct Metric {
@@ -40,25 +44,28 @@ struct Metric {
   std::string unit;
 };
 
-// One execution of a test, before its waiver is applied. `not_run` means that the machinery failed, which
-// says nothing about the test.
+// One execution of a unit, before the test's waiver is applied. The outcome `not_run` means that the
+// infrastructure failed, which says nothing about the test.
 struct Attempt {
   int number = 0;   // from 1
   size_t part = 0;  // which of the entry's parts it ran, from 1; 0 for the whole entry
   Outcome outcome = Outcome::not_run;
-  bool ran = true;  // false when the test does not exist, could not be loaded, or `taints`
-  bool shared_failure =
-      false;           // it failed in what it shared with earlier tests, any of which may be to blame
-  std::string reason;  // "exit 1"
-  std::string error;   // the line of a failure's output that says most
-  std::string tail;    // the end of the output, for an attempt that did not pass
-  std::vector<std::string> key_lines;  // those that explain a failure, from anywhere in the output
+  // False if the test does not exist or could not be loaded, and after a shared failure.
+  bool ran = true;
+  // True if the framework has no test of this name.
+  bool missing = false;
+  // True if something failed that the test shares with earlier tests, so that any of them may be the cause.
+  bool shared_failure = false;
+  std::string reason;                  // such as "exit 1"
+  std::string error;                   // the most informative line of a failure's output
+  std::string tail;                    // the end of the output, if the attempt did not pass
+  std::vector<std::string> key_lines;  // the lines that explain a failure, from anywhere in the output
   std::optional<Signature> signature;
   std::string log;
-  Seconds started{};  // after the run's start
+  Seconds started{};  // measured from the run's start
   Seconds duration{};
   std::vector<int> gpus;
-  std::string place;  // on a cluster: "job 12 on n1"
+  std::string place;  // where it ran on a cluster, such as "job 12 on n1"
   std::vector<std::string> leaks;
   std::vector<CaseResult> cases;
   std::vector<Metric> metrics;

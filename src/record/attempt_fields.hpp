@@ -1,6 +1,7 @@
 #pragma once
 
-// The stored and transmitted form of an attempt (see base/json.hpp). These keys are in users' stores.
+// The form in which an attempt is stored and sent (see base/json.hpp). Users' stores hold these keys, so a
+// key may be added but never renamed.
 
 #include <array>
 
@@ -26,6 +27,7 @@ void fields(const auto& visit, Signature& signature) {
   visit("output", signature.output);
 }
 
+// The JSON report shows cases in this form too, so a key that is added here becomes public.
 void fields(const auto& visit, CaseResult& result) {
   visit("id", result.id);
   visit("outcome", result.outcome);
@@ -46,6 +48,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("part", attempt.part);
   visit("outcome", attempt.outcome);
   visit("ran", attempt.ran);
+  visit("missing", attempt.missing);
   visit("taints", attempt.shared_failure);
   visit("reason", attempt.reason);
   visit("error", attempt.error);

@@ -1,4 +1,4 @@
-// The stored form of events. These keys are in users' stores: add to them, never rename.
+// The stored form of events. Users' stores hold these keys, so a key may be added but never renamed.
 
 #include "record/events.hpp"
 
@@ -6,6 +6,17 @@
 #include "record/attempt_fields.hpp"
 
 namespace proctor {
+namespace {
+
+template <typename Variant>
+struct EventKinds;
+
+template <typename... Kinds>
+struct EventKinds<std::variant<Kinds...>> {
+  static bool include(std::string_view name) { return ((name == Kinds::k_name) || ...); }
+};
+
+}  // namespace
 
 void fields(const auto& visit, TestRef& test) {
   visit("stage", test.stage);
@@ -175,19 +186,35 @@ std::string encode(const Event& event) {
   return encode_variant(event);
 }
 
-// Events of store versions 1 and 2 lack the keys "executor" and "abandoned", so these are worked out from
-// what those versions did write.
+// Events of store versions 1 and 2 lack the keys "executor", "missing" and "abandoned", so these are worked
+// out from what those versions did write.
 std::optional<Event> decode_event(std::string_view text) {
   auto event = decode_variant<Event>(text);
   if (auto* started = event ? std::get_if<RunStarted>(&*event) : nullptr) {
     if (!started->run.resume_folder.empty() && !started->run.executor.remote) {
       started->run.executor = {"slurm", "Slurm", true};
     }
+  } else if (auto* ended = event ? std::get_if<AttemptFinished>(&*event) : nullptr) {
+    Attempt& attempt = ended->attempt;
+    attempt.missing = attempt.missing || (!attempt.ran && attempt.reason.starts_with("no such test"));
   } else if (auto* finished = event ? std::get_if<RunFinished>(&*event) : nullptr) {
     finished->abandoned =
         finished->abandoned || finished->reason == "the proctor process ended before the run did";
   }
   return event;
+}
+
+bool is_event_of_unknown_kind(std::string_view text) {
+  // Nearly every text starts as `encode` writes a known kind, which saves parsing it.
+  constexpr std::string_view k_opening = "{\"";
+  if (text.starts_with(k_opening)) {
+    const std::string_view rest = text.substr(k_opening.size());
+    if (EventKinds<Event>::include(rest.substr(0, rest.find('"')))) {
+      return false;
+    }
+  }
+  const Json json = where_json_is_too_deep(text) ? Json() : Json::parse(text, nullptr, false);
+  return json.is_object() && json.size() == 1 && !EventKinds<Event>::include(json.begin().key());
 }
 
 }  // namespace proctor

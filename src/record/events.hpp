@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything that happens in a run. The store and every report are derived from these alone.
+// The events of a run. The store and every report are derived from these alone.
 
 #include <optional>
 #include <string>
@@ -26,16 +26,16 @@ struct RunHeader {
   std::string project;
   std::string commit;  // empty outside git
   bool dirty = false;
-  std::string series;  // the line of work: a branch or pull request; else the commit
+  std::string series;  // the branch or pull request, or the commit if there is neither
   std::string root;    // the project's folder
-  std::string store;   // and the store's
+  std::string store;   // the store's folder
   std::string stamps;  // a digest of when each source file was last written
   WallTime started;
-  std::vector<std::string> partial_flags;  // none for a full run
-  std::vector<std::string> repeat_flags;   // what a command that repeats a test must carry over
+  std::vector<std::string> partial_flags;  // empty for a full run
+  std::vector<std::string> repeat_flags;   // flags that a command must copy to repeat a test
   int repeat = 0;                          // 0 without --repeat
   bool gpus_declared = false;
-  std::vector<std::string> gpus;  // names
+  std::vector<std::string> gpus;  // the devices' names
   std::vector<int> gpu_indices;
   std::string probe_error;
   std::vector<std::string> not_here;  // the stages that --here left out
@@ -60,7 +60,8 @@ struct StageHeader {
   int nodes = 1;
   bool step = false;
   bool disabled = false;
-  bool gates = true;  // false for a disabled stage that nobody asked for
+  // Whether the run's verdict depends on this stage. False for a disabled stage that nobody asked for.
+  bool gates = true;
   bool only_needed = false;
   std::vector<std::string> tests;
 };
@@ -90,7 +91,7 @@ struct CasesFound {
   std::vector<std::vector<std::string>> parts;
 };
 
-// Only with --detailed-log; the store leaves these to the log.
+// Emitted only with --detailed-log. The store leaves it out, because the log holds the same text.
 struct OutputSeen {
   static constexpr const char* k_name = "output";
   TestRef test;
@@ -108,11 +109,11 @@ struct TestResult {
   std::string reason;
   std::optional<AppliedWaiver> waiver;
   std::optional<RunId> reused_from;
-  std::string key;       // of all that the result depends on; empty when that is not known
-  bool refused = false;  // it has no result because the machinery could not give it GPUs or a job
+  std::string key;       // the reuse key; empty if the test has none
+  bool refused = false;  // the test has no result because the executor could not give it GPUs or a host
 };
 
-// Exactly one for each planned test.
+// Emitted exactly once for each planned test.
 struct TestFinished {
   static constexpr const char* k_name = "test.finished";
   TestRef test;
@@ -132,10 +133,10 @@ struct Notice {
   std::string text;
 };
 
-// Just before the end of a run that has something to explain.
+// Emitted just before the run ends, if any failure has been given a label.
 struct FailuresAnalysed {
   static constexpr const char* k_name = "failures.analysed";
-  std::string target;  // the branch that they were compared with; empty if there is none
+  std::string target;  // the branch that the failures were compared with; empty if there is none
   std::vector<FailureAnalysis> failures;
   std::vector<ErrorGroup> groups;  // the largest first
 };
@@ -145,15 +146,20 @@ struct RunFinished {
   Verdict verdict = Verdict::incomplete;
   Seconds duration{};
   std::string reason;
-  bool sources_changed = false;  // while it ran, so that its results prove nothing about either state
-  bool abandoned = false;        // its process died, and a later one wrote this event
+  // True if source files changed during the run. Its passes then hold for neither the old files nor the new.
+  bool sources_changed = false;
+  // True if the run's controller died, and a later process wrote this event.
+  bool abandoned = false;
 };
 
 using Event = std::variant<RunStarted, AttemptStarted, CasesFound, OutputSeen, AttemptFinished, TestFinished,
                            StageFinished, Notice, FailuresAnalysed, RunFinished>;
 
-// One line of JSON.
+// Returns one line of JSON.
 std::string encode(const Event& event);
+// Returns nothing if the text is damaged, or if the event is of an unknown kind.
 std::optional<Event> decode_event(std::string_view text);
+// True if the text is a well-formed event of a kind that this version does not know.
+bool is_event_of_unknown_kind(std::string_view text);
 
 }  // namespace proctor

@@ -7,7 +7,7 @@ namespace proctor {
 
 using RunId = std::int64_t;
 
-// Places in the plan.
+// A test's position: the index of its stage in the plan, and its index in that stage.
 struct TestRef {
   size_t stage = 0;
   size_t test = 0;

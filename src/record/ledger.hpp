@@ -8,7 +8,8 @@
 
 namespace proctor {
 
-// The one way into a run's record: each event is applied and then passed to the listeners.
+// Owns the record of a run in progress. It applies each event to the record, and then passes it to the
+// listeners.
 class Ledger {
  public:
   // `past` is what a resumed run has done already.

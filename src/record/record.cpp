@@ -33,15 +33,15 @@ const Attempt* TestRecord::representative_attempt() const {
 
 std::vector<CaseResult> TestRecord::cases(bool repeated) const {
   std::vector<CaseResult> merged;
-  std::unordered_map<std::string_view, size_t> places;
+  std::unordered_map<std::string_view, size_t> indices;
   for (const Attempt& attempt : attempts) {
     for (const CaseResult& later : attempt.cases) {
-      const auto [place, fresh] = places.emplace(later.id, merged.size());
-      if (fresh) {
+      const auto [index, is_new] = indices.emplace(later.id, merged.size());
+      if (is_new) {
         merged.push_back(later);
         continue;
       }
-      CaseResult& earlier = merged[place->second];
+      CaseResult& earlier = merged[index->second];
       if (!repeated && is_failure(earlier.outcome) && later.outcome == Outcome::passed) {
         earlier.outcome = Outcome::flaky;
       } else if (severity(later.outcome) >= severity(earlier.outcome) ||

@@ -19,14 +19,15 @@ struct TestRecord {
   std::vector<Attempt> attempts;
   std::vector<AttemptStarted> running;
   std::vector<std::vector<std::string>> parts;      // the cases of each part, if the entry was split
-  std::shared_ptr<const FailureAnalysis> analysis;  // of a failure, once the run has come to its end
+  std::shared_ptr<const FailureAnalysis> analysis;  // set for a failure when the run ends
 
   Seconds duration() const;
   // Part 0 is the whole entry.
   std::vector<Attempt> attempts_at(size_t part) const;
-  // The attempt that a report should show: the last that failed, else the last.
+  // The attempt that a report should show. It is the last one that failed, or the last one if none failed.
   const Attempt* representative_attempt() const;
-  // Over all attempts, each case once.
+  // One result for each case, combined over all attempts. `repeated` is true under --repeat, and false if
+  // later attempts are retries.
   std::vector<CaseResult> cases(bool repeated) const;
 };
 
@@ -41,7 +42,7 @@ struct StageRecord {
   Tally tally() const;
 };
 
-// A run as far as its events have come.
+// The state of a run after the events that have been applied so far.
 struct RunRecord {
   RunHeader header;
   std::vector<StageRecord> stages;
@@ -50,14 +51,14 @@ struct RunRecord {
   std::vector<ErrorGroup> error_groups;
   RunFinished end{.verdict = Verdict::running};
 
-  // False, changing nothing, for an event that names no test or stage of this run.
+  // If the event names a test or stage that this run lacks, this changes nothing and returns false.
   bool apply(const Event& event);
 
   const TestRecord& test(TestRef ref) const { return stages[ref.stage].tests[ref.test]; }
   bool full() const { return header.partial_flags.empty(); }
-  // Whether its results speak for its commit.
+  // True if the sources were exactly those of the commit throughout the run.
   bool is_clean() const { return !header.commit.empty() && !header.dirty && !end.sources_changed; }
-  // The device that the test really had, where that is known; else its stage's type.
+  // The name of the device that the test ran on. If that is unknown, it is the stage's GPU type.
   std::string gpu_of(const StageRecord& stage, const TestRecord& test) const;
   Tally tally() const;
 };
@@ -67,9 +68,9 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual void on_event(const Event& event, const RunRecord& record) = 0;
-  // In place of the events that a resumed run has behind it.
+  // Called when a run is resumed. The events that `record` already includes are not sent again.
   virtual void on_resume(const RunRecord& /*record*/) {}
-  // Several times a second while the run goes on.
+  // Called several times a second while the run goes on.
   virtual void on_tick(const RunRecord& /*record*/) {}
 };
 

@@ -27,7 +27,7 @@ std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Me
   return fmt::format("did not report {}, which has a floor ({})", floor.metric, to_string(floor.where));
 }
 
-// A retry leaves out the cases that have passed, so it may hold a mere part of the entry.
+// A retry leaves out the cases that have passed, so its own outcome does not cover the whole entry.
 bool clears_failure(const std::vector<Attempt>& attempts) {
   const TestRecord merged{.attempts = attempts};
   const Outcome last = attempts.back().outcome;
@@ -196,7 +196,7 @@ std::vector<Event> close_abandoned(RunRecord& run) {
         last_seen = std::max(last_seen, attempt.started + attempt.duration);
       }
       if (!test.finished) {
-        // Its waiver is not known here, so its attempts are shown but not judged.
+        // The test's waiver is not known here, so its attempts are shown but not judged.
         emit(TestFinished{{s, t}, {test.attempts.empty() ? Outcome::not_run : Outcome::cancelled, reason}});
       }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// How attempts become outcomes, and outcomes verdicts.
+// The rules that turn attempts into a test's outcome, and outcomes into verdicts.
 
 #include <optional>
 #include <string>
@@ -11,7 +11,8 @@
 
 namespace proctor {
 
-// XFAIL excuses only what ran and failed; UNSTABLE any failure or timeout.
+// Applies a waiver to an outcome. XFAIL excuses only a test that ran and failed. UNSTABLE excuses any failure
+// or timeout.
 Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver);
 
 // Fails a passing attempt that reports a metric below a floor, or does not report it. `gpu_names` are the
@@ -19,14 +20,15 @@ Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& w
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
                   const std::vector<std::string>& gpu_names);
 
-// Timeouts, missing tests and waived failures are not worth another attempt.
+// A timeout, a test that does not exist and a waived failure are never retried.
 bool deserves_retry(const std::vector<Attempt>& attempts, const RetryPolicy& policy,
                     const std::optional<AppliedWaiver>& waiver);
 
-// The cases that a retry need not run again. Empty if no case is to blame for the failure, as with a floor.
+// The cases that a retry need not run again. Empty if no case failed, as when the entry missed a floor.
 std::vector<std::string> settled_cases(std::vector<Attempt> attempts);
 
-// Attempts that gave a result, as against those that the machinery lost or a stop cancelled.
+// Counts the attempts that gave a result. Those that were cancelled or lost to the infrastructure do not
+// count.
 size_t count_results(const std::vector<Attempt>& attempts);
 
 // `repeat` is the number of attempts that were asked for, or 0 when later attempts are retries.
@@ -40,7 +42,7 @@ StageFinished judge_stage(const StageRecord& stage, size_t index, const std::str
                           bool interrupted);
 Verdict judge_run(const RunRecord& run, bool interrupted);
 
-// The events that end a run whose process died, applied to `run` as they are made.
+// Ends a run whose controller died. Returns the events that do so, which have been applied to `run`.
 std::vector<Event> close_abandoned(RunRecord& run);
 
 }  // namespace proctor

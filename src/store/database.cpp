@@ -9,7 +9,7 @@
 namespace proctor {
 namespace {
 
-constexpr int k_busy_patience_ms = 60'000;
+constexpr int k_busy_timeout_ms = 60'000;
 
 void release(sqlite3_stmt* statement) {
   sqlite3_reset(statement);
@@ -22,25 +22,36 @@ void check(int code, sqlite3* handle) {
   }
   const std::string message = sqlite3_errmsg(handle);
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-    throw DamagedStore(message);
+    throw DatabaseError(damaged_store(message));
   }
-  // SQLite's own words for these do not say why, as when a quota is spent.
+  // For these codes, SQLite's message leaves out the cause, such as an exceeded quota.
   const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
   throw DatabaseError(cause == 0 ? message
                                  : fmt::format("{} ({})", message, std::generic_category().message(cause)));
 }
 
-// 0 for a file that is not there.
+// Returns 0 if the file does not exist.
 std::uintmax_t bytes_in(const char* path) {
   std::error_code error;
   const std::uintmax_t bytes = std::filesystem::file_size(path, error);
   return error ? 0 : bytes;
 }
 
+// SQLite takes some options only as parameters of a URI.
+std::string file_uri(const std::string& path, std::string_view parameters) {
+  std::string uri = "file://";
+  for (const char c : std::filesystem::absolute(path).string()) {
+    uri += c == '%' || c == '?' || c == '#' ? fmt::format("%{:02X}", static_cast<int>(c)) : std::string(1, c);
+  }
+  return fmt::format("{}?{}", uri, parameters);
+}
+
 }  // namespace
 
-DamagedStore::DamagedStore(const std::string& sign)
-    : DatabaseError(fmt::format("it is damaged ({}); restore it, or move it away to start afresh", sign)) {}
+Error damaged_store(const std::string& symptom) {
+  return {ErrorKind::damaged,
+          fmt::format("it is damaged ({}); restore it, or move it away to start afresh", symptom)};
+}
 
 Query::Query(sqlite3_stmt* statement) : m_statement(statement, release) {}
 
@@ -56,6 +67,10 @@ std::int64_t Query::integer(int column) const {
 
 double Query::real(int column) const {
   return sqlite3_column_double(m_statement.get(), column);
+}
+
+std::optional<Seconds> Query::seconds(int column) const {
+  return is_null(column) ? std::nullopt : std::optional(Seconds(real(column)));
 }
 
 std::string Query::text(int column) const {
@@ -84,13 +99,49 @@ void Query::bind(std::string_view value) {
         sqlite3_db_handle(m_statement.get()));
 }
 
-Database::Database(const std::string& path) : m_handle(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path) : Database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) {}
+
+Database::Database(const std::string& name, int flags) : m_handle(nullptr, sqlite3_close_v2) {
   sqlite3* handle = nullptr;
-  const int code =
-      sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  const int code = sqlite3_open_v2(name.c_str(), &handle, flags, nullptr);
   m_handle.reset(handle);
   check(code, handle);
-  sqlite3_busy_timeout(handle, k_busy_patience_ms);
+  sqlite3_busy_timeout(handle, k_busy_timeout_ms);
+}
+
+// An ordinary read-only connection would create the write-ahead log (-wal) and its index (-shm), and leave
+// both behind.
+void Database::read_only(const std::string& path, const std::function<void(Database&)>& read) {
+  constexpr int k_most_tries = 3;
+  const std::string file = std::filesystem::canonical(path).string();
+  for (int tries = 1;; ++tries) {
+    const auto written = std::filesystem::last_write_time(file);
+    const bool has_log = bytes_in((file + "-wal").c_str()) > 0;
+    const bool shares_index = has_log && std::filesystem::exists(file + "-shm");
+    // Only a connection that shares the index is protected from writers. The others have to check afterwards.
+    const auto is_unchanged = [&] { return std::filesystem::last_write_time(file) == written; };
+    try {
+      const char* const parameters = shares_index ? "readonly_shm=1"
+                                     : has_log    ? "vfs=unix-none"
+                                                  : "immutable=1";
+      Database database(file_uri(file, parameters), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+      sqlite3_db_config(database.m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+      if (has_log && !shares_index) {
+        // In this mode, SQLite keeps the log's index in memory.
+        database.run_script("PRAGMA locking_mode = EXCLUSIVE");
+      }
+      database.run("BEGIN");
+      read(database);
+      if (shares_index || is_unchanged()) {
+        return;
+      }
+      throw DatabaseError(Error{ErrorKind::conflict, "it changed while it was being read"});
+    } catch (const DatabaseError&) {
+      if (tries == k_most_tries || is_unchanged()) {
+        throw;
+      }
+    }
+  }
 }
 
 sqlite3_stmt* Database::prepare(const char* sql) {
@@ -107,39 +158,44 @@ void Database::run_script(const std::string& sql) {
   check(sqlite3_exec(m_handle.get(), sql.c_str(), nullptr, nullptr, nullptr), m_handle.get());
 }
 
-void Database::migrate(std::span<const char* const> steps) {
-  const auto pragma = [&](const char* sql) {
-    Query row = query(sql);
-    row.next();
-    return row.integer(0);
-  };
-  const auto stored_version = [&] {
-    const auto version = static_cast<size_t>(pragma("PRAGMA user_version"));
-    if (version > steps.size()) {
-      throw DatabaseError(fmt::format(
-          "it has version {}, from a newer Proctor; this one reads up to version {}", version, steps.size()));
-    }
-    return version;
-  };
+size_t Database::version(size_t newest_known) {
+  const auto stored = static_cast<size_t>(integers("PRAGMA user_version").at(0));
+  if (stored > newest_known) {
+    throw DatabaseError(
+        Error{ErrorKind::newer_format,
+              fmt::format("it has version {}, from a newer Proctor; this one reads up to version {}", stored,
+                          newest_known)});
+  }
+  return stored;
+}
+
+void Database::migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish) {
   const char* path = sqlite3_db_filename(m_handle.get(), "main");
-  // Closing copies a log that a killed process left into the file. One that is refused must stay as it is.
+  // If a killed process left a write-ahead log, closing would copy it into the file. That is switched off
+  // during the checks, because a database that is refused must stay as it is.
   const bool has_log = bytes_in(sqlite3_filename_wal(path)) > 0;
   sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
-  const bool outdated = stored_version() < steps.size();
+  const bool outdated = version(steps.size()) < steps.size();
   // SQLite notices missing pages, but reads the missing part of a page as zeros.
-  if (!has_log && bytes_in(path) % static_cast<std::uintmax_t>(pragma("PRAGMA page_size")) != 0) {
-    throw DamagedStore("the file ends within a page");
+  if (!has_log && bytes_in(path) % static_cast<std::uintmax_t>(integers("PRAGMA page_size").at(0)) != 0) {
+    throw DatabaseError(damaged_store("the file ends within a page"));
   }
   sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   if (outdated) {
     run_script("PRAGMA journal_mode = WAL");
     transaction([&] {
-      for (size_t version = stored_version(); version < steps.size(); ++version) {
-        run_script(fmt::format("{}; PRAGMA user_version = {}", steps[version], version + 1));
+      // The version is read again, because another process may have migrated the database in the meantime.
+      const size_t old_version = version(steps.size());
+      for (size_t step = old_version; step < steps.size(); ++step) {
+        run_script(fmt::format("{}; PRAGMA user_version = {}", steps[step], step + 1));
+      }
+      if (finish && old_version < steps.size()) {
+        finish(old_version);
       }
     });
   }
-  // A commit then survives the death of the process, though the last few may not survive the machine's.
+  // With this setting, every commit survives a crash of the process. A crash of the machine may lose the last
+  // few.
   run_script("PRAGMA synchronous = NORMAL");
 }
 

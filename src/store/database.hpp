@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,31 +9,39 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace proctor {
 
-// Thrown within store/, whose public functions return it as a Result.
+// Code that uses a Database directly must catch this. Store returns it as a Result.
 struct DatabaseError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit DatabaseError(const std::string& message) : std::runtime_error(message) {}
+  explicit DatabaseError(const Error& error) : std::runtime_error(error.message), kind(error.kind) {}
+
+  ErrorKind kind = ErrorKind::system;
 };
 
-// `sign` is what shows the damage; the message adds what to do about it.
-struct DamagedStore : DatabaseError {
-  explicit DamagedStore(const std::string& sign);
-};
+// `symptom` says what shows the damage. The message adds what the user can do about it.
+Error damaged_store(const std::string& symptom);
 
 // A prepared statement with its values bound. It is reset when this goes out of scope.
 class Query {
  public:
   explicit Query(sqlite3_stmt* statement);
 
-  // Moves to the next row; false after the last.
+  // Moves to the next row. Returns false if there is none.
   bool next();
   std::int64_t integer(int column) const;
+  bool boolean(int column) const { return integer(column) != 0; }
   double real(int column) const;
+  // Returns nothing for NULL.
+  std::optional<Seconds> seconds(int column) const;
   std::string text(int column) const;
   bool is_null(int column) const;
 
@@ -41,6 +50,7 @@ class Query {
 
   void bind(std::int64_t value);
   void bind(int value) { bind(std::int64_t{value}); }
+  void bind(size_t value) { bind(static_cast<std::int64_t>(value)); }
   void bind(double value);
   void bind(std::string_view value);
   template <typename T>
@@ -58,9 +68,13 @@ class Query {
 
 class Database {
  public:
+  // Opens the file for reading and writing, and creates it if it does not exist.
   explicit Database(const std::string& path);
+  // Calls `read` with one consistent state of an existing database, and creates or changes no file. If
+  // another process writes to the database at the wrong moment, `read` is called again.
+  static void read_only(const std::string& path, const std::function<void(Database&)>& read);
 
-  // `sql` must be a literal: statements are cached by its address.
+  // `sql` must be a literal, because statements are cached by its address.
   template <typename... Values>
   Query query(const char* sql, const Values&... values) {
     Query prepared(prepare(sql));
@@ -71,11 +85,24 @@ class Database {
   void run(const char* sql, const Values&... values) {
     query(sql, values...).next();
   }
+  // Returns the first column of every row.
+  template <typename... Values>
+  std::vector<std::int64_t> integers(const char* sql, const Values&... values) {
+    std::vector<std::int64_t> column;
+    for (Query row = query(sql, values...); row.next();) {
+      column.push_back(row.integer(0));
+    }
+    return column;
+  }
   void run_script(const std::string& sql);
-  // Step N takes the database from version N to N + 1. One that is newer than the steps is refused untouched.
-  void migrate(std::span<const char* const> steps);
+  // Returns the database's version. Throws if that is higher than `newest_known`.
+  size_t version(size_t newest_known);
+  // Step N takes the database from version N to N + 1. A database that is newer than the steps is refused and
+  // left as it is. If any step was needed, `finish` is called with the old version, in the same transaction
+  // as the steps.
+  void migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish = {});
 
-  // All of `work` or none of it, and no other writer in between.
+  // Commits all that `work` writes, or nothing if it throws. Other writers wait until it is done.
   void transaction(const auto& work) {
     run("BEGIN IMMEDIATE");
     try {
@@ -88,6 +115,8 @@ class Database {
   }
 
  private:
+  Database(const std::string& name, int flags);
+
   sqlite3_stmt* prepare(const char* sql);
   void roll_back();
 

@@ -1,11 +1,18 @@
 #include "store/schema.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
+
+#include "store/attempt_table.hpp"
+#include "store/event_table.hpp"
+#include "store/queries.hpp"
 
 namespace proctor {
 namespace {
 
-// Released steps never change.
+// Step N takes the store from version N to N + 1. A step that has been released must never change.
+// The current tables are `runs`, `events` and `attempts`.
 constexpr std::array k_migrations{R"sql(
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -74,12 +81,140 @@ CREATE TABLE observations (
 CREATE INDEX observations_by_run ON observations (run);
 CREATE INDEX observations_by_test ON observations (test, stage_group);
 CREATE INDEX observations_of_failures ON observations (test, stage_group, gpu) WHERE failures > 0;
+)sql",
+                                  R"sql(
+-- Version 3 has no use for `is_observed`. SQLite before 3.35 cannot drop a column, so it is used for another.
+ALTER TABLE runs RENAME COLUMN is_observed TO sources_changed;
+ALTER TABLE runs ADD COLUMN is_repeated INTEGER NOT NULL DEFAULT 0;
+-- A run that ended later has a higher number here.
+ALTER TABLE runs ADD COLUMN end_order INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET sources_changed = 0, end_order = coalesce((SELECT max(rowid) FROM results WHERE run = runs.id), 0);
+
+-- One row for each attempt, written in the transaction that stores the attempt's end.
+CREATE TABLE attempts (
+  id INTEGER PRIMARY KEY,
+  run INTEGER, -- NULL in a row that only keeps the stats of a test whose last run has been pruned
+  stage_index INTEGER,
+  test_index INTEGER,
+  stage_group TEXT NOT NULL,
+  test TEXT NOT NULL,
+
+  -- The attempt. A test that finished without one (waived, reused or not run) has one row, with NULL here.
+  outcome TEXT,
+  ran INTEGER,
+  shared_failure INTEGER,
+  duration_s REAL,
+  error TEXT, -- an ErrorFingerprint as JSON, if the attempt failed
+  metrics TEXT,
+
+  -- The test's result. It is added to the test's last row when the test finishes.
+  result TEXT,
+  reason TEXT,
+  stage TEXT,
+  device TEXT,
+  gpus INTEGER,
+  history_stage TEXT, -- with `test` and `history_gpu`, this is the HistoryKey
+  history_gpu TEXT,
+  waived TEXT,
+  reuse_key TEXT,
+  reused_from INTEGER,
+
+  -- The TestStats over all runs so far. Only the newest row of a test and stage group that counts has them.
+  estimate_s REAL,
+  failed_last INTEGER
+);
+CREATE INDEX attempts_by_run ON attempts (run, stage_index, test_index);
+CREATE INDEX attempts_by_test ON attempts (test, run) WHERE result IS NOT NULL;
+CREATE INDEX attempts_by_reuse_key ON attempts (reuse_key) WHERE reuse_key IS NOT NULL;
+CREATE INDEX attempts_with_errors ON attempts (run, stage_index, test_index, ran) WHERE error IS NOT NULL;
+CREATE INDEX attempts_with_shared_failures ON attempts (run, stage_group) WHERE shared_failure;
+CREATE INDEX attempts_with_stats ON attempts (stage_group, test, estimate_s, failed_last)
+  WHERE failed_last IS NOT NULL;
+
+-- The stats cannot be rebuilt from the events, because they include runs that have been pruned.
+INSERT INTO attempts (stage_group, test, estimate_s, failed_last)
+  SELECT stage_group, test, estimate_s, failed_last FROM habits;
+DROP TABLE habits;
+DROP TABLE observations;
+DROP TABLE results;
+DROP TABLE tallies;
 )sql"};
+
+constexpr size_t k_first_version_with_attempts = 3;
+
+std::vector<RunId> unended_runs(Database& database) {
+  return database.integers("SELECT id FROM runs WHERE verdict = 'running' ORDER BY id");
+}
+
+void fill_attempts_from_events(Database& database) {
+  std::optional<RunId> last_unreadable;
+  for (const RunId id :
+       database.integers("SELECT id FROM runs WHERE verdict <> 'running' ORDER BY end_order")) {
+    if (const auto run = replay_run_if_readable(database, id)) {
+      index_whole_run(database, *run);
+    } else {
+      last_unreadable = id;
+    }
+  }
+  for (const RunId id : unended_runs(database)) {
+    if (const auto run = replay_run_if_readable(database, id)) {
+      index_whole_run(database, *run);
+      // Versions 1 and 2 added a run to the stats only when it ended.
+      for_each_test(*run, [&](TestRef test) { update_test_stats(database, *run, test); });
+    }
+  }
+  // An unreadable run may hold failures, so the passes from before it must not be reused.
+  if (last_unreadable) {
+    database.run(
+        "UPDATE attempts SET reuse_key = NULL WHERE run IN (SELECT id FROM runs "
+        "WHERE verdict <> 'running' AND end_order < (SELECT end_order FROM runs WHERE id = ?))",
+        last_unreadable);
+  }
+}
+
+StatsByStage test_stats_before_version_3(Database& database) {
+  StatsByStage stats;
+  for (Query row = database.query("SELECT stage_group, test, estimate_s, failed_last FROM habits");
+       row.next();) {
+    stats[row.text(0)][row.text(1)] = {row.seconds(2), row.boolean(3)};
+  }
+  for (const RunId id : unended_runs(database)) {
+    const RunRecord run = replay_run_if_readable(database, id).value_or(RunRecord{});
+    for_each_test(run, [&](TestRef ref) {
+      if (const TestRecord& test = run.test(ref); changes_stats(test)) {
+        TestStats& known = stats[run.stages[ref.stage].header.group][test.id];
+        known = updated_stats(known, test);
+      }
+    });
+  }
+  return stats;
+}
 
 }  // namespace
 
-void migrate(Database& database) {
-  database.migrate(k_migrations);
+void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
+  database.migrate(k_migrations, [&](size_t old_version) {
+    for (const RunId run : unended_runs(database)) {
+      if (is_alive(run)) {
+        throw DatabaseError(
+            Error{ErrorKind::conflict, fmt::format("it must be upgraded, but an older Proctor is still "
+                                                   "working on run {}; try again when that run has ended",
+                                                   run)});
+      }
+    }
+    if (old_version < k_first_version_with_attempts) {
+      fill_attempts_from_events(database);
+    }
+  });
+}
+
+StatsByStage test_stats_of_any_version(Database& database) {
+  const size_t version = database.version(k_migrations.size());
+  if (version == 0) {
+    return {};
+  }
+  return version < k_first_version_with_attempts ? test_stats_before_version_3(database)
+                                                 : select_test_stats(database);
 }
 
 }  // namespace proctor

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,57 +41,56 @@ struct PastResult {
 
 struct Pruned {
   size_t runs = 0;
-  size_t logs = 0;  // runs that stay, but lost their logs
+  size_t logs = 0;  // the number of runs that were kept but lost their logs
 };
 
 // Runs and their logs, in one folder that several processes may use at once.
 class Store final : public History {
  public:
-  // Creates the store if need be, and ends the runs whose processes have died.
+  // Creates or upgrades the store if that is needed, and closes the runs whose controllers have died.
   static Result<Store> open(const std::string& folder);
   static bool exists(const std::string& folder);
+  // Gives the same result as `test_stats`, but creates and changes nothing. It is empty if there is no store.
+  static Result<StatsByStage> read_test_stats(const std::string& folder);
 
   Store(Store&&) noexcept;
   ~Store() override;
 
-  // The run counts as alive for as long as this object does. It gets the next id, unless `header` has one.
+  // The run counts as alive for as long as this object exists. It gets the next id, unless `header` has one.
   Result<RunId> begin_run(const RunHeader& header, bool full);
-  // Takes back the ending of a run whose process died, and makes it this object's.
+  // Undoes the closing of an abandoned run. The run is then alive again, as after `begin_run`.
   Result<RunRecord> reopen_run(RunId run);
   std::string log_folder(RunId run) const;
-  // With the run's last event, pass the finished record too.
-  Result<> append(RunId run, const std::vector<std::string>& events, const RunRecord* finished);
+  // Stores the events, and the attempts and results in them, in one transaction. `run` must already include
+  // them.
+  Result<> append(const RunRecord& run, const std::vector<Event>& events);
 
   Result<std::optional<RunRecord>> load(RunId run);
-  // Newest first, here and in `history`.
+  // Returns the newest run first. A run that has not ended has an empty tally.
   Result<std::vector<RunSummary>> runs(size_t most);
+  // These two see only runs that have ended. The history starts with the newest run.
   Result<std::vector<std::string>> test_names();
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
 
   Result<StatsByStage> test_stats() override;
-  Result<std::vector<Observation>> observations(const HistoryKey& subject) override;
+  Result<std::vector<Observation>> observations(const HistoryKey& key) override;
   Result<std::vector<HistoryKey>> failed_keys() override;
-  Result<std::optional<RunId>> reusable_pass(const std::string& key, std::optional<RunId> within,
-                                             const std::string& stamps) override;
+  Result<std::vector<KeyedResult>> results_with_key(const std::string& reuse_key) override;
 
+  // Deletes old runs and logs. It keeps runs that have not ended, and runs that a newer Proctor wrote.
   Result<Pruned> prune(const KeepPolicy& keep);
 
  private:
-  Store(std::string folder, std::unique_ptr<Database> database);
+  explicit Store(std::string folder);
 
-  template <typename Work>
-  auto guarded(const Work& work) -> Result<decltype(work())>;
-  std::optional<RunRecord> replay(RunId run);
-  std::int64_t last_place(RunId run);
-  void hold_alive(RunId run);
-  void write(RunId run, const std::vector<std::string>& events, const RunRecord* finished);
+  bool is_alive(RunId run) const;
+  void mark_alive(RunId run);
+  void write(const RunRecord& run, const std::vector<Event>& events);
   void close_abandoned_runs();
-  void observe_old_runs();
 
   std::string m_folder;
   std::unique_ptr<Database> m_database;
-  Descriptor m_alive;
-  bool m_old_runs_observed = false;
+  Descriptor m_alive_lock;
 };
 
 }  // namespace proctor

@@ -6,7 +6,7 @@ void StoreListener::on_event(const Event& event, const RunRecord& record) {
   if (m_ended || std::holds_alternative<OutputSeen>(event)) {
     return;
   }
-  m_pending.push_back(encode(event));
+  m_pending.push_back(event);
   const auto* finished = std::get_if<TestFinished>(&event);
   const bool is_result = finished != nullptr && !record.test(finished->test).attempts.empty();
   if ((is_result && !m_error) || std::holds_alternative<RunStarted>(event) ||
@@ -32,8 +32,7 @@ bool StoreListener::commit_ending(const RunFinished& ending, RunRecord record) {
 }
 
 void StoreListener::commit(const RunRecord& record) {
-  const auto written =
-      m_store.append(record.header.id, m_pending, record.end.verdict == Verdict::running ? nullptr : &record);
+  const auto written = m_store.append(record, m_pending);
   m_error = written ? std::nullopt : std::optional(written.error());
   if (written) {
     m_pending.clear();

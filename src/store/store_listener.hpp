@@ -1,15 +1,14 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "store/store.hpp"
 
 namespace proctor {
 
-// Stores a run's events. A result is committed before the run goes on; the rest waits for the next commit
-// or tick. What could not be written is tried again with the next commit.
+// Stores a run's events. The result of a test that ran is committed before the run goes on. Other events wait
+// for the next commit or tick. If a commit fails, its events are tried again with the next one.
 class StoreListener final : public Listener {
  public:
   explicit StoreListener(Store& store) : m_store(store) {}
@@ -17,17 +16,18 @@ class StoreListener final : public Listener {
   void on_event(const Event& event, const RunRecord& record) override;
   void on_tick(const RunRecord& record) override;
 
-  // Stores the run's end before any report tells of it. After a failure, another ending may be emitted.
+  // Stores the run's end before any report shows it. If this returns false, the caller may emit a different
+  // ending.
   bool commit_ending(const RunFinished& ending, RunRecord record);
 
-  // Why events are still unwritten.
+  // Set if the last commit failed, so that events are still unwritten.
   const std::optional<Error>& error() const { return m_error; }
 
  private:
   void commit(const RunRecord& record);
 
   Store& m_store;
-  std::vector<std::string> m_pending;
+  std::vector<Event> m_pending;
   std::optional<Error> m_error;
   bool m_ended = false;
 };

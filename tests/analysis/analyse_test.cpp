@@ -11,17 +11,17 @@ namespace {
 using Sentences = std::vector<std::string>;
 
 // One test's runs. The target branch is m99 (its tip) back to m0, and the change left it at m90.
-class Story {
+class TestTimeline {
  public:
-  Story() {
+  TestTimeline() {
     for (size_t age = 0; age < 100; ++age) {
       m_target.commits["m" + std::to_string(99 - age)] = {age, age >= m_target.fork_age};
     }
   }
 
   // A commit that ends in + has uncommitted changes.
-  Story& ran(const std::string& commit, const std::vector<Attempt>& attempts, const std::string& series = "",
-             int repeat = 0) {
+  TestTimeline& ran(const std::string& commit, const std::vector<Attempt>& attempts,
+                    const std::string& series = "", int repeat = 0) {
     const bool dirty = commit.ends_with('+');
     RunHeader header{.id = next_id++,
                      .commit = commit.substr(0, commit.size() - (dirty ? 1 : 0)),
@@ -40,14 +40,14 @@ class Story {
     }
     return *this;
   }
-  Story& repeated(const std::string& commit, size_t passes, size_t failures,
-                  const std::string& error = "boom") {
+  TestTimeline& repeated(const std::string& commit, size_t passes, size_t failures,
+                         const std::string& error = "boom") {
     std::vector attempts(passes, pass_attempt());
     attempts.insert(attempts.end(), failures, fail_attempt(error));
     return ran(commit, attempts, "", static_cast<int>(attempts.size()));
   }
-  Story& passed(const std::string& commit) { return ran(commit, {pass_attempt()}); }
-  Story& failed(const std::string& commit, const std::string& error = "boom") {
+  TestTimeline& passed(const std::string& commit) { return ran(commit, {pass_attempt()}); }
+  TestTimeline& failed(const std::string& commit, const std::string& error = "boom") {
     return ran(commit, {fail_attempt(error)});
   }
 
@@ -75,73 +75,76 @@ Attempt with_failed_cases(const Sentences& ids) {
 
 }  // namespace
 
-TEST_CASE("thin history reads unknown") {
-  CHECK(Story().failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().failed("c").evidence() ==
+TEST_CASE("a failure with too little history is labelled unknown") {
+  CHECK(TestTimeline().failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().failed("c").evidence() ==
         Sentences{"No stored run has a result for it on a clean commit of main."});
-  CHECK(Story().passed("m90+").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().failed("m90+").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().passed("b").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().ran("m90", {{.outcome = Outcome::skipped}}).failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("m90+").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().failed("m90+").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("b").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().ran("m90", {{.outcome = Outcome::skipped}}).failed("c").label() ==
+        FailureLabel::unknown);
 }
 
 TEST_CASE("unrun commits of the target branch neither blame nor excuse a change") {
-  CHECK(Story().passed("m87").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().passed("m86").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().passed("m93").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().passed("m94").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().passed("m50").passed("m91").passed("m99").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().failed("m87").failed("c").label() == FailureLabel::also_on_target);
-  CHECK(Story().failed("m86").failed("c").label() == FailureLabel::unknown);
-  CHECK(Story().failed("m86").failed("m99").failed("c").label() == FailureLabel::also_on_target);
-  CHECK(Story().passed("m59").failed("c").evidence() ==
+  CHECK(TestTimeline().passed("m87").failed("c").label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().passed("m86").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("m93").failed("c").label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().passed("m94").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("m50").passed("m91").passed("m99").failed("c").label() ==
+        FailureLabel::new_failure);
+  CHECK(TestTimeline().failed("m87").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(TestTimeline().failed("m86").failed("c").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().failed("m86").failed("m99").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(TestTimeline().passed("m59").failed("c").evidence() ==
         Sentences{
             "It passed on main in run 1 (commit m59, 31 commits earlier).",
             "Between that commit and this change, it has no result on 31 commits: too many to judge by."});
-  CHECK(Story().passed("m89").failed("m90").analysis().target->commits_unrun == 0);
+  CHECK(TestTimeline().passed("m89").failed("m90").analysis().target->commits_unrun == 0);
 }
 
 TEST_CASE("a failure is new when the target branch passes") {
-  Story story;
-  story.passed("m87").passed("m88").passed("m88").failed("c");
-  CHECK(story.label() == FailureLabel::new_failure);
-  CHECK(story.evidence() ==
+  TestTimeline timeline;
+  timeline.passed("m87").passed("m88").passed("m88").failed("c");
+  CHECK(timeline.label() == FailureLabel::new_failure);
+  CHECK(timeline.evidence() ==
         Sentences{"It passed on main in run 3 (commit m88, 2 commits earlier), as in the 2 runs before that.",
                   "Between that commit and this change, it has no result on 2 commits."});
-  CHECK(story.analysis().target->runs == std::vector<RunId>{3, 2, 1});
+  CHECK(timeline.analysis().target->runs == std::vector<RunId>{3, 2, 1});
 }
 
 TEST_CASE("the target's nearest commit decides, not its latest run") {
-  CHECK(Story().passed("m90").failed("m80").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().failed("m90").passed("m80").failed("c").label() == FailureLabel::also_on_target);
-  CHECK(Story().passed("m90").failed("m95").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(TestTimeline().passed("m90").failed("m80").failed("c").label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().failed("m90").passed("m80").failed("c").label() == FailureLabel::also_on_target);
+  CHECK(TestTimeline().passed("m90").failed("m95").failed("c").label() == FailureLabel::also_on_target);
 }
 
-TEST_CASE("a fault that the change inherited is not blamed on it once the target is mended") {
-  Story story;
-  story.failed("m90").passed("m99").failed("c");
-  CHECK(story.label() == FailureLabel::also_on_target);
-  CHECK(story.evidence() ==
+TEST_CASE("a fault that the change inherited is not blamed on it once the target is fixed") {
+  TestTimeline timeline;
+  timeline.failed("m90").passed("m99").failed("c");
+  CHECK(timeline.label() == FailureLabel::also_on_target);
+  CHECK(timeline.evidence() ==
         Sentences{"It failed with the same error on main in run 1 (commit m90).",
                   "It has since passed there, in run 2, on a commit that this change lacks."});
-  CHECK(Story().passed("m99").failed("m90").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("m99").failed("m90").label() == FailureLabel::unknown);
 }
 
 TEST_CASE("another error on the target branch excuses nothing") {
-  Story story;
-  story.failed("m90", "CUDA error 700").failed("c", "CUDA error 2");
-  CHECK(story.label() == FailureLabel::unknown);
-  CHECK(story.evidence() == Sentences{"It also failed on main in run 1 (commit m90), but with another error: "
-                                      "\"exit 1: CUDA error 700\"."});
+  TestTimeline timeline;
+  timeline.failed("m90", "CUDA error 700").failed("c", "CUDA error 2");
+  CHECK(timeline.label() == FailureLabel::unknown);
+  CHECK(timeline.evidence() ==
+        Sentences{"It also failed on main in run 1 (commit m90), but with another error: "
+                  "\"exit 1: CUDA error 700\"."});
 
   Attempt worse = fail_attempt("boom");
   worse.signature = {.marks = {mark_of("illegal memory access")}};
-  CHECK(Story().failed("m90").ran("c", {worse}).label() == FailureLabel::unknown);
+  CHECK(TestTimeline().failed("m90").ran("c", {worse}).label() == FailureLabel::unknown);
 }
 
 TEST_CASE("an old failing case does not hide a new one in the same entry") {
   const auto label = [](const Sentences& there, const Sentences& here) {
-    return Story().ran("m90", {with_failed_cases(there)}).ran("c", {with_failed_cases(here)}).label();
+    return TestTimeline().ran("m90", {with_failed_cases(there)}).ran("c", {with_failed_cases(here)}).label();
   };
   CHECK(label({"a"}, {"a", "b"}) == FailureLabel::new_failure);
   CHECK(label({"a"}, {"b"}) == FailureLabel::new_failure);
@@ -149,54 +152,56 @@ TEST_CASE("an old failing case does not hide a new one in the same entry") {
 }
 
 TEST_CASE("flaky means a pass and a failure on one commit") {
-  Story story;
-  story.passed("m80").failed("m80").passed("m90").failed("b").failed("c");
-  CHECK(story.label() == FailureLabel::flaky);
-  CHECK(story.evidence() ==
+  TestTimeline timeline;
+  timeline.passed("m80").failed("m80").passed("m90").failed("b").failed("c");
+  CHECK(timeline.label() == FailureLabel::flaky);
+  CHECK(timeline.evidence() ==
         Sentences{"It has both passed and failed on one commit (passed in run 1; failed in run "
                   "2), and failed 1 of 3 attempts (33%).",
                   "It passed on main in run 3 (commit m90).",
                   "The error is the same as in the previous run (run 4)."});
-  CHECK(Story().failed("m80").passed("m90").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().passed("c+").failed("c+").label() == FailureLabel::unknown);
-  CHECK(Story().ran("b+", {fail_attempt("boom"), pass_attempt()}, "pull/2").failed("c").label() ==
+  CHECK(TestTimeline().failed("m80").passed("m90").failed("c").label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().passed("c+").failed("c+").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().ran("b+", {fail_attempt("boom"), pass_attempt()}, "pull/2").failed("c").label() ==
         FailureLabel::flaky);
 }
 
 TEST_CASE("a flaky past excuses neither another error nor a target that is broken for good") {
-  const auto flaky = [] { return Story().passed("m80").failed("m80"); };
+  const auto flaky = [] { return TestTimeline().passed("m80").failed("m80"); };
   CHECK(flaky().passed("m90").failed("c", "other").label() == FailureLabel::new_failure);
   CHECK(flaky().failed("m90").failed("c").label() == FailureLabel::also_on_target);
   CHECK(flaky().failed("c").label() == FailureLabel::flaky);
 }
 
 TEST_CASE("a test that flakes only with the change says so") {
-  CHECK(Story().passed("m90").passed("c").failed("c").analysis().flaky->only_this_change);
-  CHECK_FALSE(Story().passed("m90").failed("m90").failed("c").analysis().flaky->only_this_change);
+  CHECK(TestTimeline().passed("m90").passed("c").failed("c").analysis().flaky->only_this_change);
+  CHECK_FALSE(TestTimeline().passed("m90").failed("m90").failed("c").analysis().flaky->only_this_change);
 }
 
 TEST_CASE("a test that flakes only with the change is new, if the target has passed") {
-  Story story;
-  story.repeated("m90", 100, 0).repeated("c", 5, 5);
-  CHECK(story.label() == FailureLabel::new_failure);
-  CHECK(story.evidence() == Sentences{"It passed on main in run 1 (commit m90).",
-                                      "It has both passed and failed on one commit (passed in run 2; failed "
-                                      "in run 2), and failed 5 of 10 attempts (50%).",
-                                      "It has flaked only with this change, which may be the cause."});
-  CHECK(Story().repeated("c", 5, 5).label() == FailureLabel::unknown);
-  CHECK(Story().repeated("m80", 5, 5, "other").passed("m90").repeated("c", 5, 5).label() ==
+  TestTimeline timeline;
+  timeline.repeated("m90", 100, 0).repeated("c", 5, 5);
+  CHECK(timeline.label() == FailureLabel::new_failure);
+  CHECK(timeline.evidence() ==
+        Sentences{"It passed on main in run 1 (commit m90).",
+                  "It has both passed and failed on one commit (passed in run 2; failed "
+                  "in run 2), and failed 5 of 10 attempts (50%).",
+                  "It has flaked only with this change, which may be the cause."});
+  CHECK(TestTimeline().repeated("c", 5, 5).label() == FailureLabel::unknown);
+  CHECK(TestTimeline().repeated("m80", 5, 5, "other").passed("m90").repeated("c", 5, 5).label() ==
         FailureLabel::new_failure);
-  CHECK(Story().repeated("m80", 5, 5).passed("m90").repeated("c", 5, 5).label() == FailureLabel::flaky);
+  CHECK(TestTimeline().repeated("m80", 5, 5).passed("m90").repeated("c", 5, 5).label() ==
+        FailureLabel::flaky);
 }
 
 TEST_CASE("a rare flake does not excuse more failures than its rate would give") {
-  const auto rare = [] { return Story().repeated("m80", 52, 1).passed("m90"); };
+  const auto rare = [] { return TestTimeline().repeated("m80", 52, 1).passed("m90"); };
   CHECK(rare().failed("c").label() == FailureLabel::flaky);
   CHECK(rare().repeated("c", 18, 2).label() == FailureLabel::flaky);
   CHECK(rare().repeated("c", 10, 10).label() == FailureLabel::new_failure);
   CHECK(rare().failed("a").failed("b").failed("c").label() == FailureLabel::new_failure);
-  CHECK(Story().repeated("m90", 53, 1).repeated("c", 0, 20).label() == FailureLabel::new_failure);
-  CHECK(Story().repeated("m90", 999, 1).failed("c").label() == FailureLabel::flaky);
+  CHECK(TestTimeline().repeated("m90", 53, 1).repeated("c", 0, 20).label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().repeated("m90", 999, 1).failed("c").label() == FailureLabel::flaky);
   CHECK(rare().repeated("c", 0, 20).evidence() ==
         Sentences{"It passed on main in run 2 (commit m90).",
                   "It has both passed and failed on one commit (passed in run 1; failed in run 1), and "
@@ -205,52 +210,53 @@ TEST_CASE("a rare flake does not excuse more failures than its rate would give")
 }
 
 TEST_CASE("under --repeat, an old error in the last attempt does not hide a new one") {
-  CHECK(Story().failed("m90").ran("c", {fail_attempt("mine"), fail_attempt("boom")}, "", 2).label() ==
+  CHECK(TestTimeline().failed("m90").ran("c", {fail_attempt("mine"), fail_attempt("boom")}, "", 2).label() ==
         FailureLabel::unknown);
 }
 
-TEST_CASE("a silent failure is neither the target's, nor a known flake, nor new beside one") {
+TEST_CASE("a failure without output is not matched with another failure") {
   Attempt silent = fail_attempt("");
   silent.signature = {.vague = true};
-  Story story;
-  story.ran("m90", {silent}).ran("c", {silent});
-  CHECK(story.label() == FailureLabel::unknown);
-  CHECK(story.evidence() ==
+  TestTimeline timeline;
+  timeline.ran("m90", {silent}).ran("c", {silent});
+  CHECK(timeline.label() == FailureLabel::unknown);
+  CHECK(timeline.evidence() ==
         Sentences{"It also failed on main in run 1 (commit m90), but only the ending matches (\"exit 1\"): "
                   "the output does not show that the error is the same."});
-  CHECK(Story().ran("m80", {silent}).passed("m80").passed("m90").ran("c", {silent}).label() ==
+  CHECK(TestTimeline().ran("m80", {silent}).passed("m80").passed("m90").ran("c", {silent}).label() ==
         FailureLabel::unknown);
-  CHECK(Story().passed("m90").ran("c", {silent}).label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().passed("m90").ran("c", {silent}).label() == FailureLabel::new_failure);
 }
 
-TEST_CASE("a test that could not start is not flaky, and a mended one loses the name") {
+TEST_CASE("a test that could not start is not flaky, and a fixed one stops being flaky") {
   Attempt missing = fail_attempt("no such test");
   missing.ran = false;
-  CHECK_FALSE(find_flakes(Story().passed("m90").ran("m90", {missing}).history()));
-  Story story;
-  story.ran("m80", {fail_attempt("boom", 30), pass_attempt()});
-  CHECK(find_flakes(story.history())->gpu_lost == Seconds(60));
+  CHECK_FALSE(find_flakes(TestTimeline().passed("m90").ran("m90", {missing}).history()));
+  TestTimeline timeline;
+  timeline.ran("m80", {fail_attempt("boom", 30), pass_attempt()});
+  CHECK(find_flakes(timeline.history())->gpu_lost == Seconds(60));
   for (size_t run = 0; run < k_flaky_window; ++run) {
-    story.passed("m90");
+    timeline.passed("m90");
   }
-  CHECK_FALSE(find_flakes(story.history()));
+  CHECK_FALSE(find_flakes(timeline.history()));
 }
 
 TEST_CASE("the previous run is the last of the same series to start, whatever its number") {
-  Story story;
-  story.next_id = 50;
-  story.failed("a", "first");
-  story.next_id = 7;
-  story.failed("b", "second").ran("x", {fail_attempt("first")}, "pull/2").failed("c", "first");
-  CHECK(story.analysis().previous->run == 7);
-  CHECK(story.analysis().previous->result == Similarity::other_error);
+  TestTimeline timeline;
+  timeline.next_id = 50;
+  timeline.failed("a", "first");
+  timeline.next_id = 7;
+  timeline.failed("b", "second").ran("x", {fail_attempt("first")}, "pull/2").failed("c", "first");
+  CHECK(timeline.analysis().previous->run == 7);
+  CHECK(timeline.analysis().previous->result == Similarity::other_error);
 }
 
-TEST_CASE("infrastructure is told by the machinery, never by the output") {
+TEST_CASE("the infrastructure label comes from the run's own state, never from the output") {
   const Attempt lost{.outcome = Outcome::not_run, .reason = "a node failed"};
-  CHECK(Story().ran("c", {lost}).label() == FailureLabel::infrastructure);
-  CHECK(Story().failed("c", "a node failed (NODE_FAIL)").label() == FailureLabel::unknown);
-  CHECK(Story().passed("m90").ran("c", {lost, fail_attempt("boom")}).label() == FailureLabel::new_failure);
+  CHECK(TestTimeline().ran("c", {lost}).label() == FailureLabel::infrastructure);
+  CHECK(TestTimeline().failed("c", "a node failed (NODE_FAIL)").label() == FailureLabel::unknown);
+  CHECK(TestTimeline().passed("m90").ran("c", {lost, fail_attempt("boom")}).label() ==
+        FailureLabel::new_failure);
 }
 
 TEST_CASE("failures are grouped by their error, the largest group first") {

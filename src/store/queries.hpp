@@ -1,0 +1,21 @@
+#pragma once
+
+// The queries behind the Store functions of the same names. They throw DatabaseError.
+
+#include <string>
+#include <vector>
+
+#include "store/database.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+
+std::vector<RunSummary> select_runs(Database& database, size_t most);
+std::vector<std::string> select_test_names(Database& database);
+std::vector<PastResult> select_history(Database& database, const std::string& test, size_t most);
+StatsByStage select_test_stats(Database& database);
+std::vector<Observation> select_observations(Database& database, const HistoryKey& key);
+std::vector<HistoryKey> select_failed_keys(Database& database);
+std::vector<KeyedResult> select_results_with_key(Database& database, const std::string& reuse_key);
+
+}  // namespace proctor
