@@ -90,7 +90,7 @@ Result<std::string> content_of(const fs::path& path, const std::vector<std::stri
   if (fs::is_directory(status) && fs::exists(path / ".git", error)) {
     const auto inner = commit_and_changes(path.string(), outputs);
     if (!inner) {
-      return fail(inner.error().kind, fmt::format("in {}, {}", path.string(), inner.error().message));
+      return fail(inner.error().kind, fmt::format("{} (in {})", inner.error().message, path.string()));
     }
     return inner->commit + inner->tracked_changes + inner->untracked_files;
   }

@@ -206,7 +206,7 @@ def test_a_checkout_that_git_refuses_is_reported(checkout):
 def test_a_failure_inside_a_nested_checkout_is_reported(checkout):
     subprocess.run(["git", "clone", "--quiet", ".", "inner"], cwd=checkout.root, env=checkout.env, check=True)
     break_git(checkout, "status", where="*/inner")
-    assert_git_failure_is_reported(checkout, "/inner, git status failed: fatal: broken")
+    assert_git_failure_is_reported(checkout, f"git status failed: fatal: broken (in {checkout.root}/inner")
 
 
 @pytest.mark.parametrize("state", ["no checkout", "no commit", "checkout above a ceiling"])
