@@ -268,10 +268,15 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
     project.run(code=1)
     with closing(sqlite3.connect(project.root / ".proctor/store.db")) as database:
         database.executescript("""
-            DROP TABLE observations;
+            DROP TABLE attempts;
+            CREATE TABLE results (run);
+            CREATE TABLE tallies (run);
+            CREATE TABLE habits (stage_group, test, estimate_s, failed_last);
             ALTER TABLE runs DROP COLUMN series;
             ALTER TABLE runs DROP COLUMN is_clean;
-            ALTER TABLE runs DROP COLUMN is_observed;
+            ALTER TABLE runs DROP COLUMN sources_changed;
+            ALTER TABLE runs DROP COLUMN is_repeated;
+            ALTER TABLE runs DROP COLUMN end_order;
             DELETE FROM events WHERE body LIKE '{"failures.analysed"%';
             UPDATE events SET place = place - 1 WHERE body LIKE '{"run.finished"%';
             UPDATE events SET body = json_remove(body, '$."attempt.finished".key_lines', '$."run.started".series');

@@ -136,7 +136,7 @@ def assert_incomplete(result, receiver):
     assert receiver.requests[-1].body["verdict"] == "incomplete"
 
 
-@pytest.mark.parametrize("table", ["events", "results", "tallies", "habits"])
+@pytest.mark.parametrize("table", ["events", "attempts", "attempts_with_stats"])
 def test_a_corrupt_page_lets_no_run_pass(used, receiver, table):
     corrupt_page(used, table)
     result = used.finish(used.start("run", "--json", "--webhook", receiver.url))
@@ -144,7 +144,7 @@ def test_a_corrupt_page_lets_no_run_pass(used, receiver, table):
     assert_incomplete(result, receiver)
 
 
-@pytest.mark.parametrize("table, words", [("runs", READERS[0]), ("events", READERS[1]), ("results", READERS[2])])
+@pytest.mark.parametrize("table, words", [("runs", READERS[0]), ("events", READERS[1]), ("attempts", READERS[2])])
 def test_a_corrupt_page_is_reported_by_the_command_that_reads_it(used, table, words):
     corrupt_page(used, table)
     assert "it is damaged" in used.proctor(*words, code=2).err
