@@ -89,7 +89,7 @@ proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
 # Wire
 proctor_folder(options USES base catalog plan waivers executor/common executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base http process git catalog plan waivers check trtllm record analysis evidence schedule
-  gpu inputs agent agent/frameworks executor/common executor store report report/html options)
+  gpu inputs agent agent/frameworks executor/common executor/cluster executor store report report/html options)
 proctor_folder(app/runs USES base process git analysis store report report/html options app)
 proctor_folder(app/inspect USES base catalog plan check gpu report options app)
 proctor_folder(app/waive USES base git catalog plan waivers analysis options app)

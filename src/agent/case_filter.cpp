@@ -57,7 +57,8 @@ ChosenCases choose_cases(const std::vector<std::string>& collected, std::vector<
       chosen.settled.push_back({.id = id,
                                 .ending = CaseReport::Ending::not_collected,
                                 .outcome = Outcome::failed,
-                                .reason = "no such test: the case is no longer collected"});
+                                .reason = "no such test: the case is no longer collected",
+                                .missing = true});
     }
   }
 

@@ -25,6 +25,7 @@ void fields(const auto& visit, CaseReport& report) {
   visit("reason", report.reason);
   visit("signature", report.signature);
   visit("tail", report.tail);
+  visit("missing", report.missing);
   visit("hidden_cause", report.hidden_cause);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catalog/conventions.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -19,11 +20,11 @@ std::set<std::string> platforms_of(const RunHeader& run, const StageHeader& stag
     for (size_t i = 0; is_failure(attempt.outcome) && i < run.gpu_indices.size(); ++i) {
       const GpuType* type = types.of_device(run.gpus.at(i));
       if (std::ranges::count(attempt.gpus, run.gpu_indices[i]) > 0 && type != nullptr && type->capability) {
-        scopes.insert(fmt::format("sm{}", type->capability->sm()));
+        scopes.insert(architecture_scope(type->capability->sm()));
       }
     }
   }
-  return scopes.empty() ? std::set{stage.name.substr(0, stage.name.find('-'))} : scopes;
+  return scopes.empty() ? std::set{std::string(leading_gpu_type(stage.name))} : scopes;
 }
 
 std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
@@ -37,10 +38,6 @@ std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
     }
   }
   return parts.empty() ? std::vector{test.id} : parts;
-}
-
-bool was_not_collected(const Attempt& attempt) {
-  return attempt.missing || (!attempt.ran && attempt.reason.starts_with("no such test"));
 }
 
 const CaseResult* first_skipped_case(const TestRecord& test) {
@@ -63,12 +60,12 @@ TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) 
   const CaseResult* skipped = first_skipped_case(test);
   const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);
   if (failure != test.attempts.end()) {
-    result.proof = TrialVerdict::failed;
+    result.outcome = TrialVerdict::failed;
     result.detail += ", " + failure->reason;
   } else if (result.passes >= repeat && skipped != nullptr) {
     result.detail += fmt::format(", but {} skipped itself: {}", skipped->id, skipped->reason);
   } else if (result.passes >= repeat) {
-    result.proof = TrialVerdict::passed;
+    result.outcome = TrialVerdict::passed;
   } else {
     const auto& other = test.result.waiver;
     result.detail = other ? "is also waived by " + to_string(other->where)
@@ -129,14 +126,14 @@ std::vector<WaiverVerdict> judge_trials(const std::vector<std::vector<Trial>>& t
       if (!trial.obstacle.empty() || test == nullptr) {
         verdict.results.push_back({.stage = trial.stage, .detail = trial.obstacle});
       } else if (!trial.inside || test->attempts.empty() ||
-                 !std::ranges::all_of(test->attempts, was_not_collected)) {
+                 !std::ranges::all_of(test->attempts, &Attempt::missing)) {
         verdict.results.push_back(judge_trial(trial, *test, repeat));
       }
     }
     if (!verdict.results.empty()) {
-      verdict.proof = std::ranges::max(verdict.results, {}, [](const TrialResult& result) {
-                        return severity(result.proof);
-                      }).proof;
+      verdict.outcome = std::ranges::max(verdict.results, {}, [](const TrialResult& result) {
+                          return severity(result.outcome);
+                        }).outcome;
     }
   }
   return verdicts;

@@ -24,13 +24,13 @@ int severity(TrialVerdict verdict);
 
 struct TrialResult {
   std::string stage;
-  TrialVerdict proof = TrialVerdict::unproven;
+  TrialVerdict outcome = TrialVerdict::unproven;
   int passes = 0;
   std::string detail;
 };
 
 struct WaiverVerdict {
-  TrialVerdict proof = TrialVerdict::unproven;
+  TrialVerdict outcome = TrialVerdict::unproven;
   std::vector<TrialResult> results;
 };
 

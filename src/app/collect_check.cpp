@@ -89,7 +89,7 @@ class CollectionChecker {
       return !owner.whole() && found != m_listed.end() && found->second.in_full;
     };
     for (const Waiver& waiver : m_index.catalog().waivers.all()) {
-      const auto owners = m_index.holders(waiver.test);
+      const auto owners = m_index.entry_matches(waiver.test);
       if (!owners.empty() && std::ranges::all_of(owners, is_listed) &&
           sorted_cases_within(m_cases, waiver.test, 1).empty()) {
         const std::string& entry = owners.front().entry;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/project.hpp"
-#include "plan/finding.hpp"
 #include "plan/test_index.hpp"
+#include "waivers/finding.hpp"
 
 namespace proctor {
 

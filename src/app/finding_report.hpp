@@ -4,7 +4,7 @@
 
 #include "app/project.hpp"
 #include "options/shared_options.hpp"
-#include "plan/finding.hpp"
+#include "waivers/finding.hpp"
 
 namespace proctor {
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "plan/pytest_entry.hpp"
 #include "waivers/request.hpp"
 
@@ -19,32 +20,32 @@ class WaiverProposer {
   explicit WaiverProposer(const Catalog& catalog) : m_catalog(catalog), m_index(catalog) {}
 
   void propose(FlakyTest& test) {
-    const HistoryKey& subject = test.subject;
-    const auto stage = std::ranges::find(m_catalog.definitions, subject.stage, &StageDefinition::name);
+    const HistoryKey& key = test.key;
+    const auto stage = std::ranges::find(m_catalog.definitions, key.stage, &StageDefinition::name);
     const bool has_stage = stage != m_catalog.definitions.end();  // a list may have been run without one
     if (has_stage && stage->is_step()) {
       test.note = "a step cannot be waived";
       return;
     }
-    if (m_index.listings(subject.test).empty()) {
+    if (m_index.listings(key.test).empty()) {
       test.note = "no list has it any more";
       return;
     }
-    const GpuType* device = m_catalog.config.project.gpu_types.of_device(subject.gpu);
+    const GpuType* device = m_catalog.config.project.gpu_types.of_device(key.gpu);
     const auto sm =
         device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
     // This is the scope that `waive add --from-run` would give the failure.
     const std::string scope = !has_stage                ? ""
                               : stage->gpu != k_any_gpu ? stage->gpu
-                              : sm                      ? fmt::format("sm{}", *sm)
-                                                        : stage->name.substr(0, stage->name.find('-'));
+                              : sm                      ? architecture_scope(*sm)
+                                                        : std::string(leading_gpu_type(stage->name));
     const Flakiness& history = test.flakes.summary;
     const std::string reason =
         fmt::format("flaky: failed {} of {} attempts", history.failures, history.attempts);
     std::string caveat;
     for (const std::string& part : parts_of(test, caveat)) {
       const Waiver* line = nullptr;
-      for (const std::string& name : {subject.test, part}) {
+      for (const std::string& name : {key.test, part}) {
         const Waiver* found =
             has_stage ? deciding_line(m_catalog.waivers, name, waiver_target(*stage, stage->name, sm))
                       : nullptr;
@@ -73,11 +74,11 @@ class WaiverProposer {
     }
     const auto is_of_pytest = [](const std::string& id) { return target_path(id).ends_with(".py"); };
     if (!known || !std::ranges::all_of(cases, is_of_pytest)) {
-      return {test.subject.test};
+      return {test.key.test};
     }
     if (cases.size() > k_most_waived_cases) {
       caveat = fmt::format("{} of its cases flake, so the command waives the whole entry", cases.size());
-      return {test.subject.test};
+      return {test.key.test};
     }
     std::set<std::string> named;
     std::vector<std::string> others;
@@ -135,8 +136,8 @@ Result<std::vector<FlakyTest>> rank_flaky_tests(History& history) {
     }
   }
   std::ranges::sort(tests, [](const FlakyTest& a, const FlakyTest& b) {
-    return std::tie(b.flakes.gpu_lost, b.flakes.lost, a.subject) <
-           std::tie(a.flakes.gpu_lost, a.flakes.lost, b.subject);
+    return std::tie(b.flakes.gpu_lost, b.flakes.lost, a.key) <
+           std::tie(a.flakes.gpu_lost, a.flakes.lost, b.key);
   });
   return tests;
 }

@@ -9,7 +9,7 @@
 namespace proctor {
 
 struct FlakyTest {
-  HistoryKey subject;
+  HistoryKey key;
   Flakes flakes;
   // The arguments of the `proctor` commands that waive the test. If there are none, `note` says why.
   std::vector<std::vector<std::string>> waive_arguments;

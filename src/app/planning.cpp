@@ -32,11 +32,11 @@ void apply_history(const Project& project, Plan& plan) {
 void check_entries(const Plan& plan, Diagnostics& diagnostics) {
   for (const PlannedStage& stage : plan.stages) {
     for (const PlannedTest& test : stage.tests) {
-      if (const auto words = entry_words(test.runner->kind.name, test.id); !words && !test.always_skipped()) {
+      if (const auto words = framework_of(test.runner->kind).entry_words(test.id);
+          !words && !test.always_skipped()) {
         diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
                                                   test.runner->kind.name, words.error().message));
-      } else if (const auto fix =
-                     test.runner->kind.name == "command" ? shell_operator_warning(test.id) : std::nullopt) {
+      } else if (const auto fix = framework_of(test.runner->kind).entry_warning(test.id)) {
         diagnostics.warning(test.where, *fix);
       }
     }

@@ -11,7 +11,6 @@
 #include "executor/common/request_builder.hpp"
 #include "git/git.hpp"
 #include "git/lineage.hpp"
-#include "git/source_stamps.hpp"
 #include "inputs/program_digests.hpp"
 #include "process/interrupts.hpp"
 #include "store/store_listener.hpp"
@@ -32,7 +31,8 @@ std::string series_of(const RunSetup& setup, const std::string& root, const std:
 std::vector<Command> programs_of(const std::string& root, const PlannedStage& stage,
                                  const PlannedTest& test) {
   std::vector<Command> programs(2, base_command(root, *stage.definition, *test.runner));
-  programs.back().words = entry_words(test.runner->kind.name, test.id).value_or(std::vector<std::string>{});
+  programs.back().words =
+      framework_of(test.runner->kind).entry_words(test.id).value_or(std::vector<std::string>{});
   std::erase_if(programs, [](const Command& program) { return program.words.empty(); });
   return programs;
 }
@@ -49,9 +49,6 @@ class RunSession {
       m_sources = std::move(*sources);
     } else {
       m_git_error = sources.error();
-    }
-    if (!m_sources.commit.empty()) {
-      m_stamps.emplace(project.root, outputs);
     }
     m_header = setup.resumes ? *setup.resumes : new_header();
   }
@@ -91,7 +88,7 @@ class RunSession {
                      .series = series_of(m_setup, m_project.root, m_sources.commit),
                      .root = m_project.root,
                      .store = m_project.state,
-                     .stamps = m_stamps ? m_stamps->digest() : "",
+                     .stamps = m_sources.stamps ? m_sources.stamps->digest() : "",
                      .started = wall_now(),
                      .repeat_flags = m_setup.repeat_flags,
                      .repeat = m_setup.options.repeat.value_or(0),
@@ -192,9 +189,9 @@ class RunSession {
   }
 
   FinishedRun finish(RunFinished ending) {
-    if (m_stamps) {
-      const auto changed = m_stamps->first_change();
-      ending.sources_changed = changed || m_stamps->digest() != m_header.stamps;
+    if (m_sources.stamps) {
+      const auto changed = m_sources.stamps->first_change();
+      ending.sources_changed = changed || m_sources.stamps->digest() != m_header.stamps;
       if (ending.sources_changed) {
         notice(changed.value_or("the sources") +
                " changed during the run, so the run's passes will not be reused");
@@ -219,7 +216,6 @@ class RunSession {
   StoreListener m_recorder{m_store};
   SourceState m_sources;
   std::optional<Error> m_git_error;
-  std::optional<SourceStamps> m_stamps;  // none outside git
   ProgramDigests m_programs;
   RunHeader m_header;
   TargetBranch m_target;

@@ -34,18 +34,18 @@ class Explainer {
     // If the test is itself an entry, the other entries that lie within it are separate tests, and are left
     // out.
     const bool listed = m_index.lists(test);
-    const auto concerns = [&](const Holder& holder) {
-      return holder.entry == test || !listed || !holder.whole();
+    const auto concerns = [&](const EntryMatch& match) {
+      return match.entry == test || !listed || !match.whole();
     };
     std::set<std::string> entries;
-    for (const Holder& holder : m_index.holders(test)) {
-      if (concerns(holder) && entries.insert(holder.entry).second) {
-        std::ranges::copy(m_index.listings(holder.entry), std::back_inserter(result.listings));
+    for (const EntryMatch& match : m_index.entry_matches(test)) {
+      if (concerns(match) && entries.insert(match.entry).second) {
+        std::ranges::copy(m_index.listings(match.entry), std::back_inserter(result.listings));
       }
     }
-    for (const Spot& spot : spots_of(m_index, test, lines)) {
-      if (concerns(spot.holder)) {
-        result.uses.push_back({spot, waiver_at(m_index, m_catalog.waivers, spot)});
+    for (const Occurrence& occurrence : occurrences_of(m_index, test, lines)) {
+      if (concerns(occurrence.match)) {
+        result.uses.push_back({occurrence, waiver_at(m_index, m_catalog.waivers, occurrence)});
       }
     }
     add_exclusions(result);
@@ -63,18 +63,19 @@ class Explainer {
         m_remarks[entry].push_back({&waiver, applies, remark});
       }
     };
-    const auto holders = m_index.holders(waiver.test);
-    const auto spots = spots_of(m_index, waiver);
-    for (const Holder& holder : holders) {
-      const bool in_scope = waiver.scope.empty() || std::ranges::any_of(spots, [&](const Spot& spot) {
-                              return spot.holder.entry == holder.entry;
-                            });
-      add_remark(holder.entry, in_scope && waiver.marker,
+    const auto entry_matches = m_index.entry_matches(waiver.test);
+    const auto occurrences = occurrences_of(m_index, waiver);
+    for (const EntryMatch& match : entry_matches) {
+      const bool in_scope =
+          waiver.scope.empty() || std::ranges::any_of(occurrences, [&](const Occurrence& occurrence) {
+            return occurrence.match.entry == match.entry;
+          });
+      add_remark(match.entry, in_scope && waiver.marker,
                  !in_scope ? fmt::format("the scope '{}' covers no stage that runs this entry", waiver.scope)
-                 : holder.whole() ? "by the file, class or function that this test lies in"
-                                  : "to the tests inside this entry that it names, while the others run");
+                 : match.whole() ? "by the file, class or function that this test lies in"
+                                 : "to the tests inside this entry that it names, while the others run");
     }
-    const auto misspelling = holders.empty() ? find_misspelling(m_index, waiver) : std::nullopt;
+    const auto misspelling = entry_matches.empty() ? find_misspelling(m_index, waiver) : std::nullopt;
     if (misspelling && misspelling->meant) {
       add_remark(misspelling->meant->test, false, join(misspelling->causes, ", and "));
     }
@@ -84,7 +85,7 @@ class Explainer {
           "a waiver must equal the whole entry, options and parameters included, so this entry still runs");
     }
     for (const std::string& entry :
-         holders.empty() ? m_index.near(waiver.test, false) : std::vector<std::string>{}) {
+         entry_matches.empty() ? m_index.near(waiver.test, false) : std::vector<std::string>{}) {
       add_remark(entry, false, "its name differs from this one, and matches nothing");
     }
   }
@@ -92,7 +93,7 @@ class Explainer {
   void add_exclusions(Explanation& result) {
     std::set<const StageDefinition*> running;
     for (const Explanation::Use& use : result.uses) {
-      running.insert(&m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]));
+      running.insert(&m_catalog.definition_of(m_catalog.stages[use.occurrence.placement->stage]));
     }
     std::set<const Block*> blocks;
     for (const Listing& listing : result.listings) {
@@ -117,13 +118,13 @@ class Explainer {
   }
 
   Explanation::WaiverRemark remark_on_line(const Waiver& waiver, const Explanation& result) const {
-    std::vector<Spot> decided;
+    std::vector<Occurrence> decided;
     const Waiver* winner = nullptr;
     for (const Explanation::Use& use : result.uses) {
-      const Waiver* line = line_at(m_index, m_catalog.waivers, use.spot);
+      const Waiver* line = line_at(m_index, m_catalog.waivers, use.occurrence);
       if (line == &waiver) {
-        decided.push_back(use.spot);
-      } else if (covers(m_catalog, waiver, use.spot)) {
+        decided.push_back(use.occurrence);
+      } else if (covers(m_catalog, waiver, use.occurrence)) {
         winner = line;
       }
     }
@@ -134,7 +135,7 @@ class Explainer {
       return {&waiver, false, "it has no marker, so it only cancels earlier and broader lines"};
     }
     if (!decided.empty()) {
-      return {&waiver, true, "in " + join_some(spot_names(m_catalog, decided), 6)};
+      return {&waiver, true, "in " + join_some(occurrence_names(m_catalog, decided), 6)};
     }
     if (winner != nullptr) {
       return {&waiver, false, fmt::format("line {} wins over it", winner->where.line)};
@@ -154,7 +155,7 @@ class Explainer {
       by_line.emplace(waiver->where.line, remark_on_line(*waiver, result));
     }
     for (const Explanation::Use& use : result.uses) {
-      if (const Waiver* line = line_at(m_index, m_catalog.waivers, use.spot)) {
+      if (const Waiver* line = line_at(m_index, m_catalog.waivers, use.occurrence)) {
         by_line.try_emplace(line->where.line, remark_on_line(*line, result));
       }
     }
@@ -170,18 +171,18 @@ class Explainer {
   // test.
   void add_command(Explanation& result) const {
     const auto stage_of = [&](const Explanation::Use& use) -> const StageDefinition& {
-      return m_catalog.definition_of(m_catalog.stages[use.spot.placement->stage]);
+      return m_catalog.definition_of(m_catalog.stages[use.occurrence.placement->stage]);
     };
     const auto best = std::ranges::min_element(result.uses, {}, [&](const Explanation::Use& use) {
       return std::pair(stage_of(use).disabled.has_value(), is_skip(use.waiver));
     });
     if (best != result.uses.end() && is_skip(best->waiver) &&
-        best->waiver->where != best->spot.placement->listed.value_or(AppliedWaiver{}).where) {
-      result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best->spot)->test};
+        best->waiver->where != best->occurrence.placement->listed.value_or(AppliedWaiver{}).where) {
+      result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best->occurrence)->test};
     } else if (best != result.uses.end()) {
       result.run_arguments = {"run", "--stage-list", stage_of(*best).name};
       if (!stage_of(*best).is_step()) {
-        result.run_arguments.insert(result.run_arguments.end(), {"--test", best->spot.holder.entry});
+        result.run_arguments.insert(result.run_arguments.end(), {"--test", best->occurrence.match.entry});
       }
     } else if (!result.listings.empty()) {
       const Listing& first = result.listings.front();
@@ -212,11 +213,11 @@ std::vector<std::string> find_tests(const TestIndex& index, const std::string& q
   for (const std::string& name : index.catalog().waivers.tests_starting_with("")) {
     // If the query matches an entry, dead waivers are not listed. They appear as remarks on the entry that
     // they were meant for.
-    if (!index.lists(name) && fits(name) && (!fits_an_entry || !index.holders(name).empty())) {
+    if (!index.lists(name) && fits(name) && (!fits_an_entry || !index.entry_matches(name).empty())) {
       found.push_back(name);
     }
   }
-  if (found.empty() && !index.holders(query).empty()) {
+  if (found.empty() && !index.entry_matches(query).empty()) {
     found.push_back(query);
   }
   std::ranges::stable_partition(found, [&](const std::string& name) { return name == query; });

@@ -12,7 +12,7 @@ namespace proctor {
 // the index and its catalog.
 struct Explanation {
   struct Use {
-    Spot spot;
+    Occurrence occurrence;
     std::optional<AppliedWaiver> waiver;
   };
   // Stages that use a list with the test, but do not select the test's block.

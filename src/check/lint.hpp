@@ -3,8 +3,8 @@
 // The checks that `proctor check` makes on files that could be read. Unresolved names and cycles of needs are
 // reported earlier, by `build_catalog`.
 
-#include "plan/finding.hpp"
 #include "plan/test_index.hpp"
+#include "waivers/finding.hpp"
 
 namespace proctor {
 

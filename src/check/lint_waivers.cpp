@@ -65,7 +65,7 @@ class WaiverLinter {
       return false;
     }
     const auto& meant = found->meant;
-    const bool fix_is_certain = meant && meant->marker && !m_index.holders(meant->test).empty();
+    const bool fix_is_certain = meant && meant->marker && !m_index.entry_matches(meant->test).empty();
     reject(Rule::misspelled_waiver, waiver,
            fmt::format("this line matches nothing: {}{}", join(found->causes, ", and "),
                        meant ? fmt::format("; write '{}'", meant->line) : ""),
@@ -100,7 +100,7 @@ class WaiverLinter {
   bool check_name(const Waiver& waiver) {
     // A thorough search reads every entry, so only the first dead lines get one.
     constexpr size_t k_thorough_searches = 20;
-    if (!m_index.holders(waiver.test).empty()) {
+    if (!m_index.entry_matches(waiver.test).empty()) {
       return false;
     }
     const std::string hint = did_you_mean(m_index.near(waiver.test, ++m_dead_count <= k_thorough_searches));
@@ -121,14 +121,14 @@ class WaiverLinter {
       warn(Rule::unknown_scope, waiver, known->second);
       return;
     }
-    const auto in_list_without_stage = [&](const Holder& holder) {
-      return std::ranges::any_of(m_index.listings(holder.entry), [&](const Listing& listing) {
+    const auto in_list_without_stage = [&](const EntryMatch& match) {
+      return std::ranges::any_of(m_index.listings(match.entry), [&](const Listing& listing) {
         return !m_staged_lists.contains(listing.list->name);
       });
     };
-    if (!dead && spots_of(m_index, waiver).empty() &&
-        std::ranges::none_of(m_index.holders(waiver.test), in_list_without_stage)) {
-      const auto stages = stage_names(m_catalog, spots_of(m_index, waiver.test, {}));
+    if (!dead && occurrences_of(m_index, waiver).empty() &&
+        std::ranges::none_of(m_index.entry_matches(waiver.test), in_list_without_stage)) {
+      const auto stages = stage_names(m_catalog, occurrences_of(m_index, waiver.test, {}));
       warn(Rule::idle_scope, waiver,
            fmt::format("no stage in the scope '{}' runs this test{}", waiver.scope,
                        stages.empty() ? "" : "; it runs in " + join_some(stages, 4)));
@@ -146,9 +146,9 @@ class WaiverLinter {
       }
     }
     const Waiver* shadow = nullptr;
-    for (const Spot& spot : spots_of(m_index, waiver)) {
-      shadow = line_at(m_index, m_waivers, spot, &waiver);
-      const bool overridden = line_at(m_index, m_waivers, spot) != &waiver;
+    for (const Occurrence& occurrence : occurrences_of(m_index, waiver)) {
+      shadow = line_at(m_index, m_waivers, occurrence, &waiver);
+      const bool overridden = line_at(m_index, m_waivers, occurrence) != &waiver;
       if (shadow == nullptr || (waiver.scope.empty() && !shadow->scope.empty()) ||
           !(overridden || (shadow->test != waiver.test && shadow->marker == waiver.marker))) {
         return nullptr;

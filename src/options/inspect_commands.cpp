@@ -34,7 +34,7 @@ CommandSyntax syntax_of(CheckArguments& arguments) {
   const std::vector<Option> own{
       switch_option("--collect", "Also ask pytest, Catch2 and GoogleTest whether they know each entry",
                     request.collect),
-      switch_option("--fix", "Make the mends that have only one possible meaning", request.fix),
+      switch_option("--fix", "Make the corrections that have only one possible meaning", request.fix),
       strict_option(request.strict)};
   return {"check", "Find dead waivers, and mistakes in the lists and stages",
           join_options({own, format_options(request.format)})};

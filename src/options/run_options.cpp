@@ -1,6 +1,7 @@
 #include "options/run_options.hpp"
 
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "options/shared_options.hpp"
 
 namespace proctor {
@@ -21,7 +22,8 @@ std::vector<Option> bot_options(RunOptions& options) {
                   flags.test_backend),
       list_option("--test", "PATTERN", "Only these tests; may be given several times", flags.tests),
       switch_option("--post-merge", "Add the post-merge and multi-GPU stages", flags.post_merge),
-      switch_option("--skip-test", "Only steps and PackageSanityCheck stages", flags.skip_test),
+      switch_option("--skip-test", "Only steps and " + std::string(k_sanity_check_keyword) + " stages",
+                    flags.skip_test),
       switch_option("--add-multi-gpu-test", "Add the multi-GPU stages", flags.add_multi_gpu),
       switch_option("--only-multi-gpu-test", "Only the multi-GPU stages", flags.only_multi_gpu),
       switch_option("--disable-multi-gpu-test", "Leave out the pre-merge multi-GPU stages",

@@ -9,6 +9,7 @@
 #include "options/run_options.hpp"
 #include "options/shared_options.hpp"
 #include "waivers/edit.hpp"
+#include "waivers/filter.hpp"
 
 namespace proctor {
 

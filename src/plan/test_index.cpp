@@ -125,8 +125,8 @@ std::set<std::string> TestIndex::entries_within(const std::string& name) const {
   return entries;
 }
 
-std::vector<Holder> TestIndex::holders(const std::string& name) const {
-  std::vector<Holder> found;
+std::vector<EntryMatch> TestIndex::entry_matches(const std::string& name) const {
+  std::vector<EntryMatch> found;
   if (lists(name)) {
     found.push_back({name, name});
   }

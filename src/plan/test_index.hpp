@@ -28,7 +28,7 @@ struct StagedEntry {
 };
 
 // An entry that a waiver's test name matches, in whole or in part.
-struct Holder {
+struct EntryMatch {
   std::string entry;
   // The part that the name matches: the entry itself, the name, or a target of the entry that lies within the
   // name.
@@ -54,7 +54,7 @@ class TestIndex {
 
   // Returns the entry with exactly this name, if there is one, and then the pytest entries that could contain
   // the name. Only paths are compared; pytest is not asked.
-  std::vector<Holder> holders(const std::string& name) const;
+  std::vector<EntryMatch> entry_matches(const std::string& name) const;
   // Returns the pytest entries that name this folder, file, class or function, or something within it.
   std::set<std::string> entries_within(const std::string& name) const;
   // Suggests up to three entries for a name that matches none. A thorough search compares it with every

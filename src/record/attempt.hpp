@@ -28,8 +28,6 @@ struct CaseResult {
   std::string reason;
   std::optional<AppliedWaiver> waiver;
   std::optional<Signature> signature;  // set if the case ran and failed
-  // True if pytest has no test of this name. The agent sets Attempt::missing from it. It is not stored.
-  bool missing = false;
 };
 
 // Which of an entry's cases to run. By default, all of them run.

@@ -91,6 +91,7 @@ Attempt judge_cases(const std::vector<CaseReport>& cases, const WaiverOfCase& wa
     }
     attempt.tail = report.tail;
   }
+  attempt.missing = has_failed && cases.size() == 1 && cases.front().missing;
   take_worst_case(attempt);
   return attempt;
 }

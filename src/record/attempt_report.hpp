@@ -28,6 +28,7 @@ struct CaseReport {
   std::string reason;
 
   // The remaining members are set only for a failure.
+  bool missing = false;  // the framework has no test of this name
   std::optional<Signature> signature;
   std::string tail;          // the end of the attempt's output at the time when the case ended
   std::string hidden_cause;  // a child process's own error, if `reason` only says that the process failed

@@ -115,11 +115,6 @@ std::string_view previous_result_text(Similarity result) {
   return "It was waived in the previous run";
 }
 
-// Reports list the labels in this order, which starts with the one that points most clearly at the change.
-constexpr std::array k_labels_by_urgency{FailureLabel::new_failure, FailureLabel::unknown,
-                                         FailureLabel::flaky, FailureLabel::also_on_target,
-                                         FailureLabel::infrastructure};
-
 }  // namespace
 
 std::string_view label_text(FailureLabel label) {
@@ -177,7 +172,7 @@ std::vector<std::string> key_lines(const TestRecord& test) {
 }
 
 std::string describe_labels(const RunRecord& run) {
-  std::map<FailureLabel, size_t> counts;
+  std::map<FailureLabel, size_t, ByReadingOrder> counts;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       if (test.analysis) {
@@ -186,10 +181,9 @@ std::string describe_labels(const RunRecord& run) {
     }
   }
   std::vector<std::string> parts;
-  for (const FailureLabel label : k_labels_by_urgency) {
-    if (counts.contains(label)) {
-      parts.push_back(fmt::format("{} {}", counts[label], label_text(label)));
-    }
+  parts.reserve(counts.size());
+  for (const auto& [label, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, label_text(label)));
   }
   return join(parts, ", ");
 }
@@ -228,7 +222,7 @@ std::vector<TestRef> failures_by_urgency(const RunRecord& run) {
   std::ranges::stable_sort(failures, {}, [&](TestRef test) {
     const auto& analysis = run.test(test).analysis;
     const FailureLabel label = analysis ? analysis->label : FailureLabel::unknown;
-    return std::ranges::find(k_labels_by_urgency, label) - k_labels_by_urgency.begin();
+    return reading_order(label);
   });
   return failures;
 }

@@ -47,7 +47,7 @@ Json planned_test_json(const PlannedTest& test) {
   json["file"] = test.where.file;
   json["line"] = test.where.line;
   for (const auto& [sm, waiver] : test.device_waivers) {
-    json["device_waivers"]["sm" + std::to_string(sm)] = waiver_json(waiver);
+    json["device_waivers"][architecture_scope(sm)] = waiver_json(waiver);
   }
   return json;
 }

@@ -33,7 +33,8 @@ std::string test_line(const PlannedTest& test) {
     details.push_back(describe_waiver(*test.waiver));
   }
   for (const auto& [sm, waiver] : test.device_waivers) {
-    details.push_back(fmt::format("on sm{} {}", sm, waiver ? describe_waiver(*waiver) : "not waived"));
+    details.push_back(
+        fmt::format("on {} {}", architecture_scope(sm), waiver ? describe_waiver(*waiver) : "not waived"));
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }

@@ -92,7 +92,8 @@ class TrackBuilder {
     }
     TimelineTrack& track = m_jobs[found->second];
     const std::string hardware =
-        stage.gpus == 0 ? "CPU" : fmt::format("{} × {}", stage.gpus, stage.gpu == "*" ? "GPU" : stage.gpu);
+        stage.gpus == 0 ? "CPU"
+                        : fmt::format("{} × {}", stage.gpus, stage.gpu == k_any_gpu ? "GPU" : stage.gpu);
     track.detail = hardware + placed.place.substr(on);
     return track;
   }

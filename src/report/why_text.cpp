@@ -50,16 +50,16 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
                                                     : "by way of " + entry.written});
   }
   section("Listed at", std::exchange(rows, {}));
-  for (const auto& [spot, waiver] : why.uses) {
-    const Stage& stage = catalog.stages[spot.placement->stage];
+  for (const auto& [occurrence, waiver] : why.uses) {
+    const Stage& stage = catalog.stages[occurrence.placement->stage];
     const StageDefinition& definition = catalog.definition_of(stage);
-    rows.push_back({spot_names(catalog, {spot}).front(),
+    rows.push_back({occurrence_names(catalog, {occurrence}).front(),
                     definition.shard_count() > 1
                         ? fmt::format("shard {} of {}", stage.shard + 1, definition.shard_count())
                         : "",
                     what_selects(definition),
                     (definition.disabled ? "does not run" : waiver_effect(waiver)) +
-                        (spot.holder.entry == why.test ? "" : ", by way of " + spot.holder.entry)});
+                        (occurrence.match.entry == why.test ? "" : ", by way of " + occurrence.match.entry)});
   }
   section("Stages", std::exchange(rows, {}));
   if (why.uses.empty()) {

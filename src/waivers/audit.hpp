@@ -6,7 +6,7 @@
 
 #include "base/date.hpp"
 #include "catalog/waivers.hpp"
-#include "plan/finding.hpp"
+#include "waivers/finding.hpp"
 
 namespace proctor {
 

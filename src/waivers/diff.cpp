@@ -47,8 +47,8 @@ bool equal_but_for_spacing(const Waiver& a, const Waiver& b) {
 TestsByStage WaiverDiff::unwaived() const {
   TestsByStage tests;
   for (const EffectChange& change : effects) {
-    for (size_t i = 0; change.unwaives() && i < change.spots.size(); ++i) {
-      tests[change.spots[i].placement->stage].insert(change.spots[i].holder.entry);
+    for (size_t i = 0; change.unwaives() && i < change.occurrences.size(); ++i) {
+      tests[change.occurrences[i].placement->stage].insert(change.occurrences[i].match.entry);
     }
   }
   return tests;
@@ -71,14 +71,14 @@ WaiverDiff diff_waivers(const TestIndex& index, const Waivers& before, const Wai
     }
     add_line_changes(lines, later, diff.lines);
     lines.insert(lines.end(), later.begin(), later.end());
-    std::map<std::pair<std::optional<Marker>, std::optional<Marker>>, std::vector<Spot>> by_markers;
-    for (Spot& spot : spots_of(index, test, lines)) {
+    std::map<std::pair<std::optional<Marker>, std::optional<Marker>>, std::vector<Occurrence>> by_markers;
+    for (Occurrence& occurrence : occurrences_of(index, test, lines)) {
       const auto marker = [&](const Waivers& side) {
-        const auto waiver = waiver_at(index, side, spot);
+        const auto waiver = waiver_at(index, side, occurrence);
         return waiver ? std::optional(waiver->marker) : std::nullopt;
       };
       if (const std::pair markers{marker(before), marker(after)}; markers.first != markers.second) {
-        by_markers[markers].push_back(std::move(spot));
+        by_markers[markers].push_back(std::move(occurrence));
       }
     }
     for (const auto& old_marker : markers_or_none()) {

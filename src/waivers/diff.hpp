@@ -14,7 +14,7 @@ struct EffectChange {
   std::string test;
   std::optional<Marker> before;
   std::optional<Marker> after;
-  std::vector<Spot> spots;
+  std::vector<Occurrence> occurrences;
 
   // True if the test starts to run, or if its failures start to count.
   bool unwaives() const { return !after || before == Marker::skip; }

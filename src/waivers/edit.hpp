@@ -5,7 +5,6 @@
 
 #include "base/text_file.hpp"
 #include "catalog/waivers.hpp"
-#include "waivers/filter.hpp"
 
 namespace proctor {
 

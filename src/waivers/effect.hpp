@@ -11,8 +11,8 @@
 namespace proctor {
 
 // One occurrence of a test name: an entry that matches the name, in one stage that runs the entry.
-struct Spot {
-  Holder holder;
+struct Occurrence {
+  EntryMatch match;
   const StagedEntry* placement = nullptr;
   // If the stage's GPU is not known at planning time, there is one occurrence without `sm`, and one more for
   // each architecture that a waiver line names as `smNN`.
@@ -21,22 +21,23 @@ struct Spot {
 
 // Returns the occurrences of the test `name`, in stage order. `lines` only supplies the architectures for
 // `sm`.
-std::vector<Spot> spots_of(const TestIndex& index, const std::string& name,
-                           const std::vector<const Waiver*>& lines);
+std::vector<Occurrence> occurrences_of(const TestIndex& index, const std::string& name,
+                                       const std::vector<const Waiver*>& lines);
 // True if the occurrence is in the waiver's scope.
-bool covers(const Catalog& catalog, const Waiver& waiver, const Spot& spot);
+bool covers(const Catalog& catalog, const Waiver& waiver, const Occurrence& occurrence);
 // Returns the occurrences of the waiver's test that are in its scope.
-std::vector<Spot> spots_of(const TestIndex& index, const Waiver& waiver);
+std::vector<Occurrence> occurrences_of(const TestIndex& index, const Waiver& waiver);
 
 // Returns the line that decides for this occurrence, or null. The line may have no marker. The line `ignored`
 // is treated as absent.
-const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Spot& spot,
+const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Occurrence& occurrence,
                       const Waiver* ignored = nullptr);
 // Returns the waiver that a run would apply to this occurrence, which may be a marker in the list.
-std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers, const Spot& spot);
+std::optional<AppliedWaiver> waiver_at(const TestIndex& index, const Waivers& waivers,
+                                       const Occurrence& occurrence);
 
 // Returns names such as "H100-X-1" or "AnyGPU-X on sm90", without repeats.
-std::vector<std::string> spot_names(const Catalog& catalog, const std::vector<Spot>& spots);
-std::vector<std::string> stage_names(const Catalog& catalog, const std::vector<Spot>& spots);
+std::vector<std::string> occurrence_names(const Catalog& catalog, const std::vector<Occurrence>& occurrences);
+std::vector<std::string> stage_names(const Catalog& catalog, const std::vector<Occurrence>& occurrences);
 
 }  // namespace proctor

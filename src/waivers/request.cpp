@@ -16,11 +16,11 @@ namespace {
 
 void warn_about_new_waiver(const TestIndex& index, const Waiver& waiver, Diagnostics& diagnostics) {
   if (!index.lists(waiver.test)) {
-    const auto holders = index.holders(waiver.test);
-    if (!holders.empty() && !holders.front().whole()) {
+    const auto entry_matches = index.entry_matches(waiver.test);
+    if (!entry_matches.empty() && !entry_matches.front().whole()) {
       diagnostics.warning(
           {}, fmt::format("'{}' is no entry, but '{}' could hold it; 'check --collect' confirms the name",
-                          waiver.test, holders.front().entry));
+                          waiver.test, entry_matches.front().entry));
     }
   }
   for (const Waiver* other : index.catalog().waivers.naming(waiver.test)) {
@@ -40,7 +40,7 @@ Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const st
   // A name that was copied from a list may still have its TIMEOUT.
   const auto entry = parse_marked_line(name, LineKind::yaml_entry);
   const std::string test = entry && !entry->marker && !index.lists(name) ? entry->name : name;
-  if (index.lists(test) || (!contains(test, "*") && !index.holders(test).empty())) {
+  if (index.lists(test) || (!contains(test, "*") && !index.entry_matches(test).empty())) {
     return std::vector{test};
   }
   std::vector<std::string> all;
@@ -48,7 +48,7 @@ Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const st
   for (const std::string& id : index.ids()) {
     if (wildcard_match(test, id) && !index.listings(id).empty()) {
       all.push_back(id);
-      if (scope.empty() || !spots_of(index, Waiver{scope, id}).empty()) {
+      if (scope.empty() || !occurrences_of(index, Waiver{scope, id}).empty()) {
         in_scope.push_back(id);
       }
     }

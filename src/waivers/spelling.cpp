@@ -16,7 +16,7 @@ class SpellingCorrector {
   std::optional<Misspelling> correct() && {
     for (const auto step : {&SpellingCorrector::capitalize_marker, &SpellingCorrector::drop_list_markers,
                             &SpellingCorrector::add_prefix}) {
-      if (m_index.holders(m_waiver.test).empty()) {
+      if (m_index.entry_matches(m_waiver.test).empty()) {
         (this->*step)();
       }
     }
@@ -83,7 +83,8 @@ class SpellingCorrector {
     const bool is_scope =
         scope_sm(mistake ? mistake->meant.value_or("") : scope) || leading_gpu_type(scope) == k_no_gpu ||
         (scope != lower(scope) && m_index.catalog().config.project.gpu_types.resolve(scope) != nullptr);
-    if (is_scope || (!m_index.holders(test).empty() && KnownScopes(m_index.catalog()).contains(scope))) {
+    if (is_scope ||
+        (!m_index.entry_matches(test).empty() && KnownScopes(m_index.catalog()).contains(scope))) {
       rename(scope, test,
              fmt::format("without '{}' before it, '{}/' counts as part of the name", k_scope_prefix, scope));
     }

@@ -12,25 +12,28 @@ namespace {
 
 // Returns an entry for only the waived cases, with the original entry's options, so that its other cases do
 // not run.
-std::string part_of_entry(const Holder& holder) {
-  const auto words = parse_pytest_entry(holder.entry).value_or(PytestEntry{}).option_words();
-  return words.empty() ? holder.subject : holder.subject + " " + quote_words(words);
+std::string part_of_entry(const EntryMatch& match) {
+  const auto words = parse_pytest_entry(match.entry).value_or(PytestEntry{}).option_words();
+  return words.empty() ? match.subject : match.subject + " " + quote_words(words);
 }
 
-std::string trial_obstacle(const StageDefinition& stage, const Spot& spot,
+std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occurrence,
                            const std::optional<std::vector<Gpu>>& gpus) {
   if (stage.disabled) {
     return "is disabled: " + *stage.disabled;
   }
-  if (spot.sm && !gpus) {
-    return fmt::format("is waived on {}, and the cluster may give it any GPU", architecture_scope(*spot.sm));
+  if (occurrence.sm && !gpus) {
+    return fmt::format("is waived on {}, and the cluster may give it any GPU",
+                       architecture_scope(*occurrence.sm));
   }
-  if (spot.sm && !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == spot.sm; })) {
-    return fmt::format("is waived on {}; this machine has {}", architecture_scope(*spot.sm), describe(*gpus));
+  if (occurrence.sm &&
+      !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == occurrence.sm; })) {
+    return fmt::format("is waived on {}; this machine has {}", architecture_scope(*occurrence.sm),
+                       describe(*gpus));
   }
-  return spot.holder.whole() || spot.placement->runner->kind.has_node_ids
+  return occurrence.match.whole() || occurrence.placement->runner->kind.has_node_ids
              ? ""
-             : fmt::format("has no pytest runner for '{}'", spot.holder.entry);
+             : fmt::format("has no pytest runner for '{}'", occurrence.match.entry);
 }
 
 }  // namespace
@@ -44,20 +47,20 @@ TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers
   std::map<std::string, std::map<std::string, PlannedTest>> parts;  // by stage and id
   for (const Waiver& waiver : waivers) {
     auto& trials = result.trials.emplace_back();
-    for (const Spot& spot : spots_of(index, waiver)) {
-      const Stage& stage = catalog.stages[spot.placement->stage];
-      const bool inside = !spot.holder.whole();
-      const Trial& trial =
-          trials.emplace_back(Trial{stage.name, inside ? part_of_entry(spot.holder) : spot.holder.entry,
-                                    inside, trial_obstacle(catalog.definition_of(stage), spot, gpus)});
+    for (const Occurrence& occurrence : occurrences_of(index, waiver)) {
+      const Stage& stage = catalog.stages[occurrence.placement->stage];
+      const bool inside = !occurrence.match.whole();
+      const Trial& trial = trials.emplace_back(
+          Trial{stage.name, inside ? part_of_entry(occurrence.match) : occurrence.match.entry, inside,
+                trial_obstacle(catalog.definition_of(stage), occurrence, gpus)});
       if (trial.obstacle.empty()) {
-        inputs.unwaived[spot.placement->stage].insert(trial.test);
+        inputs.unwaived[occurrence.placement->stage].insert(trial.test);
       }
       if (trial.obstacle.empty() && inside) {
         parts[stage.name][trial.test] = {.id = trial.test,
                                          .where = waiver.where,
-                                         .runner = spot.placement->runner,
-                                         .timeout = spot.placement->timeout};
+                                         .runner = occurrence.placement->runner,
+                                         .timeout = occurrence.placement->timeout};
       }
     }
   }

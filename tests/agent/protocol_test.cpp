@@ -1,29 +1,16 @@
 #include "agent/protocol.hpp"
 
-#include "executor/slurm/commands.hpp"
 #include "support/catch.hpp"
 #include "support/repeated.hpp"
 
 namespace proctor::testing {
 namespace {
 
-TEST_CASE("a job's id is spelled as squeue spells it") {
-  CHECK(parse_submission({ExitStatus{}, "+042\n"}).value() == "42");
-}
-
 TEST_CASE("a stored number that does not fit makes its line unreadable") {
   CHECK(decode_reply(R"({"ready":{"sm":-2147483648}})"));
   for (const std::string number : {"1e300", "1.5", "4294967386", "-2147483649"}) {
     CHECK(!decode_reply(R"({"ready":{"sm":)" + number + "}}"));
   }
-  CHECK(!decode_event(R"({"stage.finished":{"stage":-1}})"));
-  CHECK(!decode_event(R"({"run.started":{"started_ms":1e300}})"));
-}
-
-TEST_CASE("a huge stored duration can be stored again") {
-  const Event event = decode_event(R"({"run.finished":{"duration_s":1e308}})").value();
-  CHECK(std::get<RunFinished>(decode_event(encode(event)).value()).duration ==
-        std::get<RunFinished>(event).duration);
 }
 
 TEST_CASE("a deeply nested journal line is unreadable, and overflows no stack") {

@@ -4,6 +4,17 @@
 
 namespace proctor::testing {
 
+TEST_CASE("a stored number that does not fit makes its event unreadable") {
+  CHECK(!decode_event(R"({"stage.finished":{"stage":-1}})"));
+  CHECK(!decode_event(R"({"run.started":{"started_ms":1e300}})"));
+}
+
+TEST_CASE("a huge stored duration can be stored again") {
+  const Event event = decode_event(R"({"run.finished":{"duration_s":1e308}})").value();
+  CHECK(std::get<RunFinished>(decode_event(encode(event)).value()).duration ==
+        std::get<RunFinished>(event).duration);
+}
+
 TEST_CASE("an event of an unknown kind is told from a damaged one") {
   CHECK(is_event_of_unknown_kind(R"({"host.found":{"name":"n1"}})"));
   CHECK_FALSE(is_event_of_unknown_kind(encode(Notice{"text"})));

@@ -62,8 +62,4 @@ const Framework& framework_of(const RunnerKind& kind) {
   return *framework;
 }
 
-Result<std::vector<std::string>> entry_words(const std::string& kind, const std::string& entry) {
-  return framework_of({kind}).entry_words(entry);
-}
-
 }  // namespace proctor

@@ -18,7 +18,4 @@ const Framework* find_framework(const std::string& kind);
 // `kind` must be one of `runner_kinds`, as every runner's is.
 const Framework& framework_of(const RunnerKind& kind);
 
-// Calls Framework::entry_words of the framework with this name.
-Result<std::vector<std::string>> entry_words(const std::string& kind, const std::string& entry);
-
 }  // namespace proctor

@@ -89,7 +89,7 @@ Attempt judge_gtest(ExitStatus status, const std::string& xml_report, const std:
   }
   const auto started = report.select_nodes("//testcase[@status='run']");
   if (started.empty()) {
-    return not_runnable("no such test: GoogleTest ran nothing");
+    return missing_test("no such test: GoogleTest ran nothing");
   }
   if (started.size() == report.select_nodes("//testcase[@status='run' and @result='skipped']").size()) {
     const auto message = lines(trim(report.select_node("//skipped").node().attribute("message").value()));

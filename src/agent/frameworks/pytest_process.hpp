@@ -26,6 +26,7 @@ class PytestProcess {
   struct Ending {
     Outcome outcome = Outcome::failed;
     std::string reason;
+    bool missing = false;  // none of the entry's files exists
   };
 
   explicit PytestProcess(Supervisor& supervisor) : m_supervisor(supervisor) {}

@@ -89,7 +89,8 @@ std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest&
                                                               const PytestEntry& entry) {
   const auto paths = outermost_paths(existing_paths(request, entry));
   if (paths.empty()) {
-    return PytestProcess::Ending{Outcome::failed, no_such_file(request, target_path(entry.targets.front()))};
+    return PytestProcess::Ending{Outcome::failed, no_such_file(request, target_path(entry.targets.front())),
+                                 true};
   }
   m_shared = m_among_others = false;
   return m_process.open(request, {request.id}, paths, options_of(request, entry));
@@ -157,7 +158,8 @@ void PytestRunner::add_target(const TestRequest& request, const std::string& tar
                            .outcome = Outcome::failed,
                            .reason = exists(request, path)
                                          ? "no such test" + did_you_mean(nearest_names(target, neighbours))
-                                         : no_such_file(request, path)});
+                                         : no_such_file(request, path),
+                           .missing = true});
   }
 }
 
@@ -177,7 +179,8 @@ PytestRunner::Collection PytestRunner::collection_of(const TestRequest& request,
     uncollected.push_back({.id = request.id,
                            .ending = CaseReport::Ending::not_collected,
                            .outcome = Outcome::failed,
-                           .reason = "no such test: every one of its cases is deselected"});
+                           .reason = "no such test: every one of its cases is deselected",
+                           .missing = true});
   }
   collection.cases = choose_cases(collected, std::move(uncollected), request.cases, request.filter);
   return collection;
@@ -255,7 +258,8 @@ AttemptReport PytestRunner::run(const TestRequest& request) {
     const auto ending =
         m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled} : open_alone(request, *entry);
     if (ending) {
-      return {{.outcome = ending->outcome, .ran = false, .reason = ending->reason}};
+      return {
+          {.outcome = ending->outcome, .ran = false, .missing = ending->missing, .reason = ending->reason}};
     }
     collection = collection_of(request, *entry);
   }
@@ -271,7 +275,7 @@ AttemptReport PytestRunner::run(const TestRequest& request) {
     kill_process();
   }
   if (report.cases.empty()) {
-    return {not_runnable("no such test: the cases that failed are no longer collected")};
+    return {missing_test("no such test: the cases that failed are no longer collected")};
   }
   return report;
 }

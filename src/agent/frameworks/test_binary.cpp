@@ -38,7 +38,7 @@ class BinaryRunner final : public EntryRunner {
     const ListedNames& listed = known_names(request, run.command);
     run.known = listed.value_or(std::vector<std::string>{});
     if (listed && !run.name.empty() && std::ranges::find(run.known, run.name) == run.known.end()) {
-      return {not_runnable(fmt::format("no such test in {}{}", words->front(),
+      return {missing_test(fmt::format("no such test in {}{}", words->front(),
                                        did_you_mean(nearest_names(run.name, run.known))))};
     }
     // A binary that does not list its tests is run anyway, so that its log shows why it does not load.

@@ -13,6 +13,12 @@ Attempt not_runnable(std::string reason) {
   return {.outcome = Outcome::failed, .ran = false, .reason = std::move(reason)};
 }
 
+Attempt missing_test(std::string reason) {
+  Attempt attempt = not_runnable(std::move(reason));
+  attempt.missing = true;
+  return attempt;
+}
+
 std::optional<Attempt> run_until_exit(Supervisor& supervisor, const TestRequest& request,
                                       const Command& command) {
   if (const auto started = supervisor.start(command); !started) {

@@ -17,6 +17,8 @@ Command with_words(Command command, const std::vector<std::string>& words);
 
 // The failure of an entry that does not exist or cannot be started.
 Attempt not_runnable(std::string reason);
+// A failed attempt at a test that the framework does not have.
+Attempt missing_test(std::string reason);
 
 // Runs the command within the request's time limit. If the process exits by itself, this returns nothing, and
 // the caller judges `supervisor.status()`. Otherwise it returns the attempt.

@@ -95,7 +95,7 @@ std::vector<Waiver> waivers_for_failures(const Project& project, const WaiveAddR
   }
   auto wanted = failures_to_waive(*run, index.catalog().config.project.gpu_types);
   std::erase_if(wanted, [&](const Waiver& waiver) {
-    const bool unlisted = index.holders(waiver.test).empty();
+    const bool unlisted = index.entry_matches(waiver.test).empty();
     if (unlisted) {
       diagnostics.warning({}, fmt::format("'{}' failed, but no list has it any more", waiver.test));
     }

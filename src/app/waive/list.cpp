@@ -10,6 +10,7 @@
 #include "plan/selection.hpp"
 #include "waivers/audit.hpp"
 #include "waivers/effect.hpp"
+#include "waivers/filter.hpp"
 
 namespace proctor {
 namespace {
@@ -43,7 +44,7 @@ void keep_in_stage(const Catalog& catalog, const std::string& stage, std::vector
   }
   const TestIndex index(catalog);
   std::erase_if(waivers, [&](const Waiver* waiver) {
-    return std::ranges::none_of(spots_of(index, *waiver), [&](const auto& covered) {
+    return std::ranges::none_of(occurrences_of(index, *waiver), [&](const auto& covered) {
       return selection.choices[covered.placement->stage].has_value();
     });
   });

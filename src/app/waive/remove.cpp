@@ -6,6 +6,7 @@
 
 #include "app/waive_file.hpp"
 #include "base/text.hpp"
+#include "waivers/filter.hpp"
 
 namespace proctor {
 namespace {
@@ -28,7 +29,7 @@ std::set<std::pair<std::string, const Waiver*>> remaining_waivers(const TestInde
   std::set<std::pair<std::string, const Waiver*>> remaining;
   for (const Waiver* waiver : removed) {
     auto lines = after.naming(waiver->test);
-    for (const auto& covered : spots_of(index, *waiver)) {
+    for (const auto& covered : occurrences_of(index, *waiver)) {
       lines.push_back(line_at(index, after, covered));
     }
     for (const Waiver* line : lines) {
@@ -46,7 +47,7 @@ std::string mention_indirect_waiver(const Catalog& catalog, const std::optional<
     return "";
   }
   const TestIndex index(catalog);
-  for (const auto& use : spots_of(index, *test, {})) {
+  for (const auto& use : occurrences_of(index, *test, {})) {
     if (const auto waiver = waiver_at(index, catalog.waivers, use)) {
       return fmt::format(" (it is waived by {})", to_string(waiver->where));
     }

@@ -6,6 +6,7 @@
 #include "app/machine.hpp"
 #include "app/run_session.hpp"
 #include "app/waive_file.hpp"
+#include "waivers/filter.hpp"
 
 namespace proctor {
 namespace {
@@ -65,7 +66,7 @@ Result<RunRecord> run_trials(const Project& project, const Planning& planning, c
 bool remove_proven(const Project& project, WaiveVerifyResult& result, RunObserver& observer) {
   std::set<std::string> proven;
   for (const VerifiedWaiver& verified : result.waivers) {
-    if (verified.verdict.proof == TrialVerdict::passed) {
+    if (verified.verdict.outcome == TrialVerdict::passed) {
       proven.insert(verified.waiver.line);
     }
   }
@@ -104,7 +105,7 @@ bool remove_proven(const Project& project, WaiveVerifyResult& result, RunObserve
 
 size_t WaiveVerifyResult::count(TrialVerdict verdict) const {
   return static_cast<size_t>(std::ranges::count_if(
-      waivers, [&](const VerifiedWaiver& verified) { return verified.verdict.proof == verdict; }));
+      waivers, [&](const VerifiedWaiver& verified) { return verified.verdict.outcome == verdict; }));
 }
 
 Verdict WaiveVerifyResult::overall() const {

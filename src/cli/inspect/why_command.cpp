@@ -30,7 +30,7 @@ Json explanation_json(const Explanation& why, const Catalog& catalog, const Invo
                               {"shard", stage.shard + 1},
                               {"shards", definition.shard_count()},
                               {"sm", to_json_value(use.sm)},
-                              {"entry", use.holder.entry},
+                              {"entry", use.match.entry},
                               {"selected", what_selects(definition)},
                               {"waiver", waiver ? Json{{"marker", to_string(waiver->marker)},
                                                        {"reason", waiver->reason},

@@ -28,9 +28,9 @@ std::string latest_error(const FlakyTest& test) {
 
 Json flaky_json(const FlakyTest& test, const Invocation& invocation) {
   const Flakiness& history = test.flakes.summary;
-  Json json{{"id", test.subject.test},
-            {"stage", test.subject.stage},
-            {"gpu", test.subject.gpu},
+  Json json{{"id", test.key.test},
+            {"stage", test.key.stage},
+            {"gpu", test.key.gpu},
             {"gpu_lost_s", rounded_seconds(test.flakes.gpu_lost)},
             {"lost_s", rounded_seconds(test.flakes.lost)},
             {"rate", history.rate()},
@@ -52,10 +52,9 @@ std::string flaky_block(const FlakyTest& test, size_t rank, const Invocation& in
   const auto line = [](std::string_view label, const std::string& text) {
     return fmt::format("   {:<7}{}\n", label, printable_line(text));
   };
-  std::string text =
-      fmt::format("{}. {}  {}\n", rank,
-                  Terminal::of(STDOUT_FILENO).paint(printable_line(test.subject.test), Colour::bold),
-                  printable_line(test.subject.stage));
+  std::string text = fmt::format(
+      "{}. {}  {}\n", rank, Terminal::of(STDOUT_FILENO).paint(printable_line(test.key.test), Colour::bold),
+      printable_line(test.key.stage));
   text += line("lost:", flakes.gpu_lost > Seconds(0) ? format_duration(flakes.gpu_lost) + " of GPU time"
                                                      : format_duration(flakes.lost) + ", without a GPU");
   text += line("rate:", describe_rate(flakes.summary) + ", in " + name_runs(flakes.summary.failed_in));

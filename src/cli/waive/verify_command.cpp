@@ -17,12 +17,12 @@ Json verification_json(const WaiveVerifyResult& result) {
     Json stages = Json::array();
     for (const TrialResult& trial : verdict.results) {
       stages.push_back({{"name", trial.stage},
-                        {"result", to_string(trial.proof)},
+                        {"result", to_string(trial.outcome)},
                         {"passes", trial.passes},
                         {"detail", trial.detail}});
     }
     Json& item = waivers.emplace_back(waiver_json(waiver));
-    item["result"] = to_string(verdict.proof);
+    item["result"] = to_string(verdict.outcome);
     item["removed"] = removed;
     item["stages"] = std::move(stages);
   }
@@ -32,7 +32,7 @@ Json verification_json(const WaiveVerifyResult& result) {
 std::string verification_text(const WaiveVerifyResult& result, bool remove, const Invocation& invocation) {
   std::string text;
   for (const auto& [waiver, verdict, removed] : result.waivers) {
-    text += output_line(fmt::format("{:8} line {}: {}", removed ? "removed" : to_string(verdict.proof),
+    text += output_line(fmt::format("{:8} line {}: {}", removed ? "removed" : to_string(verdict.outcome),
                                     waiver.where.line, waiver.line));
     for (const TrialResult& trial : verdict.results) {
       text += output_line(fmt::format("{:10} {}: {}", "", trial.stage, trial.detail));

@@ -40,9 +40,8 @@ Json label_view(FailureLabel label) {
   return {{"text", label_text(label)}, {"tone", label_tone(label)}};
 }
 
-bool may_be_caused_by_change(const TestRecord& test) {
-  return !test.analysis || test.analysis->label == FailureLabel::new_failure ||
-         test.analysis->label == FailureLabel::unknown;
+bool is_unexplained(const TestRecord& test) {
+  return !test.analysis || may_be_caused_by_change(test.analysis->label);
 }
 
 Json cited_runs(const RunRecord& run, const FailureAnalysis& analysis, const LinkPrefixes& links) {
@@ -191,7 +190,7 @@ Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, cons
   }
   for (const TestRef test : shown) {
     // A failure that has another explanation starts folded, unless it is the first.
-    const bool open = view["cards"].size() < (may_be_caused_by_change(run.test(test)) ? k_open_cards : 1);
+    const bool open = view["cards"].size() < (is_unexplained(run.test(test)) ? k_open_cards : 1);
     view["cards"].push_back(card_view(run, test, open, links));
   }
   return view;

@@ -112,8 +112,9 @@ Json stages_view(const RunRecord& run) {
       time += test.duration();
     }
     const std::string hardware =
-        header.gpus == 0 ? "CPU"
-                         : fmt::format("{} × {}", header.gpus, header.gpu == "*" ? "any GPU" : header.gpu);
+        header.gpus == 0
+            ? "CPU"
+            : fmt::format("{} × {}", header.gpus, header.gpu == k_any_gpu ? "any GPU" : header.gpu);
     rows.push_back(
         {{"index", index},
          {"name", header.name},

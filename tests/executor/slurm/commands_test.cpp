@@ -32,6 +32,10 @@ TEST_CASE("only a number from a successful sbatch is a job's id") {
   CHECK(parse_submission({std::nullopt, "42\n"}).error().message == "sbatch did not answer");
 }
 
+TEST_CASE("a job's id is spelled as squeue spells it") {
+  CHECK(parse_submission({ExitStatus{}, "+042\n"}).value() == "42");
+}
+
 TEST_CASE("squeue's lines are matched by this run's tag") {
   const auto queue = parse_queue(
       "CLUSTER: a\n7|PENDING||gpu|N/A|ReqNodeNotAvail, Reserved|run:job-1|\n"

@@ -1,4 +1,4 @@
-#include "plan/finding.hpp"
+#include "waivers/finding.hpp"
 
 #include <algorithm>
 #include <tuple>
