@@ -93,7 +93,8 @@ class SourceReader {
     return false;
   }
 
-  // Sorted, and without hidden files and folders, where editors keep their copies.
+  // Returns the files in a folder, sorted. Hidden files and folders are left out, because editors keep their
+  // copies there.
   std::set<std::string> expand(const ConfiguredPath& configured, const std::set<std::string>& extensions) {
     const fs::path folder = m_project.path(configured.path);
     std::error_code error;
@@ -108,7 +109,7 @@ class SourceReader {
       std::error_code ignored;
       const std::string name = (configured.path / it->path().lexically_relative(folder)).string();
       const bool is_folder = it->is_directory(ignored);
-      // Links between folders may form circles.
+      // Links between folders may form a cycle, so each real folder is searched only once.
       if (it->path().filename().string().starts_with('.') ||
           (is_folder && !(check_reach(m_project, name, {name}, m_diagnostics) &&
                           searched.insert(fs::canonical(it->path(), ignored)).second))) {
@@ -139,7 +140,8 @@ bool Project::may_reach(const std::string& from_root) const {
     std::error_code error;
     return (fs::weakly_canonical(root / name, error).string() + "/").starts_with(root + "/");
   };
-  // Behind a link, ".." means one thing to the system and another to whoever tidies the name.
+  // After a link, the system resolves ".." differently from code that normalises the name. Both results must
+  // be inside.
   return !untrusted || (inside(from_root) && inside(fs::path(from_root).lexically_normal()));
 }
 
@@ -151,7 +153,7 @@ Result<Project> find_project(const std::optional<std::string>& start) {
   std::error_code error;
   const fs::path first = fs::canonical(start.value_or("."), error);
   if (error || !fs::is_directory(first, error)) {
-    return fail(fmt::format("'{}' is not a folder", start.value_or(".")));
+    return fail(ErrorKind::not_found, fmt::format("'{}' is not a folder", start.value_or(".")));
   }
   fs::path root = first;
   if (!start || !(present(first / "stages") || present(first / "test_lists"))) {
@@ -160,6 +162,7 @@ Result<Project> find_project(const std::optional<std::string>& start) {
     }
     if (!present(root / k_config_file)) {
       return fail(
+          ErrorKind::not_found,
           fmt::format("there is no {} in {} or above it; create one at the project's root (it may be empty) "
                       "or with 'proctor init', or name the root with -C DIR",
                       k_config_file, first.string()));
@@ -180,15 +183,19 @@ Config load_config(const Project& project, Diagnostics& diagnostics) {
 }
 
 Catalog load_catalog(const Project& project, Diagnostics& diagnostics) {
-  Config config = load_config(project, diagnostics);
+  return load_catalog(project, load_config(project, diagnostics), diagnostics);
+}
+
+Catalog load_catalog(const Project& project, Config config, Diagnostics& diagnostics) {
   for (const Runner& runner : config.project.runners) {
     check_reach(project, runner.dir, runner.where, diagnostics);
   }
   SourceReader reader(project, diagnostics);
   CatalogSources sources;
-  // Lists come last, since their folder may hold the other files.
+  // Lists are read last, because their folder may also hold the other files.
   sources.waives = reader.file(config.project.waives);
-  sources.durations = reader.file({config.project.durations.path});  // `durations update` creates it
+  sources.durations =
+      reader.file({config.project.durations.path});  // may be missing until `durations update` runs
   sources.stages = reader.files(config.project.stages, {".yml", ".yaml"});
   sources.lists = reader.files(config.project.test_lists, {".yml", ".yaml", ".txt"});
   return build_catalog(std::move(config), sources, diagnostics);

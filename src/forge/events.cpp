@@ -2,39 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "forge/comment_text.hpp"
-#include "server/state/stored_form.hpp"
 
 namespace proctor {
-
-// These keys are in operators' stores: add to them, never rename.
-void fields(const auto& visit, CommandSeen& command) {
-  fields(visit, command.thread);
-  visit("id", command.id);
-  visit("user", command.user);
-  visit("line", command.line);
-  visit("written_ms", command.written);
-  visit("head", command.head);
-  visit("too_many", command.too_many);
-  visit("edited", command.edited);
-  visit("comment", command.comment);
-}
-
-void fields(const auto& visit, PullChanged& change) {
-  fields(visit, change.thread);
-  visit("head", change.head);
-  visit("updated_ms", change.updated);
-}
-
-void fields(const auto& visit, BranchPushed& push) {
-  fields(visit, push.thread);
-  visit("branch", push.branch);
-  visit("commit", push.commit);
-  visit("user", push.user);
-}
 
 const Thread& thread_of(const ForgeEvent& event) {
   return std::visit([](const auto& happened) -> const Thread& { return happened.thread; }, event);
@@ -76,14 +48,6 @@ std::vector<ForgeEvent> commands_in(const std::string& repository, const ForgeCo
 bool is_commit_id(std::string_view text) {
   return (text.size() == 40 || text.size() == 64) &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-std::string encode(const ForgeEvent& event) {
-  return encode_variant(event);
-}
-
-std::optional<ForgeEvent> decode_forge_event(std::string_view text) {
-  return decode_variant<ForgeEvent>(text);
 }
 
 }  // namespace proctor

@@ -1,19 +1,19 @@
 #pragma once
 
-// What a forge tells the bot, by webhook or when asked.
+// The values that a forge reports, through its webhook or its API. All times in them are the forge's.
 
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
-#include "base/result.hpp"
 #include "base/time.hpp"
 
 namespace proctor {
 
-// A repository's pull request; with number 0, its default branch.
+// A pull request of a repository. The number 0 stands for the repository's default branch.
 struct Thread {
   std::string repository;
   int pull = 0;
@@ -30,14 +30,14 @@ struct ForgeComment {
   std::string body;
   WallTime written;
   bool edited = false;
-  std::string review;  // for the text of a review: what tells it from every other, in place of `id`
+  std::string review;  // identifies a review, which has no `id`; empty for a comment
 };
 
 struct PullRequest {
   int number = 0;
   bool open = false;
   std::string head;
-  std::string branch;  // the target
+  std::string branch;  // the target branch
   bool from_fork = true;
   std::string author;
   std::string title;
@@ -45,18 +45,18 @@ struct PullRequest {
   std::optional<WallTime> updated;
 };
 
-// Times in these are the forge's.
+// A line of a comment that starts with /bot.
 struct CommandSeen {
   static constexpr const char* k_name = "command";
   Thread thread;
-  std::string id;  // the comment's, and the command's place in it
+  std::string id;  // the comment's id and the command's position in the comment
   std::string user;
   std::string line;
   WallTime written;
-  std::string head;  // when the comment was written, if the forge says
+  std::string head;  // the head when the comment was written, if the forge reports it
   bool too_many = false;
   bool edited = false;
-  std::int64_t comment = 0;  // its id, which grows with time; 0 for a review
+  std::int64_t comment = 0;  // the comment's id, which grows with time; 0 for a review
 };
 
 struct PullChanged {
@@ -77,16 +77,15 @@ struct BranchPushed {
 using ForgeEvent = std::variant<CommandSeen, PullChanged, BranchPushed>;
 
 const Thread& thread_of(const ForgeEvent& event);
-// The same for every delivery of a command or a push. Nothing for an event that does no harm twice.
+// Returns a key that is the same for every delivery of one command or push. Other events have no key, because
+// handling them twice does no harm.
 std::optional<std::string> identity_of(const ForgeEvent& event);
 
+// One event for each command in the comment. A comment with too many gives one event, marked `too_many`.
 std::vector<ForgeEvent> commands_in(const std::string& repository, const ForgeComment& comment,
                                     const std::string& head = "");
 
-// A whole commit id, and so safe as an argument of git and in an address.
+// True for a full commit id. Such a text is safe as an argument of git and in a URL.
 bool is_commit_id(std::string_view text);
-
-std::string encode(const ForgeEvent& event);
-std::optional<ForgeEvent> decode_forge_event(std::string_view text);
 
 }  // namespace proctor

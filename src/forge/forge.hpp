@@ -1,70 +1,82 @@
 #pragma once
 
-#include <atomic>
-#include <mutex>
+#include <cstdint>
+#include <map>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "http/client.hpp"
-#include "server/state/letters.hpp"
-#include "server/state/server_config.hpp"
+#include "base/result.hpp"
+#include "forge/events.hpp"
 
 namespace proctor {
 
+inline constexpr const char* k_token_variable = "PROCTOR_FORGE_TOKEN";
+inline constexpr const char* k_status_context = "proctor";
+
 struct ForgeError {
   std::string message;
-  int status = 0;        // 0 without a response
-  bool passing = false;  // an outage, a rate limit or a bad token: the same request may work later
+  int status = 0;  // the HTTP status; 0 without a response
+  // True after an outage, a rate limit or a bad token, when the same request may work later.
+  bool transient = false;
 };
 
 template <typename T = void>
-using Answer = tl::expected<T, ForgeError>;
+using ForgeResult = tl::expected<T, ForgeError>;
 
-// How long a response asks the client to stay away; nothing when it is no rate limit.
-std::optional<Seconds> rate_limit_pause(const HttpResponse& response, WallTime now);
-// The address of the next page in a Link header; empty on the last.
-std::string next_page(std::string_view link_header);
-// Within GitHub's limits: 140 characters, and none of four bytes.
-std::string status_description(std::string_view text);
+enum class CommitState { pending, success, failure, error };
 
-// GitHub's or Gitea's REST API, one request at a time. Safe to share between threads.
+std::span<const std::string_view> names_of(CommitState state);
+
+struct CommitStatus {
+  std::string repository;
+  std::string commit;
+  CommitState state = CommitState::pending;
+  std::string description;
+  std::string url;
+  std::string context = k_status_context;
+};
+
+// One request of the forge's webhook.
+struct ForgeDelivery {
+  const std::map<std::string, std::string>& headers;  // by their names in lower case
+  std::string_view body;
+
+  // Returns an empty text if the header is missing.
+  std::string header(const std::string& name) const;
+};
+
+// The service that hosts the repositories and their pull requests. `make_forge` in forges.hpp chooses the
+// implementation, and no other code asks which one it has. Threads may share a Forge.
 class Forge {
  public:
-  Forge(ForgeConfig config, std::string token, const std::atomic<bool>& abandon);
+  virtual ~Forge() = default;
 
-  // Of the bot's own account.
-  Answer<std::string> login();
-  Answer<bool> can_write(const std::string& repository, const std::string& user);
-  Answer<PullRequest> pull(const Thread& thread);
-  Answer<std::vector<PullRequest>> open_pulls(const std::string& repository);
-  Answer<BranchPushed> default_branch(const std::string& repository);
-  Answer<std::vector<ForgeComment>> comments(const Thread& thread);
-  Answer<std::vector<ForgeComment>> comments_since(const std::string& repository, WallTime since);
+  virtual bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const = 0;
+  // Returns no events for a delivery that does not concern the bot.
+  virtual Result<std::vector<ForgeEvent>> parse_delivery(const ForgeDelivery& delivery) const = 0;
+  // Returns the HTTP header with which git may fetch from this address. It is empty if the address is not the
+  // forge's own, so that the token goes nowhere else.
+  virtual std::string git_authorization(const std::string& clone_url) const = 0;
 
-  // The new comment's id.
-  Answer<std::int64_t> post_comment(const Thread& thread, const std::string& text);
-  Answer<> edit_comment(const std::string& repository, std::int64_t id, const std::string& text);
-  Answer<> set_status(const StatusLetter& status);
+  // Returns the name of the bot's own account.
+  virtual ForgeResult<std::string> login() = 0;
+  virtual ForgeResult<bool> can_write(const std::string& repository, const std::string& user) = 0;
+  virtual ForgeResult<PullRequest> pull(const Thread& thread) = 0;
+  virtual ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) = 0;
+  virtual ForgeResult<BranchPushed> default_branch(const std::string& repository) = 0;
+  virtual ForgeResult<std::vector<ForgeComment>> comments(const Thread& thread) = 0;
+  virtual ForgeResult<std::vector<ForgeComment>> comments_since(const std::string& repository,
+                                                                WallTime since) = 0;
 
-  size_t failed_requests() const { return m_failures; }
+  // Returns the new comment's id.
+  virtual ForgeResult<std::int64_t> post_comment(const Thread& thread, const std::string& text) = 0;
+  virtual ForgeResult<> edit_comment(const std::string& repository, std::int64_t id,
+                                     const std::string& text) = 0;
+  virtual ForgeResult<> set_status(const CommitStatus& status) = 0;
 
- private:
-  Answer<HttpResponse> send(const std::string& method, const std::string& url, const std::string& body = "");
-  Answer<std::string> get(const std::string& path);
-  template <typename Item>
-  Answer<std::vector<Item>> get_all(const std::string& path,
-                                    Result<std::vector<Item>> (*parse)(std::string_view));
-  Answer<HttpResponse> write(const std::string& method, const std::string& path, const std::string& body);
-
-  ForgeConfig m_config;
-  std::string m_token;
-  const std::atomic<bool>& m_abandon;
-  std::atomic<size_t> m_failures = 0;
-  std::mutex m_requests;
-  Seconds m_paused_until{};
-  std::mutex m_writes;
-  Seconds m_next_write{};
-  std::mutex m_login;
+  virtual size_t failed_requests() const = 0;
 };
 
 }  // namespace proctor

@@ -12,15 +12,17 @@
 
 #include "base/file_lock.hpp"
 #include "base/text.hpp"
+#include "forge/forges.hpp"
 #include "inputs/source_file.hpp"
 #include "process/interrupts.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/commands/bot_command.hpp"
+#include "server/readiness.hpp"
 #include "server/state/service_log.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
-#include "server/workers/desk.hpp"
-#include "server/workers/foreman.hpp"
-#include "server/workers/readiness.hpp"
+#include "server/workers/event_handler.hpp"
+#include "server/workers/run_launcher.hpp"
 #include "server/workers/run_process.hpp"
 
 namespace proctor {
@@ -28,20 +30,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int k_desks = 4;
-constexpr Seconds k_beat{0.1};
-constexpr Seconds k_trouble_pause{5};
-constexpr Seconds k_tidy_interval{2};
+constexpr int k_event_threads = 4;
+constexpr Seconds k_poll_interval{0.1};
+constexpr Seconds k_error_pause{5};
+constexpr Seconds k_cleanup_interval{2};
 constexpr Seconds k_runs_stop_within{60};
-constexpr Seconds k_last_letters_within{5};
+constexpr Seconds k_last_messages_within{5};
 
-// Calls `step` until it is stopped, pausing for as long as each call says.
-std::jthread keep_doing(std::function<Seconds()> step) {
+// Calls `step` until the thread is asked to stop. Each call returns how long to pause. The pause does not use
+// Clock, because a request to stop must end it at once.
+std::jthread repeat_on_thread(std::function<Seconds()> step) {
   return std::jthread([step = std::move(step)](const std::stop_token& stop) {
     std::mutex mutex;
     std::condition_variable_any never;
     while (!stop.stop_requested()) {
-      Seconds pause = k_trouble_pause;
+      Seconds pause = k_error_pause;
       try {
         pause = step();
       } catch (const std::exception& error) {
@@ -71,7 +74,7 @@ Secrets read_secrets(const ServerConfig& config, Diagnostics& diagnostics) {
   return secrets;
 }
 
-// The lock that keeps a second server away.
+// Creates the server's folders, and returns the lock that keeps a second server out of them.
 Result<Descriptor> claim_state(const ServerConfig& config) {
   try {
     fs::create_directories(config.workspace);
@@ -79,6 +82,7 @@ Result<Descriptor> claim_state(const ServerConfig& config) {
     fs::permissions(config.private_folder(), fs::perms::owner_all);
   } catch (const fs::filesystem_error& error) {
     return fail(
+        ErrorKind::system,
         fmt::format("cannot use '{}': {}; 'state' and 'workspace' must be folders that the server can write",
                     error.path1().string(), error.code().message()));
   }
@@ -99,53 +103,55 @@ Seconds catch_up_on_all(const Bot& bot) {
   for (const Repository& repository : bot.config.repositories) {
     if (const auto done = catch_up(bot, repository); !done) {
       log_line(fmt::format("{}: cannot look for missed events: {}", repository.name, done.error().message));
-      pause = done.error().passing ? std::min(pause, 2 * k_trouble_pause) : pause;
+      pause = done.error().transient ? std::min(pause, 2 * k_error_pause) : pause;
     }
   }
   return pause;
 }
 
-void wait_until(Seconds longest, const std::function<bool()>& done) {
+void wait_until(Clock& clock, Seconds longest, const std::function<bool()>& done) {
   const int interrupts = interrupt_count();
-  for (const Seconds deadline = steady_now() + longest;
-       !done() && steady_now() < deadline && interrupt_count() == interrupts;) {
-    std::this_thread::sleep_for(k_beat);
+  for (const Seconds deadline = clock.now() + longest;
+       !done() && clock.now() < deadline && interrupt_count() == interrupts;) {
+    clock.sleep(k_poll_interval);
   }
 }
 
-Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStore& store) {
+Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStore& store, Clock& clock) {
   auto stopping = make_pipe();
   if (!stopping) {
     return fail(stopping.error());
   }
   std::atomic<bool> abandon = false;
-  Forge forge(config.forge, secrets.token, abandon);
-  const Bot bot{config, secrets, store, forge, stopping->read.get()};
-  std::ranges::for_each(config.repositories, std::bind_front(note_first_start, std::cref(bot)));
-  Courier to_forge(bot, Recipient::forge, abandon);
-  Courier to_webhook(bot, Recipient::webhook, abandon);
-  Routes routes(bot, {&to_forge, &to_webhook});
-  Foreman foreman(bot);
+  const auto forge = make_forge(config.forge, {secrets.token, clock, abandon});
+  GitSources sources(config, *forge, stopping->read.get());
+  const Bot bot{config, secrets, store, *forge, sources, clock, stopping->read.get()};
+  const EventHandler handler(bot);
+  std::ranges::for_each(config.repositories, std::bind_front(record_first_start, std::cref(bot)));
+  OutboxSender to_forge(bot, Recipient::forge, abandon);
+  OutboxSender to_webhook(bot, Recipient::webhook, abandon);
+  Routes routes(bot, sources, {&to_forge, &to_webhook});
+  RunLauncher launcher(bot);
   catch_interrupts();
-  auto server = HttpServer::start(config.host, config.port, std::bind_front(&Routes::answer, &routes));
+  auto server = HttpServer::start(config.host, config.port, clock, std::bind_front(&Routes::answer, &routes));
   if (!server) {
     return fail(server.error());
   }
   log_line(fmt::format("listening on {}:{}", config.host, (*server)->port()));
 
-  std::vector<std::jthread> couriers;
+  std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_desks + 2);
-  for (Courier* courier : {&to_forge, &to_webhook}) {
-    couriers.push_back(keep_doing(std::bind_front(&Courier::deliver_next, courier)));
+  workers.reserve(k_event_threads + 2);
+  for (OutboxSender* sender : {&to_forge, &to_webhook}) {
+    senders.push_back(repeat_on_thread(std::bind_front(&OutboxSender::deliver_next, sender)));
   }
-  for (int desk = 0; desk < k_desks; ++desk) {
-    workers.push_back(keep_doing([&] { return handle_next_event(bot) ? Seconds(0) : k_beat; }));
+  for (int thread = 0; thread < k_event_threads; ++thread) {
+    workers.push_back(repeat_on_thread([&] { return handler.handle_next() ? Seconds(0) : k_poll_interval; }));
   }
-  workers.push_back(keep_doing([&] { return catch_up_on_all(bot); }));
-  workers.push_back(keep_doing([&] { return tidy_up(bot), k_tidy_interval; }));
-  std::jthread starter = keep_doing([&] { return foreman.look(true), k_beat; });
-  for (; interrupt_count() == 0; std::this_thread::sleep_for(k_beat)) {
+  workers.push_back(repeat_on_thread([&] { return catch_up_on_all(bot); }));
+  workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
+  std::jthread starter = repeat_on_thread([&] { return launcher.poll(true), k_poll_interval; });
+  for (; interrupt_count() == 0; clock.sleep(k_poll_interval)) {
     (*server)->drop_slow_clients();
   }
 
@@ -156,14 +162,14 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
   server->reset();
   try {
     store.transaction([&] { bot.queue().pause_all(); });
-    wait_until(k_runs_stop_within, [&] { return foreman.look(false) == 0; });
-    wait_until(k_last_letters_within, [&] {
-      return !store.next_letter(Recipient::forge) && !store.next_letter(Recipient::webhook);
+    wait_until(clock, k_runs_stop_within, [&] { return launcher.poll(false) == 0; });
+    wait_until(clock, k_last_messages_within, [&] {
+      return !store.next_message(Recipient::forge) && !store.next_message(Recipient::webhook);
     });
   } catch (const DatabaseError& error) {
     log_line(std::string("error: ") + error.what());
   }
-  std::ranges::for_each(couriers, &std::jthread::request_stop);
+  std::ranges::for_each(senders, &std::jthread::request_stop);
   abandon = true;
   return {};
 }
@@ -171,7 +177,8 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
 }  // namespace
 
 ExitCode serve(const std::string& config_path, bool only_check) {
-  // A test that runs as this user then cannot read the secrets from this process's memory or environment.
+  // This keeps a test that runs as the same user from reading the secrets in this process's memory or
+  // environment.
   ::prctl(PR_SET_DUMPABLE, 0);
   ::umask(022);
   Diagnostics diagnostics;
@@ -194,14 +201,16 @@ ExitCode serve(const std::string& config_path, bool only_check) {
   const auto served = claim_state(config).and_then([&](const Descriptor&) {
     return try_confinement(config).and_then([&]() -> Result<> {
       try {
-        BotStore store(config.private_folder());
+        BotStore store(config.private_folder(), system_clock());
+        store.add_missing_requests(parse_run_request);
         store.transaction([&] {
-          store.set_fact(k_config_text_fact, source->text);
-          store.set_fact(k_config_folder_fact, folder);
+          store.set_value(k_config_text_key, source->text);
+          store.set_value(k_config_folder_key, folder);
         });
-        return run_service(config, secrets, store);
+        return run_service(config, secrets, store, system_clock());
       } catch (const DatabaseError& error) {
-        return fail(fmt::format("cannot use the store {}/bot.db: {}", config.private_folder(), error.what()));
+        return fail(ErrorKind::system,
+                    fmt::format("cannot use the store {}/bot.db: {}", config.private_folder(), error.what()));
       }
     });
   });

@@ -3,6 +3,8 @@
 #include <string>
 
 #include "record/outcome.hpp"
+// This header also offers `run_as_bot_process`, which `main` must call before it parses the command line.
+#include "server/workers/run_process.hpp"
 
 namespace proctor {
 

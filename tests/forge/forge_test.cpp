@@ -1,10 +1,12 @@
-#include "forge/forge.hpp"
+#include <deque>
 
 #include "base/date.hpp"
-#include "server/checkout/mirror.hpp"
-#include "server/queue/run_queue.hpp"
-#include "server/state/pull_notes.hpp"
+#include "base/digest.hpp"
+#include "forge/forges.hpp"
+#include "forge/github.hpp"
+#include "forge/rest_forge.hpp"
 #include "support/catch.hpp"
+#include "support/fake_clock.hpp"
 
 namespace proctor::testing {
 namespace {
@@ -12,6 +14,31 @@ namespace {
 WallTime second(int count) {
   return WallTime(std::chrono::seconds(count));
 }
+
+// A real forge module whose HTTP requests get prepared responses.
+struct ScriptedForge {
+  explicit ScriptedForge(const char* kind) {
+    const ForgeType* type = find_forge_type(kind);
+    const HttpSender send = [this](const HttpRequest& request,
+                                   const std::atomic<bool>&) -> Result<HttpResponse> {
+      requests.push_back(request);
+      if (responses.empty()) {
+        return fail(ErrorKind::unavailable, "no connection");
+      }
+      HttpResponse response = responses.front();
+      responses.pop_front();
+      return response;
+    };
+    forge = make_forge({.type = type, .api_url = "http://forge.invalid", .write_gap = type->write_gap},
+                       {"secret", clock, abandon, send});
+  }
+
+  FakeClock clock;
+  std::atomic<bool> abandon = false;
+  std::deque<HttpResponse> responses;
+  std::vector<HttpRequest> requests;
+  std::unique_ptr<Forge> forge;
+};
 
 }  // namespace
 
@@ -40,43 +67,103 @@ TEST_CASE("a timestamp may have an offset") {
 }
 
 TEST_CASE("git gets the token only for the forge's own host") {
-  CHECK(is_forges_own("https://forge.invalid/a/b.git", "https://api.forge.invalid"));
-  CHECK(is_forges_own("http://forge.invalid:3000/a/b", "http://forge.invalid:3000/api/v1"));
-  CHECK_FALSE(is_forges_own("http://forge.invalid/a/b.git", "https://api.forge.invalid"));
-  CHECK_FALSE(is_forges_own("https://mirror.invalid/a/b.git", "https://api.forge.invalid"));
-  CHECK_FALSE(is_forges_own("/srv/b.git", "https://api.forge.invalid"));
+  CHECK(is_on_forge_host("https://forge.invalid/a/b.git", "https://api.forge.invalid"));
+  CHECK(is_on_forge_host("http://forge.invalid:3000/a/b", "http://forge.invalid:3000/api/v1"));
+  CHECK_FALSE(is_on_forge_host("http://forge.invalid/a/b.git", "https://api.forge.invalid"));
+  CHECK_FALSE(is_on_forge_host("https://mirror.invalid/a/b.git", "https://api.forge.invalid"));
+  CHECK_FALSE(is_on_forge_host("/srv/b.git", "https://api.forge.invalid"));
 }
 
-TEST_CASE("the head counts as reviewed only with evidence that it was there before the comment") {
-  const CommandSeen command{.user = "reviewer", .written = second(10)};
-  const PullRequest fork{.head = "new", .author = "author", .updated = second(11)};
-  CHECK(was_head_at_comment(command, fork, PullNotes{{}, "new", second(9)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, PullNotes{{}, "new", second(11)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, PullNotes{{}, "old", second(9)}));
-  CHECK_FALSE(was_head_at_comment(command, fork, {}));
-  CHECK_FALSE(
-      was_head_at_comment({.written = second(10), .head = "old"}, fork, PullNotes{{}, "new", second(9)}));
-
-  const PullRequest untouched{.head = "new", .author = "author", .updated = second(10)};
-  CHECK(was_head_at_comment(command, untouched, {}));
-  CHECK_FALSE(was_head_at_comment(command, untouched, PullNotes{{}, "old", second(9)}));
-  CHECK(was_head_at_comment({.user = "author", .written = second(10)}, untouched,
-                            PullNotes{{}, "old", second(9)}));
+TEST_CASE("GitHub's lists follow their links, but not to another host") {
+  ScriptedForge github("github");
+  const HttpResponse first{
+      200, {}, {{"link", R"(<http://forge.invalid/more>; rel="next")"}}, R"([{"number": 1}])"};
+  github.responses = {first, {200, {}, {}, R"([{"number": 2}])"}};
+  CHECK(github.forge->open_pulls("a/b").value().size() == 2);
+  CHECK(github.requests.at(0).url == "http://forge.invalid/repos/a/b/pulls?state=open&per_page=100");
+  CHECK(github.requests.at(0).headers.front() == "Authorization: Bearer secret");
+  CHECK(github.requests.at(1).url == "http://forge.invalid/more");
+  github.responses = {{200, {}, {{"link", R"(<http://other.invalid/more>; rel="next")"}}, "[]"}};
+  CHECK_FALSE(github.forge->open_pulls("a/b").has_value());
+  CHECK(github.requests.size() == 3);
 }
 
-TEST_CASE("runs start by priority and age, in free slots, and one to a pull request") {
-  const std::vector<BotRun> open{{.id = 1, .thread = {"r", 1}, .state = RunState::running, .slot = 1},
-                                 {.id = 2, .thread = {"r", 0}, .asked = second(0)},
-                                 {.id = 3, .thread = {"r", 1}, .high_priority = true, .asked = second(1)},
-                                 {.id = 4, .thread = {"r", 2}, .asked = second(2)},
-                                 {.id = 5, .thread = {"r", 3}, .asked = second(4000)},
-                                 {.id = 6, .thread = {"r", 4}, .high_priority = true, .asked = second(5000)}};
-  std::vector<std::pair<RunId, int>> started;
-  for (const BotRun& run : runs_to_start(open, 4)) {
-    started.emplace_back(run.id, run.slot);
+TEST_CASE("Gitea's lists are read until they have their total count") {
+  ScriptedForge gitea("gitea");
+  const HttpResponse page{200, {}, {{"x-total-count", "2"}}, R"([{"number": 1}])"};
+  gitea.responses = {page, page, page};
+  CHECK(gitea.forge->open_pulls("a/b").value().size() == 2);
+  CHECK(gitea.requests.back().url == "http://forge.invalid/repos/a/b/pulls?state=open&limit=50&page=2");
+  CHECK(gitea.requests.back().headers.front() == "Authorization: token secret");
+}
+
+TEST_CASE("each forge finds a branch's commit under its own key") {
+  for (const auto& [kind, commit] : {std::pair{"github", "1"}, {"gitea", "2"}}) {
+    ScriptedForge scripted(kind);
+    scripted.responses = {{200, {}, {}, R"({"default_branch": "main"})"},
+                          {200, {}, {}, R"({"commit": {"sha": "1", "id": "2"}})"}};
+    CHECK(scripted.forge->default_branch("a/b").value().commit == commit);
   }
-  CHECK(started == std::vector<std::pair<RunId, int>>{{6, 0}, {4, 2}, {2, 3}});
-  CHECK(runs_to_start(open, 1).empty());
+}
+
+TEST_CASE("no request is sent until a rate limit has passed") {
+  ScriptedForge github("github");
+  github.responses = {{429, Seconds(30)}, {200, {}, {}, R"({"permission": "write"})"}};
+  CHECK(github.forge->can_write("a/b", "u").error().transient);
+  github.clock.advance(Seconds(29));
+  CHECK(github.forge->can_write("a/b", "u").error().transient);
+  CHECK(github.requests.size() == 1);
+  github.clock.advance(Seconds(1));
+  CHECK(github.forge->can_write("a/b", "u").value());
+}
+
+TEST_CASE("outages and a bad token are transient errors, and refusals are not") {
+  ScriptedForge gitea("gitea");
+  for (const auto& [status, transient] : {std::pair{502, true}, {401, true}, {403, false}, {404, false}}) {
+    gitea.responses = {{status}};
+    CHECK(gitea.forge->can_write("a/b", "u").error().transient == transient);
+  }
+  CHECK(gitea.forge->can_write("a/b", "u").error().transient);
+  CHECK(gitea.forge->failed_requests() == 5);
+}
+
+TEST_CASE("writes are a second apart on GitHub, and follow at once on Gitea") {
+  for (const auto& [kind, gap] : {std::pair{"github", 1}, {"gitea", 0}}) {
+    ScriptedForge scripted(kind);
+    scripted.responses = {{201}, {201}};
+    CHECK(scripted.forge->set_status({"a/b", "c"}).has_value());
+    CHECK(scripted.forge->set_status({"a/b", "c"}).has_value());
+    CHECK(scripted.clock.now() == Seconds(gap));
+  }
+}
+
+TEST_CASE("each forge checks its own signature header") {
+  const std::map<std::string, std::string> hub{{"x-hub-signature-256", "sha256=" + hmac_sha256("key", "{}")}};
+  const std::map<std::string, std::string> own{{"x-gitea-signature", hmac_sha256("key", "{}")}};
+  const ScriptedForge github("github");
+  const ScriptedForge gitea("gitea");
+  CHECK(github.forge->is_signed({hub, "{}"}, "key"));
+  CHECK_FALSE(github.forge->is_signed({hub, "{ }"}, "key"));
+  CHECK_FALSE(github.forge->is_signed({own, "{}"}, "key"));
+  CHECK(gitea.forge->is_signed({own, "{}"}, "key"));
+  CHECK(gitea.forge->is_signed({hub, "{}"}, "key"));
+  CHECK_FALSE(gitea.forge->is_signed({own, "{}"}, "other"));
+}
+
+TEST_CASE("a command in a review is found in each forge's own form") {
+  const auto command_in = [](const char* kind, const std::map<std::string, std::string>& headers,
+                             const char* body) {
+    const auto events = ScriptedForge(kind).forge->parse_delivery({headers, body}).value();
+    const auto& command = std::get<CommandSeen>(events.at(0));
+    return command.user + " " + command.line + " " + command.head;
+  };
+  CHECK(command_in("github", {{"x-github-event", "pull_request_review"}},
+                   R"({"action": "submitted", "pull_request": {"number": 1},
+      "review": {"id": 5, "user": {"login": "u"}, "body": "/bot run", "commit_id": "c"}})") ==
+        "u /bot run c");
+  CHECK(command_in("gitea", {{"x-gitea-event", "pull_request_approved"}},
+                   R"({"action": "reviewed", "pull_request": {"number": 1, "head": {"sha": "c"}},
+      "sender": {"login": "u"}, "review": {"content": "/bot run"}})") == "u /bot run c");
 }
 
 }  // namespace proctor::testing

@@ -4,18 +4,19 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "forge/comment_text.hpp"
-#include "forge/forge.hpp"
-#include "forge/json.hpp"
+#include "forge/forges.hpp"
+#include "forge/rest_forge.hpp"
 #include "fuzz/harness.hpp"
 #include "report/markdown_text.hpp"
 #include "server/commands/bot_command.hpp"
 #include "server/commands/pull_checks.hpp"
 #include "server/queue/run_comment.hpp"
+#include "server/state/inbox_event.hpp"
 
 namespace proctor::fuzz {
 namespace {
 
-// A command after the text is found, so the text has closed all that it opened; and none inside it is.
+// True if a command after the text is found and none inside it. The text has then closed all that it opened.
 bool stays_text(const std::string& markdown) {
   return command_lines(markdown + "\n\n/bot help") == std::vector<std::string>{"/bot help"};
 }
@@ -52,8 +53,20 @@ void check_quoting(std::string_view text) {
   PROPERTY(description.size() <= 140 && printable_line(description) == description);
 }
 
+std::vector<ForgeEvent> events_of_every_forge(std::string_view kind, std::string_view body) {
+  const std::atomic<bool> abandon = true;
+  const std::map<std::string, std::string> headers{{"x-github-event", std::string(kind)}};
+  std::vector<ForgeEvent> all;
+  for (const std::string& name : forge_names()) {
+    const auto forge = make_forge({find_forge_type(name)}, {"", system_clock(), abandon});
+    const auto events = forge->parse_delivery({headers, body}).value_or(std::vector<ForgeEvent>{});
+    all.insert(all.end(), events.begin(), events.end());
+  }
+  return all;
+}
+
 void check_delivery(std::string_view kind, std::string_view body) {
-  for (const ForgeEvent& event : parse_delivery(kind, body).value_or(std::vector<ForgeEvent>{})) {
+  for (const ForgeEvent& event : events_of_every_forge(kind, body)) {
     const auto stored = decode_forge_event(encode(event));
     PROPERTY(stored && encode(*stored) == encode(event) && identity_of(*stored) == identity_of(event));
     const auto* push = std::get_if<BranchPushed>(&event);
@@ -67,7 +80,8 @@ void check_delivery(std::string_view kind, std::string_view body) {
 
 void check_server_file(std::string_view bytes) {
   Diagnostics diagnostics;
-  // A regular expression is the library's to read, and one of a few bytes can keep it busy for minutes.
+  // Files with a pattern are left out. The standard library compiles it, and a few bytes can keep it busy for
+  // minutes.
   if (const auto source = contains(bytes, "pattern") ? std::nullopt : as_source(bytes)) {
     const ServerConfig config = parse_server_config(*source, "/", diagnostics);
     check_places(diagnostics, *source);

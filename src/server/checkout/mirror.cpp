@@ -9,7 +9,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
-#include "http/client.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
@@ -23,29 +22,22 @@ std::string trimmed(const std::string& output) {
 
 }  // namespace
 
-bool is_forges_own(const std::string& clone_url, const std::string& api_url) {
-  const std::string origin = url_origin(clone_url);
-  return check_http_url(clone_url) &&
-         (origin == url_origin(api_url) || replace_all(origin, "://", "://api.") == url_origin(api_url));
-}
-
-Mirror::Mirror(const ServerConfig& config, const Repository& repository, const std::string& token,
+Mirror::Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization,
                int abort_fd)
     : m_folder(fmt::format("{}/mirrors/{}.git", config.private_folder(), lower(repository.name))),
       m_url(repository.clone_url),
       m_credentials{{"GIT_TERMINAL_PROMPT", "0"}},
       m_abort_fd(abort_fd) {
-  if (!token.empty() && is_forges_own(m_url, config.forge.api_url)) {
-    m_credentials.insert(
-        {{"GIT_CONFIG_COUNT", "1"},
-         {"GIT_CONFIG_KEY_0", "http.extraHeader"},
-         {"GIT_CONFIG_VALUE_0", "Authorization: Basic " + base64("x-access-token:" + token)}});
+  if (!authorization.empty()) {
+    m_credentials.insert({{"GIT_CONFIG_COUNT", "1"},
+                          {"GIT_CONFIG_KEY_0", "http.extraHeader"},
+                          {"GIT_CONFIG_VALUE_0", authorization}});
   }
 }
 
 Result<std::string> Mirror::git(const std::string& folder, std::vector<std::string> words) const {
   const bool remote = words.front() == "fetch" || words.front() == "ls-remote";
-  // Collecting garbage could take a commit away from a run that waits for it.
+  // Garbage collection could delete a commit that a waiting run needs.
   words.insert(words.begin(), {"-c", "gc.auto=0", "-c", "maintenance.auto=false"});
   return run_git({std::move(words), folder, remote ? m_credentials : Environment{}}, k_transfer_timeout,
                  m_abort_fd)
@@ -59,7 +51,7 @@ Result<> Mirror::check_access() const {
 }
 
 Result<std::string> Mirror::fetch_as(const std::string& source, const std::string& name) const {
-  std::error_code ignored;  // locking reports it
+  std::error_code ignored;  // a failure shows when the folder is locked
   std::filesystem::create_directories(m_folder, ignored);
   return lock_file(m_folder, {.wait = true}).and_then([&](const Descriptor&) {
     const std::string ref = "refs/heads/" + name;
@@ -88,8 +80,8 @@ Result<Revision> Mirror::fetch(const PullRequest& pull) const {
   auto fetched = fetch_as(pull.head, name);
   fetched = fetched ? fetched : fetch_as(fmt::format("refs/pull/{}/head", pull.number), name);
   if (fetched && *fetched != pull.head) {
-    return fail(fmt::format("the repository offers {} in place of {}", short_commit(*fetched),
-                            short_commit(pull.head)));
+    return fail(ErrorKind::conflict, fmt::format("the repository offers {} in place of {}",
+                                                 short_commit(*fetched), short_commit(pull.head)));
   }
   return fetched.and_then([&](const std::string&) { return fetch_branch(pull.branch); })
       .map([&](const std::string& target) {
@@ -101,7 +93,7 @@ Result<> Mirror::clone_into(const std::string& folder, const Revision& revision,
   const auto then = [&](std::vector<std::string> words) {
     return [&, words = std::move(words)](const std::string&) { return git(folder, words); };
   };
-  // A fetch renames files under the copy's feet.
+  // The lock keeps a fetch from renaming files while they are being copied.
   return lock_file(m_folder, {.wait = true})
       .and_then([&](const Descriptor&) {
         return git("/", {"clone", "--quiet", "--no-checkout", borrow ? "--shared" : "--no-hardlinks",
@@ -119,7 +111,8 @@ Result<> Mirror::switch_to(const std::string& folder, const std::string& commit)
         return git(folder, {"rev-parse", "HEAD"});
       })
       .and_then([&](const std::string& head) {
-        return trim(head) == commit ? Result<>{} : fail("the checkout is not at " + commit);
+        return trim(head) == commit ? Result<>{}
+                                    : fail(ErrorKind::unavailable, "the checkout is not at " + commit);
       });
 }
 

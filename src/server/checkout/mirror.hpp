@@ -9,27 +9,30 @@
 
 namespace proctor {
 
-// The server's own bare copy of a repository. It alone talks to the forge, so no checkout holds a credential.
+// The server's bare copy of a repository. Only the mirror fetches from the forge, so no checkout holds a
+// credential.
 class Mirror {
  public:
-  // Only fetching needs `token`. Git is killed once `abort_fd` is readable.
-  Mirror(const ServerConfig& config, const Repository& repository, const std::string& token = "",
+  // `authorization` is an HTTP header from `Forge::git_authorization`, and only fetching needs it. Git is
+  // killed once `abort_fd` is readable.
+  Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization = "",
          int abort_fd = -1);
 
   Result<> check_access() const;
-  // The branch's present commit.
+  // Returns the branch's current commit.
   Result<std::string> fetch_branch(const std::string& branch) const;
-  // The pull request's commit, by its id, and its target as that stands now.
+  // Fetches the pull request's head by its id, and the current commit of its target branch.
   Result<Revision> fetch(const PullRequest& pull) const;
 
-  // `borrow` spares copying the objects, for a checkout in which none of the project's code will run.
+  // With `borrow`, the clone shares the mirror's objects. That is safe only if none of the project's code
+  // will run in it.
   Result<> clone_into(const std::string& folder, const Revision& revision, bool borrow) const;
   Result<> switch_to(const std::string& folder, const std::string& commit) const;
 
   Result<std::vector<std::string>> changed_files(const std::string& from, const std::string& to) const;
-  // Commits that `to` has and `from` lacks.
+  // Counts the commits that `to` has and `from` lacks.
   Result<size_t> commits_between(const std::string& from, const std::string& to) const;
-  // Empty when the two share no history.
+  // Returns an empty text if the commit and its target share no history.
   std::string fork_point(const Revision& revision) const;
   const std::string& folder() const { return m_folder; }
 
@@ -42,8 +45,5 @@ class Mirror {
   Environment m_credentials;
   int m_abort_fd;
 };
-
-// Whether the token may go to this clone address: only to the API's own host, or to X beside api.X.
-bool is_forges_own(const std::string& clone_url, const std::string& api_url);
 
 }  // namespace proctor

@@ -1,22 +1,24 @@
 #include "server/checkout/preparation.hpp"
 
-#include "base/shell_words.hpp"
-#include "server/checkout/overrule.hpp"
+#include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
 
 namespace proctor {
 
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const Site& site) {
-  Preparation prepared{{checkout_in(site.folder), config.store_folder(repository.name), true}};
+                            const Revision& revision, const RunOptions& options, const Workspace& workspace) {
+  Preparation prepared{{checkout_in(workspace.folder), config.store_folder(repository.name), true}};
   const Project& project = prepared.project;
-  Result<> checked_out = make_workspace(site.folder).and_then([&] {
-    return mirror.clone_into(project.root, revision, !site.jail);
+  Result<> checked_out = make_workspace(workspace.folder).and_then([&] {
+    return mirror.clone_into(project.root, revision, !workspace.sandbox);
   });
+  const auto check_out = [&](const std::string& commit) {
+    checked_out = checked_out.and_then([&] { return mirror.switch_to(project.root, commit); });
+    return checked_out.has_value();
+  };
   const auto read_at = [&](const std::string& commit) {
     ReadCatalog read;
-    checked_out = checked_out.and_then([&] { return mirror.switch_to(project.root, commit); });
-    if (checked_out) {
+    if (check_out(commit)) {
       read.catalog = load_catalog(project, read.diagnostics);
     }
     return read;
@@ -25,16 +27,20 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   const std::string fork_point = has_target ? mirror.fork_point(revision) : "";
   const ReadCatalog target = has_target ? read_at(revision.target) : ReadCatalog{};
   const ReadCatalog fork = fork_point.empty() ? ReadCatalog{} : read_at(fork_point);
-  ReadCatalog head = read_at(revision.commit);
-  if (!checked_out) {
+  if (!check_out(revision.commit)) {
     return fail(checked_out.error());
   }
-  Config& own = head.catalog.config;
-  overrule(head.catalog, Config(has_target ? target.catalog.config : own), config, head.diagnostics);
+  ReadCatalog head;
+  Config own = load_config(project, head.diagnostics);
   own.project.name = repository.name;
-  own.operation.cluster.journals = site.folder + "/jobs";
-  own.operation.sandbox = {site.jail.value_or(std::vector<std::string>{}), shown_in(site.folder),
-                           quote_words(config.tests.wrapper)};
+  // After a push, the commit is itself the target branch.
+  Config of_run{
+      own.project, has_target ? target.catalog.config.policy : own.policy,
+      operator_settings(config, workspace.folder, workspace.sandbox.value_or(std::vector<std::string>{}))};
+  head.catalog = build_run_catalog(
+      std::move(of_run), own.operation.cluster.job, config,
+      [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },
+      head.diagnostics);
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,
                            .inventory = config.inventory,
                            .executor = config.executor,

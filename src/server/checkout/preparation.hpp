@@ -12,18 +12,19 @@ namespace proctor {
 struct Preparation {
   Project project;
   Diagnostics diagnostics;
-  std::optional<Planning> planning;  // none after errors
+  std::optional<Planning> planning;  // empty if the files or the flags have errors
   Review review;
 };
 
-struct Site {
-  std::string folder;  // must not exist yet
-  // For a checkout whose code will run; none for one that is only read.
-  std::optional<std::vector<std::string>> jail;
+struct Workspace {
+  std::string folder;  // whatever is there is replaced
+  // The command that confines the tests. It is absent if the checkout is only read and none of its code runs.
+  std::optional<std::vector<std::string>> sandbox;
 };
 
-// Checks the revision out at SITE/checkout and plans it against its target. Fails only when git does.
+// Checks the revision out in the workspace and plans it against its target. Mistakes in the files are
+// diagnostics; the call fails only if the checkout does.
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const Site& site);
+                            const Revision& revision, const RunOptions& options, const Workspace& workspace);
 
 }  // namespace proctor

@@ -25,7 +25,7 @@ Plan quiet_plan(const Catalog& catalog, const PlanInputs& inputs) {
   return make_plan(catalog, inputs, ignored);
 }
 
-// How a stage has become less than it was, under the same name; empty if it has not.
+// Says how the stage of this name was weakened. Returns an empty text if it was not.
 std::string weakening(const StageDefinition& before, const DefinitionsByName& now) {
   const auto found = now.find(before.name);
   if (found == now.end()) {
@@ -91,7 +91,7 @@ void note_missing(const Plan& full, const Plan& partial, Review& review) {
   }
 }
 
-// For each stage that runs and each of its tests, whether its list leaves the test to count.
+// For each pair of an enabled stage and one of its tests: true unless the list itself waives the test.
 using Coverage = std::map<std::pair<std::string, std::string>, bool>;
 
 Coverage coverage_of(const TestIndex& index) {
@@ -108,7 +108,7 @@ Coverage coverage_of(const TestIndex& index) {
   return coverage;
 }
 
-// What can change a stage's verdict though its tests stay.
+// Names a change that can alter a stage's verdict although its tests stay the same.
 std::string loosening(const StageDefinition& before, const StageDefinition& after) {
   return after.env != before.env                  ? "given another environment"
          : after.retry.times > before.retry.times ? "given more retries"
@@ -132,10 +132,10 @@ void note_test_losses(const Catalog& fork, const Catalog& target, const TestInde
   const auto own = by_name(head.catalog());
   const Coverage before = coverage_of(TestIndex(fork));
   const Coverage now = coverage_of(head);
-  std::map<std::string, std::string> new_homes;
+  std::map<std::string, std::string> new_stages;
   for (const auto& [place, counts] : now) {
     if (counts && !before.contains(place)) {
-      new_homes[place.second] = place.first;
+      new_stages[place.second] = place.first;
     }
   }
   for (const auto& [place, counted_before] : before) {
@@ -143,8 +143,8 @@ void note_test_losses(const Catalog& fork, const Catalog& target, const TestInde
     if (!own.contains(name) || own.at(name)->disabled) {
       continue;
     }
-    if (!now.contains(place) && new_homes.contains(test)) {
-      review.moves.push_back({name, test, "now in " + inline_code(new_homes.at(test))});
+    if (!now.contains(place) && new_stages.contains(test)) {
+      review.moves.push_back({name, test, "now in " + inline_code(new_stages.at(test))});
     } else if (!now.contains(place)) {
       review.losses.push_back({name, test, own.at(name)->is_step() ? "replaced" : "removed"});
     } else if (counted_before && !now.at(place)) {
@@ -191,7 +191,7 @@ Review review_changes(const Planning& planning, const SelectionFlags& flags, con
   }
   if (!review.target_unreadable) {
     const Plan required = quiet_plan(target.catalog, {{}, changed});
-    // Without the unwaived tests, which bring in only a part of their stages.
+    // Unwaived tests are left out of this plan, because they bring in only a part of their stages.
     const Plan whole = quiet_plan(head, {planning.plan.full() ? flags : SelectionFlags{}, changed});
     review.lacking = lacking_stages(required, whole, fork);
     review.exemption = required.empty() && !required.notes.empty() ? required.notes.front() : "";

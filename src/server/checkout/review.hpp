@@ -1,6 +1,6 @@
 #pragma once
 
-// What a pull request does to its own testing, which a green run alone would hide.
+// Finds the changes that a pull request makes to its own testing. A green run alone would hide them.
 
 #include <string>
 #include <vector>
@@ -22,19 +22,19 @@ struct Review {
 
   // Stages that the target requires for these changes, and that no full run of this branch would hold.
   std::vector<Loss> lacking;
-  bool target_unreadable = false;    // so that nobody knows what it requires
+  bool target_unreadable = false;    // the target's files have errors, so its requirements are unknown
   std::vector<std::string> missing;  // stages of a full run that this partial one lacks
-  std::vector<std::string> cut;      // and those that it has only a part of
+  std::vector<std::string> cut;      // stages of which this partial run has only some tests
   std::string exemption;             // the target's rule that leaves nothing to run
-  std::vector<Loss> losses;          // by the pull request's own commits
+  std::vector<Loss> losses;          // stages and tests that the pull request's own commits weaken
   std::vector<Loss> moves;           // tests that have left a stage for another
-  size_t newer_tests = 0;            // that the target has gained since the branch left it
+  size_t newer_tests = 0;            // tests that the target has gained since the branch left it
   bool edits_config = false;
-  std::vector<std::string> added_waivers;  // lines
+  std::vector<std::string> added_waivers;  // lines of the waive file
   std::vector<std::string> removed_waivers;
   std::vector<Unwaived> unwaived;
 
-  bool needs_vouching() const { return target_unreadable || !lacking.empty(); }
+  bool needs_approval() const { return target_unreadable || !lacking.empty(); }
 };
 
 // `fork` is the catalog where the branch left the target.

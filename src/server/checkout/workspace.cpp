@@ -40,7 +40,8 @@ Result<Account> find_account(const std::string& name) {
   std::array<char, 16384> buffer;
   ::getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
   if (found == nullptr || entry.pw_uid == 0 || entry.pw_uid == ::getuid()) {
-    return fail(fmt::format("tests.user: '{}' {}", name,
+    return fail(ErrorKind::invalid_input,
+                fmt::format("tests.user: '{}' {}", name,
                             found == nullptr ? "is no user of this machine; create it with useradd"
                                              : "has the server's own rights; name an account that has none"));
   }
@@ -48,16 +49,16 @@ Result<Account> find_account(const std::string& name) {
 }
 
 std::string home_in(const std::string& folder) {
-  return shown_in(folder) + "/home";
+  return test_folder_in(folder) + "/home";
 }
 
 }  // namespace
 
 std::string checkout_in(const std::string& folder) {
-  return shown_in(folder) + "/checkout";
+  return test_folder_in(folder) + "/checkout";
 }
 
-std::string shown_in(const std::string& folder) {
+std::string test_folder_in(const std::string& folder) {
   return folder + "/tests";
 }
 
@@ -67,7 +68,7 @@ Result<> make_workspace(const std::string& folder) {
       fs::create_directories(home_in(folder));
       return {};
     } catch (const fs::filesystem_error& error) {
-      return fail(fmt::format("cannot make '{}': {}", folder, error.code().message()));
+      return fail(ErrorKind::system, fmt::format("cannot make '{}': {}", folder, error.code().message()));
     }
   });
 }
@@ -84,22 +85,23 @@ Result<> remove_workspace(const std::string& folder) {
     }
   }
   fs::remove_all(folder, error);
-  return error ? fail(fmt::format("cannot remove '{}': {}", folder, error.message())) : Result<>{};
+  return error ? fail(ErrorKind::system, fmt::format("cannot remove '{}': {}", folder, error.message()))
+               : Result<>{};
 }
 
 std::string test_user(const TestConfinement& tests, int slot) {
   return tests.users.empty() ? "" : tests.users[static_cast<size_t>(slot) % tests.users.size()];
 }
 
-Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int slot,
-                                            const std::string& folder) {
+Result<std::vector<std::string>> sandbox_command(const TestConfinement& tests, int slot,
+                                                 const std::string& folder) {
   std::vector<std::string> words;
   if (const std::string user = test_user(tests, slot); !user.empty()) {
     const auto account = find_account(user);
     if (!account) {
       return fail(account.error());
     }
-    // A home of the run's own, so that it leaves nothing there for the next one.
+    // Each run has its own home folder, so that it leaves nothing behind for the next run.
     words = {"setpriv",
              fmt::format("--reuid={}", account->user),
              fmt::format("--regid={}", account->group),
@@ -113,12 +115,12 @@ Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int sl
              "LOGNAME=" + user};
   }
   for (const std::string& word : tests.wrapper) {
-    words.push_back(replace_all(word, "{workspace}", shown_in(folder)));
+    words.push_back(replace_all(word, "{workspace}", test_folder_in(folder)));
   }
   return words;
 }
 
-Result<> hand_over(const std::string& folder, const std::string& user) {
+Result<> give_to_user(const std::string& folder, const std::string& user) {
   return find_account(user).and_then([&](Account account) -> Result<> {
     std::error_code error;
     const auto give = [&](const fs::path& path) {
@@ -126,7 +128,7 @@ Result<> hand_over(const std::string& folder, const std::string& user) {
         error.assign(errno, std::generic_category());
       }
     };
-    // Closed first, so that the user cannot swap a folder for a link while the files change hands.
+    // The folder is closed first, so that the user cannot replace a folder by a link while the owners change.
     fs::permissions(folder, fs::perms::owner_all, error);
     for (fs::recursive_directory_iterator it(checkout_in(folder), error), end; !error && it != end;) {
       give(it->path());
@@ -136,11 +138,11 @@ Result<> hand_over(const std::string& folder, const std::string& user) {
     }
     give(checkout_in(folder));
     give(home_in(folder));
-    // Then open to the user's group alone, and not to the users of other runs.
+    // Then it is opened to the user's group only, which keeps out the users of other runs.
     if (error || ::chown(folder.c_str(), static_cast<uid_t>(-1), account.group) != 0 ||
         ::chmod(folder.c_str(), 0750) != 0) {
-      return fail(fmt::format("cannot give '{}' to the user {}: {}", folder, user,
-                              error ? error.message() : system_error_text()));
+      return fail(ErrorKind::system, fmt::format("cannot give '{}' to the user {}: {}", folder, user,
+                                                 error ? error.message() : system_error_text()));
     }
     return {};
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-// A run's folder, and who its tests run as.
+// A run's folder, and the user as whom its tests run.
 
 #include <string>
 #include <vector>
@@ -9,24 +9,26 @@
 
 namespace proctor {
 
-// The part that tests see. Slurm's journals and its copy of Proctor lie beside it.
-std::string shown_in(const std::string& folder);
+// Returns the part of the workspace that tests see. A cluster's journals and its copy of Proctor lie beside
+// it.
+std::string test_folder_in(const std::string& folder);
 std::string checkout_in(const std::string& folder);
 
-// Takes the place of whatever is there.
+// Replaces whatever is there.
 Result<> make_workspace(const std::string& folder);
-// Whatever permissions the tests have left in it.
+// Works whatever permissions the tests have left on the files.
 Result<> remove_workspace(const std::string& folder);
 
-// Empty when tests run as the server does.
+// Returns an empty text if tests run as the server's own user.
 std::string test_user(const TestConfinement& tests, int slot);
-// The words that start a test's command as the operator wants it; none when nothing is configured.
-Result<std::vector<std::string>> jail_words(const TestConfinement& tests, int slot,
-                                            const std::string& folder);
+// Returns the words to put before a test's command in order to confine it. There are none if the operator has
+// configured no confinement.
+Result<std::vector<std::string>> sandbox_command(const TestConfinement& tests, int slot,
+                                                 const std::string& folder);
 // Gives the checkout to the user. From then on the server must not trust it, nor run git in it.
-Result<> hand_over(const std::string& folder, const std::string& user);
+Result<> give_to_user(const std::string& folder, const std::string& user);
 
-// The variables of this process that runs may not inherit.
+// Returns the names of this process's environment variables that runs must not inherit.
 std::vector<std::string> withheld_variables(const TestConfinement& tests);
 
 }  // namespace proctor

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <string>
 
+#include "base/clock.hpp"
 #include "forge/forge.hpp"
-#include "server/checkout/mirror.hpp"
+#include "server/checkout/sources.hpp"
 #include "server/queue/run_queue.hpp"
 
 namespace proctor {
@@ -23,18 +23,19 @@ struct Bot {
   const Secrets& secrets;
   BotStore& store;
   Forge& forge;
+  Sources& sources;
+  Clock& clock;
   int stop_fd = -1;  // readable once the server is stopping
 
-  RunQueue queue() const { return {config, store}; }
-  Mirror mirror(const Repository& repository) const { return {config, repository, secrets.token, stop_fd}; }
+  RunQueue queue() const { return {config, store, clock}; }
 };
 
-// What an event comes to. Asking the forge and git is over by then; this only writes to the store, in the
-// transaction that also settles the event.
+// The effect of an event. All calls to the forge and to git come before it. It only writes to the store, in
+// the transaction that also completes the event.
 using Decision = std::function<void()>;
 
-// Git's failures are tried again a few times, like a forge's refusals.
-inline tl::unexpected<ForgeError> git_trouble(const Error& error) {
+// A failure of git is retried a few times, like a request that the forge refuses.
+inline tl::unexpected<ForgeError> git_failure(const Error& error) {
   return tl::unexpected(ForgeError{"git: " + error.message});
 }
 

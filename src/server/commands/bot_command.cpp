@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
@@ -14,7 +14,14 @@ namespace {
 
 constexpr size_t k_longest_command = 8000;
 
-// In the order of `Verb`.
+Verb verb_named(const std::string& name) {
+  static const std::map<std::string, Verb> k_verbs{
+      {"run", Verb::run},   {"plan", Verb::plan}, {"why", Verb::why},
+      {"kill", Verb::kill}, {"skip", Verb::skip}, {"reuse-pipeline", Verb::reuse_pipeline},
+      {"help", Verb::help}};
+  return k_verbs.at(name);
+}
+
 std::vector<CommandSyntax> bot_syntax(BotCommand& command) {
   const Option commit =
       text_option("--commit", "SHA", "Act only if the pull request's head is this commit", command.commit);
@@ -63,7 +70,7 @@ std::string plain_flag(std::string word) {
   }
   const size_t name_end = word.starts_with('-') ? std::min(word.find('='), word.size()) : 0;
   word.replace(0, name_end, lower(word.substr(0, name_end)));
-  if (name_end == word.size() && word.ends_with('.')) {  // two taps on the space bar
+  if (name_end == word.size() && word.ends_with('.')) {  // a phone adds a full stop after two spaces
     word.pop_back();
   }
   return word;
@@ -84,7 +91,8 @@ bool starts_with_flag(std::string_view text, std::string_view flag) {
   return plain_flag(std::string(text.substr(0, text.find_first_of(" =")))) == flag;
 }
 
-// The comment is free text, apostrophes and all, up to the line's end or a --commit.
+// The value of --comment is free text, which may hold apostrophes. It ends at the end of the line or at
+// --commit.
 std::vector<std::string> skip_words(std::string_view text) {
   std::vector<std::string> words;
   while (!text.empty()) {
@@ -132,7 +140,7 @@ void check_command(BotCommand& command, Diagnostics& diagnostics) {
           {}, fmt::format("--commit takes a commit's id, of at least 7 digits, not '{}'", *command.commit));
     }
   }
-  Diagnostics of_flags;  // their warnings come with the plan
+  Diagnostics of_flags;  // warnings are left out here, because the plan repeats them
   check_flags(command.options.selection, of_flags);
   check_options(command.options, {.queued = true}, of_flags);
   if (of_flags.has_errors()) {
@@ -165,7 +173,7 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
   const auto syntax = bot_syntax(command);
   std::vector<std::string> verbs(syntax.size());
   std::ranges::transform(syntax, verbs.begin(), &CommandSyntax::name);
-  if (verb == "why" && !trim(unquoted(rest)).empty()) {  // a test's name holds spaces, quotes and dashes
+  if (verb == "why" && !trim(unquoted(rest)).empty()) {  // a test's name may hold spaces, quotes and dashes
     return BotCommand{.verb = Verb::why, .text = unquoted(rest)};
   }
   auto words = verb == "skip" ? skip_words(rest) : flag_words(rest);
@@ -177,12 +185,18 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
   words->insert(words->begin(), verb);
   const ParsedCommand parsed = parse_command({"/bot"}, syntax, "", *words, diagnostics);
   if (parsed.command) {
-    command.verb = static_cast<Verb>(*parsed.command);
+    command.verb = verb_named(syntax[*parsed.command].name);
     check_command(command, diagnostics);
   } else if (verb == "skip" && !command.text && diagnostics.has_errors()) {
     diagnostics.error({}, "write: /bot skip --comment \"the reason\"");
   }
   return diagnostics.has_errors() ? std::nullopt : std::optional(std::move(command));
+}
+
+std::optional<RunOptions> parse_run_request(const std::string& line) {
+  Diagnostics ignored;
+  const auto command = parse_bot_command(line, ignored);
+  return command && command->verb == Verb::run ? std::optional(command->options) : std::nullopt;
 }
 
 std::string run_signature(const RunOptions& options) {

@@ -19,13 +19,17 @@ struct BotCommand {
   bool only_reads() const { return verb == Verb::plan || verb == Verb::why; }
 };
 
-// `line` starts with /bot. Nothing after a mistake, which `diagnostics` then holds with its mend.
+// `line` starts with /bot. After a mistake, returns nothing and adds the mistake and its fix to
+// `diagnostics`.
 std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& diagnostics);
 
-// Equal for two commands that ask for the same run, however they are spelled.
+// Returns what a `/bot run` line asks for, or nothing if the line is not such a command.
+std::optional<RunOptions> parse_run_request(const std::string& line);
+
+// Returns a text that is equal for two commands that ask for the same run, however they are spelled.
 std::string run_signature(const RunOptions& options);
 
-// In Markdown, from the options' own definitions.
+// Returns the help in Markdown. It is made from the definitions of the options.
 std::string bot_help();
 
 }  // namespace proctor

@@ -7,7 +7,7 @@
 
 namespace proctor {
 
-// A command that its writer may give, on a head that it may act on.
+// A command that has passed the checks of its writer and of the head.
 struct PullCommand {
   const Bot& bot;
   const Repository& repository;
@@ -16,13 +16,10 @@ struct PullCommand {
   const PullRequest& pull;
 };
 
-Answer<Decision> decide_run(const PullCommand& asked);
-Answer<Decision> decide_plan(const PullCommand& asked);
-Answer<Decision> decide_why(const PullCommand& asked);
-Answer<Decision> decide_post_merge(const Bot& bot, const Repository& repository, const BranchPushed& push);
-
-// In a checkout that is gone when this returns.
-Result<Preparation> prepare_to_read(const Bot& bot, const Repository& repository, const Revision& revision,
-                                    const RunOptions& options);
+ForgeResult<Decision> decide_run(const PullCommand& context);
+ForgeResult<Decision> decide_plan(const PullCommand& context);
+ForgeResult<Decision> decide_why(const PullCommand& context);
+ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository,
+                                        const BranchPushed& push);
 
 }  // namespace proctor

@@ -10,10 +10,10 @@
 
 namespace proctor {
 
-// One line of Markdown for each thing to mend.
+// Returns one line of Markdown for each thing that the author must fix.
 std::vector<std::string> check_pull(const PullChecks& checks, const PullRequest& pull);
 
-// Empty when there is nothing to say.
+// Returns an empty text if there is nothing to report.
 std::string checks_comment(const std::vector<std::string>& findings, bool only_waivers);
 
 }  // namespace proctor

@@ -13,7 +13,7 @@
 namespace proctor {
 namespace {
 
-// These keep a comment under 65,000 bytes, with every part at its longest.
+// These limits keep a comment under 65,000 bytes, even with every part at its longest.
 constexpr size_t k_part_bytes = 3000;
 constexpr size_t k_results_bytes = 36'000;
 
@@ -70,8 +70,8 @@ std::string describe_partial(const Review& review, const std::vector<std::string
                          : join(gaps, "; "));
 }
 
-std::string describe_requirements(const Review& review, const Revision& revision, bool vouched) {
-  if (!review.needs_vouching()) {
+std::string describe_requirements(const Review& review, const Revision& revision, bool approved) {
+  if (!review.needs_approval()) {
     return "";
   }
   const std::string branch = inline_code(revision.branch);
@@ -80,8 +80,8 @@ std::string describe_requirements(const Review& review, const Revision& revision
                             branch)
               : titled_list("Required by " + branch + ", but not in this branch's full run",
                             loss_items(review.lacking), k_part_bytes)) +
-         (vouched ? "Someone on the skip list started this run, and so vouches for that.\n\n"
-                  : "So a full run sets success only when someone on the skip list starts it.\n\n");
+         (approved ? "Someone on the skip list started this run, and so approves of that.\n\n"
+                   : "So a full run sets success only when someone on the skip list starts it.\n\n");
 }
 
 std::string describe_review(const Review& review, const RunRecord* record) {
@@ -113,24 +113,24 @@ std::string describe_diagnostics(const Diagnostics& diagnostics) {
   return text.empty() ? "" : code_block(text, k_part_bytes);
 }
 
-std::string describe_plan(const Preparation& prepared, const Revision& revision, bool vouched) {
+std::string describe_plan(const Preparation& prepared, const Revision& revision, bool approved) {
   const Plan& plan = prepared.planning->plan;
   return describe_partial(prepared.review, plan.partial_flags) + markdown_plan(plan, k_results_bytes / 2) +
          describe_diagnostics(prepared.diagnostics) +
-         describe_requirements(prepared.review, revision, vouched) +
+         describe_requirements(prepared.review, revision, approved) +
          describe_review(prepared.review, nullptr);
 }
 
 Conclusion conclude_from(const RunRecord& record, const Review& review, const BotRun& run) {
-  const bool is_cut_short =
-      !record.end.reason.empty() && record.end.verdict != Verdict::passed && !run.is_called_off();
+  const bool is_cut_short = !record.end.reason.empty() && record.end.verdict != Verdict::passed &&
+                            !run.is_cancelled_or_superseded();
   return {record.end.verdict, describe_result(record),
           fmt::format("{}. It took {}.{}\n\n", describe_result(record), format_duration(record.end.duration),
                       is_cut_short ? " It stopped early: " + prose_or_code(record.end.reason) + "." : "") +
               describe_partial(review, record.header.partial_flags) +
-              describe_requirements(review, run.revision, run.vouched) +
+              describe_requirements(review, run.revision, run.approved) +
               markdown_results(record, k_results_bytes) + describe_review(review, &record),
-          review.needs_vouching() && !run.vouched};
+          review.needs_approval() && !run.approved};
 }
 
 Conclusion conclude_without_record(Verdict verdict, const std::string& reason) {
@@ -143,7 +143,7 @@ std::string open_run_comment(const BotRun& run, const std::string& url) {
 }
 
 std::string ended_run_comment(const BotRun& run, const std::string& url, const Conclusion& conclusion) {
-  // What had failed by then is for the next run to find again; this one blames nobody.
+  // A superseded run reports no failures. The run that replaces it finds them again if they are real.
   if (run.stop == StopKind::supersede) {
     return heading(run, url, "was superseded") + run.stop_reason + ".\n";
   }
@@ -154,7 +154,7 @@ std::string ended_run_comment(const BotRun& run, const std::string& url, const C
   state += !run.full                                          ? " (Partly Tested)"
            : verdict == Verdict::passed && conclusion.lacking ? ", but lacks a required stage"
                                                               : "";
-  return heading(run, url, state) + (run.is_called_off() ? run.stop_reason + ".\n\n" : "") +
+  return heading(run, url, state) + (run.is_cancelled_or_superseded() ? run.stop_reason + ".\n\n" : "") +
          conclusion.details;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one comment of a run, in Markdown, and never longer than a forge accepts.
+// Writes the single comment that each run has, in Markdown. It is never longer than a forge accepts.
 
 #include <string>
 
@@ -15,13 +15,13 @@ struct Conclusion {
   Verdict verdict = Verdict::incomplete;
   std::string summary;   // plain text
   std::string details;   // Markdown
-  bool lacking = false;  // a required stage, with nobody to vouch for that
+  bool lacking = false;  // the run lacks a required stage, and nobody has approved that
 };
 
-// The stages, the warnings and the review.
-std::string describe_plan(const Preparation& prepared, const Revision& revision, bool vouched);
+// Describes the stages, the warnings and the review.
+std::string describe_plan(const Preparation& prepared, const Revision& revision, bool approved);
 Conclusion conclude_from(const RunRecord& record, const Review& review, const BotRun& run);
-// For a run that has no record to show. `reason` may be anyone's text.
+// Concludes a run that has no record. `reason` need not be trusted text.
 Conclusion conclude_without_record(Verdict verdict, const std::string& reason);
 
 std::string open_run_comment(const BotRun& run, const std::string& url);

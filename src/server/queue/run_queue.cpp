@@ -11,10 +11,11 @@
 namespace proctor {
 namespace {
 
-// A post-merge run yields to people who are waiting, but not for ever.
-constexpr std::chrono::hours k_post_merge_handicap{1};
+// A post-merge run is queued as if it had been requested this much later. People go first, but it still gets
+// its turn.
+constexpr std::chrono::hours k_post_merge_delay{1};
 
-// A commit's status belongs to whatever last claimed it, so that an older run cannot overwrite it.
+// A commit's status belongs to the run that claimed it last, so that an older run cannot overwrite it.
 std::string owner_key(const std::string& repository, const std::string& commit) {
   return "status-owner:" + repository + ":" + commit;
 }
@@ -38,7 +39,7 @@ Seconds gpu_time_of(const RunRecord& record) {
 void sort_into_queue(std::vector<BotRun>& open) {
   std::ranges::stable_sort(open, {}, [](const BotRun& run) {
     return std::tuple(run.state != RunState::running, !run.high_priority,
-                      run.asked + (run.thread.pull == 0 ? k_post_merge_handicap : std::chrono::hours(0)));
+                      run.requested + (run.thread.pull == 0 ? k_post_merge_delay : std::chrono::hours(0)));
   });
 }
 
@@ -51,7 +52,7 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
       busy.insert(run.thread.name());
     }
   }
-  // A run waits for the one that it superseded, whose passes are not all known until that has stopped.
+  // A run waits until the run that it superseded has stopped, because it reuses that run's passes.
   std::erase_if(open, [&](const BotRun& run) {
     return run.state != RunState::waiting || (run.thread.pull != 0 && busy.contains(run.thread.name()));
   });
@@ -67,31 +68,31 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
 
 void RunQueue::comment(const BotRun& run, const std::string& text) {
   if (run.thread.pull != 0) {
-    m_store.send(run.comment_key, CommentLetter{run.thread, text});
+    m_store.send(run.comment_key, CommentMessage{run.thread, text});
   }
 }
 
 void RunQueue::claim_status(const BotRun& run) {
   if (run.full) {
-    m_store.set_fact(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
-    m_store.set_fact(target_key(run.thread.repository, run.revision.commit),
-                     run.thread.pull != 0 ? run.revision.branch : "");
+    m_store.set_value(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
+    m_store.set_value(target_key(run.thread.repository, run.revision.commit),
+                      run.thread.pull != 0 ? run.revision.branch : "");
   }
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
-  if (m_store.fact(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
-    const StatusLetter status{run.thread.repository, run.revision.commit, state, description,
+  if (m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
+    const CommitStatus status{run.thread.repository, run.revision.commit, state, description,
                               m_config.run_url(run.id)};
-    m_store.send(status.key(), status);
+    m_store.send(status);
   }
 }
 
 void RunQueue::admit(BotRun& run) {
   m_store.add(run);
   if (run.thread.pull != 0) {
-    call_off(run.thread, StopKind::supersede, fmt::format("Run {} took its place", run.id),
-             [&](const BotRun& other) { return other.id != run.id; });
+    stop_runs(run.thread, StopKind::supersede, fmt::format("Run {} took its place", run.id),
+              [&](const BotRun& other) { return other.id != run.id; });
   }
   claim_status(run);
   set_status(run, CommitState::pending, fmt::format("Run {} is waiting for its turn", run.id));
@@ -101,40 +102,40 @@ void RunQueue::admit(BotRun& run) {
 
 void RunQueue::start(BotRun& run) {
   run.state = RunState::running;
-  run.started = wall_now();
+  run.started = m_clock.wall_time();
   m_store.save(run);
   set_status(run, CommitState::pending, fmt::format("Run {} is running", run.id));
   comment(run, open_run_comment(run, m_config.run_url(run.id)));
 }
 
 void RunQueue::conclude(BotRun& run, const Conclusion& conclusion) {
-  // A run that was called off has set its status already, and its last tests cannot undo that.
-  Conclusion told = conclusion;
-  if (run.is_called_off()) {
-    told.verdict = run.stop == StopKind::supersede ? Verdict::superseded : Verdict::cancelled;
+  // A cancelled or superseded run has set its status already. The results of its last tests do not change it.
+  Conclusion reported = conclusion;
+  if (run.is_cancelled_or_superseded()) {
+    reported.verdict = run.stop == StopKind::supersede ? Verdict::superseded : Verdict::cancelled;
   }
-  const bool passed = told.verdict == Verdict::passed;
+  const bool passed = reported.verdict == Verdict::passed;
   run.state = RunState::ended;
-  run.ended = wall_now();
-  run.verdict = told.verdict;
-  run.summary = run.is_called_off() ? replace_all(run.stop_reason, "`", "") : told.summary;
-  run.validated = run.full && passed && !told.lacking;
+  run.ended = m_clock.wall_time();
+  run.verdict = reported.verdict;
+  run.summary = run.is_cancelled_or_superseded() ? replace_all(run.stop_reason, "`", "") : reported.summary;
+  run.validated = run.full && passed && !reported.lacking;
   run.plan.clear();
   m_store.save(run);
-  comment(run, ended_run_comment(run, m_config.run_url(run.id), told));
-  if (run.validated || told.verdict == Verdict::failed) {
-    set_status(run, passed ? CommitState::success : CommitState::failure, told.summary);
+  comment(run, ended_run_comment(run, m_config.run_url(run.id), reported));
+  if (run.validated || reported.verdict == Verdict::failed) {
+    set_status(run, passed ? CommitState::success : CommitState::failure, reported.summary);
   } else if (passed) {
     set_status(run, CommitState::failure,
                "The run lacks a required stage; someone on the skip list must start it");
-  } else if (!run.is_called_off()) {
+  } else if (!run.is_cancelled_or_superseded()) {
     set_status(run, CommitState::error,
-               fmt::format("Run {} is {}. {}", run.id, to_string(told.verdict), told.summary));
+               fmt::format("Run {} is {}. {}", run.id, to_string(reported.verdict), reported.summary));
   }
   log_line(fmt::format("{}: run {} ended: {}", run.thread.name(), run.id, to_string(run.verdict)));
 }
 
-// The store holds what the run has done so far under its id, so the rest needs another.
+// Once a run has begun, the repository's store holds its results under its id. So the rest needs a new id.
 void RunQueue::requeue(BotRun& run, const RunRecord* record) {
   BotRun next = run;
   next.state = RunState::waiting;
@@ -144,12 +145,12 @@ void RunQueue::requeue(BotRun& run, const RunRecord* record) {
     next.gpu_time += record != nullptr ? gpu_time_of(*record) : Seconds(0);
     m_store.add(next);
     run.state = RunState::ended;
-    run.ended = wall_now();
+    run.ended = m_clock.wall_time();
     run.verdict = Verdict::superseded;
     run.summary = fmt::format("It was interrupted, and goes on as run {}", next.id);
     run.plan.clear();
     m_store.save(run);
-    if (m_store.fact(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
+    if (m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
       claim_status(next);
     }
   }
@@ -160,11 +161,11 @@ void RunQueue::requeue(BotRun& run, const RunRecord* record) {
       fmt::format("{}: run {} was interrupted, and is queued as run {}", run.thread.name(), run.id, next.id));
 }
 
-std::vector<RunId> RunQueue::call_off(const Thread& thread, StopKind kind, const std::string& reason,
-                                      const std::function<bool(const BotRun&)>& affected) {
+std::vector<RunId> RunQueue::stop_runs(const Thread& thread, StopKind kind, const std::string& reason,
+                                       const std::function<bool(const BotRun&)>& affected) {
   std::vector<RunId> ids;
   for (BotRun& run : m_store.open_runs()) {
-    if (run.thread != thread || run.is_called_off() || (affected && !affected(run))) {
+    if (run.thread != thread || run.is_cancelled_or_superseded() || (affected && !affected(run))) {
       continue;
     }
     ids.push_back(run.id);
@@ -194,20 +195,20 @@ void RunQueue::pause_all() {
 
 void RunQueue::validate(const Thread& thread, const Revision& revision, const std::string& description,
                         const std::string& url) {
-  m_store.set_fact(owner_key(thread.repository, revision.commit), "");
-  m_store.set_fact(target_key(thread.repository, revision.commit), revision.branch);
-  const StatusLetter status{thread.repository, revision.commit, CommitState::success, description, url};
-  m_store.send(status.key(), status);
+  m_store.set_value(owner_key(thread.repository, revision.commit), "");
+  m_store.set_value(target_key(thread.repository, revision.commit), revision.branch);
+  const CommitStatus status{thread.repository, revision.commit, CommitState::success, description, url};
+  m_store.send(status);
 }
 
 void RunQueue::withdraw_if_retargeted(const Thread& thread, const PullRequest& pull) {
-  const std::string target = m_store.fact(target_key(thread.repository, pull.head));
+  const std::string target = m_store.value(target_key(thread.repository, pull.head));
   if (!target.empty() && target != pull.branch) {
-    m_store.set_fact(owner_key(thread.repository, pull.head), "");
-    m_store.set_fact(target_key(thread.repository, pull.head), "");
-    const StatusLetter status{thread.repository, pull.head, CommitState::error,
+    m_store.set_value(owner_key(thread.repository, pull.head), "");
+    m_store.set_value(target_key(thread.repository, pull.head), "");
+    const CommitStatus status{thread.repository, pull.head, CommitState::error,
                               fmt::format("Not tested against {}, only against {}", pull.branch, target)};
-    m_store.send(status.key(), status);
+    m_store.send(status);
   }
 }
 

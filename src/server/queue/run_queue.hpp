@@ -10,34 +10,36 @@
 
 namespace proctor {
 
-// Those that are running first, then the others in their turn.
+// Puts the running runs first, and the waiting ones in the order in which they will start.
 void sort_into_queue(std::vector<BotRun>& open);
-// The waiting runs that should start now, in order, each with its slot.
+// Returns the waiting runs that should start now, in order, each with its slot.
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once);
 
-// Every change of a run's state, together with the comment and the status that tell of it. Call these within
-// one of the store's transactions, so that none of the three can happen without the others.
+// Changes a run's state, and sends the comment and the status that report the change. Call these functions
+// inside a transaction of the store, so that all three happen or none.
 class RunQueue {
  public:
-  RunQueue(const ServerConfig& config, BotStore& store) : m_config(config), m_store(store) {}
+  RunQueue(const ServerConfig& config, BotStore& store, const Clock& clock)
+      : m_config(config), m_store(store), m_clock(clock) {}
 
   // Gives the run its id, and supersedes its pull request's earlier runs.
   void admit(BotRun& run);
   void start(BotRun& run);
   void conclude(BotRun& run, const Conclusion& conclusion);
-  // For a run whose process has gone before its verdict, and before any failure: a second try would hide
-  // that.
+  // Queues a run again whose process ended before its verdict. Do not call it after a test has failed,
+  // because a second try would hide the failure.
   void requeue(BotRun& run, const RunRecord* record);
 
-  // Of the thread's open runs, those that `affected` picks. `reason` is Markdown. Returns their ids.
-  std::vector<RunId> call_off(const Thread& thread, StopKind kind, const std::string& reason,
-                              const std::function<bool(const BotRun&)>& affected = nullptr);
+  // Stops the thread's open runs, or only those that `affected` accepts, and returns their ids. `reason` is
+  // Markdown.
+  std::vector<RunId> stop_runs(const Thread& thread, StopKind kind, const std::string& reason,
+                               const std::function<bool(const BotRun&)>& affected = nullptr);
   void pause_all();
 
-  // A green status that no run gives.
+  // Sets the commit's status to success without a run.
   void validate(const Thread& thread, const Revision& revision, const std::string& description,
                 const std::string& url);
-  // A status that was earned against another target branch does not hold for this one.
+  // Withdraws a status that was earned against another target branch.
   void withdraw_if_retargeted(const Thread& thread, const PullRequest& pull);
 
  private:
@@ -47,6 +49,7 @@ class RunQueue {
 
   const ServerConfig& m_config;
   BotStore& m_store;
+  const Clock& m_clock;
 };
 
 }  // namespace proctor

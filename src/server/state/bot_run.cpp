@@ -17,7 +17,7 @@ std::span<const std::string_view> names_of(StopKind /*kind*/) {
   return k_names;
 }
 
-// These keys are in operators' stores: add to them, never rename.
+// Operators' stores hold these keys. Keys may be added, but never renamed.
 void fields(const auto& visit, BotRun& run) {
   fields(visit, run.thread);
   visit("commit", run.revision.commit);
@@ -25,14 +25,13 @@ void fields(const auto& visit, BotRun& run) {
   visit("target", run.revision.target);
   visit("user", run.user);
   visit("command", run.command);
-  visit("signature", run.signature);
   visit("comment_key", run.comment_key);
   visit("full", run.full);
   visit("high_priority", run.high_priority);
-  visit("vouched", run.vouched);
+  visit("vouched", run.approved);
   visit("reuse_from", run.reuse_from);
   visit("plan", run.plan);
-  visit("asked_ms", run.asked);
+  visit("asked_ms", run.requested);
   visit("state", run.state);
   visit("slot", run.slot);
   visit("begun", run.begun);
@@ -47,6 +46,37 @@ void fields(const auto& visit, BotRun& run) {
   visit("started_ms", run.started);
   visit("ended_ms", run.ended);
   visit("keep_until_ms", run.keep_until);
+}
+
+// Every flag of `bot_options` needs a key here. A unit test checks that.
+void fields(const auto& visit, RunOptions& options) {
+  visit("stage_list", options.selection.stage_list);
+  visit("extra_stage", options.selection.extra_stage);
+  visit("gpu_type", options.selection.gpu_type);
+  visit("test_backend", options.selection.test_backend);
+  visit("tests", options.selection.tests);
+  visit("post_merge", options.selection.post_merge);
+  visit("skip_test", options.selection.skip_test);
+  visit("add_multi_gpu", options.selection.add_multi_gpu);
+  visit("only_multi_gpu", options.selection.only_multi_gpu);
+  visit("disable_multi_gpu", options.selection.disable_multi_gpu);
+  visit("disable_narrowing", options.selection.disable_narrowing);
+  visit("debug", options.selection.debug);
+  visit("reuse", options.reuse);
+  visit("reuse_run", options.reuse_run);
+  visit("disable_reuse", options.disable_reuse);
+  visit("disable_fail_fast", options.disable_fail_fast);
+  visit("detailed_log", options.detailed_log);
+  visit("high_priority", options.high_priority);
+  visit("repeat", options.repeat);
+}
+
+std::string encode_run_request(const std::optional<RunOptions>& request) {
+  return dump(to_json_value(request));
+}
+
+std::optional<RunOptions> decode_run_request(std::string_view text) {
+  return decode_fields<std::optional<RunOptions>>(text).value_or(std::nullopt);
 }
 
 std::string encode(const BotRun& run) {

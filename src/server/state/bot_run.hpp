@@ -5,63 +5,71 @@
 #include <string>
 
 #include "forge/events.hpp"
+#include "options/run_options.hpp"
 #include "record/events.hpp"
 
 namespace proctor {
 
-// What is tested, and against what.
+// The commit that is tested, and the branch against which it is tested.
 struct Revision {
   std::string commit;
-  std::string branch;  // the target, or the one that was pushed to
-  std::string target;  // its commit; empty after a push
+  std::string branch;  // the target branch, or the branch that was pushed to
+  std::string target;  // the target branch's commit; empty for a run after a push
 
-  // How a checkout names the target.
+  // Returns the target branch's name in a checkout.
   std::string base() const { return "origin/" + branch; }
 };
 
 enum class RunState { waiting, running, ended };
-// `pause` is for the server's own stop: the run goes on, under a new number, once the server is back.
+// `pause` is used when the server stops. The run continues under a new id once the server is back.
 enum class StopKind { cancel, supersede, pause };
 
 std::span<const std::string_view> names_of(RunState state);
 std::span<const std::string_view> names_of(StopKind kind);
 
-// A run from its command to its verdict. Once it has begun, the repository's store has it under the same id.
+// A run, from its command to its verdict. Once it has begun, the repository's store holds its results under
+// the same id.
 struct BotRun {
   RunId id = 0;
   Thread thread;
   Revision revision;
   std::string user;
-  std::string command;
-  std::string signature;
+  std::string command;  // as typed; only for display
+  // What the command asks for. It is empty for a run that ended before requests were stored, and for one
+  // whose command could not be migrated. Such a run is never started.
+  std::optional<RunOptions> request;
   std::string comment_key;
   bool full = false;
   bool high_priority = false;
-  bool vouched = false;  // by someone on the skip list, though it lacks a required stage
+  bool approved = false;  // someone on the skip list started it, although it lacks a required stage
   std::optional<RunId> reuse_from;
-  std::string plan;  // in Markdown, until the run ends
-  WallTime asked;
+  std::string plan;  // in Markdown; cleared when the run ends
+  WallTime requested;
 
   RunState state = RunState::waiting;
   int slot = 0;  // no two running runs share one
   bool begun = false;
   int crashes = 0;
-  std::optional<RunId> continues;  // an interrupted run
-  Seconds gpu_time{};              // that the runs before it took for the same command
+  std::optional<RunId> continues;  // the interrupted run that this one continues
+  Seconds gpu_time{};              // used by the interrupted runs of the same command
   std::optional<StopKind> stop;
   std::string stop_reason;
 
   Verdict verdict = Verdict::running;
   std::string summary;
-  bool validated = false;  // it was good enough for a green status
+  bool validated = false;  // the run earned a success status
   std::optional<WallTime> started;
   std::optional<WallTime> ended;
-  std::optional<WallTime> keep_until;  // its workspace, after --debug
+  std::optional<WallTime> keep_until;  // with --debug, when its workspace may be removed
 
-  bool is_called_off() const { return stop && stop != StopKind::pause; }
+  bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 
+// The request is not part of this form. It has its own, because it never changes.
 std::string encode(const BotRun& run);
 std::optional<BotRun> decode_bot_run(std::string_view text);
+
+std::string encode_run_request(const std::optional<RunOptions>& request);
+std::optional<RunOptions> decode_run_request(std::string_view text);
 
 }  // namespace proctor

@@ -1,12 +1,15 @@
 #include "server/state/bot_store.hpp"
+#include "server/state/inbox_event.hpp"
 
 #include <array>
 
 namespace proctor {
 namespace {
 
-// Released steps never change.
-constexpr std::array k_bot_migrations{R"sql(
+// A released step never changes. In the tables, `line` names a group of rows that are handled in order,
+// `lane` is a Recipient, `setbacks` counts retries, and `facts` holds the values by key.
+constexpr std::array k_bot_migrations{
+    R"sql(
 CREATE TABLE inbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   identity TEXT UNIQUE, -- outlives the body, so that no later delivery counts
@@ -50,6 +53,17 @@ CREATE TABLE outbox (
 CREATE INDEX outbox_waiting ON outbox (line, id) WHERE waiting;
 CREATE INDEX outbox_order ON outbox (lane, id) WHERE waiting;
 CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+)sql",
+    // The process of a run outlives its server, so one that knows only version 1 may still have the file
+    // open. It rewrites `body` without the keys that it does not know, so the request has a column of its
+    // own. It would queue an interrupted run without a request, so the trigger refuses that. The process then
+    // exits, and the server queues the run as it does after a crash.
+    R"sql(
+ALTER TABLE runs ADD COLUMN request TEXT;
+CREATE TRIGGER runs_need_request BEFORE INSERT ON runs WHEN NEW.request IS NULL
+BEGIN
+  SELECT RAISE(ABORT, 'the store was upgraded by a newer Proctor');
+END
 )sql"};
 
 std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {
@@ -57,7 +71,7 @@ std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {
 }
 
 template <typename T>
-T intact(std::optional<T> decoded) {
+T require_decoded(std::optional<T> decoded) {
   if (!decoded) {
     throw DatabaseError("it holds a damaged row");
   }
@@ -67,12 +81,14 @@ T intact(std::optional<T> decoded) {
 std::vector<BotRun> runs_from(Query row) {
   std::vector<BotRun> runs;
   while (row.next()) {
-    runs.emplace_back(intact(decode_bot_run(row.text(1)))).id = row.integer(0);
+    BotRun& run = runs.emplace_back(require_decoded(decode_bot_run(row.text(1))));
+    run.id = row.integer(0);
+    run.request = decode_run_request(row.text(2));
   }
   return runs;
 }
 
-std::string_view standing_of(const BotRun& run) {
+std::string_view state_or_verdict(const BotRun& run) {
   return run.state == RunState::ended ? to_string(run.verdict)
                                       : names_of(run.state)[static_cast<size_t>(run.state)];
 }
@@ -83,7 +99,8 @@ std::int64_t first_integer(Query row) {
 
 }  // namespace
 
-BotStore::BotStore(const std::string& folder) : m_database(folder + "/bot.db") {
+BotStore::BotStore(const std::string& folder, const Clock& clock)
+    : m_clock(clock), m_database(folder + "/bot.db") {
   m_database.migrate(k_bot_migrations);
 }
 
@@ -99,28 +116,28 @@ bool BotStore::receive(const ForgeEvent& event) {
   return first_integer(m_database.query("SELECT changes()")) > 0;
 }
 
-std::optional<InboxItem> BotStore::take_up() {
+std::optional<InboxItem> BotStore::claim_event() {
   const std::scoped_lock lock(m_mutex);
   std::optional<InboxItem> item;
   for (Query row = m_database.query(
            "SELECT id, line, body, setbacks, crashes FROM inbox AS own WHERE body IS NOT NULL AND due_ms <= "
            "? AND "
            "id = (SELECT min(id) FROM inbox WHERE body IS NOT NULL AND line = own.line) ORDER BY id",
-           milliseconds_at(wall_now()));
+           milliseconds_at(m_clock.wall_time()));
        !item && row.next();) {
-    if (!m_busy_lines.contains(row.text(1))) {
-      item = {row.integer(0), intact(decode_forge_event(row.text(2))), static_cast<int>(row.integer(3)),
-              static_cast<int>(row.integer(4))};
+    if (!m_claimed_threads.contains(row.text(1))) {
+      item = {row.integer(0), require_decoded(decode_forge_event(row.text(2))),
+              static_cast<int>(row.integer(3)), static_cast<int>(row.integer(4))};
     }
   }
   if (item) {
     m_database.run("UPDATE inbox SET crashes = crashes + 1 WHERE id = ?", item->id);
-    m_busy_lines.insert(thread_of(item->event).name());
+    m_claimed_threads.insert(thread_of(item->event).name());
   }
   return item;
 }
 
-void BotStore::settle(const InboxItem& item) {
+void BotStore::complete(const InboxItem& item) {
   const std::scoped_lock lock(m_mutex);
   m_database.run(identity_of(item.event) ? "UPDATE inbox SET body = NULL WHERE id = ?"
                                          : "DELETE FROM inbox WHERE id = ?",
@@ -130,109 +147,126 @@ void BotStore::settle(const InboxItem& item) {
 void BotStore::postpone(const InboxItem& item, Seconds delay, bool counts) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("UPDATE inbox SET setbacks = setbacks + ?, crashes = 0, due_ms = ? WHERE id = ?",
-                 counts ? 1 : 0, milliseconds_at(wall_now(), delay), item.id);
+                 counts ? 1 : 0, milliseconds_at(m_clock.wall_time(), delay), item.id);
 }
 
-void BotStore::put_down(const InboxItem& item) {
+void BotStore::release(const InboxItem& item) {
   const std::scoped_lock lock(m_mutex);
-  m_busy_lines.erase(thread_of(item.event).name());
+  m_claimed_threads.erase(thread_of(item.event).name());
 }
 
-PullNotes BotStore::notes(const Thread& thread) {
+PullState BotStore::pull_state(const Thread& thread) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND pull = ?", thread.repository,
                                thread.pull);
-  return row.next() ? intact(decode_pull_notes(row.text(0))) : PullNotes{thread};
+  return row.next() ? require_decoded(decode_pull_state(row.text(0))) : PullState{thread};
 }
 
-std::vector<PullNotes> BotStore::open_pulls(const std::string& repository) {
+std::vector<PullState> BotStore::open_pulls(const std::string& repository) {
   const std::scoped_lock lock(m_mutex);
-  std::vector<PullNotes> pulls;
+  std::vector<PullState> pulls;
   for (Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND is_open", repository);
        row.next();) {
-    pulls.push_back(intact(decode_pull_notes(row.text(0))));
+    pulls.push_back(require_decoded(decode_pull_state(row.text(0))));
   }
   return pulls;
 }
 
-void BotStore::save(const PullNotes& notes) {
+void BotStore::save(const PullState& state) {
   const std::scoped_lock lock(m_mutex);
-  m_database.run("INSERT OR REPLACE INTO pulls VALUES (?, ?, ?, ?)", notes.thread.repository,
-                 notes.thread.pull, notes.open ? 1 : 0, encode(notes));
+  m_database.run("INSERT OR REPLACE INTO pulls VALUES (?, ?, ?, ?)", state.thread.repository,
+                 state.thread.pull, state.open ? 1 : 0, encode(state));
 }
 
 void BotStore::add(BotRun& run) {
   const std::scoped_lock lock(m_mutex);
-  m_database.run("INSERT INTO runs (thread, standing, body) VALUES (?, ?, ?)", run.thread.name(),
-                 standing_of(run), encode(run));
+  m_database.run("INSERT INTO runs (thread, standing, body, request) VALUES (?, ?, ?, ?)", run.thread.name(),
+                 state_or_verdict(run), encode(run), encode_run_request(run.request));
   run.id = first_integer(m_database.query("SELECT last_insert_rowid()"));
 }
 
 void BotStore::save(const BotRun& run) {
   const std::scoped_lock lock(m_mutex);
-  m_database.run("UPDATE runs SET standing = ?, body = ? WHERE id = ?", standing_of(run), encode(run),
+  m_database.run("UPDATE runs SET standing = ?, body = ? WHERE id = ?", state_or_verdict(run), encode(run),
                  run.id);
 }
 
 std::optional<BotRun> BotStore::run(RunId id) {
   const std::scoped_lock lock(m_mutex);
-  auto found = runs_from(m_database.query("SELECT id, body FROM runs WHERE id = ?", id));
+  auto found = runs_from(m_database.query("SELECT id, body, request FROM runs WHERE id = ?", id));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 std::vector<BotRun> BotStore::open_runs() {
   const std::scoped_lock lock(m_mutex);
-  return runs_from(
-      m_database.query("SELECT id, body FROM runs WHERE standing IN ('waiting', 'running') ORDER BY id"));
+  return runs_from(m_database.query(
+      "SELECT id, body, request FROM runs WHERE standing IN ('waiting', 'running') ORDER BY id"));
 }
 
 std::vector<BotRun> BotStore::runs_of(const Thread& thread) {
   const std::scoped_lock lock(m_mutex);
-  return runs_from(
-      m_database.query("SELECT id, body FROM runs WHERE thread = ? ORDER BY id DESC", thread.name()));
+  return runs_from(m_database.query("SELECT id, body, request FROM runs WHERE thread = ? ORDER BY id DESC",
+                                    thread.name()));
 }
 
 std::vector<BotRun> BotStore::ended_runs(int most) {
   const std::scoped_lock lock(m_mutex);
-  return runs_from(m_database.query(
-      "SELECT id, body FROM runs WHERE standing NOT IN ('waiting', 'running') ORDER BY id DESC LIMIT ?",
-      most));
+  return runs_from(
+      m_database.query("SELECT id, body, request FROM runs WHERE standing NOT IN ('waiting', 'running') "
+                       "ORDER BY id DESC LIMIT ?",
+                       most));
 }
 
-void BotStore::send(const std::string& key, const Letter& letter) {
+void BotStore::add_missing_requests(
+    const std::function<std::optional<RunOptions>(const std::string& command)>& parse) {
+  transaction([&] {
+    for (const BotRun& run : runs_from(m_database.query("SELECT id, body, request FROM runs WHERE standing "
+                                                        "IN ('waiting', 'running') AND request IS NULL"))) {
+      m_database.run("UPDATE runs SET request = ? WHERE id = ?", encode_run_request(parse(run.command)),
+                     run.id);
+    }
+  });
+}
+
+void BotStore::send(const CommitStatus& status) {
+  const StatusMessage message{status};
+  send(message.key(), message);
+}
+
+void BotStore::send(const std::string& key, const OutboxMessage& message) {
   const std::scoped_lock lock(m_mutex);
-  const auto* comment = std::get_if<CommentLetter>(&letter);
-  const Recipient lane =
-      std::holds_alternative<WebhookLetter>(letter) ? Recipient::webhook : Recipient::forge;
-  const std::string line = comment != nullptr           ? comment->thread.name()
-                           : lane == Recipient::webhook ? "webhook"
-                                                        : key;
+  const auto* comment = std::get_if<CommentMessage>(&message);
+  const Recipient recipient =
+      std::holds_alternative<WebhookMessage>(message) ? Recipient::webhook : Recipient::forge;
+  const std::string group = comment != nullptr                ? comment->thread.name()
+                            : recipient == Recipient::webhook ? "webhook"
+                                                              : key;
   m_database.run(
       "INSERT INTO outbox (key, lane, line, body, written_ms) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) "
       "DO UPDATE "
       "SET body = ?4, written_ms = ?5, version = version + 1, waiting = 1, setbacks = 0 WHERE body <> ?4",
-      key, static_cast<int>(lane), line, encode(letter), milliseconds_at(wall_now()));
+      key, static_cast<int>(recipient), group, encode(message), milliseconds_at(m_clock.wall_time()));
 }
 
-bool BotStore::has_letter(const std::string& key) {
+bool BotStore::has_message(const std::string& key) {
   const std::scoped_lock lock(m_mutex);
   return m_database.query("SELECT 1 FROM outbox WHERE key = ?", key).next();
 }
 
-std::optional<OutboxItem> BotStore::next_letter(Recipient lane) {
+std::optional<OutboxItem> BotStore::next_message(Recipient recipient) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query(
       "SELECT id, key, body, version, comment_id, setbacks, written_ms FROM outbox AS own WHERE waiting AND "
       "lane = ? "
       "AND due_ms <= ? AND id = (SELECT min(id) FROM outbox WHERE waiting AND line = own.line) ORDER BY id "
       "LIMIT 1",
-      static_cast<int>(lane), milliseconds_at(wall_now()));
+      static_cast<int>(recipient), milliseconds_at(m_clock.wall_time()));
   if (!row.next()) {
     return std::nullopt;
   }
   return OutboxItem{row.integer(0),
                     row.text(1),
-                    intact(decode_letter(row.text(2))),
+                    require_decoded(decode_outbox_message(row.text(2))),
                     row.integer(3),
                     row.integer(4),
                     !row.is_null(4),
@@ -240,13 +274,13 @@ std::optional<OutboxItem> BotStore::next_letter(Recipient lane) {
                     WallTime(std::chrono::milliseconds(row.integer(6)))};
 }
 
-void BotStore::note_comment(const OutboxItem& item, std::int64_t comment_id) {
+void BotStore::set_comment_id(const OutboxItem& item, std::int64_t comment_id) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("UPDATE outbox SET comment_id = ? WHERE id = ?", comment_id, item.id);
 }
 
-// A webhook's body is large, and is never edited.
-void BotStore::settle(const OutboxItem& item) {
+// The body of a webhook message is dropped, because it is large and is never edited.
+void BotStore::complete(const OutboxItem& item) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("UPDATE outbox SET waiting = 0, body = iif(lane = ?, '', body) WHERE id = ? AND version = ?",
                  static_cast<int>(Recipient::webhook), item.id, item.version);
@@ -255,11 +289,11 @@ void BotStore::settle(const OutboxItem& item) {
 void BotStore::postpone(const OutboxItem& item, Seconds delay, bool counts) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("UPDATE outbox SET setbacks = setbacks + ?, due_ms = ? WHERE id = ?", counts ? 1 : 0,
-                 milliseconds_at(wall_now(), delay), item.id);
+                 milliseconds_at(m_clock.wall_time(), delay), item.id);
 }
 
-// A comment that a run may yet edit is kept, however long that run takes.
-void BotStore::forget_letters_before(WallTime time) {
+// The comments of a pull request with an open run are kept, because the run may still edit them.
+void BotStore::delete_messages_before(WallTime time) {
   const std::scoped_lock lock(m_mutex);
   m_database.run(
       "DELETE FROM outbox WHERE NOT waiting AND written_ms < ? AND line NOT IN "
@@ -267,13 +301,13 @@ void BotStore::forget_letters_before(WallTime time) {
       milliseconds_at(time));
 }
 
-std::string BotStore::fact(const std::string& key) {
+std::string BotStore::value(const std::string& key) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query("SELECT value FROM facts WHERE key = ?", key);
   return row.next() ? row.text(0) : "";
 }
 
-void BotStore::set_fact(const std::string& key, const std::string& value) {
+void BotStore::set_value(const std::string& key, const std::string& value) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, value);
 }
@@ -283,10 +317,10 @@ std::int64_t BotStore::waiting_events() {
   return first_integer(m_database.query("SELECT count(*) FROM inbox WHERE body IS NOT NULL"));
 }
 
-std::int64_t BotStore::waiting_letters(Recipient lane) {
+std::int64_t BotStore::waiting_messages(Recipient recipient) {
   const std::scoped_lock lock(m_mutex);
-  return first_integer(
-      m_database.query("SELECT count(*) FROM outbox WHERE waiting AND lane = ?", static_cast<int>(lane)));
+  return first_integer(m_database.query("SELECT count(*) FROM outbox WHERE waiting AND lane = ?",
+                                        static_cast<int>(recipient)));
 }
 
 std::map<std::string, std::int64_t> BotStore::run_counts() {

@@ -7,88 +7,101 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "server/state/bot_run.hpp"
-#include "server/state/letters.hpp"
-#include "server/state/pull_notes.hpp"
+#include "server/state/outbox_message.hpp"
+#include "server/state/pull_state.hpp"
 #include "store/database.hpp"
 
 namespace proctor {
 
-// Events and letters of one line are dealt with in order; lines do not wait for each other.
+// The events of one Thread are handled in order. Different pull requests do not wait for each other.
 struct InboxItem {
   std::int64_t id = 0;
   ForgeEvent event;
-  int setbacks = 0;
-  int crashes = 0;  // times that it was taken up and never put down
+  int retries = 0;
+  int crashes = 0;  // how often it was claimed and then neither completed nor postponed
 };
 
-enum class Recipient { forge, webhook };
+// The store holds these numbers.
+enum class Recipient { forge = 0, webhook = 1 };
 
 struct OutboxItem {
   std::int64_t id = 0;
   std::string key;
-  Letter letter;
+  OutboxMessage message;
   std::int64_t version = 0;
   std::int64_t comment_id = 0;
   bool maybe_posted = false;
-  int setbacks = 0;
+  int retries = 0;
   WallTime written;
 };
 
-// The server's memory: its inbox, runs and outbox. Threads share one object, and processes one file. Every
-// function throws DatabaseError when the file fails.
+// The server's database: its inbox, pull requests, runs and outbox. Threads share one object, and processes
+// share one file. Every function throws DatabaseError if the file cannot be used.
 class BotStore {
  public:
-  explicit BotStore(const std::string& folder);
+  BotStore(const std::string& folder, const Clock& clock);
 
-  // All of `work` or none of it.
+  // Stores either all the changes that `work` makes, or none.
   void transaction(const std::function<void()>& work);
 
-  // False for an event that is known already.
+  // Adds the event to the inbox. Returns false if it is a duplicate.
   bool receive(const ForgeEvent& event);
-  // The caller has the item's line until it calls `put_down`, after `settle` or `postpone`.
-  std::optional<InboxItem> take_up();
-  void settle(const InboxItem& item);
+  // Returns the oldest event that is due. No other event of its Thread is handed out until the caller has
+  // called `complete` or `postpone`, and then `release`.
+  std::optional<InboxItem> claim_event();
+  void complete(const InboxItem& item);
+  // `counts` adds one to the item's retries.
   void postpone(const InboxItem& item, Seconds delay, bool counts);
-  void put_down(const InboxItem& item);
+  void release(const InboxItem& item);
 
-  // Blank for one that is not known.
-  PullNotes notes(const Thread& thread);
-  std::vector<PullNotes> open_pulls(const std::string& repository);
-  void save(const PullNotes& notes);
+  // Returns a blank state for an unknown pull request.
+  PullState pull_state(const Thread& thread);
+  std::vector<PullState> open_pulls(const std::string& repository);
+  void save(const PullState& state);
 
-  // Gives it its id.
+  // Gives the run its id.
   void add(BotRun& run);
   void save(const BotRun& run);
   std::optional<BotRun> run(RunId id);
   std::vector<BotRun> open_runs();
-  // Newest first.
+  // These two return the newest run first.
   std::vector<BotRun> runs_of(const Thread& thread);
   std::vector<BotRun> ended_runs(int most);
+  // Completes the migration to version 2. Gives each open run that has no stored request the one that `parse`
+  // finds in its command.
+  void add_missing_requests(
+      const std::function<std::optional<RunOptions>(const std::string& command)>& parse);
 
-  // Takes the place of an earlier letter with this key.
-  void send(const std::string& key, const Letter& letter);
-  bool has_letter(const std::string& key);
-  std::optional<OutboxItem> next_letter(Recipient lane);
-  void note_comment(const OutboxItem& item, std::int64_t comment_id);
-  // Delivered, or given up.
-  void settle(const OutboxItem& item);
+  // Adds the message to the outbox. It replaces an earlier message with the same key.
+  void send(const std::string& key, const OutboxMessage& message);
+  void send(const CommitStatus& status);
+  bool has_message(const std::string& key);
+  // Returns the oldest message that is due. The comments of one thread stay in order, and so do all webhook
+  // messages.
+  std::optional<OutboxItem> next_message(Recipient recipient);
+  // 0 records that the comment is about to be posted.
+  void set_comment_id(const OutboxItem& item, std::int64_t comment_id);
+  // Marks the message as delivered or given up, unless it has been replaced in the meantime.
+  void complete(const OutboxItem& item);
   void postpone(const OutboxItem& item, Seconds delay, bool counts);
-  void forget_letters_before(WallTime time);
+  void delete_messages_before(WallTime time);
 
-  // Small things to remember. A fact that is not known is empty.
-  std::string fact(const std::string& key);
-  void set_fact(const std::string& key, const std::string& value);
+  // A table of small values by key. An unknown key has the empty value.
+  std::string value(const std::string& key);
+  void set_value(const std::string& key, const std::string& value);
 
   std::int64_t waiting_events();
-  std::int64_t waiting_letters(Recipient lane);
-  // By verdict, or by state for those that have none yet.
+  std::int64_t waiting_messages(Recipient recipient);
+  // Counts ended runs by their verdict, and the others by their state.
   std::map<std::string, std::int64_t> run_counts();
 
  private:
   std::recursive_mutex m_mutex;
+  const Clock& m_clock;
   Database m_database;
-  std::set<std::string> m_busy_lines;
+  std::set<std::string> m_claimed_threads;
 };
 
 }  // namespace proctor

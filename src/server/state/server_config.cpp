@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "catalog/yaml_value.hpp"
+#include "forge/forges.hpp"
 #include "http/client.hpp"
 
 namespace proctor {
@@ -34,13 +35,14 @@ std::string without_final_slash(std::string url) {
   return url;
 }
 
-// True for `second`.
-bool read_choice(const YamlValue& value, std::string_view first, std::string_view second) {
-  const std::string word = value.text().value_or(std::string(first));
-  if (word != first && word != second) {
-    value.error(fmt::format("'{}' is '{}' or '{}', not '{}'", value.key(), first, second, word));
+// After a mistake, returns the first choice.
+std::string read_choice(const YamlValue& value, const std::vector<std::string>& choices) {
+  std::string word = value.text().value_or(choices.front());
+  if (std::ranges::find(choices, word) == choices.end()) {
+    value.error(fmt::format("'{}' is '{}', not '{}'", value.key(), join(choices, "' or '"), word));
+    return choices.front();
   }
-  return word == second;
+  return word;
 }
 
 std::optional<Seconds> read_hours(const YamlValue& value) {
@@ -66,15 +68,14 @@ void read_listen(const YamlValue& value, ServerConfig& config) {
 ForgeConfig read_forge(const YamlValue& value) {
   ForgeConfig forge;
   value.has_only({"kind", "api_url", "login", "poll_s", "write_gap_s"});
-  if (const auto kind = value.find("kind"); kind && read_choice(*kind, "github", "gitea")) {
-    forge.kind = ForgeKind::gitea;
-  }
-  const bool gitea = forge.kind == ForgeKind::gitea;
-  if (const auto url = gitea ? value.require("api_url") : value.find("api_url")) {
+  const auto kind = value.find("kind");
+  forge.type = find_forge_type(kind ? read_choice(*kind, forge_names()) : forge_names().front());
+  forge.api_url = forge.type->default_api_url;
+  if (const auto url = forge.api_url.empty() ? value.require("api_url") : value.find("api_url")) {
     forge.api_url = without_final_slash(read_address(*url));
-    forge.api_url += gitea && !forge.api_url.ends_with("/api/v1") ? "/api/v1" : "";
+    forge.api_url += forge.api_url.ends_with(forge.type->api_path) ? "" : forge.type->api_path;
   }
-  forge.write_gap = Seconds(gitea ? 0 : 1);
+  forge.write_gap = forge.type->write_gap;
   for (const YamlValue& field : value.fields()) {
     if (field.key() == "login") {
       assign(forge.login, field.text());
@@ -113,13 +114,14 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
       field.error("a user is listed twice; each run needs its own");
     }
     if (field.key() == "user" && config.executor->info().remote) {
-      field.error("a Slurm job cannot change its user; set tests.wrapper to a container instead");
+      field.error(fmt::format("a {} job cannot change its user; set tests.wrapper to a container instead",
+                              config.executor->info().title));
     }
   }
 }
 
 void read_slurm(const YamlValue& value, ServerConfig& config) {
-  config.cluster = read_cluster_config(value);
+  config.operation.cluster = read_cluster_config(value);
   for (const auto& [key, fix] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
     if (const auto field = value.find(key)) {
       field->error(fmt::format("the server has no slurm.{}; {} instead", key, fix));
@@ -175,7 +177,7 @@ void read_repository_part(const YamlValue& part, Repository& repository) {
   }
 }
 
-// It becomes part of addresses and of paths.
+// The name becomes part of URLs and of paths, so it must be safe in both.
 bool is_repository_name(const std::string& name) {
   const auto parts = split(name, '/');
   return parts.size() == 2 && std::ranges::all_of(parts, [](std::string_view part) {
@@ -222,10 +224,11 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
   } else if (key == "inventory") {
     config.inventory = read_path(field, folder);
     if (config.executor->info().remote) {
-      field.error("'inventory' is about this machine, so it contradicts 'executor: slurm'");
+      field.error(fmt::format("'inventory' is about this machine, so it contradicts 'executor: {}'",
+                              config.executor->info().name));
     }
   } else if (key == "pages") {
-    config.public_pages = read_choice(field, "private", "public");
+    config.public_pages = read_choice(field, {"private", "public"}) == "public";
   } else if (key == "forge") {
     config.forge = read_forge(field);
   } else if (key == "limits") {
@@ -237,9 +240,9 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
   } else if (key == "stage_slurm_keys") {
     read_stage_keys(field, config);
   } else if (key == "launcher") {
-    config.launcher = read_launcher(field);
+    config.operation.launcher = read_launcher(field);
   } else if (key == "keep") {
-    config.keep = read_keep(field);
+    config.operation.keep = read_keep(field);
   } else if (key == "repositories") {
     std::ranges::for_each(field.items(),
                           [&](const YamlValue& item) { read_repository(item, folder, config); });
@@ -287,12 +290,12 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   root.require("state");
   root.require("forge");
   if (const auto executor = root.find("executor")) {
-    config.executor = find_executor(read_choice(*executor, "local", "slurm") ? "slurm" : "local");
+    config.executor = find_executor(read_choice(*executor, executor_names()));
   }
   config.limits.runs = config.executor->info().remote ? 8 : 2;
   std::ranges::for_each(root.fields(),
                         [&](const YamlValue& field) { read_server_key(field, folder, config); });
-  // Runs that overlap as one user could rewrite each other's checkouts.
+  // Two runs of the same user at once could rewrite each other's checkouts.
   if (const auto users = static_cast<int>(config.tests.users.size()); users > 0) {
     const auto limits = root.find("limits");
     if (const auto runs = limits ? limits->find("runs") : std::nullopt; !runs) {

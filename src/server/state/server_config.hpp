@@ -8,22 +8,12 @@
 
 #include "catalog/config.hpp"
 #include "executor/executors.hpp"
+#include "forge/forge_type.hpp"
 
 namespace proctor {
 
-inline constexpr const char* k_token_variable = "PROCTOR_FORGE_TOKEN";
 inline constexpr const char* k_forge_secret_variable = "PROCTOR_FORGE_SECRET";
 inline constexpr const char* k_password_variable = "PROCTOR_PAGES_PASSWORD";
-
-enum class ForgeKind { github, gitea };
-
-struct ForgeConfig {
-  ForgeKind kind = ForgeKind::github;
-  std::string api_url = "https://api.github.com";
-  std::string login;  // of the token's account; by default the forge is asked
-  Seconds poll{300};
-  Seconds write_gap{};
-};
 
 struct AllowLists {
   std::vector<std::string> run;
@@ -37,7 +27,7 @@ struct PullChecks {
   std::vector<std::string> sections;
   bool waiver_note = false;
 
-  bool gate() const { return !title_pattern.empty() || !sections.empty(); }
+  bool sets_status() const { return !title_pattern.empty() || !sections.empty(); }
 };
 
 struct Repository {
@@ -51,14 +41,14 @@ struct Repository {
 };
 
 struct RunLimits {
-  int runs = 1;             // at once
+  int runs = 1;             // how many may run at once
   std::optional<int> jobs;  // as `run -j`
   std::optional<Seconds> gpu_time;
   Seconds debug_time{4 * 3600};
 };
 
 struct TestConfinement {
-  std::vector<std::string> users;  // one for each run at once
+  std::vector<std::string> users;  // one for each run that may be running at once
   std::vector<std::string> wrapper;
   std::vector<std::string> env;  // patterns of further variables that tests get
 
@@ -78,19 +68,17 @@ struct ServerConfig {
   ForgeConfig forge;
   RunLimits limits;
   TestConfinement tests;
-  ClusterConfig cluster;
-  std::vector<std::string> stage_slurm_keys;  // those that a project may set
-  Launcher launcher;
-  KeepPolicy keep;
+  OperatorSettings operation;                 // for every run
+  std::vector<std::string> stage_slurm_keys;  // the `slurm` keys that a project may set
   std::vector<Repository> repositories;
 
-  // Forges ignore case in names.
+  // Ignores case, as forges do. Returns null for a repository that is not listed.
   const Repository* find(std::string_view repository) const;
-  // Closed to every other user, and so to tests.
+  // No other user can enter this folder, so confined tests cannot read it.
   std::string private_folder() const { return state + "/private"; }
   std::string store_folder(const std::string& repository) const;
   std::string run_folder(long long run) const;
-  // Empty without a public_url.
+  // Returns an empty text if there is no public_url.
   std::string run_url(long long run) const;
 };
 

@@ -9,7 +9,7 @@
 
 namespace proctor {
 
-// One write, so that the lines of several threads and processes do not mingle.
+// Uses a single write, so that the lines of several threads and processes do not mix.
 inline void log_line(const std::string& text) {
   write_all(STDERR_FILENO, "proctor: " + printable_line(text) + "\n");
 }

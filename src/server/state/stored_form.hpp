@@ -1,6 +1,7 @@
 #pragma once
 
-// What the JSON of the server's stored values has in common. Heavy: include it from source files only.
+// What the JSON forms of the server's stored values share. This header is slow to compile, so include it from
+// source files only.
 
 #include "base/json.hpp"
 #include "forge/events.hpp"
@@ -17,7 +18,7 @@ std::optional<T> decode_fields(std::string_view text) {
   try {
     T value;
     from_json_value(Json::parse(text), value);
-    return value;
+    return std::make_optional<T>(std::move(value));
   } catch (const std::exception&) {
     return std::nullopt;
   }

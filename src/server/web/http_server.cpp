@@ -19,7 +19,7 @@ namespace {
 constexpr unsigned k_most_connections = 512;
 constexpr unsigned k_idle_seconds = 10;
 constexpr size_t k_most_buffered = 8 * k_max_request_bytes;
-// For a whole request, however steadily it trickles in. No forge waits longer for its answer.
+// The time for a whole request, even one that keeps arriving slowly. No forge waits longer for its answer.
 constexpr Seconds k_request_time{15};
 constexpr Seconds k_crowded_request_time{2};
 constexpr Seconds k_response_time{120};
@@ -27,14 +27,15 @@ constexpr Seconds k_response_time{120};
 using Fields = std::map<std::string, std::string>;
 
 Result<Descriptor> listen_on(const std::string& host, int port) {
-  const auto trouble = [&](const std::string& why) {
-    return fail(fmt::format("cannot listen on {}:{}: {}; change 'listen'", host, port, why));
+  const auto refusal = [&](const std::string& why) {
+    return fail(ErrorKind::system,
+                fmt::format("cannot listen on {}:{}: {}; change 'listen'", host, port, why));
   };
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
       error != 0) {
-    return trouble(::gai_strerror(error));
+    return refusal(::gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> address(found, ::freeaddrinfo);
   Descriptor socket(::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -42,7 +43,7 @@ Result<Descriptor> listen_on(const std::string& host, int port) {
   if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       ::bind(socket.get(), address->ai_addr, address->ai_addrlen) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0) {
-    return trouble(system_error_text());
+    return refusal(system_error_text());
   }
   return socket;
 }
@@ -64,8 +65,8 @@ WebResponse too_large() {
 
 class MicroHttpServer final : public HttpServer {
  public:
-  MicroHttpServer(Descriptor socket, Handler handler)
-      : m_socket(std::move(socket)), m_handler(std::move(handler)) {
+  MicroHttpServer(Descriptor socket, const Clock& clock, Handler handler)
+      : m_socket(std::move(socket)), m_clock(clock), m_handler(std::move(handler)) {
     m_daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL | MHD_USE_ITC, 0,
         nullptr, nullptr, on_request, this,                 //
@@ -77,7 +78,7 @@ class MicroHttpServer final : public HttpServer {
   }
   ~MicroHttpServer() override {
     if (m_daemon != nullptr) {
-      MHD_quiesce_daemon(m_daemon);  // which leaves the socket ours to close
+      MHD_quiesce_daemon(m_daemon);  // this keeps the library from closing the socket
       MHD_stop_daemon(m_daemon);
     }
   }
@@ -96,7 +97,7 @@ class MicroHttpServer final : public HttpServer {
     const Seconds request_time =
         m_clients.size() > k_most_connections / 2 ? k_crowded_request_time : k_request_time;
     for (const auto& [connection, client] : m_clients) {
-      if (steady_now() - client.since > (client.answered ? k_response_time : request_time)) {
+      if (m_clock.now() - client.since > (client.answered ? k_response_time : request_time)) {
         ::shutdown(client.socket, SHUT_RDWR);
       }
     }
@@ -119,7 +120,8 @@ class MicroHttpServer final : public HttpServer {
     const std::scoped_lock lock(self.m_mutex);
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
       self.m_clients[connection] = {
-          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, steady_now()};
+          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+          self.m_clock.now()};
     } else {
       self.m_clients.erase(connection);
     }
@@ -159,7 +161,7 @@ class MicroHttpServer final : public HttpServer {
                              fields_of(connection, MHD_HEADER_KIND), std::exchange(upload.body, {})}));
   }
 
-  // No answer can be sent in the middle of a body, so the rest of a refused one is read and thrown away.
+  // No response can be sent in the middle of a body, so the rest of a refused body is read and discarded.
   void take(Upload& upload, std::string_view bytes) {
     if (upload.body.size() + bytes.size() > k_max_request_bytes) {
       upload.refusal = too_large();
@@ -209,11 +211,12 @@ class MicroHttpServer final : public HttpServer {
   void note_phase(MHD_Connection* connection, bool answered) {
     const std::scoped_lock lock(m_mutex);
     if (const auto found = m_clients.find(connection); found != m_clients.end()) {
-      found->second = {found->second.socket, steady_now(), answered};
+      found->second = {found->second.socket, m_clock.now(), answered};
     }
   }
 
   Descriptor m_socket;
+  const Clock& m_clock;
   Handler m_handler;
   std::mutex m_mutex;
   std::map<MHD_Connection*, Client> m_clients;
@@ -228,11 +231,12 @@ std::string WebRequest::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-Result<std::unique_ptr<HttpServer>> HttpServer::start(const std::string& host, int port, Handler handler) {
+Result<std::unique_ptr<HttpServer>> HttpServer::start(const std::string& host, int port, const Clock& clock,
+                                                      Handler handler) {
   return listen_on(host, port).and_then([&](Descriptor&& socket) -> Result<std::unique_ptr<HttpServer>> {
-    auto server = std::make_unique<MicroHttpServer>(std::move(socket), std::move(handler));
+    auto server = std::make_unique<MicroHttpServer>(std::move(socket), clock, std::move(handler));
     if (!server->runs()) {
-      return fail("libmicrohttpd could not start: " + system_error_text());
+      return fail(ErrorKind::system, "libmicrohttpd could not start: " + system_error_text());
     }
     return server;
   });

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/clock.hpp"
 #include "base/result.hpp"
 
 namespace proctor {
@@ -26,21 +27,22 @@ struct WebResponse {
   std::string body;
   std::string type = "text/plain; charset=utf-8";
   std::map<std::string, std::string> headers;
-  std::string file;  // is sent in place of `body`, which is for when it cannot be read
+  std::string file;  // if this file can be read, it is sent in place of `body`
 };
 
-// Calls the handler for each whole request, on a thread of that connection's own. Bounds a body's size, the
-// memory of all bodies together, and the time that a client may take.
+// Calls the handler for each complete request. Each connection has its own thread. The server limits the size
+// of a body, the memory of all bodies together, and the time that a client may take.
 class HttpServer {
  public:
   using Handler = std::function<WebResponse(const WebRequest&)>;
 
-  // Port 0 takes any that is free.
-  static Result<std::unique_ptr<HttpServer>> start(const std::string& host, int port, Handler handler);
+  // Port 0 chooses any free port.
+  static Result<std::unique_ptr<HttpServer>> start(const std::string& host, int port, const Clock& clock,
+                                                   Handler handler);
   virtual ~HttpServer() = default;
 
   virtual int port() const = 0;
-  // To be called every second or so.
+  // Call this about once a second.
   virtual void drop_slow_clients() = 0;
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int k_recent_runs = 100;
 constexpr size_t k_history_rows = 200;
-constexpr Seconds k_waivers_life{60};
+constexpr Seconds k_waivers_cache_time{60};
 
 WebResponse html_page(std::string body, int status = 200) {
   return {status,
@@ -28,7 +28,7 @@ WebResponse html_page(std::string body, int status = 200) {
           {{"Content-Security-Policy", content_security_policy()}}};
 }
 
-// The error names the server's folders, so it is for the log alone.
+// An error names the server's folders. It is thrown, so that it reaches the log and not the reader.
 template <typename T>
 T or_throw(Result<T> result) {
   if (!result) {
@@ -53,7 +53,7 @@ std::string state_text(const BotRun& run) {
 
 }  // namespace
 
-Pages::Pages(const Bot& bot) : m_bot(bot) {
+Pages::Pages(const Bot& bot, const GitSources& git) : m_bot(bot), m_git(git) {
   const std::string& url = bot.config.public_url;
   m_root = url.substr(std::min(url.find('/', url.find("//") + 2), url.size()));
 }
@@ -104,18 +104,19 @@ WebResponse Pages::notice(int status, const RunStateView& view) const {
 
 WebResponse Pages::overview() const {
   const auto row_of = [&](const BotRun& run) {
-    return RunRow{
-        run.id,
-        run.thread.repository,
-        run.thread.pull != 0 ? std::optional<long long>(run.thread.pull) : std::nullopt,
-        run.revision.branch,
-        run.revision.commit,
-        run.user,
-        run.command,
-        state_text(run),
-        run.asked,
-        run.started ? std::optional<Seconds>(run.ended.value_or(wall_now()) - *run.started) : std::nullopt,
-        fmt::format("{}/runs/{}", m_root, run.id)};
+    return RunRow{run.id,
+                  run.thread.repository,
+                  run.thread.pull != 0 ? std::optional<long long>(run.thread.pull) : std::nullopt,
+                  run.revision.branch,
+                  run.revision.commit,
+                  run.user,
+                  run.command,
+                  state_text(run),
+                  run.requested,
+                  run.started
+                      ? std::optional<Seconds>(run.ended.value_or(m_bot.clock.wall_time()) - *run.started)
+                      : std::nullopt,
+                  fmt::format("{}/runs/{}", m_root, run.id)};
   };
   auto open = m_bot.store.open_runs();
   sort_into_queue(open);
@@ -141,7 +142,8 @@ WebResponse Pages::run(std::string_view name) const {
                                                     short_commit(run->revision.commit), run->summary,
                                                     pruned ? "\nIts results are no longer kept." : "")});
   }
-  // What the tests alone cannot tell a reader who came from a commit status.
+  // A reader who comes from a commit status needs the server's verdict, which the tests alone may not
+  // explain.
   if (run->state == RunState::ended && record->end.verdict != run->verdict) {
     record->end.verdict = run->verdict;
     record->end.reason = run->summary;
@@ -155,7 +157,7 @@ WebResponse Pages::run(std::string_view name) const {
   return html_page(run_html(*record, {navigation(m_bot.config.find(run->thread.repository)),
                                       {repository_path(run->thread.repository) + "/history?test=",
                                        m_root + "/runs/", fmt::format("{}/runs/{}/logs/", m_root, run->id)},
-                                      wall_now()}));
+                                      m_bot.clock.wall_time()}));
 }
 
 WebResponse Pages::log(std::string_view run, std::string_view name) const {
@@ -189,7 +191,7 @@ WebResponse Pages::history(const Repository& repository, const std::string& test
 
 Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
   const auto tip = m_bot.forge.default_branch(repository.name);
-  const Mirror mirror = m_bot.mirror(repository);
+  const Mirror mirror = m_git.mirror(repository);
   const auto commit =
       tip ? mirror.fetch_branch(tip->branch) : fail(ErrorKind::unavailable, tip.error().message);
   const std::string path = commit ? waive_path_at(mirror.folder(), *commit) : "";
@@ -201,11 +203,11 @@ Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
         const auto source = decode_source(path, bytes->value_or(""), diagnostics);
         const Waivers waivers = source ? parse_waivers(*source, diagnostics) : Waivers{};
         if (diagnostics.has_errors()) {
-          return fail(diagnostics.text());
+          return fail(ErrorKind::invalid_input, diagnostics.text());
         }
         const CommitByWaiver added = introducing_commits(history, waivers);
         WaiversView view{repository.name + ", " + tip->branch,
-                         date_of(wall_now()),
+                         date_of(m_bot.clock.wall_time()),
                          {},
                          repository_path(repository.name) + "/history?test="};
         for (const Waiver& waiver : waivers.all()) {
@@ -218,13 +220,13 @@ Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
       });
 }
 
-// Kept for a while, failures too, so that readers cannot use up the forge's rate limit.
+// The result is cached, even if it is a failure, so that readers cannot use up the forge's rate limit.
 WebResponse Pages::waivers(const Repository& repository) {
   const std::scoped_lock lock(m_waivers_mutex);
-  KnownWaivers& known = m_waivers[repository.name];
-  if (steady_now() >= known.stale_at) {
+  CachedWaivers& known = m_waivers[repository.name];
+  if (m_bot.clock.now() >= known.stale_at) {
     known.view = read_waivers(repository);
-    known.stale_at = steady_now() + k_waivers_life;
+    known.stale_at = m_bot.clock.now() + k_waivers_cache_time;
   }
   if (!known.view) {
     log_line(fmt::format("{}: cannot read the waivers: {}", repository.name, known.view.error().message));

@@ -9,15 +9,15 @@
 
 namespace proctor {
 
-// What the server shows of its runs, to those who may see it. Safe to share between threads.
+// Renders the server's pages. The caller checks who may see them. Threads may share one object.
 class Pages {
  public:
-  explicit Pages(const Bot& bot);
+  Pages(const Bot& bot, const GitSources& git);
 
   WebResponse answer(const WebRequest& request);
 
  private:
-  struct KnownWaivers {
+  struct CachedWaivers {
     Seconds stale_at{};
     Result<WaiversView> view;
   };
@@ -34,11 +34,12 @@ class Pages {
   std::string repository_path(const std::string& name) const { return m_root + "/repos/" + name; }
 
   const Bot& m_bot;
+  const GitSources& m_git;
   std::string m_root;  // public_url's path, for a server behind a proxy
   // Pages are made one at a time, so that readers cannot take the processor from the runs.
   std::mutex m_rendering;
   std::mutex m_waivers_mutex;
-  std::map<std::string, KnownWaivers> m_waivers;
+  std::map<std::string, CachedWaivers> m_waivers;
 };
 
 }  // namespace proctor

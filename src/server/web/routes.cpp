@@ -4,19 +4,12 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "forge/json.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr std::array k_receipt_names{"stored", "duplicate", "ignored", "bad_signature", "malformed"};
+constexpr std::array k_delivery_result_names{"stored", "duplicate", "ignored", "bad_signature", "malformed"};
 constexpr const char* k_pages_user = "proctor";
-
-bool is_signed(const WebRequest& request, const std::string& secret) {
-  const std::string digest = hmac_sha256(secret, request.body);
-  return same_secret(request.header("x-hub-signature-256"), "sha256=" + digest) ||
-         same_secret(request.header("x-gitea-signature"), digest);
-}
 
 std::string metric(const char* name, const char* type, const char* help,
                    const std::map<std::string, std::int64_t>& by_labels) {
@@ -41,34 +34,34 @@ WebResponse Routes::answer(const WebRequest& request) {
             .headers = {{"Allow", is_hook ? "POST" : "GET, HEAD"}}};
   }
   if (request.path == "/healthz") {
-    m_bot.store.waiting_events();  // which throws if the store cannot be read
+    m_bot.store.waiting_events();  // throws if the store cannot be read
     return {200, "ok\n"};
   }
   return is_hook ? receive(request) : request.path == "/metrics" ? metrics() : page(request);
 }
 
-WebResponse Routes::count(Receipt receipt, WebResponse response) {
-  ++m_receipts.at(static_cast<size_t>(receipt));
+WebResponse Routes::count(DeliveryResult result, WebResponse response) {
+  ++m_deliveries.at(static_cast<size_t>(result));
   return response;
 }
 
 WebResponse Routes::receive(const WebRequest& request) {
-  if (!is_signed(request, m_bot.secrets.forge_secret)) {
+  const ForgeDelivery delivery{request.headers, request.body};
+  if (!m_bot.forge.is_signed(delivery, m_bot.secrets.forge_secret)) {
     return count(
-        Receipt::forged,
+        DeliveryResult::bad_signature,
         {401,
          fmt::format("The signature is wrong or missing; the webhook's secret must be the server's {}.\n",
                      k_forge_secret_variable)});
   }
-  const std::string kind = request.header("x-github-event");
-  auto events = parse_delivery(kind.empty() ? request.header("x-gitea-event") : kind, request.body);
+  auto events = m_bot.forge.parse_delivery(delivery);
   if (!events) {
-    return count(Receipt::malformed, {400, "Refused: " + events.error().message + ".\n"});
+    return count(DeliveryResult::malformed, {400, "Refused: " + events.error().message + ".\n"});
   }
   const Repository* repository =
       events->empty() ? nullptr : m_bot.config.find(thread_of(events->front()).repository);
   if (repository == nullptr) {
-    return count(Receipt::ignored,
+    return count(DeliveryResult::ignored,
                  {200, events->empty() ? "Nothing to do.\n"
                                        : "Ignored: the server's file does not list this repository.\n"});
   }
@@ -79,14 +72,15 @@ WebResponse Routes::receive(const WebRequest& request) {
       fresh = m_bot.store.receive(event) || fresh;
     }
   });
-  return fresh ? count(Receipt::stored, {202, "Stored.\n"})
-               : count(Receipt::duplicate, {200, "Known already.\n"});
+  return fresh ? count(DeliveryResult::stored, {202, "Stored.\n"})
+               : count(DeliveryResult::duplicate, {200, "Known already.\n"});
 }
 
 WebResponse Routes::metrics() const {
-  std::map<std::string, std::int64_t> receipts;
-  for (size_t i = 0; i < m_receipts.size(); ++i) {
-    receipts[label("result", k_receipt_names.at(i))] = static_cast<std::int64_t>(m_receipts.at(i));
+  std::map<std::string, std::int64_t> deliveries;
+  for (size_t i = 0; i < m_deliveries.size(); ++i) {
+    deliveries[label("result", k_delivery_result_names.at(i))] =
+        static_cast<std::int64_t>(m_deliveries.at(i));
   }
   auto counts = m_bot.store.run_counts();
   std::map<std::string, std::int64_t> ended;
@@ -95,11 +89,11 @@ WebResponse Routes::metrics() const {
     ended[label("verdict", to_string(verdict))] = counts[std::string(to_string(verdict))];
   }
   std::int64_t given_up = 0;
-  for (const Courier* courier : m_couriers) {
-    given_up += static_cast<std::int64_t>(courier->letters_given_up());
+  for (const OutboxSender* sender : m_senders) {
+    given_up += static_cast<std::int64_t>(sender->messages_given_up());
   }
   return {200,
-          metric("deliveries_total", "counter", "Webhook deliveries from the forge.", receipts) +
+          metric("deliveries_total", "counter", "Webhook deliveries from the forge.", deliveries) +
               metric("inbox_events", "gauge", "Events that are not yet dealt with.",
                      {{"", m_bot.store.waiting_events()}}) +
               metric("runs", "gauge", "Runs without a verdict.",
@@ -107,8 +101,8 @@ WebResponse Routes::metrics() const {
                       {label("state", "running"), counts["running"]}}) +
               metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
               metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
-                     {{label("to", "forge"), m_bot.store.waiting_letters(Recipient::forge)},
-                      {label("to", "webhook"), m_bot.store.waiting_letters(Recipient::webhook)}}) +
+                     {{label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
+                      {label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +
               metric("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
                      {{"", given_up}}) +
               metric("forge_errors_total", "counter", "Requests to the forge that failed.",

@@ -4,30 +4,30 @@
 
 #include "server/web/http_server.hpp"
 #include "server/web/pages.hpp"
-#include "server/workers/courier.hpp"
+#include "server/workers/outbox_sender.hpp"
 
 namespace proctor {
 
-// What the server answers. Safe to share between threads.
+// Answers the server's HTTP requests. Threads may share one object.
 class Routes {
  public:
-  Routes(const Bot& bot, std::vector<const Courier*> couriers)
-      : m_bot(bot), m_couriers(std::move(couriers)), m_pages(bot) {}
+  Routes(const Bot& bot, const GitSources& git, std::vector<const OutboxSender*> senders)
+      : m_bot(bot), m_senders(std::move(senders)), m_pages(bot, git) {}
 
   WebResponse answer(const WebRequest& request);
 
  private:
-  enum class Receipt { stored, duplicate, ignored, forged, malformed };
+  enum class DeliveryResult { stored, duplicate, ignored, bad_signature, malformed };
 
   WebResponse receive(const WebRequest& request);
-  WebResponse count(Receipt receipt, WebResponse response);
+  WebResponse count(DeliveryResult result, WebResponse response);
   WebResponse metrics() const;
   WebResponse page(const WebRequest& request);
 
   const Bot& m_bot;
-  std::vector<const Courier*> m_couriers;
+  std::vector<const OutboxSender*> m_senders;
   Pages m_pages;
-  std::array<std::atomic<size_t>, 5> m_receipts{};
+  std::array<std::atomic<size_t>, 5> m_deliveries{};
 };
 
 }  // namespace proctor

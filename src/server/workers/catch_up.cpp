@@ -10,14 +10,14 @@ namespace {
 // A forge may list a comment a little after a later one.
 constexpr std::chrono::minutes k_overlap{2};
 
-WallTime time_fact(const Bot& bot, const std::string& key) {
-  return parse_timestamp(bot.store.fact(key)).value_or(wall_now());
+WallTime stored_time(const Bot& bot, const std::string& key) {
+  return parse_timestamp(bot.store.value(key)).value_or(bot.clock.wall_time());
 }
 
-Answer<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
+ForgeResult<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
   const std::string key = "comments-seen:" + repository;
-  const WallTime seen = time_fact(bot, key);
-  const WallTime since = std::max<WallTime>(seen - k_overlap, time_fact(bot, "first-start:" + repository));
+  const WallTime seen = stored_time(bot, key);
+  const WallTime since = std::max<WallTime>(seen - k_overlap, stored_time(bot, "first-start:" + repository));
   return bot.forge.comments_since(repository, since).map([&](std::vector<ForgeComment>&& comments) {
     std::ranges::sort(comments, {}, &ForgeComment::id);
     bot.store.transaction([&] {
@@ -29,66 +29,66 @@ Answer<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
           bot.store.receive(event);
         }
       }
-      bot.store.set_fact(key, format_utc(latest));
+      bot.store.set_value(key, format_utc(latest));
     });
   });
 }
 
-Answer<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
+ForgeResult<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
   return bot.forge.open_pulls(repository).map([&](const std::vector<PullRequest>& pulls) {
-    const WallTime first_start = time_fact(bot, "first-start:" + repository);
+    const WallTime first_start = stored_time(bot, "first-start:" + repository);
     for (const PullRequest& pull : pulls) {
-      const WallTime updated = pull.updated.value_or(wall_now());
+      const WallTime updated = pull.updated.value_or(bot.clock.wall_time());
       bot.store.transaction([&] {
-        PullNotes notes = bot.store.notes({repository, pull.number});
-        if (notes.checked.empty() &&
-            updated < first_start) {  // untouched since the bot came, so it gets no checks
-          notes.announce(pull.head, updated);
-          notes.look_at(pull);
-          notes.checked = digest_of(pull);
-          bot.store.save(notes);
-        } else if (notes.checked != digest_of(pull) || notes.announced_head != pull.head || !notes.open) {
-          bot.store.receive(PullChanged{notes.thread, pull.head, updated});
+        PullState state = bot.store.pull_state({repository, pull.number});
+        if (state.checked.empty() &&
+            updated < first_start) {  // unchanged since the server first started, so it gets no checks
+          state.announce(pull.head, updated);
+          state.update_from(pull);
+          state.checked = digest_of(pull);
+          bot.store.save(state);
+        } else if (state.checked != digest_of(pull) || state.announced_head != pull.head || !state.open) {
+          bot.store.receive(PullChanged{state.thread, pull.head, updated});
         }
       });
     }
-    for (const PullNotes& notes : bot.store.open_pulls(repository)) {
-      if (std::ranges::find(pulls, notes.thread.pull, &PullRequest::number) == pulls.end()) {
-        bot.store.receive(PullChanged{notes.thread});
+    for (const PullState& state : bot.store.open_pulls(repository)) {
+      if (std::ranges::find(pulls, state.thread.pull, &PullRequest::number) == pulls.end()) {
+        bot.store.receive(PullChanged{state.thread});
       }
     }
   });
 }
 
-Answer<> catch_up_on_branch(const Bot& bot, const std::string& repository) {
+ForgeResult<> catch_up_on_branch(const Bot& bot, const std::string& repository) {
   return bot.forge.default_branch(repository).map([&](const BranchPushed& tip) {
     bot.store.transaction([&] {
       const std::string key = "default-branch:" + repository;
-      if (const std::string before = bot.store.fact(key);
+      if (const std::string before = bot.store.value(key);
           !before.empty() && before != tip.commit && is_commit_id(tip.commit)) {
         bot.store.receive(tip);
       }
-      bot.store.set_fact(key, tip.commit);
+      bot.store.set_value(key, tip.commit);
     });
   });
 }
 
 }  // namespace
 
-void note_first_start(const Bot& bot, const Repository& repository) {
+void record_first_start(const Bot& bot, const Repository& repository) {
   for (const char* kind : {"first-start:", "comments-seen:"}) {
-    if (bot.store.fact(kind + repository.name).empty()) {
-      bot.store.set_fact(kind + repository.name, format_utc(wall_now()));
+    if (bot.store.value(kind + repository.name).empty()) {
+      bot.store.set_value(kind + repository.name, format_utc(bot.clock.wall_time()));
     }
   }
 }
 
-// Comments come first, so that each is judged by the heads that were known before it.
-Answer<> catch_up(const Bot& bot, const Repository& repository) {
+// Comments are fetched first, so that each is judged by the heads that were known before it.
+ForgeResult<> catch_up(const Bot& bot, const Repository& repository) {
   return catch_up_on_comments(bot, repository.name)
       .and_then([&] { return catch_up_on_pulls(bot, repository.name); })
       .and_then(
-          [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : Answer<>{}; });
+          [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : ForgeResult<>{}; });
 }
 
 }  // namespace proctor

@@ -4,10 +4,10 @@
 
 namespace proctor {
 
-// Asks the forge for what its webhook may have failed to say, and puts that in the inbox: commands, new
-// heads, closed pull requests and the default branch's latest commit. Nothing from before `note_first_start`
-// counts.
-Answer<> catch_up(const Bot& bot, const Repository& repository);
-void note_first_start(const Bot& bot, const Repository& repository);
+// Asks the forge for the events that its webhook may have failed to deliver, and puts them in the inbox:
+// commands, new heads, closed pull requests and the default branch's latest commit. Whatever happened before
+// the first call of `record_first_start` is ignored.
+ForgeResult<> catch_up(const Bot& bot, const Repository& repository);
+void record_first_start(const Bot& bot, const Repository& repository);
 
 }  // namespace proctor

@@ -14,7 +14,6 @@
 #include "process/interrupts.hpp"
 #include "report/markdown_text.hpp"
 #include "server/checkout/workspace.hpp"
-#include "server/commands/bot_command.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/service_log.hpp"
 
@@ -23,10 +22,14 @@ namespace {
 
 class RunProcess final : public Listener {
  public:
-  RunProcess(const ServerConfig& config, BotStore& store, BotRun run)
-      : m_config(config), m_store(store), m_run(std::move(run)), m_folder(config.run_folder(m_run.id)) {}
+  RunProcess(const ServerConfig& config, BotStore& store, const Clock& clock, BotRun run)
+      : m_config(config),
+        m_store(store),
+        m_clock(clock),
+        m_run(std::move(run)),
+        m_folder(config.run_folder(m_run.id)) {}
 
-  void carry_out() {
+  void run_to_end() {
     Conclusion conclusion;
     try {
       const auto ran = run_tests();
@@ -36,8 +39,8 @@ class RunProcess final : public Listener {
     }
     m_store.transaction([&] {
       BotRun run = *m_store.run(m_run.id);
-      RunQueue queue(m_config, m_store);
-      if (m_interrupted && !run.is_called_off()) {
+      RunQueue queue(m_config, m_store, m_clock);
+      if (m_interrupted && !run.is_cancelled_or_superseded()) {
         queue.requeue(run, m_record ? &*m_record : nullptr);
         return;
       }
@@ -47,15 +50,16 @@ class RunProcess final : public Listener {
   }
 
   void on_event(const Event& event, const RunRecord& record) override {
-    // By now Proctor has asked git all that it needs, and no test has started.
+    // When the run starts, Proctor needs git no more and no test has begun. So the checkout can change its
+    // owner.
     if (const std::string user =
             std::holds_alternative<RunStarted>(event) ? test_user(m_config.tests, m_run.slot) : "";
         !user.empty()) {
-      if (const auto handed = hand_over(m_folder, user); !handed) {
+      if (const auto handed = give_to_user(m_folder, user); !handed) {
         throw std::runtime_error(handed.error().message);
       }
     } else if (const auto* started = std::get_if<AttemptStarted>(&event)) {
-      m_gpus_since[{started->test.stage, started->test.test, started->number}] = steady_now();
+      m_gpus_since[{started->test.stage, started->test.test, started->number}] = m_clock.now();
     } else if (const auto* finished = std::get_if<AttemptFinished>(&event)) {
       m_gpus_since.erase({finished->test.stage, finished->test.test, finished->attempt.number});
       m_gpu_time += finished->attempt.duration * record.stages[finished->test.stage].header.gpus;
@@ -68,27 +72,30 @@ class RunProcess final : public Listener {
 
  private:
   Result<Conclusion> run_tests() {
-    Diagnostics diagnostics;
-    const auto command = parse_bot_command(m_run.command, diagnostics);
     const Repository* repository = m_config.find(m_run.thread.repository);
-    if (!command || repository == nullptr) {
-      return fail(command ? "the server no longer serves this repository" : diagnostics.text());
+    if (repository == nullptr) {
+      return fail(ErrorKind::not_found, "the server no longer serves this repository");
     }
-    const RunOptions& options = command->options;
-    const auto prepared = jail_words(m_config.tests, m_run.slot, m_folder).and_then([&](const auto& jail) {
-      return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
-                     {m_folder, jail});
-    });
+    if (!m_run.request) {
+      return fail(ErrorKind::damaged, "the run's stored request cannot be read; post the command again");
+    }
+    const RunOptions options = *m_run.request;  // a copy, because `m_run` is read again during the run
+    const auto prepared =
+        sandbox_command(m_config.tests, m_run.slot, m_folder).and_then([&](const auto& sandbox) {
+          return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
+                         {m_folder, sandbox});
+        });
     if (!prepared) {
       return fail(prepared.error());
     }
-    diagnostics = prepared->diagnostics;
+    Diagnostics diagnostics = prepared->diagnostics;
     if (prepared->planning) {
       m_config.executor->check(prepared->planning->catalog->config, prepared->project.state,
                                options.high_priority, diagnostics);
     }
     if (diagnostics.has_errors() || prepared->planning->plan.empty()) {
-      return fail(diagnostics.has_errors()
+      return fail(ErrorKind::invalid_input,
+                  diagnostics.has_errors()
                       ? diagnostics.text()
                       : "nothing is selected: " + explain_empty(*prepared->planning, options.selection));
     }
@@ -113,7 +120,7 @@ class RunProcess final : public Listener {
     const Planning& planning = *prepared.planning;
     auto finished = execute_run(prepared.project, planning, *m_config.executor, setup);
     if (!finished || finished->store_error) {
-      return fail((finished ? *finished->store_error : finished.error()).message);
+      return fail(finished ? *finished->store_error : finished.error());
     }
     const RunRecord& record = m_record.emplace(std::move(finished->record));
     const bool cut_short =
@@ -122,8 +129,9 @@ class RunProcess final : public Listener {
                     (m_run.stop == StopKind::pause || interrupt_count() > 0);
     Conclusion conclusion = conclude_from(record, prepared.review, m_run);
     if (options.selection.debug) {
-      m_keep_until = wall_now() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
-      conclusion.details += debug_directions(planning.plan);
+      m_keep_until =
+          m_clock.wall_time() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
+      conclusion.details += debug_instructions(planning.plan);
     }
     return conclusion;
   }
@@ -131,7 +139,7 @@ class RunProcess final : public Listener {
   RunSetup setup_for(const RunOptions& options) {
     RunSetup setup{
         .id = m_run.id, .options = options, .jobs = m_config.limits.jobs, .reuse_from = m_run.reuse_from};
-    // A workspace that is kept must hold what the steps build.
+    // With --debug nothing is reused, because the kept workspace must hold what the steps build.
     setup.options.reuse = !options.selection.debug && (!options.disable_reuse || m_run.continues);
     if (m_run.continues && (options.disable_reuse || m_run.reuse_from)) {
       setup.reuse_from = m_run.continues;
@@ -149,7 +157,7 @@ class RunProcess final : public Listener {
   std::optional<StopRequest> stop_request(const RunRecord& record) {
     try {
       m_run = m_store.run(m_run.id).value_or(m_run);
-    } catch (const DatabaseError&) {  // no reason to waste the tests that are running
+    } catch (const DatabaseError&) {  // the tests that are running should not be wasted
       return std::nullopt;
     }
     if (m_run.stop) {
@@ -157,7 +165,7 @@ class RunProcess final : public Listener {
     }
     Seconds used = m_run.gpu_time + m_gpu_time;
     for (const auto& [attempt, since] : m_gpus_since) {
-      used += (steady_now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
+      used += (m_clock.now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
     }
     if (const auto& limit = m_config.limits.gpu_time; limit && m_run.thread.pull != 0 && used > *limit) {
       return StopRequest{
@@ -166,7 +174,7 @@ class RunProcess final : public Listener {
     return std::nullopt;
   }
 
-  std::string debug_directions(const Plan& plan) const {
+  std::string debug_instructions(const Plan& plan) const {
     const PlannedStage& stage = *std::ranges::find(plan.stages, false, &PlannedStage::only_needed);
     utsname system{};
     ::uname(&system);
@@ -181,34 +189,38 @@ class RunProcess final : public Listener {
     if (const std::string user = test_user(m_config.tests, m_run.slot); !user.empty()) {
       words.insert(words.begin(), {"sudo", "-u", user, "SHELL=/bin/bash"});
     }
+    const ExecutorInfo& executor = m_config.executor->info();
+    const std::string caution = m_config.tests.wrapper.empty() && !executor.remote
+                                    ? ""
+                                    : fmt::format(
+                                          ". It follows the pull request's own files, without the server's "
+                                          "wrapper{}, so read them first",
+                                          executor.remote ? " and " + executor.title + " options" : "");
     return fmt::format(
         "**The workspace is kept until {}.** On {}, this opens a shell in it, with the stage's environment "
         "and GPUs{}:\n\n{}",
-        format_utc(*m_keep_until), inline_code(system.nodename),
-        m_config.tests.wrapper.empty() && !m_config.executor->info().remote
-            ? ""
-            : ". It follows the pull request's own files, without the server's wrapper and Slurm options, so "
-              "read them first",
+        format_utc(*m_keep_until), inline_code(system.nodename), caution,
         code_block(quote_words(words), 2000, "sh"));
   }
 
   const ServerConfig& m_config;
   BotStore& m_store;
+  const Clock& m_clock;
   BotRun m_run;
   std::string m_folder;
   std::optional<RunRecord> m_record;
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;
-  Seconds m_gpu_time{};  // of the attempts that have ended
+  Seconds m_gpu_time{};  // used by the attempts that have ended
   std::map<std::tuple<size_t, size_t, int>, Seconds> m_gpus_since;
 };
 
 }  // namespace
 
 void OutboxFeed::enqueue(WebhookDelivery delivery) {
-  if (const std::string key = "webhook:" + delivery.id; !m_store.has_letter(key)) {
+  if (const std::string key = "webhook:" + delivery.id; !m_store.has_message(key)) {
     m_store.send(key,
-                 WebhookLetter{std::move(delivery.event), std::move(delivery.id), std::move(delivery.body)});
+                 WebhookMessage{std::move(delivery.event), std::move(delivery.id), std::move(delivery.body)});
   }
 }
 
@@ -219,15 +231,15 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
   ::fcntl(k_run_lock_fd, F_SETFD, FD_CLOEXEC);
   ::umask(022);                   // tests that run as another user must read the checkout
   std::signal(SIGPIPE, SIG_IGN);  // the server's log may close when the server dies
-  BotStore store(arguments[1]);
+  BotStore store(arguments[1], system_clock());
   Diagnostics diagnostics;
-  const ServerConfig config = parse_server_config({"the server's file", store.fact(k_config_text_fact)},
-                                                  store.fact(k_config_folder_fact), diagnostics);
+  const ServerConfig config = parse_server_config({"the server's file", store.value(k_config_text_key)},
+                                                  store.value(k_config_folder_key), diagnostics);
   const auto run = store.run(parse_integer(arguments[2]).value_or(0));
   if (!run || run->state != RunState::running || diagnostics.has_errors()) {
     return 1;
   }
-  RunProcess(config, store, *run).carry_out();
+  RunProcess(config, store, system_clock(), *run).run_to_end();
   return 0;
 }
 

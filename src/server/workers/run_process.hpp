@@ -1,7 +1,7 @@
 #pragma once
 
-// Each run has a process of its own, which holds no secret and outlives the server. It takes its orders from
-// the server's store, and writes its verdict there.
+// Each run has its own process, which holds no secret and outlives the server. It reads its request from the
+// server's store, and writes its verdict there.
 
 #include <optional>
 #include <string>
@@ -13,16 +13,20 @@
 namespace proctor {
 
 inline constexpr const char* k_run_argument = "__run";
-// The lock by which the server knows that the process lives.
+// The process inherits its slot's lock as this descriptor. The lock tells the server that the process is
+// alive.
 inline constexpr int k_run_lock_fd = 3;
 
-// The operator's file as the server read it, since the file itself may be in the middle of an edit.
-inline constexpr const char* k_config_text_fact = "config-text";
-inline constexpr const char* k_config_folder_fact = "config-folder";
+// The store's keys for the operator's file as the server read it. The file itself may be in the middle of an
+// edit.
+inline constexpr const char* k_config_text_key = "config-text";
+inline constexpr const char* k_config_folder_key = "config-folder";
 
-// For `proctor __run FOLDER ID`: carries out the run, and returns the exit code. Nothing for other arguments.
+// If the arguments are those with which the server starts a run's process (`__run FOLDER ID`), carries out
+// that run and returns the exit code. Otherwise returns nothing.
 std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments);
 
+// Puts a run's webhook deliveries in the outbox.
 class OutboxFeed final : public WebhookFeed {
  public:
   explicit OutboxFeed(BotStore& store) : m_store(store) {}

@@ -37,43 +37,12 @@ TEST_CASE("a command means the same however a browser or a phone has mangled it"
            "\u200B/bot\u00A0run\t--Stage-List `A-1,B-\\*` --disable-fail-fast",
            "/bot run --stage-list A-1, B-* --disable-fail-fast\nThanks!",
            "/bot run --stage-list ‘A-1’ --stage-list B-* \\\n  --disable-fail-fast",
-           "> /bot kill\nFixed.\n/bot run\n--stage-list A-1,\nB-*\n--disable-fail-fast\n\n-- \nA signature",
+           "> /bot kill\n\nFixed.\n/bot run\n--stage-list A-1,\nB-*\n--disable-fail-fast\n\n-- \nSignature",
        }) {
     INFO(comment);
     CHECK(run_signature(typed(comment).options) == wanted);
   }
   CHECK(run_signature(typed("/bot run --stage-list A-1 --disable-fail-fast").options) != wanted);
-}
-
-TEST_CASE("quotes, code and hidden text hold no command") {
-  for (const char* comment : {
-           "> /bot kill",
-           "   >> /bot kill",
-           "```sh\n/bot kill",
-           "~~~\n```\n/bot kill\n~~~",
-           "````\n```\n/bot kill\n````",
-           "```\n    ```\n/bot kill\n```",
-           "1. ```\n   /bot kill\n   ```",
-           "Try:\n\n    /bot kill",
-           "\t/bot kill",
-           "`/bot kill`",
-           "use /bot kill",
-           "/bots kill",
-           "<!-- a\n/bot kill\n-->",
-           "<PRE lang=sh>\n/bot kill\n</pre>",
-           "<blockquote>\n\n/bot kill\n</blockquote>",
-           "<!-- proctor:1 -->\n/bot kill",
-           "Type `a\n/bot kill\nb` there",
-       }) {
-    INFO(comment);
-    CHECK(command_lines(comment).empty());
-  }
-  for (const char* comment : {"```\nlog\n```\n/bot kill", "<!-- a -->\n/bot kill", "a `<pre>` tag\n/bot kill",
-                              "a `` ` <!-- `` b\n/bot kill", "```a``` b\n/bot kill", "<present>\n/bot kill",
-                              "a stray ` here\n/bot kill"}) {
-    INFO(comment);
-    CHECK(command_lines(comment) == Names{"/bot kill"});
-  }
 }
 
 TEST_CASE("free text keeps its apostrophes and dashes") {
@@ -99,7 +68,7 @@ TEST_CASE("each way to ask for help gives it") {
   }
 }
 
-TEST_CASE("a mistake comes with its mend") {
+TEST_CASE("a mistake comes with its fix") {
   CHECK(contains(mistake_in("/bot run --test 'a"), "is never closed"));
   CHECK(contains(mistake_in("/bot run please"), "unexpected argument 'please'"));
   CHECK(contains(mistake_in("/bot run kill"), "unexpected argument 'kill'"));

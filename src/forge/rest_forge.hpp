@@ -1,0 +1,78 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "forge/payload.hpp"
+#include "forge/rest_client.hpp"
+
+namespace proctor {
+
+// Fits a text into GitHub's limits for a status: 140 characters, none of which takes four bytes in UTF-8.
+std::string status_description(std::string_view text);
+// True if the clone address is on the API's own host, or on X when the API is on api.X.
+bool is_on_forge_host(const std::string& clone_url, const std::string& api_url);
+
+// The endpoints and webhook events that GitHub and Gitea share. Each of the two supplies what differs.
+class RestForge : public Forge {
+ public:
+  Result<std::vector<ForgeEvent>> parse_delivery(const ForgeDelivery& delivery) const override;
+  std::string git_authorization(const std::string& clone_url) const override;
+  ForgeResult<std::string> login() override;
+  ForgeResult<bool> can_write(const std::string& repository, const std::string& user) override;
+  ForgeResult<PullRequest> pull(const Thread& thread) override;
+  ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
+  ForgeResult<BranchPushed> default_branch(const std::string& repository) override;
+  ForgeResult<std::vector<ForgeComment>> comments(const Thread& thread) override;
+  ForgeResult<std::vector<ForgeComment>> comments_since(const std::string& repository,
+                                                        WallTime since) override;
+  ForgeResult<std::int64_t> post_comment(const Thread& thread, const std::string& text) override;
+  ForgeResult<> edit_comment(const std::string& repository, std::int64_t id,
+                             const std::string& text) override;
+  ForgeResult<> set_status(const CommitStatus& status) override;
+  size_t failed_requests() const override { return m_client.failed_requests(); }
+
+ protected:
+  struct Dialect {
+    std::vector<std::string> headers;  // for authorization and the media type
+    std::string page_size;             // the query parameter that asks for the largest pages
+    std::string branch_commit;         // the JSON pointer to a branch's commit id
+  };
+  // A page of a list that has just been read.
+  struct Page {
+    const std::string& first_url;
+    int number = 1;
+    const HttpResponse& response;
+    size_t items = 0;
+    size_t items_so_far = 0;  // including this page's
+  };
+
+  RestForge(const ForgeConfig& config, const ForgeAccess& access, Dialect dialect);
+
+ private:
+  // Returns an empty text after the last page.
+  virtual std::string next_page_url(const Page& page) const = 0;
+  virtual std::string event_name(const ForgeDelivery& delivery) const = 0;
+  // If the delivery announces a review, returns the review's own text as a comment.
+  virtual std::optional<ForgeComment> read_review(const ForgeDelivery& delivery, const Payload& json,
+                                                  WallTime now) const = 0;
+
+  ForgeResult<std::string> get(const std::string& path);
+  template <typename Item, typename Read>
+  ForgeResult<std::vector<Item>> get_all(const std::string& path, const Read& read);
+  ForgeResult<std::vector<ForgeComment>> get_comments(const std::string& path);
+  ForgeResult<HttpResponse> write(const std::string& method, const std::string& path,
+                                  const std::string& body);
+
+  ForgeConfig m_config;
+  std::string m_token;
+  const Clock& m_clock;
+  Dialect m_dialect;
+  RestClient m_client;
+  std::mutex m_login;
+};
+
+}  // namespace proctor

@@ -1,0 +1,80 @@
+#include "server/checkout/run_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "http/client.hpp"
+#include "server/checkout/workspace.hpp"
+
+namespace proctor {
+namespace {
+
+// Returns the operator's job options with those changes from `wanted` that are allowed. Adds the keys of the
+// other changes to `dropped`.
+JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
+                           std::set<std::string>& dropped) {
+  const JobOptions& operators = server.operation.cluster.job;
+  JobOptions options = operators;
+  const auto allows = [&](const std::string& key) {
+    const bool allowed = std::ranges::find(server.stage_slurm_keys, key) != server.stage_slurm_keys.end();
+    if (!allowed) {
+      dropped.insert(key);
+    }
+    return allowed;
+  };
+  for (const auto& [name, value] : wanted.sbatch) {
+    const bool inherited = operators.sbatch.contains(name) && operators.sbatch.at(name) == value;
+    if (!inherited && allows(replace_all(name, "-", "_"))) {
+      options.sbatch[name] = value;
+    }
+  }
+  for (const auto& [key, words] : {std::pair{"options", &JobOptions::options},
+                                   {"srun_options", &JobOptions::srun_options},
+                                   {"preflight", &JobOptions::preflight},
+                                   {"wrapper", &JobOptions::wrapper}}) {
+    if (!(wanted.*words).empty() && wanted.*words != operators.*words && allows(key)) {
+      options.*words = wanted.*words;
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+OperatorSettings operator_settings(const ServerConfig& server, const std::string& folder,
+                                   const std::vector<std::string>& sandbox) {
+  OperatorSettings settings = server.operation;
+  settings.cluster.journals = folder + "/jobs";
+  settings.sandbox = Sandbox{sandbox, test_folder_in(folder), quote_words(server.tests.wrapper)};
+  return settings;
+}
+
+Catalog build_run_catalog(Config config, const JobOptions& project_job, const ServerConfig& server,
+                          const std::function<Catalog(Config)>& build, Diagnostics& diagnostics) {
+  std::set<std::string> dropped;
+  config.operation.cluster.job = allowed_options(project_job, server, dropped);
+  Catalog catalog = build(std::move(config));
+  for (StageDefinition& stage : catalog.definitions) {
+    stage.slurm = allowed_options(stage.slurm, server, dropped);
+    // A name with a comma or a colon would ask for further resources.
+    if (server.executor->info().remote && stage.gpu_type &&
+        url_encoded(stage.gpu_type->gres) != stage.gpu_type->gres) {
+      diagnostics.error(stage.where,
+                        fmt::format("the GPU type's gres '{}' is not a plain name", stage.gpu_type->gres));
+    }
+  }
+  if (server.executor->info().remote && !dropped.empty()) {
+    diagnostics.warning(
+        {},
+        fmt::format("the project's slurm keys {} are ignored; the server's stage_slurm_keys can allow them",
+                    join({dropped.begin(), dropped.end()}, ", ")));
+  }
+  return catalog;
+}
+
+}  // namespace proctor

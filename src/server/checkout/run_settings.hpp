@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.hpp"
+#include "server/state/server_config.hpp"
+
+namespace proctor {
+
+// Returns the operator's settings for the run in this workspace. `sandbox` is the command that confines its
+// tests.
+OperatorSettings operator_settings(const ServerConfig& server, const std::string& folder,
+                                   const std::vector<std::string>& sandbox);
+
+// Builds the catalog of a commit that is not trusted. `config` holds the commit's project settings, the
+// target branch's policy and the operator's settings, and `build` reads the commit's files with it.
+//
+// The only other settings that the commit can make are the `slurm` keys that `stage_slurm_keys` allows, in a
+// stage or, for all stages, in `project_job`. The other keys are dropped with a warning.
+Catalog build_run_catalog(Config config, const JobOptions& project_job, const ServerConfig& server,
+                          const std::function<Catalog(Config)>& build, Diagnostics& diagnostics);
+
+}  // namespace proctor

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/commands/bot.hpp"
+
+namespace proctor {
+
+// Checks a command, and decides on its reply and its effects. Nothing changes until the decision is carried
+// out.
+ForgeResult<Decision> decide_command(const Bot& bot, const Repository& repository, const CommandSeen& seen);
+
+}  // namespace proctor

@@ -1,0 +1,43 @@
+#pragma once
+
+// The messages that the server sends. They wait in the store's outbox until they are delivered.
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "forge/forge.hpp"
+
+namespace proctor {
+
+inline constexpr const char* k_checks_context = "proctor/checks";
+
+// A later message with the same key edits the comment.
+struct CommentMessage {
+  static constexpr const char* k_name = "comment";
+  Thread thread;
+  std::string text;
+};
+
+struct StatusMessage {
+  static constexpr const char* k_name = "status";
+  CommitStatus status;
+
+  std::string key() const {
+    return "status:" + status.repository + ":" + status.commit + ":" + status.context;
+  }
+};
+
+struct WebhookMessage {
+  static constexpr const char* k_name = "webhook";
+  std::string event;
+  std::string id;
+  std::string body;
+};
+
+using OutboxMessage = std::variant<CommentMessage, StatusMessage, WebhookMessage>;
+
+std::string encode(const OutboxMessage& message);
+std::optional<OutboxMessage> decode_outbox_message(std::string_view text);
+
+}  // namespace proctor

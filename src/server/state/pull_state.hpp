@@ -1,0 +1,43 @@
+#pragma once
+
+// What the bot remembers of a pull request between its events.
+
+#include <optional>
+#include <string>
+
+#include "forge/events.hpp"
+
+namespace proctor {
+
+struct PullState {
+  Thread thread;
+  // The newest head that the forge's events have announced, and the time of that event.
+  std::string announced_head;
+  WallTime announced;
+  // What the forge's API returned when it was last asked.
+  bool open = false;
+  std::string head;
+  std::string branch;
+  std::string checked;  // the `digest_of` the pull request when the bot last handled a change to it
+  // The time and the comment id of the newest command that started a run, stopped one, or passed a commit.
+  WallTime last_command_time;
+  std::int64_t last_comment = 0;
+
+  void announce(const std::string& commit, WallTime since);
+  void update_from(const PullRequest& pull);
+  // True if a command newer than this one was already carried out. That happens after a late or lost
+  // delivery.
+  bool has_newer_command(const CommandSeen& command) const;
+};
+
+// Returns a digest of those parts of a pull request to which the bot reacts.
+std::string digest_of(const PullRequest& pull);
+
+// True if the current head is the commit that the commenter saw. A comment names no commit, and the author
+// can push between the comment and the moment when the bot reads the head.
+bool was_head_at_comment(const CommandSeen& command, const PullRequest& pull, const PullState& state);
+
+std::string encode(const PullState& state);
+std::optional<PullState> decode_pull_state(std::string_view text);
+
+}  // namespace proctor

@@ -1,0 +1,151 @@
+#include "server/workers/event_handler.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <cmath>
+
+#include "base/overloaded.hpp"
+#include "report/markdown_text.hpp"
+#include "report/terminal.hpp"
+#include "server/commands/command_handler.hpp"
+#include "server/commands/planned_commands.hpp"
+#include "server/commands/pull_checks.hpp"
+#include "server/commands/replies.hpp"
+#include "server/state/service_log.hpp"
+
+namespace proctor {
+namespace {
+
+// Refusals are retried too, and each pause is three times the last. A forge may not know a new pull request
+// for a moment, and a proxy may answer 404 while the forge restarts.
+constexpr int k_most_git_retries = 2;
+constexpr int k_most_forge_retries = 7;
+constexpr int k_most_crashes = 4;
+constexpr Seconds k_outage_pause{5};
+
+Decision decide_checks(const Bot& bot, const Repository& repository, const Thread& thread,
+                       const PullRequest& pull) {
+  const PullChecks& checks = repository.checks;
+  const auto findings = check_pull(checks, pull);
+  const std::string text =
+      checks_comment(findings, checks.waiver_note && bot.sources.edits_only_waivers(repository, pull));
+  const CommitStatus status{thread.repository,
+                            pull.head,
+                            findings.empty() ? CommitState::success : CommitState::failure,
+                            findings.empty() ? "The title and description are in order" : findings.front(),
+                            "",
+                            k_checks_context};
+  return [&bot, &checks, thread, text, status] {
+    if (checks.sets_status()) {
+      bot.store.send(status);
+    }
+    if (const std::string key = "checks:" + thread.name(); !text.empty() || bot.store.has_message(key)) {
+      bot.store.send(
+          key,
+          CommentMessage{
+              thread, text.empty() ? "The checks of this pull request have nothing more to say.\n" : text});
+    }
+  };
+}
+
+// Deliveries can be late or out of order, so the forge is asked for the pull request's current state.
+ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository, const PullChanged& change) {
+  return bot.forge.pull(change.thread).map([&](PullRequest&& pull) -> Decision {
+    pull.number = change.thread.pull;
+    const Decision checks = pull.open ? decide_checks(bot, repository, change.thread, pull) : [] {};
+    return [&bot, change, pull, checks] {
+      PullState state = bot.store.pull_state(change.thread);
+      state.announce(change.head, change.updated);
+      state.update_from(pull);
+      state.checked = digest_of(pull);
+      bot.store.save(state);
+      RunQueue queue = bot.queue();
+      if (!pull.open) {
+        queue.stop_runs(change.thread, StopKind::cancel, "The pull request was closed");
+        return;
+      }
+      queue.stop_runs(change.thread, StopKind::cancel,
+                      fmt::format("The head moved to {}; `/bot run` tests that", short_commit(pull.head)),
+                      [&](const BotRun& run) { return run.revision.commit != pull.head; });
+      queue.stop_runs(change.thread, StopKind::cancel,
+                      "The target branch was changed; `/bot run` tests against the new one",
+                      [&](const BotRun& run) { return run.revision.branch != pull.branch; });
+      queue.withdraw_if_retargeted(change.thread, pull);
+      checks();
+    };
+  });
+}
+
+ForgeResult<Decision> decide(const Bot& bot, const InboxItem& item) {
+  const Repository* repository = bot.config.find(thread_of(item.event).repository);
+  if (repository == nullptr) {
+    return [] {};
+  }
+  try {
+    return std::visit(
+        Overloaded{[&](const CommandSeen& seen) { return decide_command(bot, *repository, seen); },
+                   [&](const PullChanged& change) { return decide_change(bot, *repository, change); },
+                   [&](const BranchPushed& push) { return decide_post_merge(bot, *repository, push); }},
+        item.event);
+  } catch (const std::exception& error) {
+    return tl::unexpected(ForgeError{std::string("internal fault: ") + error.what()});
+  }
+}
+
+Decision give_up(const Bot& bot, const InboxItem& item, const std::string& why) {
+  if (const auto* push = std::get_if<BranchPushed>(&item.event)) {
+    const CommitStatus status{push->thread.repository, push->commit, CommitState::error,
+                              "The post-merge run could not start: " + why};
+    return [&bot, status] { bot.store.send(status); };
+  }
+  const auto* seen = std::get_if<CommandSeen>(&item.event);
+  return seen == nullptr ? [] {}
+                         : reply_to(bot, *seen,
+                                    "Nothing was started or stopped, because of an error on the server. Post "
+                                    "the command again, or show this to its operator:\n\n" +
+                                        code_block(why, 2000));
+}
+
+bool is_stopping(const Bot& bot) {
+  pollfd watched{bot.stop_fd, POLLIN};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
+void handle(const Bot& bot, const InboxItem& item) {
+  auto decision = item.crashes < k_most_crashes
+                      ? decide(bot, item)
+                      : give_up(bot, item, "the server died each time that it handled this");
+  if (!decision) {
+    const ForgeError error = decision.error();
+    const bool transient = error.transient || is_stopping(bot);
+    log_line(fmt::format("{}: {}", thread_of(item.event).name(), error.message));
+    if (transient || item.retries < (error.status == 0 ? k_most_git_retries : k_most_forge_retries)) {
+      bot.store.postpone(item, transient ? k_outage_pause : Seconds(std::pow(3, item.retries)), !transient);
+      return;
+    }
+    decision = give_up(bot, item, error.message);
+  }
+  bot.store.transaction([&] {
+    (*decision)();
+    bot.store.complete(item);
+  });
+}
+
+}  // namespace
+
+bool EventHandler::handle_next() const {
+  const auto item = m_bot.store.claim_event();
+  if (item) {
+    try {
+      handle(m_bot, *item);
+    } catch (...) {
+      m_bot.store.release(*item);
+      throw;
+    }
+    m_bot.store.release(*item);
+  }
+  return item.has_value();
+}
+
+}  // namespace proctor

@@ -1,0 +1,134 @@
+#include "server/workers/run_launcher.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/file_lock.hpp"
+#include "base/text.hpp"
+#include "executor/executors.hpp"
+#include "server/checkout/workspace.hpp"
+#include "server/state/service_log.hpp"
+#include "server/workers/run_process.hpp"
+#include "store/store.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr int k_most_run_crashes = 2;
+constexpr std::chrono::days k_message_retention{90};
+
+// A run's process holds its slot's lock for as long as it lives. A process id would not do, because another
+// process can get the same id.
+Descriptor try_lock_slot(const ServerConfig& config, int slot) {
+  const std::string path = fmt::format("{}/slot-{}.lock", config.private_folder(), slot);
+  return lock_file(path, {.create = 0600}).value_or(Descriptor());
+}
+
+// Opening the store ends the record of a run whose process has died.
+std::optional<RunRecord> abandoned_record(const ServerConfig& config, const BotRun& run) {
+  return run.begun ? Store::open(config.store_folder(run.thread.repository))
+                         .and_then([&](Store&& store) { return store.load(run.id); })
+                         .value_or(std::nullopt)
+                   : std::nullopt;
+}
+
+}  // namespace
+
+size_t RunLauncher::poll(bool may_start) {
+  std::erase_if(m_children, [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
+  size_t running = 0;
+  const auto open = m_bot.store.open_runs();
+  for (const BotRun& run : open) {
+    if (run.state == RunState::running && try_lock_slot(m_bot.config, run.slot)) {
+      recover(*m_bot.store.run(run.id));
+    } else if (run.state == RunState::running) {
+      ++running;
+    }
+  }
+  for (const BotRun& run : runs_to_start(open, may_start ? m_bot.config.limits.runs : 0)) {
+    start(run);
+  }
+  return running;
+}
+
+void RunLauncher::start(const BotRun& chosen) {
+  const Descriptor lock = try_lock_slot(m_bot.config, chosen.slot);
+  bool wanted = false;
+  if (lock) {  // without it, the slot's previous process is still exiting
+    m_bot.store.transaction([&] {
+      BotRun run = *m_bot.store.run(chosen.id);
+      run.slot = chosen.slot;
+      wanted = run.state == RunState::waiting;
+      if (wanted) {
+        m_bot.queue().start(run);
+      }
+    });
+  }
+  if (!wanted) {
+    return;
+  }
+  const auto child =
+      spawn({{"proctor", k_run_argument, m_bot.config.private_folder(), std::to_string(chosen.id)},
+             "/",
+             {},
+             withheld_variables(m_bot.config.tests)},
+            {SpawnOptions::Group::own_session, {{lock.get(), k_run_lock_fd}}, "/proc/self/exe"});
+  if (child) {
+    m_children.insert(*child);
+  } else {
+    log_line(fmt::format("run {}: {}", chosen.id, child.error().message));
+  }
+}
+
+void RunLauncher::recover(const BotRun& lost) {
+  if (lost.state != RunState::running) {  // it has just ended normally
+    return;
+  }
+  const auto record = abandoned_record(m_bot.config, lost);
+  const ExecutorType* executor = record ? find_executor(record->header.executor.name) : nullptr;
+  if (const auto cancelled = executor != nullptr ? executor->cancel_abandoned(record->header) : Result<>{};
+      !cancelled) {
+    log_line(fmt::format("run {}: its {} jobs could not be cancelled: {}", lost.id, executor->info().title,
+                         cancelled.error().message));
+  }
+  m_bot.store.transaction([&] {
+    BotRun run = *m_bot.store.run(lost.id);
+    if (record && !m_bot.config.webhook.empty()) {
+      OutboxFeed(m_bot.store).send_result(*record);
+    }
+    if (run.is_cancelled_or_superseded()) {
+      m_bot.queue().conclude(run, {});
+    } else if (record && record->end.verdict == Verdict::failed) {
+      m_bot.queue().conclude(run, conclude_from(*record, {}, run));
+    } else if (++run.crashes <= k_most_run_crashes) {
+      m_bot.queue().requeue(run, record ? &*record : nullptr);
+    } else {
+      m_bot.queue().conclude(
+          run, conclude_without_record(
+                   Verdict::incomplete,
+                   fmt::format("its process died {} times; the server's log may say why", run.crashes)));
+    }
+  });
+}
+
+void remove_expired(const Bot& bot) {
+  constexpr std::string_view k_prefix = "run-";
+  std::error_code error;
+  for (std::filesystem::directory_iterator it(bot.config.workspace, error), end; it != end;
+       it.increment(error)) {
+    const std::string name = it->path().filename().string();
+    const auto id = name.starts_with(k_prefix) ? parse_integer(name.substr(k_prefix.size())) : std::nullopt;
+    const auto run = id ? bot.store.run(*id) : std::nullopt;
+    if (run && run->state == RunState::ended && run->keep_until < bot.clock.wall_time()) {
+      if (const auto removed = remove_workspace(it->path().string()); !removed) {
+        log_line(removed.error().message);
+      }
+    }
+  }
+  bot.store.delete_messages_before(bot.clock.wall_time() - k_message_retention);
+}
+
+}  // namespace proctor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+
+#include "server/commands/bot.hpp"
+
+namespace proctor {
+
+// Starts a process for each run whose turn has come, and recovers the runs whose processes have died.
+class RunLauncher {
+ public:
+  explicit RunLauncher(const Bot& bot) : m_bot(bot) {}
+
+  // Does both once, and returns how many runs were found with a live process.
+  size_t poll(bool may_start);
+
+ private:
+  void start(const BotRun& chosen);
+  void recover(const BotRun& lost);
+
+  const Bot& m_bot;
+  std::set<pid_t> m_children;
+};
+
+// Removes the workspaces that no run needs, and the outbox messages that were delivered long ago.
+void remove_expired(const Bot& bot);
+
+}  // namespace proctor

@@ -1,0 +1,66 @@
+#include "server/queue/run_queue.hpp"
+#include "base/text.hpp"
+#include "support/catch.hpp"
+#include "support/server_fixture.hpp"
+
+namespace proctor::testing {
+
+TEST_CASE("runs start by priority and age, in free slots, and one to a pull request") {
+  using namespace std::chrono_literals;
+  const std::vector<BotRun> open{
+      {.id = 1, .thread = {"r", 1}, .state = RunState::running, .slot = 1},
+      {.id = 2, .thread = {"r", 0}, .requested = WallTime(0s)},
+      {.id = 3, .thread = {"r", 1}, .high_priority = true, .requested = WallTime(1s)},
+      {.id = 4, .thread = {"r", 2}, .requested = WallTime(2s)},
+      {.id = 5, .thread = {"r", 3}, .requested = WallTime(4000s)},
+      {.id = 6, .thread = {"r", 4}, .high_priority = true, .requested = WallTime(5000s)}};
+  std::vector<std::pair<RunId, int>> started;
+  for (const BotRun& run : runs_to_start(open, 4)) {
+    started.emplace_back(run.id, run.slot);
+  }
+  CHECK(started == std::vector<std::pair<RunId, int>>{{6, 0}, {4, 2}, {2, 3}});
+  CHECK(runs_to_start(open, 1).empty());
+}
+
+TEST_CASE_METHOD(ServerFixture,
+                 "a full run's verdict becomes the commit status, and its one comment is edited") {
+  RunId id = 0;
+  for (const auto& [verdict, state] : {std::pair{Verdict::passed, "success"},
+                                       {Verdict::failed, "failure"},
+                                       {Verdict::incomplete, "error"}}) {
+    say("/bot run");
+    start_run(++id);
+    CHECK(head_state() == "pending");
+    finish_run(id, verdict);
+    CHECK(head_state() == state);
+  }
+  CHECK(replies().size() == 3);
+}
+
+TEST_CASE_METHOD(ServerFixture, "a partial run leaves the commit status alone") {
+  say("/bot run --stage-list CPU-One");
+  finish_run(1, Verdict::passed);
+  CHECK(head_state() == "none");
+  CHECK(contains(replies().back(), "passed (Partly Tested)"));
+}
+
+TEST_CASE_METHOD(ServerFixture, "a run that passes without a required stage sets a failure") {
+  say("/bot run");
+  finish_run(1, Verdict::passed, true);
+  CHECK(head_state() == "failure");
+  CHECK_FALSE(run(1).validated);
+}
+
+TEST_CASE_METHOD(ServerFixture,
+                 "a superseded run holds back its successor, and cannot overwrite its status") {
+  say("/bot run");
+  start_run(1);
+  say("/bot run --disable-fail-fast");
+  CHECK(runs_to_start(store.open_runs(), 9).empty());
+  finish_run(1, Verdict::passed);
+  CHECK(run(1).verdict == Verdict::superseded);
+  CHECK(forge.statuses.back().description == "Run 2 is waiting for its turn");
+  CHECK(runs_to_start(store.open_runs(), 9).at(0).id == 2);
+}
+
+}  // namespace proctor::testing

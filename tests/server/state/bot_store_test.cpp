@@ -1,0 +1,83 @@
+#include "server/commands/bot_command.hpp"
+#include "support/catch.hpp"
+#include "support/server_fixture.hpp"
+
+namespace proctor::testing {
+namespace {
+
+// Returns a connection that sees the fixture's file as version 1 left it, with one running run.
+Database store_of_version_1(const ServerFixture& server, const std::string& command) {
+  Database database(server.config.private_folder() + "/bot.db");
+  database.run_script(
+      "DROP TRIGGER runs_need_request; ALTER TABLE runs DROP COLUMN request; PRAGMA user_version = 1");
+  database.run("INSERT INTO runs (thread, standing, body) VALUES ('acme/engine#1', 'running', ?)",
+               encode(BotRun{.command = command, .state = RunState::running}));
+  return database;
+}
+
+}  // namespace
+
+TEST_CASE("every flag of a run is stored with its request") {
+  for (size_t i = 0;; ++i) {
+    RunOptions request;
+    const auto flags = bot_options(request);
+    if (i == flags.size()) {
+      break;
+    }
+    INFO(flags[i].names);
+    REQUIRE(flags[i].take("7").has_value());
+    CHECK(encode_run_request(request) != encode_run_request(RunOptions{}));
+    const RunOptions stored = decode_run_request(encode_run_request(request)).value();
+    CHECK(run_signature(stored) == run_signature(request));
+    CHECK(stored.reuse == request.reuse);
+  }
+}
+
+TEST_CASE_METHOD(ServerFixture, "the migration turns the command of an open run into its request") {
+  store_of_version_1(*this, "/Bot run —stage-list “A” --repeat 2");
+  BotStore upgraded(config.private_folder(), clock);
+  upgraded.add_missing_requests(parse_run_request);
+  const RunOptions request = upgraded.run(1).value().request.value();
+  CHECK(request.selection.stage_list == Names{"A"});
+  CHECK(request.repeat == 2);
+}
+
+TEST_CASE_METHOD(ServerFixture,
+                 "a command that cannot be migrated does not become a request for a default run") {
+  store_of_version_1(*this, "/bot run --no-such-flag");
+  BotStore upgraded(config.private_folder(), clock);
+  upgraded.add_missing_requests(parse_run_request);
+  BotRun copy = upgraded.run(1).value();
+  CHECK_FALSE(copy.request);
+  upgraded.add(copy);
+  CHECK_FALSE(upgraded.run(copy.id).value().request);
+}
+
+TEST_CASE_METHOD(
+    ServerFixture,
+    "a process that knows only version 1 can neither erase a request nor queue a run without one") {
+  Database old = store_of_version_1(*this, "/bot run --post-merge");
+  BotStore upgraded(config.private_folder(), clock);
+  upgraded.add_missing_requests(parse_run_request);
+  old.run("UPDATE runs SET standing = 'waiting', body = ? WHERE id = 1", encode(BotRun{}));
+  CHECK(upgraded.run(1).value().request.value().selection.post_merge);
+  CHECK_THROWS_AS(
+      old.run("INSERT INTO runs (thread, standing, body) VALUES ('acme/engine#1', 'waiting', '{}')"),
+      DatabaseError);
+}
+
+TEST_CASE_METHOD(ServerFixture,
+                 "the events of one pull request are handed out in order, and others do not wait for them") {
+  store.receive(PullChanged{{"r", 1}, "first"});
+  store.receive(PullChanged{{"r", 1}, "second"});
+  store.receive(PullChanged{{"r", 2}, "other"});
+  const InboxItem first = store.claim_event().value();
+  CHECK(std::get<PullChanged>(store.claim_event().value().event).head == "other");
+  store.postpone(first, Seconds(5), true);
+  store.release(first);
+  CHECK_FALSE(store.claim_event());
+  clock.advance(Seconds(5));
+  CHECK(store.claim_event().value().id == first.id);
+}
+
+}  // namespace proctor::testing

@@ -1,0 +1,128 @@
+#include "support/fake_forge.hpp"
+
+#include <utility>
+
+#include "server/state/inbox_event.hpp"
+
+namespace proctor::testing {
+
+ForgeResult<> FakeForge::request(const std::string& name) {
+  log.push_back(name);
+  if (errors.contains(name)) {
+    ++m_failed;
+    return tl::unexpected(errors.at(name));
+  }
+  return {};
+}
+
+bool FakeForge::is_signed(const ForgeDelivery& delivery, const std::string& secret) const {
+  return delivery.header("secret") == secret;
+}
+
+Result<std::vector<ForgeEvent>> FakeForge::parse_delivery(const ForgeDelivery& delivery) const {
+  const auto event = decode_forge_event(delivery.body);
+  if (!event) {
+    return fail(ErrorKind::invalid_input, "the body is no event");
+  }
+  return std::vector{*event};
+}
+
+std::string FakeForge::git_authorization(const std::string& /*clone_url*/) const {
+  return "";
+}
+
+ForgeResult<std::string> FakeForge::login() {
+  return request("login").map([] { return std::string("bot"); });
+}
+
+ForgeResult<bool> FakeForge::can_write(const std::string& /*repository*/, const std::string& user) {
+  return request("can_write").map([&] { return writers.contains(user); });
+}
+
+ForgeResult<PullRequest> FakeForge::pull(const Thread& thread) {
+  return request("pull").and_then([&]() -> ForgeResult<PullRequest> {
+    if (!pulls.contains(thread.pull)) {
+      return tl::unexpected(ForgeError{"no such pull request", 404});
+    }
+    return pulls.at(thread.pull);
+  });
+}
+
+ForgeResult<std::vector<PullRequest>> FakeForge::open_pulls(const std::string& /*repository*/) {
+  std::vector<PullRequest> open;
+  for (const auto& [number, known] : pulls) {
+    if (known.open) {
+      open.push_back(known);
+    }
+  }
+  return request("open_pulls").map([&] { return open; });
+}
+
+ForgeResult<BranchPushed> FakeForge::default_branch(const std::string& repository) {
+  return request("default_branch").map([&] { return BranchPushed{{repository}, "main", tip}; });
+}
+
+ForgeResult<std::vector<ForgeComment>> FakeForge::comments(const Thread& thread) {
+  std::vector<ForgeComment> found;
+  for (const auto& [id, comment] : all_comments) {
+    if (comment.pull == thread.pull) {
+      found.push_back(comment);
+    }
+  }
+  return request("comments").map([&] { return found; });
+}
+
+ForgeResult<std::vector<ForgeComment>> FakeForge::comments_since(const std::string& /*repository*/,
+                                                                 WallTime since) {
+  std::vector<ForgeComment> found;
+  for (const auto& [id, comment] : all_comments) {
+    if (comment.written >= since) {
+      found.push_back(comment);
+    }
+  }
+  return request("comments_since").map([&] { return found; });
+}
+
+ForgeResult<std::int64_t> FakeForge::post_comment(const Thread& thread, const std::string& text) {
+  return request("post_comment").and_then([&]() -> ForgeResult<std::int64_t> {
+    const std::int64_t id = add_comment(thread.pull, "bot", text).id;
+    if (std::exchange(lose_next_response, false)) {
+      return tl::unexpected(ForgeError{"no response", 0, true});
+    }
+    return id;
+  });
+}
+
+ForgeResult<> FakeForge::edit_comment(const std::string& /*repository*/, std::int64_t id,
+                                      const std::string& text) {
+  return request("edit_comment").and_then([&]() -> ForgeResult<> {
+    if (!all_comments.contains(id)) {
+      return tl::unexpected(ForgeError{"no such comment", 404});
+    }
+    all_comments.at(id).body = text;
+    all_comments.at(id).edited = true;
+    return {};
+  });
+}
+
+ForgeResult<> FakeForge::set_status(const CommitStatus& status) {
+  return request("set_status").map([&] { statuses.push_back(status); });
+}
+
+ForgeComment FakeForge::add_comment(int pull, const std::string& user, const std::string& body) {
+  const std::int64_t id = ++m_last_id;
+  return all_comments[id] = {
+             .id = id, .pull = pull, .user = user, .body = body, .written = m_clock.wall_time()};
+}
+
+std::optional<CommitStatus> FakeForge::status_of(const std::string& commit) const {
+  std::optional<CommitStatus> newest;
+  for (const CommitStatus& status : statuses) {
+    if (status.commit == commit && status.context == k_status_context) {
+      newest = status;
+    }
+  }
+  return newest;
+}
+
+}  // namespace proctor::testing

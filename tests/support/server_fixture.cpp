@@ -1,0 +1,104 @@
+#include "support/server_fixture.hpp"
+
+#include <filesystem>
+
+#include "base/digest.hpp"
+#include "server/workers/event_handler.hpp"
+#include "server/workers/outbox_sender.hpp"
+
+namespace proctor::testing {
+
+ServerFixture::TemporaryFolder::TemporaryFolder()
+    : path((std::filesystem::temp_directory_path() / ("proctor-server-" + random_token())).string()) {
+  std::filesystem::create_directories(path + "/private");
+}
+
+ServerFixture::TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+ServerFixture::ServerFixture()
+    : config{.state = m_folder.path,
+             .workspace = m_folder.path + "/work",
+             .repositories = {{.name = "acme/engine",
+                               .allow = {.skip = {"lead"}, .high_priority = {"lead"}}}}},
+      store(config.private_folder(), clock) {
+  push(commit('a'));
+}
+
+void ServerFixture::push(const std::string& head, int number) {
+  const PullRequest opened{
+      .number = number, .open = true, .branch = "main", .from_fork = false, .author = "author"};
+  forge.pulls.try_emplace(number, opened).first->second.head = head;
+  announce(number);
+}
+
+void ServerFixture::announce(int number) {
+  clock.advance(Seconds(1));
+  pull(number).updated = clock.wall_time();
+  store.receive(PullChanged{{repository().name, number}, pull(number).head, clock.wall_time()});
+  process();
+}
+
+std::string ServerFixture::say(const std::string& text, const std::string& user, int number) {
+  clock.advance(Seconds(1));
+  deliver(forge.add_comment(number, user, text));
+  return replies().empty() ? "" : replies().back();
+}
+
+void ServerFixture::deliver(const ForgeComment& comment) {
+  for (const ForgeEvent& event : commands_in(repository().name, comment)) {
+    store.receive(event);
+  }
+  process();
+}
+
+void ServerFixture::process() {
+  while (EventHandler(bot).handle_next()) {
+  }
+  OutboxSender sender(bot, Recipient::forge, abandon);
+  while (store.next_message(Recipient::forge)) {
+    sender.deliver_next();
+  }
+}
+
+void ServerFixture::start_run(RunId id) {
+  BotRun started = run(id);
+  started.begun = true;
+  store.transaction([&] { bot.queue().start(started); });
+  process();
+}
+
+void ServerFixture::finish_run(RunId id, Verdict verdict, bool lacking) {
+  BotRun finished = run(id);
+  store.transaction([&] {
+    bot.queue().conclude(finished, {verdict, "The summary", "The details", lacking});
+  });
+  process();
+}
+
+std::vector<RunId> ServerFixture::open_run_ids() {
+  std::vector<RunId> ids;
+  for (const BotRun& open : store.open_runs()) {
+    ids.push_back(open.id);
+  }
+  return ids;
+}
+
+std::vector<std::string> ServerFixture::replies() const {
+  std::vector<std::string> texts;
+  for (const auto& [id, comment] : forge.all_comments) {
+    if (comment.user == "bot") {
+      texts.push_back(comment.body);
+    }
+  }
+  return texts;
+}
+
+std::string ServerFixture::head_state(int number) {
+  const auto status = forge.status_of(pull(number).head);
+  return status ? std::string(names_of(status->state)[static_cast<size_t>(status->state)]) : "none";
+}
+
+}  // namespace proctor::testing
