@@ -6,11 +6,11 @@
 namespace proctor {
 
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const Workspace& workspace) {
-  Preparation prepared{{checkout_in(workspace.folder), config.store_folder(repository.name), true}};
+                            const Revision& revision, const RunOptions& options, const CheckoutPlace& place) {
+  Preparation prepared{{checkout_in(place.folder), config.store_folder(repository.name), true}};
   const Project& project = prepared.project;
-  Result<> checked_out = make_workspace(workspace.folder).and_then([&] {
-    return mirror.clone_into(project.root, revision, !workspace.sandbox);
+  Result<> checked_out = make_workspace(place.folder).and_then([&] {
+    return mirror.clone_into(project.root, revision, !place.sandbox);
   });
   const auto check_out = [&](const std::string& commit) {
     checked_out = checked_out.and_then([&] { return mirror.switch_to(project.root, commit); });
@@ -34,9 +34,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   Config own = load_config(project, head.diagnostics);
   own.project.name = repository.name;
   // After a push, the commit is itself the target branch.
-  Config of_run{
-      own.project, has_target ? target.catalog.config.policy : own.policy,
-      operator_settings(config, workspace.folder, workspace.sandbox.value_or(std::vector<std::string>{}))};
+  Config of_run{own.project, has_target ? target.catalog.config.policy : own.policy,
+                operator_settings(config, place.folder, place.sandbox.value_or(std::vector<std::string>{}))};
   head.catalog = build_run_catalog(
       std::move(of_run), own.operation.cluster.job, config,
       [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },

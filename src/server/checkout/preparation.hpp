@@ -16,15 +16,15 @@ struct Preparation {
   Review review;
 };
 
-struct Workspace {
+struct CheckoutPlace {
   std::string folder;  // whatever is there is replaced
   // The command that confines the tests. It is absent if the checkout is only read and none of its code runs.
   std::optional<std::vector<std::string>> sandbox;
 };
 
-// Checks the revision out in the workspace and plans it against its target. Mistakes in the files are
+// Checks the revision out in `place.folder` and plans it against its target. Mistakes in the files are
 // diagnostics; the call fails only if the checkout does.
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const Workspace& workspace);
+                            const Revision& revision, const RunOptions& options, const CheckoutPlace& place);
 
 }  // namespace proctor
