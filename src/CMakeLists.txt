@@ -63,53 +63,51 @@ proctor_folder(catalog USES base LIBRARIES yaml-cpp::yaml-cpp Threads::Threads)
 proctor_folder(plan USES base catalog)
 proctor_folder(waivers USES base catalog plan)
 proctor_folder(check USES base catalog plan waivers)
-proctor_folder(trtllm USES base catalog plan)
+proctor_folder(trtllm USES base catalog)
 proctor_folder(record USES base catalog plan)
 proctor_folder(analysis USES base catalog plan waivers record)
-proctor_folder(evidence USES base catalog plan record analysis)
+proctor_folder(evidence USES base plan record analysis)
 proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
 proctor_folder(gpu USES base process catalog plan)
 proctor_folder(inputs USES base process catalog)
 proctor_folder(agent USES base process catalog plan record analysis gpu)
-proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
-proctor_folder(executor/common USES base process catalog plan record schedule agent agent/frameworks)
-proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
-proctor_folder(executor/cluster USES base process catalog plan record schedule gpu agent executor/common)
-proctor_folder(executor/slurm USES base process catalog plan record schedule executor/common executor/cluster
-  LIBRARIES Threads::Threads)
-proctor_folder(executor USES base executor/common executor/local executor/slurm)
+proctor_folder(agent/frameworks USES base process plan record agent LIBRARIES pugixml::pugixml)
+proctor_folder(executor/common USES base process schedule agent)
+proctor_folder(executor/local USES base process plan schedule gpu agent executor/common)
+proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
+proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
+proctor_folder(executor USES executor/common executor/local executor/slurm)
 proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3)
-proctor_folder(report USES base http catalog plan waivers check record analysis
-  LIBRARIES pugixml::pugixml Threads::Threads)
-proctor_folder(report/html USES base catalog plan waivers record analysis report)
+proctor_folder(report USES base http catalog plan check record analysis LIBRARIES pugixml::pugixml
+  Threads::Threads)
+proctor_folder(report/html USES base waivers record report)
 proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
 
 # Wire
-proctor_folder(options USES base catalog plan waivers executor/common executor LIBRARIES CLI11::CLI11)
-proctor_folder(app USES base http process git catalog plan waivers check trtllm record analysis evidence schedule
-  gpu inputs agent agent/frameworks executor/common executor/cluster executor store report report/html options)
+proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
+proctor_folder(app USES base process git catalog plan waivers trtllm record analysis evidence schedule gpu
+  inputs agent agent/frameworks executor/common executor/cluster executor store options)
 proctor_folder(app/runs USES base process git analysis store report report/html options app)
 proctor_folder(app/inspect USES base catalog plan check gpu report options app)
 proctor_folder(app/waive USES base git catalog plan waivers analysis options app)
-proctor_folder(server/state USES base http catalog plan record executor/common executor store forge options)
-proctor_folder(server/checkout USES base http process git catalog plan waivers report forge options app server/state)
-proctor_folder(server/queue USES base catalog plan record report forge app server/state server/checkout)
-proctor_folder(server/commands USES base catalog plan check record report forge options app
-  server/state server/checkout server/queue)
-proctor_folder(server/workers USES base http process catalog plan record executor/common executor store report forge
-  options app server/state server/checkout server/queue server/commands LIBRARIES Threads::Threads)
-proctor_folder(server/web USES base http git catalog plan waivers record store report report/html forge app
-  server/state server/checkout server/queue server/commands server/workers
-  LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record inputs forge app server/state server/checkout server/queue server/commands
+proctor_folder(server/state USES base http catalog record executor store forge options)
+proctor_folder(server/checkout USES base http process git catalog waivers report forge app server/state)
+proctor_folder(server/queue USES base record report server/state server/checkout)
+proctor_folder(server/commands USES base report forge options app/inspect server/state server/checkout
+  server/queue)
+proctor_folder(server/workers USES base process executor store report forge app server/state server/checkout
+  server/queue server/commands LIBRARIES Threads::Threads)
+proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
+  server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
+proctor_folder(server USES base process record inputs forge server/state server/checkout server/commands
   server/workers server/web LIBRARIES Threads::Threads)
-proctor_folder(cli/common USES base catalog plan record report options app)
-proctor_folder(cli/runs USES base record report options app app/runs cli/common)
+proctor_folder(cli/common USES base catalog record report app)
+proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)
 proctor_folder(cli/waive USES base record report options app/waive cli/common)
-proctor_folder(cli USES base record options app server/workers server cli/common cli/runs cli/inspect cli/waive)
+proctor_folder(cli USES base record options app server cli/common cli/runs cli/inspect cli/waive)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)

@@ -34,8 +34,4 @@ inline tl::unexpected<Error> fail(ErrorKind kind, std::string message) {
   return fail(Error{kind, std::move(message)});
 }
 
-inline tl::unexpected<Error> fail(std::string message) {
-  return fail(ErrorKind::invalid_input, std::move(message));
-}
-
 }  // namespace proctor

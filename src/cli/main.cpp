@@ -7,7 +7,7 @@
 #include "app/internal_programs.hpp"
 #include "cli/command_line.hpp"
 #include "cli/common/output.hpp"
-#include "server/workers/run_process.hpp"
+#include "server/service.hpp"
 
 namespace proctor {
 namespace {

@@ -10,6 +10,7 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/url_encoding.hpp"
 
 namespace proctor {
 namespace {

@@ -9,7 +9,6 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
-#include "base/url_encoding.hpp"
 
 namespace proctor {
 

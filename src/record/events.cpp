@@ -213,7 +213,7 @@ bool is_event_of_unknown_kind(std::string_view text) {
       return false;
     }
   }
-  const Json json = where_json_is_too_deep(text) ? Json() : Json::parse(text, nullptr, false);
+  const Json json = parse_json(text).value_or(Json());
   return json.is_object() && json.size() == 1 && !EventKinds<Event>::include(json.begin().key());
 }
 

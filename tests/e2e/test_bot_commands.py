@@ -278,7 +278,7 @@ def test_the_title_and_description_are_checked_again_after_a_push(project, bot):
     bot.push()
     bot.server.await_quiet()
     [reply] = bot.replies
-    assert "edits only the waive file" in reply and "mend" not in reply
+    assert "edits only the waive file" in reply and "Please fix" not in reply
     assert (bot.state(context="proctor/checks"), bot.state()) == ("success", None)
 
 

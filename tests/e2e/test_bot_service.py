@@ -299,4 +299,4 @@ def test_results_reach_the_operators_webhook_after_an_outage_and_a_crash(project
 def test_a_command_gets_a_reply_even_if_git_fails(project, bot):
     project.stage("CPU-One", "./note a")
     bot.server.repository["clone_url"] += "-gone"
-    assert "trouble at the server" in bot.open().say("/bot run") and bot.forge.statuses == []
+    assert "an error on the server" in bot.open().say("/bot run") and bot.forge.statuses == []

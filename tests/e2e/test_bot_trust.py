@@ -103,7 +103,7 @@ def test_a_run_without_a_required_stage_needs_someone_on_the_skip_list(project, 
     assert "Run 1 passed, but lacks a required stage" in reply and f"the stage `H100-Two`: {how}" in reply
     assert bot.state() == "failure"
     assert "no full run" in bot.say("/bot reuse-pipeline", "lead")
-    assert "vouches" in bot.say("/bot run", "lead") and bot.state() == "success"
+    assert "approves" in bot.say("/bot run", "lead") and bot.state() == "success"
 
 
 def test_a_stage_that_the_target_has_gained_is_required_too(project, bot):

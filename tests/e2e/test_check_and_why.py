@@ -29,7 +29,7 @@ def test_check_fix_makes_only_the_safe_fixes(project):
     project.stage("H100-X", "t.py::a", "t.py::b", "t.py::a", "t.py::b # why", "acc/t.py::c")
     kept = "t.py::c SKIP (1)\r\nH100/gone skip\r\n"
     project.write(WAIVES, (kept + "t.py::a skip (2) # c\r\nt.py::a SKIP (2) # c\r\nsm_90/t.py::b SKIP").encode())
-    assert project.proctor("check", code=1).out.endswith("--fix mends 3.\n")
+    assert project.proctor("check", code=1).out.endswith("--fix corrects 3.\n")
     project.proctor("check", "--fix", code=1)
     fixed = kept + "t.py::a SKIP (2) # c\r\nfull:sm90/t.py::b SKIP"
     assert (project.root / WAIVES).read_bytes() == fixed.encode()

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import pytest
 from harness import ROOT
@@ -46,6 +47,13 @@ def test_a_folder_that_decides_does_no_input_or_output(folder):
     assert set(included(folder)) & {"base/files.hpp", "base/file_lock.hpp"} == set()
     calls = re.compile(r"\b(?:steady_now|wall_now|system_clock|getenv)\(|<fstream>|<iostream>|<unistd\.h>")
     assert [path.name for path in sources(folder) if calls.search(path.read_text())] == []
+
+
+def test_no_two_headers_define_a_type_of_the_same_name():
+    # The linker would merge the two without a word, and the program would crash.
+    definition = re.compile(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: :.*)? \{", re.M)
+    names = Counter(name for path in SRC.rglob("*.hpp") for name in definition.findall(path.read_text()))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_folder_is_too_large_to_take_in_at_a_glance():

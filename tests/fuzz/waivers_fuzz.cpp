@@ -12,6 +12,7 @@
 #include "fuzz/harness.hpp"
 #include "waivers/diff.hpp"
 #include "waivers/edit.hpp"
+#include "waivers/filter.hpp"
 #include "waivers/merge.hpp"
 
 namespace proctor::fuzz {

@@ -109,7 +109,7 @@ Result<CtestSuite> list_ctest(const std::string& build_folder) {
   if (!answer || !answer->succeeded()) {
     return fail(answer ? discovery_failure("ctest", *answer) : answer.error());
   }
-  const Json model = Json::parse(answer->out, nullptr, false);
+  const Json model = parse_json(answer->out).value_or(Json());
   if (!model.is_object()) {
     return fail(ErrorKind::unavailable,
                 "ctest --show-only=json-v1 printed no JSON; it needs CMake 3.14 or later");

@@ -11,7 +11,7 @@ namespace {
 
 // A null stands for an absent fact, and an array gives a fact several values.
 Result<Facts> parse_facts(const std::string& text) {
-  const Json object = Json::parse(text, nullptr, false);
+  const Json object = parse_json(text).value_or(Json());
   if (!object.is_object()) {
     return fail(ErrorKind::invalid_input,
                 R"(--match takes a JSON object, such as '{"gpu": "H100", "system_gpu_count": 1}')");

@@ -8,6 +8,7 @@
 
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "base/url_encoding.hpp"
 #include "http/client.hpp"
 #include "server/checkout/workspace.hpp"
 

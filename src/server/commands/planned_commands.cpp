@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/inspect/why.hpp"
 #include "base/text.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
@@ -163,19 +164,19 @@ ForgeResult<Decision> decide_why(const PullCommand& context) {
   return with_plan(context, [&](const Revision& revision, const Preparation& prepared) {
     constexpr size_t k_most_explained = 5;
     const Catalog& catalog = *prepared.planning->catalog;
-    const TestIndex index(catalog);
-    auto tests = find_tests(index, *context.command.text);
-    const size_t matches = tests.size();
-    tests.resize(std::min(matches, k_most_explained));
+    const auto tests = explain_matching_tests(catalog, *context.command.text, k_most_explained);
     std::string text = fmt::format("On {}, with the waivers of {} merged in:\n\n",
                                    short_commit(revision.commit), inline_code(revision.branch));
-    for (const Explanation& why : explain_tests(index, tests)) {
+    if (!tests) {
+      return reply_to(context.bot, context.seen, text + code_block(tests.error().message, 2000));
+    }
+    for (const Explanation& why : tests->explanations) {
       text += code_block(explanation_text(why, catalog, {"proctor"}), 10'000);
     }
-    text += matches == 0 ? code_block(explain_no_match(index, *context.command.text), 2000) : "";
-    text += matches > tests.size()
-                ? fmt::format("These are {} of {} matches; give more of the name.\n", tests.size(), matches)
-                : "";
+    if (tests->matches > tests->explanations.size()) {
+      text += fmt::format("These are {} of {} matches; give more of the name.\n", tests->explanations.size(),
+                          tests->matches);
+    }
     return reply_to(context.bot, context.seen, text);
   });
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/url_encoding.hpp"
 #include "catalog/yaml_value.hpp"
 #include "forge/forges.hpp"
 #include "http/client.hpp"

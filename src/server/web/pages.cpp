@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "app/past_runs.hpp"
+#include "app/runs/test_history.hpp"
+#include "app/waive/list.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "git/git.hpp"
 #include "report/html/run_report.hpp"
 #include "report/json_report.hpp"
 #include "report/terminal.hpp"
 #include "server/state/service_log.hpp"
-#include "waivers/history.hpp"
 
 namespace proctor {
 namespace {
@@ -174,17 +174,17 @@ WebResponse Pages::log(std::string_view run, std::string_view name) const {
 
 WebResponse Pages::history(const Repository& repository, const std::string& test) const {
   HistoryView view{.test = test, .run_prefix = m_root + "/runs/"};
-  auto store = store_of(m_bot.config, repository.name);
-  const auto names = store ? or_throw(store->test_names()) : std::vector<std::string>{};
-  view.candidates = matching_test_names(test, names);
-  if (view.candidates.size() == 1 && !test.empty()) {
-    view.test = std::exchange(view.candidates, {}).front();
-    for (const PastResult& past : or_throw(store->history(view.test, k_history_rows))) {
+  const HistoryMatches found = or_throw(search_history({.state = m_bot.config.store_folder(repository.name)},
+                                                       {test, k_history_rows, test.empty() ? 0U : 1U}));
+  if (found.histories.empty()) {
+    view.candidates = found.matching_tests.empty() ? nearest_names(abridged(test, 500), found.stored_tests)
+                                                   : found.matching_tests;
+  } else {
+    view.test = found.histories.front().test;
+    for (const PastResult& past : found.histories.front().results) {
       view.rows.push_back({past.run.id, past.run.started, past.run.commit, past.run.dirty, past.stage,
                            past.gpu, past.outcome, past.duration, past.attempts, past.reason, past.metrics});
     }
-  } else if (view.candidates.empty()) {
-    view.candidates = nearest_names(abridged(test, 500), names);
   }
   return html_page(history_html(view, navigation(&repository)));
 }
@@ -194,27 +194,19 @@ Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
   const Mirror mirror = m_git.mirror(repository);
   const auto commit =
       tip ? mirror.fetch_branch(tip->branch) : fail(ErrorKind::unavailable, tip.error().message);
-  const std::string path = commit ? waive_path_at(mirror.folder(), *commit) : "";
-  const auto bytes =
-      commit.and_then([&](const std::string& id) { return file_at(mirror.folder(), id, path); });
-  return bytes.and_then([&](const auto&) { return file_history(mirror.folder(), *commit, path); })
-      .and_then([&](const FileHistory& history) -> Result<WaiversView> {
-        Diagnostics diagnostics;
-        const auto source = decode_source(path, bytes->value_or(""), diagnostics);
-        const Waivers waivers = source ? parse_waivers(*source, diagnostics) : Waivers{};
-        if (diagnostics.has_errors()) {
-          return fail(ErrorKind::invalid_input, diagnostics.text());
-        }
-        const CommitByWaiver added = introducing_commits(history, waivers);
+  return commit
+      .and_then([&](const std::string& id) { return waivers_of_commit(mirror.folder(), id, m_bot.clock); })
+      .map([&](const std::vector<DatedWaiver>& waivers) {
         WaiversView view{repository.name + ", " + tip->branch,
                          date_of(m_bot.clock.wall_time()),
                          {},
                          repository_path(repository.name) + "/history?test="};
-        for (const Waiver& waiver : waivers.all()) {
-          view.rows.push_back(
-              {waiver.scope, waiver.test, std::string(waiver.marker ? to_string(*waiver.marker) : ""),
-               waiver.reason, waiver.owner, waiver.expires,
-               added.contains(&waiver) ? std::optional(date_of(added.at(&waiver)->written)) : std::nullopt});
+        for (const DatedWaiver& dated : waivers) {
+          const Waiver& waiver = dated.waiver;
+          view.rows.push_back({waiver.scope, waiver.test,
+                               std::string(waiver.marker ? to_string(*waiver.marker) : ""), waiver.reason,
+                               waiver.owner, waiver.expires,
+                               dated.added ? std::optional(date_of(dated.added->written)) : std::nullopt});
         }
         return view;
       });

@@ -48,8 +48,8 @@ TEST_CASE("a dry run of a removal keeps the file, and names the run that would p
       waive_remove(folder.project, {.filter = {.test = "a.py"}, .dry_run = true}, diagnostics).value();
   CHECK(folder.read("waives.txt") == "a.py SKIP (bug 1)\n");
   CHECK(result.removed.size() == 1);
-  CHECK(result.outcome.arguments() == Names{"run", "--stage-list", "CPU-Unit", "--test", "a.py"});
-  CHECK(result.outcome.bot_command() == "/bot run --stage-list \"CPU-Unit\"");
+  CHECK(result.proof.arguments() == Names{"run", "--stage-list", "CPU-Unit", "--test", "a.py"});
+  CHECK(result.proof.bot_command() == "/bot run --stage-list \"CPU-Unit\"");
 }
 
 TEST_CASE("a waiver's age counts from its commit, and an uncommitted waiver has none") {
