@@ -9,7 +9,7 @@
   always_run: true
 - id: proctor-fix
   name: proctor check --fix
-  description: As proctor-check, and makes the mends that have only one possible meaning.
+  description: As proctor-check, and makes the fixes that have only one possible meaning.
   entry: proctor check --fix
   language: system
   pass_filenames: false

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For sourcing.
+# Configures CMake build folders for ./dev and the scripts. Source this file.
 
 # configure FOLDER [CMAKE ARGUMENTS]
 # Configures a build folder, unless that was last done with the same arguments and the same installed packages.
@@ -9,7 +9,7 @@ configure() {
   shift
   state=$({
     echo "$*"
-    # Without dpkg, nothing shows that a package has come, so the folder is configured every time.
+    # Without dpkg, a newly installed package cannot be detected, so the folder is always configured.
     dpkg-query -W 2>/dev/null || echo "$RANDOM$RANDOM"
   } | cksum)
   if [[ ! -f $folder/build.ninja || $(cat "$folder/.configured" 2>/dev/null) != "$state" ]]; then

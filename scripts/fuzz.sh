@@ -54,7 +54,7 @@ ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "${targets[@]/%/
 
 failed=0
 for target in "${targets[@]}"; do
-  # What the fuzzer learns stays in the first folder, for its next run. A slow input is a finding too.
+  # libFuzzer keeps its corpus in the first folder, for its next run. A slow input is a finding too.
   mkdir -p "$folder/corpus/$target" "$folder/findings/$target"
   log=$folder/$target.log
   if UBSAN_OPTIONS=print_stacktrace=1 "$folder/tests/fuzz/${target}_fuzz" -max_total_time="$seconds" \

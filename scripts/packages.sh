@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# The Debian packages that each job needs, and how to get them. For sourcing.
+# The Debian packages that each ./dev command needs, and how to get them. Source this file.
 
 # "a|b" is satisfied by either package. If neither is installed, the first that the distribution has is taken.
 build_packages=(
@@ -50,7 +50,7 @@ need_packages() {
   if ((${#missing[@]} == 0)); then return; fi
   echo "dev: installing ${missing[*]%%|*}" >&2
   if ((EUID != 0)); then as_root=(sudo); fi
-  # One unreachable source fails the update, though the others may hold all that is needed.
+  # The update fails if one source is unreachable, but the others may have all the packages.
   "${as_root[@]}" apt-get update -qq >&2 || true
   for package in "${missing[@]}"; do chosen+=("$(first_available "$package")"); done
   if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \

@@ -10,7 +10,8 @@ source scripts/packages.sh
 source scripts/configure.sh
 
 # sanitize NAME FLAGS [END-TO-END TESTS]
-# The sanitizers write their reports to files. Otherwise a test that expects a failure could mistake one for it.
+# The sanitizers write their reports to files. Otherwise a test that expects a failure could pass because of
+# a sanitizer's error.
 sanitize() {
   local folder=$PWD/build/sanitize-$1 flags=$2 reports status=0 targets=(unit_tests)
   shift 2

@@ -45,8 +45,8 @@ GpuQueries cancellable_gpu_queries(const Supervisor& supervisor) {
           .is_running = is_running};
 }
 
-// The folders of a multi-node test exist for as long as this does. If one cannot be made, the code that needs
-// it reports the error.
+// The folders of a multi-node test exist for as long as this object does. If one cannot be made, the code
+// that needs it reports the error.
 class RankFolders {
  public:
   explicit RankFolders(const Ranks& ranks) : m_ranks(ranks) {
@@ -149,7 +149,7 @@ class Agent {
     std::ranges::copy(m_supervisor.leaks(), std::back_inserter(report.attempt.leaks));
     report.attempt = summarize_attempt(report);
     if (report.cases.empty() && report.ranks.empty()) {
-      report.output = {};  // the attempt already holds all of it that is stored
+      report.output = {};  // what is stored of it is already in the attempt
     }
   }
 

@@ -31,7 +31,7 @@ class KeyLines {
  private:
   enum class Kind { none, exception, assertion, device };
 
-  // Those of the next functions that return a bool return true if the line needs no further reading.
+  // The functions below that take a line and return a bool return true if the line needs no further reading.
   bool read_ctest(std::string_view body);
   void follow_gtest(std::string_view body);
   bool follow_catch2(std::string_view body);
@@ -40,9 +40,9 @@ class KeyLines {
   bool continue_block(std::string_view line, std::string_view body);
   void examine(std::string_view line, std::string_view body);
   void note_failed_test(const std::string& name, std::string_view line);
-  // Marks the line, and keeps it as a key line if there is room.
+  // Calls `mark`, and keeps the line as a key line if there is room.
   void keep(std::string_view line);
-  // Makes the line part of the signature.
+  // Adds a digest of the line, called a mark, to the failure's Signature.
   void mark(std::string_view body);
   // Offers the text as the cause. Returns true if it replaces the cause that was found so far.
   bool propose(Kind kind, std::string_view text);

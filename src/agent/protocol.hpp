@@ -18,7 +18,8 @@ namespace proctor {
 
 inline constexpr int k_journal_version = 2;
 
-// Identifies an attempt within its run. Attempt 0 is a preflight.
+// Identifies an attempt within its run. Attempt 0 is a preflight, the command that checks a cluster job's
+// nodes before its first test.
 struct AttemptId {
   TestRef test;
   int number = 0;

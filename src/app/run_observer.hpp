@@ -9,7 +9,7 @@
 namespace proctor {
 
 // A use case that runs tests takes a long time, so it tells its caller through this port what happens
-// meanwhile. It takes an observer in place of a Diagnostics.
+// meanwhile. Such a use case takes an observer in place of a Diagnostics.
 class RunObserver {
  public:
   virtual ~RunObserver() = default;

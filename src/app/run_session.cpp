@@ -18,7 +18,7 @@
 namespace proctor {
 namespace {
 
-// A detached checkout is a series of its own, since two of them may have nothing to do with each other.
+// Without a branch, the commit names the series, because two detached checkouts may be unrelated.
 std::string series_of(const RunSetup& setup, const std::string& root, const std::string& commit) {
   if (!setup.series.empty() || commit.empty()) {
     return setup.series;
@@ -37,7 +37,7 @@ std::vector<Command> programs_of(const std::string& root, const PlannedStage& st
   return programs;
 }
 
-// One run from its first event to its last.
+// Carries out one run, from its first event to its last.
 class RunSession {
  public:
   RunSession(const Project& project, const Planning& planning, const ExecutorType& type,
@@ -110,7 +110,7 @@ class RunSession {
     return header;
   }
 
-  // The store comes first, so that no report tells of a result that has not been stored.
+  // The store comes first, so that no report shows a result that has not been stored.
   std::vector<Listener*> listeners() {
     auto all = m_setup.listeners;
     all.insert(all.begin(), &m_recorder);

@@ -171,8 +171,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     (key == "stages" ? config.project.stages : config.project.test_lists) = read_paths(value);
   } else if (key == "waives" || key == "durations") {
     if (auto path = value.text()) {
-      // The target gets a name, because GCC 12 builds a braced value for only one branch of a conditional
-      // target.
+      // The target of the assignment is a named reference. If it were a conditional expression, GCC 12 would
+      // build the braced value for only one of its branches.
       ConfiguredPath& target = key == "waives" ? config.project.waives : config.project.durations;
       target = {std::move(*path), value.where()};
     }

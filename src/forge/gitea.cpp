@@ -28,7 +28,8 @@ class Gitea final : public RestForge {
   }
 
  private:
-  // Gitea's links name its public address, which the bot may be unable to reach. So the pages are counted.
+  // Gitea's links name its public address, which the bot may be unable to reach. So the next page's address
+  // is built from its number.
   std::string next_page_url(const Page& page) const override {
     const auto total = parse_integer(page.response.header("x-total-count")).value_or(0);
     const bool more = page.items > 0 && std::cmp_less(page.items_so_far, total);

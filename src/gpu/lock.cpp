@@ -24,7 +24,8 @@ struct flock byte_lock(short type, off_t byte) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
-// O_CREAT alone is refused on another user's file in a sticky folder, and the umask would shut others out.
+// In a sticky folder, O_CREAT is refused on another user's existing file. A new file needs explicit
+// permissions, because the umask would shut other users out.
 Descriptor open_shared(const std::string& path) {
   constexpr int k_flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
   Descriptor file(::open(path.c_str(), k_flags));

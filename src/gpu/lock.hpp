@@ -2,7 +2,7 @@
 
 // Keeps two runs on one machine off the same GPU. Each GPU has a file in a folder that all users share. The
 // file carries three independent byte-range locks: claimed, in use, and reserved. The kernel releases a lock
-// when its holder dies, so none goes stale.
+// when the process that holds it dies, so none goes stale.
 
 #include <optional>
 #include <string>

@@ -52,7 +52,8 @@ struct RankReport;
 // An attempt with cases has `cases`, and one that was started through a launcher has `ranks`. For any other,
 // `attempt` is already the whole result.
 struct AttemptReport {
-  // The result as it would be without waivers. Its duration, log, leaks and metrics always count.
+  // The result as it would be without waivers. Its duration, log, leaks and metrics are kept whatever the
+  // waivers say.
   Attempt attempt;
   std::vector<CaseReport> cases;  // in the order in which they are stored
   std::vector<RankReport> ranks;

@@ -168,7 +168,7 @@ bool Packer::may_succeed(const Placement& running, UnitId next, Seconds now) {
       (running.devices & host->fit(lane).suitable).count() != host->fit(lane).width) {
     return false;
   }
-  // Plays out what would start on this host if `running` ended now, until a unit of this lane takes its
+  // Simulates what would start on this host if `running` ended now, until a unit of this lane takes its
   // place.
   const auto saved = std::tuple(host->load, m_busy_groups);
   std::vector<UnitId> played;

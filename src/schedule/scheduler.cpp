@@ -79,7 +79,7 @@ void Scheduler::admit_tests(Seconds now) {
   }
 }
 
-// In a resumed run, the test may have attempts behind it and may have been split already.
+// In a resumed run, the test may have earlier attempts, and may have been split already.
 void Scheduler::admit_test(TestRef test, Seconds now) {
   if (!m_queue.can_be_placed(test)) {
     finish_unplaceable(test);
@@ -99,7 +99,7 @@ void Scheduler::admit_test(TestRef test, Seconds now) {
   }
 }
 
-// The stage has enough GPUs, so it must be waivers for their architectures that leave this test none.
+// The stage has enough GPUs, so the cause must be waivers that skip this test on their architectures.
 void Scheduler::finish_unplaceable(TestRef test) {
   for (const Host& host : m_executor.initial_hosts()) {
     for (const Gpu& gpu : host.gpus) {
@@ -398,7 +398,7 @@ void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
     return;
   }
   const UnitId unit = slot.placement.unit;
-  // With --repeat, several workers may list the same entry at once. The first listing holds.
+  // With --repeat, several workers may list the same entry at once. The first listing is used.
   const bool is_first = record_of(unit).parts.empty();
   m_ledger.emit(
       CasesFound{slot.attempt.test, slot.attempt.number, is_first ? listed.parts : record_of(unit).parts});

@@ -15,7 +15,7 @@ void index_event(Database& database, const RunRecord& run, const Event& event);
 // are.
 void index_whole_run(Database& database, const RunRecord& run);
 
-// Takes back the rows that closing an abandoned run added. `run` is the record without the closing events.
+// Removes the rows that closing an abandoned run added. `run` is the record without the closing events.
 void reindex_unfinished_tests(Database& database, const RunRecord& run);
 
 // Deletes a run's rows, but keeps the test stats that they hold.

@@ -10,7 +10,7 @@ WAIVES = "waives/waives.txt"
 
 
 class Conversation(Transcript):
-    """After each step, it takes down what has changed on the forge."""
+    """Records what has changed on the forge after each step."""
 
     def __init__(self, bot):
         super().__init__(bot.project)

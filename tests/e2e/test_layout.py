@@ -50,7 +50,7 @@ def test_a_folder_that_decides_does_no_input_or_output(folder):
 
 
 def test_no_two_headers_define_a_type_of_the_same_name():
-    # The linker would merge the two without a word, and the program would crash.
+    # The linker would silently merge the two definitions, and the program would crash.
     definition = re.compile(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: :.*)? \{", re.M)
     names = Counter(name for path in SRC.rglob("*.hpp") for name in definition.findall(path.read_text()))
     assert [name for name, count in names.items() if count > 1] == []

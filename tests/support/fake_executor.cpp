@@ -22,7 +22,7 @@ struct EventLog final : Listener {
 
 }  // namespace
 
-// Goes on from test to test wherever a pytest worker would.
+// Keeps its process for the next test in the same cases as a pytest worker does.
 class FakeExecutor::FakeWorker final : public Worker {
  public:
   FakeWorker(FakeExecutor& executor, const WorkerRequest& request)

@@ -138,7 +138,7 @@ UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRe
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
-  // Only --from-run can give no waiver without an error.
+  // If there is neither a waiver nor an error, then --from-run found no failure to waive.
   if (missing.empty()) {
     const std::string& run = request.from_run.value();
     return nothing_selected(fmt::format("{} has no failed test{} to waive",

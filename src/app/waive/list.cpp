@@ -25,7 +25,7 @@ DatedWaiver with_dates(const Waiver& waiver, const CommitByWaiver& commits, Date
   return dated;
 }
 
-// If no waiver has the filter's test as its name, the test counts as a part of a name.
+// If no waiver has the filter's test as its name, the filter matches the names that contain it.
 std::vector<const Waiver*> search_waivers(WaiverFilter filter, const Waivers& waivers) {
   auto found = filter.apply(waivers);
   if (filter.test && found.empty()) {

@@ -26,7 +26,7 @@ enum class JobState {
   pending,
   running,
   suspended,
-  changing,  // in a passing state between two of the others
+  changing,  // briefly between two of the other states
   ending,    // it can no longer be cancelled, but its processes may still run
   ended,
 };

@@ -68,7 +68,7 @@ Result<ClusterJob> ClusterJob::recover(const Cluster& cluster, const std::string
     job.m_tests_started = 1;
     job.m_spec.limit = Seconds(0);
   } else if (spec->version < k_journal_version && !job.stopping()) {
-    job.dismiss();  // its program would not understand today's requests
+    job.dismiss();  // its older Proctor would not understand this version's requests
   }
   return job;
 }
@@ -292,7 +292,7 @@ void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
 
 void ClusterJob::read_journal(Transport::Read read, std::vector<Update>& updates) {
   std::ranges::move(m_transport->receive(read), std::back_inserter(m_unread));
-  // A job that has ended in good order was not being killed, so its last result stands.
+  // A job that wrote the last line of its journal was not being killed, so its last result stands.
   if (m_unconfirmed && !m_unread.empty() && std::holds_alternative<JobEnded>(m_unread.back())) {
     deliver(*std::exchange(m_unconfirmed, std::nullopt), updates);
   }
@@ -364,7 +364,7 @@ void ClusterJob::mark_lost(JobFault fault, std::vector<Update>& updates) {
     updates.emplace_back(WorkerLost{*std::exchange(m_worker, std::nullopt), fault.reason, retry,
                                     m_transport->fetch_log(m_log)});
   }
-  // It is no fault if a job disappears that was being stopped anyway.
+  // If the job was being stopped anyway, its disappearance is not a fault.
   if (!m_cancelling && (!stopping() || m_ended_in_order || m_fault)) {
     m_fault = std::move(fault);
   }

@@ -65,20 +65,21 @@ class ClusterJob {
 
   bool started() const { return m_started.has_value(); }
   bool idle() const { return started() && !m_running && !m_worker && !stopping() && !m_ended; }
-  // It has been told to end, or has said that it is ending.
+  // True if the job has been told to end, or has said that it is ending.
   bool stopping() const { return m_stopping_since.has_value(); }
   bool ended() const { return m_ended; }
   bool has_time_for(const PlannedTest& test) const;
-  // The attempt that it runs for a controller that died, until a worker adopts it.
+  // The attempt that a dead controller started in this job. It is empty once a worker has adopted it.
   std::optional<AttemptId> unadopted_attempt() const;
-  // True if only the batch system can say what its last result or its silence means.
+  // True if the batch system's status is needed to confirm the job's last result, or to see that it has
+  // ended.
   bool awaits_status() const { return m_unconfirmed.has_value() || (stopping() && m_worker); }
   bool should_be_cancelled() const;
   // True if its test was cancelled long ago, and it has neither answered nor been removed by the batch
   // system.
   bool is_unresponsive() const;
 
-  // The batch system's answer to the submission.
+  // Records the batch system's answer to the submission.
   void note_submission(const Result<std::string>& id);
 
   void attach(WorkerId worker) { m_worker = worker; }

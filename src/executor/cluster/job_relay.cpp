@@ -53,7 +53,7 @@ class Relay {
         if (!m_agent_wants_next) {
           break;
         }
-        // The agent waits to hear its next test. Telling it that there is none lets the current test finish,
+        // The agent is waiting for its next test. The answer that there is none lets the current test finish,
         // so that a controller which resumes the run finds the result.
         m_agent.channel.send(encode(AgentRequest(NextTest{})));
         m_waiting_since.reset();

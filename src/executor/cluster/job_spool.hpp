@@ -25,7 +25,7 @@ class JobSpool {
   virtual const std::string& program() const = 0;
   std::string folder_of(const std::string& job) const { return folder() + "/" + job; }
 
-  // `log_folder` is where the transport brings logs.
+  // The transport copies the logs of tests into `log_folder`.
   virtual Result<std::unique_ptr<Transport>> create(const std::string& job,
                                                     const std::string& log_folder) = 0;
   // Returns nothing if there has never been such a job.

@@ -109,7 +109,8 @@ void JobTracker::apply_statuses(const std::vector<JobStatus>& statuses, const Li
   }
 }
 
-// Jobs go on while the batch system is down, and their passes count. Only what needs its confirmation waits.
+// Jobs go on while the batch system is down, and their passes count. Only results that need its confirmation
+// wait.
 void JobTracker::note_outage(const Error& error, const Listing& listing, std::vector<Update>& updates) {
   const BatchNames& names = m_cluster.batch.names();
   if (!m_unreachable_since) {

@@ -64,7 +64,7 @@ class JobTracker {
   std::optional<Seconds> m_unreachable_since;
   bool m_has_answered = false;
   std::set<std::string> m_maybe_live;  // ids whose end the batch system has not reported
-  std::set<std::string> m_strays;      // live ids of this run that belong to no live job here
+  std::set<std::string> m_strays;      // ids that the batch system lists as live, but `jobs()` does not
 };
 
 }  // namespace proctor

@@ -33,8 +33,8 @@ struct ShellRequest {
   std::function<void(const std::string&)> say;  // prints a line for the user
 };
 
-// One way of running tests, as --executor names it. It answers what can be asked outside a run, and creates
-// the Executor for a run. No other code asks which type it has.
+// One way of running tests, as --executor names it. It creates the Executor for a run, and does what needs no
+// run, such as checking the settings. No other code asks which type it has.
 class ExecutorType {
  public:
   virtual ~ExecutorType() = default;
@@ -43,7 +43,8 @@ class ExecutorType {
   // Reports what would stop a run, or would have no effect in one. `state` is the store's folder.
   virtual void check(const Config& /*config*/, const std::string& /*state*/, bool /*high_priority*/,
                      Diagnostics& /*diagnostics*/) const {}
-  // What the results of this stage depend on here, for their reuse keys. Nothing if they must not be reused.
+  // Returns the executor's settings that affect this stage's results. They become part of the reuse keys.
+  // Returns nothing if the results must not be reused.
   virtual std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const = 0;
 
   virtual Result<std::unique_ptr<Executor>> create(const RunContext& context) const = 0;

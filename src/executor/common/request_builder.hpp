@@ -37,7 +37,7 @@ class RequestBuilder {
 
   // `first` is true for a worker's first request.
   TestRequest make(const Assignment& assignment, const TestSite& site, bool first);
-  // Makes the request for a command that is no test of the plan, such as a preflight.
+  // Makes the request for a command that is not a test in the plan, such as a preflight.
   TestRequest make_check(const std::string& name, const StageDefinition& stage,
                          const std::vector<std::string>& words, Seconds timeout, const TestSite& site) const;
 

@@ -28,7 +28,7 @@ class GpuPool {
   tl::expected<Claim, Refusal> claim(const Devices& devices);
   // nvidia-smi is asked about these devices before they are next claimed.
   void mark_unverified(const Devices& devices);
-  // These devices have just been seen to be free.
+  // Records that these devices have just been seen to be free.
   void mark_free(const Devices& devices);
   // Gives up the reservation on another run's GPUs, unless a recent claim has renewed it.
   void drop_stale_reservation();

@@ -10,7 +10,7 @@ class LocalType final : public ExecutorType {
  public:
   const ExecutorInfo& info() const override { return m_info; }
 
-  // The machine's GPUs are in every key already.
+  // The machine's GPUs are in every reuse key already.
   std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& /*stage*/) const override {
     return std::vector<std::string>{};
   }

@@ -34,7 +34,7 @@ const std::map<std::string_view, std::pair<JobState, EndCause>> k_states{
 
 // `code` is one of the reason codes that squeue's manual lists.
 PendingCause pending_cause_of(std::string_view code) {
-  // Only an administrator or a different request can lift these.
+  // A job that is pending for one of these reasons needs an administrator or a different request.
   constexpr std::array k_lasting{"PartitionNodeLimit", "PartitionConfig", "BadConstraints",
                                  "InvalidAccount",     "InvalidQOS",      "AccountNotAllowed",
                                  "QOSNotAllowed"};

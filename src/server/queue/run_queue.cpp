@@ -11,8 +11,8 @@
 namespace proctor {
 namespace {
 
-// A post-merge run is queued as if it had been requested this much later. People go first, but it still gets
-// its turn.
+// A post-merge run is queued as if it had been requested this much later. Runs that people ask for therefore
+// start first, but cannot delay it for ever.
 constexpr std::chrono::hours k_post_merge_delay{1};
 
 // A commit's status belongs to the run that claimed it last, so that an older run cannot overwrite it.
@@ -135,7 +135,8 @@ void RunQueue::conclude(BotRun& run, const Conclusion& conclusion) {
   log_line(fmt::format("{}: run {} ended: {}", run.thread.name(), run.id, to_string(run.verdict)));
 }
 
-// Once a run has begun, the repository's store holds its results under its id. So the rest needs a new id.
+// Once a run has begun, the repository's store holds its results under its id. So the run continues under a
+// new id.
 void RunQueue::requeue(BotRun& run, const RunRecord* record) {
   BotRun next = run;
   next.state = RunState::waiting;

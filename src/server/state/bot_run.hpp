@@ -65,7 +65,7 @@ struct BotRun {
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 
-// The request is not part of this form. It has its own, because it never changes.
+// The stored form of a run leaves out `request`, which never changes and is encoded separately.
 std::string encode(const BotRun& run);
 std::optional<BotRun> decode_bot_run(std::string_view text);
 

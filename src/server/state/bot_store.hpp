@@ -52,7 +52,7 @@ class BotStore {
   // called `complete` or `postpone`, and then `release`.
   std::optional<InboxItem> claim_event();
   void complete(const InboxItem& item);
-  // `counts` adds one to the item's retries.
+  // If `counts` is true, this adds one to the item's retries.
   void postpone(const InboxItem& item, Seconds delay, bool counts);
   void release(const InboxItem& item);
 
@@ -81,7 +81,7 @@ class BotStore {
   // Returns the oldest message that is due. The comments of one thread stay in order, and so do all webhook
   // messages.
   std::optional<OutboxItem> next_message(Recipient recipient);
-  // 0 records that the comment is about to be posted.
+  // A `comment_id` of 0 records that the comment is about to be posted.
   void set_comment_id(const OutboxItem& item, std::int64_t comment_id);
   // Marks the message as delivered or given up, unless it has been replaced in the meantime.
   void complete(const OutboxItem& item);

@@ -13,7 +13,8 @@ class RunLauncher {
  public:
   explicit RunLauncher(const Bot& bot) : m_bot(bot) {}
 
-  // Does both once, and returns how many runs were found with a live process.
+  // Recovers runs and, if `may_start`, starts waiting ones. Returns how many runs were found with a live
+  // process.
   size_t poll(bool may_start);
 
  private:

@@ -50,8 +50,8 @@ class RunProcess final : public Listener {
   }
 
   void on_event(const Event& event, const RunRecord& record) override {
-    // When the run starts, Proctor needs git no more and no test has begun. So the checkout can change its
-    // owner.
+    // When the run starts, Proctor has finished with git and no test has begun. So this is the moment to give
+    // the checkout to the tests' user.
     if (const std::string user =
             std::holds_alternative<RunStarted>(event) ? test_user(m_config.tests, m_run.slot) : "";
         !user.empty()) {
