@@ -63,7 +63,7 @@ for target in "${targets[@]}"; do
     echo "fuzz: $target: clean. $(grep '^Done' "$log")"
   else
     grep -v '^#[0-9]' "$log" | tail -n 60 >&2
-    echo "fuzz: $target: failed; see $log. Once it is mended, keep the input in tests/fuzz/seeds/$target/"
+    echo "fuzz: $target: failed; see $log. Once it is fixed, keep the input in tests/fuzz/seeds/$target/"
     failed=1
   fi
 done

@@ -101,12 +101,14 @@ class Agent {
     done.report.attempt.duration = m_clock.now() - started;
     done.worker_ended = !m_next;
     if (done.worker_ended) {
-      const bool ended_badly =
-          went_wrong(summarize_attempt(done.report).outcome) || m_supervisor.killed_something();
+      const bool ended_badly = (went_wrong(attempt_without_waivers(done.report).outcome) &&
+                                !failed_only_as_expected(done.report, request.filter)) ||
+                               m_supervisor.killed_something();
       done.gpus_free = m_gpu_release.wait(request, ended_badly);
       m_gpus_in_use.clear();
     }
     complete(done.report);
+    done.failed_as_expected = failed_only_as_expected(done.report, request.filter);
     return done;
   }
 
@@ -137,7 +139,7 @@ class Agent {
   // Closes the log, and adds to the report what the log and the supervisor know.
   void complete(AttemptReport& report) {
     AttemptLog& log = m_supervisor.log();
-    const Attempt so_far = summarize_attempt(report);
+    const Attempt so_far = attempt_without_waivers(report);
     report.output = went_wrong(so_far.outcome) ? log.summary() : OutputSummary{.tail = log.tail()};
     if (!so_far.ran && !so_far.shared_failure) {
       log.note(so_far.reason);
@@ -147,7 +149,7 @@ class Agent {
     }
     report.attempt.metrics = log.metrics();
     std::ranges::copy(m_supervisor.leaks(), std::back_inserter(report.attempt.leaks));
-    report.attempt = summarize_attempt(report);
+    report.attempt = attempt_without_waivers(report);
     if (report.cases.empty() && report.ranks.empty()) {
       report.output = {};  // what is stored of it is already in the attempt
     }

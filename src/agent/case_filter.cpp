@@ -17,6 +17,26 @@ bool is_expected_failure(const CaseReport& report, CaseAction action) {
          report.ending != CaseReport::Ending::not_started;
 }
 
+bool has_unexpected_problem(const AttemptReport& report, const CaseFilter& filter) {
+  if (!report.log_error.empty()) {
+    return true;
+  }
+  if (!report.ranks.empty()) {
+    return report.launcher_outcome != Outcome::passed ||
+           std::ranges::any_of(report.ranks, [&](const RankReport& rank) {
+             return !rank.finished || has_unexpected_problem(rank.report, filter);
+           });
+  }
+  if (report.cases.empty()) {
+    return went_wrong(report.attempt.outcome);
+  }
+  return std::ranges::any_of(report.cases, [&](const CaseReport& one) {
+    const CaseAction action = filter.action_for(one.id);
+    return went_wrong(one.outcome) &&
+           !(action == CaseAction::expect_failure && is_expected_failure(one, action));
+  });
+}
+
 }  // namespace
 
 CaseAction CaseFilter::action_for(const std::string& id) const {
@@ -76,6 +96,10 @@ ChosenCases choose_cases(const std::vector<std::string>& collected, std::vector<
     }
   }
   return chosen;
+}
+
+bool failed_only_as_expected(const AttemptReport& report, const CaseFilter& filter) {
+  return went_wrong(attempt_without_waivers(report).outcome) && !has_unexpected_problem(report, filter);
 }
 
 bool ends_other_ranks(const AttemptReport& report, const CaseFilter& filter) {

@@ -10,8 +10,8 @@
 
 namespace proctor {
 
-// The last two also run the case. They matter only in a multi-node test, where a failure that is expected
-// must not end the other ranks. The agent reports the failure all the same.
+// The last two also run the case, and the agent reports its failure like any other. A failure that is
+// expected does not end the other ranks of a multi-node test.
 enum class CaseAction {
   run,
   leave_out,
@@ -38,6 +38,9 @@ struct ChosenCases {
 // reports the parts of it that do not exist or could not be loaded.
 ChosenCases choose_cases(const std::vector<std::string>& collected, std::vector<CaseReport> uncollected,
                          const CaseSelection& selection, const CaseFilter& filter);
+
+// True if some case with `expect_failure` has failed, and nothing else has gone wrong, on any rank.
+bool failed_only_as_expected(const AttemptReport& report, const CaseFilter& filter);
 
 // True if a rank with this report should end the other ranks: something went wrong that was not expected.
 bool ends_other_ranks(const AttemptReport& report, const CaseFilter& filter);

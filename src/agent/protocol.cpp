@@ -132,6 +132,7 @@ void fields(const auto& visit, TestDone& done) {
   fields(visit, done.report);
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
+  visit("failed_as_expected", done.failed_as_expected);
 }
 
 void fields(const auto& visit, TestOutput& output) {

@@ -109,6 +109,8 @@ struct TestDone {
   AttemptReport report;
   bool worker_ended = true;  // if false, the agent goes on to the announced test
   bool gpus_free = true;
+  // True if the attempt failed only in cases that the request expects to fail.
+  bool failed_as_expected = false;
 };
 
 struct TestOutput {

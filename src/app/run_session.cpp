@@ -44,7 +44,7 @@ class RunSession {
              const RunSetup& setup, Store store)
       : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
     auto outputs = setup.outputs;
-    outputs.insert(outputs.end(), {project.state, project.path(config().operation.cluster.journals)});
+    outputs.insert(outputs.end(), {project.state, project.path(config().operator_settings.cluster.journals)});
     if (auto sources = source_state(project.root, outputs)) {
       m_sources = std::move(*sources);
     } else {
@@ -203,7 +203,7 @@ class RunSession {
       ending.reason = "its results could not be stored";
     }
     m_ledger->emit(ending);
-    const auto pruned = m_store.prune(config().operation.keep);
+    const auto pruned = m_store.prune(config().operator_settings.keep);
     return {record(), m_recorder.error(),
             pruned || m_recorder.error() ? std::nullopt : std::optional(pruned.error())};
   }

@@ -197,13 +197,13 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
   } else if (key == "floors") {
     std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
   } else if (key == "webhook") {
-    config.operation.webhook = read_webhook(value);
+    config.operator_settings.webhook = read_webhook(value);
   } else if (key == "slurm") {
-    config.operation.cluster = read_cluster_config(value);
+    config.operator_settings.cluster = read_cluster_config(value);
   } else if (key == "launcher") {
-    config.operation.launcher = read_launcher(value);
+    config.operator_settings.launcher = read_launcher(value);
   } else if (key == "keep") {
-    config.operation.keep = read_keep(value);
+    config.operator_settings.keep = read_keep(value);
   }
 }
 

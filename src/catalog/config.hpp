@@ -133,7 +133,7 @@ struct OperatorSettings {
 struct Config {
   ProjectSettings project;
   BranchPolicy policy;
-  OperatorSettings operation;
+  OperatorSettings operator_settings;
 };
 
 // `kinds` are the values that a runner's `kind` may have.

@@ -63,7 +63,8 @@ Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
     const char* problem = kind == JsonError::Kind::too_deep ? "the JSON is nested past the limit of 64 levels"
                           : kind == JsonError::Kind::syntax ? "not valid JSON"
                                                             : "a number is out of range";
-    const size_t line = kind == JsonError::Kind::number_out_of_range ? 0 : line_of_offset(source.text, offset);
+    const size_t line =
+        kind == JsonError::Kind::number_out_of_range ? 0 : line_of_offset(source.text, offset);
     diagnostics.error(source.at(line), fmt::format("{}; {}", problem, k_shape));
     return durations;
   }

@@ -163,7 +163,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   StageDefinition stage = stage_from_name(*name);
   stage.where = value.where();
   stage.retry = config.project.retry;
-  stage.slurm = config.operation.cluster.job;
+  stage.slurm = config.operator_settings.cluster.job;
   if (value.find("run")) {
     stage.tasks = Tasks::once;
   }
@@ -173,7 +173,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   }
   read_hardware(value, config.project.gpu_types, stage);
   check_list_or_step(value, *name);
-  stage.has_launcher = stage.nodes <= config.operation.launcher.nodes;
+  stage.has_launcher = stage.nodes <= config.operator_settings.launcher.nodes;
   return stage;
 }
 

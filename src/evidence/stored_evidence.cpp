@@ -71,7 +71,7 @@ std::string StoredEvidence::key(TestRef ref) {
   text.add(fixed->second);
   // The programs of a sandboxed run are left out. It builds them from the sources in a fresh checkout, and
   // two builds rarely give the same bytes.
-  if (!m_plan.catalog->config.operation.sandbox) {
+  if (!m_plan.catalog->config.operator_settings.sandbox) {
     for (const std::string& digest : m_inputs.programs(stage, test)) {
       text.add(digest);
     }
@@ -89,7 +89,7 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
   for (const std::string& term : *terms) {
     text.add(term);
   }
-  if (const auto& sandbox = m_plan.catalog->config.operation.sandbox) {
+  if (const auto& sandbox = m_plan.catalog->config.operator_settings.sandbox) {
     text.add("sandbox", sandbox->identity);
   }
   add_definitions(text, *stage.definition, test, m_plan.catalog->config);

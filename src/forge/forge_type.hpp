@@ -11,9 +11,6 @@
 
 namespace proctor {
 
-// `http_send`, or a test's replacement for it.
-using HttpSender = std::function<Result<HttpResponse>(const HttpRequest&, const std::atomic<bool>& abandon)>;
-
 struct ForgeType;
 
 // The `forge` key of the operator's file.
@@ -30,7 +27,7 @@ struct ForgeAccess {
   std::string token;
   Clock& clock;
   const std::atomic<bool>& abandon;  // once it is set, requests and waits end early
-  HttpSender send = http_send;
+  HttpSend send = http_send;
 };
 
 // One kind of forge, with its defaults for the operator's file.

@@ -175,7 +175,7 @@ Attempt judge_attempt(AttemptReport report, const std::string& entry, const Case
   return judge_report(report, [&](const CaseReport& one) { return waiver_of_case(waivers, entry, one.id); });
 }
 
-Attempt summarize_attempt(const AttemptReport& report) {
+Attempt attempt_without_waivers(const AttemptReport& report) {
   Attempt attempt = judge_report(report, excuse_nothing);
   attempt.cases.clear();
   return attempt;

@@ -81,7 +81,7 @@ Attempt judge_attempt(AttemptReport report, const std::string& entry, const Case
 
 // What an agent puts into `report.attempt`: the outcome that the rest of the report gives if no failure is
 // excused, with its explanation but without the list of cases.
-Attempt summarize_attempt(const AttemptReport& report);
+Attempt attempt_without_waivers(const AttemptReport& report);
 
 // The node of the rank that failed first, without regard to waivers. Empty if no rank failed.
 std::string blamed_node(const AttemptReport& report);

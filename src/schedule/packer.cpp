@@ -161,7 +161,7 @@ std::optional<Placement> Packer::choose(Seconds now) const {
   return std::nullopt;
 }
 
-bool Packer::may_succeed(const Placement& running, UnitId next, Seconds now) {
+bool Packer::may_take_over(const Placement& running, UnitId next, Seconds now) {
   const size_t lane = unit(next).lane;
   HostState* host = host_of(running);
   if (host == nullptr || !host->capacity.fits[lane] ||

@@ -81,7 +81,7 @@ class Packer {
   std::optional<Placement> choose(Seconds now) const;
   // True if the waiting unit `next` may take over the slot of `running` without delaying an earlier unit that
   // needs these GPUs together with others.
-  bool may_succeed(const Placement& running, UnitId next, Seconds now);
+  bool may_take_over(const Placement& running, UnitId next, Seconds now);
 
   void occupy(const Placement& placement, Seconds now);
   void vacate(const Placement& placement);

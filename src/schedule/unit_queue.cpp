@@ -213,7 +213,7 @@ std::optional<UnitId> UnitQueue::successor(const Placement& running, const std::
     const bool first_matters_more =
         (m_entries[first.entry].urgent && !m_entries[unit.entry].urgent) ||
         m_packer.unit(first).estimate > 2 * m_packer.unit(unit).estimate + k_worth_a_restart;
-    if ((done.contains(first) || !first_matters_more) && m_packer.may_succeed(running, unit, now)) {
+    if ((done.contains(first) || !first_matters_more) && m_packer.may_take_over(running, unit, now)) {
       return unit;
     }
   }

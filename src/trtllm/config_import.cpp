@@ -76,7 +76,8 @@ std::vector<std::string> importable_list_names(Source source, const std::set<std
                                                Diagnostics& diagnostics) {
   CatalogSources sources;
   sources.lists.push_back(std::move(source));
-  const Catalog catalog = build_catalog({}, sources, diagnostics);
+  const Config defaults;
+  const Catalog catalog = build_catalog(defaults, sources, diagnostics);
   for (const auto& [name, list] : catalog.lists) {
     if (taken.contains(name)) {
       diagnostics.error(list.where, fmt::format("another file also holds a list '{}'", name));

@@ -17,6 +17,23 @@ Names settled_outcomes(const ChosenCases& chosen) {
 
 }  // namespace
 
+TEST_CASE("an attempt failed as expected only if nothing but an XFAIL case went wrong") {
+  const CaseFilter filter{
+      .by_id = {{"known", CaseAction::expect_failure}, {"shaky", CaseAction::expect_any_failure}}};
+  const auto with_cases = [](Outcome known, Outcome shaky) {
+    return AttemptReport{.cases = {{.id = "known", .outcome = known}, {.id = "shaky", .outcome = shaky}}};
+  };
+  CHECK(failed_only_as_expected(with_cases(Outcome::failed, Outcome::passed), filter));
+  CHECK_FALSE(failed_only_as_expected(with_cases(Outcome::passed, Outcome::passed), filter));
+  CHECK_FALSE(failed_only_as_expected(with_cases(Outcome::timeout, Outcome::passed), filter));
+  CHECK_FALSE(failed_only_as_expected(with_cases(Outcome::failed, Outcome::failed), filter));
+  AttemptReport ranks{.ranks = {{true, "n1", true, with_cases(Outcome::failed, Outcome::passed)}},
+                      .launcher_outcome = Outcome::passed};
+  CHECK(failed_only_as_expected(ranks, filter));
+  ranks.ranks.push_back({true, "n2"});
+  CHECK_FALSE(failed_only_as_expected(ranks, filter));
+}
+
 TEST_CASE("the filter leaves out exactly the cases that a SKIP waiver reaches") {
   const AppliedWaiver skip{Marker::skip};
   for (const std::string file : {"a.py", "unittest/a.py"}) {

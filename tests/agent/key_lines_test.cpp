@@ -13,7 +13,7 @@ Attempt explained(const std::string& output) {
   AttemptLog log;
   REQUIRE(log.open("/dev/null"));
   log.write(output);
-  return summarize_attempt({.attempt = {.outcome = Outcome::failed}, .output = log.summary()});
+  return attempt_without_waivers({.attempt = {.outcome = Outcome::failed}, .output = log.summary()});
 }
 
 Similarity likeness_of(const std::string& here, const std::string& there) {

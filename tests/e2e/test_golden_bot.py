@@ -171,6 +171,6 @@ def test_checks_of_the_title_and_change_rules(project, bot, talk):
     (project.root / "change-1.txt").unlink()
     project.write(WAIVES, "./note a SKIP (bug 1)\n")
     bot.push()
-    talk.settle("it is mended, and edits only the waive file")
+    talk.settle("it is fixed, and edits only the waive file")
     talk.comment("/bot run")
     talk.assert_matches("bot/checks")

@@ -23,7 +23,7 @@ struct ReuseSetup {
 
   auto ask(const auto& question) {
     Catalog catalog = load(files);
-    catalog.config.operation.sandbox = sandbox;
+    catalog.config.operator_settings.sandbox = sandbox;
     const Plan plan = plan_of(catalog);
     StoredEvidence evidence(plan,
                             {sources, inventory, [&](const StageDefinition&) { return executor_terms; },

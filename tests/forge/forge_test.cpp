@@ -19,8 +19,8 @@ WallTime second(int count) {
 struct ScriptedForge {
   explicit ScriptedForge(const char* kind) {
     const ForgeType* type = find_forge_type(kind);
-    const HttpSender send = [this](const HttpRequest& request,
-                                   const std::atomic<bool>&) -> Result<HttpResponse> {
+    const HttpSend send = [this](const HttpRequest& request,
+                                 const std::atomic<bool>&) -> Result<HttpResponse> {
       requests.push_back(request);
       if (responses.empty()) {
         return fail(ErrorKind::unavailable, "no connection");

@@ -44,10 +44,11 @@ Config checked_config(const Source& source) {
   for (const std::string& name : config.project.gpu_types.names()) {
     PROPERTY(config.project.gpu_types.resolve(name)->name == name);
   }
-  PROPERTY(config.project.retry.times >= 0 && config.operation.webhook.attempts >= 1 &&
-           config.operation.keep.runs >= 1);
-  PROPERTY(config.operation.cluster.poll > Seconds(0) && config.policy.gpu_release > Seconds(0));
-  PROPERTY(config.operation.launcher.nodes == 1 || !config.operation.launcher.command.empty());
+  PROPERTY(config.project.retry.times >= 0 && config.operator_settings.webhook.attempts >= 1 &&
+           config.operator_settings.keep.runs >= 1);
+  PROPERTY(config.operator_settings.cluster.poll > Seconds(0) && config.policy.gpu_release > Seconds(0));
+  PROPERTY(config.operator_settings.launcher.nodes == 1 ||
+           !config.operator_settings.launcher.command.empty());
   return config;
 }
 

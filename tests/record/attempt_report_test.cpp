@@ -95,7 +95,7 @@ TEST_CASE("an attempt is explained by the failures that no waiver excuses") {
   CHECK(attempt.signature.value().marks == Names{"failure"});
   CHECK(attempt.duration == Seconds(4));
   CHECK(attempt.leaks == Names{"sleep"});
-  CHECK(summarize_attempt(report).signature.value().marks == Names{"timeout"});
+  CHECK(attempt_without_waivers(report).signature.value().marks == Names{"timeout"});
 
   report.cases[1].hidden_cause = "out of memory";
   CHECK(judged_with_waivers(report).error == "out of memory");

@@ -172,7 +172,9 @@ void FakeCluster::advance(const std::string& name, Job& job) {
     job.journal.emplace_back(HostReady{journal_version, job.status.nodes});
   }
   const auto finish_test = [&](Outcome result) {
-    job.journal.emplace_back(TestDone{job.running->attempt_id, {{.outcome = result, .reason = "exit"}}});
+    job.journal.emplace_back(TestDone{.attempt_id = job.running->attempt_id,
+                                      .report = {{.outcome = result, .reason = "exit"}},
+                                      .failed_as_expected = failures_are_expected});
     job.running.reset();
   };
   if (job.running && m_clock.now() >= job.done_at) {

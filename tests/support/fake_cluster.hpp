@@ -43,6 +43,7 @@ class FakeCluster {
     return Outcome::passed;
   };
   Seconds test_time{1};
+  bool failures_are_expected = false;
   int journal_version = k_journal_version;
   std::string refusal;   // if set, submissions fail with this message
   bool down = false;     // every call fails

@@ -7,7 +7,10 @@ namespace proctor {
 
 UseCaseResult<MachineDescription> describe_machine(const Project& project, const FactsRequest& request,
                                                    Diagnostics& diagnostics) {
-  const Config config = project.root.empty() ? Config{} : load_config(project, diagnostics);
+  Config config;
+  if (!project.root.empty()) {
+    config = load_config(project, diagnostics);
+  }
   const GpuTypes& types = config.project.gpu_types;
   const Inventory inventory = load_inventory(request.inventory, types, true, diagnostics);
   if (diagnostics.has_errors()) {

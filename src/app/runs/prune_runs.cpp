@@ -6,7 +6,7 @@ namespace proctor {
 
 UseCaseResult<Pruned> prune_runs(const Project& project, const PruneRequest& request,
                                  Diagnostics& diagnostics) {
-  const KeepPolicy configured = load_config(project, diagnostics).operation.keep;
+  const KeepPolicy configured = load_config(project, diagnostics).operator_settings.keep;
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }

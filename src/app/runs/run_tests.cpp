@@ -115,7 +115,7 @@ UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& req
   if (request.options.selection.debug) {
     return open_debug_shell(project, run, observer);
   }
-  RunReports reports(request.reports, planning.catalog->config.operation.webhook);
+  RunReports reports(request.reports, planning.catalog->config.operator_settings.webhook);
   run.setup.outputs = reports.output_files();
   run.setup.listeners = {&observer.on_run_start()};
   if (Webhook* webhook = reports.webhook()) {

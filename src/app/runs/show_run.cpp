@@ -11,7 +11,7 @@ UseCaseResult<ShownRun> show_run(const Project& project, const ShowRequest& requ
   check_report_targets(request.reports, diagnostics);
   const bool has_webhook = request.reports.webhook_url.has_value();
   const WebhookPolicy policy =
-      has_webhook ? load_config(project, diagnostics).operation.webhook : WebhookPolicy{};
+      has_webhook ? load_config(project, diagnostics).operator_settings.webhook : WebhookPolicy{};
   auto record = find_run(project, request.run.value_or("last"));
   if (!record) {
     diagnostics.error({}, record.error().message);

@@ -24,7 +24,9 @@ class ClusterExecutor final : public Executor {
   std::optional<PoolId> pool_of(size_t stage) const override { return pool_of_stage(m_run.plan, stage); }
   Result<> request_hosts(PoolId pool, const Backlog& backlog) override;
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
-  int lost_worker_retries() const override { return m_run.plan.catalog->config.operation.cluster.retries; }
+  int lost_worker_retries() const override {
+    return m_run.plan.catalog->config.operator_settings.cluster.retries;
+  }
 
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
   std::unique_ptr<Worker> adopt(WorkerId id, TestRef test, size_t part) override;

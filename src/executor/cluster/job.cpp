@@ -20,6 +20,10 @@ const TestRequest* test_in(const AgentRequest& request) {
   return next != nullptr && next->test ? &*next->test : std::get_if<TestRequest>(&request);
 }
 
+bool may_be_the_jobs_fault(const TestDone& done) {
+  return went_wrong(done.report.attempt.outcome) && !done.failed_as_expected;
+}
+
 bool is_preflight(const AttemptId& attempt) {
   return attempt.number == 0;
 }
@@ -58,7 +62,7 @@ Result<ClusterJob> ClusterJob::recover(const Cluster& cluster, const std::string
   }
   ClusterJob job(cluster, name, *spec, std::move(reopened.transport));
   job.replay(sent, finished);
-  if (job.m_ended_in_order) {
+  if (job.m_journal_complete) {
     job.m_running.reset();  // it ended without reading that request
   } else if (std::holds_alternative<EndJob>(sent.back())) {
     job.begin_stopping();
@@ -216,7 +220,7 @@ void ClusterJob::deliver(TestDone done, std::vector<Update>& updates) {
     return;  // a controller that died had announced this test, and nobody waits for it
   }
   m_running.reset();
-  if (!excuse.empty() && went_wrong(done.report.attempt.outcome) && !m_cancelling) {
+  if (!excuse.empty() && may_be_the_jobs_fault(done) && !m_cancelling) {
     done.report = {{.outcome = Outcome::not_run, .reason = excuse, .duration = done.report.attempt.duration}};
   }
   if (is_preflight(done.attempt_id)) {
@@ -248,7 +252,8 @@ void ClusterJob::note_ready(const HostReady& ready) {
       m_gpus.front().capability = {*ready.sm / 10, *ready.sm % 10};
     }
   }
-  if (ready.version != m_spec.version) {
+  // A job of an older controller gets no further test, so its version does not matter.
+  if (m_spec.version == k_journal_version && ready.version != k_journal_version) {
     abort({.reason =
                fmt::format("{} is another version of Proctor; install this version on the nodes, or remove "
                            "{}.proctor",
@@ -263,7 +268,7 @@ void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
                  [&](TestDone& done) {
                    // When the batch system ends a job, the test dies first, which looks like the test's own
                    // failure. Under the launcher the test gets a warning signal, and may even exit with 0.
-                   if ((went_wrong(done.report.attempt.outcome) || m_spec.uses_launcher) && !m_cancelling) {
+                   if ((may_be_the_jobs_fault(done) || m_spec.uses_launcher) && !m_cancelling) {
                      m_unconfirmed = std::move(done);
                      m_unconfirmed_since = m_cluster.clock.now();
                    } else {
@@ -283,7 +288,7 @@ void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
                    }
                  },
                  [&](const JobEnded&) {
-                   m_ended_in_order = true;
+                   m_journal_complete = true;
                    begin_stopping();
                  },
              },
@@ -326,7 +331,7 @@ JobFault ClusterJob::fault_of(const JobStatus* status) const {
   const std::string output = printable_line(trim(m_cluster.spool.output_tail(m_name)));
   return {
       fmt::format("the worker of {} was lost ({}){}{}", place(), state, output.empty() ? "" : ": ", output),
-      m_ended_in_order ? "" : one_node};
+      m_journal_complete ? "" : one_node};
 }
 
 void ClusterJob::apply_status(const JobStatus* status, Seconds asked, std::vector<Update>& updates) {
@@ -365,7 +370,7 @@ void ClusterJob::mark_lost(JobFault fault, std::vector<Update>& updates) {
                                     m_transport->fetch_log(m_log)});
   }
   // If the job was being stopped anyway, its disappearance is not a fault.
-  if (!m_cancelling && (!stopping() || m_ended_in_order || m_fault)) {
+  if (!m_cancelling && (!stopping() || m_journal_complete || m_fault)) {
     m_fault = std::move(fault);
   }
 }

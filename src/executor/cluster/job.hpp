@@ -135,7 +135,7 @@ class ClusterJob {
   Seconds m_unconfirmed_since{};
   std::string m_excuse;
   bool m_cancelling = false;
-  bool m_ended_in_order = false;  // its journal has its last line
+  bool m_journal_complete = false;  // its journal has its last line
   std::optional<Seconds> m_stopping_since;
   bool m_ended = false;
   std::optional<JobFault> m_fault;

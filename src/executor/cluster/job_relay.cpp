@@ -126,7 +126,8 @@ std::optional<RelayOptions> parse_relay_arguments(const std::vector<std::string>
 Result<> run_relay(const RelayOptions& options) {
   const std::string& folder = options.folder;
   if (!LineReader(folder + k_journal_file).read().empty()) {
-    return fail(ErrorKind::conflict, "this job has run before; it must not carry out the same orders again");
+    return fail(ErrorKind::conflict,
+                "this job has run before; it must not carry out the same requests again");
   }
   auto agent = start_agent();
   if (!agent) {

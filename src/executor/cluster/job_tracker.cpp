@@ -86,7 +86,7 @@ void JobTracker::apply_statuses(const std::vector<JobStatus>& statuses, const Li
   for (const JobStatus& status : statuses) {
     by_id_or_name[status.id] = by_id_or_name[status.name] = &status;
   }
-  m_strays = m_maybe_live = live_ids(statuses);
+  m_untracked_ids = m_maybe_live = live_ids(statuses);
   for (size_t i = 0; i < m_jobs.size(); ++i) {
     ClusterJob& job = m_jobs[i].job;
     if (job.ended()) {
@@ -101,7 +101,7 @@ void JobTracker::apply_statuses(const std::vector<JobStatus>& statuses, const Li
     const JobStatus* status = by_id_or_name[job.id().empty() ? job.name() : job.id()];
     job.apply_status(status, listing.asked, updates);
     if (!job.ended()) {
-      m_strays.erase(job.id());
+      m_untracked_ids.erase(job.id());
       if (status->state == JobState::pending && !status->pending_reason.empty() && !job.stopping()) {
         note_pending(m_jobs[i], *status, updates);
       }
@@ -155,7 +155,7 @@ void JobTracker::cancel_stopping_jobs() {
       (m_last_cancel && now - *m_last_cancel <= k_quickest_poll)) {
     return;
   }
-  std::vector<std::string> ids(m_strays.begin(), m_strays.end());
+  std::vector<std::string> ids(m_untracked_ids.begin(), m_untracked_ids.end());
   for (const Tracked& tracked : m_jobs) {
     if (tracked.job.should_be_cancelled() && !tracked.job.id().empty()) {
       ids.push_back(tracked.job.id());
@@ -163,7 +163,7 @@ void JobTracker::cancel_stopping_jobs() {
   }
   if (!ids.empty()) {
     m_cancellation = m_cluster.batch.cancel(std::move(ids));
-    m_strays.clear();
+    m_untracked_ids.clear();
     m_last_cancel = now;
   }
 }

@@ -43,7 +43,7 @@ class JobTracker {
     size_t job_count = 0;  // later jobs were submitted after it was requested
   };
 
-  const ClusterConfig& config() const { return m_plan.catalog->config.operation.cluster; }
+  const ClusterConfig& config() const { return m_plan.catalog->config.operator_settings.cluster; }
   void take_submission(Tracked& tracked);
   void take_listing(Listing listing, std::vector<Update>& updates);
   void apply_statuses(const std::vector<JobStatus>& statuses, const Listing& listing,
@@ -63,8 +63,8 @@ class JobTracker {
   std::optional<Seconds> m_last_cancel;
   std::optional<Seconds> m_unreachable_since;
   bool m_has_answered = false;
-  std::set<std::string> m_maybe_live;  // ids whose end the batch system has not reported
-  std::set<std::string> m_strays;      // ids that the batch system lists as live, but `jobs()` does not
+  std::set<std::string> m_maybe_live;     // ids whose end the batch system has not reported
+  std::set<std::string> m_untracked_ids;  // ids that the batch system lists as live, but `jobs()` does not
 };
 
 }  // namespace proctor

@@ -28,7 +28,7 @@ PoolId pool_of_stage(const Plan& plan, size_t stage) {
   const StageDefinition* definition = plan.stages[stage].definition;
   const auto& all = plan.catalog->definitions;
   // A stage that runs one test at a time gains nothing from several jobs.
-  return plan.catalog->config.operation.cluster.share_work || !definition->parallel
+  return plan.catalog->config.operator_settings.cluster.share_work || !definition->parallel
              ? static_cast<size_t>(definition - all.data())
              : all.size() + stage;
 }

@@ -48,7 +48,7 @@ class Provisioner {
     std::string failure;  // why no more jobs will be submitted for it
   };
 
-  const ClusterConfig& config() const { return m_run.plan.catalog->config.operation.cluster; }
+  const ClusterConfig& config() const { return m_run.plan.catalog->config.operator_settings.cluster; }
   const StageDefinition& definition(size_t stage) const { return *m_run.plan.stages[stage].definition; }
   void top_up(PoolId pool, const std::vector<TestRef>& backlog);
   void submit(size_t stage, const std::vector<TestRef>& tests);

@@ -90,9 +90,9 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
   request.hang.silence = stage.silence;
   request.command.words.insert(request.command.words.begin(), site.wrapper.begin(), site.wrapper.end());
   request.command.env.insert(site.env.begin(), site.env.end());
-  if (config.operation.sandbox) {
-    request.command.sandbox = config.operation.sandbox->command;
-    request.exchange = config.operation.sandbox->exchange;
+  if (config.operator_settings.sandbox) {
+    request.command.sandbox = config.operator_settings.sandbox->command;
+    request.exchange = config.operator_settings.sandbox->exchange;
     request.wrapped = request.wrapped || !request.command.sandbox.empty();
   }
   if (!site.gpus.empty()) {

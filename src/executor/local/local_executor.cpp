@@ -121,7 +121,7 @@ TestSite LocalExecutor::site_for(const StageDefinition& stage, const GpuPool::Cl
   if (stage.nodes == 1) {
     return site;
   }
-  const OperatorSettings& settings = m_plan.catalog->config.operation;
+  const OperatorSettings& settings = m_plan.catalog->config.operator_settings;
   // This machine's CUDA_VISIBLE_DEVICES would mean nothing on the other nodes.
   site.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}};
   site.ranks = {.count = stage.task_count(),

@@ -45,7 +45,7 @@ class SlurmType final : public ExecutorType {
                                     "PROCTOR_STATE to a folder on a local disk",
                                     state));
     }
-    if (high_priority && config.operation.cluster.high_priority.empty()) {
+    if (high_priority && config.operator_settings.cluster.high_priority.empty()) {
       diagnostics.warning(
           {},
           fmt::format("--high-priority has no effect, because {} has no slurm.high_priority", k_config_file));
@@ -63,7 +63,7 @@ class SlurmType final : public ExecutorType {
   }
 
   Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {
-    const OperatorSettings& settings = context.plan.catalog->config.operation;
+    const OperatorSettings& settings = context.plan.catalog->config.operator_settings;
     const RunHeader& header = context.header;
     const std::string folder =
         !header.resume_folder.empty()
@@ -88,9 +88,9 @@ class SlurmType final : public ExecutorType {
                          .stage = &stage,
                          .limit = stage.timeout,
                          .high_priority = request.high_priority};
-    Command command =
-        slurm_command(allocation_arguments(job, request.plan.catalog->config.operation.cluster.high_priority),
-                      request.shell.dir);
+    Command command = slurm_command(
+        allocation_arguments(job, request.plan.catalog->config.operator_settings.cluster.high_priority),
+        request.shell.dir);
     command.words.insert(command.words.begin(), "salloc");
     command.words.insert(command.words.end(),
                          {"srun", "--nodes=1", "--ntasks=1", "--overlap",

@@ -37,7 +37,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   Config of_run{own.project, has_target ? target.catalog.config.policy : own.policy,
                 operator_settings(config, place.folder, place.sandbox.value_or(std::vector<std::string>{}))};
   head.catalog = build_run_catalog(
-      std::move(of_run), own.operation.cluster.job, config,
+      std::move(of_run), own.operator_settings.cluster.job, config,
       [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },
       head.diagnostics);
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,

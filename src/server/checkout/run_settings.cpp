@@ -19,7 +19,7 @@ namespace {
 // other changes to `dropped`.
 JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
                            std::set<std::string>& dropped) {
-  const JobOptions& operators = server.operation.cluster.job;
+  const JobOptions& operators = server.operator_settings.cluster.job;
   JobOptions options = operators;
   const auto allows = [&](const std::string& key) {
     const bool allowed = std::ranges::find(server.stage_slurm_keys, key) != server.stage_slurm_keys.end();
@@ -49,7 +49,7 @@ JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
 
 OperatorSettings operator_settings(const ServerConfig& server, const std::string& folder,
                                    const std::vector<std::string>& sandbox) {
-  OperatorSettings settings = server.operation;
+  OperatorSettings settings = server.operator_settings;
   settings.cluster.journals = folder + "/jobs";
   settings.sandbox = Sandbox{sandbox, test_folder_in(folder), quote_words(server.tests.wrapper)};
   return settings;
@@ -58,7 +58,7 @@ OperatorSettings operator_settings(const ServerConfig& server, const std::string
 Catalog build_run_catalog(Config config, const JobOptions& project_job, const ServerConfig& server,
                           const std::function<Catalog(Config)>& build, Diagnostics& diagnostics) {
   std::set<std::string> dropped;
-  config.operation.cluster.job = allowed_options(project_job, server, dropped);
+  config.operator_settings.cluster.job = allowed_options(project_job, server, dropped);
   Catalog catalog = build(std::move(config));
   for (StageDefinition& stage : catalog.definitions) {
     stage.slurm = allowed_options(stage.slurm, server, dropped);

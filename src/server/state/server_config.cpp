@@ -122,7 +122,7 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
 }
 
 void read_slurm(const YamlValue& value, ServerConfig& config) {
-  config.operation.cluster = read_cluster_config(value);
+  config.operator_settings.cluster = read_cluster_config(value);
   for (const auto& [key, fix] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
     if (const auto field = value.find(key)) {
       field->error(fmt::format("the server has no slurm.{}; {} instead", key, fix));
@@ -241,9 +241,9 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
   } else if (key == "stage_slurm_keys") {
     read_stage_keys(field, config);
   } else if (key == "launcher") {
-    config.operation.launcher = read_launcher(field);
+    config.operator_settings.launcher = read_launcher(field);
   } else if (key == "keep") {
-    config.operation.keep = read_keep(field);
+    config.operator_settings.keep = read_keep(field);
   } else if (key == "repositories") {
     std::ranges::for_each(field.items(),
                           [&](const YamlValue& item) { read_repository(item, folder, config); });

@@ -68,7 +68,7 @@ struct ServerConfig {
   ForgeConfig forge;
   RunLimits limits;
   TestConfinement tests;
-  OperatorSettings operation;                 // for every run
+  OperatorSettings operator_settings;         // for every run
   std::vector<std::string> stage_slurm_keys;  // the `slurm` keys that a project may set
   std::vector<Repository> repositories;
 

@@ -10,7 +10,7 @@ namespace proctor {
 class OutboxSender {
  public:
   OutboxSender(const Bot& bot, Recipient recipient, const std::atomic<bool>& abandon,
-               HttpSender send = http_send)
+               HttpSend send = http_send)
       : m_bot(bot), m_recipient(recipient), m_abandon(abandon), m_send(std::move(send)) {}
 
   // Tries the next message that is due, if there is one. Returns how long to wait before the next call.
@@ -19,14 +19,14 @@ class OutboxSender {
 
  private:
   ForgeResult<> deliver(const OutboxItem& item, const CommentMessage& comment);
-  ForgeResult<> deliver(const OutboxItem& item, const StatusMessage& status);
+  ForgeResult<> deliver(const OutboxItem& item, const StatusMessage& message);
   ForgeResult<> deliver(const OutboxItem& item, const WebhookMessage& webhook);
   ForgeResult<std::int64_t> find_own_comment(const Thread& thread, const std::string& marker);
 
   const Bot& m_bot;
   Recipient m_recipient;
   const std::atomic<bool>& m_abandon;
-  HttpSender m_send;            // for the results webhook
+  HttpSend m_send;              // for the results webhook
   int m_failures = 0;           // transient failures in a row
   Seconds m_requested_pause{};  // from the webhook's last Retry-After
   std::atomic<size_t> m_given_up = 0;

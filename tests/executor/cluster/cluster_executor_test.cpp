@@ -209,6 +209,27 @@ TEST_CASE("a failure that the batch system never confirms is not a result") {
         "these jobs may still be in Batch's queue; cancel them with: cancel 101");
 }
 
+TEST_CASE("an expected failure needs no confirmation from the batch system") {
+  ClusterScene scene(cluster_project("a XFAIL"));
+  scene.cluster.outcome = [](const auto&, const auto&) { return Outcome::failed; };
+  scene.cluster.failures_are_expected = true;
+  scene.cluster.at(1.5, [&] { scene.cluster.down = true; });
+  CHECK(scene.run() == "a:xfailed");
+}
+
+TEST_CASE("a job that an older controller submitted is replaced, whichever version it turns out to run") {
+  const double absence = GENERATE(0.0, 10.0);
+  ClusterScene scene(cluster_project("a"));
+  scene.cluster.at(0.5, [] { throw ControllerDied(); });
+  CHECK_THROWS_AS(scene.run(), ControllerDied);
+  std::get<JobSpec>(scene.cluster.job("job-1").requests.front()).version = 1;
+  scene.clock.advance(Seconds(absence));
+  CHECK(scene.run() == "a:passed");
+  CHECK(std::ranges::count(scene.cluster.log, "job-1 runs a") == 0);
+  CHECK(std::ranges::count(scene.cluster.log, "job-2 runs a") == 1);
+  CHECK(scene.notices().empty());
+}
+
 TEST_CASE("an interrupt cancels the running test and leaves no job in the queue") {
   ClusterScene scene(cluster_project("a\nb"));
   scene.cluster.test_time = Seconds(100);

@@ -18,7 +18,7 @@ struct UntrustedCommit {
     const CatalogSources files{.stages = {{"stages.yml", "stages:\n- " + stage + "\n"}}};
     return build_run_catalog(
         {own.project, {.gpu_release = Seconds(5)}, operator_settings(server, "/w", {"confine"})},
-        own.operation.cluster.job, server,
+        own.operator_settings.cluster.job, server,
         [&](Config config) { return build_catalog(std::move(config), files, diagnostics); }, diagnostics);
   }
 
@@ -34,7 +34,7 @@ TEST_CASE_METHOD(UntrustedCommit,
       "[evil], nodes: 9}\nslurm: {retries: 50, proctor: /evil, journals: /evil}\n",
       "{name: CPU-A, run: [a]}");
   CHECK(diagnostics.text().empty());
-  const OperatorSettings& operation = catalog.config.operation;
+  const OperatorSettings& operation = catalog.config.operator_settings;
   CHECK(catalog.definitions.at(0).retry.times == 3);
   CHECK(catalog.config.policy.gpu_release == Seconds(5));
   CHECK((operation.keep.runs == 7 && operation.webhook.attempts == WebhookPolicy{}.attempts));
