@@ -25,6 +25,8 @@ void fields(const auto& visit, CaseReport& report) {
   visit("reason", report.reason);
   visit("signature", report.signature);
   visit("tail", report.tail);
+  visit("output", report.output);
+  visit("properties", report.properties);
   visit("missing", report.missing);
   visit("hidden_cause", report.hidden_cause);
 }
@@ -114,6 +116,7 @@ void fields(const auto& visit, TestRequest& request) {
   visit("gpus", request.gpus);
   visit("gpu_release", request.gpu_release);
   visit("tolerated", request.tolerated);
+  visit("secret_names", request.secret_names);
   visit("companions", request.companions);
   visit("filter_by_id", request.filter.by_id);
   visit("filter_by_name", request.filter.by_name);

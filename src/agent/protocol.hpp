@@ -63,6 +63,9 @@ struct TestRequest {
   Seconds gpu_release{};               // how long to wait afterwards for the GPUs to become free
   std::vector<std::string> tolerated;  // patterns of processes that may share a GPU
 
+  // Patterns of further variables whose values are masked. The values themselves never travel in a request.
+  std::vector<std::string> secret_names;
+
   // The entries that may follow in the same process. Only a worker's first request lists them.
   std::vector<std::string> companions;
   CaseFilter filter;

@@ -194,6 +194,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     assign(config.policy.gpu_release, value.seconds());
   } else if (key == "share_gpus_with") {
     std::ranges::move(value.texts(), std::back_inserter(config.policy.share_gpus_with));
+  } else if (key == "secrets") {
+    config.policy.secrets = value.texts();
   } else if (key == "floors") {
     std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
   } else if (key == "webhook") {
@@ -249,8 +251,8 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
   }
   const YamlValue root(*document, source, diagnostics);
   if (root.has_only({"version", "project", "test_lists", "waives", "stages", "durations", "runners", "retry",
-                     "gpu_types", "changes", "hang", "gpu_release_s", "share_gpus_with", "floors", "webhook",
-                     "keep", "slurm", "launcher"})) {
+                     "gpu_types", "changes", "hang", "gpu_release_s", "share_gpus_with", "secrets", "floors",
+                     "webhook", "keep", "slurm", "launcher"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

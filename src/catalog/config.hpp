@@ -26,10 +26,11 @@ struct ConfiguredPath {
 // What planning needs to know about a test framework. Each module in agent/frameworks provides one.
 struct RunnerKind {
   std::string name = "command";
-  // True if an entry is a list of pytest node ids. Waivers then apply to the cases inside an entry, and
-  // several entries may share one process.
+  // True if an entry is a list of pytest node ids. Several entries may then share one process.
   bool has_node_ids = false;
   std::vector<std::string> default_command;
+  // True if an entry can hold several cases, to which waivers then apply.
+  bool has_cases = false;
 };
 
 struct Runner {
@@ -119,6 +120,8 @@ struct BranchPolicy {
   ChangeRules changes;
   Seconds gpu_release{30};
   std::vector<std::string> share_gpus_with{"*nvidia-cuda-mps-server*"};  // patterns of process names
+  // Patterns of further variables whose values are masked in the tests' output.
+  std::vector<std::string> secrets;
 };
 
 // What only the server's operator decides.

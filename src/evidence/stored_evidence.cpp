@@ -105,7 +105,7 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
   for (const auto& [name, sm] : devices) {
     text.add("gpu", name, sm.value_or(0), !name.empty() && m_inputs.inventory.declared,
              marker_of(test.waiver_on(sm)));
-    if (test.runner->kind.has_node_ids) {
+    if (test.runner->kind.has_cases) {
       const auto target = waiver_target(*stage.definition, stage.name, sm);
       for (const auto& [inner, waiver] : case_waivers(m_plan.catalog->waivers, test.id, target)) {
         text.add("waiver", inner, marker_of(waiver));

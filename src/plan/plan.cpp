@@ -304,7 +304,7 @@ Seconds Plan::gpu_time() const {
 }
 
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm) {
-  if (!test.runner->kind.has_node_ids) {
+  if (!test.runner->kind.has_cases) {
     return {};
   }
   const PlannedStage& planned = plan.stages[stage];

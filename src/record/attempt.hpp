@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,7 @@ struct Signature {
   std::string output;
 };
 
-// The result of one pytest test inside an entry.
+// The result of one case inside an entry.
 struct CaseResult {
   std::string id;
   Outcome outcome = Outcome::not_run;
@@ -28,6 +29,8 @@ struct CaseResult {
   std::string reason;
   std::optional<AppliedWaiver> waiver;
   std::optional<Signature> signature;  // set if the case ran and failed
+  std::string output;                  // the end of what a failed case itself printed, with its traceback
+  std::map<std::string, std::string> properties;  // that the case recorded for reports
 };
 
 // Which of an entry's cases to run. By default, all of them run.

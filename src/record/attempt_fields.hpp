@@ -35,6 +35,8 @@ void fields(const auto& visit, CaseResult& result) {
   visit("reason", result.reason);
   visit("waiver", result.waiver);
   visit("signature", result.signature);
+  visit("output", result.output);
+  visit("properties", result.properties);
 }
 
 void fields(const auto& visit, Metric& metric) {

@@ -23,7 +23,8 @@ std::optional<AppliedWaiver> excuse_nothing(const CaseReport& report) {
 
 CaseResult judge_case(const CaseReport& report, const std::optional<AppliedWaiver>& waiver,
                       bool entry_has_failed) {
-  CaseResult result{report.id, report.outcome, report.duration, report.reason, waiver, report.signature};
+  CaseResult result{report.id, report.outcome,   report.duration, report.reason,
+                    waiver,    report.signature, report.output,   report.properties};
   switch (report.ending) {
     case CaseReport::Ending::ran:
     case CaseReport::Ending::failed_in_shared_state:

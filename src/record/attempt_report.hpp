@@ -3,6 +3,7 @@
 // What an agent observes of one attempt, and how that becomes the Attempt that is stored. An agent knows no
 // waivers, so every decision about them is made here.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,8 +27,10 @@ struct CaseReport {
   Outcome outcome = Outcome::not_run;
   Seconds duration{};
   std::string reason;
+  std::map<std::string, std::string> properties;
 
   // The remaining members are set only for a failure.
+  std::string output;    // the end of what the case itself printed, with its traceback
   bool missing = false;  // the framework has no test of this name
   std::optional<Signature> signature;
   std::string tail;          // the end of the attempt's output at the time when the case ended

@@ -41,6 +41,7 @@ CONFIG = {
     "hang": {"silence_s": 9, "diagnostic": "py-spy dump", "diagnostic_timeout_s": 3},
     "gpu_release_s": 3,
     "share_gpus_with": "*desktop*",
+    "secrets": ["LICENSE_*"],
     "floors": [{"test": "*", "metric": "copy", "gpu": "Lab", "min": 1}],
     "webhook": {"attempts": 2, "timeout_s": 1, "backoff_s": 0.5},
     "keep": {"runs": 5, "logs": 2},

@@ -85,7 +85,10 @@ void collect_together(const EntryGroup& group, const std::vector<std::string>& o
 class PytestFramework final : public Framework {
  public:
   RunnerKind kind() const override {
-    return {.name = "pytest", .has_node_ids = true, .default_command = {"python3", "-m", "pytest"}};
+    return {.name = "pytest",
+            .has_node_ids = true,
+            .default_command = {"python3", "-m", "pytest"},
+            .has_cases = true};
   }
 
   Result<std::vector<std::string>> entry_words(const std::string& entry) const override {

@@ -95,6 +95,7 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
     request.exchange = config.operator_settings.sandbox->exchange;
     request.wrapped = request.wrapped || !request.command.sandbox.empty();
   }
+  request.secret_names = config.policy.secrets;
   if (!site.gpus.empty()) {
     request.tolerated = config.policy.share_gpus_with;
   }
