@@ -15,8 +15,9 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
                          Diagnostics& diagnostics);
 
 // Replaces the catalog's stages with one stage that runs `list` on all of these GPUs. This machine's facts
-// select the list's blocks.
-void make_machine_stage(Catalog& catalog, const std::string& list, const std::vector<Gpu>& gpus,
+// select the list's blocks. It is an error if a block depends on a fact that is not known, or that differs
+// between the GPUs. Returns false after an error.
+bool make_machine_stage(Catalog& catalog, const std::string& list, const Inventory& inventory,
                         Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -9,6 +9,10 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
+#include "plan/dead_patterns.hpp"
+#include "plan/entry_syntax.hpp"
+#include "plan/facts.hpp"
+#include "plan/hardware.hpp"
 #include "store/store.hpp"
 #include "waivers/diff.hpp"
 
@@ -29,16 +33,41 @@ void apply_history(const Project& project, Plan& plan) {
   }
 }
 
-void check_entries(const Plan& plan, Diagnostics& diagnostics) {
+void check_entries(const Plan& plan, Purpose purpose, Diagnostics& diagnostics) {
   for (const PlannedStage& stage : plan.stages) {
     for (const PlannedTest& test : stage.tests) {
-      if (const auto words = framework_of(test.runner->kind).entry_words(test.id);
-          !words && !test.always_skipped()) {
+      if (test.always_skipped()) {
+        continue;
+      }
+      // A step's command was checked when it was read.
+      if (const auto syntax =
+              stage.definition->is_step() ? Result<>{} : check_entry_syntax(test.id, *test.runner);
+          !syntax) {
+        diagnostics.error(test.where, syntax.error().message);
+      } else if (purpose != Purpose::run) {
+        continue;
+      } else if (const auto words = framework_of(test.runner->kind).entry_words(test.id); !words) {
         diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
                                                   test.runner->kind.name, words.error().message));
-      } else if (const auto fix = framework_of(test.runner->kind).entry_warning(test.id)) {
-        diagnostics.warning(test.where, *fix);
       }
+    }
+  }
+}
+
+// A stage's blocks were selected by the memory of a whole GPU of its type.
+void check_mig_memory(const Plan& plan, const std::vector<Gpu>& gpus, Diagnostics& diagnostics) {
+  for (const PlannedStage& stage : plan.stages) {
+    const StageDefinition& definition = *stage.definition;
+    const auto list = plan.catalog->lists.find(definition.list);
+    const auto is_its_instance = [&](const Gpu& gpu) {
+      return is_mig_instance(gpu) && suits(gpu, definition);
+    };
+    if (list == plan.catalog->lists.end() || definition.disabled ||
+        std::ranges::none_of(gpus, is_its_instance)) {
+      continue;
+    }
+    if (const auto problem = explain_unknown_memory(definition, list->second, true)) {
+      diagnostics.error(definition.where, *problem);
     }
   }
 }
@@ -111,14 +140,19 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     check_flags(inputs.flags, diagnostics);
     return std::nullopt;
   }
+  check_floor_patterns(catalog, diagnostics);
+  // The server applies the target's rules to a pull request, which must be able to rename a stage or to fix a
+  // rule. There, `select_stages` deals with a dead pattern if its rule applies.
+  if (!(local.queued && local.base)) {
+    check_change_patterns(catalog, diagnostics);
+  }
   if (local.list) {
-    make_machine_stage(catalog, *local.list, inputs.gpus, diagnostics);
+    if (!make_machine_stage(catalog, *local.list, planning.inventory, diagnostics)) {
+      return std::nullopt;
+    }
     inputs.flags.extra_stage = {"*"};
     inputs.changed_paths.clear();
     inputs.unwaived.clear();
-  }
-  if (local.list && !catalog.lists.contains(*local.list)) {
-    return std::nullopt;
   }
   Plan& plan = planning.plan = make_plan(catalog, inputs, diagnostics);
   if (local.list) {
@@ -128,9 +162,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (inputs.flags.debug) {
     check_debug(plan, diagnostics);
   }
-  if (purpose == Purpose::run) {
-    check_entries(plan, diagnostics);
-  }
+  check_entries(plan, purpose, diagnostics);
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
@@ -138,6 +170,10 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
       std::ranges::any_of(plan.stages,
                           [](const PlannedStage& stage) { return stage.definition->gpus > 0; })) {
     planning.inventory = load_inventory(std::nullopt, catalog.config.project.gpu_types, true, diagnostics);
+  }
+  check_mig_memory(plan, planning.inventory.gpus, diagnostics);
+  if (diagnostics.has_errors()) {
+    return std::nullopt;
   }
   apply_history(project, plan);
   return planning;

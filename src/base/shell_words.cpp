@@ -9,13 +9,12 @@ namespace {
 
 struct ShellWords {
   std::vector<std::string> words;
-  std::vector<size_t> starts;
   char open_quote = '\0';
 };
 
 ShellWords scan_words(std::string_view text) {
   ShellWords found;
-  auto& [words, starts, quote] = found;
+  auto& [words, quote] = found;
   bool in_word = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -25,7 +24,6 @@ ShellWords scan_words(std::string_view text) {
     }
     if (!in_word) {
       words.emplace_back();
-      starts.push_back(i);
       in_word = true;
     }
     const bool escapes = c == '\\' && i + 1 < text.size() &&
@@ -52,19 +50,6 @@ Result<std::vector<std::string>> split_words(std::string_view text) {
                                               " is never closed; close it, or put a backslash before it");
   }
   return std::move(found.words);
-}
-
-std::optional<std::string> shell_operator_warning(std::string_view text) {
-  const ShellWords found = scan_words(text);
-  for (const std::string name : {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}) {
-    for (size_t i = 1; i < found.words.size(); ++i) {
-      if (found.words[i] == name && text.substr(found.starts[i]).starts_with(name + " ")) {
-        return "no shell runs this command, so '" + name +
-               "' is a mere argument; write sh -c '...', or quote it";
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 std::string quote_word(std::string_view word) {

@@ -177,20 +177,6 @@ void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagno
   }
 }
 
-// A floor for a misspelled GPU type would never apply, so a test that is too slow would pass.
-void check_floors(const Catalog& catalog, Diagnostics& diagnostics) {
-  for (const Floor& floor : catalog.config.project.floors) {
-    const auto used = [&](const StageDefinition& stage) { return equal_ignoring_case(stage.gpu, floor.gpu); };
-    if (!floor.gpu.empty() && !contains(floor.gpu, "*") && floor.gpu != k_no_gpu &&
-        catalog.config.project.gpu_types.resolve(floor.gpu) == nullptr &&
-        std::ranges::none_of(catalog.definitions, used)) {
-      diagnostics.error(floor.where,
-                        fmt::format("this floor is for the unknown GPU type '{}'{}", floor.gpu,
-                                    suggestion(floor.gpu, catalog.config.project.gpu_types.names())));
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> Catalog::list_names() const {
@@ -229,7 +215,6 @@ Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics&
   }
   catalog.fully_read = !diagnostics.has_errors();
   check_list_names(catalog, after_lists, diagnostics);
-  check_floors(catalog, diagnostics);
   resolve_needs(catalog, expand_shards(catalog, diagnostics), diagnostics);
   report_cycles(catalog, diagnostics);
   return catalog;

@@ -56,7 +56,8 @@ bool read_job_key(const YamlValue& field, JobOptions& job) {
                 : key == "srun_options" ? job.srun_options
                 : key == "preflight"    ? job.preflight
                                         : job.wrapper;
-  words = none ? std::vector<std::string>{} : field.command();
+  // Options are no command, and a constraint such as a|b is Slurm's own syntax.
+  words = none ? std::vector<std::string>{} : key.ends_with("options") ? field.words() : field.command();
   // Slurm would take a word that is not an option for the script to run.
   if (key.ends_with("options") &&
       !std::ranges::all_of(words, [](const std::string& word) { return word.starts_with('-'); })) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "catalog/comments.hpp"
 
 namespace proctor {
 namespace {
@@ -68,24 +69,85 @@ size_t closing_quote(std::string_view line, size_t open) {
   return k_none;
 }
 
-size_t end_of_name(std::string_view line, LineKind kind) {
+bool follows_space(std::string_view line, size_t at) {
+  return at > 0 && (is_blank(line[at - 1]) || line.substr(0, at).ends_with("\xC2\xA0"));
+}
+
+// Returns the positions of the characters that stand outside brackets and quotes, and after no backslash.
+std::vector<size_t> bare_positions(std::string_view line) {
   const auto brackets = closing_brackets(line);
-  const auto follows_space = [&](size_t at) {
-    return at > 0 && (is_blank(line[at - 1]) || line.substr(0, at).ends_with("\xC2\xA0"));
-  };
+  std::vector<size_t> positions;
+  positions.reserve(line.size());
   for (size_t i = 0; i < line.size(); ++i) {
     const char c = line[i];
     if (c == '[' || c == '"' || c == '\'') {
       const size_t close = c == '[' ? brackets[i] : closing_quote(line, i);
       i = close == k_none ? i : close;
-    } else if (c == '\\') {
-      ++i;
-    } else if ((c == '#' && kind != LineKind::yaml_entry) ||
-               (c >= 'I' && c <= 'X' && follows_space(i) && starts_with_marker(line.substr(i), kind))) {
-      return i;
+    } else {
+      positions.push_back(i);
+      i += c == '\\' ? 1 : 0;
     }
   }
-  return line.size();
+  return positions;
+}
+
+bool holds_marker(std::string_view text) {
+  return std::ranges::any_of(split(text, ' '),
+                             [](std::string_view word) { return marker_at(word).has_value(); });
+}
+
+// Decides whether the `#` at `at` starts a comment. Fails if it could as well be part of the name.
+Result<bool> starts_comment(std::string_view line, size_t at, LineKind kind) {
+  const std::string_view comment = line.substr(at);
+  const bool after_space = follows_space(line, at);
+  if (at == 0 || (after_space && is_spaced_comment(comment))) {
+    return true;
+  }
+  // Only the first `#` of a line is looked at closely, so that a line of them costs linear time.
+  const bool may_end_id = (after_space || is_spaced_comment(comment.substr(0, 2)) || line[at - 1] == ']') &&
+                          line.rfind('#', at - 1) == k_none;
+  if (may_end_id && ends_pytest_selection(line.substr(0, at), comment) &&
+      !(kind == LineKind::waiver && holds_marker(comment))) {
+    return true;
+  }
+  if (!after_space) {
+    return false;
+  }
+  return fail(
+      ErrorKind::invalid_input,
+      fmt::format("'{}' could be a comment or part of the test; write '\\#' if it belongs to the test, "
+                  "and otherwise put a space after the '#'",
+                  abridged(comment, 60)));
+}
+
+struct LeadingName {
+  std::string text;  // with `#` in place of `\#`
+  size_t end = 0;
+};
+
+Result<LeadingName> read_leading_name(std::string_view line, LineKind kind) {
+  LeadingName name{.end = line.size()};
+  size_t copied = 0;
+  for (const size_t i : bare_positions(line)) {
+    const char c = line[i];
+    Result<bool> ends =
+        c >= 'I' && c <= 'X' && follows_space(line, i) && starts_with_marker(line.substr(i), kind);
+    if (c == '#' && kind != LineKind::yaml_entry) {
+      ends = starts_comment(line, i, kind);
+    } else if (c == '\\' && line.substr(i).starts_with("\\#")) {
+      name.text += line.substr(copied, i - copied);
+      copied = i + 1;
+    }
+    if (!ends) {
+      return fail(ends.error());
+    }
+    if (*ends) {
+      name.end = i;
+      break;
+    }
+  }
+  name.text += line.substr(copied, name.end - copied);
+  return name;
 }
 
 // `text` starts with the `(` of a reason. Returns the position of the `)` that ends the reason. Balanced
@@ -155,11 +217,28 @@ std::string_view to_string(Marker marker) {
   return marker == Marker::skip ? "SKIP" : marker == Marker::xfail ? "XFAIL" : "UNSTABLE";
 }
 
+std::string escape_name(std::string_view name) {
+  std::string text;
+  size_t copied = 0;
+  for (const size_t i : bare_positions(name)) {
+    if (name[i] == '#') {
+      text += name.substr(copied, i - copied);
+      text += '\\';
+      copied = i;
+    }
+  }
+  text += name.substr(copied);
+  return text;
+}
+
 Result<MarkedLine> parse_marked_line(std::string_view line, LineKind kind) {
   line = trim(line);
-  const size_t name_end = end_of_name(line, kind);
-  MarkedLine parsed{.name = std::string(trim(line.substr(0, name_end)))};
-  std::string_view rest = line.substr(name_end);
+  const auto name = read_leading_name(line, kind);
+  if (!name) {
+    return fail(name.error());
+  }
+  MarkedLine parsed{.name = std::string(trim(name->text))};
+  std::string_view rest = line.substr(name->end);
   while (!(rest = trim(rest)).empty() && !rest.starts_with('#')) {
     Result<> read;
     if (rest.starts_with(',')) {

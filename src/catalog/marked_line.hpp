@@ -39,4 +39,7 @@ struct MarkedLine {
 // that is never closed, is an ordinary character.
 Result<MarkedLine> parse_marked_line(std::string_view line, LineKind kind);
 
+// Returns the name with a backslash before each `#` that could start a comment. The parser removes it again.
+std::string escape_name(std::string_view name);
+
 }  // namespace proctor

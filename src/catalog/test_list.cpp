@@ -8,6 +8,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "catalog/comments.hpp"
 #include "catalog/yaml_value.hpp"
 
 namespace proctor {
@@ -34,6 +35,16 @@ void add_entry(Block& block, std::string_view text, LineKind kind, const Locatio
   }
 }
 
+// True if a text list would not certainly take YAML's comment for one.
+bool is_cut_by_comment(const YamlNode& node) {
+  if (node.comment.empty()) {
+    return false;
+  }
+  const auto cut = parse_marked_line(node.text, LineKind::yaml_entry);
+  const auto whole = parse_marked_line(node.text + " " + node.comment, LineKind::text_entry);
+  return cut && (!whole || whole->name.size() > cut->name.size());
+}
+
 void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
   const YamlNode& node = item.node();
   const std::string_view text = trim(node.text);
@@ -47,6 +58,12 @@ void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
     item.error("an empty entry on or just above this line; name a test after the '-', or delete it");
   } else if (contains(text, "\n") || contains(text, "\r")) {
     item.error("an entry is one line of text; join its lines, or move a longer command into a script");
+  } else if (is_cut_by_comment(node)) {
+    item.error(
+        fmt::format("YAML drops '{}' as a comment; if it belongs to the test, write - '{}', and "
+                    "otherwise put a space after the '#'",
+                    abridged(node.comment, 60),
+                    replace_all(node.text + " " + std::string(trim(node.comment)), "'", "''")));
   } else {
     add_entry(block, text, LineKind::yaml_entry, item.where(), diagnostics);
   }
@@ -67,10 +84,32 @@ void check_joined_lines(const YamlValue& item, const std::vector<std::string_vie
                            line + 1));
   } else if (const std::string_view own = trim(text[line - 1]);
              own.starts_with("- ") && entry.starts_with(trim(own.substr(2)))) {
-    diagnostics.warning(
-        item.where(),
-        fmt::format("YAML joins line {} to this entry; if it is an entry of its own, give it a '- '",
-                    line + 1));
+    const std::string message = fmt::format(
+        "YAML joins line {} to this entry; if it is an entry of its own, give it a '- ', and otherwise put "
+        "both on one line",
+        line + 1);
+    // pytest runs a further target too, but a further command would become an argument and never run.
+    const auto first_line = parse_marked_line(own.substr(2), LineKind::yaml_entry);
+    const auto whole = parse_marked_line(entry, LineKind::yaml_entry);
+    const bool adds_only_markers = first_line && whole && first_line->name == whole->name;
+    if (is_pytest_selection(entry) || next.starts_with('-') || adds_only_markers) {
+      diagnostics.warning(item.where(), message);
+    } else {
+      item.error(message);
+    }
+  }
+}
+
+void read_entries(const YamlValue& sequence, const std::vector<std::string_view>& text, Block& block,
+                  Diagnostics& diagnostics) {
+  const auto items = sequence.items();
+  for (size_t i = 0; i < items.size(); ++i) {
+    // Only the last entry on a line can continue on the next. Checking the others would read the line again
+    // for each.
+    if (i + 1 == items.size() || items[i + 1].node().line != items[i].node().line) {
+      check_joined_lines(items[i], text, diagnostics);
+    }
+    read_entry(items[i], block, diagnostics);
   }
 }
 
@@ -121,15 +160,7 @@ Block read_block(const YamlValue& value, const std::vector<std::string_view>& te
     value.error("this block has no 'condition'; add one ('condition: {}' selects it everywhere)");
   }
   if (const auto tests = value.require("tests")) {
-    const auto items = tests->items();
-    for (size_t i = 0; i < items.size(); ++i) {
-      // Only the last entry on a line can continue on the next. Checking the others would read the line again
-      // for each.
-      if (i + 1 == items.size() || items[i + 1].node().line != items[i].node().line) {
-        check_joined_lines(items[i], text, diagnostics);
-      }
-      read_entry(items[i], block, diagnostics);
-    }
+    read_entries(*tests, text, block, diagnostics);
   }
   return block;
 }
@@ -148,6 +179,10 @@ void read_launch(const YamlValue& parent, std::map<std::string, std::string>& se
       field.error(fmt::format("unknown launch mode '{}'{}", text, suggestion(text, {"mpi", "per_node"})));
     }
   }
+}
+
+TestList list_named_after_file(const Source& source, Block block) {
+  return {std::filesystem::path(source.name).stem().string(), source.at(1), {std::move(block)}};
 }
 
 // True if the file is a list of `case:` items. An ordinary list may also be named `tests`, but then the file
@@ -181,7 +216,7 @@ TestList read_case_items(const YamlValue& root, const Source& source, Diagnostic
       block.entries.back().launch = std::move(launch);
     }
   }
-  return {std::filesystem::path(source.name).stem().string(), source.at(1), {std::move(block)}};
+  return list_named_after_file(source, std::move(block));
 }
 
 }  // namespace
@@ -205,12 +240,17 @@ std::vector<TestList> parse_yaml_lists(const Source& source, Diagnostics& diagno
   if (has_case_items(root)) {
     return {read_case_items(root, source, diagnostics)};
   }
+  const auto text = lines(source.text);
+  if (root.is(Kind::sequence)) {
+    Block block{.line = root.where().line};
+    read_entries(root, text, block, diagnostics);
+    return {list_named_after_file(source, std::move(block))};
+  }
   if (const auto version = root.find("version"); version && version->node().text != "0.0.1") {
     version->error(fmt::format("a test list has version 0.0.1, not '{}'", version->node().text));
   } else if (!version && root.is(Kind::mapping)) {
     root.error("a test list needs a version; add 'version: 0.0.1' at the top");
   }
-  const auto text = lines(source.text);
   for (const YamlValue& context : root.fields()) {
     if (context.key() != "version") {
       TestList& list = lists.emplace_back(TestList{context.key(), context.where()});

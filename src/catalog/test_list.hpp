@@ -47,8 +47,8 @@ struct Block {
   int line = 0;
 };
 
-// One named list, which TensorRT-LLM calls a context. A .txt list or a list of `case:` items is a single
-// block without clauses.
+// One named list, which TensorRT-LLM calls a context. A .txt list, a plain YAML sequence or a list of
+// `case:` items is a single block without clauses.
 struct TestList {
   std::string name;
   Location where;

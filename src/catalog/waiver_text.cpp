@@ -67,17 +67,16 @@ Result<std::string> format_waiver(const Waiver& waiver) {
   std::string extras = waiver.owner.empty() ? "" : " owner=" + waiver.owner;
   extras += waiver.expires.empty() ? "" : " expires=" + waiver.expires;
   extras += plain == reason ? "" : fmt::format(" {}{}\"", k_full_reason, reason);
-  const std::string line = fmt::format("{} {} ({}){}{}", waiver.name(), to_string(*waiver.marker), plain,
-                                       extras.empty() ? "" : " #", extras);
+  const std::string line = fmt::format("{} {} ({}){}{}", escape_name(waiver.name()),
+                                       to_string(*waiver.marker), plain, extras.empty() ? "" : " #", extras);
   const auto read = parse_waiver(line).value_or(std::nullopt);
   if (!read || read->scope != waiver.scope || read->test != waiver.test || read->marker != waiver.marker ||
       read->reason != reason || read->owner != waiver.owner || read->expires != waiver.expires ||
       printable(line) != line || contains(line, "\n")) {
-    return fail(
-        ErrorKind::invalid_input,
-        fmt::format("'{}' would not be read back as this test, because of a '#', a marker, or an open quote "
-                    "or bracket in its name; put the marker after its entry in the list instead",
-                    line));
+    return fail(ErrorKind::invalid_input,
+                fmt::format("'{}' would not be read back as this test, because of a marker, or an open quote "
+                            "or bracket in its name; put the marker after its entry in the list instead",
+                            line));
   }
   if (const auto problem = upstream_problem(*read); problem && problem->rejects_file) {
     return fail(ErrorKind::invalid_input,
@@ -106,8 +105,8 @@ std::optional<UpstreamProblem> upstream_problem(const Waiver& waiver) {
   const auto* marker =
       std::ranges::find_if(k_upstream_markers, [&](std::string_view word) { return contains(seen, word); });
   if (marker == k_upstream_markers.end()) {
-    const std::string why = seen.size() < waiver.name().size() ? "it ends the name at its '#'"
-                                                               : "it wants a space before the marker";
+    const std::string why =
+        contains(waiver.name(), "#") ? "it ends the name at its '#'" : "it wants a space before the marker";
     return waiver.marker ? std::optional(misread(why)) : std::nullopt;
   }
   const size_t position = seen.find(*marker);

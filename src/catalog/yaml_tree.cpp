@@ -23,6 +23,28 @@ constexpr const char* k_too_deep = "the YAML is nested past the limit of 64 leve
 
 using Kind = YamlNode::Kind;
 
+// `written` is the file from the start of an unquoted scalar on. Returns the comment that ends the scalar.
+std::string_view comment_after(std::string_view written, std::string_view value) {
+  constexpr std::string_view k_blanks = " \t\r\n";
+  size_t end = value.size();
+  if (!written.starts_with(value)) {
+    // The scalar has an anchor or runs over several lines, so its words are found one by one.
+    end = written.starts_with('&') ? written.find_first_of(k_blanks) : 0;
+    for (const std::string_view word : split(value, ' ')) {
+      end = written.find_first_not_of(k_blanks, end);
+      if (end == std::string_view::npos || !written.substr(end).starts_with(word)) {
+        return {};
+      }
+      end += word.size();
+    }
+  }
+  const size_t start = written.find_first_not_of(" \t", end);
+  if (start == std::string_view::npos || written[start] != '#') {
+    return {};
+  }
+  return written.substr(start, written.find_first_of("\r\n", start) - start);
+}
+
 // Builds the tree from the parser's events, because yaml-cpp's own tree accepts repeated keys and has no
 // limits.
 class TreeBuilder final : public YAML::EventHandler {
@@ -52,7 +74,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     close(Open{make(Kind::null, mark), anchor}, mark);
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const std::string_view written =
         std::string_view(m_source.text).substr(std::min<size_t>(mark.pos, m_source.text.size()));
@@ -67,6 +89,10 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     YamlNode* node = make(Kind::scalar, mark);
     node->text = value;
+    // yaml-cpp gives this tag to a scalar without quotes.
+    if (tag == "?") {
+      node->comment = comment_after(written, value);
+    }
     close(Open{node, anchor, {.nodes = 1 + value.size() / k_scalar_bytes_per_node}}, mark);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {

@@ -21,6 +21,7 @@ struct YamlNode {
   Kind kind = Kind::null;
   int line = 0;
   std::string text;
+  std::string comment;  // the comment that ends an unquoted scalar, from its `#` on
   std::vector<const YamlNode*> items;
   std::vector<Field> fields;  // in file order, with `<<` merges applied
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/shell_syntax.hpp"
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "catalog/comments.hpp"
 
 namespace proctor {
 
@@ -104,7 +106,26 @@ std::vector<std::string> YamlValue::texts() const {
   return values;
 }
 
+void YamlValue::check_not_cut() const {
+  if (!is_spaced_comment(m_node->comment)) {
+    error(
+        fmt::format("YAML drops '{}' as a comment; if it belongs to the command, put the whole value in "
+                    "quotes, and otherwise put a space after the '#'",
+                    abridged(m_node->comment, 60)));
+  }
+}
+
 std::vector<std::string> YamlValue::command() const {
+  auto command = words();
+  if (const auto checked =
+          is(Kind::scalar) ? check_needs_no_shell(m_node->text) : check_needs_no_shell(command);
+      !checked) {
+    error(checked.error().message);
+  }
+  return command;
+}
+
+std::vector<std::string> YamlValue::words() const {
   std::vector<std::string> words;
   if (is(Kind::scalar)) {
     if (contains(trim(m_node->text), "\n")) {
@@ -112,9 +133,8 @@ std::vector<std::string> YamlValue::command() const {
           fmt::format("'{}' is one command, and no shell runs it; for several lines write [sh, -ec, "
                       "\"...\"], or a script",
                       m_key));
-    } else if (const auto fix = shell_operator_warning(m_node->text)) {
-      m_diagnostics->warning(where(), *fix);
     }
+    check_not_cut();
     auto split_up = split_words(m_node->text);
     if (!split_up) {
       error(split_up.error().message);
@@ -126,6 +146,7 @@ std::vector<std::string> YamlValue::command() const {
       if (!item.is(Kind::scalar)) {
         item.expected("words (quote one that holds ': ')");
       }
+      item.check_not_cut();
       words.push_back(item.node().text);
     }
   }

@@ -37,6 +37,8 @@ class YamlValue {
   std::optional<std::string> text() const;  // not empty
   std::vector<std::string> texts() const;
   // Accepts a sequence of words, or one text that is split by the shell's quoting rules.
+  std::vector<std::string> words() const;
+  // Like `words`, but also reports what only a shell would act on.
   std::vector<std::string> command() const;
   std::optional<bool> boolean() const;
   std::optional<int> integer(int minimum, int maximum) const;
@@ -49,6 +51,7 @@ class YamlValue {
  private:
   YamlValue child(const YamlNode& node, std::string key, int line) const;
   void expected(std::string_view what) const;
+  void check_not_cut() const;
 
   const YamlNode* m_node;
   const Source* m_source;

@@ -10,5 +10,8 @@ namespace proctor {
 
 Findings lint_waivers(const TestIndex& index);
 Findings lint_lists_and_stages(const Catalog& catalog);
+// Finds what would make a run differ from what the files say: shell syntax in an entry, a pattern that
+// matches nothing, and a condition on a fact that is not known.
+Findings lint_runs(const TestIndex& index);
 
 }  // namespace proctor

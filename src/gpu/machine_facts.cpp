@@ -9,11 +9,10 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "plan/facts.hpp"
+#include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {
-
-constexpr const char* k_unknown = "na";
 
 // Returns the rest of the first line that starts with `key`, such as "ID=" or "MemTotal:".
 std::string value_in(std::string_view text, std::string_view key) {
@@ -22,15 +21,27 @@ std::string value_in(std::string_view text, std::string_view key) {
       return replace_all(trim(line.substr(key.size())), "\"", "");
     }
   }
-  return k_unknown;
+  return k_no_value;
 }
 
 std::string mebibytes(std::string_view meminfo, std::string_view key) {
   const auto kibibytes = parse_integer(replace_all(value_in(meminfo, key), " kB", ""));
-  return kibibytes ? std::to_string(*kibibytes / 1024) : k_unknown;
+  return kibibytes ? std::to_string(*kibibytes / 1024) : k_no_value;
 }
 
 }  // namespace
+
+std::map<std::string, std::string> device_facts(const Gpu& gpu) {
+  std::map<std::string, std::string> facts;
+  facts["gpu"] = trim(replace_all(gpu.name, "NVIDIA", ""));
+  if (gpu.memory_mib) {
+    facts[k_gpu_memory_fact] = std::to_string(*gpu.memory_mib);
+  }
+  if (gpu.capability) {
+    facts.merge(capability_facts(*gpu.capability));
+  }
+  return facts;
+}
 
 std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus) {
   utsname system{};
@@ -40,7 +51,7 @@ std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus) {
   const std::string memory = read_file("/proc/meminfo").value_or("");
   const auto truth = [](bool value) { return value ? "true" : "false"; };
   std::map<std::string, std::string> facts{
-      {"system_gpu_count", std::to_string(gpus.size())},
+      {"system_gpu_count", std::to_string(usable_together(gpus))},
       {"cpu", cpu},
       {"sysname", system.sysname},
       {"hostname", system.nodename},
@@ -57,16 +68,9 @@ std::map<std::string, std::string> machine_facts(const std::vector<Gpu>& gpus) {
       {"is_remote", "false"},
   };
   if (gpus.empty()) {
-    facts["gpu"] = k_unknown;  // an absent fact would satisfy every clause about the GPU
-    return facts;
-  }
-  const Gpu& gpu = gpus.front();
-  facts["gpu"] = trim(replace_all(gpu.name, "NVIDIA", ""));
-  if (gpu.memory_mib) {
-    facts["gpu_memory"] = std::to_string(*gpu.memory_mib);
-  }
-  if (gpu.capability) {
-    facts.merge(capability_facts(*gpu.capability));
+    facts["gpu"] = k_no_value;  // an absent fact would satisfy every clause about the GPU
+  } else {
+    facts.merge(device_facts(gpus.front()));
   }
   return facts;
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "plan/hardware.hpp"
 #include "process/process.hpp"
 
 namespace proctor {
@@ -98,7 +99,8 @@ std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visi
     }
     Gpu gpu = *named;
     gpu.token = token;
-    if (token.starts_with("MIG-")) {
+    if (is_mig_instance(gpu)) {
+      gpu.memory_mib.reset();  // nvidia-smi reports only the memory of the whole GPU
       gpu.uuid.clear();
       gpu.index = static_cast<int>(gpus.size());
     }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,13 @@ namespace proctor {
 // The properties of a stage that the conditions of a list test. A fact can have several values, such as all
 // the names of a GPU type. A clause holds if it matches any of them.
 using Facts = std::map<std::string, std::vector<std::string>>;
+
+inline constexpr const char* k_gpu_memory_fact = "gpu_memory";
+
+// Returns the names of the facts that a stage or a machine can have without a `facts` key.
+std::set<std::string> built_in_fact_names();
+// Returns the values of the fact `gpu` for a GPU of this type, whether a stage or a machine has it.
+std::vector<std::string> gpu_type_names(const GpuType& type);
 
 // The facts come from the project's files, never from the machine.
 Facts stage_facts(const StageDefinition& stage);
@@ -25,6 +34,16 @@ const Clause* first_failing_clause(const Block& block, const Facts& facts);
 
 // Returns the entries of all selected blocks, in file order and with repeats.
 std::vector<const Entry*> selected_entries(const TestList& list, const Facts& facts);
+
+// Returns a clause that decides whether a block is selected, but cannot be evaluated. Either its fact is one
+// of `unknown`, or it divides the range of memory that the GPU type comes with. Returns null if there is
+// none.
+const Clause* first_undecided_clause(const TestList& list, const Facts& facts,
+                                     const std::set<std::string>& unknown);
+// Returns an error message if the list depends on `gpu_memory`, and the stage's GPU type does not settle it.
+// A MIG instance does not have its type's memory.
+std::optional<std::string> explain_unknown_memory(const StageDefinition& stage, const TestList& list,
+                                                  bool on_mig_instance = false);
 
 // Says why `selected_entries` is empty, by naming the clause that excludes each block.
 std::string explain_no_entries(const TestList& list, const Facts& facts);

@@ -3,11 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace proctor {
 
+bool is_mig_instance(const Gpu& gpu) {
+  return gpu.token.starts_with("MIG-");
+}
+
+int usable_together(const std::vector<Gpu>& gpus) {
+  const auto whole = static_cast<int>(std::ranges::count_if(gpus, std::not_fn(is_mig_instance)));
+  return gpus.empty() ? 0 : std::max(whole, 1);
+}
+
 bool suits(const Gpu& gpu, const StageDefinition& stage) {
-  return stage.gpus > 0 && (!stage.gpu_type || stage.gpu_type->fits(gpu.name));
+  return stage.gpus > 0 && !(stage.is_multi_gpu() && is_mig_instance(gpu)) &&
+         (!stage.gpu_type || stage.gpu_type->fits(gpu.name));
 }
 
 std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
@@ -16,9 +27,11 @@ std::optional<std::string> shortfall(const StageDefinition& stage, const std::ve
   if (reachable && suitable * stage.nodes >= stage.gpus) {
     return std::nullopt;
   }
-  return fmt::format("needs {}; this {} {}", describe_hardware(stage.gpu, stage.gpus, stage.nodes),
+  const bool has_instances = stage.is_multi_gpu() && std::ranges::any_of(gpus, is_mig_instance);
+  return fmt::format("needs {}; this {} {}{}", describe_hardware(stage.gpu, stage.gpus, stage.nodes),
                      reachable ? "machine has" : "is one machine, without a launcher and with",
-                     describe(gpus));
+                     describe(gpus),
+                     has_instances ? ", but MIG instances cannot serve a multi-GPU stage" : "");
 }
 
 std::string describe_hardware(const std::string& gpu, int gpus, int nodes) {

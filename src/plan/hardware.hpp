@@ -9,6 +9,10 @@
 
 namespace proctor {
 
+bool is_mig_instance(const Gpu& gpu);
+// Returns how many of these GPUs one test can use together. MIG instances cannot work together.
+int usable_together(const std::vector<Gpu>& gpus);
+
 // True if the stage needs GPUs and can use this one.
 bool suits(const Gpu& gpu, const StageDefinition& stage);
 

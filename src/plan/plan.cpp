@@ -254,7 +254,12 @@ class Planner {
                         current.gpu, k_config_file, did_you_mean(nearest)));
       }
       const auto list = m_catalog.lists.find(current.list);
-      if (list != m_catalog.lists.end() && selected_entries(list->second, stage_facts(current)).empty()) {
+      if (list == m_catalog.lists.end()) {
+        continue;
+      }
+      if (const auto problem = explain_unknown_memory(current, list->second)) {
+        m_diagnostics.error(current.where, *problem);
+      } else if (selected_entries(list->second, stage_facts(current)).empty()) {
         m_diagnostics.error(current.where, explain_empty_stage(current, list->second));
       }
     }

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
+#include "plan/dead_patterns.hpp"
 
 namespace proctor {
 namespace {
@@ -117,8 +118,7 @@ class Selector {
       const std::string* path = first_changed(rule.paths);
       for (const std::string& pattern : path != nullptr ? rule.stages : std::vector<std::string>{}) {
         if (!choose_matching(pattern, {fmt::format("{} changed ({})", *path, to_string(rule.where))})) {
-          m_diagnostics.warning(
-              rule.where, fmt::format("this rule adds no stage for '{}'{}", pattern, stage_hint(pattern)));
+          m_diagnostics.error(rule.where, explain_dead_stage_pattern(m_catalog, pattern));
         }
       }
     }
@@ -215,6 +215,14 @@ class Selector {
     if (m_changed.empty() || m_flags.disable_narrowing || rule == rules.end()) {
       return;
     }
+    // The stage that such a pattern was meant to keep may be among those that the rule would remove.
+    for (const std::string& pattern : rule->keep.value_or(std::vector<std::string>{})) {
+      if (!matches_some_stage(m_catalog, pattern)) {
+        m_selection.notes.push_back(fmt::format("No stage is left out, because no stage matches '{}' ({})",
+                                                pattern, to_string(rule->where)));
+        return;
+      }
+    }
     size_t removed = 0;
     for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
       auto& choice = m_selection.choices[stage];
@@ -230,32 +238,12 @@ class Selector {
     }
   }
 
-  std::string stage_hint(const std::string& item) const {
-    std::vector<std::string> names;
-    for (const Stage& stage : m_catalog.stages) {
-      if (stage.shard == 0 && m_catalog.definition_of(stage).shards) {
-        names.push_back(m_catalog.definition_of(stage).name);
-      }
-      names.push_back(stage.name);
-    }
-    const std::string widened = widened_pattern(item);
-    if (std::ranges::any_of(names, [&](const std::string& name) { return wildcard_match(widened, name); })) {
-      return did_you_mean({widened});
-    }
-    auto nearest = nearest_names(replace_all(item, "*", ""), names);
-    if (nearest.empty()) {
-      std::ranges::copy_if(names, std::back_inserter(nearest), [&](const std::string& name) {
-        return nearest.size() < 3 && wildcard_match(widened, name, Case::ignored);
-      });
-    }
-    return nearest.empty() ? "; 'proctor stages' lists them" : did_you_mean(nearest);
-  }
-
   void add_named(const char* flag, const std::vector<std::string>& values) {
     for (const std::string& item : list_items(values)) {
       const Choice choice{fmt::format("{} {}", flag, item), true, !contains(item, "*")};
       if (!choose_matching(item, choice)) {
-        m_diagnostics.error({}, fmt::format("{}: no stage matches '{}'{}", flag, item, stage_hint(item)));
+        m_diagnostics.error(
+            {}, fmt::format("{}: no stage matches '{}'{}", flag, item, stage_hint(m_catalog, item)));
       }
     }
   }

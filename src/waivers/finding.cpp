@@ -35,6 +35,12 @@ std::string_view to_string(Rule rule) {
       return "repeated-entry";
     case Rule::unknown_test:
       return "unknown-test";
+    case Rule::shell_syntax:
+      return "shell-syntax";
+    case Rule::dead_pattern:
+      return "dead-pattern";
+    case Rule::unknown_fact:
+      return "unknown-fact";
     case Rule::expired:
       return "expired";
     case Rule::old:

@@ -29,7 +29,8 @@ TEST_CASE("an entry that YAML would drop or join to another is reported") {
   CHECK(contains(in_tests("  - \"a\n  - b\n"), "never closed"));
   CHECK(contains(in_tests("  - a\n---\nm: []\n"), "lists.yml:7: error: a second YAML document"));
   CHECK(contains(in_tests("  -\n  - b\n"), "an empty entry"));
-  CHECK(contains(in_tests("  - echo a\n    false\n"), "lists.yml:5: warning: YAML joins line 6"));
+  CHECK(contains(in_tests("  - echo a\n    false\n"), "lists.yml:5: error: YAML joins line 6"));
+  CHECK(contains(in_tests("  - t.py::a\n    t.py::b\n"), "lists.yml:5: warning: YAML joins line 6"));
   CHECK(in_tests("  - sh -c 'cat - x'\n  - b\n").empty());
 }
 

@@ -62,8 +62,12 @@ TEST_CASE("text that upstream cannot read goes into the comment, and is read bac
   CHECK(parse_waiver(replace_all(line, "[flaky]", "fixed")).value()->reason == "see PR 12 fixed");
 }
 
+TEST_CASE("a # in a name is written with a backslash") {
+  CHECK(format_waiver({"", "bin::sharp # sign", Marker::skip, "r"}).value() ==
+        "bin::sharp \\# sign SKIP (r)");
+}
+
 TEST_CASE("a name that the waive file cannot carry is refused") {
-  CHECK(!format_waiver({"", "bin::sharp # sign", Marker::skip, "r"}));
   CHECK(!format_waiver({"", "t.py::a[x SKIP y]", Marker::skip, "r"}));
   CHECK(!format_waiver({"", "t", Marker::skip, "r", "two words"}));
   CHECK(!format_waiver({"", "t", Marker::skip, " \n "}));

@@ -39,10 +39,6 @@ class CommandFramework final : public Framework {
     return split_words(entry);
   }
 
-  std::optional<std::string> entry_warning(const std::string& entry) const override {
-    return shell_operator_warning(entry);
-  }
-
   // A command cannot be asked for its tests, so only its program is looked for.
   SuiteListing list(const EntryGroup& group) const override {
     SuiteListing listing;

@@ -42,6 +42,7 @@ CheckResult inspect_project(const Project& project, bool collect) {
     const TestIndex index(catalog);
     add_findings(findings, lint_waivers(index));
     add_findings(findings, lint_lists_and_stages(catalog));
+    add_findings(findings, lint_runs(index));
     add_findings(findings, collect ? check_collection(project, index) : Findings{});
   }
   std::map<std::string, std::optional<TextFile>> files;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/json.hpp"
 #include "base/suggest.hpp"
 #include "plan/facts.hpp"
@@ -10,7 +12,7 @@ namespace proctor {
 namespace {
 
 // A null stands for an absent fact, and an array gives a fact several values.
-Result<Facts> parse_facts(const std::string& text) {
+Result<Facts> parse_facts(const std::string& text, const GpuTypes& types) {
   const Json object = parse_json(text).value_or(Json());
   if (!object.is_object()) {
     return fail(ErrorKind::invalid_input,
@@ -23,6 +25,13 @@ Result<Facts> parse_facts(const std::string& text) {
       if (!value.is_null() && value.is_primitive() && !fact.value().is_object()) {
         facts[fact.key()].push_back(value.is_string() ? value.get<std::string>() : dump(value));
       }
+    }
+  }
+  // The output of `proctor facts` must select what `run --list` selects, so the GPU gets its type's names.
+  if (object.contains("gpus") && facts.contains("gpu")) {
+    auto& names = facts["gpu"];
+    if (const GpuType* type = types.of_device(names.front())) {
+      std::ranges::copy(gpu_type_names(*type), std::back_inserter(names));
     }
   }
   return facts;
@@ -38,7 +47,7 @@ UseCaseResult<EntryListing> list_entries(const Project& project, const ListReque
     diagnostics.error({}, fmt::format("--context: there is no list '{}'{}", *context,
                                       suggestion(*context, catalog.list_names())));
   }
-  const auto facts = parse_facts(request.match.value_or("{}"));
+  const auto facts = parse_facts(request.match.value_or("{}"), catalog.config.project.gpu_types);
   if (!facts) {
     diagnostics.error({}, facts.error().message);
   }
