@@ -44,9 +44,12 @@ void check_entries(const Plan& plan, Purpose purpose, Diagnostics& diagnostics) 
               stage.definition->is_step() ? Result<>{} : check_entry_syntax(test.id, *test.runner);
           !syntax) {
         diagnostics.error(test.where, syntax.error().message);
-      } else if (purpose != Purpose::run) {
         continue;
-      } else if (const auto words = framework_of(test.runner->kind).entry_words(test.id); !words) {
+      }
+      if (purpose != Purpose::run) {
+        continue;
+      }
+      if (const auto words = framework_of(test.runner->kind).entry_words(test.id); !words) {
         diagnostics.error(test.where, fmt::format("'{}' cannot run as a {} entry: {}", abridged(test.id, 120),
                                                   test.runner->kind.name, words.error().message));
       }

@@ -69,10 +69,11 @@ std::optional<std::string> find_shell_syntax(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     const std::string_view rest = text.substr(i);
+    if (quote == '\'' && c != quote) {
+      continue;
+    }
     if (quote != '\0' && c == quote) {
       quote = '\0';
-    } else if (quote == '\'') {
-      continue;
     } else if (c == '\\') {
       ++i;
     } else if (const auto found = leading_substitution(rest); !found.empty()) {
