@@ -64,10 +64,6 @@ class Framework {
   // The entry's own program and arguments, which follow the runner's words. They are empty if the runner's
   // words name the program. Fails if the entry is malformed.
   virtual Result<std::vector<std::string>> entry_words(const std::string& entry) const = 0;
-  // Set for a well-formed entry that will probably not do what its author meant.
-  virtual std::optional<std::string> entry_warning(const std::string& /*entry*/) const {
-    return std::nullopt;
-  }
   // Looks the entries up in the suite. This may start programs, but it runs no test.
   virtual SuiteListing list(const EntryGroup& group) const = 0;
   // The runner starts its processes through `supervisor`.

@@ -35,8 +35,22 @@ bool follows_parameters(std::string_view rest) {
   return next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]");
 }
 
-// Puts each `[parameters]` in shell quotes, because lists leave the spaces, quotes and backslashes in them
-// unescaped.
+Result<std::string> normalised(const std::string& target) {
+  const std::string path = target_path(target);
+  std::string normal = std::filesystem::path(path).lexically_normal().string();
+  while (normal.size() > 1 && normal.ends_with('/')) {
+    normal.pop_back();
+  }
+  std::string whole = normal + target.substr(path.size());
+  if (whole.starts_with('-') || target_path(whole) != normal) {
+    return fail(ErrorKind::invalid_input,
+                "pytest would misread the path '" + normal + "' for its leading '-' or final ':'; rename it");
+  }
+  return whole;
+}
+
+}  // namespace
+
 std::string with_quoted_parameters(std::string_view entry) {
   std::string text;
   char quote = '\0';
@@ -63,22 +77,6 @@ std::string with_quoted_parameters(std::string_view entry) {
   }
   return text;
 }
-
-Result<std::string> normalised(const std::string& target) {
-  const std::string path = target_path(target);
-  std::string normal = std::filesystem::path(path).lexically_normal().string();
-  while (normal.size() > 1 && normal.ends_with('/')) {
-    normal.pop_back();
-  }
-  std::string whole = normal + target.substr(path.size());
-  if (whole.starts_with('-') || target_path(whole) != normal) {
-    return fail(ErrorKind::invalid_input,
-                "pytest would misread the path '" + normal + "' for its leading '-' or final ':'; rename it");
-  }
-  return whole;
-}
-
-}  // namespace
 
 std::vector<std::string> PytestEntry::option_words() const {
   std::vector<std::string> words = options;

@@ -19,6 +19,10 @@ struct PytestEntry {
   std::vector<std::string> option_words() const;
 };
 
+// Puts each `[parameters]` in shell quotes, because lists leave the spaces, quotes and backslashes in them
+// unescaped.
+std::string with_quoted_parameters(std::string_view entry);
+
 // Splits the entry by the shell's quoting rules, except that a node id's `[parameters]` are taken literally.
 Result<PytestEntry> parse_pytest_entry(const std::string& entry);
 

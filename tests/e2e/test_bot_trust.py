@@ -14,7 +14,7 @@ from bot_thread import BotThread
 from fake_github import TOKEN
 from harness import BUILD, Project
 
-DOCS_RULE = {"only": [{"paths": ["docs/*", "*.txt"], "keep": ["*Docs*"]}]}
+DOCS_RULE = {"only": [{"paths": ["docs/*", "*.txt"], "keep": []}]}
 
 
 def test_the_targets_change_rules_can_leave_nothing_to_run(project, bot):
@@ -238,7 +238,7 @@ def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store
 
 def test_a_log_cannot_mention_people_issue_commands_or_exceed_the_comment_limit(project, bot):
     project.write("log", "```\n@everyone <b>\n/bot kill\n" + "`" * 300 + "\n</details>\n/approve é🎉\n" + "wide " * 400)
-    project.stage("CPU-One", *(f"sh -c 'cat log; exit 1' `@team-{n}` {'n' * 200}" for n in range(400)))
+    project.stage("CPU-One", *(f"sh -c 'cat log; exit 1' '`@team-{n}`' {'n' * 200}" for n in range(400)))
     reply = bot.open().say("/bot run")
     assert 30_000 < len(reply.encode()) < 65_000 and "400 failed" in reply and "more lines" in reply
     assert not re.search(r"^\s*/", reply, re.M)

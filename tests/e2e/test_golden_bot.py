@@ -160,7 +160,7 @@ def test_the_review_of_stages_tests_and_waivers(project, bot, talk):
 
 
 def test_checks_of_the_title_and_change_rules(project, bot, talk):
-    project.config(changes={"only": [{"paths": ["waives/*"], "keep": ["*Docs*"]}]})
+    project.config(changes={"only": [{"paths": ["waives/*"], "keep": []}]})
     project.stage("CPU-One", "./note a")
     bot.server.repository["checks"] = {
         "title": {"pattern": r"\[\S+\]\[\w+\] .+", "example": "[ticket][type] summary"},

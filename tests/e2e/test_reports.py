@@ -171,11 +171,11 @@ def test_markup_stays_text_in_the_analysis(project):
 
 def test_the_job_summary_is_appended_and_says_that_the_run_was_partial(project):
     project.script("bad", "echo 'CUDA error: out of memory'; seq 100; exit 1")
-    project.stage("CPU-One", "./bad <b>", "true")
+    project.stage("CPU-One", "./bad '<b>'", "true")
     summary = project.write(project.scratch / "summary.md", "From an earlier step.\n\n")
     project.run("--stage-list", "CPU-One", "--summary", summary, code=1)
     text = summary.read_text()
     assert text.startswith("From an earlier step.\n\n### Run 1 failed in ") and "This is a partial run" in text
-    assert "`./bad <b>` failed in `CPU-One`" in text and "| CUDA error: out of memory" in text
+    assert "`./bad '<b>'` failed in `CPU-One`" in text and "| CUDA error: out of memory" in text
     project.proctor("show", "--summary", summary)
     assert summary.read_text() == text + text.partition("\n\n")[2]

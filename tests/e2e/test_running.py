@@ -30,9 +30,9 @@ def test_a_test_gets_its_own_group_its_environment_and_no_shell(project):
     project.script("probe", """
         echo "$1|$GREETING|$PROCTOR_WEBHOOK_SECRET|${CUDA_VISIBLE_DEVICES-unset}|$PROCTOR_STAGE|$(pwd)"
         test "$(cut -d' ' -f5 /proc/$$/stat)" = $$ && ! read -r line && ! test -e /proc/$$/fd/3""")
-    project.stage("CPU-X", "./probe $(touch;x)", env={"GREETING": "a b"})
+    project.stage("CPU-X", "./probe '$(touch;x)'", env={"GREETING": "a b"})
     result = project.run(cwd=project.root / "stages", PROCTOR_WEBHOOK_SECRET="hush")
-    assert result.log("./probe $(touch;x)") == f"$(touch;x)|a b|||CPU-X|{project.root}\n"
+    assert result.log("./probe '$(touch;x)'") == f"$(touch;x)|a b|||CPU-X|{project.root}\n"
 
 
 def test_an_entry_that_cannot_be_split_starts_nothing(project):
@@ -41,10 +41,10 @@ def test_an_entry_that_cannot_be_split_starts_nothing(project):
     assert not (project.root / "started").exists()
 
 
-def test_shell_syntax_in_a_command_gets_a_warning_or_an_error(project):
+def test_shell_syntax_in_a_command_is_an_error(project):
     project.stage("CPU-X", "true && false", "sh -c 'true && true'")
-    warnings = [line for line in project.run().err.splitlines() if "warning" in line]
-    assert len(warnings) == 1 and warnings[0].startswith("test_lists/CPU-X.txt:1: warning: no shell runs")
+    errors = [line for line in project.run(code=2).err.splitlines() if ": error: " in line]
+    assert len(errors) == 1 and errors[0].startswith("test_lists/CPU-X.txt:1: error: no shell runs")
     project.write("stages/more.yml",
                   "stages:\n- name: CPU-Y\n  run: |\n    true\n    false\n- {name: CPU-Z, run: ! true}")
     errors = project.run(code=2).err

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/shell_syntax.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "catalog/test_list.hpp"
@@ -20,7 +21,8 @@ void check_marked_line(std::string_view line, LineKind kind) {
     PROPERTY(!parsed.error().message.empty());
     return;
   }
-  PROPERTY(trim(line).starts_with(parsed->written) && parsed->written.starts_with(parsed->name));
+  PROPERTY(trim(line).starts_with(parsed->written));
+  PROPERTY(replace_all(parsed->written, "\\", "").starts_with(replace_all(parsed->name, "\\", "")));
   PROPERTY(trim(line).ends_with(parsed->comment));
   PROPERTY(parsed->marker || parsed->reason.empty());
   PROPERTY(!parsed->timeout || *parsed->timeout > Seconds(0));
@@ -31,19 +33,17 @@ void check_marked_line(std::string_view line, LineKind kind) {
   PROPERTY(again->marker == parsed->marker && again->reason == parsed->reason);
   PROPERTY(again->timeout == parsed->timeout && again->isolated == parsed->isolated);
 
-  const auto bare = parse_marked_line(parsed->name, kind);
+  const auto bare = parse_marked_line(escape_name(parsed->name), kind);
   PROPERTY(bare && bare->name == parsed->name && !bare->marker && !bare->timeout && !bare->isolated);
 }
 
 void check_words(std::string_view text) {
   PROPERTY(split_words(quote_word(text)).value() == std::vector{std::string(text)});
-  const auto warning = shell_operator_warning(text);
+  const auto syntax = find_shell_syntax(text);
+  PROPERTY(!syntax || contains(text, *syntax));
   if (const auto words = split_words(text)) {
     PROPERTY(split_words(quote_words(*words)).value() == *words);
-    PROPERTY(!shell_operator_warning(quote_words(*words)));
-    PROPERTY(!warning || std::ranges::any_of(*words, [&](const std::string& word) {
-      return contains(*warning, "so '" + word + "' is");
-    }));
+    PROPERTY(!find_shell_syntax(quote_words(*words)));
   }
 }
 

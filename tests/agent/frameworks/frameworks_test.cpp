@@ -17,11 +17,6 @@ TEST_CASE("each runner kind names its own framework") {
   CHECK(find_framework("absent") == nullptr);
 }
 
-TEST_CASE("only a command's entry is warned about shell operators") {
-  CHECK(find_framework("command")->entry_warning("a && b"));
-  CHECK_FALSE(find_framework("catch2")->entry_warning("tests::a && b"));
-}
-
 TEST_CASE("Catch2 passes only with exit 0 and its own totals") {
   const auto catch2_outcome = [](int code, const std::string& text) {
     Catch2Output output;
