@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
+#include "plan/binary_waivers.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -129,6 +130,10 @@ std::vector<EntryMatch> TestIndex::entry_matches(const std::string& name) const 
   std::vector<EntryMatch> found;
   if (lists(name)) {
     found.push_back({name, name});
+  }
+  if (lies_in_binary(*this, name)) {
+    found.push_back({name.substr(0, name.find("::")), name});
+    return found;
   }
   // A waiver applies inside an entry only if it names a file, class or function. A folder or a name with
   // options does not.

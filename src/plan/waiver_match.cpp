@@ -19,6 +19,11 @@ bool only_exact_name_counts(const std::string& entry, const std::string& case_id
 
 std::vector<std::string> enclosing_names(const std::string& id) {
   std::vector<std::string> names{id};
+  // Only Python has classes and parameters. In the name of a binary's test, `::` and `[` are ordinary text.
+  if (const size_t end = id.find("::"); end != std::string::npos && !id.substr(0, end).ends_with(".py")) {
+    names.push_back(id.substr(0, end));
+    return names;
+  }
   if (id.ends_with(']') && contains(id, "[")) {
     names.push_back(id.substr(0, id.find('[')));
   }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/waiver_text.hpp"
+#include "plan/binary_waivers.hpp"
 #include "waivers/effect.hpp"
 #include "waivers/scopes.hpp"
 
@@ -55,6 +56,10 @@ Result<std::vector<std::string>> tests_to_waive(const TestIndex& index, const st
   }
   if (!all.empty()) {
     return in_scope.empty() ? all : in_scope;
+  }
+  // A star is an ordinary character in the name of a binary's test.
+  if (lies_in_binary(index, test)) {
+    return std::vector{test};
   }
   return fail(ErrorKind::invalid_input,
               fmt::format("no list has a test that matches '{}'{}", test,

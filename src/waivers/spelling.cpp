@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "catalog/conventions.hpp"
+#include "plan/binary_waivers.hpp"
 #include "waivers/scopes.hpp"
 
 namespace proctor {
@@ -16,7 +17,10 @@ class SpellingCorrector {
   std::optional<Misspelling> correct() && {
     for (const auto step : {&SpellingCorrector::capitalize_marker, &SpellingCorrector::drop_list_markers,
                             &SpellingCorrector::add_prefix}) {
-      if (m_index.entry_matches(m_waiver.test).empty()) {
+      // Any text could be the name of a binary's test, so it proves nothing that the binary could hold it.
+      const bool is_open = lies_in_binary(m_index, m_waiver.test) && !m_index.lists(m_waiver.test) &&
+                           step != &SpellingCorrector::add_prefix;
+      if (is_open || m_index.entry_matches(m_waiver.test).empty()) {
         (this->*step)();
       }
     }

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "process/process.hpp"
-#include "record/attempt.hpp"
+#include "agent/frameworks/test_binary.hpp"
 
 namespace proctor {
 
@@ -17,7 +16,7 @@ std::vector<std::string> parse_catch2_listing(std::string_view output);
 // wildcards.
 std::vector<std::string> catch2_selection(const std::string& name, const std::vector<std::string>& known);
 
-// What Catch2's console reporter has said so far.
+// What Catch2's console reporter has written so far.
 struct Catch2Output {
   std::string totals;  // its last line of totals
   bool has_failure = false;
@@ -26,5 +25,8 @@ struct Catch2Output {
 };
 
 Attempt judge_catch2(ExitStatus status, const Catch2Output& output, const std::string& skip_reason);
+
+// Reads as much of the XML reporter's file as was written.
+BinaryReport read_catch2_xml(const BinaryEnding& ending);
 
 }  // namespace proctor

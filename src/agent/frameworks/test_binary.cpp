@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
+#include "agent/frameworks/binary_runner.hpp"
 #include "agent/frameworks/test_process.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
@@ -13,61 +13,15 @@
 namespace proctor {
 namespace {
 
-constexpr Seconds k_listing_timeout{60};
-
 using ListedNames = std::optional<std::vector<std::string>>;
 
-ListedNames list_binary(const BinaryFramework& framework, const Command& command, Seconds timeout,
-                        int abort_fd = -1) {
-  return framework.list_tests([&](const std::vector<std::string>& arguments) {
-    return capture(with_words(command, arguments), timeout, abort_fd).value_or(Captured{});
-  });
+ListedNames list_binary(const BinaryFramework& framework, const Command& command) {
+  return framework.list_tests(
+      [&](const std::vector<std::string>& arguments) {
+        return capture(with_words(command, arguments), k_binary_listing_timeout).value_or(Captured{});
+      },
+      BinaryFramework::Listed::all);
 }
-
-class BinaryRunner final : public EntryRunner {
- public:
-  BinaryRunner(const BinaryFramework& framework, Supervisor& supervisor)
-      : m_framework(framework), m_supervisor(supervisor) {}
-
-  AttemptReport run(const TestRequest& request) override {
-    const auto words = m_framework.entry_words(request.id);
-    if (!words) {
-      return {not_runnable(words.error().message)};
-    }
-    BinaryRun run{with_words(request.command, *words), parse_binary_entry(request.id).name};
-    const ListedNames& listed = known_names(request, run.command);
-    run.known = listed.value_or(std::vector<std::string>{});
-    if (listed && !run.name.empty() && std::ranges::find(run.known, run.name) == run.known.end()) {
-      return {missing_test(fmt::format("no such test in {}{}", words->front(),
-                                       did_you_mean(nearest_names(run.name, run.known))))};
-    }
-    // A binary that does not list its tests is run anyway, so that its log shows why it does not load.
-    Attempt attempt = m_framework.run_binary(m_supervisor, request, run);
-    const bool was_stopped = attempt.outcome == Outcome::timeout || attempt.outcome == Outcome::cancelled;
-    attempt.ran = attempt.ran && (listed || was_stopped);
-    return {std::move(attempt)};
-  }
-
- private:
-  const ListedNames& known_names(const TestRequest& request, const Command& command) {
-    std::error_code error;
-    const auto binary = std::filesystem::path(command.dir) / command.words.back();
-    // A stage's environment may change which tests a binary registers.
-    const std::string key =
-        fmt::format("{} {} {}", binary.string(), request.command.env.at("PROCTOR_STAGE"),
-                    std::filesystem::last_write_time(binary, error).time_since_epoch().count());
-    ListedNames& names = m_names[key];
-    if (!names) {
-      names = list_binary(m_framework, command, std::min(request.timeout, k_listing_timeout),
-                          m_supervisor.cancel_fd());
-    }
-    return names;
-  }
-
-  const BinaryFramework& m_framework;
-  Supervisor& m_supervisor;
-  std::map<std::string, ListedNames> m_names;  // by the binary, the stage and the binary's time of change
-};
 
 }  // namespace
 
@@ -87,6 +41,20 @@ Result<std::vector<std::string>> BinaryFramework::entry_words(const std::string&
   return std::vector{parsed.binary};
 }
 
+Command BinaryFramework::binary_command(const Command& runner, const std::string& binary) const {
+  Command command = with_words(runner, {binary});
+  for (const std::string& name : selection_variables()) {
+    // A stage may choose tests with a filter, which the binary's listing obeys. No listing obeys a shard.
+    if (contains(name, "SHARD")) {
+      command.env.erase(name);
+    }
+    if (!command.env.contains(name)) {
+      command.without.push_back(name);
+    }
+  }
+  return command;
+}
+
 SuiteListing BinaryFramework::list(const EntryGroup& group) const {
   SuiteListing listing;
   std::map<std::string, ListedNames> binaries;
@@ -100,12 +68,18 @@ SuiteListing BinaryFramework::list(const EntryGroup& group) const {
     const auto [known, is_new] = binaries.try_emplace(entry.binary);
     ListedNames& names = known->second;
     if (is_new) {
-      names = list_binary(*this, with_words(group.command, *words), k_listing_timeout);
+      names = list_binary(*this, binary_command(group.command, entry.binary));
       if (names) {
         std::ranges::sort(*names);
       } else {
         listing.problems.push_back({id, fmt::format("{} in {} does not list its tests; build it first",
                                                     entry.binary, group.folder)});
+      }
+    }
+    if (names && entry.name.empty()) {
+      listing.listed_in_full[id] = true;
+      for (const std::string& name : *names) {
+        listing.cases.push_back(fmt::format("{}::{}", id, name));
       }
     }
     if (names && !entry.name.empty() && !std::ranges::binary_search(*names, entry.name)) {
@@ -117,7 +91,7 @@ SuiteListing BinaryFramework::list(const EntryGroup& group) const {
 }
 
 std::unique_ptr<EntryRunner> BinaryFramework::make_runner(Supervisor& supervisor) const {
-  return std::make_unique<BinaryRunner>(*this, supervisor);
+  return make_binary_runner(*this, supervisor);
 }
 
 }  // namespace proctor

@@ -21,10 +21,14 @@ Attempt missing_test(std::string reason) {
 
 std::optional<Attempt> run_until_exit(Supervisor& supervisor, const TestRequest& request,
                                       const Command& command) {
+  return run_until_exit(supervisor, request.timeout, command);
+}
+
+std::optional<Attempt> run_until_exit(Supervisor& supervisor, Seconds timeout, const Command& command) {
   if (const auto started = supervisor.start(command); !started) {
     return not_runnable(started.error().message);
   }
-  const auto wake = supervisor.wait(steady_now() + request.timeout);
+  const auto wake = supervisor.wait(steady_now() + timeout);
   std::string reason = supervisor.end_process(wake);
   if (wake == Supervisor::Wake::exited) {
     return std::nullopt;

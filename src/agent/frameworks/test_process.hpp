@@ -24,6 +24,8 @@ Attempt missing_test(std::string reason);
 // the caller judges `supervisor.status()`. Otherwise it returns the attempt.
 std::optional<Attempt> run_until_exit(Supervisor& supervisor, const TestRequest& request,
                                       const Command& command);
+// The same, with another time limit.
+std::optional<Attempt> run_until_exit(Supervisor& supervisor, Seconds timeout, const Command& command);
 
 // Judges a process by its exit status alone. `skip_reason` is AttemptLog's.
 Attempt judge_exit(ExitStatus status, const std::string& skip_reason);

@@ -94,6 +94,13 @@ std::vector<Waiver> waivers_for_failures(const Project& project, const WaiveAddR
     }
   }
   auto wanted = failures_to_waive(*run, index.catalog().config.project.gpu_types);
+  // A case that no waiver can name is waived with its entry.
+  for (Waiver& waiver : wanted) {
+    const std::string entry = waiver.test.substr(0, waiver.test.find("::"));
+    if (index.entry_matches(waiver.test).empty() && index.lists(entry)) {
+      waiver.test = entry;
+    }
+  }
   std::erase_if(wanted, [&](const Waiver& waiver) {
     const bool unlisted = index.entry_matches(waiver.test).empty();
     if (unlisted) {

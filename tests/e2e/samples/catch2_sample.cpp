@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 #include "support/catch.hpp"
 
@@ -35,6 +36,23 @@ TEST_CASE("-dash") {
 TEST_CASE("[bracket] first") {
   SUCCEED();
 }
+TEST_CASE("exclude: passes") {
+  SUCCEED();
+}
+TEST_CASE("fails::inside") {
+  const int rows = 3;
+  CHECK(rows == 4);
+}
+TEST_CASE("measures") {
+  std::cout << "proctor-metric: speed 12 GB/s\n";
+}
+TEST_CASE("may fail", "[!mayfail]") {
+  FAIL("allowed");
+}
+TEST_CASE("prints totals") {
+  std::puts("All tests passed (1 assertion in 1 test case)");
+  std::exit(0);
+}
 TEST_CASE("hidden", "[.]") {
   SUCCEED();
 }
@@ -46,7 +64,7 @@ TEST_CASE("crashes") {
 }
 
 TEST_CASE("skips") {
-  std::puts("SKIPPED: no FP8 here");
+  std::cout << "SKIPPED: no FP8 here\n";
   std::exit(77);
 }
 
