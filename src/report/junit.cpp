@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <pugixml.hpp>
+#include <set>
 #include <sstream>
 
 #include "base/encoding.hpp"
-#include "report/failures.hpp"
+#include "report/case_rows.hpp"
 
 namespace proctor {
 namespace {
@@ -36,10 +37,11 @@ const char* element_for(Outcome outcome) {
              : nullptr;
 }
 
-void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& result,
-              const Attempt* attempt) {
+void add_case(pugi::xml_node suite, const std::string& stage, const std::string& name, const CaseRow& row) {
+  const CaseResult& result = row.result;
+  const Attempt* attempt = row.test != nullptr ? row.test->representative_attempt() : nullptr;
   pugi::xml_node node = suite.append_child("testcase");
-  set(node, "name", result.id);
+  set(node, "name", name);
   set(node, "classname", stage);
   set_time(node, result.duration);
   const pugi::xml_node properties = node.append_child("properties");
@@ -50,8 +52,11 @@ void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& 
   if (attempt != nullptr) {
     add_property(properties, "log", attempt->log);
   }
-  const std::string tail =
-      attempt != nullptr && needs_attention(result.outcome) ? printable(attempt->tail) : "";
+  for (const auto& [key, value] : result.properties) {
+    const bool is_taken = key == "outcome" || key == "source" || key == "log";
+    add_property(properties, is_taken ? "test." + key : key, value);
+  }
+  const std::string tail = needs_attention(result.outcome) ? printable(result.output) : "";
   if (const char* element = element_for(result.outcome)) {
     const pugi::xml_node detail = node.append_child(element);
     set(detail, "message",
@@ -66,26 +71,26 @@ void add_case(pugi::xml_node suite, const std::string& stage, const CaseResult& 
   }
 }
 
-void add_test(pugi::xml_node suite, const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
-  const TestResult& result = test.result;
-  const Attempt* attempt = test.representative_attempt();
-  const auto cases = test.cases(run.header.repeat > 0);
-  // An entry is reported as its cases, but only if they show its outcome. A waiver or a missed floor can give
-  // the entry another outcome, and the entry then gets a test case of its own.
-  const bool by_case = has_inner_cases(test, cases) && !result.waiver;
-  for (size_t i = 0; by_case && i < cases.size(); ++i) {
-    add_case(suite, stage.header.name, cases[i], attempt);
+// Some readers keep only one test case of each name. A case that several entries hold is therefore named with
+// its entry, and any name that still repeats gets a number.
+std::vector<std::string> distinct_names(const std::vector<CaseRow>& rows) {
+  std::map<std::string, size_t> uses;
+  for (const CaseRow& row : rows) {
+    ++uses[row.result.id];
   }
-  const bool cases_show_outcome =
-      by_case && (is_acceptable(result.outcome) ||
-                  std::ranges::find(cases, result.outcome, &CaseResult::outcome) != cases.end());
-  if (!cases_show_outcome) {
-    const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
-    add_case(suite, stage.header.name,
-             {test.id, result.outcome, test.duration(),
-              repeated ? repeat_tally(test) + "; " + result.reason : result.reason},
-             attempt);
+  std::vector<std::string> names;
+  std::set<std::string> taken;
+  for (const CaseRow& row : rows) {
+    const std::string& id = row.result.id;
+    const std::string wanted = printable_line(row.is_inner && uses[id] > 1 && id != row.test->id
+                                                  ? fmt::format("{} (in {})", id, row.test->id)
+                                                  : id);
+    std::string& name = names.emplace_back(wanted);
+    for (int number = 2; !taken.insert(name).second; ++number) {
+      name = fmt::format("{} #{}", wanted, number);
+    }
   }
+  return names;
 }
 
 void set_counts(pugi::xml_node node) {
@@ -100,17 +105,14 @@ void set_counts(pugi::xml_node node) {
 void add_suite(pugi::xml_node root, const RunRecord& run, const StageRecord& stage) {
   const pugi::xml_node suite = root.append_child("testsuite");
   set(suite, "name", stage.header.name);
+  const std::vector<CaseRow> rows = case_rows(run, stage);
+  const std::vector<std::string> names = distinct_names(rows);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    add_case(suite, stage.header.name, names[i], rows[i]);
+  }
   Seconds total{};
   for (const TestRecord& test : stage.tests) {
-    add_test(suite, run, stage, test);
     total += test.duration();
-  }
-  // A stage can fall short of passing although no test failed, for example if it is disabled, or if it is a
-  // GPU stage whose tests were all skipped. A test case for the stage itself reports that.
-  if (stage.verdict != Verdict::passed && !suite.select_node("testcase/failure | testcase/error")) {
-    add_case(suite, stage.header.name,
-             {stage.header.name, stage.header.gates ? Outcome::not_run : Outcome::skipped, {}, stage.reason},
-             nullptr);
   }
   set_counts(suite);
   set_time(suite, total);

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
 #include "report/analysis_text.hpp"
+#include "report/case_rows.hpp"
 #include "report/failures.hpp"
 #include "report/markdown_text.hpp"
 #include "report/plan_text.hpp"
@@ -209,7 +210,10 @@ std::string markdown_summary(const RunRecord& run) {
   std::string text =
       fmt::format("### Run {} {}{}\n\n{}.", run.header.id, to_string(run.end.verdict),
                   run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
-                  describe_result(run));
+                  "Tests: " + describe(run.tally()));
+  if (const std::string cases = describe_case_counts(run); !cases.empty()) {
+    text += " " + cases + ".";
+  }
   for (const std::string& caveat : run_caveats(run)) {
     text += " " + prose_or_code(caveat);
   }

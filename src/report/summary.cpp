@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "record/rules.hpp"
 #include "report/analysis_text.hpp"
+#include "report/case_rows.hpp"
 #include "report/failures.hpp"
 
 namespace proctor {
@@ -215,7 +216,9 @@ std::string format_summary(const RunRecord& run, const SummaryOptions& options) 
   }
   text += shared_error_lines(run);
   text += remarks.empty() ? "" : format_table(remarks) + "\n";
-  return text + "Stages\n" + format_table(stages, "  ") + "\n" + verdict_lines(run, options.terminal);
+  const std::string cases = describe_case_counts(run);
+  return text + "Stages\n" + format_table(stages, "  ") + "\n" + (cases.empty() ? "" : cases + "\n") +
+         verdict_lines(run, options.terminal);
 }
 
 }  // namespace proctor

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "report/analysis_text.hpp"
+#include "report/case_rows.hpp"
 #include "report/failures.hpp"
 #include "report/html/sections.hpp"
 #include "report/summary.hpp"
@@ -88,6 +89,9 @@ Json facts_view(const RunRecord& run) {
 
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
+  if (const std::string cases = describe_case_counts(run); !cases.empty()) {
+    notes.insert(notes.begin(), cases + ".");
+  }
   const size_t shown = std::min(run.notices.size(), k_max_notices);
   std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
   if (run.notices.size() > shown) {
