@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 import schemas
-from harness import H100
+from harness import BUILD, H100
 
 WAIVES = "waives/waives.txt"
 # The commands whose schema is named after another command.
@@ -93,12 +93,13 @@ def analysed_runs(project, printed):
 
 def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
-    project.config(runners=[pytest_runner])
+    project.config(runners=[pytest_runner, {"match": "*gtest*", "kind": "gtest", "dir": str(BUILD)}])
     project.gpus(H100)
     project.write("test_cases.py", "def test_a(): pass\ndef test_b(): assert False\n")
     project.script("fails", "echo proctor-metric: copy 1.5 GB/s; echo proctor-metric: bare 2; echo error: no; exit 1")
     project.script("leaks", "sleep 600 &")
     project.stage("H100-X", "true", "./fails", "./leaks", "echo waived", "test_cases.py")
+    project.stage("CPU-Binary", "tests/gtest_sample XFAIL")
     project.stage("B200-X", "true")
     project.stage("CPU-Off", "true", disabled="no reason to")
     project.write(WAIVES, "echo waived SKIP (bug 1)\ntest_cases.py::test_b XFAIL\n")

@@ -90,7 +90,14 @@ class BinaryCaseRun {
     }
     if (!execution.report.complete) {
       ++m_early_ends;
-      return names.size() == 1 && left.empty() ? left : after_early_end(std::move(left), execution);
+      if (names.size() > 1) {
+        return after_early_end(std::move(left), execution);
+      }
+      for (const std::string& name : left) {
+        add({.id = name, .outcome = Outcome::failed, .reason = judge_early_exit(execution.status).reason},
+            execution, true);
+      }
+      return {};
     }
     // Names that hold an address or a random value differ between the listing and the run.
     if (reported_enough) {

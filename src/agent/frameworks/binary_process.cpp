@@ -43,7 +43,8 @@ struct BinaryOutputReader {
 BinaryReport read_rank_report(const BinaryFramework& framework, const BinarySelection& selection,
                               const BinaryEnding& ending) {
   BinaryReport report = framework.read_report(selection, ending);
-  if (!report.complete && report.cases.empty() && selection.names.size() == 1) {
+  if (!report.complete && selection.names.size() == 1 &&
+      std::ranges::count(report.cases, selection.names.front(), &CaseReport::id) == 0) {
     const Attempt attempt = ending.status.is(k_skip_code) ? judge_exit(ending.status, ending.skip_reason)
                                                           : judge_early_exit(ending.status);
     report.cases.push_back(
