@@ -30,7 +30,8 @@ std::set<std::string> platforms_of(const RunHeader& run, const StageHeader& stag
 std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
   std::vector<std::string> parts;
   for (const CaseResult& result : test.cases(repeated)) {
-    if (is_failure(result.outcome) && !target_path(result.id).ends_with(".py")) {
+    if (is_failure(result.outcome) && !target_path(result.id).ends_with(".py") &&
+        !result.id.starts_with(test.id + "::")) {
       return {test.id};
     }
     if (is_failure(result.outcome)) {

@@ -7,6 +7,7 @@
 #include "base/digest.hpp"
 #include "base/wildcard.hpp"
 #include "evidence/reuse_rule.hpp"
+#include "plan/binary_waivers.hpp"
 #include "plan/hardware.hpp"
 
 namespace proctor {
@@ -107,7 +108,8 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
              marker_of(test.waiver_on(sm)));
     if (test.runner->kind.has_cases) {
       const auto target = waiver_target(*stage.definition, stage.name, sm);
-      for (const auto& [inner, waiver] : case_waivers(m_plan.catalog->waivers, test.id, target)) {
+      for (const auto& [inner, waiver] :
+           case_waivers(m_plan.catalog->waivers, test.id, test.runner->kind, target)) {
         text.add("waiver", inner, marker_of(waiver));
       }
     }

@@ -8,6 +8,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "plan/binary_waivers.hpp"
 #include "plan/facts.hpp"
 #include "plan/hardware.hpp"
 #include "plan/selection.hpp"
@@ -313,7 +314,8 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
     return {};
   }
   const PlannedStage& planned = plan.stages[stage];
-  return case_waivers(plan.catalog->waivers, test.id, waiver_target(*planned.definition, planned.name, sm));
+  return case_waivers(plan.catalog->waivers, test.id, test.runner->kind,
+                      waiver_target(*planned.definition, planned.name, sm));
 }
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {

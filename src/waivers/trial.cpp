@@ -31,7 +31,7 @@ std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occur
     return fmt::format("is waived on {}; this machine has {}", architecture_scope(*occurrence.sm),
                        describe(*gpus));
   }
-  return occurrence.match.whole() || occurrence.placement->runner->kind.has_node_ids
+  return occurrence.match.whole() || occurrence.placement->runner->kind.has_cases
              ? ""
              : fmt::format("has no pytest runner for '{}'", occurrence.match.entry);
 }

@@ -75,7 +75,7 @@ void check_listings(std::string_view output) {
     if (!names.empty()) {
       const auto words = catch2_selection(names.front(), names);
       PROPERTY(!words.front().starts_with('-') && std::ranges::count(words, "~" + words.front()) == 0);
-      PROPERTY(std::ranges::count(gtest_selection(names.front(), names), '-') <= 3);
+      PROPERTY(std::ranges::count(gtest_selection({names.front()}, names), '-') <= 3);
     }
   }
 }
@@ -111,8 +111,9 @@ void check_test_output(std::string_view output) {
   for (const ExitStatus status : {ExitStatus{}, ExitStatus{.code = 77}, ExitStatus{.signal = 11}}) {
     PROPERTY(judge_catch2(status, catch2, log.skip_reason()).outcome != Outcome::passed ||
              (status.is(0) && (contains(output, "All tests passed") || contains(output, "test cases: "))));
-    PROPERTY(judge_gtest(status, std::string(output), log.skip_reason()).outcome != Outcome::passed ||
-             (status.is(0) && contains(output, "<testcase")));
+    const BinaryEnding ending{std::string(output), status};
+    PROPERTY(read_gtest_report(ending).cases.empty() || contains(output, "<testcase"));
+    PROPERTY(read_catch2_xml(ending).cases.empty() || contains(output, "<TestCase"));
   }
 }
 

@@ -13,15 +13,16 @@ using CaseEnding = CaseReport::Ending;
 
 // The cases are named after the waivers that reach them.
 Attempt judged_with_waivers(const AttemptReport& report) {
-  return judge_attempt(report, "t",
-                       {{"t::skip", AppliedWaiver{Marker::skip, "waived"}},
-                        {"t::xfail", AppliedWaiver{Marker::xfail}},
-                        {"t::xfail[2]", std::nullopt},
-                        {"t::unstable", AppliedWaiver{Marker::unstable}}});
+  return judge_attempt(report, "t.py",
+                       {{"t.py::skip", AppliedWaiver{Marker::skip, "waived"}},
+                        {"t.py::xfail", AppliedWaiver{Marker::xfail}},
+                        {"t.py::xfail[2]", std::nullopt},
+                        {"t.py::unstable", AppliedWaiver{Marker::unstable}}});
 }
 
 CaseReport case_report(const std::string& name, Outcome outcome, CaseEnding ending = CaseEnding::ran) {
-  return {.id = "t::" + name, .ending = ending, .outcome = outcome, .reason = name, .tail = "after " + name};
+  return {
+      .id = "t.py::" + name, .ending = ending, .outcome = outcome, .reason = name, .tail = "after " + name};
 }
 
 RankReport rank_report(const std::string& node, size_t arrival, std::vector<CaseReport> cases) {
@@ -65,7 +66,7 @@ TEST_CASE("an entry's cases are judged with their waivers and summed up") {
       {{case_report("unstable", failed, CaseEnding::not_collected)}, "unstable: unstable [unstable*]"},
       {{case_report("unstable", timeout), case_report("a", failed)},
        "failed: 1 of 2 cases failed [unstable* failed]"},
-      {{{"t::skip", CaseEnding::left_out, Outcome::waived}}, "waived: waived [waived*]"},
+      {{{"t.py::skip", CaseEnding::left_out, Outcome::waived}}, "waived: waived [waived*]"},
       {{case_report("skip", failed)}, "failed: skip [failed*]"},
       {{case_report("a", passed), case_report("b", Outcome::waived, CaseEnding::left_out)},
        "not_run: it was left out, although no SKIP waiver applies to it [passed not_run]"},
@@ -117,7 +118,7 @@ TEST_CASE("an attempt whose log is incomplete does not pass, even if its failure
 
 TEST_CASE("a report without cases or ranks is already judged") {
   const AttemptReport report{
-      .attempt = {.outcome = Outcome::passed, .reason = "kept", .cases = {{"t::xfail", Outcome::passed}}},
+      .attempt = {.outcome = Outcome::passed, .reason = "kept", .cases = {{"t.py::xfail", Outcome::passed}}},
       .blamed_node = "n1"};
   CHECK(describe_judged(judged_with_waivers(report)) == "passed: kept [passed]");
   CHECK(blamed_node(report) == "n1");
