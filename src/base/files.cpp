@@ -10,6 +10,8 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/file_replace.hpp"
+
 namespace proctor {
 namespace {
 
@@ -117,20 +119,7 @@ Result<> write_file_atomically(const std::string& path, std::string_view content
     const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     return device && write_all(device.get(), content) ? Result<>{} : fail(write_error(path));
   }
-  std::error_code error;
-  const fs::path target = exists ? fs::canonical(path, error) : fs::absolute(path, error);
-  fs::create_directories(target.parent_path(), error);
-  const std::string temporary = fmt::format("{}.{}.tmp", target.string(), ::gettid());
-  const Descriptor file(
-      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
-  if (file && (!exists || ::fchmod(file.get(), old.st_mode & 07777U) == 0) &&
-      write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
-      ::rename(temporary.c_str(), target.c_str()) == 0) {
-    return {};
-  }
-  auto failure = fail(write_error(path));
-  ::unlink(temporary.c_str());
-  return failure;
+  return replace_file(path, content);
 }
 
 }  // namespace proctor

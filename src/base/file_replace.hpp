@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace proctor {
+
+// Both functions follow symbolic links and create missing folders. If they fail, the file stays as it was.
+
+// Puts a new regular file in the place of `path`. It gets the old file's permissions, and its owner and group
+// as far as this user may give them.
+Result<> replace_file(const std::string& path, std::string_view content);
+
+// Saves an edit of a file that held `expected` when it was read. A missing file counts as empty. The error's
+// kind is `conflict` if another program has changed the file since, or is writing it. The file keeps its
+// owner, group, permissions, extended attributes and hard links. It is replaced atomically where a new file
+// can keep all of those, and is otherwise overwritten in place.
+Result<> save_edited_file(const std::string& path, std::string_view expected, std::string_view content);
+
+}  // namespace proctor
