@@ -169,7 +169,8 @@ size_t Database::version(size_t newest_known) {
   return stored;
 }
 
-void Database::migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish) {
+void Database::migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish,
+                       const char* own_mark) {
   const char* path = sqlite3_db_filename(m_handle.get(), "main");
   // If a killed process left a write-ahead log, closing would copy it into the file. That is switched off
   // during the checks, because a database that is refused must stay as it is.
@@ -179,6 +180,12 @@ void Database::migrate(std::span<const char* const> steps, const std::function<v
   // SQLite notices missing pages, but reads the missing part of a page as zeros.
   if (!has_log && bytes_in(path) % static_cast<std::uintmax_t>(integers("PRAGMA page_size").at(0)) != 0) {
     throw DatabaseError(damaged_store("the file ends within a page"));
+  }
+  // One statement reads the tables and the version, because another process may be creating both.
+  const bool has_tables_without_version =
+      !integers("SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version = 0").empty();
+  if (has_tables_without_version || (version(steps.size()) > 0 && integers(own_mark).empty())) {
+    throw DatabaseError(Error{ErrorKind::conflict, "it is another program's database"});
   }
   sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   if (outdated) {

@@ -99,8 +99,10 @@ class Database {
   size_t version(size_t newest_known);
   // Step N takes the database from version N to N + 1. A database that is newer than the steps is refused and
   // left as it is. If any step was needed, `finish` is called with the old version, in the same transaction
-  // as the steps.
-  void migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish = {});
+  // as the steps. Another program's database is refused too: one that has tables but no version, or one that
+  // has a version and for which the query `own_mark` returns no row.
+  void migrate(std::span<const char* const> steps, const std::function<void(size_t)>& finish = {},
+               const char* own_mark = "SELECT 1");
 
   // Commits all that `work` writes, or nothing if it throws. Other writers wait until it is done.
   void transaction(const auto& work) {

@@ -193,7 +193,7 @@ StatsByStage test_stats_before_version_3(Database& database) {
 }  // namespace
 
 void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
-  database.migrate(k_migrations, [&](size_t old_version) {
+  const auto finish = [&](size_t old_version) {
     for (const RunId run : unended_runs(database)) {
       if (is_alive(run)) {
         throw DatabaseError(
@@ -205,7 +205,9 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
     if (old_version < k_first_version_with_attempts) {
       fill_attempts_from_events(database);
     }
-  });
+  };
+  database.migrate(k_migrations, finish,
+                   "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'");
 }
 
 StatsByStage test_stats_of_any_version(Database& database) {

@@ -1,8 +1,11 @@
 #include "store/store.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "base/file_lock.hpp"
@@ -10,6 +13,7 @@
 #include "record/rules.hpp"
 #include "store/attempt_table.hpp"
 #include "store/event_table.hpp"
+#include "store/log_folder.hpp"
 #include "store/queries.hpp"
 #include "store/schema.hpp"
 
@@ -20,6 +24,27 @@ namespace fs = std::filesystem;
 
 std::string database_path(const std::string& folder) {
   return folder + "/store.db";
+}
+
+// A new store is private. What is added to a store gets the permissions of its database, so a store that was
+// opened to other users stays open to them.
+mode_t store_file_mode(const std::string& folder) {
+  struct stat database {};
+  return ::stat(database_path(folder).c_str(), &database) == 0 ? database.st_mode & 0666U : 0600;
+}
+
+// Returns false if the folder exists already. Whoever may read `file_mode` may enter the folder.
+bool create_store_folder(const fs::path& folder, mode_t file_mode) {
+  const fs::path path = folder.has_filename() ? folder : folder.parent_path();
+  fs::create_directories(fs::absolute(path).parent_path());
+  if (::mkdir(path.c_str(), file_mode | ((file_mode & 0444U) >> 2U)) == 0) {
+    return true;
+  }
+  const std::error_code error(errno, std::generic_category());
+  if (!fs::is_directory(path)) {
+    throw fs::filesystem_error("cannot create the folder", path, error);
+  }
+  return false;
 }
 
 // Runs `work`, and turns what it throws into an error that names the store.
@@ -58,17 +83,22 @@ bool Store::exists(const std::string& folder) {
 
 Result<Store> Store::open(const std::string& folder) {
   return guarded(folder, [&] {
-    if (fs::create_directories(folder)) {
+    const mode_t mode = store_file_mode(folder);
+    if (create_store_folder(folder, mode)) {
       // Without this file, the store would show as an uncommitted change in the project.
       (void)write_file_atomically(folder + "/.gitignore", "*\n");
     }
     // This lock is needed because SQLite does not wait for another process that switches a new file's journal
     // mode.
-    const auto opening = lock_file(folder + "/open.lock", {.wait = true, .create = 0666});
+    const auto opening = lock_file(folder + "/open.lock", {.wait = true, .create = mode});
     // SQLite would take an empty file for a new store, and the new runs would then replace the old runs'
     // logs.
     if (exists(folder) && fs::is_empty(database_path(folder)) && fs::exists(folder + "/runs")) {
       throw DatabaseError(damaged_store("the file is empty"));
+    }
+    // SQLite would make the file readable by everyone. It gives its other files the permissions of this one.
+    if (!exists(folder)) {
+      Descriptor(::open(database_path(folder).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, mode)).reset();
     }
     Store store(folder);
     store.m_database = std::make_unique<Database>(database_path(folder));
@@ -95,12 +125,14 @@ std::string Store::log_folder(RunId run) const {
 
 // A run's controller holds a lock on this file, and the kernel releases the lock when the controller dies.
 bool Store::is_alive(RunId run) const {
-  const auto lock = lock_file(log_folder(run) + "/.alive", {.shared = true});
+  const auto lock = lock_file(log_folder(run) + "/" + k_alive_file, {.shared = true});
   return !lock && lock.error().kind == ErrorKind::conflict;
 }
 
 void Store::mark_alive(RunId run) {
-  m_alive_lock = lock_file(log_folder(run) + "/.alive", {.create = 0666}).value_or(Descriptor());
+  const mode_t mode = store_file_mode(m_folder);
+  create_store_folder(log_folder(run), mode);
+  m_alive_lock = lock_file(log_folder(run) + "/" + k_alive_file, {.create = mode}).value_or(Descriptor());
   if (!m_alive_lock) {
     throw DatabaseError("cannot lock a file in it: " + system_error_text());
   }
@@ -134,15 +166,25 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
     RunId run = 0;
     // The run is marked alive before the commit, so that no other process can take it for an abandoned one.
     m_database->transaction([&] {
-      m_database->run(
-          "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, verdict) "
-          "VALUES (nullif(?, 0), ?, ?, ?, ?, ?, 'running')",
-          header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
-          header.stamps, full);
-      run = m_database->integers("SELECT last_insert_rowid()").at(0);
+      // A number is passed over if its folder belongs to something else.
+      while (true) {
+        m_database->run(
+            "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, verdict) "
+            "VALUES (nullif(?, 0), ?, ?, ?, ?, ?, 'running')",
+            header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
+            header.stamps, full);
+        run = m_database->integers("SELECT last_insert_rowid()").at(0);
+        if (is_free_for_logs(log_folder(run)) && !is_alive(run)) {
+          break;
+        }
+        if (header.id != 0) {
+          throw DatabaseError(Error{ErrorKind::conflict,
+                                    fmt::format("'{}' is not this run's; move it away", log_folder(run))});
+        }
+        m_database->run("DELETE FROM runs WHERE id = ?", run);
+      }
       // A store that was deleted may have left logs under this number.
-      fs::remove_all(log_folder(run));
-      fs::create_directories(log_folder(run));
+      remove_logs(log_folder(run));
       mark_alive(run);
     });
     return run;
@@ -159,7 +201,6 @@ Result<RunRecord> Store::reopen_run(RunId run) {
       if (last_own_event.empty() || !replay_run(*m_database, run)) {
         return;
       }
-      fs::create_directories(log_folder(run));
       mark_alive(run);
       delete_events_after(*m_database, run, last_own_event.front());
       m_database->run(
@@ -237,7 +278,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
     };
     Pruned pruned;
     for (const RunId run : runs_beyond(keep.runs, false)) {
-      fs::remove_all(log_folder(run));
+      remove_logs(log_folder(run));
       m_database->transaction([&] {
         delete_attempts(*m_database, run);
         delete_events(*m_database, run);
@@ -246,7 +287,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
       ++pruned.runs;
     }
     for (const RunId run : runs_beyond(keep.logs, true)) {
-      fs::remove_all(log_folder(run));
+      remove_logs(log_folder(run));
       m_database->run("UPDATE runs SET has_logs = 0 WHERE id = ?", run);
       ++pruned.logs;
     }
