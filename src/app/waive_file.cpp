@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/file_lock.hpp"
+#include "base/file_replace.hpp"
 #include "base/files.hpp"
 #include "git/git.hpp"
 
@@ -45,12 +46,12 @@ std::optional<WaiveEdit> WaiveEdit::begin(const Project& project, Diagnostics& d
   }
   // A text editor ignores the lock, so the file may have changed since the catalog was read.
   catalog.waivers = parse_waivers({name, file->text()}, diagnostics);
-  return WaiveEdit{std::move(*lock), std::move(catalog), name, std::move(*file)};
+  std::string original = file->bytes();
+  return WaiveEdit{std::move(*lock), std::move(catalog), name, std::move(*file), std::move(original)};
 }
 
 Result<> WaiveEdit::save(const Project& project) const {
-  const std::string path = project.path(name);
-  return check_writable(path).and_then([&] { return write_file_atomically(path, file.bytes()); });
+  return save_edited_file(project.path(name), original, file.bytes());
 }
 
 FileHistory waive_file_history(const Project& project, const Catalog& catalog, Diagnostics& diagnostics) {

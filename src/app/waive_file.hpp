@@ -28,8 +28,10 @@ struct WaiveEdit {
   Catalog catalog;
   std::string name;
   TextFile file;
+  std::string original;  // the bytes that `begin` read
 
   static std::optional<WaiveEdit> begin(const Project& project, Diagnostics& diagnostics);
+  // Fails if another program has changed the file since `begin`.
   Result<> save(const Project& project) const;
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
+#include "waivers/bug_reference.hpp"
 
 namespace proctor {
 namespace {
@@ -28,8 +29,11 @@ std::string_view without_at_sign(std::string_view owner) {
 }  // namespace
 
 bool mentions(const Waiver& waiver, std::string_view bug) {
-  const std::string text = lower(" " + waiver.reason + " \n" + waiver.note + " ");
   const std::string wanted = lower(trim(bug));
+  if (!wanted.empty() && std::ranges::all_of(wanted, is_digit)) {
+    return refers_to_bug(waiver.reason, wanted) || refers_to_bug(waiver.note, wanted);
+  }
+  const std::string text = lower(" " + waiver.reason + " \n" + waiver.note + " ");
   for (size_t at = text.find(wanted); !wanted.empty() && at != std::string::npos;
        at = text.find(wanted, at + 1)) {
     if (!is_decimal_point(text, at - 1) && !is_decimal_point(text, at + wanted.size()) &&
@@ -68,7 +72,8 @@ std::string WaiverFilter::explain_nothing(const Waivers& waivers) const {
                        did_you_mean(nearest_names(replace_all(*test, "*", ""), tests)));
   }
   if (bug && WaiverFilter{.bug = bug}.apply(waivers).empty()) {
-    return fmt::format("no waiver's reason or comment mentions '{}' as a whole word or number", *bug);
+    return fmt::format("no waiver's reason or comment mentions '{}' as a whole word or as a bug's number",
+                       *bug);
   }
   std::vector<std::string> lines;
   for (size_t i = 0; test && i < of_test.size(); ++i) {

@@ -23,7 +23,7 @@ struct WaiverFilter {
 };
 
 // True if the reason or the comment holds `bug`, in any letter case. Part of a longer number or word does not
-// count.
+// count. If `bug` is only a number, it must be written as a reference to a bug.
 bool mentions(const Waiver& waiver, std::string_view bug);
 
 }  // namespace proctor

@@ -4,18 +4,56 @@
 
 #include <algorithm>
 
-#include "base/shell_words.hpp"
-#include "plan/pytest_entry.hpp"
-
 namespace proctor {
 namespace {
 
-// Returns an entry for only the waived cases, with the original entry's options, so that its other cases do
-// not run.
-std::string part_of_entry(const EntryMatch& match) {
-  const auto words = parse_pytest_entry(match.entry).value_or(PytestEntry{}).option_words();
-  return words.empty() ? match.subject : match.subject + " " + quote_words(words);
-}
+// Finds the entries that may share a process. A process serves one runner, in all the shards of a stage.
+class SharedProcesses {
+ public:
+  struct Group {
+    std::shared_ptr<std::map<std::string, std::set<std::string>>> by_name =
+        std::make_shared<std::map<std::string, std::set<std::string>>>();
+    TestsByStage by_index;
+    std::set<std::string> entries;
+  };
+
+  explicit SharedProcesses(const Catalog& catalog) : m_catalog(catalog) {}
+
+  // Returns null if the entry has its process to itself.
+  const Group* group_of(const Occurrence& occurrence) {
+    const size_t definition = m_catalog.stages[occurrence.placement->stage].definition;
+    const auto [found, is_new] = m_groups.try_emplace(definition);
+    if (is_new) {
+      found->second = groups_in(definition, m_catalog.stages[occurrence.placement->stage]);
+    }
+    const Group& group = found->second[occurrence.placement->runner];
+    return group.entries.size() > 1 && group.entries.contains(occurrence.match.entry) ? &group : nullptr;
+  }
+
+ private:
+  std::map<const Runner*, Group> groups_in(size_t definition, const Stage& any_shard) const {
+    std::map<const Runner*, Group> groups;
+    const auto shards = tests_by_shard(m_catalog, m_catalog.definition_of(any_shard));
+    for (size_t index = 0; index < m_catalog.stages.size(); ++index) {
+      const Stage& stage = m_catalog.stages[index];
+      if (stage.definition != definition) {
+        continue;
+      }
+      for (const PlannedTest& test : shards[static_cast<size_t>(stage.shard)]) {
+        if (test.may_share_process() && !test.always_skipped()) {
+          Group& group = groups[test.runner];
+          (*group.by_name)[stage.name].insert(test.id);
+          group.by_index[index].insert(test.id);
+          group.entries.insert(test.id);
+        }
+      }
+    }
+    return groups;
+  }
+
+  const Catalog& m_catalog;
+  std::map<size_t, std::map<const Runner*, Group>> m_groups;  // by the stage's definition
+};
 
 std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occurrence,
                            const std::optional<std::vector<Gpu>>& gpus) {
@@ -39,40 +77,44 @@ std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occur
 }  // namespace
 
 TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
-                      const std::optional<std::vector<Gpu>>& gpus, Diagnostics& diagnostics) {
+                      const std::optional<std::vector<Gpu>>& gpus, TrialExtent extent,
+                      Diagnostics& diagnostics) {
   const TestIndex index(catalog);
   TrialPlan result;
   PlanInputs inputs{
       .flags = {.here = gpus.has_value()}, .gpus = gpus.value_or(std::vector<Gpu>{}), .unwaived_alone = true};
-  std::map<std::string, std::map<std::string, PlannedTest>> parts;  // by stage and id
+  SharedProcesses processes(catalog);
+  std::set<const SharedProcesses::Group*> groups;
   for (const Waiver& waiver : waivers) {
     auto& trials = result.trials.emplace_back();
     for (const Occurrence& occurrence : occurrences_of(index, waiver)) {
       const Stage& stage = catalog.stages[occurrence.placement->stage];
-      const bool inside = !occurrence.match.whole();
-      const Trial& trial = trials.emplace_back(
-          Trial{stage.name, inside ? part_of_entry(occurrence.match) : occurrence.match.entry, inside,
-                trial_obstacle(catalog.definition_of(stage), occurrence, gpus)});
-      if (trial.obstacle.empty()) {
-        inputs.unwaived[occurrence.placement->stage].insert(trial.test);
+      Trial& trial = trials.emplace_back(
+          Trial{.stage = stage.name,
+                .test = occurrence.match.entry,
+                .part = occurrence.match.whole() ? "" : occurrence.match.subject,
+                .obstacle = trial_obstacle(catalog.definition_of(stage), occurrence, gpus),
+                .has_cases = occurrence.placement->runner->kind.has_node_ids});
+      if (!trial.obstacle.empty()) {
+        continue;
       }
-      if (trial.obstacle.empty() && inside) {
-        parts[stage.name][trial.test] = {.id = trial.test,
-                                         .where = waiver.where,
-                                         .runner = occurrence.placement->runner,
-                                         .timeout = occurrence.placement->timeout};
+      inputs.unwaived[occurrence.placement->stage].insert(trial.test);
+      if (const auto* group = processes.group_of(occurrence)) {
+        trial.neighbours = group->by_name;
+        groups.insert(group);
+      }
+    }
+  }
+  if (extent == TrialExtent::entries_and_neighbours) {
+    for (const auto* group : groups) {
+      for (const auto& [stage, entries] : group->by_index) {
+        inputs.unwaived[stage].insert(entries.begin(), entries.end());
       }
     }
   }
   result.plan = make_plan(catalog, inputs, diagnostics);
   result.plan.partial_flags = {"waive verify"};
   result.plan.notes.clear();
-  for (PlannedStage& stage : result.plan.stages) {
-    auto& extra = parts[stage.name];
-    std::ranges::for_each(stage.tests, [&](const PlannedTest& test) { extra.erase(test.id); });
-    std::ranges::transform(extra, std::back_inserter(stage.tests),
-                           [](const auto& pair) { return pair.second; });
-  }
   std::map<std::string, std::string> reasons_by_stage;
   for (const Plan::LeftOut& stage : result.plan.not_here) {
     reasons_by_stage[stage.stage] = stage.reason;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,9 +14,13 @@ namespace proctor {
 // One test that `waive verify` must run before a waiver line can be removed.
 struct Trial {
   std::string stage;
-  std::string test;      // its id in the plan
-  bool inside = false;   // true if it is part of a larger entry, which may turn out not to hold it
+  std::string test;      // the entry that runs it
+  std::string part;      // the waived part of a larger entry, which may turn out not to hold it; or empty
   std::string obstacle;  // why it cannot run here; empty if it can
+  bool has_cases = false;
+  // The entries that may share its process in an ordinary run, including itself, by stage. It is null if
+  // there is no other.
+  std::shared_ptr<const std::map<std::string, std::set<std::string>>> neighbours;
 };
 
 struct TrialPlan {
@@ -21,10 +28,13 @@ struct TrialPlan {
   std::vector<std::vector<Trial>> trials;  // for each waiver
 };
 
-// Plans the tests of these waivers in every stage that the waivers cover and that can run on `gpus`, along
-// with the stages that those need. The caller must have removed the waivers from the catalog. Without `gpus`,
-// the plan is for a cluster, and no stage is left out for its hardware.
+enum class TrialExtent { entries, entries_and_neighbours };
+
+// Plans the whole entries of these waivers in every stage that the waivers cover and that can run on `gpus`,
+// along with the stages that those need. The caller must have removed the waivers from the catalog. Without
+// `gpus`, the plan is for a cluster, and no stage is left out for its hardware.
 TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
-                      const std::optional<std::vector<Gpu>>& gpus, Diagnostics& diagnostics);
+                      const std::optional<std::vector<Gpu>>& gpus, TrialExtent extent,
+                      Diagnostics& diagnostics);
 
 }  // namespace proctor

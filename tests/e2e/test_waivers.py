@@ -118,7 +118,7 @@ def test_a_runs_failures_are_waived_where_they_failed(project):
     assert "the last run has no failed test to waive" in refused.err
 
 
-def test_inner_cases_are_waived_and_verified_alone(project):
+def test_inner_cases_are_waived_alone_and_verified_within_their_entry(project):
     project.use_pytest()
     source = """
         import os
@@ -134,7 +134,7 @@ def test_inner_cases_are_waived_and_verified_alone(project):
     (project.scratch / "fixed").touch()
     project.proctor("waive", "verify", "--repeat", "2", "--remove")
     assert waived(project) == ""
-    assert len(project.noted("good")) == 2
+    assert len(project.noted("good")) == 2 * (1 + 1 + 2)  # both entries hold it, in every run and repeat
 
 
 def test_verify_removes_only_what_passed_every_time_everywhere(project):

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "app/past_runs.hpp"
+#include "base/file_lock.hpp"
+#include "base/file_replace.hpp"
 #include "base/files.hpp"
 
 namespace proctor {
@@ -35,6 +37,15 @@ std::map<std::string, Seconds> measured_durations(const Catalog& catalog, const 
 }
 
 UseCaseResult<UpdatedDurations> update_durations(const Project& project, Diagnostics& diagnostics) {
+  const auto lock = lock_file(project.root, {.wait = true});
+  if (!lock) {
+    return reject(lock.error().message);
+  }
+  // The file is read before the catalog, so that any later change of it is noticed. Loading the catalog
+  // reports the errors.
+  Diagnostics ignored;
+  const std::string path = project.path(load_config(project, ignored).project.durations.path);
+  const std::string original = read_file(path).value_or("");
   Catalog catalog = load_catalog(project, diagnostics);
   const auto test_stats = open_existing_store(project).and_then(
       [](std::optional<Store>&& store) { return store ? store->test_stats() : StatsByStage{}; });
@@ -54,7 +65,8 @@ UseCaseResult<UpdatedDurations> update_durations(const Project& project, Diagnos
     updated.added += catalog.durations.of(test) ? 0 : 1;
     catalog.durations.set(test, duration);
   }
-  if (const auto written = write_file_atomically(project.path(updated.file), catalog.durations.to_json());
+  if (const auto written =
+          save_edited_file(project.path(updated.file), original, catalog.durations.to_json());
       !written) {
     return reject(written.error().message);
   }

@@ -1,5 +1,6 @@
 #include "app/waive/merge.hpp"
 
+#include "base/file_replace.hpp"
 #include "base/files.hpp"
 #include "catalog/source.hpp"
 #include "waivers/merge.hpp"
@@ -37,7 +38,7 @@ UseCaseResult<WaiveMergeResult> waive_merge(const WaiveMergeRequest& request, Di
     return reject(diagnostics);
   }
   const MergedWaivers merged = merge_waivers(*base, *ours, *theirs);
-  if (const auto written = write_file_atomically(our_path, merged.file.bytes()); !written) {
+  if (const auto written = save_edited_file(our_path, ours->bytes(), merged.file.bytes()); !written) {
     return reject(written.error().message);
   }
   WaiveMergeResult result;

@@ -23,6 +23,7 @@ struct WaiveVerifyResult {
   int repeat = 0;
   size_t removed_lines = 0;  // identical lines count once
   bool removal_failed = false;
+  std::vector<RunId> ordinary_runs;  // the runs with neighbours in which something did not pass
 
   size_t count(TrialVerdict verdict) const;
   // A failure decides the verdict. Without one, an unproven waiver or a failed removal makes it incomplete.

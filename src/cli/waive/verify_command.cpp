@@ -53,6 +53,10 @@ std::string verification_text(const WaiveVerifyResult& result, bool remove, cons
     text +=
         output_line("For the failures: " + invocation.shell_command({"show", std::to_string(*result.run)}));
   }
+  for (const RunId run : result.ordinary_runs) {
+    text += output_line("For the run with neighbours: " +
+                        invocation.shell_command({"show", std::to_string(run)}));
+  }
   return text;
 }
 
