@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/wildcard.hpp"
 #include "process/interrupts.hpp"
 #include "report/html/run_report.hpp"
 #include "report/junit.hpp"
@@ -47,7 +49,47 @@ std::string resolved_path(const std::string& path) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string();
 }
 
+constexpr std::string_view k_junit_without_result = R"(<?xml version="1.0"?>
+<testsuites name="proctor" tests="1" failures="0" errors="1" skipped="0">
+  <testsuite name="proctor" tests="1" failures="0" errors="1" skipped="0">
+    <testcase classname="proctor" name="run">
+      <error type="not_run" message="The latest run has no result. See its output." />
+    </testcase>
+  </testsuite>
+</testsuites>
+)";
+
+constexpr std::string_view k_html_without_result = R"(<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<title>No result</title>
+<p>The latest run has no result. See its output.</p>
+</html>
+)";
+
+// `pattern` matches the start of a report that Proctor wrote.
+void withdraw_report(const std::optional<std::string>& path, std::string_view pattern,
+                     std::string_view replacement) {
+  std::error_code error;
+  if (!path || *path == "/dev/stdout" || *path == "/dev/stderr" ||
+      !std::filesystem::is_regular_file(*path, error)) {
+    return;
+  }
+  std::string start(size_t{128} << 10U, '\0');
+  std::ifstream(*path, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
+  if (wildcard_match(pattern, start) && !write_file_atomically(*path, replacement)) {
+    std::filesystem::resize_file(*path, 0, error);  // works on a full disk too
+  }
+}
+
 }  // namespace
+
+void withdraw_old_reports(const ReportTargets& targets) {
+  withdraw_report(targets.junit, "<?xml version=\"1.0\"?>\n<testsuites name=\"* run *",
+                  k_junit_without_result);
+  withdraw_report(targets.html, "<!DOCTYPE html>*<span class=\"brand\">Proctor</span>*",
+                  k_html_without_result);
+}
 
 void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics) {
   std::map<std::string, const char*> flags_by_file;

@@ -14,6 +14,10 @@ namespace proctor {
 // Reports an error for each target that cannot work, so that the user learns of it before any test runs.
 void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics);
 
+// Replaces each report that an earlier run left at these targets by one that says that there is no result.
+// An old pass then cannot stand for a run that is refused or killed. Other files are left alone.
+void withdraw_old_reports(const ReportTargets& targets);
+
 struct DeliveryCallbacks {
   // `flag` asks `show` for the same report, for example "--junit FILE".
   std::function<void(const Error& error, const std::string& flag)> on_failure;

@@ -72,7 +72,12 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
   run.setup.options = options;
   run.setup.jobs = request.jobs;
   run.setup.base = request.local.base;
-  check_report_targets(request.reports, diagnostics);
+  const ReportTargets& reports = request.reports;
+  check_report_targets(reports, diagnostics);
+  if (options.selection.debug && (reports.junit || reports.html || reports.summary || reports.webhook_url)) {
+    diagnostics.error(
+        {}, "--debug runs no test, so it has nothing to report; leave out --debug, or the flags for reports");
+  }
   if (options.reuse_run) {
     run.setup.reuse_from = find_reused_run(project, *options.reuse_run, diagnostics);
   }
@@ -90,6 +95,9 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
 
 UseCaseResult<RunResult> open_debug_shell(const Project& project, const PreparedRun& run,
                                           RunObserver& observer) {
+  if (const auto usable = check_debug_input(); !usable) {
+    return reject(usable.error().message);
+  }
   const auto status = run_debug_shell(project, *run.planning, *run.executor, run.setup.options.high_priority,
                                       [&](const std::string& line) { observer.on_note(line); });
   if (!status) {
@@ -101,6 +109,7 @@ UseCaseResult<RunResult> open_debug_shell(const Project& project, const Prepared
 }  // namespace
 
 UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& request, RunObserver& observer) {
+  withdraw_old_reports(request.reports);
   Diagnostics diagnostics;
   PreparedRun run = prepare_run(project, request, diagnostics);
   observer.on_diagnostics(diagnostics);
