@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "agent/output_lines.hpp"
@@ -41,7 +42,11 @@ std::optional<Metric> parse_metric(std::string_view line) {
 }  // namespace
 
 Result<> AttemptLog::open(const std::string& path) {
-  m_file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  // A log is as private as its folder.
+  std::error_code ignored;
+  const auto folder = std::filesystem::status(std::filesystem::path(path).parent_path(), ignored);
+  const mode_t mode = static_cast<mode_t>(folder.permissions()) & 0666U;
+  m_file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
   if (!m_file) {
     return fail(ErrorKind::system, fmt::format("cannot write the log '{}': {}", path, system_error_text()));
   }

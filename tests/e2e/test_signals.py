@@ -39,9 +39,10 @@ def test_sighup_ends_a_test_unless_it_was_ignored(project):
 def test_a_debug_shell_survives_an_ignored_sighup_and_still_ends_on_sigterm(project):
     # Like an interactive shell, this one ignores SIGTERM.
     shell = project.script(
-        "shell", f"trap '' TERM; kill -HUP $$; echo $$ > $S/shell; exec {sys.executable} -c 'input()'")
+        "shell", f"trap '' TERM; kill -HUP $$; echo $$ > $S/shell; exec {sys.executable} -c 'input(); input()'")
     project.stage("CPU-X", "true")
     process = start_with_sighup(project, signal.SIG_IGN, "run", "--debug", "--stage-list", "CPU-X", SHELL=str(shell))
+    print("a command", file=process.stdin, flush=True)
     pid = project.await_note("shell")
     process.terminate()
     process.wait(timeout=60)

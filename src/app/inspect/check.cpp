@@ -6,7 +6,7 @@
 #include "app/collect_check.hpp"
 #include "app/waive_file.hpp"
 #include "base/file_lock.hpp"
-#include "base/files.hpp"
+#include "base/file_replace.hpp"
 #include "base/text.hpp"
 #include "check/lint.hpp"
 
@@ -20,6 +20,9 @@ void add_findings(Findings& findings, const Findings& more) {
 // A line may only be deleted if it holds nothing else, such as a comment or another item of a YAML flow
 // sequence.
 bool holds_only(const TextFile& file, const Finding& finding) {
+  if (static_cast<size_t>(finding.where.line) > file.lines().size()) {
+    return false;
+  }
   const std::string_view line = trim(file.lines().at(static_cast<size_t>(finding.where.line - 1)).text);
   return line == finding.fix->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.fix->only);
 }
@@ -59,28 +62,40 @@ CheckResult inspect_project(const Project& project, bool collect) {
   return result;
 }
 
-// Returns the findings that were fixed.
-Findings apply_fixes(const Project& project, const Findings& findings, Diagnostics& diagnostics) {
+std::map<std::string, Findings> fixable_findings(const Project& project) {
+  const CheckResult result = inspect_project(project, false);
   std::map<std::string, Findings> by_file;
-  for (const Finding& finding : findings) {
-    if (finding.fix) {
+  for (const Finding& finding : result.report.findings) {
+    if (finding.fix && result.fully_read) {
       by_file[finding.where.file].push_back(finding);
     }
   }
+  return by_file;
+}
+
+// Returns the findings that were fixed.
+Findings apply_fixes(const Project& project, Diagnostics& diagnostics) {
+  std::map<std::string, std::optional<TextFile>> files;
+  for (const auto& [name, of_file] : fixable_findings(project)) {
+    files[name] = read_text_file(project.path(name), name, diagnostics);
+  }
+  if (files.empty()) {
+    return {};
+  }
   Findings fixed;
-  for (const auto& [name, of_file] : by_file) {
-    const std::string path = project.path(name);
-    auto file = read_text_file(path, name, diagnostics);
+  // Line numbers are only valid if they were found after the file was read, so the project is checked again.
+  for (const auto& [name, of_file] : fixable_findings(project)) {
+    auto& file = files[name];
     if (!file) {
       continue;
     }
+    const std::string original = file->bytes();
     LineEdits edits;
     for (const Finding& finding : of_file) {
       edits[finding.where.line] = finding.fix->text;
     }
     file->edit(edits);
-    if (const auto written =
-            check_writable(path).and_then([&] { return write_file_atomically(path, file->bytes()); })) {
+    if (const auto written = save_edited_file(project.path(name), original, file->bytes())) {
       add_findings(fixed, of_file);
     } else {
       diagnostics.error({name}, written.error().message);
@@ -101,9 +116,7 @@ CheckResult check_project(const Project& project, const CheckRequest& request) {
     }
     // A second round is needed because a line with corrected spelling may turn out to repeat another.
     for (int round = 0; round < 2 && !fix_errors.has_errors(); ++round) {
-      const CheckResult before = inspect_project(project, false);
-      add_findings(fixed,
-                   before.fully_read ? apply_fixes(project, before.report.findings, fix_errors) : Findings{});
+      add_findings(fixed, apply_fixes(project, fix_errors));
     }
   }
   CheckResult result = inspect_project(project, request.collect);

@@ -1,6 +1,7 @@
 #include "executor/cluster/journal_spool.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -102,6 +103,8 @@ Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, 
   if (const fs::path parent = fs::path(folder).parent_path(); fs::create_directories(parent, error)) {
     (void)write_file_atomically((parent / ".gitignore").string(), "*\n");
   }
+  // The journals hold the tests' output and environment. Jobs run as the user who submits them.
+  ::mkdir(folder.c_str(), 0700);
   // Each journal version has its own copy, so a run that is resumed after an upgrade starts jobs that
   // understand it.
   const std::string own_folder = fmt::format("{}/v{}", folder, k_journal_version);
