@@ -12,8 +12,10 @@
 
 #include "agent/gpu_release.hpp"
 #include "agent/rank_runner.hpp"
+#include "agent/report_mask.hpp"
 #include "agent/supervisor.hpp"
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "gpu/lock.hpp"
 #include "gpu/nvidia_smi.hpp"
 #include "process/exchange.hpp"
@@ -68,6 +70,24 @@ class RankFolders {
   const Ranks& m_ranks;
 };
 
+// The metrics of a multi-node test are read from output that its ranks have masked already. The ranks' own
+// reports hold those that the masking has changed.
+void restore_masked_metrics(AttemptReport& report, const SecretMask& mask) {
+  if (report.ranks.empty() || mask.empty()) {
+    return;
+  }
+  std::vector<Metric>& metrics = report.attempt.metrics;
+  std::erase_if(metrics, [](const Metric& metric) { return contains(metric.name, k_masked); });
+  for (const RankReport& rank : report.ranks) {
+    for (const Metric& metric : rank.report.attempt.metrics) {
+      if (const std::string text = fmt::format("{} {}\n", metric.name, metric.value);
+          mask.apply(text) != text) {
+        metrics.push_back(metric);
+      }
+    }
+  }
+}
+
 class Agent {
  public:
   Agent(Channel& controller, Descriptor signals, const FrameworkLookup& frameworks)
@@ -98,6 +118,8 @@ class Agent {
     const Seconds started = m_clock.now();
     const RankFolders folders(request.ranks);
     TestDone done{request.attempt_id, run_test(request)};
+    const SecretMask& mask = m_supervisor.log().mask();
+    mask_report(done.report, request, mask);
     done.report.attempt.duration = m_clock.now() - started;
     done.worker_ended = !m_next;
     if (done.worker_ended) {
@@ -108,6 +130,7 @@ class Agent {
       m_gpus_in_use.clear();
     }
     complete(done.report);
+    mask_report(done.report, request, mask);  // for the leaks and the other texts that `complete` adds
     done.failed_as_expected = failed_only_as_expected(done.report, request.filter);
     return done;
   }
@@ -131,13 +154,17 @@ class Agent {
     if (!runner) {
       runner = framework->make_runner(m_supervisor);
     }
-    AttemptReport report = runner->run(request);
+    AttemptReport report = runner->run(with_real_case_ids(request, m_supervisor.log().mask()));
     m_next = runner->announced_request();
+    if (auto as_sent = m_supervisor.take_announced(); as_sent && m_next) {
+      m_next = std::move(as_sent);
+    }
     return report;
   }
 
   // Closes the log, and adds to the report what the log and the supervisor know.
   void complete(AttemptReport& report) {
+    m_supervisor.flush_output();
     AttemptLog& log = m_supervisor.log();
     const Attempt so_far = attempt_without_waivers(report);
     report.output = went_wrong(so_far.outcome) ? log.summary() : OutputSummary{.tail = log.tail()};
@@ -148,6 +175,7 @@ class Agent {
       report.log_error = closed.error().message;
     }
     report.attempt.metrics = log.metrics();
+    restore_masked_metrics(report, log.mask());
     std::ranges::copy(m_supervisor.leaks(), std::back_inserter(report.attempt.leaks));
     report.attempt = attempt_without_waivers(report);
     if (report.cases.empty() && report.ranks.empty()) {

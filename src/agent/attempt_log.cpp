@@ -38,6 +38,20 @@ std::optional<Metric> parse_metric(std::string_view line) {
   return Metric{std::string(words[0]), *value, std::string(words.size() == 3 ? words[2] : "")};
 }
 
+// Adds the bytes to `line`, and passes it to `read` each time that it is complete.
+void split_into_lines(std::string_view bytes, std::string& line, const auto& read) {
+  while (!bytes.empty()) {
+    const size_t end = bytes.find('\n');
+    line += bytes.substr(0, std::min(end, k_recent_bytes - line.size()));
+    if (end == std::string_view::npos) {
+      break;
+    }
+    read(line);
+    line.clear();
+    bytes.remove_prefix(end + 1);
+  }
+}
+
 }  // namespace
 
 Result<> AttemptLog::open(const std::string& path) {
@@ -67,11 +81,14 @@ void AttemptLog::store(std::string_view bytes) {
   m_recent.erase(0, m_recent.size() - std::min(m_recent.size(), k_recent_bytes));
 }
 
-void AttemptLog::read_line(std::string_view line) {
+void AttemptLog::read_masked_line(std::string_view line) {
   m_key_lines.read(line);
   if (m_case_lines) {
     m_case_lines->read(line);
   }
+}
+
+void AttemptLog::read_unmasked_line(std::string_view line) {
   if (m_observer) {
     m_observer(line);
   }
@@ -82,26 +99,43 @@ void AttemptLog::read_line(std::string_view line) {
   }
 }
 
-void AttemptLog::write(std::string_view bytes) {
+void AttemptLog::read_unmasked(std::string_view bytes) {
+  split_into_lines(bytes, m_unmasked_line, [&](std::string_view line) { read_unmasked_line(line); });
+}
+
+void AttemptLog::write_masked(std::string_view bytes) {
   store(bytes);
-  while (!bytes.empty()) {
-    const size_t end = bytes.find('\n');
-    m_line += bytes.substr(0, std::min(end, k_recent_bytes - m_line.size()));
-    if (end == std::string_view::npos) {
-      break;
-    }
-    read_line(m_line);
-    m_line.clear();
-    bytes.remove_prefix(end + 1);
-  }
+  split_into_lines(bytes, m_line, [&](std::string_view line) { read_masked_line(line); });
+}
+
+void AttemptLog::write_output(std::string_view bytes) {
+  read_unmasked(bytes);
+  m_pending += bytes;
+  const std::string masked = m_mask.take_settled(m_pending);
+  write_masked(masked);
+  m_untaken += masked;
+}
+
+void AttemptLog::flush_output() {
+  const std::string masked = m_mask.apply(std::exchange(m_pending, {}));
+  write_masked(masked);
+  m_untaken += masked;
+}
+
+void AttemptLog::write(std::string_view bytes) {
+  flush_output();
+  read_unmasked(bytes);
+  write_masked(m_mask.apply(bytes));
 }
 
 void AttemptLog::note(std::string_view text) {
-  write(fmt::format("{}[proctor] {}\n", m_line.empty() ? "" : "\n", text));
+  write(fmt::format("{}[proctor] {}\n", m_unmasked_line.empty() ? "" : "\n", text));
 }
 
 Result<> AttemptLog::close() {
-  read_line(std::exchange(m_line, {}));
+  flush_output();
+  read_unmasked_line(std::exchange(m_unmasked_line, {}));
+  read_masked_line(std::exchange(m_line, {}));
   if (m_dropped > 0) {
     put(fmt::format("\n[proctor] {} bytes are left out here: a log keeps its head and tail, 64 MiB in all\n",
                     m_dropped));
@@ -112,7 +146,7 @@ Result<> AttemptLog::close() {
 }
 
 std::string AttemptLog::tail() const {
-  const std::string text = printable(m_recent);
+  const std::string text = m_mask.apply(printable(m_recent + m_pending));
   auto all = lines(text);
   std::erase_if(all, [](std::string_view line) { return trim(line).empty(); });
   std::string tail;
@@ -124,13 +158,13 @@ std::string AttemptLog::tail() const {
 
 KeyLines AttemptLog::end_case() {
   KeyLines found = std::exchange(m_case_lines, std::nullopt).value_or(KeyLines{});
-  found.read(m_line);
+  found.read(m_line + m_mask.apply(m_pending));
   return found;
 }
 
 OutputSummary AttemptLog::summary() const {
   KeyLines found = m_key_lines;
-  found.read(m_line);  // the output may end without a newline
+  found.read(m_line + m_mask.apply(m_pending));  // the output may end without a newline
   OutputSummary summary{.tail = tail(),
                         .key_lines = found.lines(),
                         .failure_signature = found.signature(Outcome::failed),
@@ -142,6 +176,9 @@ OutputSummary AttemptLog::summary() const {
   if (sounds_like_error(last_line)) {
     summary.last_error = last_line;
     summary.last_error_mark = mark_of(last_line);
+    if (auto measurement = measurement_of(last_line)) {
+      summary.failure_signature.measurements.push_back(std::move(*measurement));
+    }
   }
   return summary;
 }

@@ -11,12 +11,16 @@
 #include "agent/key_lines.hpp"
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
+#include "base/secret_mask.hpp"
 #include "record/attempt_report.hpp"
 
 namespace proctor {
 
 // Writes an attempt's output to its log file, and reads the output for the lines that mean something to
 // Proctor. If the output exceeds the size limit, the file keeps its beginning and its end.
+//
+// Secrets are masked before anything is shortened or written. Only the observer, the metrics and the skip
+// reason see the output unmasked, so that masking cannot change a result.
 class AttemptLog {
  public:
   static constexpr size_t k_max_bytes = size_t{64} << 20U;
@@ -24,6 +28,17 @@ class AttemptLog {
   explicit AttemptLog(size_t max_bytes = k_max_bytes) : m_max_bytes(max_bytes) {}
 
   Result<> open(const std::string& path);
+  void set_mask(SecretMask mask) { m_mask = std::move(mask); }
+  const SecretMask& mask() const { return m_mask; }
+
+  // Writes a piece of a process's output. Its end is held back if it may be the beginning of a secret.
+  void write_output(std::string_view bytes);
+  bool holds_output() const { return !m_pending.empty(); }
+  // Writes what was held back.
+  void flush_output();
+  // The masked output of processes that has been written since the last call.
+  std::string take_output() { return std::exchange(m_untaken, {}); }
+  // Writes a text that is complete.
   void write(std::string_view bytes);
   // Writes a line of Proctor's own.
   void note(std::string_view text);
@@ -47,9 +62,15 @@ class AttemptLog {
  private:
   void store(std::string_view bytes);
   void put(std::string_view bytes);
-  void read_line(std::string_view line);
+  void read_unmasked(std::string_view bytes);
+  void read_unmasked_line(std::string_view line);
+  void write_masked(std::string_view bytes);
+  void read_masked_line(std::string_view line);
 
   size_t m_max_bytes;
+  SecretMask m_mask;
+  std::string m_pending;  // output that is not masked or written yet
+  std::string m_untaken;
   Descriptor m_file;
   std::string m_write_error;
   size_t m_written = 0;
@@ -57,6 +78,7 @@ class AttemptLog {
   size_t m_dropped = 0;
   std::string m_recent;
   std::string m_line;  // the line that has not ended yet
+  std::string m_unmasked_line;
   KeyLines m_key_lines;
   std::optional<KeyLines> m_case_lines;
   std::vector<Metric> m_metrics;

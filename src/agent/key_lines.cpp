@@ -202,6 +202,11 @@ void KeyLines::mark(std::string_view body) {
   if (m_marked.size() <= k_most_marks) {
     m_marked.insert(m_test + '\n' + without_noise(body));
   }
+  if (m_measurements.size() <= k_most_marks) {
+    if (auto measurement = measurement_of(m_test + '\n' + std::string(trim(body)))) {
+      m_measurements.insert(std::move(*measurement));
+    }
+  }
 }
 
 void KeyLines::keep(std::string_view line) {
@@ -229,21 +234,29 @@ std::vector<std::string> KeyLines::lines() const {
 
 Signature KeyLines::signature(Outcome outcome) const {
   Signature signature{.tests = {m_failed_tests.begin(), m_failed_tests.end()}};
+  const auto add_measurement = [&](std::string_view text) {
+    if (auto measurement = measurement_of(text)) {
+      signature.measurements.push_back(std::move(*measurement));
+    }
+  };
   if (outcome == Outcome::timeout) {
     // The place at which a hung test is killed varies between runs, so only an earlier error counts.
     signature.marks.assign(m_cause.empty() ? 0 : 1, mark_of(m_cause));
+    add_measurement(m_cause);
     return signature;
   }
   for (const std::string& line : m_marked) {
     signature.marks.push_back(mark_of(line));
   }
+  signature.measurements.assign(m_measurements.begin(), m_measurements.end());
   if (m_test_runs) {
     signature.marks.push_back(mark_of("ended in " + m_test));
   }
   const bool is_explained = m_reports_exit ? !m_root_error.empty() : !m_cause.empty() || m_pytest_explained;
-  signature.vague = !is_explained || m_marked.size() > k_most_marks;
+  signature.vague = !is_explained || std::max(m_marked.size(), m_measurements.size()) > k_most_marks;
   if (signature.vague && m_output.size() <= k_most_output_bytes && sounds_like_error(m_output)) {
     signature.output = mark_of(m_output);
+    add_measurement(m_output);
   }
   return signature;
 }

@@ -50,6 +50,7 @@ class KeyLines {
   std::vector<std::string> m_first;
   std::deque<std::string> m_last;
   std::set<std::string> m_marked;
+  std::set<Measurement> m_measurements;
   std::set<std::string> m_failed_tests;
   std::string m_output;  // what the test itself printed, up to a limit
   std::string m_cause;

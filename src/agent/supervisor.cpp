@@ -9,9 +9,11 @@
 #include <array>
 #include <csignal>
 
+#include "agent/report_mask.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "process/process_tree.hpp"
+#include "process/secret_variables.hpp"
 
 namespace proctor {
 namespace {
@@ -69,12 +71,18 @@ std::optional<TestRequest> Supervisor::ask_for_next_test() {
   auto* next = message ? std::get_if<NextTest>(&*message) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;
   m_last_output = steady_now();
-  return next != nullptr ? std::move(next->test) : std::nullopt;
+  if (next == nullptr || !next->test) {
+    return std::nullopt;
+  }
+  // The test shares this process, and so its secrets.
+  m_announced = next->test;
+  return with_real_case_ids(std::move(*next->test), m_log.mask());
 }
 
 Result<> Supervisor::begin_attempt(const TestRequest& request) {
   m_request = request;
   m_log = AttemptLog();
+  m_log.set_mask(SecretMask(visible_secrets(request.command.env, request.secret_names)));
   m_cancelled = false;
   m_killed = false;
   m_leaks.clear();
@@ -105,20 +113,32 @@ bool Supervisor::copy_output() {
     m_output.reset();
   }
   if (!bytes.empty()) {
-    m_log.write(bytes);
+    m_log.write_output(bytes);
     m_last_output = steady_now();
   }
-  if (m_request.echo) {
-    // Only whole lines are sent, so that the lines of different tests do not mix.
-    constexpr size_t k_longest_line = 65536;
-    m_unechoed += bytes;
-    const bool flush = bytes.empty() || m_unechoed.size() > k_longest_line;
-    if (const size_t end = flush ? m_unechoed.size() : m_unechoed.rfind('\n') + 1; end > 0) {
-      m_controller.send(encode(AgentReply(TestOutput{m_unechoed.substr(0, end)})));
-      m_unechoed.erase(0, end);
-    }
-  }
+  echo_output(bytes.empty());
   return !bytes.empty();
+}
+
+// While output keeps coming, only whole lines are sent, so that the lines of different tests do not mix.
+void Supervisor::echo_output(bool with_partial_line) {
+  constexpr size_t k_longest_line = 65536;
+  const std::string output = m_log.take_output();
+  if (!m_request.echo) {
+    return;
+  }
+  m_unechoed += output;
+  // What the log holds back belongs to the last line, which must not be sent in two parts.
+  const bool flush = (with_partial_line && !m_log.holds_output()) || m_unechoed.size() > k_longest_line;
+  if (const size_t end = flush ? m_unechoed.size() : m_unechoed.rfind('\n') + 1; end > 0) {
+    m_controller.send(encode(AgentReply(TestOutput{m_unechoed.substr(0, end)})));
+    m_unechoed.erase(0, end);
+  }
+}
+
+void Supervisor::flush_output() {
+  m_log.flush_output();
+  echo_output(true);
 }
 
 // The number of reads is limited, because a process may still be writing.
@@ -201,7 +221,7 @@ void Supervisor::kill_all() {
     gone = wait_for_children(Seconds(0.05));
   }
   for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_unkillable)) {
-    add_leak(describe_process(pid) + ", which cannot be killed");
+    add_leak(describe_process(pid, m_log.mask()) + ", which cannot be killed");
     m_unkillable.insert(pid);
   }
 }
@@ -231,10 +251,12 @@ void Supervisor::add_leak(const std::string& what) {
 std::string Supervisor::end_process(Wake why) {
   if (why == Wake::exited) {
     if (!wait_for_children(k_leak_grace)) {
-      std::ranges::for_each(descendants(m_unkillable), [&](pid_t pid) { add_leak(describe_process(pid)); });
+      std::ranges::for_each(descendants(m_unkillable),
+                            [&](pid_t pid) { add_leak(describe_process(pid, m_log.mask())); });
       kill_all();
     }
     drain_output();
+    flush_output();
     m_output.reset();
     return to_string(status());
   }
@@ -250,12 +272,13 @@ std::string Supervisor::end_process(Wake why) {
     }
     for (const pid_t pid : descendants(m_unkillable)) {
       if (::getpgid(pid) != m_pid && m_request.ranks.launcher.empty()) {
-        add_leak(describe_process(pid));
+        add_leak(describe_process(pid, m_log.mask()));
       }
     }
   }
   kill_all();
   drain_output();
+  flush_output();
   m_output.reset();
   return reason;
 }

@@ -28,10 +28,14 @@ class Supervisor {
   std::optional<AgentRequest> next_request();
   // Asks the controller which test this worker runs next. Returns nothing if the worker should end.
   std::optional<TestRequest> ask_for_next_test();
+  // The last test that `ask_for_next_test` returned, with the case ids that the controller sent.
+  std::optional<TestRequest> take_announced() { return std::exchange(m_announced, std::nullopt); }
 
   // Opens the attempt's log, and forgets the attempt before it.
   Result<> begin_attempt(const TestRequest& request);
   AttemptLog& log() { return m_log; }
+  // Logs and echoes the output that was held back.
+  void flush_output();
   bool cancelled() const { return m_cancelled; }
   // This descriptor becomes readable when the attempt is cancelled.
   int cancel_fd() const { return m_controller.fd(); }
@@ -57,6 +61,7 @@ class Supervisor {
   void poll_once(Seconds longest, Channel* channel);
   // Copies one read of output to the log. Returns true if there was any.
   bool copy_output();
+  void echo_output(bool with_partial_line);
   void drain_output();
   // Reaps the children that have ended. Returns true if others remain.
   bool reap();
@@ -67,6 +72,7 @@ class Supervisor {
   Channel& m_controller;
   Descriptor m_signals;
   TestRequest m_request;
+  std::optional<TestRequest> m_announced;
   AttemptLog m_log;
   std::string m_unechoed;
   pid_t m_pid = 0;

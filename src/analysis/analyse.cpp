@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <map>
 
 #include "base/text.hpp"
 
@@ -277,13 +276,14 @@ std::string grouping_error(const TestRecord& test, const FailureAnalysis& analys
 }
 
 void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
-  std::map<std::pair<bool, std::string>, size_t> indices;
+  ErrorGrouping grouping;
   std::vector<std::vector<FailureAnalysis*>> sharing;
   for (FailureAnalysis& failure : analysed.failures) {
     if (const std::string error = grouping_error(run.test(failure.test), failure); !error.empty()) {
-      const std::pair key(failure.label == FailureLabel::infrastructure, without_noise(error));
-      const size_t index = indices.emplace(key, sharing.size()).first->second;
-      sharing.resize(indices.size());
+      // An infrastructure fault is never grouped with a test that prints the same text.
+      const size_t index =
+          grouping.group_of((failure.label == FailureLabel::infrastructure ? "fault\n" : "test\n") + error);
+      sharing.resize(grouping.size());
       sharing[index].push_back(&failure);
     }
   }

@@ -1,8 +1,12 @@
 #include "analysis/error_fingerprint.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "analysis/measured_values.hpp"
 #include "base/digest.hpp"
 #include "base/text.hpp"
 
@@ -50,15 +54,55 @@ std::string digest_of(const std::string& text) {
   return sha256(text).substr(0, k_mark_digits);
 }
 
-void sort_unique(std::vector<std::string>& texts) {
-  std::ranges::sort(texts);
-  texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+template <typename T>
+void sort_unique(std::vector<T>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+void add_measurement(ErrorFingerprint& fingerprint, const std::string& owner,
+                     const std::optional<Measurement>& measurement) {
+  if (measurement) {
+    fingerprint.measurements.push_back({digest_of(owner + '\n' + measurement->mark), measurement->values});
+  }
+}
+
+// An error may name a metric without stating its value, as in "accuracy is too low".
+void add_named_metrics(ErrorFingerprint& fingerprint, const Attempt& failure) {
+  const std::string error = lower(describe_failure(failure));
+  for (const Metric& metric : failure.metrics) {
+    if (contains(error, lower(metric.name))) {
+      fingerprint.measurements.push_back({digest_of("metric " + metric.name), {metric.value}});
+    }
+  }
+}
+
+// A failure that an earlier release stored may lack a measurement. It then cannot show that the error is the
+// same.
+Similarity compare_measurements(const std::vector<Measurement>& here, const std::vector<Measurement>& there) {
+  Similarity result = Similarity::same_error;
+  for (const Measurement& measurement : here) {
+    const auto [first, last] =
+        std::equal_range(there.begin(), there.end(), measurement,
+                         [](const Measurement& a, const Measurement& b) { return a.mark < b.mark; });
+    if (first == last) {
+      result = Similarity::unclear;
+    } else if (std::none_of(first, last, [&](const Measurement& other) {
+                 return values_are_close(measurement.values, other.values);
+               })) {
+      return Similarity::other_error;
+    }
+  }
+  return result;
 }
 
 // Each digest includes the name of the case (`owner`), so that the same error in another case does not match.
 void add_signature(ErrorFingerprint& fingerprint, const std::string& owner, const Signature& signature) {
   for (const std::string& mark : signature.marks) {
     fingerprint.marks.push_back(digest_of(owner + '\n' + mark));
+  }
+  for (const Measurement& measurement : signature.measurements) {
+    add_measurement(fingerprint, owner, measurement);
   }
   if (signature.vague) {
     fingerprint.outputs.push_back(digest_of(owner + '\n' + signature.output));
@@ -73,6 +117,7 @@ void add_attempt(ErrorFingerprint& fingerprint, const Attempt& failure) {
         (result.outcome == Outcome::unstable && failure.outcome == Outcome::unstable)) {
       has_cases = true;
       fingerprint.marks.push_back(digest_of(result.id + '\n' + without_noise(result.reason)));
+      add_measurement(fingerprint, result.id, measurement_of(result.reason));
       add_signature(fingerprint, result.id, result.signature.value_or(Signature{}));
       if (failure.ran) {
         fingerprint.cases.push_back(result.id);
@@ -89,6 +134,8 @@ void add_attempt(ErrorFingerprint& fingerprint, const Attempt& failure) {
   if (!has_cases) {
     fingerprint.marks.insert(fingerprint.marks.end(),
                              {mark_of(without_ranks(failure)), mark_of(failure.error)});
+    add_measurement(fingerprint, "", measurement_of(without_ranks(failure)));
+    add_measurement(fingerprint, "", measurement_of(failure.error));
     fingerprint.cases.insert(fingerprint.cases.end(), signature.tests.begin(), signature.tests.end());
   }
 }
@@ -125,11 +172,40 @@ std::string mark_of(std::string_view text) {
   return digest_of(without_noise(text));
 }
 
+std::optional<Measurement> measurement_of(std::string_view text) {
+  constexpr size_t k_most_values = 1000;
+  MeasuredValues measured = measured_values(text);
+  if (measured.values.empty() && measured.codes.empty()) {
+    return std::nullopt;
+  }
+  // Values that are too many to keep become part of the digest, so they must match exactly.
+  if (measured.values.size() > k_most_values) {
+    for (const double value : std::exchange(measured.values, {})) {
+      measured.codes += fmt::format("{} ", value);
+    }
+  }
+  return Measurement{digest_of(without_noise(text) + '\n' + measured.codes), std::move(measured.values)};
+}
+
+size_t ErrorGrouping::group_of(std::string_view error) {
+  MeasuredValues measured = measured_values(error);
+  std::string key = without_noise(error) + '\n' + measured.codes;
+  for (auto [group, end] = m_groups.equal_range(key); group != end; ++group) {
+    if (values_are_close(m_values[group->second], measured.values)) {
+      return group->second;
+    }
+  }
+  m_values.push_back(std::move(measured.values));
+  return m_groups.emplace(std::move(key), m_values.size() - 1)->second;
+}
+
 ErrorFingerprint error_fingerprint(const std::vector<const Attempt*>& failures) {
   ErrorFingerprint fingerprint{describe_failure(*failures.back())};
   for (const Attempt* failure : failures) {
     add_attempt(fingerprint, *failure);
+    add_named_metrics(fingerprint, *failure);
   }
+  sort_unique(fingerprint.measurements);
   sort_unique(fingerprint.cases);
   sort_unique(fingerprint.marks);
   sort_unique(fingerprint.outputs);
@@ -141,6 +217,9 @@ ErrorFingerprint merge_errors(const ErrorFingerprint& earlier, ErrorFingerprint 
     (later.*list).insert((later.*list).end(), (earlier.*list).begin(), (earlier.*list).end());
     sort_unique(later.*list);
   }
+  later.measurements.insert(later.measurements.end(), earlier.measurements.begin(),
+                            earlier.measurements.end());
+  sort_unique(later.measurements);
   later.unclear = later.unclear || earlier.unclear;
   return later;
 }
@@ -152,8 +231,9 @@ Similarity compare_errors(const ErrorFingerprint& here, const ErrorFingerprint& 
   if (!std::ranges::includes(there.marks, here.marks)) {
     return Similarity::other_error;
   }
-  return here.unclear || !std::ranges::includes(there.outputs, here.outputs) ? Similarity::unclear
-                                                                             : Similarity::same_error;
+  const Similarity by_values = compare_measurements(here.measurements, there.measurements);
+  const bool is_unclear = here.unclear || !std::ranges::includes(there.outputs, here.outputs);
+  return is_unclear && by_values == Similarity::same_error ? Similarity::unclear : by_values;
 }
 
 }  // namespace proctor

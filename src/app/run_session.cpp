@@ -6,6 +6,7 @@
 
 #include "agent/frameworks/frameworks.hpp"
 #include "analysis/analyse.hpp"
+#include "app/event_mask.hpp"
 #include "base/digest.hpp"
 #include "evidence/stored_evidence.hpp"
 #include "executor/common/request_builder.hpp"
@@ -117,10 +118,26 @@ class RunSession {
     return all;
   }
 
+  void open_ledger(RunRecord past) {
+    m_ledger.emplace(listeners(), std::move(past));
+    if (m_mask.empty()) {
+      return;
+    }
+    m_ledger->filter_events([this](const Event& event) {
+      if (const auto* finished = std::get_if<AttemptFinished>(&event)) {
+        if (const auto masked = m_mask.mask_log(finished->attempt.log); !masked) {
+          notice(masked.error().message);
+        }
+      }
+      return m_mask.apply(event);
+    });
+  }
+
   Result<> begin() {
     return m_store.begin_run(m_header, m_planning.plan.full()).map([&](RunId id) {
       m_header.id = id;
-      m_ledger.emplace(listeners()).emit(opening_event(m_header, m_planning.plan));
+      open_ledger({});
+      m_ledger->emit(opening_event(m_header, m_planning.plan));
       if (m_git_error) {
         notice(m_git_error->message +
                "; this run is tied to no commit, and neither reuses nor proves a pass");
@@ -132,7 +149,7 @@ class RunSession {
 
   Result<> reopen() {
     return m_store.reopen_run(m_header.id).map([&](RunRecord&& past) {
-      m_ledger.emplace(listeners(), std::move(past));
+      open_ledger(std::move(past));
       for (Listener* listener : m_setup.listeners) {
         listener->on_resume(record());
       }
@@ -198,6 +215,7 @@ class RunSession {
       }
     }
     analyse(ending.sources_changed);
+    ending.reason = m_mask.apply(ending.reason);  // the store gets this event before the ledger does
     if (!m_recorder.commit_ending(ending, record()) && ending.verdict == Verdict::passed) {
       ending.verdict = Verdict::incomplete;
       ending.reason = "its results could not be stored";
@@ -212,6 +230,7 @@ class RunSession {
   const Planning& m_planning;
   const ExecutorType& m_type;
   const RunSetup& m_setup;
+  EventMask m_mask{m_planning.plan};
   Store m_store;
   StoreListener m_recorder{m_store};
   SourceState m_sources;
@@ -227,7 +246,11 @@ class RunSession {
 Result<FinishedRun> execute_run(const Project& project, const Planning& planning,
                                 const ExecutorType& executor, const RunSetup& setup) {
   return Store::open(project.state).and_then([&](Store&& store) {
-    return RunSession(project, planning, executor, setup, std::move(store)).run();
+    auto finished = RunSession(project, planning, executor, setup, std::move(store)).run();
+    if (!finished) {
+      finished.error().message = EventMask(planning.plan).apply(finished.error().message);
+    }
+    return finished;
   });
 }
 

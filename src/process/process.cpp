@@ -16,12 +16,10 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "process/interrupts.hpp"
+#include "process/secret_variables.hpp"
 
 namespace proctor {
 namespace {
-
-constexpr std::array<std::string_view, 4> k_secrets{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN",
-                                                    "PROCTOR_FORGE_SECRET", "PROCTOR_PAGES_PASSWORD"};
 
 std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   std::vector<char*> pointers(texts.size());
@@ -35,7 +33,7 @@ void add_inherited(const Command& command, std::vector<char*>& variables) {
     const std::string_view name(*variable, std::strcspn(*variable, "="));
     if (!command.env.contains(std::string(name)) &&
         std::ranges::find(command.without, name) == command.without.end() &&
-        std::ranges::find(k_secrets, name) == k_secrets.end()) {
+        std::ranges::find(k_own_secrets, name) == k_own_secrets.end()) {
       variables.push_back(*variable);
     }
   }

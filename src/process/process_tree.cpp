@@ -67,11 +67,11 @@ bool is_running(pid_t pid) {
   return status && status->running;
 }
 
-std::string describe_process(pid_t pid) {
+std::string describe_process(pid_t pid, const SecretMask& mask) {
   const std::string words =
       replace_all(read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), {"\0", 1}, " ");
   const std::string name = words.empty() ? read_file(fmt::format("/proc/{}/comm", pid)).value_or("") : words;
-  return fmt::format("{} (pid {})", abridged(printable_line(trim(name)), 120), pid);
+  return fmt::format("{} (pid {})", abridged(printable_line(mask.apply(trim(name))), 120), pid);
 }
 
 }  // namespace proctor

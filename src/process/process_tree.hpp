@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/secret_mask.hpp"
+
 namespace proctor {
 
 // Makes orphans among this process's descendants its own children. However a test detaches a process, it
@@ -18,6 +20,6 @@ std::vector<pid_t> descendants(const std::set<pid_t>& excluded = {});
 // A zombie does not count as running.
 bool is_running(pid_t pid);
 // Returns a text such as "sleep 100 (pid 4711)".
-std::string describe_process(pid_t pid);
+std::string describe_process(pid_t pid, const SecretMask& mask = {});
 
 }  // namespace proctor

@@ -67,6 +67,41 @@ def test_each_label_and_its_evidence_appear_in_every_report(project, receiver):
         assert analysis["evidence"] and all(sentence in shown for sentence in analysis["evidence"])
 
 
+def test_a_value_far_from_the_targets_is_another_error(project):
+    def outputs(near, far):
+        return {"t_near": f"AssertionError: accuracy {near} is below 0.80",
+                "t_far": f"AssertionError: accuracy {far} is below 0.80",
+                "t_key_line": f"E   assert {far} > 0.8\nAssertionError: too low",
+                "t_whole_output": f"score {far}\ncheck failed",
+                "t_metric": f"proctor-metric: recall {far}\nAssertionError: recall is too low"}
+
+    set_up(project, *outputs(0, 0))
+    fail(project, **outputs(0.791, 0.79))
+    assert len(project.run("--disable-fail-fast", code=1).json["error_groups"]) == 1
+    branch(project, "work")
+    fail(project, **outputs(0.789, 0.78))
+    assert set(labels(project.run("--disable-fail-fast", code=1)).values()) == {"also_on_target"}
+    fail(project, **outputs(0.789, 0.02))
+    result = project.run("--disable-fail-fast", code=1)
+    found = analyses(result)
+    assert found.pop("t_near")["label"] == "also_on_target"
+    assert len(found) == 4 and not result.json.get("error_groups")
+    for analysis in found.values():
+        assert analysis["label"] == "unknown"
+        assert analysis["target"]["result"] == analysis["previous"]["result"] == "other_error"
+
+
+def test_a_known_flake_does_not_excuse_a_far_value(project):
+    set_up(project, "t_a")
+    fail(project, t_a="AssertionError: accuracy 0.79 is below 0.80")
+    project.run(code=1)
+    fail(project)
+    project.run()
+    branch(project, "work")
+    fail(project, t_a="AssertionError: accuracy 0.02 is below 0.80")
+    assert labels(project.run(code=1)) == {"t_a": "new"}
+
+
 def test_the_target_is_base_or_else_the_default_branch(project):
     set_up(project, "t_a")
     project.run()
