@@ -58,10 +58,10 @@ TEST_CASE("a failure that was stored without its values excuses none that has th
 
 TEST_CASE("errors are grouped only if their values are close") {
   ErrorGrouping grouping;
-  CHECK(grouping.group_of("accuracy 0.791") == 0);
-  CHECK(grouping.group_of("accuracy 0.02") == 1);
-  CHECK(grouping.group_of("accuracy 0.789") == 0);
-  CHECK(grouping.size() == 2);
+  CHECK(grouping.group_of("accuracy 0.791") == 0U);
+  CHECK(grouping.group_of("accuracy 0.02") == 1U);
+  CHECK(grouping.group_of("accuracy 0.789") == 0U);
+  CHECK(grouping.size() == 2U);
 }
 
 }  // namespace proctor::testing

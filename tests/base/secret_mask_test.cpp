@@ -57,7 +57,8 @@ TEST_CASE("output is masked alike wherever its reads end") {
   const std::string text =
       "x hf_inventedValue1234abcd.efgh.ij 'hf_inv...abcd' hf_in.. one\ntwo\nthree\nabcd...h.ij.... "
       "one\ntwo\n!";
-  CHECK(mask.apply(text) == "x *** '***...***' hf_in.. ***\n***...***.... one\ntwo\n!");
+  // The first dot after "abcd" continues B, and is masked with it.
+  CHECK(mask.apply(text) == "x *** '***...***' hf_in.. ***\n***..***.... one\ntwo\n!");
   for (size_t first = 0; first < text.size(); ++first) {
     for (const size_t size : {1, 2, 5, 1000}) {
       CAPTURE(first, size);
