@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/json.hpp"
+#include "base/text_fields.hpp"
 #include "record/attempt_fields.hpp"
 
 namespace proctor {
@@ -143,6 +144,11 @@ void fields(const auto& visit, TestOutput& output) {
 }
 
 void fields(const auto& /*visit*/, WantsNext& /*question*/) {}
+
+void change_report_texts(AttemptReport& report,
+                         const std::function<void(std::string_view key, std::string& text)>& change) {
+  change_texts(report, change);
+}
 
 std::string encode(const AgentRequest& request) {
   return encode_variant(request);

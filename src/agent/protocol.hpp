@@ -3,6 +3,7 @@
 // The messages between the controller and an agent. They travel over a socket, or through the journal files
 // of a cluster job. `k_journal_version` names their format in those files.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -142,6 +143,10 @@ struct JobEnded {
 };
 
 using AgentReply = std::variant<TestDone, TestOutput, WantsNext, HostReady, JobEnded>;
+
+// Calls `change` for every text in the report, with the key under which the text is sent.
+void change_report_texts(AttemptReport& report,
+                         const std::function<void(std::string_view key, std::string& text)>& change);
 
 std::string encode(const AgentRequest& request);
 std::string encode(const AgentReply& reply);

@@ -12,6 +12,7 @@
 #include "base/suggest.hpp"
 #include "executor/common/request_builder.hpp"
 #include "plan/pytest_entry.hpp"
+#include "process/secret_variables.hpp"
 
 namespace proctor {
 namespace {
@@ -25,6 +26,11 @@ class CollectionChecker {
       check_group(*key.first, group);
     }
     check_case_waivers();
+    m_secrets.merge(visible_secrets({}, m_index.catalog().config.policy.secrets));
+    const SecretMask mask(m_secrets);
+    for (auto& finding : m_findings) {
+      finding.message = mask.apply(finding.message);
+    }
     return std::move(m_findings);
   }
 
@@ -63,6 +69,14 @@ class CollectionChecker {
 
   void check_group(const Runner& runner, const EntryGroup& group) {
     const SuiteListing suite = framework_of(runner.kind).list(group);
+    const SecretMask mask(visible_secrets(group.command.env, m_index.catalog().config.policy.secrets));
+    for (const std::string& id : suite.cases) {
+      // A waiver may name a case by its real id, or by the one that reports show.
+      if (std::string masked = mask.with_names(id); masked != id) {
+        m_cases.push_back(std::move(masked));
+      }
+    }
+    m_secrets.merge(secrets_among(group.command.env, m_index.catalog().config.policy.secrets));
     for (const SuiteListing::Problem& problem : suite.problems) {
       if (problem.entry.empty()) {
         m_findings.push_back({Rule::unknown_test, problem.severity, runner.where, problem.message});
@@ -107,6 +121,7 @@ class CollectionChecker {
   std::vector<std::string> m_cases;
   std::map<std::string, Listed> m_listed;  // by entry
   std::set<std::pair<const Entry*, std::string>> m_reported;
+  SecretValues m_secrets;
   Findings m_findings;
 };
 

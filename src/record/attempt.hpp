@@ -11,6 +11,17 @@
 
 namespace proctor {
 
+// The values that a failure's text states, such as an accuracy. A mark leaves them out.
+struct Measurement {
+  std::string mark;  // a digest of the text around them
+  std::vector<double> values;
+
+  bool operator==(const Measurement&) const = default;
+  bool operator<(const Measurement& other) const {
+    return mark != other.mark ? mark < other.mark : values < other.values;
+  }
+};
+
 // The parts of a failure's output by which the same failure is recognised in other runs.
 struct Signature {
   std::vector<std::string> marks;  // a digest of each key line, including those that reports leave out
@@ -19,6 +30,7 @@ struct Signature {
   bool vague = false;
   // If the signature is vague and the output mentions an error, this is a digest of the whole output.
   std::string output;
+  std::vector<Measurement> measurements;
 };
 
 // The result of one case inside an entry.

@@ -20,11 +20,17 @@ void fields(const auto& visit, AppliedWaiver& waiver) {
   visit("line", waiver.where.line);
 }
 
+void fields(const auto& visit, Measurement& measurement) {
+  visit("mark", measurement.mark);
+  visit("values", measurement.values);
+}
+
 void fields(const auto& visit, Signature& signature) {
   visit("marks", signature.marks);
   visit("tests", signature.tests);
   visit("vague", signature.vague);
   visit("output", signature.output);
+  visit("measurements", signature.measurements);
 }
 
 // The JSON report shows cases in this form too, so a key that is added here becomes public.

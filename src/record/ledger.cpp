@@ -5,6 +5,14 @@
 namespace proctor {
 
 void Ledger::emit(const Event& event) {
+  if (m_filter) {
+    publish(m_filter(event));
+  } else {
+    publish(event);
+  }
+}
+
+void Ledger::publish(const Event& event) {
   m_record.apply(event);
   for (Listener* listener : m_listeners) {
     listener->on_event(event, m_record);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,13 +17,18 @@ class Ledger {
   explicit Ledger(std::vector<Listener*> listeners, RunRecord past = {})
       : m_record(std::move(past)), m_listeners(std::move(listeners)) {}
 
+  // From now on, each event is replaced by what `filter` makes of it, before anything else sees it.
+  void filter_events(std::function<Event(const Event&)> filter) { m_filter = std::move(filter); }
   void emit(const Event& event);
   void tick();
   const RunRecord& record() const { return m_record; }
 
  private:
+  void publish(const Event& event);
+
   RunRecord m_record;
   std::vector<Listener*> m_listeners;
+  std::function<Event(const Event&)> m_filter;
 };
 
 RunStarted opening_event(RunHeader header, const Plan& plan);

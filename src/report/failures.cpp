@@ -16,12 +16,11 @@ std::string repeat_tally(const TestRecord& test) {
 
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test) {
   std::vector<std::vector<const Attempt*>> groups;
-  std::map<std::string, size_t> indices;
+  ErrorGrouping grouping;
   for (const Attempt& attempt : test.attempts) {
     if (is_failure(attempt.outcome)) {
-      const size_t index =
-          indices.emplace(without_noise(describe_failure(attempt)), groups.size()).first->second;
-      groups.resize(indices.size());
+      const size_t index = grouping.group_of(describe_failure(attempt));
+      groups.resize(grouping.size());
       groups[index].push_back(&attempt);
     }
   }

@@ -13,7 +13,7 @@ namespace proctor {
 // Returns a text such as "1 of 4 passed".
 std::string repeat_tally(const TestRecord& test);
 
-// Groups the failed attempts whose errors are equal after `without_noise`. The largest group comes first.
+// Groups the failed attempts that have the same error. The largest group comes first.
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test);
 
 // Returns the arguments of the `proctor` command that runs only this test. They name no shard, because a test
