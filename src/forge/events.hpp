@@ -53,7 +53,7 @@ struct CommandSeen {
   std::string user;
   std::string line;
   WallTime written;
-  std::string head;  // the head when the comment was written, if the forge reports it
+  std::string head;  // a review's commit, or the head just after a comment, if the forge reports it
   bool too_many = false;
   bool edited = false;
   std::int64_t comment = 0;  // the comment's id, which grows with time; 0 for a review

@@ -68,8 +68,8 @@ Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& d
     events = commands_in(repository, comment, text_at(json, "/pull_request/head/sha"));
   } else if (const auto review = read_review(delivery, json, now)) {
     const std::string reviewed = text_at(json, "/review/commit_id");
-    events = commands_in(repository, *review,
-                         reviewed.empty() ? text_at(json, "/pull_request/head/sha") : reviewed);
+    // Gitea names the reviewed commit beside the review. The delivery's head may be a later one.
+    events = commands_in(repository, *review, reviewed.empty() ? text_at(json, "/commit_id") : reviewed);
   } else if (kind == "pull_request" && (action == "opened" || action == "reopened" || action == "closed" ||
                                         action == "edited" || action.starts_with("synchronize"))) {
     const PullRequest pull = read_pull(part_at(json, "/pull_request"));

@@ -94,7 +94,7 @@ Result<Descriptor> claim_state(const ServerConfig& config) {
   if (!lock) {
     return lock;
   }
-  (void)remove_workspace(config.private_folder() + "/reading");
+  remove_planning_folders(config);
   return lock;
 }
 
@@ -206,6 +206,7 @@ ExitCode serve(const std::string& config_path, bool only_check) {
         store.transaction([&] {
           store.set_value(k_config_text_key, source->text);
           store.set_value(k_config_folder_key, folder);
+          store.set_value(k_config_path_key, fs::absolute(config_path).string());
         });
         return run_service(config, secrets, store, system_clock());
       } catch (const DatabaseError& error) {

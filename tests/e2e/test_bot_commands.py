@@ -238,8 +238,7 @@ def test_debug_keeps_its_workspace_for_a_while(project, bot):
     reply = bot.say("/bot run --debug --stage-list CPU-One")
     assert "The workspace is kept until" in reply and "Partly Tested" in reply
     wait_until(lambda: not (bot.server.state / "work/run-1").exists())
-    shell = project.start(*re.search(r"^proctor (-C .*)", reply, re.M)[1].split(), SHELL="/bin/sh")
-    assert "built" in project.finish(shell, "ls\n").out
+    assert bot.server.enter(reply, "test -e built") == 0
     bot.server.stop()
     bot.server.config["limits"] = {"debug_hours": 0.00001}
     bot.server.start()

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -223,7 +224,8 @@ def world_readable_bot():
 
 def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store(world_readable_bot):
     bot, project = world_readable_bot, world_readable_bot.project
-    project.script("look", f"""set -e; id -un >> "$S/ran"; touch made "$HOME/made"; git status > /dev/null
+    project.script("look", f"""set -e; id -un >> "$S/ran"; touch made "$HOME/made" "$TMPDIR/made"
+                   git status > /dev/null
                    if ls {bot.server.state}/private || touch ../made; then exit 1; fi""")
     project.write("test_it.py", "import os\ndef test_user(): assert os.getuid() == %d" % pwd.getpwnam("nobody").pw_uid)
     shutil.copy(BUILD / "tests/gtest_sample", project.root)
@@ -234,6 +236,22 @@ def test_tests_of_every_framework_run_as_another_user_who_cannot_reach_the_store
     bot.open(fork=True).start()
     bot.say("/bot kill")
     assert "3 passed, 1 cancelled" in bot.replies[0] and project.noted("ran") == ["nobody"]
+
+
+def test_a_kept_workspace_is_entered_as_the_tests_user_who_meanwhile_gets_no_run(world_readable_bot):
+    bot, project = world_readable_bot, world_readable_bot.project
+    project.stage("CPU-One", "./note test")
+    bot.server.config["tests"]["user"] = "nobody"
+    reply = bot.open(fork=True).say("/bot run --debug")
+    with ThreadPoolExecutor() as pool:
+        shell = pool.submit(bot.server.enter, reply, './hold shell; ./note "$(id -un) $HOME"')
+        try:
+            project.await_note("started")
+            assert "is waiting for its turn" in bot.say("/bot run --disable-reuse-test", wait_for_runs=False)
+        finally:
+            bot.finish()
+        assert shell.result() == 0
+    assert project.noted("ran") == ["test", f"nobody {bot.server.state}/work/run-1/tests/home", "test"]
 
 
 def test_a_log_cannot_mention_people_issue_commands_or_exceed_the_comment_limit(project, bot):

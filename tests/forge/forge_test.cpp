@@ -162,8 +162,8 @@ TEST_CASE("a command in a review is found in each forge's own form") {
       "review": {"id": 5, "user": {"login": "u"}, "body": "/bot run", "commit_id": "c"}})") ==
         "u /bot run c");
   CHECK(command_in("gitea", {{"x-gitea-event", "pull_request_approved"}},
-                   R"({"action": "reviewed", "pull_request": {"number": 1, "head": {"sha": "c"}},
-      "sender": {"login": "u"}, "review": {"content": "/bot run"}})") == "u /bot run c");
+                   R"({"action": "reviewed", "pull_request": {"number": 1, "head": {"sha": "d"}},
+      "commit_id": "c", "sender": {"login": "u"}, "review": {"content": "/bot run"}})") == "u /bot run c");
 }
 
 }  // namespace proctor::testing

@@ -1,7 +1,11 @@
 """Whole pull-request conversations against a real Gitea, with its git server, webhooks, API and Markdown."""
 
 import itertools
+import json
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
@@ -52,11 +56,24 @@ class GiteaThread:
         self.project.commit()
         self.project.git("push", self.gitea.push_url(self.source, author), "change")
         self.api("POST /pulls", author, head=f"{author}:change" if fork else "change", base="main", title="A change")
+        self.await_head()
 
-    def push(self):
+    def await_head(self):
+        """Waits until the server knows of the head, and a comment would be in a later second than that news."""
+        def announced():
+            with closing(sqlite3.connect(self.server.state / "private/bot.db", timeout=60)) as store:
+                return [json.loads(body)["announced_head"] for body, in store.execute("SELECT body FROM pulls")]
+
+        wait_until(lambda: announced() == [self.head])
+        second = int(time.time())
+        wait_until(lambda: int(time.time()) > second)
+
+    def push(self, announced=True):
         self.project.commit()
         self.project.git("push", self.gitea.push_url(self.source, self.author), "change")
         wait_until(lambda: self.api("GET /pulls/1")["head"]["sha"] == self.head)
+        if announced:
+            self.await_head()
 
     @property
     def head(self):

@@ -119,3 +119,30 @@ def test_commands_and_verdicts_survive_an_outage_of_the_server_or_gitea(gitea, p
     gitea.start()
     bot.server.await_quiet()
     assert len(bot.replies) == 3 and "Run 2 passed" in bot.replies[2] and bot.state() == "success"
+
+
+def test_a_fork_runs_only_a_head_that_came_before_the_comment_or_review(project, bot):
+    bot.server.config["tests"]["wrapper"] = ["env"]
+    project.stage("CPU-Tests", "./note first")
+    bot.publish(private=False)
+    project.write("code.cpp", "int a;\n")
+    bot.open("outsider", fork=True)
+    assert "Run 1 passed" in bot.say("/bot run")
+
+    reviewed = bot.head
+    project.stage("CPU-Tests", "./note second")
+    bot.server.stop()
+    comment = bot.api("POST /issues/1/comments", "writer", body="/bot run")
+    # Because of this, no report of a later push can carry a time before the comment.
+    assert bot.api("GET /pulls/1")["updated_at"] >= comment["created_at"]
+    bot.push(announced=False)
+    bot.server.start()
+    wait_until(lambda: len(bot.replies) == 2)
+    assert f"`/bot run --commit {bot.head}`" in bot.replies[1]
+
+    bot.await_head()
+    bot.api("POST /pulls/1/reviews", "writer", event="COMMENT", body="/bot run", commit_id=reviewed)
+    wait_until(lambda: len(bot.replies) == 3)
+    assert f"`/bot run --commit {bot.head}`" in bot.replies[2] and project.noted("ran") == ["first"]
+    bot.api("POST /pulls/1/reviews", "writer", event="APPROVED", body="/bot run")
+    wait_until(lambda: bot.state() == "success")

@@ -39,3 +39,16 @@ def test_jobs_are_cancelled_when_their_run_dies_or_is_killed(project, bot):
     wait_until(lambda: project.jobs(bot.server.state)[0]["JobState"] == "CANCELLED")
     bot.say("/bot kill")
     assert "Run 2 was cancelled" in bot.replies[0] and not project.cluster.queue()
+
+
+def test_jobs_and_the_debug_shell_get_the_runs_folders_the_wrapper_and_the_operators_options(project, bot):
+    bot.server.config["slurm"]["account"] = "operator"
+    bot.server.config["tests"]["wrapper"] = ["env", "SANDBOXED=yes"]
+    project.script("look", 'echo "$SANDBOXED $HOME $TMPDIR $PWD $SLURM_JOB_ACCOUNT" >> "$S/ran"')
+    project.slurm(account="theirs", wrapper=["false"])
+    project.stage("H100-One", "./look")
+    reply = bot.open(fork=True).say("/bot run --debug")
+    assert bot.server.enter(reply, "./look") == 0
+    tests = bot.server.state / "work/run-1/tests"
+    assert project.noted("ran") == [f"yes {tests}/home {tests}/tmp {tests}/checkout operator"] * 2
+    project.cluster.await_idle()

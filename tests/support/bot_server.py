@@ -5,7 +5,9 @@ import hmac
 import http.client
 import json
 import os
+import pty
 import re
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -78,6 +80,18 @@ class BotServer:
         for pid in self.run_processes():
             os.kill(pid, signal.SIGKILL)
         assert code == 0, self.log
+
+    def enter(self, reply, typed, **env):
+        """Runs the command in a reply to `--debug` on a terminal, types a line into it, and returns the exit code."""
+        words = shlex.split(re.search(r"^proctor (serve .*)", reply, re.M)[1])
+        ours, theirs = pty.openpty()
+        try:
+            os.write(ours, f"{typed}; exit\n".encode())
+            return subprocess.run([PROCTOR, *words], env={"PATH": "/nowhere", **env}, stdin=theirs, cwd="/",
+                                  timeout=PATIENCE_S, start_new_session=True).returncode
+        finally:
+            os.close(ours)
+            os.close(theirs)
 
     def request(self, path, body=None, headers=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)

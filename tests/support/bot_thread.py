@@ -19,6 +19,7 @@ class BotThread:
         repository = {"name": REPOSITORY, "clone_url": str(project.root), "allow": allow}
         self.server = BotServer(project.root.parent, project.env, forge, repository, TOKEN)
         self.number = 0
+        self.pushed = ""
         project.script("note", 'echo "$1" >> "$S/ran"')
         project.script("hold", HOLD)
 
@@ -40,6 +41,7 @@ class BotThread:
         change()
         self.project.commit()
         self.forge.open_pull(self.number, self.head, **fields)
+        self.pushed = timestamp()
         self.announce("opened")
         return self
 
@@ -57,7 +59,7 @@ class BotThread:
     def push(self, announced=True):
         self.project.commit()
         self.pull["head"]["sha"] = self.head
-        self.pull["updated_at"] = timestamp()
+        self.pull["updated_at"] = self.pushed = timestamp()
         if announced:
             self.announce("synchronize")
 
@@ -70,6 +72,7 @@ class BotThread:
         return commit
 
     def post(self, body, user="writer"):
+        wait_until(lambda: timestamp() > self.pushed)  # the bot cannot order two events of the same second
         payload = self.forge.comment_payload(self.forge.add_comment(self.number, user, body))
         assert self.server.deliver("issue_comment", payload).status in (200, 202)
         return payload

@@ -9,9 +9,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
                             const Revision& revision, const RunOptions& options, const CheckoutPlace& place) {
   Preparation prepared{{checkout_in(place.folder), config.store_folder(repository.name), true}};
   const Project& project = prepared.project;
-  Result<> checked_out = make_workspace(place.folder).and_then([&] {
-    return mirror.clone_into(project.root, revision, !place.sandbox);
-  });
+  Result<> checked_out = mirror.clone_into(project.root, revision, !place.sandbox);
   const auto check_out = [&](const std::string& commit) {
     checked_out = checked_out.and_then([&] { return mirror.switch_to(project.root, commit); });
     return checked_out.has_value();
@@ -50,6 +48,17 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
     prepared.review = review_changes(*prepared.planning, options.selection, target, fork.catalog);
   }
   return prepared;
+}
+
+Result<Preparation> prepare_plan_only(const ServerConfig& config, const Repository& repository,
+                                      const Mirror& mirror, const Revision& revision,
+                                      const RunOptions& options) {
+  const std::string folder = planning_folder(config);
+  return make_workspace(folder).and_then([&] {
+    auto prepared = prepare(config, repository, mirror, revision, options, {folder});
+    (void)remove_workspace(folder);  // if this fails, the server's next start removes it
+    return prepared;
+  });
 }
 
 }  // namespace proctor

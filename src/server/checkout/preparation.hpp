@@ -17,7 +17,7 @@ struct Preparation {
 };
 
 struct CheckoutPlace {
-  std::string folder;  // whatever is there is replaced
+  std::string folder;  // a new workspace
   // The command that confines the tests. It is absent if the checkout is only read and none of its code runs.
   std::optional<std::vector<std::string>> sandbox;
 };
@@ -26,5 +26,9 @@ struct CheckoutPlace {
 // diagnostics; the call fails only if the checkout does.
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
                             const Revision& revision, const RunOptions& options, const CheckoutPlace& place);
+// The same, in a checkout that is removed afterwards.
+Result<Preparation> prepare_plan_only(const ServerConfig& config, const Repository& repository,
+                                      const Mirror& mirror, const Revision& revision,
+                                      const RunOptions& options);
 
 }  // namespace proctor

@@ -51,7 +51,8 @@ OperatorSettings operator_settings(const ServerConfig& server, const std::string
                                    const std::vector<std::string>& sandbox) {
   OperatorSettings settings = server.operator_settings;
   settings.cluster.journals = folder + "/jobs";
-  settings.sandbox = Sandbox{sandbox, test_folder_in(folder), quote_words(server.tests.wrapper)};
+  settings.sandbox = Sandbox{sandbox, test_folder_in(folder), quote_words(server.tests.wrapper),
+                             own_folder_variables(server.tests, folder)};
   return settings;
 }
 

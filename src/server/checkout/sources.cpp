@@ -1,8 +1,5 @@
 #include "server/checkout/sources.hpp"
 
-#include "base/digest.hpp"
-#include "server/checkout/workspace.hpp"
-
 namespace proctor {
 
 Mirror GitSources::mirror(const Repository& repository) const {
@@ -19,10 +16,7 @@ Result<> GitSources::fetch_branch(const Repository& repository, const std::strin
 
 Result<Preparation> GitSources::plan(const Repository& repository, const Revision& revision,
                                      const RunOptions& options) {
-  const std::string folder = m_config.private_folder() + "/reading/" + random_token();
-  auto prepared = prepare(m_config, repository, mirror(repository), revision, options, {folder});
-  (void)remove_workspace(folder);  // if this fails, the server's next start removes it
-  return prepared;
+  return prepare_plan_only(m_config, repository, mirror(repository), revision, options);
 }
 
 Result<CommitDifference> GitSources::compare(const Repository& repository, const PullRequest& pull,

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
@@ -52,6 +54,10 @@ std::string home_in(const std::string& folder) {
   return test_folder_in(folder) + "/home";
 }
 
+std::string temporary_folder_in(const std::string& folder) {
+  return test_folder_in(folder) + "/tmp";
+}
+
 }  // namespace
 
 std::string checkout_in(const std::string& folder) {
@@ -62,15 +68,28 @@ std::string test_folder_in(const std::string& folder) {
   return folder + "/tests";
 }
 
+Environment own_folder_variables(const TestConfinement& tests, const std::string& folder) {
+  Environment variables{{"HOME", home_in(folder)}};
+  // The operator may prefer a node's own disk. A pattern such as "*" does not show that intent.
+  if (std::ranges::find(tests.env, "TMPDIR") == tests.env.end()) {
+    variables["TMPDIR"] = temporary_folder_in(folder);
+  }
+  return variables;
+}
+
 Result<> make_workspace(const std::string& folder) {
-  return remove_workspace(folder).and_then([&]() -> Result<> {
-    try {
-      fs::create_directories(home_in(folder));
-      return {};
-    } catch (const fs::filesystem_error& error) {
-      return fail(ErrorKind::system, fmt::format("cannot make '{}': {}", folder, error.code().message()));
+  try {
+    fs::create_directories(fs::path(folder).parent_path());
+    if (::mkdir(folder.c_str(), 0700) != 0) {
+      const ErrorKind kind = errno == EEXIST ? ErrorKind::conflict : ErrorKind::system;
+      return fail(kind, fmt::format("cannot make '{}': {}", folder, system_error_text()));
     }
-  });
+    fs::create_directories(home_in(folder));
+    fs::create_directories(temporary_folder_in(folder));
+    return {};
+  } catch (const fs::filesystem_error& error) {
+    return fail(ErrorKind::system, fmt::format("cannot make '{}': {}", folder, error.code().message()));
+  }
 }
 
 Result<> remove_workspace(const std::string& folder) {
@@ -89,6 +108,23 @@ Result<> remove_workspace(const std::string& folder) {
                : Result<>{};
 }
 
+std::string planning_folder(const ServerConfig& config) {
+  return config.private_folder() + "/reading/" + random_token();
+}
+
+void remove_planning_folders(const ServerConfig& config) {
+  const fs::path example = planning_folder(config);
+  std::error_code error;
+  for (fs::directory_iterator it(example.parent_path(), error), end; it != end; it.increment(error)) {
+    const std::string name = it->path().filename().string();
+    if (std::error_code ignored; name.size() == example.filename().string().size() &&
+                                 name.find_first_not_of("0123456789abcdef") == std::string::npos &&
+                                 fs::is_directory(home_in(it->path().string()), ignored)) {
+      (void)remove_workspace(it->path().string());
+    }
+  }
+}
+
 std::string test_user(const TestConfinement& tests, int slot) {
   return tests.users.empty() ? "" : tests.users[static_cast<size_t>(slot) % tests.users.size()];
 }
@@ -101,7 +137,7 @@ Result<std::vector<std::string>> sandbox_command(const TestConfinement& tests, i
     if (!account) {
       return fail(account.error());
     }
-    // Each run has its own home folder, so that it leaves nothing behind for the next run.
+    // HOME is set here too, because a wrapper that runs as this user cannot use the server's.
     words = {"setpriv",
              fmt::format("--reuid={}", account->user),
              fmt::format("--regid={}", account->group),
@@ -138,6 +174,7 @@ Result<> give_to_user(const std::string& folder, const std::string& user) {
     }
     give(checkout_in(folder));
     give(home_in(folder));
+    give(temporary_folder_in(folder));
     // Then it is opened to the user's group only, which keeps out the users of other runs.
     if (error || ::chown(folder.c_str(), static_cast<uid_t>(-1), account.group) != 0 ||
         ::chmod(folder.c_str(), 0750) != 0) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "process/process.hpp"
 #include "server/state/server_config.hpp"
 
 namespace proctor {
@@ -14,10 +15,20 @@ namespace proctor {
 std::string test_folder_in(const std::string& folder);
 std::string checkout_in(const std::string& folder);
 
-// Replaces whatever is there.
+// Returns the variables that give a run's tests their own home and temporary folders. The XDG folders lie in
+// the home folder, because their variables are withheld.
+Environment own_folder_variables(const TestConfinement& tests, const std::string& folder);
+
+// Makes a folder that only the server's user can enter. The error's kind is `conflict` if the name is taken.
 Result<> make_workspace(const std::string& folder);
-// Works whatever permissions the tests have left on the files.
+// Only for a folder that `make_workspace` has made. Works whatever permissions the tests have left on the
+// files.
 Result<> remove_workspace(const std::string& folder);
+
+// Returns a new name for a workspace in which a commit is only planned.
+std::string planning_folder(const ServerConfig& config);
+// Removes those that an earlier server has left behind.
+void remove_planning_folders(const ServerConfig& config);
 
 // Returns an empty text if tests run as the server's own user.
 std::string test_user(const TestConfinement& tests, int slot);

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/commands/head_check.hpp"
 #include "server/commands/planned_commands.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
@@ -126,8 +127,7 @@ class CommandHandler {
   std::string head_refusal(const PullCommand& context) const {
     const PullRequest& pull = context.pull;
     const auto& commit = context.command.commit;
-    const std::string fix =
-        fmt::format("Review the head, then repeat the command with `--commit {}`.", pull.head);
+    const std::string fix = ask_for_commit(context);
     if (!pull.open) {
       return "This pull request is closed.";
     }
@@ -161,10 +161,7 @@ class CommandHandler {
     if (pull.from_fork && m_repository.forks_need_commit && commit != pull.head) {
       return "For a pull request from a fork, the command must name the whole commit id. " + fix;
     }
-    if (!commit && !was_head_at_comment(m_seen, pull, m_bot.store.pull_state(m_seen.thread))) {
-      return "The head may have changed since this comment was written. " + fix;
-    }
-    return "";
+    return unseen_head_refusal(context, context.command.verb != Verb::run);
   }
 
   ForgeResult<Decision> decide_on(const PullCommand& context) const {

@@ -9,6 +9,7 @@
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
 #include "report/why_text.hpp"
+#include "server/commands/head_check.hpp"
 #include "server/commands/replies.hpp"
 
 namespace proctor {
@@ -112,6 +113,9 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
   const auto reuse_from = run_to_reuse(context, of_reuse);
   const bool approved =
       review.needs_approval() && is_listed(context.repository.allow.skip, context.seen.user);
+  if (const std::string why = approved ? unseen_head_refusal(context, true) : ""; !why.empty()) {
+    return reply_to(context.bot, context.seen, "Nothing was started or stopped. " + why);
+  }
   const BotRun run{.thread = context.seen.thread,
                    .revision = revision,
                    .user = context.seen.user,

@@ -42,20 +42,26 @@ std::string digest_of(const PullRequest& pull) {
   return sha256(dump(Json::array({pull.head, pull.branch, pull.title, pull.description})));
 }
 
-bool was_head_at_comment(const CommandSeen& command, const PullRequest& pull, const PullState& state) {
-  if (!command.head.empty()) {
-    return command.head == pull.head;
+HeadOrder head_order(const CommandSeen& command, const PullRequest& pull, const PullState& state) {
+  if (!command.head.empty() && command.head != pull.head) {
+    return HeadOrder::unknown;
   }
-  if (state.announced_head == pull.head && state.announced <= command.written) {
-    return true;
+  // A review names the commit that it is about, and its time may not be the forge's. The head that comes with
+  // a comment proves nothing, because the forge reads it after it has stored the comment.
+  const bool is_review = command.comment == 0;
+  const bool is_announced = state.announced_head == pull.head;
+  // The forge's times are in whole seconds, so two events in one second have no known order.
+  const WallTime second = std::chrono::floor<std::chrono::seconds>(command.written);
+  const bool was_earlier = (is_announced && state.announced < second) ||
+                           (state.announced_head.empty() && pull.updated && *pull.updated < second);
+  if (is_review ? !command.head.empty() : was_earlier) {
+    return HeadOrder::head_first;
   }
-  // The forge's times are in whole seconds, so a push may have come just after the comment.
   const bool untouched_since = pull.updated && *pull.updated <= command.written;
-  if (!state.announced_head.empty()) {
-    return untouched_since && equal_ignoring_case(command.user, pull.author);
-  }
-  // Anyone who can push to the repository's own branches may also start a run.
-  return untouched_since || !pull.from_fork;
+  const bool likely = !command.head.empty() || state.announced_head.empty() ||
+                      (is_announced && state.announced <= command.written) ||
+                      (untouched_since && equal_ignoring_case(command.user, pull.author));
+  return likely ? HeadOrder::likely_head_first : HeadOrder::unknown;
 }
 
 std::string encode(const PullState& state) {

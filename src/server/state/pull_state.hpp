@@ -33,9 +33,16 @@ struct PullState {
 // Returns a digest of those parts of a pull request to which the bot reacts.
 std::string digest_of(const PullRequest& pull);
 
-// True if the current head is the commit that the commenter saw. A comment names no commit, and the author
-// can push between the comment and the moment when the bot reads the head.
-bool was_head_at_comment(const CommandSeen& command, const PullRequest& pull, const PullState& state);
+// What the forge's reports show about whether the current head was there when a command was written. A
+// comment names no commit, and the author can push between the comment and the moment when the bot reads the
+// head.
+enum class HeadOrder {
+  head_first,         // proven
+  likely_head_first,  // nothing speaks against it, but a push may have come just after the command
+  unknown,
+};
+
+HeadOrder head_order(const CommandSeen& command, const PullRequest& pull, const PullState& state);
 
 std::string encode(const PullState& state);
 std::optional<PullState> decode_pull_state(std::string_view text);

@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file_lock.hpp"
 #include "base/text.hpp"
 #include "executor/executors.hpp"
+#include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/state/service_log.hpp"
 #include "server/workers/run_process.hpp"
@@ -20,11 +22,24 @@ namespace {
 constexpr int k_most_run_crashes = 2;
 constexpr std::chrono::days k_message_retention{90};
 
-// A run's process holds its slot's lock for as long as it lives. A process id would not do, because another
-// process can get the same id.
 Descriptor try_lock_slot(const ServerConfig& config, int slot) {
-  const std::string path = fmt::format("{}/slot-{}.lock", config.private_folder(), slot);
-  return lock_file(path, {.create = 0600}).value_or(Descriptor());
+  return lock_slot(config, slot, false).value_or(Descriptor());
+}
+
+// A shell in a kept workspace occupies the slot of its user. It is added as a running run, so that waiting
+// runs take the other slots.
+void add_open_shells(const ServerConfig& config, std::vector<BotRun>& open) {
+  if (config.tests.users.empty() ||
+      std::ranges::find(open, RunState::waiting, &BotRun::state) == open.end()) {
+    return;
+  }
+  for (int slot = 0; slot < config.limits.runs; ++slot) {
+    const bool has_run = std::ranges::any_of(
+        open, [&](const BotRun& run) { return run.state == RunState::running && run.slot == slot; });
+    if (!has_run && !try_lock_slot(config, slot)) {
+      open.push_back({.state = RunState::running, .slot = slot});
+    }
+  }
 }
 
 // Opening the store ends the record of a run whose process has died.
@@ -37,10 +52,15 @@ std::optional<RunRecord> abandoned_record(const ServerConfig& config, const BotR
 
 }  // namespace
 
+Result<Descriptor> lock_slot(const ServerConfig& config, int slot, bool wait) {
+  return lock_file(fmt::format("{}/slot-{}.lock", config.private_folder(), slot),
+                   {.wait = wait, .create = 0600});
+}
+
 size_t RunLauncher::poll(bool may_start) {
   std::erase_if(m_children, [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
   size_t running = 0;
-  const auto open = m_bot.store.open_runs();
+  auto open = m_bot.store.open_runs();
   for (const BotRun& run : open) {
     if (run.state == RunState::running && try_lock_slot(m_bot.config, run.slot)) {
       recover(*m_bot.store.run(run.id));
@@ -48,6 +68,7 @@ size_t RunLauncher::poll(bool may_start) {
       ++running;
     }
   }
+  add_open_shells(m_bot.config, open);
   for (const BotRun& run : runs_to_start(open, may_start ? m_bot.config.limits.runs : 0)) {
     start(run);
   }
@@ -120,10 +141,11 @@ void remove_expired(const Bot& bot) {
   for (std::filesystem::directory_iterator it(bot.config.workspace, error), end; it != end;
        it.increment(error)) {
     const std::string name = it->path().filename().string();
-    const auto id = name.starts_with(k_prefix) ? parse_integer(name.substr(k_prefix.size())) : std::nullopt;
+    const auto id = name.starts_with(k_prefix) ? parse_integer(split(name, '-')[1]) : std::nullopt;
     const auto run = id ? bot.store.run(*id) : std::nullopt;
     if (run && run->state == RunState::ended && run->keep_until < bot.clock.wall_time()) {
-      if (const auto removed = remove_workspace(it->path().string()); !removed) {
+      if (const auto removed = remove_run_workspace(bot.store, run->id);
+          !removed && removed.error().kind != ErrorKind::conflict) {
         log_line(removed.error().message);
       }
     }

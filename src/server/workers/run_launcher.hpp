@@ -4,9 +4,14 @@
 
 #include <set>
 
+#include "base/descriptor.hpp"
 #include "server/commands/bot.hpp"
 
 namespace proctor {
+
+// A run's process holds its slot's lock for as long as it lives. A process id would not do, because another
+// process can get the same id.
+Result<Descriptor> lock_slot(const ServerConfig& config, int slot, bool wait);
 
 // Starts a process for each run whose turn has come, and recovers the runs whose processes have died.
 class RunLauncher {

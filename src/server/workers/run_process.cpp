@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "process/interrupts.hpp"
 #include "report/markdown_text.hpp"
+#include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/service_log.hpp"
@@ -23,11 +24,7 @@ namespace {
 class RunProcess final : public Listener {
  public:
   RunProcess(const ServerConfig& config, BotStore& store, const Clock& clock, BotRun run)
-      : m_config(config),
-        m_store(store),
-        m_clock(clock),
-        m_run(std::move(run)),
-        m_folder(config.run_folder(m_run.id)) {}
+      : m_config(config), m_store(store), m_clock(clock), m_run(std::move(run)) {}
 
   void run_to_end() {
     Conclusion conclusion;
@@ -71,6 +68,18 @@ class RunProcess final : public Listener {
   }
 
  private:
+  // Returns the command that confines the tests.
+  Result<std::vector<std::string>> set_up_workspace(bool keep) {
+    return make_run_workspace(m_config, m_store, m_run.id)
+        .and_then([&](const std::string& folder) {
+          m_folder = folder;
+          return sandbox_command(m_config.tests, m_run.slot, m_folder);
+        })
+        .and_then([&](const std::vector<std::string>& sandbox) {
+          return (keep ? keep_workspace(m_folder, sandbox) : Result<>{}).map([&] { return sandbox; });
+        });
+  }
+
   Result<Conclusion> run_tests() {
     const Repository* repository = m_config.find(m_run.thread.repository);
     if (repository == nullptr) {
@@ -80,11 +89,10 @@ class RunProcess final : public Listener {
       return fail(ErrorKind::damaged, "the run's stored request cannot be read; post the command again");
     }
     const RunOptions options = *m_run.request;  // a copy, because `m_run` is read again during the run
-    const auto prepared =
-        sandbox_command(m_config.tests, m_run.slot, m_folder).and_then([&](const auto& sandbox) {
-          return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
-                         {m_folder, sandbox});
-        });
+    const auto prepared = set_up_workspace(options.selection.debug).and_then([&](const auto& sandbox) {
+      return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
+                     {m_folder, sandbox});
+    });
     if (!prepared) {
       return fail(prepared.error());
     }
@@ -131,7 +139,7 @@ class RunProcess final : public Listener {
     if (options.selection.debug) {
       m_keep_until =
           m_clock.wall_time() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
-      conclusion.details += debug_instructions(planning.plan);
+      conclusion.details += debug_instructions();
     }
     return conclusion;
   }
@@ -174,32 +182,18 @@ class RunProcess final : public Listener {
     return std::nullopt;
   }
 
-  std::string debug_instructions(const Plan& plan) const {
-    const PlannedStage& stage = *std::ranges::find(plan.stages, false, &PlannedStage::only_needed);
+  std::string debug_instructions() const {
     utsname system{};
     ::uname(&system);
-    std::vector<std::string> words{"proctor",  "-C",     checkout_in(m_folder), "run", "--stage-list",
-                                   stage.name, "--debug"};
-    if (m_config.executor != &default_executor()) {
-      words.insert(words.end(), {"--executor", m_config.executor->info().name});
-    }
-    if (m_config.inventory) {
-      words.insert(words.end(), {"--inventory", *m_config.inventory});
-    }
-    if (const std::string user = test_user(m_config.tests, m_run.slot); !user.empty()) {
-      words.insert(words.begin(), {"sudo", "-u", user, "SHELL=/bin/bash"});
-    }
-    const ExecutorInfo& executor = m_config.executor->info();
-    const std::string caution = m_config.tests.wrapper.empty() && !executor.remote
-                                    ? ""
-                                    : fmt::format(
-                                          ". It follows the pull request's own files, without the server's "
-                                          "wrapper{}, so read them first",
-                                          executor.remote ? " and " + executor.title + " options" : "");
+    const std::vector<std::string> words{"proctor",  "serve",
+                                         "--config", m_store.value(k_config_path_key),
+                                         "--enter",  std::to_string(m_run.id)};
     return fmt::format(
-        "**The workspace is kept until {}.** On {}, this opens a shell in it, with the stage's environment "
-        "and GPUs{}:\n\n{}",
-        format_utc(*m_keep_until), inline_code(system.nodename), caution,
+        "**The workspace is kept until {}.** On {}, as root{}, this opens a shell in it, with the stage's "
+        "environment "
+        "and GPUs, and confined as the tests were:\n\n{}",
+        format_utc(*m_keep_until), inline_code(system.nodename),
+        m_config.tests.users.empty() ? " or the server's user" : "",
         code_block(quote_words(words), 2000, "sh"));
   }
 

@@ -21,6 +21,7 @@ inline constexpr int k_run_lock_fd = 3;
 // edit.
 inline constexpr const char* k_config_text_key = "config-text";
 inline constexpr const char* k_config_folder_key = "config-folder";
+inline constexpr const char* k_config_path_key = "config-path";
 
 // If the arguments are those with which the server starts a run's process (`__run FOLDER ID`), carries out
 // that run and returns the exit code. Otherwise returns nothing.

@@ -1,0 +1,97 @@
+#include "server/checkout/run_workspace.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/file_lock.hpp"
+#include "base/files.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "server/checkout/workspace.hpp"
+
+namespace proctor {
+namespace {
+
+std::string workspace_key(RunId run) {
+  return fmt::format("workspace:{}", run);
+}
+
+// The file holds the sandbox's command and then each variable. A null byte ends each of them.
+std::string confinement_file(const std::string& folder) {
+  return folder + "/confinement";
+}
+
+}  // namespace
+
+Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run) {
+  // A run that was interrupted before it began has a workspace already.
+  (void)remove_run_workspace(store, run);
+  std::string folder = config.run_folder(run);
+  auto made = make_workspace(folder);
+  if (!made && made.error().kind == ErrorKind::conflict) {
+    folder += "-" + random_token().substr(0, 8);
+    made = make_workspace(folder);
+  }
+  return made.map([&] {
+    store.set_value(workspace_key(run), folder);
+    return folder;
+  });
+}
+
+std::string run_workspace(BotStore& store, RunId run) {
+  return store.value(workspace_key(run));
+}
+
+Result<> remove_run_workspace(BotStore& store, RunId run) {
+  const std::string folder = run_workspace(store, run);
+  if (folder.empty()) {
+    return {};
+  }
+  // The lock is released at once, because NFS cannot remove a folder that holds an open file.
+  if (const auto lock = lock_file(confinement_file(folder), {});
+      !lock && lock.error().kind == ErrorKind::conflict) {
+    return fail(lock.error());
+  }
+  return remove_workspace(folder).map([&] { store.set_value(workspace_key(run), ""); });
+}
+
+Result<> keep_workspace(const std::string& folder, const std::vector<std::string>& sandbox) {
+  std::string text = quote_words(sandbox) + '\0';
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    text.append(*variable).push_back('\0');
+  }
+  const std::string path = confinement_file(folder);
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || !write_all(file.get(), text)) {
+    return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text()));
+  }
+  return {};
+}
+
+Result<KeptWorkspace> open_kept_workspace(const std::string& folder,
+                                          const std::vector<std::string>& sandbox) {
+  auto lock = lock_file(confinement_file(folder), {.shared = true, .wait = true});
+  const auto text = read_file(confinement_file(folder));
+  if (!lock || !text) {
+    return fail(lock ? text.error() : lock.error());
+  }
+  const auto parts = split(*text, '\0');
+  if (text->empty() || parts.front() != quote_words(sandbox)) {
+    return fail(
+        ErrorKind::conflict,
+        "tests.user or tests.wrapper has changed since this run, so a shell would not be confined as its "
+        "tests were; post the command again");
+  }
+  KeptWorkspace kept{{}, std::move(*lock)};
+  std::for_each(parts.begin() + 1, parts.end(), [&](std::string_view variable) {
+    if (const size_t equals = variable.find('='); equals != std::string_view::npos) {
+      kept.environment.emplace(variable.substr(0, equals), variable.substr(equals + 1));
+    }
+  });
+  return kept;
+}
+
+}  // namespace proctor

@@ -1,0 +1,33 @@
+#pragma once
+
+// The workspace of a run. The store records each folder that was made for a run, and no other is removed.
+
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "process/process.hpp"
+#include "server/state/bot_store.hpp"
+#include "server/state/server_config.hpp"
+
+namespace proctor {
+
+// Returns a new, empty workspace. It gets a longer name if something else has the usual one.
+Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run);
+// Returns an empty text if the run has no workspace.
+std::string run_workspace(BotStore& store, RunId run);
+// The error's kind is `conflict` while a shell is open in the workspace.
+Result<> remove_run_workspace(BotStore& store, RunId run);
+
+// Records this process's environment and the tests' sandbox, where confined tests cannot read them.
+Result<> keep_workspace(const std::string& folder, const std::vector<std::string>& sandbox);
+
+struct KeptWorkspace {
+  Environment environment;
+  Descriptor lock;  // keeps the workspace from being removed
+};
+
+// Fails unless `sandbox` is the one that the tests had.
+Result<KeptWorkspace> open_kept_workspace(const std::string& folder, const std::vector<std::string>& sandbox);
+
+}  // namespace proctor
