@@ -8,6 +8,7 @@ import os
 import pty
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -87,8 +88,9 @@ class BotServer:
         ours, theirs = pty.openpty()
         try:
             os.write(ours, f"{typed}; exit\n".encode())
-            return subprocess.run([PROCTOR, *words], env={"PATH": "/nowhere", **env}, stdin=theirs, cwd="/",
-                                  timeout=PATIENCE_S, start_new_session=True).returncode
+            # salloc needs a controlling terminal.
+            return subprocess.run([shutil.which("setsid"), "--ctty", "--wait", PROCTOR, *words], stdin=theirs, cwd="/",
+                                  env={"PATH": "/nowhere", **env}, timeout=PATIENCE_S).returncode
         finally:
             os.close(ours)
             os.close(theirs)

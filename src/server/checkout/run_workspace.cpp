@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/digest.hpp"
 #include "base/file_lock.hpp"
@@ -22,6 +24,12 @@ std::string workspace_key(RunId run) {
 // The file holds the sandbox's command and then each variable. A null byte ends each of them.
 std::string confinement_file(const std::string& folder) {
   return folder + "/confinement";
+}
+
+// On NFS, an exclusive lock needs a file that is open for writing.
+bool has_open_shell(const std::string& folder) {
+  const Descriptor file(::open(confinement_file(folder).c_str(), O_RDWR | O_CLOEXEC));
+  return file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 }  // namespace
@@ -50,10 +58,8 @@ Result<> remove_run_workspace(BotStore& store, RunId run) {
   if (folder.empty()) {
     return {};
   }
-  // The lock is released at once, because NFS cannot remove a folder that holds an open file.
-  if (const auto lock = lock_file(confinement_file(folder), {});
-      !lock && lock.error().kind == ErrorKind::conflict) {
-    return fail(lock.error());
+  if (has_open_shell(folder)) {
+    return fail(ErrorKind::conflict, fmt::format("a shell is open in '{}'", folder));
   }
   return remove_workspace(folder).map([&] { store.set_value(workspace_key(run), ""); });
 }
