@@ -144,5 +144,5 @@ def test_a_fork_runs_only_a_head_that_came_before_the_comment_or_review(project,
     bot.api("POST /pulls/1/reviews", "writer", event="COMMENT", body="/bot run", commit_id=reviewed)
     wait_until(lambda: len(bot.replies) == 3)
     assert f"`/bot run --commit {bot.head}`" in bot.replies[2] and project.noted("ran") == ["first"]
-    bot.api("POST /pulls/1/reviews", "writer", event="APPROVED", body="/bot run")
+    bot.api("POST /pulls/1/reviews", "writer", event="APPROVED", body=f"/bot run --commit {bot.head}")
     wait_until(lambda: bot.state() == "success")
