@@ -68,7 +68,7 @@ Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& d
     events = commands_in(repository, comment, text_at(json, "/pull_request/head/sha"));
   } else if (const auto review = read_review(delivery, json, now)) {
     const std::string reviewed = text_at(json, "/review/commit_id");
-    // Gitea names the reviewed commit beside the review. The delivery's head may be a later one.
+    // Gitea may name no reviewed commit. The delivery's head is no substitute, since it may be a later one.
     events = commands_in(repository, *review, reviewed.empty() ? text_at(json, "/commit_id") : reviewed);
   } else if (kind == "pull_request" && (action == "opened" || action == "reopened" || action == "closed" ||
                                         action == "edited" || action.starts_with("synchronize"))) {
