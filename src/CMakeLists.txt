@@ -101,7 +101,7 @@ proctor_folder(server/workers USES base process executor store report forge app 
   server/queue server/commands LIBRARIES Threads::Threads)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record inputs forge server/state server/checkout server/commands
+proctor_folder(server USES base process record inputs forge app server/state server/checkout server/commands
   server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)

@@ -54,6 +54,10 @@ Result<ExitStatus> run_debug_shell(const Project& project, const Planning& plann
                                stage.tests.empty() ? Runner{} : *stage.tests.front().runner);
   const std::string program = environment_value("SHELL").value_or("");
   shell.words = {program.empty() ? "/bin/sh" : program};
+  if (const auto& sandbox = planning.catalog->config.operator_settings.sandbox) {
+    shell.sandbox = sandbox->command;
+    shell.env.insert(sandbox->env.begin(), sandbox->env.end());
+  }
   return executor.run_shell({planning.plan, stage, planning.inventory, shell, high_priority, say});
 }
 

@@ -96,6 +96,8 @@ struct Sandbox {
   // A folder that confined tests can reach. They cannot reach the folder of the logs.
   std::string exchange;
   std::string identity;  // the part of `command` that is the same in every run, for reuse keys
+  // Variables that name the run's own folders. They are set inside the sandbox, unless the stage sets them.
+  std::map<std::string, std::string> env;
 };
 
 // The settings are split by who may set them when the server tests a pull request. Locally, one proctor.yml

@@ -35,7 +35,9 @@ CommandSyntax syntax_of(ServeArguments& arguments) {
           "Answer /bot commands on pull requests",
           {text_option("--config", "FILE", "The operator's file", arguments.config),
            switch_option("--check", "Try the file, the forge, git and the tests' confinement, then exit",
-                         arguments.check)}};
+                         arguments.check),
+           text_option("--enter", "RUN", "Open a confined shell in the workspace that a --debug run has kept",
+                       arguments.enter)}};
 }
 
 CommandSyntax manual_syntax() {

@@ -42,6 +42,7 @@ struct ImportArguments {
 struct ServeArguments {
   std::optional<std::string> config;
   bool check = false;
+  std::optional<std::string> enter;
 };
 
 struct CompletionArguments {

@@ -77,23 +77,6 @@ std::string describe_spawn_error(const Command& command, const std::string& prog
   return fmt::format("cannot start '{}': {}", command.words.front(), why);
 }
 
-Result<Command> in_sandbox(const Command& command) {
-  if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
-    return fail(ErrorKind::not_found,
-                fmt::format("cannot start '{}': no such program", command.words.front()));
-  }
-  Command outer{command.sandbox, "/", {}, command.without};
-  outer.words.insert(outer.words.end(), {"sh", "-c", R"(cd -- "$0" && exec env -- "$@")", command.dir});
-  for (const auto& [name, value] : command.env) {
-    outer.words.push_back(name + "=" + value);
-    if (name == "CUDA_VISIBLE_DEVICES") {  // the sandbox may see this one, because only Proctor sets it
-      outer.env[name] = value;
-    }
-  }
-  outer.words.insert(outer.words.end(), command.words.begin(), command.words.end());
-  return outer;
-}
-
 std::optional<ExitStatus> reap_within(pid_t pid, Seconds longest) {
   const Seconds deadline = steady_now() + longest;
   for (useconds_t pause = 100;; pause = std::min<useconds_t>(pause * 2, 10'000)) {
@@ -125,6 +108,23 @@ std::string to_string(ExitStatus status) {
 std::optional<std::string> find_program(const Command& command) {
   const auto path = program_path(command);
   return path ? std::optional(from_dir(command.dir, *path)) : std::nullopt;
+}
+
+Result<Command> in_sandbox(const Command& command) {
+  if (contains(command.words.front(), "=")) {  // env would take it for a variable, and might run nothing
+    return fail(ErrorKind::not_found,
+                fmt::format("cannot start '{}': no such program", command.words.front()));
+  }
+  Command outer{command.sandbox, "/", {}, command.without};
+  outer.words.insert(outer.words.end(), {"sh", "-c", R"(cd -- "$0" && exec env -- "$@")", command.dir});
+  for (const auto& [name, value] : command.env) {
+    outer.words.push_back(name + "=" + value);
+    if (name == "CUDA_VISIBLE_DEVICES") {  // the sandbox may see this one, because only Proctor sets it
+      outer.env[name] = value;
+    }
+  }
+  outer.words.insert(outer.words.end(), command.words.begin(), command.words.end());
+  return outer;
 }
 
 Result<pid_t> spawn(const Command& command, const SpawnOptions& options) {

@@ -50,6 +50,9 @@ std::string to_string(ExitStatus status);
 // The file that `spawn` would start.
 std::optional<std::string> find_program(const Command& command);
 
+// Returns the command that starts `command` through its sandbox, which must not be empty.
+Result<Command> in_sandbox(const Command& command);
+
 // Starts the command without a shell. Every signal has its default action in the child, except that an
 // ignored SIGHUP stays ignored.
 Result<pid_t> spawn(const Command& command, const SpawnOptions& options);

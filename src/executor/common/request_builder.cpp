@@ -92,6 +92,8 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
   request.command.env.insert(site.env.begin(), site.env.end());
   if (config.operator_settings.sandbox) {
     request.command.sandbox = config.operator_settings.sandbox->command;
+    request.command.env.insert(config.operator_settings.sandbox->env.begin(),
+                               config.operator_settings.sandbox->env.end());
     request.exchange = config.operator_settings.sandbox->exchange;
     request.wrapped = request.wrapped || !request.command.sandbox.empty();
   }

@@ -90,11 +90,20 @@ class SlurmType final : public ExecutorType {
                          .high_priority = request.high_priority};
     Command command = slurm_command(
         allocation_arguments(job, request.plan.catalog->config.operator_settings.cluster.high_priority),
-        request.shell.dir);
+        request.shell.sandbox.empty() ? request.shell.dir : "/");
     command.words.insert(command.words.begin(), "salloc");
-    command.words.insert(command.words.end(),
-                         {"srun", "--nodes=1", "--ntasks=1", "--overlap",
-                          ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered", "env"});
+    command.words.insert(command.words.end(), {"srun", "--nodes=1", "--ntasks=1", "--overlap",
+                                               ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered"});
+    if (!request.shell.sandbox.empty()) {
+      Command shell = request.shell;
+      shell.words.insert(shell.words.begin(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
+      shell.env["PROCTOR_GPUS"] = std::to_string(stage.gpus);
+      return in_sandbox(shell).and_then([&](const Command& confined) {
+        command.words.insert(command.words.end(), confined.words.begin(), confined.words.end());
+        return run_in_foreground(command);
+      });
+    }
+    command.words.emplace_back("env");
     // The stage's variables go through `env`, so that they cannot change how Slurm's own programs behave.
     for (const auto& [name, value] : request.shell.env) {
       command.words.push_back(name + "=" + value);
