@@ -28,6 +28,9 @@ BROKEN_CONTEXT = re.compile(
     "CUDA error|cudaError|CUDA_ERROR_|illegal memory access|device-side assert|NCCL error"
 )
 
+# An address in a parameter's id differs in each process, so no waiver, retry or history could name the case.
+ADDRESS = re.compile(" at 0x[0-9a-f]{6,}>")
+
 
 class Link:
     """The socket to the agent."""
@@ -128,6 +131,20 @@ def outcome_of(reports: list[Any]) -> tuple[str, str]:
     return "failed", "pytest did not call the test"
 
 
+def counts_as_failure(report: Any) -> bool:
+    """Returns whether pytest adds this report to `session.testsfailed`."""
+    return bool(report.failed) and not hasattr(report, "wasxfail")
+
+
+def plugins_read_nextitem(item: pytest.Item) -> bool:
+    hooks = (item.config.hook.pytest_runtest_protocol, item.config.hook.pytest_runtest_teardown)
+    return any(
+        "nextitem" in hook.argnames and not hook.function.__module__.startswith("_pytest.")
+        for caller in hooks
+        for hook in caller.get_hookimpls()
+    )
+
+
 def show_failure(title: str, report: Any) -> None:
     text = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
@@ -152,7 +169,22 @@ class Worker:
         self._failed_in_shared = False
         self._session: pytest.Session | None = None
         self._reports: list[Any] = []
+        self._setups = 0
+        self._first_failure = ""
+        self._reported_failures = 0
+        self._has_run_a_test = False
         self._clock = time.perf_counter
+
+    def _path(self, path: Any) -> str:
+        relative = os.path.relpath(path, self._folder)
+        if relative.startswith("../") and self._config.getoption("pyargs"):
+            # Where a package is installed differs between machines, so the name starts at the package.
+            top = path.parent
+            while (top / "__init__.py").exists() and top != top.parent:
+                top = top.parent
+            if top != path.parent or (path / "__init__.py").exists():
+                return os.path.relpath(path, top)
+        return relative
 
     def _name(self, node: Any) -> str:
         """Returns the node's id as a test list writes it: relative to the runner's folder, not to rootdir."""
@@ -160,8 +192,8 @@ class Worker:
         if not separator and isinstance(node, pytest.Item):  # a conftest has renamed it
             separator, rest = "::", node.name
         if node.path not in self._paths:
-            self._paths[node.path] = os.path.relpath(node.path, self._folder)
-        return f"{self._paths[node.path]}{separator}{rest}"
+            self._paths[node.path] = self._path(node.path)
+        return f"{self._paths[node.path]}{separator}{ADDRESS.sub(' at 0x...>', rest)}"
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         is_session = isinstance(collector, pytest.Session)
@@ -170,6 +202,7 @@ class Worker:
             self._link.send("collecting", path=self._name(collector))
 
     def pytest_collectreport(self, report: Any) -> None:
+        self._reported_failures += counts_as_failure(report)
         if not report.passed:
             name = self._collectors.get(report.nodeid, ".").replace("/__init__.py", "")
             text = report.longreprtext if report.failed else ""
@@ -177,8 +210,17 @@ class Worker:
                 {"id": name, "outcome": report.outcome, "reason": summary_of(report), "text": text}
             )
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        # Some plugins that rerun a test never log the report of its failure.
+        result = yield
+        self._setups += call.when == "setup"
+        if result.excinfo is None and result.get_result().failed and not self._first_failure:
+            self._first_failure = summary_of(result.get_result())
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
+        self._reported_failures += counts_as_failure(report)
         if report.failed:
             show_failure(f"{report.nodeid} ({report.when})", report)
 
@@ -203,6 +245,17 @@ class Worker:
         failures = (report for report in self._reports if report.failed)
         return any(BROKEN_CONTEXT.search(summary_of(report)) for report in failures)
 
+    def _was_rerun(self) -> bool:
+        logged = any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports)
+        return bool(self._first_failure) and (logged or self._setups > 1)
+
+    def _session_failure(self, session: pytest.Session, test_failed: bool) -> str:
+        """Returns why a plugin has failed the session, apart from the failures that have been reported."""
+        demand = session.shouldfail or session.shouldstop
+        if session.testsfailed <= self._reported_failures and (test_failed or not demand):
+            return ""
+        return "a plugin or conftest failed the session" + (f": {demand}" if isinstance(demand, str) else "")
+
     def _run(self, case: str, ask: bool, next: str = "") -> None:
         def find_next() -> pytest.Item | None:
             if self._context_is_broken():
@@ -212,17 +265,36 @@ class Worker:
             self._link.send("ask")
             return self._items.get(self._link.receive()[1].get("case", ""))
 
+        # A test that has to be killed leaves the stacks of its threads in the log.
+        if not self._has_run_a_test and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            faulthandler.register(signal.SIGTERM, file=2, chain=True)
+        self._has_run_a_test = True
         self._reports = []
         self._failed_in_shared = False
-        successor = Successor(find_next)
-        started = self._clock()
+        self._setups, self._first_failure = 0, ""
         item = self._items[case]
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=successor)
-        outcome, reason = outcome_of(self._reports)
+        successor = Successor(find_next)
+        # A plugin may compare `nextitem` with None, so it gets the real one, although that reserves the next test.
+        nextitem = successor.item() if plugins_read_nextitem(item) and successor.item() is not item else successor
+        started = self._clock()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
         duration = self._clock() - started
-        last = not successor or self._context_is_broken()
+        outcome, reason = outcome_of(self._reports)
+        if outcome == "passed" and self._was_rerun():
+            outcome, reason = "flaky", f"passed on a plugin's rerun, after {self._first_failure}"
+        session = item.session
+        session_failure = self._session_failure(session, outcome == "failed")
+        if session_failure and outcome != "failed":
+            outcome, reason = "failed", session_failure
+        stopped = bool(session_failure or session.shouldfail or session.shouldstop)
         self._link.send(
-            "result", outcome=outcome, reason=reason, duration_s=duration, last=last, shared=self._failed_in_shared
+            "result",
+            outcome=outcome,
+            reason=reason,
+            duration_s=duration,
+            properties={str(name): str(value)[:4096] for name, value in item.user_properties[:1000]},
+            last=not successor or self._context_is_broken() or stopped,
+            shared=self._failed_in_shared or bool(session_failure),
         )
 
     @pytest.hookimpl(tryfirst=True)
@@ -234,9 +306,6 @@ class Worker:
             name = self._name(item)
             counts[name] = counts.get(name, 0) + 1
             self._items[name if counts[name] == 1 else f"{name} #{counts[name]}"] = item
-        # A test that has to be killed leaves the stacks of its threads in the log.
-        if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            faulthandler.register(signal.SIGTERM, file=2, chain=True)
         self._link.send(
             "collected", cases=list(self._items), deselected=self._deselected, troubles=self._collection_errors
         )

@@ -62,11 +62,12 @@ struct Finished {
   static constexpr const char* k_name = "result";
   CaseReport result;
   bool last = false;    // no case follows in this process
-  bool shared = false;  // the case failed in the teardown of a fixture that is wider than one function
+  bool shared = false;  // a fixture that is wider than one function, or the session itself, has failed
   friend void fields(const auto& visit, Finished& message) {
     visit("outcome", message.result.outcome);
     visit("reason", message.result.reason);
     visit("duration_s", message.result.duration);
+    visit("properties", message.result.properties);
     visit("shared", message.shared);
     visit("last", message.last);
   }
