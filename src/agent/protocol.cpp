@@ -13,6 +13,10 @@ std::array<std::string_view, 4> names_of(CaseAction /*action*/) {
   return {"run", "leave_out", "expect_failure", "expect_any_failure"};
 }
 
+std::array<std::string_view, 3> names_of(Split /*split*/) {
+  return {"none", "file", "case"};
+}
+
 std::array<std::string_view, 5> names_of(CaseReport::Ending /*ending*/) {
   return {"ran", "failed_in_shared_state", "not_collected", "left_out", "not_started"};
 }
@@ -50,6 +54,7 @@ void fields(const auto& visit, AttemptReport& report) {
   visit("output", report.output);
   visit("log_error", report.log_error);
   visit("blamed_node", report.blamed_node);
+  visit("parts", report.parts);
 }
 
 void fields(const auto& visit, RankReport& rank) {
@@ -122,6 +127,9 @@ void fields(const auto& visit, TestRequest& request) {
   visit("filter_by_name", request.filter.by_name);
   visit("only_cases", request.cases.only);
   visit("settled_cases", request.cases.except);
+  visit("split", request.split);
+  visit("shard", request.shard.index);
+  visit("shards", request.shard.count);
 }
 
 void fields(const auto& visit, NextTest& next) {

@@ -70,6 +70,9 @@ struct TestRequest {
   std::vector<std::string> companions;
   CaseFilter filter;
   CaseSelection cases;
+  // If the whole entry is requested and has several parts, the agent lists them instead of running them.
+  Split split = Split::none;
+  CaseShard shard;
 
   std::string exchange_folder() const {
     return exchange.empty() ? log.substr(0, log.rfind('/')) + "/.exchange" : exchange;

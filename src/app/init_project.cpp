@@ -14,7 +14,9 @@
 #include "catalog/config.hpp"
 #include "catalog/conventions.hpp"
 #include "catalog/marked_line.hpp"
+#include "catalog/stage.hpp"
 #include "catalog/yaml_text.hpp"
+#include "plan/pytest_entry.hpp"
 
 namespace proctor {
 namespace {
@@ -65,6 +67,7 @@ class ProjectInitializer {
     if (!m_request.ctest && !m_request.pytest) {
       m_request.ctest = find_build_folder();
       m_request.pytest = find_pytest_folder();
+      m_found_by_search = true;
     }
     if (m_request.ctest) {
       add_ctest(from_root(*m_request.ctest));
@@ -143,14 +146,20 @@ class ProjectInitializer {
   }
 
   // Returns the stage's name.
-  std::string add_stage(const std::string& suite, bool uses_cuda, const std::string& keys = "") {
-    const std::string gpu = m_request.gpu.value_or(uses_cuda ? "any" : "none");
+  std::string add_stage(const std::string& suite, const std::string& default_gpu,
+                        const std::string& keys = "") {
+    const std::string gpu = m_request.gpu.value_or(default_gpu);
+    if (lower(gpu) == k_all_gpus) {
+      m_stages += fmt::format("  - {{name: AllGPUs-{}, list: {}, gpu: {}{}}}\n", suite, lower(suite),
+                              k_all_gpus, keys);
+      return "AllGPUs-" + suite;
+    }
     const bool any = lower(gpu) == "any" || gpu == "*";
     const bool none = lower(gpu) == "none" || equal_ignoring_case(gpu, k_no_gpu);
     const GpuTypes types;
     const GpuType* type = types.resolve(gpu);
     if (!any && !none && type == nullptr) {
-      m_diagnostics.error({}, fmt::format("--gpu takes 'any', 'none' or a GPU type, not '{}'{}", gpu,
+      m_diagnostics.error({}, fmt::format("--gpu takes 'all', 'any', 'none' or a GPU type, not '{}'{}", gpu,
                                           suggestion(gpu, types.names())));
     }
     std::string name = fmt::format("{}-{}", any ? "AnyGPU" : type != nullptr ? type->name : k_no_gpu, suite);
@@ -159,8 +168,9 @@ class ProjectInitializer {
     return name;
   }
 
-  void add_list(const std::string& suite, const std::string& folder,
-                const std::vector<std::string>& entries) {
+  // Returns the number of entries.
+  size_t add_list(const std::string& suite, const std::string& folder,
+                  const std::vector<std::string>& entries) {
     std::string text;
     std::set<std::string> listed;
     for (const std::string& entry : entries) {
@@ -178,7 +188,7 @@ class ProjectInitializer {
                           suite, folder));
     }
     m_scaffold.files[fmt::format("test_lists/{}.txt", lower(suite))] = text;
-    m_found.push_back(fmt::format("{} from {} in '{}'", counted(listed.size(), "test"), suite, folder));
+    return listed.size();
   }
 
   void add_ctest(const std::string& build) {
@@ -201,45 +211,48 @@ class ProjectInitializer {
           {}, fmt::format("CTest only knows the tests in '{}' once they are built; build them first", build));
     }
     std::ranges::transform(suite->tests, suite->tests.begin(), quote_word);
-    add_list("CTest", build, suite->tests);
-    add_stage("CTest", file_holds(build + "/CMakeCache.txt", "CMAKE_CUDA_COMPILER:"),
-              suite->needs_order ? ", parallel: false" : "");
+    const size_t count = add_list("CTest", build, suite->tests);
+    m_found.push_back(fmt::format("{} from CTest in '{}'", counted(count, "test"), build));
+    add_stage("CTest", k_all_gpus, suite->needs_order ? ", parallel: false" : "");
     m_scaffold.files["stages/ctest-one.sh"] = k_ctest_script;
     m_runners +=
         fmt::format("  - {{match: \"*\", {}kind: command, command: [sh, stages/ctest-one.sh, {}]}}\n",
                     m_request.pytest ? "stages: \"*-CTest*\", " : "", yaml_scalar(build));
   }
 
+  Result<PytestCollection> collect(const std::vector<std::string>& paths) const {
+    return collect_pytest({{"python3", "-m", "pytest"}, m_root.string()}, paths, {});
+  }
+
+  // The entry is the whole suite, so that a test runs wherever it is added. It is the folder if the user
+  // named that, or if plain pytest fails on files outside it.
   void add_pytest(const std::string& folder) {
-    const auto collection =
-        collect_pytest({{"python3", "-m", "pytest"}, m_root.string()},
-                       folder == "." ? std::vector<std::string>{} : std::vector{folder}, {});
+    const auto is_inside = [&](const PytestCollection::FileProblem& file) {
+      return lies_within(file.path, folder);
+    };
+    bool whole = folder == "." || m_found_by_search;
+    auto collection = collect(whole ? std::vector<std::string>{} : std::vector{folder});
+    if (whole && folder != "." && !(collection && std::ranges::all_of(collection->broken, is_inside))) {
+      whole = false;
+      collection = collect({folder});
+    }
     if (!collection) {
       m_diagnostics.error({}, fmt::format("pytest in '{}': {}", folder, collection.error().message),
                           collection.error().kind);
       return;
     }
-    // If pytest could not collect a file, the whole file becomes one entry, so that its tests are not lost.
-    std::vector<std::string> entries;
-    for (const std::string& id : collection->cases) {
-      const size_t parameters = std::min(id.find('['), id.size());
-      const std::string_view path = std::string_view(id).substr(0, parameters);
-      entries.push_back(contains(path, " ") ? quote_word(path) + id.substr(parameters) : id);
+    for (const auto& [path, reason] : collection->broken) {
+      m_diagnostics.warning({path}, "pytest cannot collect it, so it will fail: " + reason);
     }
-    for (const auto* uncollected : {&collection->broken, &collection->skipped}) {
-      for (const auto& [path, reason] : *uncollected) {
-        m_diagnostics.warning({path},
-                              "listed as a whole, because pytest did not collect its tests: " + reason);
-        entries.push_back(quote_word(path));
-      }
+    std::vector<std::string> entries;
+    if (!collection->cases.empty() || !collection->broken.empty() || !collection->skipped.empty()) {
+      entries.push_back(whole ? k_whole_pytest_suite : quote_word(folder));
     }
     add_list("pytest", folder, entries);
-    add_stage("Pytest", false);
-    if (!m_request.gpu) {
-      m_diagnostics.warning(
-          {}, "the pytest stage gets no GPU; if its tests need one, add --gpu any or --gpu TYPE");
-    }
-    m_runners += "  - {match: \"*.py*\", kind: pytest, command: [python3, -m, pytest]}\n";
+    m_found.push_back(fmt::format("{} from pytest in '{}'", counted(collection->cases.size(), "test"),
+                                  whole ? "." : folder));
+    add_stage("Pytest", k_all_gpus);
+    m_runners += "  - {match: \"*\", kind: pytest, split: file, command: [python3, -m, pytest]}\n";
   }
 
   void add_sample() {
@@ -249,7 +262,7 @@ class ProjectInitializer {
                           "or name the folder with --ctest BUILD");
     }
     m_scaffold.files["test_lists/smoke.yml"] = k_sample_list;
-    if (leading_gpu_type(add_stage("Smoke", false)) == k_no_gpu) {
+    if (leading_gpu_type(add_stage("Smoke", "none")) == k_no_gpu) {
       m_stages +=
           fmt::format("  - {{name: AnyGPU-Smoke-{}, list: smoke, gpu: \"*\"}}\n", k_post_merge_keyword);
     }
@@ -260,6 +273,7 @@ class ProjectInitializer {
   InitRequest m_request;
   Diagnostics& m_diagnostics;
   Scaffold m_scaffold;
+  bool m_found_by_search = false;
   std::string m_runners;
   std::string m_stages;
   std::vector<std::string> m_found;

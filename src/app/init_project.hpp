@@ -10,7 +10,7 @@ namespace proctor {
 struct InitRequest {
   std::optional<std::string> ctest;   // a build folder, absolute
   std::optional<std::string> pytest;  // a folder of tests, absolute
-  std::optional<std::string> gpu;     // a GPU type, "any" or "none"
+  std::optional<std::string> gpu;     // a GPU type, "all", "any" or "none"
 };
 
 // Returns the files of a project for the requested CTest and pytest suites. If the request names none, it

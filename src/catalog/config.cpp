@@ -20,9 +20,24 @@ std::vector<ConfiguredPath> read_paths(const YamlValue& value) {
   return paths;
 }
 
+void read_split(const YamlValue& value, Runner& runner) {
+  const auto name = value.text();
+  if (!name || name == "none") {
+    return;
+  }
+  if (name != "file" && name != "case") {
+    value.error(
+        fmt::format("unknown value '{}' of 'split'{}", *name, suggestion(*name, {"none", "file", "case"})));
+  } else if (!runner.kind.has_node_ids) {
+    value.error("only a runner of kind pytest can split its entries; remove 'split'");
+  } else {
+    runner.split = name == "file" ? Split::by_file : Split::by_case;
+  }
+}
+
 Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
   Runner runner{.where = value.where()};
-  if (!value.has_only({"match", "kind", "dir", "command", "stages"})) {
+  if (!value.has_only({"match", "kind", "dir", "command", "stages", "split"})) {
     return runner;
   }
   if (const auto match = value.require("match")) {
@@ -49,6 +64,9 @@ Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
     runner.command = command->command();
   } else {
     runner.command = runner.kind.default_command;
+  }
+  if (const auto split = value.find("split")) {
+    read_split(*split, runner);
   }
   return runner;
 }

@@ -33,6 +33,15 @@ struct RunnerKind {
   bool has_cases = false;
 };
 
+// The parts in which the cases of an entry are scheduled.
+enum class Split { none, by_file, by_case };
+
+// One of `count` shards. `index` counts from 0.
+struct CaseShard {
+  int index = 0;
+  int count = 1;
+};
+
 struct Runner {
   std::vector<std::string> match{"*"};
   std::vector<std::string> stages{"*"};
@@ -41,6 +50,7 @@ struct Runner {
   // For pytest, this is the command that starts it. For other kinds, these words go before the test's own.
   std::vector<std::string> command;
   Location where;
+  Split split = Split::none;
 };
 
 struct RetryPolicy {

@@ -45,6 +45,9 @@ void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedT
     text.add("env", name, value);
   }
   text.add(test.id, test.timeout.count(), test.isolated, test.runner->kind.name, test.runner->dir);
+  if (test.split != Split::none) {
+    text.add(test.split == Split::by_file ? "by file" : "by case", test.shard.index, test.shard.count);
+  }
   for (const std::string& word : test.runner->command) {
     text.add("word", word);
   }
@@ -93,6 +96,9 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
     text.add("sandbox", sandbox->identity);
   }
   add_definitions(text, *stage.definition, test, m_plan.catalog->config);
+  if (stage.definition->takes_all_gpus()) {
+    text.add("gpus", m_inputs.inventory.gpus.size());
+  }
   std::set<std::pair<std::string, std::optional<int>>> devices;
   for (const Gpu& gpu : m_inputs.inventory.gpus) {
     if (suits(gpu, *stage.definition)) {

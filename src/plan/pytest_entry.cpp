@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
@@ -32,7 +33,11 @@ bool follows_parameters(std::string_view rest) {
   }
   rest = trim(rest);
   const std::string_view next_word(rest.begin(), std::ranges::find_if(rest, is_blank));
-  return next_word.starts_with('-') || contains(next_word, ".py") || !contains(rest, "]");
+  const size_t name = next_word.find_first_not_of('-');
+  const bool is_option = name > 0 && name < next_word.size() && is_alphanumeric(next_word[name]) &&
+                         !is_digit(next_word[name]) &&
+                         std::ranges::count(rest, ']') <= std::ranges::count(rest, '[');
+  return is_option || contains(next_word, ".py") || !contains(rest, "]");
 }
 
 // Puts each `[parameters]` in shell quotes, because lists leave the spaces, quotes and backslashes in them
@@ -120,6 +125,12 @@ Result<PytestEntry> parse_pytest_entry(const std::string& entry) {
   }
   if (parsed.targets.empty()) {
     return fail(ErrorKind::invalid_input, "a pytest entry must name a folder, a file or a test");
+  }
+  if (parsed.targets == std::vector<std::string>{k_whole_pytest_suite}) {
+    parsed.own_arguments.emplace();
+    parsed.targets = {"."};
+  } else if (std::ranges::find(parsed.options, "--pyargs") != parsed.options.end()) {
+    parsed.own_arguments = std::exchange(parsed.targets, {"."});
   }
   return parsed;
 }

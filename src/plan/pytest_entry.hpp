@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,12 +9,18 @@
 
 namespace proctor {
 
+// The entry for whatever pytest collects when it is given no path, which its `testpaths` setting decides.
+inline constexpr const char* k_whole_pytest_suite = "*";
+
 // A list entry, parsed as pytest's command line.
 struct PytestEntry {
   std::vector<std::string> targets;  // folders, files and node ids, with normalised paths
   std::string keywords;              // -k
   std::string marks;                 // -m
   std::vector<std::string> options;  // all others, such as --ignore=PATH
+  // Set if only pytest can tell where the tests are: for the whole suite, and with --pyargs. pytest then gets
+  // these words instead of paths, and the one target is ".", which holds all that it collects.
+  std::optional<std::vector<std::string>> own_arguments;
 
   // Returns the command line without its targets.
   std::vector<std::string> option_words() const;

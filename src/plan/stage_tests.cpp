@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/shell_words.hpp"
+#include "base/wildcard.hpp"
 #include "plan/facts.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/shards.hpp"
@@ -45,6 +46,25 @@ void apply_waivers(const Waivers& waivers, WaiverTarget target, PlannedTest& tes
   }
 }
 
+// A floor judges the metrics of one attempt, and the ranks of a multi-node test start together.
+Split split_of(const PlannedTest& test, const StageDefinition& definition, const std::vector<Floor>& floors) {
+  const auto applies = [&](const Floor& floor) { return wildcard_match(floor.test, test.id); };
+  return test.isolated || definition.nodes > 1 || std::ranges::any_of(floors, applies) ? Split::none
+                                                                                       : test.runner->split;
+}
+
+bool spreads_over_shards(const PlannedTest& test) {
+  if (test.split == Split::none) {
+    return false;
+  }
+  const auto targets = parse_pytest_entry(test.id).value_or(PytestEntry{}).targets;
+  return std::ranges::any_of(targets, [&](const std::string& target) {
+    const std::string path = target_path(target);
+    return path != target_path(targets.front()) ||
+           (path == target && (test.split == Split::by_case || !path.ends_with(".py")));
+  });
+}
+
 }  // namespace
 
 const std::optional<AppliedWaiver>& PlannedTest::waiver_on(std::optional<int> sm) const {
@@ -62,7 +82,8 @@ bool PlannedTest::may_share_process() const {
     return false;
   }
   const auto entry = parse_pytest_entry(id);
-  return entry && entry->options.empty() && entry->keywords.empty() && entry->marks.empty();
+  return entry && !entry->own_arguments && entry->options.empty() && entry->keywords.empty() &&
+         entry->marks.empty();
 }
 
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
@@ -79,13 +100,29 @@ std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
   for (PlannedTest& test : tests) {
     test.runner = &catalog.runner_for(test.id, definition);
     test.estimate = catalog.durations.of(test.id);
-    weights.push_back({test.id, test.estimate});
+    test.split = split_of(test, definition, catalog.config.project.floors);
+    if (definition.shard_count() > 1 && spreads_over_shards(test)) {
+      test.shard.count = definition.shard_count();
+      test.estimate = test.estimate ? std::optional(*test.estimate / test.shard.count) : std::nullopt;
+    } else {
+      weights.push_back({test.id, test.estimate});
+    }
   }
   const auto assigned = assign_shards(weights, definition.shard_count());
   std::vector<std::vector<PlannedTest>> shards(static_cast<size_t>(definition.shard_count()));
-  for (size_t i = 0; i < tests.size(); ++i) {
-    apply_waivers(catalog.waivers, waiver_target(definition, definition.stage_name(assigned[i])), tests[i]);
-    shards[static_cast<size_t>(assigned[i])].push_back(std::move(tests[i]));
+  const auto add = [&](PlannedTest test, int shard) {
+    apply_waivers(catalog.waivers, waiver_target(definition, definition.stage_name(shard)), test);
+    shards[static_cast<size_t>(shard)].push_back(std::move(test));
+  };
+  auto next_assigned = assigned.begin();
+  for (PlannedTest& test : tests) {
+    if (test.shard.count == 1) {
+      add(std::move(test), *next_assigned++);
+      continue;
+    }
+    for (; test.shard.index < test.shard.count; ++test.shard.index) {
+      add(test, test.shard.index);
+    }
   }
   return shards;
 }

@@ -22,6 +22,8 @@ struct PlannedTest {
   std::map<int, std::optional<AppliedWaiver>> device_waivers;
   std::optional<Seconds> estimate;
   bool failed_recently = false;
+  Split split = Split::none;  // the runner's, unless this entry must run in one piece
+  CaseShard shard;            // the share of its cases that this stage runs
 
   const std::optional<AppliedWaiver>& waiver_on(std::optional<int> sm) const;
   // True if the test is skipped on every GPU that it could get.
@@ -32,7 +34,8 @@ struct PlannedTest {
 };
 
 // Returns the tests of each shard, in list order. A test that is listed twice keeps its first position and
-// takes the markers of its last line. A step is one test, whose id is its command.
+// takes the markers of its last line. A step is one test, whose id is its command. An entry that is split and
+// may hold several files or functions is in every shard, with a share of its cases.
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
                                                      const StageDefinition& definition);
 

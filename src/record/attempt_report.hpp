@@ -67,6 +67,8 @@ struct AttemptReport {
   std::string log_error;  // why the log could not be written in full
   // Only journals of version 1 give this, because they have no `ranks`. Call `blamed_node` to read it.
   std::string blamed_node;
+  // If this is set, no case has run, and the entry is to be scheduled in these parts.
+  std::vector<std::vector<std::string>> parts;
 };
 
 // One process of a multi-node test.

@@ -2,10 +2,41 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/overloaded.hpp"
 
 namespace proctor {
+namespace {
+
+// Parameter ids may differ between processes. If `later` has exactly as many new ids in a function as it
+// lacks of those in `first`, they are the same cases. Returns the first id for each such new one.
+std::unordered_map<std::string_view, std::string_view> first_case_ids(const Attempt& first,
+                                                                      const Attempt& later) {
+  const auto only_in = [](const Attempt& one, const Attempt& other) {
+    std::unordered_set<std::string_view> others;
+    for (const CaseResult& result : other.cases) {
+      others.insert(result.id);
+    }
+    std::map<std::string_view, std::vector<std::string_view>> by_function;
+    for (const CaseResult& result : one.cases) {
+      if (const std::string_view id = result.id; !others.contains(id)) {
+        by_function[id.substr(0, id.find('[', id.find("::")))].push_back(id);
+      }
+    }
+    return by_function;
+  };
+  std::unordered_map<std::string_view, std::string_view> ids;
+  auto gone = only_in(first, later);
+  for (const auto& [function, added] : only_in(later, first)) {
+    for (size_t i = 0; gone[function].size() == added.size() && i < added.size(); ++i) {
+      ids.emplace(added[i], gone[function][i]);
+    }
+  }
+  return ids;
+}
+
+}  // namespace
 
 Seconds TestRecord::duration() const {
   Seconds total{};
@@ -22,6 +53,44 @@ std::vector<Attempt> TestRecord::attempts_at(size_t part) const {
   return found;
 }
 
+std::vector<Attempt> TestRecord::whole_attempts() const {
+  if (parts.empty()) {
+    return attempts;
+  }
+  std::map<size_t, std::vector<const Attempt*>> by_part;
+  size_t most = 0;
+  for (const Attempt& attempt : attempts) {
+    by_part[attempt.part].push_back(&attempt);
+    most = std::max(most, by_part[attempt.part].size());
+  }
+  const bool all_started = by_part.size() - by_part.count(0) == parts.size();
+  std::vector<Attempt> merged;
+  for (size_t round = 0; round < most; ++round) {
+    // A part that needed no further attempt keeps the outcome of its last.
+    std::vector<const Attempt*> latest;
+    for (const auto& [part, own] : by_part) {
+      latest.push_back(own[std::min(round, own.size() - 1)]);
+    }
+    Attempt& whole = merged.emplace_back(*std::ranges::max(latest, BySeverity{}, &Attempt::outcome));
+    whole.part = 0;
+    whole.duration = {};
+    whole.cases.clear();
+    for (const auto& [part, own] : by_part) {
+      if (round < own.size()) {
+        whole.duration += own[round]->duration;
+        whole.cases.insert(whole.cases.end(), own[round]->cases.begin(), own[round]->cases.end());
+        whole.shared_failure = whole.shared_failure || own[round]->shared_failure;
+        whole.ran = whole.ran && own[round]->ran;
+        whole.missing = whole.missing && own[round]->missing;
+      }
+    }
+    if (!all_started && is_acceptable(whole.outcome)) {
+      whole.outcome = Outcome::cancelled;
+    }
+  }
+  return merged;
+}
+
 const Attempt* TestRecord::representative_attempt() const {
   const auto failure = std::find_if(attempts.rbegin(), attempts.rend(),
                                     [](const Attempt& attempt) { return is_failure(attempt.outcome); });
@@ -34,15 +103,25 @@ const Attempt* TestRecord::representative_attempt() const {
 std::vector<CaseResult> TestRecord::cases(bool repeated) const {
   std::vector<CaseResult> merged;
   std::unordered_map<std::string_view, size_t> indices;
+  std::map<size_t, const Attempt*> first_of_part;
   for (const Attempt& attempt : attempts) {
+    if (attempt.cases.empty()) {
+      continue;
+    }
+    const Attempt* first = first_of_part.emplace(attempt.part, &attempt).first->second;
+    const auto first_ids = first == &attempt ? std::unordered_map<std::string_view, std::string_view>{}
+                                             : first_case_ids(*first, attempt);
     for (const CaseResult& later : attempt.cases) {
-      const auto [index, is_new] = indices.emplace(later.id, merged.size());
+      const auto renamed = first_ids.find(later.id);
+      const auto [index, is_new] = indices.emplace(
+          renamed == first_ids.end() ? std::string_view(later.id) : renamed->second, merged.size());
       if (is_new) {
         merged.push_back(later);
         continue;
       }
       CaseResult& earlier = merged[index->second];
-      if (!repeated && is_failure(earlier.outcome) && later.outcome == Outcome::passed) {
+      if (!repeated && is_failure(earlier.outcome) &&
+          (later.outcome == Outcome::passed || later.outcome == Outcome::flaky)) {
         earlier.outcome = Outcome::flaky;
       } else if (severity(later.outcome) >= severity(earlier.outcome) ||
                  (!repeated && is_missing(earlier.outcome))) {

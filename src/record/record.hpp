@@ -24,6 +24,9 @@ struct TestRecord {
   Seconds duration() const;
   // Part 0 is the whole entry.
   std::vector<Attempt> attempts_at(size_t part) const;
+  // The attempts as if the entry had not been split: the first attempts of all parts count as one, and so on.
+  // Whatever counts passes, failures or retries must use this, because one part's pass is not the entry's.
+  std::vector<Attempt> whole_attempts() const;
   // The attempt that a report should show. It is the last one that failed, or the last one if none failed.
   const Attempt* representative_attempt() const;
   // One result for each case, combined over all attempts. `repeated` is true under --repeat, and false if

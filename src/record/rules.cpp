@@ -31,7 +31,8 @@ std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Me
 bool clears_failure(const std::vector<Attempt>& attempts) {
   const TestRecord merged{.attempts = attempts};
   const Outcome last = attempts.back().outcome;
-  return (last == Outcome::passed || last == Outcome::xpassed || last == Outcome::unstable) &&
+  return (last == Outcome::passed || last == Outcome::flaky || last == Outcome::xpassed ||
+          last == Outcome::unstable) &&
          std::ranges::none_of(merged.cases(false), is_failure, &CaseResult::outcome);
 }
 
@@ -132,7 +133,20 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
   for (size_t part = 1; part <= test.parts.size(); ++part) {
     results.push_back(judge_attempts(test.attempts_at(part), repeat, waiver));
   }
-  return std::ranges::max(results, BySeverity{}, &TestResult::outcome);
+  TestResult result = std::ranges::max(results, BySeverity{}, &TestResult::outcome);
+  // XFAIL on the entry expects a failure in some part, not in each.
+  if (const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);
+      waiver && waiver->marker == Marker::xfail && result.outcome == Outcome::xpassed &&
+      failure != test.attempts.end()) {
+    return {Outcome::xfailed, failure->reason, waiver};
+  }
+  const auto cases = test.cases(repeat > 0);
+  if (const auto count = std::ranges::count(cases, result.outcome, &CaseResult::outcome);
+      is_failure(result.outcome) && count > 0 && cases.size() > 1) {
+    result.reason = fmt::format("{} of {} cases {}", count, cases.size(),
+                                result.outcome == Outcome::timeout ? "timed out" : "failed");
+  }
+  return result;
 }
 
 StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -69,6 +70,14 @@ struct ExecutorNotice {
 
 using Update = std::variant<AttemptEnded, CasesListed, NextWanted, OutputArrived, WorkerLost, HostAdded,
                             HostRemoved, ExecutorNotice>;
+
+// What an agent's report means to the scheduler.
+inline Update update_from_report(WorkerId worker, AttemptReport report, bool worker_ended) {
+  if (!report.parts.empty()) {
+    return CasesListed{worker, std::move(report.parts)};
+  }
+  return AttemptEnded{worker, std::move(report), worker_ended};
+}
 
 // Runs one unit at a time in one slot of a host. Destroying it gives the slot and its devices back.
 class Worker {

@@ -95,6 +95,7 @@ void Scheduler::admit_test(TestRef test, Seconds now) {
     progress.open_units = 1;
     admit_unit(entry, now);
   } else {
+    progress.attempts_started = std::max(progress.attempts_started, 1);  // the listing took a number
     admit_parts(entry, now);
   }
 }

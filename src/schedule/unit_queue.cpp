@@ -1,6 +1,7 @@
 #include "schedule/unit_queue.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <tuple>
 
@@ -54,9 +55,9 @@ std::optional<Fit> UnitQueue::fit_on(const Host& host, const Requirement& requir
   }
   // A launcher cannot be told which GPUs to use, so a multi-node test takes all of the host's.
   const auto wanted = static_cast<size_t>(requirement.stage->gpus);
-  fit.width = requirement.stage->nodes > 1 ? of_stage_type
-              : host.pool                  ? std::min(wanted, of_stage_type)
-                                           : wanted;
+  fit.width = requirement.stage->nodes > 1 || requirement.stage->takes_all_gpus() ? of_stage_type
+              : host.pool ? std::min(wanted, of_stage_type)
+                          : wanted;
   return fit;
 }
 
@@ -126,6 +127,13 @@ class UnitQueue::Builder {
         const auto key =
             std::tuple(&definition, test.runner, lane, entry.affinity_groups.size(), std::move(name));
         entry.affinity_groups.push_back(m_groups.emplace(key, m_groups.size()).first->second);
+      }
+      // The parts of an entry can follow each other even if no other entry may share their process.
+      if (may_follow && test.split != Split::none) {
+        constexpr size_t k_level_of_parts = std::numeric_limits<size_t>::max();
+        const auto key = std::tuple(&definition, test.runner, lane, k_level_of_parts, test.id);
+        entry.affinity_groups.insert(entry.affinity_groups.begin(),
+                                     m_groups.emplace(key, m_groups.size()).first->second);
       }
     }
   }

@@ -35,10 +35,10 @@ def test_init_lists_a_pytest_suite(empty_project):
     """
     empty_project.write("tests/unit/test_a.py", source)
     empty_project.write("tests/test_broken.py", "import absent_module\n")
-    assert "listed as a whole" in empty_project.proctor("init").err
-    assert empty_project.run(code=1).outcomes == {
-        "tests/unit/test_a.py::test_text[a b]": "passed",
-        "tests/unit/test_a.py::test_text[#1 SKIP]": "failed",
+    assert "pytest cannot collect it" in empty_project.proctor("init").err
+    assert empty_project.run(code=1).cases("*") == {
+        "test_text[a b]": "passed",
+        "test_text[#1 SKIP]": "failed",
         "tests/test_broken.py": "failed",
     }
 

@@ -30,7 +30,8 @@ CONFIG = {
     "stages": "stages",
     "waives": "waives.txt",
     "durations": "durations.json",
-    "runners": [{"match": "*", "stages": ["*"], "kind": "pytest", "dir": "tests", "command": ["python3", "-m"]}],
+    "runners": [{"match": "*", "stages": ["*"], "kind": "pytest", "dir": "tests", "command": ["python3", "-m"],
+                 "split": "file"}],
     "retry": RETRY,
     "gpu_types": {"Lab": {"device": "*4090*", "compute_capability": "8.9", "gres": "lab", "names": ["AD102"]}},
     "changes": {

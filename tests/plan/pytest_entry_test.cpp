@@ -30,6 +30,18 @@ TEST_CASE("a pytest target does not turn into an option, or into another test") 
   CHECK(!parse_pytest_entry("a:/::t"));
 }
 
+TEST_CASE("a minus sign inside a pytest parameter starts no option") {
+  CHECK(parse_pytest_entry("a.py::t[x[0] - 1]").value().targets == Names{"a.py::t[x[0] - 1]"});
+  CHECK(parse_pytest_entry("a.py::t[x[0] -y]").value().targets == Names{"a.py::t[x[0] -y]"});
+  CHECK(parse_pytest_entry("a.py::t[1] -k 'u[2]'").value().keywords == "u[2]");
+}
+
+TEST_CASE("pytest itself finds the tests of the whole suite and of a package") {
+  CHECK(parse_pytest_entry("* -m fast").value().own_arguments.value().empty());
+  CHECK(parse_pytest_entry("--pyargs pkg.a").value().own_arguments.value() == Names{"pkg.a"});
+  CHECK_FALSE(parse_pytest_entry(".").value().own_arguments.has_value());
+}
+
 TEST_CASE("a million brackets in a pytest entry are parsed in linear time") {
   const std::string id = "a.py::t[" + std::string(1'000'000, ']');
   CHECK(parse_pytest_entry(id).value().targets.front().size() == id.size());

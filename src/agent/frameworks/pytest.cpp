@@ -47,9 +47,12 @@ void check_target(const PytestCollection& collection, const std::string& id, con
   listing.listed_in_full.try_emplace(id, true).first->second &= in_full;
 }
 
+using OwnArguments = std::optional<std::vector<std::string>>;
+
 // Collects entries that all have these options in one pytest process.
 void collect_together(const EntryGroup& group, const std::vector<std::string>& options,
-                      const std::vector<std::string>& entries, SuiteListing& listing) {
+                      const OwnArguments& own_arguments, const std::vector<std::string>& entries,
+                      SuiteListing& listing) {
   std::set<std::string> paths;
   std::vector<std::pair<std::string, std::string>> wanted;  // entries and their targets
   for (const std::string& id : entries) {
@@ -68,7 +71,7 @@ void collect_together(const EntryGroup& group, const std::vector<std::string>& o
     return;
   }
   std::vector<std::string> arguments = options;
-  std::ranges::copy(outermost_paths(paths), std::back_inserter(arguments));
+  std::ranges::copy(own_arguments.value_or(outermost_paths(paths)), std::back_inserter(arguments));
   auto collection = collect_pytest(group.command, arguments, entries);
   if (!collection) {
     listing.problems.push_back(
@@ -97,16 +100,16 @@ class PytestFramework final : public Framework {
 
   SuiteListing list(const EntryGroup& group) const override {
     SuiteListing listing;
-    std::map<std::vector<std::string>, std::vector<std::string>> by_options;
+    std::map<std::pair<std::vector<std::string>, OwnArguments>, std::vector<std::string>> by_options;
     for (const std::string& id : group.entries) {
       if (const auto entry = parse_pytest_entry(id)) {
-        by_options[entry->option_words()].push_back(id);
+        by_options[{entry->option_words(), entry->own_arguments}].push_back(id);
       } else {
         listing.problems.push_back({id, entry.error().message});
       }
     }
     for (const auto& [options, entries] : by_options) {
-      collect_together(group, options, entries, listing);
+      collect_together(group, options.first, options.second, entries, listing);
     }
     return listing;
   }

@@ -49,10 +49,10 @@ class PytestProcess {
   CaseReport run(const std::string& id, const std::string& next,
                  const std::function<std::string()>& find_next, Seconds deadline);
   void kill();
-
- private:
   // Lets pytest exit. If it does not exit cleanly, this returns what went wrong.
   std::optional<std::string> close();
+
+ private:
   Ending end(Supervisor::Wake wake);
 
   Supervisor& m_supervisor;

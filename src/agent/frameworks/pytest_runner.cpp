@@ -6,7 +6,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "agent/frameworks/pytest_parts.hpp"
 #include "agent/frameworks/test_process.hpp"
+#include "base/encoding.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 
@@ -18,6 +20,20 @@ namespace fs = std::filesystem;
 // After a timeout, the remaining cases get a new process and the entry's full time limit again. After this
 // many timeouts, they are not started.
 constexpr int k_most_timeouts = 3;
+
+constexpr size_t k_most_case_output = 16384;
+
+bool must_list_parts(const TestRequest& request, const std::vector<std::string>& ids) {
+  return request.split != Split::none && request.cases.only.empty() &&
+         pytest_parts(request.split, ids, ids).size() > 1;
+}
+
+void keep_end_of_output(std::string& output) {
+  if (output.size() > k_most_case_output) {
+    const size_t cut = output.size() - k_most_case_output;
+    output.erase(0, std::min(output.find('\n', cut), output.size() - 1) + 1);
+  }
+}
 
 bool overlap(const std::string& a, const std::string& b) {
   return lies_within(a, b) || lies_within(b, a);
@@ -87,8 +103,8 @@ std::vector<std::string> outermost_paths(const std::set<std::string>& paths) {
 
 std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest& request,
                                                               const PytestEntry& entry) {
-  const auto paths = outermost_paths(existing_paths(request, entry));
-  if (paths.empty()) {
+  const auto paths = entry.own_arguments.value_or(outermost_paths(existing_paths(request, entry)));
+  if (paths.empty() && !entry.own_arguments) {
     return PytestProcess::Ending{Outcome::failed, no_such_file(request, target_path(entry.targets.front())),
                                  true};
   }
@@ -133,23 +149,32 @@ bool PytestRunner::open_shared(const TestRequest& request, const PytestEntry& en
 }
 
 void PytestRunner::add_target(const TestRequest& request, const std::string& target,
-                              std::vector<std::string>& collected, std::vector<CaseReport>& uncollected,
-                              Collection& collection) const {
+                              std::vector<CaseReport>& uncollected, Collection& collection) const {
   const auto found = m_process.cases_within(target);
-  collected.insert(collected.end(), found.begin(), found.end());
+  std::ranges::copy_if(found, std::back_inserter(collection.collected),
+                       [&](const std::string& id) { return is_requested_case(request, id); });
   bool has_error = false;
   for (const CollectionError& error : m_process.collection_errors()) {
     if (overlap(error.id, target)) {
       has_error = true;
-      uncollected.push_back({.id = lies_within(error.id, target) ? error.id : target,
+      const std::string& id = lies_within(error.id, target) ? error.id : target;
+      if (!is_requested_case(request, id) ||
+          std::ranges::find(uncollected, id, &CaseReport::id) != uncollected.end()) {
+        continue;
+      }
+      uncollected.push_back({.id = id,
                              .ending = CaseReport::Ending::not_collected,
                              .outcome = error.outcome,
-                             .reason = (error.text.empty() ? "" : "cannot be collected: ") + error.reason});
-      collection.error_text += error.text.empty() ? "" : error.text + "\n";
+                             .reason = (error.text.empty() ? "" : "cannot be collected: ") + error.reason,
+                             .output = error.text});
+      keep_end_of_output(uncollected.back().output);
+      collection.error_text +=
+          contains(collection.error_text, error.text) || error.text.empty() ? "" : error.text + "\n";
       collection.needs_own_process |= m_among_others && error.outcome == Outcome::failed;
     }
   }
-  if (found.empty() && !has_error && !m_process.has_deselected(target)) {
+  if (found.empty() && !has_error && !m_process.has_deselected(target) &&
+      is_requested_case(request, target)) {
     const std::string path = target_path(target);
     const auto neighbours = m_process.cases_within(path);
     collection.needs_own_process |= m_among_others && neighbours.empty();
@@ -166,42 +191,77 @@ void PytestRunner::add_target(const TestRequest& request, const std::string& tar
 PytestRunner::Collection PytestRunner::collection_of(const TestRequest& request,
                                                      const PytestEntry& entry) const {
   Collection collection;
-  std::vector<std::string> collected;
   std::vector<CaseReport> uncollected;
   for (const std::string& target : entry.targets) {
-    add_target(request, target, collected, uncollected, collection);
+    add_target(request, target, uncollected, collection);
   }
-  const bool all_deselected =
-      collected.empty() && std::ranges::any_of(entry.targets, [&](const std::string& target) {
-        return m_process.has_deselected(target);
-      });
-  if (all_deselected && std::ranges::none_of(uncollected, is_failure, &CaseReport::outcome)) {
+  const auto is_deselected = [&](const std::string& target) { return m_process.has_deselected(target); };
+  const auto is_empty = [&](const std::string& target) { return m_process.cases_within(target).empty(); };
+  const bool all_deselected = collection.collected.empty() &&
+                              std::ranges::any_of(entry.targets, is_deselected) &&
+                              std::ranges::all_of(entry.targets, is_empty);
+  if (all_deselected && std::ranges::none_of(uncollected, is_failure, &CaseReport::outcome) &&
+      is_requested_case(request, request.id)) {
     uncollected.push_back({.id = request.id,
                            .ending = CaseReport::Ending::not_collected,
                            .outcome = Outcome::failed,
                            .reason = "no such test: every one of its cases is deselected",
                            .missing = true});
   }
-  collection.cases = choose_cases(collected, std::move(uncollected), request.cases, request.filter);
+  std::ranges::transform(uncollected, std::back_inserter(collection.ids), &CaseReport::id);
+  std::ranges::copy(collection.collected, std::back_inserter(collection.ids));
+  CaseSelection selection = request.cases;
+  if (request.split != Split::none && !collection.ids.empty()) {
+    selection.only.clear();  // it names the part, which has been selected above
+  }
+  collection.cases = choose_cases(collection.collected, std::move(uncollected), selection, request.filter);
   return collection;
 }
 
-std::string PytestRunner::first_case_of_next_entry() {
-  const auto& next = m_announced_request = m_shared ? m_supervisor.ask_for_next_test() : std::nullopt;
-  if (!next) {
+std::string PytestRunner::first_case_of_next_unit(const TestRequest& request) {
+  const bool may_go_on = m_shared || request.split != Split::none;
+  const auto& next = m_announced_request = may_go_on ? m_supervisor.ask_for_next_test() : std::nullopt;
+  if (!next || (!m_shared && next->id != request.id)) {
     return "";
   }
   Collection collection = collection_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
-  if (collection.needs_own_process || collection.cases.to_run.empty()) {
+  if (collection.needs_own_process || collection.cases.to_run.empty() ||
+      must_list_parts(*next, collection.ids)) {
     return "";
   }
   m_announced = std::move(collection);
   return m_announced->cases.to_run.front();
 }
 
-void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entry,
-                             const std::vector<std::string>& ids, std::vector<CaseReport>& reports) {
+CaseReport PytestRunner::run_case(const TestRequest& request, const std::string& id, const std::string& next,
+                                  Seconds deadline) {
   AttemptLog& log = m_supervisor.log();
+  std::string output;
+  log.begin_case();
+  log.observe_lines([&](std::string_view line) {
+    output.append(line).push_back('\n');
+    if (output.size() > 2 * k_most_case_output) {
+      keep_end_of_output(output);
+    }
+  });
+  CaseReport report = m_process.run(
+      id, next, [&] { return first_case_of_next_unit(request); }, deadline);
+  log.observe_lines({});
+  const KeyLines printed = log.end_case();
+  if (is_failure(report.outcome)) {
+    keep_end_of_output(output);
+    report.output = printable(output);
+    report.signature = printed.signature(report.outcome);
+    report.tail = log.tail();
+    report.hidden_cause = printed.hidden_cause();
+  }
+  return report;
+}
+
+void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entry,
+                             const Collection& collection, std::vector<CaseReport>& reports) {
+  const std::vector<std::string>& ids = collection.cases.to_run;
+  std::vector<std::string> current = ids;  // what the running process calls each of them
   Seconds deadline = steady_now() + request.timeout;
   int timeouts = 0;
   std::optional<PytestProcess::Ending> start_failure;
@@ -213,29 +273,48 @@ void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entr
                           ? PytestProcess::Ending{Outcome::timeout, "not started: the entry kept timing out"}
                           : open_alone(request, entry);
       deadline += steady_now() - before;
+      if (!start_failure) {
+        current = current_case_ids(ids, collection.collected, collection_of(request, entry).collected);
+      }
     }
     if (start_failure) {
       reports.push_back(
           {ids[i], CaseReport::Ending::not_started, start_failure->outcome, {}, start_failure->reason});
       continue;
     }
-    if (ids.size() > 1) {
-      log.note(ids[i]);
+    if (current[i].empty()) {
+      reports.push_back({ids[i],
+                         CaseReport::Ending::not_collected,
+                         Outcome::failed,
+                         {},
+                         "no such test: the case is no longer collected"});
+      continue;
     }
-    log.begin_case();
-    CaseReport& report = reports.emplace_back(m_process.run(
-        ids[i], i + 1 < ids.size() ? ids[i + 1] : "", [&] { return first_case_of_next_entry(); }, deadline));
-    if (report.outcome == Outcome::timeout) {
+    if (ids.size() > 1) {
+      m_supervisor.log().note(current[i]);
+    }
+    const auto next = std::find_if(current.begin() + static_cast<std::ptrdiff_t>(i) + 1, current.end(),
+                                   [](const std::string& id) { return !id.empty(); });
+    reports.push_back(run_case(request, current[i], next == current.end() ? "" : *next, deadline));
+    if (reports.back().outcome == Outcome::timeout) {
       ++timeouts;
       deadline = steady_now() + request.timeout;
     }
-    const KeyLines printed = log.end_case();
-    if (is_failure(report.outcome)) {
-      report.signature = printed.signature(report.outcome);
-      report.tail = log.tail();
-      report.hidden_cause = printed.hidden_cause();
-    }
   }
+}
+
+AttemptReport PytestRunner::list_parts(const TestRequest& request, const PytestEntry& entry,
+                                       const Collection& collection) {
+  // No test has run, so the session's verdict means nothing.
+  m_process.close();
+  std::vector<std::string> ids_elsewhere;
+  // Only a second process can show which ids differ between processes.
+  if (request.split == Split::by_case && !m_supervisor.cancelled() && !open_alone(request, entry)) {
+    ids_elsewhere = collection_of(request, entry).ids;
+    m_process.close();
+  }
+  return {.attempt = {.outcome = Outcome::passed},
+          .parts = pytest_parts(request.split, collection.ids, ids_elsewhere)};
 }
 
 void PytestRunner::kill_process() {
@@ -263,16 +342,23 @@ AttemptReport PytestRunner::run(const TestRequest& request) {
     }
     collection = collection_of(request, *entry);
   }
+  if (must_list_parts(request, collection->ids)) {
+    return list_parts(request, *entry, *collection);
+  }
   m_supervisor.log().write(collection->error_text);
   AttemptReport report{.cases = std::move(collection->cases.settled)};
   for (CaseReport& settled : report.cases) {
     settled.tail = is_failure(settled.outcome) ? m_supervisor.log().tail() : "";
   }
-  run_cases(request, *entry, collection->cases.to_run, report.cases);
+  run_cases(request, *entry, *collection, report.cases);
   // If the process is still there without a next entry, no case has run in it, so it has no fixture to tear
   // down.
   if (!m_announced || m_supervisor.cancelled()) {
     kill_process();
+  }
+  if (report.cases.empty() && collection->ids.empty() && request.shard.count > 1 &&
+      request.cases.except.empty()) {
+    return {{.outcome = Outcome::passed, .reason = "all of its cases are in other shards"}};
   }
   if (report.cases.empty()) {
     return {missing_test("no such test: the cases that failed are no longer collected")};

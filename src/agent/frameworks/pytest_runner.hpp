@@ -32,7 +32,9 @@ class PytestRunner final : public EntryRunner {
   // What the running process has collected for one entry.
   struct Collection {
     ChosenCases cases;
-    std::string error_text;  // pytest's reports on the files that it could not collect
+    std::vector<std::string> collected;  // every case of the requested shard and part
+    std::vector<std::string> ids;        // the same, and what could not be collected
+    std::string error_text;              // pytest's reports on the files that it could not collect
     bool needs_own_process = false;
   };
 
@@ -40,14 +42,19 @@ class PytestRunner final : public EntryRunner {
   std::optional<PytestProcess::Ending> open_alone(const TestRequest& request, const PytestEntry& entry);
   // Tries to start a process that also collects the request's companions.
   bool open_shared(const TestRequest& request, const PytestEntry& entry);
-  void add_target(const TestRequest& request, const std::string& target, std::vector<std::string>& collected,
-                  std::vector<CaseReport>& uncollected, Collection& collection) const;
+  void add_target(const TestRequest& request, const std::string& target, std::vector<CaseReport>& uncollected,
+                  Collection& collection) const;
   Collection collection_of(const TestRequest& request, const PytestEntry& entry) const;
-  // Asks the controller for the next entry, and returns its first case. An empty result ends this process,
-  // and the controller then gives the entry to a new one.
-  std::string first_case_of_next_entry();
-  void run_cases(const TestRequest& request, const PytestEntry& entry, const std::vector<std::string>& ids,
+  // Asks the controller for the next entry or part, and returns its first case. An empty result ends this
+  // process, and the controller then gives the entry to a new one.
+  std::string first_case_of_next_unit(const TestRequest& request);
+  CaseReport run_case(const TestRequest& request, const std::string& id, const std::string& next,
+                      Seconds deadline);
+  void run_cases(const TestRequest& request, const PytestEntry& entry, const Collection& collection,
                  std::vector<CaseReport>& reports);
+  // Ends the process, and reports the parts that the entry's cases form.
+  AttemptReport list_parts(const TestRequest& request, const PytestEntry& entry,
+                           const Collection& collection);
 
   Supervisor& m_supervisor;
   PytestProcess m_process;

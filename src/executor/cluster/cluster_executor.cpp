@@ -102,6 +102,9 @@ Result<> ClusterExecutor::request_hosts(PoolId pool, const Backlog& backlog) {
 }
 
 std::optional<std::string> ClusterExecutor::shortfall(const StageDefinition& stage) const {
+  if (stage.takes_all_gpus()) {
+    return R"(a cluster job must know how many GPUs to ask for; replace 'gpu: all' with a type, "*" or CPU)";
+  }
   if (stage.gpus % stage.nodes != 0) {
     return fmt::format("its {} cannot be spread evenly over {} nodes; change 'gpus' or 'nodes'",
                        counted(stage.gpus, "GPU"), stage.nodes);
@@ -129,7 +132,7 @@ std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t
   if (const auto result = std::ranges::find_if(m_recovered, is_wanted, &JournaledResult::id);
       result != m_recovered.end()) {
     auto worker = std::make_unique<FinishedWorker>(*result);
-    m_due.emplace_back(AttemptEnded{id, std::move(result->report)});
+    m_due.push_back(update_from_report(id, std::move(result->report), true));
     m_recovered.erase(result);
     return worker;
   }

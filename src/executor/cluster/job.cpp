@@ -238,7 +238,7 @@ void ClusterJob::deliver(TestDone done, std::vector<Update>& updates) {
   }
   if (m_worker) {
     done.report.attempt.log = m_transport->fetch_log(log);
-    updates.emplace_back(AttemptEnded{*m_worker, std::move(done.report), !goes_on});
+    updates.push_back(update_from_report(*m_worker, std::move(done.report), !goes_on));
   }
   m_worker = goes_on ? m_worker : std::nullopt;
 }

@@ -131,6 +131,8 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.id = test.id;
   request.timeout = test.timeout;
   request.cases = assignment.cases;
+  request.split = test.split;
+  request.shard = test.shard;
   request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.sm), test.id);
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     request.companions = companions(*stage.definition, *test.runner);

@@ -118,6 +118,9 @@ Result<LocalExecutor::PooledAgent*> LocalExecutor::idle_agent() {
 
 TestSite LocalExecutor::site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const {
   TestSite site{claim.env, claim.gpus};
+  if (stage.takes_all_gpus() && claim.gpus.empty()) {
+    site.env.erase("CUDA_VISIBLE_DEVICES");  // CUDA may find a GPU where nvidia-smi is missing or fails
+  }
   if (stage.nodes == 1) {
     return site;
   }
@@ -201,7 +204,9 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
       } else {
         m_pool.mark_unverified(agent.devices);
       }
-      report(AttemptEnded{.report = std::move(done->report), .worker_ended = done->worker_ended});
+      if (agent.worker) {
+        updates.push_back(update_from_report(*agent.worker, std::move(done->report), done->worker_ended));
+      }
     } else if (auto* output = std::get_if<TestOutput>(&reply)) {
       report(OutputArrived{.text = std::move(output->text)});
     } else if (std::holds_alternative<WantsNext>(reply)) {

@@ -16,9 +16,13 @@
 namespace proctor {
 namespace {
 
+size_t gpus_for_shell(const std::vector<Gpu>& gpus, const StageDefinition& stage) {
+  return stage.takes_all_gpus() ? gpus.size() : static_cast<size_t>(stage.gpus);
+}
+
 Devices first_suitable(const std::vector<Gpu>& gpus, const StageDefinition& stage, const Devices& without) {
   Devices devices;
-  for (size_t i = 0; i < gpus.size() && std::cmp_less(devices.count(), stage.gpus); ++i) {
+  for (size_t i = 0; i < gpus.size() && devices.count() < gpus_for_shell(gpus, stage); ++i) {
     devices[i] = suits(gpus[i], stage) && !without[i];
   }
   return devices;
@@ -28,7 +32,9 @@ Result<GpuPool::Claim> await_gpus(GpuPool& pool, const ShellRequest& request) {
   constexpr Seconds k_pause{0.2};
   const StageDefinition& stage = *request.stage.definition;
   std::set<std::string> said;
-  const auto enough = [&](const Devices& devices) { return std::cmp_equal(devices.count(), stage.gpus); };
+  const auto enough = [&](const Devices& devices) {
+    return devices.count() == gpus_for_shell(pool.gpus(), stage);
+  };
   while (interrupt_count() == 0) {
     Refusal refused;
     for (Devices wanted; enough(wanted = first_suitable(pool.gpus(), stage, refused.busy));) {
