@@ -176,14 +176,14 @@ class Worker:
         self._clock = time.perf_counter
 
     def _path(self, path: Any) -> str:
-        relative = os.path.relpath(path, self._folder)
+        relative: str = os.path.relpath(path, self._folder)
         if relative.startswith("../") and self._config.getoption("pyargs"):
             # Where a package is installed differs between machines, so the name starts at the package.
             top = path.parent
             while (top / "__init__.py").exists() and top != top.parent:
                 top = top.parent
             if top != path.parent or (path / "__init__.py").exists():
-                return os.path.relpath(path, top)
+                return str(os.path.relpath(path, top))
         return relative
 
     def _name(self, node: Any) -> str:
