@@ -23,7 +23,7 @@ void cite(std::vector<RunId>& runs, RunId run) {
 HistoryKey history_key(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const StageHeader& header = stage.header;
   return {test.id, header.group.empty() ? header.name : header.group,
-          header.gpu == k_any_gpu ? run.gpu_of(stage, test) : header.gpu};
+          header.gpu == k_any_gpu || header.gpu == k_all_gpus ? run.gpu_of(stage, test) : header.gpu};
 }
 
 std::vector<std::string> waived_parts(const TestRecord& test) {
@@ -31,8 +31,9 @@ std::vector<std::string> waived_parts(const TestRecord& test) {
     return {test.id};
   }
   std::vector<std::string> ids;
-  for (size_t i = 0; !test.attempts.empty() && i < test.attempts.front().cases.size(); ++i) {
-    if (const CaseResult& result = test.attempts.front().cases[i]; result.waiver) {
+  const std::vector<Attempt> attempts = test.whole_attempts();
+  for (size_t i = 0; !attempts.empty() && i < attempts.front().cases.size(); ++i) {
+    if (const CaseResult& result = attempts.front().cases[i]; result.waiver) {
       ids.push_back(result.id);
     }
   }
@@ -50,8 +51,9 @@ AttemptSummary summarise_attempt(const Attempt& attempt) {
 
 std::optional<Observation> observe(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
   const RunHeader& header = run.header;
-  std::vector<AttemptSummary> attempts(test.attempts.size());
-  std::ranges::transform(test.attempts, attempts.begin(), summarise_attempt);
+  const std::vector<Attempt> whole = test.whole_attempts();
+  std::vector<AttemptSummary> attempts(whole.size());
+  std::ranges::transform(whole, attempts.begin(), summarise_attempt);
   return observe({.run = header.id,
                   .started = header.started,
                   .series = header.series,
@@ -66,6 +68,10 @@ std::optional<Observation> observe(Observation seen, Outcome result,
                                    const std::vector<AttemptSummary>& attempts, bool repeated) {
   for (const AttemptSummary& attempt : attempts) {
     seen.passes += attempt.outcome == Outcome::passed || attempt.outcome == Outcome::xpassed ? 1 : 0;
+    if (attempt.outcome == Outcome::flaky) {  // a plugin has rerun it within the attempt
+      ++seen.passes;
+      ++seen.failures;
+    }
     if (!attempt.error) {
       continue;
     }

@@ -8,12 +8,13 @@ namespace {
 // The duration of the last attempt that ran the whole entry and passed. For a pytest entry only the time in
 // its cases counts, because it is chance whether the attempt also had to start the interpreter.
 std::optional<Seconds> measured_duration(const TestRecord& test) {
-  if (test.result.outcome == Outcome::flaky && test.attempts.front().cases.size() > 1) {
+  const std::vector<Attempt> attempts = test.whole_attempts();
+  if (test.result.outcome == Outcome::flaky && attempts.front().cases.size() > 1) {
     return std::nullopt;
   }
-  const auto passed = std::find_if(test.attempts.rbegin(), test.attempts.rend(),
+  const auto passed = std::find_if(attempts.rbegin(), attempts.rend(),
                                    [](const Attempt& attempt) { return attempt.outcome == Outcome::passed; });
-  if (passed == test.attempts.rend()) {
+  if (passed == attempts.rend()) {
     return std::nullopt;
   }
   Seconds in_cases{};

@@ -12,7 +12,7 @@ namespace {
 
 std::set<std::string> platforms_of(const RunHeader& run, const StageHeader& stage, const TestRecord& test,
                                    const GpuTypes& types) {
-  if (stage.gpu != k_any_gpu) {
+  if (stage.gpu != k_any_gpu && stage.gpu != k_all_gpus) {
     return {stage.gpu};
   }
   std::set<std::string> scopes;
@@ -97,7 +97,7 @@ TrialResult judge_trial(const Trial& trial, const TestRecord& test, int repeat) 
   const auto passed = [](const Attempt& attempt) {
     return attempt.outcome == Outcome::passed || attempt.outcome == Outcome::xpassed;
   };
-  result.passes = static_cast<int>(std::ranges::count_if(test.attempts, passed));
+  result.passes = static_cast<int>(std::ranges::count_if(test.whole_attempts(), passed));
   result.detail = fmt::format("{} of {} passed", result.passes, repeat);
   const CaseResult* skipped = first_skipped_case(test);
   const auto failure = std::ranges::find_if(test.attempts, is_failure, &Attempt::outcome);

@@ -35,10 +35,10 @@ class WaiverProposer {
     const auto sm =
         device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
     // This is the scope that `waive add --from-run` would give the failure.
-    const std::string scope = !has_stage                ? ""
-                              : stage->gpu != k_any_gpu ? stage->gpu
-                              : sm                      ? architecture_scope(*sm)
-                                                        : std::string(leading_gpu_type(stage->name));
+    const std::string scope = !has_stage                                            ? ""
+                              : stage->gpu != k_any_gpu && !stage->takes_all_gpus() ? stage->gpu
+                              : sm                                                  ? architecture_scope(*sm)
+                                   : std::string(leading_gpu_type(stage->name));
     const Flakiness& history = test.flakes.summary;
     const std::string reason =
         fmt::format("flaky: failed {} of {} attempts", history.failures, history.attempts);

@@ -169,10 +169,14 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
+  const auto needs_gpus = [](const PlannedStage& stage) { return stage.definition->gpus > 0; };
+  const auto uses_gpus = [&](const PlannedStage& stage) {
+    return needs_gpus(stage) || stage.definition->takes_all_gpus();
+  };
   if (purpose == Purpose::run && !gpus_first && !local.executor->info().remote &&
-      std::ranges::any_of(plan.stages,
-                          [](const PlannedStage& stage) { return stage.definition->gpus > 0; })) {
-    planning.inventory = load_inventory(std::nullopt, catalog.config.project.gpu_types, true, diagnostics);
+      std::ranges::any_of(plan.stages, uses_gpus)) {
+    planning.inventory = load_inventory(std::nullopt, catalog.config.project.gpu_types,
+                                        std::ranges::any_of(plan.stages, needs_gpus), diagnostics);
   }
   check_mig_memory(plan, planning.inventory.gpus, diagnostics);
   if (diagnostics.has_errors()) {

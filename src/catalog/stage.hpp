@@ -13,6 +13,9 @@ namespace proctor {
 
 inline constexpr int k_max_stages = 100'000;
 inline constexpr const char* k_any_gpu = "*";
+// Each test gets every GPU of the machine, which may have none. Such a stage has `gpus` 0, the least it
+// needs.
+inline constexpr const char* k_all_gpus = "all";
 inline constexpr Seconds k_default_timeout{3600};
 
 enum class Phase { pre_merge, post_merge };
@@ -37,7 +40,7 @@ struct StageDefinition {
   std::optional<int> shards;
   std::vector<Need> needs;
 
-  std::string gpu;                  // the type as written, or k_any_gpu or k_no_gpu
+  std::string gpu;                  // the type as written, or k_any_gpu, k_all_gpus or k_no_gpu
   std::optional<GpuType> gpu_type;  // absent if the stage takes any GPU or needs none
   bool known_gpu_type = true;
   int gpus = 1;  // over all nodes
@@ -59,6 +62,7 @@ struct StageDefinition {
   std::optional<std::string> disabled;
 
   bool is_step() const { return !step.empty(); }
+  bool takes_all_gpus() const { return gpu == k_all_gpus; }
   bool is_multi_gpu() const { return gpus > 1; }
   int shard_count() const { return shards.value_or(1); }
   int task_count() const;

@@ -118,6 +118,15 @@ void read_hardware(const YamlValue& value, const GpuTypes& types, StageDefinitio
     assign(stage.gpu, gpu->text());
     stage.gpus = stage.gpu == k_no_gpu ? 0 : std::max(stage.gpus, 1);
   }
+  if (stage.takes_all_gpus()) {
+    if (gpus || stage.nodes > 1) {
+      value.error(fmt::format(
+          R"(the stage '{}' takes all GPUs of one machine; remove 'gpus' and 'nodes', or write gpu: "*")",
+          stage.name));
+    }
+    stage.gpus = 0;
+    return;
+  }
   if (gpus) {
     assign(stage.gpus, gpus->integer(0, k_most_devices));
   }

@@ -133,7 +133,7 @@ Offers names_in_project(const std::optional<std::string>& directory, const std::
     if (kind == "STAGES" || kind == "STAGE" || kind == "SCOPE") {
       offers[stage.name];
     }
-    if ((kind == "TYPES" || kind == "SCOPE") && definition.gpu != k_any_gpu) {
+    if ((kind == "TYPES" || kind == "SCOPE") && definition.gpu != k_any_gpu && !definition.takes_all_gpus()) {
       offers[definition.gpu];
     }
     if (kind == "BACKENDS" && !definition.backend.empty()) {

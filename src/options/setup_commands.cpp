@@ -16,7 +16,9 @@ CommandSyntax syntax_of(InitArguments& arguments) {
       text_option("DIR", "[DIR]", "The project's root (default: this folder)", request.root),
       text_option("--ctest", "BUILD", "List the tests of this CMake build folder", request.ctest),
       text_option("--pytest", "DIR", "List the tests that pytest collects in this folder", request.pytest),
-      text_option("--gpu", "TYPE", "What the tests run on: a GPU type, 'any' or 'none'", request.gpu)};
+      text_option("--gpu", "TYPE",
+                  "What the tests run on: 'all' GPUs (the default), 'any' one, a type, or 'none'",
+                  request.gpu)};
   return {"init", "Start a project, from a CTest or pytest suite if there is one",
           join_options({own, write_options(request.write, arguments.json)})};
 }

@@ -17,6 +17,9 @@ int usable_together(const std::vector<Gpu>& gpus) {
 }
 
 bool suits(const Gpu& gpu, const StageDefinition& stage) {
+  if (stage.takes_all_gpus()) {
+    return true;
+  }
   return stage.gpus > 0 && !(stage.is_multi_gpu() && is_mig_instance(gpu)) &&
          (!stage.gpu_type || stage.gpu_type->fits(gpu.name));
 }
@@ -35,6 +38,9 @@ std::optional<std::string> shortfall(const StageDefinition& stage, const std::ve
 }
 
 std::string describe_hardware(const std::string& gpu, int gpus, int nodes) {
+  if (gpu == k_all_gpus) {
+    return "all GPUs";
+  }
   const std::string devices =
       gpus == 0 ? k_no_gpu : fmt::format("{} x {}", gpus, gpu == k_any_gpu ? "any GPU" : gpu);
   return nodes == 1 ? devices : fmt::format("{} on {} nodes", devices, nodes);

@@ -36,7 +36,7 @@ std::vector<std::string> enclosing_names(const std::string& id) {
 WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
                            std::optional<int> granted_sm) {
   WaiverTarget target{definition, stage, granted_sm};
-  if (definition.gpus == 0) {
+  if (definition.gpus == 0 && !definition.takes_all_gpus()) {
     target.sm = 0;
   } else if (definition.gpu_type && definition.gpu_type->capability) {
     target.sm = definition.gpu_type->capability->sm();

@@ -10,8 +10,9 @@
 namespace proctor {
 
 std::string repeat_tally(const TestRecord& test) {
-  return fmt::format("{} of {} passed", std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome),
-                     count_results(test.attempts));
+  const std::vector<Attempt> attempts = test.whole_attempts();
+  return fmt::format("{} of {} passed", std::ranges::count(attempts, Outcome::passed, &Attempt::outcome),
+                     count_results(attempts));
 }
 
 std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& test) {

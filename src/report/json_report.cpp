@@ -90,8 +90,9 @@ Json repeat_json(const TestRecord& test) {
     errors.push_back(
         {{"error", describe_failure(*group.front())}, {"count", group.size()}, {"log", group.front()->log}});
   }
-  return {{"passed", std::ranges::count(test.attempts, Outcome::passed, &Attempt::outcome)},
-          {"of", count_results(test.attempts)},
+  const std::vector<Attempt> attempts = test.whole_attempts();
+  return {{"passed", std::ranges::count(attempts, Outcome::passed, &Attempt::outcome)},
+          {"of", count_results(attempts)},
           {"errors", std::move(errors)}};
 }
 

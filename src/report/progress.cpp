@@ -54,7 +54,7 @@ std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef tes
 // the attempt before it.
 std::string Progress::started_lines(const AttemptStarted& started, const RunRecord& record) {
   m_running.emplace(started.test.stage, started.test.test);
-  const auto& attempts = record.test(started.test).attempts;
+  const auto attempts = record.test(started.test).attempts_at(started.part);
   if (record.header.repeat > 0 || attempts.empty()) {
     return "";
   }

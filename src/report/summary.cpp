@@ -84,19 +84,36 @@ std::string shared_error_lines(const RunRecord& run) {
   return text.empty() ? "" : "Shared errors\n" + text + "\n";
 }
 
+// The last failure of each of the first few parts that failed, or else the test's representative attempt.
+std::vector<const Attempt*> attempts_to_show(const TestRecord& test) {
+  std::vector<const Attempt*> shown;
+  for (size_t part = 1; part <= test.parts.size() && shown.size() < k_max_errors; ++part) {
+    const auto last = std::find_if(test.attempts.rbegin(), test.attempts.rend(), [&](const Attempt& attempt) {
+      return attempt.part == part && is_failure(attempt.outcome);
+    });
+    if (last != test.attempts.rend()) {
+      shown.push_back(&*last);
+    }
+  }
+  if (shown.empty() && !test.attempts.empty()) {
+    shown.push_back(test.representative_attempt());
+  }
+  return shown;
+}
+
 std::string failure_block(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                           const SummaryOptions& options) {
   const Terminal& terminal = options.terminal;
   const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
-  const std::string attempt_count =
-      !repeated && test.attempts.size() > 1 ? ", " + counted(test.attempts.size(), "attempt") : "";
+  const size_t attempts = test.whole_attempts().size();
+  const std::string attempt_count = !repeated && attempts > 1 ? ", " + counted(attempts, "attempt") : "";
   std::string text =
       fmt::format("{}  {}  {}  ({}{})\n", terminal.paint(test.result.outcome), stage.header.name,
                   terminal.paint(printable_line(test.id), Colour::bold),
                   repeated ? repeat_tally(test) : printable_line(test.result.reason), attempt_count);
   text += repeated ? error_lines(test) : "";
   text += case_lines(test, repeated, terminal);
-  if (const Attempt* attempt = test.representative_attempt()) {
+  for (const Attempt* attempt : attempts_to_show(test)) {
     text += key_lines_before_tail(*attempt, terminal);
     for (const std::string_view line : lines(attempt->tail)) {
       text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
@@ -115,8 +132,9 @@ std::string remark_on(const TestRecord& test, bool repeated) {
   if (repeated && test.attempts.size() > 1) {
     return repeat_tally(test);
   }
-  if (result.outcome == Outcome::flaky) {
-    return fmt::format("passed on attempt {}, after {}", test.attempts.size(),
+  // A test that a plugin has rerun is flaky without a failed attempt.
+  if (result.outcome == Outcome::flaky && is_failure(test.representative_attempt()->outcome)) {
+    return fmt::format("passed on attempt {}, after {}", test.whole_attempts().size(),
                        describe_failure(*test.representative_attempt()));
   }
   if (result.outcome == Outcome::xpassed && result.waiver) {

@@ -25,7 +25,7 @@ void insert_attempt(Database& database, const RunRecord& run, TestRef ref, const
 }
 
 void insert_attempts(Database& database, const RunRecord& run, TestRef ref) {
-  for (const Attempt& attempt : run.test(ref).attempts) {
+  for (const Attempt& attempt : run.test(ref).whole_attempts()) {
     insert_attempt(database, run, ref, attempt);
   }
 }
@@ -96,6 +96,12 @@ void index_event(Database& database, const RunRecord& run, const Event& event) {
   if (const auto* ended = std::get_if<AttemptFinished>(&event)) {
     insert_attempt(database, run, ended->test, ended->attempt);
   } else if (const auto* finished = std::get_if<TestFinished>(&event)) {
+    if (!run.test(finished->test).parts.empty()) {
+      // History counts attempts at the whole entry, which are known only now.
+      database.run("DELETE FROM attempts WHERE run = ? AND stage_index = ? AND test_index = ?", run.header.id,
+                   finished->test.stage, finished->test.test);
+      insert_attempts(database, run, finished->test);
+    }
     write_result(database, run, finished->test);
     update_test_stats(database, run, finished->test);
   } else if (std::holds_alternative<RunFinished>(event)) {

@@ -44,6 +44,7 @@ KnownScopes::KnownScopes(const Catalog& catalog) : m_catalog(catalog) {
     }
   }
   m_platforms.erase(k_any_gpu);
+  m_platforms.erase(k_all_gpus);
 }
 
 bool KnownScopes::contains(const std::string& scope) const {

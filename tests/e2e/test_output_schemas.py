@@ -95,7 +95,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
     project.config(runners=[pytest_runner, {"match": "*gtest*", "kind": "gtest", "dir": str(BUILD)}])
     project.gpus(H100)
-    project.write("test_cases.py", "def test_a(): pass\ndef test_b(): assert False\n")
+    project.write("test_cases.py", "def test_a(record_property): record_property('n', 1)\ndef test_b(): assert False\n")
     project.script("fails", "echo proctor-metric: copy 1.5 GB/s; echo proctor-metric: bare 2; echo error: no; exit 1")
     project.script("leaks", "sleep 600 &")
     project.stage("H100-X", "true", "./fails", "./leaks", "echo waived", "test_cases.py")

@@ -116,7 +116,8 @@ Json stages_view(const RunRecord& run) {
       time += test.duration();
     }
     const std::string hardware =
-        header.gpus == 0
+        header.gpu == k_all_gpus ? "all GPUs"
+        : header.gpus == 0
             ? "CPU"
             : fmt::format("{} × {}", header.gpus, header.gpu == k_any_gpu ? "any GPU" : header.gpu);
     rows.push_back(
@@ -196,8 +197,8 @@ std::string note_on(const TestRecord& test, bool repeated) {
   std::vector<std::string> notes{repeated && test.attempts.size() > 1 ? repeat_tally(test) : ""};
   if (test.analysis) {
     notes.push_back(fmt::format("{}: {}", label_text(test.analysis->label), test.analysis->error));
-  } else if (test.result.outcome == Outcome::flaky) {
-    notes.push_back(fmt::format("passed on attempt {}, after {}", test.attempts.size(),
+  } else if (test.result.outcome == Outcome::flaky && is_failure(test.representative_attempt()->outcome)) {
+    notes.push_back(fmt::format("passed on attempt {}, after {}", test.whole_attempts().size(),
                                 describe_failure(*test.representative_attempt())));
   } else {
     notes.push_back(test.result.reason);
