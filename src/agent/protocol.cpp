@@ -128,6 +128,7 @@ void fields(const auto& visit, TestRequest& request) {
   visit("filter_by_name", request.filter.by_name);
   visit("only_cases", request.cases.only);
   visit("settled_cases", request.cases.except);
+  visit("comment", request.comment);
   visit("split", request.split);
   visit("shard", request.shard.index);
   visit("shards", request.shard.count);

@@ -74,6 +74,8 @@ struct TestRequest {
   // If the whole entry is requested and has several parts, the agent lists them instead of running them.
   Split split = Split::none;
   CaseShard shard;
+  // The comment on the entry's line. Only the framework can tell whether it was meant as part of a name.
+  std::string comment;
 
   std::string exchange_folder() const {
     return exchange.empty() ? log.substr(0, log.rfind('/')) + "/.exchange" : exchange;

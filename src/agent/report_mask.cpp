@@ -45,7 +45,7 @@ void mask_report(AttemptReport& report, const TestRequest& request, const Secret
     return;
   }
   change_report_texts(report, [&](std::string_view key, std::string& text) {
-    if (key == "id") {
+    if (key == "id" || key == "parts") {
       text = masked_case_id(text, request, mask);
     } else if (key != "name" && key != "log") {
       text = mask.apply(text);

@@ -25,13 +25,16 @@ constexpr std::array<BoundName, 4> k_bound_names{
     {{Bound::Kind::gte, "gte"}, {Bound::Kind::gt, "gt"}, {Bound::Kind::lte, "lte"}, {Bound::Kind::lt, "lt"}}};
 
 void add_entry(Block& block, std::string_view text, LineKind kind, const Location& where,
-               Diagnostics& diagnostics) {
+               Diagnostics& diagnostics, std::string_view yaml_comment = "") {
   auto parsed = parse_marked_line(text, kind);
   if (!parsed) {
     diagnostics.error(where, parsed.error().message);
   } else if (!parsed->name.empty()) {
     block.entries.push_back({std::move(parsed->name), std::move(parsed->written), parsed->timeout,
-                             parsed->isolated, parsed->marker, std::move(parsed->reason), where.line});
+                             parsed->isolated, parsed->marker, std::move(parsed->reason), where.line,
+                             yaml_comment.empty()
+                                 ? parsed->comment
+                                 : std::string(trim(yaml_comment.substr(yaml_comment.find('#') + 1)))});
   }
 }
 
@@ -65,7 +68,7 @@ void read_entry(const YamlValue& item, Block& block, Diagnostics& diagnostics) {
                     abridged(node.comment, 60),
                     replace_all(node.text + " " + std::string(trim(node.comment)), "'", "''")));
   } else {
-    add_entry(block, text, LineKind::yaml_entry, item.where(), diagnostics);
+    add_entry(block, text, LineKind::yaml_entry, item.where(), diagnostics, node.comment);
   }
 }
 

@@ -18,6 +18,7 @@ struct Entry {
   std::optional<Marker> marker;
   std::string reason;
   int line = 0;
+  std::string comment;                        // the text after the `#` on its line
   std::map<std::string, std::string> launch;  // the `launch` settings of a `case:` item, with defaults
 };
 

@@ -19,6 +19,7 @@ std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinit
     const auto [position, is_new] = positions.emplace(entry->id, tests.size());
     PlannedTest& test = is_new ? tests.emplace_back(PlannedTest{.id = entry->id}) : tests[position->second];
     test.where = {list.where.file, entry->line};
+    test.comment = entry->comment;
     test.timeout = entry->timeout.value_or(definition.timeout);
     test.isolated = test.isolated || entry->isolated;
     test.waiver = entry->marker ? std::optional<AppliedWaiver>({*entry->marker, entry->reason, test.where})

@@ -22,6 +22,7 @@ struct PlannedTest {
   std::map<int, std::optional<AppliedWaiver>> device_waivers;
   std::optional<Seconds> estimate;
   bool failed_recently = false;
+  std::string comment;        // on its line of the list
   Split split = Split::none;  // the runner's, unless this entry must run in one piece
   CaseShard shard;            // the share of its cases that this stage runs
 

@@ -39,6 +39,18 @@ def test_a_gtest_binary_reports_every_case_whatever_it_inherits(project):
     assert "as planned" not in found["Small/Sized.IsOdd/1"]["output"]
 
 
+@pytest.mark.parametrize("line, code, reason", [
+    ("passes # 2", 1, "could be a comment or part of the name 'passes # 2'"),
+    ("passes # 2 TIMEOUT (5)", 1, "could be a comment or part of the name 'passes # 2'"),
+    ("passes \\# 2", 1, "exit 1"),
+    ("passes # 27 runs a day", 0, ""),
+])
+def test_a_comment_that_completes_another_tests_name_runs_neither_test(project, line, code, reason):
+    use(project, f"{CATCH2}::{line}")
+    [test] = project.run(code=code).tests.values()
+    assert reason in test.get("reason", "")
+
+
 def test_a_catch2_binary_reports_every_case(project):
     use(project, CATCH2)
     result = project.run(code=1)

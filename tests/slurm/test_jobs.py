@@ -109,6 +109,27 @@ def test_stopping_cancels_every_job(project, cause):
     assert "about to hang" in result.log("./hang 0") and not any(map(is_running, project.noted("hanging")))
 
 
+def test_the_parts_of_a_split_suite_each_run_once_across_a_resume(project):
+    runner = {"match": "*", "kind": "pytest", "split": "file", "command": [sys.executable, "-m", "pytest"]}
+    project.slurm({"runners": [runner]})
+    for name in "abc":
+        project.write(f"test_{name}.py", f"""
+import os, time
+def test_it():
+    print("{name}", file=open(os.environ["S"] + "/ran", "a"), flush=True)
+    while "{name}" == "b" and not os.path.exists(os.environ["S"] + "/go"):
+        time.sleep(0.05)
+    assert "{name}" != "c"
+""")
+    project.stage("H100-X", "*")
+    kill_during(project, project.launch(), 2)
+    (project.scratch / "go").touch()
+    result = project.run("--resume", 1, code=1)
+    assert {case["id"]: case["outcome"] for case in result.tests["*"]["cases"]} == {
+        "test_a.py::test_it": "passed", "test_b.py::test_it": "passed", "test_c.py::test_it": "failed"}
+    assert project.noted("ran") == list("abc")
+
+
 def test_a_run_is_resumed_after_its_controller_dies(project):
     project.script("t", "echo $1 >> $S/ran; until test -e $S/go.$1; do sleep 0.05; done; test $1 != b")
     project.stage("H100-A", "./t a", "./t b", "./t c")

@@ -64,6 +64,19 @@ void withhold_passes(std::vector<CaseReport>& cases, const TestRequest& request)
   }
 }
 
+// Returns the known name that reads like `name`, a `#`, and the first words of `comment`.
+std::optional<std::string> name_with_comment(const std::string& name, const std::string& comment,
+                                             const std::vector<std::string>& known) {
+  if (name.empty() || comment.empty()) {
+    return std::nullopt;
+  }
+  const auto found = std::ranges::find_if(known, [&](std::string_view other) {
+    const std::string_view rest = other.starts_with(name) ? trim(other.substr(name.size())) : "";
+    return rest.starts_with('#') && (comment + " ").starts_with(std::string(trim(rest.substr(1))) + " ");
+  });
+  return found == known.end() ? std::nullopt : std::optional(*found);
+}
+
 class BinaryRunner final : public EntryRunner {
  public:
   BinaryRunner(const BinaryFramework& framework, Supervisor& supervisor)
@@ -77,6 +90,12 @@ class BinaryRunner final : public EntryRunner {
     const Command command = m_framework.binary_command(request.command, path);
     const Listing& listing = listing_of(request, command, name.empty());
     const TestBinary binary{m_framework, command, listing.all.value_or(Names{}), listing.has_ranks};
+    if (const auto whole = name_with_comment(name, request.comment, binary.known)) {
+      return {not_runnable(
+          fmt::format("the '#' on its line could be a comment or part of the name '{}'; write '\\#' "
+                      "to run that test, or reword the comment",
+                      *whole))};
+    }
     if (listing.all && !name.empty() && std::ranges::find(binary.known, name) == binary.known.end()) {
       return {missing_test(
           fmt::format("no such test in {}{}", path, did_you_mean(nearest_names(name, binary.known))))};

@@ -133,6 +133,7 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.id = test.id;
   request.timeout = test.timeout;
   request.cases = assignment.cases;
+  request.comment = test.comment;
   request.split = test.split;
   request.shard = test.shard;
   request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.sm), test.id);

@@ -6,6 +6,10 @@
 
 #include "support/catch.hpp"
 
+// It is hidden, so that only a test which names it runs it.
+TEST_CASE("passes # 2", "[.]") {
+  CHECK(false);
+}
 TEST_CASE("passes") {
   SUCCEED();
 }
