@@ -8,6 +8,16 @@
 namespace proctor {
 namespace {
 
+// An attempt's tail ends with the output of its last failed case.
+bool owns_tail(const Attempt* attempt, const CaseResult& one) {
+  if (attempt == nullptr) {
+    return false;
+  }
+  const auto last = std::find_if(attempt->cases.rbegin(), attempt->cases.rend(),
+                                 [](const CaseResult& other) { return is_failure(other.outcome); });
+  return last != attempt->cases.rend() && last->id == one.id;
+}
+
 void add_rows_of_test(std::vector<CaseRow>& rows, const RunRecord& run, const TestRecord& test) {
   const TestResult& result = test.result;
   const Attempt* attempt = test.representative_attempt();
@@ -22,7 +32,7 @@ void add_rows_of_test(std::vector<CaseRow>& rows, const RunRecord& run, const Te
   const bool one_has_failed = std::ranges::count_if(cases, has_failed) == 1;
   for (size_t i = 0; by_case && i < cases.size(); ++i) {
     CaseResult& one = rows.emplace_back(CaseRow{&test, true, cases[i]}).result;
-    if (one.output.empty() && one_has_failed && has_failed(one)) {
+    if (one.output.empty() && has_failed(one) && (one_has_failed || owns_tail(attempt, one))) {
       one.output = tail;
     }
   }
