@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/suggest.hpp"
+#include "catalog/stage.hpp"
 #include "catalog/yaml_value.hpp"
 
 namespace proctor {
@@ -72,6 +73,10 @@ Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
 }
 
 void read_gpu_type(const YamlValue& value, GpuTypes& types) {
+  if (value.key() == k_all_gpus) {
+    value.error("'gpu: all' means every GPU of the machine; give this type another name");
+    return;
+  }
   const GpuType* built_in = types.named(value.key());
   GpuType type = built_in != nullptr ? *built_in : plain_gpu_type(value.key());
   value.has_only({"device", "compute_capability", "gres", "names"});

@@ -11,6 +11,7 @@
 #include "plan/binary_waivers.hpp"
 #include "plan/facts.hpp"
 #include "plan/hardware.hpp"
+#include "plan/inner_test.hpp"
 #include "plan/selection.hpp"
 
 namespace proctor {
@@ -129,6 +130,26 @@ class Planner {
     return names;
   }
 
+  // Adds `name` as a test of its own to the first selected shard of each stage that has an entry around it.
+  // Returns false if there is no such stage.
+  bool add_inner_tests(const std::string& name) {
+    std::set<const StageDefinition*> served;
+    for (size_t stage = 0; stage < m_choices.size(); ++stage) {
+      if (!m_choices[stage] || served.contains(&definition(stage))) {
+        continue;
+      }
+      const WaiverTarget target = waiver_target(definition(stage), m_catalog.stages[stage].name);
+      for (const PlannedTest& entry : tests(stage)) {
+        if (auto inner = test_inside(entry, name, m_catalog.waivers, target)) {
+          tests(stage).push_back(std::move(*inner));
+          served.insert(&definition(stage));
+          break;
+        }
+      }
+    }
+    return !served.empty();
+  }
+
   void keep_stages_with_wanted_tests(bool selection_is_valid) {
     const auto only_disabled = names_in_no_enabled_stage();
     for (const std::string& pattern : m_inputs.flags.tests) {
@@ -138,7 +159,7 @@ class Planner {
                   return wildcard_match(pattern, test.id);
                 });
       }
-      if (!found) {
+      if (!found && !add_inner_tests(pattern)) {
         report_unmatched(pattern, selection_is_valid);
       }
     }

@@ -20,6 +20,7 @@ struct JobHardware {
   std::string gpu = k_no_gpu;
   int gpus = 0;
   int nodes = 1;
+  bool takes_all_gpus = false;
   std::set<std::string> base_types;
 
   // If the stages need several GPU types, `gpu` is that of the first one.
@@ -34,11 +35,16 @@ struct JobHardware {
     if (definition.gpu_type) {
       base_types.insert(definition.gpu_type->name);
     }
+    takes_all_gpus = takes_all_gpus || definition.takes_all_gpus();
     gpus = std::max(gpus, definition.gpus);
     nodes = std::max(nodes, definition.nodes);
   }
 
   std::string label() const {
+    // On a machine without GPUs, such a stage would pass with its GPU tests skipped.
+    if (takes_all_gpus && gpus == 0) {
+      return "all-gpus";
+    }
     const std::string devices =
         gpus == 0 ? "cpu" : fmt::format("{}-x{}", gpu == k_any_gpu ? "gpu" : lower(gpu), gpus);
     return nodes == 1 ? devices : fmt::format("{}-{}-nodes", devices, nodes);

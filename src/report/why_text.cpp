@@ -45,8 +45,11 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
   std::vector<std::vector<std::string>> rows;
   for (const Listing& listing : why.listings) {
     const Entry& entry = *listing.entry;
+    // The line has a backslash before each `#` of the id that was escaped.
+    const size_t escapes = entry.written.size() - replace_all(entry.written, "\\#", "#").size();
+    const size_t id_length = std::min(entry.id.size() + escapes, entry.written.size());
     rows.push_back({to_string(listing.where()), entry.id == why.test
-                                                    ? std::string(trim(entry.written.substr(entry.id.size())))
+                                                    ? std::string(trim(entry.written.substr(id_length)))
                                                     : "by way of " + entry.written});
   }
   section("Listed at", std::exchange(rows, {}));

@@ -68,6 +68,16 @@ def test_after_init_new_tests_run_within_testpaths(suite):
     assert code == 1 and sorted(suite.noted("ran")) == sorted(ran)
 
 
+def test_a_function_inside_the_suite_can_be_selected_and_is_what_a_failure_offers_to_repeat(suite):
+    write_files(suite, 2)
+    suite.write("tests/test_bad.py", "def test_good(): pass\ndef test_bad(): assert False\n")
+    use(suite, shards=2)
+    result = suite.run("--test", "tests/test_0.py::test_a")
+    assert not result.json["full"] and suite.noted("ran") == ["tests/test_0.py::test_a"]
+    assert "no such test" in suite.proctor("run", "--test", "tests/test_0.py::test_none", code=1).out
+    assert "--test tests/test_bad.py::test_bad\n" in suite.proctor("run", code=1).out
+
+
 def test_one_worker_runs_every_part_in_order(suite):
     write_files(suite, 4)
     use(suite)

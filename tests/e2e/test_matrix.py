@@ -146,6 +146,11 @@ def test_a_disabled_stage_gets_a_job_only_if_it_was_asked_for_or_is_needed(proje
         assert (job["label"], shell(project, job["command"]).returncode) == ("cpu", 3)
 
 
+def test_a_stage_that_takes_all_gpus_is_not_sent_to_a_cpu_machine(project):
+    project.stage("Suite", "true", gpu="all")
+    assert jobs_of(project)["Suite"]["label"] == "all-gpus"
+
+
 def test_an_empty_plan_is_exit_4(project):
     project.stage("CPU-Post-Merge", "true")
     assert matrix(project, code=4).out == '{"include":[]}\n'
