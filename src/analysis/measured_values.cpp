@@ -11,6 +11,8 @@ namespace {
 
 constexpr double k_value_tolerance = 0.05;
 constexpr size_t k_longest_unmasked = 3;
+constexpr size_t k_epoch_digits = 10;
+constexpr size_t k_longest_word_in_hex = 10;  // 32 bits, with the 0x
 constexpr size_t k_context_bytes = 48;
 constexpr std::string_view k_decimal_digits = "0123456789";
 constexpr std::string_view k_lower_letters = "abcdefghijklmnopqrstuvwxyz";
@@ -87,8 +89,8 @@ bool is_time_or_id(const NumberInLine& number) {
   const std::string_view word = before.substr(before.find_last_of(" \t") + 1);
   if ((number.after.starts_with(':') && digit_at(number.after, 1)) ||
       (word.size() > 1 && word.ends_with(':') &&
-       (digit_at(word, word.size() - 2) || word.ends_with("]:") ||
-        (number.is_integer() && contains(word, "."))))) {
+       ((digit_at(word, word.size() - 2) && (number.is_integer() || std::ranges::count(word, ':') > 1)) ||
+        word.ends_with("]:") || (number.is_integer() && contains(word, "."))))) {
     return true;
   }
   if (is_among(number.label(), {"timestamp", "ts", "elapsed"})) {
@@ -104,7 +106,8 @@ bool is_time_or_id(const NumberInLine& number) {
           is_among(number.label(),
                    {"line",    "rank",    "gpu",     "device",  "cuda",   "pid", "ppid", "tid",
                     "process", "thread",  "worker",  "job",     "jobid",  "id",  "port", "localhost",
-                    "seed",    "address", "request", "session", "seqnum", "fd",  "time"}));
+                    "seed",    "address", "request", "session", "seqnum", "fd"}) ||
+          (number.label() == "time" && number.digits.size() >= k_epoch_digits));
 }
 
 bool is_duration(const NumberInLine& number) {
@@ -115,9 +118,10 @@ bool is_duration(const NumberInLine& number) {
 
 // A duration is a measurement only on a line that holds it against a limit.
 bool judges_duration(std::string_view line) {
-  return std::ranges::any_of(WordList{"latency", "floor", "exceed", "below", "above", "threshold", "budget",
-                                      "slow", "expected", "limit", " < ", " > ", " <= ", " >= "},
-                             [&](std::string_view sign) { return contains(line, sign); });
+  return std::ranges::any_of(
+      WordList{"latency", "floor", "exceed", "below", "above", "threshold", "budget", "slow", "expected",
+               "limit", "max ", "maximum", "at most", " too ", " < ", " > ", " <= ", " >= "},
+      [&](std::string_view sign) { return contains(line, sign); });
 }
 
 double scale_of(std::string_view unit) {
@@ -144,7 +148,11 @@ void add_values_of_line(std::string_view line, MeasuredValues& measured) {
     if (is_short || (lacks_memory && number.label() != "allocate")) {
       continue;
     }
-    if (number.is_integer() && is_among(number.label(), {"code", "status", "errno", "error"})) {
+    // An address is noise, but a bit pattern that is compared with an expected one is not.
+    const bool is_bit_pattern =
+        word.starts_with("0x") && length <= k_longest_word_in_hex && contains(line, "expected");
+    if (is_bit_pattern ||
+        (number.is_integer() && is_among(number.label(), {"code", "status", "errno", "error"}))) {
       measured.codes.append(word).push_back(' ');
     } else if (!is_part_of_name(number) && !is_time_or_id(number) &&
                (counts_durations || !is_duration(number))) {

@@ -60,6 +60,8 @@ bool lies_in_part(const std::string& case_id, const std::string& part) {
 // metric below the entry's floor, counts against the part.
 TestRecord record_of_part(const TestRecord& entry, const std::string& part) {
   TestRecord test = entry;
+  test.attempts = entry.whole_attempts();
+  test.parts.clear();
   for (Attempt& attempt : test.attempts) {
     const bool entry_failed =
         is_failure(attempt.outcome) && std::ranges::none_of(attempt.cases, is_failure, &CaseResult::outcome);

@@ -69,7 +69,7 @@ void check_mig_memory(const Plan& plan, const std::vector<Gpu>& gpus, Diagnostic
         std::ranges::none_of(gpus, is_its_instance)) {
       continue;
     }
-    if (const auto problem = explain_unknown_memory(definition, list->second, true)) {
+    if (const auto problem = explain_unknown_gpu_fact(definition, list->second, true)) {
       diagnostics.error(definition.where, *problem);
     }
   }

@@ -76,7 +76,8 @@ std::string percent_escaped(std::string_view value, std::string_view kept) {
 
 std::vector<std::string> written_forms(std::string_view value) {
   std::vector<std::string> forms{std::string(value), ascii_json_escaped(value),
-                                 percent_escaped(value, "-._~"), percent_escaped(value, "-._~/")};
+                                 percent_escaped(value, "-._~"), percent_escaped(value, "-._~/"),
+                                 replace_all(percent_escaped(value, "-._~"), "%20", "+")};
   for (const char quote : {'\0', '\'', '"'}) {
     forms.push_back(backslash_escaped(value, quote, false));
     forms.push_back(backslash_escaped(value, quote, true));

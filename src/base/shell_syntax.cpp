@@ -38,7 +38,13 @@ std::string_view leading_substitution(std::string_view text) {
   return text.substr(0, length > 0 ? length + 1 : 0);
 }
 
-// The word after -c, -ec and the like is a script, whose interpreter does the substituting.
+bool is_interpreter(std::string_view word) {
+  const std::string_view name = word.substr(word.rfind('/') + 1);
+  return (name.ends_with("sh") && !contains(name, ".")) || name.starts_with("python") || name == "su" ||
+         name == "flock";
+}
+
+// After an interpreter, the word that follows -c, -ec and the like is a script.
 bool is_script_option(std::string_view word) {
   return word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
 }
@@ -47,6 +53,21 @@ bool is_operator_word(const std::string& word) {
   constexpr std::array<std::string_view, 15> k_operators{"&&", "||", "|",  "|&", ";",   "&",    "<",  ">",
                                                          ">>", "&>", "1>", "2>", "2>>", "2>&1", ">&2"};
   return std::ranges::find(k_operators, word) != k_operators.end();
+}
+
+// Returns the shell syntax with which one item of a YAML sequence starts, as in "&& b", ">log" and "$HOME/x".
+std::string_view leading_syntax(std::string_view word) {
+  for (const std::string_view joiner : {"&& ", "|| ", "| ", "; "}) {
+    if (word.starts_with(joiner)) {
+      return trim(joiner);
+    }
+  }
+  // A version such as ">=1.2" or ">2" is no redirection.
+  const size_t target = word.starts_with('>') ? word.find_first_not_of("> ") : std::string_view::npos;
+  if (target != std::string_view::npos && word[target] != '=' && !is_digit(word[target])) {
+    return word.substr(0, 1);
+  }
+  return leading_substitution(word);
 }
 
 Result<> needs_shell(std::string_view syntax, std::string_view script, std::string_view otherwise) {
@@ -65,6 +86,8 @@ std::optional<std::string> find_shell_syntax(std::string_view text) {
   char quote = '\0';
   size_t quote_start = 0;
   size_t word_start = 0;
+  bool quote_has_blank = false;
+  bool has_interpreter = false;
   bool in_script = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -78,7 +101,7 @@ std::optional<std::string> find_shell_syntax(std::string_view text) {
       ++i;
     } else if (const auto found = leading_substitution(rest); !found.empty()) {
       // Within quoted prose, a `$` or a backtick is most likely meant literally.
-      const bool in_prose = quote == '"' && i != quote_start + 1 && found != "$(";
+      const bool in_prose = quote == '"' && quote_has_blank && i != quote_start + 1 && found != "$(";
       if (in_prose || (quote == '"' && in_script)) {
         continue;
       }
@@ -86,10 +109,14 @@ std::optional<std::string> find_shell_syntax(std::string_view text) {
     } else if (quote == '\0' && (c == '\'' || c == '"')) {
       quote = c;
       quote_start = i;
+      quote_has_blank = std::ranges::any_of(rest.substr(0, rest.find(c, 1)), is_blank);
     } else if (quote == '\0' && contains(k_operator_characters, rest.substr(0, 1))) {
       return std::string(rest.substr(0, rest.find_first_not_of(k_operator_characters)));
     } else if (quote == '\0' && is_blank(c)) {
-      in_script = i == word_start ? in_script : is_script_option(text.substr(word_start, i - word_start));
+      if (const std::string_view word = text.substr(word_start, i - word_start); !word.empty()) {
+        in_script = has_interpreter && is_script_option(word);
+        has_interpreter = has_interpreter || is_interpreter(word);
+      }
       word_start = i + 1;
     }
   }
@@ -107,11 +134,16 @@ Result<> check_needs_no_shell(std::string_view text, bool starts_with_program) {
 Result<> check_needs_no_shell(const std::vector<std::string>& words) {
   std::string script;
   std::string_view first_operator;
-  bool in_find_action = false;  // `find` takes a ";" as the end of an action
+  bool in_find_action = false;   // `find` takes a ";" as the end of an action
+  bool has_interpreter = false;  // its arguments may be scripts
   for (const std::string& word : words) {
-    const bool is_operator = is_operator_word(word) && !(in_find_action && word == ";");
+    const std::string_view syntax = is_operator_word(word) ? std::string_view(word)
+                                    : has_interpreter      ? std::string_view()
+                                                           : leading_syntax(word);
+    const bool is_operator = !syntax.empty() && !(in_find_action && word == ";");
+    has_interpreter = has_interpreter || is_interpreter(word);
     in_find_action = word == "-exec" || word == "-execdir" || (in_find_action && word != ";");
-    first_operator = is_operator && first_operator.empty() ? std::string_view(word) : first_operator;
+    first_operator = is_operator && first_operator.empty() ? syntax : first_operator;
     script += script.empty() ? "" : " ";
     script += is_operator ? word : quote_word(word);
   }

@@ -92,6 +92,10 @@ class TreeBuilder final : public YAML::EventHandler {
     // yaml-cpp gives this tag to a scalar without quotes.
     if (tag == "?") {
       node->comment = comment_after(written, value);
+      if (!written.starts_with(value)) {
+        const std::string_view first_line = trim(written.substr(0, written.find('\n')));
+        node->second_line = value.starts_with(first_line) ? first_line.size() + 1 : 0;
+      }
     }
     close(Open{node, anchor, {.nodes = 1 + value.size() / k_scalar_bytes_per_node}}, mark);
   }

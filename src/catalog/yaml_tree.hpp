@@ -21,7 +21,8 @@ struct YamlNode {
   Kind kind = Kind::null;
   int line = 0;
   std::string text;
-  std::string comment;  // the comment that ends an unquoted scalar, from its `#` on
+  std::string comment;     // the comment that ends an unquoted scalar, from its `#` on
+  size_t second_line = 0;  // where in `text` an unquoted scalar's second line begins; 0 if it has none
   std::vector<const YamlNode*> items;
   std::vector<Field> fields;  // in file order, with `<<` merges applied
 

@@ -117,6 +117,13 @@ void YamlValue::check_not_cut() const {
 
 std::vector<std::string> YamlValue::command() const {
   auto command = words();
+  // A line of options may continue a command. Any other line is most likely meant as a second command.
+  if (const size_t at = m_node->second_line; at > 0 && at < m_node->text.size() && m_node->text[at] != '-') {
+    error(fmt::format(
+        "YAML joins these lines into one command; for several commands write [sh, -ec, \"...\"] or a "
+        "script, and for one long command write '{}: >'",
+        m_key));
+  }
   if (const auto checked =
           is(Kind::scalar) ? check_needs_no_shell(m_node->text) : check_needs_no_shell(command);
       !checked) {

@@ -80,7 +80,7 @@ void lint_stage_memory(const Catalog& catalog, Findings& findings) {
     if (list == catalog.lists.end() || stage.disabled) {
       continue;
     }
-    if (const auto problem = explain_unknown_memory(stage, list->second)) {
+    if (const auto problem = explain_unknown_gpu_fact(stage, list->second)) {
       findings.push_back({Rule::unknown_fact, Severity::error, stage.where, *problem});
     }
   }

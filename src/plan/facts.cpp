@@ -80,6 +80,23 @@ bool fits(const Clause& clause, const std::string& fact) {
          std::ranges::all_of(clause.bounds, [&](const Bound& bound) { return meets(bound, *number); });
 }
 
+// A stage that takes all GPUs is planned before it is known which GPUs there are.
+std::optional<std::string> explain_unknown_gpus(const StageDefinition& stage, const TestList& list) {
+  std::set<std::string> unknown{"system_gpu_count", "gpu", k_gpu_memory_fact};
+  for (const auto& [name, value] : capability_facts({})) {
+    unknown.insert(name);
+  }
+  std::erase_if(unknown, [&](const std::string& name) { return stage.facts.contains(name); });
+  const Clause* clause = first_undecided_clause(list, stage_facts(stage), unknown);
+  if (clause == nullptr) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{}:{} wants '{}', but the stage '{}' takes whichever GPUs there are; give the stage a GPU type, or "
+      "'facts: {{{}: VALUE}}'",
+      list.where.file, clause->line, to_string(*clause), stage.name, clause->fact);
+}
+
 }  // namespace
 
 std::map<std::string, std::string> capability_facts(ComputeCapability capability) {
@@ -196,8 +213,11 @@ const Clause* first_undecided_clause(const TestList& list, const Facts& facts,
   return nullptr;
 }
 
-std::optional<std::string> explain_unknown_memory(const StageDefinition& stage, const TestList& list,
-                                                  bool on_mig_instance) {
+std::optional<std::string> explain_unknown_gpu_fact(const StageDefinition& stage, const TestList& list,
+                                                    bool on_mig_instance) {
+  if (stage.takes_all_gpus()) {
+    return explain_unknown_gpus(stage, list);
+  }
   if (stage.gpus == 0 || stage.facts.contains(k_gpu_memory_fact)) {
     return std::nullopt;
   }

@@ -40,10 +40,11 @@ std::vector<const Entry*> selected_entries(const TestList& list, const Facts& fa
 // none.
 const Clause* first_undecided_clause(const TestList& list, const Facts& facts,
                                      const std::set<std::string>& unknown);
-// Returns an error message if the list depends on `gpu_memory`, and the stage's GPU type does not settle it.
-// A MIG instance does not have its type's memory.
-std::optional<std::string> explain_unknown_memory(const StageDefinition& stage, const TestList& list,
-                                                  bool on_mig_instance = false);
+// Returns an error message if the list depends on a fact that the stage does not settle. That is
+// `gpu_memory`, or any fact about the GPUs for a stage that takes all of them. A MIG instance does not have
+// its type's memory.
+std::optional<std::string> explain_unknown_gpu_fact(const StageDefinition& stage, const TestList& list,
+                                                    bool on_mig_instance = false);
 
 // Says why `selected_entries` is empty, by naming the clause that excludes each block.
 std::string explain_no_entries(const TestList& list, const Facts& facts);

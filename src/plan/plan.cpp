@@ -279,7 +279,7 @@ class Planner {
       if (list == m_catalog.lists.end()) {
         continue;
       }
-      if (const auto problem = explain_unknown_memory(current, list->second)) {
+      if (const auto problem = explain_unknown_gpu_fact(current, list->second)) {
         m_diagnostics.error(current.where, *problem);
       } else if (selected_entries(list->second, stage_facts(current)).empty()) {
         m_diagnostics.error(current.where, explain_empty_stage(current, list->second));

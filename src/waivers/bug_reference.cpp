@@ -51,10 +51,11 @@ bool number_goes_on(std::string_view after) {
          (after.size() > 1 && contains(".-/:", after.substr(0, 1)) && is_digit(after[1]));
 }
 
-// True unless a word follows that the number may count, as in "12 GPUs".
+// False if something follows that the number may count, as in "12 GPUs" and "12%".
 bool ends_list_item(std::string_view after) {
   after = trim(after);
-  return after.empty() || !is_alphanumeric(after[0]) || after.starts_with("and ");
+  return after.empty() || contains(",;:.)]&", after.substr(0, 1)) || after.starts_with("- ") ||
+         after.starts_with("and ");
 }
 
 // `link` is the part of a link between "://" and the number.
@@ -64,8 +65,25 @@ bool link_leads_to_bug(std::string_view link) {
          link.ends_with("/merge_requests/");
 }
 
-// `before` is all the text before a number.
-bool introduces_bug(std::string_view before) {
+bool is_month(std::string_view word) {
+  constexpr auto k_months = std::to_array<std::string_view>(
+      {"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"});
+  return is_listed_word(k_months, word);
+}
+
+// True if the text has a number after a word such as "bug".
+bool names_some_bug(std::string_view text) {
+  for (size_t at = text.find_first_of(k_bug_digits); at != std::string_view::npos;
+       at = text.find_first_of(k_bug_digits, text.find_first_not_of(k_bug_digits, at))) {
+    if (is_word_for_bug(last_word_of(without_last_of(text.substr(0, at), " :/-_=#")))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// `before` is all the text before a number. "#12" and "PROJ-12" count only if `takes_short_forms`.
+bool introduces_bug(std::string_view before, bool takes_short_forms) {
   const std::string_view token = before.substr(before.find_last_of(" \t") + 1);
   const size_t scheme = token.find("://");
   if (scheme != std::string_view::npos && link_leads_to_bug(token.substr(scheme + 3))) {
@@ -75,7 +93,7 @@ bool introduces_bug(std::string_view before) {
   if (is_word_for_bug(word)) {
     return true;
   }
-  if (takes_version_or_size(word)) {
+  if (!takes_short_forms || takes_version_or_size(word) || is_month(word)) {
     return false;
   }
   const auto is_capital = [](char c) { return c != lower(c); };
@@ -87,10 +105,11 @@ bool introduces_bug(std::string_view before) {
 // For the text "bugs 7, 9 and ", returns "bugs ". Returns the text itself if it does not end in a list.
 std::string_view before_list(std::string_view before) {
   while (true) {
-    std::string_view rest = without_last_of(before, " ");
+    const std::string_view item_start = without_last_of(before, " #");
+    std::string_view rest = item_start;
     rest.remove_suffix(rest.ends_with(" and") ? 3 : 0);
     rest = without_last_of(rest, " ,&");
-    if (rest.empty() || !is_digit(rest.back()) || rest.size() == without_last_of(before, " ").size()) {
+    if (rest.empty() || !is_digit(rest.back()) || rest.size() == item_start.size()) {
       return before;
     }
     before = without_last_of(rest, k_bug_digits);
@@ -102,6 +121,8 @@ std::string_view before_list(std::string_view before) {
 bool refers_to_bug(std::string_view text, std::string_view number) {
   // NVIDIA's tracker has numbers of this length, which are often written bare. A date has eight digits.
   constexpr size_t k_unmistakable_length = 7;
+  // Beside "bug 7", a "#12" or "GLIBC-12" is more likely something else.
+  const bool takes_short_forms = !names_some_bug(text);
   for (size_t at = text.find(number); at != std::string_view::npos; at = text.find(number, at + 1)) {
     const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + number.size());
@@ -109,8 +130,9 @@ bool refers_to_bug(std::string_view text, std::string_view number) {
       continue;
     }
     const std::string_view list_start = before_list(before);
-    if (introduces_bug(before) ||
-        (ends_list_item(after) && (trim(list_start).empty() || introduces_bug(list_start))) ||
+    if (introduces_bug(before, takes_short_forms) ||
+        (ends_list_item(after) &&
+         (trim(list_start).empty() || introduces_bug(list_start, takes_short_forms))) ||
         (number.size() == k_unmistakable_length && last_word_of(before).empty() && !before.ends_with('.'))) {
       return true;
     }

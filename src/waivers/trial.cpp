@@ -15,6 +15,7 @@ class SharedProcesses {
         std::make_shared<std::map<std::string, std::set<std::string>>>();
     TestsByStage by_index;
     std::set<std::string> entries;
+    bool has_split_entry = false;  // whose parts may share a process with each other
   };
 
   explicit SharedProcesses(const Catalog& catalog) : m_catalog(catalog) {}
@@ -27,7 +28,10 @@ class SharedProcesses {
       found->second = groups_in(definition, m_catalog.stages[occurrence.placement->stage]);
     }
     const Group& group = found->second[occurrence.placement->runner];
-    return group.entries.size() > 1 && group.entries.contains(occurrence.match.entry) ? &group : nullptr;
+    return (group.entries.size() > 1 || group.has_split_entry) &&
+                   group.entries.contains(occurrence.match.entry)
+               ? &group
+               : nullptr;
   }
 
  private:
@@ -40,8 +44,9 @@ class SharedProcesses {
         continue;
       }
       for (const PlannedTest& test : shards[static_cast<size_t>(stage.shard)]) {
-        if (test.may_share_process() && !test.always_skipped()) {
+        if ((test.may_share_process() || test.split != Split::none) && !test.always_skipped()) {
           Group& group = groups[test.runner];
+          group.has_split_entry = group.has_split_entry || test.split != Split::none;
           (*group.by_name)[stage.name].insert(test.id);
           group.by_index[index].insert(test.id);
           group.entries.insert(test.id);

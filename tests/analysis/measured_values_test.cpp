@@ -24,6 +24,9 @@ TEST_CASE("a measured value that is far from the other run's is another error") 
                                               {"max error 1.5e-01", "max error 1.5e-05"},
                                               {"{\"accuracy\":0.02}", "{\"accuracy\":0.79}"},
                                               {"errors:900", "errors:3"},
+                                              {"top1:0.02 is below 0.80", "top1:0.79 is below 0.80"},
+                                              {"took 900.5s, max 10s", "took 10.5s, max 10s"},
+                                              {"mean time 9900 too high", "mean time 1200 too high"},
                                               {"used 1.5GiB", "used 1.5MiB"},
                                               {"shape 4096x8192", "shape 4096x4096"},
                                               {"latency 900 ms > 10 ms", "latency 11 ms > 10 ms"}}) {
@@ -31,6 +34,8 @@ TEST_CASE("a measured value that is far from the other run's is another error") 
     CHECK(similarity_of_errors(here, there) == Similarity::other_error);
   }
   CHECK(similarity_of_errors("error code 1001", "error code 1002") != Similarity::same_error);
+  CHECK(similarity_of_errors("expected 0x3f800000 got 0x7fc00000", "expected 0x3f800000 got 0x3f800001") !=
+        Similarity::same_error);
 }
 
 TEST_CASE("close values, ids, addresses and times leave an error the same") {

@@ -34,6 +34,7 @@ TEST_CASE("a secret is masked in its escaped forms") {
   CHECK(mask.apply(R"(b'p\\a\'ss"w\xc3\xa9 rd')") == "b'***'");
   CHECK(mask.apply("\"p\\\\a'ss\\\"w\\u00e9 rd\"") == "\"***\"");
   CHECK(mask.apply("?p=p%5Ca%27ss%22w%C3%A9%20rd&") == "?p=***&");
+  CHECK(mask.apply("?p=p%5Ca%27ss%22w%C3%A9+rd&") == "?p=***&");
 }
 
 TEST_CASE("what remains of a shortened secret is masked") {

@@ -18,6 +18,8 @@ TEST_CASE("unquoted operators and substitutions are found, attached to words too
   CHECK(find_shell_syntax(R"x(test -n "$(b)")x") == "$(");
   CHECK(find_shell_syntax(R"(test -n "$SET")") == "$SET");
   CHECK(find_shell_syntax("a --in=$DATA/x") == "$DATA");
+  CHECK(find_shell_syntax(R"(a "--in=$DATA/x")") == "$DATA");
+  CHECK(find_shell_syntax(R"(./a.sh -c "$DATA/x")") == "$DATA");
 }
 
 TEST_CASE("quoted text, and a script for another interpreter, are no shell syntax") {
@@ -33,7 +35,11 @@ TEST_CASE("a leading assignment needs a shell only where it would be the program
   CHECK(check_needs_no_shell("env A=1 ./x"));
 }
 
-TEST_CASE("among separate words, only a whole operator needs a shell") {
+TEST_CASE("among separate words, only one that starts with shell syntax needs a shell") {
+  for (const char* word : {"&& b", ">log", "$HOME/x"}) {
+    CHECK_FALSE(check_needs_no_shell(Names{"a", word}));
+  }
+  CHECK(check_needs_no_shell(Names{"a", ">=1.2", "b|c", "--format=$x"}));
   CHECK(contains(check_needs_no_shell(Names{"a", "&&", "b"}).error().message, "sh -c 'a && b'"));
   CHECK(check_needs_no_shell(Names{"sh", "-c", "a && b"}));
   CHECK(check_needs_no_shell(Names{"find", ".", "-exec", "ls", "{}", ";"}));

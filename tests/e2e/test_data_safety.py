@@ -6,6 +6,7 @@ import resource
 import sqlite3
 import stat
 import subprocess
+import sys
 import xml.etree.ElementTree as ElementTree
 from contextlib import closing
 
@@ -126,6 +127,19 @@ def test_verify_keeps_a_waiver_whose_test_does_not_pass_with_its_neighbours(proj
     path = project.write(WAIVES, "t.py::test_b SKIP (bug 1)\n")
     project.proctor("waive", "verify", "--repeat", "1", "--remove", code=code)
     assert path.read_text() == "t.py::test_b SKIP (bug 1)\n"
+
+
+@pytest.mark.parametrize("waived", ["*", "test_b.py", "test_b.py::test_b"])
+@pytest.mark.parametrize("neighbour, code", [("os.environ['DIRTY'] = '1'", 1), ("pass", 0)])
+def test_verify_runs_the_parts_of_a_split_entry_in_one_process(project, waived, neighbour, code):
+    runner = {"match": "*", "kind": "pytest", "split": "file", "command": [sys.executable, "-m", "pytest"]}
+    project.config(runners=[runner])
+    project.write("test_a.py", f"import os\ndef test_a(): {neighbour}\n")
+    project.write("test_b.py", "import os\ndef test_b(): assert 'DIRTY' not in os.environ\n")
+    project.stage("CPU-X", "*")
+    path = project.write(WAIVES, f"{waived} SKIP (bug 1)\n")
+    project.proctor("waive", "verify", "--repeat", "1", "-j", "2", "--remove", code=code)
+    assert ("SKIP" in path.read_text()) == (code != 0)
 
 
 def test_verify_applies_the_floor_of_the_entry(project):

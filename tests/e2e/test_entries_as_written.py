@@ -166,3 +166,19 @@ def test_mig_instances_serve_only_tests_of_one_gpu(project):
     result = project.run("--add-multi-gpu-test", CUDA_VISIBLE_DEVICES=INSTANCES, code=3)
     assert result.outcomes == {"printenv PROCTOR_GPUS": "passed", "true": "not_run"}
     assert project.run("--list", "H100-X", CUDA_VISIBLE_DEVICES=INSTANCES).log("printenv PROCTOR_GPUS") == "1\n"
+
+
+@pytest.mark.parametrize("second_line, code", [("false", 2), ("--flag", 0)])
+def test_only_options_may_continue_a_step_on_a_second_line(project, second_line, code):
+    project.write("stages/ci.yml", f"stages:\n- name: CPU-X\n  run:\n    echo\n    {second_line}\n")
+    assert ("joins these lines" in project.proctor("run", code=code).err) == (code == 2)
+
+
+def test_a_stage_on_all_gpus_does_not_drop_the_blocks_that_need_one(project):
+    project.write("test_lists/l.yml", json.dumps({"version": "0.0.1", "l": [
+        {"condition": {}, "tests": ["true"]},
+        {"condition": {"ranges": {"system_gpu_count": {"gte": 1}}}, "tests": ["false"]}]}))
+    project.write("stages/ci.yml", "stages: [{name: Suite, list: l, gpu: all}]")
+    assert "facts: {system_gpu_count: VALUE}" in project.proctor("run", code=2).err
+    project.write("stages/ci.yml", "stages: [{name: Suite, list: l, gpu: all, facts: {system_gpu_count: 2}}]")
+    project.proctor("run", code=1)

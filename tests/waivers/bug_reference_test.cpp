@@ -6,10 +6,11 @@ namespace proctor::testing {
 namespace {
 
 TEST_CASE("a number that is written as a bug's is a reference to it") {
-  for (const char* text : {"12", "12: hangs", "bug 12", "Bug #12.", "bug12", "nvbug/12", "see #12", "PROJ-12",
-                           "bugs 7, 9 and 12", "bug pending, tracked in PR 12", "https://nvbugs/12",
-                           "https://bugs.example/12", "https://forge.example/a/b/issues/12#comment",
-                           "https://bugs.example/show.cgi?id=12", "hangs on CUDA 12, bug 12"}) {
+  for (const char* text :
+       {"12", "12: hangs", "bug 12", "Bug #12.", "bug12", "nvbug/12", "see #12", "PROJ-12",
+        "bugs 7, 9 and 12", "bugs #7, #12", "bug pending, tracked in PR 12", "https://nvbugs/12",
+        "https://bugs.example/12", "https://forge.example/a/b/issues/12#comment",
+        "https://bugs.example/show.cgi?id=12", "hangs on CUDA 12, bug 12"}) {
     CAPTURE(text);
     CHECK(refers_to_bug(text, "12"));
   }
@@ -34,6 +35,11 @@ TEST_CASE("a version, a date or a quantity is no reference to a bug") {
                            "bug 123",
                            "debug 12",
                            "rank #12",
+                           "bug 7, 12% of runs",
+                           "12% flaky, bug 7",
+                           "since DEC-12",
+                           "bug 7; GLIBC-12",
+                           "bug 7 on attempt #12",
                            "https://docs.example/cuda/12",
                            "https://logs.example/2026/12/03",
                            "bug 7, CUDA 11, 12"}) {
