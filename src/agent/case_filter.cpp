@@ -33,7 +33,7 @@ bool has_unexpected_problem(const AttemptReport& report, const CaseFilter& filte
   return std::ranges::any_of(report.cases, [&](const CaseReport& one) {
     const CaseAction action = filter.action_for(one.id);
     return went_wrong(one.outcome) &&
-           !(action == CaseAction::expect_failure && is_expected_failure(one, action));
+           (action != CaseAction::expect_failure || !is_expected_failure(one, action));
   });
 }
 

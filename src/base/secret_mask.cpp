@@ -50,9 +50,9 @@ std::string backslash_escaped(std::string_view value, char quote, bool as_bytes)
 
 // JSON as Python writes it by default, with nothing but ASCII.
 std::string ascii_json_escaped(std::string_view value) {
-  const std::string escaped = backslash_escaped(value, '"', false);
+  std::string escaped = backslash_escaped(value, '"', false);
   if (std::ranges::all_of(escaped, [](char c) { return c >= ' ' && c <= '~'; })) {
-    return {escaped};
+    return escaped;
   }
   const std::string units = recode(escaped, "UTF-8", "UTF-16BE").value_or("");
   std::string text;

@@ -107,7 +107,7 @@ Result<bool> starts_comment(std::string_view line, size_t at, LineKind kind) {
   const bool may_end_id = (after_space || is_spaced_comment(comment.substr(0, 2)) || line[at - 1] == ']') &&
                           line.rfind('#', at - 1) == k_none;
   if (may_end_id && ends_pytest_selection(line.substr(0, at), comment.substr(0, comment.find(" # "))) &&
-      !(kind == LineKind::waiver && holds_marker(comment))) {
+      (kind != LineKind::waiver || !holds_marker(comment))) {
     return true;
   }
   if (!after_space) {

@@ -68,6 +68,7 @@ std::vector<Attempt> TestRecord::whole_attempts() const {
   for (size_t round = 0; round < most; ++round) {
     // A part that needed no further attempt keeps the outcome of its last.
     std::vector<const Attempt*> latest;
+    latest.reserve(by_part.size());
     for (const auto& [part, own] : by_part) {
       latest.push_back(own[std::min(round, own.size() - 1)]);
     }

@@ -1,10 +1,15 @@
 """End-to-end tests: the built binary, real processes, real pytest, Catch2 and GoogleTest."""
 
+import signal
+
 import pytest
 
 from bot_thread import BotThread
 from harness import Project
 from receiver import Receiver
+
+# If these tests are started under nohup, Proctor must not inherit the ignored signal that some of them send.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
