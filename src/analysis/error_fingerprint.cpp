@@ -188,7 +188,9 @@ std::optional<Measurement> measurement_of(std::string_view text) {
 }
 
 size_t ErrorGrouping::group_of(std::string_view error) {
-  MeasuredValues measured = measured_values(error);
+  // Tests that run out of memory share a cause, whatever size each of them asked for.
+  MeasuredValues measured =
+      contains(lower(error), "out of memory") ? MeasuredValues{} : measured_values(error);
   std::string key = without_noise(error) + '\n' + measured.codes;
   for (auto [group, end] = m_groups.equal_range(key); group != end; ++group) {
     if (values_are_close(m_values[group->second], measured.values)) {
