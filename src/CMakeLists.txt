@@ -9,8 +9,10 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
-pkg_check_modules(cmark_gfm REQUIRED IMPORTED_TARGET libcmark-gfm)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+# Its pkg-config file also names the extensions, which Proctor does not use and Debian packages separately.
+find_library(CMARK_GFM_LIBRARY cmark-gfm REQUIRED)
+find_path(CMARK_GFM_INCLUDE_DIR cmark-gfm.h REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8cpp/utf8.h REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
@@ -83,7 +85,8 @@ proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3
 proctor_folder(report USES base http catalog plan check record analysis LIBRARIES pugixml::pugixml
   Threads::Threads)
 proctor_folder(report/html USES base waivers record report)
-proctor_folder(forge USES base http LIBRARIES PkgConfig::cmark_gfm)
+proctor_folder(forge USES base http LIBRARIES ${CMARK_GFM_LIBRARY})
+target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR})
 
 # Wire
 proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
