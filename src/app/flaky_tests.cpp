@@ -31,14 +31,13 @@ class WaiverProposer {
       test.note = "no list has it any more";
       return;
     }
-    const GpuType* device = m_catalog.config.project.gpu_types.of_device(key.gpu);
-    const auto sm =
-        device != nullptr && device->capability ? std::optional(device->capability->sm()) : std::nullopt;
-    // This is the scope that `waive add --from-run` would give the failure.
+    const GpuTypes& types = m_catalog.config.project.gpu_types;
+    const GpuType* type = types.of_device(key.gpu);
+    const Gpu device = type != nullptr ? Gpu{.name = key.gpu, .capability = type->capability} : Gpu{};
     const std::string scope = !has_stage                                            ? ""
                               : stage->gpu != k_any_gpu && !stage->takes_all_gpus() ? stage->gpu
-                              : sm                                                  ? architecture_scope(*sm)
-                                   : std::string(leading_gpu_type(stage->name));
+                              : type != nullptr                                     ? type->name
+                                                : std::string(leading_gpu_type(stage->name));
     const Flakiness& history = test.flakes.summary;
     const std::string reason =
         fmt::format("flaky: failed {} of {} attempts", history.failures, history.attempts);
@@ -46,9 +45,9 @@ class WaiverProposer {
     for (const std::string& part : parts_of(test, caveat)) {
       const Waiver* line = nullptr;
       for (const std::string& name : {key.test, part}) {
-        const Waiver* found =
-            has_stage ? deciding_line(m_catalog.waivers, name, waiver_target(*stage, stage->name, sm))
-                      : nullptr;
+        const Waiver* found = has_stage ? deciding_line(m_catalog.waivers, name,
+                                                        waiver_target(*stage, stage->name, device, types))
+                                        : nullptr;
         line = found != nullptr && found->marker ? found : line;
       }
       if (line != nullptr) {

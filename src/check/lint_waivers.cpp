@@ -115,7 +115,8 @@ class WaiverLinter {
     if (waiver.scope.empty() || m_catalog.stages.empty()) {
       return;
     }
-    if (!m_scopes.contains(waiver.scope)) {
+    // A model that no stage names can still apply on a stage for any GPU.
+    if (!m_scopes.contains(waiver.scope) && occurrences_of(m_index, waiver).empty()) {
       const auto [known, is_new] = m_unknown_scopes.try_emplace(waiver.scope);
       known->second = is_new ? m_scopes.explain_unknown(waiver.scope) : known->second;
       warn(Rule::unknown_scope, waiver, known->second);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "base/digest.hpp"
@@ -100,20 +101,21 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
   if (stage.definition->takes_all_gpus()) {
     text.add("gpus", m_inputs.inventory.gpus.size());
   }
-  std::set<std::pair<std::string, std::optional<int>>> devices;
+  std::map<std::pair<std::string, std::optional<int>>, Gpu> devices;
   for (const Gpu& gpu : m_inputs.inventory.gpus) {
     if (suits(gpu, *stage.definition)) {
-      devices.emplace(gpu.name, gpu.sm());
+      devices[{gpu.name, gpu.sm()}] = gpu;
     }
   }
   if (devices.empty()) {
     devices.emplace();
   }
-  for (const auto& [name, sm] : devices) {
-    text.add("gpu", name, sm.value_or(0), !name.empty() && m_inputs.inventory.declared,
-             marker_of(test.waiver_on(sm)));
+  for (const auto& [kind, gpu] : devices) {
+    text.add("gpu", gpu.name, gpu.sm().value_or(0), !gpu.name.empty() && m_inputs.inventory.declared,
+             marker_of(test.waiver_on(gpu)));
     if (test.runner->kind.has_cases) {
-      const auto target = waiver_target(*stage.definition, stage.name, sm);
+      const auto target =
+          waiver_target(*stage.definition, stage.name, gpu, m_plan.catalog->config.project.gpu_types);
       for (const auto& [inner, waiver] :
            case_waivers(m_plan.catalog->waivers, test.id, test.runner->kind, target)) {
         text.add("waiver", inner, marker_of(waiver));

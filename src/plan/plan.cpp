@@ -330,13 +330,14 @@ Seconds Plan::gpu_time() const {
   return total;
 }
 
-CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm) {
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu) {
   if (!test.runner->kind.has_cases) {
     return {};
   }
   const PlannedStage& planned = plan.stages[stage];
-  return case_waivers(plan.catalog->waivers, test.id, test.runner->kind,
-                      waiver_target(*planned.definition, planned.name, sm));
+  return case_waivers(
+      plan.catalog->waivers, test.id, test.runner->kind,
+      waiver_target(*planned.definition, planned.name, gpu, plan.catalog->config.project.gpu_types));
 }
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {

@@ -47,9 +47,8 @@ struct Plan {
   Seconds gpu_time() const;
 };
 
-// Returns the waivers that can apply to the cases of a planned test, when it runs on a GPU of architecture
-// `sm`.
-CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, std::optional<int> sm);
+// Returns the waivers that can apply to the cases of a planned test, when it runs on this GPU.
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu);
 
 // Sets of entries, by the index of their stage in `Catalog::stages`.
 using TestsByStage = std::map<size_t, std::set<std::string>>;

@@ -29,21 +29,18 @@ std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinit
 }
 
 // A marker in the waive file takes precedence over a marker in the list.
-void apply_waivers(const Waivers& waivers, WaiverTarget target, PlannedTest& test) {
+void apply_waivers(const Catalog& catalog, const StageDefinition& definition, const std::string& stage,
+                   PlannedTest& test) {
+  const GpuTypes& types = catalog.config.project.gpu_types;
   const auto listed = test.waiver;
-  const auto deciding = [&] {
-    const auto waiver = applied(deciding_line(waivers, test.id, target));
+  const auto deciding = [&](const WaiverTarget& target) {
+    const auto waiver = applied(deciding_line(catalog.waivers, test.id, target));
     return waiver ? waiver : listed;
   };
-  test.waiver = deciding();
-  if (target.sm) {
-    return;
-  }
-  for (const Waiver* line : waivers.naming(test.id)) {
-    target.sm = scope_sm(line->scope);
-    if (target.sm) {
-      test.device_waivers[*target.sm] = deciding();
-    }
+  test.waiver = deciding(waiver_target(definition, stage));
+  for (const DeviceScope& scope : device_scopes(catalog.waivers.naming(test.id), definition, types)) {
+    test.device_waivers.push_back(
+        {scope, deciding(waiver_target(definition, stage, scope.example(), types))});
   }
 }
 
@@ -68,14 +65,15 @@ bool spreads_over_shards(const PlannedTest& test) {
 
 }  // namespace
 
-const std::optional<AppliedWaiver>& PlannedTest::waiver_on(std::optional<int> sm) const {
-  const auto found = sm ? device_waivers.find(*sm) : device_waivers.end();
-  return found == device_waivers.end() ? waiver : found->second;
+const std::optional<AppliedWaiver>& PlannedTest::waiver_on(const Gpu& gpu) const {
+  const auto found = std::find_if(device_waivers.rbegin(), device_waivers.rend(),
+                                  [&](const DeviceWaiver& on) { return on.scope.covers(gpu); });
+  return found == device_waivers.rend() ? waiver : found->waiver;
 }
 
 bool PlannedTest::always_skipped() const {
   return is_skip(waiver) &&
-         std::ranges::all_of(device_waivers, [](const auto& pair) { return is_skip(pair.second); });
+         std::ranges::all_of(device_waivers, [](const DeviceWaiver& on) { return is_skip(on.waiver); });
 }
 
 bool PlannedTest::may_share_process() const {
@@ -112,7 +110,7 @@ std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
   const auto assigned = assign_shards(weights, definition.shard_count());
   std::vector<std::vector<PlannedTest>> shards(static_cast<size_t>(definition.shard_count()));
   const auto add = [&](PlannedTest test, int shard) {
-    apply_waivers(catalog.waivers, waiver_target(definition, definition.stage_name(shard)), test);
+    apply_waivers(catalog, definition, definition.stage_name(shard), test);
     shards[static_cast<size_t>(shard)].push_back(std::move(test));
   };
   auto next_assigned = assigned.begin();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +9,12 @@
 
 namespace proctor {
 
+// The waiver that applies to a test on the devices in one scope.
+struct DeviceWaiver {
+  DeviceScope scope;
+  std::optional<AppliedWaiver> waiver;
+};
+
 struct PlannedTest {
   std::string id;
   Location where;
@@ -18,15 +23,15 @@ struct PlannedTest {
   bool isolated = false;
   std::optional<AppliedWaiver> waiver;
   // If the stage's GPU is not known at planning time, this holds what replaces `waiver` on each architecture
-  // that a waiver line names as `smNN`.
-  std::map<int, std::optional<AppliedWaiver>> device_waivers;
+  // or model that a waiver line names. The last one that covers a device applies.
+  std::vector<DeviceWaiver> device_waivers;
   std::optional<Seconds> estimate;
   bool failed_recently = false;
   std::string comment;        // on its line of the list
   Split split = Split::none;  // the runner's, unless this entry must run in one piece
   CaseShard shard;            // the share of its cases that this stage runs
 
-  const std::optional<AppliedWaiver>& waiver_on(std::optional<int> sm) const;
+  const std::optional<AppliedWaiver>& waiver_on(const Gpu& gpu) const;
   // True if the test is skipped on every GPU that it could get.
   bool always_skipped() const;
   // True for a pytest entry without ISOLATION and without options. Options on pytest's command line would

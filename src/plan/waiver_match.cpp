@@ -15,6 +15,10 @@ bool only_exact_name_counts(const std::string& entry, const std::string& case_id
   return entry == case_id && !entry.starts_with(k_unittest_prefix);
 }
 
+bool leaves_model_open(const StageDefinition& stage) {
+  return !stage.gpu_type && (stage.gpus > 0 || stage.takes_all_gpus());
+}
+
 }  // namespace
 
 std::vector<std::string> enclosing_names(const std::string& id) {
@@ -33,9 +37,8 @@ std::vector<std::string> enclosing_names(const std::string& id) {
   return names;
 }
 
-WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
-                           std::optional<int> granted_sm) {
-  WaiverTarget target{definition, stage, granted_sm};
+WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage) {
+  WaiverTarget target{definition, stage};
   if (definition.gpus == 0 && !definition.takes_all_gpus()) {
     target.sm = 0;
   } else if (definition.gpu_type && definition.gpu_type->capability) {
@@ -44,27 +47,41 @@ WaiverTarget waiver_target(const StageDefinition& definition, const std::string&
   return target;
 }
 
-std::string architecture_scope(int sm) {
-  return std::string(k_architecture_prefix) + std::to_string(sm);
+WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage, const Gpu& granted,
+                           const GpuTypes& types) {
+  WaiverTarget target = waiver_target(definition, stage);
+  target.sm = target.sm ? target.sm : granted.sm();
+  if (leaves_model_open(definition)) {
+    target.models = model_scopes(granted, types);
+  }
+  return target;
 }
 
-std::optional<int> scope_sm(const std::string& scope) {
-  constexpr size_t k_most_digits = 5;
-  if (!scope.starts_with(k_architecture_prefix) ||
-      scope.size() > k_architecture_prefix.size() + k_most_digits) {
-    return std::nullopt;
+std::vector<DeviceScope> device_scopes(const std::vector<const Waiver*>& lines, const StageDefinition& stage,
+                                       const GpuTypes& types) {
+  std::vector<DeviceScope> scopes;
+  if (waiver_target(stage, stage.name).sm) {
+    return scopes;
   }
-  const auto number = parse_integer(scope.substr(k_architecture_prefix.size()));
-  return number && scope == architecture_scope(static_cast<int>(*number)) ? std::optional<int>(*number)
-                                                                          : std::nullopt;
+  for (const Waiver* line : lines) {
+    auto scope = DeviceScope::parse(line->scope, types);
+    if (scope && (leaves_model_open(stage) || scope_sm(line->scope))) {
+      std::erase_if(scopes, [&](const DeviceScope& earlier) { return earlier.name() == line->scope; });
+      scopes.push_back(std::move(*scope));
+    }
+  }
+  return scopes;
 }
 
 bool in_scope(const Waiver& waiver, const WaiverTarget& target) {
   const std::string& scope = waiver.scope;
-  const auto& further = target.definition.further_scopes;
-  return scope.empty() || scope == target.stage || scope == leading_gpu_type(target.stage) ||
-         (scope == target.definition.gpu && scope != k_any_gpu) ||
-         (target.sm && scope_sm(scope) == target.sm) || std::ranges::find(further, scope) != further.end();
+  const auto is_among = [&](const std::vector<std::string>& scopes) {
+    return std::ranges::find(scopes, scope) != scopes.end();
+  };
+  return scope.empty() || scope == target.stage || scope == target.definition.name ||
+         scope == leading_gpu_type(target.stage) || (scope == target.definition.gpu && scope != k_any_gpu) ||
+         (target.sm && scope_sm(scope) == target.sm) || is_among(target.definition.further_scopes) ||
+         is_among(target.models);
 }
 
 const Waiver* deciding_line(const Waivers& waivers, const std::string& test, const WaiverTarget& target,

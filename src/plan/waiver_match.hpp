@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/catalog.hpp"
+#include "plan/device_scopes.hpp"
 
 namespace proctor {
 
@@ -26,17 +27,20 @@ struct WaiverTarget {
   const StageDefinition& definition;
   const std::string& stage;
   std::optional<int> sm;  // absent until a stage that takes any GPU gets its device
+  // The `model_scopes` of the granted device, if the stage leaves the GPU type open.
+  std::vector<std::string> models;
 };
 
-// `granted_sm` is the architecture of the GPU that the test got. It is used only if the stage's GPU type does
-// not determine the architecture.
-WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage,
-                           std::optional<int> granted_sm = std::nullopt);
+WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage);
+// The granted GPU supplies only what the stage's own GPU type does not determine.
+WaiverTarget waiver_target(const StageDefinition& definition, const std::string& stage, const Gpu& granted,
+                           const GpuTypes& types);
 
-// Returns "sm90" for 90.
-std::string architecture_scope(int sm);
-// Returns 90 for "sm90", and nothing for a scope that is not an architecture.
-std::optional<int> scope_sm(const std::string& scope);
+// Returns the scopes of these lines whose effect in the stage depends on the granted device. They are in the
+// order of their last lines.
+std::vector<DeviceScope> device_scopes(const std::vector<const Waiver*>& lines, const StageDefinition& stage,
+                                       const GpuTypes& types);
+
 bool in_scope(const Waiver& waiver, const WaiverTarget& target);
 
 // Returns the last line in scope that names exactly this test, or null. The line may have no marker. The line

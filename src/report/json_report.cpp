@@ -46,8 +46,8 @@ Json planned_test_json(const PlannedTest& test) {
   json["estimate_s"] = seconds_json(test.estimate);
   json["file"] = test.where.file;
   json["line"] = test.where.line;
-  for (const auto& [sm, waiver] : test.device_waivers) {
-    json["device_waivers"][architecture_scope(sm)] = waiver_json(waiver);
+  for (const auto& [scope, waiver] : test.device_waivers) {
+    json["device_waivers"][scope.name()] = waiver_json(waiver);
   }
   return json;
 }

@@ -32,9 +32,9 @@ std::string test_line(const PlannedTest& test) {
   if (test.waiver) {
     details.push_back(describe_waiver(*test.waiver));
   }
-  for (const auto& [sm, waiver] : test.device_waivers) {
+  for (const auto& [scope, waiver] : test.device_waivers) {
     details.push_back(
-        fmt::format("on {} {}", architecture_scope(sm), waiver ? describe_waiver(*waiver) : "not waived"));
+        fmt::format("on {} {}", scope.name(), waiver ? describe_waiver(*waiver) : "not waived"));
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }

@@ -10,10 +10,6 @@
 namespace proctor {
 namespace {
 
-std::optional<int> sm_of(const Worker& worker) {
-  return worker.gpus().empty() ? std::nullopt : worker.gpus().front().sm();
-}
-
 // Every name by which a floor may refer to the GPUs that the worker has.
 std::vector<std::string> gpu_names(const StageDefinition& stage, const Worker& worker,
                                    const GpuTypes& types) {
@@ -100,11 +96,11 @@ void Scheduler::admit_test(TestRef test, Seconds now) {
   }
 }
 
-// The stage has enough GPUs, so the cause must be waivers that skip this test on their architectures.
+// The stage has enough GPUs, so the cause must be waivers that skip this test on them.
 void Scheduler::finish_unplaceable(TestRef test) {
   for (const Host& host : m_executor.initial_hosts()) {
     for (const Gpu& gpu : host.gpus) {
-      if (const auto& waiver = planned(test).waiver_on(gpu.sm()); is_skip(waiver)) {
+      if (const auto& waiver = planned(test).waiver_on(gpu); is_skip(waiver)) {
         m_flow.finish_test(test, {Outcome::waived, waiver->reason, waiver});
         return;
       }
@@ -164,7 +160,7 @@ void Scheduler::try_start(const Placement& placement, Seconds now) {
     return;
   }
   // In a pool, it is known only now which GPU the test gets.
-  if (const auto& waiver = planned(test).waiver_on(sm_of(**worker));
+  if (const auto& waiver = planned(test).waiver_on(deciding_gpu((*worker)->gpus()));
       is_skip(waiver) && unit.part == 0 && m_tests.at(unit.entry).attempts_started == 0) {
     m_queue.dequeue(unit);
     m_units.erase(unit);
@@ -327,7 +323,7 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   const Assignment assignment = assignment_of(unit);
   TestProgress& progress = m_tests.at(unit.entry);
   if (progress.attempts_started++ == 0) {
-    progress.waiver = planned(assignment.test).waiver_on(sm_of(*slot.worker));
+    progress.waiver = planned(assignment.test).waiver_on(deciding_gpu(slot.worker->gpus()));
   }
   slot.done.insert(unit);
   slot.attempt = {
@@ -388,7 +384,8 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
 
 void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
   const TestRef test = slot.attempt.test;
-  const CaseWaivers waivers = case_waivers(m_plan, test.stage, planned(test), sm_of(*slot.worker));
+  const CaseWaivers waivers =
+      case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()));
   end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true);
   continue_or_close(ended.worker, ended.worker_ended, now);
 }

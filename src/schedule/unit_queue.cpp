@@ -50,7 +50,7 @@ std::optional<Fit> UnitQueue::fit_on(const Host& host, const Requirement& requir
       ++of_stage_type;
       // A pool cannot choose the GPUs that it gets, so there a test is waived when it is placed.
       fit.suitable[i] = host.pool || requirement.test->device_waivers.empty() ||
-                        !is_skip(requirement.test->waiver_on(host.gpus[i].sm()));
+                        !is_skip(requirement.test->waiver_on(host.gpus[i]));
     }
   }
   // A launcher cannot be told which GPUs to use, so a multi-node test takes all of the host's.

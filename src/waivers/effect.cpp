@@ -8,7 +8,10 @@ namespace {
 
 WaiverTarget target_at(const Catalog& catalog, const Occurrence& occurrence) {
   const Stage& stage = catalog.stages[occurrence.placement->stage];
-  return waiver_target(catalog.definition_of(stage), stage.name, occurrence.sm);
+  const StageDefinition& definition = catalog.definition_of(stage);
+  return occurrence.device ? waiver_target(definition, stage.name, occurrence.device->example(),
+                                           catalog.config.project.gpu_types)
+                           : waiver_target(definition, stage.name);
 }
 
 std::vector<std::string> names_at(const Catalog& catalog, const std::vector<Occurrence>& occurrences,
@@ -18,7 +21,7 @@ std::vector<std::string> names_at(const Catalog& catalog, const std::vector<Occu
   for (const Occurrence& occurrence : occurrences) {
     const std::string& stage = catalog.stages[occurrence.placement->stage].name;
     const std::string name =
-        with_device && occurrence.sm ? stage + " on " + architecture_scope(*occurrence.sm) : stage;
+        with_device && occurrence.device ? stage + " on " + occurrence.device->name() : stage;
     if (!seen.contains(stage) && seen.insert(name).second) {
       names.push_back(name);
     }
@@ -30,19 +33,14 @@ std::vector<std::string> names_at(const Catalog& catalog, const std::vector<Occu
 
 std::vector<Occurrence> occurrences_of(const TestIndex& index, const std::string& name,
                                        const std::vector<const Waiver*>& lines) {
-  std::set<int> devices;
-  for (const Waiver* line : lines) {
-    if (const auto sm = scope_sm(line->scope)) {
-      devices.insert(*sm);
-    }
-  }
+  const Catalog& catalog = index.catalog();
   std::vector<Occurrence> occurrences;
   for (const EntryMatch& match : index.entry_matches(name)) {
     for (const StagedEntry& placement : index.placements(match.entry)) {
       occurrences.push_back({match, &placement});
-      const bool device_is_unknown = !target_at(index.catalog(), occurrences.back()).sm;
-      for (const int sm : device_is_unknown ? devices : std::set<int>{}) {
-        occurrences.push_back({match, &placement, sm});
+      const StageDefinition& stage = catalog.definition_of(catalog.stages[placement.stage]);
+      for (const DeviceScope& device : device_scopes(lines, stage, catalog.config.project.gpu_types)) {
+        occurrences.push_back({match, &placement, device, device.example().sm()});
       }
     }
   }

@@ -14,13 +14,13 @@ namespace proctor {
 struct Occurrence {
   EntryMatch match;
   const StagedEntry* placement = nullptr;
-  // If the stage's GPU is not known at planning time, there is one occurrence without `sm`, and one more for
-  // each architecture that a waiver line names as `smNN`.
-  std::optional<int> sm;
+  // If the stage's GPU is not known at planning time, there is one occurrence without a device, and one more
+  // for each architecture or model that a waiver line names.
+  std::optional<DeviceScope> device;
+  std::optional<int> sm;  // the device's architecture, if that is known
 };
 
-// Returns the occurrences of the test `name`, in stage order. `lines` only supplies the architectures for
-// `sm`.
+// Returns the occurrences of the test `name`, in stage order. `lines` only supplies the devices.
 std::vector<Occurrence> occurrences_of(const TestIndex& index, const std::string& name,
                                        const std::vector<const Waiver*>& lines);
 // True if the occurrence is in the waiver's scope.

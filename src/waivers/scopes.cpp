@@ -35,7 +35,7 @@ std::optional<ScopeMistake> scope_mistake(const std::string& scope) {
 KnownScopes::KnownScopes(const Catalog& catalog) : m_catalog(catalog) {
   for (const Stage& stage : catalog.stages) {
     const StageDefinition& definition = catalog.definition_of(stage);
-    m_stages.insert(stage.name);
+    m_stages.insert({stage.name, definition.name});
     m_platforms.insert({leading_gpu_type(stage.name), definition.gpu});
     if (const auto sm = waiver_target(definition, stage.name).sm) {
       m_platforms.insert(architecture_scope(*sm));
@@ -60,10 +60,7 @@ std::string KnownScopes::explain_unknown(const std::string& scope) const {
            (type != nullptr && !scope_sm(platform) &&
             m_catalog.config.project.gpu_types.resolve(platform) == type);
   });
-  std::string hint = meant.empty() ? "" : "; the stages spell it " + join_some(meant, 3);
-  if (m_stages.contains(scope + "-1")) {
-    hint = fmt::format("; a sharded stage is named with its number, such as {}-1", scope);
-  }
+  const std::string hint = meant.empty() ? "" : "; the stages spell it " + join_some(meant, 3);
   return fmt::format("the scope '{}' names no stage, so only a run outside the stage files can use it{}",
                      scope, hint);
 }

@@ -65,14 +65,13 @@ std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occur
   if (stage.disabled) {
     return "is disabled: " + *stage.disabled;
   }
-  if (occurrence.sm && !gpus) {
-    return fmt::format("is waived on {}, and the cluster may give it any GPU",
-                       architecture_scope(*occurrence.sm));
+  const auto& device = occurrence.device;
+  if (device && !gpus) {
+    return fmt::format("is waived on {}, and the cluster may give it any GPU", device->name());
   }
-  if (occurrence.sm &&
-      !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return gpu.sm() == occurrence.sm; })) {
-    return fmt::format("is waived on {}; this machine has {}", architecture_scope(*occurrence.sm),
-                       describe(*gpus));
+  if (device &&
+      (gpus->empty() || !std::ranges::all_of(*gpus, [&](const Gpu& gpu) { return device->covers(gpu); }))) {
+    return fmt::format("is waived on {}; this machine has {}", device->name(), describe(*gpus));
   }
   return occurrence.match.whole() || occurrence.placement->runner->kind.has_cases
              ? ""

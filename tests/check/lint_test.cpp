@@ -49,7 +49,7 @@ TEST_CASE("a scope that names no stage is only a warning") {
   const std::string start = "names no stage, so only a run outside the stage files can use it";
   CHECK(waiver_findings("full:L20/t.py::x SKIP") == "waives.txt:1: warning: the scope 'L20' " + start);
   CHECK(waiver_findings("full:DGX_H100/t.py::x SKIP").ends_with(start + "; the stages spell it H100"));
-  CHECK(waiver_findings("full:H100-X/t.py::x SKIP").ends_with("such as H100-X-1"));
+  CHECK(waiver_findings("full:H100-X/t.py::x SKIP").empty());
   CHECK(waiver_findings("full:H100-X-1/t.py::x SKIP\nfull:sm100/t.py::x SKIP").empty());
 }
 

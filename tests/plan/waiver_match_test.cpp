@@ -37,8 +37,40 @@ TEST_CASE("on a stage that takes any GPU, an sm waiver depends on the device tha
       load({.stages = "- {name: Any, gpu: '*', list: plain}", .plain = "t", .waives = "full:sm90/t SKIP"});
   const PlannedTest test = plan_of(catalog).stages.at(0).tests.at(0);
   CHECK_FALSE(test.waiver);
-  CHECK(test.waiver_on(90));
-  CHECK_FALSE(test.waiver_on(100));
+  CHECK(test.waiver_on({.capability = ComputeCapability{9, 0}}));
+  CHECK_FALSE(test.waiver_on({.capability = ComputeCapability{10, 0}}));
+}
+
+TEST_CASE("on a stage that takes any GPU, a model's waiver leaves its siblings alone") {
+  const auto markers_on_hopper = [](const std::string& waives, const std::string& gpu = "'*'") {
+    const Catalog catalog =
+        load({.stages = "- {name: Any, gpu: " + gpu + ", list: plain}", .plain = "t", .waives = waives});
+    const PlannedTest test = plan_of(catalog).stages.at(0).tests.at(0);
+    std::string markers;
+    for (const char* name : {"NVIDIA H20", "NVIDIA H100 NVL", "NVIDIA H100 PCIe", "NVIDIA H200"}) {
+      const auto& waiver = test.waiver_on({.name = name, .capability = ComputeCapability{9, 0}});
+      markers += waiver ? to_string(waiver->marker).front() : '-';
+    }
+    return markers;
+  };
+  CHECK(markers_on_hopper("full:H20/t SKIP") == "S---");
+  CHECK(markers_on_hopper("full:H20/t SKIP", "all") == "S---");
+  CHECK(markers_on_hopper("full:H100/t SKIP\nfull:H100_NVL/t XFAIL") == "-XS-");
+  CHECK(markers_on_hopper("full:sm90/t SKIP\nfull:H100/t") == "S--S");
+  CHECK(markers_on_hopper("full:H100/t XFAIL\nfull:sm90/t SKIP") == "SSSS");
+  CHECK(markers_on_hopper("full:H100/t XFAIL\nt SKIP\nfull:H200/t UNSTABLE") == "SSSU");
+  CHECK(markers_on_hopper("full:DGX_H100/t SKIP\nfull:H100-X/t SKIP\nfull:h100/t SKIP") == "----");
+}
+
+TEST_CASE("a sharded stage's name covers each of its shards") {
+  const Catalog catalog =
+      load({.stages = "- {name: H100-X, list: plain, shards: 2}\n- {name: H100-XY, list: plain}",
+            .plain = "a\nb",
+            .waives = "full:H100-X/a SKIP\nfull:H100-X/b SKIP"});
+  const Plan plan = plan_of(catalog);
+  for (const PlannedStage& stage : plan.stages) {
+    CHECK(stage.tests.at(0).waiver.has_value() == (stage.name != "H100-XY"));
+  }
 }
 
 TEST_CASE("for a case, the most specific waiver wins, and a folder never matches") {

@@ -92,6 +92,8 @@ def test_an_any_gpu_stage_learns_its_device_for_waivers(project):
     project.write("waives/waives.txt", "full:sm90/false SKIP\nfull:sm100/true SKIP")
     project.stage("Any", "false", "true", gpu="*")
     assert project.run().outcomes == {"false": "waived", "true": "passed"}
+    project.write("waives/waives.txt", "full:H100/false SKIP\nfull:H200/true SKIP")
+    assert project.run().outcomes == {"false": "waived", "true": "passed"}
 
 
 @pytest.mark.parametrize("cause", ["signal", "fail-fast"])

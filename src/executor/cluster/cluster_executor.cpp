@@ -42,9 +42,9 @@ class ClusterExecutor::JobWorker final : public Worker {
 
   TestRequest request_for(const Assignment& assignment, bool first) const {
     const StageDefinition& stage = *stage_of(assignment).definition;
-    const auto sm = gpus().empty() ? std::nullopt : gpus().front().sm();
-    return m_owner.m_requests->make(assignment, site_in_job(m_owner.m_cluster, stage, sm, stage.task_count()),
-                                    first);
+    const Gpu device = deciding_gpu(gpus());
+    return m_owner.m_requests->make(assignment,
+                                    site_in_job(m_owner.m_cluster, stage, device, stage.task_count()), first);
   }
 
   ClusterExecutor& m_owner;

@@ -33,9 +33,9 @@ PoolId pool_of_stage(const Plan& plan, size_t stage) {
              : all.size() + stage;
 }
 
-TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, std::optional<int> sm, int tasks) {
+TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, const Gpu& device, int tasks) {
   TestSite site{.env = {{"PROCTOR_GPUS", std::to_string(stage.gpus)}},
-                .sm = sm,
+                .device = device,
                 .wrapper = cluster.batch.settings_for(stage).wrapper};
   if (stage.gpus == 0) {
     site.env["CUDA_VISIBLE_DEVICES"] = "";
@@ -126,7 +126,7 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
   std::set<std::string> excluded = state.avoided_nodes;
   if (!settings.preflight.empty() && !defined.is_step()) {
     preflight = m_requests.make_check(name + "-preflight", defined, settings.preflight, k_preflight_timeout,
-                                      site_in_job(m_cluster, defined, std::nullopt, defined.nodes));
+                                      site_in_job(m_cluster, defined, Gpu{}, defined.nodes));
     excluded.insert(m_bad_nodes[settings.preflight].begin(), m_bad_nodes[settings.preflight].end());
   }
   std::vector<const PlannedTest*> work(tests.size());

@@ -71,6 +71,6 @@ class Provisioner {
 PoolId pool_of_stage(const Plan& plan, size_t stage);
 
 // How a test of the stage runs inside a job, as `tasks` processes.
-TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, std::optional<int> sm, int tasks);
+TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, const Gpu& device, int tasks);
 
 }  // namespace proctor

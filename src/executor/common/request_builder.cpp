@@ -136,7 +136,7 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.comment = test.comment;
   request.split = test.split;
   request.shard = test.shard;
-  request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.sm), test.id);
+  request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.device), test.id);
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     request.companions = companions(*stage.definition, *test.runner);
   }

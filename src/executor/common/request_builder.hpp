@@ -19,7 +19,7 @@ struct Workspace {
 struct TestSite {
   Environment env;
   std::vector<GrantedGpu> gpus;
-  std::optional<int> sm;
+  Gpu device;  // by which waivers are chosen
   std::vector<std::string> wrapper;
   Ranks ranks;  // for a multi-node stage; each request gets a subfolder of its `folder`
 };

@@ -162,7 +162,7 @@ tl::expected<std::unique_ptr<Worker>, Refusal> LocalExecutor::start_worker(const
     }
   }
   TestSite site = site_for(*m_plan.stages[request.test.stage].definition, *claim);
-  site.sm = granted.empty() ? std::nullopt : granted.front().sm();
+  site.device = deciding_gpu(granted);
   return std::make_unique<LocalWorker>(**agent, *m_requests, std::move(site), std::move(claim->locks),
                                        std::move(granted));
 }
