@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <span>
 #include <tuple>
 
 #include "catalog/conventions.hpp"
@@ -32,7 +33,28 @@ double mean_of_known(const std::vector<WeightedTest>& tests) {
   for (const double seconds : known) {
     sum += seconds;
   }
-  return known.empty() ? 1 : sum / static_cast<double>(known.size());
+  return sum == 0 ? 1 : sum / static_cast<double>(known.size());
+}
+
+struct ShardItem {
+  double weight;
+  std::string function;
+  size_t index;
+};
+
+// Gives each item in turn to the shard with the smallest total. The totals begin at `start`.
+void deal(std::span<const ShardItem> items, const std::vector<double>& start, std::vector<int>& assigned) {
+  using Load = std::pair<double, int>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  for (const double total : start) {
+    loads.emplace(total, static_cast<int>(loads.size()));
+  }
+  for (const ShardItem& item : items) {
+    const auto [total, shard] = loads.top();
+    loads.pop();
+    assigned[item.index] = shard;
+    loads.emplace(total + item.weight, shard);
+  }
 }
 
 }  // namespace
@@ -42,33 +64,26 @@ std::vector<int> assign_shards(const std::vector<WeightedTest>& tests, int shard
   if (shards == 1) {
     return assigned;
   }
-  struct Item {
-    double weight;
-    std::string function;
-    size_t index;
-  };
   const double mean = mean_of_known(tests);
-  std::vector<Item> items;
+  std::vector<ShardItem> items;
   items.reserve(tests.size());
   for (size_t i = 0; i < tests.size(); ++i) {
     items.push_back(
         {tests[i].duration ? tests[i].duration->count() : mean, printed_function(tests[i].id), i});
   }
-  std::ranges::sort(items, [&](const Item& a, const Item& b) {
+  std::ranges::sort(items, [&](const ShardItem& a, const ShardItem& b) {
     return std::tie(b.weight, a.function, tests[a.index].id) <
            std::tie(a.weight, b.function, tests[b.index].id);
   });
-  using Load = std::pair<double, int>;
-  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
-  for (int shard = 0; shard < shards; ++shard) {
-    loads.emplace(0, shard);
+  const auto weightless = std::ranges::find(items, 0.0, &ShardItem::weight);
+  std::vector<double> counts(static_cast<size_t>(shards));
+  deal({items.begin(), weightless}, counts, assigned);
+  // A test of zero seconds changes no total, so all such tests would go to one shard.
+  for (const ShardItem& item : std::span(items.begin(), weightless)) {
+    ++counts[static_cast<size_t>(assigned[item.index])];
   }
-  for (const Item& item : items) {
-    const auto [total, shard] = loads.top();
-    loads.pop();
-    assigned[item.index] = shard;
-    loads.emplace(total + item.weight, shard);
-  }
+  std::for_each(weightless, items.end(), [](ShardItem& item) { item.weight = 1; });
+  deal({weightless, items.end()}, counts, assigned);
   return assigned;
 }
 

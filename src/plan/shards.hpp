@@ -14,8 +14,9 @@ struct WeightedTest {
 };
 
 // Returns each test's shard, counted from 0. As in pytest-split's least_duration, the longest remaining test
-// goes to the shard with the smallest total. A test without a duration counts as the mean of the others. The
-// result does not depend on the order of `tests`.
+// goes to the shard with the smallest total. A test without a duration counts as the mean of the others.
+// Tests of zero seconds go to the shards with the fewest tests. The result does not depend on the order of
+// `tests`.
 std::vector<int> assign_shards(const std::vector<WeightedTest>& tests, int shards);
 
 }  // namespace proctor

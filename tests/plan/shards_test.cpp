@@ -43,6 +43,13 @@ TEST_CASE("an unknown test weighs the mean of its list") {
         Shards{{"a"}, {"b", "new"}});
 }
 
+TEST_CASE("tests whose durations are zero or missing are spread over the shards") {
+  const Names entries{"a", "b", "c", "d"};
+  CHECK(shards_of(entries, 2, R"({"a": 0})") == Shards{{"b", "d"}, {"a", "c"}});
+  CHECK(shards_of(entries, 2, R"({"a": 0, "b": 0, "c": 0, "d": 0})") == Shards{{"a", "c"}, {"b", "d"}});
+  CHECK(shards_of(entries, 2, R"({"a": 0.01, "b": 0, "c": 0, "d": 0})") == Shards{{"a", "c"}, {"b", "d"}});
+}
+
 TEST_CASE("shards hold every test exactly once, whatever the order and the waivers") {
   check_property(150, [] {
     Names entries(static_cast<size_t>(any_int(1, 30)));
