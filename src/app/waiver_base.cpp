@@ -54,7 +54,13 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
       (theirs->text() != common->text() && !decode_source(their_name, theirs->bytes(), diagnostics))) {
     return std::nullopt;
   }
-  const MergedWaivers merged = merge_waivers(*common, *ours, *theirs);
+  const MergedWaivers merged = merge_waivers(*common, *ours, *theirs, SameMarker::keep_ours);
+  for (const WaiverConflict& settled : merged.settled) {
+    diagnostics.warning({our_name, settled.our_line},
+                        fmt::format("{}:{} waives '{}' too, in other words; the effect is the same, but the "
+                                    "lines will conflict when you merge or rebase",
+                                    their_name, settled.their_line, settled.name));
+  }
   for (const WaiverConflict& conflict : merged.conflicts) {
     diagnostics.error(
         conflict.our_line > 0 ? Location{our_name, conflict.our_line}
@@ -76,7 +82,8 @@ std::optional<BaseWaivers> waivers_against(const Project& project, const Config&
   if (diagnostics.error_count() > earlier_errors) {
     return std::nullopt;
   }
-  return BaseWaivers{point->target, waivers_in(*theirs, their_name), Waivers(std::move(waivers))};
+  return BaseWaivers{point->target, waivers_in(*theirs, their_name), Waivers(std::move(waivers)),
+                     point->target != point->fork};
 }
 
 }  // namespace proctor

@@ -19,9 +19,17 @@ inline constexpr std::string_view k_full_reason = "reason=\"";
 // markers.
 std::string plain_reason(std::string_view reason);
 
-// Returns a single line that parses back to this waiver, whatever the reason holds. Fails if the test, scope
-// or owner cannot be written in the line's grammar.
+// Returns a single line that parses back to this waiver, whatever the test's name and the reason hold. Fails
+// if the scope or the owner cannot be written in the line's grammar.
 Result<std::string> format_waiver(const Waiver& waiver);
+// Returns the line of `old` with the scope, marker, reason, owner and expiry of `wanted`. Whatever else the
+// line holds is kept.
+Result<std::string> rewrite_waiver(const Waiver& old, const Waiver& wanted);
+// Returns a line without a marker, which cancels the earlier lines for this test in this scope.
+std::string format_cancellation(const std::string& scope, const std::string& test);
+
+// True if the line writes its test in the quotes of `quote_name`.
+bool has_quoted_name(const Waiver& waiver);
 
 struct UpstreamProblem {
   bool rejects_file = false;  // false if upstream only misreads this line

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "catalog/quoted_name.hpp"
 #include "catalog/waiver_text.hpp"
 
 namespace proctor {
@@ -93,6 +94,7 @@ Result<std::optional<Waiver>> parse_waiver(std::string_view line, Location where
     waiver.scope = name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size());
     waiver.test = name.substr(slash + 1);
   }
+  waiver.test = unquote_name(waiver.test).value_or(waiver.test);
   return waiver;
 }
 

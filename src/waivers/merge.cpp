@@ -18,10 +18,12 @@ namespace {
 // Applies the changes of `other` to `primary`. The result keeps the line order and the encoding of `primary`.
 class WaiverMerger {
  public:
-  WaiverMerger(const MergeInput& base, const MergeInput& primary, const MergeInput& other)
+  WaiverMerger(const MergeInput& base, const MergeInput& primary, const MergeInput& other,
+               SameMarker same_marker)
       : m_base(base),
         m_primary(primary),
         m_other(other),
+        m_same_marker(same_marker),
         m_primary_pairs(pair_lines(primary, base)),
         m_other_pairs(pair_lines(other, base)),
         m_primary_line_of(base.size()),
@@ -88,7 +90,30 @@ class WaiverMerger {
                                                                             : Winner::neither;
       }
     }
+    if (is_new && known->second == Winner::neither && m_same_marker == SameMarker::keep_ours &&
+        have_same_marker(name)) {
+      known->second = m_primary.side == MergeSide::ours ? Winner::primary : Winner::other;
+      m_merged.settled.push_back(conflict_over(name));
+    }
     return known->second;
+  }
+
+  bool have_same_marker(const std::string& name) const {
+    const LineIndices& primary = m_primary.indices_of(name);
+    const LineIndices& other = m_other.indices_of(name);
+    return !primary.empty() && !other.empty() &&
+           m_primary.waiver(primary.back())->marker == m_other.waiver(other.back())->marker;
+  }
+
+  const MergeInput& ours() const { return m_primary.side == MergeSide::ours ? m_primary : m_other; }
+  const MergeInput& theirs() const { return m_primary.side == MergeSide::ours ? m_other : m_primary; }
+
+  WaiverConflict conflict_over(const std::string& name) const {
+    const auto first_line = [&](const MergeInput& of) {
+      return of.indices_of(name).empty() ? 0 : static_cast<int>(of.indices_of(name).front() + 1);
+    };
+    return {name, first_line(m_base) > 0, first_line(ours()), first_line(theirs()),
+            static_cast<int>(m_lines.size() + 1)};
   }
 
   // If both sides have equally many lines for a waiver, the other side's lines take the positions of the
@@ -196,15 +221,9 @@ class WaiverMerger {
     if (line != input.indices_of(name).front()) {
       return;
     }
-    const MergeInput& ours = m_primary.side == MergeSide::ours ? m_primary : m_other;
-    const MergeInput& theirs = &ours == &m_primary ? m_other : m_primary;
-    const auto first_line = [&](const MergeInput& of) {
-      return of.indices_of(name).empty() ? 0 : static_cast<int>(of.indices_of(name).front() + 1);
-    };
-    m_merged.conflicts.push_back({name, first_line(m_base) > 0, first_line(ours), first_line(theirs),
-                                  static_cast<int>(m_lines.size() + 1)});
+    m_merged.conflicts.push_back(conflict_over(name));
     for (const auto& [marker, side] :
-         {std::pair{"<<<<<<< ours", &ours}, {"=======", &theirs}, {">>>>>>> theirs", nullptr}}) {
+         {std::pair{"<<<<<<< ours", &ours()}, {"=======", &theirs()}, {">>>>>>> theirs", nullptr}}) {
       m_lines.push_back(TextLine::fresh(marker));
       m_merged.origins.emplace_back();
       for (const size_t position : side != nullptr ? side->indices_of(name) : LineIndices{}) {
@@ -216,6 +235,7 @@ class WaiverMerger {
   const MergeInput& m_base;
   const MergeInput& m_primary;
   const MergeInput& m_other;
+  SameMarker m_same_marker;
   LinePairs m_primary_pairs;
   LinePairs m_other_pairs;
   LinePairs m_primary_line_of;  // for each line of the base, its index in the primary side
@@ -240,7 +260,8 @@ std::string WaiverConflict::describe(const std::string& ours, const std::string&
                      in_base ? "change" : "add", name);
 }
 
-MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const TextFile& theirs) {
+MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const TextFile& theirs,
+                            SameMarker same_marker) {
   const MergeInput old(base, MergeSide::ours);
   const MergeInput our(ours, MergeSide::ours);
   const MergeInput their(theirs, MergeSide::theirs);
@@ -249,8 +270,8 @@ MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const Te
   };
   const bool their_layout = (ours.bytes() == base.bytes() && theirs.bytes() != base.bytes()) ||
                             layout_change(their) > layout_change(our);
-  MergedWaivers merged =
-      their_layout ? WaiverMerger(old, their, our).merge() : WaiverMerger(old, our, their).merge();
+  MergedWaivers merged = their_layout ? WaiverMerger(old, their, our, same_marker).merge()
+                                      : WaiverMerger(old, our, their, same_marker).merge();
   if (merged.conflicts.empty()) {
     keep_precedence(merged, old.waivers, our.waivers, their.waivers);
   }

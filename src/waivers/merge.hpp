@@ -29,11 +29,16 @@ struct MergedWaivers {
   TextFile file;                    // with git's conflict markers around each conflict
   std::vector<LineOrigin> origins;  // for each of its lines
   std::vector<WaiverConflict> conflicts;
+  std::vector<WaiverConflict> settled;  // those that `SameMarker::keep_ours` resolved
 };
+
+// What to do if the two sides' lines for a waiver differ, but not in their markers.
+enum class SameMarker { conflict, keep_ours };
 
 // Merges three ways, by scope and test. If only one side added, changed or deleted a waiver, the result
 // follows that side, wherever the line has moved. Comments are merged too, and never conflict. The lines keep
 // the order of `ours`, unless only `theirs` reordered them. If both files are sorted, so is the result.
-MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const TextFile& theirs);
+MergedWaivers merge_waivers(const TextFile& base, const TextFile& ours, const TextFile& theirs,
+                            SameMarker same_marker = SameMarker::conflict);
 
 }  // namespace proctor

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "catalog/conventions.hpp"
+#include "catalog/waiver_text.hpp"
 #include "plan/binary_waivers.hpp"
 #include "waivers/scopes.hpp"
 
@@ -20,7 +21,7 @@ class SpellingCorrector {
       // Any text could be the name of a binary's test, so it proves nothing that the binary could hold it.
       const bool is_open = lies_in_binary(m_index, m_waiver.test) && !m_index.lists(m_waiver.test) &&
                            step != &SpellingCorrector::add_prefix;
-      if (is_open || m_index.entry_matches(m_waiver.test).empty()) {
+      if (!has_quoted_name(m_waiver) && (is_open || m_index.entry_matches(m_waiver.test).empty())) {
         (this->*step)();
       }
     }
@@ -43,7 +44,10 @@ class SpellingCorrector {
   }
 
   void rename(const std::string& scope, const std::string& test, const std::string& cause) {
-    rewrite(Waiver{scope, test}.name() + m_waiver.line.substr(m_waiver.name().size()), cause);
+    // If only the scope changes, the test stays as it is written, which may be with escapes or quotes.
+    const std::string kept = test == m_waiver.test && !scope.empty() && !m_waiver.scope.empty() ? test : "";
+    const size_t replaced = m_waiver.name().size() - kept.size();
+    rewrite(Waiver{scope, kept.empty() ? test : ""}.name() + m_waiver.line.substr(replaced), cause);
   }
 
   void capitalize_marker() {

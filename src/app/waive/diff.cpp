@@ -1,5 +1,6 @@
 #include "app/waive/diff.hpp"
 
+#include "app/waive/merged_catalog.hpp"
 #include "app/waive_file.hpp"
 #include "app/waiver_base.hpp"
 #include "git/git.hpp"
@@ -27,12 +28,16 @@ ChangedWaiver changed_waiver(const LineChange& change, const CommitByWaiver& rem
 UseCaseResult<WaiveDiffResult> waive_diff(const Project& project, const WaiveDiffRequest& request,
                                           Diagnostics& diagnostics) {
   WaiveDiffResult result{.base = request.base.value_or("HEAD")};
-  const Catalog catalog = load_catalog(project, diagnostics);
+  Catalog catalog = load_catalog(project, diagnostics);
   const auto sides = diagnostics.has_errors()
                          ? std::nullopt
                          : waivers_against(project, catalog.config, result.base, diagnostics);
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
+  }
+  const std::string waive_file = tracked_waive_file(project, catalog.config);
+  if (sides->target_is_ahead) {
+    catalog = merged_catalog(project, std::move(catalog), result.base, sides->target_commit, diagnostics);
   }
   const TestIndex index(catalog);
   const WaiverDiff diff = diff_waivers(index, sides->target, sides->merged);
@@ -42,9 +47,8 @@ UseCaseResult<WaiveDiffResult> waive_diff(const Project& project, const WaiveDif
       added.push_back(change.after);
     }
   }
-  const auto history = added.empty() ? FileHistory{}
-                                     : file_history(project.root, sides->target_commit,
-                                                    tracked_waive_file(project, catalog.config));
+  const auto history =
+      added.empty() ? FileHistory{} : file_history(project.root, sides->target_commit, waive_file);
   if (!history) {
     result.history_warning = "revived waivers cannot be told from new ones: " + history.error().message;
   } else if (!added.empty() && is_shallow(project.root)) {
