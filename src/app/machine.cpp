@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/files.hpp"
-#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "gpu/machine_facts.hpp"
 #include "gpu/nvidia_smi.hpp"
@@ -132,15 +131,10 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
 
 bool make_machine_stage(Catalog& catalog, const std::string& list, const Inventory& inventory,
                         Diagnostics& diagnostics) {
-  const auto found = catalog.lists.find(list);
-  if (found == catalog.lists.end()) {
-    diagnostics.error(
-        {}, fmt::format("--list: there is no list '{}'{}", list, suggestion(list, catalog.list_names())));
-    return false;
-  }
+  const TestList& found = catalog.lists.at(list);
   const std::vector<Gpu>& gpus = inventory.gpus;
   StageDefinition stage{.name = list,
-                        .where = found->second.where,
+                        .where = found.where,
                         .list = list,
                         .gpu = gpus.empty() ? k_no_gpu : k_any_gpu,
                         .gpus = usable_together(gpus),
@@ -158,7 +152,7 @@ bool make_machine_stage(Catalog& catalog, const std::string& list, const Invento
     }
     by_device.push_back(std::move(stage));
   }
-  if (!check_machine_facts(by_device, found->second, inventory, diagnostics)) {
+  if (!check_machine_facts(by_device, found, inventory, diagnostics)) {
     return false;
   }
   catalog.definitions = {std::move(by_device.front())};

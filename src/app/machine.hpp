@@ -16,7 +16,7 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
 
 // Replaces the catalog's stages with one stage that runs `list` on all of these GPUs. This machine's facts
 // select the list's blocks. It is an error if a block depends on a fact that is not known, or that differs
-// between the GPUs. Returns false after an error.
+// between the GPUs. Returns false after an error. The list must exist.
 bool make_machine_stage(Catalog& catalog, const std::string& list, const Inventory& inventory,
                         Diagnostics& diagnostics);
 

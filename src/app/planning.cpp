@@ -6,7 +6,9 @@
 
 #include "agent/frameworks/frameworks.hpp"
 #include "app/machine.hpp"
+#include "app/stage_maintenance.hpp"
 #include "base/shell_words.hpp"
+#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
 #include "plan/dead_patterns.hpp"
@@ -110,6 +112,31 @@ TestsByStage merge_base_waivers(const Project& project, const std::string& base,
   return diff_waivers(TestIndex(catalog), sides->target, catalog.waivers).unwaived();
 }
 
+// For --list. If --stage-list names stages, they run the list in place of their own, and keep their needs and
+// settings. Otherwise this machine stands in for a stage.
+bool select_list(const std::string& list, const Inventory& inventory, Catalog& catalog, PlanInputs& inputs,
+                 Diagnostics& diagnostics) {
+  inputs.changed_paths.clear();
+  inputs.unwaived.clear();
+  if (!catalog.lists.contains(list)) {
+    diagnostics.error(
+        {}, fmt::format("--list: there is no list '{}'{}", list, suggestion(list, catalog.list_names())));
+    return false;
+  }
+  if (inputs.flags.stage_list.empty()) {
+    inputs.flags.extra_stage = {"*"};
+    return make_machine_stage(catalog, list, inventory, diagnostics);
+  }
+  Diagnostics ignored;  // the plan that follows reports mistakes in the names
+  const Plan named = make_plan(catalog, {{.stage_list = inputs.flags.stage_list}}, ignored);
+  for (const PlannedStage& stage : named.stages) {
+    if (!stage.only_needed && !stage.definition->is_step()) {
+      catalog.definitions[static_cast<size_t>(stage.definition - catalog.definitions.data())].list = list;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
@@ -130,9 +157,11 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   planning.changed_paths = changes_since(project, local.base, diagnostics);
   PlanInputs inputs{options.selection, planning.changed_paths};
   if (local.base && !file_diagnostics.has_errors() && diagnostics.error_count() == earlier_errors) {
+    apply_base_maintenance(project, *local.base, catalog, diagnostics);
     inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
   }
-  const bool gpus_first = local.inventory || local.list || inputs.flags.here;
+  const bool gpus_first =
+      local.inventory || (options.list && inputs.flags.stage_list.empty()) || inputs.flags.here;
   if (gpus_first) {
     planning.inventory =
         load_inventory(local.inventory, catalog.config.project.gpu_types, false, diagnostics);
@@ -149,18 +178,14 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (!(local.queued && local.base)) {
     check_change_patterns(catalog, diagnostics);
   }
-  if (local.list) {
-    if (!make_machine_stage(catalog, *local.list, planning.inventory, diagnostics)) {
-      return std::nullopt;
-    }
-    inputs.flags.extra_stage = {"*"};
-    inputs.changed_paths.clear();
-    inputs.unwaived.clear();
+  if (options.list && !select_list(*options.list, planning.inventory, catalog, inputs, diagnostics)) {
+    return std::nullopt;
   }
   Plan& plan = planning.plan = make_plan(catalog, inputs, diagnostics);
-  if (local.list) {
+  if (options.list) {
     plan.partial_flags.insert(plan.partial_flags.begin(), "--list");
-    std::ranges::for_each(plan.stages, [](PlannedStage& stage) { stage.reason = "--list"; });
+    std::ranges::for_each(
+        plan.stages, [](PlannedStage& stage) { stage.reason = stage.only_needed ? stage.reason : "--list"; });
   }
   if (inputs.flags.debug) {
     check_debug(plan, diagnostics);

@@ -171,6 +171,25 @@ Floor read_floor(const YamlValue& value) {
   return floor;
 }
 
+std::vector<IgnoredRule> read_check(const YamlValue& value) {
+  std::vector<IgnoredRule> rules;
+  const auto ignore = value.has_only({"ignore"}) ? value.find("ignore") : std::nullopt;
+  for (const YamlValue& item : ignore ? ignore->one_or_more() : std::vector<YamlValue>{}) {
+    IgnoredRule rule{.where = item.where()};
+    if (item.is(YamlNode::Kind::mapping) && item.has_only({"rule", "files"})) {
+      const auto name = item.require("rule");
+      assign(rule.rule, name ? name->text() : std::nullopt);
+      rule.files = required_texts(item, "files");
+    } else {
+      assign(rule.rule, item.text());
+    }
+    if (!rule.rule.empty()) {
+      rules.push_back(std::move(rule));
+    }
+  }
+  return rules;
+}
+
 WebhookPolicy read_webhook(const YamlValue& value) {
   WebhookPolicy webhook;
   value.has_only({"attempts", "timeout_s", "backoff_s"});
@@ -221,6 +240,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     config.policy.secrets = value.texts();
   } else if (key == "floors") {
     std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
+  } else if (key == "check") {
+    config.project.ignored_rules = read_check(value);
   } else if (key == "webhook") {
     config.operator_settings.webhook = read_webhook(value);
   } else if (key == "slurm") {
@@ -273,9 +294,10 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (root.has_only({"version", "project", "test_lists", "waives", "stages", "durations", "runners", "retry",
-                     "gpu_types", "changes", "hang", "gpu_release_s", "share_gpus_with", "secrets", "floors",
-                     "webhook", "keep", "slurm", "launcher"})) {
+  if (root.has_only({"version",   "project",       "test_lists",      "waives",    "stages",
+                     "durations", "runners",       "retry",           "gpu_types", "changes",
+                     "hang",      "gpu_release_s", "share_gpus_with", "secrets",   "floors",
+                     "webhook",   "keep",          "slurm",           "launcher",  "check"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

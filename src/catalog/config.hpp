@@ -89,6 +89,13 @@ struct Floor {
   Location where;
 };
 
+// An item of `check.ignore`.
+struct IgnoredRule {
+  std::string rule;
+  std::vector<std::string> files{"*"};
+  Location where;
+};
+
 struct WebhookPolicy {
   int attempts = 4;
   Seconds timeout{10};
@@ -125,6 +132,7 @@ struct ProjectSettings {
   GpuTypes gpu_types;
   HangPolicy hang;
   std::vector<Floor> floors;
+  std::vector<IgnoredRule> ignored_rules;
 };
 
 // What the target branch decides, so that a pull request cannot loosen it for itself.

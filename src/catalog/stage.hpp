@@ -45,6 +45,7 @@ struct StageDefinition {
   bool known_gpu_type = true;
   int gpus = 1;  // over all nodes
   int nodes = 1;
+  std::string arch;  // as `uname -m` prints it; empty if any will do
   Tasks tasks = Tasks::per_gpu;
   bool has_launcher = false;   // true if the launcher reaches this many nodes without Slurm
   std::string backend;         // empty for all backends

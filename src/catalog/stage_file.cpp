@@ -6,6 +6,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "catalog/architecture.hpp"
 #include "catalog/yaml_value.hpp"
 
 namespace proctor {
@@ -140,6 +141,20 @@ void read_hardware(const YamlValue& value, const GpuTypes& types, StageDefinitio
   }
 }
 
+// Without the key, the fact `cpu` counts, because the stage's tests were chosen for that architecture.
+void read_architecture(const YamlValue& value, StageDefinition& stage) {
+  const auto key = value.find("arch");
+  if (!key) {
+    stage.arch = stage.facts.contains("cpu") ? parse_architecture(stage.facts.at("cpu")).value_or("") : "";
+  } else if (const auto name = key->text(); name && *name != "any") {
+    stage.arch = parse_architecture(*name).value_or("");
+    if (stage.arch.empty()) {
+      key->error(fmt::format("unknown architecture '{}'{}", *name,
+                             suggestion(*name, {k_x86_cpu, k_arm_cpu, "any"})));
+    }
+  }
+}
+
 void check_list_or_step(const YamlValue& value, const std::string& name) {
   const bool has_list = value.find("list").has_value();
   const bool has_step = value.find("run").has_value();
@@ -153,9 +168,9 @@ void check_list_or_step(const YamlValue& value, const std::string& name) {
 }
 
 std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& config) {
-  if (!value.has_only({"name",      "list",    "run",      "shards",    "needs", "gpu",     "gpus",
-                       "nodes",     "backend", "phase",    "on_demand", "facts", "env",     "timeout_s",
-                       "silence_s", "retry",   "parallel", "slurm",     "tasks", "disabled"})) {
+  if (!value.has_only({"name",      "list",    "run",      "shards",    "needs", "gpu",      "gpus",
+                       "nodes",     "backend", "phase",    "on_demand", "facts", "env",      "timeout_s",
+                       "silence_s", "retry",   "parallel", "slurm",     "tasks", "disabled", "arch"})) {
     return std::nullopt;
   }
   const auto name_value = value.require("name");
@@ -181,6 +196,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
     read_key(field, stage);
   }
   read_hardware(value, config.project.gpu_types, stage);
+  read_architecture(value, stage);
   check_list_or_step(value, *name);
   stage.has_launcher = stage.nodes <= config.operator_settings.launcher.nodes;
   return stage;

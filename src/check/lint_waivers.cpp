@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "catalog/waiver_text.hpp"
 #include "check/lint.hpp"
+#include "plan/waiver_match.hpp"
 #include "waivers/diff.hpp"
 #include "waivers/scopes.hpp"
 #include "waivers/spelling.hpp"
@@ -111,24 +112,31 @@ class WaiverLinter {
     return true;
   }
 
+  bool is_in_list_without_stage(const Waiver& waiver) const {
+    return std::ranges::any_of(m_index.entry_matches(waiver.test), [&](const EntryMatch& match) {
+      return std::ranges::any_of(m_index.listings(match.entry), [&](const Listing& listing) {
+        return !m_staged_lists.contains(listing.list->name);
+      });
+    });
+  }
+
   void check_scope(const Waiver& waiver, bool dead) {
     if (waiver.scope.empty() || m_catalog.stages.empty()) {
       return;
     }
     // A model that no stage names can still apply on a stage for any GPU.
     if (!m_scopes.contains(waiver.scope) && occurrences_of(m_index, waiver).empty()) {
+      // A list without a stage, such as a QA list, runs on whichever machine it is started on.
+      if (is_machine_scope(waiver.scope, m_catalog.config.project.gpu_types) &&
+          is_in_list_without_stage(waiver)) {
+        return;
+      }
       const auto [known, is_new] = m_unknown_scopes.try_emplace(waiver.scope);
       known->second = is_new ? m_scopes.explain_unknown(waiver.scope) : known->second;
       warn(Rule::unknown_scope, waiver, known->second);
       return;
     }
-    const auto in_list_without_stage = [&](const EntryMatch& match) {
-      return std::ranges::any_of(m_index.listings(match.entry), [&](const Listing& listing) {
-        return !m_staged_lists.contains(listing.list->name);
-      });
-    };
-    if (!dead && occurrences_of(m_index, waiver).empty() &&
-        std::ranges::none_of(m_index.entry_matches(waiver.test), in_list_without_stage)) {
+    if (!dead && occurrences_of(m_index, waiver).empty() && !is_in_list_without_stage(waiver)) {
       const auto stages = stage_names(m_catalog, occurrences_of(m_index, waiver.test, {}));
       warn(Rule::idle_scope, waiver,
            fmt::format("no stage in the scope '{}' runs this test{}", waiver.scope,
@@ -189,6 +197,12 @@ class WaiverLinter {
 };
 
 }  // namespace
+
+bool is_machine_scope(const std::string& scope, const GpuTypes& types) {
+  const GpuType* type = types.of_device(scope);
+  return scope_sm(scope) || (type != nullptr && !scope_mistake(scope) &&
+                             (scope == type->name || !equal_ignoring_case(scope, type->name)));
+}
 
 Findings lint_waivers(const TestIndex& index) {
   return WaiverLinter(index).lint();

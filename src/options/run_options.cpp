@@ -5,6 +5,27 @@
 #include "options/shared_options.hpp"
 
 namespace proctor {
+namespace {
+
+// On a cluster and on the server, --stage-list may name the stages that run the list in place of their own.
+void check_list_flags(SelectionFlags flags, const LocalOptions& local, Diagnostics& diagnostics) {
+  const ExecutorInfo executor = local.executor->info();
+  if (executor.remote && flags.stage_list.empty()) {
+    diagnostics.error({},
+                      "on " + executor.name +
+                          ", --list needs hardware; add --stage-list with a stage that has the right GPUs");
+    return;
+  }
+  if (executor.remote || local.queued) {
+    flags.stage_list.clear();
+  }
+  if (flags.names_stages()) {
+    diagnostics.error({},
+                      "--list runs a list without a stage, so it contradicts the flags that select stages");
+  }
+}
+
+}  // namespace
 
 std::vector<Option> bot_options(RunOptions& options) {
   SelectionFlags& flags = options.selection;
@@ -21,6 +42,8 @@ std::vector<Option> bot_options(RunOptions& options) {
       list_option("--test-backend", "BACKENDS", "Only stages of these backends, and those of none",
                   flags.test_backend),
       list_option("--test", "PATTERN", "Only these tests; may be given several times", flags.tests),
+      text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts",
+                  options.list),
       switch_option("--post-merge", "Add the post-merge and multi-GPU stages", flags.post_merge),
       switch_option("--skip-test", "Only steps and " + std::string(k_sanity_check_keyword) + " stages",
                     flags.skip_test),
@@ -54,7 +77,6 @@ std::vector<Option> local_options(RunOptions& options, LocalOptions& local) {
   return {
       switch_option("--here", "Only the stages that this machine can serve", options.selection.here),
       base_option("Merge REF's waivers in, and apply the change rules to what differs", local.base),
-      text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts", local.list),
       inventory_option(local.inventory),
   };
 }
@@ -65,14 +87,12 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
   } else if (options.reuse && options.repeat) {
     diagnostics.warning({}, "--reuse-test has no effect, because --repeat runs every test afresh");
   }
-  if (local.list && options.selection.names_stages()) {
-    diagnostics.error({},
-                      "--list runs a list without a stage, so it contradicts the flags that select stages");
+  if (options.list) {
+    check_list_flags(options.selection, local, diagnostics);
   }
-  if (local.executor->info().remote && (local.list || local.inventory || options.selection.here)) {
-    diagnostics.error(
-        {}, "--here, --list and --inventory are about this machine, so they contradict --executor " +
-                local.executor->info().name);
+  if (local.executor->info().remote && (local.inventory || options.selection.here)) {
+    diagnostics.error({}, "--here and --inventory are about this machine, so they contradict --executor " +
+                              local.executor->info().name);
   }
   if (options.high_priority && !local.executor->info().remote && !local.queued) {
     diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");

@@ -20,6 +20,7 @@ struct RunOptions {
   bool detailed_log = false;
   bool high_priority = false;
   std::optional<int> repeat;
+  std::optional<std::string> list;
 
   bool reuses() const { return reuse && !repeat; }
 };
@@ -28,7 +29,6 @@ struct RunOptions {
 struct LocalOptions {
   std::optional<std::string> base;
   std::optional<std::string> inventory;
-  std::optional<std::string> list;
   const ExecutorType* executor = &default_executor();
   // True if the server queues the run. Then --high-priority has an effect on every executor.
   bool queued = false;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "catalog/architecture.hpp"
+
 namespace proctor {
 
 bool is_mig_instance(const Gpu& gpu) {
@@ -25,6 +27,9 @@ bool suits(const Gpu& gpu, const StageDefinition& stage) {
 }
 
 std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
+  if (!stage.arch.empty() && stage.arch != k_own_architecture) {
+    return fmt::format("needs the architecture {}; this machine is {}", stage.arch, k_own_architecture);
+  }
   const auto suitable = std::ranges::count_if(gpus, [&](const Gpu& gpu) { return suits(gpu, stage); });
   const bool reachable = stage.nodes == 1 || stage.has_launcher;
   if (reachable && suitable * stage.nodes >= stage.gpus) {

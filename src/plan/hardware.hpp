@@ -16,7 +16,7 @@ int usable_together(const std::vector<Gpu>& gpus);
 // True if the stage needs GPUs and can use this one.
 bool suits(const Gpu& gpu, const StageDefinition& stage);
 
-// Says why one machine with these GPUs cannot run the stage. Returns nothing if it can.
+// Says why this machine, with these GPUs, cannot run the stage. Returns nothing if it can.
 std::optional<std::string> shortfall(const StageDefinition& stage, const std::vector<Gpu>& gpus);
 
 // Returns text such as "8 x GB200 on 2 nodes", "1 x any GPU" or "CPU".

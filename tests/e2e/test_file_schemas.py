@@ -40,6 +40,7 @@ CONFIG = {
         "only": [{"paths": "c/*", "keep": "*"}, {"paths": "d/*", "drop": "*"}],
     },
     "hang": {"silence_s": 9, "diagnostic": "py-spy dump", "diagnostic_timeout_s": 3},
+    "check": {"ignore": ["idle-scope", {"rule": "unknown-scope", "files": "qa/*"}]},
     "gpu_release_s": 3,
     "share_gpus_with": "*desktop*",
     "secrets": ["LICENSE_*"],
@@ -81,7 +82,7 @@ STAGES = {
             "retry": RETRY,
             "parallel": False,
             "slurm": JOB,
-            "disabled": "no machine",
+            "disabled": "no machine", "arch": "aarch64",
         },
     ],
 }

@@ -8,6 +8,7 @@
 #include "base/file_lock.hpp"
 #include "base/file_replace.hpp"
 #include "base/text.hpp"
+#include "check/ignored_rules.hpp"
 #include "check/lint.hpp"
 
 namespace proctor {
@@ -48,6 +49,7 @@ CheckResult inspect_project(const Project& project, bool collect) {
     add_findings(findings, lint_runs(index));
     add_findings(findings, collect ? check_collection(project, index) : Findings{});
   }
+  drop_ignored_findings(catalog.config.project.ignored_rules, findings);
   std::map<std::string, std::optional<TextFile>> files;
   for (Finding& finding : findings) {
     if (finding.fix && !finding.fix->text) {

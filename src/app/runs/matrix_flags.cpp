@@ -6,7 +6,7 @@ namespace proctor {
 
 MatrixFlags matrix_flags(const Project& project, const RunOptions& options, const LocalOptions& local,
                          Diagnostics& diagnostics) {
-  if (local.list || options.selection.debug) {
+  if (options.list || options.selection.debug) {
     diagnostics.error({},
                       "--list and --debug are about this machine, so they contradict --format github-matrix");
   }

@@ -30,7 +30,7 @@ void prepare_resumed_run(const Project& project, const RunRequest& request, Prep
   const RunOptions& options = request.options;
   const LocalOptions& local = request.local;
   if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
-      options.reuse || options.disable_fail_fast || local.base || local.list || local.inventory) {
+      options.reuse || options.disable_fail_fast || local.base || options.list || local.inventory) {
     diagnostics.error({},
                       "--resume goes on with the run's own selection and options; give it only -j and the "
                       "flags for reports");
@@ -48,16 +48,17 @@ void prepare_resumed_run(const Project& project, const RunRequest& request, Prep
 }
 
 // The flags that a command needs, besides its selection, to run a test again as this run did.
-std::vector<std::string> flags_to_repeat(const LocalOptions& local, const ExecutorType& executor) {
+std::vector<std::string> flags_to_repeat(const RunOptions& options, const LocalOptions& local,
+                                         const ExecutorType& executor) {
   std::vector<std::string> flags;
-  if (local.list) {
-    flags = {"--list", *local.list};
-  }
   if (local.inventory) {
     flags.insert(flags.end(), {"--inventory", std::filesystem::absolute(*local.inventory).string()});
   }
   if (&executor != &default_executor()) {
     flags = {"--executor", executor.info().name};
+  }
+  if (options.list) {
+    flags.insert(flags.begin(), {"--list", *options.list});
   }
   // The base decides which waivers apply.
   if (local.base) {
@@ -88,7 +89,7 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
   }
   if (run.planning) {
     run.executor->check(run.planning->catalog->config, project.state, options.high_priority, diagnostics);
-    run.setup.repeat_flags = flags_to_repeat(request.local, *run.executor);
+    run.setup.repeat_flags = flags_to_repeat(request.options, request.local, *run.executor);
   }
   return run;
 }

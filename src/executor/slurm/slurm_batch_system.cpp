@@ -29,6 +29,15 @@ std::optional<Seconds> longest_limit_in(const std::string& partition) {
   return longest;
 }
 
+// The words that end a job on a node of another architecture. A shell does this, because Proctor's own binary
+// may be unable to start there.
+std::vector<std::string> architecture_guard(const std::string& arch) {
+  constexpr const char* k_script =
+      R"(test $(uname -m) = "$0" && exec "$@"; echo "the stage needs the architecture $0; this node is" $(uname -m); exit 1)";
+  return arch.empty() ? std::vector<std::string>{}
+                      : std::vector<std::string>{"/bin/sh", "-c", k_script, arch};
+}
+
 }  // namespace
 
 SlurmBatchSystem::SlurmBatchSystem(OperatorSettings settings, const std::string& run_token,
@@ -41,6 +50,7 @@ std::future<Result<std::string>> SlurmBatchSystem::submit(JobRequest request) {
   std::ranges::move(allocation_arguments(request, m_settings.cluster.high_priority),
                     std::back_inserter(words));
   words.insert(words.end(), {"--comment=" + m_tag + request.name, m_script});
+  std::ranges::move(architecture_guard(request.stage->arch), std::back_inserter(words));
   std::ranges::move(request.command, std::back_inserter(words));
   return m_calls.add([this, command = slurm_command(std::move(words), request.folder)] {
     auto id = capture(command, k_slurm_timeout).and_then(parse_submission);

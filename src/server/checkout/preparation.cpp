@@ -44,7 +44,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
                            .queued = true};
   prepared.planning =
       plan_catalog(project, std::move(head), options, local, Purpose::run, prepared.diagnostics);
-  if (prepared.planning && has_target) {
+  // Under --list, the catalog no longer has the branch's own stages. Such a run decides nothing.
+  if (prepared.planning && has_target && !options.list) {
     prepared.review = review_changes(*prepared.planning, options.selection, target, fork.catalog);
   }
   return prepared;

@@ -39,7 +39,7 @@ std::string weakening(const StageDefinition& before, const DefinitionsByName& no
     return "disabled";
   }
   if (after.gpu != before.gpu || after.gpus != before.gpus || after.nodes != before.nodes ||
-      devices(after) != devices(before)) {
+      (!before.arch.empty() && after.arch != before.arch) || devices(after) != devices(before)) {
     return "moved to other hardware";
   }
   return after.is_step() && !before.is_step() ? "turned into a step" : "";
@@ -122,7 +122,8 @@ void note_stage_losses(const Catalog& fork, const Catalog& target, const Catalog
     std::string how = weakening(before, own);
     how = how.empty() ? demotion(before, *own.at(before.name)) : how;
     how = how.empty() ? loosening(before, *own.at(before.name)) : how;
-    if (!how.empty() && !before.disabled && on_target.contains(before.name)) {
+    if (!how.empty() && !before.disabled && on_target.contains(before.name) &&
+        !(how == "disabled" && on_target.at(before.name)->disabled)) {
       review.losses.push_back({before.name, "", how});
     }
   }

@@ -28,12 +28,13 @@ std::vector<CommandSyntax> bot_syntax(BotCommand& command) {
   auto run = bot_options(command.options);
   run.push_back(commit);
   for (Option& option : run) {
-    option.help = option.names == "--debug" ? "Run one stage, and keep its workspace for a while"
-                  : option.names == "--reuse-test"
-                      ? "Reuse passes on this commit (the default), or only those of RUN"
-                  : option.names == "--high-priority" ? "Go ahead in the queue (allow-list)"
-                  : option.names == "--detailed-log"  ? "Show the tests' output in the server's log too"
-                                                      : option.help;
+    option.help =
+        option.names == "--debug"        ? "Run one stage, and keep its workspace for a while"
+        : option.names == "--reuse-test" ? "Reuse passes on this commit (the default), or only those of RUN"
+        : option.names == "--list" ? "Run a list that has no stage; --stage-list lends it a stage's hardware"
+        : option.names == "--high-priority" ? "Go ahead in the queue (allow-list)"
+        : option.names == "--detailed-log"  ? "Show the tests' output in the server's log too"
+                                            : option.help;
   }
   return {
       {"run",
@@ -201,7 +202,8 @@ std::optional<RunOptions> parse_run_request(const std::string& line) {
 
 std::string run_signature(const RunOptions& options) {
   const SelectionFlags& flags = options.selection;
-  std::string signature = fmt::format("{} {} ", options.reuse_run.value_or("-"), options.repeat.value_or(0));
+  std::string signature = fmt::format("{} {} {};", options.reuse_run.value_or("-"),
+                                      options.repeat.value_or(0), quote_words({options.list.value_or("")}));
   for (auto items : {list_items(flags.stage_list), list_items(flags.extra_stage), list_items(flags.gpu_type),
                      list_items(flags.test_backend), flags.tests}) {
     std::ranges::sort(items);

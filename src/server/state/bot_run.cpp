@@ -69,6 +69,7 @@ void fields(const auto& visit, RunOptions& options) {
   visit("detailed_log", options.detailed_log);
   visit("high_priority", options.high_priority);
   visit("repeat", options.repeat);
+  visit("list", options.list);
 }
 
 std::string encode_run_request(const std::optional<RunOptions>& request) {
