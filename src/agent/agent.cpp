@@ -155,6 +155,10 @@ class Agent {
       runner = framework->make_runner(m_supervisor);
     }
     AttemptReport report = runner->run(with_real_case_ids(request, m_supervisor.log().mask()));
+    // The leader's launcher does not start the test's framework on a follower, which so reports no result.
+    if (request.role == RankRole::follower && m_supervisor.exited_with_zero()) {
+      report = {{.outcome = Outcome::passed}};
+    }
     m_next = runner->announced_request();
     if (auto as_sent = m_supervisor.take_announced(); as_sent && m_next) {
       m_next = std::move(as_sent);
@@ -165,6 +169,7 @@ class Agent {
   // Closes the log, and adds to the report what the log and the supervisor know.
   void complete(AttemptReport& report) {
     m_supervisor.flush_output();
+    report.attempt.artifacts = m_supervisor.finish_artifacts();
     AttemptLog& log = m_supervisor.log();
     const Attempt so_far = attempt_without_waivers(report);
     report.output = went_wrong(so_far.outcome) ? log.summary() : OutputSummary{.tail = log.tail()};

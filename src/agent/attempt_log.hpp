@@ -29,6 +29,7 @@ class AttemptLog {
 
   Result<> open(const std::string& path);
   void set_mask(SecretMask mask) { m_mask = std::move(mask); }
+  SecretMask take_mask() { return std::move(m_mask); }
   const SecretMask& mask() const { return m_mask; }
 
   // Writes a piece of a process's output. Its end is held back if it may be the beginning of a secret.

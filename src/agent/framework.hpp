@@ -39,6 +39,7 @@ struct EntryGroup {
   Command command;     // the runner's words, folder and environment
   std::string folder;  // the runner's folder as the project names it, for messages
   std::vector<std::string> entries;
+  std::vector<std::string> runner_variables;  // as in TestRequest
 };
 
 // What a framework says about a group of entries without running them.

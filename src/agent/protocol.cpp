@@ -18,6 +18,10 @@ std::array<std::string_view, 3> names_of(Split /*split*/) {
   return {"none", "file", "case"};
 }
 
+std::array<std::string_view, 4> names_of(RankRole /*role*/) {
+  return {"none", "peer", "leader", "follower"};
+}
+
 std::array<std::string_view, 5> names_of(CaseReport::Ending /*ending*/) {
   return {"ran", "failed_in_shared_state", "not_collected", "left_out", "not_started"};
 }
@@ -119,6 +123,14 @@ void fields(const auto& visit, TestRequest& request) {
   visit("ranks_folder", request.ranks.folder);
   visit("meeting", request.ranks.rendezvous_folder);
   visit("launcher", request.ranks.launcher);
+  visit("leader", request.ranks.leader);
+  visit("role", request.role);
+  visit("run", request.run);
+  visit("session_folder", request.session_folder);
+  visit("runner_variables", request.runner_variables);
+  visit("arguments", request.arguments);
+  visit("closing", request.closing);
+  visit("listed_timeouts", request.listed_timeouts);
   visit("gpus", request.gpus);
   visit("gpu_release", request.gpu_release);
   visit("tolerated", request.tolerated);
@@ -152,7 +164,13 @@ void fields(const auto& visit, TestOutput& output) {
   visit("text", output.text);
 }
 
-void fields(const auto& /*visit*/, WantsNext& /*question*/) {}
+void fields(const auto& visit, WantsNext& question) {
+  visit("parts", question.parts);
+}
+
+void fields(const auto& visit, TimeLeft& time) {
+  visit("left_s", time.left);
+}
 
 void change_report_texts(AttemptReport& report,
                          const std::function<void(std::string_view key, std::string& text)>& change) {

@@ -4,6 +4,7 @@
 // of a cluster job. `k_journal_version` names their format in those files.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -36,6 +37,15 @@ struct Ranks {
   std::string folder;                 // a folder that every node can see
   std::vector<std::string> launcher;  // its last word is the path of proctor on the nodes
   std::string rendezvous_folder;      // the same as `folder`, unless a sandbox hides that
+  bool leader = false;                // true if rank 0 alone gives the result
+};
+
+// What one process of a multi-node test is to the others.
+enum class RankRole {
+  none,      // the test has no ranks
+  peer,      // every rank gives a result
+  leader,    // it gives the result
+  follower,  // it serves the leader, and only has to exit with 0
 };
 
 struct GrantedGpu {
@@ -57,8 +67,17 @@ struct TestRequest {
   std::string log;
   std::string exchange;  // a folder for files that the test's process opens; by default beside the log
   bool echo = false;     // if true, the output is also sent to the controller
-  bool wrapped = false;  // true under a wrapper, which might not pass descriptors on
+  bool wrapped = false;  // true if the test's processes may not see this machine's temporary folder
   Ranks ranks;
+  RankRole role = RankRole::none;
+
+  std::string run;  // the same in all requests of a run, and in no other run's
+  // All processes of the run that start in the same folder share this one, for what they must add up.
+  std::string session_folder;
+  std::vector<std::string> runner_variables;  // those of `command.env` that may hold placeholders
+  std::vector<std::string> arguments;         // what followed `--` on Proctor's command line
+  // If true, no test runs. The framework judges what the run's processes have left in `session_folder`.
+  bool closing = false;
 
   std::vector<GrantedGpu> gpus;
   Seconds gpu_release{};               // how long to wait afterwards for the GPUs to become free
@@ -69,6 +88,8 @@ struct TestRequest {
 
   // The entries that may follow in the same process. Only a worker's first request lists them.
   std::vector<std::string> companions;
+  // For those of the entry and its companions whose line has a TIMEOUT.
+  std::map<std::string, Seconds> listed_timeouts;
   CaseFilter filter;
   CaseSelection cases;
   // If the whole entry is requested and has several parts, the agent lists them instead of running them.
@@ -130,6 +151,14 @@ struct TestOutput {
 // The attempt is about to end, and its process could run a further entry.
 struct WantsNext {
   static constexpr const char* k_name = "wants_next";
+  // If the attempt has listed parts, they come here already, so that the next unit can be one of them.
+  std::vector<std::vector<std::string>> parts;
+};
+
+// A rank tells the agent that launched it how long it may still take, if a test has a limit of its own.
+struct TimeLeft {
+  static constexpr const char* k_name = "time_left";
+  Seconds left{};
 };
 
 // The first line of a cluster job's journal, and of a rank's report file.
@@ -147,7 +176,7 @@ struct JobEnded {
   static constexpr const char* k_name = "left";
 };
 
-using AgentReply = std::variant<TestDone, TestOutput, WantsNext, HostReady, JobEnded>;
+using AgentReply = std::variant<TestDone, TestOutput, WantsNext, TimeLeft, HostReady, JobEnded>;
 
 // Calls `change` for every text in the report, with the key under which the text is sent.
 void change_report_texts(AttemptReport& report,

@@ -30,7 +30,7 @@ std::string node_name() {
   return environment_value("SLURMD_NODENAME").value_or(system.nodename);
 }
 
-Result<TestDone> run_under_agent(const TestRequest& request, int rank) {
+Result<TestDone> run_under_agent(const TestRequest& request, int rank, const std::string& report) {
   auto agent = start_agent();
   if (!agent) {
     return fail(agent.error());
@@ -45,6 +45,9 @@ Result<TestDone> run_under_agent(const TestRequest& request, int rank) {
       if (const auto* done = std::get_if<TestDone>(&reply)) {
         stop_agent(*agent);
         return *done;
+      }
+      if (std::holds_alternative<TimeLeft>(reply)) {
+        (void)append_line(report, *line);  // if the file cannot be written, the result will say so
       }
       const auto* output = std::get_if<TestOutput>(&reply);
       for (const std::string_view text : lines(output != nullptr ? std::string_view(output->text) : "")) {
@@ -86,10 +89,16 @@ Result<bool> serve_as_rank(const std::string& folder) {
   request->command.env["PROCTOR_RANK"] = std::to_string(rank);
   request->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
   request->log = report + ".log";
+  if (request->role == RankRole::leader && rank != 0) {
+    // Only the leader knows the test's time limit. The launching agent ends the followers after it.
+    constexpr Seconds k_unlimited{1e8};
+    request->role = RankRole::follower;
+    request->timeout = k_unlimited;
+  }
   if (auto started = append_line(report, encode(AgentReply(HostReady{.node = node_name()}))); !started) {
     return fail(started.error());
   }
-  return run_under_agent(*request, rank).and_then([&](const TestDone& done) {
+  return run_under_agent(*request, rank, report).and_then([&](const TestDone& done) {
     return append_line(report, encode(AgentReply(done))).map([&] {
       return !ends_other_ranks(done.report, request->filter);
     });

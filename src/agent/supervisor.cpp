@@ -65,8 +65,12 @@ std::optional<AgentRequest> Supervisor::next_request() {
   return line ? decode_request(*line) : std::nullopt;
 }
 
-std::optional<TestRequest> Supervisor::ask_for_next_test() {
-  m_controller.send(encode(AgentReply(WantsNext{})));
+std::optional<TestRequest> Supervisor::ask_for_next_test(const std::vector<std::vector<std::string>>& parts) {
+  AttemptReport listed{.parts = parts};
+  if (!parts.empty()) {
+    mask_report(listed, m_request, m_log.mask());
+  }
+  m_controller.send(encode(AgentReply(WantsNext{std::move(listed.parts)})));
   auto message = next_request();
   auto* next = message ? std::get_if<NextTest>(&*message) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;
@@ -80,9 +84,15 @@ std::optional<TestRequest> Supervisor::ask_for_next_test() {
 }
 
 Result<> Supervisor::begin_attempt(const TestRequest& request) {
+  // Looking for secrets takes as long as starting a small test, so the last mask is kept if it still fits.
+  const bool mask_fits = !m_request.log.empty() && request.command.env == m_request.command.env &&
+                         request.secret_names == m_request.secret_names;
+  SecretMask mask =
+      mask_fits ? m_log.take_mask() : SecretMask(visible_secrets(request.command.env, request.secret_names));
   m_request = request;
   m_log = AttemptLog();
-  m_log.set_mask(SecretMask(visible_secrets(request.command.env, request.secret_names)));
+  m_log.set_mask(std::move(mask));
+  m_artifacts.begin_attempt(artifact_folder(request.log));
   m_cancelled = false;
   m_killed = false;
   m_leaks.clear();
@@ -90,7 +100,42 @@ Result<> Supervisor::begin_attempt(const TestRequest& request) {
   return m_log.open(request.log);
 }
 
+void Supervisor::set_time_limit(Seconds limit, Seconds left) {
+  m_request.timeout = limit;
+  if (m_request.role != RankRole::none) {
+    m_controller.send(encode(AgentReply(TimeLeft{left})));
+  }
+}
+
+void Supervisor::keep_artifacts(const std::string& folder, bool may_move) {
+  if (const auto kept = folder.empty() ? Result<>{} : m_artifacts.keep(folder, m_log.mask(), may_move);
+      !kept) {
+    m_log.note(kept.error().message);
+  }
+}
+
+void Supervisor::keep_artifacts(const std::string& folder) {
+  m_artifacts.begin_process();
+  keep_artifacts(folder, true);
+}
+
+std::vector<std::string> Supervisor::finish_artifacts() {
+  keep_artifacts(m_environment.output_folder().path(), false);
+  if (m_artifacts.count() > ArtifactKeeper::k_most_listed) {
+    m_log.note(fmt::format("{} artifacts are kept in {}, but reports list only {}", m_artifacts.count(),
+                           artifact_folder(m_request.log), ArtifactKeeper::k_most_listed));
+  }
+  return m_artifacts.names();
+}
+
 Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, int>> extra) {
+  m_artifacts.begin_process();
+  return m_environment.prepare(command, m_request).and_then([&](const Command& prepared) {
+    return start_plain(prepared, std::move(extra));
+  });
+}
+
+Result<> Supervisor::start_plain(const Command& command, std::vector<std::pair<int, int>> extra) {
   auto output = make_pipe();
   if (!output) {
     return fail(output.error());
@@ -248,6 +293,15 @@ void Supervisor::add_leak(const std::string& what) {
   }
 }
 
+void Supervisor::close_process() {
+  drain_output();
+  flush_output();
+  m_output.reset();
+  m_environment.output_folder().remove_if_empty();
+  keep_artifacts(m_environment.output_folder().path(), m_request.command.sandbox.empty());
+  m_environment.delete_folders();
+}
+
 std::string Supervisor::end_process(Wake why) {
   if (why == Wake::exited) {
     if (!wait_for_children(k_leak_grace)) {
@@ -255,9 +309,7 @@ std::string Supervisor::end_process(Wake why) {
                             [&](pid_t pid) { add_leak(describe_process(pid, m_log.mask())); });
       kill_all();
     }
-    drain_output();
-    flush_output();
-    m_output.reset();
+    close_process();
     return to_string(status());
   }
   std::string reason = why == Wake::timeout ? "timed out after " + format_duration(m_request.timeout)
@@ -277,9 +329,7 @@ std::string Supervisor::end_process(Wake why) {
     }
   }
   kill_all();
-  drain_output();
-  flush_output();
-  m_output.reset();
+  close_process();
   return reason;
 }
 

@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "agent/artifacts.hpp"
 #include "agent/attempt_log.hpp"
 #include "agent/protocol.hpp"
+#include "agent/test_environment.hpp"
 #include "process/channel.hpp"
 
 namespace proctor {
@@ -27,7 +29,8 @@ class Supervisor {
   // Waits for the controller's next message. Returns nothing when the controller is gone.
   std::optional<AgentRequest> next_request();
   // Asks the controller which test this worker runs next. Returns nothing if the worker should end.
-  std::optional<TestRequest> ask_for_next_test();
+  // `parts` are those that the attempt has listed, if any.
+  std::optional<TestRequest> ask_for_next_test(const std::vector<std::vector<std::string>>& parts = {});
   // The last test that `ask_for_next_test` returned, with the case ids that the controller sent.
   std::optional<TestRequest> take_announced() { return std::exchange(m_announced, std::nullopt); }
 
@@ -40,19 +43,31 @@ class Supervisor {
   // This descriptor becomes readable when the attempt is cancelled.
   int cancel_fd() const { return m_controller.fd(); }
 
-  // `extra` names further descriptors for the process, as in SpawnOptions.
+  // Starts a test's process, with what TestEnvironment gives it. `extra` names further descriptors for the
+  // process, as in SpawnOptions.
   Result<> start(const Command& command, std::vector<std::pair<int, int>> extra = {});
+  // Starts a command as it is. That suits a launcher, whose ranks have agents of their own.
+  Result<> start_plain(const Command& command, std::vector<std::pair<int, int>> extra = {});
+  TestEnvironment& environment() { return m_environment; }
+  // From now on, a timeout is reported as that of `limit`. The attempt may take `left` longer.
+  void set_time_limit(Seconds limit, Seconds left);
   // If this returns `message`, a line is waiting in `channel`, and all earlier output is in the log.
   Wake wait(Seconds deadline, Channel* channel = nullptr);
   // Ends the process and everything that it started, and records what had outlived it as leaks. After a
   // timeout or silence, it first runs the hang diagnostic. Returns the reason for the end, such as "exit 1".
   std::string end_process(Wake why);
   ExitStatus status() const { return m_status.value_or(ExitStatus{}); }
+  bool exited_with_zero() const { return m_status && m_status->is(0); }
 
   // These cover the time since the attempt began.
   const std::vector<std::string>& leaks() const { return m_leaks; }
   void add_leak(const std::string& what);
   bool killed_something() const { return m_killed; }
+
+  // Adds the files in `folder` to the attempt's artifacts. No process may be writing there any more.
+  void keep_artifacts(const std::string& folder);
+  // Returns the attempt's artifacts, with what a process that is still running has written so far.
+  std::vector<std::string> finish_artifacts();
 
   // Returns early if the attempt is cancelled.
   void pause(Seconds duration);
@@ -68,12 +83,16 @@ class Supervisor {
   bool wait_for_children(Seconds longest);
   void kill_all();
   void diagnose();
+  void keep_artifacts(const std::string& folder, bool may_move);
+  void close_process();
 
   Channel& m_controller;
   Descriptor m_signals;
   TestRequest m_request;
   std::optional<TestRequest> m_announced;
   AttemptLog m_log;
+  TestEnvironment m_environment;
+  ArtifactKeeper m_artifacts;
   std::string m_unechoed;
   pid_t m_pid = 0;
   Descriptor m_output;

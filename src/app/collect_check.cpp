@@ -9,6 +9,7 @@
 
 #include "agent/frameworks/discovery.hpp"
 #include "agent/frameworks/frameworks.hpp"
+#include "agent/test_environment.hpp"
 #include "base/suggest.hpp"
 #include "executor/common/request_builder.hpp"
 #include "plan/pytest_entry.hpp"
@@ -51,6 +52,7 @@ class CollectionChecker {
       if (group.entries.empty()) {
         group.command = base_command(m_project.root, stage, runner);
         group.folder = runner.dir;
+        group.runner_variables = runner_variables(stage, runner);
       }
       if (!stage.is_step() && (group.entries.empty() || group.entries.back() != id)) {
         group.entries.push_back(id);
@@ -68,7 +70,10 @@ class CollectionChecker {
   }
 
   void check_group(const Runner& runner, const EntryGroup& group) {
-    const SuiteListing suite = framework_of(runner.kind).list(group);
+    EntryGroup prepared = group;
+    const auto folders = lend_folders(prepared.command, group.runner_variables);
+    const SuiteListing suite =
+        folders ? framework_of(runner.kind).list(prepared) : SuiteListing{{{"", folders.error().message}}};
     const SecretMask mask(visible_secrets(group.command.env, m_index.catalog().config.policy.secrets));
     for (const std::string& id : suite.cases) {
       // A waiver may name a case by its real id, or by the one that reports show.

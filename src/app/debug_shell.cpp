@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/test_environment.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "executor/common/request_builder.hpp"
@@ -50,8 +51,12 @@ Result<ExitStatus> run_debug_shell(const Project& project, const Planning& plann
                                    const ExecutorType& executor, bool high_priority,
                                    const std::function<void(const std::string&)>& say) {
   const PlannedStage& stage = *std::ranges::find(planning.plan.stages, false, &PlannedStage::only_needed);
-  Command shell = base_command(project.root, *stage.definition,
-                               stage.tests.empty() ? Runner{} : *stage.tests.front().runner);
+  const Runner runner = stage.tests.empty() ? Runner{} : *stage.tests.front().runner;
+  Command shell = base_command(project.root, *stage.definition, runner);
+  const auto folders = lend_folders(shell, runner_variables(*stage.definition, runner));
+  if (!folders) {
+    return fail(folders.error());
+  }
   const std::string program = environment_value("SHELL").value_or("");
   shell.words = {program.empty() ? "/bin/sh" : program};
   if (const auto& sandbox = planning.catalog->config.operator_settings.sandbox) {

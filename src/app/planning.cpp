@@ -191,6 +191,13 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     check_debug(plan, diagnostics);
   }
   check_entries(plan, purpose, diagnostics);
+  const auto uses_pytest = [](const PlannedStage& stage) {
+    return std::ranges::any_of(stage.tests,
+                               [](const PlannedTest& test) { return test.runner->kind.has_node_ids; });
+  };
+  if (!plan.pytest_arguments.empty() && !plan.empty() && std::ranges::none_of(plan.stages, uses_pytest)) {
+    diagnostics.error({}, "the arguments after -- are for pytest, but no selected test uses pytest");
+  }
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }

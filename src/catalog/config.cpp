@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/suggest.hpp"
+#include "base/text.hpp"
 #include "catalog/stage.hpp"
 #include "catalog/yaml_value.hpp"
 
@@ -36,9 +37,19 @@ void read_split(const YamlValue& value, Runner& runner) {
   }
 }
 
+void read_isolate(const YamlValue& value, Runner& runner) {
+  const auto name = value.text();
+  if (name == "entry") {
+    runner.isolate = Isolate::entry;
+  } else if (name && name != "none") {
+    value.error(
+        fmt::format("unknown value '{}' of 'isolate'{}", *name, suggestion(*name, {"none", "entry"})));
+  }
+}
+
 Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
   Runner runner{.where = value.where()};
-  if (!value.has_only({"match", "kind", "dir", "command", "stages", "split"})) {
+  if (!value.has_only({"match", "kind", "dir", "command", "stages", "split", "isolate", "env"})) {
     return runner;
   }
   if (const auto match = value.require("match")) {
@@ -68,6 +79,12 @@ Runner read_runner(const YamlValue& value, std::span<const RunnerKind> kinds) {
   }
   if (const auto split = value.find("split")) {
     read_split(*split, runner);
+  }
+  if (const auto isolate = value.find("isolate")) {
+    read_isolate(*isolate, runner);
+  }
+  if (const auto env = value.find("env")) {
+    runner.env = read_variables(*env);
   }
   return runner;
 }
@@ -266,6 +283,19 @@ KeepPolicy read_keep(const YamlValue& value) {
     assign(keep.logs, logs->integer(1, k_most));
   }
   return keep;
+}
+
+std::map<std::string, std::string> read_variables(const YamlValue& value) {
+  auto variables = value.pairs();
+  for (const YamlValue& field :
+       value.is(YamlNode::Kind::mapping) ? value.fields() : std::vector<YamlValue>{}) {
+    if (field.key() == "CUDA_VISIBLE_DEVICES") {
+      field.error("Proctor sets CUDA_VISIBLE_DEVICES for each test; ask for GPUs with 'gpu' and 'gpus'");
+    } else if (field.key().empty() || contains(field.key(), "=")) {
+      field.error(fmt::format("'{}' is not a variable's name; write NAME: value", field.key()));
+    }
+  }
+  return variables;
 }
 
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,9 @@ struct RunnerKind {
 // The parts in which the cases of an entry are scheduled.
 enum class Split { none, by_file, by_case };
 
+// Whether the entries of a runner may share a process.
+enum class Isolate { none, entry };
+
 // One of `count` shards. `index` counts from 0.
 struct CaseShard {
   int index = 0;
@@ -51,6 +55,8 @@ struct Runner {
   std::vector<std::string> command;
   Location where;
   Split split = Split::none;
+  Isolate isolate = Isolate::none;
+  std::map<std::string, std::string> env;
 };
 
 struct RetryPolicy {
@@ -164,6 +170,7 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
 
 // These sections also appear in stage files, inventories and the server's settings.
 KeepPolicy read_keep(const YamlValue& value);
+std::map<std::string, std::string> read_variables(const YamlValue& value);
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited);
 std::optional<ComputeCapability> read_compute_capability(const YamlValue& value);
 

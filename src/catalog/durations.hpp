@@ -16,6 +16,7 @@ class Durations {
   std::optional<Seconds> of(const std::string& test) const;
   // If the test is already recorded under its wrapper's id, it keeps that id.
   void set(const std::string& test, Seconds duration);
+  const std::map<std::string, Seconds>& by_test() const { return m_by_test; }
   std::string to_json() const;
 
   friend Durations parse_durations(const Source& source, Diagnostics& diagnostics);

@@ -46,7 +46,7 @@ int StageDefinition::task_count() const {
   if (nodes == 1 || tasks == Tasks::once) {
     return 1;
   }
-  return tasks == Tasks::per_gpu ? std::max(gpus, nodes) : nodes;
+  return tasks == Tasks::per_node ? nodes : std::max(gpus, nodes);
 }
 
 bool is_valid_stage_name(std::string_view name) {

@@ -23,7 +23,8 @@ enum class Phase { pre_merge, post_merge };
 std::string_view to_string(Phase phase);
 
 // How many processes are started for each test of a multi-node stage.
-enum class Tasks { per_gpu, per_node, once };
+// With `leader`, there is one for each GPU, and the first gives the result.
+enum class Tasks { per_gpu, per_node, once, leader };
 
 struct Need {
   std::string name;

@@ -16,27 +16,6 @@ using Kind = YamlNode::Kind;
 
 constexpr int k_most_devices = 100'000;
 
-void read_pairs(const YamlValue& value, std::map<std::string, std::string>& pairs) {
-  for (const YamlValue& field : value.fields()) {
-    if (field.is(Kind::scalar)) {
-      pairs[field.key()] = field.node().text;
-    } else {
-      field.error(fmt::format(R"('{}' takes one value; write "" for an empty one)", field.key()));
-    }
-  }
-}
-
-void read_environment(const YamlValue& value, StageDefinition& stage) {
-  read_pairs(value, stage.env);
-  for (const YamlValue& field : value.fields()) {
-    if (field.key() == "CUDA_VISIBLE_DEVICES") {
-      field.error("Proctor sets CUDA_VISIBLE_DEVICES for each test; ask for GPUs with 'gpu' and 'gpus'");
-    } else if (field.key().empty() || contains(field.key(), "=")) {
-      field.error(fmt::format("'{}' is not a variable's name; write NAME: value", field.key()));
-    }
-  }
-}
-
 void read_phase(const YamlValue& value, StageDefinition& stage) {
   const auto phase = value.text();
   if (phase == "pre_merge" || phase == "post_merge") {
@@ -54,9 +33,11 @@ void read_tasks(const YamlValue& value, StageDefinition& stage) {
     stage.tasks = Tasks::per_node;
   } else if (name == "once") {
     stage.tasks = Tasks::once;
+  } else if (name == "leader") {
+    stage.tasks = Tasks::leader;
   } else if (name) {
     value.error(fmt::format("unknown value '{}' of 'tasks'{}", *name,
-                            suggestion(*name, {"per_gpu", "per_node", "once"})));
+                            suggestion(*name, {"per_gpu", "per_node", "once", "leader"})));
   }
 }
 
@@ -92,9 +73,13 @@ void read_key(const YamlValue& value, StageDefinition& stage) {
   } else if (key == "on_demand") {
     assign(stage.on_demand, value.boolean());
   } else if (key == "facts") {
-    read_pairs(value, stage.facts);
+    for (auto& [name, fact] : value.pairs()) {
+      stage.facts[name] = std::move(fact);
+    }
   } else if (key == "env") {
-    read_environment(value, stage);
+    for (auto& [name, text] : read_variables(value)) {
+      stage.env[name] = std::move(text);
+    }
   } else if (key == "timeout_s") {
     assign(stage.timeout, value.seconds());
   } else if (key == "silence_s") {

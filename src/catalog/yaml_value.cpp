@@ -163,6 +163,18 @@ std::vector<std::string> YamlValue::words() const {
   return words;
 }
 
+std::map<std::string, std::string> YamlValue::pairs() const {
+  std::map<std::string, std::string> pairs;
+  for (const YamlValue& field : fields()) {
+    if (field.is(YamlNode::Kind::scalar)) {
+      pairs[field.key()] = field.node().text;
+    } else {
+      field.error(fmt::format(R"('{}' takes one value; write "" for an empty one)", field.key()));
+    }
+  }
+  return pairs;
+}
+
 std::optional<bool> YamlValue::boolean() const {
   const std::string word = lower(m_node->text);
   if (word == "true" || word == "yes" || word == "on") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,8 @@ class YamlValue {
   std::vector<std::string> words() const;
   // Like `words`, but also reports what only a shell would act on.
   std::vector<std::string> command() const;
+  // A mapping whose values are single words, which may be empty.
+  std::map<std::string, std::string> pairs() const;
   std::optional<bool> boolean() const;
   std::optional<int> integer(int minimum, int maximum) const;
   std::optional<double> number() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -49,6 +50,19 @@ void add_definitions(KeyText& text, const StageDefinition& stage, const PlannedT
   text.add(test.id, test.timeout.count(), test.isolated, test.runner->kind.name, test.runner->dir);
   if (test.split != Split::none) {
     text.add(test.split == Split::by_file ? "by file" : "by case", test.shard.index, test.shard.count);
+  }
+  if (test.runner->isolate == Isolate::entry) {
+    text.add("isolate");
+  }
+  if (stage.tasks == Tasks::leader) {
+    text.add("leader");
+  }
+  // A list's TIMEOUT overrides a test's own marker, which the stage's limit of the same length does not.
+  if (test.has_listed_timeout) {
+    text.add("listed timeout");
+  }
+  for (const auto& [name, value] : test.runner->env) {
+    text.add("runner env", name, value);
   }
   for (const std::string& word : test.runner->command) {
     text.add("word", word);
@@ -98,6 +112,10 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
     text.add("sandbox", sandbox->identity);
   }
   add_definitions(text, *stage.definition, test, m_plan.catalog->config);
+  if (test.runner->kind.has_node_ids) {
+    std::ranges::for_each(m_plan.pytest_arguments,
+                          [&](const std::string& word) { text.add("argument", word); });
+  }
   if (stage.definition->takes_all_gpus()) {
     text.add("gpus", m_inputs.inventory.gpus.size());
   }

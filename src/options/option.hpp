@@ -37,6 +37,8 @@ struct CommandSyntax {
   std::vector<Option> options;
   // If a group has several commands, the first one carries the summary of the group.
   std::string group_summary;
+  // If set, this takes each word that follows `--`.
+  std::optional<Option> trailing;
 };
 
 // Describes every command. The manual page and the shells' completions are made from it.

@@ -58,8 +58,10 @@ class Planner {
     check_flags(m_inputs.flags, m_diagnostics);
     Selection selection = select_stages(m_catalog, m_inputs.flags, m_inputs.changed_paths, m_diagnostics);
     m_choices = std::move(selection.choices);
-    m_plan = {
-        .catalog = &m_catalog, .partial_flags = m_inputs.flags.partial_flags(), .notes = selection.notes};
+    m_plan = {.catalog = &m_catalog,
+              .partial_flags = m_inputs.flags.partial_flags(),
+              .pytest_arguments = m_inputs.flags.pytest_arguments,
+              .notes = selection.notes};
     if (!m_inputs.flags.tests.empty()) {
       keep_stages_with_wanted_tests(m_diagnostics.error_count() == earlier_errors);
     }

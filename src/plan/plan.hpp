@@ -37,6 +37,7 @@ struct Plan {
   const Catalog* catalog = nullptr;
   std::vector<PlannedStage> stages;
   std::vector<std::string> partial_flags;
+  std::vector<std::string> pytest_arguments;
   std::vector<std::string> notes;
   std::vector<LeftOut> not_here;
 

@@ -29,6 +29,27 @@ std::vector<std::string> overridden_by_stage_list(const SelectionFlags& flags) {
                 {"--disable-multi-gpu-test", flags.disable_multi_gpu}});
 }
 
+// Some of pytest's options control the whole session, which under Proctor is spread over several processes.
+void check_pytest_arguments(const std::vector<std::string>& words, Diagnostics& diagnostics) {
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::find(names, name) != names.end();
+    };
+    if (is_one_of({"--pdb", "--trace"})) {
+      diagnostics.error({},
+                        name + " needs a terminal, which a test does not have; use 'proctor run --debug'");
+    } else if (is_one_of({"--collect-only", "--co", "--setup-plan", "--setup-only", "--fixtures"})) {
+      diagnostics.error({}, name + " runs no test; use 'proctor plan -v' or 'proctor check --collect'");
+    } else if (is_one_of({"--junitxml", "--junit-xml"})) {
+      diagnostics.error(
+          {}, "each pytest process would overwrite the file of " + name + "; use --junit before the --");
+    } else if (is_one_of({"-x", "--exitfirst", "--maxfail", "--lf", "--last-failed", "--sw", "--stepwise"})) {
+      diagnostics.warning({}, name + " has no effect, because Proctor runs every selected test");
+    }
+  }
+}
+
 }  // namespace
 
 bool SelectionFlags::names_stages() const {
@@ -43,6 +64,7 @@ std::vector<std::string> SelectionFlags::partial_flags() const {
                 {"--only-multi-gpu-test", only_multi_gpu},
                 {"--disable-multi-gpu-test", disable_multi_gpu},
                 {"--test", !tests.empty()},
+                {"-- ARGS", !pytest_arguments.empty()},
                 {"--here", here},
                 {"--debug", debug}});
 }
@@ -75,6 +97,7 @@ void check_flags(const SelectionFlags& flags, Diagnostics& diagnostics) {
           {}, fmt::format("{} has an empty value; give a name or a pattern, or leave it out", name));
     }
   }
+  check_pytest_arguments(flags.pytest_arguments, diagnostics);
   const auto adding =
       given({{"--add-multi-gpu-test", flags.add_multi_gpu}, {"--only-multi-gpu-test", flags.only_multi_gpu}});
   for (const std::string& name : flags.disable_multi_gpu ? adding : std::vector<std::string>{}) {

@@ -14,7 +14,8 @@ struct SelectionFlags {
   std::vector<std::string> extra_stage;
   std::vector<std::string> gpu_type;
   std::vector<std::string> test_backend;
-  std::vector<std::string> tests;  // not split at commas, because test names hold commas
+  std::vector<std::string> tests;             // not split at commas, because test names hold commas
+  std::vector<std::string> pytest_arguments;  // the words after `--`
   bool post_merge = false;
   bool skip_test = false;
   bool add_multi_gpu = false;

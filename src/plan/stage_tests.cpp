@@ -5,6 +5,7 @@
 
 #include "base/shell_words.hpp"
 #include "base/wildcard.hpp"
+#include "plan/estimates.hpp"
 #include "plan/facts.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/shards.hpp"
@@ -21,6 +22,7 @@ std::vector<PlannedTest> distinct_tests(const TestList& list, const StageDefinit
     test.where = {list.where.file, entry->line};
     test.comment = entry->comment;
     test.timeout = entry->timeout.value_or(definition.timeout);
+    test.has_listed_timeout = entry->timeout.has_value();
     test.isolated = test.isolated || entry->isolated;
     test.waiver = entry->marker ? std::optional<AppliedWaiver>({*entry->marker, entry->reason, test.where})
                                 : std::nullopt;
@@ -77,7 +79,7 @@ bool PlannedTest::always_skipped() const {
 }
 
 bool PlannedTest::may_share_process() const {
-  if (!runner->kind.has_node_ids || isolated) {
+  if (!runner->kind.has_node_ids || isolated || runner->isolate == Isolate::entry) {
     return false;
   }
   const auto entry = parse_pytest_entry(id);
@@ -98,7 +100,7 @@ std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
   weights.reserve(tests.size());
   for (PlannedTest& test : tests) {
     test.runner = &catalog.runner_for(test.id, definition);
-    test.estimate = catalog.durations.of(test.id);
+    test.estimate = estimate_of(catalog.durations, test.id, *test.runner);
     test.split = split_of(test, definition, catalog.config.project.floors);
     if (definition.shard_count() > 1 && spreads_over_shards(test)) {
       test.shard.count = definition.shard_count();

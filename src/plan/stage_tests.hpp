@@ -20,6 +20,7 @@ struct PlannedTest {
   Location where;
   const Runner* runner = nullptr;
   Seconds timeout{};
+  bool has_listed_timeout = false;  // `timeout` is its line's, not the stage's
   bool isolated = false;
   std::optional<AppliedWaiver> waiver;
   // If the stage's GPU is not known at planning time, this holds what replaces `waiver` on each architecture
@@ -34,8 +35,8 @@ struct PlannedTest {
   const std::optional<AppliedWaiver>& waiver_on(const Gpu& gpu) const;
   // True if the test is skipped on every GPU that it could get.
   bool always_skipped() const;
-  // True for a pytest entry without ISOLATION and without options. Options on pytest's command line would
-  // apply to all entries of the process.
+  // True for a pytest entry without ISOLATION, `isolate: entry` or options. Options on pytest's command line
+  // would apply to all entries of the process.
   bool may_share_process() const;
 };
 

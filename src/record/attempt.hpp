@@ -57,6 +57,9 @@ struct Metric {
   std::string unit;
 };
 
+// The part number of an attempt that runs no test, and judges what a group of tests has measured together.
+inline constexpr size_t k_closing_part = 1'000'000'000;
+
 // One execution of a unit, before the test's waiver is applied. The outcome `not_run` means that the
 // infrastructure failed, which says nothing about the test.
 struct Attempt {
@@ -69,6 +72,8 @@ struct Attempt {
   bool missing = false;
   // True if something failed that the test shares with earlier tests, so that any of them may be the cause.
   bool shared_failure = false;
+  // True if it has measured something, such as coverage, that only a closing attempt can judge.
+  bool needs_closing = false;
   std::string reason;                  // such as "exit 1"
   std::string error;                   // the most informative line of a failure's output
   std::string tail;                    // the end of the output, if the attempt did not pass
@@ -82,6 +87,14 @@ struct Attempt {
   std::vector<std::string> leaks;
   std::vector<CaseResult> cases;
   std::vector<Metric> metrics;
+  std::vector<std::string> artifacts;  // relative to `artifact_folder(log)`
 };
+
+inline constexpr std::string_view k_artifacts_suffix = ".artifacts";
+
+// The folder beside an attempt's log that holds its artifacts.
+inline std::string artifact_folder(const std::string& log) {
+  return log.substr(0, log.rfind(".log")).append(k_artifacts_suffix);
+}
 
 }  // namespace proctor

@@ -71,6 +71,8 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("leaks", attempt.leaks);
   visit("cases", attempt.cases);
   visit("metrics", attempt.metrics);
+  visit("artifacts", attempt.artifacts);
+  visit("needs_closing", attempt.needs_closing);
 }
 
 }  // namespace proctor

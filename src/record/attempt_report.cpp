@@ -159,6 +159,8 @@ Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of)
   attempt.duration = report.attempt.duration;
   attempt.leaks = report.attempt.leaks;
   attempt.metrics = report.attempt.metrics;
+  attempt.artifacts = report.attempt.artifacts;
+  attempt.needs_closing = attempt.needs_closing || report.attempt.needs_closing;
   explain_from_output(attempt, report.output);
   if (!report.log_error.empty() && is_acceptable(attempt.outcome)) {
     attempt.outcome = Outcome::not_run;

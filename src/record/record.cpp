@@ -63,7 +63,7 @@ std::vector<Attempt> TestRecord::whole_attempts() const {
     by_part[attempt.part].push_back(&attempt);
     most = std::max(most, by_part[attempt.part].size());
   }
-  const bool all_started = by_part.size() - by_part.count(0) == parts.size();
+  const bool all_started = by_part.size() - by_part.count(0) - by_part.count(k_closing_part) == parts.size();
   std::vector<Attempt> merged;
   for (size_t round = 0; round < most; ++round) {
     // A part that needed no further attempt keeps the outcome of its last.
@@ -213,7 +213,11 @@ bool RunRecord::apply(const Event& event) {
                    TestRecord& test = test_of(finished.test);
                    std::erase_if(test.running,
                                  [&](const auto& open) { return open.number == finished.attempt.number; });
-                   test.attempts.push_back(finished.attempt);
+                   const bool is_closing = finished.attempt.part == k_closing_part;
+                   test.closed = test.closed || (is_closing && !is_missing(finished.attempt.outcome));
+                   if (!is_closing || finished.attempt.outcome != Outcome::passed) {
+                     test.attempts.push_back(finished.attempt);
+                   }
                  },
                  [&](const TestFinished& finished) {
                    test_of(finished.test).finished = true;

@@ -20,6 +20,8 @@ struct TestRecord {
   std::vector<AttemptStarted> running;
   std::vector<std::vector<std::string>> parts;      // the cases of each part, if the entry was split
   std::shared_ptr<const FailureAnalysis> analysis;  // set for a failure when the run ends
+  // True once a closing attempt of this test has a result. Only one that did not pass is among `attempts`.
+  bool closed = false;
 
   Seconds duration() const;
   // Part 0 is the whole entry.

@@ -36,6 +36,11 @@ bool clears_failure(const std::vector<Attempt>& attempts) {
          std::ranges::none_of(merged.cases(false), is_failure, &CaseResult::outcome);
 }
 
+// The arguments after `--` have left none of its cases.
+bool is_deselected(const TestRecord& test) {
+  return test.result.outcome == Outcome::skipped && !test.attempts.empty() && !test.attempts.back().ran;
+}
+
 }  // namespace
 
 Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver) {
@@ -122,6 +127,11 @@ TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
 }
 
 TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver) {
+  // A closing attempt is about the whole run, so the waiver of the test that carries it does not excuse it.
+  if (!test.attempts.empty() && test.attempts.back().part == k_closing_part &&
+      is_failure(test.attempts.back().outcome)) {
+    return {Outcome::failed, test.attempts.back().reason};
+  }
   if (test.parts.empty()) {
     return judge_attempts(test.attempts, repeat, waiver);
   }
@@ -164,11 +174,35 @@ StageFinished judge_stage(const StageRecord& stage, size_t index, const std::str
   if (is_missing(worst)) {
     return {index, interrupted ? Verdict::cancelled : Verdict::incomplete, unfinished};
   }
-  if (worst == Outcome::skipped && stage.header.gpus > 0) {
+  const auto skipped_itself = [](const TestRecord& test) {
+    return test.result.outcome == Outcome::skipped && !is_deselected(test);
+  };
+  if (worst == Outcome::skipped && stage.header.gpus > 0 &&
+      std::ranges::any_of(stage.tests, skipped_itself)) {
     return {index, Verdict::incomplete,
             "every test that started skipped itself, so nothing was tested on the GPU"};
   }
   return {index, Verdict::passed};
+}
+
+std::string why_passes_prove_nothing(const RunRecord& run) {
+  bool deselected = false;
+  bool has_cases = false;
+  bool needs_closing = false;
+  bool closed = false;
+  for (const StageRecord& stage : run.stages) {
+    for (const TestRecord& test : stage.tests) {
+      deselected = deselected || is_deselected(test);
+      has_cases = has_cases || test.result.outcome == Outcome::reused ||
+                  std::ranges::any_of(test.attempts, [](const Attempt& one) { return !one.cases.empty(); });
+      needs_closing = needs_closing || std::ranges::any_of(test.attempts, &Attempt::needs_closing);
+      closed = closed || test.closed;
+    }
+  }
+  if (deselected && !has_cases) {
+    return "the arguments after -- deselect every test";
+  }
+  return needs_closing && !closed ? "coverage was measured, but the run ended before it was judged" : "";
 }
 
 Verdict judge_run(const RunRecord& run, bool interrupted) {
@@ -179,7 +213,7 @@ Verdict judge_run(const RunRecord& run, bool interrupted) {
     }
     complete = complete && (stage.verdict == Verdict::passed || !stage.header.gates);
   }
-  if (complete) {
+  if (complete && why_passes_prove_nothing(run).empty()) {
     return Verdict::passed;
   }
   return interrupted ? Verdict::cancelled : Verdict::incomplete;

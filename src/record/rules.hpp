@@ -41,6 +41,8 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
 StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,
                           bool interrupted);
 Verdict judge_run(const RunRecord& run, bool interrupted);
+// Why the run is incomplete even if all its stages have passed. Usually there is no such reason.
+std::string why_passes_prove_nothing(const RunRecord& run);
 
 // Ends a run whose controller died. Returns the events that do so, which have been applied to `run`.
 std::vector<Event> close_abandoned(RunRecord& run);

@@ -27,6 +27,8 @@ struct Assignment {
   int attempt = 1;
   size_t part = 0;  // as in Attempt
   CaseSelection cases;
+  // Set for a closing attempt. It is started like this test, which may be another one than `test`.
+  std::optional<TestRef> closes;
 };
 
 struct AttemptEnded {
@@ -35,14 +37,17 @@ struct AttemptEnded {
   // If true, every process of the worker is gone. If false, the worker goes on to the announced unit.
   bool worker_ended = true;
 };
-// The worker has ended after listing the entry's cases instead of running them. Each part becomes a unit.
+// The worker has listed the entry's cases instead of running them. Each part becomes a unit.
 struct CasesListed {
   WorkerId worker = 0;
   std::vector<std::vector<std::string>> parts;
+  bool worker_ended = true;
 };
 // The attempt is about to end. The worker asks for its next unit, since that decides which fixtures it keeps.
 struct NextWanted {
   WorkerId worker = 0;
+  // If the attempt has listed parts, an executor may pass them on early, so that the worker can take one.
+  std::vector<std::vector<std::string>> parts;
 };
 struct OutputArrived {
   WorkerId worker = 0;
@@ -74,7 +79,7 @@ using Update = std::variant<AttemptEnded, CasesListed, NextWanted, OutputArrived
 // What an agent's report means to the scheduler.
 inline Update update_from_report(WorkerId worker, AttemptReport report, bool worker_ended) {
   if (!report.parts.empty()) {
-    return CasesListed{worker, std::move(report.parts)};
+    return CasesListed{worker, std::move(report.parts), worker_ended};
   }
   return AttemptEnded{worker, std::move(report), worker_ended};
 }

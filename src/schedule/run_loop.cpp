@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "record/rules.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace proctor {
@@ -41,7 +42,7 @@ RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence,
   const bool cut_short =
       std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
   return {request && request->superseded ? Verdict::superseded : scheduler.verdict(), now(),
-          cut_short ? scheduler.stop_reason() : ""};
+          cut_short ? scheduler.stop_reason() : why_passes_prove_nothing(record)};
 }
 
 }  // namespace proctor

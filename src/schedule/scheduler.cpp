@@ -29,7 +29,8 @@ Scheduler::Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, L
       m_evidence(evidence),
       m_ledger(ledger),
       m_flow(plan, executor, evidence, ledger),
-      m_queue(plan, executor) {}
+      m_queue(plan, executor),
+      m_closing(plan, ledger.record()) {}
 
 Verdict Scheduler::verdict() const {
   return judge_run(m_ledger.record(), m_flow.interrupted());
@@ -46,6 +47,10 @@ int Scheduler::repeats_of(TestRef test) const {
 Assignment Scheduler::assignment_of(UnitId unit) const {
   Assignment assignment{m_queue.test_of(unit), m_tests.at(unit.entry).attempts_started + 1, unit.part};
   const TestRecord& test = record_of(unit);
+  if (unit.part == k_closing_part) {
+    assignment.closes = m_closing.source_for(assignment.test);
+    return assignment;
+  }
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }
@@ -143,6 +148,27 @@ void Scheduler::admit_unit(UnitId unit, Seconds now) {
   settle(unit);
 }
 
+// With --repeat, several workers may list the same entry at once. The first listing is used.
+void Scheduler::admit_listing(Slot& slot, const std::vector<std::vector<std::string>>& parts, Seconds now) {
+  if (std::exchange(slot.has_listed, true)) {
+    return;
+  }
+  const UnitId unit = slot.placement.unit;
+  const bool is_first = record_of(unit).parts.empty();
+  m_ledger.emit(CasesFound{slot.attempt.test, slot.attempt.number, is_first ? parts : record_of(unit).parts});
+  if (is_first) {
+    admit_parts(unit, now);
+  }
+}
+
+void Scheduler::admit_closing(size_t entry) {
+  const UnitId unit{entry, k_closing_part};
+  ++m_tests.at(entry).open_units;
+  m_queue.packer().add_part(unit, Seconds(1));
+  m_units[unit] = {.to_start = 1, .needs_fresh_process = true};
+  settle(unit);
+}
+
 void Scheduler::start_what_fits(Seconds now) {
   m_unusable.clear();
   m_queue.packer().release_withheld();
@@ -205,7 +231,7 @@ bool Scheduler::request_hosts() {
   for (const size_t lane : m_queue.packer().ready_lanes()) {
     const auto backlog = [&] {
       std::vector<TestRef> tests;
-      for (const UnitId unit : m_queue.packer().waiting(lane)) {
+      for (const UnitId unit : m_queue.backlog(lane)) {
         tests.insert(tests.end(), static_cast<size_t>(m_units.at(unit).to_start), m_queue.test_of(unit));
       }
       return tests;
@@ -268,6 +294,7 @@ void Scheduler::stop(const std::string& reason, bool interrupted) {
 void Scheduler::assign(UnitId unit) {
   UnitProgress& progress = m_units.at(unit);
   ++progress.assigned;
+  m_queue.count_assigned(unit, 1);
   // Repeats of one unit overlap only if each has GPUs of its own.
   if (--progress.to_start == 0 || stage_of(m_queue.test_of(unit)).gpus == 0) {
     m_queue.dequeue(unit);
@@ -278,6 +305,7 @@ void Scheduler::unassign(UnitId unit, bool run_again) {
   UnitProgress& progress = m_units.at(unit);
   --progress.assigned;
   progress.to_start += run_again ? 1 : 0;
+  m_queue.count_assigned(unit, -1);
   settle(unit);
 }
 
@@ -296,7 +324,12 @@ void Scheduler::settle(UnitId unit) {
   TestProgress& test = m_tests.at(unit.entry);
   test.obstacle = progress.obstacle ? progress.obstacle : test.obstacle;
   m_units.erase(unit);
-  if (--test.open_units == 0) {
+  if (--test.open_units > 0) {
+    return;
+  }
+  if (unit.part != k_closing_part && !test.obstacle && m_closing.is_due(m_queue.test_of(unit))) {
+    admit_closing(unit.entry);
+  } else {
     finish_test(unit);
   }
 }
@@ -311,8 +344,11 @@ void Scheduler::finish_test(UnitId last_unit) {
   }
   // A pass cannot be reused if the executable was replaced while the test ran. A failure keeps its key
   // anyway, so that it counts against earlier passes.
+  // Nor can it be reused if it adds to the coverage, which is judged on the tests that have run.
+  const bool is_measured = std::ranges::any_of(record_of(last_unit).attempts, &Attempt::needs_closing);
   if (!progress.key.empty() &&
-      (result.outcome != Outcome::passed || (!progress.adopted && progress.key == m_evidence.key(test)))) {
+      (result.outcome != Outcome::passed ||
+       (!progress.adopted && !is_measured && progress.key == m_evidence.key(test)))) {
     result.key = progress.key;
   }
   m_flow.finish_test(test, std::move(result));
@@ -326,6 +362,7 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
     progress.waiver = planned(assignment.test).waiver_on(deciding_gpu(slot.worker->gpus()));
   }
   slot.done.insert(unit);
+  slot.has_listed = false;
   slot.attempt = {
       assignment.test, assignment.attempt, now, slot.worker->run(assignment), slot.worker->gpu_indices(),
       unit.part};
@@ -348,7 +385,14 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   if (attempt.outcome == Outcome::cancelled && m_flow.stop_reason()) {
     attempt.reason = *m_flow.stop_reason();
   }
-  if (const ProjectSettings& project = m_plan.catalog->config.project; !project.floors.empty()) {
+  const bool is_closing = begun.part == k_closing_part;
+  if (attempt.needs_closing) {
+    m_closing.note_need(begun.test);
+  } else if (is_closing && attempt.outcome == Outcome::passed) {
+    m_ledger.emit(Notice{fmt::format("{}; the report is in {}", attempt.reason, attempt.log)});
+  }
+  if (const ProjectSettings& project = m_plan.catalog->config.project;
+      !project.floors.empty() && !is_closing) {
     apply_floors(attempt, project.floors, planned(begun.test).id,
                  gpu_names(stage, *slot.worker, project.gpu_types));
   }
@@ -359,8 +403,9 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   UnitProgress& progress = m_units.at(unit);
   const bool repeated = repeats_of(begun.test) > 0;
   const bool again = lost ? may_retry && ++progress.workers_lost <= m_executor.lost_worker_retries()
-                          : !repeated && deserves_retry(record_of(unit).attempts_at(unit.part), stage.retry,
-                                                        m_tests.at(unit.entry).waiver);
+                          : !repeated && !is_closing &&
+                                deserves_retry(record_of(unit).attempts_at(unit.part), stage.retry,
+                                               m_tests.at(unit.entry).waiver);
   progress.needs_fresh_process = progress.needs_fresh_process || again;
   // In a resumed run, another worker may have the retry already.
   unassign(unit, again && (repeated || progress.assigned == 1));
@@ -395,19 +440,15 @@ void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
     on_update(slot, WorkerLost{listed.worker, "no case was found in it", false}, now);
     return;
   }
-  const UnitId unit = slot.placement.unit;
-  // With --repeat, several workers may list the same entry at once. The first listing is used.
-  const bool is_first = record_of(unit).parts.empty();
-  m_ledger.emit(
-      CasesFound{slot.attempt.test, slot.attempt.number, is_first ? listed.parts : record_of(unit).parts});
-  if (is_first) {
-    admit_parts(unit, now);
-  }
-  unassign(unit, false);
-  continue_or_close(listed.worker, true, now);
+  admit_listing(slot, listed.parts, now);
+  unassign(slot.placement.unit, false);
+  continue_or_close(listed.worker, listed.worker_ended, now);
 }
 
-void Scheduler::on_update(Slot& slot, const NextWanted& /*wanted*/, Seconds now) {
+void Scheduler::on_update(Slot& slot, const NextWanted& wanted, Seconds now) {
+  if (!wanted.parts.empty()) {
+    admit_listing(slot, wanted.parts, now);
+  }
   slot.announced = m_queue.successor(slot.placement, slot.done, now);
   if (slot.announced) {
     assign(*slot.announced);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "schedule/closing_groups.hpp"
 #include "schedule/executor.hpp"
 #include "schedule/stage_flow.hpp"
 #include "schedule/unit_queue.hpp"
@@ -56,6 +57,7 @@ class Scheduler {
     AttemptStarted attempt;
     std::optional<UnitId> announced;
     std::set<UnitId> done;
+    bool has_listed = false;  // the running attempt has reported its parts
   };
 
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
@@ -69,6 +71,8 @@ class Scheduler {
   void finish_unplaceable(TestRef test);
   void admit_parts(UnitId entry, Seconds now);
   void admit_unit(UnitId unit, Seconds now);
+  void admit_listing(Slot& slot, const std::vector<std::vector<std::string>>& parts, Seconds now);
+  void admit_closing(size_t entry);
 
   void start_what_fits(Seconds now);
   void try_start(const Placement& placement, Seconds now);
@@ -102,6 +106,7 @@ class Scheduler {
   Ledger& m_ledger;
   StageFlow m_flow;
   UnitQueue m_queue;
+  ClosingGroups m_closing;
   std::map<size_t, TestProgress> m_tests;  // the unfinished ones, by UnitId::entry
   std::map<UnitId, UnitProgress> m_units;
   std::map<WorkerId, Slot> m_slots;

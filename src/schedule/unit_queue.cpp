@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "plan/hardware.hpp"
 #include "plan/pytest_entry.hpp"
 #include "schedule/start_order.hpp"
@@ -35,6 +36,17 @@ std::vector<std::string> affinity_names(const PlannedTest& test) {
   }
   const std::string target = parse_pytest_entry(test.id)->targets.front();
   return {target.substr(0, target.rfind("::", target.find('['))), target_path(target), ""};
+}
+
+// The file in which the entry may depend on an earlier one, or an empty text. Shards deal a file's entries
+// out to different machines, so in a stage that has them, the entries must be independent already.
+std::string file_of_sequence(const PlannedTest& test, const StageDefinition& stage) {
+  if (stage.shards || test.runner->split == Split::by_case || test.always_skipped() ||
+      !test.may_share_process()) {
+    return "";
+  }
+  const auto targets = parse_pytest_entry(test.id)->targets;
+  return targets.size() == 1 && contains(targets.front(), "::") ? target_path(targets.front()) : "";
 }
 
 }  // namespace
@@ -84,7 +96,8 @@ class UnitQueue::Builder {
     for (const Host& host : m_hosts) {
       hosts.push_back(capacity_of(host, requirements));
     }
-    for (const size_t place : start_order(lanes, m_ranked, hosts)) {
+    const std::vector<RankedEntry> ranked = link_sequences();
+    for (const size_t place : start_order(lanes, ranked, hosts)) {
       const TestRef test = m_in_plan_order[place].test;
       entry_of[test.stage][test.test] = entries.size();
       entries.push_back(std::move(m_in_plan_order[place]));
@@ -100,8 +113,29 @@ class UnitQueue::Builder {
   std::vector<QueuedEntry> entries;
   std::vector<QueuedUnit> units;
   std::vector<std::vector<size_t>> entry_of;
+  size_t sequence_count = 0;
 
  private:
+  // An entry of a sequence holds its slot until the sequence has ended, so its estimate includes those after
+  // it. For the start order, which this returns, the first entry stands for the whole sequence.
+  std::vector<RankedEntry> link_sequences() {
+    std::vector<RankedEntry> ranked = m_ranked;
+    for (const auto& [key, places] : m_places_by_file) {
+      for (size_t i = places.size() - 1; i > 0; --i) {
+        m_ranked[places[i - 1]].unit.estimate += m_ranked[places[i]].unit.estimate;
+        ranked[places[i]].unit.estimate = Seconds(0);
+        if (ranked[places[i]].priority == Priority::failed_recently) {
+          ranked[places.front()].priority = Priority::failed_recently;
+          m_in_plan_order[places.front()].urgent = true;
+        }
+        m_in_plan_order[places[i]].sequence = m_in_plan_order[places[i - 1]].sequence = sequence_count;
+      }
+      ranked[places.front()].unit = m_ranked[places.front()].unit;
+      sequence_count += places.size() > 1 ? 1 : 0;
+    }
+    return ranked;
+  }
+
   void add_stage(size_t index, std::optional<PoolId> pool, bool needed, Seconds overall_mean) {
     const PlannedStage& stage = m_plan.stages[index];
     const StageDefinition& definition = *stage.definition;
@@ -127,6 +161,9 @@ class UnitQueue::Builder {
         const auto key =
             std::tuple(&definition, test.runner, lane, entry.affinity_groups.size(), std::move(name));
         entry.affinity_groups.push_back(m_groups.emplace(key, m_groups.size()).first->second);
+      }
+      if (std::string file = may_follow ? file_of_sequence(test, definition) : ""; !file.empty()) {
+        m_places_by_file[{index, test.runner, lane, std::move(file)}].push_back(m_ranked.size() - 1);
       }
       // The parts of an entry can follow each other even if no other entry may share their process.
       if (may_follow && test.split != Split::none) {
@@ -166,6 +203,8 @@ class UnitQueue::Builder {
   std::vector<QueuedEntry> m_in_plan_order;
   std::vector<RankedEntry> m_ranked;
   std::map<std::tuple<const StageDefinition*, const Runner*, size_t, size_t, std::string>, size_t> m_groups;
+  // The keys are a stage, a runner, a lane and a file.
+  std::map<std::tuple<size_t, const Runner*, size_t, std::string>, std::vector<size_t>> m_places_by_file;
 };
 
 UnitQueue::UnitQueue(const Plan& plan, const Executor& executor) : UnitQueue(Builder(plan, executor)) {}
@@ -175,6 +214,7 @@ UnitQueue::UnitQueue(Builder builder)
       m_entries(std::move(builder.entries)),
       m_entry_of(std::move(builder.entry_of)),
       m_waiting_in_group(builder.group_count()),
+      m_sequences(builder.sequence_count),
       m_packer(std::move(builder.lanes), std::move(builder.units)) {
   for (HostCapacity& host : builder.hosts) {
     m_packer.add_host(std::move(host));
@@ -186,7 +226,66 @@ bool UnitQueue::can_be_placed(TestRef test) const {
   return pool_of_lane(lane) || m_packer.has_host_for(lane);
 }
 
+UnitQueue::Sequence* UnitQueue::sequence_of(UnitId unit) {
+  const auto& index = m_entries[unit.entry].sequence;
+  return index && unit.part == 0 ? &m_sequences[*index] : nullptr;
+}
+
+void UnitQueue::offer_first(Sequence& sequence) {
+  const auto first = sequence.assigned == 0 && !sequence.waiting.empty()
+                         ? std::optional(sequence.waiting.begin()->second)
+                         : std::nullopt;
+  if (const auto before = std::exchange(sequence.offered, first); before != first) {
+    if (before) {
+      withdraw(*before);
+    }
+    if (first) {
+      offer(*first, false);
+    }
+  }
+}
+
+// A retry runs alone in a new process, so it leaves its sequence.
 void UnitQueue::enqueue(UnitId unit, bool fresh) {
+  if (Sequence* sequence = fresh ? nullptr : sequence_of(unit)) {
+    sequence->waiting.emplace(test_of(unit).test, unit);
+    offer_first(*sequence);
+  } else {
+    offer(unit, fresh);
+  }
+}
+
+void UnitQueue::dequeue(UnitId unit) {
+  withdraw(unit);
+  if (Sequence* sequence = sequence_of(unit)) {
+    sequence->waiting.erase(test_of(unit).test);
+    offer_first(*sequence);
+  }
+}
+
+void UnitQueue::count_assigned(UnitId unit, int change) {
+  if (Sequence* sequence = sequence_of(unit)) {
+    sequence->assigned += change;
+    offer_first(*sequence);
+  }
+}
+
+std::vector<UnitId> UnitQueue::backlog(size_t lane) const {
+  std::vector<UnitId> units;
+  for (const UnitId unit : m_packer.waiting(lane)) {
+    const auto& index = m_entries[unit.entry].sequence;
+    if (!index || m_sequences[*index].offered != unit) {
+      units.push_back(unit);
+      continue;
+    }
+    for (const auto& [position, member] : m_sequences[*index].waiting) {
+      units.push_back(member);
+    }
+  }
+  return units;
+}
+
+void UnitQueue::offer(UnitId unit, bool fresh) {
   m_packer.enqueue(unit);
   if (fresh) {
     return;
@@ -196,7 +295,7 @@ void UnitQueue::enqueue(UnitId unit, bool fresh) {
   }
 }
 
-void UnitQueue::dequeue(UnitId unit) {
+void UnitQueue::withdraw(UnitId unit) {
   m_packer.dequeue(unit);
   for (const size_t group : m_entries[unit.entry].affinity_groups) {
     m_waiting_in_group[group].erase(unit);
@@ -205,6 +304,12 @@ void UnitQueue::dequeue(UnitId unit) {
 
 std::optional<UnitId> UnitQueue::successor(const Placement& running, const std::set<UnitId>& done,
                                            Seconds now) {
+  if (const Sequence* sequence = sequence_of(running.unit)) {
+    const auto next = sequence->waiting.upper_bound(test_of(running.unit).test);
+    if (next != sequence->waiting.end() && !done.contains(next->second)) {
+      return next->second;
+    }
+  }
   std::vector<UnitId> candidates;
   for (const size_t group : m_entries[running.unit.entry].affinity_groups) {
     const auto& waiting = m_waiting_in_group[group];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -12,6 +13,9 @@ namespace proctor {
 
 // Presents the plan's tests and the executor's hosts to the Packer, and finds the unit that a live worker
 // should run next.
+//
+// Entries of one file that may depend on each other form a sequence. The packer sees only the first one that
+// is waiting, and only while no worker has one. So they run in the list's order, and in one process.
 class UnitQueue {
  public:
   UnitQueue(const Plan& plan, const Executor& executor);
@@ -29,6 +33,10 @@ class UnitQueue {
   // A unit that needs a `fresh` process is never handed to a worker that has run something else.
   void enqueue(UnitId unit, bool fresh);
   void dequeue(UnitId unit);
+  // Call this with 1 when a worker is given the unit, and with -1 when it no longer has it.
+  void count_assigned(UnitId unit, int change);
+  // The lane's waiting units, together with those that wait behind them in a sequence.
+  std::vector<UnitId> backlog(size_t lane) const;
 
   // The waiting unit that the worker of `running` should run next. To keep its fixtures alive, that is one of
   // the same class, else of the same file, else of the same stage, and never one that it has `done`. Returns
@@ -46,6 +54,12 @@ class UnitQueue {
     TestRef test;
     std::vector<size_t> affinity_groups;  // its class, file and stage; none if it needs a process of its own
     bool urgent = false;
+    std::optional<size_t> sequence;
+  };
+  struct Sequence {
+    std::map<size_t, UnitId> waiting;  // by position in the stage
+    int assigned = 0;
+    std::optional<UnitId> offered;  // to the packer
   };
   class Builder;
 
@@ -53,10 +67,16 @@ class UnitQueue {
   static std::optional<Fit> fit_on(const Host& host, const Requirement& requirement);
   static HostCapacity capacity_of(const Host& host, const std::vector<Requirement>& requirements);
 
+  Sequence* sequence_of(UnitId unit);
+  void offer(UnitId unit, bool fresh);
+  void withdraw(UnitId unit);
+  void offer_first(Sequence& sequence);
+
   std::vector<Requirement> m_requirements;  // by lane
   std::vector<QueuedEntry> m_entries;       // in start order
   std::vector<std::vector<size_t>> m_entry_of;
   std::vector<std::set<UnitId>> m_waiting_in_group;
+  std::vector<Sequence> m_sequences;
   Packer m_packer;
 };
 

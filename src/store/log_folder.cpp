@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "record/attempt.hpp"
 
 namespace proctor {
 namespace {
@@ -30,7 +31,8 @@ bool is_made_by_a_run(const fs::directory_entry& entry) {
   constexpr std::array k_log_shapes{"0.0-*.0.log", "job-0-preflight.log"};
   const std::string name = entry.path().filename();
   if (fs::is_directory(entry.symlink_status())) {
-    return name == ".exchange" ||
+    return name == ".exchange" || wildcard_match(artifact_folder("0.0-*.0.log"), name_shape(name)) ||
+           name_shape(name) == artifact_folder("job-0-preflight.log") ||
            (name.starts_with(k_ranks) && name.size() == k_ranks.size() + k_token_length);
   }
   const std::string shape = name_shape(name);

@@ -31,7 +31,7 @@ CONFIG = {
     "waives": "waives.txt",
     "durations": "durations.json",
     "runners": [{"match": "*", "stages": ["*"], "kind": "pytest", "dir": "tests", "command": ["python3", "-m"],
-                 "split": "file"}],
+                 "split": "file", "isolate": "entry", "env": {"Lab": "{root}"}}],
     "retry": RETRY,
     "gpu_types": {"Lab": {"device": "*4090*", "compute_capability": "8.9", "gres": "lab", "names": ["AD102"]}},
     "changes": {

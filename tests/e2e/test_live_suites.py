@@ -83,7 +83,7 @@ def test_one_worker_runs_every_part_in_order(suite):
     use(suite)
     _, ran = under_pytest(suite)
     assert "trying again" not in repr(suite.proctor("run", "-j", 1))
-    assert suite.noted("ran") == ran and len(suite.noted("collections")) == 2
+    assert suite.noted("ran") == ran and len(suite.noted("collections")) == 1
 
 
 def test_an_entry_with_one_part_is_collected_once(suite):

@@ -234,7 +234,7 @@ def test_the_documented_runners_serve_a_project_shaped_like_tensorrt_llm(project
         def pytest_addoption(parser): parser.addoption("--test-list")
         def pytest_generate_tests(metafunc):
             if "case" in metafunc.fixturenames:
-                lines = open(metafunc.config.getoption("test_list")).read().splitlines()
+                lines = open(metafunc.config.getoption("test_list")).read().replace(" TIMEOUT (9)", "").splitlines()
                 metafunc.parametrize("case", [line.partition("[")[2][:-1] for line in lines if "[" in line])""")
     project.write("tests/integration/defs/perf/test_perf.py", "def test_perf(case): assert 'len:' in case")
     project.write("tests/unittest/core/test_a.py", """

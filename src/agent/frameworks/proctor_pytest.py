@@ -1,4 +1,4 @@
-"""Proctor's pytest plugin: collects once, then runs whichever test the agent names.
+"""Proctor's pytest plugin: connects to the agent, and sets pytest up for the agent's task.
 
 The agent makes every decision, and the plugin does only what needs pytest. Each message is one
 line of JSON, {"NAME": {...}}, on a socket. The plugin needs pytest 7 or later.
@@ -8,35 +8,35 @@ PYTEST_DONT_REWRITE: there is no assertion here, and rewriting takes time at eve
 
 from __future__ import annotations
 
-import faulthandler
 import json
-import linecache
 import os
 import re
-import signal
 import socket
 import sys
-import time
-import traceback
 from collections.abc import Generator
 from typing import Any, Callable
 
 import pytest
 
-# After one of these errors, the process's CUDA context is unusable, and every later test would fail.
-BROKEN_CONTEXT = re.compile(
-    "CUDA error|cudaError|CUDA_ERROR_|illegal memory access|device-side assert|NCCL error"
-)
+from proctor_worker import Worker
 
-# An address in a parameter's id differs in each process, so no waiver, retry or history could name the case.
-ADDRESS = re.compile(" at 0x[0-9a-f]{6,}>")
+# The other modules are imported only when they are needed, which may be after a test has changed sys.path.
+PLUGIN_FOLDER = os.path.dirname(__file__)
+
+
+def load(name: str) -> Any:
+    sys.path.append(PLUGIN_FOLDER)
+    try:
+        return __import__(name)
+    finally:
+        sys.path.pop()
 
 
 class Link:
     """The socket to the agent."""
 
     def __init__(self, address: str) -> None:
-        """`address` is an inherited descriptor's number, or a path to connect to."""
+        """`address` is a path to connect to, or an inherited descriptor's number."""
         if address.isdigit():
             self._socket = socket.socket(fileno=int(address))
             self._socket.set_inheritable(False)
@@ -67,162 +67,16 @@ class Link:
         return name, body
 
 
-class Successor:
-    """Stands in for `nextitem`, and finds out which test is next only when teardown asks.
+class Session:
+    """What every process that an agent starts has in common, whatever its task is."""
 
-    Asking this late keeps a test from being reserved for this process while another process is free to run it.
-    """
-
-    def __init__(self, find: Callable[[], pytest.Item | None]) -> None:
-        self._find = find
-        self._found: list[pytest.Item | None] = []
-
-    def item(self) -> pytest.Item | None:
-        if not self._found:
-            self._found.append(self._find())
-        return self._found[0]
-
-    def __bool__(self) -> bool:
-        return self.item() is not None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.item(), name)
-
-    def listchain(self) -> list[Any]:
-        # The item itself is left out, so that a test that runs twice in a row is torn down in between.
-        item = self.item()
-        return item.listchain()[:-1] if item else []
-
-
-def summary_of(report: Any) -> str:
-    if isinstance(report.longrepr, tuple):
-        return str(report.longrepr[2]).replace("Skipped: ", "", 1)
-    crash = getattr(report.longrepr, "reprcrash", None)
-    if crash:
-        first, _, rest = str(crash.message).strip().partition("\n")
-        if first.rstrip().endswith(":"):  # NumPy's messages start with a newline
-            first = first.rstrip() + " " + rest.strip().partition("\n")[0]
-        return first.strip()[:400]
-    lines = report.longreprtext.strip().splitlines() or [""]
-    return str(([line[1:] for line in lines if line.startswith("E ")] or lines)[-1]).strip()[:400]
-
-
-def is_from_shared_fixture(error: BaseException) -> bool:
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        owner = frame.f_locals.get("self")
-        if type(owner).__name__ == "FixtureDef" and getattr(owner, "scope") != "function":
-            return True
-    return any(map(is_from_shared_fixture, getattr(error, "exceptions", ())))
-
-
-def outcome_of(reports: list[Any]) -> tuple[str, str]:
-    for report in reports:
-        if report.failed:
-            phase = "" if report.when == "call" else f"in {report.when}: "
-            return "failed", phase + summary_of(report)
-    # The test's own report follows those of its subtests.
-    for report in reversed(reports):
-        if hasattr(report, "wasxfail"):
-            return "xfailed" if report.skipped else "xpassed", report.wasxfail
-        if report.skipped:
-            return "skipped", summary_of(report)
-        if report.passed and report.when == "call":
-            return "passed", ""
-    return "failed", "pytest did not call the test"
-
-
-def counts_as_failure(report: Any) -> bool:
-    """Returns whether pytest adds this report to `session.testsfailed`."""
-    return bool(report.failed) and not hasattr(report, "wasxfail")
-
-
-def plugins_read_nextitem(item: pytest.Item) -> bool:
-    hooks = (item.config.hook.pytest_runtest_protocol, item.config.hook.pytest_runtest_teardown)
-    return any(
-        "nextitem" in hook.argnames and not hook.function.__module__.startswith("_pytest.")
-        for caller in hooks
-        for hook in caller.get_hookimpls()
-    )
-
-
-def show_failure(title: str, report: Any) -> None:
-    text = report.longreprtext
-    crash = getattr(report.longrepr, "reprcrash", None)
-    # Proctor tells failures apart by the failing statement. Only --tb=long prints it, so it is added here.
-    if crash and not re.search("^>   ", text, re.M):
-        text += "\n>   " + linecache.getline(str(crash.path), crash.lineno).strip()
-    os.write(1, f"\n___ {title} ___\n{text}\n".encode("utf-8", "replace"))
-
-
-class Worker:
-    """Replaces pytest's run loop with one that takes its tests from the agent."""
-
-    def __init__(self, link: Link, config: pytest.Config) -> None:
+    def __init__(self, link: Link, summary: Callable[[], str]) -> None:
         self._link = link
-        self._config = config
-        self._folder = os.getcwd()
-        self._paths: dict[object, str] = {}
-        self._items: dict[str, pytest.Item] = {}
-        self._collectors: dict[str, str] = {}
-        self._collection_errors: list[dict[str, str]] = []
-        self._deselected: list[str] = []
-        self._failed_in_shared = False
+        self._summary = summary
         self._session: pytest.Session | None = None
-        self._reports: list[Any] = []
-        self._setups = 0
-        self._first_failure = ""
-        self._reported_failures = 0
-        self._has_run_a_test = False
-        self._clock = time.perf_counter
 
-    def _path(self, path: Any) -> str:
-        relative: str = os.path.relpath(path, self._folder)
-        if relative.startswith("../") and self._config.getoption("pyargs"):
-            # Where a package is installed differs between machines, so the name starts at the package.
-            top = path.parent
-            while (top / "__init__.py").exists() and top != top.parent:
-                top = top.parent
-            if top != path.parent or (path / "__init__.py").exists():
-                return str(os.path.relpath(path, top))
-        return relative
-
-    def _name(self, node: Any) -> str:
-        """Returns the node's id as a test list writes it: relative to the runner's folder, not to rootdir."""
-        _, separator, rest = node.nodeid.partition("::")
-        if not separator and isinstance(node, pytest.Item):  # a conftest has renamed it
-            separator, rest = "::", node.name
-        if node.path not in self._paths:
-            self._paths[node.path] = self._path(node.path)
-        return f"{self._paths[node.path]}{separator}{ADDRESS.sub(' at 0x...>', rest)}"
-
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        is_session = isinstance(collector, pytest.Session)
-        self._collectors[collector.nodeid] = "." if is_session else self._name(collector)
-        if isinstance(collector, pytest.Module):
-            self._link.send("collecting", path=self._name(collector))
-
-    def pytest_collectreport(self, report: Any) -> None:
-        self._reported_failures += counts_as_failure(report)
-        if not report.passed:
-            name = self._collectors.get(report.nodeid, ".").replace("/__init__.py", "")
-            text = report.longreprtext if report.failed else ""
-            self._collection_errors.append(
-                {"id": name, "outcome": report.outcome, "reason": summary_of(report), "text": text}
-            )
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
-        # Some plugins that rerun a test never log the report of its failure.
-        result = yield
-        self._setups += call.when == "setup"
-        if result.excinfo is None and result.get_result().failed and not self._first_failure:
-            self._first_failure = summary_of(result.get_result())
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        self._reports.append(report)
-        self._reported_failures += counts_as_failure(report)
-        if report.failed:
-            show_failure(f"{report.nodeid} ({report.when})", report)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_report_teststatus(self) -> Generator[None, Any, None]:
@@ -230,109 +84,90 @@ class Worker:
         category, _, word = result.get_result()
         result.force_result((category, "", word))  # no progress letters in the log
 
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._deselected += map(self._name, items)
-
-    def pytest_exception_interact(self, call: Any) -> None:
-        if call.when == "teardown" and is_from_shared_fixture(call.excinfo.value):
-            self._failed_in_shared = True
-
     def pytest_unconfigure(self) -> None:
-        if self._session is not None and self._session.exitstatus == 0:
-            self._link.send("ended")
+        # The exit status is sent too, because a launcher may hide it.
+        if self._session is not None:
+            self._link.send("ended", summary=self._summary(), status=int(self._session.exitstatus))
 
-    def _context_is_broken(self) -> bool:
-        failures = (report for report in self._reports if report.failed)
-        return any(BROKEN_CONTEXT.search(summary_of(report)) for report in failures)
 
-    def _was_rerun(self) -> bool:
-        logged = any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports)
-        return bool(self._first_failure) and (logged or self._setups > 1)
+class Setup:
+    """Prepares pytest for the task that the agent has given it: "serve", "distribute" or "close"."""
 
-    def _session_failure(self, session: pytest.Session, test_failed: bool) -> str:
-        """Returns why a plugin has failed the session, apart from the failures that have been reported."""
-        demand = session.shouldfail or session.shouldstop
-        if session.testsfailed <= self._reported_failures and (test_failed or not demand):
-            return ""
-        return "a plugin or conftest failed the session" + (f": {demand}" if isinstance(demand, str) else "")
+    def __init__(self, address: str, task: str, folder: str) -> None:
+        self._address, self._task, self._folder = address, task, folder
+        self._wants_workers = False
 
-    def _run(self, case: str, ask: bool, next: str = "") -> None:
-        def find_next() -> pytest.Item | None:
-            if self._context_is_broken():
-                return None
-            if not ask:
-                return self._items.get(next)
-            self._link.send("ask")
-            return self._items.get(self._link.receive()[1].get("case", ""))
+    def before_plugins_start(self, config: pytest.Config) -> None:
+        if self._task != "close" and getattr(config.known_args_namespace, "cov_source", None):
+            load("proctor_coverage").use_own_data_file(self._folder)
 
-        # A test that has to be killed leaves the stacks of its threads in the log.
-        if not self._has_run_a_test and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            faulthandler.register(signal.SIGTERM, file=2, chain=True)
-        self._has_run_a_test = True
-        self._reports = []
-        self._failed_in_shared = False
-        self._setups, self._first_failure = 0, ""
-        item = self._items[case]
-        successor = Successor(find_next)
-        # A plugin may compare `nextitem` with None, so it gets the real one, although that reserves the next test.
-        nextitem = successor.item() if plugins_read_nextitem(item) and successor.item() is not item else successor
-        started = self._clock()
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
-        duration = self._clock() - started
-        outcome, reason = outcome_of(self._reports)
-        if outcome == "passed" and self._was_rerun():
-            outcome, reason = "flaky", f"passed on a plugin's rerun, after {self._first_failure}"
-        session = item.session
-        session_failure = self._session_failure(session, outcome == "failed")
-        if session_failure and outcome != "failed":
-            outcome, reason = "failed", session_failure
-        stopped = bool(session_failure or session.shouldfail or session.shouldstop)
-        self._link.send(
-            "result",
-            outcome=outcome,
-            reason=reason,
-            duration_s=duration,
-            properties={str(name): str(value)[:4096] for name, value in item.user_properties[:1000]},
-            last=not successor or self._context_is_broken() or stopped,
-            shared=self._failed_in_shared or bool(session_failure),
-        )
+    def adjust_options(self, config: pytest.Config) -> None:
+        option, slot = config.option, os.environ.get("PROCTOR_SLOT", "0")
+        if getattr(option, "numprocesses", 0):
+            # -n in addopts says only that tests may run in parallel, which Proctor's own slots then provide.
+            words = map(str, config.invocation_params.args)
+            self._wants_workers = any(re.match("-[qsvx]*n|--numprocesses", word) for word in words)
+            if not self._wants_workers:
+                count = option.numprocesses if isinstance(option.numprocesses, int) else os.cpu_count()
+                os.environ.update(PYTEST_XDIST_WORKER=f"gw{slot}", PYTEST_XDIST_WORKER_COUNT=str(count))
+        # Proctor decides when to stop and what runs.
+        ignored: dict[str, object] = {"maxfail": 0, "lf": False, "stepwise": False}
+        if self._task != "distribute":
+            ignored.update(numprocesses=0, dist="no")
+        for name, value in ignored.items():
+            if hasattr(option, name):
+                setattr(option, name, value)
+        if option.basetemp:  # pytest empties this folder when it starts
+            os.makedirs(option.basetemp, exist_ok=True)
+            option.basetemp = os.path.join(option.basetemp, f"{socket.gethostname()}-gw{slot}")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        self._session = session
-        # Parameters can give two tests one id, and both must run.
-        counts: dict[str, int] = {}
-        for item in session.items:
-            name = self._name(item)
-            counts[name] = counts.get(name, 0) + 1
-            self._items[name if counts[name] == 1 else f"{name} #{counts[name]}"] = item
-        self._link.send(
-            "collected", cases=list(self._items), deselected=self._deselected, troubles=self._collection_errors
-        )
-        while True:
-            name, body = self._link.receive()
-            if name != "run":
-                break
-            self._run(**body)
-        # Every result has been reported. With these counts reset, an exit code other than 0 means a further error.
-        session.testsfailed = 0
-        session.testscollected = max(session.testscollected, 1)
-        return True
+    def configure(self, config: pytest.Config) -> None:
+        if int(pytest.__version__.split(".")[0]) < 7:
+            raise pytest.UsageError(f"Proctor needs pytest 7 or later, not {pytest.__version__}")
+        link = Link(self._address)
+        plugin: Any
+        if self._task == "close":
+            plugin = load("proctor_coverage").Closer(self._folder)
+        else:
+            needs_closing = config.pluginmanager.has_plugin("_cov") and bool(
+                load("proctor_coverage").leave_judging_to_closing_process(config)
+            )
+            if self._task == "distribute":
+                link.send("ask")
+                plugin = load("proctor_xdist").Distributor(link.receive()[1]["cases"], link.send)
+            else:
+                facts = {"needs_closing": needs_closing, "wants_workers": self._wants_workers}
+                plugin = Worker(link, config, self._folder, facts, load)
+        config.pluginmanager.register(plugin, "proctor-task")
+        config.pluginmanager.register(Session(link, lambda: getattr(plugin, "summary", "")), "proctor-session")
+
+
+# The variable is removed, because a pytest that a test starts must not find it.
+SETTINGS = os.environ.pop("PROCTOR_PYTEST", None)
+SETUP = Setup(**json.loads(SETTINGS)) if SETTINGS else None
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    if SETUP:
+        SETUP.before_plugins_start(early_config)
+    yield
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
-    # Proctor decides when to stop and what runs in parallel, whatever addopts says.
-    if "PROCTOR_PYTEST_LINK" in os.environ:
-        for name, value in {"maxfail": 0, "numprocesses": 0, "dist": "no", "lf": False}.items():
-            if hasattr(config.option, name):
-                setattr(config.option, name, value)
+    if SETUP:
+        SETUP.adjust_options(config)
     yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    address = os.environ.pop("PROCTOR_PYTEST_LINK", None)  # a nested pytest must not find it
-    if address is not None:
-        if int(pytest.__version__.split(".")[0]) < 7:
-            raise pytest.UsageError(f"Proctor needs pytest 7 or later, not {pytest.__version__}")
-        config.pluginmanager.register(Worker(Link(address), config), "proctor-worker")
+    global SETUP
+    setup, SETUP = SETUP, None  # a test may run pytest inside this process
+    cases = getattr(config, "workerinput", {}).get("proctor_cases")
+    if setup:
+        setup.configure(config)
+    elif cases is not None:
+        config.pluginmanager.register(load("proctor_xdist").CaseSelector(config, cases), "proctor-task")
+    if (setup or cases is not None) and hasattr(config.option, "numprocesses"):
+        config.pluginmanager.register(load("proctor_xdist").WorkerId(), "proctor-worker-id")

@@ -11,6 +11,7 @@
 
 #include "agent/framework.hpp"
 #include "agent/frameworks/discovery.hpp"
+#include "agent/frameworks/pytest_collection.hpp"
 #include "agent/frameworks/pytest_runner.hpp"
 #include "base/suggest.hpp"
 #include "plan/pytest_entry.hpp"

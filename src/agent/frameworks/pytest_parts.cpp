@@ -22,22 +22,64 @@ int shard_of_name(const std::string& name, int shards) {
   return std::stoi(sha256(name).substr(0, k_digits), nullptr, k_hexadecimal) % shards;
 }
 
+std::string file_or_function(Split split, const std::string& id) {
+  return split == Split::by_file ? target_path(id) : without_parameters(id);
+}
+
+// Maps each name that has a case in a group to the first, in sorted order, of the names that groups link it
+// to.
+std::map<std::string, std::string> representatives(const CaseGroups& groups, const auto& name_of) {
+  std::map<std::string, std::string> parents;
+  const auto root_of = [&](std::string name) {
+    for (parents.emplace(name, name); parents[name] != name;) {
+      name = parents[name];
+    }
+    return name;
+  };
+  std::map<std::string, std::string> first_member;
+  for (const auto& [id, group] : groups) {
+    const std::string own = root_of(name_of(id));
+    const std::string other = root_of(first_member.emplace(group, own).first->second);
+    parents[std::max(own, other)] = std::min(own, other);
+  }
+  for (auto& [name, parent] : parents) {
+    parent = root_of(name);
+  }
+  return parents;
+}
+
+const std::string& representative_of(const std::map<std::string, std::string>& known,
+                                     const std::string& name) {
+  const auto found = known.find(name);
+  return found == known.end() ? name : found->second;
+}
+
 }  // namespace
 
-bool is_requested_case(const TestRequest& request, const std::string& id) {
-  if (request.split == Split::none) {
+RequestedCases::RequestedCases(const TestRequest& request, const CaseGroups& groups) : m_request(request) {
+  if (request.shard.count > 1 && request.cases.only.empty()) {
+    m_representatives =
+        representatives(groups, [&](const std::string& id) { return file_or_function(request.split, id); });
+  }
+}
+
+bool RequestedCases::contains(const std::string& id) const {
+  if (m_request.split == Split::none) {
     return true;
   }
-  const std::string group = request.split == Split::by_file ? target_path(id) : without_parameters(id);
-  const auto names_it = [&](const std::string& name) { return name == id || name == group; };
-  if (!request.cases.only.empty()) {
-    return std::ranges::any_of(request.cases.only, names_it);
+  const std::string wider = file_or_function(m_request.split, id);
+  if (!m_request.cases.only.empty()) {
+    return std::ranges::any_of(m_request.cases.only,
+                               [&](const std::string& name) { return name == id || name == wider; });
   }
-  return request.shard.count == 1 || shard_of_name(group, request.shard.count) == request.shard.index;
+  const CaseShard shard = m_request.shard;
+  return shard.count == 1 ||
+         shard_of_name(representative_of(m_representatives, wider), shard.count) == shard.index;
 }
 
 std::vector<std::vector<std::string>> pytest_parts(Split split, const std::vector<std::string>& ids,
-                                                   const std::vector<std::string>& ids_elsewhere) {
+                                                   const std::vector<std::string>& ids_elsewhere,
+                                                   const CaseGroups& groups) {
   const std::set<std::string> stable(ids_elsewhere.begin(), ids_elsewhere.end());
   std::set<std::string> kept_together;
   for (const std::string& id : ids) {
@@ -46,15 +88,19 @@ std::vector<std::vector<std::string>> pytest_parts(Split split, const std::vecto
       kept_together.insert(function);
     }
   }
+  const auto name_of = [&](const std::string& id) {
+    const std::string wider = file_or_function(split, id);
+    return split == Split::by_file || kept_together.contains(wider) ? wider : id;
+  };
+  const auto linked = representatives(groups, name_of);
   std::vector<std::vector<std::string>> parts;
+  std::map<std::string, size_t> positions;  // of the parts, by their representative
   std::set<std::string> seen;
   for (const std::string& id : ids) {
-    const std::string function = without_parameters(id);
-    const std::string name = split == Split::by_file            ? target_path(id)
-                             : kept_together.contains(function) ? function
-                                                                : id;
-    if (seen.insert(name).second) {
-      parts.push_back({name});
+    if (const std::string name = name_of(id); seen.insert(name).second) {
+      const size_t position = positions.emplace(representative_of(linked, name), parts.size()).first->second;
+      parts.resize(std::max(parts.size(), position + 1));
+      parts[position].push_back(name);
     }
   }
   return parts;

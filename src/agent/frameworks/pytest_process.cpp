@@ -3,19 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "base/digest.hpp"
-#include "base/files.hpp"
+#include "agent/frameworks/discovery.hpp"
 #include "base/json.hpp"
-#include "base/text.hpp"
-#include "plan/pytest_entry.hpp"
-#include "process/exchange.hpp"
 
 namespace proctor {
 
-// The text of proctor_pytest.py, built in by CMake.
-extern const std::string_view k_proctor_pytest_py;
+void fields(const auto& visit, CaseMarks& marks) {
+  visit("id", marks.id);
+  visit("group", marks.group);
+  visit("timeout_s", marks.timeout);
+  visit("timeout_is_enforced", marks.timeout_is_enforced);
+  visit("timeout_covers_fixtures", marks.timeout_covers_fixtures);
+}
 
 void fields(const auto& visit, CollectionError& error) {
   visit("id", error.id);
@@ -26,12 +26,9 @@ void fields(const auto& visit, CollectionError& error) {
 
 namespace {
 
-// The plugin's end of the socket. The number lies above those that shell wrappers use for redirections.
-constexpr int k_plugin_fd = 57;
 constexpr Seconds k_longest_exit{30};
 
-// These are the plugin's messages. A run that is resumed after an upgrade finds the earlier release's plugin
-// in its exchange folder, so the keys must not change.
+// These are the plugin's messages.
 struct Collecting {
   static constexpr const char* k_name = "collecting";
   std::string path;
@@ -42,16 +39,27 @@ struct Collected {
   std::vector<std::string> cases;
   std::vector<std::string> deselected;
   std::vector<CollectionError> errors;
+  std::vector<CaseMarks> marks;
+  bool wants_workers = false;
+  bool needs_closing = false;
   friend void fields(const auto& visit, Collected& message) {
     visit("cases", message.cases);
     visit("deselected", message.deselected);
-    visit("troubles", message.errors);
+    visit("errors", message.errors);
+    visit("marks", message.marks);
+    visit("wants_workers", message.wants_workers);
+    visit("needs_closing", message.needs_closing);
   }
 };
-// The session has finished well, and only the interpreter has yet to exit.
+// The session has finished, and only the interpreter has yet to exit.
 struct Ended {
   static constexpr const char* k_name = "ended";
-  friend void fields(const auto& /*visit*/, Ended& /*message*/) {}
+  std::string summary;
+  int status = 0;
+  friend void fields(const auto& visit, Ended& message) {
+    visit("summary", message.summary);
+    visit("status", message.status);
+  }
 };
 // The plugin asks which case follows the one that is being torn down.
 struct Ask {
@@ -64,6 +72,7 @@ struct Finished {
   bool last = false;    // no case follows in this process
   bool shared = false;  // a fixture that is wider than one function, or the session itself, has failed
   friend void fields(const auto& visit, Finished& message) {
+    visit("case", message.result.id);
     visit("outcome", message.result.outcome);
     visit("reason", message.result.reason);
     visit("duration_s", message.result.duration);
@@ -80,45 +89,6 @@ std::string plugin_request(const char* name, Json body) {
   return dump(message);
 }
 
-// Returns the agent's end of the channel, and the other end if pytest can inherit it. An environment variable
-// in `command` tells the plugin where to find its end.
-Result<std::pair<Channel, Descriptor>> link_to_plugin(const TestRequest& request, Command& command) {
-  std::string& link = command.env["PROCTOR_PYTEST_LINK"];
-  if (!request.wrapped) {
-    link = std::to_string(k_plugin_fd);
-    return Channel::open();
-  }
-  link = request.exchange_folder() + "/." + random_token();
-  return Channel::listen(link, !request.command.sandbox.empty()).map([](Channel&& channel) {
-    return std::pair(std::move(channel), Descriptor());
-  });
-}
-
-Result<Command> pytest_command(const TestRequest& request, const std::vector<std::string>& entries) {
-  const std::string folder = request.exchange_folder();
-  const std::string plugin = folder + "/proctor_pytest.py";
-  Command command = request.command;
-  Result<> written =
-      std::filesystem::exists(plugin) ? Result<>{} : offer_file(plugin, k_proctor_pytest_py, false);
-  for (std::string& word : command.words) {
-    if (written && contains(word, "{list}")) {
-      const std::string list =
-          fmt::format("{}/{}.txt", folder, std::filesystem::path(request.log).stem().string());
-      written = offer_file(list, join(entries, "\n") + "\n", false);
-      word = replace_all(word, "{list}", list);
-    }
-  }
-  const auto own = command.env.find("PYTHONPATH");
-  const std::string path =
-      own != command.env.end() ? own->second : environment_value("PYTHONPATH").value_or("");
-  command.env["PYTHONPATH"] = path.empty() ? folder : path + ":" + folder;
-  command.env["PYTHONUNBUFFERED"] = "1";
-  // Output is not captured, so that the log has the output of a test that crashes or hangs.
-  command.words.insert(command.words.end(), {"-p", "proctor_pytest", "--capture=no", "--verbosity=-2",
-                                             "--no-header", "--no-summary"});
-  return written.map([&] { return command; });
-}
-
 }  // namespace
 
 PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
@@ -130,26 +100,66 @@ PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
   return {wake == Supervisor::Wake::cancelled ? Outcome::cancelled : Outcome::timeout, reason};
 }
 
-std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& request,
-                                                         const std::vector<std::string>& entries,
-                                                         const std::vector<std::string>& paths,
-                                                         const std::vector<std::string>& options) {
+std::optional<PytestProcess::Ending> PytestProcess::start(const TestRequest& request,
+                                                          const PytestScope& scope, PytestTask task) {
   m_collecting.clear();
+  m_summary.clear();
   m_timeout = request.timeout;
   m_cases_run = 0;
-  auto command = pytest_command(request, entries);
-  auto ends = command.and_then([&](Command& ready) { return link_to_plugin(request, ready); });
-  if (!ends) {
-    return Ending{Outcome::not_run, ends.error().message};
+  auto launch = prepare_pytest(request, scope, task);
+  if (!launch) {
+    return Ending{Outcome::not_run, launch.error().message};
   }
-  command->words.insert(command->words.end(), options.begin(), options.end());
-  command->words.insert(command->words.end(), paths.begin(), paths.end());
-  const std::vector<std::pair<int, int>> inherited(ends->second ? 1 : 0, {ends->second.get(), k_plugin_fd});
-  if (const auto started = m_supervisor.start(*command, inherited); !started) {
+  const std::vector<std::pair<int, int>> inherited(launch->inherited ? 1 : 0,
+                                                   {launch->inherited.get(), k_plugin_fd});
+  if (const auto started = m_supervisor.start(launch->command, inherited); !started) {
     return Ending{Outcome::failed, started.error().message};
   }
-  ends->second.reset();
-  m_channel = std::move(ends->first);
+  m_channel = std::move(launch->channel);
+  return std::nullopt;
+}
+
+std::optional<PytestProcess::Ending> PytestProcess::start_closing(const TestRequest& request,
+                                                                  const PytestScope& scope) {
+  return start(request, scope, PytestTask::close);
+}
+
+std::optional<PytestProcess::Ending> PytestProcess::distribute(const TestRequest& request,
+                                                               const PytestScope& scope,
+                                                               const std::vector<std::string>& ids) {
+  if (auto ending = start(request, scope, PytestTask::distribute)) {
+    return ending;
+  }
+  // The plugin greets first, because nothing can be sent before it has connected.
+  if (const auto wake = m_supervisor.wait(steady_now() + request.timeout, &*m_channel);
+      wake != Supervisor::Wake::message) {
+    return end(wake);
+  }
+  m_channel->take_line();
+  m_channel->send(plugin_request("run", {{"cases", ids}}));
+  return std::nullopt;
+}
+
+tl::expected<CaseReport, PytestProcess::Ending> PytestProcess::next_result(Seconds deadline) {
+  Supervisor::Wake wake{};
+  while ((wake = m_supervisor.wait(deadline, &*m_channel)) == Supervisor::Wake::message) {
+    auto message = decode_variant<PluginMessage>(*m_channel->take_line());
+    if (auto* finished = message ? std::get_if<Finished>(&*message) : nullptr) {
+      return std::move(finished->result);
+    }
+    deadline = std::min(deadline, steady_now() + k_longest_exit);
+  }
+  Ending ending = end(wake);
+  ending.outcome =
+      wake == Supervisor::Wake::exited && m_supervisor.status().is(0) ? Outcome::passed : ending.outcome;
+  return tl::unexpected(std::move(ending));
+}
+
+std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& request,
+                                                         const PytestScope& scope) {
+  if (auto ending = start(request, scope, PytestTask::serve)) {
+    return ending;
+  }
   const Seconds deadline = steady_now() + request.timeout;
   Supervisor::Wake wake{};
   while ((wake = m_supervisor.wait(deadline, &*m_channel)) == Supervisor::Wake::message) {
@@ -161,6 +171,17 @@ std::optional<PytestProcess::Ending> PytestProcess::open(const TestRequest& requ
       }
       std::ranges::sort(m_cases);
       m_deselected = std::move(collected->deselected);
+      std::ranges::sort(m_deselected);
+      m_marks.clear();
+      m_groups.clear();
+      for (const CaseMarks& marks : collected->marks) {
+        m_marks.emplace(marks.id, marks);
+        if (!marks.group.empty()) {
+          m_groups.emplace(marks.id, marks.group);
+        }
+      }
+      m_wants_workers = collected->wants_workers;
+      m_needs_closing = collected->needs_closing;
       m_collection_errors = std::move(collected->errors);
       return std::nullopt;
     }
@@ -188,15 +209,24 @@ std::vector<std::string> PytestProcess::cases_within(const std::string& target) 
   return ids;
 }
 
-bool PytestProcess::has_deselected(const std::string& target) const {
-  return std::ranges::any_of(m_deselected, [&](const std::string& id) { return lies_within(id, target); });
+const CaseMarks* PytestProcess::timeout_marks(const std::string& id) const {
+  const auto found = m_marks.find(id);
+  return found != m_marks.end() && found->second.timeout > Seconds(0) ? &found->second : nullptr;
 }
 
-CaseReport PytestProcess::run(const std::string& id, const std::string& next,
-                              const std::function<std::string()>& find_next, Seconds deadline) {
+bool PytestProcess::has_deselected(const std::string& target) const {
+  return !sorted_cases_within(m_deselected, target, 1).empty();
+}
+
+CaseReport PytestProcess::run(const CaseOrder& order) {
+  const std::string& id = order.id;
   const Seconds started = steady_now();
+  Seconds deadline = order.deadline;
   ++m_cases_run;
-  m_channel->send(plugin_request("run", {{"case", id}, {"next", next}, {"ask", next.empty()}}));
+  m_channel->send(plugin_request("run", {{"case", id},
+                                         {"next", order.next},
+                                         {"ask", order.next.empty()},
+                                         {"timeout_s", order.marker_timeout.count()}}));
   Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
   while (alive()) {
     const auto wake = m_supervisor.wait(deadline, &*m_channel);
@@ -219,10 +249,10 @@ CaseReport PytestProcess::run(const std::string& id, const std::string& next,
     }
     if (message && std::holds_alternative<Ask>(*message)) {
       const Seconds asked = steady_now();
-      const std::string successor = find_next();
+      const Successor successor = order.find_next();
       deadline += steady_now() - asked;  // waiting for the controller is not the test's time
       if (alive()) {
-        m_channel->send(plugin_request("next", {{"case", successor}}));
+        m_channel->send(plugin_request("next", {{"case", successor.id}, {"stay", successor.stay}}));
       }
     }
   }
@@ -231,12 +261,21 @@ CaseReport PytestProcess::run(const std::string& id, const std::string& next,
 }
 
 std::optional<std::string> PytestProcess::close() {
+  const std::string when = m_cases_run > 0 ? " after this test, its last" : "";
   m_channel->send(plugin_request("quit", Json::object()));
   auto wake = m_supervisor.wait(steady_now() + m_timeout, &*m_channel);
   if (wake == Supervisor::Wake::timeout || wake == Supervisor::Wake::silence) {
-    return "pytest's session did not finish after this test, its last: " + end(wake).reason;
+    return "pytest's session did not finish" + when + ": " + end(wake).reason;
   }
+  std::string failure;
   if (wake == Supervisor::Wake::message) {
+    const auto message = decode_variant<PluginMessage>(*m_channel->take_line());
+    const auto* ended = message ? std::get_if<Ended>(&*message) : nullptr;
+    m_summary = ended != nullptr ? ended->summary : "";
+    if (ended != nullptr && ended->status != 0) {
+      failure =
+          !m_summary.empty() ? m_summary : fmt::format("pytest ended with exit {}{}", ended->status, when);
+    }
     wake = m_supervisor.wait(steady_now() + std::min(m_timeout, k_longest_exit));
   }
   if (wake != Supervisor::Wake::exited) {
@@ -244,11 +283,13 @@ std::optional<std::string> PytestProcess::close() {
       m_supervisor.add_leak("pytest itself, which did not exit after its last test");
     }
     kill();
-    return std::nullopt;
+    return failure.empty() ? std::nullopt : std::optional(failure);
   }
   const Ending ending = end(wake);
-  return m_supervisor.status().is(0) ? std::nullopt
-                                     : std::optional(ending.reason + " after this test, its last");
+  if (!failure.empty()) {
+    return failure;
+  }
+  return m_supervisor.status().is(0) ? std::nullopt : std::optional(ending.reason + when);
 }
 
 void PytestProcess::kill() {

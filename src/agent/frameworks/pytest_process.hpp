@@ -1,11 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "agent/frameworks/pytest_launch.hpp"
+#include "agent/frameworks/pytest_parts.hpp"
 #include "agent/supervisor.hpp"
 
 namespace proctor {
@@ -18,6 +21,15 @@ struct CollectionError {
   std::string text;  // pytest's whole report; empty for a skip
 };
 
+// What a case's markers say about scheduling it.
+struct CaseMarks {
+  std::string id;
+  std::string group;                 // of `xdist_group`
+  Seconds timeout{};                 // zero without a `timeout` marker
+  bool timeout_is_enforced = false;  // by pytest-timeout
+  bool timeout_covers_fixtures = true;
+};
+
 // One pytest process, which is driven through the plugin proctor_pytest.py. The process may end during any
 // call, and `alive` is false afterwards.
 class PytestProcess {
@@ -28,14 +40,30 @@ class PytestProcess {
     std::string reason;
     bool missing = false;  // none of the entry's files exists
   };
+  // What follows a case. Without an id, all fixtures are torn down, and pytest exits unless it is to stay.
+  struct Successor {
+    std::string id;
+    bool stay = false;
+  };
+  struct CaseOrder {
+    std::string id;
+    std::string next;                      // the case that follows in the same entry, if any
+    std::function<Successor()> find_next;  // called when teardown begins, if `next` is empty
+    Seconds deadline{};
+    Seconds marker_timeout{};  // if not zero, this replaces the time of the case's own `timeout` marker
+  };
 
   explicit PytestProcess(Supervisor& supervisor) : m_supervisor(supervisor) {}
 
-  // Starts pytest and waits until it has collected `paths`. Returns nothing if that succeeds. `entries` are
-  // written into the file that `{list}` names in the command.
-  std::optional<Ending> open(const TestRequest& request, const std::vector<std::string>& entries,
-                             const std::vector<std::string>& paths, const std::vector<std::string>& options);
+  // These three start pytest, and return nothing if that succeeds. `open` waits until pytest has collected.
+  // After `distribute`, call `next_result` for as long as it gives one. After `start_closing`, call `close`.
+  std::optional<Ending> open(const TestRequest& request, const PytestScope& scope);
+  std::optional<Ending> distribute(const TestRequest& request, const PytestScope& scope,
+                                   const std::vector<std::string>& ids);
+  std::optional<Ending> start_closing(const TestRequest& request, const PytestScope& scope);
+
   bool alive() const { return m_channel.has_value(); }
+  bool has_run_a_case() const { return m_cases_run > 0; }
   // The file that pytest was collecting when `open` failed.
   const std::string& collecting() const { return m_collecting; }
 
@@ -43,25 +71,39 @@ class PytestProcess {
   std::vector<std::string> cases_within(const std::string& target) const;
   const std::vector<CollectionError>& collection_errors() const { return m_collection_errors; }
   bool has_deselected(const std::string& target) const;
+  const CaseGroups& groups() const { return m_groups; }
+  // Null unless the case has a `timeout` marker.
+  const CaseMarks* timeout_marks(const std::string& id) const;
+  // True if the command line asks for xdist's workers.
+  bool wants_workers() const { return m_wants_workers; }
+  // True if the process measures coverage, which a closing process must judge.
+  bool needs_closing() const { return m_needs_closing; }
 
-  // Runs one case. Which fixtures are torn down after it depends on the case that follows. That case is
-  // `next`. If `next` is empty, `find_next` is called when teardown begins. If no case follows, pytest exits.
-  CaseReport run(const std::string& id, const std::string& next,
-                 const std::function<std::string()>& find_next, Seconds deadline);
+  CaseReport run(const CaseOrder& order);
+  // Once the process has ended, this returns how. The outcome is `passed` if it exited with 0.
+  tl::expected<CaseReport, Ending> next_result(Seconds deadline);
   void kill();
   // Lets pytest exit. If it does not exit cleanly, this returns what went wrong.
   std::optional<std::string> close();
+  // What a closing process has found, such as the total coverage.
+  const std::string& summary() const { return m_summary; }
 
  private:
+  std::optional<Ending> start(const TestRequest& request, const PytestScope& scope, PytestTask task);
   Ending end(Supervisor::Wake wake);
 
   Supervisor& m_supervisor;
   std::optional<Channel> m_channel;
   std::string m_collecting;
+  std::string m_summary;
   // Each case's id with its position in pytest's order, sorted by id.
   std::vector<std::pair<std::string, size_t>> m_cases;
   std::vector<CollectionError> m_collection_errors;
-  std::vector<std::string> m_deselected;
+  std::vector<std::string> m_deselected;  // sorted
+  CaseGroups m_groups;
+  std::map<std::string, CaseMarks> m_marks;
+  bool m_wants_workers = false;
+  bool m_needs_closing = false;
   Seconds m_timeout{};
   size_t m_cases_run = 0;
 };

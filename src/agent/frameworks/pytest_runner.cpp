@@ -3,113 +3,45 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
-#include "agent/frameworks/pytest_parts.hpp"
 #include "agent/frameworks/test_process.hpp"
 #include "base/encoding.hpp"
-#include "base/suggest.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
 namespace {
 
-namespace fs = std::filesystem;
-
 // After a timeout, the remaining cases get a new process and the entry's full time limit again. After this
 // many timeouts, they are not started.
 constexpr int k_most_timeouts = 3;
 
-constexpr size_t k_most_case_output = 16384;
-
-bool must_list_parts(const TestRequest& request, const std::vector<std::string>& ids) {
-  return request.split != Split::none && request.cases.only.empty() &&
-         pytest_parts(request.split, ids, ids).size() > 1;
-}
-
-void keep_end_of_output(std::string& output) {
-  if (output.size() > k_most_case_output) {
-    const size_t cut = output.size() - k_most_case_output;
-    output.erase(0, std::min(output.find('\n', cut), output.size() - 1) + 1);
-  }
-}
+// pytest-timeout gets this long to end a test itself, which keeps the process and its fixtures.
+constexpr Seconds k_timeout_plugin_grace{10};
 
 bool overlap(const std::string& a, const std::string& b) {
   return lies_within(a, b) || lies_within(b, a);
 }
 
-bool exists(const TestRequest& request, const std::string& path) {
-  std::error_code error;
-  return fs::exists(fs::path(request.command.dir) / path, error);
+PytestScope scope_of(const TestRequest& request, const PytestEntry& entry) {
+  return {{request.id}, entry.own_arguments.value_or(outermost_paths(existing_paths(request, entry))), entry};
 }
 
-std::set<std::string> existing_paths(const TestRequest& request, const PytestEntry& entry) {
-  std::set<std::string> paths;
-  for (const std::string& target : entry.targets) {
-    if (exists(request, target_path(target))) {
-      paths.insert(target_path(target));
-    }
-  }
-  return paths;
-}
-
-std::string no_such_file(const TestRequest& request, const std::string& path) {
-  std::vector<std::string> siblings;
-  std::error_code error;
-  const fs::path folder = fs::path(path).parent_path();
-  for (fs::directory_iterator it(request.command.dir / folder, error), end; it != end; it.increment(error)) {
-    siblings.push_back((folder / it->path().filename()).string());
-  }
-  std::ranges::sort(siblings);
-  return fmt::format("no such test: there is no {} in {}{}", path, request.command.dir,
-                     did_you_mean(nearest_names(path, siblings)));
-}
-
-// pytest takes only the last -k and the last -m, so the runner's own are joined to the entry's.
-std::vector<std::string> options_of(const TestRequest& request, const PytestEntry& entry) {
-  auto options = entry.options;
-  const auto& words = request.command.words;
-  for (const auto& [flag, own] : {std::pair{"-k", entry.keywords}, {"-m", entry.marks}}) {
-    std::string expression = own;
-    for (size_t i = 0; i + 1 < words.size(); ++i) {
-      const bool names_module = i > 0 && contains(words[i - 1], "python");
-      expression = words[i] == flag && !names_module && words[i + 1] != "pytest"
-                       ? fmt::format("({}) and ({})", words[i + 1], own)
-                       : expression;
-    }
-    if (!own.empty()) {
-      options.insert(options.end(), {flag, expression});
-    }
-  }
-  return options;
+bool has_listed_timeout(const TestRequest& request) {
+  return request.listed_timeouts.contains(request.id);
 }
 
 }  // namespace
 
-std::vector<std::string> outermost_paths(const std::set<std::string>& paths) {
-  std::vector<std::string> kept;
-  for (const std::string& path : paths) {
-    bool inside = path != "." && paths.contains(".");
-    for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
-      inside = inside || paths.contains(path.substr(0, slash));
-    }
-    if (!inside) {
-      kept.push_back(path);
-    }
-  }
-  return kept;
-}
-
 std::optional<PytestProcess::Ending> PytestRunner::open_alone(const TestRequest& request,
                                                               const PytestEntry& entry) {
-  const auto paths = entry.own_arguments.value_or(outermost_paths(existing_paths(request, entry)));
-  if (paths.empty() && !entry.own_arguments) {
+  const PytestScope scope = scope_of(request, entry);
+  if (scope.paths.empty() && !entry.own_arguments) {
     return PytestProcess::Ending{Outcome::failed, no_such_file(request, target_path(entry.targets.front())),
                                  true};
   }
   m_shared = m_among_others = false;
-  return m_process.open(request, {request.id}, paths, options_of(request, entry));
+  return m_process.open(request, scope);
 }
 
 bool PytestRunner::open_shared(const TestRequest& request, const PytestEntry& entry) {
@@ -123,16 +55,21 @@ bool PytestRunner::open_shared(const TestRequest& request, const PytestEntry& en
   while (request.companions.size() > 1 && is_safe(own) && !m_supervisor.cancelled()) {
     std::set<std::string> paths = own;
     std::vector<std::string> entries;
+    std::map<std::string, std::set<std::string>> known;  // most companions name a test in one of few files
     for (const std::string& companion : request.companions) {
-      if (const auto theirs = existing_paths(request, parse_pytest_entry(companion).value_or(PytestEntry{}));
-          is_safe(theirs)) {
-        paths.insert(theirs.begin(), theirs.end());
+      const auto [theirs, is_new] =
+          known.try_emplace(contains(companion, " ") ? companion : target_path(companion));
+      if (is_new) {
+        theirs->second = existing_paths(request, parse_pytest_entry(companion).value_or(PytestEntry{}));
+      }
+      if (is_safe(theirs->second)) {
+        paths.insert(theirs->second.begin(), theirs->second.end());
         entries.push_back(companion);
       }
     }
     m_shared = true;
     m_among_others = paths != own;
-    const auto ending = m_process.open(request, entries, outermost_paths(paths), {});
+    const auto ending = m_process.open(request, {entries, outermost_paths(paths)});
     if (!ending) {
       return true;
     }
@@ -148,93 +85,31 @@ bool PytestRunner::open_shared(const TestRequest& request, const PytestEntry& en
   return false;
 }
 
-void PytestRunner::add_target(const TestRequest& request, const std::string& target,
-                              std::vector<CaseReport>& uncollected, Collection& collection) const {
-  const auto found = m_process.cases_within(target);
-  std::ranges::copy_if(found, std::back_inserter(collection.collected),
-                       [&](const std::string& id) { return is_requested_case(request, id); });
-  bool has_error = false;
-  for (const CollectionError& error : m_process.collection_errors()) {
-    if (overlap(error.id, target)) {
-      has_error = true;
-      const std::string& id = lies_within(error.id, target) ? error.id : target;
-      if (!is_requested_case(request, id) ||
-          std::ranges::find(uncollected, id, &CaseReport::id) != uncollected.end()) {
-        continue;
-      }
-      uncollected.push_back({.id = id,
-                             .ending = CaseReport::Ending::not_collected,
-                             .outcome = error.outcome,
-                             .reason = (error.text.empty() ? "" : "cannot be collected: ") + error.reason,
-                             .output = error.text});
-      keep_end_of_output(uncollected.back().output);
-      collection.error_text +=
-          contains(collection.error_text, error.text) || error.text.empty() ? "" : error.text + "\n";
-      collection.needs_own_process |= m_among_others && error.outcome == Outcome::failed;
-    }
-  }
-  if (found.empty() && !has_error && !m_process.has_deselected(target) &&
-      is_requested_case(request, target)) {
-    const std::string path = target_path(target);
-    const auto neighbours = m_process.cases_within(path);
-    collection.needs_own_process |= m_among_others && neighbours.empty();
-    uncollected.push_back({.id = target,
-                           .ending = CaseReport::Ending::not_collected,
-                           .outcome = Outcome::failed,
-                           .reason = exists(request, path)
-                                         ? "no such test" + did_you_mean(nearest_names(target, neighbours))
-                                         : no_such_file(request, path),
-                           .missing = true});
-  }
+EntryCases PytestRunner::cases_of(const TestRequest& request, const PytestEntry& entry) const {
+  return cases_of_entry(m_process, request, entry, m_among_others);
 }
 
-PytestRunner::Collection PytestRunner::collection_of(const TestRequest& request,
-                                                     const PytestEntry& entry) const {
-  Collection collection;
-  std::vector<CaseReport> uncollected;
-  for (const std::string& target : entry.targets) {
-    add_target(request, target, uncollected, collection);
-  }
-  const auto is_deselected = [&](const std::string& target) { return m_process.has_deselected(target); };
-  const auto is_empty = [&](const std::string& target) { return m_process.cases_within(target).empty(); };
-  const bool all_deselected = collection.collected.empty() &&
-                              std::ranges::any_of(entry.targets, is_deselected) &&
-                              std::ranges::all_of(entry.targets, is_empty);
-  if (all_deselected && std::ranges::none_of(uncollected, is_failure, &CaseReport::outcome) &&
-      is_requested_case(request, request.id)) {
-    uncollected.push_back({.id = request.id,
-                           .ending = CaseReport::Ending::not_collected,
-                           .outcome = Outcome::failed,
-                           .reason = "no such test: every one of its cases is deselected",
-                           .missing = true});
-  }
-  std::ranges::transform(uncollected, std::back_inserter(collection.ids), &CaseReport::id);
-  std::ranges::copy(collection.collected, std::back_inserter(collection.ids));
-  CaseSelection selection = request.cases;
-  if (request.split != Split::none && !collection.ids.empty()) {
-    selection.only.clear();  // it names the part, which has been selected above
-  }
-  collection.cases = choose_cases(collection.collected, std::move(uncollected), selection, request.filter);
-  return collection;
+bool PytestRunner::must_list_parts(const TestRequest& request, const EntryCases& cases) const {
+  return request.split != Split::none && request.cases.only.empty() &&
+         pytest_parts(request.split, cases.ids, cases.ids, m_process.groups()).size() > 1;
 }
 
-std::string PytestRunner::first_case_of_next_unit(const TestRequest& request) {
-  const bool may_go_on = m_shared || request.split != Split::none;
-  const auto& next = m_announced_request = may_go_on ? m_supervisor.ask_for_next_test() : std::nullopt;
-  if (!next || (!m_shared && next->id != request.id)) {
-    return "";
+PytestProcess::Successor PytestRunner::ask_for_successor(const TestRequest& request, const Parts& parts) {
+  const bool may_go_on = (m_shared || request.split != Split::none) && !m_process.wants_workers();
+  const auto& next = m_announced_request = may_go_on ? m_supervisor.ask_for_next_test(parts) : std::nullopt;
+  if (!next || next->closing || (!m_shared && next->id != request.id)) {
+    return {};
   }
-  Collection collection = collection_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
-  if (collection.needs_own_process || collection.cases.to_run.empty() ||
-      must_list_parts(*next, collection.ids)) {
-    return "";
+  EntryCases cases = cases_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
+  if (cases.needs_own_process || (cases.chosen.to_run.empty() && !cases.deselected) ||
+      must_list_parts(*next, cases)) {
+    return {};
   }
-  m_announced = std::move(collection);
-  return m_announced->cases.to_run.front();
+  m_announced = std::move(cases);
+  return {m_announced->deselected ? "" : m_announced->chosen.to_run.front(), m_announced->deselected};
 }
 
-CaseReport PytestRunner::run_case(const TestRequest& request, const std::string& id, const std::string& next,
-                                  Seconds deadline) {
+CaseReport PytestRunner::with_output(const std::function<CaseReport()>& await) {
   AttemptLog& log = m_supervisor.log();
   std::string output;
   log.begin_case();
@@ -244,8 +119,7 @@ CaseReport PytestRunner::run_case(const TestRequest& request, const std::string&
       keep_end_of_output(output);
     }
   });
-  CaseReport report = m_process.run(
-      id, next, [&] { return first_case_of_next_unit(request); }, deadline);
+  CaseReport report = await();
   log.observe_lines({});
   const KeyLines printed = log.end_case();
   if (is_failure(report.outcome)) {
@@ -258,9 +132,34 @@ CaseReport PytestRunner::run_case(const TestRequest& request, const std::string&
   return report;
 }
 
-void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entry,
-                             const Collection& collection, std::vector<CaseReport>& reports) {
-  const std::vector<std::string>& ids = collection.cases.to_run;
+// The list's TIMEOUT comes first, then the test's own marker, and then the stage's default.
+CaseReport PytestRunner::run_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
+                                  const std::string& next, Seconds& deadline) {
+  PytestProcess::CaseOrder order{id, next, [&] { return ask_for_successor(request); }, deadline};
+  const CaseMarks* marks = m_process.timeout_marks(id);
+  const Seconds started = steady_now();
+  const bool has_own_limit = marks != nullptr && !has_listed_timeout(request);
+  if (has_own_limit) {
+    order.deadline = started + marks->timeout +
+                     (marks->timeout_is_enforced ? k_timeout_plugin_grace : Seconds(0)) +
+                     (marks->timeout_covers_fixtures ? Seconds(0) : request.timeout);
+    m_supervisor.set_time_limit(marks->timeout,
+                                order.deadline - started + std::max(deadline - started, Seconds(0)));
+  } else if (marks != nullptr && contains(entry.targets.front(), "::")) {
+    // The TIMEOUT of a file or folder is a total, so there the markers of its tests keep their meaning.
+    order.marker_timeout = request.timeout;
+  }
+  CaseReport report = with_output([&] { return m_process.run(order); });
+  if (has_own_limit) {
+    deadline += steady_now() - started;
+    m_supervisor.set_time_limit(request.timeout, deadline - steady_now());
+  }
+  return report;
+}
+
+void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entry, const EntryCases& cases,
+                             std::vector<CaseReport>& reports) {
+  const std::vector<std::string>& ids = cases.chosen.to_run;
   std::vector<std::string> current = ids;  // what the running process calls each of them
   Seconds deadline = steady_now() + request.timeout;
   int timeouts = 0;
@@ -268,13 +167,17 @@ void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entr
   for (size_t i = 0; i < ids.size(); ++i) {
     if (!start_failure && !m_process.alive()) {
       const Seconds before = steady_now();
-      start_failure = m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled, "cancelled"}
-                      : timeouts >= k_most_timeouts
-                          ? PytestProcess::Ending{Outcome::timeout, "not started: the entry kept timing out"}
-                          : open_alone(request, entry);
+      start_failure =
+          m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled, "cancelled"}
+          : timeouts >= k_most_timeouts
+              ? PytestProcess::Ending{Outcome::timeout, "not started: the entry kept timing out"}
+          // The launcher has ended on the other ranks too, and only this one could start it again.
+          : request.role == RankRole::leader || request.role == RankRole::follower
+              ? PytestProcess::Ending{Outcome::failed, "not started: pytest has ended on this rank"}
+              : open_alone(request, entry);
       deadline += steady_now() - before;
       if (!start_failure) {
-        current = current_case_ids(ids, collection.collected, collection_of(request, entry).collected);
+        current = current_case_ids(ids, cases.collected, cases_of(request, entry).collected);
       }
     }
     if (start_failure) {
@@ -295,7 +198,7 @@ void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entr
     }
     const auto next = std::find_if(current.begin() + static_cast<std::ptrdiff_t>(i) + 1, current.end(),
                                    [](const std::string& id) { return !id.empty(); });
-    reports.push_back(run_case(request, current[i], next == current.end() ? "" : *next, deadline));
+    reports.push_back(run_case(request, entry, current[i], next == current.end() ? "" : *next, deadline));
     if (reports.back().outcome == Outcome::timeout) {
       ++timeouts;
       deadline = steady_now() + request.timeout;
@@ -303,18 +206,92 @@ void PytestRunner::run_cases(const TestRequest& request, const PytestEntry& entr
   }
 }
 
+// The process that has collected cannot hand its cases to xdist, so a second one is started.
+void PytestRunner::run_on_xdist_workers(const TestRequest& request, const PytestEntry& entry,
+                                        const std::vector<std::string>& ids,
+                                        std::vector<CaseReport>& reports) {
+  Seconds limit = request.timeout;
+  for (const std::string& id : has_listed_timeout(request) ? std::vector<std::string>{} : ids) {
+    const CaseMarks* marks = m_process.timeout_marks(id);
+    limit = marks != nullptr ? std::max(limit, request.timeout + marks->timeout) : limit;
+  }
+  m_supervisor.set_time_limit(limit, limit);
+  kill_process();
+  auto ending = m_process.distribute(request, scope_of(request, entry), ids);
+  const Seconds deadline = steady_now() + limit;
+  std::map<std::string, CaseReport> results;
+  while (!ending) {
+    CaseReport report = with_output([&] {
+      auto result = m_process.next_result(deadline);
+      ending = result ? std::nullopt : std::optional(result.error());
+      return std::move(result).value_or(CaseReport{});
+    });
+    results.emplace(report.id, std::move(report));
+  }
+  const bool ended_well = ending->outcome == Outcome::passed;
+  const auto has_result = [&](const std::string& id) { return results.contains(id); };
+  for (const std::string& id : ids) {
+    reports.push_back(has_result(id) ? std::move(results[id])
+                      : ended_well
+                          ? CaseReport{id,
+                                       CaseReport::Ending::ran,
+                                       Outcome::failed,
+                                       {},
+                                       "xdist gave no result for it, so its worker may have crashed"}
+                          : CaseReport{id, CaseReport::Ending::ran, ending->outcome, {}, ending->reason});
+  }
+  if (!ended_well && std::ranges::all_of(ids, has_result)) {
+    reports.push_back({request.id,
+                       CaseReport::Ending::failed_in_shared_state,
+                       ending->outcome,
+                       {},
+                       ending->reason + " after its last test"});
+  }
+}
+
+// The process stays, because a selection such as `-k fast` may pass over thousands of entries.
+AttemptReport PytestRunner::pass_over_deselected(const TestRequest& request) {
+  ask_for_successor(request);
+  if (const auto error = !m_announced && m_process.has_run_a_case() ? m_process.close() : std::nullopt) {
+    return {{.outcome = Outcome::failed, .ran = false, .shared_failure = true, .reason = *error}};
+  }
+  return {{.outcome = Outcome::skipped, .ran = false, .reason = "the arguments after -- deselect it"}};
+}
+
+// The process that has listed the parts goes on to one of them, which saves collecting again.
 AttemptReport PytestRunner::list_parts(const TestRequest& request, const PytestEntry& entry,
-                                       const Collection& collection) {
-  // No test has run, so the session's verdict means nothing.
-  m_process.close();
+                                       const EntryCases& cases) {
   std::vector<std::string> ids_elsewhere;
   // Only a second process can show which ids differ between processes.
-  if (request.split == Split::by_case && !m_supervisor.cancelled() && !open_alone(request, entry)) {
-    ids_elsewhere = collection_of(request, entry).ids;
+  if (request.split == Split::by_case) {
     m_process.close();
+    if (!m_supervisor.cancelled() && !open_alone(request, entry)) {
+      ids_elsewhere = cases_of(request, entry).ids;
+    }
   }
-  return {.attempt = {.outcome = Outcome::passed},
-          .parts = pytest_parts(request.split, collection.ids, ids_elsewhere)};
+  const Parts parts = pytest_parts(request.split, cases.ids, ids_elsewhere, m_process.groups());
+  if (m_process.alive()) {
+    ask_for_successor(request, parts);
+  }
+  if (m_process.alive() && !m_announced) {
+    m_process.close();  // no test has run, so the session's verdict means nothing
+  }
+  return {.attempt = {.outcome = Outcome::passed}, .parts = parts};
+}
+
+AttemptReport PytestRunner::close_session(const TestRequest& request, const PytestEntry& entry) {
+  kill_process();
+  const auto ending = m_process.start_closing(request, scope_of(request, entry));
+  const auto error = ending ? ending->reason : m_process.close();
+  if (m_supervisor.cancelled()) {
+    return {{.outcome = Outcome::cancelled, .reason = "cancelled"}};
+  }
+  if (!error && !m_process.summary().empty()) {
+    return {{.outcome = Outcome::passed, .reason = m_process.summary()}};
+  }
+  const std::string reason = error.value_or("pytest ended without judging the coverage");
+  return {
+      {.outcome = Outcome::failed, .ran = false, .shared_failure = true, .reason = reason, .error = reason}};
 }
 
 void PytestRunner::kill_process() {
@@ -323,16 +300,47 @@ void PytestRunner::kill_process() {
   }
 }
 
+AttemptReport PytestRunner::run_collected(const TestRequest& request, const PytestEntry& entry,
+                                          EntryCases cases) {
+  if (cases.deselected) {
+    return pass_over_deselected(request);
+  }
+  if (must_list_parts(request, cases)) {
+    return list_parts(request, entry, cases);
+  }
+  m_supervisor.log().write(cases.error_text);
+  AttemptReport report{.cases = std::move(cases.chosen.settled)};
+  for (CaseReport& settled : report.cases) {
+    settled.tail = is_failure(settled.outcome) ? m_supervisor.log().tail() : "";
+  }
+  report.attempt.needs_closing = m_process.needs_closing() && !cases.chosen.to_run.empty();
+  if (m_process.wants_workers() && !cases.chosen.to_run.empty()) {
+    run_on_xdist_workers(request, entry, cases.chosen.to_run, report.cases);
+  } else {
+    run_cases(request, entry, cases, report.cases);
+  }
+  if (report.cases.empty() && cases.ids.empty() && request.shard.count > 1 && request.cases.except.empty()) {
+    return {{.outcome = Outcome::passed, .reason = "all of its cases are in other shards"}};
+  }
+  if (report.cases.empty()) {
+    return {missing_test("no such test: the cases that failed are no longer collected")};
+  }
+  return report;
+}
+
 AttemptReport PytestRunner::run(const TestRequest& request) {
   const auto entry = parse_pytest_entry(request.id);
   if (!entry) {
     return {not_runnable(entry.error().message)};
   }
-  std::optional<Collection> collection = std::exchange(m_announced, std::nullopt);
-  if (!m_process.alive()) {
-    collection = open_shared(request, *entry) ? std::optional(collection_of(request, *entry)) : std::nullopt;
+  if (request.closing) {
+    return close_session(request, *entry);
   }
-  if (!collection || collection->needs_own_process) {
+  std::optional<EntryCases> cases = std::exchange(m_announced, std::nullopt);
+  if (!m_process.alive()) {
+    cases = open_shared(request, *entry) ? std::optional(cases_of(request, *entry)) : std::nullopt;
+  }
+  if (!cases || cases->needs_own_process) {
     kill_process();
     const auto ending =
         m_supervisor.cancelled() ? PytestProcess::Ending{Outcome::cancelled} : open_alone(request, *entry);
@@ -340,28 +348,16 @@ AttemptReport PytestRunner::run(const TestRequest& request) {
       return {
           {.outcome = ending->outcome, .ran = false, .missing = ending->missing, .reason = ending->reason}};
     }
-    collection = collection_of(request, *entry);
+    cases = cases_of(request, *entry);
   }
-  if (must_list_parts(request, collection->ids)) {
-    return list_parts(request, *entry, *collection);
+  AttemptReport report = run_collected(request, *entry, std::move(*cases));
+  // If the process is still there without a next unit, no case has run in it, so it has no fixture to tear
+  // down. The launcher of a multi-node test must see pytest exit, to release the other ranks.
+  if (m_process.alive() && request.role == RankRole::leader) {
+    m_process.close();
   }
-  m_supervisor.log().write(collection->error_text);
-  AttemptReport report{.cases = std::move(collection->cases.settled)};
-  for (CaseReport& settled : report.cases) {
-    settled.tail = is_failure(settled.outcome) ? m_supervisor.log().tail() : "";
-  }
-  run_cases(request, *entry, *collection, report.cases);
-  // If the process is still there without a next entry, no case has run in it, so it has no fixture to tear
-  // down.
   if (!m_announced || m_supervisor.cancelled()) {
     kill_process();
-  }
-  if (report.cases.empty() && collection->ids.empty() && request.shard.count > 1 &&
-      request.cases.except.empty()) {
-    return {{.outcome = Outcome::passed, .reason = "all of its cases are in other shards"}};
-  }
-  if (report.cases.empty()) {
-    return {missing_test("no such test: the cases that failed are no longer collected")};
   }
   return report;
 }

@@ -287,6 +287,7 @@ void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
                      announce(std::nullopt);
                    }
                  },
+                 [](const TimeLeft&) {},  // only ranks send it, to the agent that launched them
                  [&](const JobEnded&) {
                    m_journal_complete = true;
                    begin_stopping();

@@ -40,7 +40,15 @@ class JournalTransport final : public Transport {
     std::error_code error;
     const std::string kept = m_log_folder + "/" + fs::path(path).filename().string();
     fs::copy_file(path, kept, fs::copy_options::overwrite_existing, error);
-    return error ? path : kept;
+    if (error) {
+      return path;
+    }
+    // Moving fails between file systems, and either fails if there are no artifacts.
+    if (fs::rename(artifact_folder(path), artifact_folder(kept), error); error) {
+      fs::copy(artifact_folder(path), artifact_folder(kept),
+               fs::copy_options::recursive | fs::copy_options::overwrite_existing, error);
+    }
+    return kept;
   }
 
  private:

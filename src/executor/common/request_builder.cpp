@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/placeholders.hpp"
 #include "base/digest.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
@@ -50,8 +51,27 @@ CaseFilter case_filter(const CaseWaivers& waivers, const std::string& entry) {
   return filter;
 }
 
+std::vector<std::string> runner_variables(const StageDefinition& stage, const Runner& runner) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : runner.env) {
+    if (name == "PYTHONPATH" || !stage.env.contains(name)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 Command base_command(const std::string& root, const StageDefinition& stage, const Runner& runner) {
   Command command{runner.command, root, stage.env};
+  for (std::string& word : command.words) {
+    word = fill_placeholder(word, k_root_placeholder, root);
+  }
+  for (const std::string& name : runner_variables(stage, runner)) {
+    const std::string value = fill_placeholder(runner.env.at(name), k_root_placeholder, root);
+    if (const auto [variable, is_new] = command.env.emplace(name, value); !is_new) {
+      variable->second.insert(0, value + ":");
+    }
+  }
   if (runner.dir != ".") {
     command.dir = (std::filesystem::path(root) / runner.dir).lexically_normal().string();
     command.dir.resize(std::max<size_t>(command.dir.find_last_not_of('/') + 1, 1));
@@ -61,14 +81,19 @@ Command base_command(const std::string& root, const StageDefinition& stage, cons
   return command;
 }
 
-const std::vector<std::string>& RequestBuilder::companions(const StageDefinition& stage,
-                                                           const Runner& runner) {
+std::string RequestBuilder::short_digest(const std::string& text) {
+  constexpr size_t k_digits = 16;
+  return sha256(text).substr(0, k_digits);
+}
+
+const std::vector<const PlannedTest*>& RequestBuilder::companions(const StageDefinition& stage,
+                                                                  const Runner& runner) {
   const auto [found, fresh] = m_companions.try_emplace({&stage, &runner});
   for (size_t s = 0; fresh && s < m_plan.stages.size(); ++s) {
     for (size_t t = 0; m_plan.stages[s].definition == &stage && t < m_plan.stages[s].tests.size(); ++t) {
       const PlannedTest& test = m_plan.stages[s].tests[t];
       if (test.runner == &runner && !test.always_skipped() && test.may_share_process()) {
-        found->second.push_back(test.id);
+        found->second.push_back(&test);
       }
     }
   }
@@ -83,7 +108,7 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
                       .hang = config.project.hang,
                       .log = fmt::format("{}/{}.log", m_workspace.logs, name),
                       .echo = m_workspace.echo,
-                      .wrapped = !site.wrapper.empty(),
+                      .wrapped = !site.wrapper.empty() || stage.nodes > 1,
                       .ranks = site.ranks,
                       .gpus = site.gpus,
                       .gpu_release = config.policy.gpu_release};
@@ -96,6 +121,13 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
                                config.operator_settings.sandbox->env.end());
     request.exchange = config.operator_settings.sandbox->exchange;
     request.wrapped = request.wrapped || !request.command.sandbox.empty();
+  }
+  request.ranks.leader = stage.tasks == Tasks::leader;
+  request.run = m_run;
+  request.runner_variables = runner_variables(stage, runner);
+  if (runner.kind.has_node_ids) {
+    request.arguments = m_plan.pytest_arguments;
+    request.session_folder = request.exchange_folder() + "/session-" + short_digest(runner.dir);
   }
   request.secret_names = config.policy.secrets;
   if (!site.gpus.empty()) {
@@ -128,6 +160,18 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   const PlannedTest& test = stage.tests[assignment.test.test];
   const std::string name = fmt::format("{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1,
                                        readable(stage.name, 60), readable(test.id, 60), assignment.attempt);
+  if (assignment.closes) {
+    const PlannedStage& source = m_plan.stages[assignment.closes->stage];
+    TestSite alone = site;
+    alone.ranks = {};
+    TestRequest request =
+        base_request(name, *source.definition, *source.tests[assignment.closes->test].runner, alone);
+    request.attempt_id = {assignment.test, assignment.attempt, assignment.part};
+    request.id = source.tests[assignment.closes->test].id;
+    request.timeout = source.definition->timeout;
+    request.closing = true;
+    return request;
+  }
   TestRequest request = base_request(name, *stage.definition, *test.runner, site);
   request.attempt_id = {assignment.test, assignment.attempt, assignment.part};
   request.id = test.id;
@@ -138,7 +182,15 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.shard = test.shard;
   request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.device), test.id);
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
-    request.companions = companions(*stage.definition, *test.runner);
+    for (const PlannedTest* companion : companions(*stage.definition, *test.runner)) {
+      request.companions.push_back(companion->id);
+      if (companion->has_listed_timeout) {
+        request.listed_timeouts.emplace(companion->id, companion->timeout);
+      }
+    }
+  }
+  if (test.has_listed_timeout) {
+    request.listed_timeouts.emplace(test.id, test.timeout);
   }
   return request;
 }

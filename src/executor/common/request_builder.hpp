@@ -27,6 +27,9 @@ struct TestSite {
 // The runner's words, the folder and the environment of a test, before it has GPUs.
 Command base_command(const std::string& root, const StageDefinition& stage, const Runner& runner);
 
+// The variables of that command which come from the runner.
+std::vector<std::string> runner_variables(const StageDefinition& stage, const Runner& runner);
+
 // Tells an agent which cases of the entry to leave out, and which failures to expect.
 CaseFilter case_filter(const CaseWaivers& waivers, const std::string& entry);
 
@@ -42,14 +45,16 @@ class RequestBuilder {
                          const std::vector<std::string>& words, Seconds timeout, const TestSite& site) const;
 
  private:
+  static std::string short_digest(const std::string& text);
   TestRequest base_request(const std::string& name, const StageDefinition& stage, const Runner& runner,
                            const TestSite& site) const;
   // The entries of the stage's shards that may share a process of this runner.
-  const std::vector<std::string>& companions(const StageDefinition& stage, const Runner& runner);
+  const std::vector<const PlannedTest*>& companions(const StageDefinition& stage, const Runner& runner);
 
   const Plan& m_plan;
   Workspace m_workspace;
-  std::map<std::pair<const StageDefinition*, const Runner*>, std::vector<std::string>> m_companions;
+  std::string m_run = short_digest(m_workspace.logs);
+  std::map<std::pair<const StageDefinition*, const Runner*>, std::vector<const PlannedTest*>> m_companions;
 };
 
 }  // namespace proctor

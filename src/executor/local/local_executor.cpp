@@ -209,8 +209,8 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
       }
     } else if (auto* output = std::get_if<TestOutput>(&reply)) {
       report(OutputArrived{.text = std::move(output->text)});
-    } else if (std::holds_alternative<WantsNext>(reply)) {
-      report(NextWanted{});
+    } else if (auto* question = std::get_if<WantsNext>(&reply)) {
+      report(NextWanted{.parts = std::move(question->parts)});
     }
   }
   if (agent.process.channel.closed()) {
