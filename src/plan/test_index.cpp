@@ -26,6 +26,26 @@ bool names_function(const std::string& target) {
          (path.size() < target.size() || last + 2 == path.size() || path[last + 2] == lower(path[last + 2]));
 }
 
+// A waiver applies inside an entry only if it names a file, class or function. A folder or a name with
+// options does not. Plugins also collect tests from other kinds of files, such as doctests from text files.
+bool may_lie_inside_entry(std::string_view name) {
+  // When two cases have the same id, the second gets a suffix such as " #2".
+  if (const size_t mark = name.rfind(" #");
+      mark != std::string_view::npos && parse_integer(name.substr(mark + 2))) {
+    name = name.substr(0, mark);
+  }
+  const std::string_view path = name.substr(0, name.find("::"));
+  const std::string_view node = name.substr(path.size());
+  if (contains(path, " -") || contains(path, ".py ")) {
+    return false;
+  }
+  if (!path.ends_with(".py")) {
+    return !node.empty() && contains(path.substr(path.rfind('/') + 1), ".");
+  }
+  return !contains(node.substr(0, node.find('[')), " ") && (!contains(node, "[") || node.ends_with(']')) &&
+         (!node.empty() || !contains(path, " "));
+}
+
 // A project that only plans may have no runners. If no runner matches the entry, its text decides whether it
 // is meant for pytest.
 bool meant_for_pytest(const Config& config, const std::string& id) {
@@ -135,11 +155,8 @@ std::vector<EntryMatch> TestIndex::entry_matches(const std::string& name) const 
     found.push_back({name.substr(0, name.find("::")), name});
     return found;
   }
-  // A waiver applies inside an entry only if it names a file, class or function. A folder or a name with
-  // options does not.
   const std::string path = target_path(name);
-  if (!path.ends_with(".py") || contains(name.substr(0, name.find('[')), " ") ||
-      (contains(name, "[") && !name.ends_with(']'))) {
+  if (!may_lie_inside_entry(name)) {
     return found;
   }
   for (const auto& [target, entry] : targets_within(name)) {
