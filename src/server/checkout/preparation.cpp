@@ -48,6 +48,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   if (prepared.planning && has_target && !options.list) {
     prepared.review = review_changes(*prepared.planning, options.selection, target, fork.catalog);
   }
+  prepared.review.warnings = prepared.diagnostics;
   return prepared;
 }
 

@@ -33,6 +33,7 @@ struct Review {
   std::vector<std::string> added_waivers;  // lines of the waive file
   std::vector<std::string> removed_waivers;
   std::vector<Unwaived> unwaived;
+  Diagnostics warnings;  // from planning the run
 
   bool needs_approval() const { return target_unreadable || !lacking.empty(); }
 };

@@ -129,7 +129,8 @@ Conclusion conclude_from(const RunRecord& record, const Review& review, const Bo
                       is_cut_short ? " It stopped early: " + prose_or_code(record.end.reason) + "." : "") +
               describe_partial(review, record.header.partial_flags) +
               describe_requirements(review, run.revision, run.approved) +
-              markdown_results(record, k_results_bytes) + describe_review(review, &record),
+              markdown_results(record, k_results_bytes) + describe_diagnostics(review.warnings) +
+              describe_review(review, &record),
           review.needs_approval() && !run.approved};
 }
 
