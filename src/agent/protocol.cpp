@@ -50,6 +50,20 @@ void fields(const auto& visit, OutputSummary& output) {
   visit("last_error_mark", output.last_error_mark);
 }
 
+void fields(const auto& visit, CtestTest& test) {
+  visit("id", test.name);
+  visit("labels", test.labels);
+  visit("depends", test.depends);
+  visit("sets_up", test.sets_up);
+  visit("cleans_up", test.cleans_up);
+  visit("fixtures", test.fixtures);
+  visit("locks", test.locks);
+  visit("processors", test.processors);
+  visit("cost", test.cost);
+  visit("serial", test.serial);
+  visit("disabled", test.disabled);
+}
+
 void fields(const auto& visit, AttemptReport& report) {
   visit("attempt", report.attempt);
   visit("cases", report.cases);
@@ -60,6 +74,7 @@ void fields(const auto& visit, AttemptReport& report) {
   visit("log_error", report.log_error);
   visit("blamed_node", report.blamed_node);
   visit("parts", report.parts);
+  visit("suite", report.suite);
 }
 
 void fields(const auto& visit, RankReport& rank) {

@@ -47,7 +47,7 @@ void mask_report(AttemptReport& report, const TestRequest& request, const Secret
   change_report_texts(report, [&](std::string_view key, std::string& text) {
     if (key == "id" || key == "parts") {
       text = masked_case_id(text, request, mask);
-    } else if (key != "name" && key != "log" && key != "artifacts") {
+    } else if (key != "name" && key != "log" && key != "labels" && key != "artifacts") {
       text = mask.apply(text);
     }
   });

@@ -28,6 +28,13 @@ constexpr size_t k_most_leaks_named = 16;
 
 }  // namespace
 
+Supervisor::~Supervisor() {
+  if (m_keeps_processes) {
+    m_spared.clear();
+    kill_all();
+  }
+}
+
 void Supervisor::poll_once(Seconds longest, Channel* channel) {
   std::array<pollfd, 4> watched{{{m_output.get(), POLLIN},
                                  {m_signals.get(), POLLIN},
@@ -56,6 +63,10 @@ void Supervisor::poll_once(Seconds longest, Channel* channel) {
 }
 
 std::optional<AgentRequest> Supervisor::next_request() {
+  // A test elsewhere may end a kept process, and wait until it is gone.
+  while (!m_spared.empty() && !m_controller.has_line() && !m_controller.closed()) {
+    poll_once(k_kill_timeout, nullptr);
+  }
   while (!m_controller.has_line() && !m_controller.closed()) {
     std::array<pollfd, 1> watched{{{m_controller.fd(), POLLIN}}};
     ::poll(watched.data(), watched.size(), -1);
@@ -158,6 +169,9 @@ bool Supervisor::copy_output() {
     m_output.reset();
   }
   if (!bytes.empty()) {
+    if (m_observer) {
+      m_observer(bytes);
+    }
     m_log.write_output(bytes);
     m_last_output = steady_now();
   }
@@ -199,7 +213,7 @@ bool Supervisor::reap() {
     if (pid == m_pid) {
       m_status = ExitStatus::from_wait(status);
     }
-    m_unkillable.erase(pid);
+    m_spared.erase(pid);
   }
   return pid == 0;
 }
@@ -238,7 +252,7 @@ void Supervisor::pause(Seconds duration) {
 
 bool Supervisor::wait_for_children(Seconds longest) {
   const Seconds deadline = steady_now() + longest;
-  while (reap() && (m_unkillable.empty() || !descendants(m_unkillable).empty())) {
+  while (reap() && (m_spared.empty() || !descendants(m_spared).empty())) {
     if (steady_now() >= deadline) {
       return false;
     }
@@ -247,10 +261,22 @@ bool Supervisor::wait_for_children(Seconds longest) {
   return true;
 }
 
+// The wait gives a daemon the time to fork again, so that the process which stays is the one that is kept.
+void Supervisor::keep_descendants() {
+  if (wait_for_children(k_leak_grace)) {
+    return;
+  }
+  for (const pid_t pid : descendants(m_spared)) {
+    m_log.note("kept running for later tests: " + describe_process(pid, m_log.mask()));
+    m_spared.insert(pid);
+    m_keeps_processes = true;
+  }
+}
+
 void Supervisor::kill_all() {
   m_killed = true;
   const auto signal_all = [&](int signal) {
-    for (const pid_t pid : descendants(m_unkillable)) {
+    for (const pid_t pid : descendants(m_spared)) {
       ::kill(pid, signal);
     }
   };
@@ -265,9 +291,9 @@ void Supervisor::kill_all() {
     signal_all(SIGKILL);
     gone = wait_for_children(Seconds(0.05));
   }
-  for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_unkillable)) {
+  for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_spared)) {
     add_leak(describe_process(pid, m_log.mask()) + ", which cannot be killed");
-    m_unkillable.insert(pid);
+    m_spared.insert(pid);
   }
 }
 
@@ -305,7 +331,7 @@ void Supervisor::close_process() {
 std::string Supervisor::end_process(Wake why) {
   if (why == Wake::exited) {
     if (!wait_for_children(k_leak_grace)) {
-      std::ranges::for_each(descendants(m_unkillable),
+      std::ranges::for_each(descendants(m_spared),
                             [&](pid_t pid) { add_leak(describe_process(pid, m_log.mask())); });
       kill_all();
     }
@@ -322,7 +348,7 @@ std::string Supervisor::end_process(Wake why) {
     if (!m_request.hang.diagnostic.empty()) {
       diagnose();
     }
-    for (const pid_t pid : descendants(m_unkillable)) {
+    for (const pid_t pid : descendants(m_spared)) {
       if (::getpgid(pid) != m_pid && m_request.ranks.launcher.empty()) {
         add_leak(describe_process(pid, m_log.mask()));
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,6 +26,8 @@ class Supervisor {
   // `signals` comes from `open_signal_descriptor`.
   Supervisor(Channel& controller, Descriptor signals)
       : m_controller(controller), m_signals(std::move(signals)) {}
+  Supervisor(const Supervisor&) = delete;
+  ~Supervisor();
 
   // Waits for the controller's next message. Returns nothing when the controller is gone.
   std::optional<AgentRequest> next_request();
@@ -53,6 +56,10 @@ class Supervisor {
   void set_time_limit(Seconds limit, Seconds left);
   // If this returns `message`, a line is waiting in `channel`, and all earlier output is in the log.
   Wake wait(Seconds deadline, Channel* channel = nullptr);
+  // Passes all further output to `observer`, unmasked. It may be empty.
+  void observe_output(std::function<void(std::string_view)> observer) { m_observer = std::move(observer); }
+  // Lets what the exited process has left behind run on, for as long as this supervisor exists.
+  void keep_descendants();
   // Ends the process and everything that it started, and records what had outlived it as leaks. After a
   // timeout or silence, it first runs the hang diagnostic. Returns the reason for the end, such as "exit 1".
   std::string end_process(Wake why);
@@ -101,7 +108,9 @@ class Supervisor {
   bool m_cancelled = false;
   bool m_killed = false;
   std::vector<std::string> m_leaks;
-  std::set<pid_t> m_unkillable;
+  std::set<pid_t> m_spared;  // not waited for, because they are kept or cannot be killed
+  bool m_keeps_processes = false;
+  std::function<void(std::string_view)> m_observer;
 };
 
 }  // namespace proctor

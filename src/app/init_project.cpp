@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "agent/frameworks/ctest_rules.hpp"
 #include "agent/frameworks/discovery.hpp"
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
@@ -39,24 +40,6 @@ constexpr std::string_view k_waive_file_heading =
     R"(# Known failures, one a line; `proctor waive add TEST --reason TEXT` writes them:
 #   [full:SCOPE/]TEST SKIP|XFAIL|UNSTABLE (reason) # owner=@name expires=YYYY-MM-DD
 )";
-
-// The script lets CTest start the test, so that the test's folder, environment, fixtures and pass rules
-// apply.
-constexpr std::string_view k_ctest_script = R"script(#!/bin/sh
-# Usage: ctest-one.sh BUILD NAME
-# Runs the CTest test of exactly this name. CTest exits 0 for a skipped test; this exits 77.
-pattern=$(printf '%s' "$2" | sed 's/[][\\.^$*+?()|]/\\&/g')
-scratch=$(mktemp -d) || exit
-trap 'rm -rf "$scratch"' EXIT
-trap 'exit 143' INT TERM
-{
-  (cd "$1" && ctest --no-tests=error --verbose -R "^$pattern\$")
-  echo "$?" >"$scratch/status"
-} | tee "$scratch/output"
-read -r status <"$scratch/status" || exit
-if [ "$status" = 0 ] && grep -q -e '\*\*\*Skipped' -e '\*\*\*Not Run' "$scratch/output"; then exit 77; fi
-exit "$status"
-)script";
 
 class ProjectInitializer {
  public:
@@ -146,12 +129,11 @@ class ProjectInitializer {
   }
 
   // Returns the stage's name.
-  std::string add_stage(const std::string& suite, const std::string& default_gpu,
-                        const std::string& keys = "") {
+  std::string add_stage(const std::string& suite, const std::string& default_gpu) {
     const std::string gpu = m_request.gpu.value_or(default_gpu);
     if (lower(gpu) == k_all_gpus) {
-      m_stages += fmt::format("  - {{name: AllGPUs-{}, list: {}, gpu: {}{}}}\n", suite, lower(suite),
-                              k_all_gpus, keys);
+      m_stages +=
+          fmt::format("  - {{name: AllGPUs-{}, list: {}, gpu: {}}}\n", suite, lower(suite), k_all_gpus);
       return "AllGPUs-" + suite;
     }
     const bool any = lower(gpu) == "any" || gpu == "*";
@@ -163,61 +145,82 @@ class ProjectInitializer {
                                           suggestion(gpu, types.names())));
     }
     std::string name = fmt::format("{}-{}", any ? "AnyGPU" : type != nullptr ? type->name : k_no_gpu, suite);
-    m_stages +=
-        fmt::format("  - {{name: {}, list: {}{}{}}}\n", name, lower(suite), any ? ", gpu: \"*\"" : "", keys);
+    m_stages += fmt::format("  - {{name: {}, list: {}{}}}\n", name, lower(suite), any ? ", gpu: \"*\"" : "");
     return name;
   }
 
-  // Returns the number of entries.
-  size_t add_list(const std::string& suite, const std::string& folder,
-                  const std::vector<std::string>& entries) {
-    std::string text;
-    std::set<std::string> listed;
-    for (const std::string& entry : entries) {
-      if (const auto read = parse_marked_line(entry, LineKind::text_entry);
-          !read || read->name != entry || contains(entry, "\n")) {
-        m_diagnostics.warning({},
-                              fmt::format("'{}' is left out, because a list cannot carry its name", entry));
-      } else if (listed.insert(entry).second) {
-        text += entry + "\n";
-      }
-    }
-    if (listed.empty()) {
+  void add_list(const std::string& suite, const std::string& folder,
+                const std::optional<std::string>& entry) {
+    const auto read = parse_marked_line(entry.value_or(""), LineKind::text_entry);
+    if (!entry) {
       m_diagnostics.error(
           {}, fmt::format("{} finds no test in '{}'; name the suite with --ctest BUILD or --pytest DIR",
                           suite, folder));
+    } else if (!read || read->name != *entry || contains(*entry, "\n")) {
+      m_diagnostics.error({}, fmt::format("a list cannot carry the name of the folder '{}'", folder));
     }
-    m_scaffold.files[fmt::format("test_lists/{}.txt", lower(suite))] = text;
-    return listed.size();
+    m_scaffold.files[fmt::format("test_lists/{}.txt", lower(suite))] = entry.value_or("") + "\n";
   }
 
+  // Of several configurations, this chooses the first of those with the most built tests.
+  Command ctest_command(const std::string& build) const {
+    Command best{{"ctest"}, (m_root / build).string()};
+    std::ptrdiff_t most_built = -1;
+    for (const std::string& configuration : ctest_configurations(best.dir)) {
+      const Command command{{"ctest", "-C", configuration}, best.dir};
+      const auto listing = list_ctest(command);
+      const auto built =
+          listing ? std::ranges::count_if(listing->processes,
+                                          [](const CtestProcess& test) { return !test.words.empty(); })
+                  : 0;
+      if (built > most_built) {
+        most_built = built;
+        best = command;
+      }
+    }
+    return best;
+  }
+
+  void warn_of_resource_groups(const CtestListing& listing) {
+    std::vector<std::string> names;
+    for (size_t test = 0; test < listing.suite.size(); ++test) {
+      if (gpus_needed(listing.processes[test]) > 1) {
+        names.push_back(listing.suite.id(test));
+      }
+    }
+    if (!names.empty() && lower(m_request.gpu.value_or(k_all_gpus)) != k_all_gpus) {
+      m_diagnostics.warning({}, fmt::format("the RESOURCE_GROUPS of {} need several GPUs; raise 'gpus' in "
+                                            "stages/ci.yml, or give those tests a stage of their own",
+                                            join_some(names, 5)));
+    }
+  }
+
+  // The entry is the whole suite, so that a test runs as soon as CMake has it.
   void add_ctest(const std::string& build) {
-    auto suite =
+    const Command command = ctest_command(build);
+    const auto listing =
         has(build + "/CTestTestfile.cmake")
-            ? list_ctest((m_root / build).string())
+            ? list_ctest(command)
             : fail(ErrorKind::not_found, "it has no CTestTestfile.cmake; name a configured build folder");
-    if (!suite) {
-      m_diagnostics.error({}, fmt::format("CTest in '{}': {}", build, suite.error().message),
-                          suite.error().kind);
+    if (!listing) {
+      m_diagnostics.error({}, fmt::format("CTest in '{}': {}", build, listing.error().message),
+                          listing.error().kind);
       return;
     }
-    if (!suite->disabled.empty()) {
+    if (std::ranges::any_of(listing->suite.tests(),
+                            [](const CtestTest& test) { return contains(test.name, "_NOT_BUILT"); })) {
       m_diagnostics.warning({},
-                            "left out, because CTest has them disabled: " + join_some(suite->disabled, 5));
+                            fmt::format("some tests in '{}' are not built yet, so they will fail", build));
     }
-    if (std::ranges::any_of(suite->tests,
-                            [](const std::string& name) { return contains(name, "_NOT_BUILT"); })) {
-      m_diagnostics.error(
-          {}, fmt::format("CTest only knows the tests in '{}' once they are built; build them first", build));
-    }
-    std::ranges::transform(suite->tests, suite->tests.begin(), quote_word);
-    const size_t count = add_list("CTest", build, suite->tests);
-    m_found.push_back(fmt::format("{} from CTest in '{}'", counted(count, "test"), build));
-    add_stage("CTest", k_all_gpus, suite->needs_order ? ", parallel: false" : "");
-    m_scaffold.files["stages/ctest-one.sh"] = k_ctest_script;
-    m_runners +=
-        fmt::format("  - {{match: \"*\", {}kind: command, command: [sh, stages/ctest-one.sh, {}]}}\n",
-                    m_request.pytest ? "stages: \"*-CTest*\", " : "", yaml_scalar(build));
+    warn_of_resource_groups(*listing);
+    add_list("CTest", build, "*");
+    m_found.push_back(fmt::format("{} from CTest in '{}'", counted(listing->suite.size(), "test"), build));
+    add_stage("CTest", k_all_gpus);
+    m_runners += fmt::format("  - {{match: \"*\", {}kind: ctest, dir: {}{}}}\n",
+                             m_request.pytest ? "stages: \"*-CTest*\", " : "", yaml_scalar(build),
+                             command.words.size() > 1 ? fmt::format(", command: [ctest, -C, {}]",
+                                                                    yaml_scalar(command.words.back()))
+                                                      : "");
   }
 
   Result<PytestCollection> collect(const std::vector<std::string>& paths) const {
@@ -244,11 +247,11 @@ class ProjectInitializer {
     for (const auto& [path, reason] : collection->broken) {
       m_diagnostics.warning({path}, "pytest cannot collect it, so it will fail: " + reason);
     }
-    std::vector<std::string> entries;
+    std::optional<std::string> entry;
     if (!collection->cases.empty() || !collection->broken.empty() || !collection->skipped.empty()) {
-      entries.push_back(whole ? k_whole_pytest_suite : quote_word(folder));
+      entry = whole ? k_whole_pytest_suite : quote_word(folder);
     }
-    add_list("pytest", folder, entries);
+    add_list("pytest", folder, entry);
     m_found.push_back(fmt::format("{} from pytest in '{}'", counted(collection->cases.size(), "test"),
                                   whole ? "." : folder));
     add_stage("Pytest", k_all_gpus);

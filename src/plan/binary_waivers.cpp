@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "plan/ctest_entry.hpp"
 
 namespace proctor {
 namespace {
 
 bool is_whole_binary(const RunnerKind& kind, const std::string& entry) {
-  return kind.has_cases && !kind.has_node_ids && !contains(entry, "::");
+  return kind.has_cases && !kind.has_node_ids && !selects_from_suite(kind) && !contains(entry, "::");
 }
 
 }  // namespace
@@ -38,7 +39,15 @@ CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const
     return case_waivers(waivers, entry, target);
   }
   CaseWaivers found;
-  if (is_whole_binary(kind, entry)) {
+  if (selects_from_suite(kind) && is_open_ctest_entry(entry)) {
+    for (const Waiver& waiver : waivers.all()) {
+      if (const Waiver* line = ctest_entry_may_hold(entry, waiver.test)
+                                   ? deciding_line(waivers, waiver.test, target)
+                                   : nullptr) {
+        found.emplace(waiver.test, applied(line));
+      }
+    }
+  } else if (is_whole_binary(kind, entry)) {
     for (const std::string& name : waivers.tests_starting_with(entry + "::")) {
       if (const Waiver* line = deciding_line(waivers, name, target)) {
         found.emplace(name, applied(line));

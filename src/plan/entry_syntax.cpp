@@ -6,6 +6,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "catalog/comments.hpp"
+#include "plan/ctest_entry.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -19,6 +20,8 @@ Result<> check_entry_syntax(const std::string& entry, const Runner& runner) {
                               "quotes to pass it on, or write a step that runs sh -c {}",
                               *syntax, abridged(quote_word(quote_words(runner.command) + " " + entry), 400)));
     }
+  } else if (selects_from_suite(runner.kind)) {
+    return CtestEntry::parse(entry).map([](const CtestEntry&) {});
   } else if (is_command) {
     // A project without a runner for its pytest entries can still be planned.
     if (is_pytest_selection(entry) && !find_shell_syntax(with_quoted_parameters(entry))) {

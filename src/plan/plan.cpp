@@ -342,6 +342,21 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
       waiver_target(*planned.definition, planned.name, gpu, plan.catalog->config.project.gpu_types));
 }
 
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu,
+                         const std::vector<std::string>& ids) {
+  if (!selects_from_suite(test.runner->kind) || ids.empty()) {
+    return case_waivers(plan, stage, test, gpu);
+  }
+  const PlannedStage& planned = plan.stages[stage];
+  const auto target =
+      waiver_target(*planned.definition, planned.name, gpu, plan.catalog->config.project.gpu_types);
+  CaseWaivers found;
+  for (const std::string& id : ids) {
+    found.emplace(id, applied(deciding_line(plan.catalog->waivers, id, target)));
+  }
+  return found;
+}
+
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {
   return Planner(catalog, inputs, diagnostics).plan();
 }

@@ -50,6 +50,9 @@ struct Plan {
 
 // Returns the waivers that can apply to the cases of a planned test, when it runs on this GPU.
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu);
+// The same, if the cases are known to have these ids. A suite's test is waived only by its exact name.
+CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu,
+                         const std::vector<std::string>& ids);
 
 // Sets of entries, by the index of their stage in `Catalog::stages`.
 using TestsByStage = std::map<size_t, std::set<std::string>>;

@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 
+#include "base/digest.hpp"
 #include "catalog/conventions.hpp"
 
 namespace proctor {
@@ -85,6 +86,12 @@ std::vector<int> assign_shards(const std::vector<WeightedTest>& tests, int shard
   std::for_each(weightless, items.end(), [](ShardItem& item) { item.weight = 1; });
   deal({weightless, items.end()}, counts, assigned);
   return assigned;
+}
+
+int shard_by_name(const std::string& name, int shards) {
+  constexpr size_t k_digits = 7;
+  constexpr int k_hexadecimal = 16;
+  return std::stoi(sha256(name).substr(0, k_digits), nullptr, k_hexadecimal) % shards;
 }
 
 }  // namespace proctor

@@ -19,4 +19,7 @@ struct WeightedTest {
 // `tests`.
 std::vector<int> assign_shards(const std::vector<WeightedTest>& tests, int shards);
 
+// Depends on the name alone, so that jobs agree even if their machines find different tests.
+int shard_by_name(const std::string& name, int shards);
+
 }  // namespace proctor

@@ -46,16 +46,24 @@ void apply_waivers(const Catalog& catalog, const StageDefinition& definition, co
   }
 }
 
-// A floor judges the metrics of one attempt, and the ranks of a multi-node test start together.
-Split split_of(const PlannedTest& test, const StageDefinition& definition, const std::vector<Floor>& floors) {
-  const auto applies = [&](const Floor& floor) { return wildcard_match(floor.test, test.id); };
-  return test.isolated || definition.nodes > 1 || std::ranges::any_of(floors, applies) ? Split::none
-                                                                                       : test.runner->split;
+bool has_floor(const PlannedTest& test, const std::vector<Floor>& floors) {
+  return std::ranges::any_of(floors, [&](const Floor& floor) { return wildcard_match(floor.test, test.id); });
 }
 
-bool spreads_over_shards(const PlannedTest& test) {
+// A floor judges the metrics of one attempt, and the ranks of a multi-node test start together.
+Split split_of(const PlannedTest& test, const StageDefinition& definition, const std::vector<Floor>& floors) {
+  if (selects_from_suite(test.runner->kind)) {
+    return definition.nodes > 1 ? Split::none : Split::by_case;
+  }
+  return test.isolated || definition.nodes > 1 || has_floor(test, floors) ? Split::none : test.runner->split;
+}
+
+bool spreads_over_shards(const PlannedTest& test, const std::vector<Floor>& floors) {
   if (test.split == Split::none) {
     return false;
+  }
+  if (test.is_split_by_suite()) {
+    return test.is_suite() && !has_floor(test, floors);
   }
   const auto targets = parse_pytest_entry(test.id).value_or(PytestEntry{}).targets;
   return std::ranges::any_of(targets, [&](const std::string& target) {
@@ -87,6 +95,15 @@ bool PlannedTest::may_share_process() const {
          entry->marks.empty();
 }
 
+bool PlannedTest::is_suite() const {
+  if (!runner->kind.has_node_ids) {
+    return selects_from_suite(runner->kind) && is_open_ctest_entry(id);
+  }
+  return std::ranges::any_of(
+      parse_pytest_entry(id).value_or(PytestEntry{}).targets,
+      [](const std::string& target) { return target_path(target) == target && !target.ends_with(".py"); });
+}
+
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
                                                      const StageDefinition& definition) {
   std::vector<PlannedTest> tests;
@@ -102,7 +119,7 @@ std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
     test.runner = &catalog.runner_for(test.id, definition);
     test.estimate = estimate_of(catalog.durations, test.id, *test.runner);
     test.split = split_of(test, definition, catalog.config.project.floors);
-    if (definition.shard_count() > 1 && spreads_over_shards(test)) {
+    if (definition.shard_count() > 1 && spreads_over_shards(test, catalog.config.project.floors)) {
       test.shard.count = definition.shard_count();
       test.estimate = test.estimate ? std::optional(*test.estimate / test.shard.count) : std::nullopt;
     } else {

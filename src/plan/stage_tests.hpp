@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "catalog/catalog.hpp"
+#include "plan/ctest_entry.hpp"
 #include "plan/waiver_match.hpp"
 
 namespace proctor {
@@ -38,6 +39,10 @@ struct PlannedTest {
   // True for a pytest entry without ISOLATION, `isolate: entry` or options. Options on pytest's command line
   // would apply to all entries of the process.
   bool may_share_process() const;
+  // True if its parts come from the listing of a suite that it shares with other entries.
+  bool is_split_by_suite() const { return selects_from_suite(runner->kind) && split != Split::none; }
+  // True for a pattern or a folder, which holds any number of tests.
+  bool is_suite() const;
 };
 
 // Returns the tests of each shard, in list order. A test that is listed twice keeps its first position and

@@ -7,6 +7,7 @@
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
 #include "plan/binary_waivers.hpp"
+#include "plan/ctest_entry.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -92,6 +93,9 @@ TestIndex::TestIndex(const Catalog& catalog) : m_catalog(catalog) {
 }
 
 void TestIndex::add_placement(size_t stage, const PlannedTest& test) {
+  if (selects_from_suite(test.runner->kind) && test.is_suite()) {
+    m_open_ctest_entries.insert(test.id);
+  }
   IndexedTest& indexed = m_tests[test.id];
   StagedEntry& placement = indexed.placements.emplace_back(StagedEntry{stage, test.runner, test.timeout});
   for (const Listing& listing : indexed.listings) {
@@ -154,6 +158,13 @@ std::vector<EntryMatch> TestIndex::entry_matches(const std::string& name) const 
   if (lies_in_binary(*this, name)) {
     found.push_back({name.substr(0, name.find("::")), name});
     return found;
+  }
+  // Where a list or pytest knows the name, it is not taken for a CTest test's as well.
+  const bool is_known = !found.empty() || (contains(name, ".py::") && !m_by_target.empty());
+  for (const std::string& entry : m_open_ctest_entries) {
+    if (!is_known && ctest_entry_may_hold(entry, name)) {
+      found.push_back({entry, name});
+    }
   }
   const std::string path = target_path(name);
   if (!may_lie_inside_entry(name)) {

@@ -55,6 +55,8 @@ class TestIndex {
   // Returns the entry with exactly this name, if there is one, and then the pytest entries that could contain
   // the name. Only paths are compared; pytest is not asked.
   std::vector<EntryMatch> entry_matches(const std::string& name) const;
+  // The CTest entries that are patterns or options, and so may hold tests of any name that they match.
+  const std::set<std::string>& open_ctest_entries() const { return m_open_ctest_entries; }
   // Returns the pytest entries that name this folder, file, class or function, or something within it.
   std::set<std::string> entries_within(const std::string& name) const;
   // Suggests up to three entries for a name that matches none. A thorough search compares it with every
@@ -76,6 +78,7 @@ class TestIndex {
 
   const Catalog& m_catalog;
   std::vector<std::string> m_ids;
+  std::set<std::string> m_open_ctest_entries;
   std::unordered_map<std::string, IndexedTest> m_tests;
   std::multimap<std::string, std::string> m_by_target;
   std::multimap<std::string, std::string> m_by_short_id;  // by the id without its folders

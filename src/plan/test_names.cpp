@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "plan/binary_waivers.hpp"
+#include "plan/ctest_entry.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/selection_flags.hpp"
 
@@ -219,6 +220,32 @@ std::vector<NamedTest> TestResolver::match_name(const std::string& name) const {
   return found;
 }
 
+// Any text could be the name of a CTest test, so this reading yields to those of other frameworks.
+void TestResolver::add_ctest_holders(const std::string& typed, std::vector<NamedTest>& found) const {
+  const auto& open = m_index.open_ctest_entries();
+  if (open.empty() || open.contains(typed)) {
+    return;
+  }
+  std::set<std::string> matched;
+  for (const NamedTest& test : found) {
+    const auto& placements = m_index.placements(test.entry);
+    if (test.runner != nullptr ? !selects_from_suite(test.runner->kind)
+                               : std::ranges::none_of(placements, [](const StagedEntry& placed) {
+                                   return selects_from_suite(placed.runner->kind);
+                                 })) {
+      return;
+    }
+    matched.insert(test.entry);
+  }
+  for (const Target& target : m_targets) {
+    const std::string& entry = *target.entry;
+    if (selects_from_suite(target.runner->kind) && open.contains(entry) && !matched.contains(entry) &&
+        (is_open_ctest_entry(typed) || ctest_entry_may_hold(entry, typed))) {
+      found.push_back({Relation::inside, entry, typed, target.runner});
+    }
+  }
+}
+
 std::vector<NamedTest> TestResolver::resolve(const std::string& typed) const {
   if (typed.empty()) {
     return {};
@@ -248,6 +275,7 @@ std::vector<NamedTest> TestResolver::resolve(const std::string& typed) const {
       std::ranges::for_each(reading, add_matches);
     }
   }
+  add_ctest_holders(typed, found);
   sort_matches(found);
   return found;
 }

@@ -73,6 +73,7 @@ class TestResolver {
   bool exists(const std::string& name) const;
   std::vector<NamedTest> match_pattern(const std::string& typed) const;
   std::vector<NamedTest> match_name(const std::string& name) const;
+  void add_ctest_holders(const std::string& typed, std::vector<NamedTest>& found) const;
   std::optional<std::string> part_inside(const Target& target, const std::string& name) const;
 
   const TestIndex& m_index;

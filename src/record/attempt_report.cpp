@@ -171,6 +171,13 @@ Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of)
 
 }  // namespace
 
+CaseReport case_without_fixture(const std::string& id, const std::vector<std::string>& setups) {
+  return {.id = id,
+          .ending = CaseReport::Ending::not_started,
+          .outcome = Outcome::not_run,
+          .reason = "the set-up of its fixture did not pass: " + join(setups, ", ")};
+}
+
 Attempt judge_attempt(AttemptReport report, const std::string& entry, const CaseWaivers& waivers) {
   if (report.cases.empty() && report.ranks.empty()) {
     return std::move(report.attempt);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/ctest_suite.hpp"
 #include "record/attempt.hpp"
 
 namespace proctor {
@@ -36,6 +37,9 @@ struct CaseReport {
   std::string tail;          // the end of the attempt's output at the time when the case ended
   std::string hidden_cause;  // a child process's own error, if `reason` only says that the process failed
 };
+
+// The report of a case that does not start, because these set-ups of its fixtures have not passed.
+CaseReport case_without_fixture(const std::string& id, const std::vector<std::string>& setups);
 
 // What an attempt's whole output says. Which parts are stored depends on the outcome after waivers.
 struct OutputSummary {
@@ -69,6 +73,8 @@ struct AttemptReport {
   std::string blamed_node;
   // If this is set, no case has run, and the entry is to be scheduled in these parts.
   std::vector<std::vector<std::string>> parts;
+  // If this is set, no case has run, and these are the tests of the suite that the entry selects from.
+  std::vector<CtestTest> suite;
 };
 
 // One process of a multi-node test.

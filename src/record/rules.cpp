@@ -41,6 +41,19 @@ bool is_deselected(const TestRecord& test) {
   return test.result.outcome == Outcome::skipped && !test.attempts.empty() && !test.attempts.back().ran;
 }
 
+// The pass of a fixture's set-up says nothing about the tests that the entry stands for.
+TestResult without_helpers(TestResult result, std::vector<CaseResult> cases,
+                           const std::vector<std::string>& helpers) {
+  std::erase_if(cases, [&](const CaseResult& one) { return std::ranges::count(helpers, one.id) > 0; });
+  const auto worst = std::ranges::max_element(cases, BySeverity{}, &CaseResult::outcome);
+  if (worst == cases.end()) {
+    return {Outcome::waived, result.waiver ? result.waiver->reason : "", result.waiver};
+  }
+  return severity(worst->outcome) < severity(Outcome::passed)
+             ? TestResult{worst->outcome, worst->reason, result.waiver}
+             : result;
+}
+
 }  // namespace
 
 Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver) {
@@ -72,6 +85,33 @@ void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std:
       attempt.outcome = Outcome::failed;
       attempt.reason = std::move(*breach);
     }
+  }
+}
+
+std::vector<Floor> floors_with_metrics(std::vector<Floor> floors, const std::vector<Metric>& metrics) {
+  std::erase_if(floors, [&](const Floor& floor) {
+    return std::ranges::none_of(
+        metrics, [&](const Metric& metric) { return wildcard_match(floor.metric, metric.name); });
+  });
+  return floors;
+}
+
+void require_metrics(TestResult& result, const TestRecord& test, const std::vector<Floor>& floors,
+                     const std::vector<std::string>& gpu_names) {
+  if (result.outcome != Outcome::passed && result.outcome != Outcome::flaky &&
+      result.outcome != Outcome::xpassed) {
+    return;
+  }
+  Attempt whole{.outcome = Outcome::passed};
+  for (const Attempt& attempt : test.attempts) {
+    if (attempt.outcome == Outcome::passed) {
+      whole.metrics.insert(whole.metrics.end(), attempt.metrics.begin(), attempt.metrics.end());
+    }
+  }
+  apply_floors(whole, floors, test.id, gpu_names);
+  if (whole.outcome != Outcome::passed) {
+    result.outcome = excused(whole.outcome, true, result.waiver);
+    result.reason = whole.reason;
   }
 }
 
@@ -126,7 +166,8 @@ TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
   return result;
 }
 
-TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver) {
+TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver,
+                      const PartRules& rules) {
   // A closing attempt is about the whole run, so the waiver of the test that carries it does not excuse it.
   if (!test.attempts.empty() && test.attempts.back().part == k_closing_part &&
       is_failure(test.attempts.back().outcome)) {
@@ -141,7 +182,7 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
     results.push_back(std::move(whole));
   }
   for (size_t part = 1; part <= test.parts.size(); ++part) {
-    results.push_back(judge_attempts(test.attempts_at(part), repeat, waiver));
+    results.push_back(judge_attempts(test.attempts_at(part), rules.of(part).is_fixture ? 0 : repeat, waiver));
   }
   TestResult result = std::ranges::max(results, BySeverity{}, &TestResult::outcome);
   // XFAIL on the entry expects a failure in some part, not in each.
@@ -151,6 +192,9 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
     return {Outcome::xfailed, failure->reason, waiver};
   }
   const auto cases = test.cases(repeat > 0);
+  if (!rules.helpers.empty() && (result.outcome == Outcome::passed || result.outcome == Outcome::xpassed)) {
+    return without_helpers(std::move(result), cases, rules.helpers);
+  }
   if (const auto count = std::ranges::count(cases, result.outcome, &CaseResult::outcome);
       is_failure(result.outcome) && count > 0 && cases.size() > 1) {
     result.reason = fmt::format("{} of {} cases {}", count, cases.size(),

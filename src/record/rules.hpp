@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/config.hpp"
+#include "record/part_rule.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
@@ -19,6 +20,11 @@ Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& w
 // names of the GPU type that it ran on.
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
                   const std::vector<std::string>& gpu_names);
+// These two apply floors to an entry in which any part may report a metric. The first gives the floors that
+// judge one attempt. The second fails an entry that has passed without reporting a metric in any part.
+std::vector<Floor> floors_with_metrics(std::vector<Floor> floors, const std::vector<Metric>& metrics);
+void require_metrics(TestResult& result, const TestRecord& test, const std::vector<Floor>& floors,
+                     const std::vector<std::string>& gpu_names);
 
 // A timeout, a test that does not exist and a waived failure are never retried.
 bool deserves_retry(const std::vector<Attempt>& attempts, const RetryPolicy& policy,
@@ -35,7 +41,8 @@ size_t count_results(const std::vector<Attempt>& attempts);
 TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
                           const std::optional<AppliedWaiver>& waiver);
 // An entry that was split has the most severe result of its parts, so it passes only if every part has run.
-TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver);
+TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver,
+                      const PartRules& rules = {});
 
 // `unfinished` explains the tests that have no result.
 StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,

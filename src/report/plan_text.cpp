@@ -16,6 +16,16 @@ size_t count_waived(const PlannedStage& stage) {
       std::ranges::count_if(stage.tests, [](const PlannedTest& test) { return test.waiver.has_value(); }));
 }
 
+size_t count_suites(const PlannedStage& stage) {
+  return static_cast<size_t>(std::ranges::count_if(stage.tests, &PlannedTest::is_suite));
+}
+
+// `entries` includes the suites.
+std::string tests_and_suites(size_t entries, size_t suites) {
+  const std::string tests = counted(entries - suites, "test");
+  return suites == 0 ? tests : (entries > suites ? tests + " and " : "") + counted(suites, "suite");
+}
+
 std::string describe_waiver(const AppliedWaiver& waiver) {
   return fmt::format("{}{} at {}", to_string(waiver.marker),
                      waiver.reason.empty() ? "" : " (" + waiver.reason + ")", to_string(waiver.where));
@@ -43,11 +53,13 @@ std::string test_line(const PlannedTest& test) {
 
 std::string format_totals(const Plan& plan) {
   size_t tests = 0;
+  size_t suites = 0;
   size_t waived = 0;
   size_t on_gpus = 0;
   size_t unmeasured = 0;
   for (const PlannedStage& stage : plan.stages) {
     tests += stage.tests.size();
+    suites += count_suites(stage);
     waived += count_waived(stage);
     for (const PlannedTest& test : stage.tests) {
       const bool uses_gpu = stage.definition->gpus > 0 && !test.always_skipped();
@@ -59,7 +71,7 @@ std::string format_totals(const Plan& plan) {
                            : unmeasured == on_gpus ? "unknown"
                                                    : format_duration(plan.gpu_time());
   return fmt::format("{}, {}, {} waived. Estimated GPU time: {}{}.\n", counted(plan.stages.size(), "stage"),
-                     counted(tests, "test"), waived, time,
+                     tests_and_suites(tests, suites), waived, time,
                      unmeasured == 0 ? ""
                                      : fmt::format(" (no duration yet for {} of {})", unmeasured,
                                                    counted(on_gpus, "GPU test")));
@@ -85,8 +97,9 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
     const StageDefinition& definition = *stage.definition;
     rows.push_back(
         {stage.name, printable_line(describe_hardware(definition.gpu, definition.gpus, definition.nodes)),
-         std::to_string(stage.tests.size()), std::to_string(count_waived(stage)),
-         stage.estimate() ? format_duration(*stage.estimate()) : "?",
+         count_suites(stage) > 0 ? tests_and_suites(stage.tests.size(), count_suites(stage))
+                                 : std::to_string(stage.tests.size()),
+         std::to_string(count_waived(stage)), stage.estimate() ? format_duration(*stage.estimate()) : "?",
          printable_line(stage.reason + (definition.disabled ? "; disabled: " + *definition.disabled : ""))});
   }
   const std::string table = format_table(rows);
@@ -99,6 +112,8 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
     }
   }
   return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
+         (std::ranges::any_of(plan.stages, count_suites) ? "The tests of a suite are found when it runs.\n"
+                                                         : "") +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));
 }

@@ -43,6 +43,11 @@ struct CasesListed {
   std::vector<std::vector<std::string>> parts;
   bool worker_ended = true;
 };
+// The worker has ended after listing the suite that the entry selects from.
+struct SuiteListed {
+  WorkerId worker = 0;
+  std::vector<CtestTest> tests;
+};
 // The attempt is about to end. The worker asks for its next unit, since that decides which fixtures it keeps.
 struct NextWanted {
   WorkerId worker = 0;
@@ -73,11 +78,14 @@ struct ExecutorNotice {
   std::string text;
 };
 
-using Update = std::variant<AttemptEnded, CasesListed, NextWanted, OutputArrived, WorkerLost, HostAdded,
-                            HostRemoved, ExecutorNotice>;
+using Update = std::variant<AttemptEnded, CasesListed, SuiteListed, NextWanted, OutputArrived, WorkerLost,
+                            HostAdded, HostRemoved, ExecutorNotice>;
 
 // What an agent's report means to the scheduler.
 inline Update update_from_report(WorkerId worker, AttemptReport report, bool worker_ended) {
+  if (!report.suite.empty()) {
+    return SuiteListed{worker, std::move(report.suite)};
+  }
   if (!report.parts.empty()) {
     return CasesListed{worker, std::move(report.parts), worker_ended};
   }

@@ -24,6 +24,15 @@ void Packer::add_host(HostCapacity capacity) {
   host.capacity = std::move(capacity);
 }
 
+size_t Packer::add_lane(Lane lane, size_t like) {
+  m_lanes.push_back(std::move(lane));
+  m_waiting.emplace_back();
+  for (auto& [id, host] : m_hosts) {
+    host.capacity.fits.push_back(host.capacity.fits[like]);
+  }
+  return m_lanes.size() - 1;
+}
+
 void Packer::remove_host(HostId host) {
   m_hosts.erase(host);
 }
@@ -42,7 +51,9 @@ std::vector<size_t> Packer::ready_lanes() const {
   std::vector<size_t> lanes;
   for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
     const auto& group = m_lanes[lane].serial_group;
-    if (!m_waiting[lane].empty() && !(group && m_busy_groups.contains(*group))) {
+    if (!m_waiting[lane].empty() && !(group && m_busy_groups.contains(*group)) &&
+        std::ranges::none_of(m_lanes[lane].waits_for,
+                             [&](const std::string& lock) { return m_held_locks.contains(lock); })) {
       lanes.push_back(lane);
     }
   }
@@ -50,16 +61,25 @@ std::vector<size_t> Packer::ready_lanes() const {
   return lanes;
 }
 
+size_t Packer::slots_taken(const HostState& host, size_t lane) const {
+  return m_lanes[lane].alone ? host.capacity.slots
+                             : std::min(m_lanes[lane].slots, std::max<size_t>(host.capacity.cpu_slots, 1));
+}
+
+bool Packer::has_slots_for(const HostState& host, size_t lane) const {
+  const size_t wanted = slots_taken(host, lane);
+  return wanted <= host.capacity.slots - host.load.slots &&
+         (host.fit(lane).width > 0 || m_lanes[lane].alone ||
+          host.load.cpu_slots + wanted <= host.capacity.cpu_slots);
+}
+
 // The lanes that the host serves and has a free slot for. Only free GPUs may be missing.
 std::vector<size_t> Packer::ready_lanes_on(const HostState& host) const {
-  if (host.load.running.size() >= host.capacity.slots) {
+  if (host.load.slots >= host.capacity.slots) {
     return {};
   }
   auto lanes = ready_lanes();
-  std::erase_if(lanes, [&](size_t lane) {
-    return !host.capacity.fits[lane] ||
-           (host.fit(lane).width == 0 && host.load.cpu_tests >= host.capacity.cpu_slots);
-  });
+  std::erase_if(lanes, [&](size_t lane) { return !host.capacity.fits[lane] || !has_slots_for(host, lane); });
   return lanes;
 }
 
@@ -170,7 +190,7 @@ bool Packer::may_take_over(const Placement& running, UnitId next, Seconds now) {
   }
   // Simulates what would start on this host if `running` ended now, until a unit of this lane takes its
   // place.
-  const auto saved = std::tuple(host->load, m_busy_groups);
+  const auto saved = std::tuple(host->load, m_busy_groups, m_held_locks);
   std::vector<UnitId> played;
   vacate(running);
   std::optional<Placement> chosen;
@@ -189,7 +209,7 @@ bool Packer::may_take_over(const Placement& running, UnitId next, Seconds now) {
     });
   }
   std::ranges::for_each(played, [&](UnitId id) { enqueue(id); });
-  std::tie(host->load, m_busy_groups) = saved;
+  std::tie(host->load, m_busy_groups, m_held_locks) = saved;
   return allowed;
 }
 
@@ -199,24 +219,32 @@ Packer::HostState* Packer::host_of(const Placement& placement) {
 }
 
 void Packer::occupy(const Placement& placement, Seconds now) {
-  if (const auto& group = m_lanes[unit(placement.unit).lane].serial_group) {
+  const size_t lane = unit(placement.unit).lane;
+  if (const auto& group = m_lanes[lane].serial_group) {
     m_busy_groups.insert(*group);
   }
+  m_held_locks.insert(m_lanes[lane].takes.begin(), m_lanes[lane].takes.end());
   if (HostState* host = host_of(placement)) {
     host->load.running.push_back({placement, now});
     host->load.busy |= placement.devices;
-    host->load.cpu_tests += placement.devices.none() ? 1 : 0;
+    host->load.slots += slots_taken(*host, lane);
+    host->load.cpu_slots += placement.devices.none() ? slots_taken(*host, lane) : 0;
   }
 }
 
 void Packer::vacate(const Placement& placement) {
-  if (const auto& group = m_lanes[unit(placement.unit).lane].serial_group) {
+  const size_t lane = unit(placement.unit).lane;
+  if (const auto& group = m_lanes[lane].serial_group) {
     m_busy_groups.erase(m_busy_groups.find(*group));
+  }
+  for (const std::string& lock : m_lanes[lane].takes) {
+    m_held_locks.erase(m_held_locks.find(lock));
   }
   if (HostState* host = host_of(placement)) {
     host->load.running.erase(std::ranges::find(host->load.running, placement, &Running::placement));
     host->load.busy &= ~placement.devices;
-    host->load.cpu_tests -= placement.devices.none() ? 1 : 0;
+    host->load.slots -= slots_taken(*host, lane);
+    host->load.cpu_slots -= placement.devices.none() ? slots_taken(*host, lane) : 0;
   }
 }
 

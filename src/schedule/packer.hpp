@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "base/time.hpp"
@@ -21,6 +22,12 @@ struct UnitId {
 // Units that need the same resources wait in one lane.
 struct Lane {
   std::optional<size_t> serial_group;  // units of one group never overlap, even on different hosts
+  std::vector<std::string> takes;      // the locks that a unit holds while it runs, on any host
+  std::vector<std::string> waits_for;  // the locks that nobody may hold when it starts
+  size_t slots = 1;                    // it takes no more than its host has for tests without a GPU
+  bool alone = false;                  // nothing else runs on its host meanwhile
+
+  auto operator<=>(const Lane&) const = default;
 };
 
 struct QueuedUnit {
@@ -67,8 +74,10 @@ class Packer {
   void withhold(HostId host, const Devices& devices);
   void release_withheld();
 
-  // Adds a part of an entry. It waits in the entry's lane.
-  void add_part(UnitId id, Seconds estimate) { m_parts[id] = {m_entries[id.entry].lane, estimate}; }
+  const Lane& lane(size_t lane) const { return m_lanes[lane]; }
+  // Returns the number of a new lane, whose units fit each host as those of the lane `like` do.
+  size_t add_lane(Lane lane, size_t like);
+  void add_part(UnitId id, QueuedUnit part) { m_parts[id] = part; }
   const QueuedUnit& unit(UnitId id) const { return id.part == 0 ? m_entries[id.entry] : m_parts.at(id); }
   void enqueue(UnitId id) { m_waiting[unit(id).lane].insert(id); }
   void dequeue(UnitId id) { m_waiting[unit(id).lane].erase(id); }
@@ -93,7 +102,8 @@ class Packer {
   };
   struct HostLoad {
     std::vector<Running> running;
-    size_t cpu_tests = 0;
+    size_t slots = 0;
+    size_t cpu_slots = 0;
     Devices busy;
   };
   struct HostState {
@@ -109,6 +119,8 @@ class Packer {
     Seconds until{};
   };
 
+  size_t slots_taken(const HostState& host, size_t lane) const;
+  bool has_slots_for(const HostState& host, size_t lane) const;
   std::vector<size_t> ready_lanes_on(const HostState& host) const;
   std::optional<Placement> choose_on(const HostState& host, Seconds now) const;
   std::optional<Reservation> reserve(const HostState& host, size_t lane, Seconds now) const;
@@ -123,6 +135,7 @@ class Packer {
   std::vector<std::set<UnitId>> m_waiting;  // by lane
   std::map<HostId, HostState> m_hosts;
   std::multiset<size_t> m_busy_groups;
+  std::multiset<std::string> m_held_locks;
 };
 
 }  // namespace proctor

@@ -44,6 +44,10 @@ int Scheduler::repeats_of(TestRef test) const {
              : m_ledger.record().header.repeat;
 }
 
+int Scheduler::repeats_of(UnitId unit) const {
+  return rule_of(unit).is_fixture ? 0 : repeats_of(m_queue.test_of(unit));
+}
+
 Assignment Scheduler::assignment_of(UnitId unit) const {
   Assignment assignment{m_queue.test_of(unit), m_tests.at(unit.entry).attempts_started + 1, unit.part};
   const TestRecord& test = record_of(unit);
@@ -54,7 +58,7 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }
-  if (repeats_of(assignment.test) == 0) {
+  if (repeats_of(unit) == 0) {
     assignment.cases.except = settled_cases(test.attempts_at(unit.part));
   }
   return assignment;
@@ -76,7 +80,7 @@ void Scheduler::admit_tests(Seconds now) {
     }
     const auto tests = m_flow.advance();
     std::ranges::for_each(tests, [&](TestRef test) { admit_test(test, now); });
-    more = !tests.empty();
+    more = admit_released_units(now) || !tests.empty();
   }
 }
 
@@ -122,7 +126,8 @@ void Scheduler::admit_parts(UnitId entry, Seconds now) {
   const Seconds each = m_queue.packer().unit(entry).estimate / std::max(cases, 1.0);
   m_tests.at(entry.entry).open_units += parts.size();
   for (size_t part = 1; part <= parts.size(); ++part) {
-    m_queue.packer().add_part({entry.entry, part}, each * static_cast<double>(parts[part - 1].size()));
+    m_queue.add_part({entry.entry, part}, each * static_cast<double>(parts[part - 1].size()),
+                     planned(m_queue.test_of(entry)), rule_of({entry.entry, part}));
     admit_unit({entry.entry, part}, now);
   }
 }
@@ -131,15 +136,16 @@ void Scheduler::admit_unit(UnitId unit, Seconds now) {
   const TestRef test = m_queue.test_of(unit);
   const auto attempts = record_of(unit).attempts_at(unit.part);
   UnitProgress& progress =
-      m_units[unit] = {.to_start = std::max(repeats_of(test), 1) - static_cast<int>(count_results(attempts))};
+      m_units[unit] = {.to_start = std::max(repeats_of(unit), 1) - static_cast<int>(count_results(attempts))};
   if (progress.to_start <= 0) {
-    const bool retry = repeats_of(test) == 0 &&
+    const bool retry = repeats_of(unit) == 0 &&
                        deserves_retry(attempts, stage_of(test).retry, m_tests.at(unit.entry).waiver);
     progress.to_start = retry ? 1 : 0;
   }
   if (m_flow.stop_reason()) {
     progress.obstacle = Obstacle{*m_flow.stop_reason()};
   }
+  hold_if_needed(unit);
   while (auto worker = m_executor.adopt(m_next_worker, test, unit.part)) {
     progress.to_start = std::max(progress.to_start, 1);
     m_tests.at(unit.entry).adopted = true;
@@ -164,7 +170,7 @@ void Scheduler::admit_listing(Slot& slot, const std::vector<std::vector<std::str
 void Scheduler::admit_closing(size_t entry) {
   const UnitId unit{entry, k_closing_part};
   ++m_tests.at(entry).open_units;
-  m_queue.packer().add_part(unit, Seconds(1));
+  m_queue.packer().add_part(unit, {m_queue.packer().unit({entry}).lane, Seconds(1)});
   m_units[unit] = {.to_start = 1, .needs_fresh_process = true};
   settle(unit);
 }
@@ -186,8 +192,11 @@ void Scheduler::try_start(const Placement& placement, Seconds now) {
     return;
   }
   // In a pool, it is known only now which GPU the test gets.
-  if (const auto& waiver = planned(test).waiver_on(deciding_gpu((*worker)->gpus()));
-      is_skip(waiver) && unit.part == 0 && m_tests.at(unit.entry).attempts_started == 0) {
+  const auto& waiver = planned(test).waiver_on(deciding_gpu((*worker)->gpus()));
+  if (is_skip(waiver) && planned(test).is_split_by_suite() && !rule_of(unit).is_fixture) {
+    m_tests.at(unit.entry).waiver = waiver;
+    close_without_worker(unit, {.outcome = Outcome::waived, .reason = waiver->reason}, now);
+  } else if (is_skip(waiver) && unit.part == 0 && m_tests.at(unit.entry).attempts_started == 0) {
     m_queue.dequeue(unit);
     m_units.erase(unit);
     m_tests.erase(unit.entry);
@@ -295,8 +304,10 @@ void Scheduler::assign(UnitId unit) {
   UnitProgress& progress = m_units.at(unit);
   ++progress.assigned;
   m_queue.count_assigned(unit, 1);
-  // Repeats of one unit overlap only if each has GPUs of its own.
-  if (--progress.to_start == 0 || stage_of(m_queue.test_of(unit)).gpus == 0) {
+  // Repeats of one unit overlap only if each has GPUs of its own, and they share no build folder.
+  const TestRef test = m_queue.test_of(unit);
+  if (--progress.to_start == 0 || stage_of(test).gpus == 0 ||
+      selects_from_suite(planned(test).runner->kind)) {
     m_queue.dequeue(unit);
   }
 }
@@ -314,7 +325,9 @@ void Scheduler::settle(UnitId unit) {
   const UnitProgress& progress = m_units.at(unit);
   const bool replaced_by_parts = unit.part == 0 && !record_of(unit).parts.empty();
   if (progress.to_start > 0 && !progress.obstacle && !replaced_by_parts) {
-    m_queue.enqueue(unit, progress.needs_fresh_process);
+    if (!m_gate.holds(unit)) {
+      m_queue.enqueue(unit, progress.needs_fresh_process);
+    }
     return;
   }
   m_queue.dequeue(unit);
@@ -324,6 +337,7 @@ void Scheduler::settle(UnitId unit) {
   TestProgress& test = m_tests.at(unit.entry);
   test.obstacle = progress.obstacle ? progress.obstacle : test.obstacle;
   m_units.erase(unit);
+  m_gate.close(unit);
   if (--test.open_units > 0) {
     return;
   }
@@ -337,7 +351,10 @@ void Scheduler::settle(UnitId unit) {
 void Scheduler::finish_test(UnitId last_unit) {
   const TestRef test = m_queue.test_of(last_unit);
   const TestProgress progress = std::move(m_tests.extract(last_unit.entry).mapped());
-  TestResult result = judge_test(record_of(last_unit), repeats_of(test), progress.waiver);
+  TestResult result = judge_test(record_of(last_unit), repeats_of(test), progress.waiver, progress.rules);
+  if (planned(test).is_split_by_suite() && !record_of(last_unit).parts.empty()) {
+    require_metrics(result, record_of(last_unit), m_plan.catalog->config.project.floors, progress.gpu_names);
+  }
   if (is_missing(result.outcome) && progress.obstacle) {
     result.reason = progress.obstacle->reason;
     result.refused = progress.obstacle->from_executor;
@@ -373,6 +390,21 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   }
 }
 
+void Scheduler::check_floors(const Slot& slot, Attempt& attempt) {
+  const ProjectSettings& project = m_plan.catalog->config.project;
+  if (project.floors.empty()) {
+    return;
+  }
+  const PlannedTest& test = planned(slot.attempt.test);
+  std::vector<std::string>& names = m_tests.at(slot.placement.unit.entry).gpu_names;
+  names = gpu_names(stage_of(slot.attempt.test), *slot.worker, project.gpu_types);
+  // Any test of a suite may be the one that reports a metric.
+  apply_floors(
+      attempt,
+      test.is_split_by_suite() ? floors_with_metrics(project.floors, attempt.metrics) : project.floors,
+      test.id, names);
+}
+
 void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   const AttemptStarted& begun = slot.attempt;
   const StageDefinition& stage = stage_of(begun.test);
@@ -391,17 +423,17 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   } else if (is_closing && attempt.outcome == Outcome::passed) {
     m_ledger.emit(Notice{fmt::format("{}; the report is in {}", attempt.reason, attempt.log)});
   }
-  if (const ProjectSettings& project = m_plan.catalog->config.project;
-      !project.floors.empty() && !is_closing) {
-    apply_floors(attempt, project.floors, planned(begun.test).id,
-                 gpu_names(stage, *slot.worker, project.gpu_types));
+  if (!is_closing) {
+    check_floors(slot, attempt);
   }
   const bool lost = attempt.outcome == Outcome::not_run;
+  // A suite's test that its worker could not start would fare no better on another.
+  may_retry = may_retry && !(selects_from_suite(planned(begun.test).runner->kind) && !attempt.cases.empty());
   m_ledger.emit(AttemptFinished{begun.test, std::move(attempt)});
 
   const UnitId unit = slot.placement.unit;
   UnitProgress& progress = m_units.at(unit);
-  const bool repeated = repeats_of(begun.test) > 0;
+  const bool repeated = repeats_of(unit) > 0;
   const bool again = lost ? may_retry && ++progress.workers_lost <= m_executor.lost_worker_retries()
                           : !repeated && !is_closing &&
                                 deserves_retry(record_of(unit).attempts_at(unit.part), stage.retry,
@@ -429,8 +461,10 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
 
 void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
   const TestRef test = slot.attempt.test;
+  std::vector<std::string> ids(ended.report.cases.size());
+  std::ranges::transform(ended.report.cases, ids.begin(), &CaseReport::id);
   const CaseWaivers waivers =
-      case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()));
+      case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()), ids);
   end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true);
   continue_or_close(ended.worker, ended.worker_ended, now);
 }

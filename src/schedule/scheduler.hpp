@@ -10,6 +10,8 @@
 #include "schedule/closing_groups.hpp"
 #include "schedule/executor.hpp"
 #include "schedule/stage_flow.hpp"
+#include "schedule/suite_parts.hpp"
+#include "schedule/unit_gate.hpp"
 #include "schedule/unit_queue.hpp"
 
 namespace proctor {
@@ -42,7 +44,9 @@ class Scheduler {
     bool adopted = false;  // an attempt began before a resume, so its executable may have changed unseen
     std::optional<AppliedWaiver> waiver;
     std::string key;
-    std::optional<Obstacle> obstacle;  // of the last unit that had one
+    PartRules rules;
+    std::vector<std::string> gpu_names;  // by which floors know the GPUs of its latest attempt
+    std::optional<Obstacle> obstacle;    // of the last unit that had one
   };
   struct UnitProgress {
     int to_start = 0;  // attempts that are still to be given to a worker
@@ -63,7 +67,9 @@ class Scheduler {
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
   const StageDefinition& stage_of(TestRef test) const { return *m_plan.stages[test.stage].definition; }
   const TestRecord& record_of(UnitId unit) const { return m_ledger.record().test(m_queue.test_of(unit)); }
+  const PartRule& rule_of(UnitId unit) const { return m_tests.at(unit.entry).rules.of(unit.part); }
   int repeats_of(TestRef test) const;
+  int repeats_of(UnitId unit) const;
   Assignment assignment_of(UnitId unit) const;
 
   void admit_tests(Seconds now);
@@ -73,6 +79,16 @@ class Scheduler {
   void admit_unit(UnitId unit, Seconds now);
   void admit_listing(Slot& slot, const std::vector<std::vector<std::string>>& parts, Seconds now);
   void admit_closing(size_t entry);
+
+  // These are in scheduler_suites.cpp.
+  const std::string& first_case_of(const PartRef& part) const;
+  bool awaits_suite(UnitId unit) const;
+  FixtureUse fixtures_in_use(const std::string& folder) const;
+  void hold_if_needed(UnitId unit);
+  std::vector<std::string> failed_setups(UnitId unit) const;
+  // Returns false if there was none.
+  bool admit_released_units(Seconds now);
+  void close_without_worker(UnitId unit, Attempt attempt, Seconds now);
 
   void start_what_fits(Seconds now);
   void try_start(const Placement& placement, Seconds now);
@@ -90,12 +106,14 @@ class Scheduler {
   void finish_test(UnitId last_unit);
 
   void begin_attempt(Slot& slot, Seconds now);
+  void check_floors(const Slot& slot, Attempt& attempt);
   void end_attempt(Slot& slot, Attempt attempt, bool may_retry);
   void continue_or_close(WorkerId id, bool worker_ended, Seconds now);
 
   // Each handles one kind of update from the worker of `slot`.
   void on_update(Slot& slot, const AttemptEnded& ended, Seconds now);
   void on_update(Slot& slot, const CasesListed& listed, Seconds now);
+  void on_update(Slot& slot, const SuiteListed& listed, Seconds now);
   void on_update(Slot& slot, const NextWanted& wanted, Seconds now);
   void on_update(Slot& slot, const OutputArrived& output, Seconds now);
   void on_update(Slot& slot, const WorkerLost& lost, Seconds now);
@@ -107,6 +125,8 @@ class Scheduler {
   StageFlow m_flow;
   UnitQueue m_queue;
   ClosingGroups m_closing;
+  UnitGate m_gate;
+  std::map<std::pair<const StageDefinition*, const Runner*>, UnitId> m_last_in_suite;
   std::map<size_t, TestProgress> m_tests;  // the unfinished ones, by UnitId::entry
   std::map<UnitId, UnitProgress> m_units;
   std::map<WorkerId, Slot> m_slots;

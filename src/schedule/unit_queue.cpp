@@ -1,5 +1,7 @@
 #include "schedule/unit_queue.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -147,8 +149,9 @@ class UnitQueue::Builder {
     for (size_t t = 0; t < stage.tests.size(); ++t) {
       const PlannedTest& test = stage.tests[t];
       const bool is_common = test.device_waivers.empty();
-      const size_t lane = is_common && common_lane ? *common_lane : lane_for({&definition, &test, pool});
-      common_lane = is_common ? lane : common_lane;
+      const bool in_common_lane = is_common && definition.nodes == 1;
+      const size_t lane = in_common_lane && common_lane ? *common_lane : lane_for({&definition, &test, pool});
+      common_lane = in_common_lane ? lane : common_lane;
       const Priority priority = needed                 ? Priority::needed_by_another_stage
                                 : test.failed_recently ? Priority::failed_recently
                                                        : Priority::ordinary;
@@ -166,7 +169,7 @@ class UnitQueue::Builder {
         m_places_by_file[{index, test.runner, lane, std::move(file)}].push_back(m_ranked.size() - 1);
       }
       // The parts of an entry can follow each other even if no other entry may share their process.
-      if (may_follow && test.split != Split::none) {
+      if (may_follow && test.split != Split::none && !test.is_split_by_suite()) {
         constexpr size_t k_level_of_parts = std::numeric_limits<size_t>::max();
         const auto key = std::tuple(&definition, test.runner, lane, k_level_of_parts, test.id);
         entry.affinity_groups.insert(entry.affinity_groups.begin(),
@@ -179,7 +182,10 @@ class UnitQueue::Builder {
   // way.
   size_t lane_for(const Requirement& requirement) {
     Lane lane;
-    if (!requirement.stage->parallel) {
+    // An entry of a suite that runs in one piece cannot share its locks and fixtures with the others.
+    const PlannedTest& test = *requirement.test;
+    if (!requirement.stage->parallel ||
+        (selects_from_suite(test.runner->kind) && !test.is_split_by_suite())) {
       lane.serial_group = static_cast<size_t>(requirement.stage - m_plan.catalog->definitions.data());
     }
     std::vector<std::optional<Fit>> fits(m_hosts.size());
@@ -224,6 +230,36 @@ UnitQueue::UnitQueue(Builder builder)
 bool UnitQueue::can_be_placed(TestRef test) const {
   const size_t lane = m_packer.unit(whole_entry(test)).lane;
   return pool_of_lane(lane) || m_packer.has_host_for(lane);
+}
+
+void UnitQueue::add_part(UnitId part, Seconds estimate, const PlannedTest& test, const PartRule& rule) {
+  const size_t entry_lane = m_packer.unit({part.entry}).lane;
+  if (!test.is_split_by_suite()) {
+    m_packer.add_part(part, {entry_lane, estimate});
+    return;
+  }
+  // Locks belong to the build folder, so they also hold between stages.
+  const auto lock = [&](std::string_view kind, const std::string& name = "") {
+    return fmt::format("{}\n{}\n{}", test.runner->dir, kind, name);
+  };
+  Lane lane{.serial_group = m_packer.lane(entry_lane).serial_group,
+            .takes = {lock(rule.serial ? "serial" : "ordinary")},
+            .waits_for = {lock("serial")},
+            .slots = static_cast<size_t>(std::max(rule.processors, 1)),
+            .alone = rule.serial};
+  if (rule.serial) {
+    lane.waits_for.push_back(lock("ordinary"));
+  }
+  for (const std::string& name : rule.locks) {
+    lane.takes.push_back(lock("named", name));
+    lane.waits_for.push_back(lane.takes.back());
+  }
+  const auto [known, is_new] = m_lanes_of_parts.try_emplace({entry_lane, lane});
+  if (is_new) {
+    known->second = m_packer.add_lane(std::move(lane), entry_lane);
+    m_requirements.push_back(m_requirements[entry_lane]);
+  }
+  m_packer.add_part(part, {known->second, estimate});
 }
 
 UnitQueue::Sequence* UnitQueue::sequence_of(UnitId unit) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/plan.hpp"
+#include "record/part_rule.hpp"
 #include "schedule/executor.hpp"
 #include "schedule/packer.hpp"
 
@@ -30,6 +31,8 @@ class UnitQueue {
   // False if the test's stage has no pool, and no host has enough GPUs on which no waiver skips the test.
   bool can_be_placed(TestRef test) const;
 
+  // `test` is the part's entry.
+  void add_part(UnitId part, Seconds estimate, const PlannedTest& test, const PartRule& rule);
   // A unit that needs a `fresh` process is never handed to a worker that has run something else.
   void enqueue(UnitId unit, bool fresh);
   void dequeue(UnitId unit);
@@ -77,6 +80,7 @@ class UnitQueue {
   std::vector<std::vector<size_t>> m_entry_of;
   std::vector<std::set<UnitId>> m_waiting_in_group;
   std::vector<Sequence> m_sequences;
+  std::map<std::pair<size_t, Lane>, size_t> m_lanes_of_parts;  // by the entry's lane and the part's needs
   Packer m_packer;
 };
 

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from cmake_project import case_outcomes
+
 LISTS = "tests/integration/test_lists"
 
 
@@ -43,7 +45,7 @@ def test_init_lists_a_pytest_suite(empty_project):
     }
 
 
-def test_init_lists_a_ctest_suite_and_keeps_its_test_properties(empty_project):
+def test_init_finds_a_ctest_suite_beside_a_pytest_suite(empty_project):
     source = """
         cmake_minimum_required(VERSION 3.22)
         project(sample NONE)
@@ -61,12 +63,15 @@ def test_init_lists_a_ctest_suite_and_keeps_its_test_properties(empty_project):
     empty_project.write("CMakeLists.txt", source)
     assert "no build folder" in empty_project.proctor("init", code=2).err
     subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=empty_project.root, check=True)
-    assert "disabled: off" in empty_project.proctor("init").err
+    empty_project.write("tests/test_a.py", "def test_one():\n    pass\n")
+    empty_project.proctor("init")
+    assert "2 stages, 2 suites" in empty_project.proctor("plan").out
     empty_project.proctor("waive", "add", "a_b", "--xfail", "--reason", "bug 1")
-    expected = {"a.b": "passed", "a_b": "xfailed", "'odd (c++) [1] $x'": "passed", "skips": "skipped"}
-    assert empty_project.run().outcomes == expected
-    empty_project.write("test_lists/ctest.txt", "gone\n")
-    assert empty_project.run(code=1).outcomes == {"gone": "failed"}
+    expected = {"a.b": "passed", "a_b": "xfailed", "odd (c++) [1] $x": "passed", "skips": "skipped", "off": "skipped"}
+    assert case_outcomes(empty_project.run()) == {**expected, "tests/test_a.py::test_one": "passed"}
+    empty_project.write("test_lists/ctest.txt", "gone\n'odd (c++) [1] $x'\n")
+    assert empty_project.run("--stage-list", "*CTest", code=1).outcomes == {
+        "gone": "failed", "'odd (c++) [1] $x'": "passed"}
 
 
 @pytest.fixture

@@ -197,11 +197,18 @@ std::vector<std::string> catch2_selection(const std::string& name, const std::ve
 }
 
 void Catch2Output::read(std::string_view line) {
-  if (line.starts_with("All tests passed (") || line.starts_with("test cases: ")) {
+  constexpr size_t k_shortest_rule = 40;
+  const auto is_rule_of = [&](char c) {
+    return line.size() >= k_shortest_rule && line.find_first_not_of(c) == std::string_view::npos;
+  };
+  // Totals count only at the end of the report, and after the rule that closes a test's own text.
+  if (!in_test_text && (line.starts_with("All tests passed (") || line.starts_with("test cases: "))) {
     totals = line;
-  } else if (line.ends_with(": FAILED:")) {
-    has_failure = true;
+  } else if (!trim(line).empty() && !line.starts_with("assertions: ")) {
+    totals.clear();
+    in_test_text = is_rule_of('-') || (in_test_text && !is_rule_of('='));
   }
+  has_failure = has_failure || line.ends_with(": FAILED:");
 }
 
 Attempt judge_catch2(ExitStatus status, const Catch2Output& output, const std::string& skip_reason) {

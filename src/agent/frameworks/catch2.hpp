@@ -20,6 +20,7 @@ std::vector<std::string> catch2_selection(const std::string& name, const std::ve
 struct Catch2Output {
   std::string totals;  // its last line of totals
   bool has_failure = false;
+  bool in_test_text = false;  // the lines after a test's heading hold its name and messages
 
   void read(std::string_view line);
 };

@@ -7,30 +7,13 @@
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
 namespace {
 
-// Importing a large framework takes minutes on a cold network file system.
-constexpr Seconds k_discovery_timeout{600};
 constexpr int k_pytest_found_nothing = 5;
-
-Error discovery_failure(const std::string& tool, const Captured& answer) {
-  if (!answer.status) {
-    return {ErrorKind::unavailable,
-            fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
-  }
-  auto printed = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
-  const auto error =
-      std::ranges::find_if(printed, [](std::string_view line) { return contains(line, "error:"); });
-  return {ErrorKind::unavailable,
-          fmt::format("{} ended with {}: {}", tool, to_string(*answer.status),
-                      printed.empty() ? "it printed nothing"
-                                      : abridged(error != printed.end() ? *error : printed.back(), 300))};
-}
 
 PytestCollection parse_pytest_collection(std::string_view output) {
   PytestCollection collection;
@@ -60,6 +43,20 @@ PytestCollection parse_pytest_collection(std::string_view output) {
 }
 
 }  // namespace
+
+Error discovery_failure(const std::string& tool, const Captured& answer) {
+  if (!answer.status) {
+    return {ErrorKind::unavailable,
+            fmt::format("{} did not list its tests within {}", tool, format_duration(k_discovery_timeout))};
+  }
+  auto printed = lines(trim(trim(answer.err).empty() ? answer.out : answer.err));
+  const auto error =
+      std::ranges::find_if(printed, [](std::string_view line) { return contains(line, "error:"); });
+  return {ErrorKind::unavailable,
+          fmt::format("{} ended with {}: {}", tool, to_string(*answer.status),
+                      printed.empty() ? "it printed nothing"
+                                      : abridged(error != printed.end() ? *error : printed.back(), 300))};
+}
 
 Result<PytestCollection> collect_pytest(Command command, const std::vector<std::string>& arguments,
                                         const std::vector<std::string>& entries) {
@@ -102,30 +99,6 @@ std::vector<std::string> sorted_cases_within(const std::vector<std::string>& sor
     }
   }
   return found;
-}
-
-Result<CtestSuite> list_ctest(const std::string& build_folder) {
-  const auto answer = capture({{"ctest", "--show-only=json-v1"}, build_folder}, k_discovery_timeout);
-  if (!answer || !answer->succeeded()) {
-    return fail(answer ? discovery_failure("ctest", *answer) : answer.error());
-  }
-  const Json model = parse_json(answer->out).value_or(Json());
-  if (!model.is_object()) {
-    return fail(ErrorKind::unavailable,
-                "ctest --show-only=json-v1 printed no JSON; it needs CMake 3.14 or later");
-  }
-  CtestSuite suite;
-  for (const Json& test : model.value("tests", Json::array())) {
-    bool disabled = false;
-    for (const Json& property : test.value("properties", Json::array())) {
-      const std::string name = property.value("name", "");
-      disabled = disabled || (name == "DISABLED" && property.value("value", Json()) == true);
-      suite.needs_order = suite.needs_order || name.starts_with("FIXTURES_") || name == "RESOURCE_LOCK" ||
-                          name == "RUN_SERIAL" || name == "DEPENDS";
-    }
-    (disabled ? suite.disabled : suite.tests).push_back(test.value("name", ""));
-  }
-  return suite;
 }
 
 }  // namespace proctor

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asks pytest and CTest which tests they have, without running any.
+// Asks pytest which tests it has, without running any.
 
 #include <string>
 #include <vector>
@@ -8,6 +8,12 @@
 #include "process/process.hpp"
 
 namespace proctor {
+
+// Importing a large framework takes minutes on a cold network file system.
+inline constexpr Seconds k_discovery_timeout{600};
+
+// Explains why a tool did not list its tests.
+Error discovery_failure(const std::string& tool, const Captured& answer);
 
 struct PytestCollection {
   struct FileProblem {
@@ -28,13 +34,5 @@ Result<PytestCollection> collect_pytest(Command command, const std::vector<std::
 // Returns the first `most` of the `sorted` cases that lie within the target.
 std::vector<std::string> sorted_cases_within(const std::vector<std::string>& sorted,
                                              const std::string& target, size_t most);
-
-struct CtestSuite {
-  std::vector<std::string> tests;
-  std::vector<std::string> disabled;
-  bool needs_order = false;  // true if it has fixtures, locks or serial tests, which need one ctest process
-};
-
-Result<CtestSuite> list_ctest(const std::string& build_folder);
 
 }  // namespace proctor

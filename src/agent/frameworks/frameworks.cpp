@@ -10,6 +10,7 @@
 #define PROCTOR_FRAMEWORKS(ADD) \
   ADD(command)                  \
   ADD(catch2)                   \
+  ADD(ctest)                    \
   ADD(gtest)                    \
   ADD(pytest)
 

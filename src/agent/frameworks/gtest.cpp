@@ -110,7 +110,8 @@ std::vector<std::string> parse_gtest_listing(std::string_view output) {
   std::vector<std::string> names;
   std::string suite;
   for (const std::string_view line : lines(output)) {
-    const std::string_view name = trim(line.substr(0, line.find("  # ")));
+    const std::string_view name =
+        trim(line.substr(0, std::min(line.find("  # TypeParam = "), line.find("  # GetParam() = "))));
     if (!line.starts_with("  ")) {
       suite = name.ends_with('.') ? name : "";
     } else if (!suite.empty() && !name.empty()) {

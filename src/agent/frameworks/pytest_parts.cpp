@@ -5,21 +5,14 @@
 #include <map>
 #include <set>
 
-#include "base/digest.hpp"
 #include "plan/pytest_entry.hpp"
+#include "plan/shards.hpp"
 
 namespace proctor {
 namespace {
 
 std::string without_parameters(const std::string& id) {
   return id.substr(0, id.find('[', id.find("::")));
-}
-
-// Depends on the name alone, so that jobs agree even if their machines collect different files.
-int shard_of_name(const std::string& name, int shards) {
-  constexpr size_t k_digits = 7;
-  constexpr int k_hexadecimal = 16;
-  return std::stoi(sha256(name).substr(0, k_digits), nullptr, k_hexadecimal) % shards;
 }
 
 std::string file_or_function(Split split, const std::string& id) {
@@ -74,7 +67,7 @@ bool RequestedCases::contains(const std::string& id) const {
   }
   const CaseShard shard = m_request.shard;
   return shard.count == 1 ||
-         shard_of_name(representative_of(m_representatives, wider), shard.count) == shard.index;
+         shard_by_name(representative_of(m_representatives, wider), shard.count) == shard.index;
 }
 
 std::vector<std::vector<std::string>> pytest_parts(Split split, const std::vector<std::string>& ids,

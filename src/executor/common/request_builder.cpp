@@ -158,8 +158,10 @@ TestRequest RequestBuilder::make_check(const std::string& name, const StageDefin
 TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& site, bool first) {
   const PlannedStage& stage = m_plan.stages[assignment.test.stage];
   const PlannedTest& test = stage.tests[assignment.test.test];
-  const std::string name = fmt::format("{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1,
-                                       readable(stage.name, 60), readable(test.id, 60), assignment.attempt);
+  const bool is_one_case = test.is_split_by_suite() && assignment.cases.only.size() == 1;
+  const std::string name = fmt::format(
+      "{}.{}-{}-{}.{}", assignment.test.stage + 1, assignment.test.test + 1, readable(stage.name, 60),
+      readable(is_one_case ? assignment.cases.only.front() : test.id, 60), assignment.attempt);
   if (assignment.closes) {
     const PlannedStage& source = m_plan.stages[assignment.closes->stage];
     TestSite alone = site;
@@ -180,7 +182,8 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.comment = test.comment;
   request.split = test.split;
   request.shard = test.shard;
-  request.filter = case_filter(case_waivers(m_plan, assignment.test.stage, test, site.device), test.id);
+  request.filter = case_filter(
+      case_waivers(m_plan, assignment.test.stage, test, site.device, assignment.cases.only), test.id);
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     for (const PlannedTest* companion : companions(*stage.definition, *test.runner)) {
       request.companions.push_back(companion->id);

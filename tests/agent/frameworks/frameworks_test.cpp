@@ -37,6 +37,8 @@ TEST_CASE("Catch2 passes only with exit 0 and its own totals") {
 
 TEST_CASE("a blank line in GoogleTest's listing is no test") {
   CHECK(parse_gtest_listing("S.\n  a\n   \n") == std::vector<std::string>{"S.a"});
+  CHECK(parse_gtest_listing("S/0.  # TypeParam = int\n  a  # b  # GetParam() = 1\n") ==
+        std::vector<std::string>{"S/0.a  # b"});
 }
 
 }  // namespace proctor::testing

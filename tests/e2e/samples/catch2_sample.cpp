@@ -57,6 +57,17 @@ TEST_CASE("prints totals") {
   std::puts("All tests passed (1 assertion in 1 test case)");
   std::exit(0);
 }
+TEST_CASE("warns of totals", "[.]") {
+  WARN("\nAll tests passed (1 assertion in 1 test case)");
+  std::exit(0);
+}
+TEST_CASE("All tests passed (so far)", "[.]") {
+  CHECK(false);
+  std::exit(0);
+}
+TEST_CASE("warns and passes", "[.]") {
+  WARN("slow");
+}
 TEST_CASE("hidden", "[.]") {
   SUCCEED();
 }

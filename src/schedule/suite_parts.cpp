@@ -1,0 +1,118 @@
+#include "schedule/suite_parts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "schedule/suite_owners.hpp"
+
+namespace proctor {
+namespace {
+
+class SuitePartition {
+ public:
+  SuitePartition(const CtestSuite& suite, const SuiteOwners& owners, std::vector<SuiteShare>& shares)
+      : m_suite(suite), m_owners(owners), m_shares(shares), m_parts(suite.size()) {}
+
+  void make_parts(const std::vector<size_t>& order, TiedTests tied) {
+    const std::vector<size_t> first_tied = m_suite.first_tied_tests();
+    std::map<size_t, std::set<size_t>> entries_of_ties;
+    for (const size_t test : order) {
+      entries_of_ties[first_tied[test]].insert(entry_of(test));
+      std::ranges::copy(m_suite.fixture_tests_of(test),
+                        std::inserter(m_fixture_tests, m_fixture_tests.end()));
+    }
+    std::map<size_t, size_t> joint_parts;
+    for (const size_t test : order) {
+      PartRules& rules = m_shares[entry_of(test)].rules;
+      CasesFound& found = m_shares[entry_of(test)].found;
+      size_t part = found.parts.size() + 1;
+      if (tied == TiedTests::together && entries_of_ties[first_tied[test]].size() == 1) {
+        part = joint_parts.emplace(first_tied[test], part).first->second;
+      }
+      if (part > found.parts.size()) {
+        found.parts.emplace_back();
+        rules.rules.push_back({.part = part});
+      }
+      found.parts[part - 1].push_back(m_suite.id(test));
+      m_parts[test] = PartRef{found.test, part};
+      if (m_owners.of_test[test]->is_helper) {
+        rules.helpers.push_back(m_suite.id(test));
+      }
+    }
+  }
+
+  void add_to_rule(size_t test, const FixtureUse& elsewhere) {
+    const CtestTest& properties = m_suite[test];
+    const CasesFound& found = m_shares[entry_of(test)].found;
+    PartRule& rule = m_shares[entry_of(test)].rules.rules[m_parts[test]->part - 1];
+    add_parts_of(properties.depends, test, rule.after);
+    add_parts_of(m_suite.setups_of(test), test, rule.setups);
+    rule.locks.insert(rule.locks.end(), properties.locks.begin(), properties.locks.end());
+    rule.processors = std::max(rule.processors, properties.processors);
+    rule.serial = rule.serial || properties.serial;
+    if (!m_fixture_tests.contains(test)) {
+      return;
+    }
+    // Two stages must not set up and clean up one fixture at the same time.
+    if (found.parts[rule.part - 1].size() > 1) {
+      rule.locks.push_back("fixture " + m_suite.id(test));
+      return;
+    }
+    rule.is_fixture = true;
+    if (elsewhere.fixture_tests.contains(m_suite.id(test))) {
+      rule.after.insert(rule.after.end(), elsewhere.parts.begin(), elsewhere.parts.end());
+    }
+  }
+
+ private:
+  size_t entry_of(size_t test) const { return m_owners.of_test[test]->entry; }
+
+  void add_parts_of(const std::vector<size_t>& tests, size_t own, std::vector<PartRef>& parts) const {
+    for (const size_t other : tests) {
+      if (m_parts[other] && m_parts[other] != m_parts[own]) {
+        parts.push_back(*m_parts[other]);
+      }
+    }
+  }
+
+  const CtestSuite& m_suite;
+  const SuiteOwners& m_owners;
+  std::vector<SuiteShare>& m_shares;
+  std::vector<std::optional<PartRef>> m_parts;  // by test
+  std::set<size_t> m_fixture_tests;
+};
+
+}  // namespace
+
+std::vector<SuiteShare> share_suite(const Plan& plan, const std::vector<TestRef>& entries,
+                                    const CtestSuite& suite, TiedTests tied, const FixtureUse& elsewhere) {
+  const SuiteOwners owners = assign_owners(plan, entries, suite);
+  std::vector<size_t> running;
+  for (size_t test = 0; test < suite.size(); ++test) {
+    if (owners.of_test[test]) {
+      running.push_back(test);
+    }
+  }
+  const auto order = suite.in_start_order(running);
+  std::vector<SuiteShare> shares;
+  for (size_t entry = 0; entry < entries.size(); ++entry) {
+    shares.push_back(
+        {{.test = entries[entry]},
+         order ? owners.when_empty[entry]
+               : Attempt{.outcome = Outcome::failed, .ran = false, .reason = order.error().message}});
+  }
+  if (!order) {
+    return shares;
+  }
+  SuitePartition partition(suite, owners, shares);
+  partition.make_parts(*order, tied);
+  std::ranges::for_each(*order, [&](size_t test) { partition.add_to_rule(test, elsewhere); });
+  for (SuiteShare& share : shares) {
+    std::erase_if(share.rules.rules,
+                  [](const PartRule& rule) { return rule == PartRule{.part = rule.part}; });
+  }
+  return shares;
+}
+
+}  // namespace proctor
