@@ -24,28 +24,38 @@ jobs:
     name: ${{ matrix.stage }}
     runs-on: [self-hosted, "${{ matrix.label }}"]
     strategy:
+      fail-fast: false # so that the verdict holds the failures of every shard
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0}
       - env:
           COMMAND: ${{ matrix.command }} # proctor has quoted it for a shell
-        run: eval "$COMMAND" '--junit junit.xml --summary "$GITHUB_STEP_SUMMARY"'
+        run: eval "$COMMAND" '--json >result.json'
       - if: always()
         uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.stage }}
+          name: job-${{ matrix.stage }}
+          overwrite: true # a job that is run again replaces its result
           include-hidden-files: true
           path: |
-            junit.xml
+            result.json
             .proctor/runs/
 
   # Make this the required check. It always runs, because GitHub counts a skipped job as a pass.
+  # It fails unless every job of the matrix has left a result, and all of them passed.
   verdict:
     needs: test
     if: always()
-    runs-on: ubuntu-latest
+    runs-on: [self-hosted, cpu]
     steps:
+      - uses: actions/checkout@v4 # for the webhooks in proctor.yml
+      - uses: actions/download-artifact@v4
+        with: {pattern: job-*, path: jobs}
+      - env:
+          CHAT_URL: ${{ secrets.CHAT_URL }} # only this job has the address, so there is one message
+        run: proctor show jobs/*/result.json --junit junit.xml --summary "$GITHUB_STEP_SUMMARY"
+      # A job that was run again and died before its upload has left its earlier result.
       - env:
           RESULT: ${{ needs.test.result }}
         run: test "$RESULT" = success

@@ -82,9 +82,10 @@ proctor_folder(executor/cluster USES base process catalog plan schedule gpu agen
 proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
 proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3)
-proctor_folder(report USES base http catalog plan check record analysis LIBRARIES pugixml::pugixml
-  Threads::Threads)
+proctor_folder(report USES base catalog plan check record analysis LIBRARIES pugixml::pugixml)
 proctor_folder(report/html USES base waivers record report)
+proctor_folder(report/jobs USES base record analysis report)
+proctor_folder(report/webhook USES base http catalog record report LIBRARIES Threads::Threads)
 proctor_folder(forge USES base http LIBRARIES ${CMARK_GFM_LIBRARY})
 target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR})
 
@@ -92,20 +93,21 @@ target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR}
 proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base process git catalog plan waivers trtllm record analysis evidence schedule gpu
   inputs agent agent/frameworks executor/common executor/cluster executor store options)
-proctor_folder(app/runs USES base process git analysis store report report/html options app)
+proctor_folder(app/runs USES base http process git record analysis inputs store report report/html report/jobs
+  report/webhook options app)
 proctor_folder(app/inspect USES base catalog plan check gpu report options app)
 proctor_folder(app/waive USES base git catalog plan waivers analysis options app)
 proctor_folder(server/state USES base http catalog record executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog waivers report forge app server/state)
 proctor_folder(server/queue USES base record report server/state server/checkout)
-proctor_folder(server/commands USES base report forge options app/inspect server/state server/checkout
-  server/queue)
-proctor_folder(server/workers USES base process executor store report forge app server/state server/checkout
-  server/queue server/commands LIBRARIES Threads::Threads)
+proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
+  server/checkout server/queue)
+proctor_folder(server/workers USES base http process executor store report report/webhook forge app server/state
+  server/checkout server/queue server/commands LIBRARIES Threads::Threads)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record inputs forge app server/state server/checkout server/commands
-  server/workers server/web LIBRARIES Threads::Threads)
+proctor_folder(server USES base process record inputs report/webhook forge app server/state server/checkout
+  server/commands server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)

@@ -275,6 +275,8 @@ std::string grouping_error(const TestRecord& test, const FailureAnalysis& analys
   return attempt.error.empty() && !attempt.ran ? attempt.reason : attempt.error;
 }
 
+}  // namespace
+
 void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
   ErrorGrouping grouping;
   std::vector<std::vector<FailureAnalysis*>> sharing;
@@ -298,8 +300,6 @@ void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
     analysed.groups.push_back(std::move(group));
   }
 }
-
-}  // namespace
 
 FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, const TargetBranch& target,
                                   const HistoryLookup& lookup) {

@@ -18,7 +18,7 @@ EventMask::EventMask(const Plan& plan) {
   const BranchPolicy& policy = plan.catalog->config.policy;
   SecretValues secrets = visible_secrets({}, policy.secrets);
   SecretValues own = secrets;
-  std::erase_if(own, [](const auto& secret) { return std::ranges::count(k_own_secrets, secret.first) == 0; });
+  std::erase_if(own, [](const auto& secret) { return !is_own_secret(secret.first); });
   for (const PlannedStage& stage : plan.stages) {
     secrets.merge(secrets_among(stage.definition->env, policy.secrets));
   }

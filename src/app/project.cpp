@@ -11,6 +11,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "inputs/source_file.hpp"
+#include "process/secret_variables.hpp"
 
 namespace proctor {
 namespace {
@@ -179,7 +180,14 @@ Config load_config(const Project& project, Diagnostics& diagnostics) {
   const auto source = present(path) && check_reach(project, k_config_file, {k_config_file}, diagnostics)
                           ? read_source(path, k_config_file, diagnostics)
                           : std::nullopt;
-  return source ? parse_config(*source, runner_kinds(), diagnostics) : Config{};
+  Config config = source ? parse_config(*source, runner_kinds(), diagnostics) : Config{};
+  // This is done here, so that no command can start a test that sees a webhook's address.
+  if (!project.untrusted) {
+    for (const WebhookConfig& webhook : config.operator_settings.webhooks) {
+      add_own_secrets(webhook.variables());
+    }
+  }
+  return config;
 }
 
 Catalog load_catalog(const Project& project, Diagnostics& diagnostics) {

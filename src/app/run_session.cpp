@@ -96,6 +96,7 @@ class RunSession {
                      .gpus_declared = m_planning.inventory.declared,
                      .probe_error = m_planning.inventory.probe_error,
                      .executor = m_type.info(),
+.job = m_setup.job,
                      .sources = m_sources.tracked_changes,
                      .base = m_setup.base,
                      .fail_fast = !m_setup.options.disable_fail_fast,

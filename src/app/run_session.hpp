@@ -20,6 +20,7 @@ struct RunSetup {
   std::string series;  // the line of work, such as "pull/12"; by default the branch that is checked out
   std::vector<std::string> repeat_flags;
   std::vector<std::string> outputs;  // absolute paths of the report files, which do not count as sources
+  JobInfo job;
   std::vector<Listener*> listeners;
   std::function<std::optional<StopRequest>(const RunRecord&)> stop_request;  // asked several times a second
   std::optional<RunHeader> resumes;  // the run to go on with, in place of a new one

@@ -261,6 +261,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     config.project.ignored_rules = read_check(value);
   } else if (key == "webhook") {
     config.operator_settings.webhook = read_webhook(value);
+  } else if (key == "webhooks") {
+    config.operator_settings.webhooks = read_webhooks(value);
   } else if (key == "slurm") {
     config.operator_settings.cluster = read_cluster_config(value);
   } else if (key == "launcher") {
@@ -327,7 +329,7 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
   if (root.has_only({"version",   "project",       "test_lists",      "waives",    "stages",
                      "durations", "runners",       "retry",           "gpu_types", "changes",
                      "hang",      "gpu_release_s", "share_gpus_with", "secrets",   "floors",
-                     "webhook",   "keep",          "slurm",           "launcher",  "check"})) {
+                     "webhook", "webhooks",   "keep",          "slurm",           "launcher",  "check"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

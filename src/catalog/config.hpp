@@ -10,6 +10,7 @@
 #include "catalog/cluster_config.hpp"
 #include "catalog/gpu_types.hpp"
 #include "catalog/source.hpp"
+#include "catalog/webhook_config.hpp"
 
 namespace proctor {
 
@@ -153,6 +154,7 @@ struct BranchPolicy {
 // What only the server's operator decides.
 struct OperatorSettings {
   WebhookPolicy webhook;
+  std::vector<WebhookConfig> webhooks;  // the server keeps its own in ServerConfig
   KeepPolicy keep;
   ClusterConfig cluster;
   Launcher launcher;

@@ -41,7 +41,7 @@ std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
       subcommand(stages_command),
       subcommand(facts_command, ProjectUse::optional),
       subcommand(runs_command),
-      subcommand(show_command),
+      subcommand(show_command, ProjectUse::optional),
       subcommand(history_command),
       subcommand(flaky_command),
       subcommand(durations_command),

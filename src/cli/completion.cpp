@@ -167,10 +167,15 @@ std::string complete_value(const Option& option, const TypedLine& line, const st
     return "folders\n";
   }
   Offers offers;
-  if (contains(kind, "|")) {
-    std::ranges::for_each(split(kind, '|'), [&](std::string_view choice) { offers[std::string(choice)]; });
-  } else if (kind == "RUN") {
+  if (kind == "RUN|FILE..." && !std::string_view("last").starts_with(typed)) {
+    return "files\n";
+  }
+  if (kind == "FORMAT") {
+    std::ranges::for_each(webhook_format_names(), [&](const std::string& name) { offers[name]; });
+  } else if (kind == "RUN" || kind == "RUN|FILE...") {
     offers["last"] = "The newest run";
+  } else if (contains(kind, "|")) {
+    std::ranges::for_each(split(kind, '|'), [&](std::string_view choice) { offers[std::string(choice)]; });
   } else if (k_project_kinds.contains(kind)) {
     offers = names_in_project(line.directory(), kind);
     if (const size_t comma = typed.rfind(','); comma != std::string::npos) {

@@ -31,24 +31,68 @@ std::string url_part(const Url& url, CURLUPart part) {
   return result;
 }
 
-size_t append_body(char* data, size_t /*item_size*/, size_t count, void* response) {
-  std::string& body = static_cast<HttpResponse*>(response)->body;
+struct Transfer {
+  CURL* curl = nullptr;
+  bool status_suffices = false;
+  const std::atomic<bool>* abandon = nullptr;
+  HttpResponse response;
+  std::optional<Seconds> answered_at;
+
+  // Returns 0 until the final status has arrived.
+  int status() const {
+    long code = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+    return code / 100 > 1 ? static_cast<int>(code) : 0;
+  }
+};
+
+// A result other than `count` ends the transfer.
+size_t append_body(char* data, size_t /*item_size*/, size_t count, void* state) {
+  constexpr size_t k_start_bytes = 16'384;
+  auto& transfer = *static_cast<Transfer*>(state);
+  std::string& body = transfer.response.body;
   body.append(data, std::min(count, k_max_file_bytes - body.size()));
-  return count;
+  return transfer.status_suffices && body.size() > k_start_bytes ? 0 : count;
 }
 
-size_t record_header(char* data, size_t /*item_size*/, size_t count, void* response) {
+size_t record_header(char* data, size_t /*item_size*/, size_t count, void* state) {
+  auto& transfer = *static_cast<Transfer*>(state);
   const std::string_view line(data, count);
   if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    static_cast<HttpResponse*>(response)->headers[lower(line.substr(0, colon))] =
-        trim(line.substr(colon + 1));
+    transfer.response.headers[lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  if (!transfer.answered_at && transfer.status() != 0) {
+    transfer.answered_at = steady_now();
   }
   return count;
 }
 
-int abort_if_abandoned(void* abandon, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
-                       curl_off_t /*sent*/) {
-  return static_cast<const std::atomic<bool>*>(abandon)->load() ? 1 : 0;
+// The curl program reads these variables, but libcurl does not.
+void trust_certificates_of_environment(CURL* curl) {
+  const auto set_from = [&](CURLoption option, const char* variable) {
+    const std::string path = environment_value(variable).value_or("");
+    return !path.empty() && curl_easy_setopt(curl, option, path.c_str()) == CURLE_OK;
+  };
+  if (!set_from(CURLOPT_CAINFO, "CURL_CA_BUNDLE")) {
+    set_from(CURLOPT_CAPATH, "SSL_CERT_DIR");
+    set_from(CURLOPT_CAINFO, "SSL_CERT_FILE");
+  }
+}
+
+std::string describe_curl_error(CURLcode code) {
+  const bool is_about_trust = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+  return curl_easy_strerror(code) +
+         std::string(is_about_trust ? "; CURL_CA_BUNDLE or SSL_CERT_FILE can name the certificates to trust" : "");
+}
+
+// To hang up at once would make the receiver fail as it writes an ordinary short body.
+int abort_if_unwanted(void* state, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                      curl_off_t /*sent*/) {
+  constexpr Seconds k_body_grace{0.5};
+  const auto& transfer = *static_cast<const Transfer*>(state);
+  const bool has_enough =
+      transfer.status_suffices && transfer.answered_at && steady_now() - *transfer.answered_at > k_body_grace;
+  return has_enough || transfer.abandon->load() ? 1 : 0;
 }
 
 }  // namespace
@@ -101,22 +145,25 @@ Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<boo
   }
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(1L, static_cast<long>(request.timeout.count() * 1000)));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  HttpResponse response;
+  trust_certificates_of_environment(curl);
+  // A proxy's own "200 Connection established" must not count as the answer.
+  curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  Transfer transfer{curl, request.status_suffices, &abandon};
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_body);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, record_header);
-  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, abort_if_abandoned);
-  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &abandon);
-  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
-    return fail(ErrorKind::unavailable, curl_easy_strerror(code));
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, abort_if_unwanted);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+  const CURLcode code = curl_easy_perform(curl);
+  HttpResponse response = std::move(transfer.response);
+  response.status = transfer.status();
+  if (code != CURLE_OK && (!request.status_suffices || response.status == 0)) {
+    return fail(ErrorKind::unavailable, describe_curl_error(code));
   }
-  long status = 0;
   curl_off_t retry_after = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-  response.status = static_cast<int>(status);
   if (retry_after > 0) {
     response.retry_after = Seconds(static_cast<double>(retry_after));
   }

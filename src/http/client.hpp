@@ -18,6 +18,9 @@ struct HttpRequest {
   std::string body;
   Seconds timeout{};  // for the whole exchange
   std::string method = "POST";
+  // If true, a status is a response, whatever happens to the body after it. Only the start of the body is
+  // read, and only for about a second.
+  bool status_suffices = false;
 };
 
 struct HttpResponse {
@@ -37,7 +40,8 @@ Result<> check_http_url(const std::string& url);
 std::string url_origin(const std::string& url);
 
 // Fails only if no response arrives; an HTTP error status is a response. Redirects are not followed. If
-// another thread sets `abandon`, the call fails soon afterwards.
+// another thread sets `abandon`, the call fails soon afterwards. CURL_CA_BUNDLE, SSL_CERT_FILE and
+// SSL_CERT_DIR name the trusted certificates, as they do for curl.
 Result<HttpResponse> http_send(const HttpRequest& request, const std::atomic<bool>& abandon);
 
 // The type of `http_send`, so that tests can pass a fake in its place.

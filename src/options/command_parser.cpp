@@ -34,6 +34,9 @@ void bind(CLI::App& app, const std::vector<Option>& options, std::vector<BoundOp
         parsed->expected(optional ? 0 : 1, 1)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
       } else {
         parsed->required(!optional);
+        if (contains(option.value, "...")) {
+          parsed->expected(1, -1)->allow_extra_args()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        }
       }
     }
     bound.push_back({&option, parsed});

@@ -1,15 +1,45 @@
 #include "options/run_commands.hpp"
 
+#include "base/text.hpp"
+
 namespace proctor {
 namespace {
+
+Option webhook_format_option(std::vector<WebhookFormat>& formats) {
+  const std::string names = join(webhook_format_names(), ", ");
+  return {"--webhook-format", "FORMAT", "What --webhook posts: " + names,
+          [&formats, names](const std::string& name) -> Result<> {
+            const auto format = parse_webhook_format(name);
+            if (!format) {
+              return fail(ErrorKind::invalid_input, "takes one of " + names + ", not '" + name + "'");
+            }
+            formats.push_back(*format);
+            return {};
+          }};
+}
+
+Option label_option(std::map<std::string, std::string>& labels) {
+  return {"--label", "KEY=VALUE", "Attach a label to the reports; may be given several times",
+          [&labels](const std::string& text) -> Result<> {
+            const size_t equals = text.find('=');
+            if (equals == 0 || equals == std::string::npos) {
+              return fail(ErrorKind::invalid_input, "takes KEY=VALUE, not '" + text + "'");
+            }
+            const std::string value = text.substr(equals + 1);
+            if (const auto [known, is_new] = labels.emplace(text.substr(0, equals), value); known->second != value) {
+              return fail(ErrorKind::invalid_input, "gives '" + known->first + "' two values; keep one");
+            }
+            return {};
+          }};
+}
 
 std::vector<Option> report_options(ReportTargets& targets, bool& json) {
   return {text_option("--junit", "FILE", "Write a JUnit report", targets.junit),
           text_option("--html", "FILE", "Write the report as one self-contained page", targets.html),
           text_option("--summary", "FILE", "Append a summary in Markdown, as for a CI job's page",
                       targets.summary),
-          text_option("--webhook", "URL", "Post the results, signed with PROCTOR_WEBHOOK_SECRET",
-                      targets.webhook_url),
+          list_option("--webhook", "URL", "Post the results; may be given several times", targets.webhook_urls),
+          webhook_format_option(targets.webhook_formats), label_option(targets.labels),
           json_option(json)};
 }
 
@@ -29,7 +59,8 @@ CommandSyntax syntax_of(RunArguments& arguments) {
   const std::vector<Option> own{
       jobs_option("Tests at once (default: one for each core, and all that the GPUs hold)", request.jobs),
       executor_option(request.local.executor),
-      text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", request.resume)};
+      text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", request.resume),
+text_option("--matrix", "KEY", "The matrix of this job, as 'plan --format github-matrix' gives it", request.matrix)};
   return {"run", "Run a selection of tests",
           join_options({bot_options(request.options), local_options(request.options, request.local), own,
                         report_options(request.reports, arguments.json)})};
@@ -45,9 +76,10 @@ CommandSyntax syntax_of(RunsArguments& arguments) {
 CommandSyntax syntax_of(ShowArguments& arguments) {
   ShowRequest& request = arguments.request;
   const std::vector<Option> own{
-      text_option("RUN", "[RUN]", "A run's number, or 'last' (the default)", request.run),
+      list_option("RUN", "[RUN|FILE...]", "A run's number, 'last' (the default), or the JSON files of jobs", request.sources),
+switch_option("--notify", "Post a stored run to the webhooks in proctor.yml", request.notify),
       verbose_option("Show every test", arguments.verbose)};
-  return {"show", "Show a stored run, or send its result again",
+  return {"show", "Show a stored run, or join the jobs of a matrix into one verdict",
           join_options({own, report_options(request.reports, arguments.json)})};
 }
 

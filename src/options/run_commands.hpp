@@ -5,9 +5,12 @@
 // In this folder, a request holds what a command's use case needs. An arguments struct adds the flags that
 // only affect printing. `syntax_of` returns options that write into the struct, which must outlive them.
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "catalog/webhook_config.hpp"
 #include "options/run_options.hpp"
 #include "options/shared_options.hpp"
 
@@ -29,7 +32,9 @@ struct ReportTargets {
   std::optional<std::string> junit;
   std::optional<std::string> html;
   std::optional<std::string> summary;
-  std::optional<std::string> webhook_url;
+  std::vector<std::string> webhook_urls;
+  std::vector<WebhookFormat> webhook_formats;  // none, one for all addresses, or one for each
+  std::map<std::string, std::string> labels;
 };
 
 struct RunRequest {
@@ -37,6 +42,7 @@ struct RunRequest {
   LocalOptions local;
   std::optional<int> jobs;
   std::optional<std::string> resume;  // a run's number, or "last"
+  std::optional<std::string> matrix;  // a MatrixKey
   ReportTargets reports;
 };
 
@@ -55,7 +61,8 @@ struct RunsArguments {
 };
 
 struct ShowRequest {
-  std::optional<std::string> run;  // a run's number, or "last"
+  std::vector<std::string> sources;  // a run's number, "last", or the JSON files of jobs
+  bool notify = false;               // post a stored run to the webhooks of proctor.yml
   ReportTargets reports;
 };
 

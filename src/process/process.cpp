@@ -33,7 +33,7 @@ void add_inherited(const Command& command, std::vector<char*>& variables) {
     const std::string_view name(*variable, std::strcspn(*variable, "="));
     if (!command.env.contains(std::string(name)) &&
         std::ranges::find(command.without, name) == command.without.end() &&
-        std::ranges::find(k_own_secrets, name) == k_own_secrets.end()) {
+        !is_own_secret(name)) {
       variables.push_back(*variable);
     }
   }

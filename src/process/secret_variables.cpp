@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <mutex>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
@@ -13,6 +16,17 @@ namespace {
 constexpr size_t k_shortest_secret = 6;
 constexpr size_t k_shortest_secret_word = 8;
 constexpr size_t k_longest_count = 12;
+
+struct OwnSecrets {
+  std::mutex mutex;
+  std::set<std::string, std::less<>> names{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN", "PROCTOR_FORGE_SECRET",
+                                           "PROCTOR_PAGES_PASSWORD"};
+};
+
+OwnSecrets& own_secrets() {
+  static OwnSecrets secrets;
+  return secrets;
+}
 
 bool name_matches(std::string_view name, std::initializer_list<std::string_view> patterns) {
   return std::ranges::any_of(
@@ -36,13 +50,23 @@ bool is_path_value(std::string_view name, std::string_view value) {
 
 }  // namespace
 
+bool is_own_secret(std::string_view name) {
+  const std::scoped_lock lock(own_secrets().mutex);
+  return own_secrets().names.contains(name);
+}
+
+void add_own_secrets(const std::vector<std::string>& names) {
+  const std::scoped_lock lock(own_secrets().mutex);
+  own_secrets().names.insert(names.begin(), names.end());
+}
+
 bool holds_secret(std::string_view name, std::string_view value, const std::vector<std::string>& patterns) {
   value = trim(value);
   if (value.size() < k_shortest_secret) {
     return false;
   }
   const bool is_certain =
-      name_matches(name, {"*SECRET*", "*PASSWORD*"}) || any_wildcard_matches(patterns, name, Case::ignored);
+      is_own_secret(name) || name_matches(name, {"*SECRET*", "*PASSWORD*"}) || any_wildcard_matches(patterns, name, Case::ignored);
   if ((!is_certain && !name_matches(name, {"*TOKEN*", "*_KEY"})) || is_common_value(value) ||
       is_path_value(name, value)) {
     return false;

@@ -2,7 +2,6 @@
 
 // Decides which environment variables hold secrets.
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,9 +11,10 @@
 
 namespace proctor {
 
-// No process that Proctor starts inherits these.
-inline constexpr std::array<std::string_view, 4> k_own_secrets{
-    "PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN", "PROCTOR_FORGE_SECRET", "PROCTOR_PAGES_PASSWORD"};
+// No process that Proctor starts inherits one of Proctor's own secrets. These are its keys and passwords, and
+// the variables that were added, which hold the addresses and headers of webhooks.
+bool is_own_secret(std::string_view name);
+void add_own_secrets(const std::vector<std::string>& names);
 
 // True if the variable is named like a secret or matches one of `patterns`, unless its value is short, a
 // common word, a count or a path. Masking those would hide ordinary output.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "record/attempt.hpp"
+#include "record/job.hpp"
 #include "record/labels.hpp"
 
 namespace proctor {
@@ -41,6 +42,7 @@ struct RunHeader {
   std::vector<std::string> not_here;  // the stages that --here left out
 
   ExecutorInfo executor;
+  JobInfo job;
 
   // The remaining members are what is needed to resume the run.
   std::string resume_folder;  // where the executor keeps its state; unused unless it is remote

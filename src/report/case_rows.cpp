@@ -62,7 +62,7 @@ std::vector<CaseRow> case_rows(const RunRecord& run, const StageRecord& stage) {
   }
   // A stage can fall short of passing although no test failed, for example if it is disabled, or if it is a
   // GPU stage whose tests were all skipped. A row for the stage itself reports that.
-  if (stage.verdict != Verdict::passed &&
+  if (stage.finished && stage.verdict != Verdict::passed &&
       std::ranges::all_of(rows, [](const CaseRow& row) { return is_acceptable(row.result.outcome); })) {
     rows.push_back({.result = {.id = stage.header.name,
                                .outcome = stage.header.gates ? Outcome::not_run : Outcome::skipped,
@@ -71,16 +71,22 @@ std::vector<CaseRow> case_rows(const RunRecord& run, const StageRecord& stage) {
   return rows;
 }
 
-std::string describe_case_counts(const RunRecord& run) {
+Tally totals(const RunRecord& run, const StageRecord& stage) {
   Tally counts;
-  bool has_inner = false;
+  for (const CaseRow& row : case_rows(run, stage)) {
+    ++counts[row.result.outcome];
+  }
+  return counts;
+}
+
+Tally totals(const RunRecord& run) {
+  Tally counts;
   for (const StageRecord& stage : run.stages) {
-    for (const CaseRow& row : case_rows(run, stage)) {
-      ++counts[row.result.outcome];
-      has_inner = has_inner || row.is_inner;
+    for (const auto& [outcome, count] : totals(run, stage)) {
+      counts[outcome] += count;
     }
   }
-  return has_inner && run.end.verdict != Verdict::running ? "Counting each case: " + describe(counts) : "";
+  return counts;
 }
 
 }  // namespace proctor

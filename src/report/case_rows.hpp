@@ -18,7 +18,8 @@ struct CaseRow {
 
 std::vector<CaseRow> case_rows(const RunRecord& run, const StageRecord& stage);
 
-// Returns a text such as "Counting each case: 7 passed, 1 failed". It is empty if no entry has cases.
-std::string describe_case_counts(const RunRecord& run);
+// Counts the rows by their outcome. Every report takes its counts from here.
+Tally totals(const RunRecord& run, const StageRecord& stage);
+Tally totals(const RunRecord& run);
 
 }  // namespace proctor

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "report/matrix_key.hpp"
 
 namespace proctor {
 namespace {
@@ -107,7 +109,7 @@ class MatrixJobs {
                       stage.definition->name,
                       join({hardware.base_types.begin(), hardware.base_types.end()}, " and ")));
     }
-    std::vector<std::string> arguments{"run", "--stage-list", stage.name};
+    std::vector<std::string> arguments{"run", "--stage-list=" + stage.name};
     for (const std::string& pattern : test_patterns(stage)) {
       arguments.push_back("--test=" + pattern);
     }
@@ -119,8 +121,7 @@ class MatrixJobs {
             {"nodes", hardware.nodes},
             {"needs", needs},
             {"test_count", stage.tests.size()},
-            {"arguments", arguments},
-            {"command", "proctor " + quote_words(arguments)}};
+            {"arguments", arguments}};
   }
 
  private:
@@ -163,6 +164,22 @@ class MatrixJobs {
   std::map<const StageDefinition*, std::vector<std::vector<PlannedTest>>> m_shards;
 };
 
+// Tells each job of the others, and adds its command.
+void add_matrix_keys(const Plan& plan, const std::vector<size_t>& indices, Json& jobs) {
+  constexpr size_t k_id_digits = 12;
+  MatrixKey key{.full = plan.full(), .id = sha256(dump(jobs)).substr(0, k_id_digits)};
+  const auto& stages = plan.catalog->stages;
+  for (const size_t index : indices) {
+    key.stages.insert(static_cast<size_t>(std::ranges::find(stages, plan.stages[index].name, &Stage::name) - stages.begin()));
+  }
+  for (Json& job : jobs) {
+    key.tests = job["test_count"].get<size_t>();
+    Json& arguments = job["arguments"];
+    arguments.insert(arguments.begin() + 2, "--matrix=" + to_string(key));
+    job["command"] = "proctor " + quote_words(arguments.get<std::vector<std::string>>());
+  }
+}
+
 }  // namespace
 
 std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostics& diagnostics) {
@@ -179,6 +196,7 @@ std::string github_matrix(const Plan& plan, const MatrixFlags& flags, Diagnostic
   for (const size_t index : indices) {
     include.push_back(jobs.job(index));
   }
+  add_matrix_keys(plan, indices, include);
   // GitHub would treat any other key as a dimension of the matrix, so there is no "schema".
   return dump({{"include", std::move(include)}}) + "\n";
 }

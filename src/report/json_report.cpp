@@ -4,6 +4,7 @@
 #include "record/attempt_fields.hpp"
 #include "record/rules.hpp"
 #include "report/analysis_text.hpp"
+#include "report/case_rows.hpp"
 #include "report/failures.hpp"
 
 namespace proctor {
@@ -75,6 +76,12 @@ Json attempt_json(const Attempt& attempt) {
             {"log", attempt.log},
             {"started_s", rounded_seconds(attempt.started)},
             {"duration_s", rounded_seconds(attempt.duration)}};
+  if (attempt.part != 0) {
+    json["part"] = attempt.part;
+  }
+  if (!attempt.ran) {
+    json["ran"] = false;
+  }
   add_unless_empty(json, "reason", attempt.reason);
   add_unless_empty(json, "error", attempt.error);
   add_unless_empty(json, "gpus", attempt.gpus);
@@ -100,6 +107,7 @@ Json comparison_json(const Comparison& comparison) {
   Json json{
       {"run", comparison.run}, {"commit", comparison.commit}, {"result", to_json_value(comparison.result)}};
   add_unless_empty(json, "error", comparison.error);
+  add_unless_empty(json, "new_cases", comparison.new_cases);
   return json;
 }
 
@@ -195,10 +203,51 @@ Json stage_json(const RunRecord& run, const StageRecord& stage) {
             {"gpu", header.gpu},
             {"gpus", header.gpus},
             {"nodes", header.nodes}};
+  add_unless_empty(json, "group", header.group);
+  if (header.step) {
+    json["step"] = true;
+  }
+  if (header.only_needed) {
+    json["only_needed"] = true;
+  }
+  if (!header.gates) {
+    json["gates"] = false;
+  }
   add_unless_empty(json, "reason", stage.reason);
   Json& tests = json["tests"] = Json::array();
   for (const TestRecord& test : stage.tests) {
     tests.push_back(test_json(run, stage, test));
+  }
+  return json;
+}
+
+// Every outcome has a key, so that a template or a query need not ask whether it is there.
+Json totals_json(const Tally& counts) {
+  Json json{{"tests", 0}};
+  for (const std::string_view name : names_of(Outcome{})) {
+    json[std::string(name)] = 0;
+  }
+  size_t tests = 0;
+  for (const auto& [outcome, count] : counts) {
+    json[std::string(to_string(outcome))] = count;
+    tests += count;
+  }
+  json["tests"] = tests;
+  return json;
+}
+
+// What `show` needs in order to join this run with other jobs.
+Json job_json(const RunHeader& header) {
+  Json json = Json::object();
+  add_unless_empty(json, "sources", header.sources);
+  add_unless_empty(json, "selection", header.job.selection);
+  add_unless_empty(json, "shards", header.job.shards);
+  add_unless_empty(json, "repeat_flags", header.repeat_flags);
+  if (header.repeat > 0) {
+    json["repeat"] = header.repeat;
+  }
+  if (header.job.matrix) {
+    json["matrix"] = to_json_value(header.job.matrix);
   }
   return json;
 }
@@ -216,6 +265,14 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   if (run.end.verdict != Verdict::running) {
     json["duration_s"] = rounded_seconds(run.end.duration);
   }
+  json["uid"] = header.token;
+  json["project"] = header.project;
+  json["partial_flags"] = header.partial_flags;
+  json["totals"] = totals_json(only_stage ? totals(run, run.stages[*only_stage]) : totals(run));
+  json["job_url"] = header.job.url.empty() ? Json() : Json(header.job.url);
+  json["labels"] = to_json_value(header.job.labels);
+  json["job"] = job_json(header);
+  add_unless_empty(json, "jobs", header.job.joined);
   add_unless_empty(json, "reason", run.end.reason);
   add_unless_empty(json["inventory"], "trouble", header.probe_error);
   add_unless_empty(json, "not_here", header.not_here);
@@ -261,7 +318,6 @@ std::string run_json(const RunRecord& run) {
 std::string webhook_json(const RunRecord& run, std::string_view event, size_t sequence,
                          std::optional<size_t> stage) {
   Json json = run_document(run, stage);
-  json["project"] = run.header.project;
   json["sequence"] = sequence;
   json["event"] = event;
   if (stage) {

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
+#include "report/failure_groups.hpp"
 #include "report/failures.hpp"
 #include "report/markdown_text.hpp"
 #include "report/plan_text.hpp"
@@ -20,7 +20,8 @@ namespace {
 
 constexpr size_t k_excerpt_bytes = 2500;
 constexpr size_t k_command_bytes = 2000;
-constexpr size_t k_cases_bytes = 1500;
+constexpr size_t k_named_tests_bytes = 3000;
+constexpr size_t k_max_detailed = 10;
 // GitHub does not show a job summary that is over 1 MiB, and the job's other steps may add to it.
 constexpr size_t k_job_summary_bytes = 500'000;
 
@@ -52,7 +53,37 @@ std::string excerpt_of(const Attempt& attempt) {
                              (tail.empty() ? "" : folded("The end of the log", tail));
 }
 
-std::string failure_details(const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
+// Names the failures of a group after its first.
+std::string same_error_list(const RunRecord& run, const FailureGroup& group) {
+  std::vector<std::string> items;
+  for (size_t i = 1; i < group.size(); ++i) {
+    const std::string label = differing_label(run, group, group[i]);
+    items.push_back(fmt::format("{} in {}{}", inline_code(group[i].id),
+                                inline_code(run.stages[group[i].test.stage].header.name),
+                                label.empty() ? "" : " (" + label + ")"));
+  }
+  return titled_list("The same error in " + counted(items.size(), "more test"), items, k_named_tests_bytes);
+}
+
+// Shows the first case of each group, with its own output.
+std::string case_details(const RunRecord& run, const std::vector<const FailureGroup*>& groups, size_t max_bytes) {
+  std::vector<std::string> pieces;
+  for (const FailureGroup* group : groups) {
+    const Failure& first = group->front();
+    pieces.push_back(fmt::format("Case {}: {}\n\n{}{}", inline_code(first.id), inline_code(first.error),
+                                 pieces.size() < k_max_detailed ? log_block(first.output, k_excerpt_bytes) : "",
+                                 same_error_list(run, *group)));
+  }
+  const std::string text = fitting(pieces, max_bytes, "error");
+  return text.ends_with("\n\n") ? text : text + "\n";
+}
+
+// `groups` are those whose first failure is in one test.
+std::string failure_details(const RunRecord& run, const std::vector<const FailureGroup*>& groups,
+                            size_t max_case_bytes) {
+  const Failure& first = groups.front()->front();
+  const StageRecord& stage = run.stages[first.test.stage];
+  const TestRecord& test = run.test(first.test);
   std::string text = fmt::format(
       "#### {}\n\n- Result: {}\n", failure_heading(stage, test),
       prose_or_code(run.header.repeat > 0 && !stage.header.step ? repeat_tally(test) : test.result.reason));
@@ -65,45 +96,35 @@ std::string failure_details(const RunRecord& run, const StageRecord& stage, cons
     text += "\n";
   }
   text += "\n";
-  const auto cases = test.cases(run.header.repeat > 0);
-  std::vector<std::string> failed_cases;
-  for (const CaseResult& result : cases) {
-    if (is_failure(result.outcome) && has_inner_cases(test, cases)) {
-      failed_cases.push_back(inline_code(result.id) + ": " + inline_code(result.reason));
-    }
-  }
-  text += titled_list("Failed cases", failed_cases, k_cases_bytes);
-  if (const Attempt* attempt = test.representative_attempt()) {
+  text += first.is_inner ? case_details(run, groups, max_case_bytes) : "";
+  if (const Attempt* attempt = test.representative_attempt(); attempt != nullptr && needs_log_tail(groups)) {
     text += excerpt_of(*attempt);
   }
   return text + "Repeat it on this commit:\n\n" +
-         code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh");
+         code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh") +
+         (first.is_inner ? "" : same_error_list(run, *groups.front()));
 }
 
-// Shows the log of the first test with each error, as far as there is room. The other failures are only
-// listed.
+// Shows the log of the first test with each error, as far as there is room. The other errors are only listed.
 std::string failure_blocks(const RunRecord& run, size_t max_bytes) {
-  constexpr size_t k_max_detailed = 10;
-  const auto failures = failures_by_urgency(run);
+  const auto groups = failure_groups(run);
   const std::string labels = describe_labels(run);
-  std::string text = failures.size() > 1 && !labels.empty() ? "Of the failures: " + labels + ".\n\n" : "";
+  std::string text =
+      failures_by_urgency(run).size() > 1 && !labels.empty() ? "Of the failures: " + labels + ".\n\n" : "";
   std::vector<std::string> others;
-  std::set<size_t> groups_shown;
-  for (size_t i = 0; i < failures.size(); ++i) {
-    const StageRecord& stage = run.stages[failures[i].stage];
-    const TestRecord& test = run.test(failures[i]);
-    const bool repeats_error =
-        test.analysis && test.analysis->group && !groups_shown.insert(*test.analysis->group).second;
-    const bool wanted =
-        i - others.size() < k_max_detailed && (!repeats_error || failures.size() <= k_max_detailed / 2);
-    const std::string details = wanted ? failure_details(run, stage, test) : "";
-    if (wanted && text.size() + details.size() <= max_bytes * 2 / 3) {
+  size_t detailed = 0;
+  for (const auto& of_test : groups_by_first_test(groups)) {
+    const std::string details = detailed < k_max_detailed ? failure_details(run, of_test, max_bytes / 3) : "";
+    if (!details.empty() && text.size() + details.size() <= max_bytes * 2 / 3) {
       text += details;
-    } else {
-      const Attempt* attempt = test.representative_attempt();
-      others.push_back(
-          failure_heading(stage, test) + ": " +
-          prose_or_code(attempt != nullptr ? describe_failure(*attempt) : test.result.reason, 120));
+      ++detailed;
+      continue;
+    }
+    for (const FailureGroup* group : of_test) {
+      const Failure& first = group->front();
+      others.push_back(failure_heading(run.stages[first.test.stage], run.test(first.test)) + ": " +
+                       prose_or_code(first.error, 120) +
+                       (group->size() > 1 ? ", as in " + counted(group->size() - 1, "more test") : ""));
     }
   }
   return text + titled_list("Further failures, which the same command repeats with their names", others,
@@ -145,7 +166,7 @@ std::string stage_table(const RunRecord& run, size_t max_bytes) {
                                stage.verdict == Verdict::failed ? "**failed**" : verdict,
                                reused_step         ? "a step, reused"
                                : stage.header.step ? "a step"
-                                                   : describe(stage.tally())));
+                                                   : describe(totals(run, stage))));
   }
   return folded(counted(rows.size(), "stage"),
                 "| Stage | Verdict | Tests |\n|---|---|---|\n" + fitting(rows, max_bytes, "stage") + "\n");
@@ -159,7 +180,9 @@ std::string describe_result(const RunRecord& run) {
   size_t passed_steps = 0;
   for (const StageRecord& stage : run.stages) {
     if (!stage.header.step) {
-      std::ranges::for_each(stage.tests, [&](const TestRecord& test) { ++tests[test.result.outcome]; });
+      for (const auto& [outcome, count] : totals(run, stage)) {
+        tests[outcome] += count;
+      }
     } else if (stage.verdict == Verdict::failed) {
       failed_steps.push_back(stage.header.name);
     } else if (stage.verdict == Verdict::passed) {
@@ -208,12 +231,9 @@ std::string markdown_results(const RunRecord& run, size_t max_bytes) {
 
 std::string markdown_summary(const RunRecord& run) {
   std::string text =
-      fmt::format("### Run {} {}{}\n\n{}.", run.header.id, to_string(run.end.verdict),
+      fmt::format("### {} {}{}\n\n{}.", run_name(run.header), to_string(run.end.verdict),
                   run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
-                  "Tests: " + describe(run.tally()));
-  if (const std::string cases = describe_case_counts(run); !cases.empty()) {
-    text += " " + cases + ".";
-  }
+                  "Tests: " + describe(totals(run)));
   for (const std::string& caveat : run_caveats(run)) {
     text += " " + prose_or_code(caveat);
   }

@@ -28,6 +28,29 @@ std::string output_lines(const OutputSeen& output, const RunRecord& record) {
 
 }  // namespace
 
+std::string fit_test_name(std::string_view stage, std::string_view id, size_t max_bytes) {
+  constexpr std::string_view k_cut = "...";
+  constexpr size_t k_shortest_stage = 12;
+  const std::string name = printable_line(id);
+  const size_t separator = name.rfind("::", name.find('['));
+  const size_t slash = name.rfind('/', name.find_first_of(" ["));
+  const size_t own = separator != std::string::npos ? separator + 2 : slash != std::string::npos ? slash + 1 : 0;
+  const size_t least = std::min(name.size(), name.size() - own + k_cut.size());
+  const size_t spare = max_bytes - std::min(max_bytes, least + 2);
+  const std::string start =
+      spare < std::min(stage.size(), k_shortest_stage) ? "" : abridged(printable_line(stage), spare) + "  ";
+  const size_t room = max_bytes - std::min(max_bytes, start.size());
+  if (name.size() <= room) {
+    return start + name;
+  }
+  if (least > room) {
+    return abridged(name.substr(own), room);
+  }
+  // The cut is made at a separator, so that it splits no character.
+  const size_t from = std::min(own, name.find_first_of("/:", name.size() - (room - k_cut.size())));
+  return start + std::string(k_cut) + name.substr(from);
+}
+
 std::string Progress::opening_line(const RunRecord& record) {
   for (const StageRecord& stage : record.stages) {
     m_total += stage.tests.size();
@@ -71,8 +94,14 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
     return "";  // the summary gives the reason once, for the whole stage
   }
   const bool repeated = record.header.repeat > 0 && test.attempts.size() > 1;
-  return result_line(finished.result.outcome, test.duration(), finished.test,
-                     repeated ? repeat_tally(test) : finished.result.reason, record);
+  std::string remark = repeated ? repeat_tally(test) : finished.result.reason;
+  // Every test of a file that cannot be loaded has the same reason.
+  if (const Attempt* attempt = test.representative_attempt();
+      !repeated && is_failure(finished.result.outcome) && attempt != nullptr && !attempt->ran &&
+      !attempt->missing && !m_load_errors.insert(remark).second) {
+    remark = remark.substr(0, remark.find(": ")) + ", as above";
+  }
+  return result_line(finished.result.outcome, test.duration(), finished.test, remark, record);
 }
 
 void Progress::on_event(const Event& event, const RunRecord& record) {
@@ -136,9 +165,11 @@ std::string Progress::footer(const RunRecord& record) const {
         return text;
       }
       --room;
-      text += fit(fmt::format("{:<{}} {:>7}  {}  {}", "running", k_outcome_width,
-                              whole(std::max(now - attempt.started, Seconds(0))),
-                              record.stages[stage].header.name, record.test({stage, index}).id)) +
+      const std::string start = fmt::format("{:<{}} {:>7}  ", "running", k_outcome_width,
+                                            whole(std::max(now - attempt.started, Seconds(0))));
+      const size_t width = m_terminal.columns - 1;
+      text += fit(start + fit_test_name(record.stages[stage].header.name, record.test({stage, index}).id,
+                                        width - std::min(width, start.size()))) +
               "\n";
     }
   }

@@ -7,6 +7,9 @@
 
 namespace proctor {
 
+// Returns "STAGE  ID" in at most `max_bytes`. The stage and the file give way before the test's own name does.
+std::string fit_test_name(std::string_view stage, std::string_view id, size_t max_bytes);
+
 // Prints a line for each result as it arrives. On a terminal, a footer below these lines shows the counts and
 // the running tests.
 class Progress final : public Listener {
@@ -33,6 +36,7 @@ class Progress final : public Listener {
   size_t m_finished = 0;
   Tally m_tally;
   std::set<std::pair<size_t, size_t>> m_running;
+  std::set<std::string> m_load_errors;  // that have been shown
   std::string m_pending;
   std::string m_footer;
 };

@@ -10,12 +10,15 @@
 #include "record/rules.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
+#include "report/failure_groups.hpp"
 #include "report/failures.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr size_t k_max_cases = 20;
+constexpr size_t k_max_named_tests = 40;
+constexpr size_t k_case_output_lines = 20;
 constexpr size_t k_max_errors = 10;
 
 using Rows = std::vector<std::vector<std::string>>;
@@ -24,19 +27,49 @@ std::string labelled(std::string_view label, std::string_view text) {
   return fmt::format("  {:<8}{}\n", label, printable_line(text));
 }
 
-std::string case_lines(const TestRecord& test, bool repeated, const Terminal& terminal) {
-  auto cases = test.cases(repeated);
-  if (!has_inner_cases(test, cases)) {
+std::string output_block(std::string_view output, size_t max_lines, const Terminal& terminal) {
+  const auto all = lines(output);
+  std::string text;
+  for (size_t i = all.size() - std::min(all.size(), max_lines); i < all.size(); ++i) {
+    text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(all[i]));
+  }
+  return text;
+}
+
+// Names the failures of a group after its first.
+std::string same_error_lines(const RunRecord& run, const FailureGroup& group) {
+  if (group.size() == 1) {
     return "";
   }
-  std::erase_if(cases, [](const CaseResult& result) { return !is_failure(result.outcome); });
-  std::string text;
-  for (size_t i = 0; i < std::min(cases.size(), k_max_cases); ++i) {
-    text += fmt::format("  {}{}\n", terminal.paint(cases[i].outcome, 8),
-                        printable_line(cases[i].id + "  (" + cases[i].reason + ")"));
+  Rows rows;
+  for (size_t i = 1; i < std::min(group.size(), k_max_named_tests + 1); ++i) {
+    const std::string label = differing_label(run, group, group[i]);
+    rows.push_back({run.stages[group[i].test.stage].header.name,
+                    printable_line(group[i].id + (label.empty() ? "" : "  (" + label + ")"))});
   }
-  return cases.size() > k_max_cases ? text + fmt::format("  and {} more\n", cases.size() - k_max_cases)
-                                    : text;
+  const size_t unnamed = group.size() - 1 - rows.size();
+  return fmt::format("  The same error in {}:\n{}{}", counted(group.size() - 1, "more test"),
+                     format_table(rows, "    "),
+                     unnamed == 0 ? "" : fmt::format("    and {} more, which 'show -v' lists\n", unnamed));
+}
+
+// Shows the first case of each group, with its own output.
+std::string case_lines(const RunRecord& run, const std::vector<const FailureGroup*>& groups,
+                       const SummaryOptions& options) {
+  const size_t shown = options.every_test ? groups.size() : std::min(groups.size(), k_max_cases);
+  std::string text;
+  for (size_t i = 0; i < shown; ++i) {
+    const Failure& first = groups[i]->front();
+    text += fmt::format("  {}{}\n", options.terminal.paint(first.outcome, 8),
+                        printable_line(first.id + "  (" + first.error + ")"));
+    if (options.every_test || i < k_max_errors) {
+      text += output_block(first.output, k_case_output_lines, options.terminal);
+    }
+    text += same_error_lines(run, *groups[i]);
+  }
+  return groups.size() > shown
+             ? text + fmt::format("  and {}, which 'show -v' lists\n", counted(groups.size() - shown, "more error"))
+             : text;
 }
 
 std::string error_lines(const TestRecord& test) {
@@ -71,17 +104,11 @@ std::string analysis_lines(const RunRecord& run, const FailureAnalysis& analysis
   return text;
 }
 
-std::string shared_error_lines(const RunRecord& run) {
-  std::string text;
-  for (size_t i = 0; i < std::min(run.error_groups.size(), k_max_errors); ++i) {
-    const ErrorGroup& group = run.error_groups[i];
-    text += labelled(fmt::format("{} x", group.tests.size()), group.error) +
-            labelled("", name_members(run, group, 4));
-  }
-  if (run.error_groups.size() > k_max_errors) {
-    text += fmt::format("  and {} more errors\n", run.error_groups.size() - k_max_errors);
-  }
-  return text.empty() ? "" : "Shared errors\n" + text + "\n";
+// The tests themselves are listed among the remarks.
+std::string shared_fault_lines(const FailureGroup& group) {
+  return group.size() == 1 ? ""
+                           : fmt::format("The infrastructure left {} without a result: {}\n\n",
+                                         counted(group.size(), "test"), printable_line(group.front().error));
 }
 
 // The last failure of each of the first few parts that failed, or else the test's representative attempt.
@@ -101,8 +128,12 @@ std::vector<const Attempt*> attempts_to_show(const TestRecord& test) {
   return shown;
 }
 
-std::string failure_block(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
+// `groups` are those whose first failure is in one test.
+std::string failure_block(const RunRecord& run, const std::vector<const FailureGroup*>& groups,
                           const SummaryOptions& options) {
+  const Failure& first = groups.front()->front();
+  const StageRecord& stage = run.stages[first.test.stage];
+  const TestRecord& test = run.test(first.test);
   const Terminal& terminal = options.terminal;
   const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
   const size_t attempts = test.whole_attempts().size();
@@ -112,11 +143,11 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
                   terminal.paint(printable_line(test.id), Colour::bold),
                   repeated ? repeat_tally(test) : printable_line(test.result.reason), attempt_count);
   text += repeated ? error_lines(test) : "";
-  text += case_lines(test, repeated, terminal);
+  text += first.is_inner ? case_lines(run, groups, options) : "";
   for (const Attempt* attempt : attempts_to_show(test)) {
-    text += key_lines_before_tail(*attempt, terminal);
-    for (const std::string_view line : lines(attempt->tail)) {
-      text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(line));
+    if (needs_log_tail(groups)) {
+      text += key_lines_before_tail(*attempt, terminal) +
+              output_block(attempt->tail, attempt->tail.size(), terminal);
     }
     text += attempt->place.empty() ? "" : labelled("ran in:", attempt->place);
     text += labelled("log:", attempt->log);
@@ -124,7 +155,30 @@ std::string failure_block(const RunRecord& run, const StageRecord& stage, const 
   text += test.analysis ? analysis_lines(run, *test.analysis, terminal) : "";
   auto command = options.program;
   std::ranges::move(repeat_arguments(run, stage, test), std::back_inserter(command));
-  return text + labelled("repeat:", quote_words(command)) + "\n";
+  return text + labelled("repeat:", quote_words(command)) +
+         (first.is_inner ? "" : same_error_lines(run, *groups.front())) + "\n";
+}
+
+// Gives every failure a group of its own, in the order of the plan.
+std::vector<FailureGroup> ungrouped(const std::vector<FailureGroup>& groups) {
+  std::vector<FailureGroup> single;
+  for (const FailureGroup& group : groups) {
+    std::ranges::transform(group, std::back_inserter(single), [](const Failure& one) { return FailureGroup{one}; });
+  }
+  std::ranges::stable_sort(single, {}, [](const FailureGroup& group) {
+    return std::pair(group.front().test.stage, group.front().test.test);
+  });
+  return single;
+}
+
+std::string failure_lines(const RunRecord& run, const SummaryOptions& options) {
+  const auto groups = options.every_test ? ungrouped(failure_groups(run)) : failure_groups(run);
+  std::string text;
+  for (const auto& of_test : groups_by_first_test(groups)) {
+    text += is_failure(of_test.front()->front().outcome) ? failure_block(run, of_test, options)
+                                                         : shared_fault_lines(*of_test.front());
+  }
+  return text;
 }
 
 std::string remark_on(const TestRecord& test, bool repeated) {
@@ -171,9 +225,9 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
 
 std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
   std::string text =
-      fmt::format("Run {} {}{}: {}\n", run.header.id, terminal.paint(run.end.verdict),
+      fmt::format("{} {}{}: {}\n", run_name(run.header), terminal.paint(run.end.verdict),
                   run.end.verdict == Verdict::running ? "" : " in " + format_duration(run.end.duration),
-                  describe(run.tally()));
+                  describe(totals(run)));
   if (const std::string labels = describe_labels(run); !labels.empty()) {
     text += "Analysis: " + labels + "\n";
   }
@@ -185,6 +239,11 @@ std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
 
 }  // namespace
 
+std::string run_name(const RunHeader& header) {
+  const auto& jobs = header.job.joined;
+  return jobs.empty() ? fmt::format("Run {}", header.id) : "Run of " + counted(jobs.size(), "job");
+}
+
 std::vector<std::string> run_caveats(const RunRecord& run) {
   const RunHeader& header = run.header;
   std::vector<std::string> caveats;
@@ -193,6 +252,9 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
   }
   if (!run.full()) {
     caveats.push_back(fmt::format("This is a partial run ({}).", join(header.partial_flags, ", ")));
+  }
+  if (!header.job.joined.empty() && !header.job.matrix && !run.full()) {
+    caveats.emplace_back("The jobs name no matrix, so a lost shard is noticed, but a whole lost stage is not.");
   }
   if (header.executor.remote && run.end.abandoned) {
     caveats.push_back(
@@ -218,24 +280,21 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
 }
 
 std::string format_summary(const RunRecord& run, const SummaryOptions& options) {
-  std::string text;
+  std::string text = failure_lines(run, options);
   Rows remarks;
   Rows stages;
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
-      text += is_failure(test.result.outcome) ? failure_block(run, stage, test, options) : "";
       add_remarks(run, stage, test, options, remarks);
     }
     const std::string tally =
-        stage.verdict == Verdict::not_run && !stage.reason.empty() ? "" : describe(stage.tally());
+        stage.verdict == Verdict::not_run && !stage.reason.empty() ? "" : describe(totals(run, stage));
     stages.push_back(
         {options.terminal.paint(stage.verdict), stage.header.name,
          tally + (tally.empty() || stage.reason.empty() ? "" : "; ") + printable_line(stage.reason)});
   }
-  text += shared_error_lines(run);
   text += remarks.empty() ? "" : format_table(remarks) + "\n";
-  const std::string cases = describe_case_counts(run);
-  return text + "Stages\n" + format_table(stages, "  ") + "\n" + (cases.empty() ? "" : cases + "\n") +
+  return text + "Stages\n" + format_table(stages, "  ") + "\n" +
          verdict_lines(run, options.terminal);
 }
 

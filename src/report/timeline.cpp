@@ -26,7 +26,8 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
                          attempt.started + attempt.duration,
                          {stage, index},
                          excused(attempt.outcome, attempt.ran, test.result.waiver)},
-                        attempt.gpus,
+                        // Each of the joined jobs numbers its own GPUs.
+                        run.header.job.joined.empty() ? attempt.gpus : std::vector<int>{},
                         attempt.place});
       }
       for (const AttemptStarted& running : test.running) {

@@ -15,6 +15,9 @@
 #include "forge/forges.hpp"
 #include "inputs/source_file.hpp"
 #include "process/interrupts.hpp"
+#include "process/secret_variables.hpp"
+#include "report/webhook/body_template.hpp"
+#include "report/webhook/sender.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/commands/bot_command.hpp"
 #include "server/readiness.hpp"
@@ -67,7 +70,16 @@ Secrets read_secrets(const ServerConfig& config, Diagnostics& diagnostics) {
     diagnostics.error({},
                       fmt::format("set {} to the secret of the forge's webhook", k_forge_secret_variable));
   }
-  if (!config.webhook.empty() && secrets.webhook_secret.empty()) {
+  for (const auto& [key, webhook] : config.webhooks) {
+    add_own_secrets(webhook.variables());
+    if (key.empty()) {
+      secrets.webhooks[key] = {webhook, config.webhook};
+    } else if (auto destination = resolve_destination(webhook, environment_value, diagnostics)) {
+      secrets.webhooks[key] = std::move(*destination);
+    }
+  }
+  if (secrets.webhook_secret.empty() &&
+      std::ranges::any_of(secrets.webhooks, [](const auto& entry) { return entry.second.decides_exit_status(); })) {
     diagnostics.warning(
         {}, fmt::format("{} is not set, so the results are not signed", k_webhook_secret_variable));
   }
@@ -184,7 +196,12 @@ ExitCode serve(const std::string& config_path, bool only_check) {
   Diagnostics diagnostics;
   const auto source = read_source(config_path, config_path, diagnostics);
   const std::string folder = fs::absolute(config_path).parent_path().string();
-  const ServerConfig config = source ? parse_server_config(*source, folder, diagnostics) : ServerConfig{};
+  ServerConfig config = source ? parse_server_config(*source, folder, diagnostics) : ServerConfig{};
+  for (auto& [key, webhook] : config.webhooks) {
+    if (const std::string& path = webhook.template_path; !path.empty()) {
+      set_body_template(webhook, read_source(path, path, diagnostics), diagnostics);
+    }
+  }
   const Secrets secrets = read_secrets(config, diagnostics);
   if (config.inventory) {
     if (const auto declared = read_source(*config.inventory, *config.inventory, diagnostics)) {
@@ -206,6 +223,9 @@ ExitCode serve(const std::string& config_path, bool only_check) {
         store.transaction([&] {
           store.set_value(k_config_text_key, source->text);
           store.set_value(k_config_folder_key, folder);
+          for (const auto& [key, webhook] : config.webhooks) {
+            store.set_value(k_template_key_prefix + key, webhook.template_text);
+          }
           store.set_value(k_config_path_key, fs::absolute(config_path).string());
         });
         return run_service(config, secrets, store, system_clock());

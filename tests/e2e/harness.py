@@ -66,7 +66,8 @@ class Project:
         self.root.mkdir()
         self.scratch.mkdir()
         self.started = []
-        unwanted = ("PROCTOR_", "CUDA_", "PYTEST_", "GIT_", "NO_COLOR")
+        unwanted = ("PROCTOR_", "CUDA_", "PYTEST_", "GIT_", "NO_COLOR", "GITHUB_", "CI_JOB_URL", "BUILD_URL",
+                    "BUILDKITE_", "CIRCLE_")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         self.env.update(
             S=str(self.scratch),

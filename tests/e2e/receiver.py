@@ -11,12 +11,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = SimpleNamespace(raw=raw, body=json.loads(raw), headers=self.headers, time=time.monotonic())
+        request.path = self.path
         self.server.requests.append(request)
-        status, headers = self.server.answer(request)
+        status, headers, *text = self.server.answer(request)
+        answer = "".join(text).encode()
         self.send_response(status)
-        for name, value in {"Content-Length": "0", **headers}.items():
+        for name, value in {"Content-Length": str(len(answer)), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
+        if answer:
+            self.wfile.write(answer)
 
     def log_message(self, *_):
         pass
@@ -36,6 +40,12 @@ class Receiver(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def at(self, path):
+        return f"http://127.0.0.1:{self.server_port}{path}"
+
+    def bodies(self, path):
+        return [request.body for request in self.requests if request.path == path]
 
     @property
     def events(self):

@@ -168,7 +168,9 @@ def test_key_lines_above_the_tail_are_shown_and_group_failures(project):
     assert test["key_lines"] == ["CUDA out of memory on GPU 0"] and "CUDA" not in test["log_tail"]
     assert result.json["error_groups"] == [{"error": "CUDA out of memory on GPU 0", "tests": [
         {"stage": "CPU-X", "id": "./t t_a"}, {"stage": "CPU-X", "id": "./t t_b"}]}]
-    assert "! CUDA out of memory on GPU 5" in result.err and "2 x     CUDA out of memory on GPU 0" in result.err
+    assert "! CUDA out of memory on GPU 0" in result.err and "GPU 5" not in result.err
+    assert "The same error in 1 more test:\n    CPU-X  ./t t_b" in result.err
+    assert "! CUDA out of memory on GPU 5" in project.proctor("show", "-v").out
 
 
 def test_key_lines_are_found_in_catch2_gtest_and_pytest_output(project):

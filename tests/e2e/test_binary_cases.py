@@ -142,6 +142,6 @@ def test_every_report_gives_the_same_counts(project):
     summary = project.root / "summary.md"
     terminal = project.proctor("run", "--junit", "j.xml", "--html", "r.html", "--summary", str(summary)).out
     for text in (terminal, summary.read_text()):
-        assert ": 2 passed" in text and "Counting each case: 4 passed" in text
-    assert "Counting each case: 4 passed" in (project.root / "r.html").read_text()
+        assert ": 4 passed" in text
+    assert "<b>4</b> passed" in (project.root / "r.html").read_text()
     assert xml.parse(project.root / "j.xml").getroot().get("tests") == "4"

@@ -202,8 +202,16 @@ def test_the_github_actions_example_plans_runs_and_reports_a_failure(pull_reques
     (line,) = output.read_text().splitlines()
     include = json.loads(line.removeprefix("matrix="))["include"]
     assert set(re.findall(r"\bmatrix\.(\w+)", json.dumps(jobs["test"]))) <= set(include[0])
-    assert [(run_job("test", COMMAND=job["command"]), junit_failures(project)) for job in include] == [(0, 0), (1, 1)]
+    for job, code in zip(include, [0, 1], strict=True):
+        assert run_job("test", COMMAND=job["command"]) == code
+        downloaded = project.write(f"jobs/job-{job['stage']}/result.json", "")
+        (project.root / "result.json").replace(downloaded)
+    assert (run_job("verdict", RESULT="failure"), junit_failures(project)) == (1, 1)
     assert "CPU-X-1" in summary.read_text() and "CPU-X-2" in summary.read_text()
+    downloaded.unlink()
+    assert run_job("verdict", RESULT="success") == 3
+    project.stage("CPU-X", "true")
+    project.write("jobs/job-CPU-X-1/result.json", project.run().out)
     assert [run_job("verdict", RESULT=result) for result in ["success", "failure", "skipped"]] == [0, 1, 1]
     project.stage("CPU-X", "true", disabled="no machine")
     assert run_job("plan") == 4
@@ -212,10 +220,12 @@ def test_the_github_actions_example_plans_runs_and_reports_a_failure(pull_reques
 @pytest.mark.parametrize("target", ["main", ""])
 def test_the_jenkins_example_plans_runs_and_reports_a_failure(pull_request, target):
     pipeline = (ROOT / "examples/Jenkinsfile").read_text()
-    check, plan, run = re.findall(r"(?:sh|def plan =) '(.*)'", pipeline)
+    check, plan, run, verdict = re.findall(r"(?:sh|def plan =) '(.*)'", pipeline)
     assert shell(pull_request, check).returncode == 0
     include = json.loads(shell(pull_request, plan, CHANGE_TARGET=target).stdout)["include"]
     assert set(re.findall(r"\bjob\.(\w+)", pipeline)) <= set(include[0])
     assert ("--base" in include[0]["arguments"]) == bool(target)
-    for job, failures in zip(include, [0, 1], strict=True):
-        assert shell(pull_request, run, COMMAND=job["command"]).returncode == junit_failures(pull_request) == failures
+    for index, job in enumerate(include):
+        assert shell(pull_request, run, COMMAND=job["command"], INDEX=str(index)).returncode == index
+        assert shell(pull_request, verdict).returncode == [3, 1][index]
+    assert junit_failures(pull_request) == 1

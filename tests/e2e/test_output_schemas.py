@@ -1,5 +1,6 @@
 """Checks that the schemas of the JSON output agree with what the commands print."""
 
+import json
 import re
 import sys
 from collections import defaultdict
@@ -12,8 +13,6 @@ from harness import BUILD, H100
 WAIVES = "waives/waives.txt"
 # The commands whose schema is named after another command.
 SCHEMA_OF_COMMAND = {"show": "run", "import": "init"}
-# These keys are printed only for a run on a cluster.
-CLUSTER_KEYS = {"run": {"place"}}
 
 
 class Outputs:
@@ -33,7 +32,7 @@ class Outputs:
             schema = schemas.closed(schemas.load(f"output/{name}"))
             for document in documents:
                 assert schemas.violations(schema, document) == [], name
-            assert schemas.described_keys(schema) - schemas.keys_in(documents) == CLUSTER_KEYS.get(name, set()), name
+            assert schemas.described_keys(schema) - schemas.keys_in(documents) == set(), name
 
 
 def schema_name(command):
@@ -91,6 +90,18 @@ def analysed_runs(project, printed):
     project.stage("CPU-Toggle", "./toggle a", disabled="done")
 
 
+def joined_job(project, printed):
+    """A split entry gains a failing case, in a stage that needs a step. A missing test fails beside it."""
+    runner = {"match": "*", "kind": "pytest", "split": "case", "command": [sys.executable, "-m", "pytest"]}
+    project.config(runners=[runner])
+    project.stage("CPU-Step", run=["true"])
+    project.stage("CPU-Split", "test_split.py", "test_gone.py", needs=["CPU-Step"])
+    for value in (0, 1):
+        project.write("test_split.py", f"def test_a(): assert False\ndef test_b(): assert not {value}\n")
+        document = printed("run", "--stage-list", "CPU-Split", code=1)
+    printed("show", project.write(project.scratch / "job.json", json.dumps(document)), code=1)
+
+
 def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
     project.config(runners=[pytest_runner, {"match": "*gtest*", "kind": "gtest", "dir": str(BUILD)}])
@@ -113,6 +124,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     analysed_runs(project, printed)
     project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
     printed("run", code=3)
+    joined_job(project, printed)
     printed("show", 1)
     printed("runs")
     printed("history", "*")

@@ -22,10 +22,11 @@ GIT_DATE = "2020-01-02T03:04:05Z"
 DURATION = r"(?:\d+h \d\dm|\d+m \d\ds|\d+(?:\.\d\d?)?s)"
 MEASURED = [
     (rf"(?m)^([a-z][a-z ]{{8}}) +{DURATION}  ", r"\1  <time>  "),
-    (rf"(Run \d+ \S+ in |It took |lost:  ){DURATION}", r"\1<time>"),
+    (rf"(Run (?:\d+|of \d+ jobs) \S+ in |It took |lost:  ){DURATION}", r"\1<time>"),
     (r'( time=")\d+\.\d{3}"', r'\1<seconds>"'),
     (r'("(?:duration_s|started_s|lost_s|gpu_lost_s)": )\d+\.\d+', r"\1<seconds>"),
     (r'("started": "|kept until )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ', r"\1<utc>"),
+    (r'("uid": ")[0-9a-f]+', r"\1<uid>"),
     (r"\d{4}-\d\d-\d\d \d\d:\d\d\b", "<date and time >"),
 ]
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "process/interrupts.hpp"
 #include "report/html/run_report.hpp"
@@ -38,10 +39,6 @@ std::vector<ReportFile> requested_files(const ReportTargets& targets) {
        }}};
   std::erase_if(files, [](const ReportFile& file) { return !file.path; });
   return files;
-}
-
-std::string webhook_secret() {
-  return environment_value(k_webhook_secret_variable).value_or("");
 }
 
 std::string resolved_path(const std::string& path) {
@@ -101,21 +98,6 @@ void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics
       diagnostics.error({}, fmt::format("{} and {} name the same file", other->second, file.flag));
     }
   }
-  if (!targets.webhook_url) {
-    return;
-  }
-  if (const auto valid = check_http_url(*targets.webhook_url); !valid) {
-    diagnostics.error({}, "--webhook: " + valid.error().message);
-  } else if (webhook_secret().empty()) {
-    diagnostics.warning({}, fmt::format("{} is not set, so the webhook's deliveries are not signed",
-                                        k_webhook_secret_variable));
-  }
-}
-
-RunReports::RunReports(ReportTargets targets, const WebhookPolicy& policy) : m_targets(std::move(targets)) {
-  if (m_targets.webhook_url) {
-    m_webhook = std::make_unique<Webhook>(*m_targets.webhook_url, webhook_secret(), policy);
-  }
 }
 
 std::vector<std::string> RunReports::output_files() const {
@@ -140,22 +122,31 @@ DeliveredReports RunReports::deliver(const RunRecord& run, const Clock& clock,
     }
   }
   callbacks.on_files_written();
-  if (!m_webhook) {
-    return delivered;
-  }
   const Seconds slow_at = clock.now() + k_slow_webhook;
   bool reported_slow = false;
-  const auto missed = m_webhook->finish([&] {
+  const auto give_up = [&] {
     if (clock.now() > slow_at && !std::exchange(reported_slow, true)) {
       callbacks.on_slow_webhook();
     }
     return interrupt_count() > earlier_interrupts;
-  });
-  if (!missed) {
-    callbacks.on_failure(missed.error(), "--webhook URL");
-    delivered.complete = false;
+  };
+  for (const auto& webhook : m_webhooks) {
+    const WebhookDestination& destination = webhook->destination();
+    const auto missed = webhook->finish(give_up);
+    if (!missed && destination.decides_exit_status()) {
+      callbacks.on_failure(missed.error(), destination.config.url_env.empty() ? "--webhook URL" : "--notify");
+      delivered.complete = false;
+    } else if (!missed) {
+      delivered.warnings.push_back(missed.error().message);
+    } else if (webhook->was_sent_result()) {
+      ++delivered.reached;
+    }
+    if (missed.value_or(0) > 0) {
+      delivered.warnings.push_back(fmt::format("{} {}missed {}{}", destination.name(),
+                                               webhook->was_sent_result() ? "got the result, but " : "",
+                                               counted(*missed, "event"), webhook->was_sent_result() ? " before it" : ""));
+    }
   }
-  delivered.missed_events = missed.value_or(0);
   return delivered;
 }
 

@@ -3,15 +3,15 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "app/runs/run_webhooks.hpp"
 #include "base/clock.hpp"
-#include "options/run_commands.hpp"
-#include "report/webhook.hpp"
 
 namespace proctor {
 
-// Reports an error for each target that cannot work, so that the user learns of it before any test runs.
+// Reports an error for each file that cannot work, so that the user learns of it before any test runs.
 void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics);
 
 // Replaces each report that an earlier run left at these targets by one that says that there is no result.
@@ -28,28 +28,29 @@ struct DeliveryCallbacks {
 };
 
 struct DeliveredReports {
-  bool complete = true;
-  size_t missed_events = 0;  // that the webhook did not get before the result
+  bool complete = true;  // false if something was not delivered that decides the exit status
+  size_t reached = 0;  // how many webhooks got the result
+  std::vector<std::string> warnings;
 };
 
-// The report files and the webhook of one run. `run` and `show` return this object, so that their callers
+// The report files and the webhooks of one run. `run` and `show` return this object, so that their callers
 // can show the result before they wait for a slow webhook.
 class RunReports {
  public:
-  RunReports(ReportTargets targets, const WebhookPolicy& policy);
+  RunReports(ReportTargets targets, const WebhookSetup& webhooks)
+      : m_targets(std::move(targets)), m_webhooks(webhooks.start()) {}
 
   // The absolute paths of the files that this process will write.
   std::vector<std::string> output_files() const;
-  // Null if there is no webhook.
-  Webhook* webhook() const { return m_webhook.get(); }
+  const std::vector<std::unique_ptr<Webhook>>& webhooks() const { return m_webhooks; }
 
-  // Writes the files and waits for the webhook. An interrupt ends the wait.
+  // Writes the files and waits for the webhooks. An interrupt ends the wait.
   DeliveredReports deliver(const RunRecord& run, const Clock& clock,
                            const DeliveryCallbacks& callbacks) const;
 
  private:
   ReportTargets m_targets;
-  std::unique_ptr<Webhook> m_webhook;
+  std::vector<std::unique_ptr<Webhook>> m_webhooks;
 };
 
 }  // namespace proctor

@@ -5,6 +5,7 @@
 #include "app/debug_shell.hpp"
 #include "app/past_runs.hpp"
 #include "app/resume.hpp"
+#include "app/runs/job_info.hpp"
 
 namespace proctor {
 namespace {
@@ -13,6 +14,8 @@ struct PreparedRun {
   std::optional<Planning> planning;  // empty after an error
   const ExecutorType* executor = nullptr;
   RunSetup setup;
+  Config config;  // what could be read of it, even after an error
+  WebhookSetup webhooks;
 };
 
 std::optional<RunId> find_reused_run(const Project& project, const std::string& name,
@@ -75,7 +78,8 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
   run.setup.base = request.local.base;
   const ReportTargets& reports = request.reports;
   check_report_targets(reports, diagnostics);
-  if (options.selection.debug && (reports.junit || reports.html || reports.summary || reports.webhook_url)) {
+  if (options.selection.debug &&
+      (reports.junit || reports.html || reports.summary || !reports.webhook_urls.empty())) {
     diagnostics.error(
         {}, "--debug runs no test, so it has nothing to report; leave out --debug, or the flags for reports");
   }
@@ -89,7 +93,13 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
   }
   if (run.planning) {
     run.executor->check(run.planning->catalog->config, project.state, options.high_priority, diagnostics);
+    run.setup.job = job_info(run.planning->plan, request, diagnostics);
     run.setup.repeat_flags = flags_to_repeat(request.options, request.local, *run.executor);
+  }
+  Diagnostics reported_by_planning;
+  run.config = run.planning ? run.planning->catalog->config : load_config(project, reported_by_planning);
+  if (!options.selection.debug) {
+    run.webhooks = set_up_webhooks(project, run.config.operator_settings, reports, diagnostics);
   }
   return run;
 }
@@ -114,26 +124,39 @@ UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& req
   Diagnostics diagnostics;
   PreparedRun run = prepare_run(project, request, diagnostics);
   observer.on_diagnostics(diagnostics);
+  const auto refuse = [&](tl::unexpected<UseCaseError> refusal) {
+    const std::string& message = refusal.value().message;
+    const Diagnostics undelivered =
+        announce_refusal(run.webhooks, project, run.config,
+                         {.partial_flags = request.options.selection.partial_flags(),
+                          .job = {.labels = request.reports.labels}},
+                         message.empty() ? refusal_reason(diagnostics) : message);
+    if (!undelivered.all().empty()) {
+      observer.on_diagnostics(undelivered);
+    }
+    return refusal;
+  };
   if (diagnostics.has_errors()) {
-    return reject(diagnostics);
+    return refuse(reject(diagnostics));
   }
   const Planning& planning = *run.planning;
   if (planning.plan.empty()) {
-    return nothing_selected("nothing is selected: " + explain_empty(planning, request.options.selection));
+    return refuse(
+        nothing_selected("nothing is selected: " + explain_empty(planning, request.options.selection)));
   }
   observer.on_selection(planning.plan);
   if (request.options.selection.debug) {
     return open_debug_shell(project, run, observer);
   }
-  RunReports reports(request.reports, planning.catalog->config.operator_settings.webhook);
+  RunReports reports(request.reports, run.webhooks);
   run.setup.outputs = reports.output_files();
   run.setup.listeners = {&observer.on_run_start()};
-  if (Webhook* webhook = reports.webhook()) {
-    run.setup.listeners.push_back(webhook);
+  for (const auto& webhook : reports.webhooks()) {
+    run.setup.listeners.push_back(webhook.get());
   }
   auto finished = execute_run(project, planning, *run.executor, run.setup);
   if (!finished) {
-    return left_incomplete(finished.error());
+    return refuse(left_incomplete(finished.error()));
   }
   observer.on_run_end();
   return RunResult(TestRun{std::move(*finished), std::move(reports)});

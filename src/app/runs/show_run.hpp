@@ -12,7 +12,8 @@ struct ShownRun {
   RunReports reports;  // for the caller to deliver
 };
 
-// The use case of `show`. If the request has a webhook, the result is already on its way to it.
+// The use case of `show`. The result is already on its way to the webhooks. For the files of jobs, the
+// project's root may be empty.
 UseCaseResult<ShownRun> show_run(const Project& project, const ShowRequest& request,
                                  Diagnostics& diagnostics);
 

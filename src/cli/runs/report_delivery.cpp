@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
 #include "cli/common/output.hpp"
 #include "report/json_report.hpp"
 
@@ -24,9 +23,13 @@ bool deliver_reports(const RunReports& reports, const RunRecord& run, const Invo
   };
   callbacks.on_slow_webhook = [] { print_note("Waiting for the webhook; Ctrl-C gives up.\n"); };
   const DeliveredReports delivered = reports.deliver(run, system_clock(), callbacks);
-  if (delivered.missed_events > 0) {
-    print_warning(fmt::format("the webhook got the result, but missed {} before it",
-                              counted(delivered.missed_events, "event")));
+  for (const std::string& warning : delivered.warnings) {
+    print_warning(warning);
+  }
+  if (const size_t count = delivered.reached; output.confirm && count > 0) {
+    print_note(count == 1 && reports.webhooks().size() == 1
+                   ? "The webhook has the result.\n"
+                   : fmt::format("The result was posted to {} of {} webhooks.\n", count, reports.webhooks().size()));
   }
   return delivered.complete;
 }

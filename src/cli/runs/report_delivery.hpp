@@ -9,6 +9,7 @@ struct DeliveryOutput {
   bool json = false;  // print the run as JSON
   // If the run is stored, an error says how `show` can send the report again.
   bool run_is_stored = true;
+  bool confirm = false;  // say how many webhooks got the result
 };
 
 // Delivers the reports, and prints what went wrong. Returns false if a report was not delivered.

@@ -13,7 +13,7 @@ namespace proctor {
 namespace {
 
 std::string heading(const RunHeader& run) {
-  return fmt::format("Run {} started {}{}{}\n\n", run.id, format_local(run.started),
+  return fmt::format("{} started {}{}{}\n\n", run_name(run), format_local(run.started),
                      run.commit.empty() ? "" : " on commit " + short_commit(run.commit),
                      run.dirty ? " with uncommitted changes" : "");
 }
@@ -32,13 +32,12 @@ ExitCode show_command(const ShowArguments& arguments, const Invocation& invocati
     print_data(heading(record.header) +
                format_summary(record, {Terminal::of(STDOUT_FILENO), invocation.words(), arguments.verbose}));
   }
-  if (!deliver_reports(reports, record, invocation, {.json = arguments.json})) {
-    return ExitCode::incomplete;
-  }
-  if (reports.webhook() != nullptr) {
-    print_note("The webhook has the result.\n");
-  }
-  return ExitCode::ok;
+  const bool is_joined = !record.header.job.joined.empty();
+  const bool delivered = deliver_reports(reports, record, invocation,
+                                         {.json = arguments.json, .run_is_stored = !is_joined, .confirm = true});
+  // A CI job gates on the verdict of joined jobs. A stored run has given its exit status already.
+  const ExitCode code = is_joined ? exit_code(record.end.verdict) : ExitCode::ok;
+  return delivered || code == ExitCode::failed ? code : ExitCode::incomplete;
 }
 
 }  // namespace proctor

@@ -60,8 +60,9 @@ std::string_view state_of(const TestRecord& test) {
 Json tally_view(const RunRecord& run) {
   std::map<std::pair<int, std::string_view>, size_t, std::greater<>> counts;
   for (const StageRecord& stage : run.stages) {
-    for (const TestRecord& test : stage.tests) {
-      ++counts[{severity(test.result.outcome), state_of(test)}];
+    for (const CaseRow& row : case_rows(run, stage)) {
+      const bool is_running = row.test != nullptr && !row.is_inner && !row.test->running.empty();
+      ++counts[{severity(row.result.outcome), is_running ? "running" : to_string(row.result.outcome)}];
     }
   }
   Json tiles = Json::array();
@@ -82,6 +83,9 @@ Json facts_view(const RunRecord& run) {
   };
   add("Change", header.series == header.commit ? "" : header.series);
   add("Commit", short_commit(header.commit) + (header.dirty ? " with uncommitted changes" : ""));
+  for (const auto& [key, value] : header.job.labels) {
+    add(key.c_str(), value);
+  }
   add("Started", page_time(header.started));
   add("Took", run.end.verdict == Verdict::running ? "" : format_duration(run.end.duration));
   return facts;
@@ -89,9 +93,6 @@ Json facts_view(const RunRecord& run) {
 
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
-  if (const std::string cases = describe_case_counts(run); !cases.empty()) {
-    notes.insert(notes.begin(), cases + ".");
-  }
   const size_t shown = std::min(run.notices.size(), k_max_notices);
   std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
   if (run.notices.size() > shown) {
@@ -125,7 +126,7 @@ Json stages_view(const RunRecord& run) {
          {"name", header.name},
          {"verdict", badge_view(to_string(stage.verdict))},
          {"hardware", hardware + (header.nodes > 1 ? fmt::format(", {} nodes", header.nodes) : "")},
-         {"tally", describe(stage.tally())},
+         {"tally", describe(totals(run, stage))},
          {"reason", stage.reason},
          {"time", time > Seconds(0) ? format_duration(time) : ""}});
   }
@@ -229,6 +230,12 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
     }
   }
   Json data{{"history_href", links.history}, {"log_href", links.log}, {"states", Json::object()}};
+  const auto describe_state = [&](const std::string& state, Outcome outcome) {
+    if (Json& known = data["states"][state]; known.is_null()) {
+      known = badge_view(state);
+      known["weight"] = severity(outcome);
+    }
+  };
   Json stages = Json::array();
   for (size_t s = 0; s < run.stages.size(); ++s) {
     Json rows = Json::array();
@@ -236,9 +243,13 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
       const TestRecord& test = run.test({s, t});
       const Attempt* attempt = test.representative_attempt();
       const std::string state(state_of(test));
-      if (Json& known = data["states"][state]; known.is_null()) {
-        known = badge_view(state);
-        known["weight"] = severity(test.result.outcome);
+      describe_state(state, test.result.outcome);
+      std::set<std::string_view> case_states;
+      if (const auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+        for (const CaseResult& one : cases) {
+          case_states.insert(to_string(one.outcome));
+          describe_state(std::string(to_string(one.outcome)), one.outcome);
+        }
       }
       const auto milliseconds = [](Seconds time) { return std::llround(time.count() * 1000); };
       rows.push_back(Json::array(
@@ -247,7 +258,7 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
            note_on(test, run.header.repeat > 0), tracks[{s, t}],
            attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
            test.analysis ? to_json_value(test.analysis->group) : Json(),
-           std::ranges::count(cards, TestRef{s, t})}));
+           std::ranges::count(cards, TestRef{s, t}), case_states}));
     }
     stages.push_back({{"name", run.stages[s].header.name}, {"tests", std::move(rows)}});
   }
@@ -276,11 +287,11 @@ std::string run_html(const RunRecord& run, const RunPageOptions& options) {
   const auto cards = failures_to_show(run);
   Json verdict = badge_view(to_string(run.end.verdict));
   std::string title =
-      fmt::format("Run {} {} · {}", header.id, verdict["text"].get<std::string>(), header.project);
+      fmt::format("{} {} · {}", run_name(header), verdict["text"].get<std::string>(), header.project);
   return render_page({.title = std::move(title),
                       .navigation = options.navigation,
                       .body = k_run_html,
-                      .view = {{"run", header.id},
+                      .view = {{"run_name", run_name(header)},
                                {"project", header.project},
                                {"run_verdict", std::move(verdict)},
                                {"partial", !run.full()},

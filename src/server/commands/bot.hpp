@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "base/clock.hpp"
 #include "forge/forge.hpp"
+#include "report/webhook/destination.hpp"
 #include "server/checkout/sources.hpp"
 #include "server/queue/run_queue.hpp"
 
@@ -15,6 +17,7 @@ struct Secrets {
   std::string forge_secret;
   std::string webhook_secret;
   std::string pages_password;
+  std::map<std::string, WebhookDestination> webhooks;  // as in ServerConfig, less those that are left out
 };
 
 // What the server's parts share.

@@ -97,6 +97,20 @@ std::int64_t first_integer(Query row) {
   return row.next() ? row.integer(0) : 0;
 }
 
+std::optional<OutboxItem> next_outbox_item(Query& row) {
+  if (!row.next()) {
+    return std::nullopt;
+  }
+  return OutboxItem{row.integer(0),
+                    row.text(1),
+                    require_decoded(decode_outbox_message(row.text(2))),
+                    row.integer(3),
+                    row.integer(4),
+                    !row.is_null(4),
+                    static_cast<int>(row.integer(5)),
+                    WallTime(std::chrono::milliseconds(row.integer(6)))};
+}
+
 }  // namespace
 
 BotStore::BotStore(const std::string& folder, const Clock& clock)
@@ -236,11 +250,11 @@ void BotStore::send(const CommitStatus& status) {
 void BotStore::send(const std::string& key, const OutboxMessage& message) {
   const std::scoped_lock lock(m_mutex);
   const auto* comment = std::get_if<CommentMessage>(&message);
-  const Recipient recipient =
-      std::holds_alternative<WebhookMessage>(message) ? Recipient::webhook : Recipient::forge;
-  const std::string group = comment != nullptr                ? comment->thread.name()
-                            : recipient == Recipient::webhook ? "webhook"
-                                                              : key;
+  const auto* webhook = std::get_if<WebhookMessage>(&message);
+  const Recipient recipient = webhook != nullptr ? Recipient::webhook : Recipient::forge;
+  const std::string group = comment != nullptr   ? comment->thread.name()
+                            : webhook != nullptr ? "webhook:" + webhook->destination + ":" + webhook->run
+                                                 : key;
   m_database.run(
       "INSERT INTO outbox (key, lane, line, body, written_ms) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) "
       "DO UPDATE "
@@ -261,17 +275,24 @@ std::optional<OutboxItem> BotStore::next_message(Recipient recipient) {
       "AND due_ms <= ? AND id = (SELECT min(id) FROM outbox WHERE waiting AND line = own.line) ORDER BY id "
       "LIMIT 1",
       static_cast<int>(recipient), milliseconds_at(m_clock.wall_time()));
-  if (!row.next()) {
-    return std::nullopt;
-  }
-  return OutboxItem{row.integer(0),
-                    row.text(1),
-                    require_decoded(decode_outbox_message(row.text(2))),
-                    row.integer(3),
-                    row.integer(4),
-                    !row.is_null(4),
-                    static_cast<int>(row.integer(5)),
-                    WallTime(std::chrono::milliseconds(row.integer(6)))};
+  return next_outbox_item(row);
+}
+
+std::optional<OutboxItem> BotStore::last_behind(const OutboxItem& item) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query(
+      "SELECT id, key, body, version, comment_id, setbacks, written_ms FROM outbox WHERE waiting AND id > ?1 "
+      "AND line = (SELECT line FROM outbox WHERE id = ?1) ORDER BY id DESC LIMIT 1",
+      item.id);
+  return next_outbox_item(row);
+}
+
+void BotStore::complete_through(const OutboxItem& item) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run(
+      "UPDATE outbox SET waiting = 0, body = '' WHERE waiting AND id <= ?1 "
+      "AND line = (SELECT line FROM outbox WHERE id = ?1)",
+      item.id);
 }
 
 void BotStore::set_comment_id(const OutboxItem& item, std::int64_t comment_id) {

@@ -78,9 +78,13 @@ class BotStore {
   void send(const std::string& key, const OutboxMessage& message);
   void send(const CommitStatus& status);
   bool has_message(const std::string& key);
-  // Returns the oldest message that is due. The comments of one thread stay in order, and so do all webhook
-  // messages.
+  // Returns the oldest message that is due. The comments of one thread stay in order, and so do the messages
+  // of one run to one webhook.
   std::optional<OutboxItem> next_message(Recipient recipient);
+  // Returns the newest of the messages that wait for this one, if any does.
+  std::optional<OutboxItem> last_behind(const OutboxItem& item);
+  // Completes this message, and all that it waits for.
+  void complete_through(const OutboxItem& item);
   // A `comment_id` of 0 records that the comment is about to be posted.
   void set_comment_id(const OutboxItem& item, std::int64_t comment_id);
   // Marks the message as delivered or given up, unless it has been replaced in the meantime.

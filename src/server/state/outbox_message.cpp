@@ -25,6 +25,9 @@ void fields(const auto& visit, WebhookMessage& message) {
   visit("event", message.event);
   visit("id", message.id);
   visit("body", message.body);
+  visit("destination", message.destination);
+  visit("commit", message.commit);
+  visit("run", message.run);
 }
 
 std::string encode(const OutboxMessage& message) {

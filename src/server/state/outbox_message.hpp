@@ -33,6 +33,9 @@ struct WebhookMessage {
   std::string event;
   std::string id;
   std::string body;
+  std::string destination;  // a key of `ServerConfig::webhooks`
+  std::string commit;
+  std::string run;  // the messages of one run to one destination stay in order
 };
 
 using OutboxMessage = std::variant<CommentMessage, StatusMessage, WebhookMessage>;

@@ -212,6 +212,23 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
   config.repositories.push_back(std::move(repository));
 }
 
+void read_server_webhooks(const YamlValue& value, const std::string& folder, ServerConfig& config) {
+  for (WebhookConfig& webhook : read_webhooks(value)) {
+    std::string key = webhook.url_env;
+    for (int number = 2; config.webhooks.contains(key); ++number) {
+      key = fmt::format("{}#{}", webhook.url_env, number);
+    }
+    if (!webhook.template_path.empty()) {
+      webhook.template_path = (folder / std::filesystem::path(webhook.template_path)).string();
+    }
+    // The status of that name is the gate, which a run's verdict alone must not set.
+    if (webhook.context == WebhookConfig{}.context) {
+      webhook.context += "/run";
+    }
+    config.webhooks.emplace(key, std::move(webhook));
+  }
+}
+
 void read_server_key(const YamlValue& field, const std::string& folder, ServerConfig& config) {
   const std::string& key = field.key();
   if (key == "listen") {
@@ -220,6 +237,9 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
     config.public_url = without_final_slash(read_address(field));
   } else if (key == "webhook") {
     config.webhook = read_address(field);
+    config.webhooks[""] = {};
+  } else if (key == "webhooks") {
+    read_server_webhooks(field, folder, config);
   } else if (key == "state" || key == "workspace") {
     (key == "state" ? config.state : config.workspace) = read_path(field, folder);
   } else if (key == "inventory") {
@@ -283,7 +303,7 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   }
   const YamlValue root(*document, source, diagnostics);
   if (!root.has_only({"version", "listen", "public_url", "state", "workspace", "executor", "inventory",
-                      "pages", "webhook", "forge", "limits", "tests", "slurm", "stage_slurm_keys", "launcher",
+                      "pages", "webhook", "webhooks", "forge", "limits", "tests", "slurm", "stage_slurm_keys", "launcher",
                       "keep", "repositories"})) {
     return config;
   }

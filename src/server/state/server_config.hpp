@@ -2,11 +2,13 @@
 
 // The operator's file. Nothing in a pull request can change what it says.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "catalog/config.hpp"
+#include "catalog/webhook_config.hpp"
 #include "executor/executors.hpp"
 #include "forge/forge_type.hpp"
 
@@ -64,7 +66,9 @@ struct ServerConfig {
   std::optional<std::string> inventory;
   const ExecutorType* executor = &default_executor();
   bool public_pages = false;
-  std::string webhook;
+  std::string webhook;  // the address of the destination whose key is empty
+  // Waiting messages name their destination by these keys, which do not change when the list is reordered.
+  std::map<std::string, WebhookConfig> webhooks;
   ForgeConfig forge;
   RunLimits limits;
   TestConfinement tests;

@@ -6,9 +6,10 @@
 #include <cmath>
 
 #include "base/digest.hpp"
+#include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "forge/comment_text.hpp"
-#include "report/webhook.hpp"
+#include "report/webhook/sender.hpp"
 #include "server/state/service_log.hpp"
 
 namespace proctor {
@@ -21,6 +22,9 @@ constexpr Seconds k_receiver_timeout{10};
 // permission that the operator is about to fix.
 constexpr std::chrono::hours k_delivery_deadline{24};
 constexpr Seconds k_longest_refusal_pause{600};
+constexpr Seconds k_longest_requested_pause{3600};
+constexpr Seconds k_longest_progress_backoff{15};
+constexpr int k_attempts_before_overtaking = 4;
 constexpr size_t k_longest_comment = 65'000;
 
 Seconds backoff(int failures, Seconds longest) {
@@ -30,6 +34,10 @@ Seconds backoff(int failures, Seconds longest) {
 // True if the receiver has read the message and rejects its content, so that a retry cannot help.
 bool is_final(int status) {
   return status == 400 || status == 413 || status == 422;
+}
+
+WebhookDelivery delivery_of(const WebhookMessage& message) {
+  return {message.event, message.id, message.body, message.commit};
 }
 
 }  // namespace
@@ -77,18 +85,95 @@ ForgeResult<> OutboxSender::deliver(const OutboxItem& /*item*/, const StatusMess
   return m_bot.forge.set_status(message.status);
 }
 
-ForgeResult<> OutboxSender::deliver(const OutboxItem& item, const WebhookMessage& webhook) {
-  const auto request = webhook_request(m_bot.config.webhook, m_bot.secrets.webhook_secret,
-                                       {webhook.event, webhook.id, webhook.body}, k_receiver_timeout);
-  const auto answer = request.and_then([&](const HttpRequest& ready) { return m_send(ready, m_abandon); });
-  if (answer && answer->status / 100 == 2) {
+void OutboxSender::report_failure(const OutboxItem& item, const std::string& reason, bool give_up) {
+  log_line(fmt::format("{} {}: {}", give_up ? "giving up on" : "will try again to deliver", item.key, reason));
+  if (give_up) {
+    ++m_given_up;
+    m_bot.store.complete(item);
+  }
+}
+
+Result<HttpResponse> OutboxSender::post(const WebhookDestination& destination, const WebhookMessage& message) {
+  return webhook_request(destination, m_bot.secrets.webhook_secret, delivery_of(message), k_receiver_timeout)
+      .and_then([&](const HttpRequest& request) { return m_send(request, m_abandon); });
+}
+
+// A progress message that keeps failing may have met an outage, or may itself be the cause. Trying the run's
+// result tells which. The result holds all that the messages before it say, so they are dropped if it arrives.
+bool OutboxSender::deliver_result_ahead_of(const OutboxItem& item, const WebhookDestination& destination) {
+  const auto last = m_bot.store.last_behind(item);
+  const auto* result = last ? std::get_if<WebhookMessage>(&last->message) : nullptr;
+  // Rows from before messages named their run share one line, so their last result is not the only one.
+  if (result == nullptr || result->run.empty() || !delivery_of(*result).is_result() ||
+      !is_delivered(post(destination, *result))) {
+    return false;
+  }
+  m_bot.store.complete_through(*last);
+  return true;
+}
+
+void OutboxSender::try_webhook(const OutboxItem& item, const WebhookMessage& message) {
+  const auto found = m_bot.secrets.webhooks.find(message.destination);
+  if (found == m_bot.secrets.webhooks.end()) {  // the server said at its start why this one is left out
+    m_bot.store.complete(item);
+    return;
+  }
+  const WebhookDestination& destination = found->second;
+  ReceiverState& receiver = m_receivers[message.destination];
+  if (const WallTime now = m_bot.clock.wall_time(); now < receiver.resting_until) {
+    m_bot.store.postpone(item, receiver.resting_until - now, false);
+    return;
+  }
+  const auto answer = post(destination, message);
+  if (is_delivered(answer)) {
+    receiver = {};
+    m_bot.store.complete(item);
+    return;
+  }
+  const bool is_progress = !delivery_of(message).is_result();
+  const bool transient = is_transient_failure(answer);
+  const bool is_unsendable = answer ? is_final(answer->status) : answer.error().kind == ErrorKind::invalid_input;
+  const bool was_asked_to_wait = answer && answer->retry_after;
+  const bool give_up = is_unsendable || (is_progress && !transient) ||
+                       m_bot.clock.wall_time() - item.written >= k_delivery_deadline ||
+                       (is_progress && !was_asked_to_wait && item.retries + 1 >= k_attempts_before_overtaking &&
+                        deliver_result_ahead_of(item, destination));
+  report_failure(item, fmt::format("{}: {}", destination.name(), describe_answer(answer, destination)), give_up);
+  if (give_up) {
+    return;
+  }
+  const Seconds rest = was_asked_to_wait ? std::min(*answer->retry_after, k_longest_requested_pause)
+                       : answer          ? Seconds(0)
+                                         : backoff(receiver.outages++, k_longest_backoff);
+  receiver.resting_until = m_bot.clock.wall_time() + std::chrono::ceil<WallTime::duration>(rest);
+  const Seconds longest = is_progress ? k_longest_progress_backoff
+                          : transient ? k_longest_backoff
+                                      : k_longest_refusal_pause;
+  // This message waits longer than the others, in case it is itself the cause.
+  m_bot.store.postpone(item, std::max(1.5 * rest, backoff(item.retries, longest)), true);
+}
+
+template <typename Message>
+Seconds OutboxSender::try_forge(const OutboxItem& item, const Message& message) {
+  const auto sent = deliver(item, message);
+  if (sent) {
+    m_failures = 0;
+    m_bot.store.complete(item);
     return {};
   }
-  m_requested_pause = std::min(answer ? answer->retry_after.value_or(Seconds(0)) : Seconds(0), Seconds(3600));
-  const int status = !request || m_bot.config.webhook.empty() ? 413 : answer ? answer->status : 0;
-  return tl::unexpected(ForgeError{"the results webhook: " + describe_answer(answer), status,
-                                   !is_final(status) && is_transient_failure(answer) &&
-                                       m_bot.clock.wall_time() - item.written < k_delivery_deadline});
+  const ForgeError& error = sent.error();
+  const bool give_up = !error.transient && (is_final(error.status) ||
+                                            m_bot.clock.wall_time() - item.written >= k_delivery_deadline);
+  report_failure(item, error.message, give_up);
+  if (give_up) {
+    return {};
+  }
+  // In an outage, all messages for the forge wait. This message waits longer than the others, in case it is
+  // itself the cause.
+  const Seconds pause = error.transient ? backoff(m_failures++, k_longest_backoff) : Seconds(0);
+  m_bot.store.postpone(item, error.transient ? 1.5 * pause : backoff(item.retries + 1, k_longest_refusal_pause),
+                       !error.transient);
+  return pause;
 }
 
 Seconds OutboxSender::deliver_next() {
@@ -96,31 +181,12 @@ Seconds OutboxSender::deliver_next() {
   if (!item) {
     return k_idle_pause;
   }
-  const auto sent = std::visit([&](const auto& message) { return deliver(*item, message); }, item->message);
-  if (sent) {
-    m_failures = 0;
-    m_bot.store.complete(*item);
-    return {};
-  }
-  const ForgeError& error = sent.error();
-  const bool give_up = !error.transient && (is_final(error.status) ||
-                                            m_bot.clock.wall_time() - item->written >= k_delivery_deadline);
-  log_line(fmt::format("{} {}: {}", give_up ? "giving up on" : "will try again to deliver", item->key,
-                       error.message));
-  if (give_up) {
-    ++m_given_up;
-    m_bot.store.complete(*item);
-    return {};
-  }
-  // In an outage, all messages for this recipient wait. This message waits longer than the others, in case it
-  // is itself the cause.
-  const Seconds pause = error.transient ? std::max(backoff(m_failures++, k_longest_backoff),
-                                                   std::exchange(m_requested_pause, {}))
-                                        : Seconds(0);
-  m_bot.store.postpone(*item,
-                       error.transient ? 1.5 * pause : backoff(item->retries + 1, k_longest_refusal_pause),
-                       !error.transient);
-  return pause;
+  return std::visit(Overloaded{[&](const WebhookMessage& message) {
+                                 try_webhook(*item, message);
+                                 return Seconds(0);
+                               },
+                               [&](const auto& message) { return try_forge(*item, message); }},
+                    item->message);
 }
 
 }  // namespace proctor

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <string>
 #include <utility>
+
+#include "http/client.hpp"
 #include "server/commands/bot.hpp"
 
 namespace proctor {
@@ -18,17 +22,28 @@ class OutboxSender {
   size_t messages_given_up() const { return m_given_up; }
 
  private:
+  // What one webhook's recent answers mean for its other messages.
+  struct ReceiverState {
+    WallTime resting_until;  // after no answer, or after a Retry-After
+    int outages = 0;         // such failures in a row
+  };
+
+  Result<HttpResponse> post(const WebhookDestination& destination, const WebhookMessage& message);
+  bool deliver_result_ahead_of(const OutboxItem& item, const WebhookDestination& destination);
+  void try_webhook(const OutboxItem& item, const WebhookMessage& message);
+  template <typename Message>
+  Seconds try_forge(const OutboxItem& item, const Message& message);
+  void report_failure(const OutboxItem& item, const std::string& reason, bool give_up);
   ForgeResult<> deliver(const OutboxItem& item, const CommentMessage& comment);
   ForgeResult<> deliver(const OutboxItem& item, const StatusMessage& message);
-  ForgeResult<> deliver(const OutboxItem& item, const WebhookMessage& webhook);
   ForgeResult<std::int64_t> find_own_comment(const Thread& thread, const std::string& marker);
 
   const Bot& m_bot;
   Recipient m_recipient;
   const std::atomic<bool>& m_abandon;
-  HttpSend m_send;              // for the results webhook
-  int m_failures = 0;           // transient failures in a row
-  Seconds m_requested_pause{};  // from the webhook's last Retry-After
+  HttpSend m_send;     // for webhooks
+  int m_failures = 0;  // transient failures of the forge in a row
+  std::map<std::string, ReceiverState> m_receivers;
   std::atomic<size_t> m_given_up = 0;
 };
 

@@ -13,6 +13,7 @@
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/outbox_feed.hpp"
 #include "server/workers/run_process.hpp"
 #include "store/store.hpp"
 
@@ -117,8 +118,10 @@ void RunLauncher::recover(const BotRun& lost) {
   }
   m_bot.store.transaction([&] {
     BotRun run = *m_bot.store.run(lost.id);
-    if (record && !m_bot.config.webhook.empty()) {
-      OutboxFeed(m_bot.store).send_result(*record);
+    if (record) {
+      for (const auto& feed : outbox_feeds(m_bot.config, m_bot.store, run.id)) {
+        feed->send_result(*record);
+      }
     }
     if (run.is_cancelled_or_superseded()) {
       m_bot.queue().conclude(run, {});

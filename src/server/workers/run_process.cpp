@@ -17,6 +17,7 @@
 #include "server/checkout/workspace.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/outbox_feed.hpp"
 
 namespace proctor {
 namespace {
@@ -30,6 +31,9 @@ class RunProcess final : public Listener {
     Conclusion conclusion;
     try {
       const auto ran = run_tests();
+      if (!ran && !m_has_started) {
+        announce_refusal(ran.error().message);
+      }
       conclusion = ran ? *ran : conclude_without_record(Verdict::incomplete, ran.error().message);
     } catch (const std::exception& error) {
       conclusion = conclude_without_record(Verdict::incomplete, error.what());
@@ -47,6 +51,7 @@ class RunProcess final : public Listener {
   }
 
   void on_event(const Event& event, const RunRecord& record) override {
+    m_has_started = true;
     // When the run starts, Proctor has finished with git and no test has begun. So this is the moment to give
     // the checkout to the tests' user.
     if (const std::string user =
@@ -68,6 +73,22 @@ class RunProcess final : public Listener {
   }
 
  private:
+  std::string series() const {
+    return m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
+  }
+
+  void announce_refusal(const std::string& reason) {
+    for (const auto& feed : m_feeds) {
+      feed->send_refusal({.id = m_run.id,
+                          .project = m_run.thread.repository,
+                          .commit = m_run.revision.commit,
+                          .series = series(),
+                          .started = m_clock.wall_time(),
+                          .job = {.url = m_config.run_url(m_run.id)}},
+                         reason);
+    }
+  }
+
   // Returns the command that confines the tests.
   Result<std::vector<std::string>> set_up_workspace(bool keep) {
     return make_run_workspace(m_config, m_store, m_run.id)
@@ -120,10 +141,9 @@ class RunProcess final : public Listener {
       m_interrupted = true;
       return Conclusion{};
     }
-    OutboxFeed feed(m_store);
     RunSetup setup = setup_for(options);
-    if (!m_config.webhook.empty()) {
-      setup.listeners.push_back(&feed);
+    for (const auto& feed : m_feeds) {
+      setup.listeners.push_back(feed.get());
     }
     const Planning& planning = *prepared.planning;
     auto finished = execute_run(prepared.project, planning, *m_config.executor, setup);
@@ -153,7 +173,8 @@ class RunProcess final : public Listener {
       setup.reuse_from = m_run.continues;
     }
     setup.base = m_run.revision.base();
-    setup.series = m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
+    setup.series = series();
+    setup.job.url = m_config.run_url(m_run.id);
     if (m_run.thread.pull != 0) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
@@ -201,6 +222,8 @@ class RunProcess final : public Listener {
   BotStore& m_store;
   const Clock& m_clock;
   BotRun m_run;
+  std::vector<std::unique_ptr<OutboxFeed>> m_feeds = outbox_feeds(m_config, m_store, m_run.id);
+  bool m_has_started = false;
   std::string m_folder;
   std::optional<RunRecord> m_record;
   bool m_interrupted = false;
@@ -211,13 +234,6 @@ class RunProcess final : public Listener {
 
 }  // namespace
 
-void OutboxFeed::enqueue(WebhookDelivery delivery) {
-  if (const std::string key = "webhook:" + delivery.id; !m_store.has_message(key)) {
-    m_store.send(key,
-                 WebhookMessage{std::move(delivery.event), std::move(delivery.id), std::move(delivery.body)});
-  }
-}
-
 std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments) {
   if (arguments.size() != 3 || arguments.front() != k_run_argument) {
     return std::nullopt;
@@ -227,8 +243,11 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
   std::signal(SIGPIPE, SIG_IGN);  // the server's log may close when the server dies
   BotStore store(arguments[1], system_clock());
   Diagnostics diagnostics;
-  const ServerConfig config = parse_server_config({"the server's file", store.value(k_config_text_key)},
+  ServerConfig config = parse_server_config({"the server's file", store.value(k_config_text_key)},
                                                   store.value(k_config_folder_key), diagnostics);
+  for (auto& [key, webhook] : config.webhooks) {
+    webhook.template_text = store.value(k_template_key_prefix + key);
+  }
   const auto run = store.run(parse_integer(arguments[2]).value_or(0));
   if (!run || run->state != RunState::running || diagnostics.has_errors()) {
     return 1;

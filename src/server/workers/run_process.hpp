@@ -7,9 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "report/webhook.hpp"
-#include "server/state/bot_store.hpp"
-
 namespace proctor {
 
 inline constexpr const char* k_run_argument = "__run";
@@ -22,20 +19,10 @@ inline constexpr int k_run_lock_fd = 3;
 inline constexpr const char* k_config_text_key = "config-text";
 inline constexpr const char* k_config_folder_key = "config-folder";
 inline constexpr const char* k_config_path_key = "config-path";
+inline constexpr const char* k_template_key_prefix = "template:";  // before a webhook's key
 
 // If the arguments are those with which the server starts a run's process (`__run FOLDER ID`), carries out
 // that run and returns the exit code. Otherwise returns nothing.
 std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments);
-
-// Puts a run's webhook deliveries in the outbox.
-class OutboxFeed final : public WebhookFeed {
- public:
-  explicit OutboxFeed(BotStore& store) : m_store(store) {}
-
- private:
-  void enqueue(WebhookDelivery delivery) override;
-
-  BotStore& m_store;
-};
 
 }  // namespace proctor

@@ -67,7 +67,7 @@ TEST_CASE_METHOD(ServerFixture,
 
 TEST_CASE_METHOD(ServerFixture,
                  "webhook messages keep their order, and wait for as long as the receiver asks") {
-  config.webhook = "http://receiver.invalid/";
+  secrets.webhooks[""] = {.url = "http://receiver.invalid/"};
   Names bodies;
   OutboxSender sender(bot, Recipient::webhook, abandon,
                       [&](const HttpRequest& request, const std::atomic<bool>&) -> Result<HttpResponse> {
@@ -76,12 +76,68 @@ TEST_CASE_METHOD(ServerFixture,
                       });
   store.send("1", WebhookMessage{"run.started", "1", "first"});
   store.send("2", WebhookMessage{"run.finished", "2", "second"});
-  CHECK(sender.deliver_next() == Seconds(20));
   sender.deliver_next();
-  clock.advance(Seconds(30));
+  clock.advance(Seconds(19));
+  sender.deliver_next();
+  CHECK(bodies == Names{"first"});
+  clock.advance(Seconds(11));
   sender.deliver_next();
   sender.deliver_next();
   CHECK(bodies == Names{"first", "first", "second"});
+}
+
+namespace {
+
+// Each body is the status with which it is answered, and then a name. A status of 000 gets no answer.
+struct WebhookOutboxFixture : ServerFixture {
+  WebhookOutboxFixture() {
+    secrets.webhooks["A"] = {.url = "http://a.invalid/"};
+    secrets.webhooks["B"] = {.url = "http://b.invalid/"};
+  }
+
+  void send(const std::string& destination, const std::string& run, const char* event, const std::string& body) {
+    store.send(destination + body, WebhookMessage{event, "id", body, destination, "", run});
+  }
+  void deliver_for(Seconds duration) {
+    for (const Seconds end = clock.now() + duration; clock.now() < end;) {
+      clock.advance(sender.deliver_next());
+    }
+  }
+
+  Names delivered;
+  OutboxSender sender{bot, Recipient::webhook, abandon,
+                      [this](const HttpRequest& request, const std::atomic<bool>&) -> Result<HttpResponse> {
+                        const int status = std::stoi(request.body);
+                        if (status == 200) {
+                          delivered.push_back(request.body);
+                        }
+                        return status == 0 ? Result<HttpResponse>(fail(ErrorKind::unavailable, "down"))
+                                           : HttpResponse{status};
+                      }};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(WebhookOutboxFixture, "a result does not wait long for its run's refused progress") {
+  const std::string status = GENERATE("404", "500", "000");
+  send("A", "1", "run.started", status + " start");
+  send("A", "1", "run.finished", "200 result");
+  deliver_for(Seconds(20));
+  CHECK(delivered == Names{"200 result"});
+  CHECK(store.waiting_messages(Recipient::webhook) == 0);
+}
+
+TEST_CASE_METHOD(WebhookOutboxFixture, "a refused result is kept for a day, and holds up no other") {
+  const std::string status = GENERATE("404", "500", "000");
+  send("A", "1", "run.finished", status + " first");
+  send("B", "1", "run.finished", "200 elsewhere");
+  send("A", "2", "run.finished", "200 second");
+  deliver_for(Seconds(1));
+  CHECK(delivered == Names{"200 elsewhere", "200 second"});
+  CHECK(store.waiting_messages(Recipient::webhook) == 1);
+  clock.advance(std::chrono::hours(24));
+  deliver_for(Seconds(1));
+  CHECK((sender.messages_given_up() == 1 && store.waiting_messages(Recipient::webhook) == 0));
 }
 
 }  // namespace proctor::testing

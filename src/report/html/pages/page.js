@@ -30,12 +30,13 @@ function formatDuration(milliseconds) {
 // The order of a row's fields is set by `tests_data` in run_report.cpp.
 function readTests(data) {
   return data.stages.flatMap((stage, stageIndex) => stage.tests.map((row, index) => {
-    const [id, state, duration, started, note, tracks, log, group, hasCard] = row;
+    const [id, state, duration, started, note, tracks, log, group, hasCard, caseStates] = row;
     return {
       id, duration, started, note, tracks, log, group, hasCard, stageIndex,
       key: `${stageIndex}-${index}`,
       stage: stage.name,
       state: data.states[state],
+      stateTexts: [state, ...caseStates].map((name) => data.states[name].text),
       searchText: `${id}\n${stage.name}\n${note}`.toLowerCase(),
     };
   }));
@@ -89,7 +90,7 @@ function setUpTests(form) {
     sorted[order] ??= [...tests].sort(ORDERS[order]);
     matching = sorted[order].filter((test) =>
       (!extraFilter || extraFilter.matches(test)) &&
-      (!state || test.state.text === state) &&
+      (!state || test.stateTexts.includes(state)) &&
       (!stage || test.stageIndex === Number(stage)) &&
       (!track || test.tracks.includes(Number(track))) &&
       words.every((word) => test.searchText.includes(word)));

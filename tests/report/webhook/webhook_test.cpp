@@ -1,4 +1,4 @@
-#include "report/webhook.hpp"
+#include "report/webhook/webhook.hpp"
 
 #include "support/catch.hpp"
 #include "support/fake_webhook_receiver.hpp"
@@ -11,7 +11,7 @@ TEST_CASE("a result that cannot be delivered is reported without the secret part
   FakeClock clock;
   FakeWebhookReceiver receiver(clock);
   receiver.answers = {HttpResponse{500}};
-  Webhook webhook("https://hooks.example/secret", "", {.attempts = 3, .backoff = Seconds(20)}, clock,
+  Webhook webhook({.url = "https://hooks.example/secret"}, "", {.attempts = 3, .backoff = Seconds(20)}, clock,
                   receiver.send());
   webhook.send_result(played_run({}, {{"a", {pass_attempt()}}}));
   const auto finished = webhook.finish([] { return false; });
@@ -23,8 +23,14 @@ TEST_CASE("a result that cannot be delivered is reported without the secret part
 
 TEST_CASE("waiting for the webhook's result can be interrupted") {
   FakeClock clock;
-  FakeWebhookReceiver receiver(clock);
-  Webhook webhook("https://hooks.example/x", "", {}, clock, receiver.send());
+  Webhook webhook({.url = "https://hooks.example/x"}, "", {}, clock,
+                  [](const HttpRequest&, const std::atomic<bool>& abandon) -> Result<HttpResponse> {
+                    while (!abandon) {
+                      std::this_thread::yield();
+                    }
+                    return HttpResponse{200};
+                  });
+  webhook.send_result(played_run({}, {{"a", {pass_attempt()}}}));
   const auto finished = webhook.finish([] { return true; });
   REQUIRE_FALSE(finished);
   CHECK(finished.error().message ==

@@ -9,17 +9,19 @@
 #include "base/clock.hpp"
 #include "catalog/config.hpp"
 #include "http/client.hpp"
-#include "report/webhook_feed.hpp"
+#include "report/webhook/destination.hpp"
+#include "report/webhook/feed.hpp"
 
 namespace proctor {
 
 inline constexpr const char* k_webhook_secret_variable = "PROCTOR_WEBHOOK_SECRET";
 
 // If `secret` is empty, the request is not signed. Fails if the body is too large.
-Result<HttpRequest> webhook_request(const std::string& url, const std::string& secret,
+Result<HttpRequest> webhook_request(const WebhookDestination& destination, const std::string& secret,
                                     const WebhookDelivery& delivery, Seconds timeout);
-// Returns a text such as "HTTP 503", or the reason why no response arrived.
-std::string describe_answer(const Result<HttpResponse>& answer);
+// Returns a text such as `HTTP 404: "no_service"`, or the reason why no response arrived.
+std::string describe_answer(const Result<HttpResponse>& answer, const WebhookDestination& destination);
+bool is_delivered(const Result<HttpResponse>& answer);
 bool is_transient_failure(const Result<HttpResponse>& answer);
 // How long to wait before the next attempt. Returns nullopt if no further attempt is to be made.
 std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int attempts_made,
@@ -28,27 +30,28 @@ std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int attem
 // Posts the deliveries of one run. Each call blocks until its delivery has succeeded or has been given up.
 class WebhookSender {
  public:
-  WebhookSender(std::string url, std::string secret, WebhookPolicy policy, Clock& clock, HttpSend send);
+  WebhookSender(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock, HttpSend send);
 
   // `result_queued` is the time since which the run's result has been waiting behind this delivery, if it is.
   //
   // While the receiver is down, a progress delivery gets one attempt, or none if the result is waiting. So
   // the time that an unreachable receiver costs does not grow with the number of stages.
   void send_progress(const WebhookDelivery& delivery, std::optional<Seconds> result_queued);
-  // On success, returns how many progress deliveries were lost.
-  Result<size_t> send_result(const WebhookDelivery& delivery);
+  Result<> send_result(const WebhookDelivery& delivery) { return deliver(delivery, m_policy.attempts); }
+  // How many progress deliveries did not arrive.
+  size_t lost() const { return m_lost; }
 
   // Makes a call that is in progress return soon. Unlike the calls above, these may come from any thread.
   void abandon() { m_abandoned = true; }
   bool abandoned() const { return m_abandoned; }
-  const std::string& url() const { return m_url; }
+  const WebhookDestination& destination() const { return m_destination; }
 
  private:
   Result<> deliver(const WebhookDelivery& delivery, int max_attempts);
   // Returns false if the sender was abandoned.
   bool sleep(Seconds duration);
 
-  std::string m_url;
+  WebhookDestination m_destination;
   std::string m_secret;
   WebhookPolicy m_policy;
   Clock& m_clock;

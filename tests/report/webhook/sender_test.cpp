@@ -1,4 +1,4 @@
-#include "report/webhook_sender.hpp"
+#include "report/webhook/sender.hpp"
 
 #include "support/catch.hpp"
 #include "support/fake_webhook_receiver.hpp"
@@ -10,7 +10,7 @@ struct SenderFixture {
   FakeClock clock;
   FakeWebhookReceiver receiver{clock};
   WebhookSender sender{
-      "https://hooks.example/x", "key", {.attempts = 4, .backoff = Seconds(1)}, clock, receiver.send()};
+      {.url = "https://hooks.example/x"}, "key", {.attempts = 4, .backoff = Seconds(1)}, clock, receiver.send()};
   WebhookDelivery progress{"stage.finished", "t-2", "{}"};
   WebhookDelivery result{"run.finished", "t-3", "{}"};
 };
@@ -29,7 +29,7 @@ TEST_CASE("the webhook backs off, obeys Retry-After, and stops") {
 TEST_CASE_METHOD(SenderFixture, "a delivery is repeated unchanged, after delays that double") {
   receiver.answers = {HttpResponse{503}, fail(ErrorKind::unavailable, "refused"), HttpResponse{408},
                       HttpResponse{204}};
-  CHECK(sender.send_result(result).value() == 0);
+  CHECK((sender.send_result(result) && sender.lost() == 0));
   REQUIRE(receiver.arrival_ms == std::vector<long>{0, 1000, 3000, 7000});
   CHECK(receiver.requests.back().headers == receiver.requests.front().headers);
   CHECK(receiver.requests.back().body == result.body);
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(SenderFixture,
   sender.send_progress(progress, clock.now());
   CHECK(receiver.requests.size() == 5);
   receiver.answers = {HttpResponse{503}, HttpResponse{200}};
-  CHECK(sender.send_result(result).value() == 3);
+  CHECK((sender.send_result(result) && sender.lost() == 3));
   CHECK(receiver.requests.size() == 7);
 }
 
@@ -72,7 +72,7 @@ TEST_CASE_METHOD(SenderFixture, "progress is retried again once the receiver is 
     sender.send_progress(progress, std::nullopt);
   }
   CHECK(receiver.requests.size() == 4);
-  CHECK(sender.send_result(result).value() == 1);
+  CHECK((sender.send_result(result) && sender.lost() == 1));
 }
 
 TEST_CASE_METHOD(SenderFixture, "progress is dropped once the result has waited half a minute") {
@@ -80,7 +80,7 @@ TEST_CASE_METHOD(SenderFixture, "progress is dropped once the result has waited 
   for (int i = 0; i < 10; ++i) {
     sender.send_progress(progress, Seconds(0));
   }
-  CHECK(sender.send_result(result).value() == 6);
+  CHECK((sender.send_result(result) && sender.lost() == 6));
   CHECK(receiver.arrival_ms == std::vector<long>{0, 8000, 16000, 24000, 32000});
 }
 
@@ -94,6 +94,18 @@ TEST_CASE_METHOD(SenderFixture, "abandoning the sender ends its wait for a retry
   CHECK_FALSE(sender.send_result(result));
   CHECK(receiver.requests.size() == 1);
   CHECK(clock.now() < Seconds(2.2));
+}
+
+TEST_CASE("a refusal shows the start of the answer, without the secrets that it quotes") {
+  const WebhookDestination destination{
+      .url = "https://hooks.example/services/T01/archived/Zq81xWv7", .headers = {"Authorization: Bearer letmein"}};
+  const auto described = [&](const std::string& body) {
+    return describe_answer(HttpResponse{.status = 404, .body = body}, destination);
+  };
+  CHECK(described("channel_is_archived\n") == R"(HTTP 404: "channel_is_archived")");
+  CHECK(described("Cannot POST /services/T01/archived/Zq81xWv7") == R"(HTTP 404: "Cannot POST ***")");
+  CHECK(described("no hook Zq81xWv7 for letmein") == R"(HTTP 404: "no hook *** for ***")");
+  CHECK(described("\x1B[31m" + std::string(500, 'x')) == "HTTP 404: \"" + std::string(200, 'x') + "...\"");
 }
 
 }  // namespace

@@ -1,0 +1,110 @@
+#include "report/failure_groups.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "report/analysis_text.hpp"
+#include "report/failures.hpp"
+
+namespace proctor {
+namespace {
+
+std::string without_first_empty_lines(const std::string& text) {
+  return text.substr(std::min(text.find_first_not_of('\n'), text.size()));
+}
+
+class FailureSorter {
+ public:
+  explicit FailureSorter(const RunRecord& run) : m_run(run) {}
+
+  void add_test(TestRef ref) {
+    const TestRecord& test = m_run.test(ref);
+    const Outcome outcome = test.result.outcome;
+    if (!is_failure(outcome)) {
+      const std::string& fault = test.analysis->error;
+      add({ref, false, test.id, outcome, fault}, "fault\n" + fault);
+      return;
+    }
+    if (add_cases(ref)) {
+      return;
+    }
+    const Attempt* attempt = test.representative_attempt();
+    const Attempt shown = attempt != nullptr ? *attempt : Attempt{.reason = test.result.reason};
+    // A bare exit code or a timeout does not say what went wrong, so the output must agree too.
+    const bool is_vague = outcome == Outcome::timeout || (shown.error.empty() && shown.ran);
+    const std::string key = is_vague              ? shown.reason + "\n" + shown.tail
+                            : shown.error.empty() ? shown.reason
+                                                  : shown.error;
+    const std::string error = contains(shown.reason, shown.error) ? shown.reason : describe_failure(shown);
+    add({ref, false, test.id, outcome, error}, key);
+  }
+
+  std::vector<FailureGroup> groups() && { return std::move(m_groups); }
+
+ private:
+  // Returns false if no case explains the test's failure.
+  bool add_cases(TestRef ref) {
+    const TestRecord& test = m_run.test(ref);
+    const auto cases = test.cases(m_run.header.repeat > 0);
+    if (!has_inner_cases(test, cases)) {
+      return false;
+    }
+    for (const CaseResult& one : cases) {
+      if (is_failure(one.outcome)) {
+        const bool is_vague = one.outcome == Outcome::timeout || (one.signature && one.signature->vague);
+        add({ref, true, one.id, one.outcome, one.reason, without_first_empty_lines(one.output)},
+            is_vague ? one.reason + "\n" + one.output : one.reason);
+      }
+    }
+    return std::ranges::any_of(cases, is_failure, &CaseResult::outcome);
+  }
+
+  // Under --repeat, each test has a tally of its own to show, so it shares no group with another.
+  void add(Failure failure, const std::string& key) {
+    const TestRef scope = m_run.header.repeat > 1 ? failure.test : TestRef{};
+    const size_t error = m_errors.group_of(key);
+    const auto [found, is_new] = m_indices.try_emplace({error, scope.stage, scope.test}, m_groups.size());
+    (is_new ? m_groups.emplace_back() : m_groups[found->second]).push_back(std::move(failure));
+  }
+
+  const RunRecord& m_run;
+  ErrorGrouping m_errors;
+  std::map<std::tuple<size_t, size_t, size_t>, size_t> m_indices;
+  std::vector<FailureGroup> m_groups;
+};
+
+}  // namespace
+
+std::vector<FailureGroup> failure_groups(const RunRecord& run) {
+  FailureSorter sorter(run);
+  for (const TestRef test : failures_by_urgency(run)) {
+    sorter.add_test(test);
+  }
+  return std::move(sorter).groups();
+}
+
+// The groups that one test begins are adjacent, because tests are sorted one at a time.
+std::vector<std::vector<const FailureGroup*>> groups_by_first_test(const std::vector<FailureGroup>& groups) {
+  std::vector<std::vector<const FailureGroup*>> by_test;
+  for (const FailureGroup& group : groups) {
+    if (by_test.empty() || by_test.back().front()->front().test != group.front().test) {
+      by_test.emplace_back();
+    }
+    by_test.back().push_back(&group);
+  }
+  return by_test;
+}
+
+bool needs_log_tail(const std::vector<const FailureGroup*>& groups) {
+  return std::ranges::any_of(groups, [](const FailureGroup* group) { return group->front().output.empty(); });
+}
+
+std::string differing_label(const RunRecord& run, const FailureGroup& group, const Failure& failure) {
+  const auto& first = run.test(group.front().test).analysis;
+  const auto& own = run.test(failure.test).analysis;
+  return own && (!first || first->label != own->label) ? std::string(label_text(own->label)) : "";
+}
+
+}  // namespace proctor
