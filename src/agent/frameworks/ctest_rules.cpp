@@ -21,8 +21,7 @@ VariableValue value_for(const Command& command, const std::string& name) {
   if (const auto own = command.env.find(name); own != command.env.end()) {
     return own->second;
   }
-  const bool is_withheld =
-      std::ranges::count(command.without, name) + std::ranges::count(k_own_secrets, name) > 0;
+  const bool is_withheld = std::ranges::count(command.without, name) > 0 || is_own_secret(name);
   return is_withheld ? std::nullopt : environment_value(name.c_str());
 }
 
