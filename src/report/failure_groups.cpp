@@ -51,14 +51,16 @@ class FailureSorter {
     if (!has_inner_cases(test, cases)) {
       return false;
     }
+    const auto failed = std::ranges::count_if(cases, is_failure, &CaseResult::outcome);
     for (const CaseResult& one : cases) {
       if (is_failure(one.outcome)) {
         const bool is_vague = one.outcome == Outcome::timeout || (one.signature && one.signature->vague);
-        add({ref, true, one.id, one.outcome, one.reason, without_first_empty_lines(one.output)},
+        add({ref, true, one.id, one.outcome, one.reason, without_first_empty_lines(one.output),
+ failed == 1 && !one.output.empty() ? key_lines(test) : std::vector<std::string>{}},
             is_vague ? one.reason + "\n" + one.output : one.reason);
       }
     }
-    return std::ranges::any_of(cases, is_failure, &CaseResult::outcome);
+    return failed > 0;
   }
 
   // Under --repeat, each test has a tally of its own to show, so it shares no group with another.

@@ -17,6 +17,8 @@ struct Failure {
   Outcome outcome = Outcome::failed;
   std::string error;   // one line
   std::string output;  // of a case, if it has its own
+  // Those of the attempt's key lines that can only be this case's. The end of its output may lack them.
+  std::vector<std::string> key_lines;
 };
 
 // Holds at least one failure. A report shows the first in full, and only names the others.

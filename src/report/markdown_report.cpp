@@ -44,9 +44,8 @@ std::string failure_heading(const StageRecord& stage, const TestRecord& test) {
 }
 
 // Returns the key lines that are not in the log's tail, and then the tail.
-std::string excerpt_of(const Attempt& attempt) {
-  const std::string tail = log_block(attempt.tail, k_excerpt_bytes);
-  auto above = attempt.key_lines;
+std::string excerpt_of(std::vector<std::string> above, std::string_view output) {
+  const std::string tail = log_block(output, k_excerpt_bytes);
   std::erase_if(above, [&](const std::string& line) { return contains(tail, line); });
   return above.empty() ? tail
                        : log_block(join(above, "\n"), k_excerpt_bytes) +
@@ -71,7 +70,7 @@ std::string case_details(const RunRecord& run, const std::vector<const FailureGr
   for (const FailureGroup* group : groups) {
     const Failure& first = group->front();
     pieces.push_back(fmt::format("Case {}: {}\n\n{}{}", inline_code(first.id), inline_code(first.error),
-                                 pieces.size() < k_max_detailed ? log_block(first.output, k_excerpt_bytes) : "",
+                                 pieces.size() < k_max_detailed ? excerpt_of(first.key_lines, first.output) : "",
                                  same_error_list(run, *group)));
   }
   const std::string text = fitting(pieces, max_bytes, "error");
@@ -98,7 +97,7 @@ std::string failure_details(const RunRecord& run, const std::vector<const Failur
   text += "\n";
   text += first.is_inner ? case_details(run, groups, max_case_bytes) : "";
   if (const Attempt* attempt = test.representative_attempt(); attempt != nullptr && needs_log_tail(groups)) {
-    text += excerpt_of(*attempt);
+    text += excerpt_of(attempt->key_lines, attempt->tail);
   }
   return text + "Repeat it on this commit:\n\n" +
          code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh") +

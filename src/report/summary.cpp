@@ -27,13 +27,21 @@ std::string labelled(std::string_view label, std::string_view text) {
   return fmt::format("  {:<8}{}\n", label, printable_line(text));
 }
 
-std::string output_block(std::string_view output, size_t max_lines, const Terminal& terminal) {
+// Shows the key lines that are not among the last lines of the output, and then those lines.
+std::string output_block(const std::vector<std::string>& key_lines, std::string_view output, size_t max_lines,
+                         const Terminal& terminal) {
   const auto all = lines(output);
-  std::string text;
+  std::string tail;
   for (size_t i = all.size() - std::min(all.size(), max_lines); i < all.size(); ++i) {
-    text += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(all[i]));
+    tail += fmt::format("  {} {}\n", terminal.paint("|", Colour::dim), printable(all[i]));
   }
-  return text;
+  std::string above;
+  for (const std::string& line : key_lines) {
+    if (!contains(tail, trim(line).substr(0, 100))) {
+      above += fmt::format("  {} {}\n", terminal.paint("!", Colour::red), printable_line(line));
+    }
+  }
+  return above + tail;
 }
 
 // Names the failures of a group after its first.
@@ -63,7 +71,7 @@ std::string case_lines(const RunRecord& run, const std::vector<const FailureGrou
     text += fmt::format("  {}{}\n", options.terminal.paint(first.outcome, 8),
                         printable_line(first.id + "  (" + first.error + ")"));
     if (options.every_test || i < k_max_errors) {
-      text += output_block(first.output, k_case_output_lines, options.terminal);
+      text += output_block(first.key_lines, first.output, k_case_output_lines, options.terminal);
     }
     text += same_error_lines(run, *groups[i]);
   }
@@ -82,17 +90,6 @@ std::string error_lines(const TestRecord& test) {
   return groups.size() > k_max_errors
              ? text + fmt::format("  and {} more errors\n", groups.size() - k_max_errors)
              : text;
-}
-
-// Shows the key lines that are not in the log's tail.
-std::string key_lines_before_tail(const Attempt& attempt, const Terminal& terminal) {
-  std::string text;
-  for (const std::string& line : attempt.key_lines) {
-    if (!contains(attempt.tail, trim(line).substr(0, 100))) {
-      text += fmt::format("  {} {}\n", terminal.paint("!", Colour::red), printable_line(line));
-    }
-  }
-  return text;
 }
 
 std::string analysis_lines(const RunRecord& run, const FailureAnalysis& analysis, const Terminal& terminal) {
@@ -146,8 +143,7 @@ std::string failure_block(const RunRecord& run, const std::vector<const FailureG
   text += first.is_inner ? case_lines(run, groups, options) : "";
   for (const Attempt* attempt : attempts_to_show(test)) {
     if (needs_log_tail(groups)) {
-      text += key_lines_before_tail(*attempt, terminal) +
-              output_block(attempt->tail, attempt->tail.size(), terminal);
+      text += output_block(attempt->key_lines, attempt->tail, attempt->tail.size(), terminal);
     }
     text += attempt->place.empty() ? "" : labelled("ran in:", attempt->place);
     text += labelled("log:", attempt->log);

@@ -40,6 +40,20 @@ def test_failures_that_state_no_error_are_grouped_only_if_their_output_agrees(pr
     assert (shown.count("| left"), shown.count("| right")) == (1, 1)
 
 
+def test_a_lone_failed_case_shows_the_key_lines_above_the_end_of_its_output(project):
+    project.use_pytest()
+    project.write("tests/test_a.py", """
+        def test_fine(): pass
+
+        def test_noisy():
+            print("CUDA error: an illegal" + " memory access", *range(3000), sep="\\n")
+            assert False
+    """)
+    project.stage("CPU-A", "test_a.py")
+    assert "illegal memory access" in project.proctor("run", "--summary", "summary.md", code=1).out
+    assert "illegal memory access" in (project.root / "summary.md").read_text()
+
+
 def test_a_collection_error_is_shown_once_and_a_missing_test_without_a_stack(project):
     project.use_pytest()
     project.write("tests/test_bad.py", "import nothing_here\n")
