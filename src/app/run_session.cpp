@@ -96,7 +96,7 @@ class RunSession {
                      .gpus_declared = m_planning.inventory.declared,
                      .probe_error = m_planning.inventory.probe_error,
                      .executor = m_type.info(),
-.job = m_setup.job,
+                     .job = m_setup.job,
                      .sources = m_sources.tracked_changes,
                      .base = m_setup.base,
                      .fail_fast = !m_setup.options.disable_fail_fast,
@@ -158,17 +158,27 @@ class RunSession {
   }
 
   KeyInputs key_inputs() {
-    return {m_sources.commit.empty() ? ""
-                                     : fmt::format("{} {} {}", m_sources.commit, m_sources.tracked_changes,
-                                                   m_sources.untracked_files),
-            m_planning.inventory, [this](const StageDefinition& stage) { return m_type.reuse_terms(stage); },
-            [this](const PlannedStage& stage, const PlannedTest& test) {
-              std::vector<std::string> digests;
-              for (const Command& program : programs_of(m_project.root, stage, test)) {
-                digests.push_back(m_programs.of(program));
-              }
-              return digests;
-            }};
+    return {
+        m_sources.commit.empty()
+            ? ""
+            : fmt::format("{} {} {}", m_sources.commit, m_sources.tracked_changes, m_sources.untracked_files),
+        m_planning.inventory, [this](const StageDefinition& stage) { return m_type.reuse_terms(stage); },
+        [this](const PlannedStage& stage, const PlannedTest& test) { return program_digests(stage, test); }};
+  }
+
+  std::vector<std::string> program_digests(const PlannedStage& stage, const PlannedTest& test) {
+    std::vector<std::string> digests;
+    for (const Command& program : programs_of(m_project.root, stage, test)) {
+      digests.push_back(m_programs.of(program));
+    }
+    // A step's key is worked out again when it has passed, and by then it may have built something.
+    if (stage.definition->is_step()) {
+      m_programs.forget_builds();
+    } else if (selects_from_suite(test.runner->kind)) {
+      digests.push_back(
+          m_programs.of_build(base_command(m_project.root, *stage.definition, *test.runner).dir));
+    }
+    return digests;
   }
 
   FinishedRun carry_out(Executor& executor) {

@@ -30,8 +30,8 @@ void read_split(const YamlValue& value, Runner& runner) {
   if (name != "file" && name != "case") {
     value.error(
         fmt::format("unknown value '{}' of 'split'{}", *name, suggestion(*name, {"none", "file", "case"})));
-  } else if (!runner.kind.has_node_ids) {
-    value.error("only a runner of kind pytest can split its entries; remove 'split'");
+  } else if (!runner.kind.has_node_ids && runner.kind.name != k_ctest_kind) {
+    value.error("only a runner of kind pytest or ctest can split its entries; remove 'split'");
   } else {
     runner.split = name == "file" ? Split::by_file : Split::by_case;
   }
@@ -326,10 +326,10 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (root.has_only({"version",   "project",       "test_lists",      "waives",    "stages",
-                     "durations", "runners",       "retry",           "gpu_types", "changes",
-                     "hang",      "gpu_release_s", "share_gpus_with", "secrets",   "floors",
-                     "webhook", "webhooks",   "keep",          "slurm",           "launcher",  "check"})) {
+  if (root.has_only({"version",         "project",  "test_lists", "waives",  "stages",   "durations",
+                     "runners",         "retry",    "gpu_types",  "changes", "hang",     "gpu_release_s",
+                     "share_gpus_with", "secrets",  "floors",     "webhook", "webhooks", "keep",
+                     "slurm",           "launcher", "check"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

@@ -17,6 +17,7 @@ namespace proctor {
 class YamlValue;
 
 inline constexpr const char* k_config_file = "proctor.yml";
+inline constexpr const char* k_ctest_kind = "ctest";
 
 // A path relative to the project root. `where` is the line that sets it, and is absent for a default. If a
 // default path does not exist, it counts as empty.

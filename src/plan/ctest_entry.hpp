@@ -10,8 +10,6 @@
 
 namespace proctor {
 
-inline constexpr const char* k_ctest_kind = "ctest";
-
 // True if entries select named tests from one suite, whose tests may constrain each other.
 inline bool selects_from_suite(const RunnerKind& kind) {
   return kind.name == k_ctest_kind;

@@ -78,10 +78,27 @@ void fields(const auto& visit, AttemptStarted& event) {
   visit("part", event.part);
 }
 
+void fields(const auto& visit, PartRef& ref) {
+  fields(visit, ref.test);
+  visit("part", ref.part);
+}
+
+void fields(const auto& visit, PartRule& rule) {
+  visit("part", rule.part);
+  visit("after", rule.after);
+  visit("setups", rule.setups);
+  visit("locks", rule.locks);
+  visit("processors", rule.processors);
+  visit("serial", rule.serial);
+  visit("is_fixture", rule.is_fixture);
+}
+
 void fields(const auto& visit, CasesFound& event) {
   fields(visit, event.test);
   visit("number", event.number);
   visit("parts", event.parts);
+  visit("rules", event.rules.rules);
+  visit("helpers", event.rules.helpers);
 }
 
 void fields(const auto& visit, OutputSeen& event) {

@@ -11,6 +11,7 @@
 #include "record/attempt.hpp"
 #include "record/job.hpp"
 #include "record/labels.hpp"
+#include "record/part_rule.hpp"
 
 namespace proctor {
 
@@ -91,6 +92,7 @@ struct CasesFound {
   TestRef test;
   int number = 0;
   std::vector<std::vector<std::string>> parts;
+  PartRules rules;
 };
 
 // Emitted only with --detailed-log. The store leaves it out, because the log holds the same text.

@@ -207,6 +207,7 @@ bool RunRecord::apply(const Event& event) {
                    TestRecord& test = test_of(found.test);
                    std::erase_if(test.running, [&](const auto& open) { return open.number == found.number; });
                    test.parts = found.parts;
+                   test.rules = found.rules;
                  },
                  [](const OutputSeen&) {},
                  [&](const AttemptFinished& finished) {

@@ -18,7 +18,8 @@ struct TestRecord {
   TestResult result;  // not_run until it has finished
   std::vector<Attempt> attempts;
   std::vector<AttemptStarted> running;
-  std::vector<std::vector<std::string>> parts;      // the cases of each part, if the entry was split
+  std::vector<std::vector<std::string>> parts;  // the cases of each part, if the entry was split
+  PartRules rules;
   std::shared_ptr<const FailureAnalysis> analysis;  // set for a failure when the run ends
   // True once a closing attempt of this test has a result. Only one that did not pass is among `attempts`.
   bool closed = false;

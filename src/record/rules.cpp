@@ -166,8 +166,7 @@ TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
   return result;
 }
 
-TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver,
-                      const PartRules& rules) {
+TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver) {
   // A closing attempt is about the whole run, so the waiver of the test that carries it does not excuse it.
   if (!test.attempts.empty() && test.attempts.back().part == k_closing_part &&
       is_failure(test.attempts.back().outcome)) {
@@ -182,7 +181,8 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
     results.push_back(std::move(whole));
   }
   for (size_t part = 1; part <= test.parts.size(); ++part) {
-    results.push_back(judge_attempts(test.attempts_at(part), rules.of(part).is_fixture ? 0 : repeat, waiver));
+    results.push_back(
+        judge_attempts(test.attempts_at(part), test.rules.of(part).is_fixture ? 0 : repeat, waiver));
   }
   TestResult result = std::ranges::max(results, BySeverity{}, &TestResult::outcome);
   // XFAIL on the entry expects a failure in some part, not in each.
@@ -192,8 +192,9 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
     return {Outcome::xfailed, failure->reason, waiver};
   }
   const auto cases = test.cases(repeat > 0);
-  if (!rules.helpers.empty() && (result.outcome == Outcome::passed || result.outcome == Outcome::xpassed)) {
-    return without_helpers(std::move(result), cases, rules.helpers);
+  if (!test.rules.helpers.empty() &&
+      (result.outcome == Outcome::passed || result.outcome == Outcome::xpassed)) {
+    return without_helpers(std::move(result), cases, test.rules.helpers);
   }
   if (const auto count = std::ranges::count(cases, result.outcome, &CaseResult::outcome);
       is_failure(result.outcome) && count > 0 && cases.size() > 1) {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "catalog/config.hpp"
-#include "record/part_rule.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
@@ -41,8 +40,7 @@ size_t count_results(const std::vector<Attempt>& attempts);
 TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
                           const std::optional<AppliedWaiver>& waiver);
 // An entry that was split has the most severe result of its parts, so it passes only if every part has run.
-TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver,
-                      const PartRules& rules = {});
+TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver);
 
 // `unfinished` explains the tests that have no result.
 StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,

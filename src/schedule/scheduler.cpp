@@ -351,7 +351,7 @@ void Scheduler::settle(UnitId unit) {
 void Scheduler::finish_test(UnitId last_unit) {
   const TestRef test = m_queue.test_of(last_unit);
   const TestProgress progress = std::move(m_tests.extract(last_unit.entry).mapped());
-  TestResult result = judge_test(record_of(last_unit), repeats_of(test), progress.waiver, progress.rules);
+  TestResult result = judge_test(record_of(last_unit), repeats_of(test), progress.waiver);
   if (planned(test).is_split_by_suite() && !record_of(last_unit).parts.empty()) {
     require_metrics(result, record_of(last_unit), m_plan.catalog->config.project.floors, progress.gpu_names);
   }

@@ -44,7 +44,6 @@ class Scheduler {
     bool adopted = false;  // an attempt began before a resume, so its executable may have changed unseen
     std::optional<AppliedWaiver> waiver;
     std::string key;
-    PartRules rules;
     std::vector<std::string> gpu_names;  // by which floors know the GPUs of its latest attempt
     std::optional<Obstacle> obstacle;    // of the last unit that had one
   };
@@ -67,7 +66,7 @@ class Scheduler {
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
   const StageDefinition& stage_of(TestRef test) const { return *m_plan.stages[test.stage].definition; }
   const TestRecord& record_of(UnitId unit) const { return m_ledger.record().test(m_queue.test_of(unit)); }
-  const PartRule& rule_of(UnitId unit) const { return m_tests.at(unit.entry).rules.of(unit.part); }
+  const PartRule& rule_of(UnitId unit) const { return record_of(unit).rules.of(unit.part); }
   int repeats_of(TestRef test) const;
   int repeats_of(UnitId unit) const;
   Assignment assignment_of(UnitId unit) const;

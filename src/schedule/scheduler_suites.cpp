@@ -23,7 +23,7 @@ FixtureUse Scheduler::fixtures_in_use(const std::string& folder) const {
     if (planned(test).runner->dir != folder) {
       continue;
     }
-    for (const PartRule& rule : progress.rules.rules) {
+    for (const PartRule& rule : record_of({entry}).rules.rules) {
       if (rule.is_fixture) {
         use.fixture_tests.insert(first_case_of({test, rule.part}));
       }
@@ -134,7 +134,6 @@ void Scheduler::on_update(Slot& slot, const SuiteListed& listed, Seconds now) {
     share.found.number = share.result.number = has_listed ? slot.attempt.number : 0;
     share.result.log = slot.attempt.log;
     if (!share.found.parts.empty()) {
-      m_tests.at(m_queue.whole_entry(share.found.test).entry).rules = share.rules;
       m_ledger.emit(share.found);
     }
   }

@@ -24,7 +24,6 @@ class SuitePartition {
     }
     std::map<size_t, size_t> joint_parts;
     for (const size_t test : order) {
-      PartRules& rules = m_shares[entry_of(test)].rules;
       CasesFound& found = m_shares[entry_of(test)].found;
       size_t part = found.parts.size() + 1;
       if (tied == TiedTests::together && entries_of_ties[first_tied[test]].size() == 1) {
@@ -32,20 +31,20 @@ class SuitePartition {
       }
       if (part > found.parts.size()) {
         found.parts.emplace_back();
-        rules.rules.push_back({.part = part});
+        found.rules.rules.push_back({.part = part});
       }
       found.parts[part - 1].push_back(m_suite.id(test));
       m_parts[test] = PartRef{found.test, part};
       if (m_owners.of_test[test]->is_helper) {
-        rules.helpers.push_back(m_suite.id(test));
+        found.rules.helpers.push_back(m_suite.id(test));
       }
     }
   }
 
   void add_to_rule(size_t test, const FixtureUse& elsewhere) {
     const CtestTest& properties = m_suite[test];
-    const CasesFound& found = m_shares[entry_of(test)].found;
-    PartRule& rule = m_shares[entry_of(test)].rules.rules[m_parts[test]->part - 1];
+    CasesFound& found = m_shares[entry_of(test)].found;
+    PartRule& rule = found.rules.rules[m_parts[test]->part - 1];
     add_parts_of(properties.depends, test, rule.after);
     add_parts_of(m_suite.setups_of(test), test, rule.setups);
     rule.locks.insert(rule.locks.end(), properties.locks.begin(), properties.locks.end());
@@ -109,7 +108,7 @@ std::vector<SuiteShare> share_suite(const Plan& plan, const std::vector<TestRef>
   partition.make_parts(*order, tied);
   std::ranges::for_each(*order, [&](size_t test) { partition.add_to_rule(test, elsewhere); });
   for (SuiteShare& share : shares) {
-    std::erase_if(share.rules.rules,
+    std::erase_if(share.found.rules.rules,
                   [](const PartRule& rule) { return rule == PartRule{.part = rule.part}; });
   }
   return shares;

@@ -16,7 +16,6 @@ namespace proctor {
 struct SuiteShare {
   CasesFound found;
   Attempt result;  // of an entry without parts
-  PartRules rules;
 };
 
 // The unfinished parts of other stages that have to do with the fixtures of one build folder.

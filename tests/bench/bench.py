@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ctest_suite
 import deliveries
 import packing
 import planning
@@ -14,7 +15,7 @@ import sharing
 import spawning
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
-              "deliveries": deliveries}
+              "deliveries": deliveries, "ctest": ctest_suite}
 
 
 def main(names):

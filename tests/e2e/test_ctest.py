@@ -205,3 +205,16 @@ def test_one_job_runs_the_tests_in_the_order_of_ctest(project):
     project.run("-j1")
     order = starts(project)
     assert order[:8] == order[8:]
+
+
+def test_a_pass_is_not_reused_after_a_program_was_built_again(project):
+    use_ctest(project, 'add_test(NAME a COMMAND "${CMAKE_BINARY_DIR}/tool")\n')
+    project.config(runners=[{"match": "*", "kind": "ctest", "dir": "build", "split": "case"}])
+    project.script("build/tool", "exit 0")
+    project.write(".gitignore", "build/\n")
+    project.stage("CPU-A", "*")
+    project.commit()
+    project.run()
+    assert project.run("--reuse-test").outcomes == {"*": "reused"}
+    project.script("build/tool", "exit 11")
+    assert project.run("--reuse-test", code=1).outcomes == {"*": "failed"}

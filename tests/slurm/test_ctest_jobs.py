@@ -1,4 +1,5 @@
 from cmake_project import add_test, case_outcomes, noted_test, overlaps, use_ctest
+from harness import wait_until
 
 RUNNERS = [{"match": "*", "kind": "ctest", "dir": "build"}]
 
@@ -34,6 +35,7 @@ def test_a_resumed_run_keeps_the_order_between_entries(project):
     project.commit()
     process = project.launch()
     project.await_note("waiting")
+    wait_until(lambda: "H100-X  first" in project.finish(project.start("show", 1)).out)
     process.kill()
     process.wait()
     (project.scratch / "go").touch()
