@@ -18,7 +18,7 @@ lint_packages=(
 )
 slurm_packages=(munge slurm-client slurmctld slurmd)
 browser_packages=(chromium chromium-driver python3-selenium)
-bench_packages=(python3-yaml time)
+bench_packages=(python3-networkx python3-yaml time)
 
 is_installed() {
   local name

@@ -52,6 +52,10 @@ std::optional<Planning> plan_to_resume(const Project& project, const RunRecord& 
   for (const StageRecord& stage : past.stages) {
     options.selection.stage_list.push_back(stage.header.name);
   }
+  const auto& flags = past.header.repeat_flags;
+  if (const auto dashes = std::ranges::find(flags, "--"); dashes != flags.end()) {
+    options.selection.pytest_arguments.assign(dashes + 1, flags.end());
+  }
   const LocalOptions local{.base = past.header.base, .executor = find_executor(past.header.executor.name)};
   auto planning = prepare_plan(project, options, local, Purpose::run, diagnostics);
   bool same = planning && planning->plan.stages.size() == past.stages.size();

@@ -94,6 +94,29 @@ std::vector<std::string> split_empty_values(const std::vector<std::string>& argu
   return words;
 }
 
+// If the command takes words after `--`, this gives them to it and removes them. For other commands, `--`
+// only ends the options.
+void take_trailing_words(const CommandSyntax& program, const std::vector<CommandSyntax>& commands,
+                         std::vector<std::string>& arguments, Diagnostics& diagnostics) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  auto name = arguments.begin();
+  while (name < dashes && name->starts_with('-')) {
+    const bool has_value = std::ranges::find(program.options, *name, &Option::names) != program.options.end();
+    name += has_value && name + 1 < dashes ? 2 : 1;
+  }
+  const auto command =
+      name < dashes ? std::ranges::find(commands, *name, &CommandSyntax::name) : commands.end();
+  if (command == commands.end() || !command->trailing || dashes == arguments.end()) {
+    return;
+  }
+  for (auto word = dashes + 1; word != arguments.end(); ++word) {
+    if (const auto taken = command->trailing->take(*word); !taken) {
+      diagnostics.error({}, "-- " + taken.error().message);
+    }
+  }
+  arguments.erase(dashes, arguments.end());
+}
+
 }  // namespace
 
 ParsedCommand parse_command(const CommandSyntax& program, const std::vector<CommandSyntax>& commands,
@@ -115,8 +138,12 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
     }
     bind(*leaf, command.options, bound);
     bind(*leaf, program.options, bound);
+    if (const auto& trailing = command.trailing) {
+      leaf->footer(fmt::format("  {:<30}{}", trailing->names + " " + trailing->value, trailing->help));
+    }
     leaves.push_back(leaf);
   }
+  take_trailing_words(program, commands, arguments, diagnostics);
   arguments = split_empty_values(arguments);
   std::ranges::reverse(arguments);
   try {

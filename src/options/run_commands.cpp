@@ -26,7 +26,8 @@ Option label_option(std::map<std::string, std::string>& labels) {
               return fail(ErrorKind::invalid_input, "takes KEY=VALUE, not '" + text + "'");
             }
             const std::string value = text.substr(equals + 1);
-            if (const auto [known, is_new] = labels.emplace(text.substr(0, equals), value); known->second != value) {
+            if (const auto [known, is_new] = labels.emplace(text.substr(0, equals), value);
+                known->second != value) {
               return fail(ErrorKind::invalid_input, "gives '" + known->first + "' two values; keep one");
             }
             return {};
@@ -34,24 +35,37 @@ Option label_option(std::map<std::string, std::string>& labels) {
 }
 
 std::vector<Option> report_options(ReportTargets& targets, bool& json) {
-  return {text_option("--junit", "FILE", "Write a JUnit report", targets.junit),
-          text_option("--html", "FILE", "Write the report as one self-contained page", targets.html),
-          text_option("--summary", "FILE", "Append a summary in Markdown, as for a CI job's page",
-                      targets.summary),
-          list_option("--webhook", "URL", "Post the results; may be given several times", targets.webhook_urls),
-          webhook_format_option(targets.webhook_formats), label_option(targets.labels),
-          json_option(json)};
+  return {
+      text_option("--junit", "FILE", "Write a JUnit report", targets.junit),
+      text_option("--html", "FILE", "Write the report as one self-contained page", targets.html),
+      text_option("--summary", "FILE", "Append a summary in Markdown, as for a CI job's page",
+                  targets.summary),
+      list_option("--webhook", "URL", "Post the results; may be given several times", targets.webhook_urls),
+      webhook_format_option(targets.webhook_formats),
+      label_option(targets.labels),
+      json_option(json)};
+}
+
+Option pytest_arguments_option(RunOptions& options) {
+  return {"--", "ARGS", "Pass the remaining words to each pytest process",
+          [&options](const std::string& word) -> Result<> {
+            options.selection.pytest_arguments.push_back(word);
+            return {};
+          }};
 }
 
 }  // namespace
 
 CommandSyntax syntax_of(PlanArguments& arguments) {
   PlanRequest& request = arguments.request;
-  return {"plan", "Show what a run would do, and why",
+  return {"plan",
+          "Show what a run would do, and why",
           join_options({bot_options(request.options),
                         local_options(request.options, request.local),
                         {verbose_option("Show every test, with its timeout and waiver", arguments.verbose)},
-                        format_options(request.format)})};
+                        format_options(request.format)}),
+          {},
+          pytest_arguments_option(request.options)};
 }
 
 CommandSyntax syntax_of(RunArguments& arguments) {
@@ -60,10 +74,14 @@ CommandSyntax syntax_of(RunArguments& arguments) {
       jobs_option("Tests at once (default: one for each core, and all that the GPUs hold)", request.jobs),
       executor_option(request.local.executor),
       text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", request.resume),
-text_option("--matrix", "KEY", "The matrix of this job, as 'plan --format github-matrix' gives it", request.matrix)};
-  return {"run", "Run a selection of tests",
+      text_option("--matrix", "KEY", "The matrix of this job, as 'plan --format github-matrix' gives it",
+                  request.matrix)};
+  return {"run",
+          "Run a selection of tests",
           join_options({bot_options(request.options), local_options(request.options, request.local), own,
-                        report_options(request.reports, arguments.json)})};
+                        report_options(request.reports, arguments.json)}),
+          {},
+          pytest_arguments_option(request.options)};
 }
 
 CommandSyntax syntax_of(RunsArguments& arguments) {
@@ -76,8 +94,9 @@ CommandSyntax syntax_of(RunsArguments& arguments) {
 CommandSyntax syntax_of(ShowArguments& arguments) {
   ShowRequest& request = arguments.request;
   const std::vector<Option> own{
-      list_option("RUN", "[RUN|FILE...]", "A run's number, 'last' (the default), or the JSON files of jobs", request.sources),
-switch_option("--notify", "Post a stored run to the webhooks in proctor.yml", request.notify),
+      list_option("RUN", "[RUN|FILE...]", "A run's number, 'last' (the default), or the JSON files of jobs",
+                  request.sources),
+      switch_option("--notify", "Post a stored run to the webhooks in proctor.yml", request.notify),
       verbose_option("Show every test", arguments.verbose)};
   return {"show", "Show a stored run, or join the jobs of a matrix into one verdict",
           join_options({own, report_options(request.reports, arguments.json)})};

@@ -87,6 +87,9 @@ Json attempt_json(const Attempt& attempt) {
   add_unless_empty(json, "gpus", attempt.gpus);
   add_unless_empty(json, "place", attempt.place);
   add_unless_empty(json, "leaks", attempt.leaks);
+  for (const std::string& name : attempt.artifacts) {
+    json["artifacts"].push_back(artifact_folder(attempt.log) + "/" + name);
+  }
   add_unless_empty(json, "metrics", attempt.metrics);
   return json;
 }

@@ -1,6 +1,12 @@
 #include "store/store_listener.hpp"
 
 namespace proctor {
+namespace {
+
+constexpr Seconds k_quick_test{0.02};
+constexpr size_t k_long_row = 20;
+
+}  // namespace
 
 void StoreListener::on_event(const Event& event, const RunRecord& record) {
   if (m_ended || std::holds_alternative<OutputSeen>(event)) {
@@ -9,7 +15,12 @@ void StoreListener::on_event(const Event& event, const RunRecord& record) {
   m_pending.push_back(event);
   const auto* finished = std::get_if<TestFinished>(&event);
   const bool is_result = finished != nullptr && !record.test(finished->test).attempts.empty();
-  if ((is_result && !m_error) || std::holds_alternative<RunStarted>(event) ||
+  if (is_result) {
+    const bool is_quick_pass =
+        finished->result.outcome == Outcome::passed && record.test(finished->test).duration() < k_quick_test;
+    m_quick_passes = is_quick_pass ? m_quick_passes + 1 : 0;
+  }
+  if ((is_result && !m_error && m_quick_passes <= k_long_row) || std::holds_alternative<RunStarted>(event) ||
       std::holds_alternative<RunFinished>(event)) {
     commit(record);
   }

@@ -8,7 +8,9 @@
 namespace proctor {
 
 // Stores a run's events. The result of a test that ran is committed before the run goes on. Other events wait
-// for the next commit or tick. If a commit fails, its events are tried again with the next one.
+// for the next commit or tick. So do the passes in a long row of very quick ones, because committing one
+// takes a large share of the time that running it again would. If a commit fails, its events are tried again
+// with the next one.
 class StoreListener final : public Listener {
  public:
   explicit StoreListener(Store& store) : m_store(store) {}
@@ -29,6 +31,7 @@ class StoreListener final : public Listener {
   Store& m_store;
   std::vector<Event> m_pending;
   std::optional<Error> m_error;
+  size_t m_quick_passes = 0;  // in a row
   bool m_ended = false;
 };
 

@@ -11,11 +11,12 @@ import deliveries
 import packing
 import planning
 import pytest_batch
+import real_suite
 import sharing
 import spawning
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
-              "deliveries": deliveries, "ctest": ctest_suite}
+              "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite}
 
 
 def main(names):

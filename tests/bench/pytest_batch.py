@@ -21,4 +21,4 @@ def measure(folder):
         "proctor -j1": [PROCTOR, "run", "-j1"],
         "proctor -j2": [PROCTOR, "run", "-j2"],
     }, rounds=11)
-    return [("at -j1, at most 1.5 times one pytest process", took["proctor -j1"] <= 1.5 * took["pytest"])]
+    return [("at -j1, at most 1.3 times one pytest process", took["proctor -j1"] <= 1.3 * took["pytest"])]

@@ -3,6 +3,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def delete_store(folder):
 
 def environment(folder):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PROCTOR_", "CUDA_"))}
+    # `proctor init` writes python3, which must be the Python that runs the peers.
+    inherited["PATH"] = f"{Path(sys.executable).parent}:{inherited['PATH']}"
     return {**inherited, "PROCTOR_GPU_LOCKS": str(folder / "locks"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 

@@ -1,5 +1,7 @@
 """Multi-node tests without Slurm, through a stand-in for mpirun that starts every rank on this machine."""
 
+import sys
+
 import pytest
 
 from harness import is_running
@@ -46,3 +48,39 @@ def test_a_rank_that_never_starts_is_no_pass(two_nodes, tasks, code, reason):
 def test_without_a_launcher_the_stage_is_not_run(two_nodes):
     two_nodes.config()
     assert "without a launcher" in run(two_nodes, 3)["reason"]
+
+
+LEADER_LAUNCHER = """
+    if [ $PROCTOR_RANK = 0 ]; then "$@"; touch $S/stop; exit 0; fi
+    echo $MASTER_PORT >> $S/ports; until [ -e $S/stop ]; do sleep 0.02; done; exit $FOLLOWER_EXIT"""
+
+
+def run_under_leader(project, body, code, follower_exit=0, **stage):
+    project.script("launch", LEADER_LAUNCHER)
+    runner = {"match": "*", "kind": "pytest", "command": ["{root}/launch", sys.executable, "-m", "pytest"]}
+    project.config(launcher={"command": ["./mpirun", "{tasks}"], "nodes": 2}, runners=[runner])
+    project.write("test_a.py", f"""
+        import os, time, pytest
+        @pytest.mark.timeout(60)
+        def test_a():
+            print(os.environ["MASTER_PORT"], file=open(os.environ["S"] + "/ports", "a"), flush=True)
+            open(os.environ["PROCTOR_OUTPUT"] + "/out.csv", "w").close()
+            {body}
+    """)
+    project.stage(STAGE, "test_a.py::test_a", tasks="leader", **stage)
+    return project.run("--stage-list", STAGE, code=code, FOLLOWER_EXIT=str(follower_exit)).tests["test_a.py::test_a"]
+
+
+def test_with_a_leader_the_test_runs_once_and_all_ranks_share_a_port(two_nodes):
+    test = run_under_leader(two_nodes, "pass", 0)
+    first, second = two_nodes.noted("ports")
+    assert first == second
+    assert [path.partition(".artifacts/")[2] for path in test["attempts"][0]["artifacts"]] == ["rank-0/out.csv"]
+
+
+def test_the_leaders_failure_counts_although_its_launcher_exits_with_zero(two_nodes):
+    assert "assert 1 == 2" in run_under_leader(two_nodes, "assert 1 == 2", 1)["reason"]
+
+
+def test_a_follower_that_fails_is_no_pass(two_nodes):
+    assert run_under_leader(two_nodes, "pass", 1, follower_exit=3)["reason"].startswith("rank 1 on ")

@@ -32,7 +32,9 @@ std::vector<ReportFile> requested_files(const ReportTargets& targets) {
        }},
       {"--html", targets.html,
        [](const std::string& path, const RunRecord& run) {
-         return write_file_atomically(path, run_html(run));
+         return write_file_atomically(
+             path,
+             run_html(run, {.folder = std::filesystem::absolute(path).lexically_normal().parent_path()}));
        }},
       {"--summary", targets.summary, [](const std::string& path, const RunRecord& run) {
          return append_to_file(path, markdown_summary(run));
@@ -142,9 +144,9 @@ DeliveredReports RunReports::deliver(const RunRecord& run, const Clock& clock,
       ++delivered.reached;
     }
     if (missed.value_or(0) > 0) {
-      delivered.warnings.push_back(fmt::format("{} {}missed {}{}", destination.name(),
-                                               webhook->was_sent_result() ? "got the result, but " : "",
-                                               counted(*missed, "event"), webhook->was_sent_result() ? " before it" : ""));
+      delivered.warnings.push_back(fmt::format(
+          "{} {}missed {}{}", destination.name(), webhook->was_sent_result() ? "got the result, but " : "",
+          counted(*missed, "event"), webhook->was_sent_result() ? " before it" : ""));
     }
   }
   return delivered;

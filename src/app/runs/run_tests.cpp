@@ -67,6 +67,11 @@ std::vector<std::string> flags_to_repeat(const RunOptions& options, const LocalO
   if (local.base) {
     flags.insert(flags.end(), {"--base", *local.base});
   }
+  // These come last, because they reach to the end of the command.
+  if (const auto& words = options.selection.pytest_arguments; !words.empty()) {
+    flags.emplace_back("--");
+    flags.insert(flags.end(), words.begin(), words.end());
+  }
   return flags;
 }
 

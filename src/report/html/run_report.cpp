@@ -303,7 +303,8 @@ std::string run_html(const RunRecord& run, const RunPageOptions& options) {
                                {"timeline", timeline_view(run, timeline)},
                                {"reused", reused_view(run, links)},
                                {"waived", waived_view(run)},
-                               {"metrics", metrics_view(run, links)}},
+                               {"metrics", metrics_view(run, links)},
+                               {"artifacts", artifacts_view(run, links, options.folder)}},
                       .data = tests_data(run, timeline, cards, links),
                       .private_folders = links.any() ? folders_of(run) : std::vector<std::string>{}});
 }

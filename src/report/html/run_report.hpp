@@ -14,6 +14,7 @@ struct RunPageOptions {
   // hidden.
   LinkPrefixes links;
   std::optional<WallTime> now;  // where the timeline of an unfinished run ends
+  std::string folder;  // the absolute path of the folder in which the page is saved, if it is not served
 };
 
 // Returns a self-contained page, with its style and script inline.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "app/past_runs.hpp"
 #include "app/runs/test_history.hpp"
@@ -77,6 +78,9 @@ WebResponse Pages::answer(const WebRequest& request) {
   }
   if (of_run && parts.size() == 4 && parts[2] == "logs") {
     return log(parts[1], parts[3]);
+  }
+  if (of_run && parts.size() > 4 && parts[2] == "logs") {
+    return artifact(parts[1], {parts.begin() + 3, parts.end()});
   }
   if (repository != nullptr && parts[3] == "history") {
     return history(*repository,
@@ -170,6 +174,22 @@ WebResponse Pages::log(std::string_view run, std::string_view name) const {
                         "Old logs are deleted, and one on a cluster arrives when its test has ended."});
   }
   return {.headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"}}, .file = path};
+}
+
+// A pull request's code wrote the file, so it is sent as a download that no browser displays.
+WebResponse Pages::artifact(std::string_view run, const std::vector<std::string>& path) const {
+  const auto found = m_bot.store.run(parse_integer(run).value_or(0));
+  const bool is_inside = path.front().ends_with(k_artifacts_suffix) && std::ranges::count(path, "..") == 0;
+  const auto store = found && is_inside ? store_of(m_bot.config, found->thread.repository) : std::nullopt;
+  const std::string file = store ? fmt::format("{}/{}", store->log_folder(found->id), join(path, "/")) : "";
+  if (std::error_code error;
+      contains(file, std::string_view("\0", 1)) || !std::filesystem::is_regular_file(file, error)) {
+    return notice(404, {"There is no such artifact", "", "Artifacts are deleted together with old logs."});
+  }
+  return {.type = "application/octet-stream",
+          .headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"},
+                      {"Content-Disposition", "attachment"}},
+          .file = file};
 }
 
 WebResponse Pages::history(const Repository& repository, const std::string& test) const {

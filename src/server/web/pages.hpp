@@ -25,6 +25,8 @@ class Pages {
   WebResponse overview() const;
   WebResponse run(std::string_view name) const;
   WebResponse log(std::string_view run, std::string_view name) const;
+  // `path` holds the names from the attempt's folder down to the file.
+  WebResponse artifact(std::string_view run, const std::vector<std::string>& path) const;
   WebResponse history(const Repository& repository, const std::string& test) const;
   WebResponse waivers(const Repository& repository);
   Result<WaiversView> read_waivers(const Repository& repository) const;
