@@ -8,13 +8,15 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "catalog/conventions.hpp"
 #include "catalog/waiver_text.hpp"
 
 namespace proctor {
 namespace {
 
 bool can_be_written_bare(const std::string& name) {
-  if (name.empty() || name == "*" || contains("-'\"", name.substr(0, 1))) {
+  if (name.empty() || name == "*" || name.starts_with(k_scope_prefix) ||
+      contains("-'\"", name.substr(0, 1))) {
     return false;
   }
   if (std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || contains("_-./", {&c, 1}); })) {
