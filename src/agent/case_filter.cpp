@@ -4,6 +4,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/text.hpp"
+#include "base/wildcard.hpp"
+#include "plan/test_names.hpp"
 #include "plan/waiver_match.hpp"
 
 namespace proctor {
@@ -35,6 +38,26 @@ bool has_unexpected_problem(const AttemptReport& report, const CaseFilter& filte
     return went_wrong(one.outcome) &&
            (action != CaseAction::expect_failure || !is_expected_failure(one, action));
   });
+}
+
+// Moves the ids that --exclude-test names out of `wanted`. A case's exact name is never read as a pattern.
+std::vector<std::string> take_excluded(std::vector<std::string>& wanted,
+                                       const std::vector<std::string>& collected,
+                                       const std::vector<std::string>& names) {
+  std::vector<std::string> excluded;
+  for (const std::string& name : names) {
+    // A part of a split entry does not see the other cases, so a star in pytest's parameters is always
+    // literal.
+    const bool is_python = contains(name, ".py::");
+    const bool is_pattern = contains(is_python ? name.substr(0, name.find('[')) : name, "*") &&
+                            std::ranges::count(collected, name) == 0;
+    const auto named = std::ranges::stable_partition(wanted, [&](const std::string& id) {
+      return is_pattern ? !wildcard_match(name, id) : !is_part_of(id, name);
+    });
+    std::ranges::move(named, std::back_inserter(excluded));
+    wanted.erase(named.begin(), named.end());
+  }
+  return excluded;
 }
 
 }  // namespace
@@ -79,6 +102,16 @@ ChosenCases choose_cases(const std::vector<std::string>& collected, std::vector<
                                 .outcome = Outcome::failed,
                                 .reason = "no such test: the case is no longer collected",
                                 .missing = true});
+    }
+  }
+
+  auto excluded = take_excluded(wanted, collected, filter.excluded);
+  if (wanted.empty() && chosen.settled.empty() && selection.except.empty()) {
+    for (std::string& id : excluded) {
+      chosen.settled.push_back({.id = std::move(id),
+                                .ending = CaseReport::Ending::not_collected,
+                                .outcome = Outcome::skipped,
+                                .reason = "--exclude-test leaves it out"});
     }
   }
 

@@ -25,6 +25,8 @@ struct CaseFilter {
   // Each of these applies to a case, or to all cases of a function, class or file. The most specific one
   // counts.
   std::map<std::string, CaseAction> by_name;
+  // The names and patterns of --exclude-test. These cases are not reported, unless no other is left.
+  std::vector<std::string> excluded;
 
   CaseAction action_for(const std::string& id) const;
 };

@@ -153,6 +153,7 @@ void fields(const auto& visit, TestRequest& request) {
   visit("companions", request.companions);
   visit("filter_by_id", request.filter.by_id);
   visit("filter_by_name", request.filter.by_name);
+  visit("filter_excluded", request.filter.excluded);
   visit("only_cases", request.cases.only);
   visit("settled_cases", request.cases.except);
   visit("comment", request.comment);

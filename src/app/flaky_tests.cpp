@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "app/past_runs.hpp"
 #include "base/text.hpp"
 #include "catalog/conventions.hpp"
 #include "plan/pytest_entry.hpp"
@@ -17,7 +19,7 @@ constexpr size_t k_most_waived_cases = 5;
 
 class WaiverProposer {
  public:
-  explicit WaiverProposer(const Catalog& catalog) : m_catalog(catalog), m_index(catalog) {}
+  explicit WaiverProposer(const TestIndex& index) : m_catalog(index.catalog()), m_index(index) {}
 
   void propose(FlakyTest& test) {
     const HistoryKey& key = test.key;
@@ -27,7 +29,7 @@ class WaiverProposer {
       test.note = "a step cannot be waived";
       return;
     }
-    if (m_index.listings(key.test).empty()) {
+    if (m_index.entry_matches(key.test).empty()) {
       test.note = "no list has it any more";
       return;
     }
@@ -44,7 +46,9 @@ class WaiverProposer {
     std::string caveat;
     for (const std::string& part : parts_of(test, caveat)) {
       const Waiver* line = nullptr;
-      for (const std::string& name : {key.test, part}) {
+      std::vector<std::string> names = test.entries;
+      names.insert(names.end(), {key.test, part});
+      for (const std::string& name : names) {
         const Waiver* found = has_stage ? deciding_line(m_catalog.waivers, name,
                                                         waiver_target(*stage, stage->name, device, types))
                                         : nullptr;
@@ -71,8 +75,10 @@ class WaiverProposer {
         cases.insert(seen.error->cases.begin(), seen.error->cases.end());
       }
     }
-    const auto is_of_pytest = [](const std::string& id) { return target_path(id).ends_with(".py"); };
-    if (!known || !std::ranges::all_of(cases, is_of_pytest)) {
+    const auto has_own_name = [&](const std::string& id) {
+      return target_path(id).ends_with(".py") || !m_index.entry_matches(id).empty();
+    };
+    if (!known || !std::ranges::all_of(cases, has_own_name)) {
       return {test.key.test};
     }
     if (cases.size() > k_most_waived_cases) {
@@ -113,25 +119,52 @@ class WaiverProposer {
   }
 
   const Catalog& m_catalog;
-  TestIndex m_index;
+  const TestIndex& m_index;
   std::set<std::string> m_proposed;
 };
 
-}  // namespace
+// Returns every test and case that has failed, with the entries in which it has run as a case.
+Result<std::map<HistoryKey, std::vector<std::string>>> keys_with_failures(Store& store) {
+  const auto tests = store.failed_keys();
+  const auto failed_cases = store.failed_cases();
+  const auto cases = store.case_names();
+  if (!tests || !failed_cases || !cases) {
+    return fail(!tests ? tests.error() : !cases ? cases.error() : failed_cases.error());
+  }
+  std::map<HistoryKey, std::vector<std::string>> keys;
+  std::ranges::for_each(*tests, [&](const HistoryKey& key) { keys[key]; });
+  std::ranges::for_each(*failed_cases, [&](const HistoryKey& key) { keys[key]; });
+  for (auto& [key, entries] : keys) {
+    std::ranges::transform(std::ranges::equal_range(*cases, key.test, {}, &StoredCase::name),
+                           std::back_inserter(entries), &StoredCase::entry);
+  }
+  return keys;
+}
 
-Result<std::vector<FlakyTest>> rank_flaky_tests(History& history) {
-  const auto keys = history.failed_keys();
+Result<std::vector<FlakyTest>> all_flaky_tests(Store& store) {
+  const auto keys = keys_with_failures(store);
   if (!keys) {
     return fail(keys.error());
   }
   std::vector<FlakyTest> tests;
-  for (const HistoryKey& key : *keys) {
-    auto observations = history.observations(key);
+  for (const auto& [key, entries] : *keys) {
+    auto observations = store.observations(key);
+    std::vector<std::string> holders;
+    for (size_t i = 0; observations && i < entries.size(); ++i) {
+      auto inside = store.case_observations(entries[i], key);
+      if (!inside) {
+        return fail(inside.error());
+      }
+      if (!inside->empty()) {
+        holders.push_back(entries[i]);
+      }
+      std::ranges::move(*inside, std::back_inserter(*observations));
+    }
     if (!observations) {
       return fail(observations.error());
     }
     if (auto flakes = find_flakes(std::move(*observations))) {
-      tests.push_back({key, std::move(*flakes)});
+      tests.push_back({key, std::move(*flakes), std::move(holders)});
     }
   }
   std::ranges::sort(tests, [](const FlakyTest& a, const FlakyTest& b) {
@@ -141,8 +174,48 @@ Result<std::vector<FlakyTest>> rank_flaky_tests(History& history) {
   return tests;
 }
 
-void propose_waivers(std::vector<FlakyTest>& tests, const Catalog& catalog) {
-  WaiverProposer proposer(catalog);
+}  // namespace
+
+Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store, const TestResolver& resolver,
+                                                const std::optional<std::string>& typed) {
+  auto all = all_flaky_tests(store);
+  if (!all) {
+    return all;
+  }
+  std::set<std::string> names;
+  for (const FlakyTest& test : *all) {
+    names.insert(test.key.test);
+    names.insert(test.entries.begin(), test.entries.end());
+  }
+  if (typed) {
+    const auto matching = matching_test_names(resolver, *typed, {names.begin(), names.end()});
+    names = {matching.begin(), matching.end()};
+  }
+  const auto is_named = [&](const std::string& name) { return names.contains(name); };
+  std::erase_if(*all, [&](const FlakyTest& test) {
+    return !is_named(test.key.test) && std::ranges::none_of(test.entries, is_named);
+  });
+  std::map<HistoryKey, FlakyTest*> entries;
+  for (FlakyTest& test : *all) {
+    if (test.entries.empty()) {
+      entries.emplace(test.key, &test);
+    }
+  }
+  std::set<HistoryKey> nested;
+  for (const FlakyTest& test : *all) {
+    for (const std::string& entry : test.entries) {
+      if (const auto found = entries.find({entry, test.key.stage, test.key.gpu}); found != entries.end()) {
+        found->second->cases.push_back(test);
+        nested.insert(test.key);
+      }
+    }
+  }
+  std::erase_if(*all, [&](const FlakyTest& test) { return nested.contains(test.key); });
+  return all;
+}
+
+void propose_waivers(std::vector<FlakyTest>& tests, const TestIndex& index) {
+  WaiverProposer proposer(index);
   for (FlakyTest& test : tests) {
     proposer.propose(test);
   }

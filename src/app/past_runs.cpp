@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/wildcard.hpp"
 
 namespace proctor {
 
@@ -16,14 +15,13 @@ Result<std::optional<Store>> open_existing_store(const Project& project) {
   return Store::open(project.state).map([](Store&& store) { return std::optional(std::move(store)); });
 }
 
-std::vector<std::string> matching_test_names(const std::string& text, const std::vector<std::string>& names) {
-  if (std::ranges::find(names, text) != names.end()) {
-    return {text};
+std::vector<std::string> matching_test_names(const TestResolver& resolver, const std::string& typed,
+                                             const std::vector<std::string>& names) {
+  auto matching = resolver.among(typed, names);
+  if (matching.empty()) {
+    std::ranges::copy_if(names, std::back_inserter(matching),
+                         [&](const std::string& name) { return contains(name, typed); });
   }
-  std::vector<std::string> matching;
-  const std::string pattern = contains(text, "*") ? text : "*" + text + "*";
-  std::ranges::copy_if(names, std::back_inserter(matching),
-                       [&](const std::string& name) { return wildcard_match(pattern, name); });
   return matching;
 }
 

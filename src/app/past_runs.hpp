@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/project.hpp"
+#include "plan/test_names.hpp"
 #include "store/store.hpp"
 
 namespace proctor {
@@ -12,9 +13,9 @@ namespace proctor {
 // If the project has never run, this returns nothing and creates no store.
 Result<std::optional<Store>> open_existing_store(const Project& project);
 
-// If a test has exactly this name, only that test is returned. Otherwise a text with `*` is a pattern, and
-// any other text matches the names that contain it.
-std::vector<std::string> matching_test_names(const std::string& text, const std::vector<std::string>& names);
+// Returns the stored names that `typed` means. If the resolver finds none, it matches those that contain it.
+std::vector<std::string> matching_test_names(const TestResolver& resolver, const std::string& typed,
+                                             const std::vector<std::string>& names);
 
 // `name` is a number or "last".
 Result<RunRecord> find_run(const Project& project, const std::string& name);

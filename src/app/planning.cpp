@@ -7,10 +7,13 @@
 #include "agent/frameworks/frameworks.hpp"
 #include "app/machine.hpp"
 #include "app/stage_maintenance.hpp"
+#include "app/typed_paths.hpp"
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
+#include "plan/advice.hpp"
+#include "plan/any_gpu.hpp"
 #include "plan/dead_patterns.hpp"
 #include "plan/entry_syntax.hpp"
 #include "plan/facts.hpp"
@@ -156,12 +159,13 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   const size_t earlier_errors = diagnostics.error_count();
   planning.changed_paths = changes_since(project, local.base, diagnostics);
   PlanInputs inputs{options.selection, planning.changed_paths};
+  inputs.paths = path_context(project);
   if (local.base && !file_diagnostics.has_errors() && diagnostics.error_count() == earlier_errors) {
     apply_base_maintenance(project, *local.base, catalog, diagnostics);
     inputs.unwaived = merge_base_waivers(project, *local.base, catalog, diagnostics);
   }
-  const bool gpus_first =
-      local.inventory || (options.list && inputs.flags.stage_list.empty()) || inputs.flags.here;
+  const bool gpus_first = local.inventory || (options.list && inputs.flags.stage_list.empty()) ||
+                          inputs.flags.here || inputs.flags.any_gpu;
   if (gpus_first) {
     planning.inventory =
         load_inventory(local.inventory, catalog.config.project.gpu_types, false, diagnostics);
@@ -186,6 +190,12 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     plan.partial_flags.insert(plan.partial_flags.begin(), "--list");
     std::ranges::for_each(
         plan.stages, [](PlannedStage& stage) { stage.reason = stage.only_needed ? stage.reason : "--list"; });
+  }
+  // This comes after planning, because a stage's own GPU type selects its tests and their waivers.
+  if (inputs.flags.any_gpu) {
+    for (StageDefinition& stage : catalog.definitions) {
+      stage = with_any_gpu(std::move(stage), inputs.gpus);
+    }
   }
   if (inputs.flags.debug) {
     check_debug(plan, diagnostics);
@@ -214,29 +224,18 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
+  const bool knows_gpus =
+      !local.queued && !local.executor->info().remote && (gpus_first || purpose == Purpose::run);
+  if (auto idle =
+          explain_idle_plan(plan, knows_gpus ? std::optional(planning.inventory.gpus) : std::nullopt)) {
+    plan.notes.push_back(std::move(*idle));
+  }
   apply_history(project, plan);
   return planning;
 }
 
 std::string explain_empty(const Planning& planning, const SelectionFlags& flags) {
-  const Plan& plan = planning.plan;
-  if (planning.catalog->stages.empty()) {
-    return "the project defines no stage; add a stage file, or run a list with --list";
-  }
-  if (!plan.stages.empty()) {
-    const PlannedStage& first = plan.stages.front();
-    return fmt::format("every selected stage is disabled ({}: {})", first.name, *first.definition->disabled);
-  }
-  if (!plan.not_here.empty()) {
-    return fmt::format("this machine can serve none of the selected stages ({} {})",
-                       plan.not_here.front().stage, plan.not_here.front().reason);
-  }
-  if (!plan.notes.empty()) {
-    return plan.notes.front();
-  }
-  return fmt::format(
-      "{}; 'proctor stages' shows which stages need --post-merge, --add-multi-gpu-test or --stage-list",
-      flags.names_stages() ? "no stage passes all the flags" : "no stage runs by default");
+  return explain_empty_plan(planning.plan, flags);
 }
 
 }  // namespace proctor

@@ -34,6 +34,9 @@ std::optional<std::string> why_not_resumable(const RunRecord& past) {
   if (past.header.partial_flags == std::vector<std::string>{"waive verify"}) {
     return fmt::format("run {} was a 'waive verify'; start that again", id);
   }
+  if (std::ranges::count(past.header.partial_flags, "--exclude-test") > 0) {
+    return fmt::format("run {} does not record which cases --exclude-test left out; start it again", id);
+  }
   if (find_executor(past.header.executor.name) == nullptr) {
     return fmt::format("run {} was on {}, which needs a newer Proctor", id, past.header.executor.title);
   }
@@ -48,10 +51,19 @@ std::optional<Planning> plan_to_resume(const Project& project, const RunRecord& 
     diagnostics.error({}, "--resume: " + *reason);
     return std::nullopt;
   }
+  const auto had = [&](const char* flag) { return std::ranges::count(past.header.partial_flags, flag) > 0; };
+  // A test inside an entry is planned only if it is named. A disabled stage has no test to name it by.
+  const bool names_tests = had("--test") && std::ranges::none_of(past.stages, [](const StageRecord& stage) {
+                             return stage.header.disabled;
+                           });
   RunOptions options;
   for (const StageRecord& stage : past.stages) {
     options.selection.stage_list.push_back(stage.header.name);
+    for (size_t i = 0; names_tests && !stage.header.only_needed && i < stage.tests.size(); ++i) {
+      options.selection.tests.push_back(stage.tests[i].id);
+    }
   }
+  options.selection.ignore_waivers = had("--ignore-waivers");
   const auto& flags = past.header.repeat_flags;
   if (const auto dashes = std::ranges::find(flags, "--"); dashes != flags.end()) {
     options.selection.pytest_arguments.assign(dashes + 1, flags.end());

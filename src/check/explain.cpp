@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "plan/facts.hpp"
+#include "plan/inner_test.hpp"
+#include "plan/stage_order.hpp"
 #include "waivers/spelling.hpp"
 
 namespace proctor {
@@ -16,7 +19,12 @@ using Remarks = std::vector<Explanation::WaiverRemark>;
 
 class Explainer {
  public:
-  explicit Explainer(const TestIndex& index) : m_index(index), m_catalog(index.catalog()) {
+  Explainer(const TestIndex& index, const std::optional<std::vector<Gpu>>& gpus)
+      : m_index(index),
+        m_catalog(index.catalog()),
+        m_not_here(gpus ? reasons_not_here(m_catalog, *gpus, false)
+                        : ReasonsByStage(m_catalog.stages.size())),
+        m_not_on_any_gpu(gpus ? reasons_not_here(m_catalog, *gpus, true) : m_not_here) {
     for (const StageDefinition& stage : m_catalog.definitions) {
       m_stages_by_list[stage.list].emplace_back(&stage, stage_facts(stage));
     }
@@ -167,38 +175,64 @@ class Explainer {
     }
   }
 
-  // Suggests a command that runs the test. It prefers the first stage that is enabled and does not skip the
-  // test.
+  // Suggests a command that runs the test. It prefers the first stage that is enabled, that this machine can
+  // serve, and that does not skip the test.
   void add_command(Explanation& result) const {
-    const auto stage_of = [&](const Explanation::Use& use) -> const StageDefinition& {
-      return m_catalog.definition_of(m_catalog.stages[use.occurrence.placement->stage]);
+    const auto name_in = [&](const std::string& entry) {
+      return runs_cases_by_name(entry) ? result.test : entry;
     };
-    const auto best = std::ranges::min_element(result.uses, {}, [&](const Explanation::Use& use) {
-      return std::pair(stage_of(use).disabled.has_value(), is_skip(use.waiver));
-    });
-    if (best != result.uses.end() && is_skip(best->waiver) &&
-        best->waiver->where != best->occurrence.placement->listed.value_or(AppliedWaiver{}).where) {
-      result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best->occurrence)->test};
-    } else if (best != result.uses.end()) {
-      result.run_arguments = {"run", "--stage-list", stage_of(*best).name};
-      if (!stage_of(*best).is_step()) {
-        result.run_arguments.insert(result.run_arguments.end(), {"--test", best->occurrence.match.entry});
+    if (result.uses.empty()) {
+      if (!result.listings.empty()) {
+        const Listing& first = result.listings.front();
+        result.run_arguments = {"run", "--list", first.list->name, "--test", name_in(first.entry->id)};
       }
-    } else if (!result.listings.empty()) {
-      const Listing& first = result.listings.front();
-      result.run_arguments = {"run", "--list", first.list->name, "--test", first.entry->id};
+      return;
+    }
+    const auto stage_of = [](const Explanation::Use& use) { return use.occurrence.placement->stage; };
+    const auto is_not_here = [&](const Explanation::Use& use) {
+      return m_not_here[stage_of(use)].has_value();
+    };
+    const Explanation::Use& best =
+        *std::ranges::min_element(result.uses, {}, [&](const Explanation::Use& use) {
+          return std::tuple(m_catalog.definition_of(m_catalog.stages[stage_of(use)]).disabled.has_value(),
+                            m_not_on_any_gpu[stage_of(use)].has_value(), is_skip(use.waiver),
+                            is_not_here(use), use.occurrence.match.entry != result.test);
+        });
+    const StageDefinition& stage = m_catalog.definition_of(m_catalog.stages[stage_of(best)]);
+    const auto& unservable = m_not_on_any_gpu[stage_of(best)];
+    result.obstacle = stage.disabled ? "is disabled" : unservable ? *m_not_here[stage_of(best)] : "";
+    if (!result.obstacle.empty()) {
+      result.obstacle.insert(0, stage.name + " ");
+    }
+    // `waive verify` runs the test in every stage that waives it.
+    const bool is_in_waive_file =
+        is_skip(best.waiver) &&
+        best.waiver->where != best.occurrence.placement->listed.value_or(AppliedWaiver{}).where;
+    if (is_in_waive_file && (unservable || std::ranges::none_of(result.uses, is_not_here))) {
+      result.run_arguments = {"waive", "verify", line_at(m_index, m_catalog.waivers, best.occurrence)->test};
+      return;
+    }
+    auto& words = result.run_arguments = {"run", "--stage-list", stage.name};
+    if (!stage.is_step()) {
+      words.insert(words.end(), {"--test", name_in(best.occurrence.match.entry)});
+    }
+    if (is_not_here(best) && !unservable) {
+      words.emplace_back("--any-gpu");
+    }
+    if (is_skip(best.waiver)) {
+      words.emplace_back("--ignore-waivers");
     }
   }
 
   const TestIndex& m_index;
   const Catalog& m_catalog;
+  ReasonsByStage m_not_here;
+  ReasonsByStage m_not_on_any_gpu;
   std::map<std::string, std::vector<std::pair<const StageDefinition*, Facts>>> m_stages_by_list;  // by list
   std::map<std::string, Remarks> m_remarks;                                                       // by entry
 };
 
-}  // namespace
-
-std::vector<std::string> find_tests(const TestIndex& index, const std::string& query) {
+std::vector<std::string> find_by_words(const TestIndex& index, const std::string& query) {
   const std::string lowered = lower(query);
   const auto words = split(lowered, ' ');
   const auto fits = [&](const std::string& name) {
@@ -217,15 +251,54 @@ std::vector<std::string> find_tests(const TestIndex& index, const std::string& q
       found.push_back(name);
     }
   }
-  if (found.empty() && !index.entry_matches(query).empty()) {
-    found.push_back(query);
-  }
   std::ranges::stable_partition(found, [&](const std::string& name) { return name == query; });
   return found;
 }
 
-std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests) {
-  Explainer explainer(index);
+// A part inside an entry comes with the waived names within it, since no list spells those out.
+std::vector<std::string> find_by_name(const TestResolver& resolver, const std::string& query,
+                                      std::vector<NamedTest> matches) {
+  const TestIndex& index = resolver.index();
+  if (matches.front().relation == NamedTest::Relation::exact) {
+    std::erase_if(matches,
+                  [](const NamedTest& test) { return test.relation == NamedTest::Relation::inside; });
+  }
+  auto found = distinct_names(matches);
+  // A folder inside an entry has no stages or waivers of its own.
+  for (const NamedTest& match : matches) {
+    if (index.entry_matches(match.name).empty() && std::ranges::count(found, match.entry) == 0) {
+      found.push_back(match.entry);
+    }
+  }
+  std::erase_if(found, [&](const std::string& name) { return index.entry_matches(name).empty(); });
+  for (const std::string& name : resolver.among(query, index.catalog().waivers.tests_starting_with(""))) {
+    if (!index.entry_matches(name).empty() && std::ranges::count(found, name) == 0) {
+      found.push_back(name);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> find_tests(const TestResolver& resolver, const std::string& query) {
+  const auto matches = resolver.resolve(query);
+  if (matches.empty()) {
+    return find_by_words(resolver.index(), query);
+  }
+  // Any file's name could lie inside a whole suite, so that alone does not make the query a full name.
+  const NamedTest::Relation best = matches.front().relation;
+  const bool is_pattern = contains(query, "*") && best == NamedTest::Relation::member;
+  const bool is_full_name = contains(query, "::") || (best != NamedTest::Relation::inside &&
+                                                      (contains(query, "/") || contains(query, ".py")));
+  auto found =
+      is_full_name && !is_pattern ? std::vector<std::string>{} : find_by_words(resolver.index(), query);
+  return found.empty() ? find_by_name(resolver, query, matches) : found;
+}
+
+std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests,
+                                       const std::optional<std::vector<Gpu>>& gpus) {
+  Explainer explainer(index, gpus);
   std::vector<Explanation> explanations(tests.size());
   std::ranges::transform(tests, explanations.begin(),
                          [&](const std::string& test) { return explainer.explain(test); });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/test_names.hpp"
 #include "waivers/effect.hpp"
 
 namespace proctor {
@@ -34,13 +35,16 @@ struct Explanation {
   std::vector<Exclusion> exclusions;
   std::vector<WaiverRemark> waivers;
   std::vector<std::string> run_arguments;  // the command that runs it; empty if no list has the test
+  std::string obstacle;                    // why that command cannot run the test on this machine
 };
 
-// Returns the entries and waived names that match `query`, with an exact match first. A query with a `*` is a
-// pattern. Otherwise each of its words must occur in the name. Letter case is ignored. A case that is only
-// part of an entry is found by its full id.
-std::vector<std::string> find_tests(const TestIndex& index, const std::string& query);
+// Returns the entries, cases and waived names that `query` means, with an exact match first. A word that is
+// no path, and a query that the resolver does not know, match the names that hold each of their words.
+// Patterns and words ignore letter case.
+std::vector<std::string> find_tests(const TestResolver& resolver, const std::string& query);
 
-std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests);
+// If this machine's GPUs are given, the commands are made to run on them.
+std::vector<Explanation> explain_tests(const TestIndex& index, const std::vector<std::string>& tests,
+                                       const std::optional<std::vector<Gpu>>& gpus);
 
 }  // namespace proctor

@@ -31,9 +31,10 @@ Subcommand subcommand(ExitCode (*run)(const Arguments&, const Invocation&),
           [run, arguments](const Invocation& invocation) { return run(*arguments, invocation); }, project};
 }
 
-// Lists the commands in the order of the help. `manual` reads `syntax` when it runs, by which time the caller
-// has added these commands to it.
+// Lists the commands in the order of the help. `manual` and `help` read `syntax` when they run, by which time
+// the caller has added these commands to it.
 std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
+  const auto help = std::make_shared<HelpArguments>();
   return {
       subcommand(plan_command),
       subcommand(run_command),
@@ -61,6 +62,8 @@ std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
       {manual_syntax(), [&syntax](const Invocation&) { return manual_command(syntax); },
        ProjectUse::optional},
       subcommand(completion_command, ProjectUse::optional),
+      {syntax_of(*help), [&syntax, help](const Invocation&) { return help_command(*help, syntax); },
+       ProjectUse::optional},
   };
 }
 

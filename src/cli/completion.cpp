@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "app/project.hpp"
+#include "app/test_completion.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 
@@ -115,6 +116,19 @@ class TypedLine {
   std::optional<std::string> m_directory;
 };
 
+// A name that the answer's lines cannot carry is left out, since its printable form would match nothing.
+Offers tests_in_project(const std::optional<std::string>& directory) {
+  Offers offers;
+  if (const auto project = find_project(directory)) {
+    for (const std::string& name : known_test_names(*project)) {
+      if (printable_line(name) == name) {
+        offers[name];
+      }
+    }
+  }
+  return offers;
+}
+
 // Offers whatever could be read. Errors in the project's files are left for `check` to report.
 Offers names_in_project(const std::optional<std::string>& directory, const std::string& kind) {
   const auto project = find_project(directory);
@@ -172,6 +186,13 @@ std::string complete_value(const Option& option, const TypedLine& line, const st
   }
   if (kind == "FORMAT") {
     std::ranges::for_each(webhook_format_names(), [&](const std::string& name) { offers[name]; });
+  } else if (kind.starts_with("TEST")) {
+    offers = tests_in_project(line.directory());
+    // A test may also be named by its path, which the shell knows better.
+    const auto fits = [&](const auto& offer) { return (kept + offer.first).starts_with(typed); };
+    if (typed.size() > kept.size() && !contains(typed, "::") && std::ranges::none_of(offers, fits)) {
+      return "files\n";
+    }
   } else if (kind == "RUN" || kind == "RUN|FILE...") {
     offers["last"] = "The newest run";
   } else if (contains(kind, "|")) {
@@ -192,6 +213,9 @@ std::string complete(const ProgramSyntax& syntax, std::vector<std::string> words
   if (!words.empty()) {
     typed = std::move(words.back());
     words.pop_back();
+  }
+  if (!words.empty() && words.front() == "help" && !typed.starts_with('-')) {
+    return offer_lines(TypedLine(syntax, {words.begin() + 1, words.end()}).commands(), typed);
   }
   TypedLine line(syntax, words);
   if (const size_t equals = typed.find('='); typed.starts_with("--") && equals != std::string::npos) {

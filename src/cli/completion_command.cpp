@@ -11,16 +11,33 @@ namespace {
 
 constexpr std::string_view k_bash_completion = R"script(# Completion of proctor for bash.
 _proctor() {
-  local line=${COMP_LINE:0:COMP_POINT} words=() answer=() offer typed kept
-  # COMP_WORDS is also split at = and :. Without -r, read takes the backslashes out.
-  # shellcheck disable=SC2162
-  IFS=$' \t' read -a words <<<"${line}_"
-  words=("${words[@]//[\"\']/}")
+  local line=${COMP_LINE:0:COMP_POINT} words=() answer=() offer typed='' kept quote='' char begun='' i
+  # COMP_WORDS is also split at = and :, and keeps quotes and backslashes.
+  for ((i = 0; i < ${#line}; i++)); do
+    char=${line:i:1}
+    if [[ -z $quote && $char == [[:blank:]] ]]; then
+      [[ -z $begun ]] || words+=("$typed")
+      typed='' begun=''
+      continue
+    fi
+    begun=yes
+    if [[ $char == "\\" && $quote != "'" ]]; then
+      i=$((i + 1))
+      typed+=${line:i:1}
+    elif [[ $char == "$quote" ]]; then
+      quote=''
+    elif [[ -z $quote && $char == [\"\'] ]]; then
+      quote=$char
+    else
+      typed+=$char
+    fi
+  done
+  words+=("$typed")
   words=("${words[@]/#\~\//$HOME/}")
-  typed=${words[-1]%_}
-  words[-1]=$typed
+  typed=${words[-1]}
   # The part of the word that bash will not replace.
-  offer=${2//\\/}
+  offer=$2
+  [[ $quote == "'" ]] || offer=${offer//\\/}
   kept=${typed%"$offer"}
   mapfile -t answer < <("${words[0]}" __complete "${words[@]:1}" 2>/dev/null)
   COMPREPLY=()
@@ -30,7 +47,13 @@ _proctor() {
     words)
       for offer in "${answer[@]:1}"; do
         offer=${offer%%$'\t'*}
-        COMPREPLY+=("${offer#"$kept"}")
+        offer=${offer#"$kept"}
+        if [[ $quote == "'" ]]; then
+          offer=${offer//\'/\'\\\'\'}
+        elif [[ -z $quote && -n $offer ]]; then
+          printf -v offer %q "$offer"
+        fi
+        COMPREPLY+=("$offer")
       done
       ;;
   esac
@@ -50,7 +73,7 @@ _proctor() {
     folders) compset -P '--*='; _files -/ ;;
     words)
       for offer in "${(@)answer[2,-1]}"; do
-        offer=${${offer//:/\\:}%$'\t'}
+        offer=${${${offer//\\/\\\\}//:/\\:}%$'\t'}
         offers+=("${offer/$'\t'/:}")
       done
       _describe proctor offers

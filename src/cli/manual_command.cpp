@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/output.hpp"
+#include "options/examples.hpp"
 
 namespace proctor {
 namespace {
@@ -59,12 +60,6 @@ No colour.
 .TP
 .I proctor.yml
 Marks a project's root, and is looked for from the working directory upwards.
-.SH EXAMPLES
-.nf
-proctor init
-proctor run \-\-here
-proctor run \-\-test \(aq*prefill*\(aq \-\-repeat 20
-.fi
 .SH SEE ALSO
 The full manual is in share/doc/proctor under the installation's prefix, which is /usr for the package.
 )roff";
@@ -94,6 +89,15 @@ std::string roff_options(const std::vector<Option>& options) {
   return text;
 }
 
+std::string roff_examples(const std::string& program, const CommandSyntax& command) {
+  std::string text = ".PP\n.nf\n";
+  for (const auto& [arguments, purpose] : examples_of(command.name)) {
+    text += roff_text(fmt::format("# {}", purpose)) + "\n" +
+            roff_bold(fmt::format("{} {}", program, arguments)) + "\n";
+  }
+  return text + ".fi\n";
+}
+
 std::string roff_command(const std::string& program, const CommandSyntax& command) {
   std::string usage = program + " " + command.name;
   for (const Option& option : command.options) {
@@ -118,7 +122,7 @@ std::string manual_page(const ProgramSyntax& syntax) {
                         {"--version", "", "Print the version"}});
   text += ".SH COMMANDS\n";
   for (const CommandSyntax& command : syntax.commands) {
-    text += roff_command(program.name, command);
+    text += roff_command(program.name, command) + roff_examples(program.name, command);
   }
   return text += k_manual_ending;
 }

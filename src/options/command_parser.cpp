@@ -4,6 +4,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "options/examples.hpp"
 #include "options/option.hpp"
 
 namespace proctor {
@@ -125,21 +126,26 @@ ParsedCommand parse_command(const CommandSyntax& program, const std::vector<Comm
   CLI::App app(program.summary, program.name);
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras()->require_subcommand(0, 1)->set_version_flag("--version", version);
+  app.footer(examples_text(""));
   std::vector<BoundOption> bound;
   bind(app, program.options, bound);
   std::vector<CLI::App*> leaves;
   for (const CommandSyntax& command : commands) {
     CLI::App* leaf = &app;
+    std::string name;
     for (const std::string_view word : split(command.name, ' ')) {
       const auto existing = leaf->get_subcommands([&](CLI::App* known) { return known->get_name() == word; });
       const auto& summary =
           leaf == &app && !command.group_summary.empty() ? command.group_summary : command.summary;
       leaf = existing.empty() ? leaf->add_subcommand(std::string(word), summary) : existing.front();
+      name.append(name.empty() ? "" : " ").append(word);
+      leaf->footer(examples_text(name));
     }
     bind(*leaf, command.options, bound);
     bind(*leaf, program.options, bound);
     if (const auto& trailing = command.trailing) {
-      leaf->footer(fmt::format("  {:<30}{}", trailing->names + " " + trailing->value, trailing->help));
+      leaf->footer(fmt::format("  {:<30}{}\n\n{}", trailing->names + " " + trailing->value, trailing->help,
+                               examples_text(name)));
     }
     leaves.push_back(leaf);
   }

@@ -6,13 +6,23 @@ CommandSyntax syntax_of(ListArguments& arguments) {
   ListRequest& request = arguments.request;
   return {"list",
           "Print a list's entries as they are written",
-          {text_option("--context", "NAME", "The list (default: all of them)", request.context),
+          {text_option("TEST", "[TEST]", "Only the entries that this name means, or that could hold it",
+                       request.test),
+           text_option("--context", "NAME", "The list (default: all of them)", request.context),
            text_option("--match", "JSON", "Only the blocks whose conditions these facts meet", request.match),
            json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(StagesArguments& arguments) {
-  return {"stages", "List the project's stages", {json_option(arguments.json)}};
+  StagesRequest& request = arguments.request;
+  return {"stages",
+          "List the project's stages",
+          {text_option("STAGES", "[STAGES]",
+                       "Only these stages: names, parts of names or * patterns, with commas between",
+                       request.pattern),
+           list_option("--gpu-type", "TYPES", "Only stages on these GPU types", request.gpu_type),
+           switch_option("--here", "Only the stages that this machine can serve", request.here),
+           inventory_option(request.inventory), json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(FactsArguments& arguments) {
@@ -24,9 +34,10 @@ CommandSyntax syntax_of(FactsArguments& arguments) {
 CommandSyntax syntax_of(WhyArguments& arguments) {
   return {"why",
           "Say where a test runs, or why it does not",
-          {test_argument("A test, a part of its name, or a pattern with *", arguments.request.test),
+          {test_argument("A test, case, family, file or path, a part of a name, or a pattern with *",
+                         arguments.request.test),
            switch_option("--all", "Explain every match, not only the first 20", arguments.request.all),
-           json_option(arguments.json)}};
+           inventory_option(arguments.request.inventory), json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(CheckArguments& arguments) {

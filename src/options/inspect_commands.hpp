@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "options/shared_options.hpp"
 
@@ -12,6 +13,7 @@ namespace proctor {
 struct ListRequest {
   std::optional<std::string> context;  // a list's name
   std::optional<std::string> match;    // facts, as a JSON object
+  std::optional<std::string> test;
 };
 
 struct ListArguments {
@@ -19,7 +21,15 @@ struct ListArguments {
   bool json = false;
 };
 
+struct StagesRequest {
+  std::optional<std::string> pattern;
+  std::vector<std::string> gpu_type;
+  bool here = false;
+  std::optional<std::string> inventory;
+};
+
 struct StagesArguments {
+  StagesRequest request;
   bool json = false;
 };
 
@@ -35,6 +45,7 @@ struct FactsArguments {
 struct WhyRequest {
   std::optional<std::string> test;  // required
   bool all = false;
+  std::optional<std::string> inventory;
 };
 
 struct WhyArguments {

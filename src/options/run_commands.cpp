@@ -105,7 +105,8 @@ CommandSyntax syntax_of(ShowArguments& arguments) {
 CommandSyntax syntax_of(HistoryArguments& arguments) {
   return {"history",
           "Show a test's past results and metrics, newest first",
-          {test_argument("A test's name, a part of it, or a * pattern", arguments.request.test),
+          {test_argument("A test, case, family, file or path, a part of a name, or a * pattern",
+                         arguments.request.test),
            limit_option("At most N results for each test (default 20)", arguments.request.limit),
            json_option(arguments.json)}};
 }
@@ -114,7 +115,9 @@ CommandSyntax syntax_of(FlakyArguments& arguments) {
   return {
       "flaky",
       "Rank the tests that have passed and failed on one commit by the GPU time that they lost",
-      {limit_option("At most N tests (default 20)", arguments.request.limit), json_option(arguments.json)}};
+      {text_option("TEST", "[TEST]", "Only these tests and cases, named as for 'history'",
+                   arguments.request.test),
+       limit_option("At most N tests (default 20)", arguments.request.limit), json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(DurationsArguments& /*arguments*/) {

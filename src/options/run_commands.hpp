@@ -83,6 +83,7 @@ struct HistoryArguments {
 };
 
 struct FlakyRequest {
+  std::optional<std::string> test;
   std::optional<int> limit;
 };
 

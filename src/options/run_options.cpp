@@ -38,10 +38,16 @@ std::vector<Option> bot_options(RunOptions& options) {
       list_option("--stage-list", "STAGES", "Only these stages: names or * patterns, with commas between",
                   flags.stage_list),
       list_option("--extra-stage", "STAGES", "These stages as well", flags.extra_stage),
+      list_option("--exclude-stage", "STAGES", "Leave out these stages", flags.exclude_stage),
       list_option("--gpu-type", "TYPES", "Only stages on these GPU types", flags.gpu_type),
       list_option("--test-backend", "BACKENDS", "Only stages of these backends, and those of none",
                   flags.test_backend),
-      list_option("--test", "PATTERN", "Only these tests; may be given several times", flags.tests),
+      list_option("--test", "TEST",
+                  "Only this test, case, family, file or * pattern; may be given several times", flags.tests),
+      list_option("--exclude-test", "TEST", "Leave out this test; may be given several times",
+                  flags.excluded_tests),
+      switch_option("--ignore-waivers", "Run the selected tests as if they had no waiver",
+                    flags.ignore_waivers),
       text_option("--list", "CONTEXT", "A list without a stage, chosen by this machine's facts",
                   options.list),
       switch_option("--post-merge", "Add the post-merge and multi-GPU stages", flags.post_merge),
@@ -76,6 +82,8 @@ Option executor_option(const ExecutorType*& executor) {
 std::vector<Option> local_options(RunOptions& options, LocalOptions& local) {
   return {
       switch_option("--here", "Only the stages that this machine can serve", options.selection.here),
+      switch_option("--any-gpu", "Run each selected test once on this machine's GPUs, whatever their type",
+                    options.selection.any_gpu),
       base_option("Merge REF's waivers in, and apply the change rules to what differs", local.base),
       inventory_option(local.inventory),
   };
@@ -93,6 +101,10 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
   if (local.executor->info().remote && (local.inventory || options.selection.here)) {
     diagnostics.error({}, "--here and --inventory are about this machine, so they contradict --executor " +
                               local.executor->info().name);
+  }
+  if (local.executor->info().remote && options.selection.any_gpu) {
+    diagnostics.error(
+        {}, "--any-gpu is about this machine, so it contradicts --executor " + local.executor->info().name);
   }
   if (options.high_priority && !local.executor->info().remote && !local.queued) {
     diagnostics.warning({}, "--high-priority has no effect, because a run on this machine waits in no queue");

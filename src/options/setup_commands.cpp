@@ -42,13 +42,19 @@ CommandSyntax syntax_of(ServeArguments& arguments) {
                        arguments.enter)}};
 }
 
+CommandSyntax syntax_of(HelpArguments& arguments) {
+  return {"help",
+          "Show a command's flags and examples",
+          {list_option("COMMAND", "[COMMAND...]", "For example 'run' or 'waive add'", arguments.command)}};
+}
+
 CommandSyntax manual_syntax() {
   return {"manual", "Print the manual page, for 'man -l -'", {}};
 }
 
 CommandSyntax syntax_of(CompletionArguments& arguments) {
   return {"completion",
-          "Print the script that makes a shell complete commands, options and stage names",
+          "Print the script that makes a shell complete commands, options, stages and tests",
           {text_option("SHELL", "bash|zsh|fish", "bash, zsh or fish", arguments.shell)}};
 }
 

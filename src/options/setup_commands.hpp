@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "options/shared_options.hpp"
 
@@ -49,10 +50,15 @@ struct CompletionArguments {
   std::optional<std::string> shell;  // required
 };
 
+struct HelpArguments {
+  std::vector<std::string> command;  // its words
+};
+
 CommandSyntax syntax_of(InitArguments& arguments);
 CommandSyntax syntax_of(ImportArguments& arguments);
 CommandSyntax syntax_of(ServeArguments& arguments);
 CommandSyntax syntax_of(CompletionArguments& arguments);
+CommandSyntax syntax_of(HelpArguments& arguments);
 CommandSyntax manual_syntax();
 
 }  // namespace proctor

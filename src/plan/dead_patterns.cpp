@@ -8,6 +8,8 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "plan/device_scopes.hpp"
+#include "plan/hardware_names.hpp"
 #include "plan/selection_flags.hpp"
 
 namespace proctor {
@@ -42,6 +44,11 @@ std::vector<std::string> all_test_ids(const Catalog& catalog) {
 // Returns every name that a floor's `gpu` can be compared with when a test ends.
 std::vector<std::string> all_gpu_names(const Catalog& catalog) {
   auto names = catalog.config.project.gpu_types.names();
+  for (const std::string& type : catalog.config.project.gpu_types.names()) {
+    if (const auto capability = catalog.config.project.gpu_types.named(type)->capability) {
+      names.push_back(architecture_scope(capability->sm()));
+    }
+  }
   names.emplace_back(k_no_gpu);
   for (const StageDefinition& stage : catalog.definitions) {
     if (std::ranges::find(names, stage.gpu) == names.end()) {
@@ -51,10 +58,8 @@ std::vector<std::string> all_gpu_names(const Catalog& catalog) {
   return names;
 }
 
-bool matches_some_name(const std::string& pattern, const std::vector<std::string>& names,
-                       Case mode = Case::sensitive) {
-  return std::ranges::any_of(names,
-                             [&](const std::string& name) { return wildcard_match(pattern, name, mode); });
+bool matches_some_name(const std::string& pattern, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return wildcard_match(pattern, name); });
 }
 
 }  // namespace
@@ -73,7 +78,7 @@ void check_floor_patterns(const Catalog& catalog, Diagnostics& diagnostics) {
                       "the pattern, or remove the floor{}",
                       floor.test, did_you_mean(nearest_names(replace_all(floor.test, "*", ""), ids))));
     }
-    if (!matches_some_name(floor.gpu, gpus, Case::ignored)) {
+    if (!names_hardware(floor.gpu, gpus)) {
       diagnostics.error(
           floor.where,
           fmt::format("this floor never applies, because no GPU type matches '{}'; correct the "

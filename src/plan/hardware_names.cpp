@@ -65,13 +65,21 @@ std::vector<std::string> hardware_names(const StageDefinition& stage, const GpuT
   if (stage.gpu_type) {
     names.push_back(stage.gpu_type->name);
   }
-  if (const GpuType* model = device != nullptr ? types.of_device(device->name) : nullptr) {
-    names.push_back(model->name);
+  if (device != nullptr) {
+    const GpuType* model = types.of_device(device->name);
+    names.push_back(model != nullptr ? model->name : device->name);
   }
   if (const auto sm = device != nullptr && device->sm() ? device->sm() : stage_architecture(stage)) {
     names.push_back(architecture_scope(*sm));
   }
   return names;
+}
+
+bool names_hardware(const std::string& pattern, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return wildcard_match(pattern, name, Case::ignored) &&
+           (!scope_sm(name) || lower(pattern).starts_with(k_architecture_prefix));
+  });
 }
 
 bool has_gpu_type(const StageDefinition& stage, const std::string& typed) {

@@ -16,6 +16,10 @@ namespace proctor {
 std::vector<std::string> hardware_names(const StageDefinition& stage, const GpuTypes& types,
                                         const Gpu* device = nullptr);
 
+// True if the pattern matches one of these names, in any letter case. Only a pattern that starts with "sm"
+// can match an architecture, so that *100 does not mean sm100.
+bool names_hardware(const std::string& pattern, const std::vector<std::string>& names);
+
 // True if `typed` is the stage's own spelling of its GPU type or its architecture, in any letter case, or a
 // pattern for that spelling. As in TensorRT-LLM, H100 does not mean DGX_H100 here.
 bool has_gpu_type(const StageDefinition& stage, const std::string& typed);

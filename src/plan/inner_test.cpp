@@ -1,35 +1,99 @@
 #include "plan/inner_test.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "plan/binary_waivers.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
+namespace {
 
-std::optional<PlannedTest> test_inside(const PlannedTest& entry, const std::string& name,
-                                       const Waivers& waivers, const WaiverTarget& target) {
-  if (!entry.runner->kind.has_node_ids || !target_path(name).ends_with(".py") || contains(name, "*")) {
-    return std::nullopt;
+PytestEntry parsed_entry(const std::string& id) {
+  return parse_pytest_entry(id).value_or(PytestEntry{});
+}
+
+// Returns an expression for -k or -m that holds where that of any entry does.
+std::string any_filter(const std::vector<const PlannedTest*>& entries, std::string PytestEntry::*filter) {
+  std::set<std::string> filters;
+  for (const PlannedTest* entry : entries) {
+    filters.insert(parsed_entry(entry->id).*filter);
   }
-  const PytestEntry outer = parse_pytest_entry(entry.id).value_or(PytestEntry{});
-  const bool is_plain =
-      entry.id == k_whole_pytest_suite || (!outer.own_arguments && outer.option_words().empty());
-  if (!is_plain ||
-      std::ranges::none_of(outer.targets, [&](const std::string& part) { return lies_within(name, part); })) {
-    return std::nullopt;
+  if (filters.size() == 1 || filters.contains("")) {
+    return *filters.begin();
   }
-  PlannedTest test{.id = name,
-                   .where = entry.where,
-                   .runner = entry.runner,
-                   .timeout = entry.timeout,
-                   .isolated = entry.isolated};
+  return "(" + join({filters.begin(), filters.end()}, ") or (") + ")";
+}
+
+std::string inner_pytest_entry(const PlannedTest& first, const std::vector<const PlannedTest*>& entries,
+                               std::string name) {
+  // pytest knows two cases with the same id by one name, without the " #2" that tells them apart.
+  if (const size_t number = name.rfind(" #");
+      number != std::string::npos && parse_integer(name.substr(number + 2))) {
+    name.resize(number);
+  }
+  PytestEntry inner = parsed_entry(first.id);
+  inner.keywords = any_filter(entries, &PytestEntry::keywords);
+  inner.marks = any_filter(entries, &PytestEntry::marks);
+  const auto options = inner.option_words();
+  const std::string rest = options.empty() ? "" : " " + quote_words(options);
+  const PytestEntry plain = parsed_entry(name + rest);
+  const bool reads_back = plain.targets == std::vector{name} && plain.option_words() == options;
+  return (reads_back ? name : quote_word(name)) + rest;
+}
+
+void inherit_waivers(const Catalog& catalog, const Stage& stage, const PlannedTest& entry,
+                     const std::string& name, PlannedTest& test) {
+  const StageDefinition& definition = catalog.definition_of(stage);
+  const GpuTypes& types = catalog.config.project.gpu_types;
   // An XFAIL on the entry expects a failure somewhere in it, which says nothing about this part.
-  if (entry.waiver && entry.waiver->marker != Marker::xfail) {
-    test.waiver = entry.waiver;
-  } else {
-    test.waiver = waiver_of_case(case_waivers(waivers, entry.id, target), entry.id, name);
+  const auto deciding = [&](const std::optional<AppliedWaiver>& of_entry, const WaiverTarget& target) {
+    const auto own =
+        waiver_of_case(case_waivers(catalog.waivers, entry.id, entry.runner->kind, target), entry.id, name);
+    return is_skip(of_entry) || (!own && of_entry && of_entry->marker != Marker::xfail) ? of_entry : own;
+  };
+  test.waiver = deciding(entry.waiver, waiver_target(definition, stage.name));
+  auto lines = catalog.waivers.naming(entry.id);
+  for (const std::string& enclosing : enclosing_names(name)) {
+    std::ranges::copy(catalog.waivers.naming(enclosing), std::back_inserter(lines));
   }
+  test.device_waivers.clear();
+  for (const DeviceScope& scope : device_scopes(lines, definition, types)) {
+    const Gpu& device = scope.example();
+    test.device_waivers.push_back(
+        {scope, deciding(entry.waiver_on(device), waiver_target(definition, stage.name, device, types))});
+  }
+}
+
+}  // namespace
+
+bool filters_its_cases(const PlannedTest& entry) {
+  const PytestEntry parsed = entry.runner->kind.has_node_ids ? parsed_entry(entry.id) : PytestEntry{};
+  return !parsed.keywords.empty() || !parsed.marks.empty();
+}
+
+bool runs_cases_by_name(const std::string& entry) {
+  return std::ranges::count(parsed_entry(entry).options, "--pyargs") == 0;
+}
+
+std::optional<PlannedTest> test_inside(const Catalog& catalog, const Stage& stage,
+                                       const std::vector<const PlannedTest*>& entries,
+                                       const std::string& name) {
+  const PlannedTest& entry = *std::ranges::min(entries, {}, [](const PlannedTest* candidate) {
+    return std::pair(candidate->always_skipped(), parsed_entry(candidate->id).options.size());
+  });
+  const RunnerKind& kind = entry.runner->kind;
+  if (kind.has_node_ids && !runs_cases_by_name(entry.id)) {
+    return std::nullopt;
+  }
+  PlannedTest test = entry;
+  test.id = kind.has_node_ids ? inner_pytest_entry(entry, entries, name) : name;
+  test.estimate.reset();
+  test.comment.clear();
+  test.shard = {};
+  inherit_waivers(catalog, stage, entry, name, test);
   return test;
 }
 

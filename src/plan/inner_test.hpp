@@ -2,14 +2,23 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "plan/stage_tests.hpp"
 
 namespace proctor {
 
-// Returns a test for `name` alone, if that is a pytest file, class, function or case inside `entry`. An entry
-// with options gives none, because only pytest knows what they select.
-std::optional<PlannedTest> test_inside(const PlannedTest& entry, const std::string& name,
-                                       const Waivers& waivers, const WaiverTarget& target);
+// True for a pytest entry with -k or -m.
+bool filters_its_cases(const PlannedTest& entry);
+
+// False if the ids of the entry's cases are not what its framework takes to run them, as with --pyargs.
+bool runs_cases_by_name(const std::string& entry);
+
+// Returns a test that runs `name` alone, which is a part that each of the stage's `entries` could hold. It
+// has the options and markers of the entry with the fewest options, and selects what any of their filters
+// does.
+std::optional<PlannedTest> test_inside(const Catalog& catalog, const Stage& stage,
+                                       const std::vector<const PlannedTest*>& entries,
+                                       const std::string& name);
 
 }  // namespace proctor

@@ -7,40 +7,23 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
-#include "base/wildcard.hpp"
+#include "plan/advice.hpp"
+#include "plan/any_gpu.hpp"
 #include "plan/binary_waivers.hpp"
 #include "plan/facts.hpp"
-#include "plan/hardware.hpp"
-#include "plan/inner_test.hpp"
 #include "plan/selection.hpp"
+#include "plan/stage_order.hpp"
+#include "plan/test_filter.hpp"
 
 namespace proctor {
 namespace {
 
-// Returns the stages in file order, except that each comes after the stages that it needs.
-std::vector<size_t> dependency_order(const Catalog& catalog) {
-  std::vector<size_t> order;
-  std::vector<bool> seen(catalog.stages.size());
-  std::vector<size_t> next_need(catalog.definitions.size());
-  for (size_t start = 0; start < seen.size(); ++start) {
-    std::vector<size_t> path;
-    const auto visit = [&](size_t stage) {
-      if (!seen[stage]) {
-        seen[stage] = true;
-        path.push_back(stage);
-      }
-    };
-    for (visit(start); !path.empty();) {
-      const size_t definition = catalog.stages[path.back()].definition;
-      if (next_need[definition] < catalog.needs[definition].size()) {
-        visit(catalog.needs[definition][next_need[definition]++]);
-      } else {
-        order.push_back(path.back());
-        path.pop_back();
-      }
-    }
+void drop_waivers(PlannedStage& stage) {
+  stage.ignores_waivers = true;
+  for (PlannedTest& test : stage.tests) {
+    test.waiver.reset();
+    test.device_waivers.clear();
   }
-  return order;
 }
 
 class Planner {
@@ -54,7 +37,6 @@ class Planner {
         m_tests(catalog.definitions.size()) {}
 
   Plan plan() && {
-    const size_t earlier_errors = m_diagnostics.error_count();
     check_flags(m_inputs.flags, m_diagnostics);
     Selection selection = select_stages(m_catalog, m_inputs.flags, m_inputs.changed_paths, m_diagnostics);
     m_choices = std::move(selection.choices);
@@ -62,9 +44,7 @@ class Planner {
               .partial_flags = m_inputs.flags.partial_flags(),
               .pytest_arguments = m_inputs.flags.pytest_arguments,
               .notes = selection.notes};
-    if (!m_inputs.flags.tests.empty()) {
-      keep_stages_with_wanted_tests(m_diagnostics.error_count() == earlier_errors);
-    }
+    narrow_to_tests();
     add_unwaived();
     if (m_inputs.flags.here) {
       keep_runnable_here();
@@ -72,6 +52,10 @@ class Planner {
     mark_needed();
     add_planned_stages();
     check_definitions();
+    if (m_inputs.flags.here) {
+      std::ranges::move(advise_on_here(m_plan, m_inputs.flags, m_inputs.gpus),
+                        std::back_inserter(m_plan.notes));
+    }
     return std::move(m_plan);
   }
 
@@ -91,90 +75,33 @@ class Planner {
     return shards[static_cast<size_t>(m_catalog.stages[stage].shard)];
   }
 
-  bool wanted(const PlannedTest& test) const { return any_wildcard_matches(m_inputs.flags.tests, test.id); }
-
-  // If the stage flags had errors, a test that is only outside the selection is not reported as a further
-  // error.
-  void report_unmatched(const std::string& pattern, bool selection_is_valid) {
-    std::vector<std::string> ids;
-    std::vector<std::string> stages_with_test;
-    for (size_t stage = 0; stage < m_catalog.stages.size(); ++stage) {
-      for (const PlannedTest& test : tests(stage)) {
-        ids.push_back(test.id);
-        if (wildcard_match(pattern, test.id) &&
-            (stages_with_test.empty() || stages_with_test.back() != m_catalog.stages[stage].name)) {
-          stages_with_test.push_back(m_catalog.stages[stage].name);
-        }
-      }
-    }
-    if (stages_with_test.empty()) {
-      const std::string widened = widened_pattern(pattern);
-      auto names = nearest_names(replace_all(pattern, "*", ""), ids);
-      if (std::ranges::any_of(ids, [&](const std::string& id) { return wildcard_match(widened, id); })) {
-        names.insert(names.begin(), widened);
-      }
-      m_diagnostics.error(
-          {}, fmt::format("--test: no test of any stage matches '{}'{}", pattern, did_you_mean(names)));
-    } else if (selection_is_valid) {
-      m_diagnostics.error({}, fmt::format("--test: no test of the selected stages matches '{}'; it is in {}",
-                                          pattern, join_some(stages_with_test, 5)));
-    }
-  }
-
-  // Returns the --test values that are not the exact id of a test in a selected, enabled stage.
-  std::set<std::string> names_in_no_enabled_stage() {
-    std::set<std::string> names(m_inputs.flags.tests.begin(), m_inputs.flags.tests.end());
-    for (size_t stage = 0; stage < m_choices.size(); ++stage) {
-      if (m_choices[stage] && !definition(stage).disabled) {
-        std::ranges::for_each(tests(stage), [&](const PlannedTest& test) { names.erase(test.id); });
-      }
-    }
-    return names;
-  }
-
-  // Adds `name` as a test of its own to the first selected shard of each stage that has an entry around it.
-  // Returns false if there is no such stage.
-  bool add_inner_tests(const std::string& name) {
-    std::set<const StageDefinition*> served;
-    for (size_t stage = 0; stage < m_choices.size(); ++stage) {
-      if (!m_choices[stage] || served.contains(&definition(stage))) {
-        continue;
-      }
-      const WaiverTarget target = waiver_target(definition(stage), m_catalog.stages[stage].name);
-      for (const PlannedTest& entry : tests(stage)) {
-        if (auto inner = test_inside(entry, name, m_catalog.waivers, target)) {
-          tests(stage).push_back(std::move(*inner));
-          served.insert(&definition(stage));
-          break;
-        }
-      }
-    }
-    return !served.empty();
-  }
-
-  void keep_stages_with_wanted_tests(bool selection_is_valid) {
-    const auto only_disabled = names_in_no_enabled_stage();
-    for (const std::string& pattern : m_inputs.flags.tests) {
-      bool found = trim(pattern).empty();
-      for (size_t stage = 0; !found && stage < m_choices.size(); ++stage) {
-        found = m_choices[stage] && std::ranges::any_of(tests(stage), [&](const PlannedTest& test) {
-                  return wildcard_match(pattern, test.id);
-                });
-      }
-      if (!found && !add_inner_tests(pattern)) {
-        report_unmatched(pattern, selection_is_valid);
-      }
+  // Applies the flags that choose among the tests of the selected stages.
+  void narrow_to_tests() {
+    const SelectionFlags& flags = m_inputs.flags;
+    if (flags.tests.empty() && flags.excluded_tests.empty() && !flags.any_gpu) {
+      return;
     }
     for (size_t stage = 0; stage < m_choices.size(); ++stage) {
-      if (m_choices[stage] &&
-          std::ranges::none_of(tests(stage), [&](const PlannedTest& test) { return wanted(test); })) {
-        m_choices[stage].reset();
+      if (m_choices[stage]) {
+        m_narrowed[stage] = tests(stage);
       }
+    }
+    const TestIndex index(m_catalog);
+    const TestResolver resolver(index, m_inputs.paths);
+    if (!flags.tests.empty()) {
       // If a test is named exactly and only disabled stages have it, the run must not pass. Marking the stage
       // as named ensures that.
-      if (m_choices[stage] && definition(stage).disabled) {
-        m_choices[stage]->named |= std::ranges::any_of(
-            tests(stage), [&](const PlannedTest& test) { return only_disabled.contains(test.id); });
+      for (const size_t stage : keep_named_tests(resolver, flags, m_narrowed, m_diagnostics)) {
+        m_choices[stage]->named = true;
+      }
+    }
+    m_plan.excluded_names = exclude_named_tests(resolver, flags.excluded_tests, m_narrowed, m_diagnostics);
+    if (flags.any_gpu) {
+      keep_each_test_once(m_catalog, m_inputs.gpus, m_narrowed);
+    }
+    for (size_t stage = 0; stage < m_choices.size(); ++stage) {
+      if (!m_narrowed.contains(stage)) {
+        m_choices[stage].reset();
       }
     }
   }
@@ -204,15 +131,8 @@ class Planner {
 
   // For --here: drops each stage that this machine cannot run, and each stage that needs such a stage.
   void keep_runnable_here() {
-    std::vector<std::optional<std::string>> reasons(m_choices.size());
+    const auto reasons = reasons_not_here(m_catalog, m_inputs.gpus, m_inputs.flags.any_gpu);
     for (const size_t stage : m_order) {
-      reasons[stage] = shortfall(definition(stage), m_inputs.gpus);
-      const auto unmet_need =
-          std::ranges::find_if(needs(stage), [&](size_t need) { return reasons[need].has_value(); });
-      if (!reasons[stage] && unmet_need != needs(stage).end()) {
-        reasons[stage] =
-            fmt::format("needs {}, which this machine cannot serve", m_catalog.stages[*unmet_need].name);
-      }
       if (m_choices[stage] && reasons[stage]) {
         m_plan.not_here.push_back({m_catalog.stages[stage].name, *reasons[stage]});
         m_choices[stage].reset();
@@ -249,10 +169,16 @@ class Planner {
       }
       std::ranges::transform(needs(stage), std::back_inserter(planned.needs),
                              [&](size_t need) { return positions[need]; });
-      planned.tests = std::move(tests(stage));
-      // If another stage needs this one, all its tests must pass, so --test does not filter them.
-      if (!m_inputs.flags.tests.empty() && !m_needed_by[stage]) {
-        std::erase_if(planned.tests, [&](const PlannedTest& test) { return !wanted(test); });
+      // If another stage needs this one, all its tests must pass, so no flag takes any of them away.
+      const bool is_narrowed = m_narrowed.contains(stage) && !m_needed_by[stage];
+      planned.tests = std::move(is_narrowed ? m_narrowed.at(stage) : tests(stage));
+      if (!choice && is_excluded_stage(m_catalog, m_catalog.stages[stage], m_inputs.flags)) {
+        m_plan.notes.push_back(fmt::format("{} runs in spite of --exclude-stage, because {} needs it",
+                                           planned.name, m_catalog.stages[*m_needed_by[stage]].name));
+      }
+      planned.runs_whole = m_needed_by[stage].has_value();
+      if (choice && m_inputs.flags.ignore_waivers) {
+        drop_waivers(planned);
       }
       if (m_only_unwaived.contains(stage) && !m_needed_by[stage]) {
         const auto& entries = m_inputs.unwaived.at(stage);
@@ -296,6 +222,7 @@ class Planner {
   std::vector<std::optional<Choice>> m_choices;
   std::vector<std::optional<size_t>> m_needed_by;              // for each stage, a stage that needs it
   std::vector<std::vector<std::vector<PlannedTest>>> m_tests;  // by definition and shard, made on demand
+  TestsOfStages m_narrowed;                                    // empty unless a flag chooses among the tests
   std::set<size_t> m_only_unwaived;  // stages that are planned only for their unwaived tests
   Plan m_plan;
 };
@@ -333,7 +260,7 @@ Seconds Plan::gpu_time() const {
 }
 
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu) {
-  if (!test.runner->kind.has_cases) {
+  if (!test.runner->kind.has_cases || plan.stages[stage].ignores_waivers) {
     return {};
   }
   const PlannedStage& planned = plan.stages[stage];
@@ -344,7 +271,7 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
 
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu,
                          const std::vector<std::string>& ids) {
-  if (!selects_from_suite(test.runner->kind) || ids.empty()) {
+  if (!selects_from_suite(test.runner->kind) || ids.empty() || plan.stages[stage].ignores_waivers) {
     return case_waivers(plan, stage, test, gpu);
   }
   const PlannedStage& planned = plan.stages[stage];

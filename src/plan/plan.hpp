@@ -10,6 +10,7 @@
 #include "catalog/inventory.hpp"
 #include "plan/selection_flags.hpp"
 #include "plan/stage_tests.hpp"
+#include "plan/test_names.hpp"
 
 namespace proctor {
 
@@ -21,6 +22,8 @@ struct PlannedStage {
   bool only_needed = false;   // planned only because another stage needs it
   std::vector<size_t> needs;  // indices into `Plan::stages`, all lower than this stage's
   std::vector<PlannedTest> tests;
+  bool runs_whole = false;  // another stage needs it, so none of its cases is excluded
+  bool ignores_waivers = false;
 
   // Returns the total duration of the tests that are not skipped. A test without an estimate counts as the
   // mean of the others. Returns nothing if none of them has an estimate.
@@ -38,6 +41,7 @@ struct Plan {
   std::vector<PlannedStage> stages;
   std::vector<std::string> partial_flags;
   std::vector<std::string> pytest_arguments;
+  std::vector<std::string> excluded_names;  // of --exclude-test, as the lists spell them
   std::vector<std::string> notes;
   std::vector<LeftOut> not_here;
 
@@ -60,11 +64,12 @@ using TestsByStage = std::map<size_t, std::set<std::string>>;
 struct PlanInputs {
   SelectionFlags flags;
   std::vector<std::string> changed_paths;
-  std::vector<Gpu> gpus;  // for --here
+  std::vector<Gpu> gpus;  // for --here and --any-gpu
   // A full run includes these tests, even if it does not select their stages.
   TestsByStage unwaived;
   // If true, the plan holds only the unwaived tests and the stages that they need.
   bool unwaived_alone = false;
+  PathContext paths;  // for the names of tests
 };
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics);

@@ -6,11 +6,13 @@
 #include <functional>
 #include <set>
 
+#include "base/shell_words.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
 #include "plan/dead_patterns.hpp"
+#include "plan/hardware_names.hpp"
 
 namespace proctor {
 namespace {
@@ -24,6 +26,16 @@ bool is_pre_merge_multi_gpu(const StageDefinition& stage) {
   return stage.is_multi_gpu() && !is_post_merge(stage);
 }
 
+bool has_any_gpu_type(const StageDefinition& stage, const std::vector<std::string>& types) {
+  return types.empty() ||
+         std::ranges::any_of(types, [&](const std::string& type) { return has_gpu_type(stage, type); });
+}
+
+bool has_any_backend(const StageDefinition& stage, const std::vector<std::string>& backends) {
+  return backends.empty() || stage.backend.empty() || stage.backend == k_generic_backend ||
+         any_wildcard_matches(backends, stage.backend, Case::ignored);
+}
+
 class Selector {
  public:
   Selector(const Catalog& catalog, const SelectionFlags& flags, const std::vector<std::string>& changed,
@@ -35,6 +47,7 @@ class Selector {
   Selection select() && {
     if (!m_flags.tests.empty() && !m_flags.names_stages()) {
       std::ranges::fill(m_selection.choices, Choice{"--test", true});
+      exclude_named();
       return std::move(m_selection);
     }
     add([](const auto& stage) { return !stage.is_multi_gpu() && !is_post_merge(stage); }, {"pre-merge"});
@@ -50,6 +63,7 @@ class Selector {
     }
     add_named("--stage-list", m_flags.stage_list);
     add_named("--extra-stage", m_flags.extra_stage);
+    exclude_named();
     return std::move(m_selection);
   }
 
@@ -59,8 +73,7 @@ class Selector {
   }
 
   bool matches(const std::vector<std::string>& patterns, size_t stage) const {
-    return any_wildcard_matches(patterns, m_catalog.stages[stage].name) ||
-           any_wildcard_matches(patterns, definition(stage).name);
+    return matches_stage(m_catalog, m_catalog.stages[stage], patterns);
   }
 
   void choose(size_t stage, const Choice& choice) {
@@ -158,50 +171,58 @@ class Selector {
     return false;
   }
 
-  // Returns the flag's items. Reports each item that does not match the `property` of any stage.
-  std::vector<std::string> checked_items(const char* flag, const std::vector<std::string>& values,
-                                         std::string StageDefinition::*property, const char* noun) {
-    std::set<std::string> distinct;
-    for (const StageDefinition& stage : m_catalog.definitions) {
-      distinct.insert(stage.*property);
+  // Warns if the stages that `wanted` accepts are all outside the selection.
+  void warn_if_unselected(const char* flag, const char* noun, const std::string& item,
+                          const Predicate& wanted) {
+    if (!m_flags.stage_list.empty() || any_chosen(wanted)) {
+      return;
     }
-    distinct.erase("");
-    const std::vector<std::string> known(distinct.begin(), distinct.end());
-    auto items = list_items(values);
-    for (const std::string& item : items) {
-      if (std::ranges::none_of(
-              known, [&](const std::string& name) { return wildcard_match(item, name, Case::ignored); })) {
-        m_diagnostics.error(
-            {}, fmt::format("{}: no stage has the {} '{}'{}", flag, noun, item, suggestion(item, known)));
-      } else if (m_flags.stage_list.empty() && !any_chosen([&](const auto& stage) {
-                   return wildcard_match(item, stage.*property, Case::ignored);
-                 })) {
-        m_diagnostics.warning({}, fmt::format("{}: no selected stage has the {} '{}'; those that do may need "
-                                              "--post-merge, --add-multi-gpu-test or --extra-stage",
-                                              flag, noun, item));
+    std::set<std::string> switches;
+    std::string by_name;
+    for (const StageDefinition& stage : m_catalog.definitions) {
+      if (!wanted(stage)) {
+        continue;
+      }
+      if (const std::string adding = flag_that_selects(stage, m_flags); !contains(adding, " ")) {
+        switches.insert(adding);
+      } else if (by_name.empty()) {
+        by_name = adding;
       }
     }
-    return items;
+    m_diagnostics.warning({}, fmt::format("{}: no selected stage has the {} '{}'; add {}", flag, noun, item,
+                                          switches.empty() ? by_name : *switches.begin()));
   }
 
   void filter_by_gpu_type() {
-    const auto types = checked_items("--gpu-type", m_flags.gpu_type, &StageDefinition::gpu, "GPU type");
-    if (!types.empty()) {
-      keep([&](const auto& stage) { return any_wildcard_matches(types, stage.gpu, Case::ignored); },
-           "--gpu-type");
+    for (const std::string& type : checked_gpu_types(m_catalog, m_flags.gpu_type, m_diagnostics)) {
+      warn_if_unselected("--gpu-type", "GPU type", type,
+                         [&](const auto& stage) { return has_gpu_type(stage, type); });
+    }
+    if (const auto types = list_items(m_flags.gpu_type); !types.empty()) {
+      keep([&](const auto& stage) { return has_any_gpu_type(stage, types); }, "--gpu-type");
     }
   }
 
   void filter_by_backend() {
-    const auto backends =
-        checked_items("--test-backend", m_flags.test_backend, &StageDefinition::backend, "backend");
+    std::set<std::string> distinct;
+    std::ranges::transform(m_catalog.definitions, std::inserter(distinct, distinct.end()),
+                           &StageDefinition::backend);
+    distinct.erase("");
+    const auto backends = list_items(m_flags.test_backend);
+    for (const std::string& backend : backends) {
+      const auto is_it = [&](const std::string& name) {
+        return wildcard_match(backend, name, Case::ignored);
+      };
+      if (std::ranges::any_of(distinct, is_it)) {
+        warn_if_unselected("--test-backend", "backend", backend,
+                           [&](const auto& stage) { return is_it(stage.backend); });
+      } else {
+        m_diagnostics.error({}, fmt::format("--test-backend: no stage has the backend '{}'{}", backend,
+                                            suggestion(backend, {distinct.begin(), distinct.end()})));
+      }
+    }
     if (!backends.empty()) {
-      keep(
-          [&](const auto& stage) {
-            return stage.backend.empty() || stage.backend == k_generic_backend ||
-                   any_wildcard_matches(backends, stage.backend, Case::ignored);
-          },
-          "--test-backend");
+      keep([&](const auto& stage) { return has_any_backend(stage, backends); }, "--test-backend");
     }
   }
 
@@ -248,6 +269,21 @@ class Selector {
     }
   }
 
+  void exclude_named() {
+    const auto patterns = list_items(m_flags.exclude_stage);
+    for (const std::string& pattern : patterns) {
+      if (!matches_some_stage(m_catalog, pattern)) {
+        m_diagnostics.error({}, fmt::format("--exclude-stage: no stage matches '{}'{}", pattern,
+                                            stage_hint(m_catalog, pattern)));
+      }
+    }
+    for (size_t stage = 0; !patterns.empty() && stage < m_catalog.stages.size(); ++stage) {
+      if (matches(patterns, stage)) {
+        m_selection.choices[stage].reset();
+      }
+    }
+  }
+
   const Catalog& m_catalog;
   const SelectionFlags& m_flags;
   const std::vector<std::string>& m_changed;
@@ -260,6 +296,47 @@ class Selector {
 Selection select_stages(const Catalog& catalog, const SelectionFlags& flags,
                         const std::vector<std::string>& changed_paths, Diagnostics& diagnostics) {
   return Selector(catalog, flags, changed_paths, diagnostics).select();
+}
+
+bool passes_filters(const StageDefinition& stage, const SelectionFlags& flags) {
+  return has_any_gpu_type(stage, list_items(flags.gpu_type)) &&
+         has_any_backend(stage, list_items(flags.test_backend));
+}
+
+bool matches_stage(const Catalog& catalog, const Stage& stage, const std::vector<std::string>& patterns) {
+  return any_wildcard_matches(patterns, stage.name) ||
+         any_wildcard_matches(patterns, catalog.definition_of(stage).name);
+}
+
+bool is_excluded_stage(const Catalog& catalog, const Stage& stage, const SelectionFlags& flags) {
+  return matches_stage(catalog, stage, list_items(flags.exclude_stage));
+}
+
+std::string flag_that_selects(const StageDefinition& stage, const SelectionFlags& flags) {
+  const bool switches_apply = !stage.on_demand && passes_filters(stage, flags) && flags.stage_list.empty() &&
+                              !flags.skip_test && !flags.only_multi_gpu;
+  if (switches_apply && is_post_merge(stage) && !flags.post_merge) {
+    return "--post-merge";
+  }
+  if (switches_apply && is_pre_merge_multi_gpu(stage) && !flags.disable_multi_gpu) {
+    return "--add-multi-gpu-test";
+  }
+  return "--extra-stage " + quote_word(stage.name);
+}
+
+std::vector<std::string> checked_gpu_types(const Catalog& catalog, const std::vector<std::string>& values,
+                                           Diagnostics& diagnostics) {
+  auto types = list_items(values);
+  std::erase_if(types, [&](const std::string& type) {
+    const bool is_unknown = std::ranges::none_of(
+        catalog.definitions, [&](const StageDefinition& stage) { return has_gpu_type(stage, type); });
+    if (is_unknown) {
+      diagnostics.error({}, fmt::format("--gpu-type: no stage has the GPU type '{}'{}", type,
+                                        gpu_type_hint(catalog, type)));
+    }
+    return is_unknown;
+  });
+  return types;
 }
 
 }  // namespace proctor

@@ -26,4 +26,16 @@ struct Selection {
 Selection select_stages(const Catalog& catalog, const SelectionFlags& flags,
                         const std::vector<std::string>& changed_paths, Diagnostics& diagnostics);
 
+// True unless --gpu-type or --test-backend would leave the stage out.
+bool passes_filters(const StageDefinition& stage, const SelectionFlags& flags);
+bool is_excluded_stage(const Catalog& catalog, const Stage& stage, const SelectionFlags& flags);
+// True if a pattern matches the stage's name, with or without its shard number.
+bool matches_stage(const Catalog& catalog, const Stage& stage, const std::vector<std::string>& patterns);
+// Returns the flag that would add the stage to what these flags select, such as "--post-merge".
+std::string flag_that_selects(const StageDefinition& stage, const SelectionFlags& flags);
+
+// Reports each item of --gpu-type that no stage has. Returns the others.
+std::vector<std::string> checked_gpu_types(const Catalog& catalog, const std::vector<std::string>& values,
+                                           Diagnostics& diagnostics);
+
 }  // namespace proctor

@@ -63,9 +63,13 @@ std::vector<std::string> SelectionFlags::partial_flags() const {
                 {"--skip-test", skip_test},
                 {"--only-multi-gpu-test", only_multi_gpu},
                 {"--disable-multi-gpu-test", disable_multi_gpu},
+                {"--exclude-stage", !exclude_stage.empty()},
                 {"--test", !tests.empty()},
+                {"--exclude-test", !excluded_tests.empty()},
                 {"-- ARGS", !pytest_arguments.empty()},
                 {"--here", here},
+                {"--any-gpu", any_gpu},
+                {"--ignore-waivers", ignore_waivers},
                 {"--debug", debug}});
 }
 
@@ -87,16 +91,21 @@ std::string widened_pattern(const std::string& pattern) {
 }
 
 void check_flags(const SelectionFlags& flags, Diagnostics& diagnostics) {
-  for (const auto& [name, values] : {std::pair{"--stage-list", &flags.stage_list},
-                                     {"--extra-stage", &flags.extra_stage},
-                                     {"--gpu-type", &flags.gpu_type},
-                                     {"--test-backend", &flags.test_backend},
-                                     {"--test", &flags.tests}}) {
-    if (std::ranges::any_of(*values, [](const std::string& value) { return list_items({value}).empty(); })) {
+  const auto check_values = [&](const char* name, const std::vector<std::string>& values, bool has_items) {
+    if (std::ranges::any_of(values, [&](const std::string& value) {
+          return has_items ? list_items({value}).empty() : trim(value).empty();
+        })) {
       diagnostics.error(
           {}, fmt::format("{} has an empty value; give a name or a pattern, or leave it out", name));
     }
-  }
+  };
+  check_values("--stage-list", flags.stage_list, true);
+  check_values("--extra-stage", flags.extra_stage, true);
+  check_values("--exclude-stage", flags.exclude_stage, true);
+  check_values("--gpu-type", flags.gpu_type, true);
+  check_values("--test-backend", flags.test_backend, true);
+  check_values("--test", flags.tests, false);
+  check_values("--exclude-test", flags.excluded_tests, false);
   check_pytest_arguments(flags.pytest_arguments, diagnostics);
   const auto adding =
       given({{"--add-multi-gpu-test", flags.add_multi_gpu}, {"--only-multi-gpu-test", flags.only_multi_gpu}});

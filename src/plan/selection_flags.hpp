@@ -12,9 +12,11 @@ namespace proctor {
 struct SelectionFlags {
   std::vector<std::string> stage_list;
   std::vector<std::string> extra_stage;
+  std::vector<std::string> exclude_stage;
   std::vector<std::string> gpu_type;
   std::vector<std::string> test_backend;
   std::vector<std::string> tests;             // not split at commas, because test names hold commas
+  std::vector<std::string> excluded_tests;    // likewise
   std::vector<std::string> pytest_arguments;  // the words after `--`
   bool post_merge = false;
   bool skip_test = false;
@@ -23,6 +25,8 @@ struct SelectionFlags {
   bool disable_multi_gpu = false;
   bool disable_narrowing = false;
   bool here = false;
+  bool any_gpu = false;
+  bool ignore_waivers = false;
   bool debug = false;
 
   // True if a flag is given that selects or filters stages.

@@ -49,12 +49,6 @@ std::string from_folder(const std::string& folder, const std::string& name) {
   return path.empty() ? name : tidy_path(path) + name.substr(end);
 }
 
-// Only Python has classes and parameters. In the name of a binary's test, `::` and `[` are ordinary text.
-bool is_member(const std::string& id, const std::string& name) {
-  const bool is_leaf = contains(name, "::") && !target_path(name).ends_with(".py");
-  return is_leaf ? id == name : lies_within(id, name);
-}
-
 // True if the pattern matches the family, class or file of the test.
 bool matches_enclosing(const std::string& pattern, const std::string& id) {
   return std::ranges::any_of(enclosing_names(id),
@@ -81,6 +75,12 @@ void sort_matches(std::vector<NamedTest>& tests) {
 }
 
 }  // namespace
+
+// Only Python has classes and parameters. In the name of a binary's test, `::` and `[` are ordinary text.
+bool is_part_of(const std::string& id, const std::string& name) {
+  const bool is_leaf = contains(name, "::") && !target_path(name).ends_with(".py");
+  return is_leaf ? id == name : lies_within(id, name);
+}
 
 TestResolver::TestResolver(const TestIndex& index, PathContext paths)
     : m_index(index), m_paths(std::move(paths)) {
@@ -183,7 +183,7 @@ std::vector<NamedTest> TestResolver::match_pattern(const std::string& typed) con
 
 std::optional<std::string> TestResolver::part_inside(const Target& target, const std::string& name) const {
   const std::string& entry = *target.entry;
-  if (!is_member(name, target.name)) {
+  if (!is_part_of(name, target.name)) {
     return std::nullopt;
   }
   if (!target.runner->kind.has_node_ids && !contains(name, ".py")) {
@@ -211,7 +211,7 @@ std::vector<NamedTest> TestResolver::match_name(const std::string& name) const {
     const std::string& entry = *target.entry;
     if (target.whole_entry == name) {
       found.push_back({Relation::exact, entry, entry, target.runner});
-    } else if (is_member(target.name, name)) {
+    } else if (is_part_of(target.name, name)) {
       found.push_back({Relation::member, entry, entry, target.runner});
     } else if (auto part = part_inside(target, name)) {
       found.push_back({Relation::inside, entry, std::move(*part), target.runner});
@@ -300,7 +300,7 @@ std::vector<std::string> TestResolver::among(const std::string& typed,
       const std::string plain = name.starts_with("./") ? name.substr(2) : name;
       return std::ranges::any_of(spelled, [&](const std::string& wanted) {
         return is_pattern ? wildcard_match(wanted, name) || wildcard_match(wanted, plain)
-                          : is_member(name, wanted) || is_member(plain, wanted);
+                          : is_part_of(name, wanted) || is_part_of(plain, wanted);
       });
     });
     if (!found.empty()) {

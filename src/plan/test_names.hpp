@@ -36,6 +36,9 @@ struct NamedTest {
   const Runner* runner = nullptr;
 };
 
+// True if `id` is `name`, or lies in the folder, file, class, family or binary of that name.
+bool is_part_of(const std::string& id, const std::string& name);
+
 // It points into the index, which must outlive it.
 class TestResolver {
  public:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/wildcard.hpp"
+#include "plan/hardware_names.hpp"
 
 namespace proctor {
 namespace {
@@ -74,11 +75,8 @@ Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& w
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
                   const std::vector<std::string>& gpu_names) {
   for (const Floor& floor : floors) {
-    const auto names_type = [&](const std::string& name) {
-      return wildcard_match(floor.gpu, name, Case::ignored);
-    };
     if (attempt.outcome != Outcome::passed || !wildcard_match(floor.test, test) ||
-        std::ranges::none_of(gpu_names, names_type)) {
+        !names_hardware(floor.gpu, gpu_names)) {
       continue;
     }
     if (auto breach = floor_breach(floor, attempt.metrics)) {

@@ -6,28 +6,40 @@
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
+#include "plan/inner_test.hpp"
 #include "plan/pytest_entry.hpp"
 #include "record/rules.hpp"
 
 namespace proctor {
 namespace {
 
-// Repeating a whole pytest suite would take too long, so its failed functions are named, if they are few.
+// Repeating a whole entry could take long, so its failed cases are named, if they are few. If a test has many
+// failed parameters, or ids that differ between processes, its family is named.
 std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& test) {
   constexpr size_t k_most_named = 5;
-  std::set<std::string> functions;
-  if (test.id == k_whole_pytest_suite) {
-    for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
-      if (is_failure(result.outcome)) {
-        functions.insert(result.id.substr(0, result.id.find('[', result.id.find("::"))));
-      }
+  std::set<std::string> cases;
+  std::set<std::string> families;
+  for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
+    if (!is_failure(result.outcome)) {
+      continue;
     }
+    if (result.id == test.id) {
+      return {test.id};
+    }
+    const bool is_python = target_path(result.id).ends_with(".py");
+    const std::string family =
+        is_python ? result.id.substr(0, result.id.find('[', result.id.find("::"))) : result.id;
+    families.insert(family);
+    cases.insert(contains(result.id, " at 0x") ? family : result.id);
   }
-  const bool are_selectable = std::ranges::all_of(functions, [](const std::string& name) {
-    return target_path(name).ends_with(".py") && name.find_first_of("* ") == std::string::npos;
-  });
-  return !functions.empty() && functions.size() <= k_most_named && are_selectable ? functions
-                                                                                  : std::set{test.id};
+  // A failure in shared state, such as a fixture's teardown, may need the other cases to happen again.
+  const bool needs_entry = cases.empty() || !runs_cases_by_name(test.id) ||
+                           std::ranges::any_of(test.attempts, &Attempt::shared_failure);
+  return needs_entry                       ? std::set{test.id}
+         : cases.size() <= k_most_named    ? cases
+         : families.size() <= k_most_named ? families
+                                           : std::set{test.id};
 }
 
 }  // namespace
@@ -60,7 +72,17 @@ std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecor
   }
   if (!stage.header.step) {
     for (const std::string& name : names_to_repeat(run, test)) {
-      words.insert(words.end(), {"--test", name});
+      // A separate word that starts with a dash would be read as a flag.
+      if (name.starts_with('-')) {
+        words.push_back("--test=" + name);
+      } else {
+        words.insert(words.end(), {"--test", name});
+      }
+    }
+  }
+  for (const char* flag : {"--any-gpu", "--ignore-waivers"}) {
+    if (std::ranges::count(run.header.partial_flags, flag) > 0) {
+      words.emplace_back(flag);
     }
   }
   words.insert(words.end(), run.header.repeat_flags.begin(), run.header.repeat_flags.end());

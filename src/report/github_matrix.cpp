@@ -113,6 +113,9 @@ class MatrixJobs {
     for (const std::string& pattern : test_patterns(stage)) {
       arguments.push_back("--test=" + pattern);
     }
+    for (const std::string& name : m_plan.excluded_names) {
+      arguments.push_back("--exclude-test=" + name);
+    }
     arguments.insert(arguments.end(), m_flags.shared.begin(), m_flags.shared.end());
     return {{"stage", stage.name},
             {"label", hardware.label()},
@@ -133,18 +136,24 @@ class MatrixJobs {
       return std::ranges::any_of(stage.tests,
                                  [&](const PlannedTest& test) { return wildcard_match(pattern, test.id); });
     });
-    if (!patterns.empty() || stage.tests.empty() || stage.tests.size() == all_tests(stage).size()) {
+    const auto has_pattern = [&](const PlannedTest& test) { return any_wildcard_matches(patterns, test.id); };
+    if (std::ranges::all_of(stage.tests, has_pattern)) {
       return patterns;
     }
-    // No pattern explains the narrower plan, so the stage was planned only for the tests that the branch
+    auto whole = all_tests(stage);
+    std::erase_if(
+        whole, [&](const PlannedTest& test) { return any_wildcard_matches(m_plan.excluded_names, test.id); });
+    if (std::ranges::equal(stage.tests, whole, {}, &PlannedTest::id, &PlannedTest::id)) {
+      return {};
+    }
+    // The tests were named by a family or a path, or the stage was planned only for those that the branch
     // unwaives.
+    patterns.clear();
     std::ranges::transform(stage.tests, std::back_inserter(patterns), &PlannedTest::id);
-    const auto matched = static_cast<size_t>(std::ranges::count_if(
-        all_tests(stage), [&](const PlannedTest& test) { return any_wildcard_matches(patterns, test.id); }));
-    if (matched > patterns.size()) {
+    if (std::ranges::count(patterns, "*") > 0 && whole.size() > patterns.size()) {
       m_diagnostics.warning({}, fmt::format("the job of '{}' runs {} beyond the plan, because --test takes "
-                                            "the * in an unwaived test's name for a wildcard",
-                                            stage.name, counted(matched - patterns.size(), "test")));
+                                            "the entry * for a wildcard",
+                                            stage.name, counted(whole.size() - patterns.size(), "test")));
     }
     return patterns;
   }
@@ -170,7 +179,8 @@ void add_matrix_keys(const Plan& plan, const std::vector<size_t>& indices, Json&
   MatrixKey key{.full = plan.full(), .id = sha256(dump(jobs)).substr(0, k_id_digits)};
   const auto& stages = plan.catalog->stages;
   for (const size_t index : indices) {
-    key.stages.insert(static_cast<size_t>(std::ranges::find(stages, plan.stages[index].name, &Stage::name) - stages.begin()));
+    key.stages.insert(static_cast<size_t>(std::ranges::find(stages, plan.stages[index].name, &Stage::name) -
+                                          stages.begin()));
   }
   for (Json& job : jobs) {
     key.tests = job["test_count"].get<size_t>();

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
-#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "report/terminal.hpp"
 
@@ -21,6 +22,48 @@ std::string waiver_effect(const std::optional<AppliedWaiver>& waiver) {
       "{} by {}",
       waiver->marker == Marker::skip ? "skipped" : fmt::format("runs as {}", to_string(waiver->marker)),
       to_string(waiver->where));
+}
+
+// Returns the start that all the names share, up to a folder, file or class.
+std::string shared_start(const std::vector<Explanation>& tests) {
+  std::string_view shared = tests.front().test;
+  shared = shared.substr(0, shared.find_first_of("[ "));
+  for (const Explanation& why : tests) {
+    shared = {shared.begin(), std::ranges::mismatch(shared, why.test).in1};
+  }
+  if (shared.rfind('/') == 1 && !contains(shared, "::")) {
+    return "";  // "./" is not worth a line
+  }
+  const size_t node = shared.rfind("::");
+  return std::string(shared.substr(0, node != std::string_view::npos ? node + 2 : shared.rfind('/') + 1));
+}
+
+std::vector<std::string> summary_row(const Explanation& why, const Catalog& catalog, size_t shared) {
+  std::set<size_t> stages;
+  std::set<std::string> hardware;
+  std::map<Marker, std::set<std::string>> waived_on;
+  for (const auto& [occurrence, waiver] : why.uses) {
+    const size_t stage = catalog.stages[occurrence.placement->stage].definition;
+    const std::string& gpu = catalog.definitions[stage].gpu;
+    stages.insert(stage);
+    hardware.insert(gpu == k_any_gpu ? "any GPU" : gpu == k_all_gpus ? "all GPUs" : gpu);
+    if (waiver) {
+      waived_on[waiver->marker].insert(occurrence.device ? occurrence.device->name()
+                                                         : catalog.definitions[stage].name);
+    }
+  }
+  std::vector<std::string> waivers;
+  for (const auto& [marker, where] : waived_on) {
+    const bool everywhere = std::ranges::all_of(why.uses, [&, own = marker](const Explanation::Use& use) {
+      return use.waiver && use.waiver->marker == own;
+    });
+    waivers.push_back(
+        fmt::format("{} {}", to_string(marker),
+                    everywhere ? "everywhere" : "in " + join_some({where.begin(), where.end()}, 1)));
+  }
+  return {printable_line(why.test.substr(shared)), std::to_string(stages.size()),
+          printable_line(join_some({hardware.begin(), hardware.end()}, 3)),
+          printable_line(join(waivers, "; "))};
 }
 
 }  // namespace
@@ -79,14 +122,24 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
   }
   section("Waivers", std::exchange(rows, {}));
   if (!why.run_arguments.empty()) {
-    section("Run it", {{quote_words(program) + " " + quote_words(why.run_arguments)}});
+    // Unlike `printable_line`, this keeps a tab in the test's name, so the command can be pasted.
+    text += "  Run it\n    " + printable(quote_words(program) + " " + quote_words(why.run_arguments)) + "\n";
+    text += why.obstacle.empty() ? "" : "    Not here: " + printable_line(why.obstacle) + ".\n";
   }
   return text;
 }
 
-std::string explain_no_match(const TestIndex& index, const std::string& query) {
-  return fmt::format("no list or waiver has a test that matches '{}'{}", query,
-                     did_you_mean(index.near(replace_all(query, "*", ""), true)));
+std::string explanation_table(const std::vector<Explanation>& tests, const Catalog& catalog) {
+  const std::string shared = shared_start(tests);
+  std::vector<std::vector<std::string>> rows{{"Test", "Stages", "Hardware", "Waived"}};
+  for (const Explanation& why : tests) {
+    rows.push_back(summary_row(why, catalog, shared.size()));
+  }
+  return shared.empty() ? format_table(rows) : printable_line(shared) + "\n" + format_table(rows, "  ");
+}
+
+std::string explain_no_match(const TestResolver& resolver, const std::string& query) {
+  return fmt::format("no list or waiver has a test that matches '{}'{}", query, resolver.hint(query));
 }
 
 }  // namespace proctor

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "plan/hardware_names.hpp"
 #include "record/rules.hpp"
 
 namespace proctor {
@@ -13,10 +14,12 @@ namespace {
 // Every name by which a floor may refer to the GPUs that the worker has.
 std::vector<std::string> gpu_names(const StageDefinition& stage, const Worker& worker,
                                    const GpuTypes& types) {
-  std::vector<std::string> names{stage.gpu, stage.gpu_type ? stage.gpu_type->name : ""};
+  if (worker.gpus().empty()) {
+    return hardware_names(stage, types);
+  }
+  std::vector<std::string> names;
   for (const Gpu& gpu : worker.gpus()) {
-    const GpuType* type = types.of_device(gpu.name);
-    names.push_back(type != nullptr ? type->name : gpu.name);
+    std::ranges::move(hardware_names(stage, types, &gpu), std::back_inserter(names));
   }
   return names;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/wildcard.hpp"
 #include "plan/ctest_entry.hpp"
 #include "plan/shards.hpp"
 
@@ -99,6 +100,16 @@ class OwnerAssignment {
  private:
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
 
+  // A test's exact name is never read as a pattern.
+  bool is_excluded(size_t test) const {
+    const auto names_it = [&](const std::string& name) {
+      return name == m_suite.id(test) ||
+             (wildcard_match(name, m_suite.id(test)) && m_suite.named(name).empty());
+    };
+    return !m_plan.stages[m_entries.front().stage].runs_whole &&
+           std::ranges::any_of(m_plan.excluded_names, names_it);
+  }
+
   // --test leaves entries out, and adds entries of its own for tests that the listed ones hold.
   void follow_selection() {
     std::set<std::string> planned_ids;
@@ -147,7 +158,7 @@ class OwnerAssignment {
     }
     for (size_t test = 0; test < m_suite.size(); ++test) {
       const Claimant* claimant = m_claims[test];
-      if (claimant == nullptr) {
+      if (claimant == nullptr || is_excluded(test)) {
         continue;
       }
       const auto tied = shards_of_ties.find(first_tied[test]);
@@ -193,6 +204,10 @@ class OwnerAssignment {
   }
 
   Attempt result_without_tests(const Claimant& claimant) const {
+    if (!claimant.tests.empty() &&
+        std::ranges::all_of(claimant.tests, [&](size_t test) { return is_excluded(test); })) {
+      return {.outcome = Outcome::skipped, .reason = "--exclude-test leaves out all of its tests"};
+    }
     if (std::ranges::any_of(claimant.tests, [&](size_t test) { return m_claims[test] == &claimant; })) {
       return {.outcome = Outcome::passed, .reason = "all of its cases are in other shards"};
     }

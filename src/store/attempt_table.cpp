@@ -3,7 +3,9 @@
 #include "analysis/observation.hpp"
 #include "analysis/test_stats.hpp"
 #include "base/json.hpp"
+#include "record/altered_runs.hpp"
 #include "record/attempt_fields.hpp"
+#include "store/case_table.hpp"
 
 namespace proctor {
 namespace {
@@ -41,13 +43,15 @@ void write_result(Database& database, const RunRecord& run, TestRef ref) {
         run.header.id, ref.stage, ref.test, stage.header.group, test.id);
   }
   const HistoryKey key = history_key(run, stage, test);
+  const bool keeps_key = gives_reusable_passes(run.header) || needs_attention(result.outcome);
   database.run(
       "UPDATE attempts SET result = ?, reason = ?, stage = ?, device = ?, gpus = ?, history_stage = ?, "
-      "history_gpu = ?, waived = ?, reuse_key = nullif(?, ''), reused_from = ? "
+      "history_gpu = ?, waived = ?, reuse_key = nullif(?, ''), reused_from = ?, altered_cases = ? "
       "WHERE id = (SELECT max(id) FROM attempts WHERE run = ? AND stage_index = ? AND test_index = ?)",
       to_string(result.outcome), result.reason, stage.header.name, run.gpu_of(stage, test), stage.header.gpus,
-      key.stage, key.gpu, json_or_null(waived_parts(test)), result.key, result.reused_from, run.header.id,
-      ref.stage, ref.test);
+      key.stage, key.gpu, json_or_null(waived_parts(test)), keeps_key ? result.key : "", result.reused_from,
+      has_altered_cases(run.header, test), run.header.id, ref.stage, ref.test);
+  index_cases(database, run, ref);
 }
 
 void write_ending(Database& database, const RunRecord& run) {
@@ -80,7 +84,7 @@ TestStats take_stats(Database& database, const std::string& stage_group, const s
 
 void update_test_stats(Database& database, const RunRecord& run, TestRef test) {
   const TestRecord& record = run.test(test);
-  if (!changes_stats(record)) {
+  if (!changes_stats(record) || !is_typical(run.header, record)) {
     return;
   }
   const TestStats stats =
@@ -129,6 +133,7 @@ void reindex_unfinished_tests(Database& database, const RunRecord& run) {
     if (!run.test(ref).finished) {
       database.run("DELETE FROM attempts WHERE run = ? AND stage_index = ? AND test_index = ?", run.header.id,
                    ref.stage, ref.test);
+      delete_cases(database, run.header.id, ref);
       insert_attempts(database, run, ref);
     }
   });

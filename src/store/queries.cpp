@@ -10,21 +10,6 @@
 namespace proctor {
 namespace {
 
-// Reads the columns of `runs`, which must come first in the row.
-RunSummary run_of(const Query& row) {
-  return {.id = row.integer(0),
-          .started = WallTime(WallTime::duration(row.integer(1))),
-          .commit = row.text(2),
-          .dirty = row.boolean(3),
-          .full = row.boolean(4),
-          .verdict = parse_verdict(row.text(5)).value_or(Verdict::incomplete),
-          .duration = row.seconds(6)};
-}
-
-Outcome outcome_of(const Query& row, int column) {
-  return parse_outcome(row.text(column)).value_or(Outcome::not_run);
-}
-
 template <typename T>
 T json_of(const Query& row, int column) {
   T value;
@@ -66,6 +51,29 @@ void add_attempts(Database& database, std::int64_t result_row, PastResult& resul
 }
 
 }  // namespace
+
+RunSummary run_of(const Query& row) {
+  return {.id = row.integer(0),
+          .started = WallTime(WallTime::duration(row.integer(1))),
+          .commit = row.text(2),
+          .dirty = row.boolean(3),
+          .full = row.boolean(4),
+          .verdict = parse_verdict(row.text(5)).value_or(Verdict::incomplete),
+          .duration = row.seconds(6)};
+}
+
+Outcome outcome_of(const Query& row, int column) {
+  return parse_outcome(row.text(column)).value_or(Outcome::not_run);
+}
+
+Observation observed_run(const Query& row) {
+  return {.run = row.integer(0),
+          .started = WallTime(WallTime::duration(row.integer(1))),
+          .series = row.text(2),
+          .commit = row.text(3),
+          .clean = row.boolean(4),
+          .gpus = static_cast<int>(row.integer(5))};
+}
 
 std::vector<RunSummary> select_runs(Database& database, size_t most) {
   std::vector<RunSummary> runs;
@@ -139,17 +147,13 @@ std::vector<Observation> select_observations(Database& database, const HistoryKe
            "SELECT run, started_ms, series, commit_id, is_clean, gpus, waived, result, t.id, is_repeated "
            "FROM attempts t JOIN runs ON runs.id = run "
            "WHERE test = ? AND history_stage = ? AND history_gpu = ? AND result IS NOT NULL AND verdict <> "
-           "'running'",
+           "'running' AND NOT altered_cases",
            key.test, key.stage, key.gpu);
        row.next();) {
-    auto seen = observe({.run = row.integer(0),
-                         .started = WallTime(WallTime::duration(row.integer(1))),
-                         .series = row.text(2),
-                         .commit = row.text(3),
-                         .clean = row.boolean(4),
-                         .gpus = static_cast<int>(row.integer(5)),
-                         .waived = json_of<std::vector<std::string>>(row, 6)},
-                        outcome_of(row, 7), select_summaries(database, row.integer(8)), row.boolean(9));
+    Observation run = observed_run(row);
+    run.waived = json_of<std::vector<std::string>>(row, 6);
+    auto seen = observe(std::move(run), outcome_of(row, 7), select_summaries(database, row.integer(8)),
+                        row.boolean(9));
     if (seen) {
       history.push_back(std::move(*seen));
     }

@@ -10,6 +10,12 @@
 
 namespace proctor {
 
+// Reads a row that starts with a run's id, started_ms, commit_id, dirty, is_full, verdict and duration_s.
+RunSummary run_of(const Query& row);
+// Reads a row that starts with a run's id, started_ms, series, commit_id and is_clean, and a test's gpus.
+Observation observed_run(const Query& row);
+Outcome outcome_of(const Query& row, int column);
+
 std::vector<RunSummary> select_runs(Database& database, size_t most);
 std::vector<std::string> select_test_names(Database& database);
 std::vector<PastResult> select_history(Database& database, const std::string& test, size_t most);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "store/attempt_table.hpp"
+#include "store/case_table.hpp"
 #include "store/event_table.hpp"
 #include "store/queries.hpp"
 
@@ -12,7 +13,7 @@ namespace proctor {
 namespace {
 
 // Step N takes the store from version N to N + 1. A step that has been released must never change.
-// The current tables are `runs`, `events` and `attempts`.
+// The current tables are `runs`, `events`, `attempts`, `cases` and `case_results`.
 constexpr std::array k_migrations{R"sql(
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -138,9 +139,39 @@ DROP TABLE habits;
 DROP TABLE observations;
 DROP TABLE results;
 DROP TABLE tallies;
+)sql",
+                                  R"sql(
+-- True if a flag changed which cases the entry ran, so that its result cannot be compared with others.
+ALTER TABLE attempts ADD COLUMN altered_cases INTEGER NOT NULL DEFAULT 0;
+
+-- Each case's name is stored once for its entry, so that a result takes only a few bytes.
+CREATE TABLE IF NOT EXISTS cases (
+  id INTEGER PRIMARY KEY,
+  test TEXT NOT NULL,
+  name TEXT NOT NULL,
+  last_run INTEGER NOT NULL,
+  UNIQUE (test, name)
+);
+-- One row for each case of a finished test. The key makes a run's rows a single append.
+CREATE TABLE IF NOT EXISTS case_results (
+  run INTEGER NOT NULL,
+  stage_index INTEGER NOT NULL,
+  test_index INTEGER NOT NULL,
+  case_id INTEGER NOT NULL,
+  outcome TEXT, -- NULL for a pass
+  attempts INTEGER NOT NULL,
+  passes INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  time_ms INTEGER NOT NULL,
+  failing_ms INTEGER NOT NULL,
+  reason TEXT,
+  PRIMARY KEY (run, stage_index, test_index, case_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS failed_cases ON case_results (case_id) WHERE failures > 0;
 )sql"};
 
 constexpr size_t k_first_version_with_attempts = 3;
+constexpr size_t k_first_version_with_cases = 4;
 
 std::vector<RunId> unended_runs(Database& database) {
   return database.integers("SELECT id FROM runs WHERE verdict = 'running' ORDER BY id");
@@ -169,6 +200,17 @@ void fill_attempts_from_events(Database& database) {
         "UPDATE attempts SET reuse_key = NULL WHERE run IN (SELECT id FROM runs "
         "WHERE verdict <> 'running' AND end_order < (SELECT end_order FROM runs WHERE id = ?))",
         last_unreadable);
+  }
+}
+
+void fill_cases_from_events(Database& database) {
+  for (const RunId id : database.integers("SELECT id FROM runs ORDER BY id")) {
+    const RunRecord run = replay_run_if_readable(database, id).value_or(RunRecord{});
+    for_each_test(run, [&](TestRef test) {
+      if (run.test(test).finished) {
+        index_cases(database, run, test);
+      }
+    });
   }
 }
 
@@ -204,10 +246,16 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
     }
     if (old_version < k_first_version_with_attempts) {
       fill_attempts_from_events(database);
+    } else if (old_version < k_first_version_with_cases) {
+      fill_cases_from_events(database);
     }
   };
   database.migrate(k_migrations, finish,
                    "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'");
+}
+
+bool has_case_tables(Database& database) {
+  return database.version(k_migrations.size()) >= k_first_version_with_cases;
 }
 
 StatsByStage test_stats_of_any_version(Database& database) {

@@ -18,4 +18,6 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive);
 // Returns the stats that the store will have once it is up to date, without writing to it.
 StatsByStage test_stats_of_any_version(Database& database);
 
+bool has_case_tables(Database& database);
+
 }  // namespace proctor

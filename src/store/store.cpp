@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "record/rules.hpp"
 #include "store/attempt_table.hpp"
+#include "store/case_table.hpp"
 #include "store/event_table.hpp"
 #include "store/log_folder.hpp"
 #include "store/queries.hpp"
@@ -116,6 +117,18 @@ Result<StatsByStage> Store::read_test_stats(const std::string& folder) {
                           [&](Database& database) { stats = test_stats_of_any_version(database); });
     }
     return stats;
+  });
+}
+
+Result<std::vector<StoredCase>> Store::read_case_names(const std::string& folder) {
+  return guarded(folder, [&] {
+    std::vector<StoredCase> cases;
+    if (exists(folder)) {
+      Database::read_only(database_path(folder), [&](Database& database) {
+        cases = has_case_tables(database) ? select_case_names(database) : std::vector<StoredCase>{};
+      });
+    }
+    return cases;
   });
 }
 
@@ -250,6 +263,22 @@ Result<std::vector<PastResult>> Store::history(const std::string& test, size_t m
   return guarded(m_folder, [&] { return select_history(*m_database, test, most); });
 }
 
+Result<std::vector<StoredCase>> Store::case_names() {
+  return guarded(m_folder, [&] { return select_case_names(*m_database); });
+}
+
+Result<std::vector<PastResult>> Store::case_history(const StoredCase& stored, size_t most) {
+  return guarded(m_folder, [&] { return select_case_history(*m_database, stored, most); });
+}
+
+Result<std::vector<Observation>> Store::case_observations(const std::string& entry, const HistoryKey& key) {
+  return guarded(m_folder, [&] { return select_case_observations(*m_database, entry, key); });
+}
+
+Result<std::vector<HistoryKey>> Store::failed_cases() {
+  return guarded(m_folder, [&] { return select_failed_cases(*m_database); });
+}
+
 Result<StatsByStage> Store::test_stats() {
   return guarded(m_folder, [&] { return select_test_stats(*m_database); });
 }
@@ -281,6 +310,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
       remove_logs(log_folder(run));
       m_database->transaction([&] {
         delete_attempts(*m_database, run);
+        delete_cases(*m_database, run);
         delete_events(*m_database, run);
         m_database->run("DELETE FROM runs WHERE id = ?", run);
       });

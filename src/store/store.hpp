@@ -39,6 +39,12 @@ struct PastResult {
   std::vector<Metric> metrics;
 };
 
+// A case, and an entry in which it has run.
+struct StoredCase {
+  std::string name;
+  std::string entry;
+};
+
 struct Pruned {
   size_t runs = 0;
   size_t logs = 0;  // the number of runs that were kept but lost their logs
@@ -52,6 +58,8 @@ class Store final : public History {
   static bool exists(const std::string& folder);
   // Gives the same result as `test_stats`, but creates and changes nothing. It is empty if there is no store.
   static Result<StatsByStage> read_test_stats(const std::string& folder);
+  // The same for `case_names`. It is also empty if the store needs an upgrade.
+  static Result<std::vector<StoredCase>> read_case_names(const std::string& folder);
 
   Store(Store&&) noexcept;
   ~Store() override;
@@ -71,6 +79,12 @@ class Store final : public History {
   // These two see only runs that have ended. The history starts with the newest run.
   Result<std::vector<std::string>> test_names();
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
+
+  // The same for the cases inside entries. The names are sorted, and include those of runs that go on.
+  Result<std::vector<StoredCase>> case_names();
+  Result<std::vector<PastResult>> case_history(const StoredCase& stored, size_t most);
+  Result<std::vector<Observation>> case_observations(const std::string& entry, const HistoryKey& key);
+  Result<std::vector<HistoryKey>> failed_cases();
 
   Result<StatsByStage> test_stats() override;
   Result<std::vector<Observation>> observations(const HistoryKey& key) override;

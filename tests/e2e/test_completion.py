@@ -35,6 +35,12 @@ LINES = {
     "run --stage-list CPU-O": ["run", "--stage-list", "CPU-Odd[1]"],
     "run --inventory proctor.y": ["run", "--inventory", "proctor.yml"],
     "run --junit=proctor.y": ["run", "--junit=proctor.yml"],
+    "why t.py::TestM::test_l": ["why", "t.py::TestM::test_long[a b*-'c']"],
+    "why 't.py::TestM::test_l": ["why", "t.py::TestM::test_long[a b*-'c']"],
+    "run --test t.py::test_s": ["run", "--test", "t.py::test_short[\\xe9]"],
+    "run --exclude-test=./k": ["run", "--exclude-test=./kernel --size 4"],
+    "history ./kernel\\ --s": ["history", "./kernel --size 4"],
+    "help waive ver": ["help", "waive", "verify"],
     "-C test_l": ["-C", "test_lists"],
     "-C other\\ one plan --extra-stage G": ["-C", "other one", "plan", "--extra-stage", "GB10-X"],
 }
@@ -43,7 +49,7 @@ LINES = {
 @pytest.fixture
 def staged(project):
     project.stage("A10-X", "true", shards=2, backend="cpp")
-    project.stage("B200-X", "true")
+    project.stage("B200-X", "./kernel --size 4", "t.py::TestM::test_long[a b*-'c']", "t.py::test_short[\\xe9]")
     project.write("stages/odd.yml", 'stages: [{name: "CPU-Odd[1]", run: make}]')
     project.write("other one/stages/ci.yml", "stages: [{name: GB10-X, run: make}]")
     return project
@@ -56,8 +62,9 @@ def completions(project, *words):
 
 def help_of(project, command):
     """Returns the subcommands and the flags that --help lists."""
-    options, _, commands = project.proctor(*command, "--help").out.partition("Subcommands:")
-    flags = [flag for names in re.findall(r"^  (-\S+)", options, re.M) for flag in names.split(",")]
+    text = project.proctor(*command, "--help").out.partition("Examples:")[0]
+    options, _, commands = text.partition("Subcommands:")
+    flags = [flag for names in re.findall(r"^  (--?\w\S*)", options, re.M) for flag in names.split(",")]
     return re.findall(r"^  (\w+)", commands, re.M), flags
 
 
@@ -88,7 +95,9 @@ def test_completed_values_come_from_the_project(staged):
     assert completions(staged, "show", "") == ["last"]
     assert completions(staged, "run", "--reuse-test", "--he") == ["--help", "--here"]
     assert completions(staged, "waive", "merge", "a", "") == "files"
-    assert completions(staged, "nonsense", "") == completions(staged, "run", "--test", "") == []
+    assert completions(staged, "nonsense", "") == []
+    assert completions(staged, "run", "--test", "tr") == completions(staged, "waive", "add", "tr") == ["true"]
+    assert completions(staged, "why", "stages/o") == "files"
     assert completions(staged, "-C", "/nowhere", "run", "--stage-list", "") == []
     assert not (staged.root / ".proctor").exists()
 

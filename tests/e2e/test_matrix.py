@@ -92,12 +92,13 @@ def test_jobs_keep_the_plans_base_commit_when_its_branch_moves(project):
     assert outcomes == [{"true": "passed", "false": "waived"}, {"echo unwaived": "passed"}]
 
 
-def test_an_unwaived_name_that_is_also_a_wider_pattern_gets_a_warning(project):
+def test_an_unwaived_name_with_a_star_selects_only_its_own_test(project):
     project.stage("CPU-Post-Merge", "echo *", "echo other")
     project.write(WAIVES, "echo * SKIP (1)\n")
     project.commit()
     project.write(WAIVES, "")
-    assert "runs 1 test beyond the plan" in matrix(project, "--base", "main").err
+    [job] = matrix(project, "--base", "main").json["include"]
+    assert project.proctor(*job["arguments"], "--json").outcomes == {"echo *": "passed"}
 
 
 def test_jobs_carry_the_options_of_a_run(project):

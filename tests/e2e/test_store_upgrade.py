@@ -47,12 +47,22 @@ def make_version_2(project):
     Sample("store", project).store(project.root / ".proctor")
 
 
-def make_version_3(project):
+def make_current_version(project):
     project.stage("CPU-X", "true")
     project.run()
 
 
-@pytest.mark.parametrize("make", [make_version_1, make_version_2, make_version_3])
+def return_to_version_3(project):
+    sql(project, "DROP TABLE cases", "DROP TABLE case_results", "ALTER TABLE attempts DROP COLUMN altered_cases",
+        "PRAGMA user_version = 3")
+
+
+def make_version_3(project):
+    make_current_version(project)
+    return_to_version_3(project)
+
+
+@pytest.mark.parametrize("make", [make_version_1, make_version_2, make_version_3, make_current_version])
 def test_plan_writes_nothing_and_shows_the_estimates_that_an_upgrade_keeps(project, make):
     make(project)
     sql(project, "PRAGMA journal_mode = WAL")
@@ -60,8 +70,19 @@ def test_plan_writes_nothing_and_shows_the_estimates_that_an_upgrade_keeps(proje
     planned = estimates(project)
     assert any(planned.values()) and store_files(project) == before
     project.proctor("runs")
-    assert sql(project, "PRAGMA user_version") == [(3,)]
+    assert sql(project, "PRAGMA user_version") == [(4,)]
     assert estimates(project) == planned
+
+
+def test_an_upgrade_gives_the_cases_of_stored_runs_their_history(project):
+    project.use_pytest()
+    project.write("tests/test_a.py", "def test_good(): pass\ndef test_bad(): assert 1 == 2")
+    project.stage("CPU-X", "*")
+    project.run(code=1)
+    before = project.proctor("history", "test_a.py", "--json").json
+    assert [test["results"][0]["outcome"] for test in before["tests"]] == ["failed", "passed"]
+    return_to_version_3(project)
+    assert project.proctor("history", "test_a.py", "--json").json == before
 
 
 def test_plan_creates_no_store(project):
@@ -122,7 +143,7 @@ def test_an_upgrade_keeps_the_estimates_of_pruned_runs(project):
     project.proctor("prune", "--keep", 1)
     assert estimates(project)["CPU-Old", "true"] == 42
     tables = sql(project, "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    assert sorted(tables) == [("attempts",), ("events",), ("runs",)]
+    assert sorted(tables) == [("attempts",), ("case_results",), ("cases",), ("events",), ("runs",)]
 
 
 def test_an_upgrade_is_undone_while_an_older_proctor_has_a_run(project):

@@ -44,9 +44,9 @@ TEST_CASE("--test looks in every stage unless a stage flag is given") {
   const Catalog catalog = load({.stages = "- {name: A10-Post-Merge, list: plain}\n- {name: CPU-X, run: make}",
                                 .plain = "t.py::test_a"});
   CHECK(stage_names(plan_of(catalog, {{.tests = {"*test_a"}}})) == Names{"A10-Post-Merge"});
-  CHECK(
-      messages_of(catalog, {{.stage_list = {"CPU-X"}, .tests = {"*test_a"}}}) ==
-      "proctor: error: --test: no test of the selected stages matches '*test_a'; it is in A10-Post-Merge\n");
+  CHECK(messages_of(catalog, {{.stage_list = {"CPU-X"}, .tests = {"*test_a"}}}) ==
+        "proctor: error: --test: no test of the selected stages matches '*test_a'; it is in A10-Post-Merge; "
+        "add --extra-stage A10-Post-Merge\n");
   CHECK(
       messages_of(catalog, {{.tests = {"t.py::tset_a"}}}) ==
       "proctor: error: --test: no test of any stage matches 't.py::tset_a'; did you mean 't.py::test_a'?\n");

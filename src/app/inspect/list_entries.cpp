@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "app/typed_paths.hpp"
 #include "base/json.hpp"
 #include "base/suggest.hpp"
 #include "plan/facts.hpp"
@@ -37,6 +39,18 @@ Result<Facts> parse_facts(const std::string& text, const GpuTypes& types) {
   return facts;
 }
 
+std::set<std::string> entries_named(const Project& project, const Catalog& catalog, const std::string& typed,
+                                    Diagnostics& diagnostics) {
+  const TestIndex index(catalog);
+  const TestResolver resolver(index, path_context(project));
+  std::set<std::string> entries;
+  std::ranges::transform(resolver.resolve(typed), std::inserter(entries, entries.end()), &NamedTest::entry);
+  if (entries.empty()) {
+    diagnostics.error({}, fmt::format("no list has a test that matches '{}'{}", typed, resolver.hint(typed)));
+  }
+  return entries;
+}
+
 }  // namespace
 
 UseCaseResult<EntryListing> list_entries(const Project& project, const ListRequest& request,
@@ -51,6 +65,9 @@ UseCaseResult<EntryListing> list_entries(const Project& project, const ListReque
   if (!facts) {
     diagnostics.error({}, facts.error().message);
   }
+  const auto named = request.test && !diagnostics.has_errors()
+                         ? entries_named(project, catalog, *request.test, diagnostics)
+                         : std::set<std::string>{};
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
@@ -60,11 +77,15 @@ UseCaseResult<EntryListing> list_entries(const Project& project, const ListReque
       continue;
     }
     for (const Entry* entry : selected_entries(list, *facts)) {
-      listing.entries.push_back({name, list.where.file, *entry});
+      if (!request.test || named.contains(entry->id)) {
+        listing.entries.push_back({name, list.where.file, *entry});
+      }
     }
   }
   if (listing.entries.empty()) {
-    const std::string cause = context ? ": " + explain_no_entries(catalog.lists.at(*context), *facts) : "";
+    const std::string cause = request.test ? "; 'proctor why' shows where the test is listed"
+                              : context    ? ": " + explain_no_entries(catalog.lists.at(*context), *facts)
+                                           : "";
     listing.why_empty = {UseCaseError::Kind::nothing_selected, "no entry is selected" + cause};
   }
   return listing;

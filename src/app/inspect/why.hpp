@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,10 +19,16 @@ struct ExplainedTests {
   size_t matches = 0;  // including the tests that were not explained
 };
 
+// The machine on which the user asks. The server has none.
+struct AskingMachine {
+  PathContext paths;
+  std::function<std::vector<Gpu>()> gpus;
+};
+
 // Explains the tests that match `query`, or the first `limit` of them. The catalog must outlive the result.
 // If no test matches, the error suggests the nearest names.
 Result<ExplainedTests> explain_matching_tests(const Catalog& catalog, const std::string& query,
-                                              std::optional<size_t> limit);
+                                              std::optional<size_t> limit, const AskingMachine& machine = {});
 
 struct WhyResult {
   std::unique_ptr<const Catalog> catalog;  // `tests` points into it

@@ -3,27 +3,37 @@
 #include <algorithm>
 
 #include "app/past_runs.hpp"
+#include "app/runs/test_history.hpp"
+#include "app/typed_paths.hpp"
 
 namespace proctor {
 
 UseCaseResult<FlakyListing> list_flaky_tests(const Project& project, const FlakyRequest& request,
                                              Diagnostics& diagnostics) {
   constexpr int k_default_tests = 20;
-  auto tests = open_existing_store(project).and_then([](std::optional<Store>&& store) {
-    return store ? rank_flaky_tests(*store) : std::vector<FlakyTest>{};
-  });
-  if (!tests) {
-    return reject(tests.error().message);
-  }
   Diagnostics of_files;
   const Catalog catalog = load_catalog(project, of_files);
   if (of_files.has_errors()) {
     diagnostics.append(of_files);
     return reject(diagnostics);
   }
+  const TestIndex index(catalog);
+  const TestResolver resolver(index, path_context(project));
+  auto tests = open_existing_store(project).and_then([&](std::optional<Store>&& store) {
+    return store ? rank_flaky_tests(*store, resolver, request.test) : std::vector<FlakyTest>{};
+  });
+  if (!tests) {
+    return reject(tests.error().message);
+  }
+  // A mistyped name must not read as a test that is not flaky.
+  if (request.test && tests->empty()) {
+    if (const auto known = show_history(project, {request.test, 1}); !known) {
+      return tl::make_unexpected(known.error());
+    }
+  }
   const size_t total = tests->size();
   tests->resize(std::min(total, static_cast<size_t>(request.limit.value_or(k_default_tests))));
-  propose_waivers(*tests, catalog);
+  propose_waivers(*tests, index);
   return FlakyListing{std::move(*tests), total};
 }
 

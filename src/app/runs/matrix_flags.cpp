@@ -10,6 +10,9 @@ MatrixFlags matrix_flags(const Project& project, const RunOptions& options, cons
     diagnostics.error({},
                       "--list and --debug are about this machine, so they contradict --format github-matrix");
   }
+  if (options.selection.any_gpu) {
+    diagnostics.error({}, "--any-gpu is about this machine, so it contradicts --format github-matrix");
+  }
   MatrixFlags flags{.tests = options.selection.tests};
   std::vector<std::string>& shared = flags.shared;
   if (local.base) {
@@ -25,6 +28,9 @@ MatrixFlags matrix_flags(const Project& project, const RunOptions& options, cons
   }
   if (options.reuses()) {
     shared.push_back(options.reuse_run ? "--reuse-test=" + *options.reuse_run : "--reuse-test");
+  }
+  if (options.selection.ignore_waivers) {
+    shared.emplace_back("--ignore-waivers");
   }
   if (options.disable_fail_fast) {
     shared.emplace_back("--disable-fail-fast");

@@ -2,27 +2,85 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "app/past_runs.hpp"
+#include "app/typed_paths.hpp"
 #include "base/suggest.hpp"
 
 namespace proctor {
+namespace {
+
+HistoryMatches match_stored_names(const Project& project, const std::string& text,
+                                  const std::vector<std::string>& tests,
+                                  const std::vector<StoredCase>& cases) {
+  std::set<std::string> all(tests.begin(), tests.end());
+  std::ranges::transform(cases, std::inserter(all, all.end()), &StoredCase::name);
+  HistoryMatches matches{.stored_tests = {all.begin(), all.end()}};
+  // The files only say where paths count from, so a history can be read while they have errors.
+  Diagnostics ignored;
+  const bool has_files = !project.root.empty();
+  const Catalog catalog = has_files ? load_catalog(project, ignored) : Catalog{};
+  const TestIndex index(catalog);
+  // A page links to a test by its exact name, and shows that test alone.
+  const auto matching =
+      all.contains(text) && (!has_files || index.lists(text))
+          ? std::vector{text}
+          : matching_test_names(TestResolver(index, has_files ? path_context(project) : PathContext{}), text,
+                                matches.stored_tests);
+  std::set<std::string> shown;
+  std::ranges::set_intersection(matching, tests, std::inserter(shown, shown.end()));
+  for (const StoredCase& stored : cases) {
+    if (std::ranges::binary_search(matching, stored.name) &&
+        !std::ranges::binary_search(matching, stored.entry)) {
+      shown.insert(stored.name);
+    }
+  }
+  matches.matching_tests.assign(shown.begin(), shown.end());
+  return matches;
+}
+
+// A case may have run as a test of its own, and inside several entries.
+Result<std::vector<PastResult>> results_of(Store& store, const std::string& name,
+                                           const std::vector<StoredCase>& cases, size_t most) {
+  auto results = store.history(name, most);
+  for (const StoredCase& stored : std::ranges::equal_range(cases, name, {}, &StoredCase::name)) {
+    auto inside = results ? store.case_history(stored, most) : results;
+    if (!inside) {
+      return inside;
+    }
+    std::ranges::move(*inside, std::back_inserter(*results));
+  }
+  if (results) {
+    std::ranges::stable_sort(*results, std::greater<>(),
+                             [](const PastResult& result) { return result.run.id; });
+    results->resize(std::min(results->size(), most));
+  }
+  return results;
+}
+
+}  // namespace
 
 Result<HistoryMatches> search_history(const Project& project, const HistorySearch& search) {
   auto store = open_existing_store(project);
   if (!store) {
     return fail(store.error());
   }
-  auto names = *store ? (*store)->test_names() : std::vector<std::string>{};
-  if (!names) {
-    return fail(names.error());
+  if (!*store) {
+    return HistoryMatches{};
   }
-  HistoryMatches matches{.stored_tests = std::move(*names)};
-  matches.matching_tests = matching_test_names(search.text, matches.stored_tests);
+  const auto tests = (*store)->test_names();
+  const auto cases = (*store)->case_names();
+  if (!tests || !cases) {
+    return fail(tests ? cases.error() : tests.error());
+  }
+  HistoryMatches matches = match_stored_names(project, search.text, *tests, *cases);
   if (matches.matching_tests.size() > search.most_tests) {
     return matches;
   }
   for (const std::string& test : matches.matching_tests) {
-    auto results = (*store)->history(test, search.results_per_test);
+    auto results = results_of(**store, test, *cases, search.results_per_test);
     if (!results) {
       return fail(results.error());
     }
@@ -42,7 +100,7 @@ UseCaseResult<std::vector<TestHistory>> show_history(const Project& project, con
   if (!matches) {
     return reject(matches.error().message);
   }
-  if (matches->matching_tests.empty()) {
+  if (matches->histories.empty()) {
     return reject(fmt::format("no stored run holds a test that matches '{}'{}", text,
                               did_you_mean(nearest_names(text, matches->stored_tests))));
   }

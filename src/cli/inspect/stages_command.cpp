@@ -49,23 +49,23 @@ Json stage_json(const Catalog& catalog, const Stage& stage, size_t tests) {
 }
 
 Json stages_json(const StageListing& listing) {
-  const auto& [catalog, test_counts] = listing;
+  const Catalog& catalog = listing.catalog;
   Json stages = Json::array();
-  for (size_t i = 0; i < catalog.stages.size(); ++i) {
-    stages.push_back(stage_json(catalog, catalog.stages[i], test_counts[i]));
+  for (const auto& [i, tests] : listing.test_counts) {
+    stages.push_back(stage_json(catalog, catalog.stages[i], tests));
   }
   return stages;
 }
 
 std::string stages_table(const StageListing& listing) {
-  const auto& [catalog, test_counts] = listing;
+  const Catalog& catalog = listing.catalog;
   std::vector<std::vector<std::string>> rows{{"Stage", "Hardware", "Tests", "From", "Runs"}};
-  for (size_t i = 0; i < catalog.stages.size(); ++i) {
+  for (const auto& [i, tests] : listing.test_counts) {
     const StageDefinition& definition = catalog.definition_of(catalog.stages[i]);
     rows.push_back(
         {catalog.stages[i].name,
          printable_line(describe_hardware(definition.gpu, definition.gpus, definition.nodes)),
-         std::to_string(test_counts[i]),
+         std::to_string(tests),
          printable_line(definition.is_step() ? abridged(quote_words(definition.step), 40) : definition.list),
          printable_line(when_it_runs(definition))});
   }
@@ -76,17 +76,17 @@ std::string stages_table(const StageListing& listing) {
 
 ExitCode stages_command(const StagesArguments& arguments, const Invocation& invocation) {
   Diagnostics diagnostics;
-  const auto listing = list_stages(invocation.project, diagnostics);
+  const auto listing = list_stages(invocation.project, arguments.request, diagnostics);
   print_diagnostics(diagnostics);
   if (!listing) {
     return report_error(listing.error());
   }
   if (arguments.json) {
     print_json({{"stages", stages_json(*listing)}});
-  } else {
+  } else if (!listing->why_empty) {
     print_data(stages_table(*listing));
   }
-  return ExitCode::ok;
+  return listing->why_empty ? report_error(*listing->why_empty) : ExitCode::ok;
 }
 
 }  // namespace proctor

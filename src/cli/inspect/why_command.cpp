@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "app/inspect/why.hpp"
 #include "base/text.hpp"
 #include "cli/common/exit_code.hpp"
@@ -65,7 +67,13 @@ ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation
   if (!result) {
     return report_error(result.error());
   }
-  const std::vector<Explanation>& explanations = result->tests.explanations;
+  std::vector<Explanation> explanations = result->tests.explanations;
+  for (Explanation& why : explanations) {
+    // The command was chosen for the declared GPUs.
+    if (auto& words = why.run_arguments; request.inventory && !words.empty()) {
+      words.insert(words.end(), {"--inventory", *request.inventory});
+    }
+  }
   if (arguments.json) {
     Json tests = Json::array();
     for (const Explanation& why : explanations) {
@@ -74,15 +82,19 @@ ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation
     print_json({{"tests", tests}});
     return ExitCode::ok;
   }
+  constexpr size_t k_most_in_full = 20;
+  const size_t in_full = request.all ? explanations.size() : std::min(explanations.size(), k_most_in_full);
   std::vector<std::string> texts;
-  texts.reserve(explanations.size());
-  for (const Explanation& why : explanations) {
-    texts.push_back(explanation_text(why, *result->catalog, invocation.words()));
+  if (explanations.size() > 1 && explanations.front().test != *request.test) {
+    texts.push_back(explanation_table(explanations, *result->catalog));
+  }
+  for (size_t i = 0; i < in_full; ++i) {
+    texts.push_back(explanation_text(explanations[i], *result->catalog, invocation.words()));
   }
   print_data(join(texts, "\n"));
-  if (explanations.size() < result->tests.matches) {
-    print_note(fmt::format("\nThese are {} of {} matches; give more of the name, or --all.\n",
-                           explanations.size(), result->tests.matches));
+  if (in_full < result->tests.matches) {
+    print_note(fmt::format("\nThese are {} of {} matches; give more of the name, or --all.\n", in_full,
+                           result->tests.matches));
   }
   return ExitCode::ok;
 }

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "app/runs/list_flaky.hpp"
 #include "base/encoding.hpp"
 #include "cli/common/exit_code.hpp"
@@ -41,6 +43,14 @@ Json flaky_json(const FlakyTest& test, const Invocation& invocation) {
             {"passed_in", history.passed_in},
             {"error", latest_error(test)},
             {"waive_commands", waive_commands(test, invocation)}};
+  for (const FlakyTest& inner : test.cases) {
+    const Flakiness& own = inner.flakes.summary;
+    json["cases"].push_back({{"id", inner.key.test},
+                             {"rate", own.rate()},
+                             {"failures", own.failures},
+                             {"attempts", own.attempts},
+                             {"error", latest_error(inner)}});
+  }
   if (!test.note.empty()) {
     json["note"] = test.note;
   }
@@ -59,6 +69,13 @@ std::string flaky_block(const FlakyTest& test, size_t rank, const Invocation& in
                                                      : format_duration(flakes.lost) + ", without a GPU");
   text += line("rate:", describe_rate(flakes.summary) + ", in " + name_runs(flakes.summary.failed_in));
   text += line("error:", latest_error(test));
+  constexpr size_t k_most_cases = 10;
+  for (size_t i = 0; i < std::min(test.cases.size(), k_most_cases); ++i) {
+    text += line("case:", test.cases[i].key.test + " " + describe_rate(test.cases[i].flakes.summary));
+  }
+  if (test.cases.size() > k_most_cases) {
+    text += line("", fmt::format("and {} more", test.cases.size() - k_most_cases));
+  }
   for (const std::string& command : waive_commands(test, invocation)) {
     // Unlike `printable_line`, this keeps a tab in the test's name, so the command can be pasted.
     text += "   waive: " + printable(command) + "\n";
@@ -88,7 +105,8 @@ ExitCode flaky_command(const FlakyArguments& arguments, const Invocation& invoca
     print_data((i == 0 ? "" : "\n") + flaky_block(tests[i], i + 1, invocation));
   }
   if (total == 0) {
-    print_note("No stored test has both passed and failed on one commit.\n");
+    print_note(fmt::format("No stored test{} has both passed and failed on one commit.\n",
+                           arguments.request.test ? " of that name" : ""));
   } else if (total > tests.size()) {
     print_note(fmt::format("\n--limit {} shows them all.\n", total));
   }

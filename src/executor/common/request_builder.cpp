@@ -184,6 +184,9 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.shard = test.shard;
   request.filter = case_filter(
       case_waivers(m_plan, assignment.test.stage, test, site.device, assignment.cases.only), test.id);
+  if (!stage.runs_whole) {
+    request.filter.excluded = m_plan.excluded_names;
+  }
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     for (const PlannedTest* companion : companions(*stage.definition, *test.runner)) {
       request.companions.push_back(companion->id);

@@ -204,15 +204,16 @@ std::string run_signature(const RunOptions& options) {
   const SelectionFlags& flags = options.selection;
   std::string signature = fmt::format("{} {} {};", options.reuse_run.value_or("-"),
                                       options.repeat.value_or(0), quote_words({options.list.value_or("")}));
-  for (auto items : {list_items(flags.stage_list), list_items(flags.extra_stage), list_items(flags.gpu_type),
-                     list_items(flags.test_backend), flags.tests}) {
+  for (auto items :
+       {list_items(flags.stage_list), list_items(flags.extra_stage), list_items(flags.gpu_type),
+        list_items(flags.test_backend), flags.tests, list_items(flags.exclude_stage), flags.excluded_tests}) {
     std::ranges::sort(items);
     signature += quote_words(items) + ";";
   }
   for (const bool given :
        {flags.post_merge, flags.skip_test, flags.add_multi_gpu, flags.only_multi_gpu, flags.disable_multi_gpu,
-        flags.disable_narrowing, flags.debug, options.disable_reuse, options.disable_fail_fast,
-        options.detailed_log, options.high_priority}) {
+        flags.disable_narrowing, flags.debug, flags.ignore_waivers, options.disable_reuse,
+        options.disable_fail_fast, options.detailed_log, options.high_priority}) {
     signature += given ? '1' : '0';
   }
   return signature;

@@ -70,6 +70,9 @@ void fields(const auto& visit, RunOptions& options) {
   visit("high_priority", options.high_priority);
   visit("repeat", options.repeat);
   visit("list", options.list);
+  visit("exclude_stage", options.selection.exclude_stage);
+  visit("excluded_tests", options.selection.excluded_tests);
+  visit("ignore_waivers", options.selection.ignore_waivers);
 }
 
 std::string encode_run_request(const std::optional<RunOptions>& request) {

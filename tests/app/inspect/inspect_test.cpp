@@ -31,7 +31,8 @@ TEST_CASE("listing stages counts the tests of each shard") {
   const ProjectFolder folder;
   folder.write("stages/stages.yml", "stages:\n  - {name: CPU-Unit, list: unit, shards: 2}\n");
   Diagnostics diagnostics;
-  CHECK(list_stages(folder.project, diagnostics).value().test_counts == std::vector<size_t>{1, 1});
+  CHECK(list_stages(folder.project, {}, diagnostics).value().test_counts ==
+        std::map<size_t, size_t>{{0, 1}, {1, 1}});
 }
 
 TEST_CASE("explaining tests counts the matches beyond the limit") {

@@ -1,4 +1,5 @@
 #include "server/commands/pull_checks.hpp"
+#include "base/text.hpp"
 #include "support/catch.hpp"
 
 namespace proctor::testing {
