@@ -48,7 +48,6 @@ constexpr Example k_examples[] = {
     {"waive add tests/test_moe.py::test_routing --on B200 --reason 'bug 7301'",
      "Skip a test on one GPU model"},
     {"waive add --from-run last --reason 'bug 7302'", "Waive a run's failures"},
-    {"waive edit --bug 7301 --expires 30d", "Give a bug's waivers 30 more days"},
     {"waive remove tests/test_moe.py::test_routing --on H100", "Lift a waiver on one GPU type"},
     {"waive list --bug 7301", "List a bug's waivers"},
     {"waive diff --base origin/main", "Show what this branch waives and unwaives"},

@@ -21,11 +21,11 @@ StageDefinition with_any_gpu(StageDefinition stage, const std::vector<Gpu>& gpus
   return stage;
 }
 
-Fit fit_of(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
+MachineFit fit_of(const StageDefinition& stage, const std::vector<Gpu>& gpus) {
   if (!shortfall(stage, gpus)) {
-    return Fit::as_defined;
+    return MachineFit::as_defined;
   }
-  return shortfall(with_any_gpu(stage, gpus), gpus) ? Fit::none : Fit::with_any_gpu;
+  return shortfall(with_any_gpu(stage, gpus), gpus) ? MachineFit::none : MachineFit::with_any_gpu;
 }
 
 void keep_each_test_once(const Catalog& catalog, const std::vector<Gpu>& gpus, TestsOfStages& stages) {
@@ -34,16 +34,16 @@ void keep_each_test_once(const Catalog& catalog, const std::vector<Gpu>& gpus, T
     return definition.gpus > 0 && !definition.is_step() && !definition.disabled;
   };
   // The owner is a definition, because the cases of a split entry are spread over all its shards.
-  using Rank = std::tuple<bool, bool, Fit, size_t>;
+  using Rank = std::tuple<bool, bool, MachineFit, size_t>;
   std::map<std::string, Rank> owners;
   for (const auto& [stage, tests] : stages) {
     if (!takes_part(stage)) {
       continue;
     }
     const size_t definition = catalog.stages[stage].definition;
-    const Fit fit = fit_of(catalog.definitions[definition], gpus);
+    const MachineFit fit = fit_of(catalog.definitions[definition], gpus);
     for (const PlannedTest& test : tests) {
-      const Rank rank{fit == Fit::none, test.always_skipped(), fit, definition};
+      const Rank rank{fit == MachineFit::none, test.always_skipped(), fit, definition};
       Rank& best = owners.try_emplace(test.id, rank).first->second;
       best = std::min(best, rank);
     }

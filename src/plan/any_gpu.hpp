@@ -10,9 +10,9 @@
 namespace proctor {
 
 // How well a machine suits a stage. The best comes first.
-enum class Fit { as_defined, with_any_gpu, none };
+enum class MachineFit { as_defined, with_any_gpu, none };
 
-Fit fit_of(const StageDefinition& stage, const std::vector<Gpu>& gpus);
+MachineFit fit_of(const StageDefinition& stage, const std::vector<Gpu>& gpus);
 
 // Returns the stage as --any-gpu runs it. If the machine cannot serve it as it is, it takes any GPU and any
 // processor. It still needs as many GPUs and keeps its waivers, but the floors of its own type do not apply.
