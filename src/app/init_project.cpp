@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -12,6 +13,7 @@
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "base/wildcard.hpp"
 #include "catalog/config.hpp"
 #include "catalog/conventions.hpp"
 #include "catalog/marked_line.hpp"
@@ -119,13 +121,38 @@ class ProjectInitializer {
       for (const std::string& folder : top == "." ? std::set<std::string>{} : names_in(top)) {
         names.merge(names_in(folder));
       }
-      if (std::ranges::any_of(names, [](const std::string& name) {
-            return name.ends_with("_test.py") || (name.ends_with(".py") && contains("/" + name, "/test_"));
-          })) {
+      if (std::ranges::any_of(names, is_python_test)) {
         return top;
       }
     }
-    return std::nullopt;
+    return has_python_test_anywhere() ? std::optional<std::string>(".") : std::nullopt;
+  }
+
+  static bool is_python_test(const std::string& path) {
+    return path.ends_with("_test.py") || (path.ends_with(".py") && contains("/" + path, "/test_"));
+  }
+
+  // Many packages keep their tests inside. The search leaves out the folders that hold other people's code.
+  bool has_python_test_anywhere() const {
+    constexpr int k_most_names = 100'000;
+    constexpr std::array k_foreign{".*",          "build*",   "dist",    "node_modules",
+                                   "third_party", "3rdparty", "extern*", "vendor"};
+    std::error_code error;
+    std::filesystem::recursive_directory_iterator it(
+        m_root, std::filesystem::directory_options::skip_permission_denied, error);
+    for (int seen = 0; seen < k_most_names && it != end(it); ++seen, it.increment(error)) {
+      const std::string name = it->path().filename();
+      if (is_python_test(name)) {
+        return true;
+      }
+      if (it->is_directory(error) && (has(it->path() / "pyvenv.cfg") || has(it->path() / "conda-meta") ||
+                                      std::ranges::any_of(k_foreign, [&](const char* pattern) {
+                                        return wildcard_match(pattern, name);
+                                      }))) {
+        it.disable_recursion_pending();
+      }
+    }
+    return false;
   }
 
   // Returns the stage's name.

@@ -189,3 +189,10 @@ def test_split_is_refused_where_it_cannot_work(suite):
     assert "did you mean 'file'" in suite.proctor("plan", code=2).err
     suite.config(runners=[{"match": "*", "kind": "command", "split": "file"}])
     assert "only a runner of kind pytest" in suite.proctor("plan", code=2).err
+
+
+def test_init_finds_tests_that_lie_inside_a_package(suite):
+    (suite.root / "conftest.py").unlink()
+    suite.write("src/ops/tests/test_deep.py", "def test_deep(): assert False")
+    assert "from pytest" in suite.proctor("init").out
+    suite.run(code=1)
