@@ -63,7 +63,7 @@ proctor_folder(git USES base process)
 # Decide: these folders do no input or output.
 proctor_folder(catalog USES base LIBRARIES yaml-cpp::yaml-cpp Threads::Threads)
 proctor_folder(plan USES base catalog)
-proctor_folder(waivers USES base catalog plan)
+proctor_folder(waivers USES base catalog plan LIBRARIES pugixml::pugixml)
 proctor_folder(check USES base catalog plan waivers)
 proctor_folder(trtllm USES base catalog)
 proctor_folder(record USES base catalog plan)
@@ -96,7 +96,8 @@ proctor_folder(app USES base process git catalog plan waivers trtllm record anal
 proctor_folder(app/runs USES base http process git record analysis inputs store report report/html report/jobs
   report/webhook options app)
 proctor_folder(app/inspect USES base catalog plan check gpu report options app)
-proctor_folder(app/waive USES base git catalog plan waivers analysis options app)
+proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
+  app/runs)
 proctor_folder(server/state USES base http catalog record executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog waivers report forge app server/state)
 proctor_folder(server/queue USES base record report server/state server/checkout)
@@ -111,7 +112,7 @@ proctor_folder(server USES base process record inputs report/webhook forge app s
 proctor_folder(cli/common USES base catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)
-proctor_folder(cli/waive USES base record report options app/waive cli/common)
+proctor_folder(cli/waive USES base record report options app app/runs app/waive cli/common cli/runs)
 proctor_folder(cli USES base record options app server cli/common cli/runs cli/inspect cli/waive)
 
 add_executable(proctor cli/main.cpp)

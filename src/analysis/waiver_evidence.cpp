@@ -4,42 +4,8 @@
 
 #include <algorithm>
 
-#include "catalog/conventions.hpp"
-#include "plan/pytest_entry.hpp"
-
 namespace proctor {
 namespace {
-
-std::set<std::string> platforms_of(const RunHeader& run, const StageHeader& stage, const TestRecord& test,
-                                   const GpuTypes& types) {
-  if (stage.gpu != k_any_gpu && stage.gpu != k_all_gpus) {
-    return {stage.gpu};
-  }
-  std::set<std::string> scopes;
-  for (const Attempt& attempt : test.attempts) {
-    for (size_t i = 0; is_failure(attempt.outcome) && i < run.gpu_indices.size(); ++i) {
-      const GpuType* type = types.of_device(run.gpus.at(i));
-      if (std::ranges::count(attempt.gpus, run.gpu_indices[i]) > 0 && type != nullptr && type->capability) {
-        scopes.insert(architecture_scope(type->capability->sm()));
-      }
-    }
-  }
-  return scopes.empty() ? std::set{std::string(leading_gpu_type(stage.name))} : scopes;
-}
-
-std::vector<std::string> failed_parts(const TestRecord& test, bool repeated) {
-  std::vector<std::string> parts;
-  for (const CaseResult& result : test.cases(repeated)) {
-    if (is_failure(result.outcome) && !target_path(result.id).ends_with(".py") &&
-        !result.id.starts_with(test.id + "::")) {
-      return {test.id};
-    }
-    if (is_failure(result.outcome)) {
-      parts.push_back(result.id);
-    }
-  }
-  return parts.empty() ? std::vector{test.id} : parts;
-}
 
 const CaseResult* first_skipped_case(const TestRecord& test) {
   for (const Attempt& attempt : test.attempts) {
@@ -220,23 +186,6 @@ std::vector<WaiverVerdict> judge_each(const std::vector<std::vector<Trial>>& tri
 }
 
 }  // namespace
-
-std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& types) {
-  std::vector<Waiver> waivers;
-  for (const StageRecord& stage : run.stages) {
-    for (const TestRecord& test : stage.tests) {
-      if (stage.header.step || !is_failure(test.result.outcome)) {
-        continue;
-      }
-      for (const std::string& scope : platforms_of(run.header, stage.header, test, types)) {
-        for (const std::string& part : failed_parts(test, run.header.repeat > 0)) {
-          waivers.push_back({scope, part});
-        }
-      }
-    }
-  }
-  return waivers;
-}
 
 std::string_view to_string(TrialVerdict verdict) {
   return verdict == TrialVerdict::passed ? "passed" : verdict == TrialVerdict::failed ? "failed" : "unproven";

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a finished run says about waivers: which to add, and which to remove.
+// What a finished run says about the waivers that were on trial.
 
 #include <string>
 #include <vector>
@@ -9,11 +9,6 @@
 #include "waivers/trial.hpp"
 
 namespace proctor {
-
-// Returns the scope and test of each failure and timeout, except those of steps. If cases inside a wider
-// pytest entry failed, they are returned in place of the entry. The scope is the stage's GPU type, or the
-// device's architecture if the stage runs on any GPU.
-std::vector<Waiver> failures_to_waive(const RunRecord& run, const GpuTypes& types);
 
 enum class TrialVerdict { passed, unproven, failed };
 

@@ -88,7 +88,7 @@ class WaiverProposer {
     std::set<std::string> named;
     std::vector<std::string> others;
     for (const std::string& id : cases) {
-      if (tests_to_waive(m_index, id, "") == std::vector{id}) {
+      if (!m_index.entry_matches(id).empty()) {
         named.insert(id);
       } else {
         others.push_back(id);
@@ -102,7 +102,7 @@ class WaiverProposer {
 
   void add_command(FlakyTest& test, const Waiver& waiver) {
     Diagnostics diagnostics;
-    if (new_waivers(m_index, {waiver}, true, diagnostics).empty()) {
+    if (new_waivers(m_index, {waiver}, diagnostics).empty()) {
       test.note = diagnostics.all().back().message;
       return;
     }

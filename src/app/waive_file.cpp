@@ -54,6 +54,12 @@ Result<> WaiveEdit::save(const Project& project) const {
   return save_edited_file(project.path(name), original, file.bytes());
 }
 
+Result<> WaiveEdit::finish(const Project& project, bool dry_run) {
+  auto saved = dry_run ? Result<>{} : save(project);
+  lock.reset();
+  return saved;
+}
+
 FileHistory waive_file_history(const Project& project, const Catalog& catalog, Diagnostics& diagnostics) {
   if (diagnostics.has_errors() || catalog.waivers.all().empty()) {
     return {};

@@ -33,6 +33,8 @@ struct WaiveEdit {
   static std::optional<WaiveEdit> begin(const Project& project, Diagnostics& diagnostics);
   // Fails if another program has changed the file since `begin`.
   Result<> save(const Project& project) const;
+  // Saves the file unless this is a dry run, and lets other commands edit the project.
+  Result<> finish(const Project& project, bool dry_run);
 };
 
 // Returns the commits that changed the waive file, up to HEAD. Warns if git has no history of the file, or if

@@ -8,10 +8,6 @@
 
 namespace proctor {
 
-// True if the scope can cover a machine that runs a list without a stage: it names a GPU architecture, a
-// known GPU type, or a product of such a type.
-bool is_machine_scope(const std::string& scope, const GpuTypes& types);
-
 Findings lint_waivers(const TestIndex& index);
 Findings lint_lists_and_stages(const Catalog& catalog);
 // Finds what would make a run differ from what the files say: shell syntax in an entry, a pattern that

@@ -8,7 +8,9 @@
 #include "catalog/waiver_text.hpp"
 #include "check/lint.hpp"
 #include "plan/waiver_match.hpp"
+#include "waivers/coverage.hpp"
 #include "waivers/diff.hpp"
+#include "waivers/lifting.hpp"
 #include "waivers/scopes.hpp"
 #include "waivers/spelling.hpp"
 
@@ -23,11 +25,7 @@ std::string marker_and_reason(const Waiver& waiver) {
 class WaiverLinter {
  public:
   explicit WaiverLinter(const TestIndex& index)
-      : m_index(index), m_catalog(index.catalog()), m_waivers(m_catalog.waivers), m_scopes(m_catalog) {
-    for (const StageDefinition& stage : m_catalog.definitions) {
-      m_staged_lists.insert(stage.list);
-    }
-  }
+      : m_index(index), m_catalog(index.catalog()), m_waivers(m_catalog.waivers), m_scopes(m_catalog) {}
 
   Findings lint() && {
     for (const Waiver& waiver : m_waivers.all()) {
@@ -112,14 +110,6 @@ class WaiverLinter {
     return true;
   }
 
-  bool is_in_list_without_stage(const Waiver& waiver) const {
-    return std::ranges::any_of(m_index.entry_matches(waiver.test), [&](const EntryMatch& match) {
-      return std::ranges::any_of(m_index.listings(match.entry), [&](const Listing& listing) {
-        return !m_staged_lists.contains(listing.list->name);
-      });
-    });
-  }
-
   void check_scope(const Waiver& waiver, bool dead) {
     if (waiver.scope.empty() || m_catalog.stages.empty()) {
       return;
@@ -128,7 +118,7 @@ class WaiverLinter {
     if (!m_scopes.contains(waiver.scope) && occurrences_of(m_index, waiver).empty()) {
       // A list without a stage, such as a QA list, runs on whichever machine it is started on.
       if (is_machine_scope(waiver.scope, m_catalog.config.project.gpu_types) &&
-          is_in_list_without_stage(waiver)) {
+          is_in_list_without_stage(m_index, waiver.test)) {
         return;
       }
       const auto [known, is_new] = m_unknown_scopes.try_emplace(waiver.scope);
@@ -136,7 +126,7 @@ class WaiverLinter {
       warn(Rule::unknown_scope, waiver, known->second);
       return;
     }
-    if (!dead && occurrences_of(m_index, waiver).empty() && !is_in_list_without_stage(waiver)) {
+    if (!dead && occurrences_of(m_index, waiver).empty() && !is_in_list_without_stage(m_index, waiver.test)) {
       const auto stages = stage_names(m_catalog, occurrences_of(m_index, waiver.test, {}));
       warn(Rule::idle_scope, waiver,
            fmt::format("no stage in the scope '{}' runs this test{}", waiver.scope,
@@ -166,17 +156,8 @@ class WaiverLinter {
     return shadow;
   }
 
-  bool cancels_something(const Waiver& waiver) const {
-    const auto waives = [&](const Waiver* line) {
-      return line->marker && (line->test != waiver.test || line->where.line < waiver.where.line);
-    };
-    return std::ranges::any_of(enclosing_names(waiver.test), [&](const std::string& name) {
-      return std::ranges::any_of(m_waivers.naming(name), waives);
-    });
-  }
-
   void check_effect(const Waiver& waiver) {
-    if (!waiver.marker && !cancels_something(waiver)) {
+    if (!waiver.marker && !cancels_something(m_waivers, waiver)) {
       reject(Rule::dead_waiver, waiver,
              "this line has no marker, so it waives nothing; add SKIP (reason) after the name");
     } else if (const Waiver* shadow = shadow_of(waiver)) {
@@ -190,19 +171,12 @@ class WaiverLinter {
   const Catalog& m_catalog;
   const Waivers& m_waivers;
   KnownScopes m_scopes;
-  std::set<std::string> m_staged_lists;
   std::map<std::string, std::string> m_unknown_scopes;  // the message for each scope
   size_t m_dead_count = 0;
   Findings m_findings;
 };
 
 }  // namespace
-
-bool is_machine_scope(const std::string& scope, const GpuTypes& types) {
-  const GpuType* type = types.of_device(scope);
-  return scope_sm(scope) || (type != nullptr && !scope_mistake(scope) &&
-                             (scope == type->name || !equal_ignoring_case(scope, type->name)));
-}
 
 Findings lint_waivers(const TestIndex& index) {
   return WaiverLinter(index).lint();

@@ -50,6 +50,7 @@ std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
       subcommand(why_command),
       subcommand(check_command),
       subcommand(waive_add_command),
+      subcommand(waive_edit_command),
       subcommand(waive_remove_command),
       subcommand(waive_list_command),
       subcommand(waive_diff_command),

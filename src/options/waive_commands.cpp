@@ -7,8 +7,39 @@
 namespace proctor {
 namespace {
 
-Option optional_test_argument(std::optional<std::string>& target) {
-  return text_option("TEST", "[TEST]", "A test, or a pattern in which * stands for any text", target);
+// Unlike a plain list option, this one refuses an empty value, which would match everything.
+Option texts_option(std::string names, std::string value, std::string help,
+                    std::vector<std::string>& target) {
+  return {std::move(names), std::move(value), std::move(help),
+          [&target](const std::string& text) -> Result<> {
+            if (trim(text).empty()) {
+              return fail(ErrorKind::invalid_input, "has an empty value");
+            }
+            target.emplace_back(trim(text));
+            return {};
+          }};
+}
+
+Option tests_argument(std::vector<std::string>& target) {
+  return texts_option("TEST", "[TEST...]",
+                      "Tests, families, files or * patterns; - reads them from standard input", target);
+}
+
+// Only numbers are split at commas, because any other text may hold one.
+Option bugs_option(std::vector<std::string>& target) {
+  Option option = texts_option(
+      "--bug", "TEXT", "Only the lines whose reason or comment mentions this; may be given several times",
+      target);
+  option.take = [take = option.take](const std::string& text) -> Result<> {
+    const bool only_numbers = text.find_first_not_of("0123456789, ") == std::string::npos;
+    for (const std::string_view bug : only_numbers ? split(text, ',') : std::vector<std::string_view>{text}) {
+      if (auto taken = take(std::string(bug)); !taken) {
+        return taken;
+      }
+    }
+    return {};
+  };
+  return option;
 }
 
 Option owner_option(std::string help, std::optional<std::string>& target) {
@@ -51,54 +82,88 @@ Option marker_option(std::optional<Marker>& target) {
           }};
 }
 
-std::vector<Option> waiver_filter_options(WaiverFilter& filter) {
-  return {optional_test_argument(filter.test),
-          scopes_option("Only the lines with this scope", filter.scopes),
+std::vector<Option> waiver_filter_options(
+    WaiverFilter& filter, std::string on_help = "Only the lines for this GPU type, stage or architecture") {
+  return {tests_argument(filter.tests),
+          scopes_option(std::move(on_help), filter.scopes),
           {"--unscoped", "", "Only the lines without a scope",
            [&filter](const std::string&) -> Result<> {
              filter.scopes.emplace_back();
              return {};
            }},
-          text_option("--bug", "TEXT", "Only the lines whose reason or comment mentions this", filter.bug)};
+          bugs_option(filter.bugs),
+          switch_option("--expired", "Only the lines that are past their date", filter.expired)};
+}
+
+Option dead_option(WaiverFilter& filter) {
+  return switch_option("--dead", "Only the lines whose test no list has", filter.dead);
+}
+
+std::vector<Option> running_marker_options(WaiverFields& fields) {
+  return {switch_option("--xfail", "Run it and expect a failure, in place of skipping it", fields.xfail),
+          switch_option("--unstable", "Run it, but never let it fail a run", fields.unstable)};
 }
 
 }  // namespace
 
 CommandSyntax syntax_of(WaiveAddArguments& arguments) {
   WaiveAddRequest& request = arguments.request;
-  return {
-      "waive add",
-      "Waive a test, every test that fits a pattern, or a run's failures",
-      {optional_test_argument(request.test),
-       text_option("--reason", "TEXT", "Why; best a link to the bug (required)", request.reason),
-       scopes_option("Only on this GPU type, stage or architecture (sm90); may be given several times",
-                     request.scopes),
-       owner_option("Who looks after it", request.owner),
-       text_option("--expires", "DATE",
-                   "When 'waive audit' starts to fail: YYYY-MM-DD, or days from now as 30d", request.expires),
-       switch_option("--xfail", "Run it and expect a failure, in place of skipping it", request.xfail),
-       switch_option("--unstable", "Run it, but never let it fail a run", request.unstable),
-       text_option("--from-run", "RUN", "That run's failures, each on the platform where it failed",
-                   request.from_run),
-       dry_run_option(request.dry_run), json_option(arguments.json)},
-      "Add, remove, merge and look after waivers"};
+  WaiverFields& fields = request.fields;
+  const std::vector<Option> what{
+      tests_argument(request.tests),
+      text_option("--reason", "TEXT", "Why; best a link to the bug (required)", fields.reason),
+      scopes_option("Only on this GPU type, stage or architecture (sm90); may be given several times",
+                    request.scopes),
+      owner_option("Who looks after it", fields.owner),
+      text_option("--expires", "DATE",
+                  "When 'waive audit' starts to fail: YYYY-MM-DD, or days from now as 30d", fields.expires)};
+  const std::vector<Option> how{
+      texts_option(
+          "--from-run", "RUN|FILE...",
+          "The failures in a JUnit file, in a run's JSON, or in a stored run (its number, or 'last')",
+          request.from_runs),
+      text_option("--error", "TEXT", "With --from-run, only the failures with this error", request.error),
+      dry_run_option(request.dry_run), json_option(arguments.json)};
+  return {"waive add", "Waive tests, every test that fits a pattern, or a run's failures",
+          join_options({what, running_marker_options(fields), how}),
+          "Add, remove, merge and look after waivers"};
+}
+
+CommandSyntax syntax_of(WaiveEditArguments& arguments) {
+  WaiveEditRequest& request = arguments.request;
+  WaiverFields& fields = request.fields;
+  const std::vector<Option> changes{
+      text_option("--reason", "TEXT", "The new reason", fields.reason),
+      owner_option("The new owner, or 'none'", fields.owner),
+      text_option("--expires", "DATE", "The new last day: YYYY-MM-DD, days from now as 30d, or 'none'",
+                  fields.expires),
+      switch_option("--skip", "Skip it", fields.skip)};
+  return {"waive edit", "Change the reason, owner, expiry or marker of waivers in place",
+          join_options({waiver_filter_options(request.filter),
+                        changes,
+                        running_marker_options(fields),
+                        {dry_run_option(request.dry_run), json_option(arguments.json)}})};
 }
 
 CommandSyntax syntax_of(WaiveRemoveArguments& arguments) {
   WaiveRemoveRequest& request = arguments.request;
-  const std::vector<Option> own{dry_run_option(request.dry_run), json_option(arguments.json)};
+  const std::vector<Option> own{dead_option(request.filter), dry_run_option(request.dry_run),
+                                json_option(arguments.json)};
   return {"waive remove", "Remove waivers, and say how to prove that their tests pass",
-          join_options({waiver_filter_options(request.filter), own})};
+          join_options({waiver_filter_options(
+                            request.filter,
+                            "Only on this GPU type, stage or architecture; a wider line stays for the rest"),
+                        own})};
 }
 
 CommandSyntax syntax_of(WaiveListArguments& arguments) {
   WaiveListRequest& request = arguments.request;
   const std::vector<Option> own{
+      dead_option(request.filter),
       owner_option("Only this owner's", request.filter.owner),
       marker_option(request.filter.marker),
       text_option("--stage", "STAGE", "Only those that apply in this stage, or in those of a pattern",
                   request.stage),
-      switch_option("--expired", "Only those past their date", request.expired),
       days_option("--older-than", "Only those added more than N days ago", request.older_than_days),
       json_option(arguments.json)};
   return {"waive list", "List waivers, with their age from git",
@@ -130,9 +195,24 @@ CommandSyntax syntax_of(WaiveVerifyArguments& arguments) {
       repeat_option("How often each test must pass (default: 3)", request.repeat),
       switch_option("--remove", "Remove the lines that passed every time, everywhere that they apply",
                     request.remove),
+      list_option("--stage-list", "STAGES", "Run the tests only in these stages", request.stages.stage_list),
+      list_option("--gpu-type", "TYPES", "Run the tests only in stages on these GPU types",
+                  request.stages.gpu_type),
+      list_option("--exclude-stage", "STAGES", "Run no test in these stages", request.stages.exclude_stage),
+      texts_option("--test", "PATTERN", "The same as TEST", request.filter.tests),
+      texts_option("--exclude-test", "PATTERN", "Leave out the waivers of these tests",
+                   request.excluded_tests),
+      switch_option("--here", "Leave out the waivers that this machine cannot test in any stage",
+                    request.here),
+      switch_option("--detailed-log", "Show the tests' output as it comes", request.detailed_log),
+      switch_option("--high-priority", "Go ahead in a queue, where there is one", request.high_priority),
       jobs_option("Tests at once", request.jobs),
       inventory_option(request.local.inventory),
       executor_option(request.local.executor),
+      text_option("--junit", "FILE", "Write a JUnit report of the run", request.reports.junit),
+      text_option("--html", "FILE", "Write the run's report as one self-contained page",
+                  request.reports.html),
+      text_option("--summary", "FILE", "Append a summary of the run in Markdown", request.reports.summary),
       json_option(arguments.json)};
   return {"waive verify", "Run waived tests afresh, to see which waivers are no longer needed",
           join_options({waiver_filter_options(request.filter), own})};

@@ -6,27 +6,46 @@
 #include <string>
 #include <vector>
 
-#include "options/run_options.hpp"
+#include "options/run_commands.hpp"
 #include "options/shared_options.hpp"
 #include "waivers/edit.hpp"
 #include "waivers/filter.hpp"
+#include "waivers/trial.hpp"
 
 namespace proctor {
 
-struct WaiveAddRequest {
-  std::optional<std::string> test;
+// What a waiver says besides its test and its scope, as typed.
+struct WaiverFields {
   std::optional<std::string> reason;
-  std::vector<std::string> scopes;
   std::optional<std::string> owner;
   std::optional<std::string> expires;  // a date, or a number of days such as "30d"
-  std::optional<std::string> from_run;
+  bool skip = false;
   bool xfail = false;
   bool unstable = false;
+};
+
+struct WaiveAddRequest {
+  std::vector<std::string> tests;
+  WaiverFields fields;
+  std::vector<std::string> scopes;
+  std::vector<std::string> from_runs;  // each is a run's number, "last", or a file
+  std::optional<std::string> error;
   bool dry_run = false;
 };
 
 struct WaiveAddArguments {
   WaiveAddRequest request;
+  bool json = false;
+};
+
+struct WaiveEditRequest {
+  WaiverFilter filter;
+  WaiverFields fields;
+  bool dry_run = false;
+};
+
+struct WaiveEditArguments {
+  WaiveEditRequest request;
   bool json = false;
 };
 
@@ -44,7 +63,6 @@ struct WaiveListRequest {
   WaiverFilter filter;
   std::optional<std::string> stage;
   std::optional<int> older_than_days;
-  bool expired = false;
 };
 
 struct WaiveListArguments {
@@ -78,7 +96,13 @@ struct WaiveVerifyRequest {
   WaiverFilter filter;
   std::optional<int> repeat;
   std::optional<int> jobs;
+  TrialStages stages;
+  std::vector<std::string> excluded_tests;
   LocalOptions local;
+  ReportTargets reports;  // only the files
+  bool here = false;
+  bool detailed_log = false;
+  bool high_priority = false;
   bool remove = false;
 };
 
@@ -99,6 +123,7 @@ struct WaiveAuditArguments {
 };
 
 CommandSyntax syntax_of(WaiveAddArguments& arguments);
+CommandSyntax syntax_of(WaiveEditArguments& arguments);
 CommandSyntax syntax_of(WaiveRemoveArguments& arguments);
 CommandSyntax syntax_of(WaiveListArguments& arguments);
 CommandSyntax syntax_of(WaiveDiffArguments& arguments);

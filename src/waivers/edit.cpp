@@ -1,8 +1,10 @@
 #include "waivers/edit.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
+#include "waivers/lifting.hpp"
 #include "waivers/order.hpp"
 
 namespace proctor {
@@ -64,6 +66,54 @@ void erase_waivers(TextFile& file, const std::vector<const Waiver*>& waivers) {
     edits[waiver->where.line] = std::nullopt;
   }
   file.edit(edits);
+}
+
+void replace_waivers(TextFile& file, const Replacements& replacements) {
+  const Waivers present = waivers_in(file, "");
+  const bool is_sorted = !orders_of(sortable(present)).empty();
+  std::vector<TextLine> lines;
+  std::vector<Waiver> to_sort;
+  for (size_t i = 0; i < file.lines().size(); ++i) {
+    const TextLine& old = file.lines()[i];
+    const auto found = replacements.find(static_cast<int>(i + 1));
+    if (found == replacements.end()) {
+      lines.push_back(old);
+      continue;
+    }
+    for (const std::string& text : found->second) {
+      const Waiver waiver = parse_waiver(text).value().value();
+      if (text == trim(old.text)) {
+        lines.push_back(old);
+      } else if (is_sorted && waiver.marker && present.naming(waiver.test).size() == 1) {
+        to_sort.push_back(waiver);
+      } else {
+        lines.push_back(TextLine::fresh(text));
+      }
+    }
+  }
+  file.set_lines(std::move(lines));
+  insert_waivers(file, std::move(to_sort));
+}
+
+Waivers without_lines(const Waivers& waivers, const std::vector<const Waiver*>& removed) {
+  const std::set<const Waiver*> gone(removed.begin(), removed.end());
+  std::vector<Waiver> kept;
+  std::ranges::copy_if(waivers.all(), std::back_inserter(kept),
+                       [&](const Waiver& waiver) { return !gone.contains(&waiver); });
+  return Waivers(std::move(kept));
+}
+
+std::vector<const Waiver*> cancellations_of(const Waivers& waivers,
+                                            const std::vector<const Waiver*>& removed) {
+  const Waivers after = without_lines(waivers, removed);
+  std::vector<const Waiver*> idle;
+  for (const Waiver& line : waivers.all()) {
+    if (cancels_something(waivers, line) && !cancels_something(after, line) &&
+        std::ranges::count(removed, &line) == 0) {
+      idle.push_back(&line);
+    }
+  }
+  return idle;
 }
 
 }  // namespace proctor

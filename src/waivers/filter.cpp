@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/conventions.hpp"
+#include "waivers/audit.hpp"
 #include "waivers/bug_reference.hpp"
+#include "waivers/coverage.hpp"
+#include "waivers/lifting.hpp"
+#include "waivers/spelling.hpp"
 
 namespace proctor {
 namespace {
@@ -45,40 +50,124 @@ bool mentions(const Waiver& waiver, std::string_view bug) {
   return false;
 }
 
-std::vector<const Waiver*> WaiverFilter::apply(const Waivers& waivers) const {
-  // A test's name may itself hold a `*`, so an exact name is tried before a pattern.
-  const bool literal = test && !waivers.naming(*test).empty();
-  const auto fits_test = [&](const Waiver& waiver) {
-    return literal ? waiver.test == *test
-                   : wildcard_match(*test, test->starts_with(k_scope_prefix) ? waiver.name() : waiver.test);
-  };
-  std::vector<const Waiver*> found;
-  for (const Waiver& waiver : waivers.all()) {
-    if ((!test || fits_test(waiver)) && (scopes.empty() || any_wildcard_matches(scopes, waiver.scope)) &&
-        (!bug || mentions(waiver, *bug)) && (!marker || waiver.marker == marker) &&
-        (!owner || equal_ignoring_case(without_at_sign(*owner), without_at_sign(waiver.owner)))) {
+WaiverSearch::WaiverSearch(const TestResolver& resolver, Date today)
+    : m_resolver(resolver), m_index(resolver.index()), m_waivers(m_index.catalog().waivers), m_today(today) {
+  std::ranges::transform(m_waivers.all(), std::back_inserter(m_tests), &Waiver::test);
+}
+
+std::vector<const Waiver*> WaiverSearch::lines_of_test(const std::string& typed) const {
+  // An exact name means only its own lines, although it may hold a `*` or have tests within it.
+  std::vector<const Waiver*> found = m_waivers.naming(typed);
+  if (!found.empty()) {
+    return found;
+  }
+  const auto meant = m_resolver.among(typed, m_tests);
+  const std::set<std::string> tests(meant.begin(), meant.end());
+  for (const Waiver& waiver : m_waivers.all()) {
+    if (typed.starts_with(k_scope_prefix) ? wildcard_match(typed, waiver.name())
+                                          : tests.contains(waiver.test)) {
       found.push_back(&waiver);
     }
   }
   return found;
 }
 
-std::string WaiverFilter::explain_nothing(const Waivers& waivers) const {
-  const auto of_test = WaiverFilter{test}.apply(waivers);
-  if (test && of_test.empty()) {
-    std::vector<std::string> tests(waivers.all().size());
-    std::ranges::transform(waivers.all(), tests.begin(), &Waiver::test);
-    return fmt::format("no waiver matches '{}'{}", *test,
-                       did_you_mean(nearest_names(replace_all(*test, "*", ""), tests)));
+bool WaiverSearch::applies_only_on(const std::vector<std::string>& scopes, const Waiver& waiver) const {
+  if (waiver.scope.empty()) {
+    return false;
   }
-  if (bug && WaiverFilter{.bug = bug}.apply(waivers).empty()) {
-    return fmt::format("no waiver's reason or comment mentions '{}' as a whole word or as a bug's number",
-                       *bug);
+  const auto covered = occurrences_of(m_index, waiver);
+  return std::ranges::count(scopes, waiver.scope) > 0 ||
+         (!covered.empty() && std::ranges::all_of(covered, [&](const Occurrence& occurrence) {
+           return lies_in_scopes(m_index.catalog(), scopes, occurrence);
+         }));
+}
+
+// A misspelled line is not dead, because `check --fix` can bring it back into effect.
+bool WaiverSearch::is_dead(const Waiver& waiver) const {
+  return (m_index.entry_matches(waiver.test).empty() ||
+          (!waiver.marker && !cancels_something(m_waivers, waiver))) &&
+         !find_misspelling(m_index, waiver);
+}
+
+std::vector<std::string> WaiverSearch::hardware(const WaiverFilter& filter) const {
+  std::vector<std::string> scopes;
+  for (const std::string& typed : filter.scopes) {
+    if (!typed.empty()) {
+      std::ranges::move(scopes_of_hardware(m_index.catalog(), typed).value_or(std::vector{typed}),
+                        std::back_inserter(scopes));
+    }
+  }
+  return scopes;
+}
+
+std::vector<const Waiver*> WaiverSearch::find(const WaiverFilter& filter) const {
+  std::set<const Waiver*> of_tests;
+  for (const std::string& typed : filter.tests) {
+    std::ranges::copy(lines_of_test(typed), std::inserter(of_tests, of_tests.end()));
+  }
+  const auto scopes = hardware(filter);
+  const auto fits = [&](const Waiver& waiver) {
+    const auto mentions_bug = [&](const std::string& bug) { return mentions(waiver, bug); };
+    return (filter.tests.empty() || of_tests.contains(&waiver)) &&
+           (filter.scopes.empty() || any_wildcard_matches(filter.scopes, waiver.scope) ||
+            applies_only_on(scopes, waiver)) &&
+           (filter.bugs.empty() || std::ranges::any_of(filter.bugs, mentions_bug)) &&
+           (!filter.marker || waiver.marker == filter.marker) &&
+           (!filter.owner ||
+            equal_ignoring_case(without_at_sign(*filter.owner), without_at_sign(waiver.owner))) &&
+           (!(filter.expired || filter.dead) || (filter.expired && has_expired(waiver.expires, m_today)) ||
+            (filter.dead && is_dead(waiver)));
+  };
+  std::vector<const Waiver*> found;
+  for (const Waiver& waiver : m_waivers.all()) {
+    if (fits(waiver)) {
+      found.push_back(&waiver);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> WaiverSearch::unmatched(const WaiverFilter& filter) const {
+  std::vector<std::string> messages;
+  for (const std::string& test : filter.tests) {
+    if (!lines_of_test(test).empty()) {
+      continue;
+    }
+    // A test without a line of its own may be waived by a broader line, or by a marker in its list.
+    std::string indirect;
+    for (const Occurrence& occurrence : occurrences_of(m_index, test, {})) {
+      if (const auto waiver = waiver_at(m_index, m_waivers, occurrence); waiver && indirect.empty()) {
+        indirect = fmt::format(" (it is waived by {})", to_string(waiver->where));
+      }
+    }
+    messages.push_back(fmt::format("no waiver matches '{}'{}{}", test,
+                                   did_you_mean(nearest_names(replace_all(test, "*", ""), m_tests)),
+                                   indirect));
+  }
+  for (const std::string& bug : filter.bugs) {
+    if (find({.bugs = {bug}}).empty()) {
+      messages.push_back(fmt::format(
+          "no waiver's reason or comment mentions '{}' as a whole word or as a bug's number", bug));
+    }
+  }
+  return messages;
+}
+
+std::string WaiverSearch::explain_nothing(const WaiverFilter& filter) const {
+  if (const auto messages = unmatched(filter); !messages.empty()) {
+    return messages.front();
+  }
+  for (const std::string& typed : filter.scopes) {
+    if (const auto known = scopes_of_hardware(m_index.catalog(), typed);
+        !known && !typed.empty() && find({.scopes = {typed}}).empty()) {
+      return "--on: " + known.error().message;
+    }
   }
   std::vector<std::string> lines;
-  for (size_t i = 0; test && i < of_test.size(); ++i) {
-    lines.push_back(fmt::format("line {} ({})", of_test[i]->where.line,
-                                of_test[i]->scope.empty() ? "no scope" : of_test[i]->scope));
+  for (const Waiver* line : filter.tests.empty() ? std::vector<const Waiver*>{} : find({filter.tests})) {
+    lines.push_back(
+        fmt::format("line {} ({})", line->where.line, line->scope.empty() ? "no scope" : line->scope));
   }
   return "no waiver fits all that was asked" +
          (lines.empty() ? "" : "; the test is in " + join_some(lines, 6));

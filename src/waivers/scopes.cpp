@@ -32,6 +32,12 @@ std::optional<ScopeMistake> scope_mistake(const std::string& scope) {
   return std::nullopt;
 }
 
+bool is_machine_scope(const std::string& scope, const GpuTypes& types) {
+  const GpuType* type = types.of_device(scope);
+  return scope_sm(scope) || (type != nullptr && !scope_mistake(scope) &&
+                             (scope == type->name || !equal_ignoring_case(scope, type->name)));
+}
+
 KnownScopes::KnownScopes(const Catalog& catalog) : m_catalog(catalog) {
   for (const Stage& stage : catalog.stages) {
     const StageDefinition& definition = catalog.definition_of(stage);

@@ -17,6 +17,10 @@ struct ScopeMistake {
 
 std::optional<ScopeMistake> scope_mistake(const std::string& scope);
 
+// True if the scope can cover a machine that runs a list without a stage: it names a GPU architecture, a
+// known GPU type, or a product of such a type.
+bool is_machine_scope(const std::string& scope, const GpuTypes& types);
+
 // The scopes that cover at least one stage of the project.
 class KnownScopes {
  public:

@@ -4,6 +4,10 @@
 
 #include <algorithm>
 
+#include "base/suggest.hpp"
+#include "base/wildcard.hpp"
+#include "plan/hardware_names.hpp"
+
 namespace proctor {
 namespace {
 
@@ -60,6 +64,11 @@ class SharedProcesses {
   std::map<size_t, std::map<const Runner*, Group>> m_groups;  // by the stage's definition
 };
 
+bool is_named(const Catalog& catalog, const Stage& stage, const std::vector<std::string>& patterns) {
+  return any_wildcard_matches(patterns, stage.name) ||
+         any_wildcard_matches(patterns, catalog.definition_of(stage).name);
+}
+
 std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occurrence,
                            const std::optional<std::vector<Gpu>>& gpus) {
   if (stage.disabled) {
@@ -80,9 +89,44 @@ std::string trial_obstacle(const StageDefinition& stage, const Occurrence& occur
 
 }  // namespace
 
+void TrialStages::check(const Catalog& catalog, Diagnostics& diagnostics) const {
+  std::vector<std::string> names;
+  std::ranges::transform(catalog.stages, std::back_inserter(names), &Stage::name);
+  for (const auto& [flag, values] :
+       {std::pair{"--stage-list", &stage_list}, {"--exclude-stage", &exclude_stage}}) {
+    for (const std::string& pattern : list_items(*values)) {
+      if (std::ranges::none_of(catalog.stages,
+                               [&](const Stage& stage) { return is_named(catalog, stage, {pattern}); })) {
+        diagnostics.error(
+            {}, fmt::format("{}: no stage matches '{}'{}", flag, pattern, suggestion(pattern, names)));
+      }
+    }
+  }
+  for (const std::string& type : list_items(gpu_type)) {
+    if (std::ranges::none_of(catalog.definitions,
+                             [&](const StageDefinition& stage) { return has_gpu_type(stage, type); })) {
+      diagnostics.error({}, fmt::format("--gpu-type: no stage has the GPU type '{}'{}", type,
+                                        gpu_type_hint(catalog, type)));
+    }
+  }
+}
+
+std::string TrialStages::excluding_flag(const Catalog& catalog, const Stage& stage) const {
+  const auto is_its_type = [&](const std::string& type) {
+    return has_gpu_type(catalog.definition_of(stage), type);
+  };
+  if (!stage_list.empty() && !is_named(catalog, stage, list_items(stage_list))) {
+    return "--stage-list";
+  }
+  if (!gpu_type.empty() && std::ranges::none_of(list_items(gpu_type), is_its_type)) {
+    return "--gpu-type";
+  }
+  return is_named(catalog, stage, list_items(exclude_stage)) ? "--exclude-stage" : "";
+}
+
 TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers,
-                      const std::optional<std::vector<Gpu>>& gpus, TrialExtent extent,
-                      Diagnostics& diagnostics) {
+                      const std::optional<std::vector<Gpu>>& gpus, const TrialStages& stages,
+                      TrialExtent extent, Diagnostics& diagnostics) {
   const TestIndex index(catalog);
   TrialPlan result;
   PlanInputs inputs{
@@ -99,6 +143,9 @@ TrialPlan plan_trials(const Catalog& catalog, const std::vector<Waiver>& waivers
                 .part = occurrence.match.whole() ? "" : occurrence.match.subject,
                 .obstacle = trial_obstacle(catalog.definition_of(stage), occurrence, gpus),
                 .has_cases = occurrence.placement->runner->kind.has_node_ids});
+      if (const std::string flag = stages.excluding_flag(catalog, stage); !flag.empty()) {
+        trial.obstacle = "is left out by " + flag;
+      }
       if (!trial.obstacle.empty()) {
         continue;
       }

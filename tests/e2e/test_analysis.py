@@ -391,7 +391,7 @@ def test_flaky_waives_only_the_case_that_flakes_and_no_test_that_is_gone(project
     assert (row["waive_commands"], row["note"]) == ([], "no list has it any more")
 
 
-def test_flaky_notes_a_case_that_no_command_can_name(project):
+def test_flaky_names_a_case_with_a_star_in_its_name(project):
     project.use_pytest(retry={"times": 1})
     project.write("tests/test_a.py", """
         import os, pathlib, pytest
@@ -405,9 +405,9 @@ def test_flaky_notes_a_case_that_no_command_can_name(project):
     project.stage("CPU-X", "test_a.py")
     project.run()
     (row,) = project.proctor("flaky", "--json").json["tests"]
-    assert [command.split()[-1] for command in row["waive_commands"]] == ["'test_a.py::test_p[plain]'"]
-    assert row["note"] == "'waive add' cannot name test_a.py::test_p[x*]; write its line by hand"
-    project.write("waives/waives.txt", "test_a.py::test_p[x*] UNSTABLE (flaky)\n")
+    assert [command.split()[-1] for command in row["waive_commands"]] == [
+        "'test_a.py::test_p[plain]'", "'test_a.py::test_p[x*]'"]
+    project.proctor("waive", "add", "test_a.py::test_p[x*]", "--unstable", "--reason", "flaky")
     (project.scratch / "x*").unlink()
     assert project.run().cases("test_a.py") == {"test_p[plain]": "passed", "test_p[x*]": "unstable"}
 

@@ -139,6 +139,7 @@ def test_waive_output_matches_its_schemas(project, printed):
     project.commit()
     printed("waive add", "false", "--reason", "2")
     printed("waive add", "echo c", "--reason", "3", "--on", "CPU", "--xfail")
+    printed("waive edit", "echo c", "--unstable", "--dry-run")
     printed("waive list")
     printed("waive diff", "--base", "main")
     printed("waive audit", code=1)

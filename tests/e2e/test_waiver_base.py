@@ -92,3 +92,21 @@ def test_a_diff_warns_of_a_list_that_conflicts_with_the_target(project, folder):
     result = project.proctor("waive", "diff", "--base", "main", "--json")
     assert effects(result) == {"ours": ["H100-X"]}
     assert "test_lists/H100-X.txt: warning: this file conflicts with main" in result.err
+
+
+def test_the_bot_runs_a_branch_that_waives_a_test_under_another_bug(project, bot):
+    project.stage("CPU-X", "false", "./note ran")
+    project.write(WAIVES, "")
+    bot.open(lambda: project.write(WAIVES, "false SKIP (bug 2)\n"))
+    bot.on_main(lambda: project.write(WAIVES, "false SKIP (bug 3)\n"))
+    reply = bot.say("/bot run")
+    assert "Run 1 passed" in reply and "waives 'false' too" in reply and project.noted("ran") == ["ran"]
+
+
+def test_the_bot_takes_the_proof_that_a_removal_prints(project, bot):
+    project.stage("CPU-X", "./note 'it is, fixed'", "./note other")
+    project.write(WAIVES, "./note 'it is, fixed' SKIP (bug 2)\n")
+    printed = []
+    bot.open(lambda: printed.append(project.proctor("waive", "remove", "--bug", "2", "--json").json["bot_command"]))
+    bot.say(printed[0])
+    assert project.noted("ran") == ["it is, fixed"]

@@ -46,8 +46,8 @@ def test_a_pattern_is_expanded_and_skips_what_is_already_waived(listed):
         (["add", "u.py::c", "--reason", "r"], "waives/waives.txt:1: error: already waived"),
         (["add", "t.py::a"], "needs --reason"),
         (["add", "t.py::a", "--reason", " "], "empty"),
-        (["add", "t.py::a", "--reason", "r", "--on", "sm_90"], "is written 'sm90'"),
-        (["add", "t.py::a", "--reason", "r", "--on", "H100\nu.py::c"], "would not be read back"),
+        (["add", "t.py::a", "--reason", "r", "--on", "sm_80"], "--on: no stage has"),
+        (["add", "t.py::a", "--reason", "r", "--on", "H100\nu.py::c"], "--on: no stage has"),
         (["add", "t.py::a", "--reason", "r", "--expires", "01/02/2030"], "YYYY-MM-DD"),
         (["add", "t.py::a", "--reason", "r", "--xfail", "--unstable"], "contradicts"),
         (["add", "--from-run", "last", "--reason", "r"], "no run is stored"),
@@ -94,7 +94,7 @@ def test_a_removal_says_what_is_still_waived_and_how_to_run_the_test(listed):
     first = listed.proctor("waive", "remove", "--bug", "bug 1").out
     assert "t.py::a is still waived by line 2" in first and "/bot" not in first
     last = listed.proctor("waive", "remove", "t.py::a", "--json").json
-    assert last["bot_command"] == '/bot run --stage-list "H100-X,B200-X-Post-Merge"'
+    assert last["bot_command"] == '/bot run --stage-list "H100-X,B200-X-Post-Merge" --test t.py::a'
     plan = listed.proctor("plan", "--json", *shlex.split(last["command"])[2:]).json
     assert [[test["id"] for test in stage["tests"]] for stage in plan["stages"]] == [["t.py::a"]] * 2
 
@@ -112,7 +112,7 @@ def test_a_runs_failures_are_waived_where_they_failed(project):
     project.gpus(H100)
     project.run("--disable-fail-fast", code=1)
     project.proctor("waive", "add", "--from-run", "last", "--reason", "bug 9")
-    assert waived(project) == "full:DGX_H100/./picky SKIP (bug 9)\nfull:sm90/./picky SKIP (bug 9)\n"
+    assert waived(project) == "full:DGX_H100/./picky SKIP (bug 9)\nfull:H100/./picky SKIP (bug 9)\n"
     project.run()
     refused = project.proctor("waive", "add", "--from-run", "last", "--reason", "r", code=4)
     assert "the last run has no failed test to waive" in refused.err

@@ -3,7 +3,6 @@
 #include "base/encoding.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
-#include "waivers/filter.hpp"
 #include "waivers/order.hpp"
 
 namespace proctor::testing {
@@ -47,7 +46,7 @@ TEST_CASE("adding a waiver and removing it restores every byte") {
     const Waivers after = waivers_in(file, "");
     RC_ASSERT(after.all().size() == before.all().size() + 1);
     RC_ASSERT(orders_of(before.all()).empty() || !orders_of(after.all()).empty());
-    erase_waivers(file, WaiverFilter{test}.apply(after));
+    erase_waivers(file, after.naming(test));
     RC_ASSERT(file.bytes() == original);
   });
 }

@@ -3,112 +3,157 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
-#include "analysis/waiver_evidence.hpp"
+#include "analysis/reported_failures.hpp"
 #include "app/past_runs.hpp"
+#include "app/waive/lookup.hpp"
+#include "app/waive/run_failures.hpp"
+#include "app/waive/waiver_fields.hpp"
 #include "app/waive_file.hpp"
-#include "base/date.hpp"
 #include "base/text.hpp"
-#include "base/wildcard.hpp"
 #include "waivers/order.hpp"
 #include "waivers/request.hpp"
 
 namespace proctor {
 namespace {
 
-// Accepts a date, or a number of days from today such as "30d".
-std::optional<Date> parse_expiry(std::string_view text, Date today) {
-  constexpr long long k_most_days = 36'500;
-  const auto days = text.ends_with('d') ? parse_integer(text.substr(0, text.size() - 1)) : std::nullopt;
-  return days && *days >= 0 && *days <= k_most_days ? today + std::chrono::days(*days) : parse_date(text);
-}
+using Scopes = std::vector<std::string>;
 
 void check_add_flags(const WaiveAddRequest& request, Diagnostics& diagnostics) {
-  if (!request.test && !request.from_run) {
-    diagnostics.error({}, "name a test or a pattern, or take a run's failures with --from-run RUN");
+  if (request.tests.empty() && request.from_runs.empty()) {
+    diagnostics.error({}, "name a test or a pattern, or take a run's failures with --from-run");
   }
-  if (!request.reason) {
+  if (!request.fields.reason) {
     diagnostics.error({}, "a waiver needs --reason TEXT, best with a link to the bug");
   }
-  if (request.xfail && request.unstable) {
-    diagnostics.error({}, "--xfail contradicts --unstable; keep one of them");
-  }
-  if (request.from_run && !request.scopes.empty()) {
-    diagnostics.error({}, "--on contradicts --from-run, which finds each failure's platform itself");
+  if (request.error && request.from_runs.empty()) {
+    diagnostics.error({}, "--error chooses among a run's failures, so it needs --from-run");
   }
 }
 
-// Returns the fields that all new waivers share, which are all but the scope and the test.
-Waiver shared_fields(const WaiveAddRequest& request, Date today, Diagnostics& diagnostics) {
-  const auto last_day = request.expires ? parse_expiry(trim(*request.expires), today) : std::nullopt;
-  if (request.expires && !last_day) {
-    diagnostics.error(
-        {}, fmt::format("--expires takes a date as YYYY-MM-DD, or days as 30d, not '{}'", *request.expires));
-  } else if (last_day && *last_day < today) {
-    diagnostics.warning(
-        {}, fmt::format("--expires {} is past, so 'waive audit' will fail", format_date(*last_day)));
+Scopes resolve_scopes(const Catalog& catalog, const Scopes& typed_scopes, Diagnostics& diagnostics) {
+  Scopes scopes;
+  for (const std::string& typed : typed_scopes) {
+    if (const auto resolved = scopes_to_waive(catalog, typed)) {
+      scopes.insert(scopes.end(), resolved->begin(), resolved->end());
+    } else {
+      diagnostics.error({}, "--on: " + resolved.error().message);
+    }
   }
-  return {.marker = request.xfail      ? Marker::xfail
-                    : request.unstable ? Marker::unstable
-                                       : Marker::skip,
-          .reason = request.reason.value_or(""),
-          .owner = std::string(trim(request.owner.value_or(""))),
-          .expires = last_day ? format_date(*last_day) : ""};
+  return scopes;
 }
 
-std::vector<Waiver> waivers_for_name(const WaiveAddRequest& request, const TestIndex& index,
+// Returns the wanted scope and test for one typed name. A name that stands for several entries, or hardware
+// that stands for several scopes, leaves out the pairs that no stage has, unless that leaves none.
+std::vector<Waiver> waivers_for_name(const TestResolver& resolver, std::string name, Scopes scopes,
                                      Diagnostics& diagnostics) {
-  std::string name(trim(*request.test));
-  auto scopes = request.scopes;
+  const TestIndex& index = resolver.index();
   if (const size_t slash = name.find('/'); name.starts_with(k_scope_prefix) && slash != std::string::npos) {
-    scopes.push_back(name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size()));
+    const std::string own = name.substr(k_scope_prefix.size(), slash - k_scope_prefix.size());
+    std::ranges::move(resolve_scopes(index.catalog(), {own}, diagnostics), std::back_inserter(scopes));
     name.erase(0, slash + 1);
   }
-  if (scopes.empty()) {
-    scopes.emplace_back();
-  }
-  std::vector<Waiver> wanted;
-  for (const std::string& scope : scopes) {
-    const auto tests = tests_to_waive(index, name, scope);
-    if (!tests) {
-      diagnostics.error({}, tests.error().message);
-      continue;
-    }
-    for (const std::string& test : *tests) {
-      wanted.push_back({scope, test});
-    }
-  }
-  return wanted;
-}
-
-std::vector<Waiver> waivers_for_failures(const Project& project, const WaiveAddRequest& request,
-                                         const TestIndex& index, Diagnostics& diagnostics) {
-  const auto run = find_run(project, *request.from_run);
-  if (!run) {
-    diagnostics.error({}, "--from-run: " + run.error().message);
+  const auto tests = tests_to_waive(resolver, name, diagnostics);
+  if (!tests) {
+    diagnostics.error({}, tests.error().message);
     return {};
   }
-  for (const StageRecord& stage : run->stages) {
-    if (stage.header.step && stage.verdict == Verdict::failed) {
-      diagnostics.warning({}, fmt::format("the step {} failed too, and is not waived", stage.header.name));
+  std::vector<Waiver> all;
+  for (const std::string& scope : scopes.empty() ? Scopes{""} : scopes) {
+    for (const std::string& test : tests->names) {
+      all.push_back({scope, test});
     }
   }
-  auto wanted = failures_to_waive(*run, index.catalog().config.project.gpu_types);
-  // A case that no waiver can name is waived with its entry.
-  for (Waiver& waiver : wanted) {
-    const std::string entry = waiver.test.substr(0, waiver.test.find("::"));
-    if (index.entry_matches(waiver.test).empty() && index.lists(entry)) {
-      waiver.test = entry;
-    }
-  }
-  std::erase_if(wanted, [&](const Waiver& waiver) {
-    const bool unlisted = index.entry_matches(waiver.test).empty();
-    if (unlisted) {
-      diagnostics.warning({}, fmt::format("'{}' failed, but no list has it any more", waiver.test));
-    }
-    return unlisted || !wildcard_match(request.test.value_or("*"), waiver.test);
+  std::vector<Waiver> in_scope;
+  std::ranges::copy_if(all, std::back_inserter(in_scope), [&](const Waiver& waiver) {
+    return !tests->expanded || waiver.scope.empty() || !occurrences_of(index, waiver).empty();
   });
-  return wanted;
+  return in_scope.empty() ? all : in_scope;
+}
+
+// Only paths say that a wider entry holds a name, unless the last run has reported it.
+void warn_about_unconfirmed(const Project& project, const TestIndex& index, const std::vector<Waiver>& added,
+                            Diagnostics& diagnostics) {
+  std::set<std::string> unconfirmed;
+  for (const Waiver& waiver : added) {
+    if (!index.lists(waiver.test) && !index.entry_matches(waiver.test).front().whole()) {
+      unconfirmed.insert(waiver.test);
+    }
+  }
+  const RunRecord last = unconfirmed.empty() ? RunRecord{} : find_run(project, "last").value_or(RunRecord{});
+  for (const StageRecord& stage : last.stages) {
+    for (const TestRecord& test : stage.tests) {
+      for (const CaseResult& result : test.cases(false)) {
+        std::ranges::for_each(enclosing_names(result.id),
+                              [&](const std::string& name) { unconfirmed.erase(name); });
+      }
+    }
+  }
+  for (const std::string& test : unconfirmed) {
+    diagnostics.warning(
+        {}, fmt::format("'{}' is no entry, but '{}' could hold it; 'check --collect' confirms the name", test,
+                        index.entry_matches(test).front().entry));
+  }
+}
+
+std::vector<ReportedFailure> failures_of_tests(const TestResolver& resolver,
+                                               const std::vector<ReportedFailure>& failures,
+                                               const std::vector<std::string>& tests) {
+  std::vector<std::string> names;
+  for (const ReportedFailure& failure : failures) {
+    names.insert(names.end(), {failure.test, failure.entry.empty() ? failure.test : failure.entry});
+  }
+  std::set<std::string> meant;
+  for (const std::string& typed : tests) {
+    std::ranges::move(resolver.among(typed, names), std::inserter(meant, meant.end()));
+  }
+  std::vector<ReportedFailure> kept;
+  std::ranges::copy_if(failures, std::back_inserter(kept), [&](const ReportedFailure& failure) {
+    return tests.empty() || meant.contains(failure.test) || meant.contains(failure.entry);
+  });
+  return kept;
+}
+
+UseCaseResult<std::vector<Waiver>> waivers_for_runs(const Project& project, const WaiveAddRequest& request,
+                                                    const TestResolver& resolver, const Scopes& scopes,
+                                                    Diagnostics& diagnostics) {
+  std::vector<ReportedFailure> all;
+  std::vector<std::string> sources;
+  for (const std::string& source : request.from_runs) {
+    std::ranges::move(read_failures(project, resolver, source, request.tests, diagnostics),
+                      std::back_inserter(all));
+    sources.push_back(describe_run_source(source));
+  }
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  const auto named = failures_of_tests(resolver, all, request.tests);
+  const auto chosen = request.error ? failures_with_error(named, *request.error) : named;
+  auto wanted = waivers_for_failures(resolver.index(), chosen, scopes, diagnostics);
+  if (!wanted.empty()) {
+    return wanted;
+  }
+  const std::string start =
+      fmt::format("{} {} no failed test", join_some(sources, 3), sources.size() == 1 ? "has" : "have");
+  if (chosen.empty() && !named.empty()) {
+    return nothing_selected(
+        fmt::format("{} with that error; the errors are {}", start, join_some(distinct_errors(named), 8)));
+  }
+  return nothing_selected(start + (named.empty() && !all.empty() ? " of that name" : "") +
+                          (!chosen.empty() && !scopes.empty() ? " on " + join(scopes, " or ") : "") +
+                          " to waive");
+}
+
+// A new line takes the place of a line without a marker for the same scope and test.
+void write_waivers(WaiveEdit& edit, const std::vector<Waiver>& added) {
+  std::vector<const Waiver*> cancellations;
+  for (const Waiver& waiver : added) {
+    std::ranges::copy_if(edit.catalog.waivers.naming(waiver.test), std::back_inserter(cancellations),
+                         [&](const Waiver* line) { return line->scope == waiver.scope; });
+  }
+  erase_waivers(edit.file, cancellations);
+  insert_waivers(edit.file, added);
 }
 
 WaiveAddResult describe_addition(const WaiveEdit& edit, const TestIndex& index) {
@@ -129,35 +174,43 @@ WaiveAddResult describe_addition(const WaiveEdit& edit, const TestIndex& index) 
 
 UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRequest& request,
                                         const Clock& clock, Diagnostics& diagnostics) {
+  const Date today = date_of(clock.wall_time());
   check_add_flags(request, diagnostics);
-  const Waiver shared = shared_fields(request, date_of(clock.wall_time()), diagnostics);
+  const FieldChanges fields = read_fields(request.fields, today, diagnostics);
   auto edit = WaiveEdit::begin(project, diagnostics);
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
-  const TestIndex index(edit->catalog);
-  auto wanted = request.from_run ? waivers_for_failures(project, request, index, diagnostics)
-                                 : waivers_for_name(request, index, diagnostics);
-  for (Waiver& waiver : wanted) {
-    waiver = {waiver.scope, waiver.test, shared.marker, shared.reason, shared.owner, shared.expires};
+  const WaiverLookup lookup(project, edit->catalog, today);
+  const Scopes scopes = resolve_scopes(edit->catalog, request.scopes, diagnostics);
+  std::vector<Waiver> wanted;
+  if (request.from_runs.empty()) {
+    for (const std::string& name : request.tests) {
+      std::ranges::move(waivers_for_name(lookup.resolver, name, scopes, diagnostics),
+                        std::back_inserter(wanted));
+    }
+  } else if (auto of_runs = waivers_for_runs(project, request, lookup.resolver, scopes, diagnostics)) {
+    wanted = std::move(*of_runs);
+  } else {
+    return tl::unexpected(of_runs.error());
   }
-  const auto missing = new_waivers(index, wanted, wanted.size() == 1, diagnostics);
+  for (Waiver& waiver : wanted) {
+    waiver = fields.applied_to({waiver.scope, waiver.test, Marker::skip});
+  }
+  const auto added =
+      diagnostics.has_errors() ? std::vector<Waiver>{} : new_waivers(lookup.index, wanted, diagnostics);
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
-  // If there is neither a waiver nor an error, then --from-run found no failure to waive.
-  if (missing.empty()) {
-    const std::string& run = request.from_run.value();
-    return nothing_selected(fmt::format("{} has no failed test{} to waive",
-                                        run == "last" ? "the last run" : "run " + run,
-                                        request.test ? " of that name" : ""));
+  if (request.from_runs.empty()) {
+    warn_about_unconfirmed(project, lookup.index, added, diagnostics);
+    warn_about_other_spellings(lookup.index, added, diagnostics);
   }
-  insert_waivers(edit->file, missing);
-  if (const auto saved = request.dry_run ? Result<>{} : edit->save(project); !saved) {
+  write_waivers(*edit, added);
+  if (const auto saved = edit->finish(project, request.dry_run); !saved) {
     return reject(saved.error().message);
   }
-  edit->lock.reset();
-  return describe_addition(*edit, index);
+  return describe_addition(*edit, lookup.index);
 }
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/waive/lookup.hpp"
 #include "app/waive_file.hpp"
 #include "app/waiver_base.hpp"
 #include "base/date.hpp"
@@ -25,34 +26,26 @@ DatedWaiver with_dates(const Waiver& waiver, const CommitByWaiver& commits, Date
   return dated;
 }
 
-// If no waiver has the filter's test as its name, the filter matches the names that contain it.
-std::vector<const Waiver*> search_waivers(WaiverFilter filter, const Waivers& waivers) {
-  auto found = filter.apply(waivers);
-  if (filter.test && found.empty()) {
-    filter.test = "*" + *filter.test + "*";
-    found = filter.apply(waivers);
+// A test that no waiver has as its name stands for the names that contain it.
+std::vector<const Waiver*> search_waivers(WaiverFilter filter, const WaiverSearch& search) {
+  for (std::string& test : filter.tests) {
+    test = search.find({{test}}).empty() ? "*" + test + "*" : test;
   }
-  return found;
+  return search.find(filter);
 }
 
-void keep_in_stage(const Catalog& catalog, const std::string& stage, std::vector<const Waiver*>& waivers,
+void keep_in_stage(const TestIndex& index, const std::string& stage, std::vector<const Waiver*>& waivers,
                    Diagnostics& diagnostics) {
   Diagnostics of_selection;
-  const Selection selection = select_stages(catalog, {.stage_list = {stage}}, {}, of_selection);
+  const Selection selection = select_stages(index.catalog(), {.stage_list = {stage}}, {}, of_selection);
   for (const Diagnostic& diagnostic : of_selection.all()) {
     diagnostics.error({}, replace_all(diagnostic.message, "--stage-list", "--stage"));
   }
-  const TestIndex index(catalog);
   std::erase_if(waivers, [&](const Waiver* waiver) {
     return std::ranges::none_of(occurrences_of(index, *waiver), [&](const auto& covered) {
       return selection.choices[covered.placement->stage].has_value();
     });
   });
-}
-
-bool passes_date_filters(const DatedWaiver& dated, const WaiveListRequest& request) {
-  const bool old_enough = !request.older_than_days || dated.age > std::chrono::days(*request.older_than_days);
-  return old_enough && (dated.expired || !request.expired);
 }
 
 }  // namespace
@@ -61,18 +54,23 @@ UseCaseResult<WaiveListResult> waive_list(const Project& project, const WaiveLis
                                           const Clock& clock, Diagnostics& diagnostics) {
   const Catalog catalog = load_catalog(project, diagnostics);
   const FileHistory history = waive_file_history(project, catalog, diagnostics);
-  auto waivers = search_waivers(request.filter, catalog.waivers);
-  if (request.stage && !diagnostics.has_errors()) {
-    keep_in_stage(catalog, *request.stage, waivers, diagnostics);
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  const Date today = date_of(clock.wall_time());
+  const WaiverLookup lookup(project, catalog, today);
+  auto waivers = search_waivers(request.filter, lookup.search);
+  if (request.stage) {
+    keep_in_stage(lookup.index, *request.stage, waivers, diagnostics);
   }
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
   const CommitByWaiver commits = introducing_commits(history, catalog.waivers);
-  const Date today = date_of(clock.wall_time());
   WaiveListResult result{.total = catalog.waivers.all().size(), .file = waive_file_name(catalog.config)};
   for (const Waiver* waiver : waivers) {
-    if (DatedWaiver dated = with_dates(*waiver, commits, today); passes_date_filters(dated, request)) {
+    if (DatedWaiver dated = with_dates(*waiver, commits, today);
+        !request.older_than_days || dated.age > std::chrono::days(*request.older_than_days)) {
       result.waivers.push_back(std::move(dated));
     }
   }

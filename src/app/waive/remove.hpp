@@ -7,6 +7,7 @@
 #include "app/project.hpp"
 #include "app/use_case.hpp"
 #include "app/waive/test_changes.hpp"
+#include "base/clock.hpp"
 #include "options/waive_commands.hpp"
 
 namespace proctor {
@@ -14,10 +15,9 @@ namespace proctor {
 // The run that would show whether the tests pass without their waivers.
 struct ProvingRun {
   std::vector<std::string> stages;  // empty if no test starts to run
-  std::set<std::string> entries;
+  std::set<std::string> tests;      // entries, or the cases in them that can run alone
 
-  // The comment that starts it on a pull request. It has no --test, which TensorRT-LLM's own bot does not
-  // know.
+  // The comment that starts it on a pull request.
   std::string bot_command() const;
   // The arguments of the `proctor` command that starts it.
   std::vector<std::string> arguments() const;
@@ -30,6 +30,7 @@ struct WaiveRemoveResult {
   };
 
   std::vector<Waiver> removed;
+  std::vector<Waiver> added;  // these keep a test waived on the hardware where it was not lifted
   std::vector<StillWaived> still_waived;
   std::vector<TestChange> changes;
   ProvingRun proof;
@@ -37,6 +38,6 @@ struct WaiveRemoveResult {
 
 // The use case of `waive remove`.
 UseCaseResult<WaiveRemoveResult> waive_remove(const Project& project, const WaiveRemoveRequest& request,
-                                              Diagnostics& diagnostics);
+                                              const Clock& clock, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -7,34 +7,79 @@
 
 #include "app/machine.hpp"
 #include "app/run_session.hpp"
+#include "app/runs/run_reports.hpp"
+#include "app/waive/lookup.hpp"
 #include "app/waive/source_watch.hpp"
 #include "app/waive_file.hpp"
-#include "waivers/filter.hpp"
+#include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {
 
-// Moves the waivers that the filter chooses out of the catalog, so that their tests run. A line without a
-// marker waives nothing, and stays. If nothing is chosen, the catalog keeps all of its lines.
-std::vector<Waiver> take_waivers(const WaiverFilter& filter, Catalog& catalog) {
-  const auto chosen = filter.apply(catalog.waivers);
-  std::vector<Waiver> taken;
-  std::vector<Waiver> kept;
-  for (const Waiver& waiver : catalog.waivers.all()) {
-    (waiver.marker && std::ranges::binary_search(chosen, &waiver) ? taken : kept).push_back(waiver);
+// A line without a marker waives nothing, so it is never verified.
+std::vector<const Waiver*> choose_waivers(const WaiverLookup& lookup, const WaiveVerifyRequest& request,
+                                          const std::vector<Gpu>& gpus) {
+  const Catalog& catalog = lookup.index.catalog();
+  const auto excluded = request.excluded_tests.empty() ? std::vector<const Waiver*>{}
+                                                       : lookup.search.find({request.excluded_tests});
+  const TrialStages& stages = request.stages;
+  const bool limits_stages =
+      request.here || !stages.stage_list.empty() || !stages.gpu_type.empty() || !stages.exclude_stage.empty();
+  const auto is_selected = [&](const Occurrence& occurrence) {
+    const Stage& stage = catalog.stages[occurrence.placement->stage];
+    return stages.excluding_flag(catalog, stage).empty() &&
+           !(request.here && shortfall(catalog.definition_of(stage), gpus));
+  };
+  auto chosen = lookup.search.find(request.filter);
+  std::erase_if(chosen, [&](const Waiver* waiver) {
+    return !waiver->marker || std::ranges::binary_search(excluded, waiver) ||
+           (limits_stages && std::ranges::none_of(occurrences_of(lookup.index, *waiver), is_selected));
+  });
+  return chosen;
+}
+
+// Moves the chosen waivers out of the catalog, so that their tests run.
+UseCaseResult<std::vector<Waiver>> take_waivers(const Project& project, const WaiveVerifyRequest& request,
+                                                Date today, Planning& planning) {
+  const WaiverFilter& filter = request.filter;
+  const WaiverLookup lookup(project, *planning.catalog, today);
+  if (const auto unmatched = lookup.search.unmatched({filter.tests}); !unmatched.empty()) {
+    return reject(unmatched.front());
   }
-  catalog.waivers = Waivers(std::move(kept));
+  if (lookup.search.find(filter).empty() &&
+      (!filter.tests.empty() || !filter.bugs.empty() || !filter.scopes.empty())) {
+    return reject(lookup.search.explain_nothing(filter));
+  }
+  const auto chosen = choose_waivers(lookup, request, planning.inventory.gpus);
+  if (chosen.empty()) {
+    return nothing_selected(lookup.search.find(filter).empty() ? "there is no waiver to verify"
+                                                               : "the flags leave no waiver to verify");
+  }
+  std::vector<Waiver> taken;
+  std::ranges::transform(chosen, std::back_inserter(taken), [](const Waiver* waiver) { return *waiver; });
+  planning.catalog->waivers = without_lines(planning.catalog->waivers, chosen);
   return taken;
 }
 
 // Fills in the plan, and returns each waiver's trials.
-std::vector<std::vector<Trial>> plan_verification(const ExecutorType& executor,
+std::vector<std::vector<Trial>> plan_verification(const WaiveVerifyRequest& request,
                                                   const std::vector<Waiver>& waivers, TrialExtent extent,
                                                   Planning& planning, Diagnostics& diagnostics) {
-  const auto gpus = executor.info().remote ? std::nullopt : std::optional(planning.inventory.gpus);
-  TrialPlan trials = plan_trials(*planning.catalog, waivers, gpus, extent, diagnostics);
+  const auto gpus =
+      request.local.executor->info().remote ? std::nullopt : std::optional(planning.inventory.gpus);
+  TrialPlan trials = plan_trials(*planning.catalog, waivers, gpus, request.stages, extent, diagnostics);
   planning.plan = std::move(trials.plan);
   return std::move(trials.trials);
+}
+
+RunSetup setup_for(const WaiveVerifyRequest& request) {
+  RunSetup setup;
+  setup.options.selection.here = request.here;
+  setup.options.detailed_log = request.detailed_log;
+  setup.options.high_priority = request.high_priority;
+  setup.jobs = request.jobs;
+  setup.outputs = RunReports(request.reports, {}).output_files();
+  return setup;
 }
 
 Result<RunRecord> run_trials(const Project& project, const Planning& planning, const ExecutorType& executor,
@@ -120,8 +165,8 @@ Result<> confirm_in_ordinary_runs(const Project& project, const WaiveVerifyReque
     planning.catalog->waivers = Waivers(std::move(kept));
     Diagnostics already_shown;
     const auto trials =
-        plan_verification(executor, passed, TrialExtent::entries_and_neighbours, planning, already_shown);
-    RunSetup setup;
+        plan_verification(request, passed, TrialExtent::entries_and_neighbours, planning, already_shown);
+    RunSetup setup = setup_for(request);
     // With one slot, the entries that may share a process do share it.
     setup.jobs = executor.info().remote ? request.jobs : 1;
     const auto run = run_trials(project, planning, executor, std::move(setup), observer);
@@ -132,6 +177,9 @@ Result<> confirm_in_ordinary_runs(const Project& project, const WaiveVerifyReque
       break;
     }
     result.ordinary_runs.push_back(run->header.id);
+    if (result.reported_run.end.verdict == Verdict::passed) {
+      result.reported_run = *run;
+    }
   }
   return {};
 }
@@ -167,6 +215,7 @@ bool remove_proven(const Project& project, const SourceWatch& watch, WaiveVerify
       removed.insert(waiver.line);
     }
   }
+  std::ranges::copy(cancellations_of(edit->catalog.waivers, lines), std::back_inserter(lines));
   erase_waivers(edit->file, lines);
   if (const auto saved = edit->save(project); !saved) {
     Diagnostics of_saving;
@@ -196,8 +245,9 @@ Verdict WaiveVerifyResult::overall() const {
 }
 
 UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const WaiveVerifyRequest& request,
-                                              RunObserver& observer) {
+                                              const Clock& clock, RunObserver& observer) {
   constexpr int k_default_repeat = 3;
+  withdraw_old_reports(request.reports);
   // The watch begins before the files are read. Loading the catalog reports the errors of proctor.yml.
   std::optional<SourceWatch> watch;
   if (Diagnostics ignored; request.remove) {
@@ -213,27 +263,33 @@ UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const Waiv
   if (of_files.has_errors()) {
     return reject(of_files);
   }
-  const WaiverFilter& filter = request.filter;
-  const std::vector<Waiver> all_lines = planning.catalog->waivers.all();
-  const std::vector<Waiver> waivers = take_waivers(filter, *planning.catalog);
-  if (waivers.empty()) {
-    const bool filtered = filter.test || filter.bug || !filter.scopes.empty();
-    return filtered ? reject(filter.explain_nothing(planning.catalog->waivers))
-                    : nothing_selected("there is no waiver to verify");
-  }
   WaiveVerifyResult result{.repeat = request.repeat.value_or(k_default_repeat)};
-  RunSetup setup;
+  RunSetup setup = setup_for(request);
   setup.options.repeat = result.repeat;
-  setup.jobs = request.jobs;
-  Diagnostics of_plan;
-  check_options(setup.options, request.local, of_plan);
+  Diagnostics of_flags;
+  check_options(setup.options, request.local, of_flags);
+  check_report_targets(request.reports, of_flags);
+  request.stages.check(*planning.catalog, of_flags);
   const ExecutorType& executor = *request.local.executor;
   const Config& config = planning.catalog->config;
-  executor.check(config, project.state, false, of_plan);
+  executor.check(config, project.state, request.high_priority, of_flags);
   if (!executor.info().remote) {
-    planning.inventory = load_inventory(request.local.inventory, config.project.gpu_types, false, of_plan);
+    planning.inventory = load_inventory(request.local.inventory, config.project.gpu_types, false, of_flags);
   }
-  const auto trials = plan_verification(executor, waivers, TrialExtent::entries, planning, of_plan);
+  if (!of_flags.all().empty()) {
+    observer.on_diagnostics(of_flags);
+  }
+  if (of_flags.has_errors()) {
+    return reject(of_flags);
+  }
+  const std::vector<Waiver> all_lines = planning.catalog->waivers.all();
+  const auto taken = take_waivers(project, request, date_of(clock.wall_time()), planning);
+  if (!taken) {
+    return tl::unexpected(taken.error());
+  }
+  const std::vector<Waiver>& waivers = *taken;
+  Diagnostics of_plan;
+  const auto trials = plan_verification(request, waivers, TrialExtent::entries, planning, of_plan);
   observer.on_diagnostics(of_plan);
   if (of_plan.has_errors()) {
     return reject(of_plan);
@@ -244,6 +300,7 @@ UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const Waiv
   }
   if (!run->stages.empty()) {
     result.run = run->header.id;
+    result.reported_run = *run;
   }
   auto verdicts = judge_trials(trials, *run, result.repeat);
   for (size_t i = 0; i < waivers.size(); ++i) {

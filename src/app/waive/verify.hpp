@@ -7,6 +7,7 @@
 #include "app/project.hpp"
 #include "app/run_observer.hpp"
 #include "app/use_case.hpp"
+#include "base/clock.hpp"
 #include "options/waive_commands.hpp"
 
 namespace proctor {
@@ -20,6 +21,9 @@ struct VerifiedWaiver {
 struct WaiveVerifyResult {
   std::vector<VerifiedWaiver> waivers;
   std::optional<RunId> run;  // empty if no test could run here
+  // The run for --junit and the other reports. It is the first, unless something failed only beside its
+  // neighbours.
+  RunRecord reported_run;
   int repeat = 0;
   size_t removed_lines = 0;  // identical lines count once
   bool removal_failed = false;
@@ -32,6 +36,6 @@ struct WaiveVerifyResult {
 
 // The use case of `waive verify`.
 UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const WaiveVerifyRequest& request,
-                                              RunObserver& observer);
+                                              const Clock& clock, RunObserver& observer);
 
 }  // namespace proctor

@@ -3,13 +3,17 @@
 #include "cli/common/json_output.hpp"
 #include "cli/common/output.hpp"
 #include "cli/waive/commands.hpp"
+#include "cli/waive/typed_tests.hpp"
 #include "cli/waive/waiver_output.hpp"
 
 namespace proctor {
 
 ExitCode waive_add_command(const WaiveAddArguments& arguments, const Invocation& invocation) {
   Diagnostics diagnostics;
-  const auto result = waive_add(invocation.project, arguments.request, system_clock(), diagnostics);
+  WaiveAddRequest request = arguments.request;
+  const auto result = read_piped_tests(request.tests).and_then([&] {
+    return waive_add(invocation.project, request, system_clock(), diagnostics);
+  });
   print_diagnostics(diagnostics);
   if (!result) {
     return report_error(result.error());

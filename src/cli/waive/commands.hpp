@@ -7,6 +7,7 @@
 namespace proctor {
 
 ExitCode waive_add_command(const WaiveAddArguments& arguments, const Invocation& invocation);
+ExitCode waive_edit_command(const WaiveEditArguments& arguments, const Invocation& invocation);
 ExitCode waive_remove_command(const WaiveRemoveArguments& arguments, const Invocation& invocation);
 ExitCode waive_list_command(const WaiveListArguments& arguments, const Invocation& invocation);
 ExitCode waive_diff_command(const WaiveDiffArguments& arguments, const Invocation& invocation);

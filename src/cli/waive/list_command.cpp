@@ -9,6 +9,7 @@
 #include "cli/common/json_output.hpp"
 #include "cli/common/output.hpp"
 #include "cli/waive/commands.hpp"
+#include "cli/waive/typed_tests.hpp"
 #include "cli/waive/waiver_output.hpp"
 #include "report/terminal.hpp"
 
@@ -54,7 +55,10 @@ std::string waivers_table(const std::vector<DatedWaiver>& waivers) {
 
 ExitCode waive_list_command(const WaiveListArguments& arguments, const Invocation& invocation) {
   Diagnostics diagnostics;
-  const auto result = waive_list(invocation.project, arguments.request, system_clock(), diagnostics);
+  WaiveListRequest request = arguments.request;
+  const auto result = read_piped_tests(request.filter.tests).and_then([&] {
+    return waive_list(invocation.project, request, system_clock(), diagnostics);
+  });
   print_diagnostics(diagnostics);
   if (!result) {
     return report_error(result.error());

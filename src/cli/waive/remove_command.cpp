@@ -5,6 +5,7 @@
 #include "cli/common/json_output.hpp"
 #include "cli/common/output.hpp"
 #include "cli/waive/commands.hpp"
+#include "cli/waive/typed_tests.hpp"
 #include "cli/waive/waiver_output.hpp"
 
 namespace proctor {
@@ -17,6 +18,7 @@ Json removal_json(const WaiveRemoveResult& result, bool dry_run, const std::stri
   }
   return {{"dry_run", dry_run},
           {"removed", waivers_json(result.removed)},
+          {"added", waivers_json(result.added)},
           {"still_waived", still_waived},
           {"changes", test_changes_json(result.changes)},
           {"stages", result.proof.stages},
@@ -25,7 +27,11 @@ Json removal_json(const WaiveRemoveResult& result, bool dry_run, const std::stri
 }
 
 std::string removal_text(const WaiveRemoveResult& result, bool dry_run, const std::string& proving_command) {
-  std::string text = format_edited_lines(dry_run ? "Would remove" : "Removed", result.removed);
+  if (result.removed.empty() && result.added.empty()) {
+    return "There is no such waiver to remove.\n";
+  }
+  std::string text = format_edited_lines(dry_run ? "Would remove" : "Removed", result.removed) +
+                     format_edited_lines(dry_run ? "Would add" : "Added", result.added);
   for (const auto& [test, by] : result.still_waived) {
     text += output_line(fmt::format("{} is still waived by line {}: {}", test, by.where.line, by.line));
   }
@@ -41,7 +47,10 @@ std::string removal_text(const WaiveRemoveResult& result, bool dry_run, const st
 
 ExitCode waive_remove_command(const WaiveRemoveArguments& arguments, const Invocation& invocation) {
   Diagnostics diagnostics;
-  const auto result = waive_remove(invocation.project, arguments.request, diagnostics);
+  WaiveRemoveRequest request = arguments.request;
+  const auto result = read_piped_tests(request.filter.tests).and_then([&] {
+    return waive_remove(invocation.project, request, system_clock(), diagnostics);
+  });
   print_diagnostics(diagnostics);
   if (!result) {
     return report_error(result.error());

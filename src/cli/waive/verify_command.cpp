@@ -6,7 +6,9 @@
 #include "cli/common/json_output.hpp"
 #include "cli/common/output.hpp"
 #include "cli/common/terminal_observer.hpp"
+#include "cli/runs/report_delivery.hpp"
 #include "cli/waive/commands.hpp"
+#include "cli/waive/typed_tests.hpp"
 
 namespace proctor {
 namespace {
@@ -64,7 +66,10 @@ std::string verification_text(const WaiveVerifyResult& result, bool remove, cons
 
 ExitCode waive_verify_command(const WaiveVerifyArguments& arguments, const Invocation& invocation) {
   TerminalObserver observer;
-  const auto result = waive_verify(invocation.project, arguments.request, observer);
+  WaiveVerifyRequest request = arguments.request;
+  const auto result = read_piped_tests(request.filter.tests).and_then([&] {
+    return waive_verify(invocation.project, request, system_clock(), observer);
+  });
   if (!result) {
     return report_error(result.error());
   }
@@ -73,7 +78,10 @@ ExitCode waive_verify_command(const WaiveVerifyArguments& arguments, const Invoc
   } else {
     print_data(verification_text(*result, arguments.request.remove, invocation));
   }
-  return exit_code(result->overall());
+  const bool delivered =
+      !result->run || deliver_reports(RunReports(request.reports, {}), result->reported_run, invocation, {});
+  return delivered || result->overall() == Verdict::failed ? exit_code(result->overall())
+                                                           : ExitCode::incomplete;
 }
 
 }  // namespace proctor

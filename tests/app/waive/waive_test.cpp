@@ -21,8 +21,8 @@ TEST_CASE("a new waiver's expiry in days counts from the clock's date") {
   const ProjectFolder folder;
   Diagnostics diagnostics;
   const WaiveAddResult result =
-      waive_add(folder.project, {.test = "a.py", .reason = "bug 1", .expires = "30d"}, FakeClock(),
-                diagnostics)
+      waive_add(folder.project, {.tests = {"a.py"}, .fields = {.reason = "bug 1", .expires = "30d"}},
+                FakeClock(), diagnostics)
           .value();
   REQUIRE(result.added.size() == 1);
   CHECK(result.added.front().expires == "2026-03-31");
@@ -34,8 +34,8 @@ TEST_CASE("a new waiver's expiry in days counts from the clock's date") {
 TEST_CASE("adding a waiver reports every wrong flag at once, and writes nothing") {
   const ProjectFolder folder;
   Diagnostics diagnostics;
-  CHECK_FALSE(waive_add(folder.project, {.expires = "soon", .xfail = true, .unstable = true}, FakeClock(),
-                        diagnostics));
+  CHECK_FALSE(waive_add(folder.project, {.fields = {.expires = "soon", .xfail = true, .unstable = true}},
+                        FakeClock(), diagnostics));
   CHECK(diagnostics.error_count() == 4);
   CHECK(folder.read("waives.txt").empty());
 }
@@ -45,11 +45,12 @@ TEST_CASE("a dry run of a removal keeps the file, and names the run that would p
   folder.write("waives.txt", "a.py SKIP (bug 1)\n");
   Diagnostics diagnostics;
   const WaiveRemoveResult result =
-      waive_remove(folder.project, {.filter = {.test = "a.py"}, .dry_run = true}, diagnostics).value();
+      waive_remove(folder.project, {.filter = {.tests = {"a.py"}}, .dry_run = true}, FakeClock(), diagnostics)
+          .value();
   CHECK(folder.read("waives.txt") == "a.py SKIP (bug 1)\n");
   CHECK(result.removed.size() == 1);
   CHECK(result.proof.arguments() == Names{"run", "--stage-list", "CPU-Unit", "--test", "a.py"});
-  CHECK(result.proof.bot_command() == "/bot run --stage-list \"CPU-Unit\"");
+  CHECK(result.proof.bot_command() == "/bot run --stage-list \"CPU-Unit\" --test a.py");
 }
 
 TEST_CASE("a waiver's age counts from its commit, and an uncommitted waiver has none") {
@@ -77,8 +78,8 @@ TEST_CASE("an audit fails from the day after a waiver's expiry") {
   const ProjectFolder folder;
   FakeClock clock;
   Diagnostics diagnostics;
-  REQUIRE(
-      waive_add(folder.project, {.test = "a.py", .reason = "bug 1", .expires = "0d"}, clock, diagnostics));
+  REQUIRE(waive_add(folder.project, {.tests = {"a.py"}, .fields = {.reason = "bug 1", .expires = "0d"}},
+                    clock, diagnostics));
   CHECK(waive_audit(folder.project, {}, clock, diagnostics).value().report.passed);
   clock.advance(std::chrono::days(1));
   CHECK_FALSE(waive_audit(folder.project, {}, clock, diagnostics).value().report.passed);
@@ -132,8 +133,9 @@ TEST_CASE("in a verification, a failure outweighs an unproven waiver, which outw
 TEST_CASE("verifying no waiver is an empty selection, unless a filter was wrong") {
   const ProjectFolder folder;
   FakeRunObserver observer;
-  CHECK(waive_verify(folder.project, {}, observer).error().kind == UseCaseError::Kind::nothing_selected);
-  CHECK(waive_verify(folder.project, {.filter = {.test = "a.py"}}, observer).error().kind ==
+  CHECK(waive_verify(folder.project, {}, FakeClock(), observer).error().kind ==
+        UseCaseError::Kind::nothing_selected);
+  CHECK(waive_verify(folder.project, {.filter = {.tests = {"a.py"}}}, FakeClock(), observer).error().kind ==
         UseCaseError::Kind::rejected);
   CHECK(observer.log == Names{"diagnostics", "diagnostics"});
 }
