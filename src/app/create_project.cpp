@@ -1,5 +1,7 @@
 #include "app/create_project.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 
 #include "app/import_project.hpp"
@@ -38,6 +40,31 @@ UseCaseResult<CreatedProject> write_new_project(Scaffold scaffold, const WriteOp
   return CreatedProject{std::move(scaffold), in_working_directory};
 }
 
+UseCaseResult<CreatedProject> update_project(const std::string& checkout, const std::string& root,
+                                             const ImportProjectRequest& request, Diagnostics& diagnostics) {
+  RepeatedImport repeated = repeat_import(checkout, root, request.write.force, diagnostics);
+  if (diagnostics.has_errors()) {
+    return reject(diagnostics);
+  }
+  if (request.check) {
+    return CreatedProject{std::move(repeated.scaffold), root == real_folder("."),
+                          std::move(repeated.differences)};
+  }
+  diagnostics.append(repeated.warnings);
+  for (const ImportDifference& difference : repeated.differences) {
+    if (difference.kept) {
+      diagnostics.warning(difference.where,
+                          difference.message + "; your edit is kept, and --force would undo it");
+    }
+  }
+  return write_new_project(std::move(repeated.scaffold), {.force = true, .dry_run = request.write.dry_run},
+                           diagnostics)
+      .map([&](CreatedProject created) {
+        created.differences = std::move(repeated.differences);
+        return created;
+      });
+}
+
 }  // namespace
 
 UseCaseResult<CreatedProject> create_project(const InitProjectRequest& request, Diagnostics& diagnostics) {
@@ -48,10 +75,19 @@ UseCaseResult<CreatedProject> create_project(const InitProjectRequest& request, 
 }
 
 UseCaseResult<CreatedProject> create_project(const ImportProjectRequest& request, Diagnostics& diagnostics) {
-  const std::string& checkout = request.checkout.value();
-  return write_new_project(
-      scaffold_import(real_folder(checkout), real_folder(request.root.value_or(checkout)), diagnostics),
-      request.write, diagnostics);
+  const std::string checkout = real_folder(request.checkout.value());
+  const std::string root = real_folder(request.root.value_or(checkout));
+  if (request.check && request.write.force) {
+    return reject("--check writes nothing, so it contradicts --force");
+  }
+  if (has_earlier_import(root)) {
+    return update_project(checkout, root, request, diagnostics);
+  }
+  if (request.check) {
+    return reject(fmt::format("there is nothing to check, because {} lacks proctor.yml or {}; import first",
+                              root, k_import_record));
+  }
+  return write_new_project(scaffold_import(checkout, root, diagnostics), request.write, diagnostics);
 }
 
 }  // namespace proctor

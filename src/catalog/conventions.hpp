@@ -30,6 +30,10 @@ inline constexpr std::string_view k_post_merge_keyword = "Post-Merge";
 inline constexpr std::string_view k_on_demand_keyword = "-OnDemand-";
 // The stage checks the built package, so --skip-test keeps it.
 inline constexpr std::string_view k_sanity_check_keyword = "PackageSanityCheck";
+// Ray starts the ranks of the stage's tests.
+inline constexpr std::string_view k_ray_keyword = "-Ray-";
+// The stage runs generated performance tests.
+inline constexpr std::string_view k_perf_keyword = "-Perf-";
 
 // --test-backend keeps the stages of this backend, whichever backends it names.
 inline constexpr std::string_view k_generic_backend = "generic";
@@ -65,7 +69,7 @@ inline constexpr FactKeyword k_fact_keywords[] = {
     {"-DeepSeek-", "auto_trigger", "deepseek"},  // tests of the DeepSeek models
     {"-GptOss-", "auto_trigger", "gpt_oss"},     // tests of the gpt-oss models
     {"", "auto_trigger", "others"},              // tests of all other models
-    {"-Ray-", "orchestrator", "ray"},            // Ray starts the ranks
+    {k_ray_keyword, "orchestrator", "ray"},      // Ray starts the ranks
     {"", "orchestrator", "mpi"},                 // MPI starts the ranks
 };
 

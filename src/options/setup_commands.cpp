@@ -27,8 +27,10 @@ CommandSyntax syntax_of(ImportArguments& arguments) {
   ImportProjectRequest& request = arguments.request;
   const std::vector<Option> own{
       text_option("DIR", "DIR", "The checkout, which gets the new files unless -C names another folder",
-                  request.checkout)};
-  return {"import", "Write a project for a TensorRT-LLM checkout, from its Jenkins pipeline",
+                  request.checkout),
+      switch_option("--check", "Write nothing, and fail if the project and the pipeline differ",
+                    request.check)};
+  return {"import", "Write or update a project from a TensorRT-LLM checkout's Jenkins pipeline",
           join_options({own, write_options(request.write, arguments.json)})};
 }
 

@@ -33,6 +33,7 @@ struct ImportProjectRequest {
   std::optional<std::string> checkout;  // required
   std::optional<std::string> root;      // by default the checkout
   WriteOptions write;
+  bool check = false;
 };
 
 struct ImportArguments {

@@ -2,8 +2,6 @@
 
 // Where a TensorRT-LLM checkout keeps what `proctor import` looks for, relative to the checkout's root.
 
-#include <array>
-
 namespace proctor::trtllm {
 
 inline constexpr const char* k_groovy_stages = "jenkins/L0_Test.groovy";
@@ -16,15 +14,17 @@ inline constexpr const char* k_durations_file = "tests/integration/defs/.test_du
 // pytest runs in the first folder for `unittest/` entries, and in the second for all others.
 inline constexpr const char* k_unittest_dir = "tests";
 inline constexpr const char* k_integration_dir = "tests/integration/defs";
+inline constexpr const char* k_unittest_modules = "tests/unittest";
+inline constexpr const char* k_backend_dir = "triton_backend";
+inline constexpr const char* k_conftest = "tests/integration/defs/conftest.py";
+inline constexpr const char* k_unittest_wrapper = "tests/integration/defs/test_unittests.py";
+inline constexpr const char* k_launcher = "tensorrt_llm/llmapi/trtllm-llmapi-launch";
+inline constexpr const char* k_rerun_policy = "jenkins/config/rerun_policy.yml";
+inline constexpr const char* k_maintenance_list = "jenkins/config/maintenance_stages.txt";
 
-// A file that is not imported, and what the user can do to get its effect.
-struct UnsupportedFile {
-  const char* path;
-  const char* advice;
-};
-
-inline constexpr std::array<UnsupportedFile, 2> k_unsupported_files{
-    {{"jenkins/config/rerun_policy.yml", "set 'retry' in proctor.yml"},
-     {"jenkins/config/maintenance_stages.txt", "give such stages 'disabled: reason'"}}};
+// The entries that conftest.py generates, which exist only under --perf.
+inline constexpr const char* k_perf_cases = "perf/test_perf.py::*";
+// Older versions of conftest.py lack this option.
+inline constexpr const char* k_clock_lock_option = "--enable-gpu-clock-lock";
 
 }  // namespace proctor::trtllm

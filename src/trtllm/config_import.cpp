@@ -2,48 +2,39 @@
 
 #include <fmt/core.h>
 
-#include <string_view>
+#include <algorithm>
 #include <utility>
 
 #include "catalog/catalog.hpp"
-#include "catalog/conventions.hpp"
 #include "catalog/yaml_text.hpp"
 #include "trtllm/groovy_values.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr std::string_view k_imported_runners = R"(runners:
-  - {{match: "{unittest}*", stages: "{cpu}-*", kind: pytest, dir: {unittest_dir}, command: [python3, -m, pytest, -m, cpu_only]}}
-  - {{match: "{unittest}*", stages: "*{sanity_check}*", kind: pytest, dir: {unittest_dir}}}
-  - {{match: "{unittest}*", kind: pytest, dir: {unittest_dir}, command: [python3, -m, pytest, -m, not cpu_only]}}
-  - {{match: "*", kind: pytest, dir: {integration_dir}, command: [python3, -m, pytest, "--test-list={{list}}"]}}
-)";
-
 // Returns the first list of strings that the pipeline's function `getMultiGpuFileChanged` assigns.
-std::vector<std::string> parse_multi_gpu_paths(const Source& source) {
-  const auto tokens = groovy_tokens(source.text);
+GroovyValue parse_multi_gpu_paths(const std::vector<GroovyToken>& tokens) {
   GroovyContext context;
-  bool in_function = false;
-  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
-    if (tokens[i - 1].is("def") && tokens[i + 1].is("(")) {
-      in_function = tokens[i].is("getMultiGpuFileChanged");
-    }
-    if (in_function && tokens[i - 1].is("=") && tokens[i].is("[")) {
-      size_t position = i;
-      std::vector<std::string> paths;
-      for (const GroovyValue list = read_groovy_value(tokens, position, context);
-           const GroovyValue& item : list.items) {
-        if (item.is(GroovyValue::Kind::text)) {
-          paths.push_back(item.text);
-        }
-      }
-      if (!paths.empty()) {
-        return paths;
+  const auto function = function_tokens(tokens, "getMultiGpuFileChanged");
+  for (size_t i = 1; i < function.size(); ++i) {
+    if (function[i - 1].is("=") && function[i].is("[")) {
+      auto position = static_cast<size_t>(&function[i] - tokens.data());
+      GroovyValue list = read_groovy_value(tokens, position, context);
+      if (std::ranges::find(list.items, GroovyValue::Kind::text, &GroovyValue::kind) != list.items.end()) {
+        return list;
       }
     }
   }
   return {};
+}
+
+int line_of_other_rules(const std::vector<GroovyToken>& tokens) {
+  for (const char* name : {"getAutoTriggerTagList", "getOnlyOneGroupChanged", "getMultiGpuFileChanged"}) {
+    if (const auto function = function_tokens(tokens, name); !function.empty()) {
+      return function.front().line;
+    }
+  }
+  return 1;
 }
 
 }  // namespace
@@ -59,10 +50,7 @@ std::string format_imported_config(const ImportedConfig& config) {
   if (config.durations) {
     text += fmt::format("durations: {}\n", yaml_scalar(*config.durations));
   }
-  text += fmt::format(k_imported_runners, fmt::arg("unittest", k_unittest_prefix), fmt::arg("cpu", k_no_gpu),
-                      fmt::arg("sanity_check", k_sanity_check_keyword),
-                      fmt::arg("unittest_dir", yaml_scalar(config.unittest_dir)),
-                      fmt::arg("integration_dir", yaml_scalar(config.integration_dir)));
+  text += config.runners;
   if (!config.multi_gpu_patterns.empty()) {
     text += "changes:\n  multi_gpu:\n";
   }
@@ -88,12 +76,21 @@ std::vector<std::string> importable_list_names(Source source, const std::set<std
 
 std::vector<std::string> import_multi_gpu_patterns(const Source& source, Diagnostics& diagnostics) {
   std::vector<std::string> patterns;
-  // The pipeline looks for each of these anywhere in a changed path.
-  for (const std::string& path : parse_multi_gpu_paths(source)) {
-    patterns.push_back("*" + path + "*");
+  std::set<std::string> seen;
+  const auto tokens = groovy_tokens(source.text);
+  for (const GroovyValue list = parse_multi_gpu_paths(tokens); const GroovyValue& path : list.items) {
+    if (path.is(GroovyValue::Kind::text)) {
+      // The pipeline looks for it anywhere in a changed path.
+      if (std::string pattern = "*" + path.text + "*"; seen.insert(pattern).second) {
+        patterns.push_back(std::move(pattern));
+      }
+    } else {
+      diagnostics.warning({source.name, path.line},
+                          "not imported: this multi-GPU path is computed; add it to 'changes.multi_gpu'");
+    }
   }
   diagnostics.warning(
-      {source.name},
+      {source.name, line_of_other_rules(tokens)},
       fmt::format("not imported: the rules that add or drop stages by changed path{}; write them under "
                   "'changes' in proctor.yml",
                   patterns.empty() ? "" : ", other than the multi-GPU list"));

@@ -16,8 +16,7 @@ struct ImportedConfig {
   std::vector<std::string> test_lists;
   std::optional<std::string> waives;
   std::optional<std::string> durations;
-  std::string unittest_dir;
-  std::string integration_dir;
+  std::string runners;  // the text of that key
   std::vector<std::string> multi_gpu_patterns;
 };
 

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
+#include "base/text.hpp"
 #include "catalog/conventions.hpp"
+#include "trtllm/groovy_structure.hpp"
 #include "trtllm/groovy_values.hpp"
 
 namespace proctor {
@@ -20,7 +23,7 @@ struct StageMap {
 
   std::string_view name;
   Shape shape;
-  const char* cpu;
+  const char* arch;
   int nodes = 1;
 };
 
@@ -38,16 +41,22 @@ constexpr std::array<StageMap, 9> k_stage_maps{
 class GroovyStageReader {
  public:
   GroovyStageReader(const Source& source, Diagnostics& diagnostics)
-      : m_source(source), m_diagnostics(diagnostics), m_tokens(groovy_tokens(source.text)) {}
+      : m_source(source),
+        m_diagnostics(diagnostics),
+        m_tokens(groovy_tokens(source.text)),
+        m_controls(enclosing_controls(m_tokens)) {}
 
   std::vector<JenkinsStage> read() && {
-    for (size_t i = 0; i + 2 < m_tokens.size(); ++i) {
+    warn_of_syntax(m_tokens, m_source, m_diagnostics);
+    for (size_t i = 0; i + 1 < m_tokens.size(); ++i) {
       const auto* map = std::ranges::find_if(
           k_stage_maps, [&](const StageMap& known) { return m_tokens[i].is(known.name); });
       if (map != k_stage_maps.end()) {
         read_statement(*map, i);
       } else if (m_tokens[i].kind == GroovyToken::Kind::word) {
         read_variable(i);
+      } else {
+        warn_of_quoted_maps(m_tokens[i]);
       }
       if (m_context.steps_left == 0) {
         skip(m_tokens[i].line,
@@ -66,42 +75,110 @@ class GroovyStageReader {
     m_diagnostics.warning({m_source.name, line}, "not imported: " + why);
   }
 
+  const GroovyToken& token_at(size_t index) const { return m_tokens[std::min(index, m_tokens.size() - 1)]; }
+
+  // A mistake in a string, or in how it was read, can make it run on over the code that follows.
+  void warn_of_quoted_maps(const GroovyToken& token) {
+    const auto text = lines(token.text);
+    for (size_t i = 1; i < text.size(); ++i) {
+      for (const StageMap& map : k_stage_maps) {
+        if (trim(text[i]).starts_with(map.name) && contains(text[i], "=")) {
+          skip(token.line + static_cast<int>(i),
+               fmt::format("{}, because it was read as part of a string", map.name));
+        }
+      }
+    }
+  }
+
+  static bool is_stage_row(const GroovyValue& row) {
+    return row.is(ValueKind::list) && text_field(row, 0) && text_field(row, 1) && count_field(row, 2) &&
+           count_field(row, 3);
+  }
+
+  static bool holds_stages(const std::string& name, const GroovyValue& value) {
+    if (value.is(ValueKind::call)) {
+      return value.text == "buildStageConfigs";
+    }
+    return value.is(ValueKind::map) && std::ranges::any_of(value.items, [&](const GroovyValue& row) {
+             return is_stage_row(row) ||
+                    (name.ends_with("Configs") && (row.is(ValueKind::list) || row.is(ValueKind::map)));
+           });
+  }
+
+  void skip_unknown_map(const GroovyToken& name) {
+    skip(name.line,
+         fmt::format("'{}' is no stage map that Proctor knows; write its stages by hand", name.text));
+  }
+
   void read_variable(size_t at) {
     const GroovyToken& name = m_tokens[at];
     const GroovyToken& next = m_tokens[at + 1];
     size_t position = at + 2;
-    if (!next.is("=") && !next.is("+=") && !next.is("-=")) {
+    if (next.is("++") || next.is("--") || next.is("*=") || (at > 0 && m_tokens[at - 1].is("++"))) {
+      m_context.variables.erase(name.text);
+    }
+    if (next.is("[") && token_at(at + 3).is("]") && token_at(at + 4).is("=") &&
+        is_stage_row(read_groovy_value(m_tokens, position = at + 5, m_context))) {
+      skip_unknown_map(name);
+    }
+    if (!next.is("=") && !next.is("+=") && !next.is("-=") && !next.is("<<")) {
       return;
     }
     GroovyValue value = read_groovy_value(m_tokens, position, m_context);
-    const bool has_rows =
-        value.is(ValueKind::map) && value.items.size() > 1 && value.items[1].is(ValueKind::list);
-    if (name.text.ends_with("Configs") && (has_rows || value.text == "buildStageConfigs")) {
-      skip(name.line,
-           fmt::format("'{}' is no stage map that Proctor knows; write its stages by hand", name.text));
+    if (holds_stages(name.text, value)) {
+      skip_unknown_map(name);
     }
     // A variable that holds a collection is recorded as unknown. Its methods may change it, and it could grow
-    // without bound.
-    m_context.variables[name.text] =
-        next.is("=") && value.items.empty() && !value.is(ValueKind::map) && !value.is(ValueKind::list)
-            ? std::move(value)
-            : GroovyValue{};
+    // without bound. So is one that a condition or a loop changes.
+    const bool is_certain = m_controls[at] == nullptr || (at > 0 && m_tokens[at - 1].is("def"));
+    m_context.variables[name.text] = next.is("=") && is_certain && value.items.empty() &&
+                                             !value.is(ValueKind::map) && !value.is(ValueKind::list)
+                                         ? std::move(value)
+                                         : GroovyValue{};
+  }
+
+  // True if the map's name at this token is followed by something that changes the map.
+  bool changes_map(size_t at) const {
+    const GroovyToken& next = m_tokens[at + 1];
+    const auto is_method = [&](std::string_view verb) { return token_at(at + 2).text.starts_with(verb); };
+    return next.is("-=") ||
+           (next.is(".") &&
+            (token_at(at + 3).is("=") ||
+             std::ranges::any_of(
+                 std::array{"put", "remove", "retain", "clear", "replace", "compute", "merge"}, is_method)));
   }
 
   void read_statement(const StageMap& map, size_t at) {
     const GroovyToken& next = m_tokens[at + 1];
-    const GroovyToken& method = m_tokens[at + 2];
+    const size_t earlier_stages = m_stages.size();
     size_t position = at + 2;
+    bool is_unread_change = changes_map(at);
     if (next.is("=") || next.is("+=") || next.is("<<")) {
-      add_value(map, read_groovy_value(m_tokens, position, m_context), next.line);
+      const GroovyValue value = read_groovy_value(m_tokens, position, m_context);
+      // The pipeline empties its maps of code stages on Arm, so that they run only once.
+      if (next.is("=") && value.is(ValueKind::map) && m_filled.contains(map.name) &&
+          map.shape != StageMap::Shape::code) {
+        skip(next.line, fmt::format("that this replaces the earlier stages of {}; they are kept", map.name));
+      }
+      add_value(map, value, next.line);
     } else if (next.is("[")) {
       const GroovyValue key = read_groovy_value(m_tokens, position, m_context);
-      if (position + 2 < m_tokens.size() && m_tokens[position + 1].is("=")) {
+      if (token_at(position + 1).is("=")) {
         add_entry(map, key, read_groovy_value(m_tokens, position += 2, m_context));
+      } else {
+        is_unread_change = token_at(position + 1).is("[") && token_at(position + 4).is("=");
       }
-    } else if (next.is("-=") ||
-               (next.is(".") && (method.text.starts_with("put") || method.text.starts_with("remove")))) {
+    }
+    if (is_unread_change) {
       skip(next.line, fmt::format("this change to {}; make it in the stage file by hand", map.name));
+    }
+    if (m_stages.size() > earlier_stages) {
+      m_filled.insert(map.name);
+      if (const GroovyToken* control = m_controls[at]) {
+        skip(control->line,
+             fmt::format("this '{}' around '{}', which is imported as if the block always ran once",
+                         control->text, abridged(m_stages[earlier_stages].name, 200)));
+      }
     }
   }
 
@@ -159,7 +236,8 @@ class GroovyStageReader {
                        .shards = *shards,
                        .gpus = *gpus,
                        .nodes = *nodes,
-                       .cpu = batch ? "" : map.cpu};
+                       .arch = map.arch,
+                       .batch = batch};
     if (is_set(on_slurm ? 7 : 5)) {
       stage.extras.emplace_back(on_slurm ? "per-cluster durations" : "service sidecars");
     }
@@ -192,7 +270,7 @@ class GroovyStageReader {
       add_stage({.name = fmt::format("{}-{}-{}", *text_field(row, 1), k_sanity_check_keyword, key.text),
                  .where = where,
                  .list = k_sanity_check_list,
-                 .cpu = map.cpu},
+                 .arch = map.arch},
                 m_stages);
     } else if (auto stage = read_fields(map, row, 0);
                stage && row.is(ValueKind::list) && count_field(row, 2)) {
@@ -209,7 +287,9 @@ class GroovyStageReader {
   const Source& m_source;
   Diagnostics& m_diagnostics;
   std::vector<GroovyToken> m_tokens;
+  std::vector<const GroovyToken*> m_controls;
   GroovyContext m_context;
+  std::set<std::string_view> m_filled;  // the maps that hold stages so far
   std::vector<JenkinsStage> m_stages;
 };
 

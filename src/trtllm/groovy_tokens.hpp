@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,7 +8,7 @@
 namespace proctor {
 
 struct GroovyToken {
-  enum class Kind { word, number, text, template_text, symbol, end };
+  enum class Kind { word, number, text, template_text, symbol, unclosed, end };
 
   Kind kind = Kind::end;
   std::string text;  // for a string, without its quotes
@@ -18,8 +19,15 @@ struct GroovyToken {
   }
 };
 
+// Each search for a missing end may read the whole file, so their number is limited.
+inline constexpr int k_most_unclosed = 20;
+
 // Splits Groovy source into tokens. Comments are dropped, and the last token has the kind `end`. It never
-// fails: an unclosed string ends with its line.
+// fails: a string or comment without an end becomes a token of the kind `unclosed`, and reading goes on in
+// the next line. It stops at the last such token that the limit allows.
 std::vector<GroovyToken> groovy_tokens(std::string_view source);
+
+// Returns the tokens from `def NAME(` up to the next function, or none if there is no such function.
+std::span<const GroovyToken> function_tokens(const std::vector<GroovyToken>& tokens, std::string_view name);
 
 }  // namespace proctor

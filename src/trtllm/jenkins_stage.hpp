@@ -17,7 +17,8 @@ struct JenkinsStage {
   int shards = 1;
   int gpus = 1;
   int nodes = 1;
-  std::string cpu;  // the fact `cpu`; empty for a batch job, where the pipeline does not probe it
+  std::string arch;
+  bool batch = false;               // in a batch job, the pipeline gives the lists no fact `cpu`
   std::vector<std::string> extras;  // pipeline features that it uses and a stage file cannot express
 };
 

@@ -39,7 +39,8 @@ JenkinsStage read_json_stage(const YamlValue& item) {
       stage.extras.push_back("'" + key + "'");
     }
   }
-  stage.cpu = sbatch || stage.nodes > 1 ? "" : arm ? k_arm_cpu : k_x86_cpu;
+  stage.arch = arm ? k_arm_cpu : k_x86_cpu;
+  stage.batch = sbatch || stage.nodes > 1;
   return stage;
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "catalog/stage.hpp"
+#include "base/wildcard.hpp"
 #include "catalog/yaml_text.hpp"
 
 namespace proctor {
@@ -72,7 +72,7 @@ std::vector<ShardGroup> group_shards(const std::vector<JenkinsStage>& shards, Di
   std::map<std::string, size_t> group_by_name;  // for a definition's name and its shards' names
   int total_shards = 0;
   const auto settings = [](const JenkinsStage& of) {
-    return std::tie(of.list, of.shards, of.gpus, of.nodes);
+    return std::tie(of.list, of.shards, of.gpus, of.nodes, of.arch);
   };
   for (const JenkinsStage& stage : shards) {
     auto group = group_of(stage, diagnostics);
@@ -106,60 +106,127 @@ std::vector<ShardGroup> group_shards(const std::vector<JenkinsStage>& shards, Di
   return groups;
 }
 
-std::string stage_item(const ShardGroup& group, const std::set<std::string>& lists,
-                       Diagnostics& diagnostics) {
+// The pipeline starts these stages with scripts that assign servers and clients to the nodes.
+bool has_own_launch_script(const JenkinsStage& stage) {
+  return contains(stage.name, "Disagg-PerfSanity") || (stage.nodes > 1 && contains(stage.name, "PerfSanity"));
+}
+
+bool is_perf_stage(const ShardGroup& group) {
+  return contains(group.name + "-", k_perf_keyword);
+}
+
+void warn_of_losses(const ShardGroup& group, Diagnostics& diagnostics) {
   const JenkinsStage& stage = *group.first;
   const StageDefinition implied = stage_from_name(group.name);
-  std::vector<std::string> keys{"name: " + yaml_scalar(group.name)};
+  const auto warn = [&](const std::string& message) { diagnostics.warning(stage.where, message); };
+  if (implied.gpu != k_no_gpu && stage.gpus > 1 && !implied.is_multi_gpu()) {
+    warn(fmt::format("'{}' has {} GPUs, so it counts as a multi-GPU stage although its name does not say so",
+                     stage.name, stage.gpus));
+  }
+  if (!stage.extras.empty()) {
+    warn(fmt::format("'{}' is imported without its {}", group.name, join(stage.extras, " and ")));
+  }
+  if (std::ssize(group.shards) < stage.shards) {
+    warn(fmt::format("the pipeline has {} of the {} shards of '{}'; Proctor runs them all",
+                     group.shards.size(), stage.shards, group.name));
+  }
+  if (contains(group.name, k_sanity_check_keyword)) {
+    warn(
+        fmt::format("'{}' runs its list, but does not first build the wheel and install it in a clean image; "
+                    "give it 'needs' and a wrapper that do",
+                    group.name));
+  }
+  if (is_perf_stage(group)) {
+    warn(
+        fmt::format("'{}' measures, but nothing compares its results with the baseline; run "
+                    "sanity_perf_check.py on its artifacts",
+                    group.name));
+  }
+  if (contains(group.name, "SingleNvlinkDomain")) {
+    warn(fmt::format("'{}' is not kept within one NVLink domain; add --segment={} to its 'slurm.options'",
+                     group.name, stage.nodes));
+  }
+}
+
+bool is_under_maintenance(const ShardGroup& group, const MaintenanceList& maintenance,
+                          Diagnostics& diagnostics) {
+  auto shards = group.names();
+  shards.erase(shards.begin(), shards.begin() + (group.numbered ? 1 : 0));
+  std::optional<Location> matched;
+  for (const MaintenanceList::Pattern& pattern : maintenance.patterns) {
+    if (std::erase_if(shards, [&](const std::string& name) { return wildcard_match(pattern.text, name); }) >
+        0) {
+      matched = pattern.where;
+    }
+  }
+  if (matched && !shards.empty()) {
+    diagnostics.warning(
+        *matched,
+        fmt::format("not imported: only some shards of '{}' are under maintenance, so all run", group.name));
+  }
+  return shards.empty();
+}
+
+// Returns the value of the stage's key `disabled`, or nothing if the stage can run.
+std::optional<std::string> why_disabled(const ShardGroup& group, const std::set<std::string>& lists,
+                                        const MaintenanceList& maintenance, Diagnostics& diagnostics) {
+  const JenkinsStage& stage = *group.first;
   if (stage.list.empty()) {
     diagnostics.warning(
         stage.where,
         fmt::format("'{}' runs Groovy code, not a list; it is disabled until you give it a 'run' command",
                     stage.name));
-    keys.emplace_back(R"(run: ["false"], disabled: its command is still to be written)");
-    return fmt::format("  - {{{}}}\n", join(keys, ", "));
-  }
-  keys.push_back("list: " + yaml_scalar(stage.list));
-  if (group.numbered) {
-    keys.push_back(fmt::format("shards: {}", stage.shards));
-  }
-  if (implied.gpu != k_no_gpu && stage.gpus != implied.gpus) {
-    keys.push_back(fmt::format("gpus: {}", stage.gpus));
-  }
-  if (stage.nodes != implied.nodes) {
-    keys.push_back(fmt::format("nodes: {}", stage.nodes));
-  }
-  if (!stage.cpu.empty()) {
-    keys.push_back(fmt::format("facts: {{cpu: {}}}", stage.cpu));
-  }
-  if (implied.gpu != k_no_gpu && stage.gpus > 1 && !implied.is_multi_gpu()) {
-    diagnostics.warning(
-        stage.where,
-        fmt::format("'{}' has {} GPUs, so it counts as a multi-GPU stage although its name does not say so",
-                    stage.name, stage.gpus));
-  }
-  if (!stage.extras.empty()) {
-    diagnostics.warning(
-        stage.where, fmt::format("'{}' is imported without its {}", group.name, join(stage.extras, " and ")));
+    return "its command is still to be written";
   }
   if (!lists.contains(stage.list)) {
     diagnostics.warning(
         stage.where, fmt::format("'{}' is disabled, because there is no list '{}'", group.name, stage.list));
-    keys.emplace_back("disabled: its list does not exist");
+    return "its list does not exist";
   }
-  if (std::ssize(group.shards) < stage.shards) {
-    diagnostics.warning(stage.where,
-                        fmt::format("the pipeline has {} of the {} shards of '{}'; Proctor runs them all",
-                                    group.shards.size(), stage.shards, group.name));
+  if (has_own_launch_script(stage)) {
+    diagnostics.warning(
+        stage.where,
+        fmt::format("'{}' is disabled, because the pipeline starts it through its own scripts in "
+                    "jenkins/scripts/perf; give it a runner that does the same",
+                    group.name));
+    return "its launch script is still to be written";
   }
-  return fmt::format("  - {{{}}}{}\n", join(keys, ", "),
+  return is_under_maintenance(group, maintenance, diagnostics)
+             ? std::optional(yaml_scalar(maintenance.reason))
+             : std::nullopt;
+}
+
+std::vector<std::string> list_stage_keys(const ShardGroup& group) {
+  const JenkinsStage& stage = *group.first;
+  const StageDefinition implied = stage_from_name(group.name);
+  std::vector<std::string> keys{"list: " + yaml_scalar(stage.list)};
+  const auto add_if = [&](bool wanted, std::string key) {
+    if (wanted) {
+      keys.push_back(std::move(key));
+    }
+  };
+  add_if(group.numbered, fmt::format("shards: {}", stage.shards));
+  add_if(implied.gpu != k_no_gpu && stage.gpus != implied.gpus, fmt::format("gpus: {}", stage.gpus));
+  add_if(stage.nodes != implied.nodes, fmt::format("nodes: {}", stage.nodes));
+  add_if(stage.nodes > 1, "tasks: leader");
+  add_if(is_perf_stage(group), "parallel: false");
+  keys.push_back("arch: " + stage.arch);
+  add_if(!stage.batch, fmt::format("facts: {{cpu: {}}}", stage.arch));
+  return keys;
+}
+
+std::string stage_item(const ShardGroup& group, const std::optional<std::string>& disabled) {
+  const JenkinsStage& stage = *group.first;
+  return fmt::format("  - {{name: {}, {}{}}}{}\n", yaml_scalar(group.name),
+                     stage.list.empty() ? R"(run: ["false"])" : join(list_stage_keys(group), ", "),
+                     disabled ? ", disabled: " + *disabled : "",
                      stage.platform.empty() ? "" : "  # " + printable_line(stage.platform));
 }
 
 }  // namespace
 
 ImportedStages translate_stages(const std::vector<JenkinsStage>& shards, const std::set<std::string>& lists,
-                                Diagnostics& diagnostics) {
+                                Diagnostics& diagnostics, const MaintenanceList& maintenance) {
   ImportedStages imported;
   for (const ShardGroup& group : group_shards(shards, diagnostics)) {
     std::string& text = imported.files[lower(stage_from_name(group.name).gpu) + ".yml"];
@@ -168,7 +235,9 @@ ImportedStages translate_stages(const std::vector<JenkinsStage>& shards, const s
           fmt::format("{} {}. The comments name the pipeline's platforms.\nversion: 1\nstages:\n",
                       k_import_heading, std::filesystem::path(group.first->where.file).filename().string());
     }
-    text += stage_item(group, lists, diagnostics);
+    warn_of_losses(group, diagnostics);
+    text += stage_item(group, why_disabled(group, lists, maintenance, diagnostics));
+    imported.definitions.push_back({.name = group.name, .nodes = group.first->nodes});
     imported.stages += static_cast<size_t>(group.first->shards);
   }
   return imported;

@@ -119,6 +119,7 @@ def test_import_translates_the_groovy_maps_and_reports_the_rest_by_line(checkout
     assert stages["A10-PyTorch-2"]["tests"][0]["waiver"]["file"] == f"{LISTS}/waives.txt"
     assert [test["id"] for test in stages["GH200-PyTorch-1"]["tests"]] == ["t.py::arm"]
     assert stages["GB200-8_GPUs-PyTorch-1"]["nodes"] == 2
+    (checkout.root / "proctor-import.lock").unlink()  # as after an import by an earlier release
     assert "exists already" in checkout.proctor("import", ".", code=2).err
     checkout.write("jenkins/L0_Test.groovy", pipeline.replace("GH200", "GB10"))
     assert "stages/gh200.yml: warning: the pipeline no longer" in checkout.proctor("import", ".", "--force").err

@@ -159,7 +159,9 @@ def test_init_and_import_output_matches_its_schema(project, printed):
     project.write(f"{lists}/test-db/l0.yml", "version: 0.0.1\nl0: [{condition: {}, tests: [t.py::a]}]")
     project.write(f"{lists}/waives.txt", "")
     project.write("jenkins/L0_Test.groovy", 'x86TestConfigs = ["A10-X-1": ["a10", "l0", 1, 1], "A10-Y-1": pick()]')
-    printed("import", ".", "--dry-run", "--force")
+    printed("import", ".", "--force")
+    project.write("jenkins/L0_Test.groovy", 'x86TestConfigs = ["A30-X-1": ["a30", "l0", 1, 1]]')
+    printed("import", ".", "--check", code=1)
     printed.check()
 
 

@@ -2,22 +2,23 @@
 
 #include "support/catch.hpp"
 #include "support/project.hpp"
+#include "trtllm/runner_import.hpp"
 
 namespace proctor::testing {
 namespace {
 
 TEST_CASE("an imported proctor.yml is read back with its paths, runners and change rules") {
-  const Catalog catalog = load({.config = format_imported_config({.test_lists = {"../my lists"},
-                                                                  .waives = "w.txt",
-                                                                  .unittest_dir = "tests",
-                                                                  .integration_dir = "tests/defs",
-                                                                  .multi_gpu_patterns = {"*comm/*"}})});
+  const Catalog catalog =
+      load({.config = format_imported_config({.test_lists = {"../my lists"},
+                                              .waives = "w.txt",
+                                              .runners = format_imported_runners({"../c/"}, {}),
+                                              .multi_gpu_patterns = {"*comm/*"}})});
   CHECK(catalog.config.project.test_lists.at(0).path == "../my lists");
   CHECK(catalog.config.project.waives.path == "w.txt");
   CHECK(catalog.config.policy.changes.multi_gpu == Names{"*comm/*"});
   CHECK(catalog.runner_for("unittest/a.py", stage_from_name("CPU-X")).command.back() == "cpu_only");
   CHECK(catalog.runner_for("unittest/a.py", stage_from_name("A10-X")).command.back() == "not cpu_only");
-  CHECK(catalog.runner_for("a.py::t", stage_from_name("A10-X")).dir == "tests/defs");
+  CHECK(catalog.runner_for("a.py::t", stage_from_name("A10-X")).dir == "../c/tests/integration/defs");
 }
 
 TEST_CASE("a list file that repeats the name of an imported list is an error") {
