@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "catalog/yaml_text.hpp"
 #include "check/lint.hpp"
+#include "waivers/scopes.hpp"
 
 namespace proctor {
 namespace {
@@ -16,12 +17,7 @@ namespace {
 bool names_real_gpu(const Finding& finding, const Catalog& catalog) {
   const auto& waivers = catalog.waivers.all();
   const auto waiver = std::ranges::find(waivers, finding.where, &Waiver::where);
-  if (waiver == waivers.end()) {
-    return false;
-  }
-  const GpuTypes& types = catalog.config.project.gpu_types;
-  const GpuType* type = types.named(waiver->scope);
-  return (type != nullptr && type->name == waiver->scope) || is_machine_scope(waiver->scope, types);
+  return waiver != waivers.end() && is_machine_scope(waiver->scope, catalog.config.project.gpu_types);
 }
 
 }  // namespace

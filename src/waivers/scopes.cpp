@@ -33,7 +33,7 @@ std::optional<ScopeMistake> scope_mistake(const std::string& scope) {
 }
 
 bool is_machine_scope(const std::string& scope, const GpuTypes& types) {
-  const GpuType* type = types.of_device(scope);
+  const GpuType* type = types.named(scope) != nullptr ? types.named(scope) : types.of_device(scope);
   return scope_sm(scope) || (type != nullptr && !scope_mistake(scope) &&
                              (scope == type->name || !equal_ignoring_case(scope, type->name)));
 }
