@@ -33,6 +33,11 @@ class WaiverProposer {
       test.note = "no list has it any more";
       return;
     }
+    // After --any-gpu, or a change to the stage, the results say nothing about the stage's own hardware.
+    if (has_stage && stage->gpu_type && key.gpu != stage->gpu) {
+      test.note = fmt::format("it flaked on {}, and {} runs on {}", key.gpu, stage->name, stage->gpu);
+      return;
+    }
     const GpuTypes& types = m_catalog.config.project.gpu_types;
     const GpuType* type = types.of_device(key.gpu);
     const Gpu device = type != nullptr ? Gpu{.name = key.gpu, .capability = type->capability} : Gpu{};

@@ -16,6 +16,7 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_max_matrix_jobs = 256;
+constexpr std::string_view k_test_flag = "--test=";
 
 // The hardware that a machine needs in order to run all the stages of one job.
 struct JobHardware {
@@ -111,7 +112,7 @@ class MatrixJobs {
     }
     std::vector<std::string> arguments{"run", "--stage-list=" + stage.name};
     for (const std::string& pattern : test_patterns(stage)) {
-      arguments.push_back("--test=" + pattern);
+      arguments.push_back(std::string(k_test_flag) + pattern);
     }
     for (const std::string& name : m_plan.excluded_names) {
       arguments.push_back("--exclude-test=" + name);
@@ -185,6 +186,12 @@ void add_matrix_keys(const Plan& plan, const std::vector<size_t>& indices, Json&
   for (Json& job : jobs) {
     key.tests = job["test_count"].get<size_t>();
     Json& arguments = job["arguments"];
+    key.names.clear();
+    for (const std::string& argument : arguments.get<std::vector<std::string>>()) {
+      if (argument.starts_with(k_test_flag)) {
+        key.names.push_back(argument.substr(k_test_flag.size()));
+      }
+    }
     arguments.insert(arguments.begin() + 2, "--matrix=" + to_string(key));
     job["command"] = "proctor " + quote_words(arguments.get<std::vector<std::string>>());
   }

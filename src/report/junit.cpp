@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/encoding.hpp"
+#include "catalog/stage.hpp"
 #include "report/case_rows.hpp"
 
 namespace proctor {
@@ -102,9 +103,27 @@ void set_counts(pugi::xml_node node) {
   }
 }
 
+// The name of a stage that took any GPU, as under --any-gpu, does not tell where its tests ran.
+void add_devices(pugi::xml_node suite, const RunRecord& run, const StageRecord& stage) {
+  if (stage.header.gpu != k_any_gpu) {
+    return;
+  }
+  const pugi::xml_node properties = suite.append_child("properties");
+  add_property(properties, "gpu", k_any_gpu);
+  std::set<std::string> devices;
+  for (const TestRecord& test : stage.tests) {
+    devices.insert(run.gpu_of(stage, test));
+  }
+  devices.erase(k_any_gpu);
+  for (const std::string& device : devices) {
+    add_property(properties, "device", device);
+  }
+}
+
 void add_suite(pugi::xml_node root, const RunRecord& run, const StageRecord& stage) {
   const pugi::xml_node suite = root.append_child("testsuite");
   set(suite, "name", stage.header.name);
+  add_devices(suite, run, stage);
   const std::vector<CaseRow> rows = case_rows(run, stage);
   const std::vector<std::string> names = distinct_names(rows);
   for (size_t i = 0; i < rows.size(); ++i) {

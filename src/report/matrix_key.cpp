@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -26,6 +27,13 @@ std::optional<std::vector<std::string>> stages_in_ranges(std::string_view ranges
   return names;
 }
 
+// One case of an entry counts as one test, as the whole entry does, so the count alone cannot show that
+// --test has narrowed a job.
+std::string names_suffix(const std::vector<std::string>& names) {
+  constexpr size_t k_digits = 8;
+  return names.empty() ? "" : "." + sha256(join(names, "\n")).substr(0, k_digits);
+}
+
 }  // namespace
 
 std::string to_string(const MatrixKey& key) {
@@ -40,14 +48,17 @@ std::string to_string(const MatrixKey& key) {
     }
     ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
-  return fmt::format("{}:{}:{}:{}", join(ranges, ","), key.tests, key.full ? "full" : "partial", key.id);
+  return fmt::format("{}:{}{}:{}:{}", join(ranges, ","), key.tests, names_suffix(key.names),
+                     key.full ? "full" : "partial", key.id);
 }
 
-Result<MatrixInfo> read_matrix_key(const std::string& text, const Plan& plan) {
+Result<MatrixInfo> read_matrix_key(const std::string& text, const Plan& plan,
+                                   const std::vector<std::string>& names) {
   const auto parts = split(text, ':');
   const bool has_shape = parts.size() == 4 && (parts[2] == "full" || parts[2] == "partial");
   const auto stages = has_shape ? stages_in_ranges(parts[0], *plan.catalog) : std::nullopt;
-  const auto planned = has_shape ? parse_integer(parts[1]) : std::nullopt;
+  const std::string_view count = has_shape ? parts[1].substr(0, parts[1].find('.')) : "";
+  const auto planned = parse_integer(count);
   if (!stages || !planned) {
     return fail(ErrorKind::invalid_input,
                 fmt::format("'{}' does not fit this checkout; take the job's arguments from 'proctor plan "
@@ -58,7 +69,7 @@ Result<MatrixInfo> read_matrix_key(const std::string& text, const Plan& plan) {
     return !stage.only_needed && std::ssize(stage.tests) >= *planned &&
            std::ranges::find(*stages, stage.name) != stages->end();
   });
-  if (!is_planned_job) {
+  if (!is_planned_job || parts[1].substr(count.size()) != names_suffix(names)) {
     return fail(ErrorKind::invalid_input,
                 "this is not the job that the matrix planned; check out the same commit and keep the job's "
                 "selection, or leave out --matrix");

@@ -36,6 +36,17 @@ std::string error_lines(const std::string& output) {
   return marked.empty() ? output : marked;
 }
 
+// Returns an empty text unless the test's suite has exactly one property of that name.
+std::string suite_property(pugi::xml_node test, std::string_view name) {
+  std::vector<std::string> values;
+  for (const pugi::xml_node property : test.parent().child("properties").children()) {
+    if (property.attribute("name").value() == name) {
+      values.emplace_back(property.attribute("value").value());
+    }
+  }
+  return values.size() == 1 ? values.front() : "";
+}
+
 void add_if_failed(pugi::xml_node test, std::vector<JunitFailure>& failures) {
   JunitFailure failure{writer_of(test), test.parent().attribute("name").value(),
                        test.attribute("classname").value(), test.attribute("name").value()};
@@ -56,6 +67,10 @@ void add_if_failed(pugi::xml_node test, std::vector<JunitFailure>& failures) {
   if (failed) {
     failure.error += error_lines(details.empty() ? failure.output : details);
     failure.output += details;
+    if (failure.writer == JunitWriter::proctor) {
+      failure.gpu = suite_property(test, "gpu");
+      failure.device = suite_property(test, "device");
+    }
     failures.push_back(std::move(failure));
   }
 }

@@ -18,6 +18,9 @@ struct JunitFailure {
   std::string name;
   std::string error;  // the message, and the lines of the output that say what went wrong
   std::string output;
+  // Only Proctor gives these, for a stage that took any GPU.
+  std::string gpu;
+  std::string device;  // empty if the stage used several models
 };
 
 // Returns the test cases that failed. `text` is in UTF-8.

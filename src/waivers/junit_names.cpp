@@ -323,9 +323,13 @@ std::vector<ReportedFailure> identify_failures(const TestIndex& index,
                           failure.writer == JunitWriter::gtest ? "give the binary as TEST"
                                                                : "waive the right one by its name"));
     }
+    const GpuType* model =
+        failure.device.empty() ? nullptr : index.catalog().config.project.gpu_types.of_device(failure.device);
     for (const std::string& test : readings.size() == 1 ? readings.front() : TestNames{}) {
       identified.push_back({.test = test,
                             .stage = identifier.stage_of(failure),
+                            .gpu = failure.gpu,
+                            .model = model != nullptr ? model->name : "",
                             .error = failure.error,
                             .output = failure.output});
     }

@@ -109,6 +109,33 @@ def test_a_job_refuses_a_matrix_that_it_would_not_fulfil(nightly):
     assert "does not fit this checkout" in nightly.proctor("run", "--matrix", "0-9:1:full:ab", code=2).err
 
 
+def test_a_job_cannot_pass_off_one_case_as_its_whole_entry(project):
+    project.use_pytest()
+    project.write("tests/test_a.py", "def test_good(): pass\ndef test_bad(): assert False")
+    project.stage("CPU-A", "test_a.py")
+    narrower = ["--test", "test_a.py::test_good"]
+    [whole] = project.proctor("plan", "--format", "github-matrix").json["include"]
+    assert "not the job that the matrix planned" in project.proctor(*whole["arguments"], *narrower, code=2).err
+    assert joined(project, *matrix_jobs(project, *narrower)).json["full"] is False
+
+
+def test_jobs_must_agree_on_what_they_exclude_and_ignore(nightly):
+    nightly.write("waives/waives.txt", "echo 4 SKIP (bug 1)\n")
+    result = joined(nightly, *matrix_jobs(nightly, "--exclude-test", "echo 1", "--ignore-waivers"))
+    assert result.outcomes["echo 4"] == "passed" and "echo 1" not in result.outcomes and not result.json["full"]
+    files = [job(nightly, stage, "run", "--stage-list", stage, "--exclude-test", test)
+             for stage, test in [("CPU-A", "echo 1"), ("CPU-B", "echo 2")]]
+    assert "has another selection" in joined(nightly, *files, code=3).json["reason"]
+
+
+def test_a_matrix_refuses_arguments_for_pytest(project):
+    project.use_pytest()
+    project.write("tests/test_a.py", "")
+    project.stage("CPU-A", "test_a.py")
+    refused = project.proctor("plan", "--format", "github-matrix", "--", "-k", "fast", code=2)
+    assert "append them to each job's command" in refused.err and refused.out == ""
+
+
 def test_shards_that_were_started_by_hand_must_be_complete_and_agree(nightly):
     first, second = [job(nightly, name, "run", "--stage-list", name) for name in ["CPU-A-1", "CPU-A-2"]]
     assert joined(nightly, first, second).json["full"] is False

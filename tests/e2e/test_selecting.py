@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from cmake_project import add_test, case_outcomes, use_ctest
-from harness import H100
+from harness import BUILD, H100
 
 FAMILY = ["t.py::TestM::test_a[fp8]", "t.py::TestM::test_a[bf16]"]
 ODD_IDS = ["a,b", "x[1]", "a*", "ab", "it's \"q\"", "a b", "tab\there", "#1", "a] -k b", "x] y.py", "é", "a::b", "-"]
@@ -181,6 +181,16 @@ def test_any_gpu_runs_each_test_once_and_is_no_evidence(hardware):
     assert hardware.proctor("flaky", "--json").json["tests"] == []
 
 
+def test_a_flake_on_other_hardware_proposes_no_waiver(hardware):
+    hardware.commit()
+    hardware.run("--test", "./note b", "--any-gpu")
+    (hardware.scratch / "broken").touch()
+    hardware.run("--test", "./note b", "--any-gpu", code=1)
+    [flaky] = hardware.proctor("flaky", "--json").json["tests"]
+    assert flaky["waive_commands"] == []
+    assert f"it flaked on {H100}, and DGX_B200-X runs on DGX_B200" in hardware.proctor("flaky").out
+
+
 def test_any_gpu_keeps_the_number_of_gpus_and_takes_the_floors_of_the_device(hardware):
     assert hardware.run("--any-gpu", "--test", "./note wide", code=3).outcomes == {"./note wide": "not_run"}
     hardware.run("--any-gpu", "--stage-list", "GB200-X")
@@ -275,3 +285,21 @@ def test_a_ctest_test_is_named_inside_a_pattern(project):
     [history] = project.proctor("history", names[0], "--json").json["tests"]
     assert [result["run"] for result in history["results"]] == [2, 1]
     assert printed_command(project.proctor("why", names[0]).out, "Run it") == words
+
+
+@pytest.mark.parametrize("kind, good, bad", [("gtest", "Plain.Passes", "Plain.PassesNot"),
+                                             ("gtest", "Small/Sized.IsOdd/0", "Odd.ab[1,2]-x:y"),
+                                             ("catch2", "passes", "fails")])
+def test_a_case_of_a_binary_is_selected_or_excluded(project, kind, good, bad):
+    binary = f"tests/{kind}_sample"
+    project.config(runners=[{"match": "*", "kind": kind, "dir": str(BUILD)}])
+    project.stage("CPU-X", binary)
+    good, bad = f"{binary}::{good}", f"{binary}::{bad}"
+    assert project.run("--test", good).outcomes == {good: "passed"}
+    assert project.run("--test", bad, code=1).outcomes == {bad: "failed"}
+    assert project.run("--test", good + "Not2", code=1).outcomes == {good + "Not2": "failed"}
+
+    def ran_cases(*words):
+        return {case["id"] for case in project.run(*words, code=1).tests[binary]["cases"]}
+
+    assert ran_cases() - ran_cases("--exclude-test", bad) == {bad}

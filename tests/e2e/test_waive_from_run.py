@@ -197,8 +197,15 @@ def test_a_waiver_covers_only_the_stages_in_which_the_test_failed(project):
 def test_a_failure_on_other_hardware_is_not_waived(project):
     project.stage("B200-X", "false")
     project.gpus(H100)
-    for source in sources_of_run(project, "--test", "false", "--any-gpu")[:2]:
+    for source in sources_of_run(project, "--test", "false", "--any-gpu"):
         assert "failed on other hardware than B200-X has" in add(project, source, code=4).err
+
+
+def test_a_failure_on_a_stage_for_any_gpu_is_waived_on_its_model(project):
+    project.stage("GPU-X", "false", gpu="*")
+    project.gpus(H100)
+    for source in sources_of_run(project):
+        assert [waiver["scope"] for waiver in add(project, source, "--dry-run").json["added"]] == ["H100"]
 
 
 def test_a_test_without_a_result_is_not_waived(project):

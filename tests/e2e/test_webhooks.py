@@ -174,3 +174,37 @@ def test_a_private_certificate_is_trusted_as_curl_trusts_it(project):
         assert "SSL_CERT_FILE" in project.run(*flags, code=3, SSL_CERT_FILE="", CURL_CA_BUNDLE="").err
         project.run(*flags, SSL_CERT_FILE=str(certificate), CURL_CA_BUNDLE="")
         project.run(*flags, SSL_CERT_FILE=str(key), CURL_CA_BUNDLE=str(certificate))
+
+
+def test_a_stage_on_other_hardware_or_with_fewer_tests_has_a_status_of_its_own(project, receiver):
+    project.stage("B200-X", "true", "echo")
+    project.config(webhooks=[{"url_env": "STATUS", "format": "github-status",
+                              "events": ["stage.finished", "run.finished"]}])
+    project.run("--any-gpu", "--inventory", project.inventory(1), STATUS=receiver.at("/s"))
+    project.run("--test", "true", "--inventory", project.inventory(1, "NVIDIA B200"), STATUS=receiver.at("/s"))
+    project.run("--inventory", project.inventory(1, "NVIDIA B200"), STATUS=receiver.at("/s"))
+    assert [body["context"] for body in receiver.bodies("/s")] == [
+        "proctor/any-gpu/stage/B200-X", "proctor/any-gpu/B200-X", "proctor/partial/stage/B200-X",
+        "proctor/partial/B200-X", "proctor/stage/B200-X", "proctor"]
+
+
+def test_the_link_to_the_job_holds_no_password(project):
+    project.stage("CPU-A", "true")
+    assert project.run(BUILD_URL="https://ci:hunter2@ci.test/job/a@2").json["job_url"] == "https://ci.test/job/a@2"
+
+
+def test_check_reads_the_templates(project):
+    project.stage("CPU-A", "true")
+    project.config(webhooks=[{"url_env": "CHAT", "template": "message.json"}])
+    assert "message.json" in project.proctor("check", code=1).err
+    project.write("message.json", "{{#stages}}")
+    assert "not a Mustache template" in project.proctor("check", code=1).err
+    project.write("message.json", '{"text": "{{message.text}}"}')
+    project.proctor("check")
+
+
+def test_an_echoed_login_is_masked(project, receiver):
+    project.stage("CPU-A", "true")
+    receiver.answer = lambda request: (401, {}, f"{request.headers['Authorization']} is wrong")
+    refused = project.run("--webhook", receiver.url.replace("//", "//ci:hunter%402@"), code=3)
+    assert 'HTTP 401: "Basic *** is wrong"' in refused.err

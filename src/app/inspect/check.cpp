@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "check/ignored_rules.hpp"
 #include "check/lint.hpp"
+#include "inputs/source_file.hpp"
+#include "report/webhook/body_template.hpp"
 
 namespace proctor {
 namespace {
@@ -28,9 +30,18 @@ bool holds_only(const TextFile& file, const Finding& finding) {
   return line == finding.fix->only || (line.starts_with("- ") && trim(line.substr(1)) == finding.fix->only);
 }
 
+void check_templates(const Project& project, const Config& config, Diagnostics& diagnostics) {
+  for (WebhookConfig webhook : config.operator_settings.webhooks) {
+    if (const std::string path = webhook.template_path; !path.empty()) {
+      set_body_template(webhook, read_source(project.path(path), path, diagnostics), diagnostics);
+    }
+  }
+}
+
 CheckResult inspect_project(const Project& project, bool collect) {
   Diagnostics diagnostics;
   const Catalog catalog = load_catalog(project, diagnostics);
+  check_templates(project, catalog.config, diagnostics);
   CheckResult result{.fully_read = catalog.fully_read,
                      .stages = catalog.stages.size(),
                      .lists = catalog.lists.size(),

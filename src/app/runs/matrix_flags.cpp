@@ -13,6 +13,12 @@ MatrixFlags matrix_flags(const Project& project, const RunOptions& options, cons
   if (options.selection.any_gpu) {
     diagnostics.error({}, "--any-gpu is about this machine, so it contradicts --format github-matrix");
   }
+  // The CI system adds flags of its own to each command, and after a `--` they would go to pytest.
+  if (!options.selection.pytest_arguments.empty()) {
+    diagnostics.error({},
+                      "--format github-matrix cannot pass on the arguments after --; append them to each "
+                      "job's command, after its other flags");
+  }
   MatrixFlags flags{.tests = options.selection.tests};
   std::vector<std::string>& shared = flags.shared;
   if (local.base) {

@@ -39,6 +39,13 @@ std::string WebhookDestination::without_secrets(std::string text) const {
     secrets.emplace_back(part);
   }
   add_tokens(url, secrets);
+  // libcurl sends the address's user and password in a header, which the receiver may echo.
+  constexpr std::string_view k_scheme = "Basic ";
+  if (const size_t at = text.find(k_scheme);
+      at != std::string::npos && url.find('@') < url.size() - target.size()) {
+    const size_t start = at + k_scheme.size();
+    secrets.push_back(text.substr(start, text.find_first_of(" \"'<\r\n", start) - start));
+  }
   for (const std::string& header : headers) {
     const std::string value(trim(std::string_view(header).substr(header.find(':') + 1)));
     secrets.insert(secrets.end(), {value, value.substr(value.rfind(' ') + 1)});
@@ -54,7 +61,8 @@ std::string WebhookDestination::without_secrets(std::string text) const {
 }
 
 std::optional<WebhookDestination> resolve_destination(const WebhookConfig& config,
-                                                      const VariableLookup& variable, Diagnostics& diagnostics) {
+                                                      const VariableLookup& variable,
+                                                      Diagnostics& diagnostics) {
   // A CI system sets a secret that it withholds to the empty text.
   const auto value_of = [&](const std::string& name) {
     return std::string(trim(variable(name.c_str()).value_or("")));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -58,7 +59,8 @@ Json slack_body(const ShortMessage& message) {
   summary.insert(summary.begin(), message.counts);
   std::erase(summary, "");
   Json blocks = Json::array();
-  blocks.push_back(slack_section(fmt::format("*{}*\n{}", slack_text(message.title), slack_text(join(summary, "\n")))));
+  blocks.push_back(
+      slack_section(fmt::format("*{}*\n{}", slack_text(message.title), slack_text(join(summary, "\n")))));
   for (const auto& [error, tests] : message.errors) {
     const std::string text = replace_all(error + "\n  " + join(tests, "\n  "), "`", "'");
     blocks.push_back(slack_section("```" + slack_text(text) + "```"));
@@ -83,7 +85,9 @@ Json card_line(const std::string& text, const Json& style = Json::object()) {
 }
 
 Json teams_body(const ShortMessage& message, Verdict verdict) {
-  const char* colour = verdict == Verdict::passed ? "good" : verdict == Verdict::running ? "default" : "attention";
+  const char* colour = verdict == Verdict::passed    ? "good"
+                       : verdict == Verdict::running ? "default"
+                                                     : "attention";
   Json body = Json::array();
   body.push_back(card_line(message.title, {{"weight", "bolder"}, {"size", "medium"}, {"color", colour}}));
   const auto add_detail = [&](const std::string& text, const Json& style) {
@@ -123,28 +127,35 @@ const char* status_state(Verdict verdict) {
   return verdict == Verdict::running ? "pending" : "error";
 }
 
+constexpr std::array<std::string_view, 6> k_flags_that_alter_stages{
+    "--test", "--exclude-test", "-- ARGS", "--any-gpu", "--ignore-waivers", "--list"};
+
 // A stage or a partial run has a status of its own, so that its pass cannot stand for that of a full run.
 std::string status_context(const WebhookConfig& webhook, const RunEvent& happened) {
   const RunRecord& run = happened.run;
+  const auto has_flag = [&](std::string_view flag) {
+    return std::ranges::count(run.header.partial_flags, flag) > 0;
+  };
+  const std::string partial = webhook.context + (has_flag("--any-gpu") ? "/any-gpu" : "/partial");
   if (happened.stage) {
-    return webhook.context + "/stage/" + run.stages[*happened.stage].header.name;
+    const bool is_altered = std::ranges::any_of(k_flags_that_alter_stages, has_flag);
+    return (is_altered ? partial : webhook.context) + "/stage/" + run.stages[*happened.stage].header.name;
   }
   if (run.full()) {
     return webhook.context;
   }
   const auto asked_for = [](const StageRecord& stage) { return !stage.header.only_needed; };
-  return webhook.context + "/partial" +
-         (std::ranges::count_if(run.stages, asked_for) == 1
-              ? "/" + std::ranges::find_if(run.stages, asked_for)->header.name
-              : "");
+  return partial + (std::ranges::count_if(run.stages, asked_for) == 1
+                        ? "/" + std::ranges::find_if(run.stages, asked_for)->header.name
+                        : "");
 }
 
 // The description holds only Proctor's own words, because GitHub refuses characters of four bytes.
 Json status_body(const WebhookConfig& webhook, const RunEvent& happened, const ShortMessage& message) {
-  const std::string description =
-      happened.event == WebhookEvent::run_refused ? "The run could not start"
-      : message.counts.empty()                    ? "The run has started"
-                               : fmt::format("{}: {}", to_string(happened.verdict()), message.counts);
+  const std::string description = happened.event == WebhookEvent::run_refused ? "The run could not start"
+                                  : message.counts.empty()
+                                      ? "The run has started"
+                                      : fmt::format("{}: {}", to_string(happened.verdict()), message.counts);
   Json body{{"state", status_state(happened.verdict())},
             {"description", abridged(description, k_status_description_bytes)},
             {"context", status_context(webhook, happened)}};
@@ -177,7 +188,8 @@ std::string webhook_body(const WebhookConfig& webhook, const RunEvent& happened)
     case WebhookFormat::from_template:
       break;
   }
-  const std::string json = webhook_json(happened.run, to_string(happened.event), happened.sequence, happened.stage);
+  const std::string json =
+      webhook_json(happened.run, to_string(happened.event), happened.sequence, happened.stage);
   return webhook.format == WebhookFormat::proctor
              ? json
              : fill_body_template(webhook.template_text, json, short_message(happened));
