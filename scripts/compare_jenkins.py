@@ -13,9 +13,9 @@ from xml.etree import ElementTree
 
 UNIT_WRAPPER = "test_unittests.test_unittests_v2"
 PROCTOR_OUTCOMES = {
-    "passed": "passed", "flaky": "passed", "reused": "passed",
+    "passed": "passed", "flaky": "passed", "reused": "passed", "xpassed": "passed",
     "waived": "skipped", "skipped": "skipped", "xfailed": "skipped",
-    "not_run": "not run",
+    "not_run": "not run", "cancelled": "not run",
 }
 
 # Outcomes by stage and test. The stage has no shard number, because the systems may shard differently.

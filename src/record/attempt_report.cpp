@@ -100,7 +100,10 @@ Attempt judge_cases(const std::vector<CaseReport>& cases, const WaiverOfCase& wa
 // Gives an attempt that did not pass the tail, error, signature and key lines that it still lacks.
 void explain_from_output(Attempt& attempt, const OutputSummary& output) {
   constexpr size_t k_compared_length = 100;
-  if (needs_attention(attempt.outcome) && attempt.tail.empty()) {
+  // The reason says all about a name that the framework does not know. The output is that of other tests.
+  if (attempt.missing) {
+    attempt.tail.clear();
+  } else if (needs_attention(attempt.outcome) && attempt.tail.empty()) {
     attempt.tail = output.tail;
   }
   if (!is_failure(attempt.outcome)) {
@@ -120,7 +123,7 @@ void explain_from_output(Attempt& attempt, const OutputSummary& output) {
       attempt.signature->marks.push_back(output.last_error_mark);
     }
   }
-  if (attempt.key_lines.empty()) {
+  if (attempt.key_lines.empty() && !attempt.missing) {
     attempt.key_lines = output.key_lines;
     const auto shows_it = [&](const std::string& line) {
       return contains(line, output.last_error.substr(0, k_compared_length));

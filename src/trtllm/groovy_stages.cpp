@@ -15,6 +15,7 @@
 namespace proctor {
 namespace {
 
+constexpr const char* k_list_prefix = "l0_";
 constexpr const char* k_sanity_check_list = "l0_sanity_check";
 
 // A Groovy variable of the pipeline that maps stage names to their settings.
@@ -58,6 +59,7 @@ class GroovyStageReader {
       } else {
         warn_of_quoted_maps(m_tokens[i]);
       }
+      warn_of_stray_stage(i);
       if (m_context.steps_left == 0) {
         skip(m_tokens[i].line,
              "the rest of this file, whose values take past the limit of a million steps to work out; "
@@ -73,6 +75,7 @@ class GroovyStageReader {
 
   void skip(int line, const std::string& why) {
     m_diagnostics.warning({m_source.name, line}, "not imported: " + why);
+    m_warned_line = line;
   }
 
   const GroovyToken& token_at(size_t index) const { return m_tokens[std::min(index, m_tokens.size() - 1)]; }
@@ -87,6 +90,31 @@ class GroovyStageReader {
                fmt::format("{}, because it was read as part of a string", map.name));
         }
       }
+    }
+  }
+
+  // Groovy has more ways to fill a map than this reader knows. Each of them names a list or calls the
+  // builder, so those tokens show a stage that no statement has accounted for.
+  void warn_of_stray_stage(size_t at) {
+    const GroovyToken& token = m_tokens[at];
+    if (at == 0 || at < m_accounted_until || token.line == m_warned_line) {
+      return;
+    }
+    const GroovyToken& before = m_tokens[at - 1];
+    const bool is_string =
+        token.kind == GroovyToken::Kind::text || token.kind == GroovyToken::Kind::template_text;
+    const bool names_list = is_string && (before.is(",") || before.is("=") || before.is(":")) &&
+                            (token.text.starts_with(k_list_prefix) || contains(token.text, "_l0_")) &&
+                            token.text.find_first_of(" /.") == std::string::npos &&
+                            token.text != k_sanity_check_list;
+    if (names_list) {
+      skip(token.line, fmt::format("this use of the list '{}'; if it makes a stage, write that by hand",
+                                   abridged(token.text, 200)));
+    } else if (token.is("buildStageConfigs") && !before.is("def") && m_tokens[at + 1].is("(")) {
+      skip(token.line, "the stages of this call, which go into no stage map that Proctor knows");
+    } else if (is_string && token.text.ends_with(".groovy") &&
+               (before.is("load") || (at > 1 && m_tokens[at - 2].is("load")))) {
+      skip(token.line, "the file that this line loads; if it has stages, write them by hand");
     }
   }
 
@@ -105,32 +133,45 @@ class GroovyStageReader {
            });
   }
 
-  void skip_unknown_map(const GroovyToken& name) {
+  void skip_unknown_map(const GroovyToken& name, size_t end) {
+    m_accounted_until = std::max(m_accounted_until, end);
     skip(name.line,
          fmt::format("'{}' is no stage map that Proctor knows; write its stages by hand", name.text));
+  }
+
+  // A parameter hides what another function has assigned to its name.
+  void forget_parameters(size_t at) {
+    for (; at < m_tokens.size() && !m_tokens[at].is(")") && !m_tokens[at].is("def"); ++at) {
+      m_context.variables.erase(m_tokens[at].text);
+    }
   }
 
   void read_variable(size_t at) {
     const GroovyToken& name = m_tokens[at];
     const GroovyToken& next = m_tokens[at + 1];
     size_t position = at + 2;
-    if (next.is("++") || next.is("--") || next.is("*=") || (at > 0 && m_tokens[at - 1].is("++"))) {
+    const auto follows = [&](std::string_view text) { return at > 0 && m_tokens[at - 1].is(text); };
+    if (next.is("++") || next.is("--") || next.is("*=") || follows("++") || follows("--") ||
+        ((next.is("/") || next.is("%")) && token_at(at + 2).is("="))) {
       m_context.variables.erase(name.text);
+    }
+    if (follows("def") && next.is("(")) {
+      forget_parameters(at + 2);
     }
     if (next.is("[") && token_at(at + 3).is("]") && token_at(at + 4).is("=") &&
         is_stage_row(read_groovy_value(m_tokens, position = at + 5, m_context))) {
-      skip_unknown_map(name);
+      skip_unknown_map(name, position);
     }
     if (!next.is("=") && !next.is("+=") && !next.is("-=") && !next.is("<<")) {
       return;
     }
     GroovyValue value = read_groovy_value(m_tokens, position, m_context);
     if (holds_stages(name.text, value)) {
-      skip_unknown_map(name);
+      skip_unknown_map(name, position);
     }
     // A variable that holds a collection is recorded as unknown. Its methods may change it, and it could grow
-    // without bound. So is one that a condition or a loop changes.
-    const bool is_certain = m_controls[at] == nullptr || (at > 0 && m_tokens[at - 1].is("def"));
+    // without bound. So is one that a condition or a loop changes, or that shares its name with a property.
+    const bool is_certain = (m_controls[at] == nullptr && !follows(".")) || follows("def");
     m_context.variables[name.text] = next.is("=") && is_certain && value.items.empty() &&
                                              !value.is(ValueKind::map) && !value.is(ValueKind::list)
                                          ? std::move(value)
@@ -140,7 +181,13 @@ class GroovyStageReader {
   // True if the map's name at this token is followed by something that changes the map.
   bool changes_map(size_t at) const {
     const GroovyToken& next = m_tokens[at + 1];
-    const auto is_method = [&](std::string_view verb) { return token_at(at + 2).text.starts_with(verb); };
+    // Removing from a view, such as `keySet()`, removes from the map.
+    const bool has_view =
+        (token_at(at + 2).is("keySet") || token_at(at + 2).is("entrySet") || token_at(at + 2).is("values")) &&
+        token_at(at + 5).is(".");
+    const auto is_method = [&](std::string_view verb) {
+      return token_at(at + (has_view ? 6 : 2)).text.starts_with(verb);
+    };
     return next.is("-=") ||
            (next.is(".") &&
             (token_at(at + 3).is("=") ||
@@ -160,11 +207,17 @@ class GroovyStageReader {
           map.shape != StageMap::Shape::code) {
         skip(next.line, fmt::format("that this replaces the earlier stages of {}; they are kept", map.name));
       }
-      add_value(map, value, next.line);
+      // The pipeline resizes a map's shards for the changed files, which adds no stage.
+      const bool is_resized = value.is(ValueKind::call) && value.text == "cbtsResizeSplits";
+      if (!is_resized || !token_at(at + 4).is(map.name) || !contains(",)", token_at(at + 5).text)) {
+        add_value(map, is_resized && !value.items.empty() ? value.items.front() : value, next.line);
+      }
+      m_accounted_until = std::max(m_accounted_until, position);
     } else if (next.is("[")) {
       const GroovyValue key = read_groovy_value(m_tokens, position, m_context);
       if (token_at(position + 1).is("=")) {
         add_entry(map, key, read_groovy_value(m_tokens, position += 2, m_context));
+        m_accounted_until = std::max(m_accounted_until, position);
       } else {
         is_unread_change = token_at(position + 1).is("[") && token_at(position + 4).is("=");
       }
@@ -189,7 +242,7 @@ class GroovyStageReader {
       }
     } else if (value.is(ValueKind::call) && value.text == "buildStageConfigs") {
       add_built(map, value);
-    } else if (!value.is(ValueKind::call) || value.text != "cbtsResizeSplits") {
+    } else {
       skip(line, fmt::format(
                      "{} gets a value that only running the pipeline would tell; write those stages by hand",
                      map.name));
@@ -244,6 +297,22 @@ class GroovyStageReader {
     return stage;
   }
 
+  // After the counts come two switches on Slurm, and one on Kubernetes. Any other value changes the stage in
+  // a way that is not known.
+  void warn_of_further_fields(const StageMap& map, const GroovyValue& row, const std::string& name) {
+    const bool on_slurm = map.shape == StageMap::Shape::slurm;
+    const bool is_call = row.is(ValueKind::call);
+    for (size_t field = on_slurm || is_call ? 6 : 5; field < row.items.size(); ++field) {
+      const GroovyValue& value = row.items[field];
+      const bool is_switch = field < (on_slurm ? 8U : 6U);
+      if (!value.is(ValueKind::null) && !(value.is(ValueKind::boolean) && (is_switch || value.number == 0))) {
+        skip(row.line, fmt::format("the further {} of '{}', whose meaning is not known",
+                                   is_call ? "arguments" : "fields", name));
+        return;
+      }
+    }
+  }
+
   void add_built(const StageMap& map, const GroovyValue& call) {
     auto stage = read_fields(map, call, 1);
     if (!stage || !text_field(call, 0)) {
@@ -252,11 +321,7 @@ class GroovyStageReader {
       return;
     }
     stage->name = *text_field(call, 0);
-    if (std::any_of(call.items.begin() + std::min<std::ptrdiff_t>(6, std::ssize(call.items)),
-                    call.items.end(),
-                    [](const GroovyValue& value) { return !value.is(ValueKind::boolean); })) {
-      skip(call.line, fmt::format("the further arguments of '{}', whose meaning is not known", stage->name));
-    }
+    warn_of_further_fields(map, call, stage->name);
     add_all_shards(*stage, m_stages, m_diagnostics);
   }
 
@@ -277,6 +342,7 @@ class GroovyStageReader {
       stage->name = key.text;
       stage->where = where;
       stage->shard = *count_field(row, 2);
+      warn_of_further_fields(map, row, key.text);
       add_stage(std::move(*stage), m_stages);
     } else {
       skip(key.line,
@@ -291,6 +357,8 @@ class GroovyStageReader {
   GroovyContext m_context;
   std::set<std::string_view> m_filled;  // the maps that hold stages so far
   std::vector<JenkinsStage> m_stages;
+  size_t m_accounted_until = 0;  // the tokens before this one have become stages or warnings
+  int m_warned_line = 0;
 };
 
 }  // namespace

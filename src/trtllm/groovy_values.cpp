@@ -26,8 +26,9 @@ class GroovyEvaluator {
       value = range(value, sum(), excluded);
     }
     --m_depth;
-    // An unsupported operator makes the whole expression unknown.
-    if (peek().kind == GroovyToken::Kind::symbol && !contains(",:;)]}", peek().text) && continues_line()) {
+    // An unsupported operator makes the whole expression unknown. Only `?` may also begin the next line.
+    if (peek().is("?") ||
+        (peek().kind == GroovyToken::Kind::symbol && !contains(",:;)]}", peek().text) && continues_line())) {
       return {.line = value.line};
     }
     return value;

@@ -23,6 +23,8 @@ struct LostFeature {
 constexpr LostFeature k_lost_features[] = {
     {trtllm::k_groovy_stages, "--mpi=pmix",
      "srun's --mpi=pmix for multi-node stages; add it to 'slurm.srun_options'"},
+    {trtllm::k_groovy_stages, "environment {",
+     "the variables of this block, such as those that keep data sets offline; export those that tests need"},
     {trtllm::k_unittest_wrapper, "agg_unit_mem_df.csv",
      "the numbers of xdist workers, so the cases of a unit entry run one after another; a runner's 'split' "
      "spreads them"},

@@ -31,6 +31,16 @@ std::map<Trait, std::vector<std::string>> trait_patterns() {
           {Trait::sanity_check, {fmt::format("*{}*", k_sanity_check_keyword), "*-Sanity-Test*"}}};
 }
 
+// The launcher splits its arguments at spaces and expands their wildcards. So they travel in a variable, and
+// the launcher gets only a command that neither step changes. `$0` is the launcher's path.
+std::vector<std::string> launcher_words(const std::string& launcher, std::string_view interpreter) {
+  return {
+      "bash", "-c",
+      fmt::format(R"(PYTEST_WORDS=$(printf '%q ' exec "$@") exec {}"$0" bash -c 'eval$IFS"$PYTEST_WORDS"')",
+                  interpreter),
+      launcher};
+}
+
 std::string yaml_words(std::vector<std::string> words) {
   for (std::string& word : words) {
     word = word == "-m" || word == "not cpu_only" ? word : yaml_scalar(word);
@@ -50,17 +60,23 @@ class RunnerWriter {
     if (traits.contains(Trait::cpu)) {
       command.insert(command.end(), {"-m", "cpu_only"});
     } else if (!traits.contains(Trait::sanity_check)) {
-      // The launcher splits its arguments at spaces.
-      command.insert(command.end(),
-                     {"-m", traits.contains(Trait::multi_node) ? "not(cpu_only)" : "not cpu_only"});
+      command.insert(command.end(), {"-m", "not cpu_only"});
     }
     add(fmt::format("{}*", k_unittest_prefix), stages, trtllm::k_unittest_dir,
         "PYTHONPATH: " + yaml_scalar(absolute(trtllm::k_unittest_modules)), command);
     m_text += "    isolate: entry\n";
   }
 
-  void add_integration(const std::string& match, const std::vector<std::string>& stages,
-                       const Traits& traits) {
+  // QA lists hold generated perf cases too, and they run under any stage's name or none.
+  void add_integration(const std::vector<std::string>& stages, const Traits& traits) {
+    if (Traits with_perf = traits; with_perf.insert(Trait::perf).second) {
+      add_listed(trtllm::k_perf_cases, stages, with_perf);
+    }
+    add_listed("*", stages, traits);
+  }
+
+ private:
+  void add_listed(const std::string& match, const std::vector<std::string>& stages, const Traits& traits) {
     auto command = pytest(traits);
     command.insert(command.end(), {"--test-list={list}", "--output-dir={output}", "--workspace={scratch}"});
     if (traits.contains(Trait::perf)) {
@@ -73,7 +89,6 @@ class RunnerWriter {
         fmt::format("CPP_TEST_TIMEOUT_OVERRIDDEN: {:.0f}", k_default_timeout.count()), command);
   }
 
- private:
   std::string absolute(const std::string& path) const {
     const std::string joined = "{root}/" + m_layout.path + path;
     return joined.ends_with('/') ? joined.substr(0, joined.size() - 1) : joined;
@@ -82,9 +97,9 @@ class RunnerWriter {
   std::vector<std::string> pytest(const Traits& traits) const {
     std::vector<std::string> words;
     if (traits.contains(Trait::multi_node) && m_layout.has_launcher) {
-      words = {"bash", absolute(trtllm::k_launcher)};  // the file need not be executable in a checkout
+      words = launcher_words(absolute(trtllm::k_launcher), "bash ");  // the file need not be executable
     } else if (traits.contains(Trait::multi_node)) {
-      words = {std::string(split(trtllm::k_launcher, '/').back())};
+      words = launcher_words(std::string(split(trtllm::k_launcher, '/').back()), "");
     }
     words.insert(words.end(), {"python3", "-m", "pytest"});
     if (traits.contains(Trait::ray)) {
@@ -137,21 +152,17 @@ std::string format_imported_runners(const CheckoutLayout& layout,
   RunnerWriter writer(layout);
   for (const auto& [traits, names] : stages_to_name(stages)) {
     writer.add_unit(names, traits);
-    writer.add_integration("*", names, traits);
+    writer.add_integration(names, traits);
   }
   const auto patterns = trait_patterns();
   for (const Trait trait : {Trait::multi_node, Trait::ray, Trait::cpu, Trait::sanity_check}) {
     writer.add_unit(patterns.at(trait), {trait});
   }
   writer.add_unit({}, {});
-  // QA lists hold generated perf cases too, and they run under any stage's name or none.
-  writer.add_integration(trtllm::k_perf_cases, patterns.at(Trait::multi_node),
-                         {Trait::multi_node, Trait::perf});
   for (const Trait trait : {Trait::multi_node, Trait::ray, Trait::perf}) {
-    writer.add_integration("*", patterns.at(trait), {trait});
+    writer.add_integration(patterns.at(trait), {trait});
   }
-  writer.add_integration(trtllm::k_perf_cases, {}, {Trait::perf});
-  writer.add_integration("*", {}, {});
+  writer.add_integration({}, {});
   return writer.text();
 }
 

@@ -73,6 +73,8 @@ INTEGRATION_CONFTEST = """
                 parent.obj = None
                 items.append(pytest.Function.from_parent(parent, name=function, callobj=measure))
                 items[-1].path = pathlib.Path.cwd()
+        print("Error: the list has", len(minutes), "filters")
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid not in minutes])
         items[:] = [item for item in items if item.nodeid in minutes]
         for item in items:
             if minutes[item.nodeid]:
@@ -141,8 +143,7 @@ def checkout(project):
         "l0_arm": ["test_e2e.py::test_arm"],
     }
     for name, tests in lists.items():
-        blocks = [{"condition": {}, "tests": tests}]
-        project.write(f"{LISTS}/test-db/{name}.yml", json.dumps({"version": "0.0.1", name: blocks}))
+        write_list(project, name, *tests)
     project.write(f"{LISTS}/qa/nightly.txt", f"test_e2e.py::test_qa\n{PERF}\n")
     project.write(f"{LISTS}/waives.txt", "full:H20/test_e2e.py::test_qa SKIP (https://bugs.example/1)\n")
     project.write(f"{DEFS}/pytest.ini", '[pytest]\naddopts = --ignore-glob="*perf/test_perf.py"\nmarkers = timeout\n')
@@ -159,6 +160,11 @@ def checkout(project):
     project.write("tests/unittest/core/test_z.py", 'import os\nos.environ["POLLUTED"] = "1"\ndef test_z(): pass\n')
     project.write("tensorrt_llm/llmapi/trtllm-llmapi-launch", LAUNCHER)
     return project
+
+
+def write_list(project, name, *tests):
+    blocks = [{"condition": {}, "tests": tests}]
+    project.write(f"{LISTS}/test-db/{name}.yml", json.dumps({"version": "0.0.1", name: blocks}))
 
 
 def add_cluster(project, root):
@@ -198,6 +204,45 @@ def test_a_failure_counts_although_the_launcher_hides_it(checkout):
     assert result.outcomes["test_e2e.py::test_nodes"] == "failed"
 
 
+@pytest.mark.parametrize("installed", [False, True])
+def test_words_with_spaces_and_wildcards_pass_the_launcher_whole(checkout, installed):
+    if installed:
+        (checkout.root / "tensorrt_llm/llmapi/trtllm-llmapi-launch").unlink()
+        checkout.script(checkout.scratch / "bin/trtllm-llmapi-launch", LAUNCHER)
+    for name in ("good", "slow_1", "slow_2"):
+        checkout.write(f"tests/unittest/wild/test_{name}.py", f"def test_it(): assert {name == 'good'}")
+    write_list(checkout, "l0_nodes", 'unittest/core/test_a.py -k "test_gpu or test_cpu"',
+               "unittest/wild --ignore-glob unittest/wild/test_slow_*")
+    checkout.proctor("import", ".")
+    add_cluster(checkout, checkout.root)
+    result = checkout.run("--stage-list", "*2_Nodes*", "--", "-o", "junit_suite_name=it's a $(name)")
+    assert list(result.outcomes.values()) == ["passed", "passed"]
+    assert checkout.noted("ran") == ["unit False leader"]
+
+
+def test_a_perf_case_is_generated_on_every_kind_of_stage(checkout):
+    for name in ("l0_plain", "l0_ray", "l0_nodes", "l0_ray_nodes"):
+        write_list(checkout, name, PERF)
+    checkout.proctor("import", ".")
+    add_cluster(checkout, checkout.root)
+    checkout.run("--stage-list", "H100-PyTorch,*-Ray,*2_Nodes*")
+    assert checkout.noted("ran") == ["perf True"] * 4
+
+
+@pytest.mark.parametrize("typed, meant", [("test_ray_nodse", "test_ray_nodes"), ("test_sized", "test_sized[8]")])
+def test_a_mistyped_entry_gets_the_name_that_the_conftest_has_deselected(checkout, typed, meant):
+    checkout.write(f"{DEFS}/test_e2e.py", """
+        import pytest
+        def test_ray_nodes(): pass
+        @pytest.mark.parametrize("size", [8])
+        def test_sized(size): pass
+    """)
+    write_list(checkout, "l0_plain", f"test_e2e.py::{typed}")
+    checkout.proctor("import", ".")
+    out = checkout.proctor("run", "--stage-list", "H100-PyTorch", code=1).out
+    assert f"did you mean 'test_e2e.py::{meant}'?" in out and "the list has" not in out
+
+
 def test_the_comparison_pairs_entries_with_the_results_that_pytest_reports_in_jenkins(project):
     project.write("jenkins/conftest.py", """
         def pytest_collection_modifyitems(items):
@@ -212,6 +257,8 @@ def test_the_comparison_pairs_entries_with_the_results_that_pytest_reports_in_je
         def test_differs(): assert False
         def test_reused(): pytest.skip("Reused from previous pipeline")
         def test_lost(): pass
+        @pytest.mark.xfail
+        def test_mended(): pass
     """)
     project.write("jenkins/test_unittests.py", """
         import pytest
@@ -221,7 +268,7 @@ def test_the_comparison_pairs_entries_with_the_results_that_pytest_reports_in_je
     folder = project.root / "jenkins"
     subprocess.run([sys.executable, "-m", "pytest", "--junit-xml=results.xml"], cwd=folder, env=project.env)
     entries = ["sub/test_a.py::TestK::test_same[org/m.py::1]", "sub/test_a.py::test_differs",
-               "sub/test_a.py::test_reused", 'unittest/core -k "a"']
+               "sub/test_a.py::test_reused", "sub/test_a.py::test_mended XFAIL", 'unittest/core -k "a"']
     project.gpus("NVIDIA A10")
     project.config(runners=[{"match": "*", "kind": "command", "command": ["true"]}])
     project.stage("A10-PyTorch", *entries, shards=1)
@@ -231,5 +278,5 @@ def test_the_comparison_pairs_entries_with_the_results_that_pytest_reports_in_je
     assert (compared.returncode, compared.stdout.splitlines()) == (1, [
         "A10-PyTorch  sub.test_a.test_differs: Jenkins failed, Proctor passed",
         "A10-PyTorch  sub.test_a.test_lost: Jenkins passed, Proctor absent",
-        "3 of 5 entries agree.",
+        "4 of 6 entries agree.",
     ])

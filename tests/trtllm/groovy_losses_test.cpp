@@ -56,7 +56,8 @@ TEST_CASE("a condition or a loop around a stage is reported at its own line") {
 }
 
 TEST_CASE("a variable that a condition or a loop changes is not taken for a constant") {
-  for (const char* change : {"if (a) { n = 3 }", "n++", "n *= 2"}) {
+  for (const char* change :
+       {"if (a) { n = 3 }", "n++", "--n", "n *= 2", "n /= 2", "a.n = 3", "def f(n) {}"}) {
     CAPTURE(change);
     CHECK(contains(
         names_and_warnings(fmt::format("def n = 2\n{}\nx86TestConfigs = ['A-1': ['a', 'l', 1, n]]", change)),
@@ -68,10 +69,46 @@ TEST_CASE("other stage maps, and changes to a known one, are reported") {
   for (const char* code :
        {"extra = ['A-1': ['a', 'l', 1, 1]]", "extra['A-1'] = ['a', 'l', 1, 1]",
         "extra += buildStageConfigs('A')", "def imageConfigs = ['A': [name: 'B']]", "SBSATestConfigs = [:]",
-        "SBSATestConfigs.clear()", "SBSATestConfigs['Z-1'][3] = 2", "SBSATestConfigs.Y = ['a', 'l', 1, 1]"}) {
+        "SBSATestConfigs.clear()", "SBSATestConfigs['Z-1'][3] = 2", "SBSATestConfigs.Y = ['a', 'l', 1, 1]",
+        "SBSATestConfigs.keySet().removeAll { true }", "x86TestConfigs = cbtsResizeSplits(other)",
+        "x86TestConfigs = ['A-1': ['a', 'l', 1, 1]]\n ? a : b"}) {
     CAPTURE(code);
     CHECK(names_and_warnings(k_later_stage + std::string(code))
               .starts_with("Z-1\np:3: warning: not imported: "));
+  }
+}
+
+TEST_CASE("a stage that is made in a way that the reader does not know is reported once") {
+  for (const char* code :
+       {"SBSATestConfigs?.putAll(@)", "def extra() { return @ }", "jobs += @.collectEntries { it }",
+        "extra = @", "add(SBSATestConfigs, 'A-1', 'a', 'l0_a')", "alias.put('A-1', ['a', 'l0_a', 1, 1])",
+        "extra = (1..n).collectEntries { [\"A-$it\", ['a', 'l0_a', it, n]] }",
+        "jobs['A-1'] = { run(pipeline, 'a', 'perf_l0_a') }", "all = a + buildStageConfigs('A', 'a', 'l')",
+        "more = load 'more.groovy'"}) {
+    CAPTURE(code);
+    const std::string text =
+        names_and_warnings(k_later_stage + replace_all(code, "@", "['A-1': ['a', 'l0_a', 1, 1]]"));
+    CHECK(text.starts_with("Z-1\np:3: warning: not imported: "));
+    CHECK(lines(text).size() == 2);
+  }
+}
+
+TEST_CASE("code that only reads stages and lists is not reported") {
+  CHECK(names_and_warnings(R"(
+    def buildStageConfigs(name) { if (list == "l0_a") { sh "cat lists/l0_a.yml" } }
+    x86TestConfigs = cbtsResizeSplits(['A-1': ['a', 'l0_a', 1, 1, 1, false]])
+    x86TestConfigs = cbtsResizeSplits(x86TestConfigs)
+    all += x86TestConfigs.keySet().findAll { run(pipeline, "l0_sanity_check") })") == "A-1\n");
+}
+
+TEST_CASE("a field of a stage whose value or meaning is not known is reported") {
+  for (const char* code :
+       {"x86TestConfigs = ['A-1': ['a', 'l', 1, 1, 1, 2]]",
+        "x86SlurmTestConfigs = ['A-1': ['a', 'l', 1, 1, 1, 1, useBatch]]",
+        "x86SlurmTestConfigs = ['A-1': ['a', 'l', 1, 1, 1, 1, false, false, true]]",
+        "x86SlurmTestConfigs = buildStageConfigs('A', 'a', 'l', 1, 1, 1, false, false, true)"}) {
+    CAPTURE(code);
+    CHECK(names_and_warnings(code).starts_with("A-1\np:1: warning: not imported: the further "));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/placeholders.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 
@@ -42,8 +43,8 @@ class EntryReader {
     m_cases.deselected = has_no_case && m_uncollected.empty() && !m_request.arguments.empty();
     if (has_no_case && m_has_deselected && m_request.arguments.empty() &&
         m_requested.contains(m_request.id)) {
-      m_uncollected.push_back(
-          missing_case(m_request.id, "no such test: every one of its cases is deselected"));
+      m_uncollected.push_back(missing_case(
+          m_request.id, "no such test: every one of its cases is deselected" + full_names(entry)));
     }
     std::ranges::transform(m_uncollected, std::back_inserter(m_cases.ids), &CaseReport::id);
     std::ranges::copy(m_cases.collected, std::back_inserter(m_cases.ids));
@@ -56,6 +57,19 @@ class EntryReader {
   }
 
  private:
+  // A conftest that filters by the list wants exact ids, and so deselects a test that is named without its
+  // parameters.
+  std::string full_names(const PytestEntry& entry) const {
+    const auto is_list = [](const std::string& word) { return contains(word, k_list_placeholder); };
+    if (!contains(m_request.id, "::") || m_request.id != entry.targets.front() ||
+        std::ranges::none_of(m_request.command.words, is_list)) {
+      return "";
+    }
+    auto names = m_process.deselected_within(m_request.id, 3);
+    std::erase(names, m_request.id);
+    return did_you_mean(names);
+  }
+
   // A part is looked up by its names, so that its cost does not grow with the whole entry.
   std::vector<std::string> candidates(const std::string& target) const {
     std::vector<std::string> found;
@@ -74,7 +88,7 @@ class EntryReader {
     std::ranges::copy_if(found, std::back_inserter(m_cases.collected),
                          [&](const std::string& id) { return m_requested.contains(id); });
     const bool has_error = add_collection_errors(target);
-    const bool has_deselected = m_process.has_deselected(target);
+    const bool has_deselected = !m_process.deselected_within(target, 1).empty();
     m_has_cases = m_has_cases || !found.empty();
     m_has_deselected = m_has_deselected || has_deselected;
     if (!found.empty() || has_error || has_deselected || !m_requested.contains(target)) {
@@ -84,8 +98,11 @@ class EntryReader {
     if (!m_request.arguments.empty() && path == target && exists(m_request, path)) {
       return;
     }
-    const auto neighbours = m_process.cases_within(path);
+    auto neighbours = m_process.cases_within(path);
     m_cases.needs_own_process |= m_among_others && neighbours.empty();
+    // A conftest that filters by the list has deselected the very test that was meant.
+    constexpr size_t k_most_compared = 20'000;
+    std::ranges::move(m_process.deselected_within(path, k_most_compared), std::back_inserter(neighbours));
     m_uncollected.push_back(missing_case(
         target, exists(m_request, path) ? "no such test" + did_you_mean(nearest_names(target, neighbours))
                                         : no_such_file(m_request, path)));

@@ -214,8 +214,8 @@ const CaseMarks* PytestProcess::timeout_marks(const std::string& id) const {
   return found != m_marks.end() && found->second.timeout > Seconds(0) ? &found->second : nullptr;
 }
 
-bool PytestProcess::has_deselected(const std::string& target) const {
-  return !sorted_cases_within(m_deselected, target, 1).empty();
+std::vector<std::string> PytestProcess::deselected_within(const std::string& target, size_t most) const {
+  return sorted_cases_within(m_deselected, target, most);
 }
 
 CaseReport PytestProcess::run(const CaseOrder& order) {

@@ -70,7 +70,8 @@ class PytestProcess {
   // The collected cases that lie within `target`, in pytest's order.
   std::vector<std::string> cases_within(const std::string& target) const;
   const std::vector<CollectionError>& collection_errors() const { return m_collection_errors; }
-  bool has_deselected(const std::string& target) const;
+  // Returns the first `most` cases within `target` that an option or a conftest has deselected.
+  std::vector<std::string> deselected_within(const std::string& target, size_t most) const;
   const CaseGroups& groups() const { return m_groups; }
   // Null unless the case has a `timeout` marker.
   const CaseMarks* timeout_marks(const std::string& id) const;
