@@ -54,3 +54,5 @@ def test_the_bot_runs_a_list_without_a_stage_and_leaves_the_status_alone(project
     bot.say("/bot run --list nightly --stage-list CPU-A")
     assert project.noted("ran") == ["qa", "build", "qa"]
     assert bot.statuses() == before
+    bot.say("/bot run")
+    assert "a" in project.noted("ran"), "the list's pass is no evidence for the stage that lent its hardware"
