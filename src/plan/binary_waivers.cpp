@@ -33,6 +33,10 @@ bool lies_in_binary(const TestIndex& index, const std::string& name) {
   });
 }
 
+std::vector<std::string> waiving_names(const RunnerKind& kind, const std::string& id) {
+  return selects_from_suite(kind) ? std::vector{id} : enclosing_names(id);
+}
+
 CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const RunnerKind& kind,
                          const WaiverTarget& target) {
   if (kind.has_node_ids) {

@@ -4,6 +4,7 @@
 // that exact name waives it.
 
 #include <string>
+#include <vector>
 
 #include "plan/test_index.hpp"
 #include "plan/waiver_match.hpp"
@@ -12,6 +13,9 @@ namespace proctor {
 
 // True if the name reads `BINARY::NAME`, and the whole binary is an entry.
 bool lies_in_binary(const TestIndex& index, const std::string& name);
+
+// The names whose waivers apply to a case, the most specific first. A CTest test has only its own.
+std::vector<std::string> waiving_names(const RunnerKind& kind, const std::string& id);
 
 // The waivers that can apply to the cases of an entry of any kind.
 CaseWaivers case_waivers(const Waivers& waivers, const std::string& entry, const RunnerKind& kind,

@@ -48,15 +48,17 @@ void inherit_waivers(const Catalog& catalog, const Stage& stage, const PlannedTe
                      const std::string& name, PlannedTest& test) {
   const StageDefinition& definition = catalog.definition_of(stage);
   const GpuTypes& types = catalog.config.project.gpu_types;
+  const auto names = waiving_names(entry.runner->kind, name);
   // An XFAIL on the entry expects a failure somewhere in it, which says nothing about this part.
   const auto deciding = [&](const std::optional<AppliedWaiver>& of_entry, const WaiverTarget& target) {
-    const auto own =
-        waiver_of_case(case_waivers(catalog.waivers, entry.id, entry.runner->kind, target), entry.id, name);
+    auto waivers = case_waivers(catalog.waivers, entry.id, entry.runner->kind, target);
+    std::erase_if(waivers, [&](const auto& waiver) { return std::ranges::count(names, waiver.first) == 0; });
+    const auto own = waiver_of_case(waivers, entry.id, name);
     return is_skip(of_entry) || (!own && of_entry && of_entry->marker != Marker::xfail) ? of_entry : own;
   };
   test.waiver = deciding(entry.waiver, waiver_target(definition, stage.name));
   auto lines = catalog.waivers.naming(entry.id);
-  for (const std::string& enclosing : enclosing_names(name)) {
+  for (const std::string& enclosing : names) {
     std::ranges::copy(catalog.waivers.naming(enclosing), std::back_inserter(lines));
   }
   test.device_waivers.clear();

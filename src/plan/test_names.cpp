@@ -196,10 +196,13 @@ std::optional<std::string> TestResolver::part_inside(const Target& target, const
     return std::nullopt;
   }
   if (!target_path(part).ends_with(".py")) {
-    // Any word could be a folder, so only one that exists counts.
-    const bool is_folder =
-        target.runner->kind.has_node_ids && end_of_path(part) == part.size() && exists(name);
-    return is_folder ? std::optional(part) : std::nullopt;
+    // Any word could be a folder or a file that a plugin collects, so only one that exists counts.
+    if (!target.runner->kind.has_node_ids || !exists(name)) {
+      return std::nullopt;
+    }
+    if (end_of_path(part) == part.size()) {
+      return part;
+    }
   }
   const auto holders = m_index.entry_matches(part);
   return std::ranges::count(holders, entry, &EntryMatch::entry) > 0 ? std::optional(part) : std::nullopt;

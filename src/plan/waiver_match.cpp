@@ -24,7 +24,11 @@ bool leaves_model_open(const StageDefinition& stage) {
 std::vector<std::string> enclosing_names(const std::string& id) {
   std::vector<std::string> names{id};
   // Only Python has classes and parameters. In the name of a binary's test, `::` and `[` are ordinary text.
-  if (const size_t end = id.find("::"); end != std::string::npos && !id.substr(0, end).ends_with(".py")) {
+  const size_t end = id.find("::");
+  if (end == std::string::npos) {
+    return names;
+  }
+  if (!id.substr(0, end).ends_with(".py")) {
     names.push_back(id.substr(0, end));
     return names;
   }

@@ -15,11 +15,14 @@ namespace proctor {
 namespace {
 
 // Repeating a whole entry could take long, so its failed cases are named, if they are few. If a test has many
-// failed parameters, or ids that differ between processes, its family is named.
+// failed parameters, or ids that differ between processes, its family is named. If
+// there are many families, their files are.
 std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& test) {
   constexpr size_t k_most_named = 5;
+  constexpr size_t k_most_files = 20;
   std::set<std::string> cases;
   std::set<std::string> families;
+  std::set<std::string> files;  // a test of CTest or of a binary stands for itself
   for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
     if (!is_failure(result.outcome)) {
       continue;
@@ -31,6 +34,9 @@ std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& te
     const std::string family =
         is_python ? result.id.substr(0, result.id.find('[', result.id.find("::"))) : result.id;
     families.insert(family);
+    files.insert(!is_python                                    ? result.id
+                 : test.id.starts_with(target_path(result.id)) ? test.id
+                                                               : target_path(result.id));
     cases.insert(contains(result.id, " at 0x") ? family : result.id);
   }
   // A failure in shared state, such as a fixture's teardown, may need the other cases to happen again.
@@ -39,6 +45,7 @@ std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& te
   return needs_entry                       ? std::set{test.id}
          : cases.size() <= k_most_named    ? cases
          : families.size() <= k_most_named ? families
+         : files.size() <= k_most_files    ? files
                                            : std::set{test.id};
 }
 
@@ -87,6 +94,16 @@ std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecor
   }
   words.insert(words.end(), run.header.repeat_flags.begin(), run.header.repeat_flags.end());
   return words;
+}
+
+std::vector<CaseResult> notable_cases(const RunRecord& run, const TestRecord& test) {
+  auto cases = test.cases(run.header.repeat > 0);
+  const bool are_inner = has_inner_cases(test, cases);
+  std::erase_if(cases, [&](const CaseResult& one) {
+    return !are_inner || !needs_attention(one.outcome) || is_failure(one.outcome) ||
+           one.outcome == Outcome::cancelled;
+  });
+  return cases;
 }
 
 bool has_inner_cases(const TestRecord& test, const std::vector<CaseResult>& cases) {

@@ -65,13 +65,15 @@ std::string same_error_list(const RunRecord& run, const FailureGroup& group) {
 }
 
 // Shows the first case of each group, with its own output.
-std::string case_details(const RunRecord& run, const std::vector<const FailureGroup*>& groups, size_t max_bytes) {
+std::string case_details(const RunRecord& run, const std::vector<const FailureGroup*>& groups,
+                         size_t max_bytes) {
   std::vector<std::string> pieces;
   for (const FailureGroup* group : groups) {
     const Failure& first = group->front();
-    pieces.push_back(fmt::format("Case {}: {}\n\n{}{}", inline_code(first.id), inline_code(first.error),
-                                 pieces.size() < k_max_detailed ? excerpt_of(first.key_lines, first.output) : "",
-                                 same_error_list(run, *group)));
+    pieces.push_back(
+        fmt::format("Case {}: {}\n\n{}{}", inline_code(first.id), inline_code(first.error),
+                    pieces.size() < k_max_detailed ? excerpt_of(first.key_lines, first.output) : "",
+                    same_error_list(run, *group)));
   }
   const std::string text = fitting(pieces, max_bytes, "error");
   return text.ends_with("\n\n") ? text : text + "\n";
@@ -150,6 +152,10 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
       if (repeated || (needs_attention(outcome) && is_acceptable(outcome))) {
         items.push_back(fmt::format("{} in {}: {}", inline_code(test.id), inline_code(stage.header.name),
                                     repeated ? repeat_tally(test) : std::string(to_string(outcome))));
+      }
+      for (const CaseResult& one : notable_cases(run, test)) {
+        items.push_back(fmt::format("{} in {}: {}", inline_code(one.id), inline_code(stage.header.name),
+                                    replace_all(to_string(one.outcome), "_", " ")));
       }
     }
   }

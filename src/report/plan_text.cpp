@@ -20,12 +20,6 @@ size_t count_suites(const PlannedStage& stage) {
   return static_cast<size_t>(std::ranges::count_if(stage.tests, &PlannedTest::is_suite));
 }
 
-// `entries` includes the suites.
-std::string tests_and_suites(size_t entries, size_t suites) {
-  const std::string tests = counted(entries - suites, "test");
-  return suites == 0 ? tests : (entries > suites ? tests + " and " : "") + counted(suites, "suite");
-}
-
 std::string describe_waiver(const AppliedWaiver& waiver) {
   return fmt::format("{}{} at {}", to_string(waiver.marker),
                      waiver.reason.empty() ? "" : " (" + waiver.reason + ")", to_string(waiver.where));
@@ -51,15 +45,27 @@ std::string test_line(const PlannedTest& test) {
 
 }  // namespace
 
-std::string format_totals(const Plan& plan) {
-  size_t tests = 0;
+size_t count_suites(const Plan& plan) {
   size_t suites = 0;
+  for (const PlannedStage& stage : plan.stages) {
+    suites += count_suites(stage);
+  }
+  return suites;
+}
+
+std::string tests_and_suites(size_t entries, size_t suites) {
+  const std::string tests = counted(entries - suites, "test");
+  return suites == 0 ? tests : (entries > suites ? tests + " and " : "") + counted(suites, "suite");
+}
+
+std::string format_totals(const Plan& plan) {
+  const size_t suites = count_suites(plan);
+  size_t tests = 0;
   size_t waived = 0;
   size_t on_gpus = 0;
   size_t unmeasured = 0;
   for (const PlannedStage& stage : plan.stages) {
     tests += stage.tests.size();
-    suites += count_suites(stage);
     waived += count_waived(stage);
     for (const PlannedTest& test : stage.tests) {
       const bool uses_gpu = stage.definition->gpus > 0 && !test.always_skipped();
@@ -112,8 +118,7 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
     }
   }
   return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
-         (std::ranges::any_of(plan.stages, count_suites) ? "The tests of a suite are found when it runs.\n"
-                                                         : "") +
+         (count_suites(plan) > 0 ? "The tests of a suite are found when it runs.\n" : "") +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));
 }

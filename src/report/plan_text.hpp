@@ -7,6 +7,11 @@
 
 namespace proctor {
 
+size_t count_suites(const Plan& plan);
+
+// Returns a text such as "3 tests and 1 suite". `entries` includes the suites.
+std::string tests_and_suites(size_t entries, size_t suites);
+
 // Shows a row for each stage, then the totals, then whether the run would be full.
 std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal);
 

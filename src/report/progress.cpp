@@ -9,6 +9,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "report/failures.hpp"
+#include "report/plan_text.hpp"
 
 namespace proctor {
 namespace {
@@ -26,6 +27,14 @@ std::string output_lines(const OutputSeen& output, const RunRecord& record) {
   return prefixed;
 }
 
+bool is_one_of_several(const TestRecord& test, size_t part) {
+  return part > 0 && test.parts.size() > 1;
+}
+
+std::string name_of_part(const TestRecord& test, size_t part) {
+  return is_one_of_several(test, part) ? join_some(test.parts[part - 1], 1) : test.id;
+}
+
 }  // namespace
 
 std::string fit_test_name(std::string_view stage, std::string_view id, size_t max_bytes) {
@@ -34,7 +43,9 @@ std::string fit_test_name(std::string_view stage, std::string_view id, size_t ma
   const std::string name = printable_line(id);
   const size_t separator = name.rfind("::", name.find('['));
   const size_t slash = name.rfind('/', name.find_first_of(" ["));
-  const size_t own = separator != std::string::npos ? separator + 2 : slash != std::string::npos ? slash + 1 : 0;
+  const size_t own = separator != std::string::npos ? separator + 2
+                     : slash != std::string::npos   ? slash + 1
+                                                    : 0;
   const size_t least = std::min(name.size(), name.size() - own + k_cut.size());
   const size_t spare = max_bytes - std::min(max_bytes, least + 2);
   const std::string start =
@@ -56,7 +67,7 @@ std::string Progress::opening_line(const RunRecord& record) {
     m_total += stage.tests.size();
   }
   const RunHeader& run = record.header;
-  return fmt::format("Run {}: {} in {}, with {}{}\n", run.id, counted(m_total, "test"),
+  return fmt::format("Run {}: {} in {}, with {}{}\n", run.id, tests_and_suites(m_total, m_suites),
                      counted(record.stages.size(), "stage"),
                      run.executor.remote ? run.executor.title
                      : run.gpus.empty()  ? "no GPU"
@@ -64,12 +75,12 @@ std::string Progress::opening_line(const RunRecord& record) {
                      run.gpus_declared ? " (declared)" : "");
 }
 
-std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef test, const std::string& remark,
-                                  const RunRecord& record) const {
+std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef test, size_t part,
+                                  const std::string& remark, const RunRecord& record) const {
   return fmt::format("{} {:>7}  {}  {}{}\n", m_terminal.paint(outcome, k_outcome_width),
                      format_duration(duration),
                      m_terminal.paint(record.stages[test.stage].header.name, Colour::dim),
-                     printable_line(record.test(test).id),
+                     printable_line(name_of_part(record.test(test), part)),
                      remark.empty() ? "" : "  (" + abridged(printable_line(remark), 200) + ")");
 }
 
@@ -77,12 +88,24 @@ std::string Progress::result_line(Outcome outcome, Seconds duration, TestRef tes
 // the attempt before it.
 std::string Progress::started_lines(const AttemptStarted& started, const RunRecord& record) {
   m_running.emplace(started.test.stage, started.test.test);
+  if (is_one_of_several(record.test(started.test), started.part)) {
+    return "";
+  }
   const auto attempts = record.test(started.test).attempts_at(started.part);
   if (record.header.repeat > 0 || attempts.empty()) {
     return "";
   }
-  return result_line(attempts.back().outcome, attempts.back().duration, started.test,
+  return result_line(attempts.back().outcome, attempts.back().duration, started.test, 0,
                      attempts.back().reason + "; trying again", record);
+}
+
+// A suite may run for hours before its entry has a result.
+std::string Progress::part_line(const AttemptFinished& finished, const RunRecord& record) const {
+  const Attempt& attempt = finished.attempt;
+  return is_one_of_several(record.test(finished.test), attempt.part)
+             ? result_line(attempt.outcome, attempt.duration, finished.test, attempt.part, attempt.reason,
+                           record)
+             : "";
 }
 
 std::string Progress::finished_lines(const TestFinished& finished, const RunRecord& record) {
@@ -98,17 +121,19 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
   // Every test of a file that cannot be loaded has the same reason.
   if (const Attempt* attempt = test.representative_attempt();
       !repeated && is_failure(finished.result.outcome) && attempt != nullptr && !attempt->ran &&
-      !attempt->missing && !m_load_errors.insert(remark).second) {
+      !attempt->missing && contains(remark, ": ") && !m_load_errors.insert(remark).second) {
     remark = remark.substr(0, remark.find(": ")) + ", as above";
   }
-  return result_line(finished.result.outcome, test.duration(), finished.test, remark, record);
+  return result_line(finished.result.outcome, test.duration(), finished.test, 0, remark, record);
 }
 
 void Progress::on_event(const Event& event, const RunRecord& record) {
+  const size_t held = m_pending.size();
   m_pending +=
       std::visit(Overloaded{
                      [&](const RunStarted&) { return opening_line(record); },
                      [&](const AttemptStarted& started) { return started_lines(started, record); },
+                     [&](const AttemptFinished& finished) { return part_line(finished, record); },
                      [&](const OutputSeen& output) { return output_lines(output, record); },
                      [&](const TestFinished& finished) { return finished_lines(finished, record); },
                      [&](const Notice& notice) {
@@ -117,8 +142,10 @@ void Progress::on_event(const Event& event, const RunRecord& record) {
                      [](const auto&) { return std::string(); },
                  },
                  event);
-  // A terminal is redrawn on ticks only, so that quick tests do not make it flicker.
-  if (!m_terminal.interactive || std::holds_alternative<RunFinished>(event)) {
+  // A terminal is redrawn on ticks only, so that quick tests do not make it flicker. The lines of
+  // parts wait for a tick elsewhere too, because there may be thousands in a second.
+  const bool is_urgent = m_pending.size() > held && !std::holds_alternative<AttemptFinished>(event);
+  if ((!m_terminal.interactive && is_urgent) || std::holds_alternative<RunFinished>(event)) {
     show("");
   }
 }
@@ -140,8 +167,8 @@ void Progress::on_resume(const RunRecord& record) {
 void Progress::on_tick(const RunRecord& record) {
   if (m_terminal.interactive) {
     m_terminal = Terminal::of(m_fd);
-    show(footer(record));
   }
+  show(m_terminal.interactive ? footer(record) : "");
 }
 
 // Lines are shortened to the terminal's width. If one wrapped, the next redraw would not erase all of it.
@@ -168,7 +195,8 @@ std::string Progress::footer(const RunRecord& record) const {
       const std::string start = fmt::format("{:<{}} {:>7}  ", "running", k_outcome_width,
                                             whole(std::max(now - attempt.started, Seconds(0))));
       const size_t width = m_terminal.columns - 1;
-      text += fit(start + fit_test_name(record.stages[stage].header.name, record.test({stage, index}).id,
+      text += fit(start + fit_test_name(record.stages[stage].header.name,
+                                        name_of_part(record.test({stage, index}), attempt.part),
                                         width - std::min(width, start.size()))) +
               "\n";
     }

@@ -7,14 +7,16 @@
 
 namespace proctor {
 
-// Returns "STAGE  ID" in at most `max_bytes`. The stage and the file give way before the test's own name does.
+// Returns "STAGE  ID" in at most `max_bytes`. The stage and the file give way before the test's own name
+// does.
 std::string fit_test_name(std::string_view stage, std::string_view id, size_t max_bytes);
 
-// Prints a line for each result as it arrives. On a terminal, a footer below these lines shows the counts and
-// the running tests.
+// Prints a line for each result as it arrives, and for each part of a split entry. On a terminal, a footer
+// below these lines shows the counts and the running tests.
 class Progress final : public Listener {
  public:
-  explicit Progress(int fd) : m_fd(fd), m_terminal(Terminal::of(fd)) {}
+  // `suites` is how many of the run's entries are suites.
+  explicit Progress(int fd, size_t suites = 0) : m_fd(fd), m_terminal(Terminal::of(fd)), m_suites(suites) {}
 
   void on_event(const Event& event, const RunRecord& record) override;
   void on_resume(const RunRecord& record) override;
@@ -22,15 +24,17 @@ class Progress final : public Listener {
 
  private:
   std::string opening_line(const RunRecord& record);
-  std::string result_line(Outcome outcome, Seconds duration, TestRef test, const std::string& remark,
-                          const RunRecord& record) const;
+  std::string result_line(Outcome outcome, Seconds duration, TestRef test, size_t part,
+                          const std::string& remark, const RunRecord& record) const;
   std::string started_lines(const AttemptStarted& started, const RunRecord& record);
+  std::string part_line(const AttemptFinished& finished, const RunRecord& record) const;
   std::string finished_lines(const TestFinished& finished, const RunRecord& record);
   std::string footer(const RunRecord& record) const;
   void show(const std::string& footer);
 
   int m_fd;
   Terminal m_terminal;
+  size_t m_suites;
   Seconds m_started = steady_now();
   size_t m_total = 0;
   size_t m_finished = 0;

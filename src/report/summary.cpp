@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
@@ -75,9 +76,9 @@ std::string case_lines(const RunRecord& run, const std::vector<const FailureGrou
     }
     text += same_error_lines(run, *groups[i]);
   }
-  return groups.size() > shown
-             ? text + fmt::format("  and {}, which 'show -v' lists\n", counted(groups.size() - shown, "more error"))
-             : text;
+  return groups.size() > shown ? text + fmt::format("  and {}, which 'show -v' lists\n",
+                                                    counted(groups.size() - shown, "more error"))
+                               : text;
 }
 
 std::string error_lines(const TestRecord& test) {
@@ -125,6 +126,13 @@ std::vector<const Attempt*> attempts_to_show(const TestRecord& test) {
   return shown;
 }
 
+bool cases_show_output(const Attempt& attempt) {
+  const auto has_failed = [](const CaseResult& one) { return is_failure(one.outcome); };
+  return std::ranges::any_of(attempt.cases, has_failed) &&
+         std::ranges::none_of(attempt.cases,
+                              [&](const CaseResult& one) { return has_failed(one) && one.output.empty(); });
+}
+
 // `groups` are those whose first failure is in one test.
 std::string failure_block(const RunRecord& run, const std::vector<const FailureGroup*>& groups,
                           const SummaryOptions& options) {
@@ -142,7 +150,7 @@ std::string failure_block(const RunRecord& run, const std::vector<const FailureG
   text += repeated ? error_lines(test) : "";
   text += first.is_inner ? case_lines(run, groups, options) : "";
   for (const Attempt* attempt : attempts_to_show(test)) {
-    if (needs_log_tail(groups)) {
+    if (needs_log_tail(groups) && !(first.is_inner && cases_show_output(*attempt))) {
       text += output_block(attempt->key_lines, attempt->tail, attempt->tail.size(), terminal);
     }
     text += attempt->place.empty() ? "" : labelled("ran in:", attempt->place);
@@ -159,7 +167,8 @@ std::string failure_block(const RunRecord& run, const std::vector<const FailureG
 std::vector<FailureGroup> ungrouped(const std::vector<FailureGroup>& groups) {
   std::vector<FailureGroup> single;
   for (const FailureGroup& group : groups) {
-    std::ranges::transform(group, std::back_inserter(single), [](const Failure& one) { return FailureGroup{one}; });
+    std::ranges::transform(group, std::back_inserter(single),
+                           [](const Failure& one) { return FailureGroup{one}; });
   }
   std::ranges::stable_sort(single, {}, [](const FailureGroup& group) {
     return std::pair(group.front().test.stage, group.front().test.test);
@@ -210,6 +219,16 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
   } else if (notable || options.every_test) {
     add(options.terminal.paint(outcome), remark_on(test, repeated));
   }
+  const auto cases = notable_cases(run, test);
+  const size_t shown = options.every_test ? cases.size() : std::min(cases.size(), k_max_cases);
+  for (const CaseResult& one : std::span(cases).first(shown)) {
+    rows.push_back({options.terminal.paint(one.outcome), stage.header.name,
+                    printable_line(one.id + (one.reason.empty() ? "" : "  (" + one.reason + ")"))});
+  }
+  if (shown < cases.size()) {
+    rows.push_back(
+        {"", stage.header.name, fmt::format("and {} more, which 'show -v' lists", cases.size() - shown)});
+  }
   std::vector<std::string> leaks;
   for (const Attempt& attempt : test.attempts) {
     leaks.insert(leaks.end(), attempt.leaks.begin(), attempt.leaks.end());
@@ -250,7 +269,8 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
     caveats.push_back(fmt::format("This is a partial run ({}).", join(header.partial_flags, ", ")));
   }
   if (!header.job.joined.empty() && !header.job.matrix && !run.full()) {
-    caveats.emplace_back("The jobs name no matrix, so a lost shard is noticed, but a whole lost stage is not.");
+    caveats.emplace_back(
+        "The jobs name no matrix, so a lost shard is noticed, but a whole lost stage is not.");
   }
   if (header.executor.remote && run.end.abandoned) {
     caveats.push_back(
@@ -290,8 +310,7 @@ std::string format_summary(const RunRecord& run, const SummaryOptions& options) 
          tally + (tally.empty() || stage.reason.empty() ? "" : "; ") + printable_line(stage.reason)});
   }
   text += remarks.empty() ? "" : format_table(remarks) + "\n";
-  return text + "Stages\n" + format_table(stages, "  ") + "\n" +
-         verdict_lines(run, options.terminal);
+  return text + "Stages\n" + format_table(stages, "  ") + "\n" + verdict_lines(run, options.terminal);
 }
 
 }  // namespace proctor

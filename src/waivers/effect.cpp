@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "plan/binary_waivers.hpp"
+
 namespace proctor {
 namespace {
 
@@ -69,7 +71,7 @@ const Waiver* line_at(const TestIndex& index, const Waivers& waivers, const Occu
       (match.whole() && !index.holds_cases(match.entry))) {
     return outer;
   }
-  for (const std::string& name : enclosing_names(match.subject)) {
+  for (const std::string& name : waiving_names(occurrence.placement->runner->kind, match.subject)) {
     if (const Waiver* inner = deciding_line(waivers, name, target, ignored)) {
       return inner->marker || outer == nullptr ? inner : outer;
     }

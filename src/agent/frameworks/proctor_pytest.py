@@ -23,6 +23,11 @@ from proctor_worker import Worker
 # The other modules are imported only when they are needed, which may be after a test has changed sys.path.
 PLUGIN_FOLDER = os.path.dirname(__file__)
 
+# At this verbosity, pytest prints neither its progress nor its totals.
+SILENT = -2
+OWN_SUMMARIES = ("summary_errors", "summary_failures", "summary_xfailures", "summary_warnings", "summary_passes",
+                 "summary_xpasses", "short_test_summary")
+
 
 def load(name: str) -> Any:
     sys.path.append(PLUGIN_FOLDER)
@@ -77,6 +82,10 @@ class Session:
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
+        # --no-summary would also skip the summaries of plugins, in which some judge the session.
+        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+            for name in OWN_SUMMARIES:
+                setattr(reporter, name, lambda: None)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_report_teststatus(self) -> Generator[None, Any, None]:
@@ -90,12 +99,26 @@ class Session:
             self._link.send("ended", summary=self._summary(), status=int(self._session.exitstatus))
 
 
+class Verbosity:
+    """Applies the user's -v while a test runs, where it decides how much an assertion shows."""
+
+    def __init__(self, level: int) -> None:
+        self._level = level
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        item.config.option.verbose = self._level
+        yield
+        item.config.option.verbose = SILENT
+
+
 class Setup:
     """Prepares pytest for the task that the agent has given it: "serve", "distribute" or "close"."""
 
     def __init__(self, address: str, task: str, folder: str) -> None:
         self._address, self._task, self._folder = address, task, folder
         self._wants_workers = False
+        self._verbosity = 0
 
     def before_plugins_start(self, config: pytest.Config) -> None:
         if self._task != "close" and getattr(config.known_args_namespace, "cov_source", None):
@@ -103,6 +126,7 @@ class Setup:
 
     def adjust_options(self, config: pytest.Config) -> None:
         option, slot = config.option, os.environ.get("PROCTOR_SLOT", "0")
+        self._verbosity, option.verbose = option.verbose, SILENT
         if getattr(option, "numprocesses", 0):
             # -n in addopts says only that tests may run in parallel, which Proctor's own slots then provide.
             words = map(str, config.invocation_params.args)
@@ -138,6 +162,8 @@ class Setup:
             else:
                 facts = {"needs_closing": needs_closing, "wants_workers": self._wants_workers}
                 plugin = Worker(link, config, self._folder, facts, load)
+        if self._verbosity > 0:
+            config.pluginmanager.register(Verbosity(self._verbosity), "proctor-verbosity")
         config.pluginmanager.register(plugin, "proctor-task")
         config.pluginmanager.register(Session(link, lambda: getattr(plugin, "summary", "")), "proctor-session")
 

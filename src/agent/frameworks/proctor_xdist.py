@@ -53,7 +53,9 @@ class Distributor:
         name = self._names[report.nodeid] = getattr(report, "proctor_case", self._names.get(report.nodeid, ""))
         reports = self._reports.setdefault(name, [])
         reports.append(report)
-        if report.when in ("setup", "call") or is_rerun(report):
+        # A plugin may report the teardown of a try that it is about to repeat.
+        start = max((index for index, one in enumerate(reports) if one.when == "setup"), default=0)
+        if report.when in ("setup", "call") or any(map(is_rerun, reports[start:])):
             return
         del self._reports[name]
         write_to_log(report.capstdout + report.capstderr)

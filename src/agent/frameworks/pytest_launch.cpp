@@ -166,10 +166,7 @@ Result<PytestLaunch> prepare_pytest(const TestRequest& request, const PytestScop
   // Output is not captured, so that the log has the output of a test that crashes or hangs. What xdist's
   // workers print arrives only if it is captured.
   append({"-p", "proctor_pytest", task == PytestTask::distribute ? "--capture=fd" : "--capture=no",
-          "--verbosity=-2", "--no-header"});
-  if (task != PytestTask::close) {
-    append({"--no-summary"});
-  }
+          "--no-header"});
   append(pytest_options(request.command.words, scope.options, request.arguments));
   append(scope.paths);
   return PytestLaunch{std::move(command), std::move(*channel), std::move(theirs)};

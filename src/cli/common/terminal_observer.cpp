@@ -12,6 +12,7 @@ void TerminalObserver::on_diagnostics(const Diagnostics& diagnostics) {
 }
 
 void TerminalObserver::on_selection(const Plan& plan) {
+  m_suites = count_suites(plan);
   print_note(format_omissions(plan));
 }
 
@@ -20,7 +21,7 @@ void TerminalObserver::on_note(const std::string& line) {
 }
 
 Listener& TerminalObserver::on_run_start() {
-  return m_progress.emplace(STDERR_FILENO);
+  return m_progress.emplace(STDERR_FILENO, m_suites);
 }
 
 void TerminalObserver::on_run_end() {

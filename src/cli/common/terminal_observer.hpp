@@ -20,6 +20,7 @@ class TerminalObserver final : public RunObserver {
  private:
   // It is created when the run starts, because it counts the elapsed time from its creation.
   std::optional<Progress> m_progress;
+  size_t m_suites = 0;
 };
 
 }  // namespace proctor
