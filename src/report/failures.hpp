@@ -21,7 +21,7 @@ std::vector<std::vector<const Attempt*>> failures_by_error(const TestRecord& tes
 std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecord& stage,
                                           const TestRecord& test);
 
-// Returns the cases inside the entry that are flaky, have passed unexpectedly or could not run.
+// Returns the cases inside the entry that are flaky or unstable, have passed unexpectedly or could not run.
 std::vector<CaseResult> notable_cases(const RunRecord& run, const TestRecord& test);
 
 // True unless the cases are empty, or are a single case with the entry's own name.
