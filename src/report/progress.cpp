@@ -27,8 +27,9 @@ std::string output_lines(const OutputSeen& output, const RunRecord& record) {
   return prefixed;
 }
 
+// A closing attempt has a number beyond those of the parts.
 bool is_one_of_several(const TestRecord& test, size_t part) {
-  return part > 0 && test.parts.size() > 1;
+  return part > 0 && part <= test.parts.size() && test.parts.size() > 1;
 }
 
 std::string name_of_part(const TestRecord& test, size_t part) {

@@ -40,6 +40,14 @@ def test_a_waiver_does_not_reach_a_selected_test_whose_name_extends_it(project):
         assert "bug 1" not in project.proctor("why", name).out
 
 
+def test_waive_says_that_a_name_is_no_pattern_and_proves_one_test(project):
+    use_ctest(project, noted_test("gemm_f8"), noted_test("gemm_f16"))
+    project.stage("CPU-A", "*")
+    assert "is no pattern" in project.proctor("waive", "add", "gemm_*", "--reason", "bug 1").err
+    project.proctor("waive", "add", "gemm_f8", "--reason", "bug 1")
+    assert "run --stage-list CPU-A --test gemm_f8" in project.proctor("waive", "remove", "gemm_f8").out
+
+
 def test_a_selected_case_runs_only_in_the_stage_that_holds_it(project):
     use_ctest(project, noted_test("gemm.f16", LABELS="fast"), noted_test("gemm.f8", LABELS="slow"), noted_test("lost"))
     project.stage("CPU-Fast", "-L fast")

@@ -92,8 +92,9 @@ void warn_about_unconfirmed(const Project& project, const TestIndex& index, cons
   }
   for (const std::string& test : unconfirmed) {
     diagnostics.warning(
-        {}, fmt::format("'{}' is no entry, but '{}' could hold it; 'check --collect' confirms the name", test,
-                        index.entry_matches(test).front().entry));
+        {}, fmt::format("'{}' is no entry, but '{}' could hold it; 'check --collect' confirms the name{}",
+                        test, index.entry_matches(test).front().entry,
+                        contains(test, "*") ? ", which is no pattern here" : ""));
   }
 }
 

@@ -14,12 +14,13 @@
 namespace proctor {
 namespace {
 
-// A case of a pytest entry can run alone, unless the entry has options that only pytest can apply.
+// A case can run alone, unless its entry has options that only pytest can apply.
 std::string proving_test(const Occurrence& occurrence) {
   const EntryMatch& match = occurrence.match;
-  const bool can_run_alone = occurrence.placement->runner->kind.has_node_ids &&
-                             parse_pytest_entry(match.entry).value_or(PytestEntry{}).option_words().empty() &&
-                             !contains(match.subject, "*");
+  const RunnerKind& kind = occurrence.placement->runner->kind;
+  const bool has_options =
+      kind.has_node_ids && !parse_pytest_entry(match.entry).value_or(PytestEntry{}).option_words().empty();
+  const bool can_run_alone = kind.has_cases && !has_options && !contains(match.subject, "*");
   return can_run_alone ? match.subject : match.entry;
 }
 
