@@ -158,9 +158,11 @@ class GroovyStageReader {
     if (follows("def") && next.is("(")) {
       forget_parameters(at + 2);
     }
-    if (next.is("[") && token_at(at + 3).is("]") && token_at(at + 4).is("=") &&
-        is_stage_row(read_groovy_value(m_tokens, position = at + 5, m_context))) {
-      skip_unknown_map(name, position);
+    if (next.is("[") && token_at(at + 3).is("]") && token_at(at + 4).is("=")) {
+      position = at + 5;
+      if (is_stage_row(read_groovy_value(m_tokens, position, m_context))) {
+        skip_unknown_map(name, position);
+      }
     }
     if (!next.is("=") && !next.is("+=") && !next.is("-=") && !next.is("<<")) {
       return;
@@ -305,7 +307,9 @@ class GroovyStageReader {
     for (size_t field = on_slurm || is_call ? 6 : 5; field < row.items.size(); ++field) {
       const GroovyValue& value = row.items[field];
       const bool is_switch = field < (on_slurm ? 8U : 6U);
-      if (!value.is(ValueKind::null) && !(value.is(ValueKind::boolean) && (is_switch || value.number == 0))) {
+      const bool is_understood =
+          value.is(ValueKind::null) || (value.is(ValueKind::boolean) && (is_switch || value.number == 0));
+      if (!is_understood) {
         skip(row.line, fmt::format("the further {} of '{}', whose meaning is not known",
                                    is_call ? "arguments" : "fields", name));
         return;
