@@ -179,7 +179,7 @@ class Explainer {
   // serve, and that does not skip the test.
   void add_command(Explanation& result) const {
     const auto name_in = [&](const std::string& entry) {
-      return runs_cases_by_name(entry) ? result.test : entry;
+      return runs_by_name(entry, result.test) ? result.test : entry;
     };
     if (result.uses.empty()) {
       if (!result.listings.empty()) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "plan/binary_waivers.hpp"
+#include "plan/package_entry.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -35,12 +37,14 @@ std::string inner_pytest_entry(const PlannedTest& first, const std::vector<const
     name.resize(number);
   }
   PytestEntry inner = parsed_entry(first.id);
+  name = package_argument(inner, name).value_or(name);
   inner.keywords = any_filter(entries, &PytestEntry::keywords);
   inner.marks = any_filter(entries, &PytestEntry::marks);
   const auto options = inner.option_words();
   const std::string rest = options.empty() ? "" : " " + quote_words(options);
   const PytestEntry plain = parsed_entry(name + rest);
-  const bool reads_back = plain.targets == std::vector{name} && plain.option_words() == options;
+  const bool reads_back =
+      plain.own_arguments.value_or(plain.targets) == std::vector{name} && plain.option_words() == options;
   return (reads_back ? name : quote_word(name)) + rest;
 }
 
@@ -76,22 +80,29 @@ bool filters_its_cases(const PlannedTest& entry) {
   return !parsed.keywords.empty() || !parsed.marks.empty();
 }
 
-bool runs_cases_by_name(const std::string& entry) {
-  return std::ranges::count(parsed_entry(entry).options, "--pyargs") == 0;
+bool runs_by_name(const std::string& entry, const std::string& name) {
+  const PytestEntry parsed = parsed_entry(entry);
+  return !is_package_entry(parsed) || package_argument(parsed, name);
 }
 
 std::optional<PlannedTest> test_inside(const Catalog& catalog, const Stage& stage,
                                        const std::vector<const PlannedTest*>& entries,
                                        const std::string& name) {
-  const PlannedTest& entry = *std::ranges::min(entries, {}, [](const PlannedTest* candidate) {
-    return std::pair(candidate->always_skipped(), parsed_entry(candidate->id).options.size());
+  std::vector<const PlannedTest*> holders = entries;
+  std::erase_if(holders, [&](const PlannedTest* candidate) {
+    return candidate->runner->kind.has_node_ids && !runs_by_name(candidate->id, name);
   });
-  const RunnerKind& kind = entry.runner->kind;
-  if (kind.has_node_ids && !runs_cases_by_name(entry.id)) {
+  if (holders.empty()) {
     return std::nullopt;
   }
+  // A package finds its test wherever it is installed, whereas `*` takes the name for a path.
+  const PlannedTest& entry = *std::ranges::min(holders, {}, [](const PlannedTest* candidate) {
+    const PytestEntry parsed = parsed_entry(candidate->id);
+    return std::tuple(candidate->always_skipped(), !is_package_entry(parsed), parsed.options.size());
+  });
+  const RunnerKind& kind = entry.runner->kind;
   PlannedTest test = entry;
-  test.id = kind.has_node_ids ? inner_pytest_entry(entry, entries, name) : name;
+  test.id = kind.has_node_ids ? inner_pytest_entry(entry, holders, name) : name;
   test.estimate.reset();
   test.comment.clear();
   test.shard = {};

@@ -11,8 +11,8 @@ namespace proctor {
 // True for a pytest entry with -k or -m.
 bool filters_its_cases(const PlannedTest& entry);
 
-// False if the ids of the entry's cases are not what its framework takes to run them, as with --pyargs.
-bool runs_cases_by_name(const std::string& entry);
+// False if the entry has --pyargs, and the name lies in none of its packages.
+bool runs_by_name(const std::string& entry, const std::string& name);
 
 // Returns a test that runs `name` alone, which is a part that each of the stage's `entries` could hold. It
 // has the options and markers of the entry with the fewest options, and selects what any of their filters

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "plan/inner_test.hpp"
+#include "plan/package_entry.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/selection.hpp"
 
@@ -91,7 +92,11 @@ class NamedTestFinder {
 
   // A plan shows a test inside an entry with that entry's options, and such an id selects it again.
   bool find_planned_id(const std::string& id) {
-    const auto targets = parse_pytest_entry(id).value_or(PytestEntry{}).targets;
+    const PytestEntry entry = parse_pytest_entry(id).value_or(PytestEntry{});
+    auto targets = entry.targets;
+    if (is_package_entry(entry)) {
+      targets = {name_of_package_argument(entry.own_arguments->front())};
+    }
     const auto matches = targets.size() == 1 ? m_resolver.resolve(targets.front()) : std::vector<NamedTest>{};
     const auto selected = in_selection(place_matches(m_resolver.index(), matches));
     return add_inner_tests(selected, false, id) || add_inner_tests(selected, true, id);

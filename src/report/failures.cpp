@@ -40,8 +40,10 @@ std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& te
     cases.insert(contains(result.id, " at 0x") ? family : result.id);
   }
   // A failure in shared state, such as a fixture's teardown, may need the other cases to happen again.
-  const bool needs_entry = cases.empty() || !runs_cases_by_name(test.id) ||
-                           std::ranges::any_of(test.attempts, &Attempt::shared_failure);
+  const bool needs_entry =
+      cases.empty() ||
+      std::ranges::any_of(cases, [&](const std::string& id) { return !runs_by_name(test.id, id); }) ||
+      std::ranges::any_of(test.attempts, &Attempt::shared_failure);
   return needs_entry                       ? std::set{test.id}
          : cases.size() <= k_most_named    ? cases
          : families.size() <= k_most_named ? families

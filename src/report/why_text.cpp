@@ -61,9 +61,9 @@ std::vector<std::string> summary_row(const Explanation& why, const Catalog& cata
         fmt::format("{} {}", to_string(marker),
                     everywhere ? "everywhere" : "in " + join_some({where.begin(), where.end()}, 1)));
   }
-  return {printable_line(why.test.substr(shared)), std::to_string(stages.size()),
-          printable_line(join_some({hardware.begin(), hardware.end()}, 3)),
-          printable_line(join(waivers, "; "))};
+  // The name comes last, because parameters can make it wider than the terminal.
+  return {std::to_string(stages.size()), printable_line(join_some({hardware.begin(), hardware.end()}, 3)),
+          printable_line(join(waivers, "; ")), printable_line(why.test.substr(shared))};
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
 
 std::string explanation_table(const std::vector<Explanation>& tests, const Catalog& catalog) {
   const std::string shared = shared_start(tests);
-  std::vector<std::vector<std::string>> rows{{"Test", "Stages", "Hardware", "Waived"}};
+  std::vector<std::vector<std::string>> rows{{"Stages", "Hardware", "Waived", "Test"}};
   for (const Explanation& why : tests) {
     rows.push_back(summary_row(why, catalog, shared.size()));
   }

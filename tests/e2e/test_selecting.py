@@ -85,9 +85,9 @@ def test_why_starts_with_a_table_for_a_family(families):
     families.write("waives/waives.txt", f"{FAMILY[0]} SKIP (bug 1)")
     assert families.proctor("why", "t.py::TestM::test_a").out.splitlines()[:4] == [
         "t.py::TestM::",
-        "  Test          Stages  Hardware  Waived",
-        "  test_a[bf16]  1       CPU",
-        "  test_a[fp8]   1       CPU       SKIP everywhere"]
+        "  Stages  Hardware  Waived           Test",
+        "  1       CPU                        test_a[bf16]",
+        "  1       CPU       SKIP everywhere  test_a[fp8]"]
 
 
 @pytest.mark.parametrize("command", ["run --test", "plan --exclude-test", "why", "list"])
@@ -303,3 +303,27 @@ def test_a_case_of_a_binary_is_selected_or_excluded(project, kind, good, bad):
         return {case["id"] for case in project.run(*words, code=1).tests[binary]["cases"]}
 
     assert ran_cases() - ran_cases("--exclude-test", bad) == {bad}
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_case_of_a_package_is_selected_by_its_id(project, installed):
+    project.use_pytest()
+    project.write("tests/conftest.py", "")
+    site, prefix = (project.scratch / "site", "") if installed else (project.root / "tests/src", "src/")
+    for name in ["other/__init__.py", "pkg/__init__.py", "pkg/sub/__init__.py"]:
+        project.write(site / name, "")
+    project.write(site / "pkg/sub/test_odd.py", SUITE)
+    project.stage("CPU-X", "--pyargs other", "--pyargs pkg")
+    env, file = {"PYTHONPATH": str(site)}, prefix + "pkg/sub/test_odd.py"
+    project.run("--test", file + "::test_odd_too", **env)
+    assert ran(project) == ["too"]
+    failed = project.proctor("run", "--test", file, code=1, BROKEN="5", **env)
+    assert len(ran(project)) == len(ODD_IDS) + 1
+    project.proctor(*printed_command(failed.out, "repeat:"), code=1, BROKEN="5", **env)
+    assert ran(project) == ["5"]
+    [job] = project.proctor("plan", "--format", "github-matrix", "--test", file + "::test_odd[a b]").json["include"]
+    project.proctor(*job["arguments"], **env)
+    assert ran(project) == ["5"]
+    project.write("waives/waives.txt", file + "::test_odd_too SKIP (bug 1)")
+    assert list(project.run("--test", file + "::test_odd_too", **env).outcomes.values()) == ["waived"]
+    project.proctor("run", "--test", "elsewhere/test_a.py::test_a", code=2)
