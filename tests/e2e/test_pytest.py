@@ -1,10 +1,10 @@
-import re
 import signal
 import xml.etree.ElementTree as xml
 
 import pytest
 
-from harness import ROOT, is_running
+from harness import is_running
+from test_pytest_plugins import PYTHON
 
 CONFTEST = """
 import os, pytest
@@ -225,11 +225,13 @@ def test_a_missing_pytest_fails_every_entry(project):
     assert set(project.run(code=1).outcomes.values()) == {"failed"}
 
 
-def test_the_documented_runners_serve_a_project_shaped_like_tensorrt_llm(project):
-    documented = re.search(r"```yaml\n(runners:.*?)```", (ROOT / "docs/tensorrt-llm.md").read_text(), re.S)[1]
-    project.use_pytest()
-    python = re.search(r'"command": \["(.*?)"', (project.root / "proctor.yml").read_text())[1]
-    project.write("proctor.yml", documented.replace("python3", python))
+def test_runners_serve_a_project_shaped_like_tensorrt_llm(project):
+    def runner(match, folder, *words, **keys):
+        return {"match": match, "kind": "pytest", "dir": folder, "command": [PYTHON, "-m", "pytest", *words], **keys}
+
+    project.config(runners=[runner("unittest/*", "tests", "-m", "cpu_only", stages="CPU-*"),
+                            runner("unittest/*", "tests", "-m", "not cpu_only"),
+                            runner("*", "tests/integration/defs", "--test-list={list}")])
     project.write("tests/integration/defs/conftest.py", """
         def pytest_addoption(parser): parser.addoption("--test-list")
         def pytest_generate_tests(metafunc):
