@@ -131,7 +131,7 @@ void Supervisor::keep_artifacts(const std::string& folder) {
 }
 
 std::vector<std::string> Supervisor::finish_artifacts() {
-  keep_artifacts(m_environment.output_folder().path(), false);
+  keep_artifacts(m_environment.output_folder(), false);
   if (m_artifacts.count() > ArtifactKeeper::k_most_listed) {
     m_log.note(fmt::format("{} artifacts are kept in {}, but reports list only {}", m_artifacts.count(),
                            artifact_folder(m_request.log), ArtifactKeeper::k_most_listed));
@@ -323,9 +323,7 @@ void Supervisor::close_process() {
   drain_output();
   flush_output();
   m_output.reset();
-  m_environment.output_folder().remove_if_empty();
-  keep_artifacts(m_environment.output_folder().path(), m_request.command.sandbox.empty());
-  m_environment.delete_folders();
+  keep_artifacts(m_environment.end_process().path(), m_request.command.sandbox.empty());
 }
 
 std::string Supervisor::end_process(Wake why) {

@@ -38,16 +38,25 @@ Result<> TestEnvironment::add_port(Environment& env) {
   return set_default(env, "MASTER_PORT", [&] { return as_text(m_port.free_port()); });
 }
 
-void TestEnvironment::delete_folders() {
-  m_scratch = TemporaryFolder();
-  m_output = TemporaryFolder();
+TemporaryFolder TestEnvironment::end_process() {
+  if (TemporaryFolder scratch = std::exchange(m_scratch, {}); scratch.renew()) {
+    m_spare_scratch = std::move(scratch);
+  }
+  if (m_output.renew()) {
+    m_spare_output = std::exchange(m_output, {});
+  }
+  return std::exchange(m_output, {});
 }
 
 Result<Command> TestEnvironment::prepare(Command command, const TestRequest& request) {
-  delete_folders();
   Environment& env = command.env;
-  const auto add_folder = [&](const char* name, TemporaryFolder& folder, const std::string& prefix) {
-    return set_default(env, name, [&] {
+  const auto add_folder = [&](const char* name, TemporaryFolder& folder, TemporaryFolder& spare,
+                              const std::string& prefix) {
+    folder = {};
+    return set_default(env, name, [&]() -> Result<std::string> {
+      if (spare.has_prefix(prefix)) {
+        return (folder = std::exchange(spare, {})).path();
+      }
       return TemporaryFolder::create(prefix, !command.sandbox.empty()).map([&](TemporaryFolder&& made) {
         return (folder = std::move(made)).path();
       });
@@ -61,8 +70,9 @@ Result<Command> TestEnvironment::prepare(Command command, const TestRequest& req
   }
   return set_default(env, "PROCTOR_SLOT", [&] { return as_text(m_slot.number(request.run)); })
       .and_then([&] { return add_port(env); })
-      .and_then([&] { return add_folder(k_scratch_variable, m_scratch, scratch); })
-      .and_then([&] { return add_folder(k_output_variable, m_output, exchange + "/output-"); })
+      .and_then([&] { return add_folder(k_scratch_variable, m_scratch, m_spare_scratch, scratch); })
+      .and_then(
+          [&] { return add_folder(k_output_variable, m_output, m_spare_output, exchange + "/output-"); })
       .map([&] {
         complete_runner_settings(command, request.command.words, request.runner_variables);
         return std::move(command);

@@ -13,20 +13,24 @@ namespace proctor {
 // port, a scratch folder and an output folder. A variable that the user has set is left as it is.
 class TestEnvironment {
  public:
-  // Returns the command with its variables, and with the placeholders of the runner filled in. The folders of
-  // the process before it are deleted.
+  // Returns the command with its variables, and with the placeholders of the runner filled in.
   Result<Command> prepare(Command command, const TestRequest& request);
   // Sets MASTER_PORT alone. All ranks of a multi-node test must get the same one.
   Result<> add_port(Environment& env);
 
-  TemporaryFolder& output_folder() { return m_output; }
-  void delete_folders();
+  // Empty unless a process is running, and its output folder is Proctor's.
+  const std::string& output_folder() const { return m_output.path(); }
+  // Call this when the process has ended. It returns the output folder, unless that is known to be empty.
+  TemporaryFolder end_process();
 
  private:
   SlotClaim m_slot;
   PortClaim m_port;
   TemporaryFolder m_scratch;
   TemporaryFolder m_output;
+  // Folders that an earlier process has left empty, under new names.
+  TemporaryFolder m_spare_scratch;
+  TemporaryFolder m_spare_output;
 };
 
 // Gives a command that no agent starts, such as a shell, the two folders, for as long as the result exists.

@@ -16,6 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t k_suffix_digits = 12;
+
+std::string with_random_suffix(std::string_view prefix) {
+  static thread_local std::mt19937_64 random(std::random_device{}() ^ (uint64_t{1} << 32U) * ::getpid());
+  return fmt::format("{}{:0{}x}", prefix, random() >> (64 - 4 * k_suffix_digits), k_suffix_digits);
+}
+
 // Some tools, such as Go's module cache, leave folders from which even their owner cannot delete.
 void make_folders_writable(const fs::path& folder) {
   std::error_code ignored;
@@ -31,8 +38,7 @@ void make_folders_writable(const fs::path& folder) {
 
 // mkdtemp is not used, because it cannot make a folder for another user.
 Result<TemporaryFolder> TemporaryFolder::create(const std::string& prefix, bool for_any_user) {
-  static thread_local std::mt19937_64 random(std::random_device{}() ^ (uint64_t{1} << 32U) * ::getpid());
-  std::string path = fmt::format("{}{:012x}", prefix, random() >> 16U);
+  std::string path = with_random_suffix(prefix);
   const auto make = [&] {
     const OpenCreation open(for_any_user);
     return ::mkdir(path.c_str(), for_any_user ? 0777 : 0700) == 0;
@@ -47,15 +53,28 @@ Result<TemporaryFolder> TemporaryFolder::create(const std::string& prefix, bool 
   return folder;
 }
 
-void TemporaryFolder::remove_if_empty() {
-  if (!m_path.empty() && ::rmdir(m_path.c_str()) == 0) {
-    m_path.clear();
+bool TemporaryFolder::has_prefix(const std::string& prefix) const {
+  return m_path.size() == prefix.size() + k_suffix_digits && m_path.starts_with(prefix);
+}
+
+bool TemporaryFolder::renew() {
+  struct stat status {};
+  std::error_code error;
+  if (::lstat(m_path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      (status.st_mode & 0777U) != 0700U ||
+      fs::directory_iterator(m_path, error) != fs::directory_iterator() || error) {
+    return false;
   }
+  std::string path = with_random_suffix(std::string_view(m_path).substr(0, m_path.size() - k_suffix_digits));
+  if (::rename(m_path.c_str(), path.c_str()) != 0) {
+    return false;
+  }
+  m_path = std::move(path);
+  return true;
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  remove_if_empty();
-  if (m_path.empty()) {
+  if (m_path.empty() || ::rmdir(m_path.c_str()) == 0) {
     return;
   }
   std::error_code error;

@@ -23,8 +23,11 @@ class TemporaryFolder {
 
   // Empty if there is no folder.
   const std::string& path() const { return m_path; }
-  // Deletes the folder now if it holds nothing.
-  void remove_if_empty();
+  // True if `create` was given this prefix.
+  bool has_prefix(const std::string& prefix) const;
+  // If the folder is private and empty, this gives it a new name and returns true. It is then as good as a
+  // new one, and on ext4 that is several times faster than deleting it and making another.
+  bool renew();
 
  private:
   std::string m_path;

@@ -58,6 +58,8 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
     assignment.closes = m_closing.source_for(assignment.test);
     return assignment;
   }
+  // Whether a cluster's job has time for the next unit is known only when this one ends.
+  assignment.successor_is_fixed = m_queue.has_follower(unit) && !m_executor.pool_of(assignment.test.stage);
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }

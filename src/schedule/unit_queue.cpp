@@ -306,6 +306,12 @@ void UnitQueue::count_assigned(UnitId unit, int change) {
   }
 }
 
+bool UnitQueue::has_follower(UnitId unit) const {
+  const auto& index = m_entries[unit.entry].sequence;
+  return index && unit.part == 0 &&
+         m_sequences[*index].waiting.upper_bound(test_of(unit).test) != m_sequences[*index].waiting.end();
+}
+
 std::vector<UnitId> UnitQueue::backlog(size_t lane) const {
   std::vector<UnitId> units;
   for (const UnitId unit : m_packer.waiting(lane)) {

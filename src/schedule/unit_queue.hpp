@@ -38,6 +38,8 @@ class UnitQueue {
   void dequeue(UnitId unit);
   // Call this with 1 when a worker is given the unit, and with -1 when it no longer has it.
   void count_assigned(UnitId unit, int change);
+  // True if a later entry of the unit's sequence is waiting.
+  bool has_follower(UnitId unit) const;
   // The lane's waiting units, together with those that wait behind them in a sequence.
   std::vector<UnitId> backlog(size_t lane) const;
 

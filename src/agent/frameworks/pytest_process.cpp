@@ -226,7 +226,19 @@ CaseReport PytestProcess::run(const CaseOrder& order) {
   m_channel->send(plugin_request("run", {{"case", id},
                                          {"next", order.next},
                                          {"ask", order.next.empty()},
+                                         {"answer_follows", order.find_early},
                                          {"timeout_s", order.marker_timeout.count()}}));
+  const auto answer = [&] {
+    const Seconds asked = steady_now();
+    const Successor successor = order.find_next();
+    deadline += steady_now() - asked;  // waiting for the controller is not the test's time
+    if (alive()) {
+      m_channel->send(plugin_request("next", {{"case", successor.id}, {"stay", successor.stay}}));
+    }
+  };
+  if (order.find_early) {
+    answer();
+  }
   Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
   while (alive()) {
     const auto wake = m_supervisor.wait(deadline, &*m_channel);
@@ -248,12 +260,7 @@ CaseReport PytestProcess::run(const CaseOrder& order) {
       return finished->result;
     }
     if (message && std::holds_alternative<Ask>(*message)) {
-      const Seconds asked = steady_now();
-      const Successor successor = order.find_next();
-      deadline += steady_now() - asked;  // waiting for the controller is not the test's time
-      if (alive()) {
-        m_channel->send(plugin_request("next", {{"case", successor.id}, {"stay", successor.stay}}));
-      }
+      answer();
     }
   }
   return {id, CaseReport::Ending::ran, m_supervisor.cancelled() ? Outcome::cancelled : ending.outcome,

@@ -51,6 +51,8 @@ class PytestProcess {
     std::function<Successor()> find_next;  // called when teardown begins, if `next` is empty
     Seconds deadline{};
     Seconds marker_timeout{};  // if not zero, this replaces the time of the case's own `timeout` marker
+    bool find_early =
+        false;  // calls `find_next` as soon as the case has started, so that pytest need not wait
   };
 
   explicit PytestProcess(Supervisor& supervisor) : m_supervisor(supervisor) {}

@@ -136,6 +136,7 @@ CaseReport PytestRunner::with_output(const std::function<CaseReport()>& await) {
 CaseReport PytestRunner::run_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
                                   const std::string& next, Seconds& deadline) {
   PytestProcess::CaseOrder order{id, next, [&] { return ask_for_successor(request); }, deadline};
+  order.find_early = request.successor_is_fixed && next.empty();
   const CaseMarks* marks = m_process.timeout_marks(id);
   const Seconds started = steady_now();
   const bool has_own_limit = marks != nullptr && !has_listed_timeout(request);

@@ -180,6 +180,7 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.timeout = test.timeout;
   request.cases = assignment.cases;
   request.comment = test.comment;
+  request.successor_is_fixed = assignment.successor_is_fixed;
   request.split = test.split;
   request.shard = test.shard;
   request.filter = case_filter(
