@@ -198,7 +198,9 @@ def test_ctests_own_output_is_not_the_error_but_its_result_is_compared(project):
         f"add_test(NAME {name} COMMAND sh ${{CMAKE_SOURCE_DIR}}/{name}.sh)\n" for name in scripts))
     project.write(".gitignore", "build\n")
     subprocess.run(["cmake", "-S", ".", "-B", "build", "-G", "Ninja"], cwd=project.root, check=True)
-    project.proctor("init")
+    project.config(runners=[{"match": "*", "kind": "command", "dir": "build",
+                             "command": ["ctest", "--output-on-failure", "-R"]}])
+    project.stage("CPU-CTest", *scripts)
     for name, (there, _) in scripts.items():
         project.write(f"{name}.sh", there)
     project.commit()
@@ -211,6 +213,21 @@ def test_ctests_own_output_is_not_the_error_but_its_result_is_compared(project):
         "worse": ("other_error", "exit 8: gemm mismatch"), "other": ("other_error", "exit 8: softmax gives NaN"),
         "same": ("same_error", "exit 8: cannot open the model"), "silent": ("unclear", "exit 8: silent (Failed)")}
     assert "worse (SEGFAULT)" in result.tests["worse"]["key_lines"] and not result.json.get("error_groups")
+
+
+@pytest.mark.parametrize("change, result", [("true", "same_error"), ("echo softmax gives NaN; exit 1", "other_cases")])
+def test_a_new_failure_in_a_live_ctest_suite_is_not_taken_for_the_targets(project, change, result):
+    project.config(runners=[{"match": "*", "kind": "ctest"}])
+    project.stage("CPU-CTest", "*")
+    project.write("CTestTestfile.cmake", "add_test(new sh new.sh)\nadd_test(old sh old.sh)\n")
+    project.write(".gitignore", "Testing\n")
+    project.write("old.sh", "echo error: cannot open the model; exit 2")
+    project.write("new.sh", "exit 0")
+    project.commit()
+    project.run(code=1)
+    project.write("new.sh", change)
+    branch(project, "work")
+    assert analyses(project.run(code=1))["*"]["target"]["result"] == result
 
 
 @pytest.mark.parametrize("style", ["auto", "short", "no"])

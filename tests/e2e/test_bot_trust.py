@@ -256,7 +256,10 @@ def test_a_kept_workspace_is_entered_as_the_tests_user_who_meanwhile_gets_no_run
 
 def test_a_log_cannot_mention_people_issue_commands_or_exceed_the_comment_limit(project, bot):
     project.write("log", "```\n@everyone <b>\n/bot kill\n" + "`" * 300 + "\n</details>\n/approve é🎉\n" + "wide " * 400)
-    project.stage("CPU-One", *(f"sh -c 'cat log; exit 1' '`@team-{n}`' {'n' * 200}" for n in range(400)))
+    # Each test has an error of its own, because the comment shows a shared one only once.
+    errors = ["".join(chr(ord("g") + int(digit)) for digit in str(n)) for n in range(400)]
+    project.stage("CPU-One", *(f"sh -c 'cat log; echo error: {error}; exit 1' '`@team`' {'n' * 200}"
+                               for error in errors))
     reply = bot.open().say("/bot run")
     assert 30_000 < len(reply.encode()) < 65_000 and "400 failed" in reply and "more lines" in reply
     assert not re.search(r"^\s*/", reply, re.M)

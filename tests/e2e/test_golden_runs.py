@@ -6,6 +6,8 @@ except by a test that never ends.
 
 import re
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -172,6 +174,11 @@ def test_the_labels_of_failures(project, say):
     say.assert_matches("runs/labels")
 
 
+def last_stored_event(project):
+    with closing(sqlite3.connect(project.root / ".proctor/store.db")) as store:
+        return store.execute("SELECT body FROM events ORDER BY place DESC").fetchone()[0]
+
+
 def test_runs_that_end_early(project, say):
     project.script("hold", 'echo started >> "$S/started"; exec sleep 600')
     project.script("format", "echo 'src/a.cpp:3: error: code should be formatted'; exit 1")
@@ -186,6 +193,7 @@ def test_runs_that_end_early(project, say):
         project.await_note("started")
         (project.scratch / "started").unlink()
         wait_until(lambda: project.proctor("show", "--json").outcomes["true"] == "passed")
+        wait_until(lambda: "hold" in last_stored_event(project))
         process.send_signal(how)
         result = project.finish(process)
         if how == signal.SIGINT:

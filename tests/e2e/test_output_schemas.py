@@ -68,6 +68,20 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     printed.check()
 
 
+def flaky_case(project, printed):
+    project.write("test_once.py", """
+        import os
+        def test_steady(): pass
+        def test_once():
+            marker = os.environ["S"] + "/tried"
+            assert os.path.exists(marker) or open(marker, "w").close()
+    """)
+    project.stage("CPU-Once", "test_once.py", retry={"times": 1})
+    project.commit()
+    printed("run", "--stage-list", "CPU-Once")
+    printed("flaky")
+
+
 def analysed_runs(project, printed):
     """Two tests fail on main and are fixed there. On a branch without the fix they fail, pass and fail again."""
     project.script("toggle", '[ -e "$S/fine" ] || { echo "error: no"; exit 1; }')
@@ -108,7 +122,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     project.gpus(H100)
     project.write("test_cases.py", "def test_a(record_property): record_property('n', 1)\ndef test_b(): assert False\n")
     project.script("fails", "echo proctor-metric: copy 1.5 GB/s; echo proctor-metric: bare 2; echo error: no; exit 1")
-    project.script("leaks", "sleep 600 &")
+    project.script("leaks", "touch $PROCTOR_OUTPUT/kept; sleep 600 &")
     project.stage("H100-X", "true", "./fails", "./leaks", "echo waived", "test_cases.py")
     project.stage("CPU-Binary", "tests/gtest_sample XFAIL")
     project.stage("B200-X", "true")
@@ -121,6 +135,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     printed("run", "--test", "./fails", "--repeat", 2, code=1)
     for _ in range(2):
         printed("run", "--here", "--test", "true", "--reuse-test")
+    flaky_case(project, printed)
     analysed_runs(project, printed)
     project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
     printed("run", code=3)
