@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/measured_values.hpp"
 #include "base/text.hpp"
 #include "report/analysis_text.hpp"
 #include "report/failures.hpp"
@@ -13,6 +14,12 @@ namespace {
 
 std::string without_first_empty_lines(const std::string& text) {
   return text.substr(std::min(text.find_first_not_of('\n'), text.size()));
+}
+
+// One regression gives each test other values, as in "accuracy 0.61 is below 0.9", so they form no new group.
+// An error's code does tell errors apart.
+std::string without_values(const std::string& error) {
+  return measured_values(error).codes.empty() ? without_noise(error) : error;
 }
 
 class FailureSorter {
@@ -34,9 +41,8 @@ class FailureSorter {
     const Attempt shown = attempt != nullptr ? *attempt : Attempt{.reason = test.result.reason};
     // A bare exit code or a timeout does not say what went wrong, so the output must agree too.
     const bool is_vague = outcome == Outcome::timeout || (shown.error.empty() && shown.ran);
-    const std::string key = is_vague              ? shown.reason + "\n" + shown.tail
-                            : shown.error.empty() ? shown.reason
-                                                  : shown.error;
+    const std::string key = is_vague ? shown.reason + "\n" + shown.tail
+                                     : without_values(shown.error.empty() ? shown.reason : shown.error);
     const std::string error = contains(shown.reason, shown.error) ? shown.reason : describe_failure(shown);
     add({ref, false, test.id, outcome, error}, key);
   }
@@ -56,8 +62,8 @@ class FailureSorter {
       if (is_failure(one.outcome)) {
         const bool is_vague = one.outcome == Outcome::timeout || (one.signature && one.signature->vague);
         add({ref, true, one.id, one.outcome, one.reason, without_first_empty_lines(one.output),
- failed == 1 && !one.output.empty() ? key_lines(test) : std::vector<std::string>{}},
-            is_vague ? one.reason + "\n" + one.output : one.reason);
+             failed == 1 && !one.output.empty() ? key_lines(test) : std::vector<std::string>{}},
+            is_vague ? one.reason + "\n" + one.output : without_values(one.reason));
       }
     }
     return failed > 0;
@@ -101,6 +107,15 @@ std::vector<std::vector<const FailureGroup*>> groups_by_first_test(const std::ve
 
 bool needs_log_tail(const std::vector<const FailureGroup*>& groups) {
   return std::ranges::any_of(groups, [](const FailureGroup* group) { return group->front().output.empty(); });
+}
+
+std::string differing_error(const FailureGroup& group, const Failure& failure) {
+  const std::string& first = group.front().error;
+  ErrorGrouping strict;
+  const size_t of_first = strict.group_of(first);
+  return without_noise(first) == without_noise(failure.error) && strict.group_of(failure.error) != of_first
+             ? failure.error
+             : "";
 }
 
 std::string differing_label(const RunRecord& run, const FailureGroup& group, const Failure& failure) {

@@ -37,4 +37,7 @@ bool needs_log_tail(const std::vector<const FailureGroup*>& groups);
 // Returns the label of a failure's test, if it says something that the label of the group's first does not.
 std::string differing_label(const RunRecord& run, const FailureGroup& group, const Failure& failure);
 
+// Returns a failure's error if its measured values are not those of the group's first, or else an empty text.
+std::string differing_error(const FailureGroup& group, const Failure& failure);
+
 }  // namespace proctor

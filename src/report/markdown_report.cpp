@@ -57,9 +57,10 @@ std::string same_error_list(const RunRecord& run, const FailureGroup& group) {
   std::vector<std::string> items;
   for (size_t i = 1; i < group.size(); ++i) {
     const std::string label = differing_label(run, group, group[i]);
-    items.push_back(fmt::format("{} in {}{}", inline_code(group[i].id),
-                                inline_code(run.stages[group[i].test.stage].header.name),
-                                label.empty() ? "" : " (" + label + ")"));
+    const std::string error = differing_error(group, group[i]);
+    items.push_back(fmt::format(
+        "{} in {}{}{}", inline_code(group[i].id), inline_code(run.stages[group[i].test.stage].header.name),
+        error.empty() ? "" : ": " + inline_code(error), label.empty() ? "" : " (" + label + ")"));
   }
   return titled_list("The same error in " + counted(items.size(), "more test"), items, k_named_tests_bytes);
 }

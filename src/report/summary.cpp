@@ -53,8 +53,10 @@ std::string same_error_lines(const RunRecord& run, const FailureGroup& group) {
   Rows rows;
   for (size_t i = 1; i < std::min(group.size(), k_max_named_tests + 1); ++i) {
     const std::string label = differing_label(run, group, group[i]);
+    const std::string error = differing_error(group, group[i]);
     rows.push_back({run.stages[group[i].test.stage].header.name,
-                    printable_line(group[i].id + (label.empty() ? "" : "  (" + label + ")"))});
+                    printable_line(group[i].id + (error.empty() ? "" : "  (" + error + ")") +
+                                   (label.empty() ? "" : "  (" + label + ")"))});
   }
   const size_t unnamed = group.size() - 1 - rows.size();
   return fmt::format("  The same error in {}:\n{}{}", counted(group.size() - 1, "more test"),

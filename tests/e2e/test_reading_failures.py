@@ -33,6 +33,23 @@ def test_forty_failures_with_two_causes_are_short_and_name_every_test(project, e
     assert project.proctor("show", "-v").out.count("E   ") == 40
 
 
+@pytest.mark.parametrize("entries", [[f"test_a.py::test_model[{n}]" for n in (21, 45, 80)], ["test_a.py"]])
+def test_errors_that_differ_only_in_measured_values_are_shown_once_with_each_value(project, entries):
+    project.use_pytest()
+    project.write("tests/test_a.py", """
+        import pytest
+
+        @pytest.mark.parametrize("n", [21, 45, 80])
+        def test_model(n):
+            raise AssertionError(f"accuracy {n / 100} is below 0.9")
+    """)
+    project.stage("CPU-A", *entries)
+    project.proctor("run", "--summary", "summary.md", code=1)
+    for text in [project.proctor("show").out, (project.root / "summary.md").read_text()]:
+        assert text.count("E   ") == 1 and "The same error in 2 more tests" in text
+        assert all(f"accuracy {value} is below" in text for value in (0.21, 0.45, 0.8))
+
+
 def test_failures_that_state_no_error_are_grouped_only_if_their_output_agrees(project):
     project.script("fail", "echo $1; exit 1")
     project.stage("CPU-A", "./fail left 1", "./fail right 2", "./fail left 3")

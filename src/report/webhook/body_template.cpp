@@ -33,7 +33,8 @@ std::string printed(const Json& value) {
 
 // Keys that `text` does not mention are left out, because a run's JSON may have many megabytes.
 mustache::data body_data(const Json& value, const std::string& text) {
-  if (value.is_null() || value == false || value == 0 || value == "" || value.empty()) {
+  if (value.is_null() || value == false || value == 0 ||
+      (value.is_string() && value.get_ref<const std::string&>().empty()) || value.empty()) {
     return {false};
   }
   if (value.is_array()) {
@@ -90,9 +91,11 @@ bool set_body_template(WebhookConfig& webhook, const std::optional<Source>& file
   return true;
 }
 
-std::string fill_body_template(const std::string& text, const std::string& json, const ShortMessage& message) {
+std::string fill_body_template(const std::string& text, const std::string& json,
+                               const ShortMessage& message) {
   Json values = parse_json(json).value_or(Json::object());
-  values["message"] = {{"title", message.title}, {"counts", message.counts}, {"text", plain_text_of(message)}};
+  values["message"] = {
+      {"title", message.title}, {"counts", message.counts}, {"text", plain_text_of(message)}};
   const std::string rewritten = with_printed_names(text);
   mustache::mustache parsed(rewritten);
   parsed.set_custom_escape([](const std::string& escaped) { return escaped; });
