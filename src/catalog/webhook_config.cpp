@@ -33,9 +33,10 @@ std::optional<size_t> read_webhook_word(const YamlValue& value, const std::vecto
 std::string read_variable_name(const YamlValue& value) {
   std::string name = value.text().value_or("");
   if (!std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || c == '_'; })) {
-    value.error(fmt::format("'{}' takes the name of an environment variable, without a $; put the value itself "
-                            "into that variable",
-                            value.key()));
+    value.error(
+        fmt::format("'{}' takes the name of an environment variable, without a $; put the value itself "
+                    "into that variable",
+                    value.key()));
     return "";
   }
   return name;
@@ -94,7 +95,8 @@ std::vector<std::string> webhook_format_names() {
 std::optional<WebhookFormat> parse_webhook_format(std::string_view name) {
   const auto names = webhook_format_names();
   const auto found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt : std::optional(static_cast<WebhookFormat>(found - names.begin()));
+  return found == names.end() ? std::nullopt
+                              : std::optional(static_cast<WebhookFormat>(found - names.begin()));
 }
 
 std::string to_string(WebhookEvent event) {
@@ -114,8 +116,9 @@ std::vector<WebhookConfig> read_webhooks(const YamlValue& value) {
   std::vector<WebhookConfig> webhooks;
   for (const YamlValue& item : value.items()) {
     if (item.is(YamlNode::Kind::scalar) || (item.is(YamlNode::Kind::mapping) && item.find("url"))) {
-      item.error("an address is a secret, so it does not stand in this file; put it into an environment "
-                 "variable, and write {url_env: NAME}");
+      item.error(
+          "an address is a secret, so it does not stand in this file; put it into an environment "
+          "variable, and write {url_env: NAME}");
       continue;
     }
     if (!item.has_only({"url_env", "headers_env", "format", "template", "events", "when", "context"})) {

@@ -116,14 +116,17 @@ Result<MergePreview> preview_merge(const std::string& root, const std::string& c
   const auto fields = ScratchGit::fields_of(*differences);
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {
     const std::string path = std::filesystem::path("/" + fields[i + 1]).lexically_relative(prefix).string();
-    if (std::find(merged->begin() + 1, merged->end(), path) != merged->end()) {
-      preview.conflicts.push_back(path);
-    } else if (fields[i] == "D") {
+    const bool merges = std::find(merged->begin() + 1, merged->end(), path) == merged->end();
+    if (merges && fields[i] == "D") {
       preview.changed[path] = std::nullopt;
-    } else if (auto content = git->run({"cat-file", "blob", merged->front() + ":" + fields[i + 1]})) {
+      continue;
+    }
+    // A submodule has no content to show, so it counts as a conflict too.
+    if (auto content = git->run({"cat-file", "blob", merged->front() + ":" + fields[i + 1]});
+        merges && content) {
       preview.changed[path] = std::move(*content);
     } else {
-      preview.conflicts.push_back(path);  // a submodule has no content to show
+      preview.conflicts.push_back(path);
     }
   }
   return preview;

@@ -82,7 +82,8 @@ void trust_certificates_of_environment(CURL* curl) {
 std::string describe_curl_error(CURLcode code) {
   const bool is_about_trust = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
   return curl_easy_strerror(code) +
-         std::string(is_about_trust ? "; CURL_CA_BUNDLE or SSL_CERT_FILE can name the certificates to trust" : "");
+         std::string(is_about_trust ? "; CURL_CA_BUNDLE or SSL_CERT_FILE can name the certificates to trust"
+                                    : "");
 }
 
 // To hang up at once would make the receiver fail as it writes an ordinary short body.

@@ -32,8 +32,7 @@ void add_inherited(const Command& command, std::vector<char*>& variables) {
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view name(*variable, std::strcspn(*variable, "="));
     if (!command.env.contains(std::string(name)) &&
-        std::ranges::find(command.without, name) == command.without.end() &&
-        !is_own_secret(name)) {
+        std::ranges::find(command.without, name) == command.without.end() && !is_own_secret(name)) {
       variables.push_back(*variable);
     }
   }

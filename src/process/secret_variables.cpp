@@ -19,8 +19,8 @@ constexpr size_t k_longest_count = 12;
 
 struct OwnSecrets {
   std::mutex mutex;
-  std::set<std::string, std::less<>> names{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN", "PROCTOR_FORGE_SECRET",
-                                           "PROCTOR_PAGES_PASSWORD"};
+  std::set<std::string, std::less<>> names{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN",
+                                           "PROCTOR_FORGE_SECRET", "PROCTOR_PAGES_PASSWORD"};
 };
 
 OwnSecrets& own_secrets() {
@@ -65,8 +65,8 @@ bool holds_secret(std::string_view name, std::string_view value, const std::vect
   if (value.size() < k_shortest_secret) {
     return false;
   }
-  const bool is_certain =
-      is_own_secret(name) || name_matches(name, {"*SECRET*", "*PASSWORD*"}) || any_wildcard_matches(patterns, name, Case::ignored);
+  const bool is_certain = is_own_secret(name) || name_matches(name, {"*SECRET*", "*PASSWORD*"}) ||
+                          any_wildcard_matches(patterns, name, Case::ignored);
   if ((!is_certain && !name_matches(name, {"*TOKEN*", "*_KEY"})) || is_common_value(value) ||
       is_path_value(name, value)) {
     return false;

@@ -43,9 +43,13 @@ Result<TemporaryFolder> TemporaryFolder::create(const std::string& prefix, bool 
     const OpenCreation open(for_any_user);
     return ::mkdir(path.c_str(), for_any_user ? 0777 : 0700) == 0;
   };
-  std::error_code ignored;  // the second mkdir reports it
-  if (!make() &&
-      !(errno == ENOENT && (fs::create_directories(fs::path(path).parent_path(), ignored), make()))) {
+  bool made = make();
+  if (!made && errno == ENOENT) {
+    std::error_code ignored;  // the second mkdir reports it
+    fs::create_directories(fs::path(path).parent_path(), ignored);
+    made = make();
+  }
+  if (!made) {
     return fail(ErrorKind::system, fmt::format("cannot make the folder '{}': {}", path, system_error_text()));
   }
   TemporaryFolder folder;

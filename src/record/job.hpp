@@ -1,6 +1,7 @@
 #pragma once
 
-// A run as a job of another CI system: what tells it from other jobs, and what is needed to join it with them.
+// A run as a job of another CI system: what tells it from other jobs, and what is needed to join it with
+// them.
 
 #include <map>
 #include <optional>

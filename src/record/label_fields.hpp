@@ -1,7 +1,7 @@
 #pragma once
 
-// The form in which a failure's analysis is stored (see base/json.hpp). Users' stores hold these keys, so a key
-// may be added but never renamed.
+// The form in which a failure's analysis is stored (see base/json.hpp). Users' stores hold these keys, so a
+// key may be added but never renamed.
 
 #include "record/labels.hpp"
 

@@ -10,7 +10,7 @@ namespace proctor {
 struct SummaryOptions {
   Terminal terminal;
   std::vector<std::string> program{"proctor"};  // the command that starts Proctor for this project
-  bool every_test = false;  // also shows the output of every failure
+  bool every_test = false;                      // also shows the output of every failure
 };
 
 // Returns "Run 7", or "Run of 4 jobs" for a record that was joined from their files.

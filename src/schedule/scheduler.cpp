@@ -433,7 +433,7 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   }
   const bool lost = attempt.outcome == Outcome::not_run;
   // A suite's test that its worker could not start would fare no better on another.
-  may_retry = may_retry && !(selects_from_suite(planned(begun.test).runner->kind) && !attempt.cases.empty());
+  may_retry = may_retry && (!selects_from_suite(planned(begun.test).runner->kind) || attempt.cases.empty());
   m_ledger.emit(AttemptFinished{begun.test, std::move(attempt)});
 
   const UnitId unit = slot.placement.unit;

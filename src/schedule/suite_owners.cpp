@@ -183,7 +183,8 @@ class OwnerAssignment {
     for (size_t i = 0; i < users.size(); ++i) {
       for (const size_t helper : m_suite.fixture_tests_of(users[i])) {
         const Claimant* claimant = m_claims[helper];
-        if (!m_owners.of_test[helper] && !(claimant != nullptr && claimant->is_name && claimant->is_waived)) {
+        const bool is_waived = claimant != nullptr && claimant->is_name && claimant->is_waived;
+        if (!m_owners.of_test[helper] && !is_waived) {
           m_owners.of_test[helper] = {m_owners.of_test[users[i]]->entry, true};
           users.push_back(helper);
         }

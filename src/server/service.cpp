@@ -78,8 +78,9 @@ Secrets read_secrets(const ServerConfig& config, Diagnostics& diagnostics) {
       secrets.webhooks[key] = std::move(*destination);
     }
   }
-  if (secrets.webhook_secret.empty() &&
-      std::ranges::any_of(secrets.webhooks, [](const auto& entry) { return entry.second.decides_exit_status(); })) {
+  if (secrets.webhook_secret.empty() && std::ranges::any_of(secrets.webhooks, [](const auto& entry) {
+        return entry.second.decides_exit_status();
+      })) {
     diagnostics.warning(
         {}, fmt::format("{} is not set, so the results are not signed", k_webhook_secret_variable));
   }

@@ -74,7 +74,7 @@ Result<> offer_list(const TestRequest& request, const std::vector<std::string>& 
 // file systems cannot hold a socket, and there the plugin does inherit a descriptor.
 Result<std::string> open_link(const TestRequest& request, std::optional<Channel>& channel,
                               Descriptor& theirs) {
-  const std::string path = request.exchange_folder() + "/." + random_token();
+  std::string path = request.exchange_folder() + "/." + random_token();
   if (auto listening = Channel::listen(path, !request.command.sandbox.empty());
       listening || request.wrapped) {
     return std::move(listening).map([&](Channel&& ours) {

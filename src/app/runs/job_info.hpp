@@ -6,8 +6,8 @@
 
 namespace proctor {
 
-// The address of the job's page, from the variables of the CI system that runs this process. Empty if there is
-// none.
+// The address of the job's page, from the variables of the CI system that runs this process. Empty if there
+// is none.
 std::string ci_job_url();
 
 // Describes the run as a job, so that `show` can join it with others. Reports a --matrix that does not fit.

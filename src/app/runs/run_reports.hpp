@@ -29,7 +29,7 @@ struct DeliveryCallbacks {
 
 struct DeliveredReports {
   bool complete = true;  // false if something was not delivered that decides the exit status
-  size_t reached = 0;  // how many webhooks got the result
+  size_t reached = 0;    // how many webhooks got the result
   std::vector<std::string> warnings;
 };
 

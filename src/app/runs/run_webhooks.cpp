@@ -23,8 +23,9 @@ void add_flag_destinations(const ReportTargets& targets, WebhookSetup& setup, Di
   const auto& urls = targets.webhook_urls;
   const auto& formats = targets.webhook_formats;
   if (!formats.empty() && (urls.empty() || (formats.size() > 1 && formats.size() != urls.size()))) {
-    diagnostics.error({}, "give --webhook-format once for all --webhook flags, or once for each; the "
-                          "webhooks in proctor.yml have a 'format' of their own");
+    diagnostics.error({},
+                      "give --webhook-format once for all --webhook flags, or once for each; the "
+                      "webhooks in proctor.yml have a 'format' of their own");
     return;
   }
   for (size_t i = 0; i < urls.size(); ++i) {
@@ -54,14 +55,16 @@ WebhookSetup set_up_webhooks(const Project& project, const OperatorSettings& set
   add_flag_destinations(targets, setup, diagnostics);
   for (WebhookConfig config : settings.webhooks) {
     const std::string& path = config.template_path;
-    if (!path.empty() && !set_body_template(config, read_source(project.path(path), path, diagnostics), diagnostics)) {
+    if (!path.empty() &&
+        !set_body_template(config, read_source(project.path(path), path, diagnostics), diagnostics)) {
       continue;
     }
     if (auto destination = resolve_destination(config, environment_value, diagnostics)) {
       setup.destinations.push_back(std::move(*destination));
     }
   }
-  if (webhook_secret().empty() && std::ranges::any_of(setup.destinations, &WebhookDestination::decides_exit_status)) {
+  if (webhook_secret().empty() &&
+      std::ranges::any_of(setup.destinations, &WebhookDestination::decides_exit_status)) {
     diagnostics.warning({}, fmt::format("{} is not set, so the webhook's deliveries are not signed",
                                         k_webhook_secret_variable));
   }
@@ -79,7 +82,7 @@ std::string refusal_reason(const Diagnostics& diagnostics) {
 }
 
 Diagnostics announce_refusal(const WebhookSetup& setup, const Project& project, const Config& config,
-RunHeader header, const std::string& reason) {
+                             RunHeader header, const std::string& reason) {
   Diagnostics warnings;
   if (setup.destinations.empty()) {
     return warnings;

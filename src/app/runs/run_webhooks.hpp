@@ -27,6 +27,6 @@ std::string refusal_reason(const Diagnostics& diagnostics);
 
 // Sends `run.refused`, and waits for it. Returns a warning for each destination that it did not reach.
 Diagnostics announce_refusal(const WebhookSetup& setup, const Project& project, const Config& config,
-RunHeader header, const std::string& reason);
+                             RunHeader header, const std::string& reason);
 
 }  // namespace proctor

@@ -29,7 +29,8 @@ bool names_files(const std::vector<std::string>& sources) {
 Result<RunRecord> read_job_file(const std::string& path) {
   Diagnostics problems;
   const auto source = read_source(path, path, problems);
-  return source ? read_run_json(source->text) : fail(ErrorKind::invalid_input, problems.all().front().message);
+  return source ? read_run_json(source->text)
+                : fail(ErrorKind::invalid_input, problems.all().front().message);
 }
 
 std::optional<RunRecord> joined_run(const std::vector<std::string>& paths, Diagnostics& diagnostics) {
@@ -51,7 +52,8 @@ std::optional<RunRecord> joined_run(const std::vector<std::string>& paths, Diagn
   return run;
 }
 
-std::optional<RunRecord> stored_run(const Project& project, const ShowRequest& request, Diagnostics& diagnostics) {
+std::optional<RunRecord> stored_run(const Project& project, const ShowRequest& request,
+                                    Diagnostics& diagnostics) {
   auto record = find_run(project, request.sources.empty() ? "last" : request.sources.front());
   if (!record) {
     diagnostics.error({}, record.error().message);

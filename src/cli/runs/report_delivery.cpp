@@ -27,9 +27,10 @@ bool deliver_reports(const RunReports& reports, const RunRecord& run, const Invo
     print_warning(warning);
   }
   if (const size_t count = delivered.reached; output.confirm && count > 0) {
-    print_note(count == 1 && reports.webhooks().size() == 1
-                   ? "The webhook has the result.\n"
-                   : fmt::format("The result was posted to {} of {} webhooks.\n", count, reports.webhooks().size()));
+    print_note(
+        count == 1 && reports.webhooks().size() == 1
+            ? "The webhook has the result.\n"
+            : fmt::format("The result was posted to {} of {} webhooks.\n", count, reports.webhooks().size()));
   }
   return delivered.complete;
 }

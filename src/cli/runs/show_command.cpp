@@ -33,8 +33,8 @@ ExitCode show_command(const ShowArguments& arguments, const Invocation& invocati
                format_summary(record, {Terminal::of(STDOUT_FILENO), invocation.words(), arguments.verbose}));
   }
   const bool is_joined = !record.header.job.joined.empty();
-  const bool delivered = deliver_reports(reports, record, invocation,
-                                         {.json = arguments.json, .run_is_stored = !is_joined, .confirm = true});
+  const bool delivered = deliver_reports(
+      reports, record, invocation, {.json = arguments.json, .run_is_stored = !is_joined, .confirm = true});
   // A CI job gates on the verdict of joined jobs. A stored run has given its exit status already.
   const ExitCode code = is_joined ? exit_code(record.end.verdict) : ExitCode::ok;
   return delivered || code == ExitCode::failed ? code : ExitCode::incomplete;

@@ -38,7 +38,7 @@ class JournalTransport final : public Transport {
   // The log is copied, because the spool is deleted when the run ends.
   std::string fetch_log(const std::string& path) override {
     std::error_code error;
-    const std::string kept = m_log_folder + "/" + fs::path(path).filename().string();
+    std::string kept = m_log_folder + "/" + fs::path(path).filename().string();
     fs::copy_file(path, kept, fs::copy_options::overwrite_existing, error);
     if (error) {
       return path;

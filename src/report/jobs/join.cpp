@@ -24,7 +24,9 @@ std::string difference(const RunHeader& job, const RunHeader& others) {
   const auto selection_of = [](const RunHeader& header) {
     return header.job.selection.empty() ? "no flags" : join(header.job.selection, " ");
   };
-  const auto matrix_of = [](const RunHeader& header) { return header.job.matrix ? header.job.matrix->id : ""; };
+  const auto matrix_of = [](const RunHeader& header) {
+    return header.job.matrix ? header.job.matrix->id : "";
+  };
   if (job.commit != others.commit) {
     return fmt::format("is of {}, not of {}", commit_of(job), commit_of(others));
   }
@@ -105,8 +107,9 @@ class JobJoiner {
 
   void leave_out_foreign(std::vector<JobFile>& files) {
     const auto peers = [&](const JobFile& one) {
-      return std::ranges::count_if(
-          files, [&](const JobFile& other) { return difference(other.run->header, one.run->header).empty(); });
+      return std::ranges::count_if(files, [&](const JobFile& other) {
+        return difference(other.run->header, one.run->header).empty();
+      });
     };
     const RunHeader common = std::ranges::max_element(files, {}, peers)->run->header;
     std::erase_if(files, [&](const JobFile& file) {
@@ -192,8 +195,9 @@ class JobJoiner {
     stage.verdict = stage.verdict == Verdict::running ? Verdict::incomplete : stage.verdict;
     if (!stage.header.only_needed) {
       if (const auto [first, is_new] = m_files_by_stage.emplace(name, path); !is_new) {
-        m_problems.push_back(first->second == path ? path + " is given twice"
-                                                   : fmt::format("{} is in both {} and {}", name, first->second, path));
+        m_problems.push_back(first->second == path
+                                 ? path + " is given twice"
+                                 : fmt::format("{} is in both {} and {}", name, first->second, path));
       }
     }
     const auto [index, is_new] = m_indices.emplace(name, m_run.stages.size());

@@ -10,8 +10,9 @@ namespace {
 
 // A shard that got none of the entry's cases reports a pass, which says nothing about the entry.
 int share_weight(const TestRecord& share) {
-  const bool is_empty = share.result.outcome == Outcome::passed &&
-                        std::ranges::all_of(share.attempts, [](const Attempt& one) { return one.cases.empty(); });
+  const bool is_empty =
+      share.result.outcome == Outcome::passed &&
+      std::ranges::all_of(share.attempts, [](const Attempt& one) { return one.cases.empty(); });
   return is_empty ? -1 : severity(share.result.outcome);
 }
 
@@ -24,25 +25,29 @@ TestRecord joined_entry(const std::vector<TestRecord>& shares) {
       attempt.number = static_cast<int>(entry.attempts.size()) + 1;
       entry.attempts.push_back(std::move(attempt));
     }
-    entry.parts.resize(entry.parts.size() + (share.attempts.empty() ? 0 : std::max<size_t>(share.parts.size(), 1)));
+    entry.parts.resize(entry.parts.size() +
+                       (share.attempts.empty() ? 0 : std::max<size_t>(share.parts.size(), 1)));
     // XFAIL on the entry expects a failure in some shard, not in each.
-    if (worst.result.outcome == Outcome::xpassed && share.result.outcome == Outcome::xfailed && share.result.waiver) {
+    if (worst.result.outcome == Outcome::xpassed && share.result.outcome == Outcome::xfailed &&
+        share.result.waiver) {
       entry.result = share.result;
     }
   }
   const auto cases = entry.cases(true);
   const Outcome outcome = entry.result.outcome;
-  if (const auto count = std::ranges::count(cases, outcome, &CaseResult::outcome); is_failure(outcome) && count > 0) {
-    entry.result.reason =
-        fmt::format("{} of {} cases {}", count, cases.size(), outcome == Outcome::timeout ? "timed out" : "failed");
+  if (const auto count = std::ranges::count(cases, outcome, &CaseResult::outcome);
+      is_failure(outcome) && count > 0) {
+    entry.result.reason = fmt::format("{} of {} cases {}", count, cases.size(),
+                                      outcome == Outcome::timeout ? "timed out" : "failed");
   }
   return entry;
 }
 
 StageRecord joined_stage(std::vector<StageRecord> shards, const ShardSet& set) {
-  const StageRecord& worst =
-      *std::ranges::max_element(shards, {}, [](const StageRecord& shard) { return verdict_weight(shard.verdict); });
-  StageRecord stage{.header = worst.header, .finished = true, .verdict = worst.verdict, .reason = worst.reason};
+  const StageRecord& worst = *std::ranges::max_element(
+      shards, {}, [](const StageRecord& shard) { return verdict_weight(shard.verdict); });
+  StageRecord stage{
+      .header = worst.header, .finished = true, .verdict = worst.verdict, .reason = worst.reason};
   stage.header.name = set.group;
   std::map<std::string, std::vector<TestRecord>> shares;
   for (const std::string& id : set.spread) {

@@ -14,8 +14,8 @@ namespace proctor {
 bool set_body_template(WebhookConfig& webhook, const std::optional<Source>& file, Diagnostics& diagnostics);
 
 // The template sees the keys of `json`, and `message`. A text is escaped for a JSON string by every kind of
-// tag, and any other value is written as JSON. Zero, null and empty values are false in a section. Each object
-// in a list has `last`, for the commas between items.
+// tag, and any other value is written as JSON. Zero, null and empty values are false in a section. Each
+// object in a list has `last`, for the commas between items.
 std::string fill_body_template(const std::string& text, const std::string& json, const ShortMessage& message);
 
 }  // namespace proctor

@@ -27,6 +27,7 @@ using VariableLookup = std::function<std::optional<std::string>(const char* name
 
 // Returns nothing if a variable is unset or unusable, and reports why.
 std::optional<WebhookDestination> resolve_destination(const WebhookConfig& config,
-                                                      const VariableLookup& variable, Diagnostics& diagnostics);
+                                                      const VariableLookup& variable,
+                                                      Diagnostics& diagnostics);
 
 }  // namespace proctor

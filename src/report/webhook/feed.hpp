@@ -18,7 +18,8 @@ struct WebhookDelivery {
   bool is_result() const;
 };
 
-// Turns a run's events into the deliveries that one destination asks for. A subclass decides how they reach it.
+// Turns a run's events into the deliveries that one destination asks for. A subclass decides how they reach
+// it.
 class WebhookFeed : public Listener {
  public:
   explicit WebhookFeed(WebhookConfig config) : m_config(std::move(config)) {}

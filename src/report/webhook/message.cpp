@@ -34,7 +34,8 @@ std::string title_of(const RunEvent& happened) {
     case WebhookEvent::run_started:
       return fmt::format("{}: {} started", header.project, lower(run_name(header)));
     case WebhookEvent::stage_finished:
-      return fmt::format("{}: {} {}", header.project, happened.run.stages[*happened.stage].header.name, verdict);
+      return fmt::format("{}: {} {}", header.project, happened.run.stages[*happened.stage].header.name,
+                         verdict);
     case WebhookEvent::run_refused:
       return header.project + ": the run could not start";
     case WebhookEvent::run_finished:
@@ -83,7 +84,8 @@ std::vector<std::string> remarks_on(const RunEvent& happened) {
 void add_errors(const RunEvent& happened, ShortMessage& message) {
   auto groups = failure_groups(happened.run);
   for (FailureGroup& group : groups) {
-    std::erase_if(group, [&](const Failure& one) { return happened.stage && one.test.stage != *happened.stage; });
+    std::erase_if(group,
+                  [&](const Failure& one) { return happened.stage && one.test.stage != *happened.stage; });
   }
   std::erase_if(groups, [](const FailureGroup& group) { return group.empty(); });
   if (groups.size() > k_message_errors) {
@@ -132,9 +134,9 @@ std::string without_mentions(std::string_view text) {
 }
 
 std::string without_mention_syntax(std::string_view text) {
-  return broken_after_first_byte(
-      std::string(text), {"<@", "<!channel", "<!here", "<!everyone", "<!group", "<!subteam", "<at>", "<users/",
-                          "@channel", "@here", "@everyone", "@all"});
+  return broken_after_first_byte(std::string(text),
+                                 {"<@", "<!channel", "<!here", "<!everyone", "<!group", "<!subteam", "<at>",
+                                  "<users/", "@channel", "@here", "@everyone", "@all"});
 }
 
 }  // namespace proctor

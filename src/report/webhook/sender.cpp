@@ -33,8 +33,9 @@ std::string start_of_answer(const std::string& body, const WebhookDestination& d
 
 // The destination's own headers replace these.
 void add_default_header(HttpRequest& request, const std::string& name, const std::string& value) {
-  if (std::ranges::none_of(request.headers,
-                           [&](const std::string& own) { return lower(own).starts_with(lower(name) + ":"); })) {
+  if (std::ranges::none_of(request.headers, [&](const std::string& own) {
+        return lower(own).starts_with(lower(name) + ":");
+      })) {
     request.headers.push_back(name + ": " + value);
   }
 }
@@ -95,8 +96,8 @@ std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int attem
   return std::max(asked, std::min(policy.backoff * std::pow(2.0, attempts_made - 1), k_longest_delay));
 }
 
-WebhookSender::WebhookSender(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock,
-                             HttpSend send)
+WebhookSender::WebhookSender(WebhookDestination destination, std::string secret, WebhookPolicy policy,
+                             Clock& clock, HttpSend send)
     : m_destination(std::move(destination)),
       m_secret(std::move(secret)),
       m_policy(policy),

@@ -30,7 +30,8 @@ std::optional<Seconds> retry_delay(const Result<HttpResponse>& answer, int attem
 // Posts the deliveries of one run. Each call blocks until its delivery has succeeded or has been given up.
 class WebhookSender {
  public:
-  WebhookSender(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock, HttpSend send);
+  WebhookSender(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock,
+                HttpSend send);
 
   // `result_queued` is the time since which the run's result has been waiting behind this delivery, if it is.
   //

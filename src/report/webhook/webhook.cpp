@@ -6,8 +6,10 @@
 
 namespace proctor {
 
-Webhook::Webhook(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock, HttpSend send)
-    : WebhookFeed(destination.config), m_clock(clock),
+Webhook::Webhook(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock,
+                 HttpSend send)
+    : WebhookFeed(destination.config),
+      m_clock(clock),
       m_sender(std::move(destination), std::move(secret), policy, clock, std::move(send)),
       m_thread([this] { deliver_all(); }) {}
 
@@ -67,8 +69,8 @@ Result<size_t> Webhook::finish(const std::function<bool()>& give_up) {
   }
   const Result<size_t> result = m_result.value_or(fail(ErrorKind::unavailable, "interrupted"));
   if (!result) {
-    return fail(result.error().kind, fmt::format("the result did not reach {}: {}",
-                                                 destination().name(), result.error().message));
+    return fail(result.error().kind,
+                fmt::format("the result did not reach {}: {}", destination().name(), result.error().message));
   }
   return *result;
 }

@@ -15,8 +15,8 @@ namespace proctor {
 // Posts a run's deliveries in order. It has a thread of its own, so that no test waits for the receiver.
 class Webhook final : public WebhookFeed {
  public:
-  Webhook(WebhookDestination destination, std::string secret, WebhookPolicy policy, Clock& clock = system_clock(),
-          HttpSend send = http_send);
+  Webhook(WebhookDestination destination, std::string secret, WebhookPolicy policy,
+          Clock& clock = system_clock(), HttpSend send = http_send);
   ~Webhook() override;
 
   // Waits until all has been delivered, or until `give_up` returns true. The result holds all that the

@@ -303,8 +303,8 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   }
   const YamlValue root(*document, source, diagnostics);
   if (!root.has_only({"version", "listen", "public_url", "state", "workspace", "executor", "inventory",
-                      "pages", "webhook", "webhooks", "forge", "limits", "tests", "slurm", "stage_slurm_keys", "launcher",
-                      "keep", "repositories"})) {
+                      "pages", "webhook", "webhooks", "forge", "limits", "tests", "slurm", "stage_slurm_keys",
+                      "launcher", "keep", "repositories"})) {
     return config;
   }
   root.check_version();

@@ -86,20 +86,23 @@ ForgeResult<> OutboxSender::deliver(const OutboxItem& /*item*/, const StatusMess
 }
 
 void OutboxSender::report_failure(const OutboxItem& item, const std::string& reason, bool give_up) {
-  log_line(fmt::format("{} {}: {}", give_up ? "giving up on" : "will try again to deliver", item.key, reason));
+  log_line(
+      fmt::format("{} {}: {}", give_up ? "giving up on" : "will try again to deliver", item.key, reason));
   if (give_up) {
     ++m_given_up;
     m_bot.store.complete(item);
   }
 }
 
-Result<HttpResponse> OutboxSender::post(const WebhookDestination& destination, const WebhookMessage& message) {
+Result<HttpResponse> OutboxSender::post(const WebhookDestination& destination,
+                                        const WebhookMessage& message) {
   return webhook_request(destination, m_bot.secrets.webhook_secret, delivery_of(message), k_receiver_timeout)
       .and_then([&](const HttpRequest& request) { return m_send(request, m_abandon); });
 }
 
 // A progress message that keeps failing may have met an outage, or may itself be the cause. Trying the run's
-// result tells which. The result holds all that the messages before it say, so they are dropped if it arrives.
+// result tells which. The result holds all that the messages before it say, so they are dropped if it
+// arrives.
 bool OutboxSender::deliver_result_ahead_of(const OutboxItem& item, const WebhookDestination& destination) {
   const auto last = m_bot.store.last_behind(item);
   const auto* result = last ? std::get_if<WebhookMessage>(&last->message) : nullptr;
@@ -132,13 +135,16 @@ void OutboxSender::try_webhook(const OutboxItem& item, const WebhookMessage& mes
   }
   const bool is_progress = !delivery_of(message).is_result();
   const bool transient = is_transient_failure(answer);
-  const bool is_unsendable = answer ? is_final(answer->status) : answer.error().kind == ErrorKind::invalid_input;
+  const bool is_unsendable =
+      answer ? is_final(answer->status) : answer.error().kind == ErrorKind::invalid_input;
   const bool was_asked_to_wait = answer && answer->retry_after;
-  const bool give_up = is_unsendable || (is_progress && !transient) ||
-                       m_bot.clock.wall_time() - item.written >= k_delivery_deadline ||
-                       (is_progress && !was_asked_to_wait && item.retries + 1 >= k_attempts_before_overtaking &&
-                        deliver_result_ahead_of(item, destination));
-  report_failure(item, fmt::format("{}: {}", destination.name(), describe_answer(answer, destination)), give_up);
+  const bool give_up =
+      is_unsendable || (is_progress && !transient) ||
+      m_bot.clock.wall_time() - item.written >= k_delivery_deadline ||
+      (is_progress && !was_asked_to_wait && item.retries + 1 >= k_attempts_before_overtaking &&
+       deliver_result_ahead_of(item, destination));
+  report_failure(item, fmt::format("{}: {}", destination.name(), describe_answer(answer, destination)),
+                 give_up);
   if (give_up) {
     return;
   }
@@ -171,7 +177,8 @@ Seconds OutboxSender::try_forge(const OutboxItem& item, const Message& message) 
   // In an outage, all messages for the forge wait. This message waits longer than the others, in case it is
   // itself the cause.
   const Seconds pause = error.transient ? backoff(m_failures++, k_longest_backoff) : Seconds(0);
-  m_bot.store.postpone(item, error.transient ? 1.5 * pause : backoff(item.retries + 1, k_longest_refusal_pause),
+  m_bot.store.postpone(item,
+                       error.transient ? 1.5 * pause : backoff(item.retries + 1, k_longest_refusal_pause),
                        !error.transient);
   return pause;
 }

@@ -244,7 +244,7 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
   BotStore store(arguments[1], system_clock());
   Diagnostics diagnostics;
   ServerConfig config = parse_server_config({"the server's file", store.value(k_config_text_key)},
-                                                  store.value(k_config_folder_key), diagnostics);
+                                            store.value(k_config_folder_key), diagnostics);
   for (auto& [key, webhook] : config.webhooks) {
     webhook.template_text = store.value(k_template_key_prefix + key);
   }

@@ -9,8 +9,11 @@ namespace {
 struct SenderFixture {
   FakeClock clock;
   FakeWebhookReceiver receiver{clock};
-  WebhookSender sender{
-      {.url = "https://hooks.example/x"}, "key", {.attempts = 4, .backoff = Seconds(1)}, clock, receiver.send()};
+  WebhookSender sender{{.url = "https://hooks.example/x"},
+                       "key",
+                       {.attempts = 4, .backoff = Seconds(1)},
+                       clock,
+                       receiver.send()};
   WebhookDelivery progress{"stage.finished", "t-2", "{}"};
   WebhookDelivery result{"run.finished", "t-3", "{}"};
 };
@@ -97,8 +100,8 @@ TEST_CASE_METHOD(SenderFixture, "abandoning the sender ends its wait for a retry
 }
 
 TEST_CASE("a refusal shows the start of the answer, without the secrets that it quotes") {
-  const WebhookDestination destination{
-      .url = "https://hooks.example/services/T01/archived/Zq81xWv7", .headers = {"Authorization: Bearer letmein"}};
+  const WebhookDestination destination{.url = "https://hooks.example/services/T01/archived/Zq81xWv7",
+                                       .headers = {"Authorization: Bearer letmein"}};
   const auto described = [&](const std::string& body) {
     return describe_answer(HttpResponse{.status = 404, .body = body}, destination);
   };

@@ -95,7 +95,8 @@ struct WebhookOutboxFixture : ServerFixture {
     secrets.webhooks["B"] = {.url = "http://b.invalid/"};
   }
 
-  void send(const std::string& destination, const std::string& run, const char* event, const std::string& body) {
+  void send(const std::string& destination, const std::string& run, const char* event,
+            const std::string& body) {
     store.send(destination + body, WebhookMessage{event, "id", body, destination, "", run});
   }
   void deliver_for(Seconds duration) {
