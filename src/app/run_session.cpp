@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
 #include "agent/frameworks/frameworks.hpp"
 #include "analysis/analyse.hpp"
@@ -68,14 +67,11 @@ class RunSession {
       return fail(executor.error());
     }
     m_header.resume_folder = (*executor)->resume_folder();
-    catch_interrupts();
+    // Git is asked before the first event, because from then on the checkout may belong to the tests' user.
     if (!m_header.commit.empty()) {
-      m_target = std::async(std::launch::async, find_target_branch, m_project.root, m_header.base);
-      // On the server, the checkout belongs to the tests' user from the first event on.
-      if (config().operator_settings.sandbox) {
-        m_target.wait();
-      }
+      m_target = find_target_branch(m_project.root, m_header.base);
     }
+    catch_interrupts();
     return (m_setup.resumes ? reopen() : begin()).map([&] { return carry_out(**executor); });
   }
 
@@ -207,12 +203,11 @@ class RunSession {
   void analyse(bool sources_changed) {
     std::optional<Error> error;
     const FailuresAnalysed analysed =
-        analyse_failures(record(), sources_changed, m_target.valid() ? m_target.get() : TargetBranch{},
-                         [&](const HistoryKey& key) {
-                           auto history = error ? std::vector<Observation>{} : m_store.observations(key);
-                           error = history ? error : history.error();
-                           return std::move(history).value_or(std::vector<Observation>{});
-                         });
+        analyse_failures(record(), sources_changed, m_target, [&](const HistoryKey& key) {
+          auto history = error ? std::vector<Observation>{} : m_store.observations(key);
+          error = history ? error : history.error();
+          return std::move(history).value_or(std::vector<Observation>{});
+        });
     if (error) {
       notice("failures are labelled without their history: " + error->message);
     }
@@ -253,7 +248,7 @@ class RunSession {
   std::optional<Error> m_git_error;
   ProgramDigests m_programs;
   RunHeader m_header;
-  std::future<TargetBranch> m_target;  // git is asked while the first tests start
+  TargetBranch m_target;
   std::optional<Ledger> m_ledger;
 };
 

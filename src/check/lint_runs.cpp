@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/suggest.hpp"
+#include "check/entry_syntax.hpp"
 #include "check/lint.hpp"
 #include "plan/dead_patterns.hpp"
-#include "plan/entry_syntax.hpp"
 #include "plan/facts.hpp"
 
 namespace proctor {

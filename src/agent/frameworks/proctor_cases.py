@@ -134,13 +134,12 @@ def write_to_log(text: str) -> None:
         data = data[os.write(1, data):]
 
 
-def show_failure(report: Any) -> None:
+def failure_text(report: Any) -> str:
     text = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
     # Proctor tells failures apart by the failing statement. Only --tb=long prints it, so it is added here.
     if crash and not re.search("^>   ", text, re.M):
         text += "\n>   " + linecache.getline(str(crash.path), crash.lineno).strip()
     # pytest holds log records back even if it captures no output.
-    if report.caplog:
-        write_to_log(f"\n--- Captured log ---\n{report.caplog}\n")
-    write_to_log(f"\n___ {report.nodeid} ({report.when}) ___\n{text}\n")
+    log = f"\n--- Captured log ---\n{report.caplog}\n" if report.caplog else ""
+    return f"{log}\n___ {report.nodeid} ({report.when}) ___\n{text}\n"

@@ -15,8 +15,8 @@ from typing import Any, Callable
 
 import pytest
 
-from proctor_cases import (Names, counts_as_failure, group_of, is_rerun, marks_of, outcome_of, properties_of,
-                           show_failure, summary_of)
+from proctor_cases import (Names, counts_as_failure, failure_text, group_of, is_rerun, marks_of, outcome_of,
+                           properties_of, summary_of, write_to_log)
 
 
 class Successor:
@@ -130,7 +130,7 @@ class Worker:
         self._reports.append(report)
         self._reported_failures += counts_as_failure(report)
         if report.failed:
-            show_failure(report)
+            write_to_log(failure_text(report))
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += map(self._names.of, items)

@@ -8,8 +8,7 @@ from typing import Any, Callable
 
 import pytest
 
-from proctor_cases import (Names, counts_as_failure, is_rerun, outcome_of, properties_of, show_failure, summary_of,
-                           write_to_log)
+from proctor_cases import Names, counts_as_failure, failure_text, is_rerun, outcome_of, properties_of, summary_of
 
 # The workers of xdist itself get numbers above those of Proctor's slots.
 WORKERS_PER_SLOT = 100
@@ -58,13 +57,12 @@ class Distributor:
         if report.when in ("setup", "call") or any(map(is_rerun, reports[start:])):
             return
         del self._reports[name]
-        write_to_log(report.capstdout + report.capstderr)
-        for failure in (one for one in reports if one.failed):
-            show_failure(failure)
+        # The output travels with the result, because the agent could not tell where the next case's begins.
+        output = report.capstdout + report.capstderr + "".join(failure_text(one) for one in reports if one.failed)
         outcome, reason = outcome_of(reports)
         if outcome == "passed" and (reruns := list(filter(is_rerun, reports))):
             outcome, reason = "flaky", f"passed on a plugin's rerun, after {summary_of(reruns[0])}"
-        self._send("result", case=name, outcome=outcome, reason=reason,
+        self._send("result", case=name, outcome=outcome, reason=reason, output=output,
                    duration_s=sum(one.duration for one in reports), properties=properties_of(report.user_properties))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

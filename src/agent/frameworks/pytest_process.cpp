@@ -77,6 +77,7 @@ struct Finished {
     visit("reason", message.result.reason);
     visit("duration_s", message.result.duration);
     visit("properties", message.result.properties);
+    visit("output", message.result.output);
     visit("shared", message.shared);
     visit("last", message.last);
   }
@@ -145,6 +146,8 @@ tl::expected<CaseReport, PytestProcess::Ending> PytestProcess::next_result(Secon
   while ((wake = m_supervisor.wait(deadline, &*m_channel)) == Supervisor::Wake::message) {
     auto message = decode_variant<PluginMessage>(*m_channel->take_line());
     if (auto* finished = message ? std::get_if<Finished>(&*message) : nullptr) {
+      m_supervisor.log().write_output(std::exchange(finished->result.output, {}));
+      m_supervisor.flush_output();
       return std::move(finished->result);
     }
     deadline = std::min(deadline, steady_now() + k_longest_exit);

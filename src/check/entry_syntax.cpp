@@ -1,4 +1,4 @@
-#include "plan/entry_syntax.hpp"
+#include "check/entry_syntax.hpp"
 
 #include <fmt/core.h>
 
