@@ -55,7 +55,7 @@ class RunSession {
   }
 
   Result<FinishedRun> run() {
-    if (m_header.commit != m_sources.commit || m_header.sources != m_sources.tracked_changes) {
+    if (m_header.commit != commit() || m_header.sources != m_sources.tracked_changes) {
       return fail(m_git_error.value_or(
           Error{ErrorKind::conflict,
                 fmt::format("the sources are no longer those of run {}; restore them, or start a new run",
@@ -78,13 +78,17 @@ class RunSession {
  private:
   const Config& config() const { return m_planning.catalog->config; }
   const RunRecord& record() const { return m_ledger->record(); }
+  const std::string& commit() const {
+    return m_setup.commit.empty() || m_sources.commit.empty() ? m_sources.commit : m_setup.commit;
+  }
   void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
 
   RunHeader new_header() const {
     RunHeader header{.id = m_setup.id,
                      .token = random_token(),
                      .project = m_project.name(config()),
-                     .commit = m_sources.commit,
+                     .commit = commit(),
+                     .tested = m_setup.tested,
                      .dirty = m_sources.dirty(),
                      .series = series_of(m_setup, m_project.root, m_sources.commit),
                      .root = m_project.root,

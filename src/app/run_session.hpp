@@ -18,6 +18,8 @@ struct RunSetup {
   std::optional<RunId> reuse_from;
   std::optional<std::string> base;
   std::string series;  // the line of work, such as "pull/12"; by default the branch that is checked out
+  std::string commit;  // what the run is about, if HEAD is only a merge of it
+  std::optional<TestedContent> tested;
   std::vector<std::string> repeat_flags;
   std::vector<std::string> outputs;  // absolute paths of the report files, which do not count as sources
   JobInfo job;

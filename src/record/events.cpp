@@ -38,11 +38,17 @@ void fields(const auto& visit, ExecutorInfo& executor) {
   visit("remote", executor.remote);
 }
 
+void fields(const auto& visit, TestedContent& tested) {
+  visit("base", tested.base);
+  visit("tree", tested.tree);
+}
+
 void fields(const auto& visit, RunStarted& event) {
   visit("run", event.run.id);
   visit("token", event.run.token);
   visit("project", event.run.project);
   visit("commit", event.run.commit);
+  visit("tested", event.run.tested);
   visit("dirty", event.run.dirty);
   visit("series", event.run.series);
   visit("root", event.run.root);

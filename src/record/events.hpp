@@ -22,11 +22,18 @@ struct ExecutorInfo {
   bool remote = false;                 // tests run on other machines, and wait in a queue for them
 };
 
+// What the server checked out for a run. It differs from the run's commit if that was merged into a target.
+struct TestedContent {
+  std::string base;  // the target's commit; empty if nothing was merged
+  std::string tree;
+};
+
 struct RunHeader {
   RunId id = 0;
   std::string token;  // unique across stores
   std::string project;
   std::string commit;  // empty outside git
+  std::optional<TestedContent> tested;
   bool dirty = false;
   std::string series;  // the branch or pull request, or the commit if there is neither
   std::string root;    // the project's folder

@@ -268,6 +268,9 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   if (run.end.verdict != Verdict::running) {
     json["duration_s"] = rounded_seconds(run.end.duration);
   }
+  if (const auto& tested = header.tested) {
+    json["tested"] = {{"base", tested->base.empty() ? Json() : Json(tested->base)}, {"tree", tested->tree}};
+  }
   json["uid"] = header.token;
   json["project"] = header.project;
   json["partial_flags"] = header.partial_flags;

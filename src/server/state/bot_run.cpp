@@ -17,12 +17,27 @@ std::span<const std::string_view> names_of(StopKind /*kind*/) {
   return k_names;
 }
 
+std::string describe_base(const Revision& revision) {
+  constexpr size_t k_short_id = 7;
+  return revision.merge.empty()
+             ? ""
+             : "merged into " + revision.branch + " at " + revision.target.substr(0, k_short_id);
+}
+
+void fields(const auto& visit, MergeGroup& group) {
+  visit("pull", group.pull);
+}
+
 // Operators' stores hold these keys. Keys may be added, but never renamed.
 void fields(const auto& visit, BotRun& run) {
   fields(visit, run.thread);
   visit("commit", run.revision.commit);
   visit("branch", run.revision.branch);
   visit("target", run.revision.target);
+  visit("merge", run.revision.merge);
+  visit("tree", run.revision.tree);
+  visit("merged_ms", run.revision.merged);
+  visit("group", run.group);
   visit("user", run.user);
   visit("command", run.command);
   visit("comment_key", run.comment_key);

@@ -15,9 +15,22 @@ struct Revision {
   std::string commit;
   std::string branch;  // the target branch, or the branch that was pushed to
   std::string target;  // the target branch's commit; empty for a run after a push
+  std::string merge;   // `commit` merged into `target`; empty if the commit is tested alone
+  std::string tree;    // of what is tested; empty in a run that an older version stored
+  WallTime merged;     // when `target` was the branch's tip
 
+  // Returns the commit that is checked out.
+  const std::string& tested() const { return merge.empty() ? commit : merge; }
   // Returns the target branch's name in a checkout.
   std::string base() const { return "origin/" + branch; }
+};
+
+// Returns a text such as "merged into main at 1a2b3c4d", or an empty one if nothing was merged.
+std::string describe_base(const Revision& revision);
+
+// The pull requests that GitHub's merge queue is about to merge, in one commit.
+struct MergeGroup {
+  int pull = 0;  // the last of them; 0 if it is not known
 };
 
 enum class RunState { waiting, running, ended };
@@ -33,6 +46,7 @@ struct BotRun {
   RunId id = 0;
   Thread thread;
   Revision revision;
+  std::optional<MergeGroup> group;  // then `thread.pull` is 0, as it is after a push
   std::string user;
   std::string command;  // as typed; only for display
   // What the command asks for. It is empty for a run that ended before requests were stored, and for one
@@ -62,6 +76,7 @@ struct BotRun {
   std::optional<WallTime> ended;
   std::optional<WallTime> keep_until;  // with --debug, when its workspace may be removed
 
+  bool is_post_merge() const { return thread.pull == 0 && !group; }
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 

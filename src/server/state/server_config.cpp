@@ -178,6 +178,25 @@ void read_repository_part(const YamlValue& part, Repository& repository) {
   }
 }
 
+void read_checkout_key(const YamlValue& field, Repository& repository) {
+  const std::string& key = field.key();
+  if (key == "test") {
+    const std::string tested = field.text().value_or("merge");
+    if (tested != "merge" && tested != "head") {
+      field.error(fmt::format("'test' must be merge or head, not '{}'", tested));
+    }
+    repository.test = tested == "head" ? TestedCommit::head : TestedCommit::merge;
+  } else if (key == "submodules" && field.is(YamlNode::Kind::sequence)) {
+    repository.submodules.allowed = field.texts();
+  } else if (key == "submodules") {
+    assign(repository.submodules.enabled, field.boolean());
+  } else if (key == "lfs" && contains(field.node().text, "://")) {
+    repository.lfs.url = read_address(field);
+  } else if (key == "lfs") {
+    assign(repository.lfs.enabled, field.boolean());
+  }
+}
+
 // The name becomes part of URLs and of paths, so it must be safe in both.
 bool is_repository_name(const std::string& name) {
   const auto parts = split(name, '/');
@@ -187,7 +206,8 @@ bool is_repository_name(const std::string& name) {
 }
 
 void read_repository(const YamlValue& value, const std::string& folder, ServerConfig& config) {
-  if (!value.has_only({"name", "clone_url", "allow", "post_merge", "forks", "checks"})) {
+  if (!value.has_only(
+          {"name", "clone_url", "allow", "post_merge", "forks", "checks", "test", "submodules", "lfs"})) {
     return;
   }
   Repository repository;
@@ -207,6 +227,8 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
       assign(repository.post_merge, field.boolean());
     } else if (field.key() == "allow" || field.key() == "forks" || field.key() == "checks") {
       read_repository_part(field, repository);
+    } else {
+      read_checkout_key(field, repository);
     }
   }
   config.repositories.push_back(std::move(repository));

@@ -32,6 +32,19 @@ struct PullChecks {
   bool sets_status() const { return !title_pattern.empty() || !sections.empty(); }
 };
 
+enum class TestedCommit { merge, head };
+
+struct SubmoduleSettings {
+  bool enabled = true;
+  // Patterns of those that may be fetched with the server's own rights. Others are fetched anonymously.
+  std::vector<std::string> allowed;
+};
+
+struct LfsSettings {
+  bool enabled = true;
+  std::string url;  // empty for the LFS server that belongs to the clone_url
+};
+
 struct Repository {
   std::string name;
   std::string clone_url;
@@ -40,6 +53,9 @@ struct Repository {
   bool unconfined_forks = false;
   bool forks_need_commit = false;
   PullChecks checks;
+  TestedCommit test = TestedCommit::merge;
+  SubmoduleSettings submodules;
+  LfsSettings lfs;
 };
 
 struct RunLimits {
