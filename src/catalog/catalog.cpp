@@ -177,6 +177,32 @@ void check_list_names(const Catalog& catalog, const Diagnostics& earlier, Diagno
   }
 }
 
+std::vector<std::string> own_files(const ProjectSettings& project, const CatalogSources& sources) {
+  std::set<std::string> names{k_config_file};
+  for (const ConfiguredPath* path : {&project.waives, &project.durations}) {
+    names.insert(std::filesystem::path(path->path).lexically_normal().string());
+  }
+  for (const auto* files : {&sources.lists, &sources.stages}) {
+    std::ranges::transform(*files, std::inserter(names, names.end()), &Source::name);
+  }
+  return {names.begin(), names.end()};
+}
+
+InputSettings input_settings(const Catalog& catalog, const CatalogSources& sources) {
+  const ProjectSettings& project = catalog.config.project;
+  InputSettings settings{project.inputs, {}, own_files(project, sources), project.reuse_days};
+  for (size_t index = 0; index < catalog.definitions.size(); ++index) {
+    const StageDefinition& stage = catalog.definitions[index];
+    std::set<std::string> needs;
+    for (const size_t need : catalog.needs[index]) {
+      needs.insert(catalog.definition_of(catalog.stages[need]).name);
+    }
+    settings.stages[stage.name] = {
+        stage.inputs, stage.outputs && stage.outputs->empty(), {needs.begin(), needs.end()}};
+  }
+  return settings;
+}
+
 }  // namespace
 
 std::vector<std::string> Catalog::list_names() const {
@@ -217,6 +243,7 @@ Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics&
   check_list_names(catalog, after_lists, diagnostics);
   resolve_needs(catalog, expand_shards(catalog, diagnostics), diagnostics);
   report_cycles(catalog, diagnostics);
+  catalog.config.policy.inputs.push_back(input_settings(catalog, sources));
   return catalog;
 }
 

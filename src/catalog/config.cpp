@@ -222,6 +222,15 @@ WebhookPolicy read_webhook(const YamlValue& value) {
   return webhook;
 }
 
+GatePolicy read_gate(const YamlValue& value) {
+  GatePolicy gate;
+  value.has_only({"repeat_changed"});
+  if (const auto repeat = value.find("repeat_changed")) {
+    assign(gate.repeat_changed, repeat->integer(1, 100));
+  }
+  return gate;
+}
+
 void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config& config) {
   const std::string& key = value.key();
   if (key == "project") {
@@ -259,6 +268,12 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
   } else if (key == "check") {
     config.project.ignored_rules = read_check(value);
+  } else if (key == "inputs") {
+    config.project.inputs = read_input_rules(value);
+  } else if (key == "reuse_days") {
+    assign(config.project.reuse_days, value.integer(0, 3650));
+  } else if (key == "gate") {
+    config.policy.gate = read_gate(value);
   } else if (key == "webhook") {
     config.operator_settings.webhook = read_webhook(value);
   } else if (key == "webhooks") {
@@ -326,10 +341,10 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (root.has_only({"version",         "project",  "test_lists", "waives",  "stages",   "durations",
-                     "runners",         "retry",    "gpu_types",  "changes", "hang",     "gpu_release_s",
-                     "share_gpus_with", "secrets",  "floors",     "webhook", "webhooks", "keep",
-                     "slurm",           "launcher", "check"})) {
+  if (root.has_only({"version",         "project",  "test_lists", "waives",  "stages",     "durations",
+                     "runners",         "retry",    "gpu_types",  "changes", "hang",       "gpu_release_s",
+                     "share_gpus_with", "secrets",  "floors",     "webhook", "webhooks",   "keep",
+                     "slurm",           "launcher", "check",      "inputs",  "reuse_days", "gate"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

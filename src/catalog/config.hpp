@@ -9,6 +9,7 @@
 #include "base/time.hpp"
 #include "catalog/cluster_config.hpp"
 #include "catalog/gpu_types.hpp"
+#include "catalog/inputs.hpp"
 #include "catalog/source.hpp"
 #include "catalog/webhook_config.hpp"
 
@@ -104,6 +105,10 @@ struct IgnoredRule {
   Location where;
 };
 
+struct GatePolicy {
+  int repeat_changed = 3;  // how often an unwaived test or an added entry runs
+};
+
 struct WebhookPolicy {
   int attempts = 4;
   Seconds timeout{10};
@@ -141,6 +146,9 @@ struct ProjectSettings {
   HangPolicy hang;
   std::vector<Floor> floors;
   std::vector<IgnoredRule> ignored_rules;
+  // As these files have them. What counts is `BranchPolicy::inputs`.
+  InputRules inputs;
+  int reuse_days = k_default_reuse_days;
 };
 
 // What the target branch decides, so that a pull request cannot loosen it for itself.
@@ -150,6 +158,10 @@ struct BranchPolicy {
   std::vector<std::string> share_gpus_with{"*nvidia-cuda-mps-server*"};  // patterns of process names
   // Patterns of further variables whose values are masked in the tests' output.
   std::vector<std::string> secrets;
+  // `build_catalog` appends the settings of the files that it reads. For a pull request, this therefore holds
+  // the target branch's and then its own. Something is an input if any of them says so.
+  std::vector<InputSettings> inputs;
+  GatePolicy gate;
 };
 
 // What only the server's operator decides.

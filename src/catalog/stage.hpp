@@ -40,6 +40,9 @@ struct StageDefinition {
   std::vector<std::string> step;  // the command to run, for a stage without a list
   std::optional<int> shards;
   std::vector<Need> needs;
+  InputRules inputs;
+  // What a step makes, from the project's root. If absent, that is unknown. If empty, the step only gates.
+  std::optional<std::vector<std::string>> outputs;
 
   std::string gpu;                  // the type as written, or k_any_gpu, k_all_gpus or k_no_gpu
   std::optional<GpuType> gpu_type;  // absent if the stage takes any GPU or needs none

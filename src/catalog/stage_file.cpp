@@ -64,6 +64,10 @@ void read_key(const YamlValue& value, StageDefinition& stage) {
         stage.needs.push_back({std::move(*name), item.where()});
       }
     }
+  } else if (key == "inputs") {
+    stage.inputs = read_input_rules(value);
+  } else if (key == "outputs") {
+    stage.outputs = read_outputs(value);
   } else if (key == "nodes") {
     assign(stage.nodes, value.integer(1, k_most_devices));
   } else if (key == "backend") {
@@ -149,13 +153,17 @@ void check_list_or_step(const YamlValue& value, const std::string& name) {
     value.error(fmt::format("the stage '{}' has nothing to do; give it a 'list' or a 'run' command", name));
   } else if (has_step && value.find("shards")) {
     value.error(fmt::format("the step '{}' is one command and cannot be sharded; remove 'shards'", name));
+  } else if (const auto outputs = has_list ? value.find("outputs") : std::nullopt) {
+    outputs->error(
+        fmt::format("the stage '{}' has a list, and only a step has outputs; remove 'outputs'", name));
   }
 }
 
 std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& config) {
-  if (!value.has_only({"name",      "list",    "run",      "shards",    "needs", "gpu",      "gpus",
-                       "nodes",     "backend", "phase",    "on_demand", "facts", "env",      "timeout_s",
-                       "silence_s", "retry",   "parallel", "slurm",     "tasks", "disabled", "arch"})) {
+  if (!value.has_only({"name",  "list",      "run",       "shards", "needs",     "gpu",
+                       "gpus",  "nodes",     "backend",   "phase",  "on_demand", "facts",
+                       "env",   "timeout_s", "silence_s", "retry",  "parallel",  "slurm",
+                       "tasks", "disabled",  "arch",      "inputs", "outputs"})) {
     return std::nullopt;
   }
   const auto name_value = value.require("name");

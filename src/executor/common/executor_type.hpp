@@ -48,6 +48,12 @@ class ExecutorType {
   virtual std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const = 0;
 
   virtual Result<std::unique_ptr<Executor>> create(const RunContext& context) const = 0;
+  // Returns the command that runs `probe` where the stage's tests run, and passes on its output and its exit
+  // status. It may have to wait for a place there.
+  virtual Result<Command> probe_command(const Config& /*config*/, const StageDefinition& /*stage*/,
+                                        const Command& probe, Seconds /*timeout*/) const {
+    return probe;
+  }
   // Runs the shell on this terminal, holding the resources that a test of the stage would get.
   virtual Result<ExitStatus> run_shell(const ShellRequest& request) const = 0;
   // Ends whatever is left of a run whose process died, and which will not be resumed.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "inputs/checkout.hpp"
+
+namespace proctor {
+
+// Names what one step made in one run.
+struct OutputsKey {
+  long long run = 0;
+  std::string fingerprint;
+};
+
+// Copies of what steps have made, in the state folder. `outputs` are paths from the project's root.
+class KeptOutputs {
+ public:
+  explicit KeptOutputs(CheckoutOptions options) : m_options(std::move(options)) {}
+
+  // Call it when the step has passed, before any stage that needs it starts. It keeps everything or nothing.
+  Result<> keep(const OutputsKey& key, const std::vector<std::string>& outputs) const;
+  // Says whether `put_back` can be expected to work, without changing anything.
+  Result<> check(const OutputsKey& key, const std::vector<std::string>& outputs) const;
+  // Makes the outputs exactly what they were when they were kept. If it fails, the step must run.
+  Result<> put_back(const OutputsKey& key, const std::vector<std::string>& outputs) const;
+
+ private:
+  CheckoutOptions m_options;
+};
+
+// Deletes the outputs of every run for which `is_kept` returns false.
+Result<> prune_outputs(const std::string& state, const std::function<bool(long long run)>& is_kept);
+
+}  // namespace proctor

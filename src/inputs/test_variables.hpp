@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "catalog/catalog.hpp"
+
+namespace proctor {
+
+// The variables that are inputs of a runner's tests: those that match `patterns`, and those that steer a test
+// framework. Each one that the tests would see is mapped to a digest of its value, so no secret is stored.
+std::map<std::string, std::string> input_variables(const std::set<std::string>& patterns,
+                                                   const std::string& root, const Config& config,
+                                                   const StageDefinition& stage, const Runner& runner);
+
+}  // namespace proctor
