@@ -61,7 +61,7 @@ std::optional<Observation> observe(const RunRecord& run, const StageRecord& stag
                   .clean = run.is_clean(),
                   .gpus = stage.header.gpus,
                   .waived = waived_parts(test)},
-                 test.result.outcome, attempts, header.repeat > 0);
+                 test.result.outcome, attempts, run.is_repeated(test));
 }
 
 std::optional<Observation> observe(Observation seen, Outcome result,

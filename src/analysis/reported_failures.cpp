@@ -65,7 +65,7 @@ std::vector<ReportedFailure> failures_of_run(const RunRecord& run, const GpuType
         continue;
       }
       for (const std::string& model : models_that_failed(run.header, test, types)) {
-        for (ReportedFailure& failure : failed_parts(test, run.header.repeat > 0)) {
+        for (ReportedFailure& failure : failed_parts(test, run.is_repeated(test))) {
           failure.entry = test.id;
           failure.stage = header.name;
           failure.gpu = header.gpu;

@@ -80,6 +80,18 @@ void check_mig_memory(const Plan& plan, const std::vector<Gpu>& gpus, Diagnostic
   }
 }
 
+void probe_gpus_for(const Plan& plan, const LocalOptions& local, Inventory& inventory,
+                    Diagnostics& diagnostics) {
+  const auto needs_gpus = [](const PlannedStage& stage) { return stage.definition->gpus > 0; };
+  const auto uses_gpus = [&](const PlannedStage& stage) {
+    return needs_gpus(stage) || stage.definition->takes_all_gpus();
+  };
+  if (!local.executor->info().remote && std::ranges::any_of(plan.stages, uses_gpus)) {
+    inventory = load_inventory(std::nullopt, plan.catalog->config.project.gpu_types,
+                               std::ranges::any_of(plan.stages, needs_gpus), diagnostics);
+  }
+}
+
 void check_debug(const Plan& plan, Diagnostics& diagnostics) {
   std::vector<std::string> names;
   for (const PlannedStage& stage : plan.stages) {
@@ -211,14 +223,8 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
-  const auto needs_gpus = [](const PlannedStage& stage) { return stage.definition->gpus > 0; };
-  const auto uses_gpus = [&](const PlannedStage& stage) {
-    return needs_gpus(stage) || stage.definition->takes_all_gpus();
-  };
-  if (purpose == Purpose::run && !gpus_first && !local.executor->info().remote &&
-      std::ranges::any_of(plan.stages, uses_gpus)) {
-    planning.inventory = load_inventory(std::nullopt, catalog.config.project.gpu_types,
-                                        std::ranges::any_of(plan.stages, needs_gpus), diagnostics);
+  if (purpose == Purpose::run && !gpus_first) {
+    probe_gpus_for(plan, local, planning.inventory, diagnostics);
   }
   check_mig_memory(plan, planning.inventory.gpus, diagnostics);
   if (diagnostics.has_errors()) {
@@ -231,7 +237,23 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     plan.notes.push_back(std::move(*idle));
   }
   apply_history(project, plan);
+  planning.inputs = std::move(inputs);
   return planning;
+}
+
+std::optional<Plan> replan(const Project& project, Planning& planning, const PlanInputs& inputs,
+                           const LocalOptions& local, Diagnostics& diagnostics) {
+  Plan plan = make_plan(*planning.catalog, inputs, diagnostics);
+  check_entries(plan, Purpose::run, diagnostics);
+  if (!local.inventory && planning.inventory.gpus.empty()) {
+    probe_gpus_for(plan, local, planning.inventory, diagnostics);
+  }
+  check_mig_memory(plan, planning.inventory.gpus, diagnostics);
+  if (diagnostics.has_errors()) {
+    return std::nullopt;
+  }
+  apply_history(project, plan);
+  return plan;
 }
 
 std::string explain_empty(const Planning& planning, const SelectionFlags& flags) {

@@ -15,6 +15,7 @@ struct Planning {
   Inventory inventory;
   Plan plan;
   std::vector<std::string> changed_paths;  // empty without --base
+  PlanInputs inputs;                       // what the plan was made from
 };
 
 struct ReadCatalog {
@@ -31,6 +32,11 @@ std::optional<Planning> prepare_plan(const Project& project, const RunOptions& o
 // The same, for a caller that has read the project's files and replaced some of their settings.
 std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
+
+// Plans the same catalog with other inputs. Adds the GPUs that this plan needs to the inventory. Returns
+// nothing if there are errors.
+std::optional<Plan> replan(const Project& project, Planning& planning, const PlanInputs& inputs,
+                           const LocalOptions& local, Diagnostics& diagnostics);
 
 // Says why a plan has no stage, and what the user can do about it.
 std::string explain_empty(const Planning& planning, const SelectionFlags& flags);

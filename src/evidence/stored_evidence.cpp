@@ -145,7 +145,8 @@ std::string StoredEvidence::fixed_digest(const PlannedStage& stage, const Planne
 
 // If the history cannot be read, nothing is reused and the test runs.
 std::optional<RunId> StoredEvidence::reusable_pass(TestRef test) {
-  const std::string wanted = m_run.reuse ? key(test) : "";
+  const std::string wanted =
+      m_run.reuse && !m_plan.stages[test.stage].tests[test.test].must_run ? key(test) : "";
   if (wanted.empty()) {
     return std::nullopt;
   }

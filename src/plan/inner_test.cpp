@@ -106,6 +106,7 @@ std::optional<PlannedTest> test_inside(const Catalog& catalog, const Stage& stag
   test.estimate.reset();
   test.comment.clear();
   test.shard = {};
+  test.holder = entry.id;
   inherit_waivers(catalog, stage, entry, name, test);
   return test;
 }

@@ -46,6 +46,7 @@ class Planner {
               .notes = selection.notes};
     narrow_to_tests();
     add_unwaived();
+    add_tests_to_run_again();
     if (m_inputs.flags.here) {
       keep_runnable_here();
     }
@@ -118,7 +119,7 @@ class Planner {
       }
       if (m_plan.full() || m_inputs.unwaived_alone) {
         m_choices[stage] = Choice{"holds " + counted(entries.size(), "unwaived test")};
-        m_only_unwaived.insert(stage);
+        m_only_entries[stage] = entries;
       } else {
         left_out.push_back(m_catalog.stages[stage].name);
       }
@@ -126,6 +127,21 @@ class Planner {
     if (!left_out.empty()) {
       m_plan.notes.push_back("A full run would also run the tests that this branch unwaives in " +
                              join_some(left_out, 4));
+    }
+  }
+
+  void add_tests_to_run_again() {
+    if (m_inputs.again_alone) {
+      std::ranges::fill(m_choices, std::nullopt);
+      m_only_entries.clear();
+    }
+    for (const auto& [stage, entries] : m_inputs.again) {
+      if (!m_choices[stage] && !definition(stage).disabled) {
+        m_choices[stage] = Choice{"holds " + counted(entries.size(), "test") + " without a pass"};
+        m_only_entries[stage] = entries;
+      } else if (m_only_entries.contains(stage)) {
+        m_only_entries[stage].insert(entries.begin(), entries.end());
+      }
     }
   }
 
@@ -180,8 +196,8 @@ class Planner {
       if (choice && m_inputs.flags.ignore_waivers) {
         drop_waivers(planned);
       }
-      if (m_only_unwaived.contains(stage) && !m_needed_by[stage]) {
-        const auto& entries = m_inputs.unwaived.at(stage);
+      if (m_only_entries.contains(stage) && !m_needed_by[stage]) {
+        const auto& entries = m_only_entries.at(stage);
         std::erase_if(planned.tests, [&](const PlannedTest& test) { return !entries.contains(test.id); });
       }
     }
@@ -223,7 +239,7 @@ class Planner {
   std::vector<std::optional<size_t>> m_needed_by;              // for each stage, a stage that needs it
   std::vector<std::vector<std::vector<PlannedTest>>> m_tests;  // by definition and shard, made on demand
   TestsOfStages m_narrowed;                                    // empty unless a flag chooses among the tests
-  std::set<size_t> m_only_unwaived;  // stages that are planned only for their unwaived tests
+  TestsByStage m_only_entries;  // of the stages that are planned only for some of their tests
   Plan m_plan;
 };
 

@@ -70,6 +70,10 @@ struct PlanInputs {
   // If true, the plan holds only the unwaived tests and the stages that they need.
   bool unwaived_alone = false;
   PathContext paths;  // for the names of tests
+  // Tests that have not passed yet. The plan includes them, even if it does not select their stages.
+  TestsByStage again;
+  // If true, the plan holds only those tests and the stages that they need.
+  bool again_alone = false;
 };
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics);

@@ -32,6 +32,9 @@ struct PlannedTest {
   std::string comment;        // on its line of the list
   Split split = Split::none;  // the runner's, unless this entry must run in one piece
   CaseShard shard;            // the share of its cases that this stage runs
+  std::string holder;         // if --test has named it inside an entry, that entry
+  int repeats = 0;            // it runs at least this often, as under --repeat
+  bool must_run = false;      // no earlier result may be reused for it
 
   const std::optional<AppliedWaiver>& waiver_on(const Gpu& gpu) const;
   // True if the test is skipped on every GPU that it could get.

@@ -30,6 +30,7 @@ void fields(const auto& visit, StageHeader& stage) {
   visit("gates", stage.gates);
   visit("only_needed", stage.only_needed);
   visit("tests", stage.tests);
+  visit("repeats", stage.repeats);
 }
 
 void fields(const auto& visit, ExecutorInfo& executor) {

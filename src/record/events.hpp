@@ -2,6 +2,7 @@
 
 // The events of a run. The store and every report are derived from these alone.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -74,6 +75,7 @@ struct StageHeader {
   bool gates = true;
   bool only_needed = false;
   std::vector<std::string> tests;
+  std::map<std::string, int> repeats;  // of the tests that are repeated even without --repeat
 };
 
 struct RunStarted {

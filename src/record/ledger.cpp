@@ -41,6 +41,11 @@ RunStarted opening_event(RunHeader header, const Plan& plan) {
                                               .gates = !definition.disabled || stage.named,
                                               .only_needed = stage.only_needed});
     std::ranges::transform(stage.tests, std::back_inserter(added.tests), &PlannedTest::id);
+    for (const PlannedTest& test : stage.tests) {
+      if (test.repeats > 0) {
+        added.repeats[test.id] = test.repeats;
+      }
+    }
   }
   return event;
 }

@@ -195,7 +195,8 @@ bool RunRecord::apply(const Event& event) {
                    for (const StageHeader& planned : started.stages) {
                      StageRecord& stage = stages.emplace_back(StageRecord{.header = planned});
                      for (std::string& id : std::exchange(stage.header.tests, {})) {
-                       stage.tests.push_back({.id = std::move(id)});
+                       const bool repeated = planned.repeats.contains(id);
+                       stage.tests.push_back({.id = std::move(id), .has_own_repeats = repeated});
                      }
                    }
                  },

@@ -23,6 +23,7 @@ struct TestRecord {
   std::shared_ptr<const FailureAnalysis> analysis;  // set for a failure when the run ends
   // True once a closing attempt of this test has a result. Only one that did not pass is among `attempts`.
   bool closed = false;
+  bool has_own_repeats = false;  // it is repeated even without --repeat
 
   Seconds duration() const;
   // Part 0 is the whole entry.
@@ -62,6 +63,8 @@ struct RunRecord {
 
   const TestRecord& test(TestRef ref) const { return stages[ref.stage].tests[ref.test]; }
   bool full() const { return header.partial_flags.empty(); }
+  // True if the test's later attempts are repeats, and false if they are retries.
+  bool is_repeated(const TestRecord& test) const { return header.repeat > 0 || test.has_own_repeats; }
   // True if the sources were exactly those of the commit throughout the run.
   bool is_clean() const { return !header.commit.empty() && !header.dirty && !end.sources_changed; }
   // The name of the device that the test ran on. If that is unknown, it is the stage's GPU type.

@@ -22,7 +22,7 @@ void add_rows_of_test(std::vector<CaseRow>& rows, const RunRecord& run, const Te
   const TestResult& result = test.result;
   const Attempt* attempt = test.representative_attempt();
   const std::string tail = attempt != nullptr ? attempt->tail : "";
-  const auto cases = test.cases(run.header.repeat > 0);
+  const auto cases = test.cases(run.is_repeated(test));
   const auto has_failed = [](const CaseResult& one) {
     return needs_attention(one.outcome) && !is_missing(one.outcome);
   };
@@ -40,7 +40,7 @@ void add_rows_of_test(std::vector<CaseRow>& rows, const RunRecord& run, const Te
                   std::ranges::find(cases, result.outcome, &CaseResult::outcome) != cases.end())) {
     return;
   }
-  const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
+  const bool repeated = run.is_repeated(test) && test.attempts.size() > 1;
   CaseResult own{.id = test.id,
                  .outcome = result.outcome,
                  .duration = test.duration(),

@@ -53,7 +53,7 @@ class FailureSorter {
   // Returns false if no case explains the test's failure.
   bool add_cases(TestRef ref) {
     const TestRecord& test = m_run.test(ref);
-    const auto cases = test.cases(m_run.header.repeat > 0);
+    const auto cases = test.cases(m_run.is_repeated(test));
     if (!has_inner_cases(test, cases)) {
       return false;
     }
@@ -71,7 +71,8 @@ class FailureSorter {
 
   // Under --repeat, each test has a tally of its own to show, so it shares no group with another.
   void add(Failure failure, const std::string& key) {
-    const TestRef scope = m_run.header.repeat > 1 ? failure.test : TestRef{};
+    const bool has_tally = m_run.header.repeat > 1 || m_run.test(failure.test).has_own_repeats;
+    const TestRef scope = has_tally ? failure.test : TestRef{};
     const size_t error = m_errors.group_of(key);
     const auto [found, is_new] = m_indices.try_emplace({error, scope.stage, scope.test}, m_groups.size());
     (is_new ? m_groups.emplace_back() : m_groups[found->second]).push_back(std::move(failure));

@@ -23,7 +23,7 @@ std::set<std::string> names_to_repeat(const RunRecord& run, const TestRecord& te
   std::set<std::string> cases;
   std::set<std::string> families;
   std::set<std::string> files;  // a test of CTest or of a binary stands for itself
-  for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
+  for (const CaseResult& result : test.cases(run.is_repeated(test))) {
     if (!is_failure(result.outcome)) {
       continue;
     }
@@ -99,7 +99,7 @@ std::vector<std::string> repeat_arguments(const RunRecord& run, const StageRecor
 }
 
 std::vector<CaseResult> notable_cases(const RunRecord& run, const TestRecord& test) {
-  auto cases = test.cases(run.header.repeat > 0);
+  auto cases = test.cases(run.is_repeated(test));
   const bool are_inner = has_inner_cases(test, cases);
   std::erase_if(cases, [&](const CaseResult& one) {
     return !are_inner || !needs_attention(one.outcome) || is_failure(one.outcome) ||

@@ -178,13 +178,13 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (result.reused_from) {
     json["reused_from"] = *result.reused_from;
   }
-  if (auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+  if (auto cases = test.cases(run.is_repeated(test)); has_inner_cases(test, cases)) {
     for (CaseResult& inner : cases) {
       inner.signature.reset();  // its digests are internal to the store
     }
     json["cases"] = to_json_value(cases);
   }
-  if (run.header.repeat > 0 && !test.attempts.empty()) {
+  if (run.is_repeated(test) && !test.attempts.empty()) {
     json["repeats"] = repeat_json(test);
   }
   if (const Attempt* attempt = test.representative_attempt();

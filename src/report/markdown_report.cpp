@@ -88,7 +88,7 @@ std::string failure_details(const RunRecord& run, const std::vector<const Failur
   const TestRecord& test = run.test(first.test);
   std::string text = fmt::format(
       "#### {}\n\n- Result: {}\n", failure_heading(stage, test),
-      prose_or_code(run.header.repeat > 0 && !stage.header.step ? repeat_tally(test) : test.result.reason));
+      prose_or_code(run.is_repeated(test) && !stage.header.step ? repeat_tally(test) : test.result.reason));
   if (test.analysis) {
     text += test.analysis->label == FailureLabel::unknown ? "- Whether this change is the cause is unknown."
                                                           : "- Evidence:";
@@ -149,7 +149,7 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       const Outcome outcome = test.result.outcome;
-      const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1 && !is_failure(outcome);
+      const bool repeated = run.is_repeated(test) && test.attempts.size() > 1 && !is_failure(outcome);
       if (repeated || (needs_attention(outcome) && is_acceptable(outcome))) {
         items.push_back(fmt::format("{} in {}: {}", inline_code(test.id), inline_code(stage.header.name),
                                     repeated ? repeat_tally(test) : std::string(to_string(outcome))));

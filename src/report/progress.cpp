@@ -93,7 +93,7 @@ std::string Progress::started_lines(const AttemptStarted& started, const RunReco
     return "";
   }
   const auto attempts = record.test(started.test).attempts_at(started.part);
-  if (record.header.repeat > 0 || attempts.empty()) {
+  if (record.is_repeated(record.test(started.test)) || attempts.empty()) {
     return "";
   }
   return result_line(attempts.back().outcome, attempts.back().duration, started.test, 0,
@@ -117,7 +117,7 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
   if (finished.result.outcome == Outcome::not_run && test.attempts.empty()) {
     return "";  // the summary gives the reason once, for the whole stage
   }
-  const bool repeated = record.header.repeat > 0 && test.attempts.size() > 1;
+  const bool repeated = record.is_repeated(test) && test.attempts.size() > 1;
   std::string remark = repeated ? repeat_tally(test) : finished.result.reason;
   // Every test of a file that cannot be loaded has the same reason.
   if (const Attempt* attempt = test.representative_attempt();

@@ -142,7 +142,7 @@ std::string failure_block(const RunRecord& run, const std::vector<const FailureG
   const StageRecord& stage = run.stages[first.test.stage];
   const TestRecord& test = run.test(first.test);
   const Terminal& terminal = options.terminal;
-  const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
+  const bool repeated = run.is_repeated(test) && test.attempts.size() > 1;
   const size_t attempts = test.whole_attempts().size();
   const std::string attempt_count = !repeated && attempts > 1 ? ", " + counted(attempts, "attempt") : "";
   std::string text =
@@ -209,7 +209,7 @@ std::string remark_on(const TestRecord& test, bool repeated) {
 void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecord& test,
                  const SummaryOptions& options, Rows& rows) {
   const Outcome outcome = test.result.outcome;
-  const bool repeated = run.header.repeat > 0;
+  const bool repeated = run.is_repeated(test);
   const auto add = [&](std::string label, const std::string& remark) {
     rows.push_back({std::move(label), stage.header.name,
                     printable_line(test.id + (remark.empty() ? "" : "  (" + remark + ")"))});

@@ -42,9 +42,9 @@ Verdict Scheduler::verdict() const {
 // --repeat does not apply to a stage that runs only because the selected tests need it.
 int Scheduler::repeats_of(TestRef test) const {
   const PlannedStage& stage = m_plan.stages[test.stage];
-  return stage.only_needed || (stage.definition->is_step() && m_flow.is_needed(test.stage))
-             ? 0
-             : m_ledger.record().header.repeat;
+  const bool is_only_needed =
+      stage.only_needed || (stage.definition->is_step() && m_flow.is_needed(test.stage));
+  return std::max(planned(test).repeats, is_only_needed ? 0 : m_ledger.record().header.repeat);
 }
 
 int Scheduler::repeats_of(UnitId unit) const {

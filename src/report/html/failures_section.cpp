@@ -118,7 +118,7 @@ std::string repeat_command(const RunRecord& run, TestRef test, const LinkPrefixe
 Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes& links) {
   const TestRecord& test = run.test(ref);
   const Attempt* attempt = test.representative_attempt();
-  const bool repeated = run.header.repeat > 0 && test.attempts.size() > 1;
+  const bool repeated = run.is_repeated(test) && test.attempts.size() > 1;
   const std::string error = test.analysis        ? test.analysis->error
                             : attempt != nullptr ? describe_failure(*attempt)
                                                  : test.result.reason;

@@ -151,7 +151,7 @@ Json waived_view(const RunRecord& run) {
         add(test.id, test.result.outcome, *test.result.waiver);
         continue;
       }
-      for (const CaseResult& result : test.cases(run.header.repeat > 0)) {
+      for (const CaseResult& result : test.cases(run.is_repeated(test))) {
         if (result.waiver) {
           add(result.id, result.outcome, *result.waiver);
         }
@@ -245,7 +245,7 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
       const std::string state(state_of(test));
       describe_state(state, test.result.outcome);
       std::set<std::string_view> case_states;
-      if (const auto cases = test.cases(run.header.repeat > 0); has_inner_cases(test, cases)) {
+      if (const auto cases = test.cases(run.is_repeated(test)); has_inner_cases(test, cases)) {
         for (const CaseResult& one : cases) {
           case_states.insert(to_string(one.outcome));
           describe_state(std::string(to_string(one.outcome)), one.outcome);
@@ -255,7 +255,7 @@ Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vecto
       rows.push_back(Json::array(
           {test.id, state, attempt != nullptr ? milliseconds(test.duration()) : -1,
            attempt != nullptr ? milliseconds(test.attempts.front().started) : -1,
-           note_on(test, run.header.repeat > 0), tracks[{s, t}],
+           note_on(test, run.is_repeated(test)), tracks[{s, t}],
            attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
            test.analysis ? to_json_value(test.analysis->group) : Json(),
            std::ranges::count(cards, TestRef{s, t}), case_states}));
