@@ -28,6 +28,7 @@ def test_the_targets_change_rules_can_leave_nothing_to_run(project, bot):
 
 
 def test_submodules_and_ignored_files_count_as_changes(project, bot):
+    bot.server.repository["submodules"] = False
     project.config(changes=DOCS_RULE)
     project.stage("CPU-One", "false")
     project.write(".gitmodules", '[submodule "lib"]\npath = lib\nurl = ./lib\nignore = all\n')
@@ -52,6 +53,7 @@ def test_a_second_pull_request_cannot_make_the_same_head_pass(project, bot):
 
 
 def test_moved_tests_and_changed_settings_are_listed_apart_from_removals(project, bot):
+    bot.server.repository["test"] = "head"
     moved = [f"./note {number}" for number in range(60)]
     project.stage("CPU-A", *moved, "./note kept", "./note z-gone")
     project.stage("CPU-B", "./note b")
@@ -108,6 +110,7 @@ def test_a_run_without_a_required_stage_needs_someone_on_the_skip_list(project, 
 
 
 def test_a_stage_that_the_target_has_gained_is_required_too(project, bot):
+    bot.server.repository["test"] = "head"
     project.stage("CPU-One", "./note a")
     bot.open().on_main(lambda: project.stage("CPU-New", "./note b"))
     reply = bot.say("/bot run")
@@ -124,6 +127,7 @@ def test_a_pull_request_that_removes_every_stage_cannot_pass(project, bot):
 
 
 def test_removed_tests_and_changed_waivers_are_listed_with_the_unwaived_results(project, bot):
+    bot.server.repository["test"] = "head"
     project.stage("CPU-One", "./note kept", "./note gone", "./note marked", "./note newly", "./note later")
     project.stage("CPU-Post-Merge", "./note back", "./note other")
     project.write("waives/waives.txt", "./note back SKIP (bug 1)\n")

@@ -136,6 +136,7 @@ def test_runs_that_wait_or_are_stopped(project, bot, talk):
 
 
 def test_the_review_of_stages_tests_and_waivers(project, bot, talk):
+    bot.server.repository["test"] = "head"
     project.stage("CPU-One", "./note kept", "./note gone", "./note moved", "./note marked", "./note newly")
     project.stage("CPU-Two", "./note two")
     project.stage("CPU-Required", "./note required")

@@ -14,13 +14,21 @@ namespace proctor::testing {
 // Plans every commit from the same files in memory, with the real planner and without git.
 class FakeSources final : public Sources {
  public:
-  Result<Revision> fetch(const Repository& /*repository*/, const PullRequest& pull) override {
+  Result<FetchedPull> fetch(const Repository& /*repository*/, const PullRequest& pull, const std::string& base) override {
     return call("fetch " + pull.head).map([&] {
-      return Revision{pull.head, pull.branch, std::string(40, 'f')};
+      const std::string target = base.empty() ? tip : base;
+      const std::string merge = "merge of " + pull.head + " into " + target;
+      return FetchedPull{{pull.head, pull.branch, target, merge, "tree of " + merge}, conflicts};
     });
   }
-  Result<> fetch_branch(const Repository& /*repository*/, const std::string& branch) override {
-    return call("fetch " + branch);
+  Result<Revision> fetch_push(const Repository& /*repository*/, const BranchPushed& push) override {
+    return call("fetch " + push.branch).map([&] {
+      return Revision{.commit = push.commit, .branch = push.branch, .tree = "tree of " + push.commit};
+    });
+  }
+  Result<Revision> fetch_group(const Repository& /*repository*/, const std::string& commit, const std::string& ref,
+                               const std::string& branch) override {
+    return call("fetch " + ref).map([&] { return Revision{commit, branch, tip, commit, "tree of " + commit}; });
   }
   Result<Preparation> plan(const Repository& /*repository*/, const Revision& revision,
                            const RunOptions& options) override {
@@ -45,6 +53,8 @@ class FakeSources final : public Sources {
   }
 
   Files files{.stages = "- {name: CPU-One, list: plain}\n- {name: CPU-Two, list: plain}\n", .plain = "./a\n"};
+  std::string tip = std::string(40, 'f');  // of every target branch
+  std::optional<std::vector<std::string>> conflicts;
   Review review;
   CommitDifference difference;
   std::optional<Error> error;  // while it is set, every call fails with it

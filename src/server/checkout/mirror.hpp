@@ -1,16 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "process/process.hpp"
+#include "server/checkout/bare_repository.hpp"
 #include "server/state/bot_run.hpp"
 #include "server/state/server_config.hpp"
 
 namespace proctor {
 
-// The server's bare copy of a repository. Only the mirror fetches from the forge, so no checkout holds a
-// credential.
+// The server's copy of a repository, with those of its submodules and LFS files. Only the mirror fetches, so
+// no checkout holds a credential.
 class Mirror {
  public:
   // `authorization` is an HTTP header from `Forge::git_authorization`, and only fetching needs it. Git is
@@ -18,31 +19,52 @@ class Mirror {
   Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization = "",
          int abort_fd = -1);
 
-  Result<> check_access() const;
+  const BareRepository& top() const { return m_top; }
+  const std::string& folder() const { return m_top.folder(); }
+
+  Result<> check_access() const { return m_top.check_access(); }
   // Returns the branch's current commit.
-  Result<std::string> fetch_branch(const std::string& branch) const;
+  Result<std::string> fetch_branch(const std::string& branch) const { return m_top.fetch_branch(branch); }
   // Fetches the pull request's head by its id, and the current commit of its target branch.
   Result<Revision> fetch(const PullRequest& pull) const;
+  // Fetches the commit's submodules and LFS files. The error's kind is `invalid_input` if another try cannot
+  // help.
+  Result<> fetch_linked(const std::string& commit) const;
 
-  // With `borrow`, the clone shares the mirror's objects. That is safe only if none of the project's code
-  // will run in it.
+  // Makes a clone without files, which has the revision's target branch. See `BareRepository::clone_into`.
   Result<> clone_into(const std::string& folder, const Revision& revision, bool borrow) const;
-  Result<> switch_to(const std::string& folder, const std::string& commit) const;
+  // Adds the submodules and LFS files to a checkout of the commit.
+  Result<> add_linked(const std::string& folder, const std::string& commit, bool borrow) const;
+  // Adds only those that lie in, or hold, one of `paths`. Returns the files and folders that it has filled,
+  // which must be deleted before another commit is checked out.
+  Result<std::vector<std::string>> add_linked_at(const std::string& folder, const std::string& commit,
+                                                 const std::vector<std::string>& paths) const;
 
   Result<std::vector<std::string>> changed_files(const std::string& from, const std::string& to) const;
   // Counts the commits that `to` has and `from` lacks.
   Result<size_t> commits_between(const std::string& from, const std::string& to) const;
-  // Returns an empty text if the commit and its target share no history.
-  std::string fork_point(const Revision& revision) const;
-  const std::string& folder() const { return m_folder; }
+  // Returns an empty text if the two share no history.
+  std::string fork_point(const std::string& one, const std::string& other) const;
+  Result<std::string> tree_of(const std::string& commit) const;
+
+  // Deletes what has not been used lately, except all that `needed` holds.
+  Result<> collect_garbage(const std::vector<Revision>& needed) const;
 
  private:
-  Result<std::string> git(const std::string& folder, std::vector<std::string> words) const;
-  Result<std::string> fetch_as(const std::string& source, const std::string& name) const;
+  struct Part;
+  enum class Fetching { no, yes };
+  using Paths = std::optional<std::vector<std::string>>;  // by default, all
 
-  std::string m_folder;
-  std::string m_url;
-  Environment m_credentials;
+  // Returns the commit itself and then its submodules, each after its parent, and marks them as used.
+  Result<std::vector<Part>> parts_of(const std::string& commit, Fetching fetching, const Paths& wanted = {}) const;
+  Result<BareRepository> open_submodule(const Part& parent, const std::string& key, const std::string& url,
+                                        const std::string& commit, Fetching fetching) const;
+  Result<std::vector<std::string>> fill(const std::string& folder, const std::string& commit, bool borrow,
+                                        const Paths& wanted) const;
+
+  BareRepository m_top;
+  SubmoduleSettings m_submodules;
+  bool m_uses_lfs;
   int m_abort_fd;
 };
 

@@ -1,32 +1,62 @@
 #include "server/checkout/preparation.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
 
 namespace proctor {
+namespace {
+
+// Reads a commit that is only compared with. Of its submodules and LFS files, that needs only those with
+// Proctor's own files.
+ReadCatalog read_checked_out(const Project& project, const Mirror& mirror, const std::string& commit) {
+  ReadCatalog read;
+  Config config = load_config(project, read.diagnostics);
+  std::vector<std::string> paths{config.project.waives.path, config.project.durations.path};
+  for (const auto* places : {&config.project.stages, &config.project.test_lists}) {
+    std::ranges::transform(*places, std::back_inserter(paths), &ConfiguredPath::path);
+  }
+  const auto filled = mirror.add_linked_at(project.root, commit, paths);
+  if (!filled) {
+    read.diagnostics.error({}, filled.error().message);
+  }
+  read.catalog = load_catalog(project, std::move(config), read.diagnostics);
+  for (const std::string& path : filled.value_or(std::vector<std::string>{})) {
+    std::error_code ignored;  // then the next commit cannot be checked out, which is reported
+    std::filesystem::remove_all(project.path(path), ignored);
+  }
+  return read;
+}
+
+}  // namespace
 
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
                             const Revision& revision, const RunOptions& options, const CheckoutPlace& place) {
   Preparation prepared{{checkout_in(place.folder), config.store_folder(repository.name), true}};
   const Project& project = prepared.project;
-  Result<> checked_out = mirror.clone_into(project.root, revision, !place.sandbox);
+  const bool borrow = !place.sandbox;
+  Result<> checked_out = mirror.clone_into(project.root, revision, borrow);
   const auto check_out = [&](const std::string& commit) {
-    checked_out = checked_out.and_then([&] { return mirror.switch_to(project.root, commit); });
+    checked_out = checked_out.and_then([&] { return mirror.top().switch_to(project.root, commit); });
     return checked_out.has_value();
   };
   const auto read_at = [&](const std::string& commit) {
-    ReadCatalog read;
-    if (check_out(commit)) {
-      read.catalog = load_catalog(project, read.diagnostics);
-    }
-    return read;
+    return check_out(commit) ? read_checked_out(project, mirror, commit) : ReadCatalog{};
   };
   const bool has_target = !revision.target.empty();
-  const std::string fork_point = has_target ? mirror.fork_point(revision) : "";
+  const std::string fork_point = has_target ? mirror.fork_point(revision.target, revision.tested()) : "";
   const ReadCatalog target = has_target ? read_at(revision.target) : ReadCatalog{};
-  const ReadCatalog fork = fork_point.empty() ? ReadCatalog{} : read_at(fork_point);
-  if (!check_out(revision.commit)) {
+  const bool is_behind = !fork_point.empty() && fork_point != revision.target;
+  const ReadCatalog fork = is_behind ? read_at(fork_point) : ReadCatalog{};
+  check_out(revision.tested());
+  checked_out = checked_out.and_then([&] { return mirror.add_linked(project.root, revision.tested(), borrow); });
+  if (!checked_out) {
     return fail(checked_out.error());
+  }
+  if (const auto& settings = target.catalog.config.policy.inputs; !settings.empty()) {
+    prepared.merge_lifetime = std::chrono::days(settings.front().reuse_days);
   }
   ReadCatalog head;
   Config own = load_config(project, head.diagnostics);
@@ -46,7 +76,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
       plan_catalog(project, std::move(head), options, local, Purpose::run, prepared.diagnostics);
   // Under --list, the catalog no longer has the branch's own stages. Such a run decides nothing.
   if (prepared.planning && has_target && !options.list) {
-    prepared.review = review_changes(*prepared.planning, options.selection, target, fork.catalog);
+    prepared.review = review_changes(*prepared.planning, options.selection, target, (is_behind ? fork : target).catalog);
   }
   prepared.review.warnings = prepared.diagnostics;
   return prepared;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,7 @@ struct Preparation {
   Diagnostics diagnostics;
   std::optional<Planning> planning;  // empty if the files or the flags have errors
   Review review;
+  std::chrono::days merge_lifetime{k_default_reuse_days};  // the target's `reuse_days`
 };
 
 struct CheckoutPlace {

@@ -1,17 +1,61 @@
 #include "server/checkout/sources.hpp"
 
 namespace proctor {
+namespace {
+
+Result<Revision> complete_revision(const Mirror& mirror, Revision revision) {
+  return mirror.fetch_linked(revision.tested())
+      .and_then([&] { return mirror.tree_of(revision.tested()); })
+      .map([&](const std::string& tree) {
+        if (!revision.target.empty()) {
+          (void)mirror.fetch_linked(revision.target);  // a pull request must be able to fix the target's links
+        }
+        revision.tree = tree;
+        return revision;
+      });
+}
+
+}  // namespace
 
 Mirror GitSources::mirror(const Repository& repository) const {
   return {m_config, repository, m_forge.git_authorization(repository.clone_url), m_abort_fd};
 }
 
-Result<Revision> GitSources::fetch(const Repository& repository, const PullRequest& pull) {
-  return mirror(repository).fetch(pull);
+Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRequest& pull, const std::string& base) {
+  const Mirror git = mirror(repository);
+  return git.fetch(pull).and_then([&](Revision&& revision) -> Result<FetchedPull> {
+    if (repository.test == TestedCommit::merge) {
+      // A force push may have taken `base` off the branch.
+      revision.target = !base.empty() && git.fork_point(base, revision.target) == base ? base : revision.target;
+      const auto merged = git.top().merge(revision.target, revision.commit);
+      if (!merged || merged->commit.empty()) {
+        return merged.map([&](const MergeResult& result) { return FetchedPull{revision, result.conflicts}; });
+      }
+      revision.merge = merged->commit;
+    }
+    return complete_revision(git, revision).map([](const Revision& complete) { return FetchedPull{complete}; });
+  });
 }
 
-Result<> GitSources::fetch_branch(const Repository& repository, const std::string& branch) {
-  return mirror(repository).fetch_branch(branch).map([](const std::string&) {});
+Result<Revision> GitSources::fetch_push(const Repository& repository, const BranchPushed& push) {
+  const Mirror git = mirror(repository);
+  return git.fetch_branch(push.branch)
+      .and_then([&](const std::string&) { return git.top().fetch_commit(push.commit, "refs/heads/" + push.branch); })
+      .and_then([&] { return complete_revision(git, {push.commit, push.branch}); });
+}
+
+// The group's own parent may be another group. That has not been merged yet, so it must not set the rules.
+Result<Revision> GitSources::fetch_group(const Repository& repository, const std::string& commit,
+                                         const std::string& ref, const std::string& branch) {
+  const Mirror git = mirror(repository);
+  return git.top()
+      .fetch_commit(commit, ref)
+      .and_then([&] { return git.fetch_branch(branch); })
+      .and_then([&](const std::string& tip) -> Result<Revision> {
+        const std::string base = git.fork_point(tip, commit);
+        return base.empty() ? fail(ErrorKind::invalid_input, "the group shares no history with its target")
+                            : complete_revision(git, {commit, branch, base, commit});
+      });
 }
 
 Result<Preparation> GitSources::plan(const Repository& repository, const Revision& revision,
@@ -36,7 +80,7 @@ bool GitSources::edits_only_waivers(const Repository& repository, const PullRequ
   const Mirror git = mirror(repository);
   const auto revision = git.fetch(pull);
   const auto files = revision.and_then(
-      [&](const Revision& fetched) { return git.changed_files(git.fork_point(fetched), pull.head); });
+      [&](const Revision& fetched) { return git.changed_files(git.fork_point(fetched.target, fetched.commit), pull.head); });
   return files && *files == std::vector{waive_path_at(git.folder(), revision->target)};
 }
 

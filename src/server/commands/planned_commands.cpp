@@ -11,12 +11,10 @@
 #include "report/why_text.hpp"
 #include "server/commands/head_check.hpp"
 #include "server/commands/replies.hpp"
+#include "server/commands/tested_revision.hpp"
 
 namespace proctor {
 namespace {
-
-// How the pages show the request of a run after a push.
-constexpr const char* k_post_merge_command = "/bot run --post-merge --disable-fail-fast --disable-reuse-test";
 
 using PlanUse = std::function<Decision(const Revision&, const Preparation&)>;
 
@@ -27,15 +25,17 @@ Decision refuse_for(const PullCommand& context, const std::string& markdown) {
 }
 
 ForgeResult<Decision> with_plan(const PullCommand& context, const PlanUse& use) {
-  const auto revision = context.bot.sources.fetch(context.repository, context.pull);
-  const auto prepared = revision.and_then([&](const Revision& fetched) {
-    return context.bot.sources.plan(context.repository, fetched, context.command.options);
-  });
-  if (!prepared) {
-    return git_failure(prepared.error());
+  const RunOptions& options = context.command.options;
+  const auto planned = plan_pull(context.bot, context.repository, context.pull, options, merge_choice_for(options));
+  if (!planned) {
+    return git_failure(planned.error());
   }
-  return prepared->planning ? use(*revision, *prepared)
-                            : refuse_for(context, describe_diagnostics(prepared->diagnostics));
+  if (!planned->prepared) {
+    return refuse_for(context, planned->refusal);
+  }
+  const Preparation& prepared = *planned->prepared;
+  return prepared.planning ? use(planned->revision, prepared)
+                           : refuse_for(context, describe_diagnostics(prepared.diagnostics));
 }
 
 Result<std::optional<RunId>> run_to_reuse(const PullCommand& context, Diagnostics& diagnostics) {
@@ -169,8 +169,8 @@ ForgeResult<Decision> decide_why(const PullCommand& context) {
     constexpr size_t k_most_explained = 5;
     const Catalog& catalog = *prepared.planning->catalog;
     const auto tests = explain_matching_tests(catalog, *context.command.text, k_most_explained);
-    std::string text = fmt::format("On {}, with the waivers of {} merged in:\n\n",
-                                   short_commit(revision.commit), inline_code(revision.branch));
+    std::string text = fmt::format("On {}, with {}{} merged in:\n\n", short_commit(revision.commit),
+ revision.merge.empty() ? "the waivers of " : "", inline_code(revision.branch));
     if (!tests) {
       return reply_to(context.bot, context.seen, text + code_block(tests.error().message, 2000));
     }
@@ -183,29 +183,6 @@ ForgeResult<Decision> decide_why(const PullCommand& context) {
     }
     return reply_to(context.bot, context.seen, text);
   });
-}
-
-// The commit is not planned here. If its files have errors, the run reports that in the status.
-ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository,
-                                        const BranchPushed& push) {
-  if (!repository.post_merge) {
-    return [] {};
-  }
-  if (const auto fetched = bot.sources.fetch_branch(repository, push.branch); !fetched) {
-    return git_failure(fetched.error());
-  }
-  return [&bot, push] {
-    BotRun run{
-        .thread = push.thread,
-        .revision = {push.commit, push.branch},
-        .user = push.user,
-        .command = k_post_merge_command,
-        .request =
-            RunOptions{.selection = {.post_merge = true}, .disable_reuse = true, .disable_fail_fast = true},
-        .full = true,
-        .requested = bot.clock.wall_time()};
-    bot.queue().admit(run);
-  };
 }
 
 }  // namespace proctor

@@ -19,7 +19,5 @@ struct PullCommand {
 ForgeResult<Decision> decide_run(const PullCommand& context);
 ForgeResult<Decision> decide_plan(const PullCommand& context);
 ForgeResult<Decision> decide_why(const PullCommand& context);
-ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository,
-                                        const BranchPushed& push);
 
 }  // namespace proctor

@@ -81,11 +81,23 @@ void RunQueue::claim_status(const BotRun& run) {
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
-  if (m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
-    const CommitStatus status{run.thread.repository, run.revision.commit, state, description,
-                              m_config.run_url(run.id)};
+  const bool is_owner =
+      m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id);
+  const CommitStatus status{run.thread.repository, run.revision.commit, state, description,
+                            m_config.run_url(run.id)};
+  if (run.is_post_merge()) {
+    set_post_merge_status(status, is_owner);
+  } else if (is_owner) {
     m_store.send(status);
   }
+}
+
+void RunQueue::set_post_merge_status(CommitStatus status, bool also_gate) {
+  if (also_gate) {
+    m_store.send(status);
+  }
+  status.context = k_post_merge_context;
+  m_store.send(status);
 }
 
 void RunQueue::admit(BotRun& run) {

@@ -39,6 +39,8 @@ class RunQueue {
   // Sets the commit's status to success without a run.
   void validate(const Thread& thread, const Revision& revision, const std::string& description,
                 const std::string& url);
+  // Sets `proctor/post-merge`, which nothing else touches, and `proctor` too if `also_gate` is true.
+  void set_post_merge_status(CommitStatus status, bool also_gate);
   // Withdraws a status that was earned against another target branch.
   void withdraw_if_retargeted(const Thread& thread, const PullRequest& pull);
 

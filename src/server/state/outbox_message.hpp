@@ -11,6 +11,7 @@
 namespace proctor {
 
 inline constexpr const char* k_checks_context = "proctor/checks";
+inline constexpr const char* k_post_merge_context = "proctor/post-merge";
 
 // A later message with the same key edits the comment.
 struct CommentMessage {

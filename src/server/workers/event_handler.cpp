@@ -8,8 +8,8 @@
 #include "base/overloaded.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/commands/branch_runs.hpp"
 #include "server/commands/command_handler.hpp"
-#include "server/commands/planned_commands.hpp"
 #include "server/commands/pull_checks.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
@@ -97,7 +97,7 @@ Decision give_up(const Bot& bot, const InboxItem& item, const std::string& why) 
   if (const auto* push = std::get_if<BranchPushed>(&item.event)) {
     const CommitStatus status{push->thread.repository, push->commit, CommitState::error,
                               "The post-merge run could not start: " + why};
-    return [&bot, status] { bot.store.send(status); };
+    return [&bot, status] { bot.queue().set_post_merge_status(status, true); };
   }
   const auto* seen = std::get_if<CommandSeen>(&item.event);
   return seen == nullptr ? [] {}

@@ -173,6 +173,10 @@ class RunProcess final : public Listener {
       setup.reuse_from = m_run.continues;
     }
     setup.base = m_run.revision.base();
+    setup.commit = m_run.revision.commit;
+    if (const Revision& revision = m_run.revision; !revision.tree.empty()) {
+      setup.tested = {revision.merge.empty() ? "" : revision.target, revision.tree};
+    }
     setup.series = series();
     setup.job.url = m_config.run_url(m_run.id);
     if (m_run.thread.pull != 0) {
