@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/result.hpp"
 #include "inputs/checkout.hpp"
+#include "inputs/output_manifest.hpp"
 
 namespace proctor {
 
@@ -18,7 +20,8 @@ struct OutputsKey {
 // Copies of what steps have made, in the state folder. `outputs` are paths from the project's root.
 class KeptOutputs {
  public:
-  explicit KeptOutputs(CheckoutOptions options) : m_options(std::move(options)) {}
+  // This asks git, so it must happen before the checkout is given to another user.
+  explicit KeptOutputs(CheckoutOptions options);
 
   // Call it when the step has passed, before any stage that needs it starts. It keeps everything or nothing.
   Result<> keep(const OutputsKey& key, const std::vector<std::string>& outputs) const;
@@ -28,7 +31,14 @@ class KeptOutputs {
   Result<> put_back(const OutputsKey& key, const std::vector<std::string>& outputs) const;
 
  private:
+  std::string folder_of(const OutputsKey& key) const;
+  Result<> check_paths(const std::vector<std::string>& outputs) const;
+  Result<OutputManifest> usable_manifest(const OutputsKey& key,
+                                         const std::vector<std::string>& outputs) const;
+
   CheckoutOptions m_options;
+  // The tracked files and Proctor's own paths, which may lie among the outputs and are never touched.
+  Result<std::set<std::string>> m_left_alone;
 };
 
 // Deletes the outputs of every run for which `is_kept` returns false.

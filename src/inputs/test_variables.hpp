@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "catalog/catalog.hpp"
 
@@ -13,5 +14,8 @@ namespace proctor {
 std::map<std::string, std::string> input_variables(const std::set<std::string>& patterns,
                                                    const std::string& root, const Config& config,
                                                    const StageDefinition& stage, const Runner& runner);
+
+// Takes the root's path out of a text, so that a checkout in another folder gives the same text.
+std::string without_root(std::string_view text, const std::string& root);
 
 }  // namespace proctor

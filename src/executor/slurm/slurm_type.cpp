@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -31,6 +32,22 @@ bool is_on_network_file_system(fs::path path) {
     path = path.parent_path();
   }
   return std::ranges::find(k_kinds, static_cast<unsigned>(system.f_type)) != k_kinds.end();
+}
+
+// The words that start the command on a node, through the stage's wrapper. Its variables go through `env`, so
+// that they cannot change how Slurm's own programs behave.
+Result<std::vector<std::string>> on_node(Command command, const StageDefinition& stage) {
+  command.words.insert(command.words.begin(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
+  command.env["PROCTOR_GPUS"] = std::to_string(stage.gpus);
+  if (!command.sandbox.empty()) {
+    return in_sandbox(command).map([](const Command& confined) { return confined.words; });
+  }
+  std::vector<std::string> words{"env"};
+  for (const auto& [name, value] : command.env) {
+    words.push_back(name + "=" + value);
+  }
+  words.insert(words.end(), command.words.begin(), command.words.end());
+  return words;
 }
 
 class SlurmType final : public ExecutorType {
@@ -94,24 +111,29 @@ class SlurmType final : public ExecutorType {
     command.words.insert(command.words.begin(), "salloc");
     command.words.insert(command.words.end(), {"srun", "--nodes=1", "--ntasks=1", "--overlap",
                                                ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered"});
-    if (!request.shell.sandbox.empty()) {
-      Command shell = request.shell;
-      shell.words.insert(shell.words.begin(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
-      shell.env["PROCTOR_GPUS"] = std::to_string(stage.gpus);
-      return in_sandbox(shell).and_then([&](const Command& confined) {
-        command.words.insert(command.words.end(), confined.words.begin(), confined.words.end());
-        return run_in_foreground(command);
-      });
-    }
-    command.words.emplace_back("env");
-    // The stage's variables go through `env`, so that they cannot change how Slurm's own programs behave.
-    for (const auto& [name, value] : request.shell.env) {
-      command.words.push_back(name + "=" + value);
-    }
-    command.words.push_back(fmt::format("PROCTOR_GPUS={}", stage.gpus));
-    command.words.insert(command.words.end(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
-    command.words.push_back(request.shell.words.front());
-    return run_in_foreground(command);
+    return on_node(request.shell, stage).and_then([&](const std::vector<std::string>& words) {
+      command.words.insert(command.words.end(), words.begin(), words.end());
+      return run_in_foreground(command);
+    });
+  }
+
+  // The probe gets a small job of its own, on a node that the stage's tests could get.
+  Result<Command> probe_command(const Config& /*config*/, const StageDefinition& stage, const Command& probe,
+                                Seconds timeout) const override {
+    StageDefinition one_node = stage;
+    one_node.gpus /= std::exchange(one_node.nodes, 1);
+    const JobRequest job{.title = "proctor-probe", .stage = &one_node, .limit = 2 * timeout};
+    Command command = slurm_command({"salloc", "--quiet"}, probe.sandbox.empty() ? probe.dir : "/");
+    const auto append = [&](const std::vector<std::string>& words) {
+      command.words.insert(command.words.end(), words.begin(), words.end());
+    };
+    append(allocation_arguments(job, {}));
+    append(srun_words(one_node, 1));
+    append({"timeout", "--verbose", "--kill-after=5", fmt::format("{}", timeout.count())});
+    return on_node(probe, one_node).map([&](const std::vector<std::string>& words) {
+      append(words);
+      return command;
+    });
   }
 
   Result<> cancel_abandoned(const RunHeader& run) const override {
