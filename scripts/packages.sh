@@ -10,7 +10,8 @@ build_packages=(
 packaging_packages=(dpkg-dev file)
 test_packages=(
   libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist python3-jsonschema python3-yaml
-  python3-pytest-cov python3-pytest-rerunfailures python3-pytest-timeout fish groff-base zsh "${packaging_packages[@]}"
+  python3-pytest-cov python3-pytest-rerunfailures python3-pytest-timeout fish groff-base zsh
+  bubblewrap git-lfs "${packaging_packages[@]}"
 )
 lint_packages=(
   'clang-format-16|clang-format-17|clang-format-18|clang-format-19'

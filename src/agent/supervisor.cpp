@@ -141,7 +141,15 @@ std::vector<std::string> Supervisor::finish_artifacts() {
 
 Result<> Supervisor::start(const Command& command, std::vector<std::pair<int, int>> extra) {
   m_artifacts.begin_process();
-  return m_environment.prepare(command, m_request).and_then([&](const Command& prepared) {
+  return m_environment.prepare(command, m_request).and_then([&](Command&& prepared) {
+    m_sandbox_shell.reset();
+    if (!prepared.sandbox.empty() && !m_request.hang.diagnostic.empty()) {
+      if (auto shell = SandboxShell::add_to(prepared, m_request.exchange_folder())) {
+        m_sandbox_shell = std::move(*shell);
+      } else {
+        m_log.note("a hang diagnostic may not see this test: " + shell.error().message);
+      }
+    }
     return start_plain(prepared, std::move(extra));
   });
 }
@@ -212,6 +220,9 @@ bool Supervisor::reap() {
   while ((pid = ::waitpid(-1, &status, WNOHANG)) > 0) {
     if (pid == m_pid) {
       m_status = ExitStatus::from_wait(status);
+      if (m_sandbox_shell) {
+        m_sandbox_shell->dismiss();
+      }
     }
     m_spared.erase(pid);
   }
@@ -300,12 +311,16 @@ void Supervisor::kill_all() {
 void Supervisor::diagnose() {
   Command command = m_request.command;
   command.words = m_request.hang.diagnostic;
-  for (std::string& word : command.words) {
-    word = replace_all(word, "{pid}", std::to_string(m_pid));
+  if (!m_sandbox_shell) {
+    for (std::string& word : command.words) {
+      word = replace_all(word, "{pid}", std::to_string(m_pid));
+    }
+    command.env["PROCTOR_PID"] = std::to_string(m_pid);
   }
-  command.env["PROCTOR_PID"] = std::to_string(m_pid);
   m_log.note("diagnostic: " + quote_words(command.words));
-  const auto captured = capture(command, m_request.hang.diagnostic_timeout, cancel_fd());
+  const Seconds timeout = m_request.hang.diagnostic_timeout;
+  const auto captured = m_sandbox_shell ? m_sandbox_shell->run(command, timeout, cancel_fd())
+                                        : capture(command, timeout, cancel_fd());
   m_log.write(captured ? captured->out + captured->err : "");
   if (!captured || !captured->status) {
     m_log.note(captured ? "the diagnostic was stopped before it finished" : captured.error().message);
@@ -323,6 +338,7 @@ void Supervisor::close_process() {
   drain_output();
   flush_output();
   m_output.reset();
+  m_sandbox_shell.reset();
   keep_artifacts(m_environment.end_process().path(), m_request.command.sandbox.empty());
 }
 

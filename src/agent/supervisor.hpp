@@ -10,6 +10,7 @@
 #include "agent/artifacts.hpp"
 #include "agent/attempt_log.hpp"
 #include "agent/protocol.hpp"
+#include "agent/sandbox_shell.hpp"
 #include "agent/test_environment.hpp"
 #include "process/channel.hpp"
 
@@ -100,6 +101,7 @@ class Supervisor {
   AttemptLog m_log;
   TestEnvironment m_environment;
   ArtifactKeeper m_artifacts;
+  std::optional<SandboxShell> m_sandbox_shell;
   std::string m_unechoed;
   pid_t m_pid = 0;
   Descriptor m_output;

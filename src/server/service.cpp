@@ -25,6 +25,7 @@
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
+#include "server/workers/mirror_upkeep.hpp"
 #include "server/workers/run_launcher.hpp"
 #include "server/workers/run_process.hpp"
 
@@ -154,7 +155,7 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
 
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_event_threads + 2);
+  workers.reserve(k_event_threads + 3);
   for (OutboxSender* sender : {&to_forge, &to_webhook}) {
     senders.push_back(repeat_on_thread(std::bind_front(&OutboxSender::deliver_next, sender)));
   }
@@ -163,6 +164,7 @@ Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStor
   }
   workers.push_back(repeat_on_thread([&] { return catch_up_on_all(bot); }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
+  workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
   std::jthread starter = repeat_on_thread([&] { return launcher.poll(true), k_poll_interval; });
   for (; interrupt_count() == 0; clock.sleep(k_poll_interval)) {
     (*server)->drop_slow_clients();

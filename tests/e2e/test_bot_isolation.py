@@ -35,18 +35,20 @@ def test_the_operator_can_share_a_cache_and_the_temporary_folder_but_not_the_hom
     project.script("look", './note "$HF_HOME $TMPDIR $HOME $(stat -c %a ../..)"')
     project.stage("CPU-One", "./look")
     bot.open().say("/bot run")
-    assert project.noted("ran") == [f"/models {project.scratch} {bot.server.state}/work/run-1/tests/home 700"]
+    assert project.noted("ran") == [f"/models {project.scratch} {bot.server.state}/work/workspace-1/tests/home 700"]
 
 
 def test_folders_that_the_server_has_not_made_are_left_alone(project, bot):
     state = bot.server.state
     theirs = [project.write(state / path, "precious")
-              for path in ("work/run-1/data", "work/run-01/data", "work/run-2", "private/reading/notes/data")]
+              for path in ("work/run-1/data", "work/run-01/data", "work/run-2", "work/workspace-1/data",
+                           "private/reading/notes/data")]
     project.stage("CPU-One", "./note a")
     assert "Run 1 passed" in bot.open().say("/bot run")
     assert "Run 2 passed" in bot.say("/bot run --disable-reuse-test")
-    wait_until(lambda: sorted(path.name for path in (state / "work").iterdir()) == ["run-01", "run-1", "run-2"])
-    assert [path.read_text() for path in theirs] == ["precious"] * 4
+    wait_until(lambda: sorted(path.name for path in (state / "work").iterdir())
+               == ["run-01", "run-1", "run-2", "workspace-1"])
+    assert [path.read_text() for path in theirs] == ["precious"] * 5
 
 
 def say_with_push(bot, body, user):

@@ -209,7 +209,7 @@ def test_every_command_goes_through_the_wrapper_which_gets_no_stage_variables(pr
     bot.server.config["tests"]["wrapper"] = [str(wrapper), "{workspace}"]
     reply = bot.open(fork=True).say("/bot run")
     assert "1 passed, 1 failed, 1 timeout" in reply and sorted(project.noted("ran")) == ["diagnostic", "step", "test"]
-    assert project.noted("wrapped")[1:] == [f"{bot.server.state}/work/run-1/tests "] * 4
+    assert project.noted("wrapped")[1:] == [f"{bot.server.state}/work/workspace-1/tests "] * 3
 
 
 @pytest.fixture

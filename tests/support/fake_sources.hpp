@@ -14,7 +14,8 @@ namespace proctor::testing {
 // Plans every commit from the same files in memory, with the real planner and without git.
 class FakeSources final : public Sources {
  public:
-  Result<FetchedPull> fetch(const Repository& /*repository*/, const PullRequest& pull, const std::string& base) override {
+  Result<FetchedPull> fetch(const Repository& /*repository*/, const PullRequest& pull,
+                            const std::string& base) override {
     return call("fetch " + pull.head).map([&] {
       const std::string target = base.empty() ? tip : base;
       const std::string merge = "merge of " + pull.head + " into " + target;
@@ -26,9 +27,11 @@ class FakeSources final : public Sources {
       return Revision{.commit = push.commit, .branch = push.branch, .tree = "tree of " + push.commit};
     });
   }
-  Result<Revision> fetch_group(const Repository& /*repository*/, const std::string& commit, const std::string& ref,
-                               const std::string& branch) override {
-    return call("fetch " + ref).map([&] { return Revision{commit, branch, tip, commit, "tree of " + commit}; });
+  Result<Revision> fetch_group(const Repository& /*repository*/, const std::string& commit,
+                               const std::string& ref, const std::string& branch) override {
+    return call("fetch " + ref).map([&] {
+      return Revision{commit, branch, tip, commit, "tree of " + commit};
+    });
   }
   Result<Preparation> plan(const Repository& /*repository*/, const Revision& revision,
                            const RunOptions& options) override {

@@ -79,7 +79,8 @@ Result<std::string> BareRepository::git_in(const std::string& folder, std::vecto
 // An anonymous fetch needs these few of the operator's settings in order to get through at all.
 BareRepository::Settings BareRepository::network_settings() const {
   Settings settings{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "120"}};
-  const auto found = git_in("/", {"config", "-z", "--get-regexp", R"(^http\.(.*\.)?(proxy|sslcainfo|sslcapath)$)"});
+  const auto found =
+      git_in("/", {"config", "-z", "--get-regexp", R"(^http\.(.*\.)?(proxy|sslcainfo|sslcapath)$)"});
   for (const std::string& item : null_ended(found.value_or(""))) {
     settings.emplace_back(item.substr(0, item.find('\n')), item.substr(item.find('\n') + 1));
   }
@@ -131,13 +132,14 @@ Result<> BareRepository::check_access() const {
 
 Result<std::string> BareRepository::fetch(const std::string& refspec) const {
   return ask_remote(m_folder,
-                    {"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--prune",
-                     "--end-of-options", m_remote.url, refspec},
+                    {"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
+                     "--prune", "--end-of-options", m_remote.url, refspec},
                     git_authorization());
 }
 
 Result<> BareRepository::mark_used(const std::string& commit) const {
-  return git({"update-ref", fmt::format("{}{}/{}", k_used_refs, days_since_epoch(), commit), commit + "^{commit}"})
+  return git({"update-ref", fmt::format("{}{}/{}", k_used_refs, days_since_epoch(), commit),
+              commit + "^{commit}"})
       .map(drop_output);
 }
 
@@ -145,7 +147,9 @@ Result<std::string> BareRepository::fetch_branch(const std::string& branch) cons
   const std::string ref = "refs/heads/branch-" + sha256(branch).substr(0, 16);
   return lock().and_then([&](const Descriptor&) {
     return fetch("+refs/heads/" + branch + ":" + ref)
-        .and_then([&](const std::string&) { return git({"rev-parse", "--verify", ref}); })
+        .and_then([&](const std::string&) {
+          return git({"rev-parse", "--verify", ref});
+        })
         .map(trimmed)
         .and_then([&](const std::string& commit) { return mark_used(commit).map([&] { return commit; }); });
   });
@@ -189,15 +193,16 @@ Result<> BareRepository::keep(const std::string& commit) const {
 Result<MergeResult> BareRepository::merge(const std::string& target, const std::string& head) const {
   const std::string common = trimmed(git({"merge-base", target, head}).value_or(""));
   if (common.empty()) {
-    return fail(ErrorKind::invalid_input, "the head and its target share no history, so git cannot merge them");
+    return fail(ErrorKind::invalid_input,
+                "the head and its target share no history, so git cannot merge them");
   }
   if (common == target) {
     return MergeResult{head};
   }
   return lock().and_then([&](const Descriptor&) -> Result<MergeResult> {
     // A merge driver must be defined in git's configuration, and chosen in an attributes file.
-    Command command{{"git", "-c", "core.attributesFile=/dev/null", "merge-tree", "--write-tree", "--name-only",
-                     "--no-messages", "-z", target, head},
+    Command command{{"git", "-c", "core.attributesFile=/dev/null", "merge-tree", "--write-tree",
+                     "--name-only", "--no-messages", "-z", target, head},
                     m_folder,
                     k_no_configuration,
                     {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"}};
@@ -222,7 +227,9 @@ Result<MergeResult> BareRepository::merge(const std::string& target, const std::
           return run(command, {});
         })
         .map(trimmed)
-        .and_then([&](const std::string& commit) { return mark_used(commit).map([&] { return MergeResult{commit}; }); });
+        .and_then([&](const std::string& commit) {
+          return mark_used(commit).map([&] { return MergeResult{commit}; });
+        });
   });
 }
 
@@ -230,21 +237,25 @@ Result<> BareRepository::clone_into(const std::string& checkout, bool borrow) co
   std::vector<std::string> words{"clone", "--quiet", "--no-checkout", borrow ? "--shared" : "--no-hardlinks",
                                  "--origin=mirror"};
   // A commit's .gitattributes could choose any filter that the operator has defined.
-  for (const std::string& key :
-       null_ended(git_in("/", {"config", "-z", "--name-only", "--get-regexp", R"(^filter\.)"}).value_or(""))) {
+  for (const std::string& key : null_ended(
+           git_in("/", {"config", "-z", "--name-only", "--get-regexp", R"(^filter\.)"}).value_or(""))) {
     words.push_back("--config=" + key + "=");
   }
   words.insert(words.end(), {m_folder, checkout});
   // The lock keeps a fetch from renaming files while they are being copied.
   return lock()
       .and_then([&](const Descriptor&) { return git_in("/", words); })
-      .and_then([&](const std::string&) { return git_in(checkout, {"remote", "remove", "mirror"}); })
+      .and_then([&](const std::string&) {
+        return git_in(checkout, {"remote", "remove", "mirror"});
+      })
       .map(drop_output);
 }
 
 Result<> BareRepository::switch_to(const std::string& checkout, const std::string& commit) const {
   return git_in(checkout, {"checkout", "--quiet", "--force", "--detach", commit})
-      .and_then([&](const std::string&) { return git_in(checkout, {"rev-parse", "HEAD"}); })
+      .and_then([&](const std::string&) {
+        return git_in(checkout, {"rev-parse", "HEAD"});
+      })
       .and_then([&](const std::string& head) {
         return trim(head) == commit ? Result<>{}
                                     : fail(ErrorKind::unavailable, "the checkout is not at " + commit);

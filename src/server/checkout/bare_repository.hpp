@@ -57,7 +57,8 @@ class BareRepository {
 
   Result<Descriptor> lock() const;
   Result<std::string> run(Command command, Settings settings) const;
-  Result<std::string> ask_remote(const std::string& folder, std::vector<std::string> words, Settings settings) const;
+  Result<std::string> ask_remote(const std::string& folder, std::vector<std::string> words,
+                                 Settings settings) const;
   Result<std::string> fetch(const std::string& refspec) const;
   Result<> mark_used(const std::string& commit) const;
   Settings network_settings() const;

@@ -17,20 +17,22 @@ namespace fs = std::filesystem;
 constexpr std::uintmax_t k_largest_pointer = 1024;
 
 std::string object_path(const BareRepository& repository, const std::string& object) {
-  return fmt::format("{}/lfs/objects/{}/{}/{}", repository.folder(), object.substr(0, 2), object.substr(2, 2), object);
+  return fmt::format("{}/lfs/objects/{}/{}/{}", repository.folder(), object.substr(0, 2), object.substr(2, 2),
+                     object);
 }
 
 bool is_pointer_file(const fs::path& path) {
   std::error_code error;
-  return fs::is_regular_file(fs::symlink_status(path, error)) && fs::file_size(path, error) < k_largest_pointer &&
+  return fs::is_regular_file(fs::symlink_status(path, error)) &&
+         fs::file_size(path, error) < k_largest_pointer &&
          read_file(path).value_or("").starts_with("version ");
 }
 
 }  // namespace
 
 Result<std::vector<LfsFile>> list_lfs_files(const BareRepository& repository, const std::string& commit) {
-  const auto found = repository.git({"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "-o", "-E",
-                                     "^oid sha256:[0-9a-f]{64}", commit});
+  const auto found = repository.git({"grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column",
+                                     "-o", "-E", "^oid sha256:[0-9a-f]{64}", commit});
   if (!found && !found.error().message.empty()) {  // git fails without a word if nothing matches
     return fail(found.error());
   }
@@ -64,9 +66,10 @@ Result<> fetch_lfs_files(const BareRepository& repository, const std::string& co
     return {};
   }
   if (!find_program({{"git-lfs"}})) {
-    return fail(ErrorKind::invalid_input,
-                "the commit has LFS files, but the server lacks git-lfs. Its operator can install that, or give "
-                "this repository 'lfs: false'.");
+    return fail(
+        ErrorKind::invalid_input,
+        "the commit has LFS files, but the server lacks git-lfs. Its operator can install that, or give "
+        "this repository 'lfs: false'.");
   }
   return repository.fetch_lfs_objects(commit)
       .map([&] { keep_lfs_objects(repository, files); })
@@ -75,10 +78,13 @@ Result<> fetch_lfs_files(const BareRepository& repository, const std::string& co
       });
 }
 
-Result<std::vector<std::string>> place_lfs_files(const BareRepository& repository, const std::vector<LfsFile>& files,
+Result<std::vector<std::string>> place_lfs_files(const BareRepository& repository,
+                                                 const std::vector<LfsFile>& files,
                                                  const std::string& checkout) {
   const auto listed =
-      files.empty() ? "" : repository.git_in(checkout, {"--no-literal-pathspecs", "ls-files", "-z", ":(attr:filter=lfs)"});
+      files.empty()
+          ? ""
+          : repository.git_in(checkout, {"--no-literal-pathspecs", "ls-files", "-z", ":(attr:filter=lfs)"});
   if (!listed) {
     return fail(listed.error());
   }
@@ -93,11 +99,13 @@ Result<std::vector<std::string>> place_lfs_files(const BareRepository& repositor
       continue;
     }
     const fs::perms permissions = fs::status(path, error).permissions();
-    if (fs::copy_file(object_path(repository, file.object), path, fs::copy_options::overwrite_existing, error)) {
+    if (fs::copy_file(object_path(repository, file.object), path, fs::copy_options::overwrite_existing,
+                      error)) {
       fs::permissions(path, permissions, error);
     }
     if (error) {
-      return fail(ErrorKind::system, fmt::format("the LFS file '{}' cannot be checked out: {}", file.path, error.message()));
+      return fail(ErrorKind::system,
+                  fmt::format("the LFS file '{}' cannot be checked out: {}", file.path, error.message()));
     }
     placed.push_back(file.path);
   }
@@ -121,7 +129,8 @@ Result<> hide_lfs_files_from_git(const BareRepository& repository, const std::ve
 
 void remove_unused_lfs_objects(const BareRepository& repository) {
   std::error_code error;
-  for (fs::recursive_directory_iterator it(repository.folder() + "/lfs", error), end; it != end; it.increment(error)) {
+  for (fs::recursive_directory_iterator it(repository.folder() + "/lfs", error), end; it != end;
+       it.increment(error)) {
     if (std::error_code ignored;
         it->is_regular_file(ignored) &&
         it->last_write_time(ignored) < fs::file_time_type::clock::now() - k_mirror_retention) {

@@ -23,7 +23,8 @@ bool keep_lfs_objects(const BareRepository& repository, const std::vector<LfsFil
 Result<> fetch_lfs_files(const BareRepository& repository, const std::string& commit,
                          const std::vector<LfsFile>& files);
 // Replaces the pointers that .gitattributes gives to LFS, and returns their paths.
-Result<std::vector<std::string>> place_lfs_files(const BareRepository& repository, const std::vector<LfsFile>& files,
+Result<std::vector<std::string>> place_lfs_files(const BareRepository& repository,
+                                                 const std::vector<LfsFile>& files,
                                                  const std::string& checkout);
 // Keeps git from taking the replaced pointers for changes.
 Result<> hide_lfs_files_from_git(const BareRepository& repository, const std::vector<std::string>& paths,

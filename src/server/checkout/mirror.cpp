@@ -18,14 +18,18 @@ namespace fs = std::filesystem;
 constexpr size_t k_most_submodules = 256;
 
 bool overlaps(const std::string& path, const std::optional<std::vector<std::string>>& wanted) {
-  const auto as_folder = [](const std::string& name) { return (fs::path("/") / name / "").lexically_normal().string(); };
+  const auto as_folder = [](const std::string& name) {
+    return (fs::path("/") / name / "").lexically_normal().string();
+  };
   return !wanted || std::ranges::any_of(*wanted, [&](const std::string& other) {
     return as_folder(path).starts_with(as_folder(other)) || as_folder(other).starts_with(as_folder(path));
   });
 }
 
 Error in_submodule(const std::string& path, const Error& error) {
-  return path.empty() ? error : Error{error.kind, fmt::format("the submodule '{}': {}", abridged(path, 200), error.message)};
+  return path.empty()
+             ? error
+             : Error{error.kind, fmt::format("the submodule '{}': {}", abridged(path, 200), error.message)};
 }
 
 // With the address set, a step's `git submodule update --init` finds nothing to do.
@@ -38,8 +42,8 @@ Result<> clone_submodule(const BareRepository& repository, const Submodule& subm
   return repository.clone_into(folder, borrow)
       .and_then([&] { return repository.switch_to(folder, submodule.commit); })
       .and_then([&] {
-        return repository.git_in(parent,
-                                 {"config", "--", "submodule." + submodule.name + ".url", repository.remote().shown()});
+        return repository.git_in(
+            parent, {"config", "--", "submodule." + submodule.name + ".url", repository.remote().shown()});
       })
       .map([](const std::string&) {});
 }
@@ -62,7 +66,8 @@ struct Mirror::Part {
 Mirror::Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization,
                int abort_fd)
     : m_top(fmt::format("{}/mirrors/{}.git", config.private_folder(), lower(repository.name)),
-            {.url = repository.clone_url, .authorization = authorization, .lfs_url = repository.lfs.url}, abort_fd),
+            {.url = repository.clone_url, .authorization = authorization, .lfs_url = repository.lfs.url},
+            abort_fd),
       m_submodules(repository.submodules),
       m_uses_lfs(repository.lfs.enabled),
       m_abort_fd(abort_fd) {}
@@ -70,29 +75,36 @@ Mirror::Mirror(const ServerConfig& config, const Repository& repository, const s
 Result<Revision> Mirror::fetch(const PullRequest& pull) const {
   return m_top.fetch_commit(pull.head, fmt::format("refs/pull/{}/head", pull.number))
       .and_then([&] { return fetch_branch(pull.branch); })
-      .map([&](const std::string& target) { return Revision{pull.head, pull.branch, target}; });
+      .map([&](const std::string& target) {
+        return Revision{pull.head, pull.branch, target};
+      });
 }
 
 // What was fetched with the server's rights has a folder of its own, so that it is out of reach once the
 // operator no longer allows it.
-Result<BareRepository> Mirror::open_submodule(const Part& parent, const std::string& key, const std::string& url,
-                                              const std::string& commit, Fetching fetching) const {
+Result<BareRepository> Mirror::open_submodule(const Part& parent, const std::string& key,
+                                              const std::string& url, const std::string& commit,
+                                              Fetching fetching) const {
   const auto remote = submodule_remote(m_top.remote(), m_submodules, parent.repository.remote(), url);
   if (!remote) {
     return fail(remote.error());
   }
   const BareRepository repository(
-      fmt::format("{}/submodules/{}-{}.git", folder(), remote->anonymous ? "public" : "allowed", key), *remote, m_abort_fd);
-  const auto found = fetching == Fetching::yes ? repository.fetch_commit(commit, "refs/*") : repository.keep(commit);
+      fmt::format("{}/submodules/{}-{}.git", folder(), remote->anonymous ? "public" : "allowed", key),
+      *remote, m_abort_fd);
+  const auto found =
+      fetching == Fetching::yes ? repository.fetch_commit(commit, "refs/*") : repository.keep(commit);
   if (found || fetching == Fetching::no) {
     return found.map([&] { return repository; });
   }
   if (found.error().kind == ErrorKind::not_found) {
-    return fail(ErrorKind::invalid_input, fmt::format("{} lacks the commit {}; push it there", remote->shown(), commit));
+    return fail(ErrorKind::invalid_input,
+                fmt::format("{} lacks the commit {}; push it there", remote->shown(), commit));
   }
   return fail(found.error().kind,
-              found.error().message +
-                  (remote->anonymous ? "\nIt was fetched without credentials. " + how_to_allow(m_top.remote(), remote->url) : ""));
+              found.error().message + (remote->anonymous ? "\nIt was fetched without credentials. " +
+                                                               how_to_allow(m_top.remote(), remote->url)
+                                                         : ""));
 }
 
 Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fetching fetching,
@@ -102,7 +114,8 @@ Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fe
     const Part part = parts[i];  // a copy, because `parts` grows
     const auto links = read_tree_links(part.repository, part.submodule.commit);
     auto lfs_files = links.and_then([&](const TreeLinks& found) {
-      return m_uses_lfs && found.uses_lfs ? list_lfs_files(part.repository, part.submodule.commit) : std::vector<LfsFile>{};
+      return m_uses_lfs && found.uses_lfs ? list_lfs_files(part.repository, part.submodule.commit)
+                                          : std::vector<LfsFile>{};
     });
     if (!lfs_files) {
       return fail(in_submodule(part.path(), lfs_files.error()));
@@ -111,7 +124,8 @@ Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fe
     keep_lfs_objects(part.repository, *lfs_files);
     parts[i].lfs_files = std::move(*lfs_files);
     if (m_submodules.enabled && parts.size() + links->submodules.size() > k_most_submodules + 1) {
-      return fail(ErrorKind::invalid_input, fmt::format("the commit has more than {} submodules", k_most_submodules));
+      return fail(ErrorKind::invalid_input,
+                  fmt::format("the commit has more than {} submodules", k_most_submodules));
     }
     for (const Submodule& submodule : links->submodules) {
       if (!m_submodules.enabled || !overlaps(part.path(submodule.path), wanted)) {
@@ -131,7 +145,8 @@ Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fe
 Result<> Mirror::fetch_linked(const std::string& commit) const {
   return parts_of(commit, Fetching::yes).and_then([](const std::vector<Part>& parts) -> Result<> {
     for (const Part& part : parts) {
-      if (const auto fetched = fetch_lfs_files(part.repository, part.submodule.commit, part.lfs_files); !fetched) {
+      if (const auto fetched = fetch_lfs_files(part.repository, part.submodule.commit, part.lfs_files);
+          !fetched) {
         return fail(in_submodule(part.path(), fetched.error()));
       }
     }
@@ -148,8 +163,8 @@ Result<> Mirror::clone_into(const std::string& folder, const Revision& revision,
       .map([](const std::string&) {});
 }
 
-Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const std::string& commit, bool borrow,
-                                              const Paths& wanted) const {
+Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const std::string& commit,
+                                              bool borrow, const Paths& wanted) const {
   const auto parts = parts_of(commit, Fetching::no, wanted);
   if (!parts) {
     return fail(parts.error());

@@ -56,7 +56,8 @@ class Mirror {
   using Paths = std::optional<std::vector<std::string>>;  // by default, all
 
   // Returns the commit itself and then its submodules, each after its parent, and marks them as used.
-  Result<std::vector<Part>> parts_of(const std::string& commit, Fetching fetching, const Paths& wanted = {}) const;
+  Result<std::vector<Part>> parts_of(const std::string& commit, Fetching fetching,
+                                     const Paths& wanted = {}) const;
   Result<BareRepository> open_submodule(const Part& parent, const std::string& key, const std::string& url,
                                         const std::string& commit, Fetching fetching) const;
   Result<std::vector<std::string>> fill(const std::string& folder, const std::string& commit, bool borrow,

@@ -51,7 +51,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   const bool is_behind = !fork_point.empty() && fork_point != revision.target;
   const ReadCatalog fork = is_behind ? read_at(fork_point) : ReadCatalog{};
   check_out(revision.tested());
-  checked_out = checked_out.and_then([&] { return mirror.add_linked(project.root, revision.tested(), borrow); });
+  checked_out =
+      checked_out.and_then([&] { return mirror.add_linked(project.root, revision.tested(), borrow); });
   if (!checked_out) {
     return fail(checked_out.error());
   }
@@ -76,7 +77,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
       plan_catalog(project, std::move(head), options, local, Purpose::run, prepared.diagnostics);
   // Under --list, the catalog no longer has the branch's own stages. Such a run decides nothing.
   if (prepared.planning && has_target && !options.list) {
-    prepared.review = review_changes(*prepared.planning, options.selection, target, (is_behind ? fork : target).catalog);
+    prepared.review =
+        review_changes(*prepared.planning, options.selection, target, (is_behind ? fork : target).catalog);
   }
   prepared.review.warnings = prepared.diagnostics;
   return prepared;

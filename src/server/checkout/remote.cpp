@@ -79,8 +79,8 @@ std::string Remote::shown() const {
 }
 
 std::string Remote::lfs_batch_url() const {
-  const std::string server =
-      lfs_url.empty() ? without_git_suffix(shown()) + ".git/info/lfs" : without_final_slashes(without_login(lfs_url));
+  const std::string server = lfs_url.empty() ? without_git_suffix(shown()) + ".git/info/lfs"
+                                             : without_final_slashes(without_login(lfs_url));
   return is_http(url) && before_path(server) == before_path(shown()) ? server + "/objects/batch" : "";
 }
 
@@ -104,8 +104,8 @@ Result<Remote> submodule_remote(const Remote& top, const SubmoduleSettings& sett
   const std::string url = over_http_if_on_forge(top, resolve_submodule_url(parent.shown(), declared));
   if (!is_allowed(top, settings, url)) {
     if (!is_http(url)) {
-      return fail(ErrorKind::invalid_input,
-                  fmt::format("'{}' is not an HTTP address. {}", abridged(declared, 200), how_to_allow(top, url)));
+      return fail(ErrorKind::invalid_input, fmt::format("'{}' is not an HTTP address. {}",
+                                                        abridged(declared, 200), how_to_allow(top, url)));
     }
     return Remote{.url = url, .anonymous = true};
   }

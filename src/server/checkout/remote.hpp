@@ -22,7 +22,8 @@ struct Remote {
   std::string lfs_batch_url() const;
 };
 
-// Resolves an address of .gitmodules as git does. Only one that starts with ./ or ../ is relative to `parent`.
+// Resolves an address of .gitmodules as git does. Only one that starts with ./ or ../ is relative to
+// `parent`.
 std::string resolve_submodule_url(const std::string& parent, const std::string& declared);
 
 // `top` is the repository under test, and `parent` is the one whose .gitmodules has `declared`. Fails if the

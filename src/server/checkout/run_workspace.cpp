@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
+#include <filesystem>
 
 #include "base/digest.hpp"
 #include "base/file_lock.hpp"
@@ -32,28 +34,91 @@ bool has_open_shell(const std::string& folder) {
   return file && ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+constexpr std::string_view k_fixed_prefix = "workspace-";
+
+std::string name_of_workspace(const std::string& folder) {
+  return std::filesystem::path(folder).filename().string();
+}
+
+std::string fixed_owner_key(const std::string& name) {
+  return "workspace-owner:" + name;
+}
+
+std::string own_folder(const ServerConfig& config, RunId run) {
+  const std::string folder = config.run_folder(run);
+  std::error_code ignored;
+  const bool is_taken = std::filesystem::exists(std::filesystem::symlink_status(folder, ignored));
+  return is_taken ? folder + "-" + random_token().substr(0, 8) : folder;
+}
+
+Result<std::string> make_fixed_workspace(const ServerConfig& config) {
+  for (int number = 1;; ++number) {
+    const std::string folder = fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
+    if (const auto made = make_workspace(folder); made || made.error().kind != ErrorKind::conflict) {
+      return made.map([&] { return folder; });
+    }
+  }
+}
+
 }  // namespace
 
-Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run) {
+// A fixed path changes hands only inside a transaction, which no two processes can have at once.
+Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run,
+                                       bool will_be_kept) {
   // A run that was interrupted before it began has a workspace already.
-  (void)remove_run_workspace(store, run);
-  std::string folder = config.run_folder(run);
-  auto made = make_workspace(folder);
-  if (!made && made.error().kind == ErrorKind::conflict) {
-    folder += "-" + random_token().substr(0, 8);
-    made = make_workspace(folder);
-  }
-  return made.map([&] {
-    store.set_value(workspace_key(run), folder);
-    return folder;
+  (void)remove_run_workspace(config, store, run);
+  Result<std::string> made;
+  store.transaction([&] {
+    const std::string own = own_folder(config, run);
+    made = will_be_kept ? make_workspace(own).map([&] { return own; }) : make_fixed_workspace(config);
+    if (made) {
+      store.set_value(workspace_key(run), *made);
+    }
+    if (made && !will_be_kept) {
+      store.set_value(fixed_owner_key(name_of_workspace(*made)), std::to_string(run));
+    }
   });
+  return made;
+}
+
+Result<> vacate_run_workspace(const ServerConfig& config, BotStore& store, RunId run) {
+  Result<> moved;
+  store.transaction([&] {
+    const std::string folder = run_workspace(store, run);
+    const std::string name = name_of_workspace(folder);
+    if (!name.starts_with(k_fixed_prefix)) {
+      return;
+    }
+    // A crash may have kept the store from learning of an earlier move, and another run may have the path
+    // now.
+    const bool is_owner = workspace_owner(store, name) == run;
+    const std::string own = own_folder(config, run);
+    if (is_owner && std::rename(folder.c_str(), own.c_str()) != 0 && errno != ENOENT) {
+      moved = fail(ErrorKind::system, fmt::format("cannot move '{}': {}", folder, system_error_text()));
+      return;
+    }
+    if (is_owner) {
+      store.set_value(fixed_owner_key(name), "");
+    }
+    store.set_value(workspace_key(run), is_owner ? own : "");
+  });
+  return moved;
+}
+
+std::optional<RunId> workspace_owner(BotStore& store, const std::string& name) {
+  return name.starts_with(k_fixed_prefix) ? parse_integer(store.value(fixed_owner_key(name)))
+         : name.starts_with("run-")       ? parse_integer(split(name, '-')[1])
+                                          : std::nullopt;
 }
 
 std::string run_workspace(BotStore& store, RunId run) {
   return store.value(workspace_key(run));
 }
 
-Result<> remove_run_workspace(BotStore& store, RunId run) {
+Result<> remove_run_workspace(const ServerConfig& config, BotStore& store, RunId run) {
+  if (auto vacated = vacate_run_workspace(config, store, run); !vacated) {
+    return vacated;
+  }
   const std::string folder = run_workspace(store, run);
   if (folder.empty()) {
     return {};

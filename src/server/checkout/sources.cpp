@@ -8,7 +8,8 @@ Result<Revision> complete_revision(const Mirror& mirror, Revision revision) {
       .and_then([&] { return mirror.tree_of(revision.tested()); })
       .map([&](const std::string& tree) {
         if (!revision.target.empty()) {
-          (void)mirror.fetch_linked(revision.target);  // a pull request must be able to fix the target's links
+          (void)mirror.fetch_linked(
+              revision.target);  // a pull request must be able to fix the target's links
         }
         revision.tree = tree;
         return revision;
@@ -21,27 +22,35 @@ Mirror GitSources::mirror(const Repository& repository) const {
   return {m_config, repository, m_forge.git_authorization(repository.clone_url), m_abort_fd};
 }
 
-Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRequest& pull, const std::string& base) {
+Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRequest& pull,
+                                      const std::string& base) {
   const Mirror git = mirror(repository);
   return git.fetch(pull).and_then([&](Revision&& revision) -> Result<FetchedPull> {
     if (repository.test == TestedCommit::merge) {
       // A force push may have taken `base` off the branch.
-      revision.target = !base.empty() && git.fork_point(base, revision.target) == base ? base : revision.target;
+      revision.target =
+          !base.empty() && git.fork_point(base, revision.target) == base ? base : revision.target;
       const auto merged = git.top().merge(revision.target, revision.commit);
       if (!merged || merged->commit.empty()) {
         return merged.map([&](const MergeResult& result) { return FetchedPull{revision, result.conflicts}; });
       }
       revision.merge = merged->commit;
     }
-    return complete_revision(git, revision).map([](const Revision& complete) { return FetchedPull{complete}; });
+    return complete_revision(git, revision).map([](const Revision& complete) {
+      return FetchedPull{complete};
+    });
   });
 }
 
 Result<Revision> GitSources::fetch_push(const Repository& repository, const BranchPushed& push) {
   const Mirror git = mirror(repository);
   return git.fetch_branch(push.branch)
-      .and_then([&](const std::string&) { return git.top().fetch_commit(push.commit, "refs/heads/" + push.branch); })
-      .and_then([&] { return complete_revision(git, {push.commit, push.branch}); });
+      .and_then([&](const std::string&) {
+        return git.top().fetch_commit(push.commit, "refs/heads/" + push.branch);
+      })
+      .and_then([&] {
+        return complete_revision(git, {push.commit, push.branch});
+      });
 }
 
 // The group's own parent may be another group. That has not been merged yet, so it must not set the rules.
@@ -79,8 +88,9 @@ Result<CommitDifference> GitSources::compare(const Repository& repository, const
 bool GitSources::edits_only_waivers(const Repository& repository, const PullRequest& pull) {
   const Mirror git = mirror(repository);
   const auto revision = git.fetch(pull);
-  const auto files = revision.and_then(
-      [&](const Revision& fetched) { return git.changed_files(git.fork_point(fetched.target, fetched.commit), pull.head); });
+  const auto files = revision.and_then([&](const Revision& fetched) {
+    return git.changed_files(git.fork_point(fetched.target, fetched.commit), pull.head);
+  });
   return files && *files == std::vector{waive_path_at(git.folder(), revision->target)};
 }
 

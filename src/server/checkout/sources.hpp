@@ -27,14 +27,17 @@ class Sources {
  public:
   virtual ~Sources() = default;
 
-  // These three fetch all that a checkout needs. An error's kind is `invalid_input` if another try cannot help.
+  // These three fetch all that a checkout needs. An error's kind is `invalid_input` if another try cannot
+  // help.
   //
-  // Merges the head into `base` if that is a commit of the target branch, and otherwise into the branch's tip.
-  virtual Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull, const std::string& base) = 0;
+  // Merges the head into `base` if that is a commit of the target branch, and otherwise into the branch's
+  // tip.
+  virtual Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull,
+                                    const std::string& base) = 0;
   virtual Result<Revision> fetch_push(const Repository& repository, const BranchPushed& push) = 0;
   // `ref` is the merge queue's branch that has the commit, and `branch` is its target.
-  virtual Result<Revision> fetch_group(const Repository& repository, const std::string& commit, const std::string& ref,
-                                       const std::string& branch) = 0;
+  virtual Result<Revision> fetch_group(const Repository& repository, const std::string& commit,
+                                       const std::string& ref, const std::string& branch) = 0;
   // Plans a fetched revision without running any of its code. No checkout is left behind.
   virtual Result<Preparation> plan(const Repository& repository, const Revision& revision,
                                    const RunOptions& options) = 0;
@@ -51,10 +54,11 @@ class GitSources final : public Sources {
   GitSources(const ServerConfig& config, const Forge& forge, int abort_fd)
       : m_config(config), m_forge(forge), m_abort_fd(abort_fd) {}
 
-  Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull, const std::string& base) override;
+  Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull,
+                            const std::string& base) override;
   Result<Revision> fetch_push(const Repository& repository, const BranchPushed& push) override;
-  Result<Revision> fetch_group(const Repository& repository, const std::string& commit, const std::string& ref,
-                               const std::string& branch) override;
+  Result<Revision> fetch_group(const Repository& repository, const std::string& commit,
+                               const std::string& ref, const std::string& branch) override;
   Result<Preparation> plan(const Repository& repository, const Revision& revision,
                            const RunOptions& options) override;
   Result<CommitDifference> compare(const Repository& repository, const PullRequest& pull,

@@ -9,7 +9,8 @@ constexpr const char* k_post_merge_command = "/bot run --post-merge --disable-fa
 }  // namespace
 
 // The commit is not planned here. If its files have errors, the run reports that in the status.
-ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository, const BranchPushed& push) {
+ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository,
+                                        const BranchPushed& push) {
   if (!repository.post_merge) {
     return [] {};
   }

@@ -6,6 +6,7 @@
 
 namespace proctor {
 
-ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository, const BranchPushed& push);
+ForgeResult<Decision> decide_post_merge(const Bot& bot, const Repository& repository,
+                                        const BranchPushed& push);
 
 }  // namespace proctor

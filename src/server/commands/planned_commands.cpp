@@ -26,7 +26,8 @@ Decision refuse_for(const PullCommand& context, const std::string& markdown) {
 
 ForgeResult<Decision> with_plan(const PullCommand& context, const PlanUse& use) {
   const RunOptions& options = context.command.options;
-  const auto planned = plan_pull(context.bot, context.repository, context.pull, options, merge_choice_for(options));
+  const auto planned =
+      plan_pull(context.bot, context.repository, context.pull, options, merge_choice_for(options));
   if (!planned) {
     return git_failure(planned.error());
   }
@@ -169,8 +170,9 @@ ForgeResult<Decision> decide_why(const PullCommand& context) {
     constexpr size_t k_most_explained = 5;
     const Catalog& catalog = *prepared.planning->catalog;
     const auto tests = explain_matching_tests(catalog, *context.command.text, k_most_explained);
-    std::string text = fmt::format("On {}, with {}{} merged in:\n\n", short_commit(revision.commit),
- revision.merge.empty() ? "the waivers of " : "", inline_code(revision.branch));
+    std::string text =
+        fmt::format("On {}, with {}{} merged in:\n\n", short_commit(revision.commit),
+                    revision.merge.empty() ? "the waivers of " : "", inline_code(revision.branch));
     if (!tests) {
       return reply_to(context.bot, context.seen, text + code_block(tests.error().message, 2000));
     }

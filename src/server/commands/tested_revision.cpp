@@ -21,17 +21,19 @@ std::optional<Revision> last_merge_of(const Bot& bot, const Repository& reposito
 std::string describe_conflict(const Revision& revision, std::vector<std::string> files) {
   constexpr size_t k_most_bytes = 6000;
   std::ranges::transform(files, files.begin(), [](const std::string& file) { return inline_code(file); });
-  return fmt::format("**It conflicts with {0} at {1}.** Merge {0} into this branch or rebase it, push, and post the "
-                     "command again.\n\n{2}",
-                     inline_code(revision.branch), short_commit(revision.target),
-                     titled_list("Files in conflict", files, k_most_bytes));
+  return fmt::format(
+      "**It conflicts with {0} at {1}.** Merge {0} into this branch or rebase it, push, and post the "
+      "command again.\n\n{2}",
+      inline_code(revision.branch), short_commit(revision.target),
+      titled_list("Files in conflict", files, k_most_bytes));
 }
 
 Result<PlannedPull> plan_merge(const Bot& bot, const Repository& repository, const PullRequest& pull,
                                const RunOptions& options, const std::optional<Revision>& last) {
   const auto fetched = bot.sources.fetch(repository, pull, last ? last->target : "");
   if (!fetched && fetched.error().kind == ErrorKind::invalid_input) {
-    return PlannedPull{.revision = {pull.head, pull.branch}, .refusal = code_block(fetched.error().message, 2000)};
+    return PlannedPull{.revision = {pull.head, pull.branch},
+                       .refusal = code_block(fetched.error().message, 2000)};
   }
   return fetched.and_then([&](const FetchedPull& found) -> Result<PlannedPull> {
     Revision revision = found.revision;

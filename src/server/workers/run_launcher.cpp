@@ -139,15 +139,13 @@ void RunLauncher::recover(const BotRun& lost) {
 }
 
 void remove_expired(const Bot& bot) {
-  constexpr std::string_view k_prefix = "run-";
   std::error_code error;
   for (std::filesystem::directory_iterator it(bot.config.workspace, error), end; it != end;
        it.increment(error)) {
-    const std::string name = it->path().filename().string();
-    const auto id = name.starts_with(k_prefix) ? parse_integer(split(name, '-')[1]) : std::nullopt;
+    const auto id = workspace_owner(bot.store, it->path().filename().string());
     const auto run = id ? bot.store.run(*id) : std::nullopt;
     if (run && run->state == RunState::ended && run->keep_until < bot.clock.wall_time()) {
-      if (const auto removed = remove_run_workspace(bot.store, run->id);
+      if (const auto removed = remove_run_workspace(bot.config, bot.store, run->id);
           !removed && removed.error().kind != ErrorKind::conflict) {
         log_line(removed.error().message);
       }

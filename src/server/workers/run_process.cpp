@@ -38,6 +38,7 @@ class RunProcess final : public Listener {
     } catch (const std::exception& error) {
       conclusion = conclude_without_record(Verdict::incomplete, error.what());
     }
+    (void)vacate_run_workspace(m_config, m_store, m_run.id);  // the server tries again, and reports a failure
     m_store.transaction([&] {
       BotRun run = *m_store.run(m_run.id);
       RunQueue queue(m_config, m_store, m_clock);
@@ -91,7 +92,7 @@ class RunProcess final : public Listener {
 
   // Returns the command that confines the tests.
   Result<std::vector<std::string>> set_up_workspace(bool keep) {
-    return make_run_workspace(m_config, m_store, m_run.id)
+    return make_run_workspace(m_config, m_store, m_run.id, keep)
         .and_then([&](const std::string& folder) {
           m_folder = folder;
           return sandbox_command(m_config.tests, m_run.slot, m_folder);
