@@ -3,6 +3,9 @@ version: 1
 project: proctor
 runners:
   - {match: "kernels/*", kind: catch2, dir: build}
+inputs:
+  ignore: ["docs/*", "*.md", "examples/*"]
+  env: ["NCCL_*", "PROCTOR_EMULATED_*", PROCTOR_WATCHDOG_S]
 changes:
   multi_gpu: ["kernels/*"]
   only:

@@ -95,7 +95,8 @@ proctor_folder(app USES base process git catalog plan waivers check trtllm recor
   inputs agent agent/frameworks executor/common executor/cluster executor store options)
 proctor_folder(app/runs USES base http process git record analysis inputs store report report/html report/jobs
   report/webhook options app)
-proctor_folder(app/inspect USES base catalog plan check gpu inputs report report/webhook options app)
+proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu inputs report
+  report/webhook options app)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record executor store forge options)

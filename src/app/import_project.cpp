@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "catalog/config.hpp"
 #include "catalog/yaml_value.hpp"
+#include "inputs/default_inputs.hpp"
 #include "inputs/source_file.hpp"
 #include "trtllm/accepted_findings.hpp"
 #include "trtllm/checkout_paths.hpp"
@@ -223,9 +224,12 @@ Scaffold scaffold_import(const std::string& checkout, const std::string& root, D
   CheckoutImporter importer(checkout, root, diagnostics);
   Scaffold scaffold = importer.translate("stages");
   if (!diagnostics.has_errors()) {
-    // The record is made first, because what `check` ignores is the team's to decide from now on.
+    // The record is made first, because the inputs and what `check` ignores are the team's to decide from now
+    // on.
     std::string record = format_import_record(make_import_record(scaffold.files, diagnostics));
     scaffold.files[k_config_file] += importer.accepted_findings(scaffold);
+    scaffold.files[k_config_file] +=
+        format_default_inputs({root, checkout, true, {trtllm::k_models_variable}});
     scaffold.files[k_import_record] = std::move(record);
     warn_of_stale_files(scaffold, diagnostics);
   }

@@ -19,6 +19,7 @@
 #include "catalog/marked_line.hpp"
 #include "catalog/stage.hpp"
 #include "catalog/yaml_text.hpp"
+#include "inputs/default_inputs.hpp"
 #include "plan/pytest_entry.hpp"
 
 namespace proctor {
@@ -63,8 +64,10 @@ class ProjectInitializer {
     if (!m_request.ctest && !m_request.pytest) {
       add_sample();
     }
-    m_scaffold.files[k_config_file] = "# Marks the project's root. Every key is optional.\nversion: 1\n" +
-                                      (m_runners.empty() ? "" : "runners:\n" + m_runners);
+    m_scaffold.files[k_config_file] =
+        "# Marks the project's root. Every key is optional.\nversion: 1\n" +
+        (m_runners.empty() ? "" : "runners:\n" + m_runners) +
+        format_default_inputs({m_root, m_root, m_request.pytest.has_value(), {}});
     m_scaffold.files["stages/ci.yml"] =
         "# A stage's name gives its hardware: CPU-..., H100-..., H100-4_GPUs-...\nversion: 1\nstages:\n" +
         m_stages;

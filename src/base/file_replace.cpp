@@ -20,8 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view k_draft_prefix = ".proctor-draft-";
-
 tl::unexpected<Error> cannot_write(const std::string& path) {
   return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text()));
 }

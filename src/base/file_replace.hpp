@@ -7,6 +7,9 @@
 
 namespace proctor {
 
+// Starts the name of a file that Proctor is writing, until it gets its real name.
+inline constexpr std::string_view k_draft_prefix = ".proctor-draft-";
+
 // Both functions follow symbolic links and create missing folders. If they fail, the file stays as it was.
 
 // Puts a new regular file in the place of `path`. It gets the old file's permissions, and its owner and group

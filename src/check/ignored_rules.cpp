@@ -16,7 +16,8 @@ std::vector<std::string> ignorable_rules() {
   for (const Rule rule :
        {Rule::dead_waiver, Rule::misspelled_waiver, Rule::duplicate_waiver, Rule::shadowed_waiver,
         Rule::unknown_scope, Rule::idle_scope, Rule::upstream_syntax, Rule::bad_date, Rule::unselected_block,
-        Rule::unknown_gpu_type, Rule::repeated_entry, Rule::unknown_test, Rule::unknown_fact}) {
+        Rule::unknown_gpu_type, Rule::repeated_entry, Rule::unknown_test, Rule::unknown_fact,
+        Rule::unmatched_input, Rule::unsafe_output}) {
     names.emplace_back(to_string(rule));
   }
   return names;

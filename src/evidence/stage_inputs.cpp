@@ -1,5 +1,7 @@
 #include "evidence/stage_inputs.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -32,6 +34,27 @@ std::vector<const InputSettings::OfStage*> stage_and_needs(const InputSettings& 
   stages.erase(std::remove_if(stages.begin() + 1, stages.end(), [](const auto* s) { return s->only_gates; }),
                stages.end());
   return stages;
+}
+
+// The stage and all that it needs, directly or not.
+std::set<const StageDefinition*> definitions_within_reach(const Catalog& catalog,
+                                                          const StageDefinition& stage) {
+  const auto own = std::ranges::find(catalog.definitions, stage.name, &StageDefinition::name);
+  std::set<const StageDefinition*> reached;
+  std::vector<size_t> open;
+  if (own != catalog.definitions.end()) {
+    open.push_back(static_cast<size_t>(own - catalog.definitions.begin()));
+  }
+  while (!open.empty()) {
+    const size_t index = open.back();
+    open.pop_back();
+    if (reached.insert(&catalog.definitions[index]).second) {
+      for (const size_t need : catalog.needs[index]) {
+        open.push_back(catalog.stages[need].definition);
+      }
+    }
+  }
+  return reached;
 }
 
 }  // namespace
@@ -162,26 +185,29 @@ std::vector<std::string> all_outputs(const Catalog& catalog) {
 }
 
 std::vector<std::string> outputs_within_reach(const Catalog& catalog, const StageDefinition& stage) {
-  const auto own = std::ranges::find(catalog.definitions, stage.name, &StageDefinition::name);
-  if (own == catalog.definitions.end()) {
-    return {};
-  }
   std::set<std::string> outputs;
-  std::vector<size_t> open{static_cast<size_t>(own - catalog.definitions.begin())};
-  std::set<size_t> seen{open.front()};
-  while (!open.empty()) {
-    const size_t index = open.back();
-    open.pop_back();
-    if (const auto& made = catalog.definitions[index].outputs) {
-      outputs.insert(made->begin(), made->end());
-    }
-    for (const size_t need : catalog.needs[index]) {
-      if (seen.insert(catalog.stages[need].definition).second) {
-        open.push_back(catalog.stages[need].definition);
-      }
+  for (const StageDefinition* reached : definitions_within_reach(catalog, stage)) {
+    if (reached->outputs) {
+      outputs.insert(reached->outputs->begin(), reached->outputs->end());
     }
   }
   return {outputs.begin(), outputs.end()};
+}
+
+Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& step) {
+  for (const std::string& own : step.outputs.value_or(std::vector<std::string>{})) {
+    const auto overlaps = [&](const std::string& path) {
+      return input_pattern_matches(own, path) || input_pattern_matches(path, own);
+    };
+    for (const StageDefinition& other : catalog.definitions) {
+      if (other.outputs && std::ranges::any_of(*other.outputs, overlaps) &&
+          !definitions_within_reach(catalog, step).contains(&other) &&
+          !definitions_within_reach(catalog, other).contains(&step)) {
+        return fail(ErrorKind::conflict, fmt::format("'{}' also writes to '{}'", other.name, own));
+      }
+    }
+  }
+  return {};
 }
 
 int reuse_days(const Catalog& catalog) {

@@ -87,6 +87,10 @@ std::vector<std::string> all_outputs(const Catalog& catalog);
 // The outputs of the stage itself and of the steps that it needs, directly or not.
 std::vector<std::string> outputs_within_reach(const Catalog& catalog, const StageDefinition& stage);
 
+// Fails if another step makes some of the same paths, and neither needs the other. A copy of them could then
+// hold what the other step made from other inputs.
+Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& step);
+
 // The shortest `reuse_days` of all versions of the settings.
 int reuse_days(const Catalog& catalog);
 

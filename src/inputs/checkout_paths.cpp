@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/file_replace.hpp"
 #include "base/text.hpp"
 #include "inputs/file_stamp.hpp"
 
@@ -22,7 +23,7 @@ std::string real_path_of(const std::string& path) {
 
 bool is_never_input(std::string_view path) {
   for (const std::string_view name : split(path, '/')) {
-    if (name == ".git" || name.starts_with(k_temporary_prefix) || is_python_cache_folder(name)) {
+    if (name == ".git" || name.starts_with(k_draft_prefix) || is_python_cache_folder(name)) {
       return true;
     }
   }

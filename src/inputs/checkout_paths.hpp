@@ -12,9 +12,6 @@
 
 namespace proctor {
 
-// Files whose names start with this are Proctor's, on their way to their real names.
-inline constexpr std::string_view k_temporary_prefix = ".proctor-draft-";
-
 // Running a Python test leaves these folders behind, whether or not the project ignores them.
 bool is_python_cache_folder(std::string_view name);
 

@@ -11,9 +11,9 @@
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
+#include "base/file_replace.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "inputs/checkout_paths.hpp"
 
 namespace proctor {
 namespace {
@@ -247,7 +247,7 @@ Result<> OutputTree::write_folder(int parent, const std::string& path, const Out
 // also gets its old time, by which such a tool knows what to build again.
 Result<> OutputTree::write_leaf(int parent, const std::string& path, const KeptEntry& entry,
                                 const Loader& load) const {
-  const std::string temporary = std::string(k_temporary_prefix) + random_token();
+  const std::string temporary = std::string(k_draft_prefix) + random_token();
   const auto create = [&]() -> Result<> {
     if (S_ISLNK(entry.mode)) {
       const bool made =

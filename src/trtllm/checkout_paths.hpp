@@ -22,6 +22,8 @@ inline constexpr const char* k_launcher = "tensorrt_llm/llmapi/trtllm-llmapi-lau
 inline constexpr const char* k_rerun_policy = "jenkins/config/rerun_policy.yml";
 inline constexpr const char* k_maintenance_list = "jenkins/config/maintenance_stages.txt";
 
+// Names the folder from which the tests load their models.
+inline constexpr const char* k_models_variable = "LLM_MODELS_ROOT";
 // The entries that conftest.py generates, which exist only under --perf.
 inline constexpr const char* k_perf_cases = "perf/test_perf.py::*";
 // Older versions of conftest.py lack this option.

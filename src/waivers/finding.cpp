@@ -41,6 +41,10 @@ std::string_view to_string(Rule rule) {
       return "dead-pattern";
     case Rule::unknown_fact:
       return "unknown-fact";
+    case Rule::unmatched_input:
+      return "unmatched-input";
+    case Rule::unsafe_output:
+      return "unsafe-output";
     case Rule::expired:
       return "expired";
     case Rule::old:

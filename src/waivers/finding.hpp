@@ -27,6 +27,8 @@ enum class Rule {
   shell_syntax,
   dead_pattern,
   unknown_fact,
+  unmatched_input,
+  unsafe_output,
   expired,
   old,
   no_reason,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import ctest_suite
 import deliveries
+import fingerprints
 import packing
 import planning
 import pytest_batch
@@ -16,7 +17,7 @@ import sharing
 import spawning
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
-              "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite}
+              "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "fingerprint": fingerprints}
 
 
 def main(names):

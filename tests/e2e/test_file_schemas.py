@@ -12,6 +12,7 @@ import schemas
 from harness import ROOT
 
 RETRY = {"times": 1, "within_s": 5}
+INPUTS = {"only": ["*"], "ignore": ["docs/*"], "env": ["MODELS"], "probe": ["pip", "freeze"]}
 JOB = {
     **dict.fromkeys("partition account qos constraint reservation mem gres nodelist exclude licenses".split(), "a"),
     "cpus_per_task": 4,
@@ -41,6 +42,9 @@ CONFIG = {
     },
     "hang": {"silence_s": 9, "diagnostic": "py-spy dump", "diagnostic_timeout_s": 3},
     "check": {"ignore": ["idle-scope", {"rule": "unknown-scope", "files": "qa/*"}]},
+    "inputs": INPUTS,
+    "reuse_days": 2,
+    "gate": {"repeat_changed": 2},
     "gpu_release_s": 3,
     "share_gpus_with": "*desktop*",
     "secrets": ["LICENSE_*"],
@@ -64,7 +68,7 @@ CONFIG = {
 STAGES = {
     "version": 1,
     "stages": [
-        {"name": "CPU-Build", "run": ["make", "all"], "gpus": 0},
+        {"name": "CPU-Build", "run": ["make", "all"], "gpus": 0, "inputs": INPUTS, "outputs": ["build"]},
         {
             "name": "H100-Tests",
             "list": "smoke",
@@ -150,7 +154,7 @@ def test_the_parser_knows_every_key_of_the_schema(project, name):
 
 
 def test_the_schemas_know_every_key_of_the_parser():
-    files = ["config.cpp", "stage_file.cpp", "cluster_config.cpp", "webhook_config.cpp"]
+    files = ["config.cpp", "stage_file.cpp", "cluster_config.cpp", "webhook_config.cpp", "inputs.cpp"]
     source = "".join((ROOT / "src/catalog" / file).read_text() for file in files)
 
     def key_sets(pattern):

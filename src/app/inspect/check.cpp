@@ -4,6 +4,7 @@
 #include <map>
 
 #include "app/collect_check.hpp"
+#include "app/inspect/check_inputs.hpp"
 #include "app/waive_file.hpp"
 #include "base/file_lock.hpp"
 #include "base/file_replace.hpp"
@@ -58,6 +59,7 @@ CheckResult inspect_project(const Project& project, bool collect) {
     add_findings(findings, lint_waivers(index));
     add_findings(findings, lint_lists_and_stages(catalog));
     add_findings(findings, lint_runs(index));
+    add_findings(findings, check_inputs(project, catalog));
     add_findings(findings, collect ? check_collection(project, index) : Findings{});
   }
   drop_ignored_findings(catalog.config.project.ignored_rules, findings);
