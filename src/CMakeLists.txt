@@ -86,7 +86,7 @@ proctor_folder(report USES base catalog plan check record analysis LIBRARIES pug
 proctor_folder(report/html USES base waivers record report)
 proctor_folder(report/jobs USES base record analysis report)
 proctor_folder(report/webhook USES base http catalog record report LIBRARIES Threads::Threads)
-proctor_folder(forge USES base http LIBRARIES ${CMARK_GFM_LIBRARY})
+proctor_folder(forge USES base http LIBRARIES ${CMARK_GFM_LIBRARY} OpenSSL::Crypto)
 target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR})
 
 # Wire
@@ -101,14 +101,14 @@ proctor_folder(app/waive USES base git catalog plan waivers record analysis repo
   app/runs)
 proctor_folder(server/state USES base http catalog record executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog waivers report forge app server/state)
-proctor_folder(server/queue USES base record report server/state server/checkout)
+proctor_folder(server/queue USES base plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/queue)
 proctor_folder(server/workers USES base http process executor store report report/webhook forge app server/state
   server/checkout server/queue server/commands LIBRARIES Threads::Threads)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record inputs report/webhook forge app server/state server/checkout
+proctor_folder(server USES base process record inputs store report/webhook forge app server/state server/checkout
   server/commands server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)

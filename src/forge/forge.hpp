@@ -13,6 +13,7 @@
 namespace proctor {
 
 inline constexpr const char* k_token_variable = "PROCTOR_FORGE_TOKEN";
+inline constexpr const char* k_app_key_variable = "PROCTOR_FORGE_APP_KEY";
 inline constexpr const char* k_status_context = "proctor";
 
 struct ForgeError {
@@ -38,6 +39,26 @@ struct CommitStatus {
   std::string context = k_status_context;
 };
 
+// A repository keeps its id when it is renamed or transferred.
+struct RepositoryIdentity {
+  std::int64_t id = 0;  // 0 if the forge gave none
+  std::string name;
+};
+
+struct GitAccess {
+  std::string url;
+  // An HTTP header. It is empty if the address is not the forge's own, so that the token goes nowhere else.
+  std::string authorization;
+};
+
+struct ForgeHealth {
+  bool ok = true;       // false if the operator must act
+  std::string message;  // may be set even if `ok` is; it names no repository
+};
+
+// How much `Forge::try_writing` could try. Comments can be tried only on a pull request.
+enum class WritesTried { statuses, statuses_and_comments };
+
 // One request of the forge's webhook.
 struct ForgeDelivery {
   const std::map<std::string, std::string>& headers;  // by their names in lower case
@@ -56,12 +77,19 @@ class Forge {
   virtual bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const = 0;
   // Returns no events for a delivery that does not concern the bot.
   virtual Result<std::vector<ForgeEvent>> parse_delivery(const ForgeDelivery& delivery) const = 0;
-  // Returns the HTTP header with which git may fetch from this address. It is empty if the address is not the
-  // forge's own, so that the token goes nowhere else.
-  virtual std::string git_authorization(const std::string& clone_url) const = 0;
+  // Returns how git may fetch `url` for this repository. Tokens expire and repositories move, so call this
+  // before each fetch.
+  virtual ForgeResult<GitAccess> git_access(const std::string& repository, const std::string& url) = 0;
 
   // Returns the name of the bot's own account.
   virtual ForgeResult<std::string> login() = 0;
+  // From now on, `repository` stands for the repository with this id, in requests and in deliveries, whatever
+  // its name becomes. `identity.name` is where to look for it first.
+  virtual void pin(const std::string& repository, const RepositoryIdentity& identity) = 0;
+  // Returns the repository's id and its current name.
+  virtual ForgeResult<RepositoryIdentity> locate(const std::string& repository) = 0;
+  // Fails if the bot's credentials may not set a status or write a comment. It changes nothing on the forge.
+  virtual ForgeResult<WritesTried> try_writing(const std::string& repository) = 0;
   virtual ForgeResult<bool> can_write(const std::string& repository, const std::string& user) = 0;
   virtual ForgeResult<PullRequest> pull(const Thread& thread) = 0;
   virtual ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) = 0;
@@ -77,6 +105,7 @@ class Forge {
   virtual ForgeResult<> set_status(const CommitStatus& status) = 0;
 
   virtual size_t failed_requests() const = 0;
+  virtual ForgeHealth health() const = 0;
 };
 
 }  // namespace proctor

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/clock.hpp"
@@ -20,11 +21,13 @@ struct ForgeConfig {
   std::string login;    // the token's account; if it is empty, the forge is asked
   Seconds poll{300};    // how often the server looks for events that the webhook missed
   Seconds write_gap{};  // the least time between two requests that change something
+  std::optional<int> writes_per_hour;
+  std::string app_id;  // of a GitHub App; empty if the bot has a personal token
 };
 
 // What a Forge needs in order to make requests.
 struct ForgeAccess {
-  std::string token;
+  std::string credential;  // the personal token, or the App's private key
   Clock& clock;
   const std::atomic<bool>& abandon;  // once it is set, requests and waits end early
   HttpSend send = http_send;
@@ -36,6 +39,8 @@ struct ForgeType {
   std::string default_api_url;  // empty if the operator must give one
   std::string api_path;         // is appended to an `api_url` that lacks it
   Seconds write_gap{};
+  std::optional<int> writes_per_hour;
+  bool has_apps = false;
   std::unique_ptr<Forge> (*create)(const ForgeConfig& config, const ForgeAccess& access) = nullptr;
 };
 

@@ -16,7 +16,8 @@ class Gitea final : public RestForge {
  public:
   Gitea(const ForgeConfig& config, const ForgeAccess& access)
       : RestForge(config, access,
-                  {.headers = {"Authorization: token " + access.token, "Accept: application/json"},
+                  {.token_scheme = "token",
+                   .headers = {"Accept: application/json"},
                    .page_size = "limit=50",
                    .branch_commit = "/commit/id"}) {}
 

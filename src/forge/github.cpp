@@ -15,11 +15,11 @@ namespace {
 class GitHub final : public RestForge {
  public:
   GitHub(const ForgeConfig& config, const ForgeAccess& access)
-      : RestForge(
-            config, access,
-            {.headers = {"Authorization: Bearer " + access.token, "Accept: application/vnd.github+json"},
-             .page_size = "per_page=100",
-             .branch_commit = "/commit/sha"}) {}
+      : RestForge(config, access,
+                  {.token_scheme = "Bearer",
+                   .headers = {"Accept: application/vnd.github+json"},
+                   .page_size = "per_page=100",
+                   .branch_commit = "/commit/sha"}) {}
 
   bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const override {
     return same_secret(delivery.header("x-hub-signature-256"),
@@ -61,6 +61,8 @@ const ForgeType& github_forge_type() {
   static const ForgeType k_type{.name = "github",
                                 .default_api_url = "https://api.github.com",
                                 .write_gap = Seconds(1),
+                                .writes_per_hour = 500,
+                                .has_apps = true,
                                 .create = create_github};
   return k_type;
 }

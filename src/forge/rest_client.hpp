@@ -2,38 +2,48 @@
 
 #include <atomic>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "forge/forge_type.hpp"
+#include "forge/request_pause.hpp"
 
 namespace proctor {
 
-// Returns how long the response asks the client to wait, or nothing if it reports no rate limit.
-std::optional<Seconds> rate_limit_pause(const HttpResponse& response, WallTime now);
+struct RestRequest {
+  std::string method;
+  std::string url;
+  std::string body;
+  std::string token;
+  RequestKind kind = RequestKind::read;
+  bool is_renewable = false;  // the caller can get a new token, so a 401 starts no pause
+};
 
 // Sends requests to a forge's REST API, one at a time, and respects its rate limits. Threads may share it.
 class RestClient {
  public:
-  // `headers` are sent with every request.
-  RestClient(ForgeAccess access, std::vector<std::string> headers, Seconds write_gap);
+  // `scheme` is the word before the token in the Authorization header. `headers` go with every request.
+  RestClient(ForgeAccess access, std::string scheme, std::vector<std::string> headers, Seconds write_gap);
 
-  ForgeResult<HttpResponse> get(const std::string& url) { return send("GET", url, ""); }
-  // Waits until the write gap has passed since the previous write.
-  ForgeResult<HttpResponse> write(const std::string& method, const std::string& url, const std::string& body);
+  // Follows redirects within the request's origin. A write first waits until the write gap has passed since
+  // the previous one.
+  ForgeResult<HttpResponse> send(const RestRequest& request);
 
   size_t failed_requests() const { return m_failures; }
+  ForgeHealth health() const;
 
  private:
-  ForgeResult<HttpResponse> send(const std::string& method, const std::string& url, const std::string& body);
+  ForgeResult<HttpResponse> send_now(const RestRequest& request);
+  Result<HttpResponse> follow_redirects(const RestRequest& request) const;
 
   ForgeAccess m_access;
+  std::string m_scheme;
   std::vector<std::string> m_headers;
   Seconds m_write_gap;
   std::atomic<size_t> m_failures = 0;
   std::mutex m_requests;
-  Seconds m_paused_until{};
+  mutable std::mutex m_pause_mutex;  // never held during a request, so that `health` answers at once
+  RequestPause m_pause;
   std::mutex m_writes;
   Seconds m_next_write{};
 };

@@ -18,7 +18,40 @@ namespace {
 constexpr int k_most_pages = 500;
 
 std::string pull_path(const Thread& thread, const char* kind) {
-  return fmt::format("/repos/{}/{}/{}", thread.repository, kind, thread.pull);
+  return fmt::format("/{}/{}", kind, thread.pull);
+}
+
+RepositoryIdentity read_identity(const Payload& json) {
+  return {parse_integer(text_at(json, "/id")).value_or(0), text_at(json, "/full_name")};
+}
+
+// True for an address such as git@HOST:OWNER/NAME.git or ssh://git@HOST:22/OWNER/NAME.git.
+bool is_ssh_to_forge(const std::string& url, const std::string& api_url) {
+  const std::string origin = replace_all(url_origin(api_url), "://api.", "://");
+  const std::string host(split(split(origin, '/').back(), ':').front());
+  return !check_http_url(url) && (contains(url, "@" + host + ":") || contains(url, "@" + host + "/"));
+}
+
+// A forge checks the permission before the content, so it calls an invalid write invalid only if the write is
+// permitted.
+ForgeResult<> judge_invalid_write(const ForgeResult<HttpResponse>& answer, std::string_view what) {
+  if (answer || answer.error().status == 422 || answer.error().status == 400) {
+    return {};
+  }
+  ForgeError error = answer.error();
+  error.message =
+      error.transient ? error.message : fmt::format("the token may not {} ({})", what, error.message);
+  return tl::unexpected(error);
+}
+
+// Only a classic token of GitHub has this header.
+ForgeResult<> check_scopes(const HttpResponse& response) {
+  const std::string scopes = "," + replace_all(response.header("x-oauth-scopes"), " ", "") + ",";
+  if (!response.headers.contains("x-oauth-scopes") || contains(scopes, ",repo,") ||
+      contains(scopes, ",public_repo,")) {
+    return {};
+  }
+  return tl::unexpected(ForgeError{"the token lacks the scope 'repo'", 403});
 }
 
 }  // namespace
@@ -43,10 +76,14 @@ bool is_on_forge_host(const std::string& clone_url, const std::string& api_url) 
 
 RestForge::RestForge(const ForgeConfig& config, const ForgeAccess& access, Dialect dialect)
     : m_config(config),
-      m_token(access.token),
+      m_token(config.app_id.empty() ? access.credential : ""),
       m_clock(access.clock),
       m_dialect(std::move(dialect)),
-      m_client(access, m_dialect.headers, config.write_gap) {}
+      m_client(access, m_dialect.token_scheme, m_dialect.headers, config.write_gap) {
+  if (!config.app_id.empty()) {
+    m_app.emplace(config, access, m_client);
+  }
+}
 
 Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& delivery) const {
   const Payload json = parse_payload(delivery.body);
@@ -54,7 +91,7 @@ Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& d
     return fail(ErrorKind::invalid_input,
                 "the body is not a JSON object; set the webhook's content type to application/json");
   }
-  const std::string repository = text_at(json, "/repository/full_name");
+  const std::string repository = m_pins.resolve(read_identity(part_at(json, "/repository")));
   const std::string kind = event_name(delivery);
   const WallTime now = m_clock.wall_time();
   const std::string action = text_at(json, "/action");
@@ -87,29 +124,116 @@ Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& d
   return events;
 }
 
-std::string RestForge::git_authorization(const std::string& clone_url) const {
-  return is_on_forge_host(clone_url, m_config.api_url)
-             ? "Authorization: Basic " + base64("x-access-token:" + m_token)
-             : "";
+ForgeResult<GitAccess> RestForge::git_access(const std::string& repository, const std::string& url) {
+  const bool takes_token = is_on_forge_host(url, m_config.api_url);
+  if (!takes_token && !is_ssh_to_forge(url, m_config.api_url)) {
+    return GitAccess{url};
+  }
+  // Locating the repository also replaces a token that the forge no longer accepts.
+  return root_of(repository)
+      .and_then([&](const std::string& root) { return token_for(root); })
+      .map([&](const std::string& token) {
+        return GitAccess{m_pins.current_url(repository, url),
+                         takes_token ? "Authorization: Basic " + base64("x-access-token:" + token) : ""};
+      });
 }
 
-ForgeResult<std::string> RestForge::get(const std::string& path) {
-  return m_client.get(m_config.api_url + path).map([](HttpResponse&& response) {
-    return std::move(response.body);
+ForgeResult<std::string> RestForge::token_for(const std::string& root) {
+  return m_app ? m_app->token(root) : m_token;
+}
+
+// An installation token can be revoked before it expires, so a 401 gets one more try with a new token.
+ForgeResult<HttpResponse> RestForge::send(const std::string& root, RestRequest request) {
+  request.kind = request.method == "GET" ? RequestKind::read : RequestKind::write;
+  request.is_renewable = m_app.has_value();
+  const auto send_once = [&] {
+    return token_for(root).and_then([&](const std::string& token) {
+      request.token = token;
+      return m_client.send(request);
+    });
+  };
+  auto response = send_once();
+  if (response || response.error().status != 401 || !m_app || request.token.empty()) {
+    return response;
+  }
+  m_app->discard(root, request.token);
+  request.is_renewable = false;
+  return send_once();
+}
+
+ForgeResult<RepositoryIdentity> RestForge::identify(const std::string& root) {
+  return send(root, {"GET", m_config.api_url + root}).map([](const HttpResponse& response) {
+    return read_identity(parse_payload(response.body));
   });
 }
 
+// The old name of a repository redirects only until another repository takes it.
+ForgeResult<RepositoryIdentity> RestForge::locate(const std::string& repository) {
+  const auto pinned = m_pins.find(repository);
+  auto found = identify("/repos/" + (pinned ? pinned->name : repository));
+  if (!pinned || (!found && found.error().transient)) {
+    return found;
+  }
+  const auto is_pinned_one = [&] { return found && found->id == pinned->id && !found->name.empty(); };
+  if (!is_pinned_one()) {
+    const std::string successor =
+        found && found->id != 0
+            ? fmt::format(
+                  ". Another repository has its name; to serve that one, set 'id: {}' beside its 'name'",
+                  found->id)
+            : "";
+    found = identify(fmt::format("/repositories/{}", pinned->id));
+    if (!found && found.error().transient) {
+      return found;
+    }
+    if (!is_pinned_one()) {
+      m_pins.note_name(repository, "");
+      return tl::unexpected(
+          ForgeError{fmt::format("the repository with the id {} is gone, or the bot may not see it{}{}",
+                                 pinned->id, found ? "" : " (" + found.error().message + ")", successor),
+                     404});
+    }
+  }
+  m_pins.note_name(repository, found->name);
+  return found;
+}
+
+// The name is checked before each request, so that none goes to a repository that has just taken it.
+ForgeResult<std::string> RestForge::root_of(const std::string& repository) {
+  if (!m_pins.find(repository)) {
+    return "/repos/" + repository;
+  }
+  return locate(repository).map([](const RepositoryIdentity& found) { return "/repos/" + found.name; });
+}
+
+ForgeResult<HttpResponse> RestForge::call(const std::string& method, const std::string& repository,
+                                          const std::string& path, const std::string& body) {
+  return root_of(repository).and_then([&](const std::string& root) {
+    return send(root, {method, m_config.api_url + root + path, body});
+  });
+}
+
+ForgeResult<std::string> RestForge::get(const std::string& repository, const std::string& path) {
+  return call("GET", repository, path).map([](HttpResponse&& response) { return std::move(response.body); });
+}
+
 template <typename Item, typename Read>
-ForgeResult<std::vector<Item>> RestForge::get_all(const std::string& path, const Read& read) {
-  const std::string first = m_config.api_url + path + (contains(path, "?") ? "&" : "?") + m_dialect.page_size;
+ForgeResult<std::vector<Item>> RestForge::get_all(const std::string& repository, const std::string& path,
+                                                  const Read& read) {
+  const auto root = root_of(repository);
+  if (!root) {
+    return tl::unexpected(root.error());
+  }
+  const std::string first =
+      m_config.api_url + *root + path + (contains(path, "?") ? "&" : "?") + m_dialect.page_size;
   std::vector<Item> all;
   std::string url = first;
   for (int page = 1; !url.empty(); ++page) {
     if (page > k_most_pages || url_origin(url) != url_origin(first)) {
       return tl::unexpected(
-          ForgeError{fmt::format("the pages of {} do not end, or lead to another host", path)});
+          ForgeError{fmt::format("the pages of {} do not end, or lead to another host", *root + path)});
     }
-    const auto response = m_client.get(url);
+    const auto response = send(*root, {"GET", url});
     if (!response) {
       return tl::unexpected(response.error());
     }
@@ -125,34 +249,65 @@ ForgeResult<std::vector<Item>> RestForge::get_all(const std::string& path, const
   return all;
 }
 
-ForgeResult<std::vector<ForgeComment>> RestForge::get_comments(const std::string& path) {
-  return get_all<ForgeComment>(path,
+ForgeResult<std::vector<ForgeComment>> RestForge::get_comments(const std::string& repository,
+                                                               const std::string& path) {
+  return get_all<ForgeComment>(repository, path,
                                [&](const Payload& json) { return read_comment(json, m_clock.wall_time()); });
 }
 
-ForgeResult<HttpResponse> RestForge::write(const std::string& method, const std::string& path,
-                                           const std::string& body) {
-  return m_client.write(method, m_config.api_url + path, body);
+ForgeHealth RestForge::health() const {
+  const ForgeHealth of_requests = m_client.health();
+  return of_requests.ok && m_pins.any_is_lost()
+             ? ForgeHealth{false, "the forge does not find a repository; the server's log names it"}
+             : of_requests;
 }
 
 ForgeResult<std::string> RestForge::login() {
   const std::scoped_lock lock(m_login);
   if (m_config.login.empty()) {
-    const auto account = get("/user");
-    m_config.login = json_field(account.value_or(""), "/login");
+    const auto account =
+        m_app ? m_app->login()
+              : send("", {"GET", m_config.api_url + "/user"}).map([](const HttpResponse& response) {
+                  return json_field(response.body, "/login");
+                });
+    m_config.login = account.value_or("");
     if (m_config.login.empty()) {
       return tl::unexpected(ForgeError{
-          fmt::format(
-              "cannot learn the bot's own account ({}); check {} and forge.api_url, or set forge.login",
-              account ? "the answer has no login" : account.error().message, k_token_variable),
+          fmt::format("cannot learn the bot's own account ({}); check {}",
+                      account ? "the answer has no login" : account.error().message,
+                      m_app ? fmt::format("forge.app_id, {} and this machine's clock", k_app_key_variable)
+                            : fmt::format("{} and forge.api_url, or set forge.login", k_token_variable)),
           0, true});
     }
   }
   return m_config.login;
 }
 
+ForgeResult<WritesTried> RestForge::try_writing(const std::string& repository) {
+  const auto pulls = call("GET", repository, "/pulls?state=all&" + m_dialect.page_size);
+  if (!pulls) {
+    return tl::unexpected(pulls.error());
+  }
+  const Payload listed = parse_payload(pulls->body);
+  const PullRequest pull = listed.is_array() && !listed.empty() ? read_pull(listed.front()) : PullRequest{};
+  return check_scopes(*pulls)
+      .and_then([&] {
+        const Json invalid{{"state", 0}, {"context", "proctor/check"}, {"description", "Never stored"}};
+        return judge_invalid_write(
+            call("POST", repository, "/statuses/" + std::string(40, '0'), dump(invalid)), "set statuses");
+      })
+      .and_then([&]() -> ForgeResult<WritesTried> {
+        if (pull.number == 0) {
+          return WritesTried::statuses;
+        }
+        const std::string path = pull_path({repository, pull.number}, "issues") + "/comments";
+        return judge_invalid_write(call("POST", repository, path, dump({{"body", ""}})), "write comments")
+            .map([] { return WritesTried::statuses_and_comments; });
+      });
+}
+
 ForgeResult<bool> RestForge::can_write(const std::string& repository, const std::string& user) {
-  return get(fmt::format("/repos/{}/collaborators/{}/permission", repository, url_encoded(user)))
+  return get(repository, fmt::format("/collaborators/{}/permission", url_encoded(user)))
       .map([](const std::string& body) {
         const std::string permission = json_field(body, "/permission");
         return permission == "write" || permission == "admin" || permission == "owner";
@@ -160,19 +315,19 @@ ForgeResult<bool> RestForge::can_write(const std::string& repository, const std:
 }
 
 ForgeResult<PullRequest> RestForge::pull(const Thread& thread) {
-  return get(pull_path(thread, "pulls")).and_then([](const std::string& body) {
+  return get(thread.repository, pull_path(thread, "pulls")).and_then([](const std::string& body) {
     return parse_pull(body).map_error([](const Error& error) { return ForgeError{error.message}; });
   });
 }
 
 ForgeResult<std::vector<PullRequest>> RestForge::open_pulls(const std::string& repository) {
-  return get_all<PullRequest>("/repos/" + repository + "/pulls?state=open", read_pull);
+  return get_all<PullRequest>(repository, "/pulls?state=open", read_pull);
 }
 
 ForgeResult<BranchPushed> RestForge::default_branch(const std::string& repository) {
-  return get("/repos/" + repository).and_then([&](const std::string& about) {
+  return get(repository, "").and_then([&](const std::string& about) {
     const std::string branch = json_field(about, "/default_branch");
-    return get("/repos/" + repository + "/branches/" + replace_all(url_encoded(branch), "%2F", "/"))
+    return get(repository, "/branches/" + replace_all(url_encoded(branch), "%2F", "/"))
         .map([&](const std::string& tip) {
           return BranchPushed{{repository}, branch, json_field(tip, m_dialect.branch_commit)};
         });
@@ -180,17 +335,16 @@ ForgeResult<BranchPushed> RestForge::default_branch(const std::string& repositor
 }
 
 ForgeResult<std::vector<ForgeComment>> RestForge::comments(const Thread& thread) {
-  return get_comments(pull_path(thread, "issues") + "/comments");
+  return get_comments(thread.repository, pull_path(thread, "issues") + "/comments");
 }
 
 ForgeResult<std::vector<ForgeComment>> RestForge::comments_since(const std::string& repository,
                                                                  WallTime since) {
-  return get_comments(
-      fmt::format("/repos/{}/issues/comments?since={}", repository, url_encoded(format_utc(since))));
+  return get_comments(repository, "/issues/comments?since=" + url_encoded(format_utc(since)));
 }
 
 ForgeResult<std::int64_t> RestForge::post_comment(const Thread& thread, const std::string& text) {
-  return write("POST", pull_path(thread, "issues") + "/comments", dump({{"body", text}}))
+  return call("POST", thread.repository, pull_path(thread, "issues") + "/comments", dump({{"body", text}}))
       .map([](const HttpResponse& response) -> std::int64_t {
         return parse_integer(json_field(response.body, "/id")).value_or(0);
       });
@@ -198,7 +352,7 @@ ForgeResult<std::int64_t> RestForge::post_comment(const Thread& thread, const st
 
 ForgeResult<> RestForge::edit_comment(const std::string& repository, std::int64_t id,
                                       const std::string& text) {
-  return write("PATCH", fmt::format("/repos/{}/issues/comments/{}", repository, id), dump({{"body", text}}))
+  return call("PATCH", repository, fmt::format("/issues/comments/{}", id), dump({{"body", text}}))
       .map([](const HttpResponse&) {});
 }
 
@@ -209,7 +363,7 @@ ForgeResult<> RestForge::set_status(const CommitStatus& status) {
   if (!status.url.empty()) {
     body["target_url"] = status.url;
   }
-  return write("POST", fmt::format("/repos/{}/statuses/{}", status.repository, status.commit), dump(body))
+  return call("POST", status.repository, "/statuses/" + status.commit, dump(body))
       .map([](const HttpResponse&) {});
 }
 

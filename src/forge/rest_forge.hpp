@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "forge/github_app.hpp"
 #include "forge/payload.hpp"
+#include "forge/repository_pins.hpp"
 #include "forge/rest_client.hpp"
 
 namespace proctor {
@@ -20,8 +22,13 @@ bool is_on_forge_host(const std::string& clone_url, const std::string& api_url);
 class RestForge : public Forge {
  public:
   Result<std::vector<ForgeEvent>> parse_delivery(const ForgeDelivery& delivery) const override;
-  std::string git_authorization(const std::string& clone_url) const override;
+  ForgeResult<GitAccess> git_access(const std::string& repository, const std::string& url) override;
   ForgeResult<std::string> login() override;
+  void pin(const std::string& repository, const RepositoryIdentity& identity) override {
+    m_pins.pin(repository, identity);
+  }
+  ForgeResult<RepositoryIdentity> locate(const std::string& repository) override;
+  ForgeResult<WritesTried> try_writing(const std::string& repository) override;
   ForgeResult<bool> can_write(const std::string& repository, const std::string& user) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
@@ -34,10 +41,12 @@ class RestForge : public Forge {
                              const std::string& text) override;
   ForgeResult<> set_status(const CommitStatus& status) override;
   size_t failed_requests() const override { return m_client.failed_requests(); }
+  ForgeHealth health() const override;
 
  protected:
   struct Dialect {
-    std::vector<std::string> headers;  // for authorization and the media type
+    std::string token_scheme;          // the word before the token in the Authorization header
+    std::vector<std::string> headers;  // for the media type
     std::string page_size;             // the query parameter that asks for the largest pages
     std::string branch_commit;         // the JSON pointer to a branch's commit id
   };
@@ -60,18 +69,27 @@ class RestForge : public Forge {
   virtual std::optional<ForgeComment> read_review(const ForgeDelivery& delivery, const Payload& json,
                                                   WallTime now) const = 0;
 
-  ForgeResult<std::string> get(const std::string& path);
+  // A `root` is a repository's path in the API, and `path` continues it.
+  ForgeResult<std::string> root_of(const std::string& repository);
+  ForgeResult<std::string> token_for(const std::string& root);
+  ForgeResult<HttpResponse> send(const std::string& root, RestRequest request);
+  ForgeResult<RepositoryIdentity> identify(const std::string& root);
+
+  ForgeResult<HttpResponse> call(const std::string& method, const std::string& repository,
+                                 const std::string& path, const std::string& body = "");
+  ForgeResult<std::string> get(const std::string& repository, const std::string& path);
   template <typename Item, typename Read>
-  ForgeResult<std::vector<Item>> get_all(const std::string& path, const Read& read);
-  ForgeResult<std::vector<ForgeComment>> get_comments(const std::string& path);
-  ForgeResult<HttpResponse> write(const std::string& method, const std::string& path,
-                                  const std::string& body);
+  ForgeResult<std::vector<Item>> get_all(const std::string& repository, const std::string& path,
+                                         const Read& read);
+  ForgeResult<std::vector<ForgeComment>> get_comments(const std::string& repository, const std::string& path);
 
   ForgeConfig m_config;
-  std::string m_token;
+  std::string m_token;  // empty for an App
   const Clock& m_clock;
   Dialect m_dialect;
   RestClient m_client;
+  std::optional<GitHubApp> m_app;
+  RepositoryPins m_pins;
   std::mutex m_login;
 };
 

@@ -20,7 +20,8 @@ constexpr size_t k_longest_count = 12;
 struct OwnSecrets {
   std::mutex mutex;
   std::set<std::string, std::less<>> names{"PROCTOR_WEBHOOK_SECRET", "PROCTOR_FORGE_TOKEN",
-                                           "PROCTOR_FORGE_SECRET", "PROCTOR_PAGES_PASSWORD"};
+                                           "PROCTOR_FORGE_APP_KEY", "PROCTOR_FORGE_SECRET",
+                                           "PROCTOR_PAGES_PASSWORD"};
 };
 
 OwnSecrets& own_secrets() {

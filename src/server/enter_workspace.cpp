@@ -17,6 +17,7 @@
 #include "server/checkout/run_settings.hpp"
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/state/repository_ids.hpp"
 #include "server/workers/run_launcher.hpp"
 
 namespace proctor {
@@ -69,9 +70,12 @@ struct KeptRun {
   std::string folder;
 };
 
-Result<KeptRun> find_kept_run(const ServerConfig& config, const std::string& id) {
+Result<KeptRun> find_kept_run(ServerConfig& config, const std::string& id) {
   try {
     BotStore store(config.private_folder(), system_clock());
+    if (const auto named = use_stored_names(config, store); !named) {
+      return fail(named.error());
+    }
     const auto run = store.run(parse_integer(id).value_or(0));
     if (!run || !run->request || config.find(run->thread.repository) == nullptr) {
       return fail(
@@ -148,7 +152,7 @@ ExitCode enter_workspace(const std::string& config_path, const std::string& run)
   Diagnostics diagnostics;
   const auto source = read_source(config_path, config_path, diagnostics);
   const std::string folder = std::filesystem::absolute(config_path).parent_path().string();
-  const ServerConfig config = source ? parse_server_config(*source, folder, diagnostics) : ServerConfig{};
+  ServerConfig config = source ? parse_server_config(*source, folder, diagnostics) : ServerConfig{};
   write_all(STDERR_FILENO, diagnostics.text());
   if (diagnostics.has_errors()) {
     return ExitCode::bad_input;

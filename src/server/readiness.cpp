@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "forge/forges.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 
 namespace proctor {
@@ -33,6 +34,16 @@ Result<> try_slot(const ServerConfig& config, int slot, const std::string& folde
                     fmt::format("a test cannot write to its checkout under {}{}", config.workspace,
                                 trim(answer.err).empty() ? "" : fmt::format(" ({})", trim(answer.err))));
       });
+}
+
+// An App is no collaborator, so only an account has a role to ask for.
+ForgeResult<WritesTried> try_writing_as(const std::string& login, const ServerConfig& config,
+                                        const Repository& repository, Forge& forge) {
+  const auto has_role = config.forge.app_id.empty() ? forge.can_write(repository.name, login) : true;
+  return has_role.and_then([&](bool may) {
+    return may ? forge.try_writing(repository.name)
+               : tl::unexpected(ForgeError{"give its account write permission"});
+  });
 }
 
 }  // namespace
@@ -64,17 +75,31 @@ bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
     ready = ready && answer;
   };
   const std::atomic<bool> never = false;
-  const auto forge = make_forge(config.forge, {secrets.token, system_clock(), never});
+  const auto forge = make_forge(config.forge, {secrets.credential, system_clock(), never});
+  pin_repositories(config, *forge);
   const auto login = forge->login();
-  say("the token's account" + (login ? ", " + *login : ""), login);
-  for (const Repository& repository : config.repositories) {
-    const auto writes =
-        login.and_then([&](const std::string& own) { return forge->can_write(repository.name, own); });
-    say(repository.name + ": the bot may set statuses", writes.and_then([](bool may) {
-      return may ? ForgeResult<>{} : tl::unexpected(ForgeError{"give its account write permission"});
-    }));
+  say((config.forge.app_id.empty() ? "the token's account" : "the App's account") +
+          (login ? ", " + *login : ""),
+      login);
+  for (Repository repository : config.repositories) {
+    const auto tried = login.and_then(
+        [&](const std::string& own) { return try_writing_as(own, config, repository, *forge); });
+    say(repository.name + ": the bot may set statuses" +
+            (tried == WritesTried::statuses ? "" : " and write comments"),
+        tried);
+    if (tried == WritesTried::statuses) {
+      log_line(
+          fmt::format("note: {} has no pull request yet, so comments could not be tried", repository.name));
+    }
     say(repository.name + ": git can fetch it",
-        Mirror(config, repository, forge->git_authorization(repository.clone_url)).check_access());
+        forge->git_access(repository.name, repository.clone_url)
+            .map_error([](const ForgeError& error) {
+              return Error{ErrorKind::unavailable, error.message};
+            })
+            .and_then([&](const GitAccess& access) {
+              repository.clone_url = access.url;
+              return Mirror(config, repository, access.authorization).check_access();
+            }));
   }
   if (!config.tests.is_set()) {
     log_line(

@@ -13,6 +13,7 @@
 #include "base/file_lock.hpp"
 #include "base/text.hpp"
 #include "forge/forges.hpp"
+#include "forge/web_token.hpp"
 #include "inputs/source_file.hpp"
 #include "process/interrupts.hpp"
 #include "process/secret_variables.hpp"
@@ -21,6 +22,7 @@
 #include "server/checkout/workspace.hpp"
 #include "server/commands/bot_command.hpp"
 #include "server/readiness.hpp"
+#include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
@@ -28,6 +30,7 @@
 #include "server/workers/mirror_upkeep.hpp"
 #include "server/workers/run_launcher.hpp"
 #include "server/workers/run_process.hpp"
+#include "store/store.hpp"
 
 namespace proctor {
 namespace {
@@ -62,10 +65,19 @@ std::jthread repeat_on_thread(std::function<Seconds()> step) {
 
 Secrets read_secrets(const ServerConfig& config, Diagnostics& diagnostics) {
   const auto read = [](const char* name) { return std::string(trim(environment_value(name).value_or(""))); };
-  Secrets secrets{read(k_token_variable), read(k_forge_secret_variable), read(k_webhook_secret_variable),
-                  read(k_password_variable)};
-  if (secrets.token.empty() || printable_line(secrets.token) != secrets.token) {
-    diagnostics.error({}, fmt::format("set {} to an access token of the bot's account", k_token_variable));
+  const std::string& app_id = config.forge.app_id;
+  Secrets secrets{read(app_id.empty() ? k_token_variable : k_app_key_variable), read(k_forge_secret_variable),
+                  read(k_webhook_secret_variable), read(k_password_variable)};
+  if (!app_id.empty()) {
+    if (const auto signs = app_web_token(app_id, secrets.credential, {}); !signs) {
+      diagnostics.error({}, fmt::format("set {} to the text of the App's .pem file, with its line breaks{}",
+                                        k_app_key_variable,
+                                        secrets.credential.empty() ? "" : "; " + signs.error().message));
+    }
+  } else if (secrets.credential.empty() || printable_line(secrets.credential) != secrets.credential) {
+    diagnostics.error(
+        {}, fmt::format("set {} to an access token of the bot's account{}", k_token_variable,
+                        read(k_app_key_variable).empty() ? "" : ", or forge.app_id to the App's id"));
   }
   if (secrets.forge_secret.empty()) {
     diagnostics.error({},
@@ -131,13 +143,46 @@ void wait_until(Clock& clock, Seconds longest, const std::function<bool()>& done
   }
 }
 
-Result<> run_service(const ServerConfig& config, const Secrets& secrets, BotStore& store, Clock& clock) {
+// A name that is new in the file may be the new name of a known repository. Nothing may be stored under it
+// until the forge has said which it is.
+Result<> identify_repositories(ServerConfig& config, BotStore& store, Forge& forge, Clock& clock) {
+  return use_stored_names(config, store).and_then([&] {
+    const bool may_be_renamed = has_unlisted_repository(config, store);
+    for (const Repository& repository : config.repositories) {
+      while (may_be_renamed && repository.id == 0) {
+        const auto found = forge.locate(repository.name);
+        if (found && found->id != 0) {
+          remember_id(config, store, repository, found->id);
+        }
+        if (found || !found.error().transient) {
+          break;
+        }
+        log_line(fmt::format("{}: waiting to learn its id: {}", repository.name, found.error().message));
+        clock.sleep(k_error_pause);
+      }
+    }
+    return use_stored_names(config, store);
+  });
+}
+
+Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& store, Clock& clock) {
   auto stopping = make_pipe();
   if (!stopping) {
     return fail(stopping.error());
   }
   std::atomic<bool> abandon = false;
-  const auto forge = make_forge(config.forge, {secrets.token, clock, abandon});
+  const auto forge = make_forge(config.forge, {secrets.credential, clock, abandon});
+  if (auto identified = identify_repositories(config, store, *forge, clock); !identified) {
+    return identified;
+  }
+  pin_repositories(config, *forge);
+  // The stores must exist before run numbers can be reserved in them. A run reports one that cannot be
+  // opened.
+  for (const Repository& repository : config.repositories) {
+    if (const std::string folder = config.store_folder(repository.name); !Store::exists(folder)) {
+      (void)Store::open(folder);
+    }
+  }
   GitSources sources(config, *forge, stopping->read.get());
   const Bot bot{config, secrets, store, *forge, sources, clock, stopping->read.get()};
   const EventHandler handler(bot);

@@ -119,10 +119,11 @@ TEST_CASE("no request is sent until a rate limit has passed") {
 
 TEST_CASE("outages and a bad token are transient errors, and refusals are not") {
   ScriptedForge gitea("gitea");
-  for (const auto& [status, transient] : {std::pair{502, true}, {401, true}, {403, false}, {404, false}}) {
+  for (const auto& [status, transient] : {std::pair{502, true}, {403, false}, {404, false}, {401, true}}) {
     gitea.responses = {{status}};
     CHECK(gitea.forge->can_write("a/b", "u").error().transient == transient);
   }
+  gitea.clock.advance(Seconds(5));
   CHECK(gitea.forge->can_write("a/b", "u").error().transient);
   CHECK(gitea.forge->failed_requests() == 5);
 }

@@ -102,7 +102,7 @@ class BotThread:
     def replies(self):
         with self.forge.lock:
             return [comment["body"] for comment in self.forge.comments.values()
-                    if comment["user"]["login"] == "bot" and comment["pull"] == self.number]
+                    if comment["user"]["login"] == self.forge.login and comment["pull"] == self.number]
 
     def statuses(self, commit=None, context="proctor"):
         wanted = (commit or self.head, context)

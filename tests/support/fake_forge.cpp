@@ -27,8 +27,24 @@ Result<std::vector<ForgeEvent>> FakeForge::parse_delivery(const ForgeDelivery& d
   return std::vector{*event};
 }
 
-std::string FakeForge::git_authorization(const std::string& /*clone_url*/) const {
-  return "";
+ForgeResult<GitAccess> FakeForge::git_access(const std::string& /*repository*/, const std::string& url) {
+  return request("git_access").map([&] { return GitAccess{url}; });
+}
+
+void FakeForge::pin(const std::string& repository, const RepositoryIdentity& identity) {
+  pins[repository] = identity;
+}
+
+ForgeResult<RepositoryIdentity> FakeForge::locate(const std::string& repository) {
+  return request("locate").map([&] {
+    return pins.contains(repository)
+               ? pins.at(repository)
+               : RepositoryIdentity{ids.contains(repository) ? ids.at(repository) : 1, repository};
+  });
+}
+
+ForgeResult<WritesTried> FakeForge::try_writing(const std::string& /*repository*/) {
+  return request("try_writing").map([] { return WritesTried::statuses_and_comments; });
 }
 
 ForgeResult<std::string> FakeForge::login() {

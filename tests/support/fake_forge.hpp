@@ -18,8 +18,11 @@ class FakeForge final : public Forge {
 
   bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const override;
   Result<std::vector<ForgeEvent>> parse_delivery(const ForgeDelivery& delivery) const override;
-  std::string git_authorization(const std::string& clone_url) const override;
+  ForgeResult<GitAccess> git_access(const std::string& repository, const std::string& url) override;
   ForgeResult<std::string> login() override;
+  void pin(const std::string& repository, const RepositoryIdentity& identity) override;
+  ForgeResult<RepositoryIdentity> locate(const std::string& repository) override;
+  ForgeResult<WritesTried> try_writing(const std::string& repository) override;
   ForgeResult<bool> can_write(const std::string& repository, const std::string& user) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
@@ -32,6 +35,7 @@ class FakeForge final : public Forge {
                              const std::string& text) override;
   ForgeResult<> set_status(const CommitStatus& status) override;
   size_t failed_requests() const override { return m_failed; }
+  ForgeHealth health() const override { return {}; }
 
   // Adds a comment as a person would, at the clock's time.
   ForgeComment add_comment(int pull, const std::string& user, const std::string& body);
@@ -42,7 +46,9 @@ class FakeForge final : public Forge {
   std::map<int, PullRequest> pulls;
   std::map<std::int64_t, ForgeComment> all_comments;
   std::vector<CommitStatus> statuses;
-  std::string tip;  // of the default branch, "main"
+  std::string tip;                          // of the default branch, "main"
+  std::map<std::string, std::int64_t> ids;  // of repositories, by their names; the default is 1
+  std::map<std::string, RepositoryIdentity> pins;
 
   // While a function's name is a key here, it fails with that error and does nothing.
   std::map<std::string, ForgeError> errors;

@@ -19,7 +19,11 @@ Result<Revision> complete_revision(const Mirror& mirror, Revision revision) {
 }  // namespace
 
 Mirror GitSources::mirror(const Repository& repository) const {
-  return {m_config, repository, m_forge.git_authorization(repository.clone_url), m_abort_fd};
+  // Without an answer from the forge there is no address, and so every fetch fails.
+  const GitAccess access = m_forge.git_access(repository.name, repository.clone_url).value_or(GitAccess{});
+  Repository located = repository;
+  located.clone_url = access.url.empty() ? "/dev/null" : access.url;
+  return {m_config, located, access.authorization, m_abort_fd};
 }
 
 Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRequest& pull,

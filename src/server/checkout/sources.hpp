@@ -51,7 +51,7 @@ class Sources {
 class GitSources final : public Sources {
  public:
   // Git is killed once `abort_fd` is readable.
-  GitSources(const ServerConfig& config, const Forge& forge, int abort_fd)
+  GitSources(const ServerConfig& config, Forge& forge, int abort_fd)
       : m_config(config), m_forge(forge), m_abort_fd(abort_fd) {}
 
   Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull,
@@ -69,7 +69,7 @@ class GitSources final : public Sources {
 
  private:
   const ServerConfig& m_config;
-  const Forge& m_forge;
+  Forge& m_forge;
   int m_abort_fd;
 };
 

@@ -13,7 +13,7 @@
 namespace proctor {
 
 struct Secrets {
-  std::string token;
+  std::string credential;  // the personal token, or the App's private key
   std::string forge_secret;
   std::string webhook_secret;
   std::string pages_password;

@@ -44,9 +44,8 @@ class CommandHandler {
                              "A command in an edited comment does not count; post it as a new comment.");
     }
     const AllowLists& allow = m_repository.allow;
-    const bool listed = is_listed(allow.run, m_seen.user) || is_listed(allow.skip, m_seen.user) ||
-                        is_listed(allow.high_priority, m_seen.user);
-    const auto allowed = listed ? true : m_bot.forge.can_write(m_repository.name, m_seen.user);
+    const auto allowed =
+        allow.has(m_seen.user) ? true : m_bot.forge.can_write(m_repository.name, m_seen.user);
     if (!allowed && allowed.error().transient) {
       return tl::unexpected(allowed.error());
     }
@@ -71,7 +70,7 @@ class CommandHandler {
           "still holds.");
     }
     if (command->verb == Verb::kill) {
-      return kill();
+      return kill_runs(m_bot, m_seen);
     }
     if ((command->verb == Verb::skip || command->verb == Verb::reuse_pipeline) &&
         !is_listed(allow.skip, m_seen.user)) {
@@ -107,20 +106,6 @@ class CommandHandler {
                     lookup ? ""
                            : fmt::format(" The forge did not tell the bot your permission (HTTP {}).",
                                          lookup.error().status)));
-  }
-
-  Decision kill() const {
-    return [&bot = m_bot, seen = m_seen] {
-      record_command(bot, seen, nullptr);
-      std::vector<std::string> names;
-      for (const RunId id :
-           bot.queue().stop_runs(seen.thread, StopKind::cancel, "Killed by " + inline_code(seen.user))) {
-        names.push_back(fmt::format("run {}", id));
-      }
-      reply_to(bot, seen,
-               names.empty() ? "Nothing is running on this pull request."
-                             : "Stopped " + join(names, " and ") + ".")();
-    };
   }
 
   // Says why the command must not act on the current head. Returns an empty text if it may.
@@ -252,6 +237,20 @@ class CommandHandler {
 };
 
 }  // namespace
+
+Decision kill_runs(const Bot& bot, const CommandSeen& seen) {
+  return [&bot, seen] {
+    record_command(bot, seen, nullptr);
+    std::vector<std::string> names;
+    for (const RunId id :
+         bot.queue().stop_runs(seen.thread, StopKind::cancel, "Killed by " + inline_code(seen.user))) {
+      names.push_back(fmt::format("run {}", id));
+    }
+    reply_to(bot, seen,
+             names.empty() ? "Nothing is running on this pull request."
+                           : "Stopped " + join(names, " and ") + ".")();
+  };
+}
 
 ForgeResult<Decision> decide_command(const Bot& bot, const Repository& repository, const CommandSeen& seen) {
   return bot.forge.login().and_then([&](const std::string& own) -> ForgeResult<Decision> {

@@ -12,6 +12,7 @@
 #include "server/commands/head_check.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/tested_revision.hpp"
+#include "server/queue/fair_order.hpp"
 
 namespace proctor {
 namespace {
@@ -128,7 +129,8 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
                    .approved = approved,
                    .reuse_from = reuse_from.value_or(std::nullopt),
                    .plan = describe_plan(prepared, revision, approved) + describe_diagnostics(of_reuse),
-                   .requested = context.bot.clock.wall_time()};
+                   .requested = context.bot.clock.wall_time(),
+                   .estimate = estimate_of(plan, options.repeat.value_or(1))};
   if (plan.empty() && plan.full() && !review.exemption.empty()) {
     return conclude_at_once(context, run,
                             {Verdict::passed, "Nothing to run: " + review.exemption,

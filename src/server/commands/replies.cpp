@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/date.hpp"
+#include <algorithm>
+
 #include "report/markdown_text.hpp"
 
 namespace proctor {
@@ -14,16 +15,17 @@ std::string quoting(const CommandSeen& seen, const std::string& markdown) {
 
 }  // namespace
 
+std::vector<std::string> keys_of_replies_to_anyone(const CommandSeen& seen, Date day) {
+  const std::string stem = fmt::format("anyone:{}:{}:{}:", seen.thread.name(), seen.user, format_date(day));
+  return {stem + "1", stem + "2", stem + "3"};
+}
+
 Decision reply_to_anyone(const Bot& bot, const CommandSeen& seen, const std::string& markdown) {
   return [&bot, seen, markdown] {
-    constexpr int k_most_a_day = 3;
-    const std::string stem = fmt::format("anyone:{}:{}:{}:", seen.thread.name(), seen.user,
-                                         format_date(date_of(bot.clock.wall_time())));
-    int number = 1;
-    while (number < k_most_a_day && bot.store.has_message(stem + std::to_string(number))) {
-      ++number;
-    }
-    bot.store.send(stem + std::to_string(number), CommentMessage{seen.thread, quoting(seen, markdown)});
+    const auto keys = keys_of_replies_to_anyone(seen, date_of(bot.clock.wall_time()));
+    const auto key = std::find_if(keys.begin(), keys.end() - 1,
+                                  [&](const std::string& used) { return !bot.store.has_message(used); });
+    bot.store.send(*key, CommentMessage{seen.thread, quoting(seen, markdown)});
   };
 }
 

@@ -98,6 +98,12 @@ std::string describe_review(const Review& review, const RunRecord* record) {
          titled_list("Unwaived tests", unwaived_items(review, record), k_part_bytes);
 }
 
+std::string describe_place(const BotRun& run) {
+  return run.state != RunState::waiting || run.place == 0
+             ? ""
+             : fmt::format("It is number {} in the queue.\n\n", run.place);
+}
+
 std::string heading(const BotRun& run, const std::string& url, std::string_view state) {
   return fmt::format(
       "### Run {} {}\n\n{} by {} on {}{}{}\n\n", run.id, state, inline_code(run.command),
@@ -140,7 +146,7 @@ Conclusion conclude_without_record(Verdict verdict, const std::string& reason) {
 
 std::string open_run_comment(const BotRun& run, const std::string& url) {
   return heading(run, url, run.state == RunState::waiting ? "is waiting for its turn" : "is running") +
-         run.plan;
+         describe_place(run) + run.plan;
 }
 
 std::string ended_run_comment(const BotRun& run, const std::string& url, const Conclusion& conclusion) {

@@ -6,14 +6,14 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "server/queue/fair_order.hpp"
 #include "server/state/service_log.hpp"
 
 namespace proctor {
 namespace {
 
-// A post-merge run is queued as if it had been requested this much later. Runs that people ask for therefore
-// start first, but cannot delay it for ever.
-constexpr std::chrono::hours k_post_merge_delay{1};
+// The queue's order takes this many of the newest ended runs into account.
+constexpr int k_runs_that_count = 200;
 
 // A commit's status belongs to the run that claimed it last, so that an older run cannot overwrite it.
 std::string owner_key(const std::string& repository, const std::string& commit) {
@@ -36,13 +36,6 @@ Seconds gpu_time_of(const RunRecord& record) {
 
 }  // namespace
 
-void sort_into_queue(std::vector<BotRun>& open) {
-  std::ranges::stable_sort(open, {}, [](const BotRun& run) {
-    return std::tuple(run.state != RunState::running, !run.high_priority,
-                      run.requested + (run.thread.pull == 0 ? k_post_merge_delay : std::chrono::hours(0)));
-  });
-}
-
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
   std::set<int> slots;
   std::set<std::string> busy;
@@ -56,7 +49,6 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
   std::erase_if(open, [&](const BotRun& run) {
     return run.state != RunState::waiting || (run.thread.pull != 0 && busy.contains(run.thread.name()));
   });
-  sort_into_queue(open);
   open.resize(
       std::min(open.size(), static_cast<size_t>(std::max(0, most_at_once - static_cast<int>(slots.size())))));
   for (BotRun& run : open) {
@@ -68,7 +60,7 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
 
 void RunQueue::comment(const BotRun& run, const std::string& text) {
   if (run.thread.pull != 0) {
-    m_store.send(run.comment_key, CommentMessage{run.thread, text});
+    m_store.send(run.comment_key, CommentMessage{run.thread, text, run.state != RunState::ended});
   }
 }
 
@@ -108,7 +100,8 @@ void RunQueue::admit(BotRun& run) {
   }
   claim_status(run);
   set_status(run, CommitState::pending, fmt::format("Run {} is waiting for its turn", run.id));
-  comment(run, open_run_comment(run, m_config.run_url(run.id)));
+  update_places();
+  run.place = m_store.run(run.id)->place;
   log_line(fmt::format("{}: run {} is queued for {}", run.thread.name(), run.id, run.user));
 }
 
@@ -153,6 +146,7 @@ void RunQueue::requeue(BotRun& run, const RunRecord* record) {
   BotRun next = run;
   next.state = RunState::waiting;
   next.stop.reset();
+  next.place = 0;
   if (std::exchange(next.begun, false)) {
     next.continues = run.id;
     next.gpu_time += record != nullptr ? gpu_time_of(*record) : Seconds(0);
@@ -202,6 +196,23 @@ void RunQueue::pause_all() {
       run.stop = StopKind::pause;
       run.stop_reason = "the server is stopping";
       m_store.save(run);
+    }
+  }
+}
+
+std::vector<BotRun> RunQueue::in_order() const {
+  std::vector<BotRun> open = m_store.open_runs();
+  sort_into_queue(open, m_store.ended_runs(k_runs_that_count), m_clock.wall_time());
+  return open;
+}
+
+void RunQueue::update_places() {
+  int place = 0;
+  for (BotRun& run : in_order()) {
+    if (run.state == RunState::waiting && run.place != ++place) {
+      run.place = place;
+      m_store.save(run);
+      comment(run, open_run_comment(run, m_config.run_url(run.id)));
     }
   }
 }

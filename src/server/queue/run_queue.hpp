@@ -10,9 +10,7 @@
 
 namespace proctor {
 
-// Puts the running runs first, and the waiting ones in the order in which they will start.
-void sort_into_queue(std::vector<BotRun>& open);
-// Returns the waiting runs that should start now, in order, each with its slot.
+// Returns the waiting runs that should start now, each with its slot. `open` is in the queue's order.
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once);
 
 // Changes a run's state, and sends the comment and the status that report the change. Call these functions
@@ -35,6 +33,11 @@ class RunQueue {
   std::vector<RunId> stop_runs(const Thread& thread, StopKind kind, const std::string& reason,
                                const std::function<bool(const BotRun&)>& affected = nullptr);
   void pause_all();
+
+  // Returns the running runs, and then the waiting ones in the order in which they will start.
+  std::vector<BotRun> in_order() const;
+  // Edits the comment of each waiting run whose place in the queue has changed.
+  void update_places();
 
   // Sets the commit's status to success without a run.
   void validate(const Thread& thread, const Revision& revision, const std::string& description,

@@ -48,6 +48,8 @@ void fields(const auto& visit, BotRun& run) {
   visit("plan", run.plan);
   visit("asked_ms", run.requested);
   visit("state", run.state);
+  visit("estimate_s", run.estimate);
+  visit("place", run.place);
   visit("slot", run.slot);
   visit("begun", run.begun);
   visit("crashes", run.crashes);

@@ -61,7 +61,9 @@ struct BotRun {
   WallTime requested;
 
   RunState state = RunState::waiting;
-  int slot = 0;  // no two running runs share one
+  std::optional<Seconds> estimate;  // how long its tests will take
+  int place = 0;                    // in the queue, as its comment shows it while it waits
+  int slot = 0;                     // no two running runs share one
   bool begun = false;
   int crashes = 0;
   std::optional<RunId> continues;  // the interrupted run that this one continues

@@ -1,7 +1,11 @@
 #include "server/state/bot_store.hpp"
 #include "server/state/inbox_event.hpp"
 
+#include <algorithm>
 #include <array>
+
+#include "server/state/server_config.hpp"
+#include "store/run_numbers.hpp"
 
 namespace proctor {
 namespace {
@@ -64,6 +68,9 @@ CREATE TRIGGER runs_need_request BEFORE INSERT ON runs WHEN NEW.request IS NULL
 BEGIN
   SELECT RAISE(ABORT, 'the store was upgraded by a newer Proctor');
 END
+)sql",
+    R"sql(
+ALTER TABLE outbox ADD COLUMN urgency INTEGER NOT NULL DEFAULT 1;
 )sql"};
 
 std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {
@@ -108,13 +115,38 @@ std::optional<OutboxItem> next_outbox_item(Query& row) {
                     row.integer(4),
                     !row.is_null(4),
                     static_cast<int>(row.integer(5)),
-                    WallTime(std::chrono::milliseconds(row.integer(6)))};
+                    WallTime(std::chrono::milliseconds(row.integer(6))),
+                    static_cast<Urgency>(row.integer(7))};
+}
+
+InboxItem inbox_item(const Query& row) {
+  return {row.integer(0), require_decoded(decode_forge_event(row.text(2))), static_cast<int>(row.integer(3)),
+          static_cast<int>(row.integer(4))};
+}
+
+bool is_pending(const OutboxMessage& message) {
+  const auto* status = std::get_if<StatusMessage>(&message);
+  return status != nullptr && status->status.state == CommitState::pending;
+}
+
+// `earlier` is the message that this one replaces. A pending status that takes back a verdict is as urgent as
+// one.
+Urgency urgency_of(const OutboxMessage& message, const std::optional<OutboxItem>& earlier) {
+  if (const auto* comment = std::get_if<CommentMessage>(&message)) {
+    return !earlier || !earlier->maybe_posted ? Urgency::reply
+           : comment->is_progress             ? Urgency::progress
+                                              : Urgency::verdict;
+  }
+  if (!is_pending(message)) {
+    return Urgency::verdict;
+  }
+  return !earlier ? Urgency::reply : is_pending(earlier->message) ? Urgency::progress : Urgency::verdict;
 }
 
 }  // namespace
 
 BotStore::BotStore(const std::string& folder, const Clock& clock)
-    : m_clock(clock), m_database(folder + "/bot.db") {
+    : m_folder(folder), m_clock(clock), m_database(folder + "/bot.db") {
   m_database.migrate(k_bot_migrations);
 }
 
@@ -140,8 +172,7 @@ std::optional<InboxItem> BotStore::claim_event() {
            milliseconds_at(m_clock.wall_time()));
        !item && row.next();) {
     if (!m_claimed_threads.contains(row.text(1))) {
-      item = {row.integer(0), require_decoded(decode_forge_event(row.text(2))),
-              static_cast<int>(row.integer(3)), static_cast<int>(row.integer(4))};
+      item = inbox_item(row);
     }
   }
   if (item) {
@@ -169,6 +200,18 @@ void BotStore::release(const InboxItem& item) {
   m_claimed_threads.erase(thread_of(item.event).name());
 }
 
+std::vector<InboxItem> BotStore::events_of(const Thread& thread) {
+  const std::scoped_lock lock(m_mutex);
+  std::vector<InboxItem> items;
+  for (Query row = m_database.query("SELECT id, line, body, setbacks, crashes FROM inbox WHERE body IS NOT "
+                                    "NULL AND line = ? ORDER BY id",
+                                    thread.name());
+       row.next();) {
+    items.push_back(inbox_item(row));
+  }
+  return items;
+}
+
 PullState BotStore::pull_state(const Thread& thread) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query("SELECT body FROM pulls WHERE repository = ? AND pull = ?", thread.repository,
@@ -194,9 +237,19 @@ void BotStore::save(const PullState& state) {
 
 void BotStore::add(BotRun& run) {
   const std::scoped_lock lock(m_mutex);
-  m_database.run("INSERT INTO runs (thread, standing, body, request) VALUES (?, ?, ?, ?)", run.thread.name(),
-                 state_or_verdict(run), encode(run), encode_run_request(run.request));
-  run.id = first_integer(m_database.query("SELECT last_insert_rowid()"));
+  run.id = reserve_run_number(store_folder_in(m_folder, run.thread.repository), last_run_id() + 1);
+  m_database.run("INSERT INTO runs (id, thread, standing, body, request) VALUES (?, ?, ?, ?, ?)", run.id,
+                 run.thread.name(), state_or_verdict(run), encode(run), encode_run_request(run.request));
+}
+
+RunId BotStore::last_run_id() {
+  const std::scoped_lock lock(m_mutex);
+  return last_run_number(m_database);
+}
+
+void BotStore::use_up_run_ids(RunId last) {
+  const std::scoped_lock lock(m_mutex);
+  use_up_run_numbers(m_database, last);
 }
 
 void BotStore::save(const BotRun& run) {
@@ -255,11 +308,20 @@ void BotStore::send(const std::string& key, const OutboxMessage& message) {
   const std::string group = comment != nullptr   ? comment->thread.name()
                             : webhook != nullptr ? "webhook:" + webhook->destination + ":" + webhook->run
                                                  : key;
+  Urgency urgency = Urgency::reply;
+  if (recipient == Recipient::forge) {
+    Query earlier = m_database.query(
+        "SELECT id, key, body, version, comment_id, setbacks, written_ms, urgency FROM outbox WHERE key = ?",
+        key);
+    urgency = urgency_of(message, next_outbox_item(earlier));
+  }
+  // A message that replaces a waiting one has its urgency too, since the forge has not heard that one.
   m_database.run(
-      "INSERT INTO outbox (key, lane, line, body, written_ms) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) "
-      "DO UPDATE "
-      "SET body = ?4, written_ms = ?5, version = version + 1, waiting = 1, setbacks = 0 WHERE body <> ?4",
-      key, static_cast<int>(recipient), group, encode(message), milliseconds_at(m_clock.wall_time()));
+      "INSERT INTO outbox (key, lane, line, body, written_ms, urgency) VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+      "ON CONFLICT (key) DO UPDATE SET body = ?4, written_ms = ?5, version = version + 1, waiting = 1, "
+      "setbacks = 0, urgency = iif(waiting, min(urgency, ?6), ?6) WHERE body <> ?4",
+      key, static_cast<int>(recipient), group, encode(message), milliseconds_at(m_clock.wall_time()),
+      static_cast<int>(urgency));
 }
 
 bool BotStore::has_message(const std::string& key) {
@@ -270,19 +332,41 @@ bool BotStore::has_message(const std::string& key) {
 std::optional<OutboxItem> BotStore::next_message(Recipient recipient) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query(
-      "SELECT id, key, body, version, comment_id, setbacks, written_ms FROM outbox AS own WHERE waiting AND "
-      "lane = ? "
-      "AND due_ms <= ? AND id = (SELECT min(id) FROM outbox WHERE waiting AND line = own.line) ORDER BY id "
-      "LIMIT 1",
+      "SELECT id, key, body, version, comment_id, setbacks, written_ms, urgency FROM outbox AS own "
+      "WHERE waiting AND lane = ? AND due_ms <= ? AND id = (SELECT min(id) FROM outbox "
+      "WHERE waiting AND line = own.line AND urgency = own.urgency) ORDER BY urgency, id LIMIT 1",
       static_cast<int>(recipient), milliseconds_at(m_clock.wall_time()));
   return next_outbox_item(row);
+}
+
+std::vector<OutboxItem> BotStore::undelivered_messages(Recipient recipient) {
+  const std::scoped_lock lock(m_mutex);
+  Query row = m_database.query(
+      "SELECT id, key, body, version, comment_id, setbacks, written_ms, urgency FROM outbox "
+      "WHERE waiting AND lane = ? ORDER BY id",
+      static_cast<int>(recipient));
+  std::vector<OutboxItem> items;
+  while (auto item = next_outbox_item(row)) {
+    items.push_back(std::move(*item));
+  }
+  return items;
+}
+
+std::map<std::string, std::int64_t> BotStore::comment_ids() {
+  const std::scoped_lock lock(m_mutex);
+  std::map<std::string, std::int64_t> ids;
+  for (Query row = m_database.query("SELECT key, comment_id FROM outbox WHERE comment_id IS NOT NULL");
+       row.next();) {
+    ids[row.text(0)] = row.integer(1);
+  }
+  return ids;
 }
 
 std::optional<OutboxItem> BotStore::last_behind(const OutboxItem& item) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query(
-      "SELECT id, key, body, version, comment_id, setbacks, written_ms FROM outbox WHERE waiting AND id > ?1 "
-      "AND line = (SELECT line FROM outbox WHERE id = ?1) ORDER BY id DESC LIMIT 1",
+      "SELECT id, key, body, version, comment_id, setbacks, written_ms, urgency FROM outbox WHERE waiting "
+      "AND id > ?1 AND line = (SELECT line FROM outbox WHERE id = ?1) ORDER BY id DESC LIMIT 1",
       item.id);
   return next_outbox_item(row);
 }
@@ -326,6 +410,16 @@ std::string BotStore::value(const std::string& key) {
   const std::scoped_lock lock(m_mutex);
   Query row = m_database.query("SELECT value FROM facts WHERE key = ?", key);
   return row.next() ? row.text(0) : "";
+}
+
+std::map<std::string, std::string> BotStore::values(const std::string& prefix) {
+  const std::scoped_lock lock(m_mutex);
+  std::map<std::string, std::string> found;
+  for (Query row = m_database.query("SELECT key, value FROM facts WHERE key >= ? ORDER BY key", prefix);
+       row.next() && row.text(0).starts_with(prefix);) {
+    found[row.text(0).substr(prefix.size())] = row.text(1);
+  }
+  return found;
 }
 
 void BotStore::set_value(const std::string& key, const std::string& value) {

@@ -35,6 +35,7 @@ struct OutboxItem {
   bool maybe_posted = false;
   int retries = 0;
   WallTime written;
+  Urgency urgency = Urgency::reply;
 };
 
 // The server's database: its inbox, pull requests, runs and outbox. Threads share one object, and processes
@@ -55,14 +56,18 @@ class BotStore {
   // If `counts` is true, this adds one to the item's retries.
   void postpone(const InboxItem& item, Seconds delay, bool counts);
   void release(const InboxItem& item);
+  // Returns the events that wait, without claiming them.
+  std::vector<InboxItem> events_of(const Thread& thread);
 
   // Returns a blank state for an unknown pull request.
   PullState pull_state(const Thread& thread);
   std::vector<PullState> open_pulls(const std::string& repository);
   void save(const PullState& state);
 
-  // Gives the run its id.
+  // Gives the run an id that no run has had, here or in its repository's store.
   void add(BotRun& run);
+  RunId last_run_id();
+  void use_up_run_ids(RunId last);
   void save(const BotRun& run);
   std::optional<BotRun> run(RunId id);
   std::vector<BotRun> open_runs();
@@ -78,9 +83,12 @@ class BotStore {
   void send(const std::string& key, const OutboxMessage& message);
   void send(const CommitStatus& status);
   bool has_message(const std::string& key);
-  // Returns the oldest message that is due. The comments of one thread stay in order, and so do the messages
-  // of one run to one webhook.
+  // Returns the oldest of the most urgent messages that are due. The new comments of one thread stay in
+  // order, and so do the messages of one run to one webhook.
   std::optional<OutboxItem> next_message(Recipient recipient);
+  std::vector<OutboxItem> undelivered_messages(Recipient recipient);
+  // Returns the ids of the comments that are known to be posted, by their keys. An id of 0 is not yet known.
+  std::map<std::string, std::int64_t> comment_ids();
   // Returns the newest of the messages that wait for this one, if any does.
   std::optional<OutboxItem> last_behind(const OutboxItem& item);
   // Completes this message, and all that it waits for.
@@ -94,6 +102,8 @@ class BotStore {
 
   // A table of small values by key. An unknown key has the empty value.
   std::string value(const std::string& key);
+  // Returns the values whose keys start with `prefix`, by the rest of their keys.
+  std::map<std::string, std::string> values(const std::string& prefix);
   void set_value(const std::string& key, const std::string& value);
 
   std::int64_t waiting_events();
@@ -103,6 +113,7 @@ class BotStore {
 
  private:
   std::recursive_mutex m_mutex;
+  std::string m_folder;
   const Clock& m_clock;
   Database m_database;
   std::set<std::string> m_claimed_threads;

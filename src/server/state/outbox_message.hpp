@@ -13,11 +13,15 @@ namespace proctor {
 inline constexpr const char* k_checks_context = "proctor/checks";
 inline constexpr const char* k_post_merge_context = "proctor/post-merge";
 
+// The order in which messages go to the forge. The store holds these numbers.
+enum class Urgency { verdict = 0, reply = 1, progress = 2 };
+
 // A later message with the same key edits the comment.
 struct CommentMessage {
   static constexpr const char* k_name = "comment";
   Thread thread;
   std::string text;
+  bool is_progress = false;  // it only says how an open run is getting on; this is not stored
 };
 
 struct StatusMessage {

@@ -68,7 +68,7 @@ void read_listen(const YamlValue& value, ServerConfig& config) {
 
 ForgeConfig read_forge(const YamlValue& value) {
   ForgeConfig forge;
-  value.has_only({"kind", "api_url", "login", "poll_s", "write_gap_s"});
+  value.has_only({"kind", "api_url", "login", "app_id", "poll_s", "write_gap_s", "writes_per_hour"});
   const auto kind = value.find("kind");
   forge.type = find_forge_type(kind ? read_choice(*kind, forge_names()) : forge_names().front());
   forge.api_url = forge.type->default_api_url;
@@ -77,12 +77,24 @@ ForgeConfig read_forge(const YamlValue& value) {
     forge.api_url += forge.api_url.ends_with(forge.type->api_path) ? "" : forge.type->api_path;
   }
   forge.write_gap = forge.type->write_gap;
+  forge.writes_per_hour = forge.type->writes_per_hour;
   for (const YamlValue& field : value.fields()) {
     if (field.key() == "login") {
       assign(forge.login, field.text());
+    } else if (field.key() == "app_id") {
+      assign(forge.app_id, field.text());
+      if (!forge.type->has_apps) {
+        field.error(
+            fmt::format("{} has no Apps; remove 'app_id', and set {}", forge.type->name, k_token_variable));
+      }
+    } else if (field.key() == "writes_per_hour") {
+      forge.writes_per_hour = field.integer(1, 1'000'000);
     } else if (field.key().ends_with("_s")) {
       assign(field.key() == "poll_s" ? forge.poll : forge.write_gap, field.seconds());
     }
+  }
+  if (!forge.app_id.empty() && !forge.login.empty() && !forge.login.ends_with("[bot]")) {
+    forge.login += "[bot]";
   }
   return forge;
 }
@@ -206,8 +218,8 @@ bool is_repository_name(const std::string& name) {
 }
 
 void read_repository(const YamlValue& value, const std::string& folder, ServerConfig& config) {
-  if (!value.has_only(
-          {"name", "clone_url", "allow", "post_merge", "forks", "checks", "test", "submodules", "lfs"})) {
+  if (!value.has_only({"name", "id", "clone_url", "allow", "post_merge", "forks", "checks", "test",
+                       "submodules", "lfs"})) {
     return;
   }
   Repository repository;
@@ -223,7 +235,12 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
     repository.clone_url = contains(*url->text(), ":") ? *url->text() : read_path(*url, folder);
   }
   for (const YamlValue& field : value.fields()) {
-    if (field.key() == "post_merge") {
+    if (field.key() == "id") {
+      repository.id = parse_integer(field.node().text).value_or(0);
+      if (repository.id <= 0) {
+        field.error("'id' takes the number by which the forge's API knows the repository");
+      }
+    } else if (field.key() == "post_merge") {
       assign(repository.post_merge, field.boolean());
     } else if (field.key() == "allow" || field.key() == "forks" || field.key() == "checks") {
       read_repository_part(field, repository);
@@ -295,13 +312,26 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
 }  // namespace
 
 const Repository* ServerConfig::find(std::string_view repository) const {
-  const auto found = std::ranges::find_if(
-      repositories, [&](const Repository& known) { return equal_ignoring_case(known.name, repository); });
-  return found == repositories.end() ? nullptr : &*found;
+  for (const auto name : {&Repository::name, &Repository::name_in_file}) {
+    const auto found = std::ranges::find_if(
+        repositories, [&](const Repository& known) { return equal_ignoring_case(known.*name, repository); });
+    if (found != repositories.end() && !repository.empty()) {
+      return &*found;
+    }
+  }
+  return nullptr;
+}
+
+bool AllowLists::has(std::string_view login) const {
+  return is_listed(run, login) || is_listed(skip, login) || is_listed(high_priority, login);
+}
+
+std::string store_folder_in(const std::string& private_folder, const std::string& repository) {
+  return private_folder + "/stores/" + lower(repository);
 }
 
 std::string ServerConfig::store_folder(const std::string& repository) const {
-  return private_folder() + "/stores/" + lower(repository);
+  return store_folder_in(private_folder(), repository);
 }
 
 std::string ServerConfig::run_folder(long long run) const {

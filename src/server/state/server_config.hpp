@@ -2,6 +2,7 @@
 
 // The operator's file. Nothing in a pull request can change what it says.
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +22,9 @@ struct AllowLists {
   std::vector<std::string> run;
   std::vector<std::string> skip;
   std::vector<std::string> high_priority;
+
+  // Anyone on any of the lists may give commands.
+  bool has(std::string_view login) const;
 };
 
 struct PullChecks {
@@ -46,7 +50,9 @@ struct LfsSettings {
 };
 
 struct Repository {
-  std::string name;
+  std::string name;          // under which its data is stored; see repository_ids.hpp
+  std::string name_in_file;  // set when `name` is looked up in the store
+  std::int64_t id = 0;       // the forge's; 0 if it is not known yet
   std::string clone_url;
   AllowLists allow;
   bool post_merge = true;
@@ -56,6 +62,8 @@ struct Repository {
   TestedCommit test = TestedCommit::merge;
   SubmoduleSettings submodules;
   LfsSettings lfs;
+
+  const std::string& listed_name() const { return name_in_file.empty() ? name : name_in_file; }
 };
 
 struct RunLimits {
@@ -102,6 +110,7 @@ struct ServerConfig {
   std::string run_url(long long run) const;
 };
 
+std::string store_folder_in(const std::string& private_folder, const std::string& repository);
 bool is_listed(const std::vector<std::string>& logins, std::string_view login);
 
 // Relative paths start from `folder`.

@@ -122,10 +122,8 @@ WebResponse Pages::overview() const {
                       : std::nullopt,
                   fmt::format("{}/runs/{}", m_root, run.id)};
   };
-  auto open = m_bot.store.open_runs();
-  sort_into_queue(open);
   RunsView view;
-  std::ranges::transform(open, std::back_inserter(view.queue), row_of);
+  std::ranges::transform(m_bot.queue().in_order(), std::back_inserter(view.queue), row_of);
   std::ranges::transform(m_bot.store.ended_runs(k_recent_runs), std::back_inserter(view.recent), row_of);
   return html_page(runs_html(view, navigation(nullptr)));
 }

@@ -35,7 +35,9 @@ WebResponse Routes::answer(const WebRequest& request) {
   }
   if (request.path == "/healthz") {
     m_bot.store.waiting_events();  // throws if the store cannot be read
-    return {200, "ok\n"};
+    const ForgeHealth forge = m_bot.forge.health();
+    return forge.ok ? WebResponse{200, forge.message.empty() ? "ok\n" : "ok\nnote: " + forge.message + "\n"}
+                    : WebResponse{503, "failed: " + forge.message + "\n"};
   }
   return is_hook ? receive(request) : request.path == "/metrics" ? metrics() : page(request);
 }

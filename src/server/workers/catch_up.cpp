@@ -1,8 +1,13 @@
 #include "server/workers/catch_up.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/date.hpp"
+#include "base/text.hpp"
+#include "server/state/repository_ids.hpp"
+#include "server/state/service_log.hpp"
 
 namespace proctor {
 namespace {
@@ -83,9 +88,28 @@ void record_first_start(const Bot& bot, const Repository& repository) {
   }
 }
 
+ForgeResult<> follow_repository(const Bot& bot, const Repository& repository) {
+  return bot.forge.locate(repository.name).map([&](const RepositoryIdentity& found) {
+    if (found.id == 0) {
+      return;
+    }
+    if (repository.id == 0) {
+      bot.forge.pin(repository.name, {found.id, repository.listed_name()});
+      remember_id(bot.config, bot.store, repository, found.id);
+    }
+    const std::string key = "name-seen:" + repository.name;
+    if (!equal_ignoring_case(found.name, repository.listed_name()) && bot.store.value(key) != found.name) {
+      log_line(fmt::format("{} is now called {}, and the server follows it", repository.listed_name(),
+                           found.name));
+      bot.store.set_value(key, found.name);
+    }
+  });
+}
+
 // Comments are fetched first, so that each is judged by the heads that were known before it.
 ForgeResult<> catch_up(const Bot& bot, const Repository& repository) {
-  return catch_up_on_comments(bot, repository.name)
+  return follow_repository(bot, repository)
+      .and_then([&] { return catch_up_on_comments(bot, repository.name); })
       .and_then([&] { return catch_up_on_pulls(bot, repository.name); })
       .and_then(
           [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : ForgeResult<>{}; });

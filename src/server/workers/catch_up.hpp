@@ -10,4 +10,7 @@ namespace proctor {
 ForgeResult<> catch_up(const Bot& bot, const Repository& repository);
 void record_first_start(const Bot& bot, const Repository& repository);
 
+// Learns the repository's id the first time, and logs when its name has changed.
+ForgeResult<> follow_repository(const Bot& bot, const Repository& repository);
+
 }  // namespace proctor

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/overloaded.hpp"
@@ -13,6 +14,7 @@
 #include "server/commands/pull_checks.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/waiting_kills.hpp"
 
 namespace proctor {
 namespace {
@@ -23,6 +25,7 @@ constexpr int k_most_git_retries = 2;
 constexpr int k_most_forge_retries = 7;
 constexpr int k_most_crashes = 4;
 constexpr Seconds k_outage_pause{5};
+constexpr Seconds k_longest_retry_pause{300};
 
 Decision decide_checks(const Bot& bot, const Repository& repository, const Thread& thread,
                        const PullRequest& pull) {
@@ -112,16 +115,31 @@ bool is_stopping(const Bot& bot) {
   return ::poll(&watched, 1, 0) > 0;
 }
 
+// Returns false if the event is to be given up. That never happens while its repository cannot be reached,
+// since git also fails when the credentials do, and the reply could not be posted anyway.
+bool postpone(const Bot& bot, const InboxItem& item, const ForgeError& error) {
+  const Thread& thread = thread_of(item.event);
+  const auto reached = error.transient || is_stopping(bot) ? tl::unexpected(ForgeError{.transient = true})
+                                                           : bot.forge.locate(thread.repository);
+  const bool transient = !reached && reached.error().transient;
+  if (reached && item.retries >= (error.status == 0 ? k_most_git_retries : k_most_forge_retries)) {
+    return false;
+  }
+  bot.store.postpone(
+      item, transient ? k_outage_pause : std::min(Seconds(std::pow(3, item.retries)), k_longest_retry_pause),
+      !transient);
+  carry_out_waiting_kills(bot, thread);
+  return true;
+}
+
 void handle(const Bot& bot, const InboxItem& item) {
   auto decision = item.crashes < k_most_crashes
                       ? decide(bot, item)
                       : give_up(bot, item, "the server died each time that it handled this");
   if (!decision) {
     const ForgeError error = decision.error();
-    const bool transient = error.transient || is_stopping(bot);
     log_line(fmt::format("{}: {}", thread_of(item.event).name(), error.message));
-    if (transient || item.retries < (error.status == 0 ? k_most_git_retries : k_most_forge_retries)) {
-      bot.store.postpone(item, transient ? k_outage_pause : Seconds(std::pow(3, item.retries)), !transient);
+    if (postpone(bot, item, error)) {
       return;
     }
     decision = give_up(bot, item, error.message);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 
 #include "base/digest.hpp"
 #include "base/overloaded.hpp"
@@ -25,6 +26,8 @@ constexpr Seconds k_longest_refusal_pause{600};
 constexpr Seconds k_longest_requested_pause{3600};
 constexpr Seconds k_longest_progress_backoff{15};
 constexpr int k_attempts_before_overtaking = 4;
+// GitHub answers 422 both to an invalid comment and to comments that come too quickly.
+constexpr int k_most_comment_retries = 5;
 constexpr size_t k_longest_comment = 65'000;
 
 Seconds backoff(int failures, Seconds longest) {
@@ -161,14 +164,24 @@ void OutboxSender::try_webhook(const OutboxItem& item, const WebhookMessage& mes
 
 template <typename Message>
 Seconds OutboxSender::try_forge(const OutboxItem& item, const Message& message) {
+  if (!m_budget.allows(item.urgency, m_bot.clock.now())) {
+    if (!std::exchange(m_over_budget, true)) {
+      log_line("the last hour's writes are near forge.writes_per_hour, so the less urgent messages wait");
+    }
+    return k_idle_pause;
+  }
+  m_over_budget = m_over_budget && !m_budget.allows(Urgency::progress, m_bot.clock.now());
   const auto sent = deliver(item, message);
   if (sent) {
+    m_budget.spend(m_bot.clock.now());
     m_failures = 0;
     m_bot.store.complete(item);
     return {};
   }
   const ForgeError& error = sent.error();
-  const bool give_up = !error.transient && (is_final(error.status) ||
+  const bool may_be_spam =
+      std::is_same_v<Message, CommentMessage> && error.status == 422 && item.retries < k_most_comment_retries;
+  const bool give_up = !error.transient && ((is_final(error.status) && !may_be_spam) ||
                                             m_bot.clock.wall_time() - item.written >= k_delivery_deadline);
   report_failure(item, error.message, give_up);
   if (give_up) {

@@ -7,6 +7,7 @@
 
 #include "http/client.hpp"
 #include "server/commands/bot.hpp"
+#include "server/workers/write_budget.hpp"
 
 namespace proctor {
 
@@ -43,6 +44,8 @@ class OutboxSender {
   const std::atomic<bool>& m_abandon;
   HttpSend m_send;     // for webhooks
   int m_failures = 0;  // transient failures of the forge in a row
+  WriteBudget m_budget{m_bot.config.forge.writes_per_hour};
+  bool m_over_budget = false;
   std::map<std::string, ReceiverState> m_receivers;
   std::atomic<size_t> m_given_up = 0;
 };

@@ -69,11 +69,30 @@ size_t RunLauncher::poll(bool may_start) {
       ++running;
     }
   }
-  add_open_shells(m_bot.config, open);
-  for (const BotRun& run : runs_to_start(open, may_start ? m_bot.config.limits.runs : 0)) {
-    start(run);
+  if (!may_start) {
+    return running;
   }
+  // Ordering the queue reads many runs, so it is done only when one can start.
+  if (!runs_to_start(open, m_bot.config.limits.runs).empty()) {
+    open = m_bot.queue().in_order();
+    add_open_shells(m_bot.config, open);
+    for (const BotRun& run : runs_to_start(open, m_bot.config.limits.runs)) {
+      start(run);
+    }
+  }
+  update_places();
   return running;
+}
+
+void RunLauncher::update_places() {
+  std::vector<std::pair<RunId, RunState>> open;
+  for (const BotRun& run : m_bot.store.open_runs()) {
+    open.emplace_back(run.id, run.state);
+  }
+  if (open != m_placed) {
+    m_bot.store.transaction([&] { m_bot.queue().update_places(); });
+    m_placed = std::move(open);
+  }
 }
 
 void RunLauncher::start(const BotRun& chosen) {

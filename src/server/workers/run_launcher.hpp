@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "server/commands/bot.hpp"
@@ -24,10 +26,12 @@ class RunLauncher {
 
  private:
   void start(const BotRun& chosen);
+  void update_places();
   void recover(const BotRun& lost);
 
   const Bot& m_bot;
   std::set<pid_t> m_children;
+  std::vector<std::pair<RunId, RunState>> m_placed;  // the open runs when the places were last updated
 };
 
 // Removes the workspaces that no run needs, and the outbox messages that were delivered long ago.

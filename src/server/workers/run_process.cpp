@@ -16,6 +16,7 @@
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/queue/run_queue.hpp"
+#include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 #include "server/workers/outbox_feed.hpp"
 
@@ -254,7 +255,8 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
     webhook.template_text = store.value(k_template_key_prefix + key);
   }
   const auto run = store.run(parse_integer(arguments[2]).value_or(0));
-  if (!run || run->state != RunState::running || diagnostics.has_errors()) {
+  if (!run || run->state != RunState::running || diagnostics.has_errors() ||
+      !use_stored_names(config, store)) {
     return 1;
   }
   RunProcess(config, store, system_clock(), *run).run_to_end();

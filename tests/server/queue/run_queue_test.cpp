@@ -5,23 +5,6 @@
 
 namespace proctor::testing {
 
-TEST_CASE("runs start by priority and age, in free slots, and one to a pull request") {
-  using namespace std::chrono_literals;
-  const std::vector<BotRun> open{
-      {.id = 1, .thread = {"r", 1}, .state = RunState::running, .slot = 1},
-      {.id = 2, .thread = {"r", 0}, .requested = WallTime(0s)},
-      {.id = 3, .thread = {"r", 1}, .high_priority = true, .requested = WallTime(1s)},
-      {.id = 4, .thread = {"r", 2}, .requested = WallTime(2s)},
-      {.id = 5, .thread = {"r", 3}, .requested = WallTime(4000s)},
-      {.id = 6, .thread = {"r", 4}, .high_priority = true, .requested = WallTime(5000s)}};
-  std::vector<std::pair<RunId, int>> started;
-  for (const BotRun& run : runs_to_start(open, 4)) {
-    started.emplace_back(run.id, run.slot);
-  }
-  CHECK(started == std::vector<std::pair<RunId, int>>{{6, 0}, {4, 2}, {2, 3}});
-  CHECK(runs_to_start(open, 1).empty());
-}
-
 TEST_CASE_METHOD(ServerFixture,
                  "a full run's verdict becomes the commit status, and its one comment is edited") {
   RunId id = 0;
