@@ -128,55 +128,19 @@ class WaiverProposer {
   std::set<std::string> m_proposed;
 };
 
-// Returns every test and case that has failed, with the entries in which it has run as a case.
-Result<std::map<HistoryKey, std::vector<std::string>>> keys_with_failures(Store& store) {
-  const auto tests = store.failed_keys();
-  const auto failed_cases = store.failed_cases();
-  const auto cases = store.case_names();
-  if (!tests || !failed_cases || !cases) {
-    return fail(!tests ? tests.error() : !cases ? cases.error() : failed_cases.error());
-  }
-  std::map<HistoryKey, std::vector<std::string>> keys;
-  std::ranges::for_each(*tests, [&](const HistoryKey& key) { keys[key]; });
-  std::ranges::for_each(*failed_cases, [&](const HistoryKey& key) { keys[key]; });
-  for (auto& [key, entries] : keys) {
-    std::ranges::transform(std::ranges::equal_range(*cases, key.test, {}, &StoredCase::name),
-                           std::back_inserter(entries), &StoredCase::entry);
-  }
-  return keys;
-}
-
+// These tests lack their `flakes`.
 Result<std::vector<FlakyTest>> all_flaky_tests(Store& store) {
-  const auto keys = keys_with_failures(store);
-  if (!keys) {
-    return fail(keys.error());
-  }
-  std::vector<FlakyTest> tests;
-  for (const auto& [key, entries] : *keys) {
-    auto observations = store.observations(key);
-    std::vector<std::string> holders;
-    for (size_t i = 0; observations && i < entries.size(); ++i) {
-      auto inside = store.case_observations(entries[i], key);
-      if (!inside) {
-        return fail(inside.error());
-      }
-      if (!inside->empty()) {
-        holders.push_back(entries[i]);
-      }
-      std::ranges::move(*inside, std::back_inserter(*observations));
+  return store.flake_costs().map([](std::vector<FlakeCost>&& costs) {
+    std::ranges::sort(costs, [](const FlakeCost& a, const FlakeCost& b) {
+      return std::tie(b.gpu_lost, b.lost, a.key) < std::tie(a.gpu_lost, a.lost, b.key);
+    });
+    std::vector<FlakyTest> tests;
+    tests.reserve(costs.size());
+    for (FlakeCost& cost : costs) {
+      tests.push_back({.key = std::move(cost.key), .entries = std::move(cost.entries)});
     }
-    if (!observations) {
-      return fail(observations.error());
-    }
-    if (auto flakes = find_flakes(std::move(*observations))) {
-      tests.push_back({key, std::move(*flakes), std::move(holders)});
-    }
-  }
-  std::ranges::sort(tests, [](const FlakyTest& a, const FlakyTest& b) {
-    return std::tie(b.flakes.gpu_lost, b.flakes.lost, a.key) <
-           std::tie(a.flakes.gpu_lost, a.flakes.lost, b.key);
+    return tests;
   });
-  return tests;
 }
 
 }  // namespace
@@ -217,6 +181,22 @@ Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store, const TestResolver
   }
   std::erase_if(*all, [&](const FlakyTest& test) { return nested.contains(test.key); });
   return all;
+}
+
+Result<> read_flakes(Store& store, std::vector<FlakyTest>& tests) {
+  for (FlakyTest& test : tests) {
+    auto history = store.recent_observations(test.key);
+    if (!history) {
+      return fail(history.error());
+    }
+    test.flakes = find_flakes(std::move(*history)).value_or(Flakes{});
+    if (auto inner = read_flakes(store, test.cases); !inner) {
+      return inner;
+    }
+  }
+  // Another process may have pruned a test's runs since it was ranked.
+  std::erase_if(tests, [](const FlakyTest& test) { return test.flakes.failing.empty(); });
+  return {};
 }
 
 void propose_waivers(std::vector<FlakyTest>& tests, const TestIndex& index) {

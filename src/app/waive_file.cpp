@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "base/file_lock.hpp"
 #include "base/file_replace.hpp"
 #include "base/files.hpp"
 #include "git/git.hpp"
@@ -32,8 +31,13 @@ std::string tracked_waive_file(const Project& project, const Config& config) {
   return error ? config.project.waives.path : real.lexically_relative(project.root).string();
 }
 
+Result<Descriptor> lock_waive_file(const Project& project) {
+  Diagnostics reported_later;
+  return lock_for_edit(project.path(waive_file_name(load_config(project, reported_later))));
+}
+
 std::optional<WaiveEdit> WaiveEdit::begin(const Project& project, Diagnostics& diagnostics) {
-  auto lock = lock_file(project.root, {.wait = true});
+  auto lock = lock_waive_file(project);
   if (!lock) {
     diagnostics.error({}, lock.error().message);
     return std::nullopt;

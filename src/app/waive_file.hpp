@@ -21,8 +21,10 @@ std::string waive_file_name(const Config& config);
 // links are resolved.
 std::string tracked_waive_file(const Project& project, const Config& config);
 
-// An edit of the waive file. `begin` locks the project and then reads it. Other Proctor commands that edit
-// the project wait until this object is destroyed.
+Result<Descriptor> lock_waive_file(const Project& project);
+
+// An edit of the waive file. `begin` locks the file and then reads the project. Other Proctor commands that
+// edit the file wait until this object is destroyed.
 struct WaiveEdit {
   Descriptor lock;
   Catalog catalog;
@@ -33,7 +35,7 @@ struct WaiveEdit {
   static std::optional<WaiveEdit> begin(const Project& project, Diagnostics& diagnostics);
   // Fails if another program has changed the file since `begin`.
   Result<> save(const Project& project) const;
-  // Saves the file unless this is a dry run, and lets other commands edit the project.
+  // Saves the file unless this is a dry run, and lets other commands edit it.
   Result<> finish(const Project& project, bool dry_run);
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -12,6 +13,7 @@
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -156,7 +158,11 @@ bool take_lease(int fd, int kind) {
 
 bool is_being_written(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return file && !take_lease(file.get(), F_RDLCK) && errno == EAGAIN;
+  if (!file || take_lease(file.get(), F_RDLCK) || errno != EAGAIN) {
+    return false;
+  }
+  // Where a lock needs a descriptor that can write, the lock of this very edit stands in the way of a lease.
+  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EBADF;
 }
 
 bool write_at(const Descriptor& file, size_t offset, std::string_view bytes) {
@@ -264,6 +270,26 @@ Result<> replace_file(const std::string& path, std::string_view content) {
     return cannot_write(path);
   }
   return {};
+}
+
+Result<Descriptor> lock_for_edit(const std::string& path) {
+  const auto file_or_nearest_folder = [&] {
+    std::error_code ignored;
+    fs::path nearest = fs::weakly_canonical(behind_links(path), ignored);
+    while (!fs::is_regular_file(nearest, ignored) && !fs::is_directory(nearest, ignored) &&
+           nearest.has_relative_path()) {
+      nearest = nearest.parent_path();
+    }
+    return nearest;
+  };
+  // The edit that this one has waited for may have created or replaced the file.
+  while (true) {
+    const fs::path locked = file_or_nearest_folder();
+    auto lock = lock_file(locked, {.wait = true});
+    if (const fs::path now = file_or_nearest_folder(); lock ? is_same_file(*lock, now) : now == locked) {
+      return lock;
+    }
+  }
 }
 
 Result<> save_edited_file(const std::string& path, std::string_view expected, std::string_view content) {

@@ -27,6 +27,12 @@ Error write_error(const std::string& path) {
   return {ErrorKind::system, fmt::format("cannot write '{}': {}", path, system_error_text())};
 }
 
+// These are what a shell passes for standard input, for `<(command)` and for nothing.
+bool names_stream(const std::string& path) {
+  return path == "/dev/stdin" || path == "/dev/null" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
 Result<std::string> read_rest(const Descriptor& file) {
   std::string content;
   std::array<char, 65536> buffer;
@@ -60,11 +66,20 @@ Result<std::string> read_file(const std::string& path) {
 }
 
 Result<std::string> read_file_tail(const std::string& path, size_t bytes) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // Opening a named pipe would wait for a writer, and a device may never end.
+  std::error_code ignored;  // `open` says why
+  if (const fs::file_status status = fs::status(path, ignored); fs::is_other(status) && !names_stream(path)) {
+    return fail(ErrorKind::invalid_input,
+                fmt::format("cannot be read: it is a {}; replace it by a regular file",
+                            fs::is_fifo(status)     ? "named pipe"
+                            : fs::is_socket(status) ? "socket"
+                                                    : "device"));
+  }
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   if (!file) {
     return fail(read_error());
   }
-  // If the file is shorter or is a pipe, the seek fails, and reading starts at the beginning.
+  // If the file is shorter or is a stream, the seek fails, and reading starts at the beginning.
   ::lseek(file.get(), -static_cast<off_t>(bytes), SEEK_END);
   return read_rest(file);
 }

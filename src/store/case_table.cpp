@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "store/name_table.hpp"
 #include "store/queries.hpp"
 
 namespace proctor {
@@ -76,7 +77,7 @@ void index_cases(Database& database, const RunRecord& run, TestRef test) {
     if (is_new) {
       database.run("INSERT INTO cases (test, name, last_run) VALUES (?, ?, ?)", record.id, result.id,
                    run.header.id);
-      number->second = database.integers("SELECT last_insert_rowid()").at(0);
+      number->second = database.last_row_id();
     }
     const CaseCounts& sum = counted_case->second;
     database.run(
@@ -91,15 +92,17 @@ void index_cases(Database& database, const RunRecord& run, TestRef test) {
       run.header.id, test.stage, test.test);
 }
 
-void delete_cases(Database& database, RunId run, TestRef test) {
-  database.run("DELETE FROM case_results WHERE run = ? AND stage_index = ? AND test_index = ?", run,
-               test.stage, test.test);
-}
-
-void delete_cases(Database& database, RunId run) {
-  database.run("DELETE FROM case_results WHERE run = ?", run);
+void forget_unused_cases(Database& database) {
   database.run(
       "DELETE FROM cases WHERE last_run < coalesce((SELECT min(run) FROM case_results), last_run + 1)");
+}
+
+std::vector<StoredCase> select_cases_named(Database& database, const std::string& name) {
+  std::vector<StoredCase> cases;
+  for (Query row = database.query("SELECT test FROM cases WHERE name = ? ORDER BY test", name); row.next();) {
+    cases.push_back({name, row.text(0)});
+  }
+  return cases;
 }
 
 std::vector<StoredCase> select_case_names(Database& database) {
@@ -113,14 +116,14 @@ std::vector<StoredCase> select_case_names(Database& database) {
 std::vector<PastResult> select_case_history(Database& database, const StoredCase& stored, size_t most) {
   std::vector<PastResult> history;
   for (Query row = database.query(
-           "SELECT t.run, started_ms, commit_id, dirty, is_full, verdict, runs.duration_s, stage, device, "
-           "coalesce(r.outcome, 'passed'), r.reason, r.time_ms, r.attempts "
-           "FROM cases c CROSS JOIN attempts t CROSS JOIN case_results r USING (run, stage_index, "
-           "test_index) "
+           "SELECT t.run, started_ms, commit_id, dirty, is_full, verdict, runs.duration_s, "
+           "(SELECT name FROM names WHERE id = stage), (SELECT name FROM names WHERE id = device), "
+           "r.outcome, r.reason, r.time_ms, r.attempts "
+           "FROM cases c CROSS JOIN results t CROSS JOIN case_results r USING (run, stage_index, test_index) "
            "CROSS JOIN runs ON runs.id = t.run "
-           "WHERE c.test = ?1 AND c.name = ?2 AND t.test = ?1 AND t.result IS NOT NULL AND r.case_id = c.id "
-           "AND verdict <> 'running' ORDER BY t.run DESC, t.stage_index, t.test_index LIMIT ?3",
-           stored.entry, stored.name, most);
+           "WHERE c.test = ? AND c.name = ? AND t.test = ? AND r.case_id = c.id "
+           "ORDER BY t.run DESC, t.stage_index, t.test_index LIMIT ?",
+           stored.entry, stored.name, find_name(database, stored.entry), most);
        row.next();) {
     history.push_back({.run = run_of(row),
                        .stage = row.text(7),
@@ -135,18 +138,18 @@ std::vector<PastResult> select_case_history(Database& database, const StoredCase
 }
 
 std::vector<Observation> select_case_observations(Database& database, const std::string& entry,
-                                                  const HistoryKey& key) {
+                                                  const HistoryKey& key, RunId first_run) {
   std::vector<Observation> history;
-  for (
-      Query row = database.query(
-          "SELECT t.run, started_ms, series, commit_id, is_clean, gpus, r.outcome, r.passes, r.failures, "
-          "r.failing_ms, r.reason "
-          "FROM cases c CROSS JOIN attempts t CROSS JOIN case_results r USING (run, stage_index, test_index) "
-          "CROSS JOIN runs ON runs.id = t.run "
-          "WHERE c.test = ?1 AND c.name = ?2 AND t.test = ?1 AND t.result IS NOT NULL AND history_stage = ?3 "
-          "AND history_gpu = ?4 AND r.case_id = c.id AND r.passes + r.failures > 0 AND verdict <> 'running'",
-          entry, key.test, key.stage, key.gpu);
-      row.next();) {
+  for (Query row = database.query(
+           "SELECT t.run, started_ms, series, commit_id, is_clean, gpus, r.outcome, r.passes, r.failures, "
+           "r.failing_ms, r.reason "
+           "FROM cases c CROSS JOIN results t CROSS JOIN case_results r USING (run, stage_index, test_index) "
+           "CROSS JOIN runs ON runs.id = t.run "
+           "WHERE c.test = ? AND c.name = ? AND t.test = ? AND history_stage = ? AND history_gpu = ? "
+           "AND t.run >= ? AND r.case_id = c.id AND r.passes + r.failures > 0",
+           entry, key.test, find_name(database, entry), find_name(database, key.stage),
+           find_name(database, key.gpu), first_run);
+       row.next();) {
     Observation& seen = history.emplace_back(observed_run(row));
     seen.passes = static_cast<size_t>(row.integer(7));
     seen.failures = static_cast<size_t>(row.integer(8));
@@ -157,19 +160,6 @@ std::vector<Observation> select_case_observations(Database& database, const std:
     }
   }
   return history;
-}
-
-std::vector<HistoryKey> select_failed_cases(Database& database) {
-  std::vector<HistoryKey> keys;
-  for (Query row = database.query(
-           "SELECT DISTINCT c.name, history_stage, history_gpu FROM case_results r INDEXED BY failed_cases "
-           "CROSS JOIN attempts t USING (run, stage_index, test_index) CROSS JOIN cases c ON c.id = "
-           "r.case_id "
-           "WHERE r.failures > 0 AND t.result IS NOT NULL");
-       row.next();) {
-    keys.push_back({row.text(0), row.text(1), row.text(2)});
-  }
-  return keys;
 }
 
 }  // namespace proctor

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/vfs.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <filesystem>
 #include <system_error>
 
@@ -26,8 +30,10 @@ void check(int code, sqlite3* handle) {
   }
   // For these codes, SQLite's message leaves out the cause, such as an exceeded quota.
   const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
-  throw DatabaseError(cause == 0 ? message
+  DatabaseError error(cause == 0 ? message
                                  : fmt::format("{} ({})", message, std::generic_category().message(cause)));
+  error.lacks_space = code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT;
+  throw DatabaseError(error);
 }
 
 // Returns 0 if the file does not exist.
@@ -35,6 +41,16 @@ std::uintmax_t bytes_in(const char* path) {
   std::error_code error;
   const std::uintmax_t bytes = std::filesystem::file_size(path, error);
   return error ? 0 : bytes;
+}
+
+bool is_on_network(const char* path) {
+  // NFS, SMB, CIFS, SMB2, Lustre, GPFS, CephFS, BeeGFS, AFS, PanFS and WekaFS.
+  constexpr std::array<std::uint32_t, 11> k_types{0x6969,     0x517B,     0xFF534D42, 0xFE534D42,
+                                                  0x0BD00BD0, 0x47504653, 0x00C36400, 0x19830326,
+                                                  0x5346414F, 0xAAD7AAEA, 0x18031977};
+  struct statfs system {};
+  return ::statfs(path, &system) == 0 &&
+         std::ranges::count(k_types, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
 
 // SQLite takes some options only as parameters of a URI.
@@ -84,6 +100,10 @@ bool Query::is_null(int column) const {
   return sqlite3_column_type(m_statement.get(), column) == SQLITE_NULL;
 }
 
+bool Query::is_blob(int column) const {
+  return sqlite3_column_type(m_statement.get(), column) == SQLITE_BLOB;
+}
+
 void Query::bind(std::int64_t value) {
   sqlite3_bind_int64(m_statement.get(), ++m_bound, value);
 }
@@ -96,6 +116,12 @@ void Query::bind(std::string_view value) {
   check(sqlite3_bind_text64(m_statement.get(), ++m_bound, value.empty() ? "" : value.data(), value.size(),
                             SQLITE_TRANSIENT,
                             SQLITE_UTF8),  // NOLINT(performance-no-int-to-ptr): SQLite's macro
+        sqlite3_db_handle(m_statement.get()));
+}
+
+void Query::bind(const Blob& value) {
+  check(sqlite3_bind_blob64(m_statement.get(), ++m_bound, value.bytes.data(), value.bytes.size(),
+                            SQLITE_TRANSIENT),  // NOLINT(performance-no-int-to-ptr): SQLite's macro
         sqlite3_db_handle(m_statement.get()));
 }
 
@@ -118,12 +144,14 @@ void Database::read_only(const std::string& path, const std::function<void(Datab
     const auto written = std::filesystem::last_write_time(file);
     const bool has_log = bytes_in((file + "-wal").c_str()) > 0;
     const bool shares_index = has_log && std::filesystem::exists(file + "-shm");
-    // Only a connection that shares the index is protected from writers. The others have to check afterwards.
+    const bool has_journal = std::filesystem::exists(file + "-journal");
+    // Only a connection that takes locks is protected from writers. The others have to check afterwards.
     const auto is_unchanged = [&] { return std::filesystem::last_write_time(file) == written; };
     try {
-      const char* const parameters = shares_index ? "readonly_shm=1"
-                                     : has_log    ? "vfs=unix-none"
-                                                  : "immutable=1";
+      const char* const parameters = shares_index  ? "readonly_shm=1"
+                                     : has_log     ? "vfs=unix-none"
+                                     : has_journal ? "mode=ro"
+                                                   : "immutable=1";
       Database database(file_uri(file, parameters), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
       sqlite3_db_config(database.m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
       if (has_log && !shares_index) {
@@ -132,7 +160,7 @@ void Database::read_only(const std::string& path, const std::function<void(Datab
       }
       database.run("BEGIN");
       read(database);
-      if (shares_index || is_unchanged()) {
+      if (shares_index || has_journal || is_unchanged()) {
         return;
       }
       throw DatabaseError(Error{ErrorKind::conflict, "it changed while it was being read"});
@@ -156,6 +184,30 @@ sqlite3_stmt* Database::prepare(const char* sql) {
 
 void Database::run_script(const std::string& sql) {
   check(sqlite3_exec(m_handle.get(), sql.c_str(), nullptr, nullptr, nullptr), m_handle.get());
+}
+
+std::int64_t Database::last_row_id() const {
+  return sqlite3_last_insert_rowid(m_handle.get());
+}
+
+size_t Database::changed_rows() const {
+  return static_cast<size_t>(sqlite3_changes(m_handle.get()));
+}
+
+void Database::checkpoint() {
+  sqlite3_busy_timeout(m_handle.get(), 0);
+  sqlite3_wal_checkpoint_v2(m_handle.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  sqlite3_busy_timeout(m_handle.get(), k_busy_timeout_ms);
+}
+
+// A write-ahead log needs memory that all its users share, and machines that mount one folder have none.
+void Database::choose_journal(const char* path, bool outdated) {
+  if (is_on_network(path)) {
+    // This fails while others have the database open, and the next process then tries again.
+    sqlite3_exec(m_handle.get(), "PRAGMA journal_mode = TRUNCATE", nullptr, nullptr, nullptr);
+  } else if (outdated) {
+    run_script("PRAGMA journal_mode = WAL");
+  }
 }
 
 size_t Database::version(size_t newest_known) {
@@ -188,8 +240,13 @@ void Database::migrate(std::span<const char* const> steps, const std::function<v
     throw DatabaseError(Error{ErrorKind::conflict, "it is another program's database"});
   }
   sqlite3_db_config(m_handle.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  if (bytes_in(path) == 0) {
+    run_script("PRAGMA auto_vacuum = INCREMENTAL");  // so that free pages can be given back
+  }
+  choose_journal(path, outdated);
+  // Some builds of SQLite overwrite each page that they free, so that deleting would need space.
+  run_script("PRAGMA secure_delete = FAST");
   if (outdated) {
-    run_script("PRAGMA journal_mode = WAL");
     transaction([&] {
       // The version is read again, because another process may have migrated the database in the meantime.
       const size_t old_version = version(steps.size());

@@ -25,10 +25,16 @@ struct DatabaseError : std::runtime_error {
   explicit DatabaseError(const Error& error) : std::runtime_error(error.message), kind(error.kind) {}
 
   ErrorKind kind = ErrorKind::system;
+  bool lacks_space = false;  // the disk is full, or a quota is used up
 };
 
 // `symptom` says what shows the damage. The message adds what the user can do about it.
 Error damaged_store(const std::string& symptom);
+
+// Bytes that are bound as a BLOB, not as text.
+struct Blob {
+  std::string bytes;
+};
 
 // A prepared statement with its values bound. It is reset when this goes out of scope.
 class Query {
@@ -44,6 +50,7 @@ class Query {
   std::optional<Seconds> seconds(int column) const;
   std::string text(int column) const;
   bool is_null(int column) const;
+  bool is_blob(int column) const;
 
  private:
   friend class Database;
@@ -53,6 +60,7 @@ class Query {
   void bind(size_t value) { bind(static_cast<std::int64_t>(value)); }
   void bind(double value);
   void bind(std::string_view value);
+  void bind(const Blob& value);
   template <typename T>
   void bind(const std::optional<T>& value) {
     if (value) {
@@ -95,6 +103,11 @@ class Database {
     return column;
   }
   void run_script(const std::string& sql);
+  // These describe the last statement that wrote.
+  std::int64_t last_row_id() const;
+  size_t changed_rows() const;
+  // Copies the write-ahead log into the file and empties it, as far as that needs no waiting for others.
+  void checkpoint();
   // Returns the database's version. Throws if that is higher than `newest_known`.
   size_t version(size_t newest_known);
   // Step N takes the database from version N to N + 1. A database that is newer than the steps is refused and
@@ -121,6 +134,7 @@ class Database {
 
   sqlite3_stmt* prepare(const char* sql);
   void roll_back();
+  void choose_journal(const char* path, bool outdated);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_handle;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> m_statements;

@@ -17,7 +17,11 @@ void insert_events(Database& database, RunId run, const std::vector<Event>& even
 // A place is an event's key in the table. For a run without events, this is the place before its first one.
 std::int64_t last_event_place(Database& database, RunId run);
 void delete_events_after(Database& database, RunId run, std::int64_t place);
-void delete_events(Database& database, RunId run);
+// Returns the number of rows that were deleted, which is at most `most`.
+size_t delete_some_events(Database& database, RunId run, size_t most);
+
+// Compresses the events of a run that has ended. Those that closed an abandoned run can still be deleted.
+void pack_events(Database& database, RunId run);
 
 // True if the run has an event of a kind that this version does not know. Such a run must not be changed.
 bool is_from_newer_proctor(Database& database, RunId run);

@@ -7,7 +7,7 @@
 
 namespace proctor {
 
-// Every run's log folder has this file from the start.
+// Every run's log folder has this file from the start. It marks the folder as Proctor's.
 inline constexpr const char* k_alive_file = ".alive";
 
 // True if nothing has this path, or if it is a run's log folder with nothing but Proctor's files in it.

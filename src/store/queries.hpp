@@ -14,13 +14,13 @@ namespace proctor {
 RunSummary run_of(const Query& row);
 // Reads a row that starts with a run's id, started_ms, series, commit_id and is_clean, and a test's gpus.
 Observation observed_run(const Query& row);
+// NULL stands for a pass.
 Outcome outcome_of(const Query& row, int column);
 
 std::vector<RunSummary> select_runs(Database& database, size_t most);
 std::vector<std::string> select_test_names(Database& database);
 std::vector<PastResult> select_history(Database& database, const std::string& test, size_t most);
-StatsByStage select_test_stats(Database& database);
-std::vector<Observation> select_observations(Database& database, const HistoryKey& key);
+std::vector<Observation> select_observations(Database& database, const HistoryKey& key, RunId first_run);
 std::vector<HistoryKey> select_failed_keys(Database& database);
 std::vector<KeyedResult> select_results_with_key(Database& database, const std::string& reuse_key);
 

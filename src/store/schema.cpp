@@ -4,16 +4,14 @@
 
 #include <array>
 
-#include "store/attempt_table.hpp"
-#include "store/case_table.hpp"
 #include "store/event_table.hpp"
-#include "store/queries.hpp"
+#include "store/result_table.hpp"
 
 namespace proctor {
 namespace {
 
 // Step N takes the store from version N to N + 1. A step that has been released must never change.
-// The current tables are `runs`, `events`, `attempts`, `cases` and `case_results`.
+// The tables `tallies`, `habits`, `observations` and `attempts`, and the first `results`, are gone.
 constexpr std::array k_migrations{R"sql(
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -168,58 +166,108 @@ CREATE TABLE IF NOT EXISTS case_results (
   PRIMARY KEY (run, stage_index, test_index, case_id)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS failed_cases ON case_results (case_id) WHERE failures > 0;
+)sql",
+                                  R"sql(
+-- From this version on, a row of `events` may hold many events of an ended run. Its body is then a zstd frame
+-- with one event on each line, and its place is that of the last of them.
+
+CREATE TABLE test_stats (
+  stage_group TEXT NOT NULL,
+  test TEXT NOT NULL,
+  estimate_s REAL,
+  failed_last INTEGER NOT NULL,
+  PRIMARY KEY (stage_group, test)
+) WITHOUT ROWID;
+INSERT OR REPLACE INTO test_stats
+  SELECT stage_group, test, estimate_s, failed_last FROM attempts WHERE failed_last IS NOT NULL;
+DROP TABLE attempts;
+
+CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+-- One row for each test of a run that has ended. The key makes a run's rows a single append.
+CREATE TABLE results (
+  run INTEGER NOT NULL,
+  stage_index INTEGER NOT NULL,
+  test_index INTEGER NOT NULL,
+
+  -- These five are ids in `names`. `test` and the last two are the HistoryKey.
+  test INTEGER NOT NULL,
+  stage INTEGER NOT NULL,
+  device INTEGER NOT NULL,
+  history_stage INTEGER NOT NULL,
+  history_gpu INTEGER NOT NULL,
+
+  gpus INTEGER NOT NULL,
+  outcome TEXT, -- NULL for a pass
+  reason TEXT,
+  attempts INTEGER NOT NULL,
+  duration_s REAL NOT NULL,
+  metrics TEXT,
+  -- True if a flag changed which cases the entry ran, so that its result cannot be compared with others.
+  altered_cases INTEGER NOT NULL,
+
+  -- The Observation.
+  tested INTEGER NOT NULL,
+  failed INTEGER NOT NULL,
+  passes INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  failing_s REAL NOT NULL,
+  error TEXT, -- an ErrorFingerprint as JSON
+  waived TEXT,
+  reuse_key TEXT,
+  PRIMARY KEY (run, stage_index, test_index)
+) WITHOUT ROWID;
+CREATE INDEX results_by_test ON results (test, run, history_stage, history_gpu, tested);
+CREATE INDEX failed_results ON results (run, test, history_stage, history_gpu, passes, failing_s, gpus,
+                                        altered_cases, failures) WHERE failures > 0;
+CREATE INDEX results_by_reuse_key ON results (reuse_key) WHERE reuse_key IS NOT NULL;
+
+-- Cases too are written when their run ends.
+DELETE FROM case_results;
+CREATE INDEX cases_by_name ON cases (name);
+
+-- Runs that are gone from `runs`, and whose other rows have yet to be deleted.
+CREATE TABLE pruned_runs (id INTEGER PRIMARY KEY);
 )sql"};
 
+constexpr const char* k_own_mark = "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'";
 constexpr size_t k_first_version_with_attempts = 3;
 constexpr size_t k_first_version_with_cases = 4;
+constexpr size_t k_first_version_with_results = 5;
 
 std::vector<RunId> unended_runs(Database& database) {
   return database.integers("SELECT id FROM runs WHERE verdict = 'running' ORDER BY id");
 }
 
-void fill_attempts_from_events(Database& database) {
-  std::optional<RunId> last_unreadable;
-  for (const RunId id :
-       database.integers("SELECT id FROM runs WHERE verdict <> 'running' ORDER BY end_order")) {
-    if (const auto run = replay_run_if_readable(database, id)) {
-      index_whole_run(database, *run);
-    } else {
-      last_unreadable = id;
-    }
-  }
+// Versions 1 and 2 added a run to the stats only when it ended.
+void add_unended_runs_to_stats(Database& database) {
   for (const RunId id : unended_runs(database)) {
-    if (const auto run = replay_run_if_readable(database, id)) {
-      index_whole_run(database, *run);
-      // Versions 1 and 2 added a run to the stats only when it ended.
-      for_each_test(*run, [&](TestRef test) { update_test_stats(database, *run, test); });
-    }
-  }
-  // An unreadable run may hold failures, so the passes from before it must not be reused.
-  if (last_unreadable) {
-    database.run(
-        "UPDATE attempts SET reuse_key = NULL WHERE run IN (SELECT id FROM runs "
-        "WHERE verdict <> 'running' AND end_order < (SELECT end_order FROM runs WHERE id = ?))",
-        last_unreadable);
+    const RunRecord run = replay_run_if_readable(database, id).value_or(RunRecord{});
+    for_each_test(run, [&](TestRef test) { update_test_stats(database, run, test); });
   }
 }
 
-void fill_cases_from_events(Database& database) {
-  for (const RunId id : database.integers("SELECT id FROM runs ORDER BY id")) {
-    const RunRecord run = replay_run_if_readable(database, id).value_or(RunRecord{});
-    for_each_test(run, [&](TestRef test) {
-      if (run.test(test).finished) {
-        index_cases(database, run, test);
-      }
-    });
+void fill_results_from_events(Database& database) {
+  for (const RunId id : database.integers("SELECT id FROM runs WHERE verdict <> 'running' ORDER BY id")) {
+    if (const auto run = replay_run_if_readable(database, id)) {
+      index_ended_run(database, *run);
+      pack_events(database, id);
+    } else {
+      database.run("UPDATE results SET reuse_key = NULL");
+    }
   }
+}
+
+StatsByStage read_stats(Query row) {
+  StatsByStage stats;
+  while (row.next()) {
+    stats[row.text(0)][row.text(1)] = {row.seconds(2), row.boolean(3)};
+  }
+  return stats;
 }
 
 StatsByStage test_stats_before_version_3(Database& database) {
-  StatsByStage stats;
-  for (Query row = database.query("SELECT stage_group, test, estimate_s, failed_last FROM habits");
-       row.next();) {
-    stats[row.text(0)][row.text(1)] = {row.seconds(2), row.boolean(3)};
-  }
+  StatsByStage stats =
+      read_stats(database.query("SELECT stage_group, test, estimate_s, failed_last FROM habits"));
   for (const RunId id : unended_runs(database)) {
     const RunRecord run = replay_run_if_readable(database, id).value_or(RunRecord{});
     for_each_test(run, [&](TestRef ref) {
@@ -245,13 +293,17 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
       }
     }
     if (old_version < k_first_version_with_attempts) {
-      fill_attempts_from_events(database);
-    } else if (old_version < k_first_version_with_cases) {
-      fill_cases_from_events(database);
+      add_unended_runs_to_stats(database);
+    }
+    if (old_version < k_first_version_with_results) {
+      fill_results_from_events(database);
     }
   };
-  database.migrate(k_migrations, finish,
-                   "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'");
+  database.migrate(k_migrations, finish, k_own_mark);
+}
+
+bool is_known_store(Database& database) {
+  return database.version(k_migrations.size()) > 0 && !database.integers(k_own_mark).empty();
 }
 
 bool has_case_tables(Database& database) {
@@ -263,8 +315,13 @@ StatsByStage test_stats_of_any_version(Database& database) {
   if (version == 0) {
     return {};
   }
-  return version < k_first_version_with_attempts ? test_stats_before_version_3(database)
-                                                 : select_test_stats(database);
+  if (version < k_first_version_with_attempts) {
+    return test_stats_before_version_3(database);
+  }
+  return read_stats(database.query(
+      version < k_first_version_with_results
+          ? "SELECT stage_group, test, estimate_s, failed_last FROM attempts WHERE failed_last IS NOT NULL"
+          : "SELECT stage_group, test, estimate_s, failed_last FROM test_stats"));
 }
 
 }  // namespace proctor

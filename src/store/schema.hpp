@@ -18,6 +18,8 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive);
 // Returns the stats that the store will have once it is up to date, without writing to it.
 StatsByStage test_stats_of_any_version(Database& database);
 
+// False for an empty file and for another program's database. Throws for a newer store.
+bool is_known_store(Database& database);
 bool has_case_tables(Database& database);
 
 }  // namespace proctor

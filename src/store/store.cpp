@@ -5,17 +5,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
 #include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "record/rules.hpp"
-#include "store/attempt_table.hpp"
 #include "store/case_table.hpp"
 #include "store/event_table.hpp"
+#include "store/flake_queries.hpp"
+#include "store/live_runs.hpp"
 #include "store/log_folder.hpp"
+#include "store/pruning.hpp"
 #include "store/queries.hpp"
+#include "store/result_table.hpp"
 #include "store/schema.hpp"
 
 namespace proctor {
@@ -48,12 +52,19 @@ bool create_store_folder(const fs::path& folder, mode_t file_mode) {
   return false;
 }
 
+// Up to version 4 of the store, a run's controller held a lock among the run's logs.
+bool has_older_controller(const std::string& log_folder) {
+  const auto lock = lock_file(log_folder + "/" + k_alive_file, {.shared = true});
+  return !lock && lock.error().kind == ErrorKind::conflict;
+}
+
 // Runs `work`, and turns what it throws into an error that names the store.
 template <typename Work>
 auto guarded(const std::string& folder, const Work& work) -> Result<decltype(work())> {
-  const auto refuse = [&](ErrorKind kind, const char* cause) {
-    return fail(kind, fmt::format("cannot use the store {}: {}. PROCTOR_STATE names another folder for it",
-                                  database_path(folder), cause));
+  const auto refuse = [&](ErrorKind kind, const char* cause, bool lacks_space = false) {
+    return fail(kind, fmt::format("cannot use the store {}: {}. {}PROCTOR_STATE names another folder for it",
+                                  database_path(folder), cause,
+                                  lacks_space ? "'proctor prune --keep N' makes room, and " : ""));
   };
   try {
     if constexpr (std::is_void_v<decltype(work())>) {
@@ -63,7 +74,7 @@ auto guarded(const std::string& folder, const Work& work) -> Result<decltype(wor
       return work();
     }
   } catch (const DatabaseError& error) {
-    return refuse(error.kind, error.what());
+    return refuse(error.kind, error.what(), error.lacks_space);
   } catch (const fs::filesystem_error& error) {
     return refuse(ErrorKind::system, error.what());
   } catch (const std::exception& error) {
@@ -103,7 +114,7 @@ Result<Store> Store::open(const std::string& folder) {
     }
     Store store(folder);
     store.m_database = std::make_unique<Database>(database_path(folder));
-    migrate(*store.m_database, [&](RunId run) { return store.is_alive(run); });
+    migrate(*store.m_database, [&](RunId run) { return has_older_controller(store.log_folder(run)); });
     store.close_abandoned_runs();
     return store;
   });
@@ -136,19 +147,17 @@ std::string Store::log_folder(RunId run) const {
   return fmt::format("{}/runs/{}", m_folder, run);
 }
 
-// A run's controller holds a lock on this file, and the kernel releases the lock when the controller dies.
 bool Store::is_alive(RunId run) const {
-  const auto lock = lock_file(log_folder(run) + "/" + k_alive_file, {.shared = true});
-  return !lock && lock.error().kind == ErrorKind::conflict;
+  return is_run_locked(m_folder, run);
 }
 
 void Store::mark_alive(RunId run) {
   const mode_t mode = store_file_mode(m_folder);
+  m_alive_lock = lock_run(m_folder, run, mode);
   create_store_folder(log_folder(run), mode);
-  m_alive_lock = lock_file(log_folder(run) + "/" + k_alive_file, {.create = mode}).value_or(Descriptor());
-  if (!m_alive_lock) {
-    throw DatabaseError("cannot lock a file in it: " + system_error_text());
-  }
+  Descriptor(::open((log_folder(run) + "/" + k_alive_file).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, mode))
+      .reset();
+  keep_reserve(m_folder, mode);
 }
 
 void Store::close_abandoned_runs() {
@@ -186,7 +195,7 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
             "VALUES (nullif(?, 0), ?, ?, ?, ?, ?, 'running')",
             header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
             header.stamps, full);
-        run = m_database->integers("SELECT last_insert_rowid()").at(0);
+        run = m_database->last_row_id();
         if (is_free_for_logs(log_folder(run)) && !is_alive(run)) {
           break;
         }
@@ -221,7 +230,7 @@ Result<RunRecord> Store::reopen_run(RunId run) {
           "WHERE id = ?",
           run);
       record = replay_run(*m_database, run);
-      reindex_unfinished_tests(*m_database, record.value());
+      delete_results(*m_database, run);
     });
   });
   if (!reopened) {
@@ -240,6 +249,9 @@ void Store::write(const RunRecord& run, const std::vector<Event>& events) {
   insert_events(*m_database, run.header.id, events);
   for (const Event& event : events) {
     index_event(*m_database, run, event);
+    if (std::holds_alternative<RunFinished>(event)) {
+      pack_events(*m_database, run.header.id);
+    }
   }
 }
 
@@ -271,20 +283,24 @@ Result<std::vector<PastResult>> Store::case_history(const StoredCase& stored, si
   return guarded(m_folder, [&] { return select_case_history(*m_database, stored, most); });
 }
 
-Result<std::vector<Observation>> Store::case_observations(const std::string& entry, const HistoryKey& key) {
-  return guarded(m_folder, [&] { return select_case_observations(*m_database, entry, key); });
+Result<std::vector<StoredCase>> Store::cases_named(const std::string& name) {
+  return guarded(m_folder, [&] { return select_cases_named(*m_database, name); });
 }
 
-Result<std::vector<HistoryKey>> Store::failed_cases() {
-  return guarded(m_folder, [&] { return select_failed_cases(*m_database); });
+Result<std::vector<FlakeCost>> Store::flake_costs() {
+  return guarded(m_folder, [&] { return select_flake_costs(*m_database); });
+}
+
+Result<std::vector<Observation>> Store::recent_observations(const HistoryKey& key) {
+  return guarded(m_folder, [&] { return select_recent_observations(*m_database, key); });
 }
 
 Result<StatsByStage> Store::test_stats() {
-  return guarded(m_folder, [&] { return select_test_stats(*m_database); });
+  return guarded(m_folder, [&] { return test_stats_of_any_version(*m_database); });
 }
 
 Result<std::vector<Observation>> Store::observations(const HistoryKey& key) {
-  return guarded(m_folder, [&] { return select_observations(*m_database, key); });
+  return guarded(m_folder, [&] { return select_observations(*m_database, key, 0); });
 }
 
 Result<std::vector<HistoryKey>> Store::failed_keys() {
@@ -297,32 +313,49 @@ Result<std::vector<KeyedResult>> Store::results_with_key(const std::string& reus
 
 Result<Pruned> Store::prune(const KeepPolicy& keep) {
   return guarded(m_folder, [&] {
-    const auto runs_beyond = [&](int kept, bool only_with_logs) {
-      auto runs = m_database->integers(
-          "SELECT id FROM (SELECT * FROM runs ORDER BY id DESC LIMIT -1 OFFSET ?) "
-          "WHERE verdict <> 'running' AND has_logs >= ?",
-          kept, only_with_logs);
-      std::erase_if(runs, [&](RunId run) { return is_from_newer_proctor(*m_database, run); });
-      return runs;
-    };
-    Pruned pruned;
-    for (const RunId run : runs_beyond(keep.runs, false)) {
-      remove_logs(log_folder(run));
-      m_database->transaction([&] {
-        delete_attempts(*m_database, run);
-        delete_cases(*m_database, run);
-        delete_events(*m_database, run);
-        m_database->run("DELETE FROM runs WHERE id = ?", run);
-      });
-      ++pruned.runs;
+    // The logs go first, because deleting them needs no free space.
+    const auto old_runs = runs_beyond(*m_database, keep.runs, false);
+    auto old_logs = runs_beyond(*m_database, keep.logs, true);
+    std::erase_if(old_logs, [&](RunId run) { return std::ranges::binary_search(old_runs, run); });
+    for (const auto& runs : {old_runs, old_logs}) {
+      std::ranges::for_each(runs, [&](RunId run) { remove_logs(log_folder(run)); });
     }
-    for (const RunId run : runs_beyond(keep.logs, true)) {
-      remove_logs(log_folder(run));
+    delete_runs(*m_database, old_runs);
+    release_free_pages(*m_database);
+    for (const RunId run : old_logs) {
       m_database->run("UPDATE runs SET has_logs = 0 WHERE id = ?", run);
-      ++pruned.logs;
     }
-    return pruned;
+    return Pruned{old_runs.size(), old_logs.size()};
   });
+}
+
+Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
+  if (!exists(folder)) {
+    return Pruned{};
+  }
+  const bool had_reserve = release_reserve(folder);
+  auto store = open(folder);
+  if (!store && store.error().kind == ErrorKind::system) {
+    // Reading needs no free space, and tells which logs may go to make some.
+    (void)guarded(folder, [&] {
+      std::vector<RunId> runs;
+      Database::read_only(database_path(folder), [&](Database& database) {
+        runs = is_known_store(database) ? runs_beyond(database, std::min(keep.runs, keep.logs), true)
+                                        : std::vector<RunId>{};
+      });
+      std::ranges::for_each(runs, [&](RunId run) { remove_logs(Store(folder).log_folder(run)); });
+    });
+  }
+  auto pruned = (store ? std::move(store) : open(folder)).and_then([&](Store&& opened) {
+    return opened.prune(keep).map([&](Pruned counts) {
+      opened.m_database->checkpoint();
+      return counts;
+    });
+  });
+  if (had_reserve) {
+    keep_reserve(folder, store_file_mode(folder));
+  }
+  return pruned;
 }
 
 }  // namespace proctor

@@ -45,6 +45,14 @@ struct StoredCase {
   std::string entry;
 };
 
+// What the flakes of a test or case have cost. See `Flakes`.
+struct FlakeCost {
+  HistoryKey key;
+  Seconds lost{};
+  Seconds gpu_lost{};
+  std::vector<std::string> entries;  // for a case, those in which it has run
+};
+
 struct Pruned {
   size_t runs = 0;
   size_t logs = 0;  // the number of runs that were kept but lost their logs
@@ -69,7 +77,7 @@ class Store final : public History {
   // Undoes the closing of an abandoned run. The run is then alive again, as after `begin_run`.
   Result<RunRecord> reopen_run(RunId run);
   std::string log_folder(RunId run) const;
-  // Stores the events, and the attempts and results in them, in one transaction. `run` must already include
+  // Stores the events, and all that is derived from them, in one transaction. `run` must already include
   // them.
   Result<> append(const RunRecord& run, const std::vector<Event>& events);
 
@@ -80,11 +88,15 @@ class Store final : public History {
   Result<std::vector<std::string>> test_names();
   Result<std::vector<PastResult>> history(const std::string& test, size_t most);
 
-  // The same for the cases inside entries. The names are sorted, and include those of runs that go on.
+  // The same for the cases inside entries. The names are sorted.
   Result<std::vector<StoredCase>> case_names();
+  Result<std::vector<StoredCase>> cases_named(const std::string& name);
   Result<std::vector<PastResult>> case_history(const StoredCase& stored, size_t most);
-  Result<std::vector<Observation>> case_observations(const std::string& entry, const HistoryKey& key);
-  Result<std::vector<HistoryKey>> failed_cases();
+
+  // Every test and case that has passed and failed on the same sources in its recent runs, in no order.
+  Result<std::vector<FlakeCost>> flake_costs();
+  // What those runs showed about one of them, as a test of its own and inside any entry.
+  Result<std::vector<Observation>> recent_observations(const HistoryKey& key);
 
   Result<StatsByStage> test_stats() override;
   Result<std::vector<Observation>> observations(const HistoryKey& key) override;
@@ -93,6 +105,8 @@ class Store final : public History {
 
   // Deletes old runs and logs. It keeps runs that have not ended, and runs that a newer Proctor wrote.
   Result<Pruned> prune(const KeepPolicy& keep);
+  // The same for a store that is not open. This works on a full disk too, where `open` may fail.
+  static Result<Pruned> prune(const std::string& folder, const KeepPolicy& keep);
 
  private:
   explicit Store(std::string folder);

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from harness import BUILD, H100
+from store_files import return_to_version_3
 
 # This script fails and prints $S/NAME if that file exists, so that a test can both pass and fail on one commit.
 FAILS_ON_REQUEST = 'if test -e "$S/$1"; then sleep "${2:-0}"; cat "$S/$1"; exit 1; fi'
@@ -320,6 +321,7 @@ def test_runs_from_before_the_analysis_still_open_and_count(project):
     set_up(project, "t_a", "t_b")
     fail(project, t_b="error")
     project.run(code=1)
+    return_to_version_3(project)
     with closing(sqlite3.connect(project.root / ".proctor/store.db")) as database:
         database.executescript("""
             DROP TABLE attempts;

@@ -176,7 +176,8 @@ def test_the_labels_of_failures(project, say):
 
 def last_stored_event(project):
     with closing(sqlite3.connect(project.root / ".proctor/store.db")) as store:
-        return store.execute("SELECT body FROM events ORDER BY place DESC").fetchone()[0]
+        body = store.execute("SELECT body FROM events ORDER BY place DESC").fetchone()[0]
+    return body if isinstance(body, str) else ""  # the events of a run that has ended are compressed
 
 
 def test_runs_that_end_early(project, say):

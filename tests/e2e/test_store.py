@@ -13,6 +13,7 @@ from contextlib import closing
 import pytest
 
 from harness import PROCTOR, ROOT, wait_until
+from store_files import unpack_events
 
 SAMPLES = sorted((ROOT / "tests/e2e/samples").glob("store_v*.sql"))
 READERS = [["runs"], ["show", "1"], ["history", "true"]]
@@ -136,7 +137,7 @@ def assert_incomplete(result, receiver):
     assert receiver.requests[-1].body["verdict"] == "incomplete"
 
 
-@pytest.mark.parametrize("table", ["events", "attempts", "attempts_with_stats"])
+@pytest.mark.parametrize("table", ["events", "results", "test_stats"])
 def test_a_corrupt_page_lets_no_run_pass(used, receiver, table):
     corrupt_page(used, table)
     result = used.finish(used.start("run", "--json", "--webhook", receiver.url))
@@ -144,7 +145,7 @@ def test_a_corrupt_page_lets_no_run_pass(used, receiver, table):
     assert_incomplete(result, receiver)
 
 
-@pytest.mark.parametrize("table, words", [("runs", READERS[0]), ("events", READERS[1]), ("attempts", READERS[2])])
+@pytest.mark.parametrize("table, words", [("runs", READERS[0]), ("events", READERS[1]), ("results", READERS[2])])
 def test_a_corrupt_page_is_reported_by_the_command_that_reads_it(used, table, words):
     corrupt_page(used, table)
     assert "it is damaged" in used.proctor(*words, code=2).err
@@ -154,6 +155,8 @@ def test_a_corrupt_page_is_reported_by_the_command_that_reads_it(used, table, wo
     "change",
     [
         "DELETE FROM events",
+        "UPDATE events SET body = substr(body, 1, 30)",
+        "UPDATE events SET body = CAST(substr(body, 1, length(body) - 4) || 'oops' AS BLOB)",
         """DELETE FROM events WHERE body LIKE '{"run.started%'""",
         """DELETE FROM events WHERE body LIKE '{"attempt.%'""",
         """DELETE FROM events WHERE body LIKE '{"test.finished%'""",
@@ -162,6 +165,8 @@ def test_a_corrupt_page_is_reported_by_the_command_that_reads_it(used, table, wo
     ],
 )
 def test_a_run_with_missing_events_is_not_shown(used, receiver, change):
+    if "LIKE" in change:
+        unpack_events(used)
     sql(used, change)
     result = used.proctor("show", 1, "--json", "--junit", "out.xml", "--webhook", receiver.url, code=2)
     assert "it is damaged (run 1 " in result.err

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from harness import H100, ROOT
+from store_files import return_to_version_3
 from test_released_samples import Sample
 
 RUN_PLACES = 2**32
@@ -52,11 +53,6 @@ def make_current_version(project):
     project.run()
 
 
-def return_to_version_3(project):
-    sql(project, "DROP TABLE cases", "DROP TABLE case_results", "ALTER TABLE attempts DROP COLUMN altered_cases",
-        "PRAGMA user_version = 3")
-
-
 def make_version_3(project):
     make_current_version(project)
     return_to_version_3(project)
@@ -70,7 +66,7 @@ def test_plan_writes_nothing_and_shows_the_estimates_that_an_upgrade_keeps(proje
     planned = estimates(project)
     assert any(planned.values()) and store_files(project) == before
     project.proctor("runs")
-    assert sql(project, "PRAGMA user_version") == [(4,)]
+    assert sql(project, "PRAGMA user_version") == [(5,)]
     assert estimates(project) == planned
 
 
@@ -143,7 +139,7 @@ def test_an_upgrade_keeps_the_estimates_of_pruned_runs(project):
     project.proctor("prune", "--keep", 1)
     assert estimates(project)["CPU-Old", "true"] == 42
     tables = sql(project, "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    assert sorted(tables) == [("attempts",), ("case_results",), ("cases",), ("events",), ("runs",)]
+    assert not {("habits",), ("tallies",), ("observations",), ("attempts",)} & set(tables)
 
 
 def test_an_upgrade_is_undone_while_an_older_proctor_has_a_run(project):
@@ -166,7 +162,7 @@ def test_an_upgrade_gets_past_a_damaged_run_but_reuses_no_pass_from_before_it(pr
     sql(project, f"DELETE FROM events WHERE place = {7 * RUN_PLACES + 2}")
     assert "it is damaged (run 7 " in project.proctor("show", 7, code=2).err
     assert project.proctor("history", "./copy", "--json").json["tests"][0]["results"]
-    keyed = "SELECT count(*) FROM attempts WHERE run < 7 AND reuse_key IS NOT NULL"
+    keyed = "SELECT count(*) FROM results WHERE run < 7 AND reuse_key IS NOT NULL"
     assert sql(project, keyed) == [(0,)]
 
 

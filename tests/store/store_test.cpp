@@ -105,7 +105,7 @@ TEST_CASE("an attempt is stored when it ends, but its pass is offered only when 
   StoringRun run(folder);
   run.finish(0, {pass_taking(4)}).attempt(1, fail_attempt("boom"));
   Store reader = folder.open();
-  CHECK(folder.count("SELECT count(*) FROM attempts") == 2);
+  CHECK(reader.load(1).value().value().test({0, 1}).attempts.size() == 1);
   CHECK(stored_estimate(folder, "a") == Seconds(4));
   CHECK(reader.results_with_key("a").value().empty());
   CHECK(reader.observations({"a", "H100-X", "H100"}).value().empty());
@@ -189,7 +189,7 @@ TEST_CASE("estimates survive pruning, and nothing else of a pruned run does") {
 
   StoringRun(folder).finish(0, {pass_taking(2)}).finish(1, {pass_taking(1)}).end();
   CHECK(stored_estimate(folder, "a") == Seconds(4));
-  CHECK(folder.count("SELECT count(*) FROM attempts") == 2);
+  CHECK(folder.count("SELECT count(*) FROM results") == 2);
 }
 
 TEST_CASE("a resumed run counts each of its attempts once") {

@@ -6,7 +6,6 @@
 #include "app/collect_check.hpp"
 #include "app/inspect/check_inputs.hpp"
 #include "app/waive_file.hpp"
-#include "base/file_lock.hpp"
 #include "base/file_replace.hpp"
 #include "base/text.hpp"
 #include "check/ignored_rules.hpp"
@@ -125,13 +124,13 @@ CheckResult check_project(const Project& project, const CheckRequest& request) {
   Findings fixed;
   Diagnostics fix_errors;
   if (request.fix) {
-    const auto lock = lock_file(project.root, {.wait = true});
-    if (!lock) {
-      fix_errors.error({}, lock.error().message);
-    }
     // A second round is needed because a line with corrected spelling may turn out to repeat another.
     for (int round = 0; round < 2 && !fix_errors.has_errors(); ++round) {
-      add_findings(fixed, apply_fixes(project, fix_errors));
+      if (const auto lock = lock_waive_file(project)) {
+        add_findings(fixed, apply_fixes(project, fix_errors));
+      } else {
+        fix_errors.error({}, lock.error().message);
+      }
     }
   }
   CheckResult result = inspect_project(project, request.collect);

@@ -19,8 +19,15 @@ UseCaseResult<FlakyListing> list_flaky_tests(const Project& project, const Flaky
   }
   const TestIndex index(catalog);
   const TestResolver resolver(index, path_context(project));
+  size_t total = 0;
   auto tests = open_existing_store(project).and_then([&](std::optional<Store>&& store) {
-    return store ? rank_flaky_tests(*store, resolver, request.test) : std::vector<FlakyTest>{};
+    auto ranked = store ? rank_flaky_tests(*store, resolver, request.test) : std::vector<FlakyTest>{};
+    if (!ranked || !store) {
+      return ranked;
+    }
+    total = ranked->size();
+    ranked->resize(std::min(total, static_cast<size_t>(request.limit.value_or(k_default_tests))));
+    return read_flakes(*store, *ranked).map([&] { return std::move(*ranked); });
   });
   if (!tests) {
     return reject(tests.error().message);
@@ -31,8 +38,6 @@ UseCaseResult<FlakyListing> list_flaky_tests(const Project& project, const Flaky
       return tl::make_unexpected(known.error());
     }
   }
-  const size_t total = tests->size();
-  tests->resize(std::min(total, static_cast<size_t>(request.limit.value_or(k_default_tests))));
   propose_waivers(*tests, index);
   return FlakyListing{std::move(*tests), total};
 }

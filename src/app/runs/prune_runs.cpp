@@ -1,7 +1,5 @@
 #include "app/runs/prune_runs.hpp"
 
-#include "app/past_runs.hpp"
-
 namespace proctor {
 
 UseCaseResult<Pruned> prune_runs(const Project& project, const PruneRequest& request,
@@ -12,8 +10,7 @@ UseCaseResult<Pruned> prune_runs(const Project& project, const PruneRequest& req
   }
   const KeepPolicy keep{request.keep_runs.value_or(configured.runs),
                         request.keep_logs.value_or(configured.logs)};
-  const auto pruned = open_existing_store(project).and_then(
-      [&](std::optional<Store>&& store) { return store ? store->prune(keep) : Pruned{}; });
+  const auto pruned = Store::prune(project.state, keep);
   if (!pruned) {
     return left_incomplete(pruned.error());
   }

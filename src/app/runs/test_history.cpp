@@ -12,23 +12,13 @@
 namespace proctor {
 namespace {
 
-HistoryMatches match_stored_names(const Project& project, const std::string& text,
+HistoryMatches match_stored_names(const TestResolver& resolver, const std::string& text,
                                   const std::vector<std::string>& tests,
                                   const std::vector<StoredCase>& cases) {
   std::set<std::string> all(tests.begin(), tests.end());
   std::ranges::transform(cases, std::inserter(all, all.end()), &StoredCase::name);
   HistoryMatches matches{.stored_tests = {all.begin(), all.end()}};
-  // The files only say where paths count from, so a history can be read while they have errors.
-  Diagnostics ignored;
-  const bool has_files = !project.root.empty();
-  const Catalog catalog = has_files ? load_catalog(project, ignored) : Catalog{};
-  const TestIndex index(catalog);
-  // A page links to a test by its exact name, and shows that test alone.
-  const auto matching =
-      all.contains(text) && (!has_files || index.lists(text))
-          ? std::vector{text}
-          : matching_test_names(TestResolver(index, has_files ? path_context(project) : PathContext{}), text,
-                                matches.stored_tests);
+  const auto matching = matching_test_names(resolver, text, matches.stored_tests);
   std::set<std::string> shown;
   std::ranges::set_intersection(matching, tests, std::inserter(shown, shown.end()));
   for (const StoredCase& stored : cases) {
@@ -70,12 +60,32 @@ Result<HistoryMatches> search_history(const Project& project, const HistorySearc
   if (!*store) {
     return HistoryMatches{};
   }
+  // The files only say where paths count from, so a history can be read while they have errors.
+  Diagnostics ignored;
+  const bool has_files = !project.root.empty();
+  const Catalog catalog = has_files ? load_catalog(project, ignored) : Catalog{};
+  const TestIndex index(catalog);
+  // An exact name stands for that test alone, so no other name needs to be read. A page links to a test in
+  // this way.
+  if (search.most_tests > 0 && (!has_files || index.lists(search.text))) {
+    auto results = (*store)->cases_named(search.text).and_then([&](const std::vector<StoredCase>& cases) {
+      return results_of(**store, search.text, cases, search.results_per_test);
+    });
+    if (!results) {
+      return fail(results.error());
+    }
+    if (!results->empty()) {
+      return HistoryMatches{.matching_tests = {search.text},
+                            .histories = {{search.text, std::move(*results)}}};
+    }
+  }
   const auto tests = (*store)->test_names();
   const auto cases = (*store)->case_names();
   if (!tests || !cases) {
     return fail(tests ? cases.error() : tests.error());
   }
-  HistoryMatches matches = match_stored_names(project, search.text, *tests, *cases);
+  HistoryMatches matches = match_stored_names(
+      TestResolver(index, has_files ? path_context(project) : PathContext{}), search.text, *tests, *cases);
   if (matches.matching_tests.size() > search.most_tests) {
     return matches;
   }

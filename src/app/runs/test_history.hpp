@@ -24,7 +24,7 @@ struct HistorySearch {
 };
 
 struct HistoryMatches {
-  std::vector<std::string> stored_tests;  // every name in the store, for suggestions
+  std::vector<std::string> stored_tests;  // for suggestions, if nothing matches
   std::vector<std::string> matching_tests;
   std::vector<TestHistory> histories;
 };

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "app/past_runs.hpp"
-#include "base/file_lock.hpp"
 #include "base/file_replace.hpp"
 #include "base/files.hpp"
 
@@ -37,14 +36,14 @@ std::map<std::string, Seconds> measured_durations(const Catalog& catalog, const 
 }
 
 UseCaseResult<UpdatedDurations> update_durations(const Project& project, Diagnostics& diagnostics) {
-  const auto lock = lock_file(project.root, {.wait = true});
-  if (!lock) {
-    return reject(lock.error().message);
-  }
   // The file is read before the catalog, so that any later change of it is noticed. Loading the catalog
   // reports the errors.
   Diagnostics ignored;
   const std::string path = project.path(load_config(project, ignored).project.durations.path);
+  const auto lock = lock_for_edit(path);
+  if (!lock) {
+    return reject(lock.error().message);
+  }
   const std::string original = read_file(path).value_or("");
   Catalog catalog = load_catalog(project, diagnostics);
   const auto test_stats = open_existing_store(project).and_then(
