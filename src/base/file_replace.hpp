@@ -11,7 +11,6 @@ namespace proctor {
 // Starts the name of a file that Proctor is writing, until it gets its real name.
 inline constexpr std::string_view k_draft_prefix = ".proctor-draft-";
 
-// Both functions follow symbolic links and create missing folders. If they fail, the file stays as it was.
 // These functions follow symbolic links, and those that write create missing folders. If they fail, the file
 // stays as it was.
 
