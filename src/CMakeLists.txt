@@ -81,9 +81,9 @@ proctor_folder(executor/local USES base process plan schedule gpu agent executor
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
 proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
-proctor_folder(inputs USES base process git catalog evidence executor/common LIBRARIES Threads::Threads)
-proctor_folder(store USES base catalog record analysis LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
-proctor_folder(report USES base catalog plan check record analysis LIBRARIES pugixml::pugixml)
+proctor_folder(inputs USES base process git catalog evidence agent/frameworks executor/common LIBRARIES Threads::Threads)
+proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
+proctor_folder(report USES base catalog plan check record analysis evidence LIBRARIES pugixml::pugixml)
 proctor_folder(report/html USES base waivers record report)
 proctor_folder(report/jobs USES base record analysis report)
 proctor_folder(report/webhook USES base http catalog record report LIBRARIES Threads::Threads)
@@ -94,10 +94,11 @@ target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR}
 proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base process git catalog plan waivers check trtllm record analysis evidence schedule gpu
   inputs agent agent/frameworks executor/common executor/cluster executor store options)
-proctor_folder(app/runs USES base http process git record analysis inputs store report report/html report/jobs
-  report/webhook options app)
-proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu inputs report
-  report/webhook options app)
+proctor_folder(app/evidence USES base plan record evidence inputs store app)
+proctor_folder(app/runs USES base http process git record analysis evidence inputs store report report/html
+  report/jobs report/webhook options app app/evidence)
+proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu inputs store report
+  report/webhook options app app/evidence)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record executor store forge options)

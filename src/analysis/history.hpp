@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "analysis/observation.hpp"
@@ -9,18 +7,6 @@
 #include "base/result.hpp"
 
 namespace proctor {
-
-// A test's result under a reuse key, with the facts about its run that decide whether it can be trusted.
-struct KeyedResult {
-  RunId run = 0;
-  Outcome outcome = Outcome::not_run;
-  std::optional<RunId> reused_from;
-  bool has_failed_attempt = false;
-  bool sources_changed = false;  // during the run
-  bool shared_failure = false;   // in any test of the same stage, in any of its shards
-  bool abandoned = false;        // the run's controller died
-  std::string stamps;            // the run's RunHeader::stamps
-};
 
 // What earlier runs have shown. The store implements this port.
 class History {
@@ -36,8 +22,6 @@ class History {
   virtual Result<std::vector<Observation>> observations(const HistoryKey& key) = 0;
   // The keys of the tests that have run and failed at least once.
   virtual Result<std::vector<HistoryKey>> failed_keys() = 0;
-  // The run that ended last comes first.
-  virtual Result<std::vector<KeyedResult>> results_with_key(const std::string& reuse_key) = 0;
 };
 
 }  // namespace proctor

@@ -46,7 +46,11 @@ Event EventMask::apply(Event event) const {
   std::visit(Overloaded{[&](RunStarted& started) { mask(started.run.probe_error); },
                         [&](OutputSeen& output) { output.text = m_own.apply(output.text); },
                         [&](AttemptFinished& finished) { mask_attempt(finished.attempt); },
-                        [&](TestFinished& finished) { mask(finished.result.reason); },
+                        [&](TestFinished& finished) {
+                          mask(finished.result.reason);
+                          mask(finished.result.doubt);
+                        },
+                        [&](FingerprintsVoided& voided) { mask(voided.doubt); },
                         [&](StageFinished& finished) { mask(finished.reason); },
                         [&](Notice& notice) { mask(notice.text); },
                         [&](FailuresAnalysed& analysed) {

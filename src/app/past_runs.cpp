@@ -53,4 +53,14 @@ Result<RunRecord> find_run(const Project& project, const std::string& name) {
   return std::move(**run);
 }
 
+std::optional<RunRecord> find_run_for(const std::string& flag, const Project& project, const std::string& name,
+                                      Diagnostics& diagnostics) {
+  auto run = find_run(project, name);
+  if (!run) {
+    diagnostics.error({}, flag + ": " + run.error().message);
+    return std::nullopt;
+  }
+  return std::move(*run);
+}
+
 }  // namespace proctor

@@ -198,6 +198,10 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     return std::nullopt;
   }
   Plan& plan = planning.plan = make_plan(catalog, inputs, diagnostics);
+  // Trying one test should be quick. But a result that is to add up with others must come about as theirs did.
+  if (!inputs.flags.tests.empty() && !options.reuses() && !local.queued) {
+    plan.imports_only_planned = true;
+  }
   if (options.list) {
     plan.partial_flags.insert(plan.partial_flags.begin(), "--list");
     std::ranges::for_each(
@@ -223,7 +227,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }
-  if (purpose == Purpose::run && !gpus_first) {
+  if ((purpose == Purpose::run || (options.reuses() && !local.queued)) && !gpus_first) {
     probe_gpus_for(plan, local, planning.inventory, diagnostics);
   }
   check_mig_memory(plan, planning.inventory.gpus, diagnostics);

@@ -4,15 +4,13 @@
 
 #include <algorithm>
 
-#include "agent/frameworks/frameworks.hpp"
 #include "analysis/analyse.hpp"
 #include "app/event_mask.hpp"
 #include "base/digest.hpp"
-#include "evidence/stored_evidence.hpp"
-#include "executor/common/request_builder.hpp"
+#include "evidence/run_evidence.hpp"
 #include "git/git.hpp"
 #include "git/lineage.hpp"
-#include "inputs/program_digests.hpp"
+#include "inputs/checkout_inputs.hpp"
 #include "process/interrupts.hpp"
 #include "store/store_listener.hpp"
 
@@ -26,16 +24,6 @@ std::string series_of(const RunSetup& setup, const std::string& root, const std:
   }
   const std::string branch = current_branch(root);
   return branch.empty() ? commit : branch;
-}
-
-// The runner's program and the entry's own, where they have one.
-std::vector<Command> programs_of(const std::string& root, const PlannedStage& stage,
-                                 const PlannedTest& test) {
-  std::vector<Command> programs(2, base_command(root, *stage.definition, *test.runner));
-  programs.back().words =
-      framework_of(test.runner->kind).entry_words(test.id).value_or(std::vector<std::string>{});
-  std::erase_if(programs, [](const Command& program) { return program.words.empty(); });
-  return programs;
 }
 
 // Carries out one run, from its first event to its last.
@@ -93,7 +81,6 @@ class RunSession {
                      .series = series_of(m_setup, m_project.root, m_sources.commit),
                      .root = m_project.root,
                      .store = m_project.state,
-                     .stamps = m_sources.stamps ? m_sources.stamps->digest() : "",
                      .started = wall_now(),
                      .repeat_flags = m_setup.repeat_flags,
                      .repeat = m_setup.options.repeat.value_or(0),
@@ -143,11 +130,12 @@ class RunSession {
       m_header.id = id;
       open_ledger({});
       m_ledger->emit(opening_event(m_header, m_planning.plan));
+      // The server's listener has just given the checkout to the tests' user.
+      if (m_project.untrusted || config().operator_settings.sandbox) {
+        m_inputs.restart_watch();
+      }
       if (m_git_error) {
-        notice(m_git_error->message +
-               "; this run is tied to no commit, and neither reuses nor proves a pass");
-      } else if (m_header.reuse && m_sources.commit.empty()) {
-        notice("nothing is reused, because only a git commit can show that the sources are the same");
+        notice(m_git_error->message + "; this run is tied to no commit");
       }
     });
   }
@@ -161,38 +149,27 @@ class RunSession {
     });
   }
 
-  KeyInputs key_inputs() {
-    return {
-        m_sources.commit.empty()
-            ? ""
-            : fmt::format("{} {} {}", m_sources.commit, m_sources.tracked_changes, m_sources.untracked_files),
-        m_planning.inventory, [this](const StageDefinition& stage) { return m_type.reuse_terms(stage); },
-        [this](const PlannedStage& stage, const PlannedTest& test) { return program_digests(stage, test); }};
-  }
-
-  std::vector<std::string> program_digests(const PlannedStage& stage, const PlannedTest& test) {
-    std::vector<std::string> digests;
-    for (const Command& program : programs_of(m_project.root, stage, test)) {
-      digests.push_back(m_programs.of(program));
+  ReusePolicy policy() {
+    std::optional<RunRecord> within;
+    if (m_header.reuse_from) {
+      // A run that cannot be read has reused nothing that is known.
+      within = m_store.load(*m_header.reuse_from).value_or(std::nullopt).value_or(RunRecord{{*m_header.reuse_from}});
     }
-    // A step's key is worked out again when it has passed, and by then it may have built something.
-    if (stage.definition->is_step()) {
-      m_programs.forget_builds();
-    } else if (selects_from_suite(test.runner->kind)) {
-      digests.push_back(
-          m_programs.of_build(base_command(m_project.root, *stage.definition, *test.runner).dir));
-    }
-    return digests;
+    return reuse_policy(*m_planning.catalog, m_setup.scope, within ? &*within : nullptr);
   }
 
   FinishedRun carry_out(Executor& executor) {
     executor.start(record(), m_store.log_folder(m_header.id));
-    StoredEvidence evidence(m_planning.plan, key_inputs(), m_store, m_header);
+    const auto stored = m_store.evidence(m_evidence_project);
+    const auto can_run = [&](const StageDefinition& stage) { return !stage.disabled && !executor.shortfall(stage); };
+    RunEvidence evidence({m_planning.plan, m_planning.inventory, m_inputs, *stored, system_clock(), policy(), can_run},
+                         *m_ledger);
     const auto signal = [] {
       return interrupt_count() > 0 ? std::optional(describe_interrupt()) : std::nullopt;
     };
     const RunFinished ending = run_to_end(m_planning.plan, executor, evidence, *m_ledger, system_clock(),
                                           {signal, m_setup.stop_request});
+    evidence.finish();
     const auto stopped = executor.stop();
     if (!stopped) {
       notice(stopped.error().message);
@@ -221,14 +198,7 @@ class RunSession {
   }
 
   FinishedRun finish(RunFinished ending) {
-    if (m_sources.stamps) {
-      const auto changed = m_sources.stamps->first_change();
-      ending.sources_changed = changed || m_sources.stamps->digest() != m_header.stamps;
-      if (ending.sources_changed) {
-        notice(changed.value_or("the sources") +
-               " changed during the run, so the run's passes will not be reused");
-      }
-    }
+    ending.sources_changed = m_inputs.has_changed_sources();
     analyse(ending.sources_changed);
     ending.reason = m_mask.apply(ending.reason);  // the store gets this event before the ledger does
     if (!m_recorder.commit_ending(ending, record()) && ending.verdict == Verdict::passed) {
@@ -250,7 +220,12 @@ class RunSession {
   StoreListener m_recorder{m_store};
   SourceState m_sources;
   std::optional<Error> m_git_error;
-  ProgramDigests m_programs;
+  CheckoutInputs m_inputs{{.root = m_project.root,
+                           .state = m_project.state,
+                           .own_paths = m_setup.outputs,
+                           .untrusted = m_project.untrusted},
+                          *m_planning.catalog, m_type};
+  std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;
   RunHeader m_header;
   TargetBranch m_target;
   std::optional<Ledger> m_ledger;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/planning.hpp"
+#include "evidence/reuse.hpp"
 #include "executor/common/executor_type.hpp"
 #include "schedule/run_loop.hpp"
 
@@ -16,6 +17,7 @@ struct RunSetup {
   RunOptions options;
   std::optional<int> jobs;
   std::optional<RunId> reuse_from;
+  ReuseScope scope;
   std::optional<std::string> base;
   std::string series;  // the line of work, such as "pull/12"; by default the branch that is checked out
   std::string commit;  // what the run is about, if HEAD is only a merge of it

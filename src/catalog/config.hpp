@@ -125,7 +125,7 @@ struct Sandbox {
   std::vector<std::string> command;  // the words through which every command of the project is started
   // A folder that confined tests can reach. They cannot reach the folder of the logs.
   std::string exchange;
-  std::string identity;  // the part of `command` that is the same in every run, for reuse keys
+  std::string identity;  // the part of `command` that is the same in every run, for fingerprints
   // Variables that name the run's own folders. They are set inside the sandbox, unless the stage sets them.
   std::map<std::string, std::string> env;
 };

@@ -1,21 +1,48 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <tl/expected.hpp>
 #include <vector>
 
-#include "analysis/history.hpp"
+#include "evidence/evidence_store.hpp"
+#include "evidence/reuse.hpp"
+#include "record/record.hpp"
 
 namespace proctor {
 
-// Chooses the run whose pass may be reused. `results` are those of one reuse key, newest first.
-//
-// - A pass is not reused if the test has had another outcome since, such as a failure.
-// - A pass is not reused if the sources changed during its run, or if its stage had a shared failure.
-// - An abandoned run could not check its sources at its end. Its passes count only if the source files still
-//   have the run's stamps; `stamps` are the present ones.
-// - If `within` is given, only a pass counts that this run holds or has itself reused.
-std::optional<RunId> choose_reusable_pass(const std::vector<KeyedResult>& results,
-                                          std::optional<RunId> within, const std::string& stamps);
+// Which proofs a run may take.
+struct ReusePolicy {
+  ReuseScope scope;
+  std::chrono::days lifetime{};
+  // For `--reuse-test RUN`. Only that run's own proofs count, and those that it reused, which are listed here
+  // by their fingerprints.
+  std::optional<RunId> within;
+  std::map<std::string, RunId> reused_within;
+};
+
+// `within` may be null.
+ReusePolicy reuse_policy(const Catalog& catalog, ReuseScope scope, const RunRecord* within);
+
+// Why a fingerprint is not proven.
+struct Unproven {
+  enum class Cause { no_proof, failed, unfinished, too_old, lost_failure, unreadable };
+
+  Cause cause = Cause::no_proof;
+  RunId run = 0;  // that failed, is unfinished, or has the proof that no longer counts
+};
+
+struct ProofQuery {
+  std::string fingerprint;
+  std::vector<std::string> related;  // a failure at one of these counts too
+  std::function<bool(RunId)> is_usable;  // if set, it must accept the proof's run
+};
+
+// Returns the latest proof that the policy allows, unless something may have failed since.
+tl::expected<ReusedResult, Unproven> find_proof(EvidenceStore& store, const ReusePolicy& policy,
+                                                const ProofQuery& query, WallTime now);
 
 }  // namespace proctor

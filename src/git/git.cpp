@@ -56,28 +56,6 @@ Result<std::string> output_of(const Result<Captured>& answer) {
   return answer->out;
 }
 
-// Git exits with the same status outside a checkout as in one that it refuses to use. To tell the two apart,
-// this looks for `.git` as git does: upwards from `root`, until a ceiling directory or another file system.
-bool is_inside_checkout(const std::string& root) {
-  const char* const variable = std::getenv("GIT_CEILING_DIRECTORIES");
-  const auto ceilings = pieces(variable == nullptr ? "" : variable, ':');
-  const auto device_of = [](const fs::path& folder) {
-    struct stat status {};
-    return ::stat(folder.c_str(), &status) == 0 ? status.st_dev : 0;
-  };
-  std::error_code error;
-  for (fs::path folder = fs::weakly_canonical(root, error); !fs::exists(folder / ".git", error);) {
-    const fs::path parent = folder.parent_path();
-    const auto is_parent = [&](const std::string& ceiling) { return fs::equivalent(ceiling, parent, error); };
-    if (parent == folder || device_of(parent) != device_of(folder) ||
-        std::ranges::any_of(ceilings, is_parent)) {
-      return false;
-    }
-    folder = parent;
-  }
-  return true;
-}
-
 Result<SourceState> commit_and_changes(const std::string& root, const std::vector<std::string>& outputs);
 
 // Returns a text that changes whenever the content at `path` does.
@@ -147,18 +125,34 @@ Result<SourceState> commit_and_changes(const std::string& root, const std::vecto
 
 }  // namespace
 
+// Git exits with the same status outside a checkout as in one that it refuses to use. To tell the two apart,
+// this looks for `.git` as git does: upwards from `root`, until a ceiling directory or another file system.
+bool is_inside_checkout(const std::string& root) {
+  const char* const variable = std::getenv("GIT_CEILING_DIRECTORIES");
+  const auto ceilings = pieces(variable == nullptr ? "" : variable, ':');
+  const auto device_of = [](const fs::path& folder) {
+    struct stat status {};
+    return ::stat(folder.c_str(), &status) == 0 ? status.st_dev : 0;
+  };
+  std::error_code error;
+  for (fs::path folder = fs::weakly_canonical(root, error); !fs::exists(folder / ".git", error);) {
+    const fs::path parent = folder.parent_path();
+    const auto is_parent = [&](const std::string& ceiling) { return fs::equivalent(ceiling, parent, error); };
+    if (parent == folder || device_of(parent) != device_of(folder) ||
+        std::ranges::any_of(ceilings, is_parent)) {
+      return false;
+    }
+    folder = parent;
+  }
+  return true;
+}
+
 Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd) {
   return output_of(capture_git(std::move(arguments), timeout, abort_fd));
 }
 
 Result<SourceState> source_state(const std::string& root, const std::vector<std::string>& outputs) {
-  auto state = commit_and_changes(root, outputs);
-  if (state && !state->commit.empty()) {
-    if (const auto& error = state->stamps.emplace(root, outputs).error()) {
-      return fail(*error);
-    }
-  }
-  return state;
+  return commit_and_changes(root, outputs);
 }
 
 Result<BranchPoint> branch_point(const std::string& root, const std::string& base) {

@@ -6,7 +6,6 @@
 
 #include "base/commits.hpp"
 #include "base/result.hpp"
-#include "git/source_stamps.hpp"
 #include "process/process.hpp"
 
 namespace proctor {
@@ -14,13 +13,15 @@ namespace proctor {
 // Returns git's standard output. If git fails, the error's message is its standard error.
 Result<std::string> run_git(Command arguments, Seconds timeout, int abort_fd = -1);
 
+// True also for a checkout that git refuses to use.
+bool is_inside_checkout(const std::string& root);
+
 // Every member is empty outside a git checkout, and before the checkout's first commit.
 struct SourceState {
   std::string commit;
   // Digests of what differs from the commit. Each is empty if nothing differs.
   std::string tracked_changes;
   std::string untracked_files;
-  std::optional<SourceStamps> stamps;
 
   bool dirty() const { return !tracked_changes.empty() || !untracked_files.empty(); }
 };

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
 
@@ -41,14 +40,6 @@ SourceStamps::SourceStamps(std::string root, const std::vector<std::string>& out
       m_files.emplace_back(name, stamp_of(path));
     }
   }
-}
-
-std::string SourceStamps::digest() const {
-  std::string text;
-  for (const auto& [name, stamp] : m_files) {
-    text += name + '\0' + stamp + '\0';
-  }
-  return sha256(text);
 }
 
 std::optional<std::string> SourceStamps::first_change() const {

@@ -18,7 +18,6 @@ class SourceStamps {
 
   // Set if git could not list the files. The stamps are then of no use.
   const std::optional<Error>& error() const { return m_error; }
-  std::string digest() const;
   // Returns the name of a file that has been written or deleted since the stamps were taken.
   std::optional<std::string> first_change() const;
 

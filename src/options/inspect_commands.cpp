@@ -1,5 +1,6 @@
 #include "options/inspect_commands.hpp"
 
+#include "options/run_options.hpp"
 namespace proctor {
 
 CommandSyntax syntax_of(ListArguments& arguments) {
@@ -33,11 +34,11 @@ CommandSyntax syntax_of(FactsArguments& arguments) {
 
 CommandSyntax syntax_of(WhyArguments& arguments) {
   return {"why",
-          "Say where a test runs, or why it does not",
+          "Say where a test runs or why it does not, and whether it would be reused",
           {test_argument("A test, case, family, file or path, a part of a name, or a pattern with *",
                          arguments.request.test),
            switch_option("--all", "Explain every match, not only the first 20", arguments.request.all),
-           inventory_option(arguments.request.inventory), json_option(arguments.json)}};
+           inventory_option(arguments.request.inventory), executor_option(arguments.request.executor), json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(CheckArguments& arguments) {

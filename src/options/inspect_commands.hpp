@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "executor/executors.hpp"
 #include "options/shared_options.hpp"
 
 namespace proctor {
@@ -46,6 +47,7 @@ struct WhyRequest {
   std::optional<std::string> test;  // required
   bool all = false;
   std::optional<std::string> inventory;
+  const ExecutorType* executor = &default_executor();
 };
 
 struct WhyArguments {

@@ -62,7 +62,8 @@ CommandSyntax syntax_of(PlanArguments& arguments) {
           "Show what a run would do, and why",
           join_options({bot_options(request.options),
                         local_options(request.options, request.local),
-                        {verbose_option("Show every test, with its timeout and waiver", arguments.verbose)},
+                        {executor_option(request.local.executor),
+                         verbose_option("Show every test, with its timeout and waiver", arguments.verbose)},
                         format_options(request.format)}),
           {},
           pytest_arguments_option(request.options)};
@@ -73,6 +74,11 @@ CommandSyntax syntax_of(RunArguments& arguments) {
   const std::vector<Option> own{
       jobs_option("Tests at once (default: one for each core, and all that the GPUs hold)", request.jobs),
       executor_option(request.local.executor),
+      {"--rerun-failed", "[RUN]", "Run what did not pass in the last run, or in RUN",
+       [&request](const std::string& run) -> Result<> {
+         request.rerun_failed = run.empty() ? "last" : run;
+         return {};
+       }},
       text_option("--resume", "RUN", "Take over the Slurm jobs of a run whose process died", request.resume),
       text_option("--matrix", "KEY", "The matrix of this job, as 'plan --format github-matrix' gives it",
                   request.matrix)};

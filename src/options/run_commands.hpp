@@ -42,6 +42,7 @@ struct RunRequest {
   LocalOptions local;
   std::optional<int> jobs;
   std::optional<std::string> resume;  // a run's number, or "last"
+  std::optional<std::string> rerun_failed;  // likewise
   std::optional<std::string> matrix;  // a MatrixKey
   ReportTargets reports;
 };

@@ -58,7 +58,7 @@ std::vector<Option> bot_options(RunOptions& options) {
       switch_option("--disable-multi-gpu-test", "Leave out the pre-merge multi-GPU stages",
                     flags.disable_multi_gpu),
       switch_option("--disable-cbts", "Let no change rule leave out a stage", flags.disable_narrowing),
-      {"--reuse-test", "[RUN]", "Reuse passes on identical sources, from any run or from RUN", take_reuse},
+      {"--reuse-test", "[RUN]", "Reuse results whose inputs are the same, from any run or from RUN", take_reuse},
       switch_option("--disable-reuse-test", "Reuse nothing", options.disable_reuse),
       switch_option("--disable-fail-fast", "Go on after a stage has failed", options.disable_fail_fast),
       repeat_option("Run each test N times; any failure fails it", options.repeat),

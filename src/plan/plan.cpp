@@ -43,7 +43,8 @@ class Planner {
     m_plan = {.catalog = &m_catalog,
               .partial_flags = m_inputs.flags.partial_flags(),
               .pytest_arguments = m_inputs.flags.pytest_arguments,
-              .notes = selection.notes};
+              .notes = selection.notes,
+              .imports_only_planned = !m_inputs.flags.excluded_tests.empty()};
     narrow_to_tests();
     add_unwaived();
     add_tests_to_run_again();
@@ -298,6 +299,33 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
     found.emplace(id, applied(deciding_line(plan.catalog->waivers, id, target)));
   }
   return found;
+}
+
+std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage, const Runner& runner) {
+  std::vector<PlannedTest> neighbours;
+  std::set<std::string> planned;
+  const auto add = [&](const PlannedTest& test) {
+    if (test.runner == &runner && test.may_share_process()) {
+      neighbours.push_back(test);
+    }
+  };
+  for (const PlannedStage& shard : plan.stages) {
+    for (size_t test = 0; shard.definition == &stage && test < shard.tests.size(); ++test) {
+      planned.insert(shard.tests[test].id);
+      add(shard.tests[test]);
+    }
+  }
+  if (plan.imports_only_planned) {
+    return neighbours;
+  }
+  for (const auto& shard : tests_by_shard(*plan.catalog, stage)) {
+    for (const PlannedTest& test : shard) {
+      if (!planned.contains(test.id)) {
+        add(test);
+      }
+    }
+  }
+  return neighbours;
 }
 
 Plan make_plan(const Catalog& catalog, const PlanInputs& inputs, Diagnostics& diagnostics) {

@@ -44,6 +44,8 @@ struct Plan {
   std::vector<std::string> excluded_names;  // of --exclude-test, as the lists spell them
   std::vector<std::string> notes;
   std::vector<LeftOut> not_here;
+  // If true, a pytest process imports only the files of the planned entries, and not all those of its stage.
+  bool imports_only_planned = false;
 
   bool full() const { return partial_flags.empty(); }
   // A disabled stage counts only if it was selected by its exact name.
@@ -57,6 +59,10 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
 // The same, if the cases are known to have these ids. A suite's test is waived only by its exact name.
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu,
                          const std::vector<std::string>& ids);
+
+// The entries of the stage, in any of its shards, that may share a process of this runner. The process imports
+// the files of those that are not skipped.
+std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage, const Runner& runner);
 
 // Sets of entries, by the index of their stage in `Catalog::stages`.
 using TestsByStage = std::map<size_t, std::set<std::string>>;

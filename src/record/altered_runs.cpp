@@ -11,10 +11,6 @@ bool has_any_flag(const RunHeader& run, std::initializer_list<std::string_view> 
 
 }  // namespace
 
-bool gives_reusable_passes(const RunHeader& run) {
-  return !has_any_flag(run, {"--any-gpu", "--ignore-waivers", "--exclude-test"});
-}
-
 bool has_altered_cases(const RunHeader& run, const TestRecord& test) {
   const auto has_inner_case = [&](const Attempt& attempt) {
     return std::ranges::any_of(attempt.cases, [&](const CaseResult& one) { return one.id != test.id; });

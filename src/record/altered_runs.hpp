@@ -6,9 +6,6 @@
 
 namespace proctor {
 
-// True if a later run may reuse the passes of this one. Its failures always count against earlier passes.
-bool gives_reusable_passes(const RunHeader& run);
-
 // True if a flag may have changed which of the entry's cases ran. The cases' own results still count.
 bool has_altered_cases(const RunHeader& run, const TestRecord& test);
 

@@ -60,6 +60,12 @@ struct Metric {
 // The part number of an attempt that runs no test, and judges what a group of tests has measured together.
 inline constexpr size_t k_closing_part = 1'000'000'000;
 
+// What has become of a process that ran cases, if it has not ended cleanly together with the attempt.
+enum class Teardown {
+  awaited,  // it goes on to the worker's next attempt, and its fixtures may still fail
+  lost,     // it died or was ended first; that goes for the cases of the worker's earlier attempts too
+};
+
 // One execution of a unit, before the test's waiver is applied. The outcome `not_run` means that the
 // infrastructure failed, which says nothing about the test.
 struct Attempt {
@@ -88,6 +94,7 @@ struct Attempt {
   std::vector<CaseResult> cases;
   std::vector<Metric> metrics;
   std::vector<std::string> artifacts;  // relative to `artifact_folder(log)`
+  std::optional<Teardown> teardown;
 };
 
 inline constexpr std::string_view k_artifacts_suffix = ".artifacts";

@@ -13,6 +13,10 @@ inline std::array<std::string_view, 3> names_of(Marker /*marker*/) {
   return {to_string(Marker::skip), to_string(Marker::xfail), to_string(Marker::unstable)};
 }
 
+inline std::array<std::string_view, 2> names_of(Teardown /*teardown*/) {
+  return {"awaited", "lost"};
+}
+
 void fields(const auto& visit, AppliedWaiver& waiver) {
   visit("marker", waiver.marker);
   visit("reason", waiver.reason);
@@ -73,6 +77,7 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("metrics", attempt.metrics);
   visit("artifacts", attempt.artifacts);
   visit("needs_closing", attempt.needs_closing);
+  visit("teardown", attempt.teardown);
 }
 
 }  // namespace proctor

@@ -161,6 +161,7 @@ Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of)
   attempt.log = report.attempt.log;
   attempt.duration = report.attempt.duration;
   attempt.leaks = report.attempt.leaks;
+  attempt.teardown = report.attempt.teardown;
   attempt.metrics = report.attempt.metrics;
   attempt.artifacts = report.attempt.artifacts;
   attempt.needs_closing = attempt.needs_closing || report.attempt.needs_closing;

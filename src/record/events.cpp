@@ -61,7 +61,6 @@ void fields(const auto& visit, RunStarted& event) {
   visit("gpus_declared", event.run.gpus_declared);
   visit("gpus", event.run.gpus);
   visit("gpu_indices", event.run.gpu_indices);
-  visit("stamps", event.run.stamps);
   visit("probe_trouble", event.run.probe_error);
   visit("not_here", event.run.not_here);
   visit("executor", event.run.executor);
@@ -124,8 +123,16 @@ void fields(const auto& visit, TestFinished& event) {
   visit("reason", event.result.reason);
   visit("waiver", event.result.waiver);
   visit("reused_from", event.result.reused_from);
-  visit("key", event.result.key);
+  visit("fingerprint", event.result.fingerprint);
   visit("refused", event.result.refused);
+  visit("doubt", event.result.doubt);
+  visit("unconfirmed", event.result.unconfirmed);
+}
+
+void fields(const auto& visit, FingerprintsVoided& event) {
+  visit("tests", event.tests);
+  visit("doubt", event.doubt);
+  visit("unconfirmed", event.unconfirmed);
 }
 
 void fields(const auto& visit, StageFinished& event) {

@@ -39,7 +39,6 @@ struct RunHeader {
   std::string series;  // the branch or pull request, or the commit if there is neither
   std::string root;    // the project's folder
   std::string store;   // the store's folder
-  std::string stamps;  // a digest of when each source file was last written
   WallTime started;
   std::vector<std::string> partial_flags;  // empty for a full run
   std::vector<std::string> repeat_flags;   // flags that a command must copy to repeat a test
@@ -122,8 +121,12 @@ struct TestResult {
   std::string reason;
   std::optional<AppliedWaiver> waiver;
   std::optional<RunId> reused_from;
-  std::string key;       // the reuse key; empty if the test has none
+  std::string fingerprint;
   bool refused = false;  // the test has no result because the executor could not give it GPUs or a host
+  std::string doubt;     // why a test that ran has no fingerprint
+  // True if a run that went on as usual might not have accepted this result: its process never tore down, or a
+  // flag changed how it ran. It then has no fingerprint.
+  bool unconfirmed = false;
 };
 
 // Emitted exactly once for each planned test.
@@ -131,6 +134,14 @@ struct TestFinished {
   static constexpr const char* k_name = "test.finished";
   TestRef test;
   TestResult result;
+};
+
+// These finished tests lose their fingerprints, so that their results prove nothing beyond this run.
+struct FingerprintsVoided {
+  static constexpr const char* k_name = "fingerprints.voided";
+  std::vector<TestRef> tests;
+  std::string doubt;
+  bool unconfirmed = false;  // as in TestResult
 };
 
 struct StageFinished {
@@ -159,14 +170,14 @@ struct RunFinished {
   Verdict verdict = Verdict::incomplete;
   Seconds duration{};
   std::string reason;
-  // True if source files changed during the run. Its passes then hold for neither the old files nor the new.
+  // True if source files changed during the run. It then says nothing about its commit.
   bool sources_changed = false;
   // True if the run's controller died, and a later process wrote this event.
   bool abandoned = false;
 };
 
 using Event = std::variant<RunStarted, AttemptStarted, CasesFound, OutputSeen, AttemptFinished, TestFinished,
-                           StageFinished, Notice, FailuresAnalysed, RunFinished>;
+                           FingerprintsVoided, StageFinished, Notice, FailuresAnalysed, RunFinished>;
 
 // Returns one line of JSON.
 std::string encode(const Event& event);

@@ -36,6 +36,24 @@ std::unordered_map<std::string_view, std::string_view> first_case_ids(const Atte
   return ids;
 }
 
+void void_fingerprint(TestResult& result, const std::string& doubt, bool unconfirmed) {
+  result.fingerprint.clear();
+  result.doubt = doubt;
+  result.unconfirmed = result.unconfirmed || unconfirmed;
+}
+
+// The record does not say which processes had torn down when the controller died.
+void void_results_before_teardown(std::vector<StageRecord>& stages) {
+  const auto awaits_teardown = [](const Attempt& attempt) { return attempt.teardown == Teardown::awaited; };
+  for (StageRecord& stage : stages) {
+    for (TestRecord& test : stage.tests) {
+      if (is_acceptable(test.result.outcome) && std::ranges::any_of(test.attempts, awaits_teardown)) {
+        void_fingerprint(test.result, "the run was killed, and its pytest process may not have torn down", true);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Seconds TestRecord::duration() const {
@@ -169,6 +187,8 @@ bool RunRecord::apply(const Event& event) {
       [&](const auto& happened) {
         if constexpr (requires { happened.test; }) {
           return exists(happened.test);
+        } else if constexpr (requires { happened.tests; }) {
+          return std::ranges::all_of(happened.tests, exists);
         } else if constexpr (requires { happened.failures; }) {
           return std::ranges::all_of(happened.failures,
                                      [&](const FailureAnalysis& failure) {
@@ -226,6 +246,11 @@ bool RunRecord::apply(const Event& event) {
                    test_of(finished.test).running.clear();
                    test_of(finished.test).result = finished.result;
                  },
+                 [&](const FingerprintsVoided& voided) {
+                   for (const TestRef test : voided.tests) {
+                     void_fingerprint(test_of(test).result, voided.doubt, voided.unconfirmed);
+                   }
+                 },
                  [&](const StageFinished& finished) {
                    StageRecord& stage = stages[finished.stage];
                    stage.finished = true;
@@ -241,7 +266,12 @@ bool RunRecord::apply(const Event& event) {
                      test_of(failure.test).analysis = std::make_shared<FailureAnalysis>(failure);
                    }
                  },
-                 [&](const RunFinished& finished) { end = finished; },
+                 [&](const RunFinished& finished) {
+                   end = finished;
+                   if (finished.abandoned) {
+                     void_results_before_teardown(stages);
+                   }
+                 },
              },
              event);
   return true;

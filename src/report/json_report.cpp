@@ -71,6 +71,18 @@ Json planned_stage_json(const Plan& plan, const PlannedStage& stage) {
   return json;
 }
 
+void add_forecast(Json& tests, const std::vector<TestForecast>& forecasts) {
+  for (size_t i = 0; i < forecasts.size(); ++i) {
+    const TestForecast& forecast = forecasts[i];
+    add_unless_empty(tests[i], "fingerprint", forecast.fingerprint);
+    add_unless_empty(tests[i], "doubt", forecast.doubt);
+    if (forecast.reused) {
+      tests[i]["reused_from"] = forecast.proof->run;
+      tests[i]["reused_outcome"] = to_string(forecast.proof->outcome);
+    }
+  }
+}
+
 Json attempt_json(const Attempt& attempt) {
   Json json{{"outcome", to_string(attempt.outcome)},
             {"log", attempt.log},
@@ -178,6 +190,8 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (result.reused_from) {
     json["reused_from"] = *result.reused_from;
   }
+  add_unless_empty(json, "fingerprint", result.fingerprint);
+  add_unless_empty(json, "doubt", result.doubt);
   if (auto cases = test.cases(run.is_repeated(test)); has_inner_cases(test, cases)) {
     for (CaseResult& inner : cases) {
       inner.signature.reset();  // its digests are internal to the store
@@ -297,22 +311,30 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
 
 }  // namespace
 
-std::string plan_json(const Plan& plan) {
+std::string plan_json(const Plan& plan, const std::optional<ReuseForecast>& reuse) {
   Json left_out = Json::array();
   for (const Plan::LeftOut& stage : plan.not_here) {
     left_out.push_back({{"name", stage.stage}, {"reason", stage.reason}});
   }
-  std::string text = dump({{"schema", k_json_schema},
+  Json head{{"schema", k_json_schema},
                            {"full", plan.full()},
                            {"partial_flags", plan.partial_flags},
                            {"notes", plan.notes},
-                           {"not_here", std::move(left_out)}});
+                           {"not_here", std::move(left_out)}};
+  if (reuse) {
+    head["gpu_time_saved_s"] = seconds_json(gpu_time_saved(plan, *reuse));
+  }
+  std::string text = dump(head);
   // The stages are written one at a time, because a JSON tree of all tests would take several times the
   // memory of its text.
   text.back() = ',';
   text += R"("stages":[)";
-  for (const PlannedStage& stage : plan.stages) {
-    text += (&stage == plan.stages.data() ? "\n" : ",\n") + dump(planned_stage_json(plan, stage));
+  for (size_t i = 0; i < plan.stages.size(); ++i) {
+    Json stage = planned_stage_json(plan, plan.stages[i]);
+    if (reuse) {
+      add_forecast(stage["tests"], reuse->stages[i]);
+    }
+    text += (i == 0 ? "\n" : ",\n") + dump(stage);
   }
   return text + "]}\n";
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "evidence/reuse.hpp"
 #include "plan/plan.hpp"
 #include "record/record.hpp"
 
@@ -12,7 +13,8 @@ namespace proctor {
 
 inline constexpr int k_json_schema = 1;
 
-std::string plan_json(const Plan& plan);
+// `reuse` is set for `plan --reuse-test`.
+std::string plan_json(const Plan& plan, const std::optional<ReuseForecast>& reuse = {});
 std::string run_json(const RunRecord& run);
 
 // If `stage` is set, the body holds only that stage. This keeps the total size of a run's deliveries

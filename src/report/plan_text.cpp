@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -25,7 +26,7 @@ std::string describe_waiver(const AppliedWaiver& waiver) {
                      waiver.reason.empty() ? "" : " (" + waiver.reason + ")", to_string(waiver.where));
 }
 
-std::string test_line(const PlannedTest& test) {
+std::string test_line(const PlannedTest& test, const TestForecast* reuse) {
   std::vector<std::string> details{"timeout " + format_duration(test.timeout)};
   if (test.estimate) {
     details.push_back("about " + format_duration(*test.estimate));
@@ -39,6 +40,9 @@ std::string test_line(const PlannedTest& test) {
   for (const auto& [scope, waiver] : test.device_waivers) {
     details.push_back(
         fmt::format("on {} {}", scope.name(), waiver ? describe_waiver(*waiver) : "not waived"));
+  }
+  if (reuse != nullptr && reuse->reused) {
+    details.push_back(fmt::format("reused: {} in run {}", to_string(reuse->proof->outcome), reuse->proof->run));
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }
@@ -83,6 +87,30 @@ std::string format_totals(const Plan& plan) {
                                                    counted(on_gpus, "GPU test")));
 }
 
+std::string format_reuse(const Plan& plan, const ReuseForecast& reuse) {
+  constexpr size_t k_most_doubts = 5;
+  size_t reused = 0;
+  size_t running = 0;
+  bool saves_gpus = false;
+  std::map<std::string, size_t> doubts;
+  for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
+    for (const TestForecast& test : reuse.stages[stage]) {
+      reused += test.reused ? 1 : 0;
+      running += test.runs() ? 1 : 0;
+      saves_gpus = saves_gpus || (test.reused && plan.stages[stage].definition->gpus > 0);
+      if (test.runs() && !test.doubt.empty() && (doubts.size() < k_most_doubts || doubts.contains(test.doubt))) {
+        ++doubts[test.doubt];
+      }
+    }
+  }
+  std::string text = fmt::format("{} would be reused, and {} would run. GPU time saved: {}.\n", counted(reused, "test"),
+                                 running, saves_gpus ? format_duration(gpu_time_saved(plan, reuse)) : "none");
+  for (const auto& [doubt, count] : doubts) {
+    text += fmt::format("No fingerprint for {}: {}.\n", counted(count, "test"), printable_line(doubt));
+  }
+  return text;
+}
+
 std::string format_omissions(const Plan& plan) {
   std::string text;
   for (const std::string& note : plan.notes) {
@@ -97,7 +125,8 @@ std::string format_omissions(const Plan& plan) {
   return text;
 }
 
-std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal) {
+std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal,
+ const std::optional<ReuseForecast>& reuse) {
   std::vector<std::vector<std::string>> rows{{"Stage", "Hardware", "Tests", "Waived", "Time", "Why"}};
   for (const PlannedStage& stage : plan.stages) {
     const StageDefinition& definition = *stage.definition;
@@ -108,16 +137,21 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
          std::to_string(count_waived(stage)), stage.estimate() ? format_duration(*stage.estimate()) : "?",
          printable_line(stage.reason + (definition.disabled ? "; disabled: " + *definition.disabled : ""))});
   }
+  for (size_t row = 0; reuse && row < rows.size(); ++row) {
+    rows[row].insert(
+        rows[row].end() - 2,
+        row == 0 ? "Reused" : std::to_string(std::ranges::count(reuse->stages[row - 1], true, &TestForecast::reused)));
+  }
   const std::string table = format_table(rows);
   const auto table_lines = lines(table);
   std::string text = plan.stages.empty() ? "" : terminal.paint(table_lines.front(), Colour::bold) + "\n";
   for (size_t i = 0; i < plan.stages.size(); ++i) {
     text.append(table_lines[i + 1]).push_back('\n');
     for (size_t t = 0; every_test && t < plan.stages[i].tests.size(); ++t) {
-      text += test_line(plan.stages[i].tests[t]);
+      text += test_line(plan.stages[i].tests[t], reuse ? &reuse->of({i, t}) : nullptr);
     }
   }
-  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
+  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) + (reuse ? format_reuse(plan, *reuse) : "") +
          (count_suites(plan) > 0 ? "The tests of a suite are found when it runs.\n" : "") +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));

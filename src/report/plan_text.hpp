@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "evidence/reuse.hpp"
 #include "plan/plan.hpp"
 #include "report/terminal.hpp"
 
@@ -13,7 +14,12 @@ size_t count_suites(const Plan& plan);
 std::string tests_and_suites(size_t entries, size_t suites);
 
 // Shows a row for each stage, then the totals, then whether the run would be full.
-std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal);
+std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal,
+                        const std::optional<ReuseForecast>& reuse = {});
+
+// Returns a line such as "38 tests would be reused, and 2 would run. GPU time saved: about 4m 10s.", and then
+// says which tests have no fingerprint.
+std::string format_reuse(const Plan& plan, const ReuseForecast& reuse);
 
 // Returns a line such as "3 stages, 40 tests, 2 waived. Estimated GPU time: 5m 00s."
 std::string format_totals(const Plan& plan);

@@ -77,7 +77,7 @@ std::string what_selects(const StageDefinition& stage) {
 }
 
 std::string explanation_text(const Explanation& why, const Catalog& catalog,
-                             const std::vector<std::string>& program) {
+                             const std::vector<std::string>& program, const std::vector<StageReuse>& reuse) {
   std::string text = printable_line(why.test) + "\n";
   const auto section = [&](const char* heading, std::vector<std::vector<std::string>> rows) {
     for (auto& row : rows) {
@@ -121,6 +121,10 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
     rows.push_back({fmt::format("  {}: {}", applies ? "applies" : "does not apply", remark)});
   }
   section("Waivers", std::exchange(rows, {}));
+  for (const auto& [stage, entry, explanation] : reuse) {
+    rows.push_back({stage, (entry == why.test ? "" : entry + " ") + explanation.sentence});
+  }
+  section("With --reuse-test", std::exchange(rows, {}));
   if (!why.run_arguments.empty()) {
     // Unlike `printable_line`, this keeps a tab in the test's name, so the command can be pasted.
     text += "  Run it\n    " + printable(quote_words(program) + " " + quote_words(why.run_arguments)) + "\n";

@@ -28,6 +28,7 @@ RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence,
   check_for_stop();
   for (scheduler.dispatch(now()); !scheduler.done(); scheduler.dispatch(now())) {
     if (now() >= next_tick) {
+      evidence.tick();
       ledger.tick();
       if (!request && stops.request) {
         request = stops.request(record);

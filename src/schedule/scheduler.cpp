@@ -212,7 +212,8 @@ void Scheduler::try_start(const Placement& placement, Seconds now) {
 }
 
 void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now) {
-  Slot& slot = m_slots[m_next_worker++] = {.worker = std::move(worker), .placement = placement};
+  const WorkerId id = m_next_worker++;
+  Slot& slot = m_slots[id] = {.id = id, .worker = std::move(worker), .placement = placement};
   assign(placement.unit);
   m_queue.packer().occupy(placement, now);
   begin_attempt(slot, now);
@@ -364,15 +365,7 @@ void Scheduler::finish_test(UnitId last_unit) {
     result.reason = progress.obstacle->reason;
     result.refused = progress.obstacle->from_executor;
   }
-  // A pass cannot be reused if the executable was replaced while the test ran. A failure keeps its key
-  // anyway, so that it counts against earlier passes.
-  // Nor can it be reused if it adds to the coverage, which is judged on the tests that have run.
-  const bool is_measured = std::ranges::any_of(record_of(last_unit).attempts, &Attempt::needs_closing);
-  if (!progress.key.empty() &&
-      (result.outcome != Outcome::passed ||
-       (!progress.adopted && !is_measured && progress.key == m_evidence.key(test)))) {
-    result.key = progress.key;
-  }
+  m_evidence.test_ended(test, result, progress.adopted);
   m_flow.finish_test(test, std::move(result));
 }
 
@@ -385,14 +378,11 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   }
   slot.done.insert(unit);
   slot.has_listed = false;
+  m_evidence.attempt_starts(assignment.test);
   slot.attempt = {
       assignment.test, assignment.attempt, now, slot.worker->run(assignment), slot.worker->gpu_indices(),
       unit.part};
   m_ledger.emit(slot.attempt);
-  // This comes after the start, since it may read a large executable.
-  if (progress.key.empty()) {
-    progress.key = m_evidence.key(assignment.test);
-  }
 }
 
 void Scheduler::check_floors(const Slot& slot, Attempt& attempt) {
@@ -434,6 +424,7 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   const bool lost = attempt.outcome == Outcome::not_run;
   // A suite's test that its worker could not start would fare no better on another.
   may_retry = may_retry && (!selects_from_suite(planned(begun.test).runner->kind) || attempt.cases.empty());
+  m_evidence.attempt_ended(slot.id, begun.test, attempt, m_tests.at(slot.placement.unit.entry).waiver);
   m_ledger.emit(AttemptFinished{begun.test, std::move(attempt)});
 
   const UnitId unit = slot.placement.unit;
@@ -454,6 +445,7 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
   m_queue.packer().vacate(slot.placement);
   if (worker_ended) {
     m_slots.erase(id);
+    m_evidence.worker_ended(id);
     if (next) {
       unassign(*next, true);
     }

@@ -43,7 +43,6 @@ class Scheduler {
     size_t open_units = 0;
     bool adopted = false;  // an attempt began before a resume, so its executable may have changed unseen
     std::optional<AppliedWaiver> waiver;
-    std::string key;
     std::vector<std::string> gpu_names;  // by which floors know the GPUs of its latest attempt
     std::optional<Obstacle> obstacle;    // of the last unit that had one
   };
@@ -55,6 +54,7 @@ class Scheduler {
     std::optional<Obstacle> obstacle;
   };
   struct Slot {
+    WorkerId id = 0;
     std::unique_ptr<Worker> worker;
     Placement placement;
     AttemptStarted attempt;

@@ -36,13 +36,29 @@ StageFlow::StageFlow(const Plan& plan, const Executor& executor, Evidence& evide
   }
 }
 
+// A stage that will start nothing needs no fingerprints.
+bool StageFlow::is_prepared(size_t stage) {
+  return !m_stages[stage].obstacle.empty() || m_stop_reason ||
+         std::ranges::all_of(m_plan.stages[stage].tests, &PlannedTest::always_skipped) ||
+         m_evidence.prepare(stage);
+}
+
 std::vector<TestRef> StageFlow::advance() {
   std::vector<TestRef> startable;
+  std::deque<size_t> unprepared;
   for (; !m_due.empty(); m_due.pop_front()) {
-    if (!std::exchange(m_stages[m_due.front()].released, true)) {
-      release(m_due.front(), startable);
+    const size_t stage = m_due.front();
+    if (m_stages[stage].released) {
+      continue;
+    }
+    if (is_prepared(stage)) {
+      m_stages[stage].released = true;
+      release(stage, startable);
+    } else {
+      unprepared.push_back(stage);
     }
   }
+  m_due = std::move(unprepared);
   return startable;
 }
 
@@ -52,24 +68,6 @@ void StageFlow::stop(const std::string& reason, bool interrupted) {
   for (size_t stage = 0; stage < m_stages.size(); ++stage) {
     m_due.push_back(stage);
   }
-}
-
-// A step builds what later stages use, so its pass cannot be reused while one of them still has a test to
-// run.
-bool StageFlow::dependents_have_work(size_t step) {
-  std::vector<bool> follows(m_stages.size());
-  follows[step] = true;
-  for (size_t stage = step + 1; stage < m_stages.size(); ++stage) {
-    const PlannedStage& planned = m_plan.stages[stage];
-    follows[stage] = std::ranges::any_of(planned.needs, [&](size_t need) { return follows[need]; });
-    for (size_t test = 0; follows[stage] && m_stages[stage].obstacle.empty() && test < planned.tests.size();
-         ++test) {
-      if (!planned.tests[test].always_skipped() && !m_evidence.reusable_pass({stage, test})) {
-        return true;
-      }
-    }
-  }
-  return false;
 }
 
 void StageFlow::release(size_t stage, std::vector<TestRef>& startable) {
@@ -91,10 +89,8 @@ void StageFlow::release(size_t stage, std::vector<TestRef>& startable) {
       finish_test(ref, {Outcome::waived, test.waiver->reason, test.waiver});
     } else if (!state.obstacle.empty()) {
       finish_test(ref, {Outcome::not_run, state.obstacle, test.waiver});
-    } else if (const auto source = m_evidence.reusable_pass(ref);
-               source && !(planned.definition->is_step() && dependents_have_work(stage))) {
-      finish_test(ref, {Outcome::reused, fmt::format("passed in run {}", *source), test.waiver, source,
-                        m_evidence.key(ref)});
+    } else if (auto result = m_evidence.result_without_running(ref)) {
+      finish_test(ref, std::move(*result));
     } else {
       startable.push_back(ref);
     }

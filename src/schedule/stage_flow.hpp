@@ -41,7 +41,7 @@ class StageFlow {
   };
 
   void release(size_t stage, std::vector<TestRef>& startable);
-  bool dependents_have_work(size_t step);
+  bool is_prepared(size_t stage);
   void finish_stage(size_t stage);
 
   const Plan& m_plan;

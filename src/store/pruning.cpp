@@ -9,6 +9,8 @@
 #include "base/descriptor.hpp"
 #include "store/case_table.hpp"
 #include "store/event_table.hpp"
+#include "store/evidence_table.hpp"
+#include "store/fingerprint_parts.hpp"
 
 namespace proctor {
 namespace {
@@ -102,6 +104,8 @@ void delete_runs(Database& database, const std::vector<RunId>& runs) {
     writer.once([&] { database.run("DELETE FROM pruned_runs WHERE id = ?", run); });
   }
   if (!pruned.empty()) {
+    writer.repeat([&](size_t most) { return prune_some_evidence(database, most); });
+    writer.repeat([&](size_t most) { return prune_some_fingerprint_parts(database, most); });
     release_free_pages(database);
     writer.once([&] { forget_unused_cases(database); });
   }

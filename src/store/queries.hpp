@@ -22,6 +22,5 @@ std::vector<std::string> select_test_names(Database& database);
 std::vector<PastResult> select_history(Database& database, const std::string& test, size_t most);
 std::vector<Observation> select_observations(Database& database, const HistoryKey& key, RunId first_run);
 std::vector<HistoryKey> select_failed_keys(Database& database);
-std::vector<KeyedResult> select_results_with_key(Database& database, const std::string& reuse_key);
 
 }  // namespace proctor

@@ -39,10 +39,9 @@ class ResultWriter {
     const HistoryKey key = history_key(m_run, stage, test);
     const Observation seen = observe(m_run, stage, test).value_or(Observation{.tested = false});
     const std::vector<Attempt> attempts = test.whole_attempts();
-    const bool keeps_key = gives_reusable_passes(m_run.header) || needs_attention(test.result.outcome);
     m_database.run(
         "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 'passed'), nullif(?, ''), ?, ?, ?, "
-        "?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
+        "?, ?, ?, ?, ?, ?, ?, ?)",
         m_run.header.id, ref.stage, ref.test, intern_name(m_database, test.id),
         shared_name(stage.header.name), shared_name(m_run.gpu_of(stage, test)), shared_name(key.stage),
         shared_name(key.gpu), stage.header.gpus, to_string(test.result.outcome), test.result.reason,
@@ -50,7 +49,7 @@ class ResultWriter {
         has_altered_cases(m_run.header, test), seen.tested, seen.failed, seen.passes, seen.failures,
         seen.failing_time.count(),
         seen.error ? std::optional(dump(to_json_value(*seen.error))) : std::nullopt,
-        json_or_null(seen.waived), keeps_key ? test.result.key : "");
+        json_or_null(seen.waived));
     index_cases(m_database, m_run, ref);
   }
 

@@ -213,13 +213,11 @@ CREATE TABLE results (
   failing_s REAL NOT NULL,
   error TEXT, -- an ErrorFingerprint as JSON
   waived TEXT,
-  reuse_key TEXT,
   PRIMARY KEY (run, stage_index, test_index)
 ) WITHOUT ROWID;
 CREATE INDEX results_by_test ON results (test, run, history_stage, history_gpu, tested);
 CREATE INDEX failed_results ON results (run, test, history_stage, history_gpu, passes, failing_s, gpus,
                                         altered_cases, failures) WHERE failures > 0;
-CREATE INDEX results_by_reuse_key ON results (reuse_key) WHERE reuse_key IS NOT NULL;
 
 -- Cases too are written when their run ends.
 DELETE FROM case_results;
@@ -227,6 +225,30 @@ CREATE INDEX cases_by_name ON cases (name);
 
 -- Runs that are gone from `runs`, and whose other rows have yet to be deleted.
 CREATE TABLE pruned_runs (id INTEGER PRIMARY KEY);
+
+-- One row for each StoredResult. `place` is the run's id times 2^32 plus a number.
+CREATE TABLE evidence (
+  place INTEGER PRIMARY KEY,
+  high INTEGER NOT NULL, -- with `low`, a digest of the project and the fingerprint
+  low INTEGER NOT NULL,
+  kind INTEGER NOT NULL,
+  time_ms INTEGER NOT NULL,
+  owner TEXT NOT NULL,
+
+  -- The rest is set only for a proof.
+  subject INTEGER, -- a digest of the project, the stage and the test
+  outcome TEXT, -- NULL for a pass
+  reason TEXT,
+  has_several_cases INTEGER,
+  shared_terms INTEGER, -- these three are ids in `fingerprint_parts`
+  own_terms INTEGER,
+  files INTEGER
+);
+CREATE INDEX evidence_by_fingerprint ON evidence (high, time_ms, kind);
+CREATE INDEX evidence_by_subject ON evidence (subject) WHERE subject IS NOT NULL;
+CREATE TABLE fingerprint_parts (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
+-- This is a table of its own, so that using a large set of files again rewrites only a few pages.
+CREATE TABLE fingerprint_part_uses (id INTEGER PRIMARY KEY, last_run INTEGER NOT NULL);
 )sql"};
 
 constexpr const char* k_own_mark = "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'";
@@ -251,8 +273,6 @@ void fill_results_from_events(Database& database) {
     if (const auto run = replay_run_if_readable(database, id)) {
       index_ended_run(database, *run);
       pack_events(database, id);
-    } else {
-      database.run("UPDATE results SET reuse_key = NULL");
     }
   }
 }
@@ -304,6 +324,10 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
 
 bool is_known_store(Database& database) {
   return database.version(k_migrations.size()) > 0 && !database.integers(k_own_mark).empty();
+}
+
+bool has_evidence_table(Database& database) {
+  return database.version(k_migrations.size()) >= k_first_version_with_results;
 }
 
 bool has_case_tables(Database& database) {

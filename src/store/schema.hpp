@@ -10,6 +10,8 @@
 
 namespace proctor {
 
+inline constexpr const char* k_database_file = "store.db";
+
 // Brings an empty or older store up to date, in one transaction. It refuses a newer store and leaves it as it
 // is. It also refuses an older store in which a run is alive, because that run's process needs the older
 // tables.
@@ -21,5 +23,6 @@ StatsByStage test_stats_of_any_version(Database& database);
 // False for an empty file and for another program's database. Throws for a newer store.
 bool is_known_store(Database& database);
 bool has_case_tables(Database& database);
+bool has_evidence_table(Database& database);
 
 }  // namespace proctor

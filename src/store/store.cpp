@@ -14,6 +14,7 @@
 #include "record/rules.hpp"
 #include "store/case_table.hpp"
 #include "store/event_table.hpp"
+#include "store/evidence_table.hpp"
 #include "store/flake_queries.hpp"
 #include "store/live_runs.hpp"
 #include "store/log_folder.hpp"
@@ -28,7 +29,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string database_path(const std::string& folder) {
-  return folder + "/store.db";
+  return folder + "/" + k_database_file;
 }
 
 // A new store is private. What is added to a store gets the permissions of its database, so a store that was
@@ -192,9 +193,9 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
       while (true) {
         m_database->run(
             "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, verdict) "
-            "VALUES (nullif(?, 0), ?, ?, ?, ?, ?, 'running')",
+            "VALUES (nullif(?, 0), ?, ?, ?, '', ?, 'running')",
             header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
-            header.stamps, full);
+            full);
         run = m_database->last_row_id();
         if (is_free_for_logs(log_folder(run)) && !is_alive(run)) {
           break;
@@ -307,8 +308,8 @@ Result<std::vector<HistoryKey>> Store::failed_keys() {
   return guarded(m_folder, [&] { return select_failed_keys(*m_database); });
 }
 
-Result<std::vector<KeyedResult>> Store::results_with_key(const std::string& reuse_key) {
-  return guarded(m_folder, [&] { return select_results_with_key(*m_database, reuse_key); });
+std::unique_ptr<EvidenceStore> Store::evidence(const std::string& project) {
+  return open_evidence(*m_database, m_folder, project);
 }
 
 Result<Pruned> Store::prune(const KeepPolicy& keep) {

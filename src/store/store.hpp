@@ -14,6 +14,7 @@
 namespace proctor {
 
 class Database;
+class EvidenceStore;
 
 struct RunSummary {
   RunId id = 0;
@@ -101,7 +102,9 @@ class Store final : public History {
   Result<StatsByStage> test_stats() override;
   Result<std::vector<Observation>> observations(const HistoryKey& key) override;
   Result<std::vector<HistoryKey>> failed_keys() override;
-  Result<std::vector<KeyedResult>> results_with_key(const std::string& reuse_key) override;
+
+  // What the runs of this project have proven. The store must outlive the result.
+  std::unique_ptr<EvidenceStore> evidence(const std::string& project);
 
   // Deletes old runs and logs. It keeps runs that have not ended, and runs that a newer Proctor wrote.
   Result<Pruned> prune(const KeepPolicy& keep);

@@ -46,7 +46,6 @@ def test_a_change_to_any_input_of_a_result_prevents_its_reuse(project):
         lambda: project.write("source.txt", "two"),
         lambda: project.write("source.txt", "six"),
         lambda: project.write("untracked.txt", ""),
-        lambda: project.git("commit", "-am", "next"),
         lambda: project.script("build/test", "true # rebuilt"),
         lambda: project.stage("Any", "build/test", gpu="*", env={"MODE": "fast"}),
         lambda: project.gpus("NVIDIA A10"),
@@ -81,7 +80,10 @@ def test_reuse_depends_on_the_executable_that_the_run_has_just_built(project):
     project.commit()
     (project.scratch / "body").write_text("true")
     project.run()
+    assert list(project.run("--reuse-test").outcomes.values()) == ["reused", "reused", "skipped"]
+    (project.root / "built").unlink()
     assert list(project.run("--reuse-test").outcomes.values()) == ["passed", "reused", "skipped"]
+    (project.root / "built").unlink()
     (project.scratch / "body").write_text("false")
     assert project.run("--reuse-test", code=1).outcomes["./built"] == "failed"
 
@@ -95,26 +97,24 @@ def test_nothing_is_reused_from_a_run_during_which_the_sources_changed(project):
 
 
 @pytest.mark.parametrize("touched", [False, True])
-def test_a_killed_runs_passes_are_reused_unless_a_source_was_written(project, touched):
+def test_a_killed_runs_passes_are_reused_unless_a_source_was_written_before_they_ended(project, touched):
     project.script("hang", "test -e $S/hanging || { echo > $S/hanging; exec sleep 600; }")
-    project.stage("CPU-X", "true", "./hang")
+    project.script("t", "test -e $S/hanging" + (" || printf one > untracked.txt" if touched else " || true"))
+    project.stage("CPU-X", "./t", "./hang")
     project.commit()
     project.write("untracked.txt", "one")
     process = project.start("run", "-j", 1)
     project.await_note("hanging")
     process.kill()
     process.wait()
-    if touched:
-        project.write("untracked.txt", "two")
-        project.write("untracked.txt", "one")
-    assert project.run("--reuse-test").outcomes["true"] == ("passed" if touched else "reused")
+    assert project.run("--reuse-test").outcomes["./t"] == ("passed" if touched else "reused")
 
 
 def test_nothing_is_reused_outside_git(project):
     project.stage("CPU-X", "true")
     project.run()
     result = project.run("--reuse-test")
-    assert result.outcomes == {"true": "passed"} and "nothing is reused" in result.err
+    assert result.outcomes == {"true": "passed"} and "not in a git checkout" in result.err
 
 
 def test_a_recent_failure_goes_first(project):

@@ -162,8 +162,7 @@ def test_an_upgrade_gets_past_a_damaged_run_but_reuses_no_pass_from_before_it(pr
     sql(project, f"DELETE FROM events WHERE place = {7 * RUN_PLACES + 2}")
     assert "it is damaged (run 7 " in project.proctor("show", 7, code=2).err
     assert project.proctor("history", "./copy", "--json").json["tests"][0]["results"]
-    keyed = "SELECT count(*) FROM results WHERE run < 7 AND reuse_key IS NOT NULL"
-    assert sql(project, keyed) == [(0,)]
+    assert sql(project, "SELECT count(*) FROM evidence") == [(0,)]
 
 
 @pytest.mark.parametrize("ended", [True, False], ids=["ended", "abandoned"])

@@ -1,64 +1,107 @@
 #include "evidence/reuse_rule.hpp"
 
 #include "support/catch.hpp"
+#include "support/fake_evidence.hpp"
 
 namespace proctor::testing {
 namespace {
 
-// Returns 0 if no pass may be reused.
-RunId reusable_among(const std::vector<KeyedResult>& newest_first, std::optional<RunId> within = {}) {
-  return choose_reusable_pass(newest_first, within, "present stamps").value_or(0);
+using Cause = Unproven::Cause;
+
+WallTime at_hour(int hour) {
+  return WallTime(std::chrono::hours(hour));
 }
+
+StoredResult proof_of(RunId run, int hour, std::string owner = "") {
+  return {.run = run, .time = at_hour(hour), .owner = std::move(owner)};
+}
+
+StoredResult failure_of(RunId run, int hour, std::string owner = "") {
+  return {.kind = StoredResult::Kind::failure, .run = run, .time = at_hour(hour), .owner = std::move(owner)};
+}
+
+struct RuleSetup {
+  FakeEvidenceStore store;
+  ReusePolicy policy{.lifetime = std::chrono::days(1)};
+  ProofQuery query{"print"};
+  int hour = 10;
+
+  auto find(std::vector<StoredResult> results) {
+    store.results["print"] = std::move(results);
+    return find_proof(store, policy, query, at_hour(hour));
+  }
+  // Returns 0 if there is no proof.
+  RunId proving_run(std::vector<StoredResult> results) {
+    return find(std::move(results)).value_or(ReusedResult{}).run;
+  }
+  std::pair<Cause, RunId> objection(std::vector<StoredResult> results) {
+    const auto found = find(std::move(results));
+    REQUIRE_FALSE(found);
+    return {found.error().cause, found.error().run};
+  }
+};
 
 }  // namespace
 
-TEST_CASE("the newest pass is reused") {
-  CHECK(reusable_among({}) == 0);
-  CHECK(reusable_among({{2, Outcome::passed}, {1, Outcome::passed}}) == 2);
-  CHECK(reusable_among({{2, Outcome::passed}, {1, Outcome::failed}}) == 2);
+TEST_CASE("attempts count in the order in which they happened, not in that of their runs") {
+  RuleSetup setup;
+  CHECK(setup.objection({}) == std::pair(Cause::no_proof, RunId{0}));
+  CHECK(setup.proving_run({proof_of(2, 1), proof_of(1, 2)}) == 1);
+  CHECK(setup.proving_run({failure_of(2, 1), proof_of(1, 2)}) == 1);
+  CHECK(setup.objection({proof_of(2, 1), failure_of(1, 2)}) == std::pair(Cause::failed, RunId{1}));
+  CHECK(setup.objection({proof_of(2, 1), failure_of(1, 1)}) == std::pair(Cause::failed, RunId{1}));
 }
 
-TEST_CASE("a later result that is no pass ends the reuse of a pass") {
-  for (const Outcome later : {Outcome::failed, Outcome::timeout, Outcome::flaky, Outcome::skipped,
-                              Outcome::xfailed, Outcome::xpassed, Outcome::unstable}) {
-    CHECK(reusable_among({{2, later}, {1, Outcome::passed}}) == 0);
-  }
+TEST_CASE("a proof lasts for reuse_days, and one from the future has no age") {
+  RuleSetup setup;
+  setup.hour = 24;
+  CHECK(setup.proving_run({proof_of(1, 1), proof_of(2, 30)}) == 1);
+  setup.hour = 25;
+  CHECK(setup.objection({proof_of(1, 1)}) == std::pair(Cause::too_old, RunId{1}));
+  setup.policy.lifetime = {};
+  CHECK(setup.proving_run({proof_of(1, 25)}) == 0);
 }
 
-TEST_CASE("a later run that gave the test no result leaves its pass reusable") {
-  CHECK(
-      reusable_among(
-          {{4, Outcome::cancelled}, {3, Outcome::not_run}, {2, Outcome::reused, 1}, {1, Outcome::passed}}) ==
-      1);
+TEST_CASE("a pass counts only from a trusted owner, and a failure from anyone") {
+  RuleSetup setup;
+  setup.policy.scope = {.owner = "pull/1", .trusted = {"main"}};
+  CHECK(setup.proving_run({proof_of(1, 1, "main"), proof_of(2, 2, "pull/2")}) == 1);
+  CHECK(setup.proving_run({proof_of(1, 1, "main"), proof_of(2, 2, "pull/1")}) == 2);
+  CHECK(setup.proving_run({proof_of(1, 1, "main"), failure_of(2, 2, "pull/2"), proof_of(3, 3, "pull/2")}) == 0);
+  setup.policy.scope = {.owner = "main"};
+  CHECK(setup.proving_run({proof_of(1, 1, "pull/1")}) == 0);
 }
 
-TEST_CASE("after changed sources or a shared failure, a pass is ignored but a failure counts") {
-  for (const auto cause : {&KeyedResult::sources_changed, &KeyedResult::shared_failure}) {
-    KeyedResult later{2, Outcome::passed};
-    later.*cause = true;
-    CHECK(reusable_among({later}) == 0);
-    CHECK(reusable_among({later, {1, Outcome::passed}}) == 1);
-    later.outcome = Outcome::failed;
-    later.has_failed_attempt = true;
-    CHECK(reusable_among({later, {1, Outcome::passed}}) == 0);
-  }
+TEST_CASE("reuse from one run takes only what that run proved or reused") {
+  RuleSetup setup;
+  const std::vector results{proof_of(1, 1), proof_of(2, 2), proof_of(4, 4)};
+  setup.policy.within = 2;
+  CHECK(setup.proving_run(results) == 2);
+  CHECK(setup.proving_run({proof_of(2, 2), failure_of(3, 3), proof_of(4, 4)}) == 0);
+  setup.policy.within = 3;
+  CHECK(setup.proving_run(results) == 0);
+  setup.policy.reused_within = {{"print", 1}};
+  CHECK(setup.proving_run(results) == 1);
 }
 
-TEST_CASE("an abandoned run's pass is reused only while the files have its stamps") {
-  KeyedResult pass{.run = 2, .outcome = Outcome::passed, .abandoned = true, .stamps = "present stamps"};
-  CHECK(reusable_among({pass}) == 2);
-  pass.stamps = "older stamps";
-  CHECK(reusable_among({pass}) == 0);
-  CHECK(reusable_among({pass, {1, Outcome::passed}}) == 1);
+TEST_CASE("a failure that nobody has recorded outranks a proof too") {
+  RuleSetup setup;
+  StoredResult proof = proof_of(1, 1);
+  const StoredResult unfinished{.kind = StoredResult::Kind::unfinished, .run = 2, .time = at_hour(2)};
+  CHECK(setup.proving_run({proof, unfinished}) == 1);
+  proof.has_several_cases = true;
+  CHECK(setup.objection({proof, unfinished}) == std::pair(Cause::unfinished, RunId{2}));
+  setup.store.lost = at_hour(2);
+  CHECK(setup.objection({proof}) == std::pair(Cause::lost_failure, RunId{1}));
+  CHECK(setup.proving_run({proof_of(3, 3)}) == 3);
 }
 
-TEST_CASE("reuse from one run takes only what that run passed or reused") {
-  const std::vector<KeyedResult> results{
-      {4, Outcome::passed}, {3, Outcome::reused, 1}, {2, Outcome::passed}, {1, Outcome::passed}};
-  CHECK(reusable_among(results, 2) == 2);
-  CHECK(reusable_among(results, 3) == 1);
-  CHECK(reusable_among(results, 9) == 0);
-  CHECK(reusable_among({{2, Outcome::failed}, {1, Outcome::passed}}, 1) == 0);
+TEST_CASE("a later failure of the whole entry outranks the pass of one of its cases") {
+  RuleSetup setup;
+  setup.query.related = {"entry"};
+  setup.store.results["entry"] = {failure_of(2, 2)};
+  CHECK(setup.objection({proof_of(1, 1)}) == std::pair(Cause::failed, RunId{2}));
+  CHECK(setup.proving_run({proof_of(3, 3)}) == 3);
 }
 
 }  // namespace proctor::testing

@@ -125,15 +125,12 @@ TEST_CASE("any failure fails a repeated test, and its build runs once") {
   CHECK(scene.executor.uses().size() == 5);
 }
 
-TEST_CASE("a step is reused only when nothing behind it has work") {
-  const Files files{.stages = "- {name: CPU-B, run: make}\n- {name: CPU-X, list: plain, needs: CPU-B}",
-                    .plain = "a\nb"};
-  Scene some(files);
-  some.executor.proven = {"make", "a"};
-  CHECK(some.run() == "make:passed a:reused b:passed | passed passed | passed");
-  Scene all(files);
-  all.executor.proven = {"make", "a", "b"};
-  CHECK(all.run() == "make:reused a:reused b:reused | passed passed | passed");
+TEST_CASE("a reused test takes no slot, and lets the stages behind it start") {
+  Scene scene(
+      {.stages = "- {name: CPU-B, run: make}\n- {name: CPU-X, list: plain, needs: CPU-B}", .plain = "a\nb"});
+  scene.executor.proven = {"make", "a"};
+  CHECK(scene.run() == "make:reused a:reused b:passed | passed passed | passed");
+  CHECK(scene.executor.uses().size() == 1);
 }
 
 TEST_CASE("an any-GPU test avoids the GPU that others need, and one where it is waived") {

@@ -29,7 +29,7 @@ struct StoreFolder {
   std::int64_t count(const char* sql) const { return Database(path + "/store.db").integers(sql).at(0); }
 };
 
-// The controller of a run with one stage, whose tests are "a" and "b". A test's reuse key is its id.
+// The controller of a run with one stage, whose tests are "a" and "b".
 // If this is destroyed before `end`, the run is abandoned.
 class StoringRun {
  public:
@@ -56,8 +56,7 @@ class StoringRun {
       attempt(test, next);
     }
     const TestRecord& record = m_ledger.record().test({0, test});
-    TestResult result = judge_test(record, m_ledger.record().header.repeat, std::nullopt);
-    result.key = record.id;
+    const TestResult result = judge_test(record, m_ledger.record().header.repeat, std::nullopt);
     return emit(TestFinished{{0, test}, result});
   }
   RunRecord end(bool sources_changed = false) {
@@ -86,11 +85,6 @@ auto comparable(const Observation& seen) {
                     seen.failing_time, seen.gpus, error.text, error.marks, seen.waived, seen.tested);
 }
 
-auto comparable(const KeyedResult& result) {
-  return std::tuple(result.run, result.outcome, result.reused_from, result.has_failed_attempt,
-                    result.sources_changed, result.shared_failure, result.abandoned, result.stamps);
-}
-
 template <typename T>
 bool have_equal_items(const Result<std::vector<T>>& a, const Result<std::vector<T>>& b) {
   return !a.value().empty() && std::ranges::equal(a.value(), b.value(), [](const T& x, const T& y) {
@@ -107,7 +101,6 @@ TEST_CASE("an attempt is stored when it ends, but its pass is offered only when 
   Store reader = folder.open();
   CHECK(reader.load(1).value().value().test({0, 1}).attempts.size() == 1);
   CHECK(stored_estimate(folder, "a") == Seconds(4));
-  CHECK(reader.results_with_key("a").value().empty());
   CHECK(reader.observations({"a", "H100-X", "H100"}).value().empty());
   CHECK(reader.history("a", 9).value().empty());
   CHECK(reader.test_names().value().empty());
@@ -116,7 +109,6 @@ TEST_CASE("an attempt is stored when it ends, but its pass is offered only when 
   CHECK(reader.failed_keys().value().empty());
 
   run.end();
-  CHECK(reader.results_with_key("a").value().at(0).outcome == Outcome::passed);
   CHECK(reader.test_names().value() == std::vector<std::string>{"a", "b"});
   CHECK(reader.failed_keys().value() == std::vector<HistoryKey>{{"b", "H100-X", "H100"}});
   CHECK(reader.runs(1).value().at(0).tally == Tally{{Outcome::passed, 1}, {Outcome::failed, 1}});
@@ -148,12 +140,12 @@ TEST_CASE("the store answers as the fake history does") {
   shared.shared_failure = true;
   fake.add(StoringRun(folder).finish(0, {pass_taking(2)}).finish(1, {shared, pass_taking(1)}).end());
   fake.add(StoringRun(folder).finish(0, {fail_attempt("one"), fail_attempt("two")}).finish(1, {}).end(true));
-  fake.add(StoringRun(folder, {.commit = "d", .series = "work", .stamps = "s", .repeat = 3})
+  fake.add(StoringRun(folder, {.commit = "d", .series = "work", .repeat = 3})
                .finish(0, {fail_attempt("one"), pass_taking(8), fail_attempt("two")})
                .emit(TestFinished{{0, 1}, {.outcome = Outcome::waived, .waiver = AppliedWaiver{}}})
                .end());
   fake.add(StoringRun(folder)
-               .emit(TestFinished{{0, 0}, {.outcome = Outcome::reused, .reused_from = 1, .key = "a"}})
+               .emit(TestFinished{{0, 0}, {.outcome = Outcome::reused, .reused_from = 1}})
                .finish(1, {pass_taking(3)})
                .end());
   Store store = folder.open();
@@ -162,17 +154,7 @@ TEST_CASE("the store answers as the fake history does") {
   for (const std::string test : {"a", "b"}) {
     CHECK(have_equal_items(store.observations({test, "H100-X", "H100"}),
                            fake.observations({test, "H100-X", "H100"})));
-    CHECK(have_equal_items(store.results_with_key(test), fake.results_with_key(test)));
   }
-}
-
-TEST_CASE("results under a reuse key are ordered by the end of their runs") {
-  const StoreFolder folder;
-  StoringRun slow(folder);
-  slow.finish(0, {fail_attempt("boom")});
-  StoringRun(folder).finish(0, {pass_attempt()}).finish(1, {}).end();
-  slow.finish(1, {}).end();
-  CHECK(folder.open().results_with_key("a").value().at(0).run == 1);
 }
 
 TEST_CASE("estimates survive pruning, and nothing else of a pruned run does") {
@@ -184,7 +166,6 @@ TEST_CASE("estimates survive pruning, and nothing else of a pruned run does") {
   CHECK(store.test_stats().value() ==
         StatsByStage{{"H100-X", {{"a", {Seconds(6), false}}, {"b", {std::nullopt, true}}}}});
   CHECK(store.test_names().value().empty());
-  CHECK(store.results_with_key("a").value().empty());
   CHECK(folder.count("SELECT count(*) FROM events") == 0);
 
   StoringRun(folder).finish(0, {pass_taking(2)}).finish(1, {pass_taking(1)}).end();
@@ -200,16 +181,13 @@ TEST_CASE("a resumed run counts each of its attempts once") {
       .attempt(1, fail_attempt("boom"))
       .emit(AttemptStarted{{0, 1}, 2});
   Store store = folder.open();
-  CHECK(store.results_with_key("a").value().at(0).abandoned);
   CHECK(store.history("b", 1).value().at(0).outcome == Outcome::cancelled);
 
   StoringRun resumed(folder, 2);
   CHECK(store.reopen_run(2).error().kind == ErrorKind::conflict);
-  CHECK(store.results_with_key("a").value().size() == 1);
   resumed.finish(1, {pass_attempt()}).end();
   CHECK(store.runs(1).value().at(0).tally == Tally{{Outcome::passed, 1}, {Outcome::flaky, 1}});
   CHECK(store.history("b", 1).value().at(0).attempts == 2);
-  CHECK_FALSE(store.results_with_key("a").value().at(0).abandoned);
   CHECK(stored_estimate(folder, "a") == Seconds(6));
 }
 

@@ -144,8 +144,10 @@ std::vector<Update> FakeExecutor::wait(Seconds /*longest*/) {
   return {std::move(due.mapped().second)};
 }
 
-std::optional<RunId> FakeExecutor::reusable_pass(TestRef test) {
-  return proven.contains(id_of(test)) ? std::optional<RunId>(1) : std::nullopt;
+std::optional<TestResult> FakeExecutor::result_without_running(TestRef test) {
+  return proven.contains(id_of(test))
+             ? std::optional(TestResult{.outcome = Outcome::reused, .reused_from = 1})
+             : std::nullopt;
 }
 
 const FakeExecutor::Use& FakeExecutor::use_of(const std::string& test) const {

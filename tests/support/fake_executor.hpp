@@ -6,6 +6,7 @@
 
 #include "schedule/run_loop.hpp"
 #include "support/fake_clock.hpp"
+#include "support/fake_evidence.hpp"
 
 namespace proctor::testing {
 
@@ -28,7 +29,7 @@ struct FakeRunOptions {
 
 // An executor and its evidence, on a clock that jumps from one update to the next. It keeps a log of what ran
 // where, and throws if the scheduler breaks the port's contract, for example by giving out a GPU twice.
-class FakeExecutor final : public Executor, public Evidence {
+class FakeExecutor final : public Executor, public NoEvidence {
  public:
   struct Use {
     std::string stage;
@@ -64,8 +65,7 @@ class FakeExecutor final : public Executor, public Evidence {
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
   std::vector<Update> wait(Seconds longest) override;
-  std::string key(TestRef test) override { return id_of(test); }
-  std::optional<RunId> reusable_pass(TestRef test) override;
+  std::optional<TestResult> result_without_running(TestRef test) override;
 
  private:
   class FakeWorker;

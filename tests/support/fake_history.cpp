@@ -4,18 +4,6 @@
 #include <set>
 
 namespace proctor::testing {
-namespace {
-
-bool group_has_shared_failure(const RunRecord& run, const std::string& group) {
-  return std::ranges::any_of(run.stages, [&](const StageRecord& stage) {
-    return stage.header.group == group && std::ranges::any_of(stage.tests, [](const TestRecord& test) {
-             return std::ranges::any_of(test.attempts, &Attempt::shared_failure);
-           });
-  });
-}
-
-}  // namespace
-
 template <typename Answer>
 Result<Answer> FakeHistory::reply(std::string question, Answer answer) {
   log.push_back(std::move(question));
@@ -71,25 +59,6 @@ Result<std::vector<HistoryKey>> FakeHistory::failed_keys() {
     }
   });
   return reply("failed_keys", std::vector<HistoryKey>(keys.begin(), keys.end()));
-}
-
-Result<std::vector<KeyedResult>> FakeHistory::results_with_key(const std::string& reuse_key) {
-  std::vector<KeyedResult> results;
-  for_each_ended_test([&](const RunRecord& run, const StageRecord& stage, const TestRecord& test) {
-    if (!reuse_key.empty() && test.result.key == reuse_key) {
-      results.push_back(
-          {.run = run.header.id,
-           .outcome = test.result.outcome,
-           .reused_from = test.result.reused_from,
-           .has_failed_attempt = std::ranges::any_of(test.attempts, is_failure, &Attempt::outcome),
-           .sources_changed = run.end.sources_changed,
-           .shared_failure = group_has_shared_failure(run, stage.header.group),
-           .abandoned = run.end.abandoned,
-           .stamps = run.header.stamps});
-    }
-  });
-  std::ranges::reverse(results);
-  return reply("results_with_key " + reuse_key, std::move(results));
 }
 
 }  // namespace proctor::testing

@@ -17,11 +17,10 @@ class FakeHistory final : public History {
   Result<StatsByStage> test_stats() override;
   Result<std::vector<Observation>> observations(const HistoryKey& key) override;
   Result<std::vector<HistoryKey>> failed_keys() override;
-  Result<std::vector<KeyedResult>> results_with_key(const std::string& reuse_key) override;
 
   // While this is set, every question fails with it.
   std::optional<Error> error;
-  // For example "test_stats", "observations ./copy" or "results_with_key KEY".
+  // For example "test_stats" or "observations ./copy".
   std::vector<std::string> log;
 
  private:

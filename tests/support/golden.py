@@ -26,6 +26,7 @@ MEASURED = [
     (r'( time=")\d+\.\d{3}"', r'\1<seconds>"'),
     (r'("(?:duration_s|started_s|lost_s|gpu_lost_s)": )\d+\.\d+', r"\1<seconds>"),
     (r'("started": "|kept until )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ', r"\1<utc>"),
+    (r'("fingerprint": ")[0-9a-f]{32}', r"\1<fingerprint>"),
     (r'("uid": ")[0-9a-f]+', r"\1<uid>"),
     (r"\d{4}-\d\d-\d\d \d\d:\d\d\b", "<date and time >"),
 ]

@@ -107,6 +107,7 @@ std::optional<PytestProcess::Ending> PytestProcess::start(const TestRequest& req
   m_summary.clear();
   m_timeout = request.timeout;
   m_cases_run = 0;
+  m_has_finished_a_case = false;
   auto launch = prepare_pytest(request, scope, task);
   if (!launch) {
     return Ending{Outcome::not_run, launch.error().message};
@@ -252,6 +253,7 @@ CaseReport PytestProcess::run(const CaseOrder& order) {
     auto message = decode_variant<PluginMessage>(*m_channel->take_line());
     if (auto* finished = message ? std::get_if<Finished>(&*message) : nullptr) {
       finished->result.id = id;
+      m_without_teardown += std::exchange(m_has_finished_a_case, true) ? 0 : 1;
       const auto exit_error = finished->last ? close() : std::nullopt;
       if ((finished->shared || exit_error) && m_cases_run > 1) {
         finished->result.ending = CaseReport::Ending::failed_in_shared_state;
@@ -278,10 +280,15 @@ std::optional<std::string> PytestProcess::close() {
     return "pytest's session did not finish" + when + ": " + end(wake).reason;
   }
   std::string failure;
+  bool session_passed = false;
+  const auto note_teardown = [&] {
+    m_without_teardown -= session_passed && std::exchange(m_has_finished_a_case, false) ? 1 : 0;
+  };
   if (wake == Supervisor::Wake::message) {
     const auto message = decode_variant<PluginMessage>(*m_channel->take_line());
     const auto* ended = message ? std::get_if<Ended>(&*message) : nullptr;
     m_summary = ended != nullptr ? ended->summary : "";
+    session_passed = ended != nullptr && ended->status == 0;
     if (ended != nullptr && ended->status != 0) {
       failure =
           !m_summary.empty() ? m_summary : fmt::format("pytest ended with exit {}{}", ended->status, when);
@@ -291,6 +298,7 @@ std::optional<std::string> PytestProcess::close() {
   if (wake != Supervisor::Wake::exited) {
     if (wake != Supervisor::Wake::cancelled) {
       m_supervisor.add_leak("pytest itself, which did not exit after its last test");
+      note_teardown();
     }
     kill();
     return failure.empty() ? std::nullopt : std::optional(failure);
@@ -299,7 +307,19 @@ std::optional<std::string> PytestProcess::close() {
   if (!failure.empty()) {
     return failure;
   }
-  return m_supervisor.status().is(0) ? std::nullopt : std::optional(ending.reason + when);
+  if (!m_supervisor.status().is(0)) {
+    return ending.reason + when;
+  }
+  note_teardown();
+  return std::nullopt;
+}
+
+std::optional<Teardown> PytestProcess::take_teardown() {
+  const size_t awaited = alive() && m_has_finished_a_case ? 1 : 0;
+  if (std::exchange(m_without_teardown, awaited) > awaited) {
+    return Teardown::lost;
+  }
+  return awaited > 0 ? std::optional(Teardown::awaited) : std::nullopt;
 }
 
 void PytestProcess::kill() {

@@ -88,6 +88,8 @@ class PytestProcess {
   void kill();
   // Lets pytest exit. If it does not exit cleanly, this returns what went wrong.
   std::optional<std::string> close();
+  // What has become of the processes that have finished a case since the last call, or still await teardown.
+  std::optional<Teardown> take_teardown();
   // What a closing process has found, such as the total coverage.
   const std::string& summary() const { return m_summary; }
 
@@ -109,6 +111,9 @@ class PytestProcess {
   bool m_needs_closing = false;
   Seconds m_timeout{};
   size_t m_cases_run = 0;
+  // The processes that have finished a case, and have not been seen to end cleanly since.
+  size_t m_without_teardown = 0;
+  bool m_has_finished_a_case = false;  // the present process is one of those
 };
 
 }  // namespace proctor

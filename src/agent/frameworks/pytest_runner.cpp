@@ -330,6 +330,12 @@ AttemptReport PytestRunner::run_collected(const TestRequest& request, const Pyte
 }
 
 AttemptReport PytestRunner::run(const TestRequest& request) {
+  AttemptReport report = run_entry(request);
+  report.attempt.teardown = m_process.take_teardown();
+  return report;
+}
+
+AttemptReport PytestRunner::run_entry(const TestRequest& request) {
   const auto entry = parse_pytest_entry(request.id);
   if (!entry) {
     return {not_runnable(entry.error().message)};

@@ -38,6 +38,7 @@ class PytestRunner final : public EntryRunner {
   // controller what this worker has just listed.
   PytestProcess::Successor ask_for_successor(const TestRequest& request, const Parts& parts = {});
 
+  AttemptReport run_entry(const TestRequest& request);
   AttemptReport run_collected(const TestRequest& request, const PytestEntry& entry, EntryCases cases);
   // Calls `await`, and adds to a failure what the case printed meanwhile.
   CaseReport with_output(const std::function<CaseReport()>& await);

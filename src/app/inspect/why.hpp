@@ -9,6 +9,7 @@
 #include "app/project.hpp"
 #include "app/use_case.hpp"
 #include "check/explain.hpp"
+#include "evidence/explain_reuse.hpp"
 #include "options/inspect_commands.hpp"
 
 namespace proctor {
@@ -33,6 +34,8 @@ Result<ExplainedTests> explain_matching_tests(const Catalog& catalog, const std:
 struct WhyResult {
   std::unique_ptr<const Catalog> catalog;  // `tests` points into it
   ExplainedTests tests;
+  // For each explanation, what becomes of it in each stage. There is none if the project has no store.
+  std::vector<std::vector<StageReuse>> reuse;
 };
 
 // The use case of `why`.

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "app/debug_shell.hpp"
+#include "app/evidence/rerun.hpp"
 #include "app/past_runs.hpp"
 #include "app/resume.hpp"
 #include "app/runs/job_info.hpp"
@@ -18,29 +19,19 @@ struct PreparedRun {
   WebhookSetup webhooks;
 };
 
-std::optional<RunId> find_reused_run(const Project& project, const std::string& name,
-                                     Diagnostics& diagnostics) {
-  const auto source = find_run(project, name);
-  if (!source) {
-    diagnostics.error({}, "--reuse-test: " + source.error().message);
-    return std::nullopt;
-  }
-  return source->header.id;
-}
-
 void prepare_resumed_run(const Project& project, const RunRequest& request, PreparedRun& run,
                          Diagnostics& diagnostics) {
   const RunOptions& options = request.options;
   const LocalOptions& local = request.local;
   if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
-      options.reuse || options.disable_fail_fast || local.base || options.list || local.inventory) {
+      options.reuse || options.disable_fail_fast || local.base || options.list || local.inventory ||
+ request.rerun_failed) {
     diagnostics.error({},
                       "--resume goes on with the run's own selection and options; give it only -j and the "
                       "flags for reports");
   }
-  const auto past = find_run(project, *request.resume);
+  const auto past = find_run_for("--resume", project, *request.resume, diagnostics);
   if (!past) {
-    diagnostics.error({}, "--resume: " + past.error().message);
     return;
   }
   run.planning = plan_to_resume(project, *past, diagnostics);
@@ -75,12 +66,10 @@ std::vector<std::string> flags_to_repeat(const RunOptions& options, const LocalO
   return flags;
 }
 
-PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagnostics& diagnostics) {
+// --rerun-failed adds the settings of the past run to the request.
+PreparedRun prepare_run(const Project& project, RunRequest request, Diagnostics& diagnostics) {
   const RunOptions& options = request.options;
   PreparedRun run{.executor = request.local.executor};
-  run.setup.options = options;
-  run.setup.jobs = request.jobs;
-  run.setup.base = request.local.base;
   const ReportTargets& reports = request.reports;
   check_report_targets(reports, diagnostics);
   if (options.selection.debug &&
@@ -88,14 +77,21 @@ PreparedRun prepare_run(const Project& project, const RunRequest& request, Diagn
     diagnostics.error(
         {}, "--debug runs no test, so it has nothing to report; leave out --debug, or the flags for reports");
   }
-  if (options.reuse_run) {
-    run.setup.reuse_from = find_reused_run(project, *options.reuse_run, diagnostics);
+  if (const auto source = options.reuse_run ? find_run_for("--reuse-test", project, *options.reuse_run, diagnostics)
+                                            : std::nullopt) {
+    run.setup.reuse_from = source->header.id;
   }
   if (request.resume) {
     prepare_resumed_run(project, request, run, diagnostics);
-  } else {
+  } else if (!request.rerun_failed) {
     run.planning = prepare_plan(project, options, request.local, Purpose::run, diagnostics);
+  } else if (const auto past = find_run_for(k_rerun_flag, project, *request.rerun_failed, diagnostics)) {
+    run.planning = plan_to_rerun(project, *past, request.options, request.local, diagnostics);
+    run.executor = request.local.executor;
   }
+  run.setup.options = options;
+  run.setup.jobs = request.jobs;
+  run.setup.base = request.local.base;
   if (run.planning) {
     run.executor->check(run.planning->catalog->config, project.state, options.high_priority, diagnostics);
     run.setup.job = job_info(run.planning->plan, request, diagnostics);
@@ -147,7 +143,8 @@ UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& req
   const Planning& planning = *run.planning;
   if (planning.plan.empty()) {
     return refuse(
-        nothing_selected("nothing is selected: " + explain_empty(planning, request.options.selection)));
+        nothing_selected("nothing is selected: " + (request.rerun_failed ? "that run has no test left that did not pass"
+         : explain_empty(planning, request.options.selection))));
   }
   observer.on_selection(planning.plan);
   if (request.options.selection.debug) {

@@ -5,6 +5,7 @@
 
 #include "app/planning.hpp"
 #include "app/use_case.hpp"
+#include "evidence/reuse.hpp"
 #include "options/run_commands.hpp"
 
 namespace proctor {
@@ -15,6 +16,7 @@ struct ShownPlan {
   std::string matrix;
   // Set if the plan is empty. The empty plan is still a result that a program can read.
   std::optional<UseCaseError> why_empty;
+  std::optional<ReuseForecast> reuse;  // with --reuse-test
 };
 
 // The use case of `plan`.

@@ -39,8 +39,10 @@ Result<SourceWatch> SourceWatch::begin(const Project& project, const Config& con
   }
   watch.m_sources = std::move(*sources);
   watch.m_branch = current_branch(project.root);
-  if (!watch.m_sources.stamps) {
+  if (watch.m_sources.commit.empty()) {
     watch.stamp_all_files();
+  } else if (const auto& error = watch.m_source_stamps.emplace(project.root, watch.m_outputs).error()) {
+    return fail(*error);
   }
   const std::string waives = project.path(config.project.waives.path);
   watch.m_stamps[waives] = stamp_behind_links(waives);
@@ -75,7 +77,7 @@ std::optional<std::string> SourceWatch::first_change() const {
       return fs::path(path).lexically_relative(m_root).string();
     }
   }
-  if (auto file = m_sources.stamps ? m_sources.stamps->first_change() : std::nullopt) {
+  if (auto file = m_source_stamps ? m_source_stamps->first_change() : std::nullopt) {
     return file;
   }
   if (now->tracked_changes != m_sources.tracked_changes) {

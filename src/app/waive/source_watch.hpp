@@ -7,6 +7,7 @@
 
 #include "app/project.hpp"
 #include "git/git.hpp"
+#include "git/source_stamps.hpp"
 
 namespace proctor {
 
@@ -28,6 +29,7 @@ class SourceWatch {
   std::vector<std::string> m_outputs;
   std::string m_branch;
   SourceState m_sources;
+  std::optional<SourceStamps> m_source_stamps;  // set in a checkout
   std::map<std::string, std::string> m_stamps;  // of the files that git may not watch, by their path
 };
 

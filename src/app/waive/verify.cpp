@@ -69,6 +69,7 @@ std::vector<std::vector<Trial>> plan_verification(const WaiveVerifyRequest& requ
       request.local.executor->info().remote ? std::nullopt : std::optional(planning.inventory.gpus);
   TrialPlan trials = plan_trials(*planning.catalog, waivers, gpus, request.stages, extent, diagnostics);
   planning.plan = std::move(trials.plan);
+  planning.plan.imports_only_planned = true;
   return std::move(trials.trials);
 }
 

@@ -13,6 +13,23 @@
 namespace proctor {
 namespace {
 
+Json reuse_json(const StageReuse& reuse) {
+  const ReuseExplanation& why = reuse.explanation;
+  const TestForecast& forecast = why.forecast;
+  Json files = Json::array();
+  for (const FileDifference& file : why.files) {
+    files.push_back({{"path", file.path}, {"change", to_string(file.kind)}});
+  }
+  return {{"stage", reuse.stage},
+          {"entry", reuse.entry},
+          {"fingerprint", forecast.fingerprint.empty() ? Json() : Json(forecast.fingerprint)},
+          {"reused_from", forecast.reused ? Json(forecast.proof->run) : Json()},
+          {"reason", why.sentence},
+          {"compared_with", to_json_value(why.compared_with)},
+          {"changed_settings", why.terms},
+          {"changed_files", std::move(files)}};
+}
+
 Json explanation_json(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {
   Json json{{"id", why.test},
             {"lists", Json::array()},
@@ -76,8 +93,11 @@ ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation
   }
   if (arguments.json) {
     Json tests = Json::array();
-    for (const Explanation& why : explanations) {
-      tests.push_back(explanation_json(why, *result->catalog, invocation));
+    for (size_t i = 0; i < explanations.size(); ++i) {
+      Json& test = tests.emplace_back(explanation_json(explanations[i], *result->catalog, invocation));
+      for (const StageReuse& reuse : result->reuse[i]) {
+        test["reuse"].push_back(reuse_json(reuse));
+      }
     }
     print_json({{"tests", tests}});
     return ExitCode::ok;
@@ -89,7 +109,7 @@ ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation
     texts.push_back(explanation_table(explanations, *result->catalog));
   }
   for (size_t i = 0; i < in_full; ++i) {
-    texts.push_back(explanation_text(explanations[i], *result->catalog, invocation.words()));
+    texts.push_back(explanation_text(explanations[i], *result->catalog, invocation.words(), result->reuse[i]));
   }
   print_data(join(texts, "\n"));
   if (in_full < result->tests.matches) {

@@ -22,10 +22,10 @@ ExitCode plan_command(const PlanArguments& arguments, const Invocation& invocati
     print_note(format_omissions(plan));
     print_data(shown->matrix);
   } else if (request.format == PlanFormat::json) {
-    print_data(plan_json(plan));
+    print_data(plan_json(plan, shown->reuse));
   } else {
     const bool every_test = arguments.verbose || !request.options.selection.tests.empty();
-    print_data(format_plan(plan, every_test, Terminal::of(STDOUT_FILENO)));
+    print_data(format_plan(plan, every_test, Terminal::of(STDOUT_FILENO), shown->reuse));
   }
   return shown->why_empty ? report_error(*shown->why_empty) : ExitCode::ok;
 }

@@ -43,7 +43,7 @@ class ExecutorType {
   // Reports what would stop a run, or would have no effect in one. `state` is the store's folder.
   virtual void check(const Config& /*config*/, const std::string& /*state*/, bool /*high_priority*/,
                      Diagnostics& /*diagnostics*/) const {}
-  // Returns the executor's settings that affect this stage's results. They become part of the reuse keys.
+  // Returns the executor's settings that affect this stage's results. They become part of the fingerprints.
   // Returns nothing if the results must not be reused.
   virtual std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const = 0;
 

@@ -86,16 +86,11 @@ std::string RequestBuilder::short_digest(const std::string& text) {
   return sha256(text).substr(0, k_digits);
 }
 
-const std::vector<const PlannedTest*>& RequestBuilder::companions(const StageDefinition& stage,
-                                                                  const Runner& runner) {
+const std::vector<PlannedTest>& RequestBuilder::companions(const StageDefinition& stage, const Runner& runner) {
   const auto [found, fresh] = m_companions.try_emplace({&stage, &runner});
-  for (size_t s = 0; fresh && s < m_plan.stages.size(); ++s) {
-    for (size_t t = 0; m_plan.stages[s].definition == &stage && t < m_plan.stages[s].tests.size(); ++t) {
-      const PlannedTest& test = m_plan.stages[s].tests[t];
-      if (test.runner == &runner && !test.always_skipped() && test.may_share_process()) {
-        found->second.push_back(&test);
-      }
-    }
+  if (fresh) {
+    found->second = process_neighbours(m_plan, stage, runner);
+    std::erase_if(found->second, [](const PlannedTest& test) { return test.always_skipped(); });
   }
   return found->second;
 }
@@ -189,10 +184,10 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
     request.filter.excluded = m_plan.excluded_names;
   }
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
-    for (const PlannedTest* companion : companions(*stage.definition, *test.runner)) {
-      request.companions.push_back(companion->id);
-      if (companion->has_listed_timeout) {
-        request.listed_timeouts.emplace(companion->id, companion->timeout);
+    for (const PlannedTest& companion : companions(*stage.definition, *test.runner)) {
+      request.companions.push_back(companion.id);
+      if (companion.has_listed_timeout) {
+        request.listed_timeouts.emplace(companion.id, companion.timeout);
       }
     }
   }

@@ -49,12 +49,12 @@ class RequestBuilder {
   TestRequest base_request(const std::string& name, const StageDefinition& stage, const Runner& runner,
                            const TestSite& site) const;
   // The entries of the stage's shards that may share a process of this runner.
-  const std::vector<const PlannedTest*>& companions(const StageDefinition& stage, const Runner& runner);
+  const std::vector<PlannedTest>& companions(const StageDefinition& stage, const Runner& runner);
 
   const Plan& m_plan;
   Workspace m_workspace;
   std::string m_run = short_digest(m_workspace.logs);
-  std::map<std::pair<const StageDefinition*, const Runner*>, std::vector<const PlannedTest*>> m_companions;
+  std::map<std::pair<const StageDefinition*, const Runner*>, std::vector<PlannedTest>> m_companions;
 };
 
 }  // namespace proctor

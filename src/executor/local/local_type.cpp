@@ -1,5 +1,6 @@
 #include "executor/local/local_type.hpp"
 
+#include "catalog/architecture.hpp"
 #include "executor/local/local_executor.hpp"
 #include "executor/local/local_shell.hpp"
 
@@ -10,9 +11,9 @@ class LocalType final : public ExecutorType {
  public:
   const ExecutorInfo& info() const override { return m_info; }
 
-  // The machine's GPUs are in every reuse key already.
+  // The machine's GPUs are in every fingerprint already.
   std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& /*stage*/) const override {
-    return std::vector<std::string>{};
+    return std::vector{std::string(k_own_architecture)};
   }
 
   Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {

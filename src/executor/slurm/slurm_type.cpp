@@ -74,9 +74,17 @@ class SlurmType final : public ExecutorType {
     if (stage.gpu == k_any_gpu) {
       return std::nullopt;
     }
-    return std::vector<std::string>{m_info.name, join(stage.slurm.wrapper, "\n"),
-                                    join(stage.slurm.srun_options, "\n"),
-                                    stage.gpu_type ? stage.gpu_type->gres : ""};
+    std::vector<std::string> terms{m_info.name, join(stage.slurm.wrapper, "\n"),
+                                   join(stage.slurm.srun_options, "\n"), join(stage.slurm.options, "\n"),
+                                   stage.gpu_type ? stage.gpu_type->gres : ""};
+    // These choose the nodes and their resources. The others only decide when the job starts, and who pays.
+    for (const auto& [key, value] : stage.slurm.sbatch) {
+      if (key == "partition" || key == "constraint" || key == "gres" || key == "mem" ||
+          key.starts_with("cpus")) {
+        terms.insert(terms.end(), {key, value});
+      }
+    }
+    return terms;
   }
 
   Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {

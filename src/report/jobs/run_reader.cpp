@@ -63,6 +63,8 @@ TestRecord read_test(const Json& json) {
   read_optional(json, "reason", test.result.reason);
   read_optional(json, "waiver", test.result.waiver);
   read_optional(json, "reused_from", test.result.reused_from);
+  read_optional(json, "fingerprint", test.result.fingerprint);
+  read_optional(json, "doubt", test.result.doubt);
   read_attempts(json, test);
   if (json.contains("analysis")) {
     FailureAnalysis analysis;

@@ -33,6 +33,7 @@ TestRecord joined_entry(const std::vector<TestRecord>& shares) {
       entry.result = share.result;
     }
   }
+  entry.result.fingerprint.clear();  // each share has its own
   const auto cases = entry.cases(true);
   const Outcome outcome = entry.result.outcome;
   if (const auto count = std::ranges::count(cases, outcome, &CaseResult::outcome);

@@ -7,6 +7,7 @@
 #include "schedule/run_loop.hpp"
 #include "support/catch.hpp"
 #include "support/fake_cluster.hpp"
+#include "support/fake_evidence.hpp"
 #include "support/project.hpp"
 
 namespace proctor::testing {
@@ -15,15 +16,16 @@ namespace {
 struct ControllerDied : std::exception {};
 
 // A run on a fake cluster, where a job waits one second in the queue and a test takes one second.
-struct ClusterScene : Evidence {
+struct ClusterScene : NoEvidence {
   explicit ClusterScene(const Files& files)
       : catalog(load(files)), plan(plan_of(catalog, {{.stage_list = {"*"}}})) {
     ledger.emit(opening_event({.id = 1, .started = clock.wall_time()}, plan));
     cluster.at(3600, [] { throw std::logic_error("the run does not end"); });
   }
 
-  std::string key(TestRef /*test*/) override { return "key"; }
-  std::optional<RunId> reusable_pass(TestRef /*test*/) override { return std::nullopt; }
+  void test_ended(TestRef /*test*/, TestResult& result, bool adopted) override {
+    result.fingerprint = adopted ? "" : "fingerprint";
+  }
 
   // Returns each test's outcome. After ControllerDied, another call resumes the run.
   std::string run(const StopSources& stops = {}) {
@@ -248,7 +250,8 @@ TEST_CASE("a resumed run takes over its job's test, finished or not, without run
   scene.clock.advance(Seconds(absence));
   CHECK(scene.run() == "a:passed b:passed");
   CHECK(scene.cluster.log == Names{"submit job-1", "job-1 runs a", "submit job-2", "job-2 runs b"});
-  CHECK(scene.first_test().result.key.empty());  // its executable may have changed while nobody watched
+  CHECK(
+      scene.first_test().result.fingerprint.empty());  // its executable may have changed while nobody watched
 }
 
 TEST_CASE("a job that runs another version of Proctor gets no test") {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/planning.hpp"
+#include "evidence/explain_reuse.hpp"
+#include "evidence/reuse.hpp"
+#include "inputs/checkout_inputs.hpp"
+
+namespace proctor {
+
+// Says what runs with --reuse-test would reuse. It reads the checkout once, runs nothing, and changes nothing
+// in the store. The catalog, the inventory and the executor must outlive it.
+class ReuseForecaster {
+ public:
+  // The inventory must hold the GPUs that the run would have. `within` is the RUN of `--reuse-test RUN`.
+  ReuseForecaster(const Project& project, const Catalog& catalog, const Inventory& inventory,
+                  const ExecutorType& executor, ReuseScope scope, const RunRecord* within = nullptr);
+  ReuseForecaster(const Project& project, const Planning& planning, const ExecutorType& executor,
+                  ReuseScope scope = {}, const RunRecord* within = nullptr)
+      : ReuseForecaster(project, *planning.catalog, planning.inventory, executor, std::move(scope), within) {}
+
+  // Both take any plan of the catalog.
+  ReuseForecast of(const Plan& plan);
+  std::vector<ReuseExplanation> explain(const Plan& plan, const std::vector<TestRef>& tests);
+
+ private:
+  void with_decider(const Plan& plan, const std::function<void(ReuseDecider&)>& work);
+
+  std::string m_state;
+  const Inventory& m_inventory;
+  const ExecutorType& m_executor;
+  ReusePolicy m_policy;
+  CheckoutInputs m_inputs;
+};
+
+}  // namespace proctor

@@ -1,0 +1,197 @@
+#include "evidence/fingerprinter.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/shell_words.hpp"
+#include "evidence/plan_terms.hpp"
+
+namespace proctor {
+namespace {
+
+// The stages that this one needs, directly or not.
+std::vector<const StageDefinition*> needed_stages(const Catalog& catalog, const StageDefinition& stage) {
+  std::vector<size_t> found{static_cast<size_t>(&stage - catalog.definitions.data())};
+  std::set<size_t> seen;
+  std::vector<const StageDefinition*> stages;
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (const size_t need : catalog.needs[found[next]]) {
+      if (const size_t definition = catalog.stages[need].definition; seen.insert(definition).second) {
+        found.push_back(definition);
+        stages.push_back(&catalog.definitions[definition]);
+      }
+    }
+  }
+  return stages;
+}
+
+}  // namespace
+
+const std::vector<Gpu>& Fingerprinter::devices(const StageDefinition& stage) {
+  std::vector<Gpu>& kinds = m_devices[&stage];
+  if (kinds.empty()) {
+    kinds = device_kinds(stage, m_inventory);
+  }
+  return kinds;
+}
+
+const std::vector<std::vector<PlannedTest>>& Fingerprinter::listed(const StageDefinition& stage) {
+  auto& shards = m_listed[&stage];
+  if (shards.empty()) {
+    shards = tests_by_shard(catalog(), stage);
+  }
+  return shards;
+}
+
+Result<Terms> Fingerprinter::stage_terms(const StageDefinition& stage, const Runner& runner) {
+  return m_inputs.environment(stage, runner).map([&](Terms terms) {
+    terms.merge(definition_terms(catalog().config, stage, runner, m_inventory));
+    return terms;
+  });
+}
+
+// The input files of these steps are among the stage's own already.
+Result<Terms> Fingerprinter::terms_of_needs(const StageDefinition& stage) {
+  Terms terms;
+  for (const StageDefinition* need : needed_stages(catalog(), stage)) {
+    if (!need->is_step() || (need->outputs && need->outputs->empty())) {
+      continue;
+    }
+    const std::string command = quote_words(need->step);
+    const Runner& runner = catalog().runner_for(command, *need);
+    const auto definition = stage_terms(*need, runner);
+    const auto programs = m_inputs.programs(*need, runner, command);
+    if (!definition || !programs) {
+      return fail(definition ? programs.error() : definition.error());
+    }
+    terms["the step " + need->name] = digest_of(*definition) + digest_of(programs->terms);
+  }
+  return terms;
+}
+
+Result<std::shared_ptr<const SharedTerms>> Fingerprinter::shared_terms(const StageDefinition& stage,
+                                                                       const Runner& runner, ProbeTime time) {
+  const std::pair key(StageAndRunner(&stage, &runner), time);
+  if (const auto known = m_shared.find(key); known != m_shared.end()) {
+    return known->second;
+  }
+  const auto probed = m_inputs.probe(stage, time);
+  if (!probed) {
+    return fail(ErrorKind::not_found, "its probe has not answered yet");
+  }
+  const auto gather = [&]() -> Result<std::shared_ptr<const SharedTerms>> {
+    auto terms = stage_terms(stage, runner);
+    auto of_needs = terms_of_needs(stage);
+    if (!terms || !of_needs || !*probed) {
+      return fail(!terms ? terms.error() : !of_needs ? of_needs.error() : probed->error());
+    }
+    terms->merge(*of_needs);
+    if (!(*probed)->empty()) {
+      terms->emplace("the probe's output", **probed);
+    }
+    return std::make_shared<const SharedTerms>(std::move(*terms));
+  };
+  return m_shared.emplace(key, gather()).first->second;
+}
+
+const std::string& Fingerprinter::neighbours(const StageDefinition& stage, const Runner& runner, Form form) {
+  std::string& digest = m_neighbours[{{&stage, &runner}, form}];
+  if (!digest.empty()) {
+    return digest;
+  }
+  if (selects_from_suite(runner.kind)) {
+    digest = suite_division(listed(stage), runner);
+  } else {
+    const Plan of_lists{.catalog = m_plan.catalog};
+    digest = imported_files(process_neighbours(form == Form::planned ? m_plan : of_lists, stage, runner));
+  }
+  return digest;
+}
+
+Terms Fingerprinter::own_terms(const StageDefinition& stage, const std::string& shard, const PlannedTest& test,
+                               Form form) {
+  Terms terms = test_terms(catalog(), stage, shard, test, devices(stage));
+  if (form == Form::planned && test.runner->kind.has_node_ids && !m_plan.pytest_arguments.empty()) {
+    terms["the arguments after --"] = term_value(m_plan.pytest_arguments);
+  }
+  if (form == Form::planned && std::ranges::count(m_plan.partial_flags, "--ignore-waivers") > 0) {
+    terms["--ignore-waivers"] = "given";
+  }
+  if (stage.nodes == 1 && test.may_share_process()) {
+    terms["the set of files that its pytest process imports"] = neighbours(stage, *test.runner, form);
+  } else if (test.is_split_by_suite() && test.is_suite()) {
+    terms["the stage's other CTest entries"] = neighbours(stage, *test.runner, Form::listed);
+  }
+  return terms;
+}
+
+Result<Fingerprinter::Taken> Fingerprinter::take(const StageDefinition& stage, const std::string& shard,
+                                                 const PlannedTest& test, Form form, ProbeTime time) {
+  auto files = m_inputs.files(stage, test);
+  if (!files) {
+    return fail(files.error());
+  }
+  auto shared = shared_terms(stage, *test.runner, time);
+  if (!shared) {
+    return fail(shared.error());
+  }
+  return m_inputs.programs(stage, *test.runner, test.id).map([&](ProgramTerms programs) {
+    Terms own = own_terms(stage, shard, test, form);
+    own.insert(programs.terms.begin(), programs.terms.end());
+    return Taken{{test.id, std::move(*shared), std::move(own), std::move(*files)}, std::move(programs)};
+  });
+}
+
+void Fingerprinter::add_entry_fingerprints(Taken& taken, const StageDefinition& stage, const PlannedTest& test,
+                                           ProbeTime time) {
+  const auto& shards = listed(stage);
+  const auto [places, is_new] = m_places.try_emplace(&stage);
+  for (size_t shard = 0; is_new && shard < shards.size(); ++shard) {
+    for (size_t index = 0; index < shards[shard].size(); ++index) {
+      places->second.emplace(shards[shard][index].id, TestRef{shard, index});
+    }
+  }
+  const auto [first, last] = places->second.equal_range(test.holder.empty() ? test.id : test.holder);
+  for (auto place = first; place != last; ++place) {
+    const PlannedTest& entry = shards[place->second.stage][place->second.test];
+    // The shards of a split entry run different cases, so a failure in one says nothing about another.
+    if (test.holder.empty() && entry.shard.index != test.shard.index) {
+      continue;
+    }
+    const auto whole =
+        take(stage, stage.stage_name(static_cast<int>(place->second.stage)), entry, Form::listed, time);
+    if (whole && whole->fingerprint.digest != taken.fingerprint.digest) {
+      taken.of_entry.push_back(whole->fingerprint.digest);
+    }
+  }
+}
+
+Result<Fingerprinter::Taken> Fingerprinter::take(TestRef ref, ProbeTime time) {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  auto taken = take(*stage.definition, stage.name, test, Form::planned, time);
+  if (taken && (!m_plan.full() || !test.holder.empty())) {
+    add_entry_fingerprints(*taken, *stage.definition, test, time);
+  }
+  return taken;
+}
+
+std::string Fingerprinter::subject(TestRef ref) const {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  return term_value({stage.definition->name, test.id, std::to_string(test.shard.index)});
+}
+
+bool Fingerprinter::is_waived(TestRef ref) {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  const auto is_skipped_on = [&](const Gpu& gpu) { return !gpu.name.empty() && is_skip(test.waiver_on(gpu)); };
+  return test.always_skipped() || std::ranges::all_of(devices(*stage.definition), is_skipped_on);
+}
+
+void Fingerprinter::forget_builds() {
+  m_inputs.forget_builds();
+  m_shared.clear();
+}
+
+}  // namespace proctor

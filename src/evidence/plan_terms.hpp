@@ -1,0 +1,31 @@
+#pragma once
+
+// The terms of a fingerprint that follow from the project's files and the GPUs.
+
+#include <string>
+#include <vector>
+
+#include "evidence/fingerprint.hpp"
+#include "plan/plan.hpp"
+
+namespace proctor {
+
+// One GPU of each kind that the stage could get. If there is none, it is one GPU of which nothing is known.
+std::vector<Gpu> device_kinds(const StageDefinition& stage, const Inventory& inventory);
+
+// The definitions of the stage and the runner, and the hardware.
+Terms definition_terms(const Config& config, const StageDefinition& stage, const Runner& runner,
+                       const Inventory& inventory);
+
+// The test's markers, waivers and floors. `shard` is the name of the stage that has it.
+Terms test_terms(const Catalog& catalog, const StageDefinition& stage, const std::string& shard,
+                 const PlannedTest& test, const std::vector<Gpu>& devices);
+
+// Stands for the files that a process imports in order to run these pytest entries.
+std::string imported_files(const std::vector<PlannedTest>& entries);
+
+// Stands for how the CTest entries of a stage divide their suite among them. Each test of the suite belongs
+// to only one entry, so the others decide which tests a pattern holds.
+std::string suite_division(const std::vector<std::vector<PlannedTest>>& shards, const Runner& runner);
+
+}  // namespace proctor

@@ -1,0 +1,398 @@
+#include "evidence/run_evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "record/rules.hpp"
+
+namespace proctor {
+namespace {
+
+// In a long row of very quick tests, their proofs are written together. Writing each would take a large share
+// of the time that running it again does.
+constexpr Seconds k_quick_write{0.02};
+constexpr size_t k_most_quick_writes = 20;
+
+constexpr const char* k_resumed = "it began before the run was resumed";
+constexpr const char* k_no_teardown = "its pytest process did not tear down cleanly";
+
+// A failure counts against earlier passes even if a retry or an UNSTABLE waiver makes up for it.
+bool counts_as_failure(Outcome outcome) {
+  return is_failure(outcome) || outcome == Outcome::flaky || outcome == Outcome::unstable;
+}
+
+TestResult reused_result(const TestForecast& forecast, const PlannedTest& test, const Gpu& device) {
+  const ReusedResult& proof = *forecast.proof;
+  const bool is_pass = proof.outcome == Outcome::passed;
+  return {.outcome = is_pass ? Outcome::reused : proof.outcome,
+          .reason = fmt::format("{} in run {}{}{}", to_string(proof.outcome), proof.run,
+                                proof.reason.empty() ? "" : ": ", proof.reason),
+          .waiver = test.waiver_on(device),
+          .reused_from = proof.run,
+          .fingerprint = forecast.fingerprint};
+}
+
+// Returns a flag that has run the test in another way than its stage does.
+std::optional<std::string> altering_flag(const Plan& plan, TestRef test) {
+  const PlannedStage& stage = plan.stages[test.stage];
+  const bool may_lose_cases = stage.tests[test.test].runner->kind.has_cases && !stage.runs_whole;
+  for (const std::string& flag : plan.partial_flags) {
+    if (flag == "--any-gpu" || flag == "--ignore-waivers" || (flag == "--exclude-test" && may_lose_cases)) {
+      return flag;
+    }
+  }
+  return std::nullopt;
+}
+
+bool has_several_cases(const TestRecord& test) {
+  return test.parts.size() > 1 ||
+         std::ranges::any_of(test.attempts, [](const Attempt& one) { return one.cases.size() > 1; });
+}
+
+}  // namespace
+
+RunEvidence::RunEvidence(ReuseSources sources, Ledger& ledger)
+    : m_decider(std::move(sources)), m_ledger(ledger) {
+  // Nobody watched the inputs while a resumed run had no controller.
+  FingerprintsVoided voided{.doubt = k_resumed};
+  const std::vector<StageRecord>& stages = ledger.record().stages;
+  for (size_t s = 0; s < stages.size(); ++s) {
+    for (size_t t = 0; t < stages[s].tests.size(); ++t) {
+      const TestRecord& test = stages[s].tests[t];
+      if (test.attempts.empty()) {
+        continue;
+      }
+      m_resumed.emplace(s, t);
+      if (is_acceptable(test.result.outcome) && !test.result.fingerprint.empty()) {
+        voided.tests.push_back({s, t});
+      }
+    }
+  }
+  if (!voided.tests.empty()) {
+    ledger.emit(voided);
+  }
+}
+
+void RunEvidence::notice_once(const std::string& text) {
+  if (m_notices.insert(text).second) {
+    m_ledger.emit(Notice{text});
+  }
+}
+
+void RunEvidence::note_doubt(const Error& doubt) {
+  constexpr size_t k_most_notices = 10;
+  if ((header().reuse || doubt.kind != ErrorKind::not_found) && m_notices.size() < k_most_notices) {
+    notice_once(doubt.message + "; the tests that this affects get no fingerprint, and are not reused");
+  }
+}
+
+bool RunEvidence::prepare(size_t stage) {
+  TestInputs& inputs = sources().inputs;
+  bool is_ready = inputs.probe(definition(stage), ProbeTime::after_needs).has_value();
+  if (!is_ready || !header().reuse) {
+    return is_ready;
+  }
+  // A step that has run may have changed the inputs.
+  check_inputs(!sources().plan.stages[stage].needs.empty() && !inputs.look_for_changes(false));
+  for (const size_t probed : m_decider.stages_to_predict(stage)) {
+    is_ready = inputs.probe(definition(probed), ProbeTime::before_needs) && is_ready;
+  }
+  return is_ready;
+}
+
+// The test seemed proven when the step was left out, but has failed elsewhere since, or its inputs have changed.
+std::optional<TestResult> RunEvidence::refuse_unbuilt(TestRef test) const {
+  const auto step = m_unbuilt.find(test.stage);
+  if (step == m_unbuilt.end()) {
+    return std::nullopt;
+  }
+  return TestResult{Outcome::not_run,
+                    fmt::format("its earlier result stopped counting after {} was reused; start the run again",
+                                sources().plan.stages[step->second].name)};
+}
+
+bool RunEvidence::put_back_outputs(size_t step, const TestForecast& forecast) {
+  const StageDefinition& stage = definition(step);
+  if (m_decider.has_unknown_outputs(step)) {
+    for (const size_t follower : m_decider.followers(step)) {
+      m_unbuilt.emplace(follower, step);
+    }
+  } else if (!stage.outputs->empty()) {
+    const auto restored = sources().inputs.put_back_outputs(stage, forecast.proof->run, forecast.fingerprint);
+    if (!restored) {
+      notice_once(fmt::format("{} runs again, because {}", stage.name, restored.error().message));
+      return false;
+    }
+  }
+  m_decider.step_finished(step);
+  return true;
+}
+
+std::optional<TestResult> RunEvidence::result_without_running(TestRef test) {
+  if (!header().reuse) {
+    return std::nullopt;
+  }
+  const StageDefinition& stage = definition(test.stage);
+  const ReuseDecider::Decision decision = m_decider.decide(test, ProbeTime::after_needs);
+  const TestForecast& forecast = decision.forecast;
+  if (forecast.reused && (!stage.is_step() || put_back_outputs(test.stage, forecast))) {
+    return reused_result(forecast, sources().plan.stages[test.stage].tests[test.test],
+                         m_decider.fingerprinter().devices(stage).front());
+  }
+  if (stage.outputs && !decision.why_rebuilt.empty()) {
+    notice_once(fmt::format("{} runs again, because {}", stage.name, decision.why_rebuilt));
+  }
+  return forecast.waived ? std::nullopt : refuse_unbuilt(test);
+}
+
+RunEvidence::Tested& RunEvidence::tested(TestRef test) {
+  const std::pair key(test.stage, test.test);
+  if (const auto known = m_tests.find(key); known != m_tests.end()) {
+    return known->second;
+  }
+  Tested fresh{.ref = test,
+               .taken = m_decider.fingerprinter().take(test, ProbeTime::after_needs),
+               .started = sources().clock.wall_time(),
+               .began_before_resume = m_resumed.contains(key)};
+  return m_tests.emplace(key, std::move(fresh)).first->second;
+}
+
+void RunEvidence::attempt_starts(TestRef test) {
+  const bool is_first = !m_tests.contains({test.stage, test.test});
+  const Tested& begun = tested(test);
+  if (is_first && begun.taken && sources().plan.stages[test.stage].tests[test.test].runner->kind.has_cases) {
+    m_begun.insert(begun.taken->fingerprint.digest);
+  }
+}
+
+void RunEvidence::add_failure(Tested& test) {
+  test.has_failed = true;
+  if (test.taken) {
+    m_changes.failures.push_back(test.taken->fingerprint.digest);
+    std::ranges::copy(test.taken->of_entry, std::back_inserter(m_changes.failures));
+  }
+}
+
+void RunEvidence::attempt_ended(size_t worker, TestRef test, const Attempt& attempt,
+                                const std::optional<AppliedWaiver>& waiver) {
+  Tested& own = tested(test);
+  const bool has_failed = counts_as_failure(excused(attempt.outcome, attempt.ran, waiver));
+  if (has_failed) {
+    add_failure(own);
+  }
+  std::vector<Tested*>& in_process = m_awaiting_teardown[worker];
+  // Any test that has run in the process may be the cause of a failure in what they share.
+  if (attempt.shared_failure && has_failed) {
+    std::ranges::for_each(in_process, [&](Tested* earlier) { add_failure(*earlier); });
+  }
+  // An attempt without a result may be followed by another, which can still prove its test.
+  if (!is_missing(attempt.outcome)) {
+    in_process.push_back(&own);
+    ++own.awaited_teardowns;
+  }
+  if (attempt.shared_failure || attempt.teardown == Teardown::lost || is_missing(attempt.outcome)) {
+    worker_ended(worker);
+  } else if (attempt.teardown != Teardown::awaited) {
+    for (Tested* torn_down : std::exchange(in_process, {})) {
+      if (--torn_down->awaited_teardowns == 0 && torn_down->proof) {
+        m_unchecked.push_back(torn_down);
+      }
+    }
+  }
+  if (has_failed) {
+    write();
+  }
+}
+
+void RunEvidence::worker_ended(size_t worker) {
+  if (const auto waiting = m_awaiting_teardown.extract(worker)) {
+    void_fingerprints(waiting.mapped(), {k_no_teardown, true});
+  }
+}
+
+void RunEvidence::void_fingerprints(const std::vector<Tested*>& tests, const Doubt& doubt) {
+  FingerprintsVoided voided{.doubt = doubt.reason, .unconfirmed = doubt.unconfirmed};
+  for (Tested* test : tests) {
+    const bool is_news = !test->doubt || (doubt.unconfirmed && !test->doubt->unconfirmed);
+    if (is_news) {
+      test->doubt = doubt;
+    }
+    if (is_news && test->is_accepted) {
+      voided.tests.push_back(test->ref);
+    }
+    if (std::exchange(test->is_stored, false)) {
+      m_changes.withdrawn.push_back(test->taken->fingerprint.digest);
+    }
+    test->proof.reset();
+  }
+  if (!m_changes.withdrawn.empty()) {
+    write();
+  }
+  if (!voided.tests.empty()) {
+    m_ledger.emit(voided);
+  }
+}
+
+bool RunEvidence::check_inputs(bool thoroughly) {
+  const bool is_checked = sources().inputs.look_for_changes(thoroughly);
+  for (auto& [stage, tests] : m_with_fingerprints) {
+    if (const auto change = tests.empty() ? std::nullopt : sources().inputs.change(*stage)) {
+      note_doubt({ErrorKind::conflict, *change});
+      void_fingerprints(std::exchange(tests, {}), {*change});
+    }
+  }
+  if (is_checked) {
+    std::ranges::for_each(std::exchange(m_unchecked, {}), [&](Tested* test) { store_proof(*test); });
+  }
+  return is_checked;
+}
+
+void RunEvidence::store_proof(Tested& test) {
+  if (test.proof) {
+    m_changes.proofs.push_back({m_decider.fingerprinter().subject(test.ref), test.taken->fingerprint, *test.proof});
+    test.is_stored = true;
+  }
+}
+
+// A step may build a program that it names, so only a change to one that it began with counts.
+bool RunEvidence::programs_changed(const Tested& test) {
+  const PlannedStage& stage = sources().plan.stages[test.ref.stage];
+  const PlannedTest& planned = stage.tests[test.ref.test];
+  const ProgramTerms& before = test.taken->programs;
+  const auto now = sources().inputs.programs(*stage.definition, *planned.runner, planned.id);
+  return !now || !std::ranges::includes(now->terms, before.terms) ||
+         (!stage.definition->is_step() && (now->terms != before.terms || now->stamp != before.stamp));
+}
+
+std::optional<RunEvidence::Doubt> RunEvidence::doubt_about(const Tested& test, bool adopted) {
+  const TestRecord& record = m_ledger.record().test(test.ref);
+  const auto noted = [&](const Error& doubt) {
+    note_doubt(doubt);
+    return Doubt{doubt.message};
+  };
+  if (const auto flag = altering_flag(sources().plan, test.ref)) {
+    return Doubt{fmt::format("{} changed how it ran", *flag), true};
+  }
+  if (test.doubt) {
+    return test.doubt;
+  }
+  if (!test.taken) {
+    return noted(test.taken.error());
+  }
+  if (adopted || test.began_before_resume) {
+    return Doubt{k_resumed};
+  }
+  if (const auto change = sources().inputs.change(definition(test.ref.stage))) {
+    return noted({ErrorKind::conflict, *change});
+  }
+  if (programs_changed(test)) {
+    return noted({ErrorKind::not_found, "a program was written while the test that starts it ran"});
+  }
+  if (std::ranges::any_of(record.attempts, &Attempt::needs_closing)) {
+    return noted({ErrorKind::not_found, "coverage is judged on the tests that have run"});
+  }
+  return std::nullopt;
+}
+
+void RunEvidence::accept(Tested& test, TestResult& result, bool is_checked) {
+  const StageDefinition& stage = definition(test.ref.stage);
+  const TestRecord& record = m_ledger.record().test(test.ref);
+  result.fingerprint = test.taken->fingerprint.digest;
+  m_with_fingerprints[&stage].push_back(&test);
+  // A test that the arguments after `--` deselect has not even skipped itself.
+  const bool has_run = result.outcome != Outcome::skipped || record.attempts.empty() || record.attempts.back().ran;
+  if (test.has_failed || !has_run) {
+    return;
+  }
+  if (stage.outputs && !stage.outputs->empty()) {
+    if (const auto kept = sources().inputs.keep_outputs(stage, header().id, result.fingerprint); !kept) {
+      notice_once(fmt::format("the outputs of {} are not kept, because {}", stage.name, kept.error().message));
+    }
+  }
+  // The record's copy of a reason has its secrets masked.
+  const bool has_reason = result.outcome != Outcome::passed && result.outcome != Outcome::waived;
+  const auto deciding = std::ranges::find(record.attempts, result.reason, &Attempt::reason);
+  test.proof = {.run = header().id,
+                .time = test.started,
+                .outcome = result.outcome,
+                .reason = has_reason && deciding != record.attempts.end() ? deciding->reason : "",
+                .has_several_cases = has_several_cases(record)};
+  if (test.awaited_teardowns > 0) {
+    return;
+  }
+  if (is_checked) {
+    store_proof(test);
+  } else {
+    m_unchecked.push_back(&test);
+  }
+}
+
+void RunEvidence::test_ended(TestRef test, TestResult& result, bool adopted) {
+  if (is_missing(result.outcome) && !m_tests.contains({test.stage, test.test})) {
+    return;
+  }
+  Tested& own = tested(test);
+  if (own.taken && m_begun.erase(own.taken->fingerprint.digest) == 0 &&
+      m_unfinished_in_store.erase(own.taken->fingerprint.digest) > 0) {
+    m_changes.finished.push_back(own.taken->fingerprint.digest);
+  }
+  if (counts_as_failure(result.outcome) && !own.has_failed) {
+    add_failure(own);
+  }
+  const bool is_step = definition(test.stage).is_step();
+  if (is_step) {
+    m_decider.step_finished(test.stage);
+  }
+  const bool is_checked = check_inputs(false);
+  if (is_acceptable(result.outcome)) {
+    own.doubt = doubt_about(own, adopted);
+    own.is_accepted = true;
+    if (own.doubt) {
+      result.doubt = own.doubt->reason;
+      result.unconfirmed = own.doubt->unconfirmed;
+    } else {
+      accept(own, result, is_checked);
+    }
+  } else if (own.has_failed) {
+    result.fingerprint = own.taken ? own.taken->fingerprint.digest : "";
+    result.doubt = own.taken ? "" : own.taken.error().message;
+  }
+  const bool is_quick = sources().clock.now() - m_last_write < k_quick_write;
+  m_quick_writes = is_quick ? m_quick_writes + 1 : 0;
+  if (m_quick_writes <= k_most_quick_writes || !m_changes.failures.empty()) {
+    write();
+  } else {
+    m_last_write = sources().clock.now();
+  }
+}
+
+void RunEvidence::write() {
+  m_changes.begun.assign(m_begun.begin(), m_begun.end());
+  m_unfinished_in_store.merge(m_begun);
+  m_last_write = sources().clock.now();
+  if (m_changes.empty()) {
+    return;
+  }
+  const auto written = sources().store.write(header().id, sources().policy.scope.owner,
+                                             std::exchange(m_changes, {}), sources().clock.wall_time());
+  if (!written) {
+    notice_once("some results cannot be reused, because they were not stored: " + written.error().message);
+  }
+}
+
+void RunEvidence::tick() {
+  if (!m_unchecked.empty()) {
+    check_inputs(false);
+  }
+  if (!m_changes.empty() || !m_begun.empty()) {
+    write();
+  }
+}
+
+void RunEvidence::finish() {
+  check_inputs(true);
+  write();
+}
+
+}  // namespace proctor

@@ -1,0 +1,191 @@
+#include "inputs/checkout_inputs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "agent/frameworks/frameworks.hpp"
+#include "base/text.hpp"
+#include "executor/common/request_builder.hpp"
+#include "git/git.hpp"
+#include "inputs/test_variables.hpp"
+
+namespace proctor {
+namespace {
+
+CheckoutOptions with_own_paths(CheckoutOptions options, const Catalog& catalog) {
+  options.own_paths.push_back(
+      (std::filesystem::path(options.root) / catalog.config.operator_settings.cluster.journals).string());
+  options.outputs = all_outputs(catalog);
+  return options;
+}
+
+Result<std::unique_ptr<Checkout>> read_checkout(const CheckoutOptions& options) {
+  auto checkout = Checkout::read(options);
+  if (!checkout && !is_inside_checkout(options.root)) {
+    return fail(ErrorKind::not_found, "the project is not in a git checkout");
+  }
+  return checkout;
+}
+
+// Leaves out the scheme, the user and a token, and what the forge takes as optional.
+std::string repository_name(std::string_view address) {
+  if (const size_t scheme = address.find("://"); scheme != std::string_view::npos) {
+    address.remove_prefix(scheme + std::string_view("://").size());
+  }
+  if (const size_t user = address.substr(0, address.find('/')).rfind('@'); user != std::string_view::npos) {
+    address.remove_prefix(user + 1);
+  }
+  for (const std::string_view ending : {"/", ".git", "/"}) {
+    address.remove_suffix(address.ends_with(ending) ? ending.size() : 0);
+  }
+  std::string name(address);
+  std::ranges::replace(name, ':', '/');
+  return name;
+}
+
+}  // namespace
+
+CheckoutInputs::CheckoutInputs(CheckoutOptions options, const Catalog& catalog, const ExecutorType& executor)
+    : m_options(with_own_paths(std::move(options), catalog)),
+      m_catalog(catalog),
+      m_executor(executor),
+      m_checkout(read_checkout(m_options)),
+      m_programs(make_test_programs(m_options)),
+      m_outputs(m_options) {
+  if (m_checkout) {
+    m_stages.emplace(catalog, (*m_checkout)->snapshot());
+  }
+}
+
+Result<InputFiles> CheckoutInputs::files(const StageDefinition& stage, const PlannedTest& /*test*/) {
+  return m_checkout ? m_stages->files(stage) : fail(m_checkout.error());
+}
+
+Result<Terms> CheckoutInputs::environment(const StageDefinition& stage, const Runner& runner) {
+  const auto settings = m_executor.reuse_terms(stage);
+  if (!m_checkout) {
+    return fail(m_checkout.error());
+  }
+  if (!settings) {
+    return fail(ErrorKind::not_found,
+                "on " + m_executor.info().title + ", a stage on any GPU may get another model each time");
+  }
+  Terms terms{{"the executor, or its image or wrapper", term_value(*settings)}};
+  for (auto& [name, value] : input_variables(m_stages->selector(stage).variables(), m_options.root,
+                                             m_catalog.config, stage, runner)) {
+    terms.emplace("the variable " + name, std::move(value));
+  }
+  return terms;
+}
+
+const CheckoutInputs::Launch& CheckoutInputs::launch(const StageDefinition& stage, const Runner& runner) {
+  const auto [known, is_new] = m_launches.try_emplace({&stage, &runner});
+  if (is_new) {
+    known->second = {base_command(m_options.root, stage, runner), outputs_within_reach(m_catalog, stage)};
+  }
+  return known->second;
+}
+
+Result<ProgramTerms> CheckoutInputs::programs(const StageDefinition& stage, const Runner& runner,
+                                              const std::string& test) {
+  const Launch& common = launch(stage, runner);
+  Command command = common.command;
+  std::ranges::copy(framework_of(runner.kind).entry_words(test).value_or(std::vector<std::string>{}),
+                    std::back_inserter(command.words));
+  const auto named = m_programs->of(command, common.outputs);
+  const auto built =
+      selects_from_suite(runner.kind) ? m_programs->of_build(command.dir, common.outputs) : Programs{};
+  if (!named || !built) {
+    return fail(named ? built.error() : named.error());
+  }
+  ProgramTerms programs{.stamp = named->stamp + built->stamp};
+  for (const auto& [path, digest] : named->digests) {
+    programs.terms.emplace("the program " + path, digest);
+  }
+  for (const auto& [path, digest] : built->digests) {
+    programs.terms.emplace("the build in " + path, digest);
+  }
+  return programs;
+}
+
+std::optional<Result<std::string>> CheckoutInputs::probe(const StageDefinition& stage, ProbeTime time) {
+  if (!m_checkout || m_stages->selector(stage).probes().empty()) {
+    return Result<std::string>("");
+  }
+  std::unique_ptr<Probes>& probes = m_probes[time];
+  if (!probes) {
+    probes = make_probes(m_options, m_catalog.config, m_executor);
+  }
+  const ProbeCommands& commands = m_stages->selector(stage).probes();
+  if (time == ProbeTime::last) {
+    return probes->last(stage, commands);
+  }
+  return probes->now(stage, commands);
+}
+
+bool CheckoutInputs::look_for_changes(bool thoroughly) {
+  if (m_checkout && thoroughly) {
+    (*m_checkout)->verify();
+  }
+  return !m_checkout || thoroughly || (*m_checkout)->refresh();
+}
+
+std::optional<std::string> CheckoutInputs::change(const StageDefinition& stage) {
+  if (!m_checkout) {
+    return std::nullopt;
+  }
+  const auto& path = m_stages->first_change(stage, (*m_checkout)->changes());
+  return path ? std::optional((*m_checkout)->describe(*path)) : std::nullopt;
+}
+
+Result<> CheckoutInputs::keep_outputs(const StageDefinition& step, RunId run,
+                                      const std::string& fingerprint) {
+  return check_outputs_are_own(m_catalog, step).and_then([&] {
+    return m_outputs.keep({run, fingerprint}, step.outputs.value());
+  });
+}
+
+Result<> CheckoutInputs::check_outputs(const StageDefinition& step, RunId run,
+                                       const std::string& fingerprint) {
+  return check_outputs_are_own(m_catalog, step).and_then([&] {
+    return m_outputs.check({run, fingerprint}, step.outputs.value());
+  });
+}
+
+Result<> CheckoutInputs::put_back_outputs(const StageDefinition& step, RunId run,
+                                          const std::string& fingerprint) {
+  return m_outputs.put_back({run, fingerprint}, step.outputs.value());
+}
+
+void CheckoutInputs::restart_watch() {
+  if (m_checkout) {
+    (*m_checkout)->restart_watch();
+  }
+}
+
+bool CheckoutInputs::has_changed_sources() const {
+  return m_checkout && std::ranges::any_of((*m_checkout)->changes(), [&](const std::string& path) {
+           return (*m_checkout)->snapshot()->find(path) != nullptr;
+         });
+}
+
+std::string CheckoutInputs::project() const {
+  const std::string& root = m_options.root;
+  // A store inside the project goes with it when it is moved or copied. The server names its projects.
+  if (m_options.state.starts_with(root + "/") || m_options.untrusted) {
+    return "";
+  }
+  const auto ask = [&](std::vector<std::string> words) {
+    constexpr Seconds k_patience{60};
+    return std::string(trim(run_git({std::move(words), root}, k_patience).value_or("")));
+  };
+  std::string repository = ask({"config", "--get", "remote.origin.url"});
+  if (!contains(repository, ":")) {
+    const std::string folder = repository.empty() ? ask({"rev-parse", "--git-common-dir"}) : repository;
+    std::error_code error;
+    repository = std::filesystem::weakly_canonical(std::filesystem::path(root) / folder, error);
+  }
+  return term_value({repository_name(repository), checkout_prefix(root), m_catalog.config.project.name});
+}
+
+}  // namespace proctor

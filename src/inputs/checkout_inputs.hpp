@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "evidence/stage_inputs.hpp"
+#include "evidence/test_inputs.hpp"
+#include "inputs/checkout.hpp"
+#include "inputs/kept_outputs.hpp"
+#include "inputs/probes.hpp"
+#include "inputs/test_programs.hpp"
+
+namespace proctor {
+
+// The inputs of tests in a real checkout. It takes its snapshot when it is created.
+class CheckoutInputs final : public TestInputs {
+ public:
+  // The catalog gives the steps' outputs and the folder of journals, so `options` need not.
+  CheckoutInputs(CheckoutOptions options, const Catalog& catalog, const ExecutorType& executor);
+
+  Result<InputFiles> files(const StageDefinition& stage, const PlannedTest& test) override;
+  Result<Terms> environment(const StageDefinition& stage, const Runner& runner) override;
+  Result<ProgramTerms> programs(const StageDefinition& stage, const Runner& runner,
+                                const std::string& test) override;
+  void forget_builds() override { m_programs->forget_builds(); }
+  std::optional<Result<std::string>> probe(const StageDefinition& stage, ProbeTime time) override;
+  bool look_for_changes(bool thoroughly) override;
+  std::optional<std::string> change(const StageDefinition& stage) override;
+  Result<> keep_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
+  Result<> check_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
+  Result<> put_back_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
+
+  // Tells the projects apart that share a store. Clones and work trees of one repository are one project.
+  std::string project() const;
+  // For when Proctor itself has given the checkout to another owner.
+  void restart_watch();
+  // True if a file of the snapshot has changed or gone since, whether or not it is an input.
+  bool has_changed_sources() const;
+
+ private:
+  // What the tests of one stage and runner have in common.
+  struct Launch {
+    Command command;
+    std::vector<std::string> outputs;
+  };
+  const Launch& launch(const StageDefinition& stage, const Runner& runner);
+
+  CheckoutOptions m_options;
+  const Catalog& m_catalog;
+  const ExecutorType& m_executor;
+  Result<std::unique_ptr<Checkout>> m_checkout;
+  std::optional<StageInputs> m_stages;  // set if there is a checkout
+  std::unique_ptr<TestPrograms> m_programs;
+  KeptOutputs m_outputs;
+  // Each keeps its answers, and one from before a stage's needs must not be taken for one from after them.
+  std::map<ProbeTime, std::unique_ptr<Probes>> m_probes;
+  std::map<std::pair<const StageDefinition*, const Runner*>, Launch> m_launches;
+};
+
+}  // namespace proctor
