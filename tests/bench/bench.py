@@ -13,11 +13,13 @@ import packing
 import planning
 import pytest_batch
 import real_suite
+import reusing
 import sharing
 import spawning
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
-              "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "fingerprint": fingerprints}
+              "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite,
+              "reuse": reusing, "fingerprint": fingerprints}
 
 
 def main(names):

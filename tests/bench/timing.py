@@ -17,7 +17,7 @@ def write(folder, files):
 
 
 def commit(folder):
-    """Makes `folder` a git checkout, so that the measured time includes computing each result's reuse key."""
+    """Makes `folder` a git checkout, so that the measured time includes computing each result's fingerprint."""
     for words in (["init"], ["add", "-A"], ["-c", "user.name=b", "-c", "user.email=b@b.invalid", "commit", "-mb"]):
         subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
 
