@@ -9,7 +9,7 @@ namespace proctor {
 namespace {
 
 std::string sources_of(const Observation& seen) {
-  return seen.clean ? seen.commit : "run " + std::to_string(seen.run);
+  return seen.clean ? seen.commit + seen.base : "run " + std::to_string(seen.run);
 }
 
 void cite(std::vector<RunId>& runs, RunId run) {
@@ -58,6 +58,7 @@ std::optional<Observation> observe(const RunRecord& run, const StageRecord& stag
                   .started = header.started,
                   .series = header.series,
                   .commit = header.commit,
+                  .base = header.tested ? header.tested->base : "",
                   .clean = run.is_clean(),
                   .gpus = stage.header.gpus,
                   .waived = waived_parts(test)},

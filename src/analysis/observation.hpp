@@ -26,6 +26,7 @@ struct Observation {
   WallTime started;
   std::string series;
   std::string commit;
+  std::string base;     // the commit into which the server merged `commit`, if it did
   bool clean = false;   // the sources were those of the commit throughout the run
   bool failed = false;  // the test failed and no retry passed, whether or not a waiver excused that
   // These count attempts. An attempt that could not start the test, or that had a shared failure, counts as

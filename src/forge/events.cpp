@@ -19,6 +19,7 @@ std::optional<std::string> identity_of(const ForgeEvent& event) {
       Overloaded{
           [&](const CommandSeen& command) -> Identity { return "comment:" + repository + ":" + command.id; },
           [&](const BranchPushed& push) -> Identity { return "push:" + repository + ":" + push.commit; },
+          [](const MergeGroupChanged&) -> Identity { return std::nullopt; },
           [](const PullChanged&) -> Identity { return std::nullopt; }},
       event);
 }

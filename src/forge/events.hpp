@@ -74,7 +74,20 @@ struct BranchPushed {
   std::string user;
 };
 
-using ForgeEvent = std::variant<CommandSeen, PullChanged, BranchPushed>;
+// GitHub's merge queue has made a commit that holds some pull requests, or has no more use for it.
+struct MergeGroupChanged {
+  static constexpr const char* k_name = "merge_group";
+  Thread thread;
+  bool destroyed = false;
+  std::string commit;
+  std::string ref;     // the whole name of the queue's branch that has the commit
+  std::string parent;  // a commit of the target, or that of the group ahead
+  std::string branch;  // the target branch
+  int pull = 0;        // the group's last pull request; 0 if it is not known
+  std::string user;
+};
+
+using ForgeEvent = std::variant<CommandSeen, PullChanged, BranchPushed, MergeGroupChanged>;
 
 const Thread& thread_of(const ForgeEvent& event);
 // Returns a key that is the same for every delivery of one command or push. Other events have no key, because

@@ -54,6 +54,28 @@ ForgeResult<> check_scopes(const HttpResponse& response) {
   return tl::unexpected(ForgeError{"the token lacks the scope 'repo'", 403});
 }
 
+// Only the name of the queue's branch tells the pull request: gh-readonly-queue/main/pr-12-COMMIT.
+std::optional<MergeGroupChanged> read_merge_group(const Payload& json, const std::string& repository) {
+  constexpr std::string_view k_heads = "refs/heads/";
+  const std::string action = text_at(json, "/action");
+  const std::string commit = text_at(json, "/merge_group/head_sha");
+  const std::string ref = text_at(json, "/merge_group/head_ref");
+  const std::string target = text_at(json, "/merge_group/base_ref");
+  if ((action != "checks_requested" && action != "destroyed") || !is_commit_id(commit) ||
+      !ref.starts_with(k_heads) || !target.starts_with(k_heads)) {
+    return std::nullopt;
+  }
+  const auto name = split(split(ref, '/').back(), '-');
+  return MergeGroupChanged{.thread = {repository},
+                           .destroyed = action == "destroyed",
+                           .commit = commit,
+                           .ref = ref,
+                           .parent = text_at(json, "/merge_group/base_sha"),
+                           .branch = target.substr(k_heads.size()),
+                           .pull = name.size() > 1 && name[0] == "pr" ? pull_number(name[1]) : 0,
+                           .user = text_at(json, "/sender/login")};
+}
+
 }  // namespace
 
 std::string status_description(std::string_view text) {
@@ -113,6 +135,8 @@ Result<std::vector<ForgeEvent>> RestForge::parse_delivery(const ForgeDelivery& d
     if (const int number = std::max(pull.number, pull_number(text_at(json, "/number"))); number > 0) {
       events.emplace_back(PullChanged{{repository, number}, pull.head, pull.updated.value_or(now)});
     }
+  } else if (const auto group = kind == "merge_group" ? read_merge_group(json, repository) : std::nullopt) {
+    events.emplace_back(*group);
   } else if (kind == "push") {
     const std::string branch = text_at(json, "/repository/default_branch");
     const std::string commit = text_at(json, "/after");  // all zeros when a branch is deleted

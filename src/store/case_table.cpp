@@ -142,7 +142,7 @@ std::vector<Observation> select_case_observations(Database& database, const std:
   std::vector<Observation> history;
   for (Query row = database.query(
            "SELECT t.run, started_ms, series, commit_id, is_clean, gpus, r.outcome, r.passes, r.failures, "
-           "r.failing_ms, r.reason "
+           "r.failing_ms, r.reason, base "
            "FROM cases c CROSS JOIN results t CROSS JOIN case_results r USING (run, stage_index, test_index) "
            "CROSS JOIN runs ON runs.id = t.run "
            "WHERE c.test = ? AND c.name = ? AND t.test = ? AND history_stage = ? AND history_gpu = ? "
@@ -150,7 +150,7 @@ std::vector<Observation> select_case_observations(Database& database, const std:
            entry, key.test, find_name(database, entry), find_name(database, key.stage),
            find_name(database, key.gpu), first_run);
        row.next();) {
-    Observation& seen = history.emplace_back(observed_run(row));
+    Observation& seen = history.emplace_back(observed_run(row, 11));
     seen.passes = static_cast<size_t>(row.integer(7));
     seen.failures = static_cast<size_t>(row.integer(8));
     seen.failing_time = stored_time(row, 9);

@@ -68,7 +68,8 @@ class FlakeFinder {
  public:
   explicit FlakeFinder(Database& database) : m_database(database) {
     std::map<std::string, RunId> first_runs;
-    for (Query row = database.query("SELECT id, is_clean, commit_id FROM runs ORDER BY id"); row.next();) {
+    for (Query row = database.query("SELECT id, is_clean, commit_id || base FROM runs ORDER BY id");
+         row.next();) {
       const RunId run = row.integer(0);
       const RunId sources = row.boolean(1) ? first_runs.try_emplace(row.text(2), run).first->second : run;
       m_sources[run] = sources;

@@ -34,11 +34,12 @@ Outcome outcome_of(const Query& row, int column) {
   return row.is_null(column) ? Outcome::passed : parse_outcome(row.text(column)).value_or(Outcome::not_run);
 }
 
-Observation observed_run(const Query& row) {
+Observation observed_run(const Query& row, int base_column) {
   return {.run = row.integer(0),
           .started = WallTime(WallTime::duration(row.integer(1))),
           .series = row.text(2),
           .commit = row.text(3),
+          .base = row.text(base_column),
           .clean = row.boolean(4),
           .gpus = static_cast<int>(row.integer(5))};
 }
@@ -96,13 +97,13 @@ std::vector<Observation> select_observations(Database& database, const HistoryKe
   std::vector<Observation> history;
   for (Query row = database.query(
            "SELECT run, started_ms, series, commit_id, is_clean, gpus, tested, failed, passes, failures, "
-           "failing_s, error, waived FROM results CROSS JOIN runs ON runs.id = run "
+           "failing_s, error, waived, base FROM results CROSS JOIN runs ON runs.id = run "
            "WHERE test = ? AND history_stage = ? AND history_gpu = ? AND run >= ? AND NOT altered_cases "
            "AND (tested OR waived IS NOT NULL)",
            find_name(database, key.test), find_name(database, key.stage), find_name(database, key.gpu),
            first_run);
        row.next();) {
-    Observation& seen = history.emplace_back(observed_run(row));
+    Observation& seen = history.emplace_back(observed_run(row, 13));
     seen.tested = row.boolean(6);
     seen.failed = row.boolean(7);
     seen.passes = static_cast<size_t>(row.integer(8));

@@ -13,7 +13,8 @@ namespace proctor {
 // Reads a row that starts with a run's id, started_ms, commit_id, dirty, is_full, verdict and duration_s.
 RunSummary run_of(const Query& row);
 // Reads a row that starts with a run's id, started_ms, series, commit_id and is_clean, and a test's gpus.
-Observation observed_run(const Query& row);
+// `base_column` has the run's base.
+Observation observed_run(const Query& row, int base_column);
 // NULL stands for a pass.
 Outcome outcome_of(const Query& row, int column);
 

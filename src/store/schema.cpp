@@ -171,6 +171,9 @@ CREATE INDEX IF NOT EXISTS failed_cases ON case_results (case_id) WHERE failures
 -- From this version on, a row of `events` may hold many events of an ended run. Its body is then a zstd frame
 -- with one event on each line, and its place is that of the last of them.
 
+-- The commit into which the server merged the run's commit. Runs on two bases did not test the same sources.
+ALTER TABLE runs ADD COLUMN base TEXT NOT NULL DEFAULT '';
+
 CREATE TABLE test_stats (
   stage_group TEXT NOT NULL,
   test TEXT NOT NULL,

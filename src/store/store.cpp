@@ -192,10 +192,10 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
       // A number is passed over if its folder belongs to something else.
       while (true) {
         m_database->run(
-            "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, verdict) "
-            "VALUES (nullif(?, 0), ?, ?, ?, '', ?, 'running')",
+            "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, base, verdict) "
+            "VALUES (nullif(?, 0), ?, ?, ?, '', ?, ?, 'running')",
             header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
-            full);
+            full, header.tested.value_or(TestedContent{}).base);
         run = m_database->last_row_id();
         if (is_free_for_logs(log_folder(run)) && !is_alive(run)) {
           break;

@@ -49,6 +49,15 @@ def test_a_partial_run_stays_on_the_last_merge_and_a_full_run_takes_the_tip(proj
     assert project.noted("ran")[-1] == "b3", "a force push has taken the last base off the target"
 
 
+def test_a_test_that_a_newer_base_breaks_is_not_called_flaky(project, bot):
+    project.stage("CPU-One", "test ! -e broken")
+    bot.open().say("/bot run")
+    bot.on_main(lambda: project.write("broken", ""))
+    assert "flaky" not in bot.say("/bot run").lower() and bot.state() == "failure"
+    store = bot.server.state / "private/stores/acme/engine"
+    assert "broken" not in project.proctor("flaky", "--json", PROCTOR_STATE=str(store)).out
+
+
 def test_the_operator_can_have_the_head_tested_alone(project, showing):
     showing.server.repository["test"] = "head"
     bot = showing.open(lambda: project.write("ours", "b"))

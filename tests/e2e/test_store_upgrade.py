@@ -175,7 +175,7 @@ def test_a_run_from_a_newer_proctor_is_neither_shown_nor_closed_nor_pruned(proje
 
     def stored():
         events = sql(project, f"SELECT * FROM events WHERE place < {2 * RUN_PLACES}")
-        return events, sql(project, "SELECT * FROM runs WHERE id = 1")
+        return events, sql(project, "SELECT * FROM runs WHERE id = 1")[0][:15]  # the columns of version 3
 
     before = stored()
     refusal = project.proctor("show", 1, code=2).err

@@ -89,13 +89,20 @@ Result<BareRepository> Mirror::open_submodule(const Part& parent, const std::str
   if (!remote) {
     return fail(remote.error());
   }
-  const BareRepository repository(
-      fmt::format("{}/submodules/{}-{}.git", folder(), remote->anonymous ? "public" : "allowed", key),
-      *remote, m_abort_fd);
-  const auto found =
-      fetching == Fetching::yes ? repository.fetch_commit(commit, "refs/*") : repository.keep(commit);
-  if (found || fetching == Fetching::no) {
-    return found.map([&] { return repository; });
+  const auto copy = [&](bool anonymous) {
+    return BareRepository(
+        fmt::format("{}/submodules/{}-{}.git", folder(), anonymous ? "public" : "allowed", key), *remote,
+        m_abort_fd);
+  };
+  if (fetching == Fetching::no) {
+    // The fetch may have known a newer address of the repository, and so have decided otherwise.
+    const bool anonymous = remote->anonymous || !copy(false).keep(commit);
+    return copy(anonymous).keep(commit).map([&] { return copy(anonymous); });
+  }
+  const BareRepository repository = copy(remote->anonymous);
+  const auto found = repository.fetch_commit(commit, "refs/*");
+  if (found) {
+    return repository;
   }
   if (found.error().kind == ErrorKind::not_found) {
     return fail(ErrorKind::invalid_input,

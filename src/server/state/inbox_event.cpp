@@ -31,6 +31,17 @@ void fields(const auto& visit, BranchPushed& push) {
   visit("user", push.user);
 }
 
+void fields(const auto& visit, MergeGroupChanged& group) {
+  fields(visit, group.thread);
+  visit("destroyed", group.destroyed);
+  visit("commit", group.commit);
+  visit("ref", group.ref);
+  visit("parent", group.parent);
+  visit("branch", group.branch);
+  visit("last_pull", group.pull);
+  visit("user", group.user);
+}
+
 std::string encode(const ForgeEvent& event) {
   return encode_variant(event);
 }

@@ -11,6 +11,7 @@
 #include "report/terminal.hpp"
 #include "server/commands/branch_runs.hpp"
 #include "server/commands/command_handler.hpp"
+#include "server/commands/merge_groups.hpp"
 #include "server/commands/pull_checks.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
@@ -87,9 +88,11 @@ ForgeResult<Decision> decide(const Bot& bot, const InboxItem& item) {
   }
   try {
     return std::visit(
-        Overloaded{[&](const CommandSeen& seen) { return decide_command(bot, *repository, seen); },
-                   [&](const PullChanged& change) { return decide_change(bot, *repository, change); },
-                   [&](const BranchPushed& push) { return decide_post_merge(bot, *repository, push); }},
+        Overloaded{
+            [&](const CommandSeen& seen) { return decide_command(bot, *repository, seen); },
+            [&](const PullChanged& change) { return decide_change(bot, *repository, change); },
+            [&](const MergeGroupChanged& group) { return decide_merge_group(bot, *repository, group); },
+            [&](const BranchPushed& push) { return decide_post_merge(bot, *repository, push); }},
         item.event);
   } catch (const std::exception& error) {
     return tl::unexpected(ForgeError{std::string("internal fault: ") + error.what()});
@@ -101,6 +104,11 @@ Decision give_up(const Bot& bot, const InboxItem& item, const std::string& why) 
     const CommitStatus status{push->thread.repository, push->commit, CommitState::error,
                               "The post-merge run could not start: " + why};
     return [&bot, status] { bot.queue().set_post_merge_status(status, true); };
+  }
+  if (const auto* group = std::get_if<MergeGroupChanged>(&item.event)) {
+    const CommitStatus status{group->thread.repository, group->commit, CommitState::error,
+                              "The merge group's run could not start: " + why};
+    return [&bot, status] { bot.store.send(status); };
   }
   const auto* seen = std::get_if<CommandSeen>(&item.event);
   return seen == nullptr ? [] {}

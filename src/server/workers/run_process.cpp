@@ -76,6 +76,9 @@ class RunProcess final : public Listener {
 
  private:
   std::string series() const {
+    if (m_run.group) {
+      return "group/" + m_run.revision.commit;
+    }
     return m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
   }
 
@@ -181,7 +184,7 @@ class RunProcess final : public Listener {
     }
     setup.series = series();
     setup.job.url = m_config.run_url(m_run.id);
-    if (m_run.thread.pull != 0) {
+    if (!m_run.revision.target.empty()) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
     setup.listeners = {this};
