@@ -144,7 +144,7 @@ void fields(const auto& visit, TestRequest& request) {
   visit("session_folder", request.session_folder);
   visit("runner_variables", request.runner_variables);
   visit("arguments", request.arguments);
-  visit("successor_is_fixed", request.successor_is_fixed);
+  visit("follower", request.follower);
   visit("closing", request.closing);
   visit("listed_timeouts", request.listed_timeouts);
   visit("gpus", request.gpus);

@@ -78,7 +78,8 @@ struct TestRequest {
   std::vector<std::string> arguments;         // what followed `--` on Proctor's command line
   // If true, no test runs. The framework judges what the run's processes have left in `session_folder`.
   bool closing = false;
-  bool successor_is_fixed = false;  // as in Assignment
+  // The entry that the controller will announce next unless the run stops, if all of its cases are to run.
+  std::string follower;
 
   std::vector<GrantedGpu> gpus;
   Seconds gpu_release{};               // how long to wait afterwards for the GPUs to become free

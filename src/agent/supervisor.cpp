@@ -106,6 +106,7 @@ Result<> Supervisor::begin_attempt(const TestRequest& request) {
   m_artifacts.begin_attempt(artifact_folder(request.log));
   m_cancelled = false;
   m_killed = false;
+  m_artifacts_finished = false;
   m_leaks.clear();
   m_last_output = steady_now();
   return m_log.open(request.log);
@@ -131,6 +132,9 @@ void Supervisor::keep_artifacts(const std::string& folder) {
 }
 
 std::vector<std::string> Supervisor::finish_artifacts() {
+  if (std::exchange(m_artifacts_finished, true)) {
+    return m_artifacts.names();
+  }
   keep_artifacts(m_environment.output_folder(), false);
   if (m_artifacts.count() > ArtifactKeeper::k_most_listed) {
     m_log.note(fmt::format("{} artifacts are kept in {}, but reports list only {}", m_artifacts.count(),

@@ -74,7 +74,8 @@ class Supervisor {
 
   // Adds the files in `folder` to the attempt's artifacts. No process may be writing there any more.
   void keep_artifacts(const std::string& folder);
-  // Returns the attempt's artifacts, with what a process that is still running has written so far.
+  // Returns the attempt's artifacts, with what a process that is still running has written so far. Further
+  // calls return the same, because the process may have gone on to its next test.
   std::vector<std::string> finish_artifacts();
 
   // Returns early if the attempt is cancelled.
@@ -109,6 +110,7 @@ class Supervisor {
   Seconds m_last_output{};
   bool m_cancelled = false;
   bool m_killed = false;
+  bool m_artifacts_finished = false;
   std::vector<std::string> m_leaks;
   std::set<pid_t> m_spared;  // not waited for, because they are kept or cannot be killed
   bool m_keeps_processes = false;

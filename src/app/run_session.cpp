@@ -168,7 +168,8 @@ class RunSession {
       return interrupt_count() > 0 ? std::optional(describe_interrupt()) : std::nullopt;
     };
     const RunFinished ending = run_to_end(m_planning.plan, executor, evidence, *m_ledger, system_clock(),
-                                          {signal, m_setup.stop_request});
+                                          {signal, m_setup.stop_request},
+                                          [this] { return m_store.case_durations().value_or(Durations{}); });
     evidence.finish();
     const auto stopped = executor.stop();
     if (!stopped) {

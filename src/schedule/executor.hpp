@@ -29,8 +29,8 @@ struct Assignment {
   CaseSelection cases;
   // Set for a closing attempt. It is started like this test, which may be another one than `test`.
   std::optional<TestRef> closes;
-  // True if no other worker could take the unit that follows, so that asking for it early costs nothing.
-  bool successor_is_fixed = false;
+  // The entry of the same stage that this worker will be given next, if no other worker could take it.
+  std::optional<TestRef> follower;
 };
 
 struct AttemptEnded {

@@ -92,6 +92,17 @@ bool Packer::has_host_for(size_t lane, const std::map<HostId, Devices>& excluded
   });
 }
 
+size_t Packer::most_at_once(size_t lane) const {
+  size_t count = 0;
+  for (const auto& [id, host] : m_hosts) {
+    if (const auto& fit = host.capacity.fits[lane]) {
+      count += std::min(host.capacity.slots,
+                        fit->width == 0 ? host.capacity.cpu_slots : fit->suitable.count() / fit->width);
+    }
+  }
+  return count;
+}
+
 // Prefers the GPUs that the fewest waiting units can use, so that an any-GPU test does not take the only
 // H100.
 Devices Packer::least_wanted(const HostState& host, const Devices& from, size_t count) const {

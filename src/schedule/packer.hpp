@@ -86,6 +86,8 @@ class Packer {
   std::vector<size_t> ready_lanes() const;
   // True if some host has enough suitable GPUs for the lane, not counting the `excluded` ones.
   bool has_host_for(size_t lane, const std::map<HostId, Devices>& excluded = {}) const;
+  // How many of the lane's units the hosts could run side by side if they ran nothing else.
+  size_t most_at_once(size_t lane) const;
 
   std::optional<Placement> choose(Seconds now) const;
   // True if the waiting unit `next` may take over the slot of `running` without delaying an earlier unit that

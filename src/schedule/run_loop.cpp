@@ -8,10 +8,10 @@
 namespace proctor {
 
 RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
-                       const Clock& clock, const StopSources& stops) {
+                       const Clock& clock, const StopSources& stops, CaseDurations case_durations) {
   constexpr Seconds k_tick{0.1};
   const RunRecord& record = ledger.record();
-  Scheduler scheduler(plan, executor, evidence, ledger);
+  Scheduler scheduler(plan, executor, evidence, ledger, std::move(case_durations));
   // A resumed run counts its time from its original start.
   const Seconds start =
       clock.now() - std::max<Seconds>(clock.wall_time() - record.header.started, Seconds(0));

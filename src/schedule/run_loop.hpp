@@ -8,6 +8,7 @@
 #include "evidence/evidence.hpp"
 #include "record/ledger.hpp"
 #include "schedule/executor.hpp"
+#include "schedule/part_order.hpp"
 
 namespace proctor {
 
@@ -27,6 +28,6 @@ struct StopSources {
 // Runs the plan until every test has finished, and returns the run's last event without emitting it. The
 // ledger must already hold the run's first event.
 RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
-                       const Clock& clock, const StopSources& stops);
+                       const Clock& clock, const StopSources& stops, CaseDurations case_durations = {});
 
 }  // namespace proctor

@@ -26,11 +26,13 @@ std::vector<std::string> gpu_names(const StageDefinition& stage, const Worker& w
 
 }  // namespace
 
-Scheduler::Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger)
+Scheduler::Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
+                     CaseDurations case_durations)
     : m_plan(plan),
       m_executor(executor),
       m_evidence(evidence),
       m_ledger(ledger),
+      m_read_case_durations(std::move(case_durations)),
       m_flow(plan, executor, evidence, ledger),
       m_queue(plan, executor),
       m_closing(plan, ledger.record()) {}
@@ -58,8 +60,12 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
     assignment.closes = m_closing.source_for(assignment.test);
     return assignment;
   }
-  // Whether a cluster's job has time for the next unit is known only when this one ends.
-  assignment.successor_is_fixed = m_queue.has_follower(unit) && !m_executor.pool_of(assignment.test.stage);
+  // Whether a cluster's job has time for the next unit is known only when this one ends. A repeated unit may
+  // go to several workers.
+  if (const auto follower = m_queue.follower(unit);
+      follower && !m_executor.pool_of(assignment.test.stage) && repeats_of(unit) == 0) {
+    assignment.follower = m_queue.test_of(*follower);
+  }
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }
@@ -123,20 +129,6 @@ void Scheduler::finish_unplaceable(TestRef test) {
   m_flow.finish_test(test, {Outcome::not_run, "no GPU suits it"});
 }
 
-// Each part is expected to take its share of the entry's time, by the number of its cases.
-void Scheduler::admit_parts(UnitId entry, Seconds now) {
-  const auto& parts = record_of(entry).parts;
-  double cases = 0;
-  std::ranges::for_each(parts, [&](const auto& part) { cases += static_cast<double>(part.size()); });
-  const Seconds each = m_queue.packer().unit(entry).estimate / std::max(cases, 1.0);
-  m_tests.at(entry.entry).open_units += parts.size();
-  for (size_t part = 1; part <= parts.size(); ++part) {
-    m_queue.add_part({entry.entry, part}, each * static_cast<double>(parts[part - 1].size()),
-                     planned(m_queue.test_of(entry)), rule_of({entry.entry, part}));
-    admit_unit({entry.entry, part}, now);
-  }
-}
-
 void Scheduler::admit_unit(UnitId unit, Seconds now) {
   const TestRef test = m_queue.test_of(unit);
   const auto attempts = record_of(unit).attempts_at(unit.part);
@@ -156,27 +148,6 @@ void Scheduler::admit_unit(UnitId unit, Seconds now) {
     m_tests.at(unit.entry).adopted = true;
     open_slot(std::move(worker), {unit}, now);
   }
-  settle(unit);
-}
-
-// With --repeat, several workers may list the same entry at once. The first listing is used.
-void Scheduler::admit_listing(Slot& slot, const std::vector<std::vector<std::string>>& parts, Seconds now) {
-  if (std::exchange(slot.has_listed, true)) {
-    return;
-  }
-  const UnitId unit = slot.placement.unit;
-  const bool is_first = record_of(unit).parts.empty();
-  m_ledger.emit(CasesFound{slot.attempt.test, slot.attempt.number, is_first ? parts : record_of(unit).parts});
-  if (is_first) {
-    admit_parts(unit, now);
-  }
-}
-
-void Scheduler::admit_closing(size_t entry) {
-  const UnitId unit{entry, k_closing_part};
-  ++m_tests.at(entry).open_units;
-  m_queue.packer().add_part(unit, {m_queue.packer().unit({entry}).lane, Seconds(1)});
-  m_units[unit] = {.to_start = 1, .needs_fresh_process = true};
   settle(unit);
 }
 
@@ -464,16 +435,6 @@ void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
       case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()), ids);
   end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true);
   continue_or_close(ended.worker, ended.worker_ended, now);
-}
-
-void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
-  if (listed.parts.empty()) {
-    on_update(slot, WorkerLost{listed.worker, "no case was found in it", false}, now);
-    return;
-  }
-  admit_listing(slot, listed.parts, now);
-  unassign(slot.placement.unit, false);
-  continue_or_close(listed.worker, listed.worker_ended, now);
 }
 
 void Scheduler::on_update(Slot& slot, const NextWanted& wanted, Seconds now) {

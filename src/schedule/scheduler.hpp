@@ -9,6 +9,7 @@
 
 #include "schedule/closing_groups.hpp"
 #include "schedule/executor.hpp"
+#include "schedule/part_order.hpp"
 #include "schedule/stage_flow.hpp"
 #include "schedule/suite_parts.hpp"
 #include "schedule/unit_gate.hpp"
@@ -21,7 +22,8 @@ namespace proctor {
 // ledger's run header. Call `dispatch`, pass it the executor's updates, and repeat until `done`.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger);
+  Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
+            CaseDurations case_durations);
 
   // Starts everything that can start now.
   void dispatch(Seconds now);
@@ -74,9 +76,12 @@ class Scheduler {
   void admit_tests(Seconds now);
   void admit_test(TestRef test, Seconds now);
   void finish_unplaceable(TestRef test);
-  void admit_parts(UnitId entry, Seconds now);
   void admit_unit(UnitId unit, Seconds now);
-  void admit_listing(Slot& slot, const std::vector<std::vector<std::string>>& parts, Seconds now);
+
+  // These are in scheduler_parts.cpp.
+  std::vector<Seconds> estimates_of(UnitId entry, const Parts& parts);
+  void admit_parts(UnitId entry, Seconds now);
+  void admit_listing(Slot& slot, const Parts& parts, Seconds now);
   void admit_closing(size_t entry);
 
   // These are in scheduler_suites.cpp.
@@ -121,6 +126,8 @@ class Scheduler {
   Executor& m_executor;
   Evidence& m_evidence;
   Ledger& m_ledger;
+  CaseDurations m_read_case_durations;
+  std::optional<Durations> m_case_durations;  // read when an entry is first split
   StageFlow m_flow;
   UnitQueue m_queue;
   ClosingGroups m_closing;

@@ -232,6 +232,11 @@ bool UnitQueue::can_be_placed(TestRef test) const {
   return pool_of_lane(lane) || m_packer.has_host_for(lane);
 }
 
+bool UnitQueue::may_overlap(UnitId entry) const {
+  const size_t lane = m_packer.unit(entry).lane;
+  return !m_packer.lane(lane).serial_group && (pool_of_lane(lane) || m_packer.most_at_once(lane) > 1);
+}
+
 void UnitQueue::add_part(UnitId part, Seconds estimate, const PlannedTest& test, const PartRule& rule) {
   const size_t entry_lane = m_packer.unit({part.entry}).lane;
   if (!test.is_split_by_suite()) {
@@ -306,10 +311,13 @@ void UnitQueue::count_assigned(UnitId unit, int change) {
   }
 }
 
-bool UnitQueue::has_follower(UnitId unit) const {
+std::optional<UnitId> UnitQueue::follower(UnitId unit) const {
   const auto& index = m_entries[unit.entry].sequence;
-  return index && unit.part == 0 &&
-         m_sequences[*index].waiting.upper_bound(test_of(unit).test) != m_sequences[*index].waiting.end();
+  if (!index || unit.part != 0) {
+    return std::nullopt;
+  }
+  const auto next = m_sequences[*index].waiting.upper_bound(test_of(unit).test);
+  return next == m_sequences[*index].waiting.end() ? std::nullopt : std::optional(next->second);
 }
 
 std::vector<UnitId> UnitQueue::backlog(size_t lane) const {
@@ -346,11 +354,8 @@ void UnitQueue::withdraw(UnitId unit) {
 
 std::optional<UnitId> UnitQueue::successor(const Placement& running, const std::set<UnitId>& done,
                                            Seconds now) {
-  if (const Sequence* sequence = sequence_of(running.unit)) {
-    const auto next = sequence->waiting.upper_bound(test_of(running.unit).test);
-    if (next != sequence->waiting.end() && !done.contains(next->second)) {
-      return next->second;
-    }
+  if (const auto next = follower(running.unit); next && !done.contains(*next)) {
+    return next;
   }
   std::vector<UnitId> candidates;
   for (const size_t group : m_entries[running.unit.entry].affinity_groups) {

@@ -31,6 +31,9 @@ class UnitQueue {
   // False if the test's stage has no pool, and no host has enough GPUs on which no waiver skips the test.
   bool can_be_placed(TestRef test) const;
 
+  // False if the entry's parts can only run one after another.
+  bool may_overlap(UnitId entry) const;
+
   // `test` is the part's entry.
   void add_part(UnitId part, Seconds estimate, const PlannedTest& test, const PartRule& rule);
   // A unit that needs a `fresh` process is never handed to a worker that has run something else.
@@ -38,8 +41,8 @@ class UnitQueue {
   void dequeue(UnitId unit);
   // Call this with 1 when a worker is given the unit, and with -1 when it no longer has it.
   void count_assigned(UnitId unit, int change);
-  // True if a later entry of the unit's sequence is waiting.
-  bool has_follower(UnitId unit) const;
+  // The first of the later entries of the unit's sequence that are waiting.
+  std::optional<UnitId> follower(UnitId unit) const;
   // The lane's waiting units, together with those that wait behind them in a sequence.
   std::vector<UnitId> backlog(size_t lane) const;
 

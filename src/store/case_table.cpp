@@ -105,6 +105,17 @@ std::vector<StoredCase> select_cases_named(Database& database, const std::string
   return cases;
 }
 
+Durations select_case_durations(Database& database) {
+  Durations durations;
+  for (Query row = database.query(
+           "SELECT c.name, r.time_ms / r.attempts FROM case_results r JOIN cases c ON c.id = r.case_id "
+           "WHERE r.run IN (SELECT last_run FROM cases) AND r.run = c.last_run AND r.attempts > 0");
+       row.next();) {
+    durations.set(row.text(0), stored_time(row, 1));
+  }
+  return durations;
+}
+
 std::vector<StoredCase> select_case_names(Database& database) {
   std::vector<StoredCase> cases;
   for (Query row = database.query("SELECT name, test FROM cases ORDER BY name, test"); row.next();) {

@@ -24,5 +24,7 @@ std::vector<PastResult> select_case_history(Database& database, const StoredCase
 // What the runs from `first_run` on showed about the case `key.test` inside this entry.
 std::vector<Observation> select_case_observations(Database& database, const std::string& entry,
                                                   const HistoryKey& key, RunId first_run);
+// How long one attempt at each case took in the last run that had it.
+Durations select_case_durations(Database& database);
 
 }  // namespace proctor

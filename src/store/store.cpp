@@ -296,6 +296,10 @@ Result<std::vector<Observation>> Store::recent_observations(const HistoryKey& ke
   return guarded(m_folder, [&] { return select_recent_observations(*m_database, key); });
 }
 
+Result<Durations> Store::case_durations() {
+  return guarded(m_folder, [&] { return select_case_durations(*m_database); });
+}
+
 Result<StatsByStage> Store::test_stats() {
   return guarded(m_folder, [&] { return test_stats_of_any_version(*m_database); });
 }

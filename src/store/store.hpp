@@ -9,6 +9,7 @@
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
+#include "catalog/durations.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
@@ -93,6 +94,8 @@ class Store final : public History {
   Result<std::vector<StoredCase>> case_names();
   Result<std::vector<StoredCase>> cases_named(const std::string& name);
   Result<std::vector<PastResult>> case_history(const StoredCase& stored, size_t most);
+  // How long one attempt at each case took in the last run that had it.
+  Result<Durations> case_durations();
 
   // Every test and case that has passed and failed on the same sources in its recent runs, in no order.
   Result<std::vector<FlakeCost>> flake_costs();

@@ -54,7 +54,7 @@ class Link:
         self._lines = self._socket.makefile("rb")
         self._pid = os.getpid()
         # Tests may patch these functions, so the originals are kept.
-        self._dumps, self._loads = json.dumps, json.loads
+        self._dumps, self._loads = json.JSONEncoder(ensure_ascii=False).encode, json.loads
         self._getpid, self._sendall = os.getpid, self._socket.sendall
 
     def send(self, name: str, **body: object) -> None:
@@ -63,7 +63,7 @@ class Link:
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream is not None and not stream.closed:
                 stream.flush()
-        line = self._dumps({name: body}, ensure_ascii=False) + "\n"
+        line = self._dumps({name: body}) + "\n"
         self._sendall(line.encode("utf-8", "replace"))
 
     def receive(self) -> tuple[str, dict[str, Any]]:

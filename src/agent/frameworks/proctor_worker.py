@@ -156,7 +156,7 @@ class Worker:
             return ""
         return "a plugin or conftest failed the session" + (f": {demand}" if isinstance(demand, str) else "")
 
-    def _run(self, case: str, ask: bool, next: str = "", timeout_s: float = 0, answer_follows: bool = False) -> None:
+    def _run(self, case: str, ask: bool, next: str = "", timeout_s: float = 0) -> None:
         """`timeout_s` replaces the time of the test's own `timeout` marker."""
         stay = False
 
@@ -166,8 +166,7 @@ class Worker:
                 return None
             if not ask:
                 return self._items.get(next)
-            if not answer_follows:
-                self._link.send("ask")
+            self._link.send("ask")
             answer = self._link.receive()[1]
             stay = answer.get("stay", False)
             return self._items.get(answer.get("case", ""))

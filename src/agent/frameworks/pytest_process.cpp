@@ -95,6 +95,7 @@ std::string plugin_request(const char* name, Json body) {
 PytestProcess::Ending PytestProcess::end(Supervisor::Wake wake) {
   const std::string reason = m_supervisor.end_process(wake);
   m_channel.reset();
+  m_running.reset();
   if (wake == Supervisor::Wake::exited) {
     return {Outcome::failed, "pytest ended with " + reason};
   }
@@ -222,27 +223,27 @@ std::vector<std::string> PytestProcess::deselected_within(const std::string& tar
   return sorted_cases_within(m_deselected, target, most);
 }
 
-CaseReport PytestProcess::run(const CaseOrder& order) {
-  const std::string& id = order.id;
-  const Seconds started = steady_now();
-  Seconds deadline = order.deadline;
+void PytestProcess::start_case(CaseOrder order) {
   ++m_cases_run;
-  m_channel->send(plugin_request("run", {{"case", id},
+  m_channel->send(plugin_request("run", {{"case", order.id},
                                          {"next", order.next},
                                          {"ask", order.next.empty()},
-                                         {"answer_follows", order.find_early},
                                          {"timeout_s", order.marker_timeout.count()}}));
-  const auto answer = [&] {
+  m_running = std::move(order);
+}
+
+CaseReport PytestProcess::await_case(Seconds deadline, const std::function<Successor()>& find_next) {
+  const CaseOrder order = std::exchange(m_running, std::nullopt).value();
+  const std::string& id = order.id;
+  const Seconds started = steady_now();
+  const auto successor = [&] {
     const Seconds asked = steady_now();
-    const Successor successor = order.find_next();
+    Successor found = find_next();
     deadline += steady_now() - asked;  // waiting for the controller is not the test's time
-    if (alive()) {
-      m_channel->send(plugin_request("next", {{"case", successor.id}, {"stay", successor.stay}}));
-    }
+    return found;
   };
-  if (order.find_early) {
-    answer();
-  }
+  // pytest keeps the fixtures of the foreseen case, so no other can follow in this process.
+  const bool must_close = order.is_foreseen && successor().id != order.next;
   Ending ending{Outcome::failed, "pytest ended while it was choosing its next test"};
   while (alive()) {
     const auto wake = m_supervisor.wait(deadline, &*m_channel);
@@ -254,7 +255,7 @@ CaseReport PytestProcess::run(const CaseOrder& order) {
     if (auto* finished = message ? std::get_if<Finished>(&*message) : nullptr) {
       finished->result.id = id;
       m_without_teardown += std::exchange(m_has_finished_a_case, true) ? 0 : 1;
-      const auto exit_error = finished->last ? close() : std::nullopt;
+      const auto exit_error = finished->last || must_close ? close() : std::nullopt;
       if ((finished->shared || exit_error) && m_cases_run > 1) {
         finished->result.ending = CaseReport::Ending::failed_in_shared_state;
       }
@@ -265,7 +266,9 @@ CaseReport PytestProcess::run(const CaseOrder& order) {
       return finished->result;
     }
     if (message && std::holds_alternative<Ask>(*message)) {
-      answer();
+      if (const Successor next = successor(); alive()) {
+        m_channel->send(plugin_request("next", {{"case", next.id}, {"stay", next.stay}}));
+      }
     }
   }
   return {id, CaseReport::Ending::ran, m_supervisor.cancelled() ? Outcome::cancelled : ending.outcome,

@@ -47,12 +47,9 @@ class PytestProcess {
   };
   struct CaseOrder {
     std::string id;
-    std::string next;                      // the case that follows in the same entry, if any
-    std::function<Successor()> find_next;  // called when teardown begins, if `next` is empty
-    Seconds deadline{};
+    std::string next;          // the case that follows; if this is empty, pytest asks when teardown begins
+    bool is_foreseen = false;  // `next` belongs to an entry that the controller has yet to announce
     Seconds marker_timeout{};  // if not zero, this replaces the time of the case's own `timeout` marker
-    bool find_early =
-        false;  // calls `find_next` as soon as the case has started, so that pytest need not wait
   };
 
   explicit PytestProcess(Supervisor& supervisor) : m_supervisor(supervisor) {}
@@ -82,7 +79,11 @@ class PytestProcess {
   // True if the process measures coverage, which a closing process must judge.
   bool needs_closing() const { return m_needs_closing; }
 
-  CaseReport run(const CaseOrder& order);
+  void start_case(CaseOrder order);
+  // True from `start_case` until `await_case` returns.
+  bool has_running_case() const { return m_running.has_value(); }
+  // `find_next` is called if the order left the next case open, or must have it confirmed.
+  CaseReport await_case(Seconds deadline, const std::function<Successor()>& find_next);
   // Once the process has ended, this returns how. The outcome is `passed` if it exited with 0.
   tl::expected<CaseReport, Ending> next_result(Seconds deadline);
   void kill();
@@ -99,6 +100,7 @@ class PytestProcess {
 
   Supervisor& m_supervisor;
   std::optional<Channel> m_channel;
+  std::optional<CaseOrder> m_running;
   std::string m_collecting;
   std::string m_summary;
   // Each case's id with its position in pytest's order, sorted by id.

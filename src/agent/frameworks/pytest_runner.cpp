@@ -132,25 +132,65 @@ CaseReport PytestRunner::with_output(const std::function<CaseReport()>& await) {
   return report;
 }
 
+std::string PytestRunner::foresee_next_case(const TestRequest& request) const {
+  const auto entry = m_shared && !request.follower.empty()
+                         ? parse_pytest_entry(request.follower).value_or(PytestEntry{})
+                         : PytestEntry{};
+  if (entry.targets.empty()) {
+    return "";
+  }
+  const TestRequest follower{.id = request.follower,
+                             .command = {.dir = request.command.dir},
+                             .arguments = request.arguments,
+                             .split = request.split};
+  const EntryCases cases = cases_of(follower, entry);
+  return cases.chosen.to_run.empty() || cases.needs_own_process || must_list_parts(follower, cases)
+             ? ""
+             : cases.chosen.to_run.front();
+}
+
+void PytestRunner::start_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
+                              const std::string& next) {
+  PytestProcess::CaseOrder order{id, next.empty() ? foresee_next_case(request) : next};
+  order.is_foreseen = order.next != next;
+  // The TIMEOUT of a file or folder is a total, so there the markers of its tests keep their meaning.
+  if (m_process.timeout_marks(id) != nullptr && has_listed_timeout(request) &&
+      contains(entry.targets.front(), "::")) {
+    order.marker_timeout = request.timeout;
+  }
+  m_process.start_case(std::move(order));
+}
+
+// pytest gets on with the next entry while this one is reported. Its output waits in the pipe until the next
+// log is open.
+void PytestRunner::start_announced_case() {
+  if (m_process.alive() && m_announced && m_announced_request && !m_announced->deselected) {
+    const std::vector<std::string>& ids = m_announced->chosen.to_run;
+    m_supervisor.finish_artifacts();
+    start_case(*m_announced_request, parse_pytest_entry(m_announced_request->id).value(), ids.front(),
+               ids.size() > 1 ? ids[1] : "");
+  }
+}
+
 // The list's TIMEOUT comes first, then the test's own marker, and then the stage's default.
 CaseReport PytestRunner::run_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
                                   const std::string& next, Seconds& deadline) {
-  PytestProcess::CaseOrder order{id, next, [&] { return ask_for_successor(request); }, deadline};
-  order.find_early = request.successor_is_fixed && next.empty();
+  if (!m_process.has_running_case()) {
+    start_case(request, entry, id, next);
+  }
   const CaseMarks* marks = m_process.timeout_marks(id);
   const Seconds started = steady_now();
   const bool has_own_limit = marks != nullptr && !has_listed_timeout(request);
+  Seconds case_deadline = deadline;
   if (has_own_limit) {
-    order.deadline = started + marks->timeout +
-                     (marks->timeout_is_enforced ? k_timeout_plugin_grace : Seconds(0)) +
-                     (marks->timeout_covers_fixtures ? Seconds(0) : request.timeout);
+    case_deadline = started + marks->timeout +
+                    (marks->timeout_is_enforced ? k_timeout_plugin_grace : Seconds(0)) +
+                    (marks->timeout_covers_fixtures ? Seconds(0) : request.timeout);
     m_supervisor.set_time_limit(marks->timeout,
-                                order.deadline - started + std::max(deadline - started, Seconds(0)));
-  } else if (marks != nullptr && contains(entry.targets.front(), "::")) {
-    // The TIMEOUT of a file or folder is a total, so there the markers of its tests keep their meaning.
-    order.marker_timeout = request.timeout;
+                                case_deadline - started + std::max(deadline - started, Seconds(0)));
   }
-  CaseReport report = with_output([&] { return m_process.run(order); });
+  CaseReport report = with_output(
+      [&] { return m_process.await_case(case_deadline, [&] { return ask_for_successor(request); }); });
   if (has_own_limit) {
     deadline += steady_now() - started;
     m_supervisor.set_time_limit(request.timeout, deadline - steady_now());
@@ -366,6 +406,7 @@ AttemptReport PytestRunner::run_entry(const TestRequest& request) {
   if (!m_announced || m_supervisor.cancelled()) {
     kill_process();
   }
+  start_announced_case();
   return report;
 }
 

@@ -42,6 +42,12 @@ class PytestRunner final : public EntryRunner {
   AttemptReport run_collected(const TestRequest& request, const PytestEntry& entry, EntryCases cases);
   // Calls `await`, and adds to a failure what the case printed meanwhile.
   CaseReport with_output(const std::function<CaseReport()>& await);
+  // `next` is the entry's following case, if it has one.
+  void start_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
+                  const std::string& next);
+  // The first case of the request's follower, or an empty text if that cannot be known yet.
+  std::string foresee_next_case(const TestRequest& request) const;
+  void start_announced_case();
   // `deadline` is the entry's. It moves by the time of a case that has a limit of its own.
   CaseReport run_case(const TestRequest& request, const PytestEntry& entry, const std::string& id,
                       const std::string& next, Seconds& deadline);

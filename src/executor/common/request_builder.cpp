@@ -175,13 +175,18 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.timeout = test.timeout;
   request.cases = assignment.cases;
   request.comment = test.comment;
-  request.successor_is_fixed = assignment.successor_is_fixed;
   request.split = test.split;
   request.shard = test.shard;
   request.filter = case_filter(
       case_waivers(m_plan, assignment.test.stage, test, site.device, assignment.cases.only), test.id);
   if (!stage.runs_whole) {
     request.filter.excluded = m_plan.excluded_names;
+  }
+  if (assignment.follower && request.filter.excluded.empty()) {
+    const PlannedTest& follower = stage.tests[assignment.follower->test];
+    const CaseFilter filter =
+        case_filter(case_waivers(m_plan, assignment.test.stage, follower, site.device, {}), follower.id);
+    request.follower = filter.by_id.empty() && filter.by_name.empty() ? follower.id : "";
   }
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     for (const PlannedTest& companion : companions(*stage.definition, *test.runner)) {

@@ -1,0 +1,68 @@
+// The part of the Scheduler that adds units to an entry at run time: the parts that a worker has listed, and
+// the closing attempt.
+
+#include <algorithm>
+#include <utility>
+
+#include "plan/estimates.hpp"
+#include "schedule/part_order.hpp"
+#include "schedule/scheduler.hpp"
+
+namespace proctor {
+
+std::vector<Seconds> Scheduler::estimates_of(UnitId entry, const Parts& parts) {
+  const PlannedTest& test = planned(m_queue.test_of(entry));
+  if (!m_case_durations) {
+    m_case_durations = m_read_case_durations ? m_read_case_durations() : Durations{};
+  }
+  return estimate_parts(parts, m_queue.packer().unit(entry).estimate, [&](const std::string& name) {
+    const auto stored = estimate_of(*m_case_durations, name, Runner{.kind = test.runner->kind});
+    return stored ? stored : estimate_of(m_plan.catalog->durations, name, *test.runner);
+  });
+}
+
+void Scheduler::admit_parts(UnitId entry, Seconds now) {
+  const std::vector<Seconds> estimates = estimates_of(entry, record_of(entry).parts);
+  m_tests.at(entry.entry).open_units += estimates.size();
+  for (size_t part = 1; part <= estimates.size(); ++part) {
+    m_queue.add_part({entry.entry, part}, estimates[part - 1], planned(m_queue.test_of(entry)),
+                     rule_of({entry.entry, part}));
+    admit_unit({entry.entry, part}, now);
+  }
+}
+
+// With --repeat, several workers may list the same entry at once. The first listing is used.
+void Scheduler::admit_listing(Slot& slot, const Parts& parts, Seconds now) {
+  if (std::exchange(slot.has_listed, true)) {
+    return;
+  }
+  const UnitId unit = slot.placement.unit;
+  const bool is_first = record_of(unit).parts.empty();
+  m_ledger.emit(CasesFound{slot.attempt.test, slot.attempt.number,
+                           !is_first                   ? record_of(unit).parts
+                           : m_queue.may_overlap(unit) ? long_parts_first(parts, estimates_of(unit, parts))
+                                                       : parts});
+  if (is_first) {
+    admit_parts(unit, now);
+  }
+}
+
+void Scheduler::admit_closing(size_t entry) {
+  const UnitId unit{entry, k_closing_part};
+  ++m_tests.at(entry).open_units;
+  m_queue.packer().add_part(unit, {m_queue.packer().unit({entry}).lane, Seconds(1)});
+  m_units[unit] = {.to_start = 1, .needs_fresh_process = true};
+  settle(unit);
+}
+
+void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
+  if (listed.parts.empty()) {
+    on_update(slot, WorkerLost{listed.worker, "no case was found in it", false}, now);
+    return;
+  }
+  admit_listing(slot, listed.parts, now);
+  unassign(slot.placement.unit, false);
+  continue_or_close(listed.worker, listed.worker_ended, now);
+}
+
+}  // namespace proctor
