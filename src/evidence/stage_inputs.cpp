@@ -36,27 +36,6 @@ std::vector<const InputSettings::OfStage*> stage_and_needs(const InputSettings& 
   return stages;
 }
 
-// The stage and all that it needs, directly or not.
-std::set<const StageDefinition*> definitions_within_reach(const Catalog& catalog,
-                                                          const StageDefinition& stage) {
-  const auto own = std::ranges::find(catalog.definitions, stage.name, &StageDefinition::name);
-  std::set<const StageDefinition*> reached;
-  std::vector<size_t> open;
-  if (own != catalog.definitions.end()) {
-    open.push_back(static_cast<size_t>(own - catalog.definitions.begin()));
-  }
-  while (!open.empty()) {
-    const size_t index = open.back();
-    open.pop_back();
-    if (reached.insert(&catalog.definitions[index]).second) {
-      for (const size_t need : catalog.needs[index]) {
-        open.push_back(catalog.stages[need].definition);
-      }
-    }
-  }
-  return reached;
-}
-
 }  // namespace
 
 bool input_pattern_matches(std::string_view pattern, std::string_view path) {
@@ -172,6 +151,26 @@ const std::optional<std::string>& StageInputs::first_change(const StageDefinitio
     }
   }
   return state.first_change;
+}
+
+std::set<const StageDefinition*> definitions_within_reach(const Catalog& catalog,
+                                                          const StageDefinition& stage) {
+  const auto own = std::ranges::find(catalog.definitions, stage.name, &StageDefinition::name);
+  std::set<const StageDefinition*> reached;
+  std::vector<size_t> open;
+  if (own != catalog.definitions.end()) {
+    open.push_back(static_cast<size_t>(own - catalog.definitions.begin()));
+  }
+  while (!open.empty()) {
+    const size_t index = open.back();
+    open.pop_back();
+    if (reached.insert(&catalog.definitions[index]).second) {
+      for (const size_t need : catalog.needs[index]) {
+        open.push_back(catalog.stages[need].definition);
+      }
+    }
+  }
+  return reached;
 }
 
 std::vector<std::string> all_outputs(const Catalog& catalog) {

@@ -82,6 +82,10 @@ class StageInputs {
   std::map<std::set<InputSelector::Rule>, Result<InputFiles>> m_sets;
 };
 
+// The stage and all that it needs, directly or not.
+std::set<const StageDefinition*> definitions_within_reach(const Catalog& catalog,
+                                                          const StageDefinition& stage);
+
 // The outputs of all the catalog's steps.
 std::vector<std::string> all_outputs(const Catalog& catalog);
 // The outputs of the stage itself and of the steps that it needs, directly or not.

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "executor/common/request_builder.hpp"
 #include "git/git.hpp"
+#include "inputs/pytest_sources.hpp"
 #include "inputs/test_variables.hpp"
 
 namespace proctor {
@@ -57,8 +58,15 @@ CheckoutInputs::CheckoutInputs(CheckoutOptions options, const Catalog& catalog, 
   }
 }
 
-Result<InputFiles> CheckoutInputs::files(const StageDefinition& stage, const PlannedTest& /*test*/) {
-  return m_checkout ? m_stages->files(stage) : fail(m_checkout.error());
+Result<InputFiles> CheckoutInputs::files(const StageDefinition& stage, const PlannedTest& test) {
+  if (!m_checkout) {
+    return fail(m_checkout.error());
+  }
+  return m_stages->files(stage).and_then([&](const InputFiles& files) {
+    return check_pytest_sources(*(*m_checkout)->snapshot(), m_options.root, m_catalog, stage, test).map([&] {
+      return files;
+    });
+  });
 }
 
 Result<Terms> CheckoutInputs::environment(const StageDefinition& stage, const Runner& runner) {
@@ -100,7 +108,10 @@ Result<ProgramTerms> CheckoutInputs::programs(const StageDefinition& stage, cons
   }
   ProgramTerms programs{.stamp = named->stamp + built->stamp};
   for (const auto& [path, digest] : named->digests) {
-    programs.terms.emplace("the program " + path, digest);
+    if (!m_checkout || (*m_checkout)->snapshot()->find(path) == nullptr ||
+        !m_stages->selector(stage).includes(path)) {
+      programs.terms.emplace("the program " + path, digest);
+    }
   }
   for (const auto& [path, digest] : built->digests) {
     programs.terms.emplace("the build in " + path, digest);

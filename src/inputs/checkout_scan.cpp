@@ -61,7 +61,7 @@ class CheckoutScanner {
   }
 
   // The folder is closed again before those in it are opened, so a deep tree needs no more descriptors.
-  std::optional<std::vector<FolderEntry>> read_folder(const std::string& path) {
+  std::optional<FolderEntries> read_folder(const std::string& path) {
     const Descriptor folder(::open(m_paths.absolute(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!folder) {
       return std::nullopt;

@@ -10,6 +10,8 @@
 #include <chrono>
 #include <thread>
 
+#include "base/descriptor.hpp"
+
 namespace proctor {
 namespace {
 
@@ -71,8 +73,8 @@ std::optional<FileStamp> settled_stamp_at(int folder, const std::string& path, L
   return stamp_at(folder, path, links);
 }
 
-std::optional<std::vector<FolderEntry>> list_folder(int folder) {
-  std::vector<FolderEntry> entries;
+std::optional<FolderEntries> list_folder(int folder) {
+  FolderEntries entries;
   alignas(dirent64) std::array<char, 32768> buffer;
   ssize_t count = 0;
   while ((count = ::getdents64(folder, buffer.data(), buffer.size())) > 0) {
@@ -89,6 +91,11 @@ std::optional<std::vector<FolderEntry>> list_folder(int folder) {
     }
   }
   return count == 0 ? std::optional(std::move(entries)) : std::nullopt;
+}
+
+std::optional<FolderEntries> list_folder(const std::string& path) {
+  const Descriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder ? list_folder(folder.get()) : std::nullopt;
 }
 
 bool is_within(std::string_view path, std::string_view folder) {

@@ -39,8 +39,11 @@ struct FolderEntry {
   bool is_folder = false;  // a link to a folder is none
 };
 
-// Lists an open folder, in no order. Returns nothing, and sets errno, if it cannot be read.
-std::optional<std::vector<FolderEntry>> list_folder(int folder);
+using FolderEntries = std::vector<FolderEntry>;
+
+// These list a folder, in no order. They return nothing, and set errno, if it cannot be read.
+std::optional<FolderEntries> list_folder(int folder);
+std::optional<FolderEntries> list_folder(const std::string& path);
 
 // True if `path` is `folder` or lies in it. Neither ends in a slash, and an empty `folder` holds every path.
 bool is_within(std::string_view path, std::string_view folder);

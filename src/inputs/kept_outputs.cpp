@@ -12,20 +12,12 @@
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "git/work_tree.hpp"
 #include "inputs/output_tree.hpp"
-
-// The outputs of a step are the folder outputs/RUN/STEP, with a manifest and a file for each content, named
-// by its digest. Those files are hard links into outputs/shared, so a content that many runs made is stored
-// once.
+#include "store/output_folder.hpp"
 
 namespace proctor {
 namespace {
-
-std::string shared_folder(const std::string& state) {
-  return state + "/outputs/shared";
-}
 
 Result<> copy_content(int from, int to) {
   constexpr size_t k_most_at_once = size_t{1} << 30U;
@@ -49,15 +41,6 @@ Result<> save_content(int file, const std::string& own, const std::string& share
   return copy_content(file, copy.get()).map([&] { std::ignore = ::link(own.c_str(), shared.c_str()); });
 }
 
-void remove_unused_contents(const std::string& state) {
-  const Descriptor folder(::open(shared_folder(state).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>{})) {
-    if (stamp_at(folder.get(), entry.name).value_or(FileStamp{}).links == 1) {
-      ::unlinkat(folder.get(), entry.name.c_str(), 0);
-    }
-  }
-}
-
 }  // namespace
 
 KeptOutputs::KeptOutputs(CheckoutOptions options) : m_options(std::move(options)) {
@@ -78,7 +61,7 @@ KeptOutputs::KeptOutputs(CheckoutOptions options) : m_options(std::move(options)
 }
 
 std::string KeptOutputs::folder_of(const OutputsKey& key) const {
-  return fmt::format("{}/outputs/{}/{}", m_options.state, key.run, sha256(key.fingerprint).substr(0, 32));
+  return step_output_folder(m_options.state, key.run, key.fingerprint);
 }
 
 Result<> KeptOutputs::check_paths(const std::vector<std::string>& outputs) const {
@@ -102,14 +85,14 @@ Result<> KeptOutputs::keep(const OutputsKey& key, const std::vector<std::string>
   const std::string folder = folder_of(key);
   std::error_code error;
   std::filesystem::remove_all(folder, error);
-  for (const std::string& path : {folder, shared_folder(m_options.state)}) {
+  for (const std::string& path : {folder, shared_content_folder(m_options.state)}) {
     if (std::filesystem::create_directories(path, error); error) {
       return fail(ErrorKind::system, fmt::format("cannot make '{}': {}", path, error.message()));
     }
   }
   DigestCache cache(m_options, "outputs");
   const auto save = [&](int file, const std::string& digest) {
-    return save_content(file, folder + "/" + digest, shared_folder(m_options.state) + "/" + digest);
+    return save_content(file, folder + "/" + digest, shared_content_folder(m_options.state) + "/" + digest);
   };
   auto kept = OutputTree(m_options.root, *m_left_alone, cache)
                   .read(outputs, save)
@@ -133,11 +116,11 @@ Result<OutputManifest> KeptOutputs::usable_manifest(const OutputsKey& key,
   auto manifest = bytes ? decode_manifest(*bytes) : std::nullopt;
   const auto is_kept = [&](const std::string& output) { return manifest->entries.contains(output); };
   if (!manifest || !std::ranges::all_of(outputs, is_kept)) {
-    return fail(ErrorKind::not_found, fmt::format("run {} kept no copy of them", key.run));
+    return fail(ErrorKind::not_found, fmt::format("run {} kept no copy of its outputs", key.run));
   }
   if (manifest->root != m_options.root) {
     return fail(ErrorKind::conflict,
-                fmt::format("run {} made them in another folder, {}", key.run, manifest->root));
+                fmt::format("run {} made its outputs in another folder, {}", key.run, manifest->root));
   }
   return std::move(*manifest);
 }
@@ -157,8 +140,9 @@ Result<> KeptOutputs::put_back(const OutputsKey& key, const std::vector<std::str
       return copied;
     }
     if (!copy || sha256_of_file(path_of_descriptor(file)) != digest) {
-      ::unlink((shared_folder(m_options.state) + "/" + digest).c_str());  // so that no later run links to it
-      return fail(ErrorKind::damaged, fmt::format("the copy from run {} is damaged", key.run));
+      ::unlink((shared_content_folder(m_options.state) + "/" + digest)
+                   .c_str());  // so that no later run links to it
+      return fail(ErrorKind::damaged, fmt::format("the copy of its outputs from run {} is damaged", key.run));
     }
     return {};
   };
@@ -171,25 +155,6 @@ Result<> KeptOutputs::put_back(const OutputsKey& key, const std::vector<std::str
   }
   cache.save();
   return written;
-}
-
-Result<> prune_outputs(const std::string& state, const std::function<bool(long long run)>& is_kept) {
-  const Descriptor folder(::open((state + "/outputs").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  Result<> pruned;
-  bool has_removed = false;
-  for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>{})) {
-    if (const auto run = parse_integer(entry.name); run && !is_kept(*run)) {
-      const std::string path = state + "/outputs/" + entry.name;
-      has_removed = true;
-      if (std::error_code error; std::filesystem::remove_all(path, error), error) {
-        pruned = fail(ErrorKind::system, fmt::format("cannot delete '{}': {}", path, error.message()));
-      }
-    }
-  }
-  if (has_removed) {
-    remove_unused_contents(state);
-  }
-  return pruned;
 }
 
 }  // namespace proctor

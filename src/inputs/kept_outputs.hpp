@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -40,8 +39,5 @@ class KeptOutputs {
   // The tracked files and Proctor's own paths, which may lie among the outputs and are never touched.
   Result<std::set<std::string>> m_left_alone;
 };
-
-// Deletes the outputs of every run for which `is_kept` returns false.
-Result<> prune_outputs(const std::string& state, const std::function<bool(long long run)>& is_kept);
 
 }  // namespace proctor

@@ -136,7 +136,7 @@ class LinkHasher {
   }
 
   Result<std::string> describe_folder(const std::string& path, const std::string& link) {
-    auto entries = list_folder(Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+    auto entries = list_folder(path);
     if (!entries) {
       return unreadable();
     }

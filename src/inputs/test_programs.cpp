@@ -8,6 +8,7 @@
 #include <array>
 #include <filesystem>
 #include <set>
+#include <unordered_set>
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
@@ -67,6 +68,17 @@ bool holds_code(const std::string& path, const FileStamp& stamp) {
   return magic.starts_with("#!") || magic == "\177ELF";
 }
 
+std::unordered_set<std::string> names_on_path(std::string_view path, const std::string& dir) {
+  std::unordered_set<std::string> names;
+  for (const std::string_view folder : split(path, ':')) {
+    for (FolderEntry& entry :
+         list_folder((std::filesystem::path(dir) / folder).string()).value_or(FolderEntries{})) {
+      names.insert(std::move(entry.name));
+    }
+  }
+  return names;
+}
+
 class HashedPrograms final : public TestPrograms {
  public:
   explicit HashedPrograms(const CheckoutOptions& options)
@@ -94,14 +106,14 @@ class HashedPrograms final : public TestPrograms {
     if (m_options.untrusted || is_output(name, outputs)) {
       return Programs{};
     }
-    const auto key = std::pair(folder, outputs);
-    if (!m_builds.contains(key)) {
-      std::string text;
-      m_builds.emplace(key, describe_build(folder, outputs, text).map([&] {
-        return Programs{{{name, sha256(text)}}, ""};
-      }));
+    const auto [known, is_new] = m_builds.try_emplace({folder, outputs});
+    Build& build = known->second;
+    if (is_new || has_changed(build)) {
+      build = {};
+      build.programs =
+          list_build(folder, outputs, build.files).and_then([&] { return describe(name, build.files); });
     }
-    return m_builds.at(key);
+    return build.programs;
   }
 
   void forget_builds() override {
@@ -111,6 +123,15 @@ class HashedPrograms final : public TestPrograms {
 
  private:
   using Found = std::map<std::string, FileStamp>;
+  struct Build {
+    Found files;
+    Result<Programs> programs;
+    Seconds next_look{0};
+  };
+  struct SearchPath {
+    std::map<std::string, std::optional<std::string>> found;
+    std::optional<std::unordered_set<std::string>> names;
+  };
 
   std::string name_of(const std::string& path) const {
     const std::string normal = std::filesystem::path(path).lexically_normal().string();
@@ -123,10 +144,20 @@ class HashedPrograms final : public TestPrograms {
     return std::ranges::any_of(outputs, [&](const std::string& output) { return is_within(name, output); });
   }
 
-  const std::optional<std::string>& on_path(const std::string& name, const Command& command) {
-    const auto path = command.env.find("PATH");
-    const auto [known, is_new] = m_on_path.try_emplace(name + '\0' + command.dir + '\0' +
-                                                       (path == command.env.end() ? "" : path->second));
+  // Thousands of tests give thousands of words that name no program. From some number on, it is cheaper to
+  // list the folders of PATH once than to look for each word in each.
+  std::optional<std::string> on_path(const std::string& name, const Command& command) {
+    constexpr size_t k_most_searches = 100;
+    const auto own = command.env.find("PATH");
+    const std::string path = own != command.env.end() ? own->second : environment_value("PATH").value_or("");
+    SearchPath& search = m_on_path[command.dir + '\0' + path];
+    if (search.found.size() == k_most_searches && !search.names) {
+      search.names = names_on_path(path, command.dir);
+    }
+    if (search.names && !search.names->contains(name)) {
+      return std::nullopt;
+    }
+    const auto [known, is_new] = search.found.try_emplace(name);
     if (is_new) {
       known->second = find_program({{name}, command.dir, command.env});
     }
@@ -145,8 +176,8 @@ class HashedPrograms final : public TestPrograms {
       for (const std::string& folder : folders) {
         candidates.insert(name.starts_with('/') ? name : folder + "/" + name);
       }
-      if (!contains(name, "/") && on_path(name, command)) {
-        candidates.insert(*on_path(name, command));
+      if (const auto program = contains(name, "/") ? std::nullopt : on_path(name, command)) {
+        candidates.insert(*program);
       }
       for (const std::string& path : candidates) {
         const FileStamp stamp = stamp_of(path, Links::follow).value_or(FileStamp{});
@@ -175,34 +206,55 @@ class HashedPrograms final : public TestPrograms {
     });
   }
 
-  Result<> describe_build(const std::string& folder, const std::vector<std::string>& outputs,
-                          std::string& text) {
-    const Descriptor open(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    auto entries = open ? list_folder(open.get()) : std::nullopt;
+  // Between very quick tests, a large build is not looked at each time.
+  static bool has_changed(Build& build) {
+    constexpr size_t k_few_programs = 20;
+    constexpr int k_pause_per_look = 20;
+    const Seconds start = steady_now();
+    if (build.files.size() > k_few_programs && start < build.next_look) {
+      return false;
+    }
+    const bool changed = std::ranges::any_of(
+        build.files, [](const auto& file) { return stamp_of(file.first, Links::follow) != file.second; });
+    build.next_look = start + (steady_now() - start) * k_pause_per_look;
+    return changed;
+  }
+
+  Result<Programs> describe(const std::string& build, const Found& files) {
+    std::string text;
+    std::string stamps;
+    for (const auto& [path, stamp] : files) {
+      const auto digest = digest_of(path, stamp);
+      if (!digest) {
+        return fail(digest.error());
+      }
+      text += name_of(path) + '\0' + *digest + '\0';
+      stamps += stamp.text() + ";";
+    }
+    return Programs{{{build, sha256(text)}}, sha256(stamps)};
+  }
+
+  Result<> list_build(const std::string& folder, const std::vector<std::string>& outputs,
+                      Found& files) const {
+    const auto entries = list_folder(folder);
     if (!entries) {
       return errno == ENOENT
                  ? Result<>{}
                  : fail(ErrorKind::system, fmt::format("cannot read '{}': {}", folder, system_error_text()));
     }
-    std::ranges::sort(*entries, {}, &FolderEntry::name);
     for (const auto& [name, is_folder] : *entries) {
       const std::string path = folder + "/" + name;
       if (name == "CMakeFiles" || name == "Testing" || name.starts_with('.') ||
           is_output(name_of(path), outputs)) {
         continue;
       }
-      const FileStamp stamp = stamp_at(open.get(), name, Links::follow).value_or(FileStamp{});
-      Result<> described;
-      if (is_folder) {
-        described = describe_build(path, outputs, text);
-      } else if (S_ISREG(stamp.mode) &&
-                 ((stamp.mode & S_IXUSR) != 0 || name.ends_with(".cmake") || is_named_like_library(name))) {
-        described = digest_of(path, stamp).map([&](const std::string& digest) {
-          text += name_of(path) + '\0' + digest + '\0';
-        });
+      if (auto listed = is_folder ? list_build(path, outputs, files) : Result<>{}; !listed) {
+        return listed;
       }
-      if (!described) {
-        return described;
+      const FileStamp stamp = stamp_of(path, Links::follow).value_or(FileStamp{});
+      if (S_ISREG(stamp.mode) &&
+          ((stamp.mode & S_IXUSR) != 0 || name.ends_with(".cmake") || is_named_like_library(name))) {
+        files.emplace(path, stamp);
       }
     }
     return {};
@@ -211,8 +263,8 @@ class HashedPrograms final : public TestPrograms {
   CheckoutOptions m_options;
   DigestCache m_cache;
   std::map<std::string, std::string> m_digests;  // by stamp
-  std::map<std::string, std::optional<std::string>> m_on_path;
-  std::map<std::pair<std::string, std::vector<std::string>>, Result<Programs>> m_builds;
+  std::map<std::string, SearchPath> m_on_path;
+  std::map<std::pair<std::string, std::vector<std::string>>, Build> m_builds;
 };
 
 }  // namespace

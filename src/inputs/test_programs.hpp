@@ -30,8 +30,8 @@ class TestPrograms {
   // `sh -c`. What lies in `outputs` is left out, because the inputs of the step that makes it stand for it.
   // Fails if a program cannot be read.
   virtual Result<Programs> of(const Command& command, const std::vector<std::string>& outputs) = 0;
-  // Covers the programs, libraries and test definitions in a CMake build folder, as one digest. The answer is
-  // kept until `forget_builds` is called.
+  // Covers the programs, libraries and test definitions in a CMake build folder, as one digest. Files that
+  // are new in the folder count only once `forget_builds` has been called.
   virtual Result<Programs> of_build(const std::string& folder, const std::vector<std::string>& outputs) = 0;
   virtual void forget_builds() = 0;
 };

@@ -18,6 +18,7 @@
 #include "store/flake_queries.hpp"
 #include "store/live_runs.hpp"
 #include "store/log_folder.hpp"
+#include "store/output_folder.hpp"
 #include "store/pruning.hpp"
 #include "store/queries.hpp"
 #include "store/result_table.hpp"
@@ -325,6 +326,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
     for (const auto& runs : {old_runs, old_logs}) {
       std::ranges::for_each(runs, [&](RunId run) { remove_logs(log_folder(run)); });
     }
+    remove_step_outputs(m_folder, old_runs);
     delete_runs(*m_database, old_runs);
     release_free_pages(*m_database);
     for (const RunId run : old_logs) {
@@ -344,11 +346,15 @@ Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
     // Reading needs no free space, and tells which logs may go to make some.
     (void)guarded(folder, [&] {
       std::vector<RunId> runs;
+      std::vector<RunId> old_runs;
       Database::read_only(database_path(folder), [&](Database& database) {
-        runs = is_known_store(database) ? runs_beyond(database, std::min(keep.runs, keep.logs), true)
-                                        : std::vector<RunId>{};
+        if (is_known_store(database)) {
+          runs = runs_beyond(database, std::min(keep.runs, keep.logs), true);
+          old_runs = runs_beyond(database, keep.runs, false);
+        }
       });
       std::ranges::for_each(runs, [&](RunId run) { remove_logs(Store(folder).log_folder(run)); });
+      remove_step_outputs(folder, old_runs);
     });
   }
   auto pruned = (store ? std::move(store) : open(folder)).and_then([&](Store&& opened) {

@@ -1,6 +1,7 @@
 #include "inputs/kept_outputs.hpp"
 
 #include "inputs/scratch_checkout.hpp"
+#include "store/output_folder.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 
@@ -71,15 +72,17 @@ TEST_CASE("outputs that cannot be kept whole are not kept at all") {
   checkout.shell(script);
   CHECK(checkout.kept().keep(k_first_build, k_built).error().message == message);
   CHECK(!checkout.kept().check(k_first_build, k_built));
-  CHECK(checkout.shell("find ../state -path '*/outputs/*' -type f").empty());
+  CHECK(checkout.shell("find ../state -path '*/step-outputs/*' -type f").empty());
 }
 
 TEST_CASE("a damaged copy is refused, leaves no half of a build, and does not spoil the next copy") {
   const BuiltCheckout checkout;
   REQUIRE(checkout.kept().keep(k_first_build, k_built));
   checkout.shell(
-      "f=../state/outputs/shared/$(sha256sum version | cut -c-64); chmod u+w $f; echo 2 > $f; rm version");
-  CHECK(checkout.kept().put_back(k_first_build, k_built).error().message == "the copy from run 1 is damaged");
+      "f=../state/step-outputs/shared/$(sha256sum version | cut -c-64); chmod u+w $f; echo 2 > $f; rm "
+      "version");
+  CHECK(checkout.kept().put_back(k_first_build, k_built).error().message ==
+        "the copy of its outputs from run 1 is damaged");
   CHECK(checkout.shell("ls out/build") == "README\n");
   checkout.shell("echo 1 > version");
   REQUIRE(checkout.kept().keep({2, "fingerprint"}, k_built));
@@ -94,20 +97,20 @@ TEST_CASE("outputs are put back only in the folder where they were made") {
   checkout.shell("git clone -q . ../clone");
   checkout.options.root += "/../clone";
   CHECK(checkout.kept().check(k_first_build, k_built).error().message ==
-        "run 1 made them in another folder, " + first_root);
+        "run 1 made its outputs in another folder, " + first_root);
   checkout.options.root = first_root;
 }
 
 TEST_CASE("runs share equal contents, which go with the last run that has them") {
   const BuiltCheckout checkout;
-  const auto contents = [&] { return checkout.shell("ls ../state/outputs/shared | wc -l"); };
+  const auto contents = [&] { return checkout.shell("ls ../state/step-outputs/shared | wc -l"); };
   REQUIRE(checkout.kept().keep(k_first_build, k_built));
   checkout.shell("echo 2 > version");
   REQUIRE(checkout.kept().keep({2, "other"}, k_built));
   CHECK(contents() == "4\n");
-  REQUIRE(prune_outputs(checkout.options.state, [](long long run) { return run == 2; }));
+  remove_step_outputs(checkout.options.state, {1});
   CHECK(contents() == "3\n");
-  CHECK(checkout.kept().check(k_first_build, k_built).error().message == "run 1 kept no copy of them");
+  CHECK(checkout.kept().check(k_first_build, k_built).error().message == "run 1 kept no copy of its outputs");
   checkout.shell("rm out/build/t");
   CHECK(checkout.kept().put_back({2, "other"}, k_built));
 }

@@ -54,5 +54,25 @@ TEST_CASE("a build folder counts by the contents of its programs") {
   CHECK(digests() != before);
 }
 
+TEST_CASE("a program of a build folder that is written and put back gives another stamp") {
+  const ScratchCheckout checkout(k_programs);
+  const auto programs = make_test_programs(checkout.options);
+  const Programs before = programs->of_build(checkout.options.root + "/build", {}).value();
+  checkout.shell("sleep 0.02; echo 2 > build/t; echo 1 > build/t");
+  const Programs after = programs->of_build(checkout.options.root + "/build", {}).value();
+  CHECK(after.digests == before.digests);
+  CHECK(after.stamp != before.stamp);
+}
+
+TEST_CASE("a program on PATH is found among any number of other words") {
+  const ScratchCheckout checkout(k_programs);
+  Command command{{}, checkout.options.root, {{"PATH", "/nowhere:build"}}};
+  for (int word = 0; word < 200; ++word) {
+    command.words.push_back(std::to_string(word));
+  }
+  command.words.emplace_back("t");
+  CHECK(make_test_programs(checkout.options)->of(command, {}).value().digests.contains("build/t"));
+}
+
 }  // namespace
 }  // namespace proctor::testing
