@@ -34,10 +34,12 @@ class RunSession {
       : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
     auto outputs = setup.outputs;
     outputs.insert(outputs.end(), {project.state, project.path(config().operator_settings.cluster.journals)});
-    if (auto sources = source_state(project.root, outputs)) {
-      m_sources = std::move(*sources);
+    auto sources = source_state(project.root, outputs);
+    m_git_error = sources ? m_inputs.git_error() : sources.error();
+    if (m_git_error) {
+      m_inputs.distrust({ErrorKind::not_found, "git cannot say what state the checkout is in"});
     } else {
-      m_git_error = sources.error();
+      m_sources = std::move(*sources);
     }
     m_header = setup.resumes ? *setup.resumes : new_header();
   }
@@ -153,7 +155,9 @@ class RunSession {
     std::optional<RunRecord> within;
     if (m_header.reuse_from) {
       // A run that cannot be read has reused nothing that is known.
-      within = m_store.load(*m_header.reuse_from).value_or(std::nullopt).value_or(RunRecord{{*m_header.reuse_from}});
+      within = m_store.load(*m_header.reuse_from)
+                   .value_or(std::nullopt)
+                   .value_or(RunRecord{{*m_header.reuse_from}});
     }
     return reuse_policy(*m_planning.catalog, m_setup.scope, within ? &*within : nullptr);
   }
@@ -161,9 +165,12 @@ class RunSession {
   FinishedRun carry_out(Executor& executor) {
     executor.start(record(), m_store.log_folder(m_header.id));
     const auto stored = m_store.evidence(m_evidence_project);
-    const auto can_run = [&](const StageDefinition& stage) { return !stage.disabled && !executor.shortfall(stage); };
-    RunEvidence evidence({m_planning.plan, m_planning.inventory, m_inputs, *stored, system_clock(), policy(), can_run},
-                         *m_ledger);
+    const auto can_run = [&](const StageDefinition& stage) {
+      return !stage.disabled && !executor.shortfall(stage);
+    };
+    RunEvidence evidence(
+        {m_planning.plan, m_planning.inventory, m_inputs, *stored, system_clock(), policy(), can_run},
+        *m_ledger);
     const auto signal = [] {
       return interrupt_count() > 0 ? std::optional(describe_interrupt()) : std::nullopt;
     };
@@ -225,7 +232,8 @@ class RunSession {
                            .state = m_project.state,
                            .own_paths = m_setup.outputs,
                            .untrusted = m_project.untrusted},
-                          *m_planning.catalog, m_type};
+                          *m_planning.catalog,
+                          m_type};
   std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;
   RunHeader m_header;
   TargetBranch m_target;

@@ -144,7 +144,7 @@ Result<std::unique_ptr<Checkout>> Checkout::read(const CheckoutOptions& options)
   }
   auto checkout = std::make_unique<WatchedCheckout>(options, std::move(*paths));
   if (!checkout->holds_project()) {
-    return fail(ErrorKind::unavailable, "git ignores all of the project's files");
+    return fail(ErrorKind::not_found, "git ignores all of the project's files");
   }
   return checkout;
 }

@@ -35,6 +35,13 @@ class CheckoutInputs final : public TestInputs {
 
   // Tells the projects apart that share a store. Clones and work trees of one repository are one project.
   std::string project() const;
+  // Set if there is a checkout, but git could not list it.
+  std::optional<Error> git_error() const {
+    return m_checkout || m_checkout.error().kind == ErrorKind::not_found ? std::nullopt
+                                                                         : std::optional(m_checkout.error());
+  }
+  // From now on no test has a fingerprint, for this reason.
+  void distrust(Error doubt) { m_checkout = fail(std::move(doubt)); }
   // For when Proctor itself has given the checkout to another owner.
   void restart_watch();
   // True if a file of the snapshot has changed or gone since, whether or not it is an input.
