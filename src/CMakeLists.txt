@@ -70,6 +70,7 @@ proctor_folder(trtllm USES base catalog waivers check)
 proctor_folder(record USES base catalog plan)
 proctor_folder(analysis USES base catalog plan waivers record)
 proctor_folder(evidence USES base catalog plan record analysis)
+proctor_folder(evidence/gate USES base catalog plan waivers record analysis evidence)
 proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
@@ -102,13 +103,15 @@ proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu
   report/webhook options app app/evidence)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
-proctor_folder(server/state USES base http catalog record executor store forge options)
-proctor_folder(server/checkout USES base http process git catalog waivers report forge app server/state)
-proctor_folder(server/queue USES base plan record report server/state server/checkout)
+proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
+proctor_folder(server/checkout USES base http process git catalog waivers evidence/gate report forge app app/evidence
+  server/state)
+proctor_folder(server/gate USES base evidence/gate report server/state)
+proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
-  server/checkout server/queue)
+  server/checkout server/gate server/queue)
 proctor_folder(server/workers USES base http process executor store report report/webhook forge app server/state
-  server/checkout server/queue server/commands LIBRARIES Threads::Threads)
+  server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record inputs store report/webhook forge app server/state server/checkout

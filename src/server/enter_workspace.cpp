@@ -122,7 +122,7 @@ Result<ExitStatus> open_shell(const ServerConfig& config, const KeptRun& kept) {
   adopt_environment(workspace->environment, config.tests);
   const Repository& repository = *config.find(run.thread.repository);
   auto prepared =
-      prepare_plan_only(config, repository, Mirror(config, repository), run.revision, *run.request);
+      prepare_plan_only(config, repository, Mirror(config, repository), run.revision, *run.request, {});
   if (!prepared) {
     return fail(prepared.error());
   }

@@ -1,4 +1,5 @@
 #include "forge/comment_text.hpp"
+#include "base/text.hpp"
 #include "support/catch.hpp"
 #include "support/project.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,7 +11,7 @@
 
 namespace proctor::testing {
 
-// Plans every commit from the same files in memory, with the real planner and without git.
+// Plans commits from files in memory, with the real planner and without git.
 class FakeSources final : public Sources {
  public:
   Result<FetchedPull> fetch(const Repository& /*repository*/, const PullRequest& pull,
@@ -34,18 +34,8 @@ class FakeSources final : public Sources {
     });
   }
   Result<Preparation> plan(const Repository& /*repository*/, const Revision& revision,
-                           const RunOptions& options) override {
-    return call("plan " + revision.commit).map([&] {
-      Preparation prepared{.review = review};
-      Planning planning{std::make_unique<Catalog>(load(files, prepared.diagnostics))};
-      if (!prepared.diagnostics.has_errors()) {
-        planning.plan = make_plan(*planning.catalog, {options.selection}, prepared.diagnostics);
-      }
-      if (!prepared.diagnostics.has_errors()) {
-        prepared.planning = std::move(planning);
-      }
-      return prepared;
-    });
+                           const RunOptions& options, const GateQuery& query) override {
+    return call("plan " + revision.commit).map([&] { return prepare(revision, options, query); });
   }
   Result<CommitDifference> compare(const Repository& /*repository*/, const PullRequest& /*pull*/,
                                    const std::string& commit) override {
@@ -56,6 +46,10 @@ class FakeSources final : public Sources {
   }
 
   Files files{.stages = "- {name: CPU-One, list: plain}\n- {name: CPU-Two, list: plain}\n", .plain = "./a\n"};
+  // If set, this gives the files of each commit or merge in place of `files`.
+  std::function<Files(const std::string& commit)> files_at;
+  // If this is not set, no test has a fingerprint.
+  std::function<TestForecast(const Revision&, const PlannedTest&)> forecast;
   std::string tip = std::string(40, 'f');  // of every target branch
   std::optional<std::vector<std::string>> conflicts;
   Review review;
@@ -64,6 +58,7 @@ class FakeSources final : public Sources {
   std::vector<std::string> log;
 
  private:
+  Preparation prepare(const Revision& revision, const RunOptions& options, const GateQuery& query) const;
   Result<> call(const std::string& what) {
     log.push_back(what);
     return error ? fail(*error) : Result<>{};

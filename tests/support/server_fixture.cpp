@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "server/gate/gate_recorder.hpp"
 #include "server/workers/event_handler.hpp"
 #include "server/workers/outbox_sender.hpp"
+#include "support/fake_executor.hpp"
 
 namespace proctor::testing {
 
@@ -70,10 +72,22 @@ void ServerFixture::start_run(RunId id) {
   process();
 }
 
-void ServerFixture::finish_run(RunId id, Verdict verdict, bool lacking) {
+void ServerFixture::finish_run(RunId id, Verdict verdict) {
   BotRun finished = run(id);
+  const auto prepared =
+      sources.plan(repository(), finished.revision, finished.request.value(), bot.gate().query_for(finished));
   store.transaction([&] {
-    bot.queue().conclude(finished, {verdict, "The summary", "The details", lacking});
+    if (verdict == Verdict::passed || verdict == Verdict::failed) {
+      const Plan& plan = prepared.value().planning.value().plan;
+      FakeExecutor executor(plan, {gpus_named({"NVIDIA H100", "NVIDIA H100"})});
+      executor.script = [&](const std::string& /*test*/, const Assignment& /*assignment*/) {
+        return FakeAttempt{verdict == Verdict::passed ? Outcome::passed : Outcome::failed};
+      };
+      RunRecord record = executor.run({.fail_fast = false});
+      record.header.id = id;
+      GateRecorder(config, store, clock, finished, plan, prepared->gate).finish(&record);
+    }
+    bot.queue().conclude(finished, {verdict, "The summary", "The summary.\n\n", "The details"});
   });
   process();
 }

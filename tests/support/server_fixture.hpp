@@ -43,7 +43,8 @@ class ServerFixture {
 
   // These stand in for the launcher and for a run's process.
   void start_run(RunId id);
-  void finish_run(RunId id, Verdict verdict, bool lacking = false);
+  // Every test passes or fails, as the verdict says. With any other verdict, none has a result.
+  void finish_run(RunId id, Verdict verdict);
 
   BotRun run(RunId id) { return store.run(id).value(); }
   std::vector<RunId> open_run_ids();

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "app/evidence/forecast.hpp"
+#include "app/machine.hpp"
+#include "server/checkout/gate_planning.hpp"
 #include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
 
@@ -30,10 +33,38 @@ ReadCatalog read_checked_out(const Project& project, const Mirror& mirror, const
   return read;
 }
 
+void apply_gate_in_checkout(Preparation& prepared, const Catalog& target, const RunOptions& options,
+                            const GateQuery& query, const LocalOptions& local) {
+  Planning& planning = *prepared.planning;
+  const auto make = [&](const PlanInputs& inputs) {
+    Diagnostics diagnostics;  // its warnings repeat those of the first plan
+    auto plan = replan(prepared.project, planning, inputs, local, diagnostics);
+    if (!plan) {
+      prepared.diagnostics = diagnostics;
+    }
+    return plan;
+  };
+  std::optional<ReuseForecaster> forecaster;
+  const auto forecast = [&](const Plan& plan) {
+    if (!forecaster) {
+      // The required tests may need GPUs, even if this run does not.
+      if (!local.inventory && !local.executor->info().remote && planning.inventory.gpus.empty()) {
+        Diagnostics ignored;
+        planning.inventory =
+            load_inventory(std::nullopt, planning.catalog->config.project.gpu_types, false, ignored);
+      }
+      forecaster.emplace(prepared.project, planning, *local.executor, query.scope);
+    }
+    return forecaster->of(plan);
+  };
+  apply_gate(prepared, target, options, query, {make, forecast});
+}
+
 }  // namespace
 
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const CheckoutPlace& place) {
+                            const Revision& revision, const RunOptions& options, const GateQuery& query,
+                            const CheckoutPlace& place) {
   Preparation prepared{{checkout_in(place.folder), config.store_folder(repository.name), true}};
   const Project& project = prepared.project;
   const bool borrow = !place.sandbox;
@@ -80,16 +111,19 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
     prepared.review =
         review_changes(*prepared.planning, options.selection, target, (is_behind ? fork : target).catalog);
   }
+  if (prepared.planning) {
+    apply_gate_in_checkout(prepared, target.catalog, options, query, local);
+  }
   prepared.review.warnings = prepared.diagnostics;
   return prepared;
 }
 
 Result<Preparation> prepare_plan_only(const ServerConfig& config, const Repository& repository,
                                       const Mirror& mirror, const Revision& revision,
-                                      const RunOptions& options) {
+                                      const RunOptions& options, const GateQuery& query) {
   const std::string folder = planning_folder(config);
   return make_workspace(folder).and_then([&] {
-    auto prepared = prepare(config, repository, mirror, revision, options, {folder});
+    auto prepared = prepare(config, repository, mirror, revision, options, query, {folder});
     (void)remove_workspace(folder);  // if this fails, the server's next start removes it
     return prepared;
   });

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "app/planning.hpp"
+#include "evidence/gate/gate_plan.hpp"
 #include "server/checkout/mirror.hpp"
 #include "server/checkout/review.hpp"
 
@@ -15,6 +16,8 @@ struct Preparation {
   Diagnostics diagnostics;
   std::optional<Planning> planning;  // empty if the files or the flags have errors
   Review review;
+  std::optional<GatePlan> gate;  // absent for a run of a branch, and under --list
+  RunForecast forecast;
   std::chrono::days merge_lifetime{k_default_reuse_days};  // the target's `reuse_days`
 };
 
@@ -27,10 +30,11 @@ struct CheckoutPlace {
 // Checks the revision out in `place.folder` and plans it against its target. Mistakes in the files are
 // diagnostics; the call fails only if the checkout does.
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
-                            const Revision& revision, const RunOptions& options, const CheckoutPlace& place);
+                            const Revision& revision, const RunOptions& options, const GateQuery& query,
+                            const CheckoutPlace& place);
 // The same, in a checkout that is removed afterwards.
 Result<Preparation> prepare_plan_only(const ServerConfig& config, const Repository& repository,
                                       const Mirror& mirror, const Revision& revision,
-                                      const RunOptions& options);
+                                      const RunOptions& options, const GateQuery& query);
 
 }  // namespace proctor

@@ -195,6 +195,13 @@ Review review_changes(const Planning& planning, const SelectionFlags& flags, con
     // Unwaived tests are left out of this plan, because they bring in only a part of their stages.
     const Plan whole = quiet_plan(head, {planning.plan.full() ? flags : SelectionFlags{}, changed});
     review.lacking = lacking_stages(required, whole, fork);
+    const auto own = by_name(head);
+    const auto on_target = by_name(target.catalog);
+    for (const Review::Loss& loss : lacking_stages(required, quiet_plan(head, {{}, changed}), fork)) {
+      if (weakening(*on_target.at(loss.stage), own).empty()) {
+        review.unselected.push_back(loss.stage);
+      }
+    }
     review.exemption = required.empty() && !required.notes.empty() ? required.notes.front() : "";
   }
   return review;

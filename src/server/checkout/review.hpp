@@ -22,6 +22,8 @@ struct Review {
 
   // Stages that the target requires for these changes, and that no full run of this branch would hold.
   std::vector<Loss> lacking;
+  // Stages that the target requires, and that this branch has intact but selects only with a flag.
+  std::vector<std::string> unselected;
   bool target_unreadable = false;    // the target's files have errors, so its requirements are unknown
   std::vector<std::string> missing;  // stages of a full run that this partial one lacks
   std::vector<std::string> cut;      // stages of which this partial run has only some tests

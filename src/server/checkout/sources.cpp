@@ -72,8 +72,8 @@ Result<Revision> GitSources::fetch_group(const Repository& repository, const std
 }
 
 Result<Preparation> GitSources::plan(const Repository& repository, const Revision& revision,
-                                     const RunOptions& options) {
-  return prepare_plan_only(m_config, repository, mirror(repository), revision, options);
+                                     const RunOptions& options, const GateQuery& query) {
+  return prepare_plan_only(m_config, repository, mirror(repository), revision, options, query);
 }
 
 Result<CommitDifference> GitSources::compare(const Repository& repository, const PullRequest& pull,

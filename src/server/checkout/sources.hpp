@@ -40,7 +40,7 @@ class Sources {
                                        const std::string& ref, const std::string& branch) = 0;
   // Plans a fetched revision without running any of its code. No checkout is left behind.
   virtual Result<Preparation> plan(const Repository& repository, const Revision& revision,
-                                   const RunOptions& options) = 0;
+                                   const RunOptions& options, const GateQuery& query) = 0;
   virtual Result<CommitDifference> compare(const Repository& repository, const PullRequest& pull,
                                            const std::string& commit) = 0;
   // Also returns false if git fails.
@@ -59,8 +59,8 @@ class GitSources final : public Sources {
   Result<Revision> fetch_push(const Repository& repository, const BranchPushed& push) override;
   Result<Revision> fetch_group(const Repository& repository, const std::string& commit,
                                const std::string& ref, const std::string& branch) override;
-  Result<Preparation> plan(const Repository& repository, const Revision& revision,
-                           const RunOptions& options) override;
+  Result<Preparation> plan(const Repository& repository, const Revision& revision, const RunOptions& options,
+                           const GateQuery& query) override;
   Result<CommitDifference> compare(const Repository& repository, const PullRequest& pull,
                                    const std::string& commit) override;
   bool edits_only_waivers(const Repository& repository, const PullRequest& pull) override;

@@ -31,6 +31,7 @@ struct Bot {
   int stop_fd = -1;  // readable once the server is stopping
 
   RunQueue queue() const { return {config, store, clock}; }
+  GateKeeper gate() const { return {config, store, clock}; }
 };
 
 // The effect of an event. All calls to the forge and to git come before it. It only writes to the store, in

@@ -16,9 +16,9 @@ constexpr size_t k_longest_command = 8000;
 
 Verb verb_named(const std::string& name) {
   static const std::map<std::string, Verb> k_verbs{
-      {"run", Verb::run},   {"plan", Verb::plan}, {"why", Verb::why},
-      {"kill", Verb::kill}, {"skip", Verb::skip}, {"reuse-pipeline", Verb::reuse_pipeline},
-      {"help", Verb::help}};
+      {"run", Verb::run},   {"plan", Verb::plan},   {"why", Verb::why},
+      {"kill", Verb::kill}, {"skip", Verb::skip},   {"reuse-pipeline", Verb::reuse_pipeline},
+      {"help", Verb::help}, {"retry", Verb::retry}, {"status", Verb::status}};
   return k_verbs.at(name);
 }
 
@@ -30,15 +30,22 @@ std::vector<CommandSyntax> bot_syntax(BotCommand& command) {
   for (Option& option : run) {
     option.help =
         option.names == "--debug"        ? "Run one stage, and keep its workspace for a while"
-        : option.names == "--reuse-test" ? "Reuse passes on this commit (the default), or only those of RUN"
+        : option.names == "--reuse-test" ? "Reuse earlier passes (the default), or only those of RUN"
         : option.names == "--list" ? "Run a list that has no stage; --stage-list lends it a stage's hardware"
         : option.names == "--high-priority" ? "Go ahead in the queue (allow-list)"
         : option.names == "--detailed-log"  ? "Show the tests' output in the server's log too"
                                             : option.help;
   }
+  auto retry = run;
+  std::erase_if(retry, [](const Option& option) {
+    return option.names != "--disable-fail-fast" && option.names != "--high-priority" &&
+           option.names != "--commit";
+  });
   return {
-      {"run",
-       "Test the latest commit. Replaces this pull request's earlier runs, and reuses what they passed", run},
+      {"run", "Test the latest commit against the target branch. Replaces this pull request's earlier runs",
+       run},
+      {"retry", "Run only what has not passed", retry},
+      {"status", "Explain the commit status, and run nothing"},
       {"plan", "Show what `run` with the same flags would do", run},
       {"why", "Say where a test runs, or why it does not", {text_option("TEST", "TEST", "", command.text)}},
       {"kill", "Stop this pull request's runs"},
@@ -237,9 +244,11 @@ std::string bot_help() {
     text += fmt::format("| `{}` | {} |\n", usage_of(option), replace_all(option.help, "*", "`*`"));
   }
   return text +
-         "\nA flag that narrows the selection makes the run partial, and a partial run leaves the commit "
-         "status "
-         "alone. `skip` and `reuse-pipeline` take `--commit` too.\n";
+         "\nA flag that narrows the selection makes the run partial. Partial runs add up to a green status, "
+         "and a "
+         "failure in any run turns it red. `retry` takes `--disable-fail-fast`, `--high-priority` and "
+         "`--commit`. "
+         "`skip` and `reuse-pipeline` take `--commit`.\n";
 }
 
 }  // namespace proctor

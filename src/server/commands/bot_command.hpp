@@ -8,15 +8,16 @@
 
 namespace proctor {
 
-enum class Verb { run, plan, why, kill, skip, reuse_pipeline, help };
+enum class Verb { run, retry, status, plan, why, kill, skip, reuse_pipeline, help };
 
 struct BotCommand {
   Verb verb = Verb::help;
-  RunOptions options;                 // of run and plan
+  RunOptions options;                 // of run, retry and plan
   std::optional<std::string> commit;  // in lower case
   std::optional<std::string> text;    // skip's comment, or why's test
 
-  bool only_reads() const { return verb == Verb::plan || verb == Verb::why; }
+  bool only_reads() const { return verb == Verb::status || verb == Verb::plan || verb == Verb::why; }
+  bool starts_run() const { return verb == Verb::run || verb == Verb::retry; }
 };
 
 // `line` starts with /bot. After a mistake, returns nothing and adds the mistake and its fix to

@@ -76,7 +76,7 @@ class CommandHandler {
         !is_listed(allow.skip, m_seen.user)) {
       return reply(only_for(allow.skip, command->verb == Verb::skip ? "`skip`" : "`reuse-pipeline`"));
     }
-    if (command->verb == Verb::run && command->options.high_priority &&
+    if (command->starts_run() && command->options.high_priority &&
         !is_listed(allow.high_priority, m_seen.user)) {
       return reply(only_for(allow.high_priority, "`--high-priority`") +
                    " The command works without that flag.");
@@ -122,31 +122,24 @@ class CommandHandler {
     if (context.command.only_reads()) {
       return "";
     }
-    if (context.command.verb == Verb::run && pull.from_fork && !m_bot.config.tests.is_set() &&
+    if (context.command.starts_run() && pull.from_fork && !m_bot.config.tests.is_set() &&
         !m_repository.unconfined_forks) {
       return "This pull request comes from a fork, and its tests would run with the server's own rights. The "
              "server's operator can set `tests.user` or `tests.wrapper`, or accept that with "
              "`forks.unconfined`.";
     }
-    // A status belongs to a commit. A success against a target that requires less would also count for
-    // another pull request with the same head.
-    const bool may_pass = context.command.options.selection.partial_flags().empty() &&
-                          !is_listed(m_repository.allow.skip, m_seen.user);
-    for (const PullState& other :
-         may_pass ? m_bot.store.open_pulls(m_repository.name) : std::vector<PullState>{}) {
-      if (other.thread.pull != pull.number && other.head == pull.head && other.branch != pull.branch) {
-        return fmt::format(
-            "Pull request {} has the same head and another target, and the two would share one commit "
-            "status. "
-            "Push a commit to one of them, even an empty one, or close it.",
-            other.thread.pull);
-      }
+    if (const auto other = rival_pull(context);
+        other && context.command.options.selection.partial_flags().empty()) {
+      return fmt::format(
+          "Pull request {} has the same head and another target, and the two would share one commit status. "
+          "Push a commit to one of them, even an empty one, or close it.",
+          *other);
     }
     // An attacker can craft a commit that matches a short id.
     if (pull.from_fork && m_repository.forks_need_commit && commit != pull.head) {
       return "For a pull request from a fork, the command must name the whole commit id. " + fix;
     }
-    return unseen_head_refusal(context, context.command.verb != Verb::run);
+    return unseen_head_refusal(context, !context.command.starts_run());
   }
 
   ForgeResult<Decision> decide_on(const PullCommand& context) const {
@@ -158,6 +151,8 @@ class CommandHandler {
         return skip(context);
       case Verb::reuse_pipeline:
         return reuse_pipeline(context);
+      case Verb::status:
+        return decide_status(context);
       case Verb::why:
         return decide_why(context);
       case Verb::plan:
@@ -173,7 +168,7 @@ class CommandHandler {
       bot.queue().stop_runs(seen.thread, StopKind::supersede,
                             inline_code(seen.user) + " passed the commit without it");
       record_command(bot, seen, &pull);
-      bot.queue().validate(seen.thread, {pull.head, pull.branch}, description, url);
+      bot.gate().override_status(seen.thread, {pull.head, pull.branch}, description, url);
       bot.store.set_value("validated:" + *identity_of(seen),
                           fmt::format("{} {} {} {}", format_utc(bot.clock.wall_time()), seen.thread.name(),
                                       pull.head, description));

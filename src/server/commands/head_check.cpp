@@ -26,6 +26,19 @@ std::string line_for_head(const PullCommand& context) {
 
 }  // namespace
 
+std::optional<int> rival_pull(const PullCommand& context) {
+  if (is_listed(context.repository.allow.skip, context.seen.user)) {
+    return std::nullopt;
+  }
+  const PullRequest& pull = context.pull;
+  for (const PullState& other : context.bot.store.open_pulls(context.repository.name)) {
+    if (other.thread.pull != pull.number && other.head == pull.head && other.branch != pull.branch) {
+      return other.thread.pull;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string ask_for_commit(const PullCommand& context) {
   constexpr size_t k_longest_command = 10'000;
   return fmt::format("Review the head, then post {}.",

@@ -75,7 +75,8 @@ ForgeResult<Decision> decide_merge_group(const Bot& bot, const Repository& repos
                       .full = true,
                       .approved = inherits_approval(bot, group),
                       .requested = bot.clock.wall_time()};
-  const auto prepared = bot.sources.plan(repository, *revision, *wanted.request);
+  const auto prepared =
+      bot.sources.plan(repository, *revision, *wanted.request, bot.gate().query_for(wanted));
   if (!prepared) {
     return git_failure(prepared.error());
   }

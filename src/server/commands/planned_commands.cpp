@@ -12,7 +12,7 @@
 #include "server/commands/head_check.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/tested_revision.hpp"
-#include "server/queue/fair_order.hpp"
+#include "server/gate/gate_text.hpp"
 
 namespace proctor {
 namespace {
@@ -27,8 +27,9 @@ Decision refuse_for(const PullCommand& context, const std::string& markdown) {
 
 ForgeResult<Decision> with_plan(const PullCommand& context, const PlanUse& use) {
   const RunOptions& options = context.command.options;
-  const auto planned =
-      plan_pull(context.bot, context.repository, context.pull, options, merge_choice_for(options));
+  const bool retry = context.command.verb == Verb::retry;
+  const auto planned = plan_pull(context.bot, context.repository, context.pull, options,
+                                 retry ? MergeChoice::last_merge : merge_choice_for(options), retry);
   if (!planned) {
     return git_failure(planned.error());
   }
@@ -40,7 +41,7 @@ ForgeResult<Decision> with_plan(const PullCommand& context, const PlanUse& use) 
                            : refuse_for(context, describe_diagnostics(prepared.diagnostics));
 }
 
-Result<std::optional<RunId>> run_to_reuse(const PullCommand& context, Diagnostics& diagnostics) {
+Result<std::optional<RunId>> run_to_reuse(const PullCommand& context) {
   const auto& name = context.command.options.reuse_run;
   if (!name) {
     return std::nullopt;
@@ -57,16 +58,12 @@ Result<std::optional<RunId>> run_to_reuse(const PullCommand& context, Diagnostic
                     "run's comment, or none",
                     *name));
   }
-  if (found->revision.commit != context.pull.head) {
-    diagnostics.warning(
-        {}, fmt::format("--reuse-test: run {} tested another commit, so nothing of it is reused", found->id));
-  }
   return found->id;
 }
 
-Result<> check_cost(const PullCommand& context, const Plan& plan) {
+Result<> check_cost(const PullCommand& context, const Preparation& prepared) {
   const auto& limit = context.bot.config.limits.gpu_time;
-  const Seconds cost = plan.gpu_time() * context.command.options.repeat.value_or(1);
+  const Seconds cost = prepared.forecast.to_run.gpu_time;
   if (limit && cost > *limit) {
     return fail(
         ErrorKind::invalid_input,
@@ -77,14 +74,20 @@ Result<> check_cost(const PullCommand& context, const Plan& plan) {
   return {};
 }
 
-Decision admit_unless_running(const PullCommand& context, const BotRun& wanted) {
-  return [&bot = context.bot, seen = context.seen, pull = context.pull, wanted] {
+// Returns nothing if none of the tests to run has an estimate.
+std::optional<Seconds> length_of(const RunForecast& forecast) {
+  const Seconds time = forecast.to_run.time;
+  return time > Seconds(0) || forecast.running.empty() ? std::optional(time) : std::nullopt;
+}
+
+Decision admit_unless_running(const PullCommand& context, const BotRun& wanted, const Preparation& prepared) {
+  return [&bot = context.bot, seen = context.seen, pull = context.pull, wanted, gate = prepared.gate] {
     record_command(bot, seen, &pull);
     for (const BotRun& open : bot.store.open_runs()) {
       if (open.thread == wanted.thread && !open.is_cancelled_or_superseded() &&
           open.revision.commit == wanted.revision.commit && open.revision.branch == wanted.revision.branch &&
           open.request && run_signature(*open.request) == run_signature(*wanted.request) &&
-          (open.approved || !wanted.approved)) {
+          open.retry == wanted.retry && (open.approved || !wanted.approved)) {
         reply_to(
             bot, seen,
             fmt::format(
@@ -94,27 +97,39 @@ Decision admit_unless_running(const PullCommand& context, const BotRun& wanted) 
       }
     }
     BotRun run = wanted;
-    bot.queue().admit(run);
+    bot.queue().admit(run, gate);
   };
 }
 
-Decision conclude_at_once(const PullCommand& context, const BotRun& wanted, const Conclusion& conclusion) {
-  return [&bot = context.bot, seen = context.seen, pull = context.pull, wanted, conclusion] {
+Decision conclude_at_once(const PullCommand& context, const BotRun& wanted, const Preparation& prepared,
+                          const Conclusion& conclusion) {
+  return [&bot = context.bot, seen = context.seen, pull = context.pull, wanted, gate = prepared.gate,
+          conclusion] {
     record_command(bot, seen, &pull);
     BotRun run = wanted;
-    bot.queue().admit(run);
+    bot.queue().admit(run, gate);
     bot.queue().conclude(run, conclusion);
   };
+}
+
+// Results from other trees may still have to be entered, and an override to be ended.
+Decision decide_on_empty_retry(const PullCommand& context, const BotRun& run, const Preparation& prepared) {
+  const auto view = context.bot.gate().view(context.repository.name, context.pull.head);
+  if (view && view->requirements && view->requirements->content.tree == run.revision.tree &&
+      view->commit.branch == run.revision.branch && view->commit.overridden.empty() &&
+      prepared.gate->reusable.empty()) {
+    return reply_to(context.bot, context.seen, "There is nothing to retry.\n\n" + describe_gate(*view));
+  }
+  return conclude_at_once(context, run, prepared, conclude_without_work());
 }
 
 Decision decide_on_plan(const PullCommand& context, const Revision& revision, const Preparation& prepared) {
   const RunOptions& options = context.command.options;
   const Plan& plan = prepared.planning->plan;
   const Review& review = prepared.review;
-  Diagnostics of_reuse;
-  const auto reuse_from = run_to_reuse(context, of_reuse);
+  const auto reuse_from = run_to_reuse(context);
   const bool approved =
-      review.needs_approval() && is_listed(context.repository.allow.skip, context.seen.user);
+      plan.full() && review.needs_approval() && is_listed(context.repository.allow.skip, context.seen.user);
   if (const std::string why = approved ? unseen_head_refusal(context, true) : ""; !why.empty()) {
     return reply_to(context.bot, context.seen, "Nothing was started or stopped. " + why);
   }
@@ -125,16 +140,23 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
                    .request = options,
                    .comment_key = *identity_of(context.seen),
                    .full = plan.full(),
+                   .retry = context.command.verb == Verb::retry,
+                   .bystander = !prepared.gate || rival_pull(context),
+                   .needs_commit = context.pull.from_fork && context.repository.forks_need_commit,
                    .high_priority = options.high_priority,
                    .approved = approved,
                    .reuse_from = reuse_from.value_or(std::nullopt),
-                   .plan = describe_plan(prepared, revision, approved) + describe_diagnostics(of_reuse),
+                   .plan = describe_plan(prepared, revision, options, approved),
                    .requested = context.bot.clock.wall_time(),
-                   .estimate = estimate_of(plan, options.repeat.value_or(1))};
+                   .estimate = length_of(prepared.forecast)};
+  if (plan.empty() && run.retry) {
+    return decide_on_empty_retry(context, run, prepared);
+  }
   if (plan.empty() && plan.full() && !review.exemption.empty()) {
-    return conclude_at_once(context, run,
+    return conclude_at_once(context, run, prepared,
                             {Verdict::passed, "Nothing to run: " + review.exemption,
-                             "The target's change rules leave nothing to run.\n\n" + run.plan});
+                             "The target's change rules leave nothing to run.\n\n",
+                             describe_changes(prepared, revision, approved)});
   }
   if (plan.empty()) {
     return refuse_for(
@@ -142,11 +164,11 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
         code_block("nothing is selected: " + explain_empty(*prepared.planning, options.selection), 2000) +
             (review.needs_approval() ? run.plan : ""));
   }
-  if (const auto valid = reuse_from.and_then([&](const auto&) { return check_cost(context, plan); });
+  if (const auto valid = reuse_from.and_then([&](const auto&) { return check_cost(context, prepared); });
       !valid) {
     return refuse_for(context, code_block(valid.error().message, 2000));
   }
-  return admit_unless_running(context, run);
+  return admit_unless_running(context, run, prepared);
 }
 
 }  // namespace
@@ -155,15 +177,34 @@ ForgeResult<Decision> decide_run(const PullCommand& context) {
   return with_plan(context, std::bind_front(decide_on_plan, std::cref(context)));
 }
 
+ForgeResult<Decision> decide_status(const PullCommand& context) {
+  const PullRequest& pull = context.pull;
+  if (const auto view = context.bot.gate().view(context.repository.name, pull.head)) {
+    const std::string base = view->requirements ? view->requirements->content.base : "";
+    const Revision tested{pull.head, view->commit.branch, base, view->merged ? base : ""};
+    return reply_to(context.bot, context.seen,
+                    fmt::format("### The status of {}\n\n{}", describe_tested(tested), describe_gate(*view)));
+  }
+  return with_plan(context, [&](const Revision& revision, const Preparation& prepared) {
+    return reply_to(
+        context.bot, context.seen,
+        fmt::format("### The status of {}\n\nThe gate has no status yet for this head.\n\n{}"
+                    "`/bot run` tests it. {}",
+                    describe_tested(revision),
+                    describe_standing(prepared.gate->standing, prepared.gate->requirements.content),
+                    describe_forecast(prepared.forecast)));
+  });
+}
+
 ForgeResult<Decision> decide_plan(const PullCommand& context) {
   return with_plan(context, [&](const Revision& revision, const Preparation& prepared) {
     const Plan& plan = prepared.planning->plan;
-    const auto affordable = check_cost(context, plan);
-    return reply_to(
-        context.bot, context.seen,
-        fmt::format("### The plan for {}\n\n{}{}{}", short_commit(revision.commit),
-                    plan.full() ? "This would be a full run. " : "", describe_plan(prepared, revision, false),
-                    affordable ? "" : code_block(affordable.error().message, 2000)));
+    const auto affordable = check_cost(context, prepared);
+    return reply_to(context.bot, context.seen,
+                    fmt::format("### The plan for {}\n\n{}{}{}", describe_tested(revision),
+                                plan.full() ? "This would be a full run. " : "",
+                                describe_plan(prepared, revision, context.command.options, false),
+                                affordable ? "" : code_block(affordable.error().message, 2000)));
   });
 }
 

@@ -16,7 +16,9 @@ struct PullCommand {
   const PullRequest& pull;
 };
 
+// For `run` and `retry`.
 ForgeResult<Decision> decide_run(const PullCommand& context);
+ForgeResult<Decision> decide_status(const PullCommand& context);
 ForgeResult<Decision> decide_plan(const PullCommand& context);
 ForgeResult<Decision> decide_why(const PullCommand& context);
 

@@ -29,7 +29,7 @@ std::string describe_conflict(const Revision& revision, std::vector<std::string>
 }
 
 Result<PlannedPull> plan_merge(const Bot& bot, const Repository& repository, const PullRequest& pull,
-                               const RunOptions& options, const std::optional<Revision>& last) {
+                               const RunOptions& options, const std::optional<Revision>& last, bool retry) {
   const auto fetched = bot.sources.fetch(repository, pull, last ? last->target : "");
   if (!fetched && fetched.error().kind == ErrorKind::invalid_input) {
     return PlannedPull{.revision = {pull.head, pull.branch},
@@ -41,7 +41,9 @@ Result<PlannedPull> plan_merge(const Bot& bot, const Repository& repository, con
       return PlannedPull{.revision = revision, .refusal = describe_conflict(revision, *found.conflicts)};
     }
     revision.merged = last && last->target == revision.target ? last->merged : bot.clock.wall_time();
-    return bot.sources.plan(repository, revision, options).map([&](Preparation&& prepared) {
+    const GateQuery query = bot.gate().query_for(
+        {.thread = {repository.name, pull.number}, .revision = revision, .request = options, .retry = retry});
+    return bot.sources.plan(repository, revision, options, query).map([&](Preparation&& prepared) {
       return PlannedPull{revision, std::move(prepared)};
     });
   });
@@ -55,12 +57,12 @@ MergeChoice merge_choice_for(const RunOptions& options) {
 }
 
 Result<PlannedPull> plan_pull(const Bot& bot, const Repository& repository, const PullRequest& pull,
-                              const RunOptions& options, MergeChoice choice) {
+                              const RunOptions& options, MergeChoice choice, bool retry) {
   const auto last = choice == MergeChoice::last_merge ? last_merge_of(bot, repository, pull) : std::nullopt;
-  auto planned = plan_merge(bot, repository, pull, options, last);
+  auto planned = plan_merge(bot, repository, pull, options, last, retry);
   if (last && planned && planned->prepared &&
       bot.clock.wall_time() - planned->revision.merged > planned->prepared->merge_lifetime) {
-    return plan_merge(bot, repository, pull, options, std::nullopt);
+    return plan_merge(bot, repository, pull, options, std::nullopt, retry);
   }
   return planned;
 }

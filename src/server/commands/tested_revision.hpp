@@ -26,6 +26,6 @@ struct PlannedPull {
 };
 
 Result<PlannedPull> plan_pull(const Bot& bot, const Repository& repository, const PullRequest& pull,
-                              const RunOptions& options, MergeChoice choice);
+                              const RunOptions& options, MergeChoice choice, bool retry);
 
 }  // namespace proctor

@@ -121,14 +121,4 @@ void sort_into_queue(Runs& open, const Runs& ended, WallTime now) {
   std::ranges::move(rest, std::back_inserter(open));
 }
 
-std::optional<Seconds> estimate_of(const Plan& plan, int repeat) {
-  std::optional<Seconds> total;
-  for (const auto& stage : plan.stages) {
-    if (const auto estimate = stage.estimate()) {
-      total = total.value_or(Seconds(0)) + *estimate * repeat;
-    }
-  }
-  return total;
-}
-
 }  // namespace proctor

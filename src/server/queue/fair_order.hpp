@@ -2,10 +2,8 @@
 
 // Decides the order in which waiting runs start.
 
-#include <optional>
 #include <vector>
 
-#include "plan/plan.hpp"
 #include "server/state/bot_run.hpp"
 
 namespace proctor {
@@ -18,8 +16,5 @@ namespace proctor {
 //   which `ended` shows.
 // - A post-merge run follows every run that was requested less than an hour after it.
 void sort_into_queue(std::vector<BotRun>& open, const std::vector<BotRun>& ended, WallTime now);
-
-// Returns how long the plan's tests take, or nothing if none of them has an estimate.
-std::optional<Seconds> estimate_of(const Plan& plan, int repeat);
 
 }  // namespace proctor

@@ -4,18 +4,20 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "report/markdown_report.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/gate/gate_text.hpp"
 
 namespace proctor {
 namespace {
 
 // These limits keep a comment under 65,000 bytes, even with every part at its longest.
 constexpr size_t k_part_bytes = 3000;
-constexpr size_t k_results_bytes = 36'000;
+constexpr size_t k_results_bytes = 28'000;
 
 std::vector<std::string> loss_items(const std::vector<Review::Loss>& losses) {
   std::vector<std::string> items(losses.size());
@@ -44,7 +46,7 @@ std::vector<std::string> unwaived_items(const Review& review, const RunRecord* r
     const auto found = outcomes.find({stage, test});
     const std::string result = found == outcomes.end() ? "not in this run"
                                : found->second == Outcome::reused
-                                   ? "passed earlier on this commit"
+                                   ? "passed earlier on the same code"
                                    : replace_all(to_string(found->second), "_", " ");
     items.push_back(inline_code(test) + " in " + inline_code(stage) +
                     (record != nullptr ? ": " + result : ""));
@@ -54,24 +56,23 @@ std::vector<std::string> unwaived_items(const Review& review, const RunRecord* r
 
 std::string describe_partial(const Review& review, const std::vector<std::string>& flags) {
   constexpr size_t k_most_named = 8;
-  if (flags.empty()) {
-    return "";
-  }
   std::vector<std::string> gaps;
   if (!review.missing.empty()) {
-    gaps.push_back(inline_codes(review.missing, k_most_named) + " missing");
+    gaps.push_back(inline_codes(review.missing, k_most_named));
   }
   if (!review.cut.empty()) {
-    gaps.push_back("only some tests of " + inline_codes(review.cut, k_most_named));
+    gaps.push_back("some tests of " + inline_codes(review.cut, k_most_named));
   }
-  return fmt::format("Partial: {}. The commit status is left alone; only a full run sets it.\n\n",
-                     gaps.empty()
-                         ? "nothing is missing, but it was started with " + inline_codes(flags, k_most_named)
-                         : join(gaps, "; "));
+  return flags.empty() || gaps.empty()
+             ? ""
+             : fmt::format("Partial: it leaves out {}. Its results add up with those of other runs.\n\n",
+                           join(gaps, ", and "));
 }
 
-std::string describe_requirements(const Review& review, const Revision& revision, bool approved) {
-  if (!review.needs_approval()) {
+// After a run, the gate says what is to be done about a lacking stage.
+std::string describe_requirements(const Review& review, const Revision& revision, bool approved,
+                                  bool has_ended) {
+  if (!review.needs_approval() || (review.target_unreadable && has_ended && !approved)) {
     return "";
   }
   const std::string branch = inline_code(revision.branch);
@@ -80,8 +81,41 @@ std::string describe_requirements(const Review& review, const Revision& revision
                             branch)
               : titled_list("Required by " + branch + ", but not in this branch's full run",
                             loss_items(review.lacking), k_part_bytes)) +
-         (approved ? "Someone on the skip list started this run, and so approves of that.\n\n"
-                   : "So a full run sets success only when someone on the skip list starts it.\n\n");
+         (approved    ? "Someone on the skip list started this run, and so approves of that.\n\n"
+          : has_ended ? ""
+                      : "Someone on the skip list can approve of that by starting a full run.\n\n");
+}
+
+// A GPU stage of a full run serves as the example, if there is one.
+std::string describe_lists(const Preparation& prepared) {
+  const auto& stages = prepared.planning->catalog->definitions;
+  const auto example = std::ranges::min_element(stages, {}, [](const StageDefinition& stage) {
+    return std::tuple(stage.is_step() || stage.disabled, stage.gpus == 0, stage.gpus);
+  });
+  return prepared.gate && example != stages.end()
+             ? describe_edited_lists(prepared.gate->edited_lists, example->name)
+             : "";
+}
+
+std::string describe_reuse(const RunRecord& record, const Plan& plan) {
+  ReuseForecast reuse;
+  for (const StageRecord& stage : record.stages) {
+    std::ranges::transform(
+        stage.tests, std::back_inserter(reuse.stages.emplace_back()),
+        [](const TestRecord& test) { return TestForecast{.reused = test.result.reused_from.has_value()}; });
+  }
+  return describe_savings(forecast_run(plan, &reuse, 0));
+}
+
+std::string describe_early_stop(const RunRecord& record, const BotRun& run) {
+  constexpr std::string_view k_own_words = "stopped early because ";
+  const std::string& reason = record.end.reason;
+  if (reason.empty() || record.end.verdict == Verdict::passed || run.is_cancelled_or_superseded()) {
+    return "";
+  }
+  return reason.starts_with(k_own_words)
+             ? " It stopped early because " + prose_or_code(reason.substr(k_own_words.size())) + "."
+             : " It did not finish: " + prose_or_code(reason) + ".";
 }
 
 std::string describe_review(const Review& review, const RunRecord* record) {
@@ -107,7 +141,7 @@ std::string describe_place(const BotRun& run) {
 std::string heading(const BotRun& run, const std::string& url, std::string_view state) {
   return fmt::format(
       "### Run {} {}\n\n{} by {} on {}{}{}\n\n", run.id, state, inline_code(run.command),
-      inline_code(run.user), short_commit(run.revision.commit),
+      inline_code(run.user), describe_tested(run.revision),
       run.continues ? fmt::format(" · goes on from the interrupted run {}", *run.continues) : "",
       url.empty() ? "" : " · [Report](" + url + ")");
 }
@@ -119,29 +153,52 @@ std::string describe_diagnostics(const Diagnostics& diagnostics) {
   return text.empty() ? "" : code_block(text, k_part_bytes);
 }
 
-std::string describe_plan(const Preparation& prepared, const Revision& revision, bool approved) {
-  const Plan& plan = prepared.planning->plan;
-  return describe_partial(prepared.review, plan.partial_flags) + markdown_plan(plan, k_results_bytes / 2) +
-         describe_diagnostics(prepared.diagnostics) +
-         describe_requirements(prepared.review, revision, approved) +
-         describe_review(prepared.review, nullptr);
+std::string describe_tested(const Revision& revision) {
+  return short_commit(revision.commit) +
+         (revision.merge.empty() ? ""
+                                 : fmt::format(", merged into {} at {}", inline_code(revision.branch),
+                                               short_commit(revision.target)));
 }
 
-Conclusion conclude_from(const RunRecord& record, const Review& review, const BotRun& run) {
-  const bool is_cut_short = !record.end.reason.empty() && record.end.verdict != Verdict::passed &&
-                            !run.is_cancelled_or_superseded();
-  return {record.end.verdict, describe_result(record),
-          fmt::format("{}. It took {}.{}\n\n", describe_result(record), format_duration(record.end.duration),
-                      is_cut_short ? " It stopped early: " + prose_or_code(record.end.reason) + "." : "") +
-              describe_partial(review, record.header.partial_flags) +
-              describe_requirements(review, run.revision, run.approved) +
-              markdown_results(record, k_results_bytes) + describe_diagnostics(review.warnings) +
-              describe_review(review, &record),
-          review.needs_approval() && !run.approved};
+std::string describe_plan(const Preparation& prepared, const Revision& revision, const RunOptions& options,
+                          bool approved) {
+  const Plan& plan = prepared.planning->plan;
+  return (options.reuse_run ? "Only the passes of one earlier run will be reused.\n\n"
+                            : describe_forecast(prepared.forecast)) +
+         describe_partial(prepared.review, plan.partial_flags) + markdown_plan(plan, k_results_bytes / 2) +
+         (prepared.gate ? describe_standing(prepared.gate->standing, prepared.gate->requirements.content)
+                        : "") +
+         describe_changes(prepared, revision, approved);
+}
+
+std::string describe_changes(const Preparation& prepared, const Revision& revision, bool approved) {
+  return describe_diagnostics(prepared.diagnostics) +
+         describe_requirements(prepared.review, revision, approved, false) +
+         describe_review(prepared.review, nullptr) + describe_lists(prepared);
+}
+
+Conclusion conclude_from(const RunRecord& record, const Preparation* prepared, const BotRun& run) {
+  Conclusion conclusion{
+      record.end.verdict, describe_result(record),
+      fmt::format("{}. It took {}.{}{}\n\n", describe_result(record), format_duration(record.end.duration),
+                  describe_early_stop(record, run),
+                  prepared != nullptr ? describe_reuse(record, prepared->planning->plan) : ""),
+      markdown_results(record, k_results_bytes)};
+  if (prepared != nullptr) {
+    const Review& review = prepared->review;
+    conclusion.details = describe_requirements(review, run.revision, run.approved, true) +
+                         conclusion.details + describe_diagnostics(review.warnings) +
+                         describe_review(review, &record) + describe_lists(*prepared);
+  }
+  return conclusion;
 }
 
 Conclusion conclude_without_record(Verdict verdict, const std::string& reason) {
   return {verdict, reason, code_block(reason, k_part_bytes)};
+}
+
+Conclusion conclude_without_work() {
+  return {Verdict::passed, "Nothing was left to run", "Nothing was left to run.\n\n"};
 }
 
 std::string open_run_comment(const BotRun& run, const std::string& url) {
@@ -149,20 +206,27 @@ std::string open_run_comment(const BotRun& run, const std::string& url) {
          describe_place(run) + run.plan;
 }
 
-std::string ended_run_comment(const BotRun& run, const std::string& url, const Conclusion& conclusion) {
-  // A superseded run reports no failures. The run that replaces it finds them again if they are real.
+CommitGate::Comment ended_run_comment(const BotRun& run, const std::string& url, const Conclusion& conclusion,
+                                      const Gate* gate) {
+  // A superseded run shows no failures. Those that it had stand, so the run that replaces it shows them.
   if (run.stop == StopKind::supersede) {
-    return heading(run, url, "was superseded") + run.stop_reason + ".\n";
+    return {run.comment_key, heading(run, url, "was superseded") + run.stop_reason + ".\n"};
   }
   const Verdict verdict = conclusion.verdict;
   std::string state = verdict == Verdict::cancelled    ? "was cancelled"
                       : verdict == Verdict::incomplete ? "is incomplete"
                                                        : std::string(to_string(verdict));
-  state += !run.full                                          ? " (Partly Tested)"
-           : verdict == Verdict::passed && conclusion.lacking ? ", but lacks a required stage"
-                                                              : "";
-  return heading(run, url, state) + (run.is_cancelled_or_superseded() ? run.stop_reason + ".\n\n" : "") +
-         conclusion.details;
+  if (!run.full && !run.retry) {
+    state += " (Partly Tested)";
+  } else if (verdict == Verdict::passed && gate != nullptr) {
+    state += !gate->standing.empty() ? ", but a failure stands"
+             : gate->needs_approval  ? ", but lacks a required stage"
+                                     : "";
+  }
+  return {run.comment_key,
+          heading(run, url, state) + (run.is_cancelled_or_superseded() ? run.stop_reason + ".\n\n" : "") +
+              conclusion.lead,
+          conclusion.details};
 }
 
 }  // namespace proctor

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
+#include "server/gate/gate_text.hpp"
 #include "server/queue/fair_order.hpp"
 #include "server/state/service_log.hpp"
 
@@ -15,13 +17,10 @@ namespace {
 // The queue's order takes this many of the newest ended runs into account.
 constexpr int k_runs_that_count = 200;
 
-// A commit's status belongs to the run that claimed it last, so that an older run cannot overwrite it.
+// Among the runs of branches, a commit's status belongs to the one that claimed it last, so that an older run
+// cannot overwrite it.
 std::string owner_key(const std::string& repository, const std::string& commit) {
   return "status-owner:" + repository + ":" + commit;
-}
-
-std::string target_key(const std::string& repository, const std::string& commit) {
-  return "status-target:" + repository + ":" + commit;
 }
 
 Seconds gpu_time_of(const RunRecord& record) {
@@ -65,16 +64,24 @@ void RunQueue::comment(const BotRun& run, const std::string& text) {
 }
 
 void RunQueue::claim_status(const BotRun& run) {
-  if (run.full) {
+  if (run.thread.pull != 0) {
+    m_gate.admit(run);
+  } else if (!run.baseline) {
     m_store.set_value(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
-    m_store.set_value(target_key(run.thread.repository, run.revision.commit),
-                      run.thread.pull != 0 ? run.revision.branch : "");
   }
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
+  if (run.thread.pull != 0 || run.baseline) {
+    if (state == CommitState::error && !run.baseline) {
+      m_gate.note_stop(run, description);
+    }
+    m_gate.publish(run.thread.repository, run.baseline ? run.baseline->head : run.revision.commit);
+    return;
+  }
   const bool is_owner =
-      m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id);
+      m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id) &&
+      m_gate.give_up_status(run.thread.repository, run.revision.commit);
   const CommitStatus status{run.thread.repository, run.revision.commit, state, description,
                             m_config.run_url(run.id)};
   if (run.is_post_merge()) {
@@ -92,13 +99,16 @@ void RunQueue::set_post_merge_status(CommitStatus status, bool also_gate) {
   m_store.send(status);
 }
 
-void RunQueue::admit(BotRun& run) {
+void RunQueue::admit(BotRun& run, const std::optional<GatePlan>& gate) {
   m_store.add(run);
   if (run.thread.pull != 0) {
     stop_runs(run.thread, StopKind::supersede, fmt::format("Run {} took its place", run.id),
               [&](const BotRun& other) { return other.id != run.id; });
   }
   claim_status(run);
+  if (gate) {
+    m_gate.require(run, *gate);
+  }
   set_status(run, CommitState::pending, fmt::format("Run {} is waiting for its turn", run.id));
   update_places();
   run.place = m_store.run(run.id)->place;
@@ -119,25 +129,75 @@ void RunQueue::conclude(BotRun& run, const Conclusion& conclusion) {
   if (run.is_cancelled_or_superseded()) {
     reported.verdict = run.stop == StopKind::supersede ? Verdict::superseded : Verdict::cancelled;
   }
-  const bool passed = reported.verdict == Verdict::passed;
   run.state = RunState::ended;
   run.ended = m_clock.wall_time();
   run.verdict = reported.verdict;
   run.summary = run.is_cancelled_or_superseded() ? replace_all(run.stop_reason, "`", "") : reported.summary;
-  run.validated = run.full && passed && !reported.lacking;
   run.plan.clear();
   m_store.save(run);
-  comment(run, ended_run_comment(run, m_config.run_url(run.id), reported));
-  if (run.validated || reported.verdict == Verdict::failed) {
-    set_status(run, passed ? CommitState::success : CommitState::failure, reported.summary);
-  } else if (passed) {
-    set_status(run, CommitState::failure,
-               "The run lacks a required stage; someone on the skip list must start it");
+  if (reported.verdict == Verdict::passed || reported.verdict == Verdict::failed) {
+    set_status(run, reported.verdict == Verdict::passed ? CommitState::success : CommitState::failure,
+               reported.summary);
   } else if (!run.is_cancelled_or_superseded()) {
     set_status(run, CommitState::error,
                fmt::format("Run {} is {}. {}", run.id, to_string(reported.verdict), reported.summary));
+  } else if (run.thread.pull != 0) {
+    m_gate.publish(run.thread.repository, run.revision.commit);  // what it has finished still counts
+  }
+  if (run.thread.pull != 0) {
+    report_to_pull(run, reported);
   }
   log_line(fmt::format("{}: run {} ended: {}", run.thread.name(), run.id, to_string(run.verdict)));
+}
+
+void RunQueue::report_to_pull(BotRun& run, const Conclusion& conclusion) {
+  const std::string& repository = run.thread.repository;
+  auto view = m_gate.view(repository, run.revision.commit);
+  if (view && view->commit.branch != run.revision.branch) {
+    view.reset();
+  }
+  run.validated = view && view->gate.proven && !run.bystander && conclusion.verdict == Verdict::passed;
+  m_store.save(run);
+  const auto text =
+      ended_run_comment(run, m_config.run_url(run.id), conclusion, view ? &view->gate : nullptr);
+  // Advice about a head is of no use once the pull request has moved on.
+  const PullState pull = m_store.pull_state(run.thread);
+  if (run.stop == StopKind::supersede || !pull.open || pull.head != run.revision.commit ||
+      pull.branch != run.revision.branch) {
+    comment(run, text.before + text.after);
+    return;
+  }
+  if (view && !view->baseline_run && !run.is_cancelled_or_superseded()) {
+    queue_baselines(run, view->gate);
+  }
+  if (m_gate.keep_comment(run, text)) {
+    m_gate.publish(repository, run.revision.commit);
+  } else {
+    comment(run, text.before +
+                     (view ? describe_gate(*view)
+                           : "This run does not set the commit status. `/bot run` does.\n\n") +
+                     text.after);
+  }
+}
+
+void RunQueue::queue_baselines(const BotRun& run, const Gate& gate) {
+  std::map<std::pair<std::string, std::string>, std::vector<TestKey>> by_base;
+  for (const GateFailure& failure : gate.standing) {
+    if (const PullContent& content = failure.evidence.content; failure.awaits_target) {
+      by_base[{content.base, content.branch}].push_back(failure.test.key.entry());
+    }
+  }
+  for (const auto& [base, tests] : by_base) {
+    BotRun baseline{.thread = {run.thread.repository, 0},
+                    .revision = {base.first, base.second},
+                    .baseline = Baseline{run.thread.pull, run.revision.commit, tests},
+                    .user = run.user,
+                    .command = fmt::format("the failures of run {}, on the target", run.id),
+                    .request = RunOptions{.disable_fail_fast = true, .high_priority = run.high_priority},
+                    .high_priority = run.high_priority,
+                    .requested = m_clock.wall_time()};
+    admit(baseline);
+  }
 }
 
 // Once a run has begun, the repository's store holds its results under its id. So the run continues under a
@@ -157,7 +217,9 @@ void RunQueue::requeue(BotRun& run, const RunRecord* record) {
     run.summary = fmt::format("It was interrupted, and goes on as run {}", next.id);
     run.plan.clear();
     m_store.save(run);
-    if (m_store.value(owner_key(run.thread.repository, run.revision.commit)) == std::to_string(run.id)) {
+    if (run.thread.pull != 0 ? m_gate.follows(run)
+                             : m_store.value(owner_key(run.thread.repository, run.revision.commit)) ==
+                                   std::to_string(run.id)) {
       claim_status(next);
     }
   }
@@ -172,7 +234,11 @@ std::vector<RunId> RunQueue::stop_runs(const Thread& thread, StopKind kind, cons
                                        const std::function<bool(const BotRun&)>& affected) {
   std::vector<RunId> ids;
   for (BotRun& run : m_store.open_runs()) {
-    if (run.thread != thread || run.is_cancelled_or_superseded() || (affected && !affected(run))) {
+    // A run on the base stays useful after a push or a new command.
+    const bool is_its_baseline = run.baseline && !affected && kind == StopKind::cancel &&
+                                 Thread{run.thread.repository, run.baseline->pull} == thread;
+    if ((run.thread != thread && !is_its_baseline) || run.is_cancelled_or_superseded() ||
+        (affected && !affected(run))) {
       continue;
     }
     ids.push_back(run.id);
@@ -214,25 +280,6 @@ void RunQueue::update_places() {
       m_store.save(run);
       comment(run, open_run_comment(run, m_config.run_url(run.id)));
     }
-  }
-}
-
-void RunQueue::validate(const Thread& thread, const Revision& revision, const std::string& description,
-                        const std::string& url) {
-  m_store.set_value(owner_key(thread.repository, revision.commit), "");
-  m_store.set_value(target_key(thread.repository, revision.commit), revision.branch);
-  const CommitStatus status{thread.repository, revision.commit, CommitState::success, description, url};
-  m_store.send(status);
-}
-
-void RunQueue::withdraw_if_retargeted(const Thread& thread, const PullRequest& pull) {
-  const std::string target = m_store.value(target_key(thread.repository, pull.head));
-  if (!target.empty() && target != pull.branch) {
-    m_store.set_value(owner_key(thread.repository, pull.head), "");
-    m_store.set_value(target_key(thread.repository, pull.head), "");
-    const CommitStatus status{thread.repository, pull.head, CommitState::error,
-                              fmt::format("Not tested against {}, only against {}", pull.branch, target)};
-    m_store.send(status);
   }
 }
 

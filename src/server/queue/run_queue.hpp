@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "server/gate/gate_keeper.hpp"
 #include "server/queue/run_comment.hpp"
 #include "server/state/bot_store.hpp"
 #include "server/state/server_config.hpp"
@@ -18,10 +19,10 @@ std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once);
 class RunQueue {
  public:
   RunQueue(const ServerConfig& config, BotStore& store, const Clock& clock)
-      : m_config(config), m_store(store), m_clock(clock) {}
+      : m_config(config), m_store(store), m_clock(clock), m_gate(config, store, clock) {}
 
   // Gives the run its id, and supersedes its pull request's earlier runs.
-  void admit(BotRun& run);
+  void admit(BotRun& run, const std::optional<GatePlan>& gate = std::nullopt);
   void start(BotRun& run);
   void conclude(BotRun& run, const Conclusion& conclusion);
   // Queues a run again whose process ended before its verdict. Do not call it after a test has failed,
@@ -39,22 +40,21 @@ class RunQueue {
   // Edits the comment of each waiting run whose place in the queue has changed.
   void update_places();
 
-  // Sets the commit's status to success without a run.
-  void validate(const Thread& thread, const Revision& revision, const std::string& description,
-                const std::string& url);
   // Sets `proctor/post-merge`, which nothing else touches, and `proctor` too if `also_gate` is true.
   void set_post_merge_status(CommitStatus status, bool also_gate);
-  // Withdraws a status that was earned against another target branch.
-  void withdraw_if_retargeted(const Thread& thread, const PullRequest& pull);
 
  private:
   void comment(const BotRun& run, const std::string& text);
   void claim_status(const BotRun& run);
+  // For a pull request's run, the gate decides the status, and `state` and `description` only inform it.
   void set_status(const BotRun& run, CommitState state, const std::string& description);
+  void report_to_pull(BotRun& run, const Conclusion& conclusion);
+  void queue_baselines(const BotRun& run, const Gate& gate);
 
   const ServerConfig& m_config;
   BotStore& m_store;
   const Clock& m_clock;
+  GateKeeper m_gate;
 };
 
 }  // namespace proctor

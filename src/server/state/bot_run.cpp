@@ -24,8 +24,24 @@ std::string describe_base(const Revision& revision) {
              : "merged into " + revision.branch + " at " + revision.target.substr(0, k_short_id);
 }
 
+ReuseScope reuse_scope(const BotRun& run) {
+  const std::string branch = "branch/" + run.revision.branch;
+  const auto of_pull = [](int pull) { return "pull/" + std::to_string(pull); };
+  if (run.group) {
+    return {run.thread.repository, "group/" + run.revision.commit, {branch, of_pull(run.group->pull)}};
+  }
+  return run.thread.pull == 0 ? ReuseScope{run.thread.repository, branch}
+                              : ReuseScope{run.thread.repository, of_pull(run.thread.pull), {branch}};
+}
+
 void fields(const auto& visit, MergeGroup& group) {
   visit("pull", group.pull);
+}
+
+void fields(const auto& visit, Baseline& baseline) {
+  visit("pull", baseline.pull);
+  visit("head", baseline.head);
+  visit("tests", baseline.tests);
 }
 
 // Operators' stores hold these keys. Keys may be added, but never renamed.
@@ -42,6 +58,10 @@ void fields(const auto& visit, BotRun& run) {
   visit("command", run.command);
   visit("comment_key", run.comment_key);
   visit("full", run.full);
+  visit("retry", run.retry);
+  visit("bystander", run.bystander);
+  visit("needs_commit", run.needs_commit);
+  visit("baseline", run.baseline);
   visit("high_priority", run.high_priority);
   visit("vouched", run.approved);
   visit("reuse_from", run.reuse_from);

@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 
+#include "evidence/gate/test_evidence.hpp"
+#include "evidence/reuse.hpp"
 #include "forge/events.hpp"
 #include "options/run_options.hpp"
 #include "record/events.hpp"
@@ -33,6 +35,13 @@ struct MergeGroup {
   int pull = 0;  // the last of them; 0 if it is not known
 };
 
+// Tests that have failed in a pull request without being required, and are now run on its base.
+struct Baseline {
+  int pull = 0;
+  std::string head;
+  std::vector<TestKey> tests;
+};
+
 enum class RunState { waiting, running, ended };
 // `pause` is used when the server stops. The run continues under a new id once the server is back.
 enum class StopKind { cancel, supersede, pause };
@@ -46,7 +55,8 @@ struct BotRun {
   RunId id = 0;
   Thread thread;
   Revision revision;
-  std::optional<MergeGroup> group;  // then `thread.pull` is 0, as it is after a push
+  std::optional<MergeGroup> group;   // then `thread.pull` is 0, as it is after a push
+  std::optional<Baseline> baseline;  // likewise; such a run sets no status
   std::string user;
   std::string command;  // as typed; only for display
   // What the command asks for. It is empty for a run that ended before requests were stored, and for one
@@ -54,6 +64,10 @@ struct BotRun {
   std::optional<RunOptions> request;
   std::string comment_key;
   bool full = false;
+  bool retry = false;  // it runs only what has not passed
+  // True if it does not say what the gate requires of its head. Its failures count all the same.
+  bool bystander = false;
+  bool needs_commit = false;  // the commands on its pull request must name the head
   bool high_priority = false;
   bool approved = false;  // someone on the skip list started it, although it lacks a required stage
   std::optional<RunId> reuse_from;
@@ -73,14 +87,17 @@ struct BotRun {
 
   Verdict verdict = Verdict::running;
   std::string summary;
-  bool validated = false;  // the run earned a success status
+  bool validated = false;  // the run passed, and the evidence then gave success
   std::optional<WallTime> started;
   std::optional<WallTime> ended;
   std::optional<WallTime> keep_until;  // with --debug, when its workspace may be removed
 
-  bool is_post_merge() const { return thread.pull == 0 && !group; }
+  bool is_post_merge() const { return thread.pull == 0 && !group && !baseline; }
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
+
+// A pull request reuses its own passes and those of its target branch. A branch reuses no pull request's.
+ReuseScope reuse_scope(const BotRun& run);
 
 // The stored form of a run leaves out `request`, which never changes and is encoded separately.
 std::string encode(const BotRun& run);

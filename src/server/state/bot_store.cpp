@@ -71,6 +71,47 @@ END
 )sql",
     R"sql(
 ALTER TABLE outbox ADD COLUMN urgency INTEGER NOT NULL DEFAULT 1;
+CREATE VIEW open_heads AS SELECT repository, pull, json_extract(body, '$.head') AS head FROM pulls WHERE is_open;
+CREATE TABLE gate_commits (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  head TEXT NOT NULL,
+  used_ms INTEGER,   -- NULL once it is pruned
+  body TEXT NOT NULL,
+  requirements TEXT,
+  PRIMARY KEY (repository, head)
+);
+CREATE INDEX gate_commits_by_use ON gate_commits (used_ms) WHERE used_ms IS NOT NULL;
+CREATE TABLE gate_heads (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, -- the order in which a pull request first had its heads
+  repository TEXT NOT NULL COLLATE NOCASE,
+  pull INTEGER NOT NULL,
+  head TEXT NOT NULL,
+  UNIQUE (repository, pull, head)
+);
+CREATE INDEX gate_heads_by_head ON gate_heads (repository, head);
+CREATE TABLE gate_evidence (
+  run INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  repository TEXT NOT NULL COLLATE NOCASE,
+  pull INTEGER NOT NULL,
+  head TEXT NOT NULL,
+  only_tree TEXT NOT NULL, -- empty if it matters for other trees too
+  failed_on TEXT,          -- for a failure, the target branch's commit
+  time_ms INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (run, number)
+);
+CREATE INDEX gate_evidence_by_head ON gate_evidence (repository, head, pull, only_tree);
+CREATE INDEX gate_evidence_by_base ON gate_evidence (repository, failed_on) WHERE failed_on IS NOT NULL;
+CREATE INDEX gate_evidence_by_time ON gate_evidence (time_ms);
+CREATE TABLE gate_target_results (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  base TEXT NOT NULL,
+  time_ms INTEGER NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE INDEX gate_target_results_by_base ON gate_target_results (repository, base);
+CREATE INDEX gate_target_results_by_time ON gate_target_results (time_ms);
 )sql"};
 
 std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {

@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "server/state/bot_run.hpp"
+#include "server/state/gate_table.hpp"
 #include "server/state/outbox_message.hpp"
 #include "server/state/pull_state.hpp"
 #include "store/database.hpp"
@@ -100,6 +101,8 @@ class BotStore {
   void postpone(const OutboxItem& item, Seconds delay, bool counts);
   void delete_messages_before(WallTime time);
 
+  GateTable& gate() { return m_gate; }
+
   // A table of small values by key. An unknown key has the empty value.
   std::string value(const std::string& key);
   // Returns the values whose keys start with `prefix`, by the rest of their keys.
@@ -116,6 +119,7 @@ class BotStore {
   std::string m_folder;
   const Clock& m_clock;
   Database m_database;
+  GateTable m_gate{m_database, m_mutex};
   std::set<std::string> m_claimed_threads;
 };
 

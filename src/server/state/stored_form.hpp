@@ -4,6 +4,7 @@
 // source files only.
 
 #include "base/json.hpp"
+#include "evidence/gate/test_evidence.hpp"
 #include "forge/events.hpp"
 
 namespace proctor {
@@ -11,6 +12,13 @@ namespace proctor {
 void fields(const auto& visit, Thread& thread) {
   visit("repository", thread.repository);
   visit("pull", thread.pull);
+}
+
+void fields(const auto& visit, TestKey& key) {
+  visit("stage", key.stage);
+  visit("test", key.test);
+  visit("share", key.share);
+  visit("shares", key.shares);
 }
 
 template <typename T>

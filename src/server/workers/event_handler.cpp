@@ -75,7 +75,7 @@ ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository
       queue.stop_runs(change.thread, StopKind::cancel,
                       "The target branch was changed; `/bot run` tests against the new one",
                       [&](const BotRun& run) { return run.revision.branch != pull.branch; });
-      queue.withdraw_if_retargeted(change.thread, pull);
+      bot.gate().follow(change.thread, pull);
       checks();
     };
   });

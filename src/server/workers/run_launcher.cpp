@@ -145,7 +145,7 @@ void RunLauncher::recover(const BotRun& lost) {
     if (run.is_cancelled_or_superseded()) {
       m_bot.queue().conclude(run, {});
     } else if (record && record->end.verdict == Verdict::failed) {
-      m_bot.queue().conclude(run, conclude_from(*record, {}, run));
+      m_bot.queue().conclude(run, conclude_from(*record, nullptr, run));
     } else if (++run.crashes <= k_most_run_crashes) {
       m_bot.queue().requeue(run, record ? &*record : nullptr);
     } else {
@@ -170,6 +170,7 @@ void remove_expired(const Bot& bot) {
       }
     }
   }
+  bot.store.gate().prune(bot.clock.wall_time());
   bot.store.delete_messages_before(bot.clock.wall_time() - k_message_retention);
 }
 

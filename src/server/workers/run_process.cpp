@@ -15,6 +15,7 @@
 #include "report/markdown_text.hpp"
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/gate/gate_recorder.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
@@ -43,6 +44,9 @@ class RunProcess final : public Listener {
     m_store.transaction([&] {
       BotRun run = *m_store.run(m_run.id);
       RunQueue queue(m_config, m_store, m_clock);
+      if (m_recorder) {
+        m_recorder->finish(m_record ? &*m_record : nullptr);
+      }
       if (m_interrupted && !run.is_cancelled_or_superseded()) {
         queue.requeue(run, m_record ? &*m_record : nullptr);
         return;
@@ -115,17 +119,23 @@ class RunProcess final : public Listener {
       return fail(ErrorKind::damaged, "the run's stored request cannot be read; post the command again");
     }
     const RunOptions options = *m_run.request;  // a copy, because `m_run` is read again during the run
-    const auto prepared = set_up_workspace(options.selection.debug).and_then([&](const auto& sandbox) {
+    auto checked_out = set_up_workspace(options.selection.debug).and_then([&](const auto& sandbox) {
       return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
-                     {m_folder, sandbox});
+                     GateKeeper(m_config, m_store, m_clock).query_for(m_run), {m_folder, sandbox});
     });
-    if (!prepared) {
-      return fail(prepared.error());
+    if (!checked_out) {
+      return fail(checked_out.error());
     }
+    const Preparation* prepared = &m_prepared.emplace(std::move(*checked_out));
     Diagnostics diagnostics = prepared->diagnostics;
     if (prepared->planning) {
       m_config.executor->check(prepared->planning->catalog->config, prepared->project.state,
                                options.high_priority, diagnostics);
+    }
+    // The run that this one waited for may have left nothing to retry.
+    if (!diagnostics.has_errors() && m_run.retry && prepared->planning->plan.empty()) {
+      m_store.transaction([&] { GateKeeper(m_config, m_store, m_clock).require(m_run, *prepared->gate); });
+      return conclude_without_work();
     }
     if (diagnostics.has_errors() || prepared->planning->plan.empty()) {
       return fail(ErrorKind::invalid_input,
@@ -141,6 +151,7 @@ class RunProcess final : public Listener {
       m_run = *m_store.run(m_run.id);
       m_run.begun = !m_run.stop;
       m_store.save(m_run);
+      m_recorder.emplace(m_config, m_store, m_clock, m_run, prepared.planning->plan, prepared.gate);
     });
     if (m_run.stop) {
       m_interrupted = true;
@@ -160,7 +171,7 @@ class RunProcess final : public Listener {
         std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
     m_interrupted = cut_short && record.end.verdict != Verdict::failed &&
                     (m_run.stop == StopKind::pause || interrupt_count() > 0);
-    Conclusion conclusion = conclude_from(record, prepared.review, m_run);
+    Conclusion conclusion = conclude_from(record, &prepared, m_run);
     if (options.selection.debug) {
       m_keep_until =
           m_clock.wall_time() + std::chrono::duration_cast<WallTime::duration>(m_config.limits.debug_time);
@@ -183,11 +194,12 @@ class RunProcess final : public Listener {
       setup.tested = {revision.merge.empty() ? "" : revision.target, revision.tree};
     }
     setup.series = series();
+    setup.scope = reuse_scope(m_run);
     setup.job.url = m_config.run_url(m_run.id);
     if (!m_run.revision.target.empty()) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
-    setup.listeners = {this};
+    setup.listeners = {this, &*m_recorder};
     setup.stop_request = [this](const RunRecord& record) { return stop_request(record); };
     return setup;
   }
@@ -234,6 +246,8 @@ class RunProcess final : public Listener {
   std::vector<std::unique_ptr<OutboxFeed>> m_feeds = outbox_feeds(m_config, m_store, m_run.id);
   bool m_has_started = false;
   std::string m_folder;
+  std::optional<Preparation> m_prepared;
+  std::optional<GateRecorder> m_recorder;
   std::optional<RunRecord> m_record;
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;

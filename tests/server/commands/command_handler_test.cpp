@@ -122,13 +122,14 @@ TEST_CASE_METHOD(ServerFixture, "a command that cannot be planned leaves the ope
   CHECK(open_run_ids() == std::vector<RunId>{1});
 }
 
-TEST_CASE_METHOD(ServerFixture, "a killed run stays cancelled even if its last tests pass") {
+TEST_CASE_METHOD(ServerFixture, "a killed run stays cancelled, though the tests that it has passed count") {
   say("/bot run");
   start_run(1);
   CHECK(contains(say("/bot kill"), "Stopped run 1."));
+  CHECK(head_state() == "error");
   finish_run(1, Verdict::passed);
   CHECK((run(1).verdict == Verdict::cancelled && !run(1).validated));
-  CHECK(head_state() == "error");
+  CHECK(head_state() == "success");
 }
 
 TEST_CASE_METHOD(ServerFixture, "skip passes the head, and the run that it stops cannot change that") {

@@ -8,9 +8,9 @@ namespace proctor::testing {
 TEST_CASE_METHOD(ServerFixture,
                  "a full run's verdict becomes the commit status, and its one comment is edited") {
   RunId id = 0;
-  for (const auto& [verdict, state] : {std::pair{Verdict::passed, "success"},
+  for (const auto& [verdict, state] : {std::pair{Verdict::incomplete, "error"},
                                        {Verdict::failed, "failure"},
-                                       {Verdict::incomplete, "error"}}) {
+                                       {Verdict::passed, "success"}}) {
     say("/bot run");
     start_run(++id);
     CHECK(head_state() == "pending");
@@ -20,16 +20,20 @@ TEST_CASE_METHOD(ServerFixture,
   CHECK(replies().size() == 3);
 }
 
-TEST_CASE_METHOD(ServerFixture, "a partial run leaves the commit status alone") {
+TEST_CASE_METHOD(ServerFixture, "partial runs add up to a success") {
   say("/bot run --stage-list CPU-One");
   finish_run(1, Verdict::passed);
-  CHECK(head_state() == "none");
+  CHECK(head_state() == "pending");
   CHECK(contains(replies().back(), "passed (Partly Tested)"));
+  say("/bot run --stage-list CPU-Two");
+  finish_run(2, Verdict::passed);
+  CHECK(head_state() == "success");
 }
 
 TEST_CASE_METHOD(ServerFixture, "a run that passes without a required stage sets a failure") {
+  sources.review.lacking = {{"H100-A", "", "removed"}};
   say("/bot run");
-  finish_run(1, Verdict::passed, true);
+  finish_run(1, Verdict::passed);
   CHECK(head_state() == "failure");
   CHECK_FALSE(run(1).validated);
 }

@@ -10,7 +10,8 @@ Database store_of_version_1(const ServerFixture& server, const std::string& comm
   Database database(server.config.private_folder() + "/bot.db");
   database.run_script(
       "DROP TRIGGER runs_need_request; ALTER TABLE runs DROP COLUMN request; "
-      "ALTER TABLE outbox DROP COLUMN urgency; PRAGMA user_version = 1");
+      "DROP VIEW open_heads; DROP TABLE gate_commits; DROP TABLE gate_heads; DROP TABLE gate_evidence; "
+      "DROP TABLE gate_target_results; ALTER TABLE outbox DROP COLUMN urgency; PRAGMA user_version = 1");
   database.run("INSERT INTO runs (thread, standing, body) VALUES ('acme/engine#1', 'running', ?)",
                encode(BotRun{.command = command, .state = RunState::running}));
   return database;

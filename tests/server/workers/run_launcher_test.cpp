@@ -25,7 +25,7 @@ TEST_CASE_METHOD(ServerFixture,
 TEST_CASE_METHOD(ServerFixture,
                  "a workspace is removed once its run has ended and its debugging time is over") {
   say("/bot run");
-  REQUIRE(make_run_workspace(config, store, 1).value() == config.run_folder(1));
+  REQUIRE(make_run_workspace(config, store, 1, true).value() == config.run_folder(1));
   remove_expired(bot);
   finish_run(1, Verdict::failed);
   BotRun kept = run(1);

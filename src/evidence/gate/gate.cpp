@@ -1,0 +1,300 @@
+#include "evidence/gate/gate.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace proctor {
+namespace {
+
+using EvidenceList = std::vector<const TestEvidence*>;
+
+bool has_failed(const TestEvidence& evidence) {
+  return is_failure(evidence.outcome);
+}
+
+// True if the whole test was executed, with an outcome that lets a run pass.
+bool is_fresh_result(const TestEvidence& evidence) {
+  return evidence.whole && !evidence.reused && is_acceptable(evidence.outcome);
+}
+
+// Code, as exactly as it is known.
+struct Content {
+  const std::string& fingerprint;
+  const std::string& tree;
+
+  // A result without a fingerprint is about its own tree. A failure also keeps to its expected fingerprint,
+  // so that an edit to an unrelated file does not get rid of it.
+  bool is_that_of(const TestEvidence& evidence) const {
+    if (!fingerprint.empty() && !evidence.fingerprint.empty()) {
+      return fingerprint == evidence.fingerprint;
+    }
+    return tree == evidence.content.tree ||
+           (evidence.failures > 0 && !fingerprint.empty() && fingerprint == evidence.forecast);
+  }
+};
+
+Content content_of(const TestEvidence& evidence) {
+  return {evidence.fingerprint, evidence.content.tree};
+}
+
+// Judges one test from the evidence about its entry, which is in order.
+class TestJudge {
+ public:
+  TestJudge(const GateTest& test, const EvidenceList& evidence, const Requirements& requirements,
+            const std::vector<TargetResult>& target)
+      : m_test(test),
+        m_evidence(evidence),
+        m_requirements(requirements),
+        m_target(target),
+        m_current{current_fingerprint(), requirements.content.tree} {}
+
+  // The most telling outcome that proves the test, if any does.
+  std::optional<Outcome> proof() const {
+    std::optional<Outcome> best;
+    for (const TestEvidence* one : m_evidence) {
+      if (may_prove(*one) && is_current(*one) && (!best || severity(one->outcome) > severity(*best))) {
+        best = one->outcome;
+      }
+    }
+    return !owes_repeats() || best == Outcome::waived ? best : std::nullopt;
+  }
+
+  bool owes_repeats() const {
+    size_t attempts = 0;
+    for (const TestEvidence* one : m_evidence) {
+      attempts += may_prove(*one) ? one->attempts : 0;
+    }
+    return attempts < static_cast<size_t>(m_test.repeats);
+  }
+
+  // Adds the test to at most one of the gate's lists of failures, or else to its flaky tests. Returns true if
+  // a failure stands.
+  bool report_failures(Gate& gate) const {
+    const TestEvidence* excused = nullptr;
+    for (size_t i = m_evidence.size(); i-- > 0;) {
+      const TestEvidence& one = *m_evidence[i];
+      if (counts_against(one) && m_test.repeats > 0 && m_current.is_that_of(one)) {
+        gate.standing.push_back({m_test, one, tally_on(m_current), true});
+        return true;
+      }
+    }
+    for (size_t i = m_evidence.size(); i-- > 0;) {
+      const TestEvidence& one = *m_evidence[i];
+      if (!counts_against(one) || !has_failed(one) || is_cleared(i)) {
+        continue;
+      }
+      const TargetView target = on_target(one);
+      if (target != TargetView::same_error) {
+        gate.standing.push_back(
+            {m_test, one, tally_on(content_of(one)), false, target == TargetView::unknown});
+        return true;
+      }
+      excused = excused != nullptr ? excused : &one;
+    }
+    if (excused != nullptr) {
+      gate.excused.push_back({m_test, *excused, tally_on(content_of(*excused))});
+    } else if (const PassTally tally = tally_on(m_current); tally.passes > 0 && tally.failures > 0) {
+      gate.flaky.push_back({m_test.key, tally});
+    }
+    return false;
+  }
+
+ private:
+  enum class TargetView { unknown, same_error, no_excuse };
+
+  const PullContent& tested() const { return m_requirements.content; }
+
+  // Another pull request's result counts only for the same head and target, whose status it shares anyway.
+  bool may_prove(const TestEvidence& one) const {
+    return one.key == m_test.key && one.whole && is_acceptable(one.outcome) && m_current.is_that_of(one) &&
+           one.content.branch == tested().branch &&
+           (one.content.pull == tested().pull || one.content.head == tested().head);
+  }
+
+  // True for a result on this tree, unless the hardware or the environment has changed since. A run knows
+  // more than a forecast, so its fingerprint holds for as long as the forecast stays what it was.
+  bool is_current(const TestEvidence& one) const {
+    const std::string& expected = m_test.fingerprint;
+    return one.content.tree == tested().tree && one.time >= m_requirements.oldest &&
+           (expected.empty() || one.fingerprint.empty() || one.fingerprint == expected ||
+            one.forecast == expected);
+  }
+
+  const std::string& current_fingerprint() const {
+    for (size_t i = m_evidence.size(); i-- > 0;) {
+      const TestEvidence& one = *m_evidence[i];
+      if (one.key == m_test.key && one.content.branch == tested().branch && !one.fingerprint.empty() &&
+          is_current(one)) {
+        return one.fingerprint;
+      }
+    }
+    return m_test.fingerprint;
+  }
+
+  // If the entry was shared out differently, any of today's shares may hold the case that failed.
+  bool counts_against(const TestEvidence& one) const {
+    return one.failures > 0 && (one.key == m_test.key || one.key.shares != m_test.key.shares) &&
+           (one.waived || !m_test.waived);
+  }
+
+  // A skip or an expected failure clears a failure only after the code has changed. Otherwise the test has
+  // merely not been tried again.
+  bool is_cleared(size_t position) const {
+    const TestEvidence& failure = *m_evidence[position];
+    const bool is_back = m_current.is_that_of(failure);
+    return std::any_of(m_evidence.begin() + static_cast<std::ptrdiff_t>(position) + 1, m_evidence.end(),
+                       [&](const TestEvidence* later) {
+                         const PullContent& where = later->content;
+                         const bool is_trusted = where.pull == failure.content.pull ||
+                                                 where.pull == tested().pull ||
+                                                 where.branch == tested().branch;
+                         if (!is_trusted || !is_fresh_result(*later) ||
+                             (later->key != m_test.key && later->key != failure.key)) {
+                           return false;
+                         }
+                         return is_back ? later->passes > 0 && m_current.is_that_of(*later)
+                                        : later->passes > 0 || !content_of(*later).is_that_of(failure);
+                       });
+  }
+
+  TargetView on_target(const TestEvidence& failure) const {
+    if (m_test.required || m_test.repeats > 0 || !failure.error) {
+      return TargetView::no_excuse;
+    }
+    bool has_result = !m_test.on_target || failure.error->unclear;
+    for (const TargetResult& there : m_target) {
+      if (there.commit != failure.content.base || there.stage != m_test.key.stage ||
+          there.test.value_or(m_test.key.test) != m_test.key.test) {
+        continue;
+      }
+      if (there.error && compare_errors(*failure.error, *there.error) == Similarity::same_error) {
+        return TargetView::same_error;
+      }
+      has_result = true;
+    }
+    return has_result ? TargetView::no_excuse : TargetView::unknown;
+  }
+
+  PassTally tally_on(const Content& content) const {
+    PassTally tally;
+    for (const TestEvidence* one : m_evidence) {
+      if ((counts_against(*one) || (one->key == m_test.key && one->whole && one->failures == 0)) &&
+          content.is_that_of(*one)) {
+        tally.passes += one->passes;
+        tally.failures += one->failures;
+      }
+    }
+    return tally;
+  }
+
+  const GateTest& m_test;
+  const EvidenceList& m_evidence;
+  const Requirements& m_requirements;
+  const std::vector<TargetResult>& m_target;
+  Content m_current;
+};
+
+using EvidenceByEntry = std::map<TestKey, EvidenceList>;
+
+EvidenceByEntry sorted_by_entry(const std::vector<TestEvidence>& evidence) {
+  EvidenceByEntry by_entry;
+  for (const TestEvidence& one : evidence) {
+    by_entry[one.key.entry()].push_back(&one);
+  }
+  for (auto& [entry, list] : by_entry) {
+    std::ranges::sort(list, {}, [](const TestEvidence* one) {
+      return std::tuple(one->position, has_failed(*one), one->run, one->index);
+    });
+  }
+  return by_entry;
+}
+
+// Another pull request with the same head can add failures after the requirements were worked out.
+std::vector<GateTest> unforeseen_tests(const Requirements& requirements, const GateHistory& history) {
+  std::set<TestKey> known(requirements.gone.begin(), requirements.gone.end());
+  for (const GateTest& test : requirements.tests) {
+    known.insert(test.key.entry());
+  }
+  std::set<TestKey> failed;
+  for (const TestEvidence& one : history.evidence) {
+    if (one.failures > 0 && !one.borrowed && !known.contains(one.key.entry())) {
+      failed.insert(one.key);
+    }
+  }
+  std::vector<GateTest> tests(failed.size());
+  std::ranges::transform(failed, tests.begin(), [](const TestKey& key) { return GateTest{key}; });
+  return tests;
+}
+
+GateState state_of(const Gate& gate, const Requirements& requirements, const Circumstances& circumstances) {
+  const Activity activity = circumstances.activity;
+  if (circumstances.overridden || (gate.proven && activity != Activity::full_run)) {
+    return GateState::success;
+  }
+  if (activity == Activity::full_run || activity == Activity::partial_run) {
+    return GateState::pending;
+  }
+  if (!gate.standing.empty()) {
+    return GateState::failure;
+  }
+  if (!gate.missing.empty()) {
+    return activity == Activity::stopped ? GateState::error : GateState::pending;
+  }
+  return requirements.has_errors || !gate.only_skipped.empty() ? GateState::error : GateState::failure;
+}
+
+// What the tests of one stage add up to.
+struct StageEvidence {
+  bool has_skip = false;
+  bool has_other = false;  // a required test has run to some other outcome, or is still to run
+  bool has_unproven = false;
+};
+
+}  // namespace
+
+Gate decide_gate(const Requirements& requirements, const GateHistory& history,
+                 const Circumstances& circumstances) {
+  EvidenceByEntry evidence = sorted_by_entry(history.evidence);
+  Gate gate;
+  std::map<std::string, StageEvidence> stages;
+  for (const GateTest& test : requirements.tests) {
+    const TestJudge judge(test, evidence[test.key.entry()], requirements, history.target);
+    const bool stands = judge.report_failures(gate);
+    const auto proof = judge.proof();
+    StageEvidence& stage = stages[test.key.stage];
+    stage.has_unproven = stage.has_unproven || !proof;
+    if (test.required || std::ranges::count(requirements.unselected, test.key.stage) > 0) {
+      stage.has_skip = stage.has_skip || (proof == Outcome::skipped && test.needs_gpu);
+      stage.has_other = stage.has_other || (proof != Outcome::skipped && proof != Outcome::waived);
+    }
+    if (judge.owes_repeats()) {
+      gate.owing_repeats.push_back(test.key);
+    }
+    gate.required += test.required ? 1 : 0;
+    if (test.required && !proof && !stands) {
+      gate.missing.push_back(test.key);
+    }
+  }
+  for (const GateTest& test : unforeseen_tests(requirements, history)) {
+    TestJudge(test, evidence[test.key.entry()], requirements, history.target).report_failures(gate);
+  }
+  for (const auto& [name, stage] : stages) {
+    if (stage.has_skip && !stage.has_other) {
+      gate.only_skipped.push_back(name);
+    }
+  }
+  if (!circumstances.approved) {
+    gate.lacking = requirements.lacking;
+    std::ranges::copy_if(requirements.unselected, std::back_inserter(gate.lacking),
+                         [&](const std::string& name) { return stages[name].has_unproven; });
+    gate.needs_approval = !gate.lacking.empty() || requirements.target_unreadable;
+  }
+  gate.proven = gate.standing.empty() && gate.missing.empty() && gate.only_skipped.empty() &&
+                !gate.needs_approval && !requirements.has_errors;
+  gate.state = state_of(gate, requirements, circumstances);
+  return gate;
+}
+
+}  // namespace proctor

@@ -1,0 +1,239 @@
+#include "server/gate/gate_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "server/gate/gate_text.hpp"
+
+namespace proctor {
+namespace {
+
+// Before there was a gate, this key held the branch against which a commit's status was earned.
+std::string released_target_key(const std::string& repository, const std::string& commit) {
+  return "status-target:" + repository + ":" + commit;
+}
+
+CommitState commit_state(GateState state) {
+  switch (state) {
+    case GateState::success:
+      return CommitState::success;
+    case GateState::pending:
+      return CommitState::pending;
+    case GateState::failure:
+      return CommitState::failure;
+    case GateState::error:
+      break;
+  }
+  return CommitState::error;
+}
+
+}  // namespace
+
+PullContent pull_content(const BotRun& run) {
+  const Revision& revision = run.revision;
+  return {run.thread.pull, revision.commit, revision.branch, revision.target,
+          revision.tree.empty() ? revision.commit : revision.tree};
+}
+
+GateQuery GateKeeper::query_for(const BotRun& run) const {
+  GateQuery query{reuse_scope(run)};
+  if (run.baseline) {
+    query.only = {run.baseline->tests.begin(), run.baseline->tests.end()};
+  } else if (run.thread.pull != 0 && run.request && !run.request->list) {
+    const PullContent content = pull_content(run);
+    query.request = {content, m_store.gate().history(run.thread.repository, content), m_clock.wall_time(),
+                     run.retry, !run.request->disable_reuse && !run.request->reuse_run};
+  }
+  return query;
+}
+
+std::optional<GateView> GateKeeper::view(const std::string& repository, const std::string& head) const {
+  auto commit = m_store.gate().commit(repository, head);
+  if (!commit) {
+    return std::nullopt;
+  }
+  GateView view{std::move(*commit), m_store.gate().requirements(repository, head)};
+  Circumstances circumstances{view.commit.stopped.empty() ? Activity::idle : Activity::stopped,
+                              view.commit.approved, !view.commit.overridden.empty()};
+  for (BotRun& run : m_store.open_runs()) {
+    if (run.thread.repository != repository || run.is_cancelled_or_superseded()) {
+      continue;
+    }
+    if (run.baseline && run.baseline->pull == view.commit.pull) {
+      view.baseline_run = run.id;
+    } else if (run.thread.pull != 0 && run.revision.commit == head &&
+               run.revision.branch == view.commit.branch) {
+      circumstances.activity = std::max(circumstances.activity,
+                                        run.full || run.retry ? Activity::full_run : Activity::partial_run);
+      view.open_run = std::move(run);
+    }
+  }
+  const Repository* settings = m_config.find(repository);
+  view.merged = settings == nullptr || settings->test == TestedCommit::merge;
+  view.gate = view.requirements
+                  ? decide_gate(*view.requirements,
+                                m_store.gate().history(repository, view.requirements->content), circumstances)
+                  : decide_gate({.has_errors = true}, {}, circumstances);
+  return view;
+}
+
+void GateKeeper::save(const BotRun& run, const CommitGate& gate) {
+  m_store.gate().save(run.thread.repository, run.revision.commit, gate, m_clock.wall_time());
+}
+
+std::optional<CommitGate> GateKeeper::gate_of(const BotRun& run) {
+  // A run that an older version queued has not been admitted.
+  if (m_store.value(released_target_key(run.thread.repository, run.revision.commit)) == run.revision.branch) {
+    admit(run);
+  }
+  auto gate = m_store.gate().commit(run.thread.repository, run.revision.commit);
+  return gate && gate->run == run.id ? gate : std::nullopt;
+}
+
+void GateKeeper::admit(const BotRun& run) {
+  const std::string& repository = run.thread.repository;
+  GateTable& table = m_store.gate();
+  table.note_head(run.thread, run.revision.commit);
+  auto gate = table.commit(repository, run.revision.commit);
+  if (run.bystander) {
+    return;
+  }
+  if (!gate || gate->branch != run.revision.branch) {
+    table.erase(repository, run.revision.commit);
+    gate = CommitGate{.branch = run.revision.branch};
+  }
+  const auto known = table.requirements(repository, run.revision.commit);
+  const PullContent content = pull_content(run);
+  const bool is_same_merge =
+      known && known->content.tree == content.tree && known->content.base == content.base;
+  gate->pull = run.thread.pull;
+  gate->run = run.id;
+  gate->approved = (gate->approved && is_same_merge) || (run.approved && run.full);
+  gate->needs_commit = run.needs_commit;
+  gate->stopped.clear();
+  gate->comment.reset();
+  if (run.full || run.retry) {
+    gate->overridden.clear();
+  }
+  save(run, *gate);
+  m_store.set_value(released_target_key(repository, run.revision.commit), "");
+}
+
+void GateKeeper::require(const BotRun& run, const GatePlan& plan) {
+  GateTable& table = m_store.gate();
+  table.note_head(run.thread, run.revision.commit);
+  if (!gate_of(run)) {
+    return;
+  }
+  table.save(run.thread.repository, plan.requirements);
+  const std::int64_t position = table.next_position();
+  // These indices differ from those of the run's own tests, and from those of an earlier call.
+  constexpr int k_index_bits = 24;
+  size_t index = static_cast<size_t>(position) << k_index_bits;
+  for (TestEvidence evidence : plan.reusable) {
+    evidence.run = run.id;
+    evidence.index = index++;
+    evidence.position = position;
+    table.add(run.thread.repository, evidence);
+  }
+}
+
+void GateKeeper::note_stop(const BotRun& run, const std::string& description) {
+  if (auto gate = gate_of(run)) {
+    gate->stopped = description;
+    save(run, *gate);
+  }
+}
+
+bool GateKeeper::keep_comment(const BotRun& run, const CommitGate::Comment& comment) {
+  auto gate = gate_of(run);
+  if (gate) {
+    gate->comment = comment;
+    save(run, *gate);
+  }
+  return gate.has_value();
+}
+
+void GateKeeper::add_target_results(const std::string& repository, const std::string& commit,
+                                    const std::vector<TargetResult>& results) {
+  for (const TargetResult& result : results) {
+    m_store.gate().add(repository, result, m_clock.wall_time());
+  }
+  for (const std::string& head : m_store.gate().open_heads_failing_on(repository, commit)) {
+    publish_one(repository, head);
+  }
+}
+
+void GateKeeper::override_status(const Thread& thread, const Revision& revision,
+                                 const std::string& description, const std::string& url) {
+  GateTable& table = m_store.gate();
+  auto gate = table.commit(thread.repository, revision.commit);
+  if (!gate || gate->branch != revision.branch) {
+    table.erase(thread.repository, revision.commit);
+    gate = CommitGate{.pull = thread.pull, .branch = revision.branch};
+  }
+  gate->overridden = description;
+  gate->override_url = url;
+  gate->run = 0;
+  gate->comment.reset();
+  table.save(thread.repository, revision.commit, *gate, m_clock.wall_time());
+  m_store.set_value(released_target_key(thread.repository, revision.commit), "");
+  publish_one(thread.repository, revision.commit);
+}
+
+void GateKeeper::follow(const Thread& thread, const PullRequest& pull) {
+  m_store.gate().note_head(thread, pull.head);
+  const auto gate = m_store.gate().commit(thread.repository, pull.head);
+  const std::string target =
+      gate ? gate->branch : m_store.value(released_target_key(thread.repository, pull.head));
+  if (!target.empty() && target != pull.branch) {
+    m_store.gate().erase(thread.repository, pull.head);
+    m_store.set_value(released_target_key(thread.repository, pull.head), "");
+    m_store.send(CommitStatus{thread.repository, pull.head, CommitState::error,
+                              fmt::format("Not tested against {}, only against {}", pull.branch, target)});
+    return;
+  }
+  // A head that comes back, or that another pull request has had, may meet failures that are new to it.
+  if (gate && m_store.gate().requirements(thread.repository, pull.head)) {
+    publish_one(thread.repository, pull.head);
+  }
+}
+
+bool GateKeeper::give_up_status(const std::string& repository, const std::string& commit) {
+  GateTable& table = m_store.gate();
+  if (table.commit(repository, commit) && table.is_open_head(repository, commit)) {
+    return false;
+  }
+  table.erase(repository, commit);
+  m_store.set_value(released_target_key(repository, commit), "");
+  return true;
+}
+
+void GateKeeper::publish(const std::string& repository, const std::string& head) {
+  publish_one(repository, head);
+  for (const std::string& later : m_store.gate().open_heads_after(repository, head)) {
+    if (later != head) {
+      publish_one(repository, later);
+    }
+  }
+}
+
+void GateKeeper::publish_one(const std::string& repository, const std::string& head) {
+  const auto seen = view(repository, head);
+  if (!seen) {
+    return;
+  }
+  const CommitGate& commit = seen->commit;
+  const std::string url = !commit.overridden.empty() ? commit.override_url
+                          : commit.run != 0          ? m_config.run_url(commit.run)
+                                                     : "";
+  m_store.send(CommitStatus{repository, head, commit_state(seen->gate.state), describe_status(*seen), url});
+  if (commit.comment) {
+    m_store.send(commit.comment->key,
+                 CommentMessage{{repository, commit.pull},
+                                commit.comment->before + describe_gate(*seen) + commit.comment->after});
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,106 @@
+#include "server/gate/gate_recorder.hpp"
+
+#include <algorithm>
+
+namespace proctor {
+namespace {
+
+// Deciding the gate reads all its evidence, which is too slow to do for each of a thousand failures.
+constexpr Seconds k_publication_gap{5};
+
+// Reading a test takes as long as it has attempts, so only its first failure and its end are looked at.
+std::optional<TestRef> newly_failed_test(const Event& event, const RunRecord& record) {
+  if (const auto* ended = std::get_if<AttemptFinished>(&event);
+      ended != nullptr && is_failure(ended->attempt.outcome)) {
+    const auto failures =
+        std::ranges::count_if(record.test(ended->test).attempts, is_failure, &Attempt::outcome);
+    return failures == 1 ? std::optional(ended->test) : std::nullopt;
+  }
+  const auto* finished = std::get_if<TestFinished>(&event);
+  return finished != nullptr && is_failure(finished->result.outcome) ? std::optional(finished->test)
+                                                                     : std::nullopt;
+}
+
+}  // namespace
+
+GateRecorder::GateRecorder(const ServerConfig& config, BotStore& store, const Clock& clock, const BotRun& run,
+                           const Plan& plan, const std::optional<GatePlan>& gate)
+    : m_keeper(config, store, clock), m_store(store), m_clock(clock), m_run(run) {
+  if (gate) {
+    m_keeper.require(run, *gate);
+    m_evidence.emplace(plan, gate->requirements, false);
+    m_has_news = true;
+  } else if (run.thread.pull != 0) {
+    m_evidence.emplace(plan, Requirements{pull_content(run)}, true);
+  }
+  m_start_position = store.gate().next_position();
+}
+
+void GateRecorder::on_event(const Event& event, const RunRecord& record) {
+  const auto test = m_evidence ? newly_failed_test(event, record) : std::nullopt;
+  if (auto failure = test ? m_evidence->failure_of(record, *test) : std::nullopt) {
+    failure->time = m_clock.wall_time();
+    m_unstored.insert_or_assign(failure->index, std::move(*failure));
+    m_has_news = true;
+    // A green status must not outlive the first failure, even if this process dies now.
+    store_failures(m_failure_positions.empty());
+  }
+}
+
+void GateRecorder::on_tick(const RunRecord& /*record*/) {
+  if (m_has_news && m_clock.now() >= m_next_publication) {
+    store_failures(true);
+  }
+}
+
+void GateRecorder::store_failures(bool publish) {
+  try {
+    m_store.transaction([&] {
+      for (auto& [index, failure] : m_unstored) {
+        failure.position = m_store.gate().next_position();
+        m_store.gate().add(m_run.thread.repository, failure);
+      }
+      if (publish) {
+        m_keeper.publish(m_run.thread.repository, m_run.revision.commit);
+      }
+    });
+  } catch (const DatabaseError&) {  // a later call tries again, and the tests that are running go on
+    m_next_publication = m_clock.now() + k_publication_gap;
+    return;
+  }
+  for (const auto& [index, failure] : m_unstored) {
+    m_failure_positions[index] = failure.position;
+  }
+  m_unstored.clear();
+  if (publish) {
+    m_has_news = false;
+    m_next_publication = m_clock.now() + k_publication_gap;
+  }
+}
+
+void GateRecorder::finish(const RunRecord* record) {
+  const std::string& repository = m_run.thread.repository;
+  if (!m_evidence) {
+    if (record != nullptr && !m_run.group) {
+      m_keeper.add_target_results(repository, m_run.revision.commit,
+                                  target_results(*record, m_run.revision.commit));
+    }
+    return;
+  }
+  std::map<size_t, TestEvidence> results = m_unstored;
+  for (TestEvidence& result :
+       record != nullptr ? m_evidence->results_of(*record) : std::vector<TestEvidence>{}) {
+    results.insert_or_assign(result.index, std::move(result));
+  }
+  const std::int64_t now = m_store.gate().next_position();
+  for (auto& [index, result] : results) {
+    const auto seen = m_failure_positions.find(index);
+    result.position = !is_failure(result.outcome)         ? m_start_position
+                      : seen != m_failure_positions.end() ? seen->second
+                                                          : now;
+    result.time = m_clock.wall_time();
+    m_store.gate().add(repository, result);
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "evidence/gate/evidence_reader.hpp"
+#include "server/gate/gate_keeper.hpp"
+
+namespace proctor {
+
+// Hands a run's results to the gate. Each failure is stored at once, so that it counts even if the run's
+// process is killed. Passes are stored only at the end, because until then the run may still withdraw them.
+class GateRecorder final : public Listener {
+ public:
+  // Call this inside a transaction of the store. `gate` is absent for a run of a branch, and under --list.
+  // The plan must outlive this object.
+  GateRecorder(const ServerConfig& config, BotStore& store, const Clock& clock, const BotRun& run,
+               const Plan& plan, const std::optional<GatePlan>& gate);
+
+  void on_event(const Event& event, const RunRecord& record) override;
+  void on_tick(const RunRecord& record) override;
+  // Call this in the transaction that ends the run. `record` is null if the run's own record is not whole.
+  void finish(const RunRecord* record);
+
+ private:
+  void store_failures(bool publish);
+
+  GateKeeper m_keeper;
+  BotStore& m_store;
+  const Clock& m_clock;
+  BotRun m_run;
+  std::optional<EvidenceReader> m_evidence;  // absent for a run of a branch
+  std::int64_t m_start_position = 0;
+  std::map<size_t, TestEvidence> m_unstored;  // by their index
+  std::map<size_t, std::int64_t> m_failure_positions;
+  bool m_has_news = false;
+  Seconds m_next_publication{};
+};
+
+}  // namespace proctor
