@@ -231,7 +231,9 @@ class RunSession {
   CheckoutInputs m_inputs{{.root = m_project.root,
                            .state = m_project.state,
                            .own_paths = m_setup.outputs,
-                           .untrusted = m_project.untrusted},
+                           .untrusted = m_project.untrusted,
+                           .owner = m_setup.scope.owner,
+                           .trusted = m_setup.scope.trusted},
                           *m_planning.catalog,
                           m_type};
   std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;

@@ -16,7 +16,11 @@ struct CheckoutOptions {
   std::vector<std::string> outputs;    // of steps, from the root; what git does not track in them is no input
   // For a pull request's files. No cache is used, and nothing outside the checkout is read.
   bool untrusted = false;
-  bool watch = true;  // if false, only the snapshot is of use
+  bool watch = true;       // if false, only the snapshot is of use
+  bool stands_in = false;  // the run will have another checkout, so kept outputs from any path may do
+  // As in ReuseScope. With an owner, a probe's last output belongs to that, and not to `root`.
+  std::string owner;
+  std::vector<std::string> trusted;
 };
 
 // A snapshot of the files that tests would see, and a watch for every later change to them.

@@ -118,7 +118,7 @@ Result<OutputManifest> KeptOutputs::usable_manifest(const OutputsKey& key,
   if (!manifest || !std::ranges::all_of(outputs, is_kept)) {
     return fail(ErrorKind::not_found, fmt::format("run {} kept no copy of its outputs", key.run));
   }
-  if (manifest->root != m_options.root) {
+  if (manifest->root != m_options.root && !m_options.stands_in) {
     return fail(ErrorKind::conflict,
                 fmt::format("run {} made its outputs in another folder, {}", key.run, manifest->root));
   }

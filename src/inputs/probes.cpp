@@ -39,7 +39,7 @@ class BackgroundProbes final : public Probes {
     auto answer = collect(stage, probes, patience);
     if (answer) {
       m_answers.emplace(stage.name, *answer);
-      remember(path_of(stage, probes), answer->value_or(""));
+      remember(path_of(m_options.owner, stage, probes), answer->value_or(""));
     }
     return answer;
   }
@@ -51,8 +51,12 @@ class BackgroundProbes final : public Probes {
     if (const auto known = m_answers.find(stage.name); known != m_answers.end()) {
       return known->second;
     }
-    if (std::string stored = read_file(path_of(stage, probes)).value_or(""); !stored.empty()) {
-      return stored;
+    auto owners = m_options.trusted;
+    owners.insert(owners.begin(), m_options.owner);
+    for (const std::string& owner : owners) {
+      if (std::string stored = read_file(path_of(owner, stage, probes)).value_or(""); !stored.empty()) {
+        return stored;
+      }
     }
     return fail(ErrorKind::not_found, fmt::format("the probe `{}` has no output from an earlier run",
                                                   quote_words(*probes.begin())));
@@ -106,8 +110,9 @@ class BackgroundProbes final : public Probes {
     return m_processes.try_emplace(key, command, timeout + waiting).first->second;
   }
 
-  std::string path_of(const StageDefinition& stage, const ProbeCommands& probes) const {
-    std::string text = m_options.root + '\0' + stage.name;
+  std::string path_of(const std::string& owner, const StageDefinition& stage,
+                      const ProbeCommands& probes) const {
+    std::string text = (owner.empty() ? m_options.root : owner) + '\0' + stage.name;
     for (const std::vector<std::string>& words : probes) {
       text += '\0' + quote_words(words);
     }

@@ -49,6 +49,19 @@ def test_a_partial_run_stays_on_the_last_merge_and_a_full_run_takes_the_tip(proj
     assert project.noted("ran")[-1] == "b3", "a force push has taken the last base off the target"
 
 
+def test_a_partial_run_gets_a_new_merge_if_the_last_is_too_old_or_for_another_target(project, showing):
+    bot = showing.open()
+    bot.say("/bot run --test ./show")
+    bot.on_main(lambda: [project.write("theirs", "1"), project.config(reuse_days=0)])
+    project.git("branch", "release", "main")
+    bot.pull["base"]["ref"] = "release"
+    bot.announce("edited")
+    bot.say(f"/bot run --test ./show --commit {bot.head}")
+    project.git("branch", "-f", "release", bot.on_main(lambda: project.write("theirs", "2")))
+    bot.say(f"/bot run --test ./show --commit {bot.head}")
+    assert project.noted("ran") == ["a0", "a1", "a2"]
+
+
 def test_a_test_that_a_newer_base_breaks_is_not_called_flaky(project, bot):
     project.stage("CPU-One", "test ! -e broken")
     bot.open().say("/bot run")

@@ -22,6 +22,26 @@ def announce(bot, group, action="checks_requested", wait_for_runs=True):
     return bot.state(group["head_sha"])
 
 
+def test_a_proven_group_passes_while_every_slot_is_busy(project, bot):
+    bot.server.config["limits"] = {"runs": 1}
+    bot.server.repository["checks"] = {"title": {"pattern": ".+", "example": "A change"}}
+    project.write(".gitignore", "build\n")
+    project.config(inputs={"ignore": ["*.md"]})
+    project.stage("CPU-Build", run=["mkdir", "build"], outputs=["build"])
+    project.stage("CPU-One", "./note a", needs=["CPU-Build"])
+    bot.open().say("/bot run")
+    bot.open(lambda: project.stage("CPU-Two", "./hold other")).start()
+    ran = project.noted("ran")
+    group = make_group(project, 1)
+    assert announce(bot, group, wait_for_runs=False) == "success" and project.noted("ran") == ran
+    assert bot.state(group["head_sha"], "proctor/checks") == "success"
+    assert bot.state(group["head_sha"], "proctor/post-merge") is None
+    bot.on_main(lambda: project.write("notes.md", "no input"))
+    assert announce(bot, make_group(project, 1), wait_for_runs=False) == "success"
+    bot.on_main(lambda: project.write("code.c", "an input"))
+    assert announce(bot, make_group(project, 1), wait_for_runs=False) == "pending"
+
+
 def test_two_green_pull_requests_that_break_each_other_fail_in_their_group(project, bot):
     project.script("check", "! { [ -e change-1.txt ] && [ -e change-2.txt ]; }")
     project.stage("CPU-One", "./check")
@@ -30,6 +50,16 @@ def test_two_green_pull_requests_that_break_each_other_fail_in_their_group(proje
         assert bot.state() == "success"
     first = make_group(project, 1)
     assert (announce(bot, first), announce(bot, make_group(project, 2, first["head_sha"]))) == ("success", "failure")
+
+
+def test_a_group_uses_no_other_pull_requests_passes_and_proves_nothing_for_anyone(project, bot):
+    project.config(inputs={"ignore": ["change-*"]})
+    project.stage("CPU-One", "./note a")
+    bot.open().say("/bot run")
+    bot.open()
+    assert announce(bot, make_group(project, 2)) == "success" and len(project.noted("ran")) == 2
+    bot.say("/bot run")
+    assert len(project.noted("ran")) == 3
 
 
 def test_a_group_ahead_does_not_set_the_rules(project, bot):

@@ -11,7 +11,13 @@ ReuseForecaster::ReuseForecaster(const Project& project, const Catalog& catalog,
       m_inventory(inventory),
       m_executor(executor),
       m_policy(reuse_policy(catalog, std::move(scope), within)),
-      m_inputs({.root = project.root, .state = project.state, .untrusted = project.untrusted, .watch = false},
+      m_inputs({.root = project.root,
+                .state = project.state,
+                .untrusted = project.untrusted,
+                .watch = false,
+                .stands_in = project.untrusted,
+                .owner = m_policy.scope.owner,
+                .trusted = m_policy.scope.trusted},
                catalog, executor) {
   if (m_policy.scope.project.empty()) {
     m_policy.scope.project = m_inputs.project();

@@ -33,6 +33,13 @@ ReadCatalog read_checked_out(const Project& project, const Mirror& mirror, const
   return read;
 }
 
+// Git does not write a file again if only its attributes have changed, although they decide its bytes.
+bool differ_in_attributes(const Mirror& mirror, const std::string& one, const std::string& other) {
+  const auto files = mirror.changed_files(one, other);
+  return !files || std::ranges::any_of(
+                       *files, [](const std::string& file) { return file.ends_with(".gitattributes"); });
+}
+
 void apply_gate_in_checkout(Preparation& prepared, const Catalog& target, const RunOptions& options,
                             const GateQuery& query, const LocalOptions& local) {
   Planning& planning = *prepared.planning;
@@ -81,7 +88,12 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   const ReadCatalog target = has_target ? read_at(revision.target) : ReadCatalog{};
   const bool is_behind = !fork_point.empty() && fork_point != revision.target;
   const ReadCatalog fork = is_behind ? read_at(fork_point) : ReadCatalog{};
-  check_out(revision.tested());
+  if (check_out(revision.tested()) && has_target &&
+      (differ_in_attributes(mirror, revision.target, revision.tested()) ||
+       (is_behind && differ_in_attributes(mirror, fork_point, revision.tested())))) {
+    checked_out = mirror.top().git_in(project.root, {"read-tree", "--empty"}).map([](const std::string&) {});
+    check_out(revision.tested());
+  }
   checked_out =
       checked_out.and_then([&] { return mirror.add_linked(project.root, revision.tested(), borrow); });
   if (!checked_out) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-
 namespace proctor {
 namespace {
 
@@ -26,27 +24,59 @@ Decision cancel_group(const Bot& bot, const MergeGroupChanged& group) {
   };
 }
 
+std::vector<BotRun> runs_of_last_pull(const Bot& bot, const Thread& thread, int pull) {
+  return pull != 0 ? bot.store.runs_of({thread.repository, pull}) : std::vector<BotRun>{};
+}
+
+bool has_probe(const BranchPolicy& policy) {
+  return std::ranges::any_of(policy.inputs, [](const InputSettings& settings) {
+    return !settings.project.probe.empty() || std::ranges::any_of(settings.stages, [](const auto& stage) {
+      return !stage.second.rules.probe.empty();
+    });
+  });
+}
+
 // A group holds the changes of the groups ahead, and so it lacks any stage that they were allowed to lack.
 bool inherits_approval(const Bot& bot, const MergeGroupChanged& group) {
-  const auto runs =
-      group.pull != 0 ? bot.store.runs_of({group.thread.repository, group.pull}) : std::vector<BotRun>{};
+  const auto runs = runs_of_last_pull(bot, group.thread, group.pull);
   const auto full = std::ranges::find_if(runs, &BotRun::full);
   return (full != runs.end() && full->approved && full->revision.commit == runs.front().revision.commit) ||
          bot.store.value(group_key(group.thread, group.parent)) == k_group_approved;
 }
 
+// A forecast knows neither what a probe would say now, nor whether the results add up to a pass. So the group
+// must hold the very merge that its pull request has proven, or else that must be proven and have no probe.
+bool is_proven(const Bot& bot, const BotRun& group, const Preparation& prepared) {
+  const auto runs = runs_of_last_pull(bot, group.thread, group.group->pull);
+  const auto view =
+      runs.empty() ? std::nullopt : bot.gate().view(group.thread.repository, runs.front().revision.commit);
+  if (!view || !view->gate.proven || view->commit.run != runs.front().id) {
+    return false;
+  }
+  const Revision& last = runs.front().revision;
+  return (last.tree == group.revision.tree && last.target == group.revision.target &&
+          last.branch == group.revision.branch &&
+          bot.clock.wall_time() - last.merged < prepared.merge_lifetime) ||
+         (prepared.forecast.running.empty() && !has_probe(prepared.planning->catalog->config.policy));
+}
+
 // Returns nothing if the group needs its run.
-std::optional<Conclusion> conclusion_without_running(const Preparation& prepared, bool approved) {
+std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRun& group,
+                                                     const Preparation& prepared) {
   if (!prepared.planning) {
     return conclude_without_record(Verdict::incomplete, prepared.diagnostics.text());
   }
-  if (prepared.review.needs_approval() && !approved) {
+  if (prepared.review.needs_approval() && !group.approved) {
     return Conclusion{
         .verdict = Verdict::failed,
         .summary = "The group lacks a required stage, and nobody on the skip list has approved of that"};
   }
   if (prepared.planning->plan.empty() && !prepared.review.exemption.empty()) {
     return Conclusion{.verdict = Verdict::passed, .summary = "Nothing to run: " + prepared.review.exemption};
+  }
+  if (!prepared.planning->plan.empty() && is_proven(bot, group, prepared)) {
+    return Conclusion{.verdict = Verdict::passed,
+                      .summary = "Every required test is already proven for this content"};
   }
   return std::nullopt;
 }
@@ -81,7 +111,7 @@ ForgeResult<Decision> decide_merge_group(const Bot& bot, const Repository& repos
     return git_failure(prepared.error());
   }
   return [&bot, key, wanted, has_checks = repository.checks.sets_status(),
-          conclusion = conclusion_without_running(*prepared, wanted.approved)] {
+          conclusion = conclusion_without_running(bot, wanted, *prepared)] {
     bot.store.set_value(key, wanted.approved ? k_group_approved : k_group_answered);
     if (has_checks) {
       bot.store.send({wanted.thread.repository, wanted.revision.commit, CommitState::success,
