@@ -18,7 +18,8 @@ def test_a_full_run_is_one_comment_that_goes_from_the_plan_to_the_verdict(projec
     [reply] = bot.replies
     assert "### Run 1 passed\n" in reply and "Tests: 2 passed, 1 waived" in reply and "running" not in reply
     assert bot.statuses()[-1] == {"sha": bot.head, "state": "success", "context": "proctor",
-                                  "description": "Tests: 2 passed, 1 waived",
+                                  "description": f"With main at {project.git('rev-parse', 'main')[:7]}: "
+                                                 "2 tests proven",
                                   "target_url": "https://ci.example.invalid/runs/1"}
     wait_until(lambda: not list((bot.server.state / "work").iterdir()))
 
@@ -92,14 +93,14 @@ def test_a_mistyped_command_gets_a_correction_and_the_run_continues(project, bot
     assert {status["state"] for status in bot.statuses()} == {"pending", "success"}
 
 
-def test_a_partial_run_says_what_is_missing_and_does_not_set_the_status(project, bot):
+def test_a_partial_run_says_what_is_missing_and_its_failure_stands(project, bot):
     project.stage("CPU-S1", "./note one")
     project.stage("CPU-S2", "./note two", "false")
     reply = bot.open().say("/bot run —stage-list “CPU-S1”")
-    assert "Run 1 passed (Partly Tested)" in reply and "Partial: `CPU-S2` missing" in reply
+    assert "Run 1 passed (Partly Tested)" in reply and "**Still missing**\n\n- `./note two`, `false` in" in reply
     reply = bot.say("/bot run --test false")
-    assert "Run 2 failed (Partly Tested)" in reply and "Partial: `CPU-S1` missing; only some tests of `CPU-S2`" in reply
-    assert bot.forge.statuses == []
+    assert "Run 2 failed (Partly Tested)" in reply and "**Still missing**\n\n- `./note two` in `CPU-S2`" in reply
+    assert bot.state() == "failure"
 
 
 def test_a_superseded_run_reports_no_failure_and_its_passes_are_reused(project, bot):
@@ -121,7 +122,8 @@ def test_a_failed_step_is_not_reported_as_a_failed_test(project, bot):
     reply = bot.open().say("/bot run")
     assert "The step `CPU-Format` failed" in reply and "| src/a.cpp:3: code should be formatted" in reply
     assert "Tests: 1 not run" in reply and not re.search(r"\d failed\b.*\.|tests? failed", reply)
-    assert bot.statuses()[-1]["description"] == "The step CPU-Format failed. Tests: 1 not run"
+    assert bot.statuses()[-1]["description"].endswith(
+        ": The step CPU-Format failed: exit 1: src/a.cpp:3: code should be formatted")
 
 
 def test_a_commit_pushed_after_the_command_does_not_run(project, bot):
@@ -171,11 +173,11 @@ def test_kill_push_and_close_cancel_and_leave_nothing_pending(project, bot):
     assert "This pull request is closed" in bot.say("/bot run")
 
 
-def test_a_partial_run_that_replaces_a_full_one_leaves_an_error(project, bot):
+def test_a_partial_run_that_replaces_a_full_one_leaves_the_status_pending(project, bot):
     project.stage("CPU-One", "./hold a", "./note b")
     bot.open().start()
     assert "Partly Tested" in bot.say("/bot run --test './note b'")
-    assert bot.state() == "error"
+    assert bot.state() == "pending"
 
 
 def test_reuse_is_for_one_commit_and_can_be_turned_off(project, bot):

@@ -139,7 +139,7 @@ def test_removed_tests_and_changed_waivers_are_listed_with_the_unwaived_results(
     bot.open(change).on_main(
         lambda: project.write("waives/waives.txt", "./note back SKIP (bug 1)\n./note later SKIP (bug 3)\n"))
     reply = bot.say("/bot run")
-    assert sorted(project.noted("ran")) == ["back", "kept"]
+    assert sorted(project.noted("ran")) == ["back", "back", "back", "kept"]
     assert "`./note gone` in `CPU-One`: removed" in reply
     assert "`./note marked` in `CPU-One`: waived in its list" in reply
     assert "**Waivers added**\n\n- `./note newly SKIP (bug 2)`\n\n" in reply

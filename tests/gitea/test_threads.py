@@ -16,11 +16,11 @@ def test_a_removed_waiver_is_tested_by_partial_repeated_and_superseding_runs(pro
 
     assert "H100-2_GPUs-Post-Merge" in bot.say("/bot why all_reduce")
     reply = bot.say('/bot run --stage-list "H100-2_GPUs-*"')
-    assert "Run 1 passed (Partly Tested)" in reply and "Partial: `CPU-Build`, `H100-PyTorch` missing" in reply
+    assert "Run 1 passed (Partly Tested)" in reply and "**Still missing**\n\n- The step `CPU-Build`" in reply
     assert "`./note all_reduce` in `H100-2_GPUs-Post-Merge`: passed" in reply
     assert "`./note mla` in `H100-PyTorch`: not in this run" in reply
     reply = bot.say("Let me see whether it is stable.\r\n\r\n/bot run —test “*mla” —repeat 3\r\n")
-    assert "`./note mla` in `H100-PyTorch`: 3 of 3 passed" in reply and bot.state() is None
+    assert "`./note mla` in `H100-PyTorch`: 3 of 3 passed" in reply and bot.state() == "pending"
 
     bot.say("/bot run --disable-reuse-test", wait_for_runs=False)
     project.await_note("started")

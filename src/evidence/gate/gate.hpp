@@ -42,7 +42,7 @@ struct GateFailure {
   bool awaits_target = false;
 };
 
-struct FlakyTest {
+struct GateFlake {
   TestKey key;
   PassTally tally;
 };
@@ -53,7 +53,7 @@ struct Gate {
   std::vector<GateFailure> standing;
   std::vector<GateFailure> excused;  // not required, and the target fails with the same error
   std::vector<TestKey> missing;      // required, and neither proven nor among `standing`
-  std::vector<FlakyTest> flaky;
+  std::vector<GateFlake> flaky;
   std::vector<TestKey> owing_repeats;  // tests that have not yet run as often as they must, required or not
   std::vector<std::string> only_skipped;  // GPU stages in which every required test skipped itself
   std::vector<std::string> lacking;       // stages; empty once that is approved

@@ -153,10 +153,11 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
     return decide_on_empty_retry(context, run, prepared);
   }
   if (plan.empty() && plan.full() && !review.exemption.empty()) {
-    return conclude_at_once(context, run, prepared,
-                            {Verdict::passed, "Nothing to run: " + review.exemption,
-                             "The target's change rules leave nothing to run.\n\n",
-                             describe_changes(prepared, revision, approved)});
+    return conclude_at_once(
+        context, run, prepared,
+        {Verdict::passed, "Nothing to run: " + review.exemption,
+         "The target's change rules leave nothing to run: " + inline_code(review.exemption) + "\n\n",
+         describe_changes(prepared, revision, approved)});
   }
   if (plan.empty()) {
     return refuse_for(

@@ -26,7 +26,7 @@ std::string tally_text(const PassTally& tally) {
 }
 
 std::string plain_name(const TestKey& key) {
-  return abridged(key.test.empty() ? key.stage : key.test, k_status_name_bytes);
+  return abridged(key.test.empty() ? "The step " + key.stage : key.test, k_status_name_bytes);
 }
 
 std::string name_of(const TestKey& key) {
@@ -93,16 +93,16 @@ std::string failure_summary(const Gate& gate) {
 
 std::string success_summary(const Gate& gate, const Requirements& requirements) {
   if (!gate.flaky.empty()) {
-    const FlakyTest& first = gate.flaky.front();
-    return fmt::format("passed, but {} is flaky ({}){}", plain_name(first.key), tally_text(first.tally),
+    const GateFlake& first = gate.flaky.front();
+    return fmt::format("Passed, but {} is flaky ({}){}", plain_name(first.key), tally_text(first.tally),
                        gate.flaky.size() > 1 ? fmt::format(", and {} more", gate.flaky.size() - 1) : "");
   }
   const std::string excused =
       gate.excused.empty() ? ""
                            : fmt::format("; {} also on the target", counted(gate.excused.size(), "failure"));
   return (gate.required > 0                ? count_of(required_keys(requirements)) + " proven"
-          : requirements.exemption.empty() ? "no test is required"
-                                           : "nothing to run: " + requirements.exemption) +
+          : requirements.exemption.empty() ? "No test is required"
+                                           : "Nothing to run: " + requirements.exemption) +
          excused;
 }
 
@@ -117,11 +117,11 @@ std::string evidence_summary(const Gate& gate, const Requirements& requirements)
     return count_of(gate.missing) + " still missing; post /bot retry";
   }
   if (requirements.has_errors) {
-    return "the files have errors, so no full run can be planned";
+    return "The files have errors, so no full run can be planned";
   }
   return gate.only_skipped.empty()
-             ? "a required stage is lacking; someone on the skip list must start the run"
-             : "every test of " + abridged(gate.only_skipped.front(), k_status_name_bytes) +
+             ? "A required stage is lacking; someone on the skip list must start the run"
+             : "Every test of " + abridged(gate.only_skipped.front(), k_status_name_bytes) +
                    " skipped itself";
 }
 
@@ -137,8 +137,7 @@ std::string failure_item(const GateFailure& failure, const PullContent& tested) 
       inline_code(error_text(failure), 200));
 }
 
-std::vector<std::string> failure_items(const std::vector<GateFailure>& failures,
-                                       const PullContent& tested) {
+std::vector<std::string> failure_items(const std::vector<GateFailure>& failures, const PullContent& tested) {
   std::vector<std::string> items(failures.size());
   std::ranges::transform(failures, items.begin(),
                          [&](const GateFailure& failure) { return failure_item(failure, tested); });
@@ -147,7 +146,7 @@ std::vector<std::string> failure_items(const std::vector<GateFailure>& failures,
 
 std::vector<std::string> flaky_items(const Gate& gate) {
   std::vector<std::string> items(gate.flaky.size());
-  std::ranges::transform(gate.flaky, items.begin(), [](const FlakyTest& one) {
+  std::ranges::transform(gate.flaky, items.begin(), [](const GateFlake& one) {
     return name_of(one.key) + ": " + tally_text(one.tally);
   });
   return items;

@@ -156,7 +156,8 @@ void RunQueue::report_to_pull(BotRun& run, const Conclusion& conclusion) {
   if (view && view->commit.branch != run.revision.branch) {
     view.reset();
   }
-  run.validated = view && view->gate.proven && !run.bystander && conclusion.verdict == Verdict::passed;
+  run.validated =
+      view && view->gate.proven && (run.full || run.retry) && conclusion.verdict == Verdict::passed;
   m_store.save(run);
   const auto text =
       ended_run_comment(run, m_config.run_url(run.id), conclusion, view ? &view->gate : nullptr);
