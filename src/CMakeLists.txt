@@ -95,7 +95,7 @@ target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR}
 # Wire
 proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base process git catalog plan waivers check trtllm record analysis evidence schedule gpu
-  inputs agent agent/frameworks executor/common executor/cluster executor store options)
+  inputs agent agent/frameworks executor/common executor/cluster executor store options LIBRARIES Threads::Threads)
 proctor_folder(app/evidence USES base plan record evidence inputs store app)
 proctor_folder(app/runs USES base http process git record analysis evidence inputs store report report/html
   report/jobs report/webhook options app app/evidence)

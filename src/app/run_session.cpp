@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "analysis/analyse.hpp"
 #include "app/event_mask.hpp"
@@ -17,12 +18,21 @@
 namespace proctor {
 namespace {
 
+struct Branches {
+  std::string current;
+  TargetBranch target;
+};
+
+Branches find_branches(const std::string& root, const RunSetup& setup) {
+  return {setup.series.empty() ? current_branch(root) : "",
+          find_target_branch(root, setup.resumes ? setup.resumes->base : setup.base)};
+}
+
 // Without a branch, the commit names the series, because two detached checkouts may be unrelated.
-std::string series_of(const RunSetup& setup, const std::string& root, const std::string& commit) {
+std::string series_of(const RunSetup& setup, const std::string& branch, const std::string& commit) {
   if (!setup.series.empty() || commit.empty()) {
     return setup.series;
   }
-  const std::string branch = current_branch(root);
   return branch.empty() ? commit : branch;
 }
 
@@ -30,7 +40,7 @@ std::string series_of(const RunSetup& setup, const std::string& root, const std:
 class RunSession {
  public:
   RunSession(const Project& project, const Planning& planning, const ExecutorType& type,
-             const RunSetup& setup, Store store)
+             const RunSetup& setup, Store store, std::future<Branches> branches)
       : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
     auto outputs = setup.outputs;
     outputs.insert(outputs.end(), {project.state, project.path(config().operator_settings.cluster.journals)});
@@ -41,7 +51,11 @@ class RunSession {
     } else {
       m_sources = std::move(*sources);
     }
-    m_header = setup.resumes ? *setup.resumes : new_header();
+    // Git must have answered before the first event, because from then on the checkout may belong to the
+    // tests' user.
+    Branches found = branches.get();
+    m_target = m_sources.commit.empty() ? TargetBranch{} : std::move(found.target);
+    m_header = setup.resumes ? *setup.resumes : new_header(found.current);
   }
 
   Result<FinishedRun> run() {
@@ -57,10 +71,6 @@ class RunSession {
       return fail(executor.error());
     }
     m_header.resume_folder = (*executor)->resume_folder();
-    // Git is asked before the first event, because from then on the checkout may belong to the tests' user.
-    if (!m_header.commit.empty()) {
-      m_target = find_target_branch(m_project.root, m_header.base);
-    }
     catch_interrupts();
     return (m_setup.resumes ? reopen() : begin()).map([&] { return carry_out(**executor); });
   }
@@ -73,14 +83,14 @@ class RunSession {
   }
   void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
 
-  RunHeader new_header() const {
+  RunHeader new_header(const std::string& branch) const {
     RunHeader header{.id = m_setup.id,
                      .token = random_token(),
                      .project = m_project.name(config()),
                      .commit = commit(),
                      .tested = m_setup.tested,
                      .dirty = m_sources.dirty(),
-                     .series = series_of(m_setup, m_project.root, m_sources.commit),
+                     .series = series_of(m_setup, branch, m_sources.commit),
                      .root = m_project.root,
                      .store = m_project.state,
                      .started = wall_now(),
@@ -246,8 +256,11 @@ class RunSession {
 
 Result<FinishedRun> execute_run(const Project& project, const Planning& planning,
                                 const ExecutorType& executor, const RunSetup& setup) {
+  // Git looks at the branches while the session reads the checkout.
+  auto branches = std::async(std::launch::async, [&] { return find_branches(project.root, setup); });
   return Store::open(project.state).and_then([&](Store&& store) {
-    auto finished = RunSession(project, planning, executor, setup, std::move(store)).run();
+    auto finished =
+        RunSession(project, planning, executor, setup, std::move(store), std::move(branches)).run();
     if (!finished) {
       finished.error().message = EventMask(planning.plan).apply(finished.error().message);
     }
