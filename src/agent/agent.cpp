@@ -10,6 +10,7 @@
 #include <memory>
 #include <utility>
 
+#include "agent/agent_process.hpp"
 #include "agent/gpu_release.hpp"
 #include "agent/rank_runner.hpp"
 #include "agent/report_mask.hpp"
@@ -207,9 +208,9 @@ void serve_requests(Channel& controller, Descriptor signals, const FrameworkLook
 void serve_as_agent(const FrameworkLookup& frameworks) {
   // The agent takes another name, so that it survives `pkill proctor` and can clean up.
   ::prctl(PR_SET_NAME, k_agent_name);
-  ::fcntl(k_agent_fd, F_SETFD, FD_CLOEXEC);
+  ::fcntl(agent_fd(), F_SETFD, FD_CLOEXEC);
   adopt_orphans();
-  Channel controller{Descriptor(k_agent_fd)};
+  Channel controller{Descriptor(agent_fd())};
   serve_requests(controller, open_signal_descriptor(), frameworks);
 }
 

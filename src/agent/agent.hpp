@@ -12,8 +12,6 @@ namespace proctor {
 // The hidden first argument that makes the proctor binary an agent.
 inline constexpr const char* k_agent_argument = "__agent";
 inline constexpr const char* k_agent_name = "test-agent";
-// The agent's end of the socket. The number lies above the descriptors that MPI launchers pass on to ranks.
-inline constexpr int k_agent_fd = 58;
 
 // Makes this process an agent. Returns when the controller is gone.
 void serve_as_agent(const FrameworkLookup& frameworks);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -20,24 +21,6 @@ constexpr size_t k_recent_bytes = 8192;
 constexpr size_t k_tail_lines = 20;
 constexpr size_t k_longest_line = 400;
 constexpr size_t k_gap_note_bytes = 128;
-constexpr size_t k_most_metrics = 1000;
-constexpr std::string_view k_metric_prefix = "proctor-metric:";
-
-// Launchers such as srun and mpirun may put a rank before the prefix.
-std::optional<Metric> parse_metric(std::string_view line) {
-  const size_t at = line.find(k_metric_prefix);
-  if (at == std::string_view::npos || (at > 0 && line[at - 1] != ' ' && line[at - 1] != ':')) {
-    return std::nullopt;
-  }
-  const std::string rest = printable_line(line.substr(at + k_metric_prefix.size()));
-  auto words = split(rest, ' ');
-  std::erase(words, "");
-  const auto value = words.size() == 2 || words.size() == 3 ? parse_number(words[1]) : std::nullopt;
-  if (!value) {
-    return std::nullopt;
-  }
-  return Metric{std::string(words[0]), *value, std::string(words.size() == 3 ? words[2] : "")};
-}
 
 // Adds the bytes to `line`, and passes it to `read` each time that it is complete.
 void split_into_lines(std::string_view bytes, std::string& line, const auto& read) {
@@ -58,7 +41,13 @@ void split_into_lines(std::string_view bytes, std::string& line, const auto& rea
 Result<> AttemptLog::open(const std::string& path) {
   // A log is as private as its folder.
   std::error_code ignored;
-  const auto folder = std::filesystem::status(std::filesystem::path(path).parent_path(), ignored);
+  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
+  auto folder = std::filesystem::status(parent, ignored);
+  if (!std::filesystem::exists(folder)) {  // someone has deleted the logs during the run
+    std::filesystem::create_directories(parent.parent_path(), ignored);
+    ::mkdir(parent.c_str(), 0700);
+    folder = std::filesystem::status(parent, ignored);
+  }
   const mode_t mode = static_cast<mode_t>(folder.permissions()) & 0666U;
   m_file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
   if (!m_file) {
@@ -99,8 +88,8 @@ void AttemptLog::read_unmasked_line(std::string_view line) {
   }
   if (line.starts_with("SKIPPED:")) {
     m_skip_reason = printable_line(trim(line.substr(line.find(':') + 1)));
-  } else if (auto metric = m_metrics.size() < k_most_metrics ? parse_metric(line) : std::nullopt) {
-    m_metrics.push_back(std::move(*metric));
+  } else {
+    m_metrics.read_line(line);
   }
 }
 

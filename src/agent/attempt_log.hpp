@@ -13,6 +13,7 @@
 #include "base/result.hpp"
 #include "base/secret_mask.hpp"
 #include "record/attempt_report.hpp"
+#include "record/metric_list.hpp"
 
 namespace proctor {
 
@@ -56,7 +57,7 @@ class AttemptLog {
   // The last few lines, made printable.
   std::string tail() const;
   OutputSummary summary() const;
-  const std::vector<Metric>& metrics() const { return m_metrics; }
+  const std::vector<Metric>& metrics() const { return m_metrics.all(); }
   // The reason from the last line of the form "SKIPPED: reason".
   const std::string& skip_reason() const { return m_skip_reason; }
 
@@ -82,7 +83,7 @@ class AttemptLog {
   std::string m_unmasked_line;
   KeyLines m_key_lines;
   std::optional<KeyLines> m_case_lines;
-  std::vector<Metric> m_metrics;
+  MetricList m_metrics;
   std::function<void(std::string_view)> m_observer;
   std::string m_skip_reason;
 };

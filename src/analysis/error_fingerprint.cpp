@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "analysis/measured_values.hpp"
@@ -71,7 +72,7 @@ void add_measurement(ErrorFingerprint& fingerprint, const std::string& owner,
 void add_named_metrics(ErrorFingerprint& fingerprint, const Attempt& failure) {
   const std::string error = lower(describe_failure(failure));
   for (const Metric& metric : failure.metrics) {
-    if (contains(error, lower(metric.name))) {
+    if (std::isfinite(metric.value) && contains(error, lower(metric.name))) {
       fingerprint.measurements.push_back({digest_of("metric " + metric.name), {metric.value}});
     }
   }

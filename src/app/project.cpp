@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "check/plan_size.hpp"
 #include "inputs/source_file.hpp"
 #include "process/secret_variables.hpp"
 
@@ -66,10 +67,19 @@ class SourceReader {
   }
 
   std::optional<Source> read(const std::string& name) {
-    if (!check_reach(m_project, name, {name}, m_diagnostics)) {
+    if (m_bytes > k_max_file_bytes || !check_reach(m_project, name, {name}, m_diagnostics)) {
       return std::nullopt;
     }
-    return read_source(m_project.path(name), fs::path(name).lexically_normal().string(), m_diagnostics);
+    auto source =
+        read_source(m_project.path(name), fs::path(name).lexically_normal().string(), m_diagnostics);
+    m_bytes += source ? source->text.size() : 0;
+    if (source && m_bytes > k_max_file_bytes) {
+      m_diagnostics.error(
+          {source->name},
+          "with this file, the lists, stage files, waivers and durations pass the limit of 64 MiB in all");
+      return std::nullopt;
+    }
+    return source;
   }
 
   bool check_present(const ConfiguredPath& configured) {
@@ -128,6 +138,7 @@ class SourceReader {
   const Project& m_project;
   Diagnostics& m_diagnostics;
   std::set<std::string> m_claimed;
+  size_t m_bytes = 0;
 };
 
 }  // namespace
@@ -206,7 +217,9 @@ Catalog load_catalog(const Project& project, Config config, Diagnostics& diagnos
       reader.file({config.project.durations.path});  // may be missing until `durations update` runs
   sources.stages = reader.files(config.project.stages, {".yml", ".yaml"});
   sources.lists = reader.files(config.project.test_lists, {".yml", ".yaml", ".txt"});
-  return build_catalog(std::move(config), sources, diagnostics);
+  Catalog catalog = build_catalog(std::move(config), sources, diagnostics);
+  limit_plan_size(catalog, diagnostics);
+  return catalog;
 }
 
 }  // namespace proctor

@@ -1,12 +1,15 @@
 #include "base/encoding.hpp"
 
+#include <fmt/core.h>
 #include <iconv.h>
 #include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -61,6 +64,23 @@ std::string replace_invalid_bytes(std::string_view bytes, const auto& replacemen
     text += replacement(*invalid);
     bytes = {invalid + 1, bytes.end()};
   }
+}
+
+// These characters have no shape, and change the direction or the look of the text around them. The two
+// joiners are not among them, because some scripts cannot be written without those.
+bool is_invisible(char32_t code) {
+  constexpr std::array<std::pair<char32_t, char32_t>, 9> k_ranges{{{0x061C, 0x061C},
+                                                                   {0x180E, 0x180E},
+                                                                   {0x200B, 0x200B},
+                                                                   {0x200E, 0x200F},
+                                                                   {0x2028, 0x202E},
+                                                                   {0x2060, 0x206F},
+                                                                   {0xFEFF, 0xFEFF},
+                                                                   {0xFFF9, 0xFFFB},
+                                                                   {0xE0000, 0xE007F}}};
+  return code >= k_ranges.front().first && std::ranges::any_of(k_ranges, [&](const auto& range) {
+           return code >= range.first && code <= range.second;
+         });
 }
 
 }  // namespace
@@ -135,6 +155,8 @@ std::string printable(std::string_view bytes) {
     } else if ((code < ' ' && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0) ||
                code == 0xFFFE || code == 0xFFFF) {
       text += k_replacement;
+    } else if (is_invisible(code)) {
+      text += fmt::format("<U+{:04X}>", static_cast<std::uint32_t>(code));
     } else {
       text.append(rest.begin(), next);
     }
@@ -147,6 +169,28 @@ std::string printable_line(std::string_view bytes) {
   std::string text = printable(bytes);
   std::ranges::replace_if(text, is_blank, ' ');
   return text;
+}
+
+std::string escape_invisible_for_json(std::string json) {
+  if (std::ranges::all_of(json, [](unsigned char byte) { return byte < 0x80; })) {
+    return json;
+  }
+  std::string escaped;
+  for (auto next = json.cbegin(); next != json.cend();) {
+    const auto start = next;
+    const char32_t code = utf8::unchecked::next(next);
+    // A terminal obeys the controls from U+0080 to U+009F too.
+    if (!is_invisible(code) && (code < 0x80 || code >= 0xA0)) {
+      escaped.append(start, next);
+      continue;
+    }
+    std::u16string units;
+    utf8::unchecked::utf8to16(start, next, std::back_inserter(units));
+    for (const char16_t unit : units) {
+      escaped += fmt::format("\\u{:04x}", static_cast<unsigned>(unit));
+    }
+  }
+  return escaped;
 }
 
 }  // namespace proctor

@@ -19,8 +19,12 @@ std::optional<std::string> recode(std::string_view bytes, const char* from, cons
 
 // Returns valid UTF-8 that is safe in a terminal and in XML. Escape sequences are dropped, and line ends
 // become "\n". Invalid bytes, and control characters other than tab and newline, become U+FFFD.
+// Direction overrides and other invisible characters are shown by number, as in "<U+202E>".
 std::string printable(std::string_view bytes);
 // Like `printable`, but also turns tabs and newlines into spaces.
 std::string printable_line(std::string_view bytes);
+
+// Writes those invisible characters as JSON's escapes. `json` must be valid UTF-8.
+std::string escape_invisible_for_json(std::string json);
 
 }  // namespace proctor

@@ -2,10 +2,13 @@
 
 #include <sstream>
 
+#include "base/encoding.hpp"
+
 namespace proctor {
 namespace {
 
 constexpr int k_max_json_depth = 64;
+constexpr size_t k_max_json_values = 5'000'000;
 
 // Finds the first error in a text without building its values. The library's parser callback could also limit
 // the depth, but with a callback, an array of objects takes quadratic time to parse.
@@ -18,13 +21,13 @@ class JsonValidator final : public Json::json_sax_t {
     return m_error;
   }
 
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
   bool key(string_t& /*value*/) override { return true; }
   bool start_object(size_t /*size*/) override { return enter(); }
   bool start_array(size_t /*size*/) override { return enter(); }
@@ -42,6 +45,13 @@ class JsonValidator final : public Json::json_sax_t {
     if (++m_depth > k_max_json_depth) {
       m_error = {JsonError::Kind::too_deep, static_cast<size_t>(m_input.tellg()) - 1};
     }
+    return count();
+  }
+
+  bool count() {
+    if (++m_values > k_max_json_values) {
+      m_error = {JsonError::Kind::too_large};
+    }
     return !m_error;
   }
 
@@ -52,10 +62,15 @@ class JsonValidator final : public Json::json_sax_t {
 
   std::istringstream m_input;  // a stream, because it can tell how far the parser has read
   int m_depth = 0;
+  size_t m_values = 0;
   std::optional<JsonError> m_error;
 };
 
 }  // namespace
+
+std::string dump(const Json& json, int indent) {
+  return escape_invisible_for_json(json.dump(indent, ' ', false, Json::error_handler_t::replace));
+}
 
 template <typename Document>
 tl::expected<Document, JsonError> parse_json(std::string_view text) {

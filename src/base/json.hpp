@@ -27,24 +27,22 @@ namespace proctor {
 using Json = nlohmann::ordered_json;
 
 struct JsonError {
-  enum class Kind { syntax, number_out_of_range, too_deep };
+  enum class Kind { syntax, number_out_of_range, too_deep, too_large };
 
   Kind kind = Kind::syntax;
   size_t offset = 0;  // of the byte at which the parser stopped
 };
 
 // Refuses more than 64 levels of nesting, because the JSON library spends dozens of bytes on each bracket,
-// and copies and prints values by recursion.
+// and copies and prints values by recursion. It also refuses more than 5 million values.
 //
 // `Document` is Json or nlohmann::json. Json keeps the order of an object's keys, but takes quadratic time to
 // build an object. For an object with thousands of keys, use nlohmann::json.
 template <typename Document = Json>
 tl::expected<Document, JsonError> parse_json(std::string_view text);
 
-// Bytes that are not valid UTF-8 are written as U+FFFD.
-inline std::string dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
+// Bytes that are not valid UTF-8 are written as U+FFFD. Invisible controls are escaped.
+std::string dump(const Json& json, int indent = -1);
 
 inline double rounded_seconds(Seconds duration) {
   return std::round(duration.count() * 1e6) / 1e6;
@@ -131,6 +129,8 @@ void from_json_value(const Json& json, T& value) {
       throw std::invalid_argument("unknown name " + dump(json));
     }
     value = static_cast<T>(found - names.begin());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    value = json.is_null() ? std::nan("") : json.get<T>();  // a number that is not finite is written as null
   } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
     json.get_to(value);
   } else if constexpr (k_is_a<T, std::optional>) {

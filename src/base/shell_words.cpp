@@ -1,7 +1,10 @@
 #include "base/shell_words.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -41,6 +44,30 @@ ShellWords scan_words(std::string_view text) {
   return found;
 }
 
+// `printf` works in every shell, unlike $'...'. But a substitution drops a final newline.
+std::string escaped_bytes(std::string_view bytes) {
+  std::string escapes;
+  for (const char byte : bytes) {
+    escapes += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+  }
+  return bytes.ends_with('\n') ? "$'" + escapes + "'" : "\"$(printf '" + escapes + "')\"";
+}
+
+std::string shown_word(std::string_view word) {
+  if (printable_line(word) == word) {
+    return quote_word(word);
+  }
+  std::string text;
+  while (!word.empty()) {
+    const bool is_plain = word.front() >= ' ' && word.front() <= '~';
+    const auto* end = std::ranges::find_if(word, [&](char c) { return (c >= ' ' && c <= '~') != is_plain; });
+    const std::string_view piece(word.begin(), end);
+    text += printable_line(piece) == piece ? quote_word(piece) : escaped_bytes(piece);
+    word.remove_prefix(piece.size());
+  }
+  return text;
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> split_words(std::string_view text) {
@@ -64,6 +91,12 @@ std::string quote_words(const std::vector<std::string>& words) {
   std::vector<std::string> quoted(words.size());
   std::ranges::transform(words, quoted.begin(), quote_word);
   return join(quoted, " ");
+}
+
+std::string shown_command(const std::vector<std::string>& words) {
+  std::vector<std::string> shown(words.size());
+  std::ranges::transform(words, shown.begin(), shown_word);
+  return join(shown, " ");
 }
 
 }  // namespace proctor

@@ -15,4 +15,8 @@ Result<std::vector<std::string>> split_words(std::string_view text);
 std::string quote_word(std::string_view word);
 std::string quote_words(const std::vector<std::string>& words);
 
+// Quotes words as a command for a person to copy. The text is one printable line, whatever the words hold, so
+// no report changes it. A shell reads it back as exactly these words, but `split_words` may not.
+std::string shown_command(const std::vector<std::string>& words);
+
 }  // namespace proctor

@@ -19,6 +19,11 @@
 namespace proctor {
 namespace {
 
+constexpr size_t k_max_entries = 500'000;
+constexpr size_t k_max_entry_bytes = size_t{64} << 20U;
+constexpr size_t k_max_needs = 1'000'000;
+constexpr size_t k_max_stage_name_bytes = 200;
+
 // Searching for the nearest name reads every name, so suggestions stop once there are many errors.
 std::string limited_suggestion(const Diagnostics& diagnostics, const std::string& name,
                                const std::vector<std::string>& names) {
@@ -40,12 +45,23 @@ std::vector<ListFile> parse_list_files(const std::vector<Source>& sources) {
   constexpr size_t k_most_threads = 8;
   std::vector<ListFile> files(sources.size());
   std::atomic<size_t> next = 0;
+  // YAML's aliases let small files hold many entries.
+  std::atomic<size_t> entries = 0;
+  std::atomic<size_t> bytes = 0;
+  const auto is_over_limit = [&] { return entries > k_max_entries || bytes > k_max_entry_bytes; };
   const auto parse_some = [&] {
-    for (size_t i = next++; i < sources.size(); i = next++) {
+    for (size_t i = next++; i < sources.size() && !is_over_limit(); i = next++) {
       const Source& source = sources[i];
       files[i].lists = lower(source.name).ends_with(".txt")
                            ? std::vector{parse_text_list(source, stem(source.name), files[i].diagnostics)}
                            : parse_yaml_lists(source, files[i].diagnostics);
+      for (const TestList& list : files[i].lists) {
+        for (const Block& block : list.blocks) {
+          entries += block.entries.size() + 1;
+          std::ranges::for_each(block.entries, [&](const Entry& entry) { bytes += entry.id.size(); });
+        }
+      }
+      entries += files[i].diagnostics.all().size();
     }
   };
   std::vector<std::future<void>> threads;
@@ -55,6 +71,12 @@ std::vector<ListFile> parse_list_files(const std::vector<Source>& sources) {
   }
   parse_some();
   std::ranges::for_each(threads, &std::future<void>::get);
+  if (is_over_limit()) {
+    files.assign(1, {});
+    files.front().diagnostics.error({},
+                                    "the test lists pass the limit of 500,000 entries or 64 MiB; name "
+                                    "folders or patterns in place of single tests");
+  }
   return files;
 }
 
@@ -83,6 +105,10 @@ StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
                         "the stages and their shards pass the limit of 100,000 stages here");
       break;
     }
+    if (definition.name.size() > k_max_stage_name_bytes) {
+      diagnostics.error(definition.where, "this stage's name is over the limit of 200 bytes; shorten it");
+      continue;
+    }
     bool reported_duplicate = false;
     const auto register_name = [&](const std::string& name, std::vector<size_t> stages) {
       const auto [first, is_new] = by_name.emplace(name, std::move(stages));
@@ -109,10 +135,21 @@ StagesByName expand_shards(Catalog& catalog, Diagnostics& diagnostics) {
 void resolve_needs(Catalog& catalog, const StagesByName& by_name, Diagnostics& diagnostics) {
   std::vector<std::string> names(catalog.definitions.size());
   std::ranges::transform(catalog.definitions, names.begin(), &StageDefinition::name);
+  size_t total = 0;
   for (const StageDefinition& definition : catalog.definitions) {
     std::set<size_t> needed;
     for (const Need& need : definition.needs) {
+      if (total > k_max_needs) {
+        break;
+      }
       if (const auto found = by_name.find(need.name); found != by_name.end()) {
+        total += found->second.size() * static_cast<size_t>(definition.shard_count());
+        if (total > k_max_needs) {
+          diagnostics.error(
+              need.where,
+              "the needs pass the limit of 1 million here, counting each pair of shards; use fewer shards");
+          break;
+        }
         needed.insert(found->second.begin(), found->second.end());
       } else {
         diagnostics.error(need.where,
@@ -232,6 +269,9 @@ Catalog build_catalog(Config config, const CatalogSources& sources, Diagnostics&
   for (const Source& source : sources.stages) {
     std::ranges::move(parse_stages(source, catalog.config, diagnostics),
                       std::back_inserter(catalog.definitions));
+    if (catalog.definitions.size() > k_max_stages) {
+      break;  // `expand_shards` reports it
+    }
   }
   if (sources.waives) {
     catalog.waivers = parse_waivers(*sources.waives, diagnostics);

@@ -61,6 +61,8 @@ Durations parse_durations(const Source& source, Diagnostics& diagnostics) {
   if (!parsed) {
     const auto [kind, offset] = parsed.error();
     const char* problem = kind == JsonError::Kind::too_deep ? "the JSON is nested past the limit of 64 levels"
+                          : kind == JsonError::Kind::too_large
+                              ? "the JSON is over the limit of 5 million values"
                           : kind == JsonError::Kind::syntax ? "not valid JSON"
                                                             : "a number is out of range";
     const size_t line =

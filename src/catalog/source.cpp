@@ -1,10 +1,14 @@
 #include "catalog/source.hpp"
 
+#include <algorithm>
+
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
 namespace {
+
+constexpr std::ptrdiff_t k_max_file_lines = 500'000;
 
 bool is_conflict_marker(std::string_view line, std::string_view marker) {
   return line.starts_with(marker) && (line.size() == marker.size() || is_blank(line[marker.size()]));
@@ -39,6 +43,10 @@ std::optional<Source> decode_source(std::string name, std::string_view bytes, Di
   auto text = decode_text(bytes);
   if (!text) {
     diagnostics.error({std::move(name)}, text.error().message);
+    return std::nullopt;
+  }
+  if (std::ranges::count(*text, '\n') > k_max_file_lines) {
+    diagnostics.error({std::move(name)}, "the file is over the limit of 500,000 lines; make it shorter");
     return std::nullopt;
   }
   Source source{std::move(name), std::move(*text)};

@@ -15,7 +15,7 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_max_depth = 64;
-constexpr size_t k_max_nodes = 5'000'000;
+constexpr size_t k_max_nodes = 1'000'000;
 // A long scalar counts as several nodes. Otherwise its aliases could expand to much text within the node
 // limit.
 constexpr size_t k_scalar_bytes_per_node = 64;
@@ -150,7 +150,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void count(size_t nodes, const YAML::Mark& mark) {
     m_nodes += nodes;
     if (m_nodes > k_max_nodes) {
-      throw ReadError{line_of(mark), "the YAML and its aliases expand past the limit of 5 million nodes"};
+      throw ReadError{line_of(mark), "the YAML and its aliases expand past the limit of 1 million nodes"};
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <exception>
+#include <new>
 
 #include "app/internal_programs.hpp"
 #include "cli/command_line.hpp"
@@ -39,6 +40,9 @@ int main(int argc, char** argv) {
     }
     return static_cast<int>(
         run_command_line(argc > 0 ? argv[0] : "proctor", "proctor " PROCTOR_VERSION, arguments));
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory; raise the limit ('ulimit -v'), or select fewer tests");
+    return static_cast<int>(ExitCode::incomplete);
   } catch (const std::exception& error) {
     print_error(std::string("internal fault: ") + error.what());
     return static_cast<int>(ExitCode::incomplete);

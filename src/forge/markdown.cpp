@@ -31,14 +31,14 @@ constexpr int k_most_declarations = 100;
 
 // Removes the invisible characters and the unusual spaces that browsers and phones put in.
 std::string plain_spacing(std::string_view text) {
-  std::string plain = printable(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
+  std::string plain = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
   for (const char* invisible : {"\u200B", "\u200C", "\u200D", "\u200E", "\u2060", "\uFEFF"}) {
     plain = replace_all(plain, invisible, "");
   }
   for (const char* space : {"\u00A0", "\u2009", "\u202F", "\u3000"}) {
     plain = replace_all(plain, space, " ");
   }
-  return plain;
+  return printable(plain);
 }
 
 // Removes the HTML comments outside backticks. A comment that does not end takes the rest of the line.

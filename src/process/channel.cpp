@@ -45,6 +45,9 @@ void Channel::send(std::string line) const {
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) {
+      if (errno == EAGAIN) {  // the socket has a time limit, and half a line is of no use to the other side
+        ::shutdown(fd(), SHUT_RDWR);
+      }
       return;
     }
     rest.remove_prefix(count < 0 ? 0 : static_cast<size_t>(count));

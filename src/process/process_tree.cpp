@@ -18,9 +18,12 @@ namespace {
 struct Status {
   pid_t parent;
   bool running;
+  char state;
+  long long ticks;
 };
 
 std::optional<Status> status_of(pid_t pid) {
+  constexpr size_t k_user_time_field = 11;  // the time in the kernel follows
   constexpr size_t k_threads_field = 17;
   const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   const size_t name_end = text.rfind(") ");  // the name may hold anything
@@ -33,7 +36,10 @@ std::optional<Status> status_of(pid_t pid) {
   }
   // A process whose first thread has ended reads as a zombie while its other threads run.
   const bool dead = (fields[0] == "Z" || fields[0] == "X") && parse_integer(fields[k_threads_field]) <= 1;
-  return Status{static_cast<pid_t>(parse_integer(fields[1]).value_or(0)), !dead};
+  return Status{static_cast<pid_t>(parse_integer(fields[1]).value_or(0)), !dead,
+                fields[0].empty() ? '?' : fields[0].front(),
+                parse_integer(fields[k_user_time_field]).value_or(0) +
+                    parse_integer(fields[k_user_time_field + 1]).value_or(0)};
 }
 
 }  // namespace
@@ -65,6 +71,18 @@ std::vector<pid_t> descendants(const std::set<pid_t>& excluded) {
 bool is_running(pid_t pid) {
   const auto status = status_of(pid);
   return status && status->running;
+}
+
+std::optional<ProcessHold> hold_on(pid_t pid) {
+  using enum ProcessHold::Kind;
+  const auto status = status_of(pid);
+  if (!status || !contains("TtD", {&status->state, 1})) {
+    return std::nullopt;
+  }
+  return ProcessHold{status->state == 'T'   ? stopped
+                     : status->state == 't' ? traced
+                                            : in_kernel,
+                     status->ticks};
 }
 
 std::string describe_process(pid_t pid, const SecretMask& mask) {

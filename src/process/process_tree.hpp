@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,14 @@ std::vector<pid_t> descendants(const std::set<pid_t>& excluded = {});
 
 // A zombie does not count as running.
 bool is_running(pid_t pid);
+// What keeps a process from running, other than waiting in the ordinary way.
+struct ProcessHold {
+  enum class Kind { stopped, traced, in_kernel };
+
+  Kind kind = Kind::stopped;
+  long long ticks = 0;  // the processor time that it has used
+};
+std::optional<ProcessHold> hold_on(pid_t pid);
 // Returns a text such as "sleep 100 (pid 4711)".
 std::string describe_process(pid_t pid, const SecretMask& mask = {});
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "record/metric_list.hpp"
 #include "record/rank_verdict.hpp"
 #include "record/rules.hpp"
 
@@ -134,6 +135,20 @@ void explain_from_output(Attempt& attempt, const OutputSummary& output) {
   }
 }
 
+// A launcher may lose or garble the output of its ranks, so their own reports count too.
+std::vector<Metric> metrics_of_ranks(const AttemptReport& report) {
+  MetricList metrics;
+  for (const Metric& metric : report.attempt.metrics) {
+    metrics.add(metric);
+  }
+  for (const RankReport& rank : report.ranks) {
+    for (const Metric& metric : rank.report.attempt.metrics) {
+      metrics.add_if_lowest(metric);
+    }
+  }
+  return metrics.all();
+}
+
 Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of);
 
 // Each rank is judged on its own first. So a failure that is excused on one rank can neither hide what went
@@ -162,7 +177,7 @@ Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of)
   attempt.duration = report.attempt.duration;
   attempt.leaks = report.attempt.leaks;
   attempt.teardown = report.attempt.teardown;
-  attempt.metrics = report.attempt.metrics;
+  attempt.metrics = report.ranks.empty() ? report.attempt.metrics : metrics_of_ranks(report);
   attempt.artifacts = report.attempt.artifacts;
   attempt.needs_closing = attempt.needs_closing || report.attempt.needs_closing;
   explain_from_output(attempt, report.output);

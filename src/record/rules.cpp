@@ -3,18 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/wildcard.hpp"
 #include "plan/hardware_names.hpp"
+#include "record/metric_list.hpp"
+#include "record/skipped_stages.hpp"
 
 namespace proctor {
 namespace {
 
-std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Metric>& metrics) {
+std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Metric>& metrics,
+                                        bool is_required) {
   bool reported = false;
   for (const Metric& metric : metrics) {
+    if (metric.name == k_lost_metrics) {
+      return fmt::format("reported too many different metrics to judge the floor of {} ({})", floor.metric,
+                         to_string(floor.where));
+    }
     if (!wildcard_match(floor.metric, metric.name)) {
       continue;
+    }
+    if (!std::isfinite(metric.value)) {
+      return fmt::format("{} is not a finite number, and has a floor of {} ({})", metric.name, floor.least,
+                         to_string(floor.where));
     }
     if (metric.value < floor.least) {
       return fmt::format("{} is {}{}{}, below the floor of {} ({})", metric.name, metric.value,
@@ -22,10 +34,15 @@ std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Me
     }
     reported = true;
   }
-  if (reported) {
+  if (reported || !is_required) {
     return std::nullopt;
   }
   return fmt::format("did not report {}, which has a floor ({})", floor.metric, to_string(floor.where));
+}
+
+// After a skip or an excused failure, the test may not have got as far as its metrics.
+bool owes_metrics(Outcome outcome) {
+  return outcome == Outcome::passed || outcome == Outcome::flaky || outcome == Outcome::xpassed;
 }
 
 // A retry leaves out the cases that have passed, so its own outcome does not cover the whole entry.
@@ -35,11 +52,6 @@ bool clears_failure(const std::vector<Attempt>& attempts) {
   return (last == Outcome::passed || last == Outcome::flaky || last == Outcome::xpassed ||
           last == Outcome::unstable) &&
          std::ranges::none_of(merged.cases(false), is_failure, &CaseResult::outcome);
-}
-
-// The arguments after `--` have left none of its cases.
-bool is_deselected(const TestRecord& test) {
-  return test.result.outcome == Outcome::skipped && !test.attempts.empty() && !test.attempts.back().ran;
 }
 
 // The pass of a fixture's set-up says nothing about the tests that the entry stands for.
@@ -75,34 +87,39 @@ Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& w
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
                   const std::vector<std::string>& gpu_names) {
   for (const Floor& floor : floors) {
-    if (attempt.outcome != Outcome::passed || !wildcard_match(floor.test, test) ||
+    if (!is_acceptable(attempt.outcome) || !wildcard_match(floor.test, test) ||
         !names_hardware(floor.gpu, gpu_names)) {
       continue;
     }
-    if (auto breach = floor_breach(floor, attempt.metrics)) {
+    if (auto breach = floor_breach(floor, attempt.metrics, owes_metrics(attempt.outcome))) {
       attempt.outcome = Outcome::failed;
       attempt.reason = std::move(*breach);
     }
   }
 }
 
+std::vector<Floor> floors_of(const std::string& test, std::vector<Floor> floors) {
+  std::erase_if(floors, [&](const Floor& floor) { return !wildcard_match(floor.test, test); });
+  return floors;
+}
+
 std::vector<Floor> floors_with_metrics(std::vector<Floor> floors, const std::vector<Metric>& metrics) {
   std::erase_if(floors, [&](const Floor& floor) {
-    return std::ranges::none_of(
-        metrics, [&](const Metric& metric) { return wildcard_match(floor.metric, metric.name); });
+    return std::ranges::none_of(metrics, [&](const Metric& metric) {
+      return metric.name == k_lost_metrics || wildcard_match(floor.metric, metric.name);
+    });
   });
   return floors;
 }
 
 void require_metrics(TestResult& result, const TestRecord& test, const std::vector<Floor>& floors,
                      const std::vector<std::string>& gpu_names) {
-  if (result.outcome != Outcome::passed && result.outcome != Outcome::flaky &&
-      result.outcome != Outcome::xpassed) {
+  if (!owes_metrics(result.outcome)) {
     return;
   }
   Attempt whole{.outcome = Outcome::passed};
   for (const Attempt& attempt : test.attempts) {
-    if (attempt.outcome == Outcome::passed) {
+    if (is_acceptable(attempt.outcome)) {
       whole.metrics.insert(whole.metrics.end(), attempt.metrics.begin(), attempt.metrics.end());
     }
   }
@@ -202,8 +219,9 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
   return result;
 }
 
-StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,
+StageFinished judge_stage(const RunRecord& run, size_t index, const std::string& unfinished,
                           bool interrupted) {
+  const StageRecord& stage = run.stages[index];
   const Tally tally = stage.tally();
   const Outcome worst = tally.empty() ? Outcome::waived : tally.rbegin()->first;
   const bool started =
@@ -217,13 +235,8 @@ StageFinished judge_stage(const StageRecord& stage, size_t index, const std::str
   if (is_missing(worst)) {
     return {index, interrupted ? Verdict::cancelled : Verdict::incomplete, unfinished};
   }
-  const auto skipped_itself = [](const TestRecord& test) {
-    return test.result.outcome == Outcome::skipped && !is_deselected(test);
-  };
-  if (worst == Outcome::skipped && stage.header.gpus > 0 &&
-      std::ranges::any_of(stage.tests, skipped_itself)) {
-    return {index, Verdict::incomplete,
-            "every test that started skipped itself, so nothing was tested on the GPU"};
+  if (ends_stage_of_skips(run, index)) {
+    return {index, Verdict::incomplete, std::string(k_only_skips_reason)};
   }
   return {index, Verdict::passed};
 }
@@ -243,7 +256,7 @@ std::string why_passes_prove_nothing(const RunRecord& run) {
     }
   }
   if (deselected && !has_cases) {
-    return "the arguments after -- deselect every test";
+    return std::string(k_all_deselected_reason);
   }
   return needs_closing && !closed ? "coverage was measured, but the run ended before it was judged" : "";
 }
@@ -292,7 +305,7 @@ std::vector<Event> close_abandoned(RunRecord& run) {
       }
     }
     if (!run.stages[s].finished) {
-      emit(judge_stage(run.stages[s], s, reason, false));
+      emit(judge_stage(run, s, reason, false));
     }
   }
   const bool failed = judge_run(run, false) == Verdict::failed;

@@ -15,10 +15,12 @@ namespace proctor {
 // or timeout.
 Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver);
 
-// Fails a passing attempt that reports a metric below a floor, or does not report it. `gpu_names` are the
+// Fails an attempt that reports a metric below a floor, or passes without reporting it. `gpu_names` are the
 // names of the GPU type that it ran on.
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
                   const std::vector<std::string>& gpu_names);
+// The floors that name the test, on any GPU.
+std::vector<Floor> floors_of(const std::string& test, std::vector<Floor> floors);
 // These two apply floors to an entry in which any part may report a metric. The first gives the floors that
 // judge one attempt. The second fails an entry that has passed without reporting a metric in any part.
 std::vector<Floor> floors_with_metrics(std::vector<Floor> floors, const std::vector<Metric>& metrics);
@@ -43,7 +45,7 @@ TestResult judge_attempts(const std::vector<Attempt>& attempts, int repeat,
 TestResult judge_test(const TestRecord& test, int repeat, const std::optional<AppliedWaiver>& waiver);
 
 // `unfinished` explains the tests that have no result.
-StageFinished judge_stage(const StageRecord& stage, size_t index, const std::string& unfinished,
+StageFinished judge_stage(const RunRecord& run, size_t index, const std::string& unfinished,
                           bool interrupted);
 Verdict judge_run(const RunRecord& run, bool interrupted);
 // Why the run is incomplete even if all its stages have passed. Usually there is no such reason.

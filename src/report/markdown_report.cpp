@@ -103,7 +103,7 @@ std::string failure_details(const RunRecord& run, const std::vector<const Failur
     text += excerpt_of(attempt->key_lines, attempt->tail);
   }
   return text + "Repeat it on this commit:\n\n" +
-         code_block("proctor " + quote_words(repeat_arguments(run, stage, test)), k_command_bytes, "sh") +
+         code_block("proctor " + shown_command(repeat_arguments(run, stage, test)), k_command_bytes, "sh") +
          (first.is_inner ? "" : same_error_list(run, *groups.front()));
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "report/failures.hpp"
@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t k_outcome_width = 9;
 constexpr size_t k_max_running_shown = 8;
+constexpr size_t k_max_backlog_bytes = size_t{8} << 20U;
 
 std::string output_lines(const OutputSeen& output, const RunRecord& record) {
   const std::string prefix = "[" + abridged(printable_line(record.test(output.test).id), 48) + "] ";
@@ -128,6 +129,31 @@ std::string Progress::finished_lines(const TestFinished& finished, const RunReco
   return result_line(finished.result.outcome, test.duration(), finished.test, 0, remark, record);
 }
 
+std::string Progress::output_if_room(const OutputSeen& output, const RunRecord& record) {
+  // Once output is left out, it stays so until the reader has caught up, so that there are few gaps.
+  if (m_stream.backlog() + m_pending.size() >
+      (m_left_out > 0 ? k_max_backlog_bytes / 2 : k_max_backlog_bytes)) {
+    m_left_out += static_cast<size_t>(std::ranges::count(output.text, '\n'));
+    return "";
+  }
+  return take_gap_note() + output_lines(output, record);
+}
+
+std::string Progress::take_gap_note() {
+  return m_left_out == 0
+             ? ""
+             : fmt::format(
+                   "{}left out {} of the tests' output, which came faster than it was read; the logs have "
+                   "it\n",
+                   m_terminal.paint("note: ", Colour::yellow), counted(std::exchange(m_left_out, 0), "line"));
+}
+
+void Progress::flush(const std::function<bool()>& give_up) {
+  m_pending += take_gap_note();
+  show("");
+  m_stream.flush(give_up);
+}
+
 void Progress::on_event(const Event& event, const RunRecord& record) {
   const size_t held = m_pending.size();
   m_pending +=
@@ -135,7 +161,7 @@ void Progress::on_event(const Event& event, const RunRecord& record) {
                      [&](const RunStarted&) { return opening_line(record); },
                      [&](const AttemptStarted& started) { return started_lines(started, record); },
                      [&](const AttemptFinished& finished) { return part_line(finished, record); },
-                     [&](const OutputSeen& output) { return output_lines(output, record); },
+                     [&](const OutputSeen& output) { return output_if_room(output, record); },
                      [&](const TestFinished& finished) { return finished_lines(finished, record); },
                      [&](const Notice& notice) {
                        return m_terminal.paint("note: ", Colour::yellow) + printable_line(notice.text) + "\n";
@@ -206,11 +232,13 @@ std::string Progress::footer(const RunRecord& record) const {
 }
 
 void Progress::show(const std::string& footer) {
-  if (m_pending.empty() && footer == m_footer) {
+  // A footer would be out of date by the time that a reader who is behind sees it.
+  if (m_pending.empty() && (footer == m_footer || (m_stream.backlog() > 0 && !footer.empty()))) {
+    m_stream.write("");
     return;
   }
   const auto height = std::ranges::count(m_footer, '\n');
-  write_all(m_fd, (height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_pending + footer);
+  m_stream.write((height > 0 ? fmt::format("\r\x1B[{}A\x1B[J", height) : "") + m_pending + footer);
   m_pending.clear();
   m_footer = footer;
 }

@@ -161,7 +161,7 @@ std::string failure_block(const RunRecord& run, const std::vector<const FailureG
   text += test.analysis ? analysis_lines(run, *test.analysis, terminal) : "";
   auto command = options.program;
   std::ranges::move(repeat_arguments(run, stage, test), std::back_inserter(command));
-  return text + labelled("repeat:", quote_words(command)) +
+  return text + labelled("repeat:", shown_command(command)) +
          (first.is_inner ? "" : same_error_lines(run, *groups.front())) + "\n";
 }
 

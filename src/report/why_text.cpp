@@ -127,7 +127,8 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
   section("With --reuse-test", std::exchange(rows, {}));
   if (!why.run_arguments.empty()) {
     // Unlike `printable_line`, this keeps a tab in the test's name, so the command can be pasted.
-    text += "  Run it\n    " + printable(quote_words(program) + " " + quote_words(why.run_arguments)) + "\n";
+    text +=
+        "  Run it\n    " + printable(shown_command(program) + " " + shown_command(why.run_arguments)) + "\n";
     text += why.obstacle.empty() ? "" : "    Not here: " + printable_line(why.obstacle) + ".\n";
   }
   return text;

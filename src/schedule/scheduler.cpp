@@ -69,7 +69,8 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }
-  if (repeats_of(unit) == 0) {
+  // A floor judges the metrics of one attempt, so a retry under a floor runs every case again.
+  if (repeats_of(unit) == 0 && floors_of(test.id, m_plan.catalog->config.project.floors).empty()) {
     assignment.cases.except = settled_cases(test.attempts_at(unit.part));
   }
   return assignment;

@@ -110,7 +110,7 @@ void StageFlow::finish_test(TestRef test, TestResult result) {
 
 void StageFlow::finish_stage(size_t stage) {
   const State& state = m_stages[stage];
-  StageFinished finished = judge_stage(m_ledger.record().stages[stage], stage, state.obstacle, m_interrupted);
+  StageFinished finished = judge_stage(m_ledger.record(), stage, state.obstacle, m_interrupted);
   finished.lacks_hardware = state.lacks_hardware;
   if (const StageRecord& past = m_ledger.record().stages[stage]; past.finished) {
     finished.verdict = past.verdict;

@@ -12,6 +12,7 @@
 #include "base/file_lock.hpp"
 #include "base/files.hpp"
 #include "record/rules.hpp"
+#include "record/run_folders.hpp"
 #include "store/case_table.hpp"
 #include "store/event_table.hpp"
 #include "store/evidence_table.hpp"
@@ -147,6 +148,11 @@ Result<std::vector<StoredCase>> Store::read_case_names(const std::string& folder
 
 std::string Store::log_folder(RunId run) const {
   return fmt::format("{}/runs/{}", m_folder, run);
+}
+
+void Store::remove_files(RunId run) const {
+  remove_logs(log_folder(run));
+  fs::remove_all(exchange_folder_in(m_folder, run));  // a controller that was killed has left it
 }
 
 bool Store::is_alive(RunId run) const {
@@ -324,7 +330,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
     auto old_logs = runs_beyond(*m_database, keep.logs, true);
     std::erase_if(old_logs, [&](RunId run) { return std::ranges::binary_search(old_runs, run); });
     for (const auto& runs : {old_runs, old_logs}) {
-      std::ranges::for_each(runs, [&](RunId run) { remove_logs(log_folder(run)); });
+      std::ranges::for_each(runs, [&](RunId run) { remove_files(run); });
     }
     remove_step_outputs(m_folder, old_runs);
     delete_runs(*m_database, old_runs);
@@ -353,7 +359,7 @@ Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
           old_runs = runs_beyond(database, keep.runs, false);
         }
       });
-      std::ranges::for_each(runs, [&](RunId run) { remove_logs(Store(folder).log_folder(run)); });
+      std::ranges::for_each(runs, [&](RunId run) { Store(folder).remove_files(run); });
       remove_step_outputs(folder, old_runs);
     });
   }

@@ -117,6 +117,7 @@ class Store final : public History {
  private:
   explicit Store(std::string folder);
 
+  void remove_files(RunId run) const;
   bool is_alive(RunId run) const;
   void mark_alive(RunId run);
   void write(const RunRecord& run, const std::vector<Event>& events);

@@ -4,9 +4,11 @@
 
 #include <filesystem>
 
+#include <cmath>
 #include "agent/output_lines.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+
 #include "support/catch.hpp"
 #include "support/project.hpp"
 
@@ -48,17 +50,18 @@ TEST_CASE("a log that cannot be written says so") {
   CHECK(log.close().error().message == "cannot write the log: No space left on device");
 }
 
-TEST_CASE("metrics are read across chunks, and only when well formed") {
+TEST_CASE("metrics are read across chunks, but not from source code") {
   const auto metrics =
       log_of({"proctor-met", "ric: copy 12.5 GB/s\r\n3: proctor-metric: bus 7\nproctor-metric: bad nan\n",
               "print('proctor-metric: quoted 1')\nproctor-metric: last 1e3"})
           .metrics();
-  REQUIRE(metrics.size() == 3);
+  REQUIRE(metrics.size() == 4);
   CHECK(metrics[0].name == "copy");
   CHECK(metrics[0].value == 12.5);
   CHECK(metrics[0].unit == "GB/s");
   CHECK(metrics[1].name == "bus");
-  CHECK(metrics[2].value == 1000);
+  CHECK(std::isnan(metrics[2].value));
+  CHECK(metrics[3].value == 1000);
 }
 
 TEST_CASE("the error line passes over totals and notes") {

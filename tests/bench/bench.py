@@ -16,10 +16,11 @@ import real_suite
 import reusing
 import sharing
 import spawning
+import store_size
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite,
-              "reuse": reusing, "fingerprint": fingerprints}
+              "reuse": reusing, "fingerprint": fingerprints, "store": store_size}
 
 
 def main(names):

@@ -18,7 +18,7 @@ TEST_CASE("anchors and merge keys work within the limits") {
     bomb += "a" + std::to_string(i) + ": &a" + std::to_string(i) + " [" +
             join(Names(10, "*a" + std::to_string(i - 1)), ", ") + "]\n";
   }
-  CHECK(contains(errors_of({.config = bomb}), "limit of 5 million nodes"));
+  CHECK(contains(errors_of({.config = bomb}), "limit of 1 million nodes"));
   CHECK(contains(errors_of({.config = std::string(65, '[') + std::string(65, ']')}), "limit of 64 levels"));
   CHECK(contains(errors_of({.config = std::string(100'000, '[')}), "limit of 64 levels"));
   CHECK(contains(

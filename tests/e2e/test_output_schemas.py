@@ -116,6 +116,16 @@ def joined_job(project, printed):
     printed("show", project.write(project.scratch / "job.json", json.dumps(document)), code=1)
 
 
+def shortened_result(project, receiver):
+    """Each test's name is twice in its result, and once more in the list of those with the same error."""
+    project.stage("CPU-Large", *[f"./large {n} {'x' * 100_000}" for n in range(90)])
+    project.script("large", "echo error: no; exit 1")
+    project.proctor("run", "--stage-list", "CPU-Large", "--disable-fail-fast", "--webhook", receiver.url, code=1)
+    body = receiver.requests[-1].body
+    assert (body["event"], body["totals"]["failed"]) == ("run.finished", 90) and "too large" in body["shortened"]
+    return body
+
+
 def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     pytest_runner = {"match": "*.py", "kind": "pytest", "command": [sys.executable, "-m", "pytest"]}
     project.config(runners=[pytest_runner, {"match": "*gtest*", "kind": "gtest", "dir": str(BUILD)}])
@@ -143,6 +153,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     printed("show", 1)
     printed("runs")
     printed("history", "*")
+    printed.by_schema["run"].append(shortened_result(project, receiver))
     printed.check()
 
 

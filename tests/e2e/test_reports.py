@@ -163,8 +163,9 @@ def test_markup_stays_text_in_the_analysis(project):
     project.script("t", "cat output; exit 1")
     project.stage("CPU-X", "./t a", "./t b")
     result = project.run("--html", "report.html", "--junit", "report.xml", code=1)
-    assert result.tests["./t a"]["key_lines"] == [result.json["error_groups"][0]["error"]] == [line + "\ufffd"]
-    assert xml.parse(project.root / "report.xml").findtext(".//failure") == line + "\ufffd\n"
+    shown = line.replace("\u2028", "<U+2028>") + "\ufffd"
+    assert result.tests["./t a"]["key_lines"] == [result.json["error_groups"][0]["error"]] == [shown]
+    assert xml.parse(project.root / "report.xml").findtext(".//failure") == shown + "\n"
     page = (project.root / "report.html").read_text()
     assert page.count("</script>") == page.count("<script") == 2 and "<!--" not in page
 

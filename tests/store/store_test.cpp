@@ -60,7 +60,7 @@ class StoringRun {
     return emit(TestFinished{{0, test}, result});
   }
   RunRecord end(bool sources_changed = false) {
-    emit(judge_stage(m_ledger.record().stages[0], 0, "", false));
+    emit(judge_stage(m_ledger.record(), 0, "", false));
     emit(RunFinished{.verdict = judge_run(m_ledger.record(), false), .sources_changed = sources_changed});
     return m_ledger.record();
   }
@@ -171,6 +171,28 @@ TEST_CASE("estimates survive pruning, and nothing else of a pruned run does") {
   StoringRun(folder).finish(0, {pass_taking(2)}).finish(1, {pass_taking(1)}).end();
   CHECK(stored_estimate(folder, "a") == Seconds(4));
   CHECK(folder.count("SELECT count(*) FROM results") == 2);
+}
+
+TEST_CASE("the cost of a flake counts failures on sources that also passed, in the test's recent runs") {
+  const StoreFolder folder;
+  const auto run_on = [&](const std::string& commit, const std::vector<Attempt>& of_a) {
+    StoringRun(folder, {.commit = commit}).finish(0, of_a).finish(1, {fail_attempt("always")}).end();
+  };
+  run_on("old", {fail_attempt("boom", 1), pass_attempt()});
+  run_on("broken", {fail_attempt("boom", 2)});
+  run_on("c", {fail_attempt("boom", 4)});
+  run_on("c", {pass_attempt()});
+  const auto costs = folder.open().flake_costs().value();
+  REQUIRE(costs.size() == 1);
+  CHECK(costs[0].key == HistoryKey{"a", "H100-X", "H100"});
+  CHECK(costs[0].gpu_lost == Seconds(10));
+
+  for (size_t run = 3; run < k_flaky_window; ++run) {
+    run_on("new", {pass_attempt()});
+  }
+  Store store = folder.open();
+  CHECK(store.flake_costs().value().at(0).lost == Seconds(4));
+  CHECK(find_flakes(store.recent_observations(costs[0].key).value()).value().lost == Seconds(4));
 }
 
 TEST_CASE("a resumed run counts each of its attempts once") {

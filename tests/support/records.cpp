@@ -29,7 +29,7 @@ RunRecord played_run(RunHeader header, const std::vector<PlayedTest>& tests, Sta
     run.apply(
         TestFinished{{0, index}, judge_attempts(tests[index].attempts, run.header.repeat, std::nullopt)});
   }
-  run.apply(judge_stage(run.stages[0], 0, "", false));
+  run.apply(judge_stage(run, 0, "", false));
   run.apply(RunFinished{judge_run(run, false), end});
   return run;
 }

@@ -24,6 +24,35 @@ struct ReportFile {
   Result<> (*write)(const std::string& path, const RunRecord& run);
 };
 
+constexpr std::string_view k_summary_without_result =
+    "### The latest run has no result\n\nSee its output. What stands above is about earlier runs.\n\n";
+
+bool is_report_file(const std::string& path) {
+  std::error_code error;
+  return path != "/dev/stdout" && path != "/dev/stderr" && std::filesystem::is_regular_file(path, error);
+}
+
+bool is_withdrawn_summary(const std::string& path) {
+  return is_report_file(path) &&
+         read_file_tail(path, k_summary_without_result.size()).value_or("") == k_summary_without_result;
+}
+
+Result<> write_summary(const std::string& path, const std::string& summary) {
+  if (std::error_code ignored; is_withdrawn_summary(path)) {
+    std::filesystem::resize_file(
+        path, std::filesystem::file_size(path, ignored) - k_summary_without_result.size(), ignored);
+  }
+  return append_to_file(path, summary);
+}
+
+// A summary is appended to a file that other steps write too, so an old one cannot be taken away.
+void withdraw_summary(const std::string& path) {
+  if (is_report_file(path) && !is_withdrawn_summary(path) &&
+      contains(read_file_tail(path, size_t{4} << 20U).value_or(""), "### Run ")) {
+    (void)append_to_file(path, k_summary_without_result);
+  }
+}
+
 std::vector<ReportFile> requested_files(const ReportTargets& targets) {
   std::vector<ReportFile> files{
       {"--junit", targets.junit,
@@ -37,7 +66,7 @@ std::vector<ReportFile> requested_files(const ReportTargets& targets) {
              run_html(run, {.folder = std::filesystem::absolute(path).lexically_normal().parent_path()}));
        }},
       {"--summary", targets.summary, [](const std::string& path, const RunRecord& run) {
-         return append_to_file(path, markdown_summary(run));
+         return write_summary(path, markdown_summary(run));
        }}};
   std::erase_if(files, [](const ReportFile& file) { return !file.path; });
   return files;
@@ -70,8 +99,7 @@ constexpr std::string_view k_html_without_result = R"(<!DOCTYPE html>
 void withdraw_report(const std::optional<std::string>& path, std::string_view pattern,
                      std::string_view replacement) {
   std::error_code error;
-  if (!path || *path == "/dev/stdout" || *path == "/dev/stderr" ||
-      !std::filesystem::is_regular_file(*path, error)) {
+  if (!path || !is_report_file(*path)) {
     return;
   }
   std::string start(size_t{128} << 10U, '\0');
@@ -88,6 +116,9 @@ void withdraw_old_reports(const ReportTargets& targets) {
                   k_junit_without_result);
   withdraw_report(targets.html, "<!DOCTYPE html>*<span class=\"brand\">Proctor</span>*",
                   k_html_without_result);
+  if (targets.summary) {
+    withdraw_summary(*targets.summary);
+  }
 }
 
 void check_report_targets(const ReportTargets& targets, Diagnostics& diagnostics) {

@@ -9,7 +9,7 @@ std::vector<std::string> Invocation::words() const {
 }
 
 std::string Invocation::shell_command(const std::vector<std::string>& arguments) const {
-  return quote_words(words()) + " " + quote_words(arguments);
+  return shown_command(words()) + " " + shown_command(arguments);
 }
 
 }  // namespace proctor

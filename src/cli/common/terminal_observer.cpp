@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/common/output.hpp"
+#include "process/interrupts.hpp"
 #include "report/plan_text.hpp"
 
 namespace proctor {
@@ -25,6 +26,9 @@ Listener& TerminalObserver::on_run_start() {
 }
 
 void TerminalObserver::on_run_end() {
+  if (m_progress) {
+    m_progress->flush([] { return interrupt_count() > 0; });
+  }
   print_note("\n");
 }
 

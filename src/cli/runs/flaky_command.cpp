@@ -77,8 +77,7 @@ std::string flaky_block(const FlakyTest& test, size_t rank, const Invocation& in
     text += line("", fmt::format("and {} more", test.cases.size() - k_most_cases));
   }
   for (const std::string& command : waive_commands(test, invocation)) {
-    // Unlike `printable_line`, this keeps a tab in the test's name, so the command can be pasted.
-    text += "   waive: " + printable(command) + "\n";
+    text += line("waive:", command);
   }
   return test.note.empty() ? text : text + line("note:", test.note);
 }

@@ -46,6 +46,7 @@ class Relay {
       if (auto journaled = journal_replies(); !journaled) {
         return journaled;
       }
+      m_watch.check(m_agent, steady_now());
       if (m_agent.channel.closed()) {
         return fail(ErrorKind::unavailable, "the agent was lost (" + stop_agent(m_agent) + ")");
       }
@@ -77,6 +78,7 @@ class Relay {
           (std::holds_alternative<NextTest>(*request) && !m_agent_wants_next)) {
         continue;
       }
+      m_watch = starts ? AgentWatch() : m_watch;
       m_agent.channel.send(line);
       if (starts || std::exchange(m_agent_wants_next, false)) {
         m_waiting_since.reset();
@@ -105,6 +107,7 @@ class Relay {
   std::string m_journal;
   Seconds m_patience;
   AgentProcess& m_agent;
+  AgentWatch m_watch;
   std::optional<Seconds> m_waiting_since = steady_now();  // for the controller
   bool m_agent_wants_next = false;
 };

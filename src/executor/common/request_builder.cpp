@@ -102,6 +102,7 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
                       .command = base_command(m_workspace.root, stage, runner),
                       .hang = config.project.hang,
                       .log = fmt::format("{}/{}.log", m_workspace.logs, name),
+                      .exchange = m_workspace.exchange,
                       .echo = m_workspace.echo,
                       .wrapped = !site.wrapper.empty() || stage.nodes > 1,
                       .ranks = site.ranks,

@@ -13,6 +13,7 @@ struct Workspace {
   std::string root;  // the project's root; both paths are absolute
   std::string logs;
   bool echo = false;
+  std::string exchange;  // as in TestRequest
 };
 
 // The parts of a request that depend on where the test runs.

@@ -1,19 +1,31 @@
 #include "executor/local/local_executor.hpp"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <limits>
 
 #include "base/text.hpp"
 #include "gpu/machine_facts.hpp"
 #include "plan/hardware.hpp"
 #include "process/process_tree.hpp"
+#include "record/run_folders.hpp"
 
 namespace proctor {
+namespace {
+
+// Each agent takes one of this process's descriptors. The GPUs' locks, the store and the reports need others.
+size_t most_agents(size_t gpus) {
+  const size_t others = 32 + 3 * gpus;
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::max<size_t>(descriptors.rlim_cur, others + 1) - others;
+}
+
+}  // namespace
 
 class LocalExecutor::LocalWorker final : public Worker {
  public:
@@ -52,7 +64,10 @@ class LocalExecutor::LocalWorker final : public Worker {
     send(std::move(next));
   }
 
-  void cancel() override { send(CancelTest{}); }
+  void cancel() override {
+    m_agent.watch.lose_patience();
+    send(CancelTest{});
+  }
 
  private:
   // If sending fails, the next read finds the socket closed and reports the worker as lost.
@@ -84,10 +99,18 @@ LocalExecutor::~LocalExecutor() {
   for (PooledAgent& agent : m_agents) {
     stop_agent(agent.process);
   }
+  if (std::error_code ignored; !m_exchange.empty()) {
+    std::filesystem::remove_all(m_exchange, ignored);
+  }
 }
 
-void LocalExecutor::start(const RunRecord& /*record*/, const std::string& log_folder) {
-  m_requests.emplace(m_plan, Workspace{m_root, log_folder, m_echo});
+void LocalExecutor::start(const RunRecord& record, const std::string& log_folder) {
+  // If the folder cannot be made, the tests that need it say why.
+  std::error_code ignored;
+  m_exchange = exchange_folder_in(record.header.store, record.header.id);
+  std::filesystem::remove_all(m_exchange, ignored);
+  std::filesystem::create_directory(m_exchange, log_folder, ignored);
+  m_requests.emplace(m_plan, Workspace{m_root, log_folder, m_echo, m_exchange});
   const auto earlier = descendants();
   m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
@@ -95,9 +118,10 @@ void LocalExecutor::start(const RunRecord& /*record*/, const std::string& log_fo
 
 // Without -j, CPU tests get one slot for each core, and GPU tests are limited only by the GPUs.
 std::vector<Host> LocalExecutor::initial_hosts() const {
+  const size_t most = most_agents(m_pool.gpus().size());
   return {{.gpus = m_pool.gpus(),
-           .slots = m_jobs.value_or(std::numeric_limits<size_t>::max()),
-           .cpu_slots = m_jobs.value_or(usable_cores())}};
+           .slots = std::min(m_jobs.value_or(most), most),
+           .cpu_slots = std::min(m_jobs.value_or(usable_cores()), most)}};
 }
 
 std::optional<std::string> LocalExecutor::shortfall(const StageDefinition& stage) const {
@@ -155,6 +179,7 @@ tl::expected<std::unique_ptr<Worker>, Refusal> LocalExecutor::start_worker(const
   }
   (*agent)->worker = request.id;
   (*agent)->devices = request.devices;
+  (*agent)->watch = {};
   std::vector<Gpu> granted;
   for (size_t i = 0; i < m_pool.gpus().size(); ++i) {
     if (request.devices[i]) {
@@ -168,8 +193,8 @@ tl::expected<std::unique_ptr<Worker>, Refusal> LocalExecutor::start_worker(const
 }
 
 // When an agent dies, its processes become children of this one. They are killed here, because the agent's
-// test may be given to another worker only once they are gone. Returns the reason to report.
-std::string LocalExecutor::reap(PooledAgent& agent) {
+// test may be given to another worker only once they are gone. By default, the cause is how the agent ended.
+WorkerLost LocalExecutor::reap(PooledAgent& agent, const std::string& cause) {
   constexpr Seconds k_longest{10};
   constexpr Seconds k_pause{0.01};
   Clock& clock = system_clock();
@@ -186,8 +211,11 @@ std::string LocalExecutor::reap(PooledAgent& agent) {
       ::waitpid(orphan, nullptr, WNOHANG);
     }
   }
+  const auto survivors = descendants(m_spared);
+  m_spared.insert(survivors.begin(), survivors.end());
   m_pool.mark_unverified(agent.devices);
-  return "its worker was lost (" + ending + ")";
+  return {agent.worker.value_or(0), "its worker was lost (" + (cause.empty() ? ending : cause) + ")",
+          survivors.empty()};
 }
 
 void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& updates) {
@@ -214,12 +242,13 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
     }
   }
   if (agent.process.channel.closed()) {
-    report(WorkerLost{.reason = reap(agent)});
+    report(reap(agent));
   }
 }
 
 std::vector<Update> LocalExecutor::wait(Seconds longest) {
   m_pool.drop_stale_reservation();
+  m_agents.remove_if([](const PooledAgent& agent) { return agent.process.pid == 0 && !agent.worker; });
   std::vector<pollfd> watched;
   for (const PooledAgent& agent : m_agents) {
     watched.push_back({agent.process.channel.fd(), POLLIN});
@@ -230,6 +259,15 @@ std::vector<Update> LocalExecutor::wait(Seconds longest) {
     for (PooledAgent& agent : m_agents) {
       if ((polled++)->revents != 0) {
         read_updates(agent, updates);
+      }
+    }
+  }
+  const Seconds now = steady_now();
+  for (PooledAgent& agent : m_agents) {
+    if (agent.worker && agent.process.pid != 0) {
+      agent.watch.check(agent.process, now);
+      if (agent.process.channel.closed()) {
+        updates.emplace_back(reap(agent, "it had stopped working"));
       }
     }
   }

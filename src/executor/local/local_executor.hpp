@@ -33,16 +33,18 @@ class LocalExecutor final : public Executor {
     SocketTransport transport{process.channel};
     std::optional<WorkerId> worker;
     Devices devices;
+    AgentWatch watch;
   };
   class LocalWorker;
 
   Result<PooledAgent*> idle_agent();
   TestSite site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const;
   void read_updates(PooledAgent& agent, std::vector<Update>& updates);
-  std::string reap(PooledAgent& agent);
+  WorkerLost reap(PooledAgent& agent, const std::string& cause = "");
 
   const Plan& m_plan;
   std::string m_root;
+  std::string m_exchange;  // from `start` on
   std::optional<size_t> m_jobs;
   bool m_echo;
   GpuPool m_pool;

@@ -1,10 +1,8 @@
 #include "executor/slurm/slurm_type.hpp"
 
 #include <fmt/core.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <utility>
 
@@ -22,17 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
-
-bool is_on_network_file_system(fs::path path) {
-  // The magic numbers of NFS, Lustre, GPFS, BeeGFS, Ceph, SMB2, CIFS, Weka and PanFS.
-  constexpr std::array<unsigned, 9> k_kinds{0x6969,     0x0BD00BD0, 0x47504653, 0x19830326, 0x00C36400,
-                                            0xFE534D42, 0xFF534D42, 0x18031977, 0xAAD7AAEA};
-  struct statfs system {};
-  while (::statfs(path.c_str(), &system) != 0 && path.has_relative_path()) {
-    path = path.parent_path();
-  }
-  return std::ranges::find(k_kinds, static_cast<unsigned>(system.f_type)) != k_kinds.end();
-}
 
 // The words that start the command on a node, through the stage's wrapper. Its variables go through `env`, so
 // that they cannot change how Slurm's own programs behave.
@@ -54,14 +41,8 @@ class SlurmType final : public ExecutorType {
  public:
   const ExecutorInfo& info() const override { return m_info; }
 
-  void check(const Config& config, const std::string& state, bool high_priority,
+  void check(const Config& config, const std::string& /*state*/, bool high_priority,
              Diagnostics& diagnostics) const override {
-    if (is_on_network_file_system(state)) {
-      diagnostics.error({},
-                        fmt::format("the store {} is on a network file system, where SQLite is not safe; set "
-                                    "PROCTOR_STATE to a folder on a local disk",
-                                    state));
-    }
     if (high_priority && config.operator_settings.cluster.high_priority.empty()) {
       diagnostics.warning(
           {},

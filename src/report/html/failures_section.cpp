@@ -112,7 +112,7 @@ std::string repeat_command(const RunRecord& run, TestRef test, const LinkPrefixe
   for (size_t i = 1; links.any() && i < words.size(); ++i) {
     words[i] = words[i - 1] == "--inventory" ? file_name(words[i]) : words[i];
   }
-  return "proctor " + quote_words(words);
+  return "proctor " + shown_command(words);
 }
 
 Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes& links) {

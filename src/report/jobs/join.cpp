@@ -10,6 +10,7 @@
 #include "analysis/analyse.hpp"
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "record/skipped_stages.hpp"
 #include "report/jobs/split_entries.hpp"
 #include "report/terminal.hpp"
 
@@ -64,6 +65,13 @@ Verdict verdict_of_stages(const RunRecord& run) {
   return verdict;
 }
 
+// A stage of skips may pass once it is joined, and must not hide another reason for which its job fell short.
+bool is_short_beyond_skips(const RunRecord& job) {
+  return !job.end.reason.empty() && std::ranges::all_of(job.stages, [](const StageRecord& stage) {
+    return stage.verdict == Verdict::passed || !stage.header.gates || stage.reason == k_only_skips_reason;
+  });
+}
+
 void append_new(std::vector<std::string>& known, const std::vector<std::string>& added) {
   for (const std::string& item : added) {
     if (std::ranges::find(known, item) == known.end()) {
@@ -83,11 +91,14 @@ class JobJoiner {
     });
     leave_out_foreign(files);
     begin(files);
+    m_selects_tests = std::ranges::any_of(
+        files, [](const JobFile& file) { return file.run->end.reason != k_all_deselected_reason; });
     for (JobFile& file : files) {
       add_job(file.path, *file.run);
     }
     const std::vector<std::string> missing = missing_stages();
     for (const auto& [group, set] : m_shards) {
+      judge_skips(group);
       join_split_entries(m_run.stages, set);
     }
     group_errors();
@@ -147,6 +158,33 @@ class JobJoiner {
     }
   }
 
+  // True for a job that tested nothing, which the other jobs can make up for.
+  bool falls_short_only_alone(const RunRecord& job) const {
+    return job.end.verdict == Verdict::incomplete && job.end.reason == k_all_deselected_reason &&
+           m_selects_tests;
+  }
+
+  // A job sees only its own shards, so their skips are judged again with those of the others.
+  void judge_skips(const std::string& group) {
+    std::vector<StageRecord*> shards;
+    for (StageRecord& stage : m_run.stages) {
+      if (stage.header.group == group) {
+        shards.push_back(&stage);
+      }
+    }
+    const bool only_skips = has_only_skips({shards.begin(), shards.end()});
+    for (StageRecord* shard : shards) {
+      if (only_skips && shard->verdict == Verdict::passed) {
+        shard->verdict = Verdict::incomplete;
+        shard->reason = k_only_skips_reason;
+      } else if (!only_skips && shard->verdict == Verdict::incomplete &&
+                 shard->reason == k_only_skips_reason) {
+        shard->verdict = Verdict::passed;
+        shard->reason.clear();
+      }
+    }
+  }
+
   void add_job(const std::string& path, RunRecord& job) {
     const RunHeader& header = job.header;
     const JoinedJob entry{path, job_name(job), header.token, header.id, job.end.verdict, header.job.url};
@@ -157,7 +195,8 @@ class JobJoiner {
     m_failed = m_failed || job.end.verdict == Verdict::failed;
     if (job.end.verdict == Verdict::running) {
       m_problems.push_back(fmt::format("{} was written before its run had ended", path));
-    } else if (job.end.verdict != Verdict::passed && verdict_of_stages(job) == Verdict::passed) {
+    } else if (job.end.verdict != Verdict::passed && !falls_short_only_alone(job) &&
+               (verdict_of_stages(job) == Verdict::passed || is_short_beyond_skips(job))) {
       m_problems.push_back(fmt::format("{} says that its run is {}{}{}", path, to_string(job.end.verdict),
                                        job.end.reason.empty() ? "" : ": ", job.end.reason));
     }
@@ -265,6 +304,7 @@ class JobJoiner {
 
   RunRecord m_run;
   bool m_failed = false;
+  bool m_selects_tests = false;  // in some job, the arguments after -- have left a test
   std::vector<std::string> m_problems;
   std::map<std::string, ShardSet> m_shards;             // by group
   std::map<std::string, size_t> m_indices;              // of the stages, until shards are merged

@@ -93,9 +93,12 @@ bool set_body_template(WebhookConfig& webhook, const std::optional<Source>& file
 
 std::string fill_body_template(const std::string& text, const std::string& json,
                                const ShortMessage& message) {
-  Json values = parse_json(json).value_or(Json::object());
+  Json values = Json::parse(json);
   values["message"] = {
-      {"title", message.title}, {"counts", message.counts}, {"text", plain_text_of(message)}};
+      {"title", message.title},
+      {"counts", message.counts},
+      {"text", plain_text_of(message) +
+                   (values.contains("shortened") ? "\n" + values["shortened"].get<std::string>() : "")}};
   const std::string rewritten = with_printed_names(text);
   mustache::mustache parsed(rewritten);
   parsed.set_custom_escape([](const std::string& escaped) { return escaped; });

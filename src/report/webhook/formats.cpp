@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "report/json_report.hpp"
 #include "report/webhook/body_template.hpp"
+#include "report/webhook/short_body.hpp"
 
 namespace proctor {
 namespace {
@@ -190,9 +191,20 @@ std::string webhook_body(const WebhookConfig& webhook, const RunEvent& happened)
   }
   const std::string json =
       webhook_json(happened.run, to_string(happened.event), happened.sequence, happened.stage);
-  return webhook.format == WebhookFormat::proctor
-             ? json
-             : fill_body_template(webhook.template_text, json, short_message(happened));
+  const auto body_from = [&](const std::string& values) {
+    return webhook.format == WebhookFormat::proctor
+               ? values
+               : fill_body_template(webhook.template_text, values, short_message(happened));
+  };
+  // A body that must be shortened anyway becomes small enough for most receivers. A template may repeat
+  // values.
+  std::string body = body_from(json);
+  for (const size_t max_bytes : {size_t{1'000'000}, size_t{0}}) {
+    if (body.size() > k_max_body_bytes) {
+      body = body_from(shortened_body(json, max_bytes));
+    }
+  }
+  return body;
 }
 
 }  // namespace proctor

@@ -10,11 +10,11 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "report/webhook/short_body.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr size_t k_max_body_bytes = 25'000'000;
 constexpr Seconds k_longest_delay{60};
 // Once the result has waited this long for a slow receiver, the progress deliveries before it are dropped.
 constexpr Seconds k_backlog_timeout{30};
@@ -62,8 +62,7 @@ std::string describe_answer(const Result<HttpResponse>& answer, const WebhookDes
 Result<HttpRequest> webhook_request(const WebhookDestination& destination, const std::string& secret,
                                     const WebhookDelivery& delivery, Seconds timeout) {
   if (delivery.body.size() > k_max_body_bytes) {
-    return fail(ErrorKind::invalid_input,
-                "its body is over the limit of 25 MB; use --json, or run fewer stages at a time");
+    return fail(ErrorKind::invalid_input, "its body is over the limit of 25 MB; make its template give less");
   }
   if (delivery.commit.empty() && contains(destination.url, "{commit}")) {
     return fail(ErrorKind::invalid_input, "its address holds {commit}, and the run has no commit");

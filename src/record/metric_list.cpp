@@ -1,0 +1,79 @@
+#include "record/metric_list.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+
+namespace proctor {
+namespace {
+
+constexpr size_t k_metrics_kept_whole = 1000;
+constexpr std::string_view k_metric_prefix = "proctor-metric:";
+constexpr double k_not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+bool is_lower_value(double value, double than) {
+  return std::isfinite(than) && (!std::isfinite(value) || value < than);
+}
+
+// Unlike `parse_number`, this reads a value that is too small for a double as 0.
+double metric_value(std::string_view word) {
+  const std::string text(word);
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  return *end == '\0' && std::isfinite(value) ? value : k_not_a_number;
+}
+
+}  // namespace
+
+void MetricList::add(Metric metric) {
+  if (m_metrics.size() >= k_metrics_kept_whole) {
+    add_if_lowest(std::move(metric));
+    return;
+  }
+  size_t& lowest = m_lowest.try_emplace(metric.name, m_metrics.size()).first->second;
+  m_metrics.push_back(std::move(metric));
+  lowest = is_lower_value(m_metrics.back().value, m_metrics[lowest].value) ? m_metrics.size() - 1 : lowest;
+}
+
+void MetricList::add_if_lowest(Metric metric) {
+  if (m_lowest.size() >= k_most_names && !m_lowest.contains(metric.name)) {
+    metric = {std::string(k_lost_metrics), k_not_a_number};
+  }
+  const auto [lowest, is_new] = m_lowest.try_emplace(metric.name, 0);
+  if (!is_new && !is_lower_value(metric.value, m_metrics[lowest->second].value)) {
+    return;
+  }
+  if (lowest->second < k_metrics_kept_whole) {
+    lowest->second = m_metrics.size();
+    m_metrics.emplace_back();
+  }
+  m_metrics[lowest->second] = std::move(metric);
+}
+
+// A launcher may put a rank before the prefix, and a framework its progress. The lines of two processes may
+// also run together. A prefix in quotes is source code.
+void MetricList::read_line(std::string_view line) {
+  constexpr size_t k_longest_word = 200;
+  if (!contains(line, k_metric_prefix)) {
+    return;
+  }
+  const std::string text = replace_all(printable(line), "\t", " ");
+  for (size_t at = text.find(k_metric_prefix); at != std::string::npos;) {
+    const bool is_quoted = at > 0 && contains("'\"`", text.substr(at - 1, 1));
+    const size_t start = at + k_metric_prefix.size();
+    at = text.find(k_metric_prefix, start);
+    auto words =
+        split(std::string_view(text).substr(start, std::min(at, text.find('\n', start)) - start), ' ');
+    std::erase(words, "");
+    if (!is_quoted && words.size() >= 2) {
+      add({abridged(words[0], k_longest_word), metric_value(words[1]),
+           words.size() > 2 ? abridged(words[2], k_longest_word) : ""});
+    }
+  }
+}
+
+}  // namespace proctor
