@@ -111,7 +111,7 @@ proctor_folder(server/queue USES base server/gate plan record report server/stat
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/gate server/queue)
 proctor_folder(server/workers USES base http process executor store report report/webhook forge app server/state
-  server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads)
+  server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record inputs store report/webhook forge app server/state server/checkout

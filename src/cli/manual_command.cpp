@@ -45,6 +45,9 @@ The key that signs a webhook's deliveries.
 .B PROCTOR_FORGE_TOKEN, PROCTOR_FORGE_SECRET
 For serve: the access token of the bot's account, and the secret of the forge's webhook.
 .TP
+.B PROCTOR_FORGE_APP_KEY
+For serve: the private key of a GitHub App, in place of the access token.
+.TP
 .B PROCTOR_PAGES_PASSWORD
 For serve: the password of its private pages.
 .TP

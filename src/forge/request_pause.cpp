@@ -64,7 +64,7 @@ std::optional<ForgeError> RequestPause::refusal(Seconds now) const {
                                 m_locked_out ? "the forge refuses the bot's credentials (HTTP 401)"
                                              : "the forge limits the rate of requests",
                                 format_duration(m_until - now)),
-                    m_locked_out ? 401 : 429, true};
+                    0, true};
 }
 
 ForgeHealth RequestPause::health(Seconds now) const {

@@ -65,6 +65,7 @@ constexpr Example k_examples[] = {
     {"import ../TensorRT-LLM --check", "Fail if the pipeline and the imported files differ"},
     {"serve --config server.yml --check", "Try the settings, then exit"},
     {"serve --config server.yml", "Answer /bot commands"},
+    {"serve --config server.yml --backup monday", "Back up the server's state"},
     {"manual | man -l -", "Read the manual page"},
     {"completion bash > ~/.local/share/bash-completion/completions/proctor", "Install completion for bash"},
     {"help run", "Show the flags and examples of one command"},

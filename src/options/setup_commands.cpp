@@ -41,7 +41,9 @@ CommandSyntax syntax_of(ServeArguments& arguments) {
            switch_option("--check", "Try the file, the forge, git and the tests' confinement, then exit",
                          arguments.check),
            text_option("--enter", "RUN", "Open a confined shell in the workspace that a --debug run has kept",
-                       arguments.enter)}};
+                       arguments.enter),
+           text_option("--backup", "DIR", "Copy the state to this new folder, also while the server runs",
+                       arguments.backup)}};
 }
 
 CommandSyntax syntax_of(HelpArguments& arguments) {

@@ -45,6 +45,7 @@ struct ServeArguments {
   std::optional<std::string> config;
   bool check = false;
   std::optional<std::string> enter;
+  std::optional<std::string> backup;
 };
 
 struct CompletionArguments {

@@ -24,12 +24,15 @@
 #include "server/readiness.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
+#include "server/state/store_origin.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
 #include "server/workers/mirror_upkeep.hpp"
+#include "server/workers/reconcile.hpp"
 #include "server/workers/run_launcher.hpp"
 #include "server/workers/run_process.hpp"
+#include "server/workers/waiting_kills.hpp"
 #include "store/store.hpp"
 
 namespace proctor {
@@ -135,6 +138,37 @@ Seconds catch_up_on_all(const Bot& bot) {
   return pause;
 }
 
+// Holds the server's work back until its store agrees with the forge.
+class Startup {
+ public:
+  explicit Startup(const Bot& bot) : m_bot(bot) {}
+
+  // Returns true once the store agrees. Until then, only `/bot kill` is carried out.
+  bool advance() {
+    if (m_is_done) {
+      return true;
+    }
+    const auto reconciled = reconcile(m_bot);
+    m_is_done = reconciled.has_value();
+    m_may_launch = m_is_done || !is_copy(m_bot.store, m_bot.config.private_folder());
+    if (!reconciled) {
+      log_line("events and messages wait until the bot can read its comments: " + reconciled.error().message);
+      for (const BotRun& run : m_may_launch ? m_bot.store.open_runs() : std::vector<BotRun>{}) {
+        carry_out_waiting_kills(m_bot, run.thread);
+      }
+    }
+    return m_is_done;
+  }
+  bool is_done() const { return m_is_done; }
+  // Runs need no forge, so only those of a copied store wait for it.
+  bool may_launch() const { return m_may_launch; }
+
+ private:
+  const Bot& m_bot;
+  std::atomic<bool> m_is_done = false;
+  std::atomic<bool> m_may_launch = false;
+};
+
 void wait_until(Clock& clock, Seconds longest, const std::function<bool()>& done) {
   const int interrupts = interrupt_count();
   for (const Seconds deadline = clock.now() + longest;
@@ -191,6 +225,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   OutboxSender to_webhook(bot, Recipient::webhook, abandon);
   Routes routes(bot, sources, {&to_forge, &to_webhook});
   RunLauncher launcher(bot);
+  Startup startup(bot);
   catch_interrupts();
   auto server = HttpServer::start(config.host, config.port, clock, std::bind_front(&Routes::answer, &routes));
   if (!server) {
@@ -201,16 +236,23 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
   workers.reserve(k_event_threads + 3);
-  for (OutboxSender* sender : {&to_forge, &to_webhook}) {
-    senders.push_back(repeat_on_thread(std::bind_front(&OutboxSender::deliver_next, sender)));
-  }
+  senders.push_back(
+      repeat_on_thread([&] { return startup.is_done() ? to_forge.deliver_next() : k_poll_interval; }));
+  senders.push_back(repeat_on_thread([&] { return to_webhook.deliver_next(); }));
   for (int thread = 0; thread < k_event_threads; ++thread) {
-    workers.push_back(repeat_on_thread([&] { return handler.handle_next() ? Seconds(0) : k_poll_interval; }));
+    workers.push_back(repeat_on_thread(
+        [&] { return startup.is_done() && handler.handle_next() ? Seconds(0) : k_poll_interval; }));
   }
-  workers.push_back(repeat_on_thread([&] { return catch_up_on_all(bot); }));
+  workers.push_back(
+      repeat_on_thread([&] { return startup.advance() ? catch_up_on_all(bot) : k_error_pause; }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
   workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
-  std::jthread starter = repeat_on_thread([&] { return launcher.poll(true), k_poll_interval; });
+  std::jthread starter = repeat_on_thread([&] {
+    if (startup.may_launch()) {
+      launcher.poll(true);
+    }
+    return k_poll_interval;
+  });
   for (; interrupt_count() == 0; clock.sleep(k_poll_interval)) {
     (*server)->drop_slow_clients();
   }
@@ -222,7 +264,9 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   server->reset();
   try {
     store.transaction([&] { bot.queue().pause_all(); });
-    wait_until(clock, k_runs_stop_within, [&] { return launcher.poll(false) == 0; });
+    wait_until(clock, k_runs_stop_within, [&] {
+      return (!startup.may_launch() && is_copy(store, config.private_folder())) || launcher.poll(false) == 0;
+    });
     wait_until(clock, k_last_messages_within, [&] {
       return !store.next_message(Recipient::forge) && !store.next_message(Recipient::webhook);
     });

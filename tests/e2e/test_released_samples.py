@@ -165,8 +165,8 @@ def test_a_server_carries_out_its_queue_inbox_and_outbox(project, old_server, re
     shown.heading("the deliveries that the webhook was owed")
     shown.deliveries(old)
     shown.assert_matches("samples/server-queue")
-    # Run 11 has high priority, run 16 keeps the age of the run that it goes on from, and run 14 is post-merge.
-    assert [result["run"] for result in results] == [11, 16, 6, 7, 8, 9, 10, 12, 13, 15, 14, 17]
+    # Run 11 has high priority, run 16 was interrupted, run 8 is another person's, and run 14 is post-merge.
+    assert [result["run"] for result in results] == [11, 16, 8, 6, 7, 9, 10, 12, 13, 15, 14, 17]
 
 
 def test_resume_adopts_the_results_in_the_journals(project):

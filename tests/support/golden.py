@@ -151,7 +151,8 @@ class Transcript:
         shown = {}
         for pull in sorted({comment["pull"] for comment in comments}):
             for number, comment in enumerate((comment for comment in comments if comment["pull"] == pull), 1):
-                shown[f"comment {number} on pull request {pull}"] = comment["body"]
+                shown[f"comment {number} on pull request {pull}"] = re.sub(
+                    r"(?<=<!-- proctor-failures )(\d+) \S.* -->", r"\1 <hidden> -->", comment["body"])
         order = self.commits()
         for commit, context in sorted(statuses, key=lambda key: (order.index(key[0]), key[1])):
             fields = statuses[commit, context].items()

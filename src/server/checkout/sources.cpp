@@ -18,17 +18,23 @@ Result<Revision> complete_revision(const Mirror& mirror, Revision revision) {
 
 }  // namespace
 
-Mirror GitSources::mirror(const Repository& repository) const {
-  // Without an answer from the forge there is no address, and so every fetch fails.
-  const GitAccess access = m_forge.git_access(repository.name, repository.clone_url).value_or(GitAccess{});
+Result<Mirror> GitSources::mirror(const Repository& repository) const {
+  const auto access = m_forge.git_access(repository.name, repository.clone_url);
+  if (!access) {
+    return fail(ErrorKind::unavailable, access.error().message);
+  }
   Repository located = repository;
-  located.clone_url = access.url.empty() ? "/dev/null" : access.url;
-  return {m_config, located, access.authorization, m_abort_fd};
+  located.clone_url = access->url;
+  return Mirror(m_config, located, access->authorization, m_abort_fd);
 }
 
 Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRequest& pull,
                                       const std::string& base) {
-  const Mirror git = mirror(repository);
+  const auto reached = mirror(repository);
+  if (!reached) {
+    return fail(reached.error());
+  }
+  const Mirror& git = *reached;
   return git.fetch(pull).and_then([&](Revision&& revision) -> Result<FetchedPull> {
     if (repository.test == TestedCommit::merge) {
       // A force push may have taken `base` off the branch.
@@ -47,7 +53,11 @@ Result<FetchedPull> GitSources::fetch(const Repository& repository, const PullRe
 }
 
 Result<Revision> GitSources::fetch_push(const Repository& repository, const BranchPushed& push) {
-  const Mirror git = mirror(repository);
+  const auto reached = mirror(repository);
+  if (!reached) {
+    return fail(reached.error());
+  }
+  const Mirror& git = *reached;
   return git.fetch_branch(push.branch)
       .and_then([&](const std::string&) {
         return git.top().fetch_commit(push.commit, "refs/heads/" + push.branch);
@@ -60,7 +70,11 @@ Result<Revision> GitSources::fetch_push(const Repository& repository, const Bran
 // The group's own parent may be another group. That has not been merged yet, so it must not set the rules.
 Result<Revision> GitSources::fetch_group(const Repository& repository, const std::string& commit,
                                          const std::string& ref, const std::string& branch) {
-  const Mirror git = mirror(repository);
+  const auto reached = mirror(repository);
+  if (!reached) {
+    return fail(reached.error());
+  }
+  const Mirror& git = *reached;
   return git.top()
       .fetch_commit(commit, ref)
       .and_then([&] { return git.fetch_branch(branch); })
@@ -73,12 +87,17 @@ Result<Revision> GitSources::fetch_group(const Repository& repository, const std
 
 Result<Preparation> GitSources::plan(const Repository& repository, const Revision& revision,
                                      const RunOptions& options, const GateQuery& query) {
-  return prepare_plan_only(m_config, repository, mirror(repository), revision, options, query);
+  return prepare_plan_only(m_config, repository, Mirror(m_config, repository, "", m_abort_fd), revision,
+                           options, query);
 }
 
 Result<CommitDifference> GitSources::compare(const Repository& repository, const PullRequest& pull,
                                              const std::string& commit) {
-  const Mirror git = mirror(repository);
+  const auto reached = mirror(repository);
+  if (!reached) {
+    return fail(reached.error());
+  }
+  const Mirror& git = *reached;
   const auto files =
       git.fetch(pull).and_then([&](const Revision&) { return git.changed_files(commit, pull.head); });
   const auto added = git.commits_between(commit, pull.head);
@@ -90,7 +109,11 @@ Result<CommitDifference> GitSources::compare(const Repository& repository, const
 }
 
 bool GitSources::edits_only_waivers(const Repository& repository, const PullRequest& pull) {
-  const Mirror git = mirror(repository);
+  const auto reached = mirror(repository);
+  if (!reached) {
+    return false;
+  }
+  const Mirror& git = *reached;
   const auto revision = git.fetch(pull);
   const auto files = revision.and_then([&](const Revision& fetched) {
     return git.changed_files(git.fork_point(fetched.target, fetched.commit), pull.head);

@@ -65,7 +65,8 @@ class GitSources final : public Sources {
                                    const std::string& commit) override;
   bool edits_only_waivers(const Repository& repository, const PullRequest& pull) override;
 
-  Mirror mirror(const Repository& repository) const;
+  // Asks the forge for the current address and token, so do not keep the result.
+  Result<Mirror> mirror(const Repository& repository) const;
 
  private:
   const ServerConfig& m_config;

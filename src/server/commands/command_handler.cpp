@@ -11,6 +11,7 @@
 #include "server/commands/head_check.hpp"
 #include "server/commands/planned_commands.hpp"
 #include "server/commands/replies.hpp"
+#include "server/state/reuse_bar.hpp"
 #include "server/state/service_log.hpp"
 
 namespace proctor {
@@ -34,7 +35,7 @@ class CommandHandler {
 
   ForgeResult<Decision> decide() const {
     Diagnostics mistakes;
-    const auto command = parse_bot_command(m_seen.line, mistakes);
+    auto command = parse_bot_command(m_seen.line, mistakes);
     if (m_seen.too_many) {
       return reply_to_anyone(m_bot, m_seen,
                              "A comment takes at most five commands, so none of these was carried out.");
@@ -80,6 +81,10 @@ class CommandHandler {
         !is_listed(allow.high_priority, m_seen.user)) {
       return reply(only_for(allow.high_priority, "`--high-priority`") +
                    " The command works without that flag.");
+    }
+    if (is_reuse_barred(m_bot.store, m_seen.thread)) {
+      command->options.disable_reuse = true;
+      command->options.reuse_run.reset();
     }
     return m_bot.forge.pull(m_seen.thread).and_then([&](PullRequest&& pull) {
       pull.number = m_seen.thread.pull;

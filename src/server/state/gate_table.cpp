@@ -224,6 +224,12 @@ std::vector<TestEvidence> GateTable::failures_of(RunId run) {
       m_database.query("SELECT body FROM gate_evidence WHERE run = ? AND failed_on IS NOT NULL", run));
 }
 
+void GateTable::forget_passes(const Thread& thread) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("DELETE FROM gate_evidence WHERE repository = ? AND pull = ? AND failed_on IS NULL",
+                 thread.repository, thread.pull);
+}
+
 GateHistory GateTable::history(const std::string& repository, const PullContent& content) {
   const std::scoped_lock lock(m_mutex);
   // `related` holds pull requests, each with the last of its heads that counts. `content.head` is listed too,

@@ -61,6 +61,8 @@ class GateTable {
   void add(const std::string& repository, const TestEvidence& evidence);
   void add(const std::string& repository, const TargetResult& result, WallTime now);
   std::vector<TestEvidence> failures_of(RunId run);
+  // Deletes all the pull request's evidence but its failures.
+  void forget_passes(const Thread& thread);
   // Returns all that can matter for this content.
   GateHistory history(const std::string& repository, const PullContent& content);
 

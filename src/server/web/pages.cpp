@@ -209,11 +209,10 @@ WebResponse Pages::history(const Repository& repository, const std::string& test
 
 Result<WaiversView> Pages::read_waivers(const Repository& repository) const {
   const auto tip = m_bot.forge.default_branch(repository.name);
-  const Mirror mirror = m_git.mirror(repository);
-  const auto commit =
-      tip ? mirror.fetch_branch(tip->branch) : fail(ErrorKind::unavailable, tip.error().message);
+  const auto mirror = tip ? m_git.mirror(repository) : fail(ErrorKind::unavailable, tip.error().message);
+  const auto commit = mirror.and_then([&](const Mirror& git) { return git.fetch_branch(tip->branch); });
   return commit
-      .and_then([&](const std::string& id) { return waivers_of_commit(mirror.folder(), id, m_bot.clock); })
+      .and_then([&](const std::string& id) { return waivers_of_commit(mirror->folder(), id, m_bot.clock); })
       .map([&](const std::vector<DatedWaiver>& waivers) {
         WaiversView view{repository.name + ", " + tip->branch,
                          date_of(m_bot.clock.wall_time()),

@@ -14,6 +14,7 @@ namespace {
 
 // A forge may list a comment a little after a later one.
 constexpr std::chrono::minutes k_overlap{2};
+constexpr const char* k_caught_up_key = "caught-up";
 
 WallTime stored_time(const Bot& bot, const std::string& key) {
   return parse_timestamp(bot.store.value(key)).value_or(bot.clock.wall_time());
@@ -22,7 +23,7 @@ WallTime stored_time(const Bot& bot, const std::string& key) {
 ForgeResult<> catch_up_on_comments(const Bot& bot, const std::string& repository) {
   const std::string key = "comments-seen:" + repository;
   const WallTime seen = stored_time(bot, key);
-  const WallTime since = std::max<WallTime>(seen - k_overlap, stored_time(bot, "first-start:" + repository));
+  const WallTime since = comments_seen_until(bot, repository);
   return bot.forge.comments_since(repository, since).map([&](std::vector<ForgeComment>&& comments) {
     std::ranges::sort(comments, {}, &ForgeComment::id);
     bot.store.transaction([&] {
@@ -35,6 +36,7 @@ ForgeResult<> catch_up_on_comments(const Bot& bot, const std::string& repository
         }
       }
       bot.store.set_value(key, format_utc(latest));
+      bot.store.set_value(k_caught_up_key, format_utc(bot.clock.wall_time()));
     });
   });
 }
@@ -78,16 +80,7 @@ ForgeResult<> catch_up_on_branch(const Bot& bot, const std::string& repository) 
   });
 }
 
-}  // namespace
-
-void record_first_start(const Bot& bot, const Repository& repository) {
-  for (const char* kind : {"first-start:", "comments-seen:"}) {
-    if (bot.store.value(kind + repository.name).empty()) {
-      bot.store.set_value(kind + repository.name, format_utc(bot.clock.wall_time()));
-    }
-  }
-}
-
+// Learns the repository's id the first time, and logs when its name has changed.
 ForgeResult<> follow_repository(const Bot& bot, const Repository& repository) {
   return bot.forge.locate(repository.name).map([&](const RepositoryIdentity& found) {
     if (found.id == 0) {
@@ -104,6 +97,32 @@ ForgeResult<> follow_repository(const Bot& bot, const Repository& repository) {
       bot.store.set_value(key, found.name);
     }
   });
+}
+
+}  // namespace
+
+void record_first_start(const Bot& bot, const Repository& repository) {
+  for (const char* kind : {"first-start:", "comments-seen:"}) {
+    if (bot.store.value(kind + repository.name).empty()) {
+      bot.store.set_value(kind + repository.name, format_utc(bot.clock.wall_time()));
+    }
+  }
+}
+
+WallTime comments_seen_until(const Bot& bot, const std::string& repository) {
+  return std::max<WallTime>(stored_time(bot, "comments-seen:" + repository) - k_overlap,
+                            stored_time(bot, "first-start:" + repository));
+}
+
+// A store of an older version knows only the time of its last comment.
+WallTime last_caught_up(const Bot& bot) {
+  auto times = bot.store.values("comments-seen:");
+  times[""] = bot.store.value(k_caught_up_key);
+  WallTime last;
+  for (const auto& [repository, time] : times) {
+    last = std::max(last, parse_timestamp(time).value_or(last));
+  }
+  return last;
 }
 
 // Comments are fetched first, so that each is judged by the heads that were known before it.

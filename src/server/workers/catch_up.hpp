@@ -10,7 +10,9 @@ namespace proctor {
 ForgeResult<> catch_up(const Bot& bot, const Repository& repository);
 void record_first_start(const Bot& bot, const Repository& repository);
 
-// Learns the repository's id the first time, and logs when its name has changed.
-ForgeResult<> follow_repository(const Bot& bot, const Repository& repository);
+// Any comment that the store does not know of was written after this time.
+WallTime comments_seen_until(const Bot& bot, const std::string& repository);
+// Returns when the server last looked for missed comments in any repository.
+WallTime last_caught_up(const Bot& bot);
 
 }  // namespace proctor

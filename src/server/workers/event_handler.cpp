@@ -15,6 +15,7 @@
 #include "server/commands/pull_checks.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/reconcile.hpp"
 #include "server/workers/waiting_kills.hpp"
 
 namespace proctor {
@@ -83,7 +84,8 @@ ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository
 
 ForgeResult<Decision> decide(const Bot& bot, const InboxItem& item) {
   const Repository* repository = bot.config.find(thread_of(item.event).repository);
-  if (repository == nullptr) {
+  const auto* command = std::get_if<CommandSeen>(&item.event);
+  if (repository == nullptr || (command != nullptr && was_answered(bot.store, *command))) {
     return [] {};
   }
   try {

@@ -6,12 +6,13 @@
 #include <cmath>
 #include <type_traits>
 
-#include "base/digest.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "forge/comment_text.hpp"
 #include "report/webhook/sender.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/forgotten_evidence.hpp"
+#include "server/workers/posted_comment.hpp"
+#include "server/workers/reconcile.hpp"
 
 namespace proctor {
 namespace {
@@ -28,7 +29,6 @@ constexpr Seconds k_longest_progress_backoff{15};
 constexpr int k_attempts_before_overtaking = 4;
 // GitHub answers 422 both to an invalid comment and to comments that come too quickly.
 constexpr int k_most_comment_retries = 5;
-constexpr size_t k_longest_comment = 65'000;
 
 Seconds backoff(int failures, Seconds longest) {
   return std::min(Seconds(0.5 * std::pow(2, failures)), longest);
@@ -58,15 +58,12 @@ ForgeResult<std::int64_t> OutboxSender::find_own_comment(const Thread& thread, c
 }
 
 ForgeResult<> OutboxSender::deliver(const OutboxItem& item, const CommentMessage& comment) {
-  const std::string marker = fmt::format("{}{} -->", k_marker_start, sha256(item.key).substr(0, 16));
-  const std::string text = marker + "\n" + comment.text;
-  if (text.size() > k_longest_comment) {  // cutting it elsewhere could leave a code block open
-    return deliver(item, CommentMessage{comment.thread, comment.text.substr(0, comment.text.find('\n')) +
-                                                            "\n\nThe rest is too long for a comment.\n"});
-  }
-  ForgeResult<std::int64_t> id = item.comment_id;
+  const std::string text =
+      posted_text(item.key, comment.text, failures_to_hide(m_bot.store, comment.thread, item.key));
+  ForgeResult<std::int64_t> id =
+      item.maybe_posted ? item.comment_id : forgotten_comment_id(m_bot.store, item.key);
   if (*id == 0 && item.maybe_posted) {
-    id = find_own_comment(comment.thread, marker);
+    id = find_own_comment(comment.thread, comment_marker(item.key));
   }
   if (id.value_or(0) != 0) {
     m_bot.store.set_comment_id(item, *id);

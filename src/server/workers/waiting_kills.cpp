@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "server/commands/bot_command.hpp"
 #include "server/commands/command_handler.hpp"
+#include "server/workers/reconcile.hpp"
 
 namespace proctor {
 namespace {
@@ -35,7 +36,7 @@ void carry_out_waiting_kills(const Bot& bot, const Thread& thread) {
   bot.store.transaction([&] {
     for (const InboxItem& item : bot.store.events_of(thread)) {
       const auto* seen = std::get_if<CommandSeen>(&item.event);
-      if (repository != nullptr && seen != nullptr && is_kill(*seen) &&
+      if (repository != nullptr && seen != nullptr && is_kill(*seen) && !was_answered(bot.store, *seen) &&
           !bot.store.pull_state(thread).has_newer_command(*seen) &&
           is_known_to_be_allowed(bot, *repository, seen->user)) {
         kill_runs(bot, *seen)();
