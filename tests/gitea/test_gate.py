@@ -23,7 +23,7 @@ def proven(project, bot):
     project.script("use", 'test -s build/lib && echo "$1" >> "$S/ran"')
     project.script("mended", "test -s build/lib || exit 8\n" + MENDED)
     project.stage("CPU-Format", run=["true"], outputs=[])
-    project.stage("CPU-Build", run=["./compile"], outputs=["build"])
+    project.stage("CPU-Build", run=["./compile"], inputs={"only": ["compile", "*.cpp"]}, outputs=["build"])
     needs = ["CPU-Format", "CPU-Build"]
     project.stage("H100-Attention", "./use mla", "./use gqa", "./mended", "./use broken", needs=needs)
     project.stage("H100-Norm", "./use rms", "./use layer", "./use group", needs=needs, shards=2)
@@ -71,6 +71,6 @@ def test_editing_a_qa_list_is_green_without_a_gpu_test_and_says_how_to_try_it(pr
     proven.open()
     reply = proven.say("/bot run")
     assert proven.state() == "success" and project.noted("ran") == []
-    [command] = re.findall(r"^/bot run --list qa .*", reply, re.MULTILINE)
+    [command] = re.findall(r"^ *(/bot run --list qa .*)", reply, re.MULTILINE)
     assert "passed" in proven.say(command)
     assert project.noted("ran") == ["long_context"] and proven.state() == "success"
