@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "forge/forges.hpp"
@@ -34,6 +36,14 @@ Result<> try_slot(const ServerConfig& config, int slot, const std::string& folde
                     fmt::format("a test cannot write to its checkout under {}{}", config.workspace,
                                 trim(answer.err).empty() ? "" : fmt::format(" ({})", trim(answer.err))));
       });
+}
+
+Result<> check_git_can_merge() {
+  const auto usage = capture({{"git", "merge-tree", "-h"}, "/"}, Seconds(30));
+  return usage && contains(usage->out + usage->err, "--write-tree")
+             ? Result<>{}
+             : fail(ErrorKind::unavailable,
+                    "install git 2.38 or newer, or give each repository 'test: head'");
 }
 
 // An App is no collaborator, so only an account has a role to ask for.
@@ -100,6 +110,13 @@ bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
               repository.clone_url = access.url;
               return Mirror(config, repository, access.authorization).check_access();
             }));
+  }
+  if (std::ranges::count(config.repositories, TestedCommit::merge, &Repository::test) > 0) {
+    say("git can merge without a checkout", check_git_can_merge());
+  }
+  if (std::ranges::any_of(config.repositories, &LfsSettings::enabled, &Repository::lfs) &&
+      !find_program({{"git-lfs"}})) {
+    log_line("note: git-lfs is not installed, so a commit with LFS files cannot be tested");
   }
   if (!config.tests.is_set()) {
     log_line(

@@ -69,6 +69,20 @@ def test_a_failure_after_the_backup_still_stands(project, bot, command):
     assert bot.state() == "success"
 
 
+def test_a_restore_does_not_go_back_to_a_merge_that_passed(project, bot):
+    project.stage("CPU-One", "./note a")
+    bot.open().say("/bot run")
+    backup = back_up(project, bot)
+    base = bot.on_main(lambda: project.stage("CPU-Two", "test ! -e change-1.txt"))
+    assert "Run 2 failed" in bot.say("/bot run")
+    restore(bot, backup)
+    bot.announce("edited")
+    bot.server.await_quiet()
+    assert bot.state() == "failure"
+    for command in ("/bot run --test './note a'", "/bot retry"):
+        assert base[:7] in bot.say(command) and bot.state() == "failure"
+
+
 def test_a_backup_has_the_results_and_the_logs_and_a_waiting_run_goes_on_from_it(project, bot):
     bot.server.config.update(limits={"runs": 1}, pages="public")
     project.script("speak", "echo spoken")

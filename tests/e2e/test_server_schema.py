@@ -102,6 +102,13 @@ def test_schema_and_parser_both_refuse(project, keys):
     assert schemas.violations(SCHEMA, document) and parser_errors(project, document)
 
 
+@pytest.mark.parametrize("line", ["state:\u00a0here", "\u00a0\u00a0state: here", "state: here\u00a0"])
+def test_a_no_break_space_is_named(project, line):
+    project.write("server.yml", f"forge: {{kind: github}}  #\u00a0harmless\n{line}\n")
+    said = project.proctor("serve", "--config", "server.yml", "--backup", "unused", code=2).err
+    assert re.search(r"server.yml:2: .*no-break space", said) and said.count("no-break") == 1
+
+
 def test_the_documented_examples_match_the_schema():
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("server.md", "github.md"))
     for text in re.findall(r"```yaml\n(.*?)```", pages, re.S):

@@ -108,5 +108,11 @@ def test_a_submodule_that_is_not_allowed_gets_none_of_the_servers_credentials(pr
     assert f"adding '{bot.name}-secret' to this repository's 'submodules'" in bot.say("/bot run")
     link(project, "lib", f"{other_host.url}/{bot.name}.git", secret)
     bot.push()
-    assert "the submodule 'lib'" in bot.say("/bot run")
-    assert set(other_host.seen) == {None} and project.noted("ran") == [] and bot.state() != "success"
+    assert "the target branch does not use it" in bot.say("/bot run")
+    assert other_host.seen == [] and project.noted("ran") == [] and bot.state() != "success"
+    merged = project.git("commit-tree", "-p", "main", "-m", "Add the submodule", "HEAD^{tree}")
+    project.git("push", gitea.push_url(bot.name, "writer"), f"{merged}:refs/heads/main")
+    project.write("later", "")
+    bot.push()
+    assert "is private, or does not exist" in bot.say("/bot run")
+    assert set(other_host.seen) == {None} and project.noted("ran") == ["a"]

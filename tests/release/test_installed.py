@@ -109,6 +109,7 @@ def test_the_package_depends_on_its_libraries(package, unpacked):
     depends = {item.split()[0] for item in output_of("dpkg-deb", "--field", package, "Depends").split(",")}
     libraries = re.findall(r"NEEDED\s+(\S+)", output_of("objdump", "-p", unpacked / "bin/proctor"))
     assert libraries and "git" in depends
+    assert output_of("dpkg-deb", "--field", package, "Recommends") == "git-lfs\n"
     for library in libraries:
         owners = {line.partition(":")[0] for line in output_of("dpkg-query", "-S", f"*/{library}").splitlines()}
         assert owners & depends, library

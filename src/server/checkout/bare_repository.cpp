@@ -102,6 +102,7 @@ Result<std::string> BareRepository::ask_remote(const std::string& folder, std::v
                        "GIT_SSL_KEY", "NETRC",       "XDG_CONFIG_HOME"};
   }
   command.env["GIT_TERMINAL_PROMPT"] = "0";
+  command.env["LC_ALL"] = "C";  // only its words tell a denial from an outage
   return run(std::move(command), std::move(settings)).map_error([&](Error error) {
     for (const std::string& url : {m_remote.lfs_url, m_remote.url}) {  // they may hold a password
       error.message = url.empty() ? error.message : replace_all(error.message, url, Remote{url}.shown());
@@ -180,7 +181,11 @@ Result<> BareRepository::fetch_lfs_objects(const std::string& commit) const {
   if (const std::string url = m_remote.lfs_batch_url(); !url.empty() && !m_remote.authorization.empty()) {
     settings.emplace_back("http." + url + ".extraHeader", m_remote.authorization);
   }
-  return ask_remote(m_folder, {"lfs", "fetch", "origin", commit}, std::move(settings)).map(drop_output);
+  const auto fetched = ask_remote(m_folder, {"lfs", "fetch", "origin", commit}, std::move(settings));
+  // After an error, git-lfs logs its environment, which holds the token.
+  std::error_code ignored;
+  std::filesystem::remove_all(m_folder + "/lfs/logs", ignored);
+  return fetched.map(drop_output);
 }
 
 Result<> BareRepository::keep(const std::string& commit) const {

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "server/checkout/lfs_files.hpp"
-#include "server/checkout/tree_links.hpp"
 
 namespace proctor {
 namespace {
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t k_most_submodules = 256;
 
-bool overlaps(const std::string& path, const std::optional<std::vector<std::string>>& wanted) {
+bool is_wanted(const std::string& path, const std::optional<std::vector<std::string>>& wanted) {
   const auto as_folder = [](const std::string& name) {
     return (fs::path("/") / name / "").lexically_normal().string();
   };
@@ -30,6 +31,18 @@ Error in_submodule(const std::string& path, const Error& error) {
   return path.empty()
              ? error
              : Error{error.kind, fmt::format("the submodule '{}': {}", abridged(path, 200), error.message)};
+}
+
+// Git has no exit code for this. A host that hides its private repositories answers 404.
+bool is_denial(const Error& error) {
+  return std::ranges::any_of(
+      std::array{"terminal prompts disabled", "Authentication failed", "returned error: 403", "' not found"},
+      [&](const char* words) { return contains(error.message, words); });
+}
+
+// This file exists if the last fetch that failed was denied. It tells a checkout why a commit is missing.
+std::string denial_file(const BareRepository& repository) {
+  return repository.folder() + "/access-denied";
 }
 
 // With the address set, a step's `git submodule update --init` finds nothing to do.
@@ -61,7 +74,42 @@ struct Mirror::Part {
     const std::string whole = (fs::path(parent) / submodule.path / inside).string();
     return whole.substr(0, whole.find_last_not_of('/') + 1);
   }
+  std::string key_of(const Submodule& child) const { return sha256(key + child.url).substr(0, 32); }
 };
+
+// A submodule that could not be had.
+struct Mirror::Gap {
+  std::string path;
+  std::string key;
+  std::string commit;
+  Error error;
+  bool lacks_rights = false;
+};
+
+struct Mirror::Parts {
+  std::vector<Part> found;
+  std::vector<Gap> gaps;
+
+  // Fails with the first gap that may not stay empty.
+  Result<> check_gaps(const auto& may_stay) const {
+    const auto gap = std::ranges::find_if_not(gaps, may_stay);
+    return gap == gaps.end() ? Result<>{} : fail(gap->error);
+  }
+
+  Result<> fetch_lfs() const {
+    for (const Part& part : found) {
+      if (const auto fetched = fetch_lfs_files(part.repository, part.submodule.commit, part.lfs_files);
+          !fetched) {
+        return fail(in_submodule(part.path(), fetched.error()));
+      }
+    }
+    return {};
+  }
+};
+
+bool EmptySubmodule::overlaps(const std::vector<std::string>& paths) const {
+  return is_wanted(path, paths);
+}
 
 Mirror::Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization,
                int abort_fd)
@@ -82,43 +130,70 @@ Result<Revision> Mirror::fetch(const PullRequest& pull) const {
 
 // What was fetched with the server's rights has a folder of its own, so that it is out of reach once the
 // operator no longer allows it.
-Result<BareRepository> Mirror::open_submodule(const Part& parent, const std::string& key,
-                                              const std::string& url, const std::string& commit,
-                                              Fetching fetching) const {
-  const auto remote = submodule_remote(m_top.remote(), m_submodules, parent.repository.remote(), url);
+tl::expected<BareRepository, Mirror::Gap> Mirror::open_submodule(const Part& parent,
+                                                                 const Submodule& submodule,
+                                                                 Fetching fetching,
+                                                                 const MergedKeys& merged) const {
+  const std::string key = parent.key_of(submodule);
+  const std::string& commit = submodule.commit;
+  const auto gap = [&](const Error& error, bool lacks_rights) {
+    const std::string path = parent.path(submodule.path);
+    return tl::unexpected(Gap{path, key, commit, in_submodule(path, error), lacks_rights});
+  };
+  const auto remote =
+      submodule_remote(m_top.remote(), m_submodules, parent.repository.remote(), submodule.url);
   if (!remote) {
-    return fail(remote.error());
+    return gap(remote.error(), true);
   }
   const auto copy = [&](bool anonymous) {
     return BareRepository(
         fmt::format("{}/submodules/{}-{}.git", folder(), anonymous ? "public" : "allowed", key), *remote,
         m_abort_fd);
   };
+  const auto refuse = [&](std::string_view why, bool lacks_rights) {
+    return gap({ErrorKind::invalid_input, fmt::format("'{}' {}. {}", abridged(remote->shown(), 200), why,
+                                                      how_to_allow(m_top.remote(), remote->url))},
+               lacks_rights);
+  };
+  constexpr std::string_view k_denied = "is private, or does not exist";
+  std::error_code ignored;
   if (fetching == Fetching::no) {
     // The fetch may have known a newer address of the repository, and so have decided otherwise.
-    const bool anonymous = remote->anonymous || !copy(false).keep(commit);
-    return copy(anonymous).keep(commit).map([&] { return copy(anonymous); });
+    const BareRepository repository = copy(remote->anonymous || !copy(false).keep(commit));
+    if (const auto kept = repository.keep(commit); !kept) {
+      return fs::exists(denial_file(repository), ignored) ? refuse(k_denied, true) : gap(kept.error(), false);
+    }
+    return repository;
+  }
+  // The server may reach hosts that the author of a pull request must not read.
+  if (remote->anonymous && merged && !merged->contains(key) &&
+      !is_on_same_forge(m_top.remote(), remote->url)) {
+    return refuse("is not on this forge, and the target branch does not use it", false);
   }
   const BareRepository repository = copy(remote->anonymous);
   const auto found = repository.fetch_commit(commit, "refs/*");
   if (found) {
     return repository;
   }
-  if (found.error().kind == ErrorKind::not_found) {
-    return fail(ErrorKind::invalid_input,
-                fmt::format("{} lacks the commit {}; push it there", remote->shown(), commit));
+  if (remote->anonymous && is_denial(found.error())) {
+    const auto noted = write_file_atomically(denial_file(repository), "");
+    return noted ? refuse(k_denied, true) : gap(noted.error(), false);
   }
-  return fail(found.error().kind,
-              found.error().message + (remote->anonymous ? "\nIt was fetched without credentials. " +
-                                                               how_to_allow(m_top.remote(), remote->url)
-                                                         : ""));
+  fs::remove(denial_file(repository), ignored);
+  return gap(found.error().kind == ErrorKind::not_found
+                 ? Error{ErrorKind::invalid_input,
+                         fmt::format("{} lacks the commit {}; push it there", remote->shown(), commit)}
+                 : found.error(),
+             false);
 }
 
-Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fetching fetching,
-                                                   const Paths& wanted) const {
-  std::vector<Part> parts{{m_top, {.commit = commit}}};
-  for (size_t i = 0; i < parts.size() && (m_submodules.enabled || m_uses_lfs); ++i) {
-    const Part part = parts[i];  // a copy, because `parts` grows
+Result<Mirror::Parts> Mirror::parts_of(const std::string& commit, Fetching fetching, const Paths& wanted,
+                                       const MergedKeys& merged) const {
+  Parts parts;
+  parts.found.push_back({m_top, {.commit = commit}});
+  size_t submodules = 0;
+  for (size_t i = 0; i < parts.found.size() && (m_submodules.enabled || m_uses_lfs); ++i) {
+    const Part part = parts.found[i];  // a copy, because the list grows
     const auto links = read_tree_links(part.repository, part.submodule.commit);
     auto lfs_files = links.and_then([&](const TreeLinks& found) {
       return m_uses_lfs && found.uses_lfs ? list_lfs_files(part.repository, part.submodule.commit)
@@ -127,37 +202,60 @@ Result<std::vector<Mirror::Part>> Mirror::parts_of(const std::string& commit, Fe
     if (!lfs_files) {
       return fail(in_submodule(part.path(), lfs_files.error()));
     }
-    std::erase_if(*lfs_files, [&](const LfsFile& file) { return !overlaps(part.path(file.path), wanted); });
+    std::erase_if(*lfs_files, [&](const LfsFile& file) { return !is_wanted(part.path(file.path), wanted); });
     keep_lfs_objects(part.repository, *lfs_files);
-    parts[i].lfs_files = std::move(*lfs_files);
-    if (m_submodules.enabled && parts.size() + links->submodules.size() > k_most_submodules + 1) {
+    parts.found[i].lfs_files = std::move(*lfs_files);
+    submodules += links->submodules.size();
+    if (m_submodules.enabled && submodules > k_most_submodules) {
       return fail(ErrorKind::invalid_input,
                   fmt::format("the commit has more than {} submodules", k_most_submodules));
     }
     for (const Submodule& submodule : links->submodules) {
-      if (!m_submodules.enabled || !overlaps(part.path(submodule.path), wanted)) {
+      if (!m_submodules.enabled || !is_wanted(part.path(submodule.path), wanted)) {
         continue;
       }
-      const std::string key = sha256(part.key + submodule.url).substr(0, 32);
-      const auto repository = open_submodule(part, key, submodule.url, submodule.commit, fetching);
-      if (!repository) {
-        return fail(in_submodule(part.path(submodule.path), repository.error()));
+      if (const auto repository = open_submodule(part, submodule, fetching, merged)) {
+        parts.found.push_back({*repository, submodule, part.path(), part.key_of(submodule)});
+      } else {
+        parts.gaps.push_back(repository.error());
       }
-      parts.push_back({*repository, submodule, part.path(), key});
     }
   }
   return parts;
 }
 
-Result<> Mirror::fetch_linked(const std::string& commit) const {
-  return parts_of(commit, Fetching::yes).and_then([](const std::vector<Part>& parts) -> Result<> {
-    for (const Part& part : parts) {
-      if (const auto fetched = fetch_lfs_files(part.repository, part.submodule.commit, part.lfs_files);
-          !fetched) {
-        return fail(in_submodule(part.path(), fetched.error()));
+Result<> Mirror::fetch_linked(const Revision& revision) const {
+  const bool is_merged = revision.target.empty();
+  MergedKeys merged_keys;
+  std::vector<Gap> merged_gaps;
+  if (!is_merged) {
+    merged_keys.emplace();
+    // A head that is tested alone has the submodules of its fork point.
+    for (const std::string& commit :
+         std::set{revision.target, fork_point(revision.target, revision.tested())}) {
+      // Errors do not count here, because a pull request must be able to fix the target's links.
+      const Parts parts = commit.empty() ? Parts{} : parts_of(commit, Fetching::yes).value_or(Parts{});
+      if (commit == revision.target) {
+        (void)parts.fetch_lfs();
+      }
+      for (const Part& part : parts.found) {
+        merged_keys->insert(part.key);
+      }
+      for (const Gap& gap : parts.gaps) {
+        merged_keys->insert(gap.key);
+        merged_gaps.push_back(gap);
       }
     }
-    return {};
+  }
+  // Nothing would test a change to a submodule that stays empty.
+  const auto may_stay = [&](const Gap& gap) {
+    return gap.lacks_rights && (is_merged || std::ranges::any_of(merged_gaps, [&](const Gap& known) {
+                                  return known.lacks_rights && known.path == gap.path &&
+                                         known.key == gap.key && known.commit == gap.commit;
+                                }));
+  };
+  return parts_of(revision.tested(), Fetching::yes, {}, merged_keys).and_then([&](const Parts& parts) {
+    return parts.check_gaps(may_stay).and_then([&] { return parts.fetch_lfs(); });
   });
 }
 
@@ -170,16 +268,17 @@ Result<> Mirror::clone_into(const std::string& folder, const Revision& revision,
       .map([](const std::string&) {});
 }
 
-Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const std::string& commit,
-                                              bool borrow, const Paths& wanted) const {
-  const auto parts = parts_of(commit, Fetching::no, wanted);
-  if (!parts) {
-    return fail(parts.error());
+Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const Parts& parts, bool borrow,
+                                              bool is_whole) {
+  // What is read only in part is needed, so none of it may be missing.
+  if (const auto checked = parts.check_gaps([&](const Gap& gap) { return is_whole && gap.lacks_rights; });
+      !checked) {
+    return fail(checked.error());
   }
   std::error_code ignored;
   const fs::path top = fs::canonical(folder, ignored);
   std::vector<std::string> filled;
-  for (const Part& part : *parts) {
+  for (const Part& part : parts.found) {
     const bool is_top = part.submodule.path.empty();
     const std::string checkout = top / part.path();
     const auto done =
@@ -187,7 +286,7 @@ Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const s
             .and_then([&] { return place_lfs_files(part.repository, part.lfs_files, checkout); })
             .and_then([&](const std::vector<std::string>& placed) {
               filled = is_top ? placed : filled;
-              return wanted ? Result<>{} : hide_lfs_files_from_git(part.repository, placed, checkout);
+              return is_whole ? hide_lfs_files_from_git(part.repository, placed, checkout) : Result<>{};
             });
     if (!done) {
       return fail(in_submodule(part.path(), done.error()));
@@ -199,13 +298,24 @@ Result<std::vector<std::string>> Mirror::fill(const std::string& folder, const s
   return filled;
 }
 
-Result<> Mirror::add_linked(const std::string& folder, const std::string& commit, bool borrow) const {
-  return fill(folder, commit, borrow, {}).map([](const std::vector<std::string>&) {});
+Result<std::vector<EmptySubmodule>> Mirror::add_linked(const std::string& folder, const std::string& commit,
+                                                       bool borrow) const {
+  return parts_of(commit, Fetching::no).and_then([&](const Parts& parts) {
+    return fill(folder, parts, borrow, true).map([&](const std::vector<std::string>&) {
+      std::vector<EmptySubmodule> empty;
+      std::ranges::transform(parts.gaps, std::back_inserter(empty), [](const Gap& gap) {
+        return EmptySubmodule{gap.path, gap.error.message};
+      });
+      return empty;
+    });
+  });
 }
 
 Result<std::vector<std::string>> Mirror::add_linked_at(const std::string& folder, const std::string& commit,
                                                        const std::vector<std::string>& paths) const {
-  return fill(folder, commit, true, paths);
+  return parts_of(commit, Fetching::no, paths).and_then([&](const Parts& parts) {
+    return fill(folder, parts, true, false);
+  });
 }
 
 Result<std::vector<std::string>> Mirror::changed_files(const std::string& from, const std::string& to) const {

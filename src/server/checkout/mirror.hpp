@@ -1,20 +1,31 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "server/checkout/bare_repository.hpp"
+#include "server/checkout/tree_links.hpp"
 #include "server/state/bot_run.hpp"
 #include "server/state/server_config.hpp"
 
 namespace proctor {
 
+// A submodule that the server has no right to fetch.
+struct EmptySubmodule {
+  std::string path;
+  std::string reason;  // names the submodule
+
+  // True if it lies in, or holds, one of `paths`.
+  bool overlaps(const std::vector<std::string>& paths) const;
+};
+
 // The server's copy of a repository, with those of its submodules and LFS files. Only the mirror fetches, so
 // no checkout holds a credential.
 class Mirror {
  public:
-  // `authorization` is an HTTP header from `Forge::git_authorization`, and only fetching needs it. Git is
+  // `authorization` is an HTTP header from `Forge::git_access`, and only fetching needs it. Git is
   // killed once `abort_fd` is readable.
   Mirror(const ServerConfig& config, const Repository& repository, const std::string& authorization = "",
          int abort_fd = -1);
@@ -27,14 +38,16 @@ class Mirror {
   Result<std::string> fetch_branch(const std::string& branch) const { return m_top.fetch_branch(branch); }
   // Fetches the pull request's head by its id, and the current commit of its target branch.
   Result<Revision> fetch(const PullRequest& pull) const;
-  // Fetches the commit's submodules and LFS files. The error's kind is `invalid_input` if another try cannot
-  // help.
-  Result<> fetch_linked(const std::string& commit) const;
+  // Fetches the submodules and LFS files of the tested commit and of its target. A submodule that the server
+  // has no right to fetch is an error only if the target does not have it at the same commit. The error's
+  // kind is `invalid_input` if another try cannot help.
+  Result<> fetch_linked(const Revision& revision) const;
 
   // Makes a clone without files, which has the revision's target branch. See `BareRepository::clone_into`.
   Result<> clone_into(const std::string& folder, const Revision& revision, bool borrow) const;
   // Adds the submodules and LFS files to a checkout of the commit.
-  Result<> add_linked(const std::string& folder, const std::string& commit, bool borrow) const;
+  Result<std::vector<EmptySubmodule>> add_linked(const std::string& folder, const std::string& commit,
+                                                 bool borrow) const;
   // Adds only those that lie in, or hold, one of `paths`. Returns the files and folders that it has filled,
   // which must be deleted before another commit is checked out.
   Result<std::vector<std::string>> add_linked_at(const std::string& folder, const std::string& commit,
@@ -52,16 +65,20 @@ class Mirror {
 
  private:
   struct Part;
+  struct Gap;
+  struct Parts;
   enum class Fetching { no, yes };
   using Paths = std::optional<std::vector<std::string>>;  // by default, all
+  // The keys of the submodules whose addresses come from merged code. By default, all do.
+  using MergedKeys = std::optional<std::set<std::string>>;
 
-  // Returns the commit itself and then its submodules, each after its parent, and marks them as used.
-  Result<std::vector<Part>> parts_of(const std::string& commit, Fetching fetching,
-                                     const Paths& wanted = {}) const;
-  Result<BareRepository> open_submodule(const Part& parent, const std::string& key, const std::string& url,
-                                        const std::string& commit, Fetching fetching) const;
-  Result<std::vector<std::string>> fill(const std::string& folder, const std::string& commit, bool borrow,
-                                        const Paths& wanted) const;
+  // Finds the commit itself and then its submodules, each after its parent, and marks them as used.
+  Result<Parts> parts_of(const std::string& commit, Fetching fetching, const Paths& wanted = {},
+                         const MergedKeys& merged = {}) const;
+  tl::expected<BareRepository, Gap> open_submodule(const Part& parent, const Submodule& submodule,
+                                                   Fetching fetching, const MergedKeys& merged) const;
+  static Result<std::vector<std::string>> fill(const std::string& folder, const Parts& parts, bool borrow,
+                                               bool is_whole);
 
   BareRepository m_top;
   SubmoduleSettings m_submodules;

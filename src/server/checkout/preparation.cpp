@@ -12,16 +12,32 @@
 namespace proctor {
 namespace {
 
+std::vector<std::string> catalog_paths(const Config& config) {
+  std::vector<std::string> paths{config.project.waives.path, config.project.durations.path};
+  for (const auto* places : {&config.project.stages, &config.project.test_lists}) {
+    std::ranges::transform(*places, std::back_inserter(paths), &ConfiguredPath::path);
+  }
+  return paths;
+}
+
+// Without a submodule that may hold stages or lists, nobody can tell which tests are required.
+void report_empty(const std::vector<EmptySubmodule>& submodules, const Config& config,
+                  Diagnostics& diagnostics) {
+  for (const EmptySubmodule& submodule : submodules) {
+    if (submodule.overlaps(catalog_paths(config))) {
+      diagnostics.error({}, submodule.reason);
+    } else {
+      diagnostics.warning({}, submodule.reason + " Until then, it stays empty.");
+    }
+  }
+}
+
 // Reads a commit that is only compared with. Of its submodules and LFS files, that needs only those with
 // Proctor's own files.
 ReadCatalog read_checked_out(const Project& project, const Mirror& mirror, const std::string& commit) {
   ReadCatalog read;
   Config config = load_config(project, read.diagnostics);
-  std::vector<std::string> paths{config.project.waives.path, config.project.durations.path};
-  for (const auto* places : {&config.project.stages, &config.project.test_lists}) {
-    std::ranges::transform(*places, std::back_inserter(paths), &ConfiguredPath::path);
-  }
-  const auto filled = mirror.add_linked_at(project.root, commit, paths);
+  const auto filled = mirror.add_linked_at(project.root, commit, catalog_paths(config));
   if (!filled) {
     read.diagnostics.error({}, filled.error().message);
   }
@@ -94,10 +110,10 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
     checked_out = mirror.top().git_in(project.root, {"read-tree", "--empty"}).map([](const std::string&) {});
     check_out(revision.tested());
   }
-  checked_out =
+  const auto empty_submodules =
       checked_out.and_then([&] { return mirror.add_linked(project.root, revision.tested(), borrow); });
-  if (!checked_out) {
-    return fail(checked_out.error());
+  if (!empty_submodules) {
+    return fail(empty_submodules.error());
   }
   if (const auto& settings = target.catalog.config.policy.inputs; !settings.empty()) {
     prepared.merge_lifetime = std::chrono::days(settings.front().reuse_days);
@@ -105,6 +121,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   ReadCatalog head;
   Config own = load_config(project, head.diagnostics);
   own.project.name = repository.name;
+  report_empty(*empty_submodules, own, head.diagnostics);
   // After a push, the commit is itself the target branch.
   Config of_run{own.project, has_target ? target.catalog.config.policy : own.policy,
                 operator_settings(config, place.folder, place.sandbox.value_or(std::vector<std::string>{}))};

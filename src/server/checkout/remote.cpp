@@ -38,16 +38,17 @@ std::string forge_prefix(const Remote& top) {
   return resolve_submodule_url(top.shown(), "../../");
 }
 
+std::string host_in(std::string_view authority) {
+  const std::string_view place = authority.substr(authority.find_last_of("@/") + 1);
+  return lower(place.substr(0, place.find(':')));
+}
+
 // The server has no SSH key for a forge that it reaches by HTTP, but the repositories there are the same.
 std::string over_http_if_on_forge(const Remote& top, const std::string& url) {
   const bool has_scheme = url.starts_with("ssh://");
   if (!is_http(top.url) || (!has_scheme && contains(url, "://"))) {
     return url;
   }
-  const auto host_in = [](std::string_view authority) {
-    const std::string_view place = authority.substr(authority.find_last_of("@/") + 1);
-    return lower(place.substr(0, place.find(':')));
-  };
   const size_t end = has_scheme ? before_path(url).size() : url.find(':');
   if (end >= url.size() || host_in(url.substr(0, end)) != host_in(before_path(top.url))) {
     return url;
@@ -113,6 +114,18 @@ Result<Remote> submodule_remote(const Remote& top, const SubmoduleSettings& sett
     return Remote{before_path(top.url) + url.substr(before_path(url).size()), top.authorization};
   }
   return Remote{url};
+}
+
+bool is_on_same_forge(const Remote& top, const std::string& url) {
+  const std::string own = top.shown();
+  const auto starts_with = [&](const std::string& start) {
+    return is_plain_address(url) && lower(url).starts_with(lower(start));
+  };
+  if (is_http(own)) {
+    return starts_with(before_path(own) + "/") && starts_with(forge_prefix(top));
+  }
+  const std::string host = host_in(contains(own, "://") ? before_path(own) : own.substr(0, own.find(':')));
+  return contains(own, ":") && !host.empty() && starts_with("https://" + host + "/");
 }
 
 std::string how_to_allow(const Remote& top, const std::string& url) {

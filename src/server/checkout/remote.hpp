@@ -31,6 +31,9 @@ std::string resolve_submodule_url(const std::string& parent, const std::string& 
 Result<Remote> submodule_remote(const Remote& top, const SubmoduleSettings& settings, const Remote& parent,
                                 const std::string& declared);
 
+// True for an HTTP address of a repository on the same forge as `top`.
+bool is_on_same_forge(const Remote& top, const std::string& url);
+
 // Tells the operator how to let the server fetch this submodule with its own rights.
 std::string how_to_allow(const Remote& top, const std::string& url);
 

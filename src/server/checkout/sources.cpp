@@ -4,13 +4,9 @@ namespace proctor {
 namespace {
 
 Result<Revision> complete_revision(const Mirror& mirror, Revision revision) {
-  return mirror.fetch_linked(revision.tested())
+  return mirror.fetch_linked(revision)
       .and_then([&] { return mirror.tree_of(revision.tested()); })
       .map([&](const std::string& tree) {
-        if (!revision.target.empty()) {
-          (void)mirror.fetch_linked(
-              revision.target);  // a pull request must be able to fix the target's links
-        }
         revision.tree = tree;
         return revision;
       });

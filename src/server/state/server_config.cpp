@@ -309,6 +309,20 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
   }
 }
 
+// Text that is pasted from a web page often has these, and they look like spaces in every other message.
+void warn_of_no_break_spaces(const Source& source, Diagnostics& diagnostics) {
+  size_t number = 0;
+  for (const std::string_view line : lines(source.text)) {
+    ++number;
+    if (contains(line.substr(0, line.find('#')), "\u00A0")) {
+      diagnostics.warning(source.at(number),
+                          "this line has a no-break space (U+00A0), which YAML does not read as a space; "
+                          "replace each one in the file with a plain space");
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 const Repository* ServerConfig::find(std::string_view repository) const {
@@ -349,6 +363,7 @@ bool is_listed(const std::vector<std::string>& logins, std::string_view login) {
 
 ServerConfig parse_server_config(const Source& source, const std::string& folder, Diagnostics& diagnostics) {
   ServerConfig config;
+  warn_of_no_break_spaces(source, diagnostics);
   const auto document = parse_yaml(source, diagnostics);
   if (!document) {
     return config;

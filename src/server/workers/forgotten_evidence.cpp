@@ -20,16 +20,25 @@ bool put_failure_back(BotStore& store, const Thread& thread, const std::string& 
   return true;
 }
 
-// The forgotten run may have ended an override, and its comment is newer than the one that the gate would
-// edit. A head that is new to the store gets a gate, so that a change of its target still withdraws its
-// status.
+// The forgotten run may have tested a newer merge, which requires other tests. It may have ended an override,
+// and its comment is newer than the one that the gate would edit. A head that is new to the store gets a
+// gate, so that a change of its target still withdraws its status.
 void reset_gate(const Bot& bot, const Thread& thread, const std::string& head, const std::string& branch) {
   GateTable& table = bot.store.gate();
   CommitGate gate =
       table.commit(thread.repository, head).value_or(CommitGate{.pull = thread.pull, .branch = branch});
   gate.overridden.clear();
   gate.comment.reset();
+  table.erase(thread.repository, head);  // with its requirements
   table.save(thread.repository, head, gate, bot.clock.wall_time());
+}
+
+// Otherwise a partial run would go back to a base from before the forgotten run, and could pass there.
+void expire_merges(BotStore& store, const Thread& thread) {
+  for (BotRun& run : store.runs_of(thread)) {
+    run.revision.merged = {};
+    store.save(run);
+  }
 }
 
 }  // namespace
@@ -57,6 +66,7 @@ void restore_evidence(const Bot& bot, const Thread& thread, const PostedComment&
     bot.store.gate().forget_passes(thread);
     bar_reuse(bot.store, thread);
   }
+  expire_merges(bot.store, thread);
   if (const PullState state = bot.store.pull_state(thread); !state.head.empty()) {
     reset_gate(bot, thread, state.head, state.branch);
   }

@@ -53,6 +53,20 @@ TEST_CASE("a submodule that is not allowed must be fetched over HTTP") {
   CHECK(rights_for("../secret", {"git@git.example:acme/engine.git"}) == "refused");
 }
 
+TEST_CASE("only the forge's own HTTP addresses are on the same forge") {
+  CHECK(is_on_same_forge(k_engine, "https://Git.example/other/lib.git"));
+  for (const char* url :
+       {"http://git.example/a/b", "https://git.example:8443/a/b", "https://git.example.evil/a/b",
+        "https://git.example@evil.example/a/b", "https://git.example/a/b?x"}) {
+    CHECK_FALSE(is_on_same_forge(k_engine, url));
+  }
+  CHECK(is_on_same_forge({"git@git.example:acme/engine.git"}, "https://git.example/a/b"));
+  CHECK(is_on_same_forge({"ssh://git@git.example:22/acme/engine"}, "https://git.example/a/b"));
+  CHECK_FALSE(is_on_same_forge({"https://host.example/git/acme/engine"}, "https://host.example/other/a/b"));
+  CHECK_FALSE(is_on_same_forge({"https://host.example/engine"}, "https://evil.example/a"));
+  CHECK_FALSE(is_on_same_forge({"/srv/git/engine"}, "https://engine/a"));
+}
+
 TEST_CASE("the token goes to an LFS server only on the forge's host") {
   CHECK(k_engine.lfs_batch_url() == "https://git.example/acme/engine.git/info/lfs/objects/batch");
   CHECK(Remote{.url = k_engine.url, .lfs_url = "https://lfs.example/engine"}.lfs_batch_url().empty());
