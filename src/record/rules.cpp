@@ -45,6 +45,14 @@ bool owes_metrics(Outcome outcome) {
   return outcome == Outcome::passed || outcome == Outcome::flaky || outcome == Outcome::xpassed;
 }
 
+bool lacks_shards(const RunRecord& run, const std::string& group) {
+  const auto set = std::ranges::find(run.header.job.shards, group, &ShardSet::group);
+  return set != run.header.job.shards.end() &&
+         std::ranges::count_if(run.stages, [&](const StageRecord& stage) {
+           return stage.header.group == group;
+         }) < std::ssize(set->names);
+}
+
 // A retry leaves out the cases that have passed, so its own outcome does not cover the whole entry.
 bool clears_failure(const std::vector<Attempt>& attempts) {
   const TestRecord merged{.attempts = attempts};
@@ -236,7 +244,11 @@ StageFinished judge_stage(const RunRecord& run, size_t index, const std::string&
     return {index, interrupted ? Verdict::cancelled : Verdict::incomplete, unfinished};
   }
   if (ends_stage_of_skips(run, index)) {
-    return {index, Verdict::incomplete, std::string(k_only_skips_reason)};
+    return {index, Verdict::incomplete,
+            std::string(k_only_skips_reason) + (lacks_shards(run, stage.header.group)
+                                                    ? "; this run has only some of the stage's shards, and "
+                                                      "'proctor show FILE...' judges them with the others"
+                                                    : "")};
   }
   return {index, Verdict::passed};
 }

@@ -44,10 +44,10 @@ std::uintmax_t bytes_in(const char* path) {
 }
 
 bool is_on_network(const char* path) {
-  // NFS, SMB, CIFS, SMB2, Lustre, GPFS, CephFS, BeeGFS, AFS, PanFS and WekaFS.
-  constexpr std::array<std::uint32_t, 11> k_types{0x6969,     0x517B,     0xFF534D42, 0xFE534D42,
-                                                  0x0BD00BD0, 0x47504653, 0x00C36400, 0x19830326,
-                                                  0x5346414F, 0xAAD7AAEA, 0x18031977};
+  // NFS, SMB, CIFS, SMB2, Lustre, GPFS, CephFS, BeeGFS, AFS, PanFS, WekaFS, GFS2, OCFS2 and OrangeFS.
+  constexpr std::array<std::uint32_t, 14> k_types{0x6969,     0x517B,     0xFF534D42, 0xFE534D42, 0x0BD00BD0,
+                                                  0x47504653, 0x00C36400, 0x19830326, 0x5346414F, 0xAAD7AAEA,
+                                                  0x18031977, 0x01161970, 0x7461636F, 0x20030528};
   struct statfs system {};
   return ::statfs(path, &system) == 0 &&
          std::ranges::count(k_types, static_cast<std::uint32_t>(system.f_type)) > 0;
@@ -203,8 +203,16 @@ void Database::checkpoint() {
 // A write-ahead log needs memory that all its users share, and machines that mount one folder have none.
 void Database::choose_journal(const char* path, bool outdated) {
   if (is_on_network(path)) {
-    // This fails while others have the database open, and the next process then tries again.
-    sqlite3_exec(m_handle.get(), "PRAGMA journal_mode = TRUNCATE", nullptr, nullptr, nullptr);
+    // Only a process that has the log open keeps the mode from changing. It may be on another machine.
+    const int code =
+        sqlite3_exec(m_handle.get(), "PRAGMA journal_mode = TRUNCATE", nullptr, nullptr, nullptr);
+    if (code == SQLITE_BUSY) {
+      throw DatabaseError(
+          Error{ErrorKind::conflict,
+                "it is on a network file system, and another process is using its write-ahead log, which is "
+                "not safe there; try again when that process has ended"});
+    }
+    check(code, m_handle.get());
   } else if (outdated) {
     run_script("PRAGMA journal_mode = WAL");
   }

@@ -111,12 +111,24 @@ void delete_runs(Database& database, const std::vector<RunId>& runs) {
   }
 }
 
+void delete_runs_before_upgrade(Database& database, const std::vector<RunId>& runs) {
+  database.run_script("PRAGMA secure_delete = FAST");
+  BatchWriter writer(database);
+  for (const RunId run : runs) {
+    // The run's row goes last, so that the next call finds a run that this one has only begun.
+    writer.repeat([&](size_t most) { return delete_some_events(database, run, most) == most; });
+    writer.once([&] { database.run("DELETE FROM runs WHERE id = ?", run); });
+    database.checkpoint();
+  }
+}
+
 void release_free_pages(Database& database) {
   if (!has_free_pages(database)) {
     return;
   }
   if (database.integers("PRAGMA auto_vacuum").at(0) == 0) {
     // A file from before version 5 must be rewritten once, before it can shrink page by page.
+    database.checkpoint();
     database.run_script("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
     return;
   }

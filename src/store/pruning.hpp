@@ -20,6 +20,10 @@ std::vector<RunId> runs_beyond(Database& database, int kept, bool only_with_logs
 // Also finishes what an earlier call has left undone.
 void delete_runs(Database& database, const std::vector<RunId>& runs);
 
+// For a store of an older version, whose upgrade needs room for every run that it holds. The upgrade drops
+// the rows that this leaves.
+void delete_runs_before_upgrade(Database& database, const std::vector<RunId>& runs);
+
 // Shrinks the file to the pages that are in use.
 void release_free_pages(Database& database);
 

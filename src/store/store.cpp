@@ -11,6 +11,7 @@
 
 #include "base/file_lock.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "record/rules.hpp"
 #include "record/run_folders.hpp"
 #include "store/case_table.hpp"
@@ -29,6 +30,8 @@ namespace proctor {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* k_advice_to_prune = "'proctor prune --keep N' makes room, and ";
 
 std::string database_path(const std::string& folder) {
   return folder + "/" + k_database_file;
@@ -66,8 +69,7 @@ template <typename Work>
 auto guarded(const std::string& folder, const Work& work) -> Result<decltype(work())> {
   const auto refuse = [&](ErrorKind kind, const char* cause, bool lacks_space = false) {
     return fail(kind, fmt::format("cannot use the store {}: {}. {}PROCTOR_STATE names another folder for it",
-                                  database_path(folder), cause,
-                                  lacks_space ? "'proctor prune --keep N' makes room, and " : ""));
+                                  database_path(folder), cause, lacks_space ? k_advice_to_prune : ""));
   };
   try {
     if constexpr (std::is_void_v<decltype(work())>) {
@@ -348,31 +350,44 @@ Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
   }
   const bool had_reserve = release_reserve(folder);
   auto store = open(folder);
+  size_t deleted_early = 0;
   if (!store && store.error().kind == ErrorKind::system) {
     // Reading needs no free space, and tells which logs may go to make some.
     (void)guarded(folder, [&] {
       std::vector<RunId> runs;
       std::vector<RunId> old_runs;
+      bool is_outdated = false;
       Database::read_only(database_path(folder), [&](Database& database) {
         if (is_known_store(database)) {
           runs = runs_beyond(database, std::min(keep.runs, keep.logs), true);
           old_runs = runs_beyond(database, keep.runs, false);
+          is_outdated = !has_evidence_table(database);
         }
       });
       std::ranges::for_each(runs, [&](RunId run) { Store(folder).remove_files(run); });
       remove_step_outputs(folder, old_runs);
+      if (is_outdated) {
+        Database database(database_path(folder));
+        delete_runs_before_upgrade(database, old_runs);
+        deleted_early = old_runs.size();
+      }
     });
   }
   auto pruned = (store ? std::move(store) : open(folder)).and_then([&](Store&& opened) {
     return opened.prune(keep).map([&](Pruned counts) {
       opened.m_database->checkpoint();
+      counts.runs += deleted_early;
       return counts;
     });
   });
   if (had_reserve) {
     keep_reserve(folder, store_file_mode(folder));
   }
-  return pruned;
+  return pruned.map_error([](Error error) {
+    error.message =
+        replace_all(error.message, k_advice_to_prune, "Free some space on its disk, and prune again. ");
+    return error;
+  });
 }
 
 }  // namespace proctor

@@ -1,6 +1,7 @@
 """Upgrading a store, planning without writing to it, runs from a newer Proctor, and a git that fails."""
 
 import fcntl
+import json
 import os
 import shutil
 import sqlite3
@@ -79,6 +80,19 @@ def test_an_upgrade_gives_the_cases_of_stored_runs_their_history(project):
     assert [test["results"][0]["outcome"] for test in before["tests"]] == ["failed", "passed"]
     return_to_version_3(project)
     assert project.proctor("history", "test_a.py", "--json").json == before
+
+
+def test_an_upgraded_store_of_version_4_gives_the_answers_that_it_gave_before(project):
+    samples = ROOT / "tests/e2e/samples"
+    (project.root / ".proctor").mkdir()
+    with closing(sqlite3.connect(project.root / ".proctor/store.db")) as database:
+        database.executescript((samples / "store_v4.sql").read_text())
+    project.stage("CPU-X", "true")
+    for command, before in json.loads((samples / "store_v4.json").read_text()).items():
+        after = project.proctor(*command.split(), "--json").json
+        for test in after["tests"] if command == "flaky" else []:
+            del test["note"], test["waive_commands"]  # these come from the project's lists
+        assert after == before
 
 
 def test_plan_creates_no_store(project):

@@ -37,19 +37,25 @@ def test_results_are_small_and_pruning_gives_their_space_back(project, is_old):
     assert len(project.proctor("show", "--json").outcomes) == 100
 
 
-def test_pruning_works_on_a_full_disk(project):
+@pytest.mark.parametrize("is_old", [False, True], ids=["new", "too full to upgrade"])
+def test_pruning_works_on_a_full_disk(project, is_old):
     disk = project.scratch / "disk"
     disk.mkdir()
     mount = f"mount -t tmpfs -o size=4m tmpfs {disk}"
     alone = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     if subprocess.run([*alone, mount], capture_output=True).returncode != 0:
         pytest.skip("this user cannot mount a small disk")
-    make_runs(project, 4)
+    count = 12 if is_old else 4
+    make_runs(project, count)
+    if is_old:
+        return_to_version_3(project)
+        with connect(project) as store:
+            store.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
     script = f"""{mount}; cp -r .proctor/. {disk}; cat /dev/zero >{disk}/filler || true
         {PROCTOR} prune --keep 1; {PROCTOR} runs --json >$S/runs; stat -f -c %a {disk} >$S/free"""
     done = subprocess.run([*alone, script], cwd=project.root, env={**project.env, "PROCTOR_STATE": str(disk)},
                           capture_output=True, text=True)
-    assert done.returncode == 0 and "Deleted 3 runs" in done.stdout, done
+    assert done.returncode == 0 and f"Deleted {count - 1} runs" in done.stdout, done
     assert len(json.loads((project.scratch / "runs").read_text())["runs"]) == 1 and int(project.noted("free")[0]) > 0
 
 
@@ -97,6 +103,17 @@ def test_a_checkout_on_nfs_works_and_its_store_has_no_shared_memory(project, lik
         project.proctor("waive", "add", test, "--reason", "bug 1")
     project.proctor("durations", "update")
     project.proctor("prune", "--keep", 1)
+
+
+def test_a_store_on_nfs_is_refused_while_another_process_uses_its_write_ahead_log(project, like_nfs):
+    project.stage("CPU-X", "true")
+    project.run()
+    with connect(project) as other:
+        other.execute("SELECT * FROM runs").fetchall()
+        assert "another process is using its write-ahead log" in project.proctor("runs", code=2, **like_nfs).err
+    project.env.update(like_nfs)
+    runs = [project.start("run") for _ in range(3)]
+    assert [project.finish(run).code for run in runs] == [0] * 3
 
 
 @pytest.mark.parametrize("share", ["path", "symbolic link", "hard link", "nfs"])

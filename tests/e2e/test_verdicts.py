@@ -74,6 +74,14 @@ def test_skips_are_judged_on_all_shards_of_a_stage(project, first, verdict):
         assert run_as_jobs(project, shards, *flags).json["verdict"] == verdict
 
 
+def test_a_lone_shard_of_skips_is_never_green_and_points_to_the_join(project):
+    project.stage("H100-T", "sh -c 'exit 77' 1", "sh -c 'exit 77' 2", shards=2)
+    joined = run_as_jobs(project, 2, "--inventory", project.inventory(1))
+    alone = json.loads((project.scratch / "1.json").read_text())
+    assert alone["verdict"] == "incomplete" and "'proctor show FILE...' judges" in alone["stages"][0]["reason"]
+    assert [stage["reason"] for stage in joined.json["stages"]] == [ONLY_SKIPS] * 2
+
+
 def test_a_shard_without_a_case_does_not_make_up_for_skips(project):
     project.use_pytest()
     config = json.loads((project.root / "proctor.yml").read_text())
@@ -104,6 +112,46 @@ def test_a_signal_ends_a_run_whose_output_nobody_reads(project):
     process.terminate()
     wait_until(lambda: process.poll() is not None)
     assert process.returncode > 0 and "interrupted by SIGTERM" in (project.root / "out.xml").read_text()
+
+
+@pytest.mark.parametrize("is_open", [False, True], ids=["no reader", "idle reader"])
+def test_a_signal_ends_a_run_whose_report_is_a_pipe_that_nobody_reads(project, is_open):
+    pipe = project.scratch / "pipe"
+    os.mkfifo(pipe)
+    project.stage("CPU-X", "true")
+    with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as held:
+        while held.write(b"x" * 4096):
+            pass
+        if not is_open:
+            held.close()
+        process = project.start("run", "--junit", "out.xml", "--html", pipe)
+        wait_until((project.root / "out.xml").exists)
+        process.terminate()
+        result = project.finish(process)
+    assert result.code > 0 and f"cannot write '{pipe}'" in result.err, result
+
+
+def test_a_report_reaches_the_reader_of_a_named_pipe(project):
+    pipe = project.scratch / "pipe"
+    os.mkfifo(pipe)
+    project.stage("CPU-X", "true")
+    process = project.start("run", "--junit", "out.xml", "--html", pipe)
+    wait_until((project.root / "out.xml").exists)
+    assert pipe.read_text().rstrip().endswith("</html>") and project.finish(process).code == 0
+
+
+@pytest.mark.parametrize("limit, listed", [(120_000, True), (5_000, False)])
+def test_a_result_that_the_receiver_finds_too_large_is_shortened(project, receiver, limit, listed):
+    project.script("fails", "for line in $(seq 20); do seq -s x 90; done; exit $(($1 < 3))")
+    project.stage("CPU-X", *[f"./fails {n}" for n in range(3)], *[f"true {n} {'x' * 3000}" for n in range(40)])
+    receiver.answer = lambda request: (413 if len(request.raw) > limit else 200, {})
+    ran = project.run("--disable-fail-fast", "--webhook", receiver.url, code=1)
+    assert "did not reach" not in ran.err and "missed" not in ran.err
+    body = receiver.requests[-1].body
+    assert (body["event"], body["verdict"], body["totals"]) == ("run.finished", "failed", ran.json["totals"])
+    assert "too large to send" in body["shortened"] and ("./fails 2" in json.dumps(body["stages"])) == listed
+    receiver.answer = lambda request: (413, {})
+    assert "HTTP 413" in project.proctor("show", "--webhook", receiver.url, code=3).err
 
 
 def test_a_stopped_agent_is_continued(project):

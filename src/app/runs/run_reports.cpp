@@ -1,12 +1,16 @@
 #include "app/runs/run_reports.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <utility>
 
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
@@ -14,6 +18,7 @@
 #include "report/html/run_report.hpp"
 #include "report/junit.hpp"
 #include "report/markdown_report.hpp"
+#include "report/output_stream.hpp"
 
 namespace proctor {
 namespace {
@@ -21,7 +26,8 @@ namespace {
 struct ReportFile {
   const char* flag;
   std::optional<std::string> path;
-  Result<> (*write)(const std::string& path, const RunRecord& run);
+  std::string (*render)(const std::string& path, const RunRecord& run);
+  Result<> (*write_to_file)(const std::string& path, std::string_view report);
 };
 
 constexpr std::string_view k_summary_without_result =
@@ -37,7 +43,7 @@ bool is_withdrawn_summary(const std::string& path) {
          read_file_tail(path, k_summary_without_result.size()).value_or("") == k_summary_without_result;
 }
 
-Result<> write_summary(const std::string& path, const std::string& summary) {
+Result<> write_summary(const std::string& path, std::string_view summary) {
   if (std::error_code ignored; is_withdrawn_summary(path)) {
     std::filesystem::resize_file(
         path, std::filesystem::file_size(path, ignored) - k_summary_without_result.size(), ignored);
@@ -53,21 +59,52 @@ void withdraw_summary(const std::string& path) {
   }
 }
 
+// A blocking `open` or `write` would wait for the pipe's reader for ever, even after a signal.
+Result<> write_to_pipe(const std::string& path, std::string_view report) {
+  constexpr Seconds k_longest_wait{10};
+  constexpr Seconds k_pause{0.02};
+  const auto refuse = [&](const std::string& cause) {
+    return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", path, cause));
+  };
+  const Seconds start = steady_now();
+  while (true) {
+    if (const Descriptor pipe(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)); pipe) {
+      OutputStream stream(pipe.get());
+      if (stream.write(report) && stream.flush([] { return interrupt_count() > 0; })) {
+        return {};
+      }
+      return refuse(system_error_text());
+    }
+    if (errno != ENXIO) {
+      return refuse(system_error_text());
+    }
+    if (steady_now() - start > (interrupt_count() > 0 ? Seconds(1) : k_longest_wait)) {
+      return refuse("it is a named pipe, and no program reads it");
+    }
+    system_clock().sleep(k_pause);
+  }
+}
+
+Result<> write_report(const ReportFile& file, const RunRecord& run) {
+  const std::string report = file.render(*file.path, run);
+  std::error_code ignored;
+  return std::filesystem::is_fifo(*file.path, ignored) ? write_to_pipe(*file.path, report)
+                                                       : file.write_to_file(*file.path, report);
+}
+
 std::vector<ReportFile> requested_files(const ReportTargets& targets) {
   std::vector<ReportFile> files{
       {"--junit", targets.junit,
-       [](const std::string& path, const RunRecord& run) {
-         return write_file_atomically(path, junit_xml(run));
-       }},
+       [](const std::string& /*path*/, const RunRecord& run) { return junit_xml(run); },
+       write_file_atomically},
       {"--html", targets.html,
        [](const std::string& path, const RunRecord& run) {
-         return write_file_atomically(
-             path,
-             run_html(run, {.folder = std::filesystem::absolute(path).lexically_normal().parent_path()}));
-       }},
-      {"--summary", targets.summary, [](const std::string& path, const RunRecord& run) {
-         return write_summary(path, markdown_summary(run));
-       }}};
+         return run_html(run, {.folder = std::filesystem::absolute(path).lexically_normal().parent_path()});
+       },
+       write_file_atomically},
+      {"--summary", targets.summary,
+       [](const std::string& /*path*/, const RunRecord& run) { return markdown_summary(run); },
+       write_summary}};
   std::erase_if(files, [](const ReportFile& file) { return !file.path; });
   return files;
 }
@@ -149,7 +186,7 @@ DeliveredReports RunReports::deliver(const RunRecord& run, const Clock& clock,
   const int earlier_interrupts = interrupt_count();
   DeliveredReports delivered;
   for (const ReportFile& file : requested_files(m_targets)) {
-    if (const auto written = file.write(*file.path, run); !written) {
+    if (const auto written = write_report(file, run); !written) {
       callbacks.on_failure(written.error(), fmt::format("{} FILE", file.flag));
       delivered.complete = false;
     }

@@ -68,7 +68,8 @@ Verdict verdict_of_stages(const RunRecord& run) {
 // A stage of skips may pass once it is joined, and must not hide another reason for which its job fell short.
 bool is_short_beyond_skips(const RunRecord& job) {
   return !job.end.reason.empty() && std::ranges::all_of(job.stages, [](const StageRecord& stage) {
-    return stage.verdict == Verdict::passed || !stage.header.gates || stage.reason == k_only_skips_reason;
+    return stage.verdict == Verdict::passed || !stage.header.gates ||
+           stage.reason.starts_with(k_only_skips_reason);
   });
 }
 
@@ -174,11 +175,12 @@ class JobJoiner {
     }
     const bool only_skips = has_only_skips({shards.begin(), shards.end()});
     for (StageRecord* shard : shards) {
-      if (only_skips && shard->verdict == Verdict::passed) {
+      const bool fell_short =
+          shard->verdict == Verdict::incomplete && shard->reason.starts_with(k_only_skips_reason);
+      if (only_skips && (fell_short || shard->verdict == Verdict::passed)) {
         shard->verdict = Verdict::incomplete;
         shard->reason = k_only_skips_reason;
-      } else if (!only_skips && shard->verdict == Verdict::incomplete &&
-                 shard->reason == k_only_skips_reason) {
+      } else if (fell_short) {
         shard->verdict = Verdict::passed;
         shard->reason.clear();
       }

@@ -199,7 +199,7 @@ std::string webhook_body(const WebhookConfig& webhook, const RunEvent& happened)
   // A body that must be shortened anyway becomes small enough for most receivers. A template may repeat
   // values.
   std::string body = body_from(json);
-  for (const size_t max_bytes : {size_t{1'000'000}, size_t{0}}) {
+  for (const size_t max_bytes : {k_shortened_body_bytes, size_t{0}}) {
     if (body.size() > k_max_body_bytes) {
       body = body_from(shortened_body(json, max_bytes));
     }

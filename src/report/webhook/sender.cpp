@@ -82,6 +82,27 @@ Result<HttpRequest> webhook_request(const WebhookDestination& destination, const
   return request;
 }
 
+Result<HttpResponse> post_until_it_fits(
+    WebhookFormat format, const WebhookDelivery& delivery,
+    const std::function<Result<HttpResponse>(const WebhookDelivery&)>& post) {
+  constexpr int k_content_too_large = 413;
+  auto answer = post(delivery);
+  size_t refused_bytes = delivery.body.size();
+  for (const size_t max_bytes : {k_shortened_body_bytes, k_shortened_body_bytes / 10, size_t{0}}) {
+    if (format != WebhookFormat::proctor || !answer || answer->status != k_content_too_large ||
+        refused_bytes <= max_bytes) {
+      continue;
+    }
+    const WebhookDelivery shorter{delivery.event, delivery.id, shortened_body(delivery.body, max_bytes),
+                                  delivery.commit};
+    if (shorter.body.size() < refused_bytes) {
+      refused_bytes = shorter.body.size();
+      answer = post(shorter);
+    }
+  }
+  return answer;
+}
+
 bool is_transient_failure(const Result<HttpResponse>& answer) {
   return !answer || answer->status >= 500 || answer->status == 408 || answer->status == 429;
 }
@@ -113,12 +134,15 @@ void WebhookSender::send_progress(const WebhookDelivery& delivery, std::optional
 }
 
 Result<> WebhookSender::deliver(const WebhookDelivery& delivery, int max_attempts) {
-  const auto request = webhook_request(m_destination, m_secret, delivery, m_policy.timeout);
-  if (!request) {
+  if (const auto request = webhook_request(m_destination, m_secret, delivery, m_policy.timeout); !request) {
     return fail(request.error());
   }
+  const auto post = [&](const WebhookDelivery& sent) {
+    return webhook_request(m_destination, m_secret, sent, m_policy.timeout)
+        .and_then([&](const HttpRequest& request) { return m_send(request, m_abandoned); });
+  };
   for (int attempt = 1;; ++attempt) {
-    const auto answer = m_send(*request, m_abandoned);
+    const auto answer = post_until_it_fits(m_destination.config.format, delivery, post);
     if (is_delivered(answer)) {
       return {};
     }

@@ -3,6 +3,7 @@
 // How a delivery is posted to a webhook's receiver, and when it is retried.
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,11 @@ inline constexpr const char* k_webhook_secret_variable = "PROCTOR_WEBHOOK_SECRET
 // If `secret` is empty, the request is not signed. Fails if the body is too large.
 Result<HttpRequest> webhook_request(const WebhookDestination& destination, const std::string& secret,
                                     const WebhookDelivery& delivery, Seconds timeout);
+// Makes one attempt through `post`. While the receiver answers that a body in the `proctor` format is too
+// large, the attempt goes on with shorter ones.
+Result<HttpResponse> post_until_it_fits(
+    WebhookFormat format, const WebhookDelivery& delivery,
+    const std::function<Result<HttpResponse>(const WebhookDelivery&)>& post);
 // Returns a text such as `HTTP 404: "no_service"`, or the reason why no response arrived.
 std::string describe_answer(const Result<HttpResponse>& answer, const WebhookDestination& destination);
 bool is_delivered(const Result<HttpResponse>& answer);

@@ -96,8 +96,11 @@ void OutboxSender::report_failure(const OutboxItem& item, const std::string& rea
 
 Result<HttpResponse> OutboxSender::post(const WebhookDestination& destination,
                                         const WebhookMessage& message) {
-  return webhook_request(destination, m_bot.secrets.webhook_secret, delivery_of(message), k_receiver_timeout)
-      .and_then([&](const HttpRequest& request) { return m_send(request, m_abandon); });
+  return post_until_it_fits(
+      destination.config.format, delivery_of(message), [&](const WebhookDelivery& sent) {
+        return webhook_request(destination, m_bot.secrets.webhook_secret, sent, k_receiver_timeout)
+            .and_then([&](const HttpRequest& request) { return m_send(request, m_abandon); });
+      });
 }
 
 // A progress message that keeps failing may have met an outage, or may itself be the cause. Trying the run's
