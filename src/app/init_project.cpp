@@ -67,7 +67,11 @@ class ProjectInitializer {
     m_scaffold.files[k_config_file] =
         "# Marks the project's root. Every key is optional.\nversion: 1\n" +
         (m_runners.empty() ? "" : "runners:\n" + m_runners) +
-        format_default_inputs({m_root, m_root, m_request.pytest.has_value(), {}});
+        format_default_inputs({m_root,
+                               m_root,
+                               m_request.pytest.has_value(),
+                               {},
+                               m_request.ctest ? from_root(*m_request.ctest) : ""});
     m_scaffold.files["stages/ci.yml"] =
         "# A stage's name gives its hardware: CPU-..., H100-..., H100-4_GPUs-...\nversion: 1\nstages:\n" +
         m_stages;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 
 #include "analysis/analyse.hpp"
 #include "app/event_mask.hpp"
@@ -192,11 +193,29 @@ class RunSession {
     if (!stopped) {
       notice(stopped.error().message);
     }
+    await_probes(evidence);
     FinishedRun finished = finish(ending);
     if (stopped && !finished.store_error) {
       executor.remove_files();
     }
     return finished;
+  }
+
+  // On a cluster, a probe may wait for a node, so this comes after the executor has given its own back.
+  void await_probes(RunEvidence& evidence) {
+    constexpr Seconds k_patience_once_stopped{3};
+    constexpr Seconds k_between_stop_checks{0.2};
+    std::optional<Seconds> deadline;
+    Seconds next_check = steady_now() + k_between_stop_checks;
+    while (!evidence.confirm_probes(deadline && steady_now() >= *deadline)) {
+      if (!deadline && steady_now() >= next_check) {
+        next_check = steady_now() + k_between_stop_checks;
+        if (interrupt_count() > 0 || (m_setup.stop_request && m_setup.stop_request(record()))) {
+          deadline = steady_now() + k_patience_once_stopped;
+        }
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
   }
 
   void analyse(bool sources_changed) {

@@ -108,8 +108,26 @@ const std::string& Fingerprinter::neighbours(const StageDefinition& stage, const
   return digest;
 }
 
-Terms Fingerprinter::own_terms(const StageDefinition& stage, const std::string& shard, const PlannedTest& test,
-                               Form form) {
+// An entry that is alone in its stage holds all the waivers of its tests already.
+void Fingerprinter::add_ties(Terms& terms, const StageDefinition& stage, const PlannedTest& test) {
+  const auto& shards = listed(stage);
+  if (shards.size() == 1 && shards.front().size() == 1 && test.holder.empty()) {
+    return;
+  }
+  const CtestTies& ties = m_inputs.ties(*test.runner);
+  const CtestTies::Reach reach = ties.reach_of(test.id);
+  if (reach == CtestTies::Reach::none) {
+    return;
+  }
+  std::string& digest = m_tied[{{&stage, test.runner}, reach}];
+  if (digest.empty()) {
+    digest = tied_entries(catalog(), stage, shards, *test.runner, devices(stage), ties, reach);
+  }
+  terms["the entry or waiver of a CTest test that it may rely on"] = digest;
+}
+
+Terms Fingerprinter::own_terms(const StageDefinition& stage, const std::string& shard,
+                               const PlannedTest& test, Form form) {
   Terms terms = test_terms(catalog(), stage, shard, test, devices(stage));
   if (form == Form::planned && test.runner->kind.has_node_ids && !m_plan.pytest_arguments.empty()) {
     terms["the arguments after --"] = term_value(m_plan.pytest_arguments);
@@ -121,6 +139,9 @@ Terms Fingerprinter::own_terms(const StageDefinition& stage, const std::string& 
     terms["the set of files that its pytest process imports"] = neighbours(stage, *test.runner, form);
   } else if (test.is_split_by_suite() && test.is_suite()) {
     terms["the stage's other CTest entries"] = neighbours(stage, *test.runner, Form::listed);
+  }
+  if (selects_from_suite(test.runner->kind)) {
+    add_ties(terms, stage, test);
   }
   return terms;
 }
@@ -142,8 +163,8 @@ Result<Fingerprinter::Taken> Fingerprinter::take(const StageDefinition& stage, c
   });
 }
 
-void Fingerprinter::add_entry_fingerprints(Taken& taken, const StageDefinition& stage, const PlannedTest& test,
-                                           ProbeTime time) {
+void Fingerprinter::add_entry_fingerprints(Taken& taken, const StageDefinition& stage,
+                                           const PlannedTest& test, ProbeTime time) {
   const auto& shards = listed(stage);
   const auto [places, is_new] = m_places.try_emplace(&stage);
   for (size_t shard = 0; is_new && shard < shards.size(); ++shard) {
@@ -185,13 +206,16 @@ std::string Fingerprinter::subject(TestRef ref) const {
 bool Fingerprinter::is_waived(TestRef ref) {
   const PlannedStage& stage = m_plan.stages[ref.stage];
   const PlannedTest& test = stage.tests[ref.test];
-  const auto is_skipped_on = [&](const Gpu& gpu) { return !gpu.name.empty() && is_skip(test.waiver_on(gpu)); };
+  const auto is_skipped_on = [&](const Gpu& gpu) {
+    return !gpu.name.empty() && is_skip(test.waiver_on(gpu));
+  };
   return test.always_skipped() || std::ranges::all_of(devices(*stage.definition), is_skipped_on);
 }
 
 void Fingerprinter::forget_builds() {
   m_inputs.forget_builds();
   m_shared.clear();
+  m_tied.clear();
 }
 
 }  // namespace proctor

@@ -17,8 +17,8 @@ class Fingerprinter {
   struct Taken {
     Fingerprint fingerprint;
     ProgramTerms programs;
-    // If a flag has narrowed or altered the test, these are the fingerprints that its entry has in a full run.
-    // A failure of either ends the reuse of the other's passes.
+    // If a flag has narrowed or altered the test, these are the fingerprints that its entry has in a full
+    // run. A failure of either ends the reuse of the other's passes.
     std::vector<std::string> of_entry;
   };
 
@@ -48,9 +48,10 @@ class Fingerprinter {
   Result<std::shared_ptr<const SharedTerms>> shared_terms(const StageDefinition& stage, const Runner& runner,
                                                           ProbeTime time);
   const std::string& neighbours(const StageDefinition& stage, const Runner& runner, Form form);
+  void add_ties(Terms& terms, const StageDefinition& stage, const PlannedTest& test);
   Terms own_terms(const StageDefinition& stage, const std::string& shard, const PlannedTest& test, Form form);
-  Result<Taken> take(const StageDefinition& stage, const std::string& shard, const PlannedTest& test, Form form,
-                     ProbeTime time);
+  Result<Taken> take(const StageDefinition& stage, const std::string& shard, const PlannedTest& test,
+                     Form form, ProbeTime time);
   void add_entry_fingerprints(Taken& taken, const StageDefinition& stage, const PlannedTest& test,
                               ProbeTime time);
 
@@ -63,6 +64,7 @@ class Fingerprinter {
   std::map<const StageDefinition*, std::multimap<std::string, TestRef>> m_places;
   std::map<std::pair<StageAndRunner, ProbeTime>, Result<std::shared_ptr<const SharedTerms>>> m_shared;
   std::map<std::pair<StageAndRunner, Form>, std::string> m_neighbours;
+  std::map<std::pair<StageAndRunner, CtestTies::Reach>, std::string> m_tied;
 };
 
 }  // namespace proctor

@@ -16,6 +16,8 @@
 namespace proctor {
 namespace {
 
+constexpr std::string_view k_waiver_of_case = "the waiver of ";
+
 std::string device_name(const Gpu& gpu) {
   return fmt::format("{} sm{} {} MiB", gpu.name, gpu.sm().value_or(0), gpu.memory_mib.value_or(0));
 }
@@ -45,7 +47,7 @@ void add_waivers(Terms& terms, const Catalog& catalog, const StageDefinition& st
   }
   const auto target = waiver_target(stage, shard, gpu, catalog.config.project.gpu_types);
   for (const auto& [name, waiver] : case_waivers(catalog.waivers, test.id, test.runner->kind, target)) {
-    terms["the waiver of " + name] += marker_on_device(waiver);
+    terms[std::string(k_waiver_of_case) + name] += marker_on_device(waiver);
   }
 }
 
@@ -164,6 +166,31 @@ std::string suite_division(const std::vector<std::vector<PlannedTest>>& shards, 
   std::vector<std::string> words = has_spread_entry ? homes : std::vector<std::string>{};
   std::ranges::transform(by_line, std::back_inserter(words), [](const auto& line) { return line.second; });
   return sha256(term_value(words));
+}
+
+std::string tied_entries(const Catalog& catalog, const StageDefinition& stage,
+                         const std::vector<std::vector<PlannedTest>>& shards, const Runner& runner,
+                         const std::vector<Gpu>& devices, const CtestTies& ties, CtestTies::Reach reach) {
+  const auto is_of_untied_case = [&](const auto& term) {
+    return term.first.starts_with(k_waiver_of_case) &&
+           !ties.is_within(reach, term.first.substr(k_waiver_of_case.size()));
+  };
+  Terms entries;
+  for (size_t shard = 0; shard < shards.size(); ++shard) {
+    for (const PlannedTest& test : shards[shard]) {
+      if (!selects_from_suite(test.runner->kind) || test.runner->dir != runner.dir ||
+          !ties.is_within(reach, test.id)) {
+        continue;
+      }
+      Terms waivers;
+      for (const Gpu& gpu : devices) {
+        add_waivers(waivers, catalog, stage, stage.stage_name(static_cast<int>(shard)), test, gpu);
+      }
+      std::erase_if(waivers, is_of_untied_case);
+      entries[test.id] += digest_of(waivers);
+    }
+  }
+  return digest_of(entries);
 }
 
 }  // namespace proctor

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "evidence/ctest_ties.hpp"
 #include "evidence/fingerprint.hpp"
 #include "plan/plan.hpp"
 
@@ -27,5 +28,10 @@ std::string imported_files(const std::vector<PlannedTest>& entries);
 // Stands for how the CTest entries of a stage divide their suite among them. Each test of the suite belongs
 // to only one entry, so the others decide which tests a pattern holds.
 std::string suite_division(const std::vector<std::vector<PlannedTest>>& shards, const Runner& runner);
+
+// Stands for the stage's CTest entries that are within reach, and for their waivers.
+std::string tied_entries(const Catalog& catalog, const StageDefinition& stage,
+                         const std::vector<std::vector<PlannedTest>>& shards, const Runner& runner,
+                         const std::vector<Gpu>& devices, const CtestTies& ties, CtestTies::Reach reach);
 
 }  // namespace proctor

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "evidence/stage_inputs.hpp"
 #include "record/rules.hpp"
 
 namespace proctor {
@@ -87,8 +88,57 @@ void RunEvidence::note_doubt(const Error& doubt) {
   }
 }
 
+// A step is not probed again, because it may be there to change what a probe prints.
+bool RunEvidence::confirm_probe(const StageDefinition& stage, const StageDefinition* before, bool gives_up) {
+  const auto passes = m_with_fingerprints.find(&stage);
+  if (stage.is_step() || passes == m_with_fingerprints.end() || passes->second.empty() ||
+      m_probed_again.contains(&stage)) {
+    return true;
+  }
+  const auto first = sources().inputs.probe(stage, ProbeTime::after_needs);
+  const auto now = sources().inputs.probe_again(stage, before);
+  if (!now && !gives_up) {
+    return false;
+  }
+  m_probed_again.insert(&stage);
+  std::string doubt;
+  if (!now) {
+    doubt = "the run was stopped before the probe had run again";
+  } else if (!*now) {
+    doubt = "after the tests, " + now->error().message;
+  } else if (!first || first->value_or("") != **now) {
+    doubt = "the probe's output changed during the run";
+  } else {
+    return true;
+  }
+  note_doubt({ErrorKind::conflict, doubt});
+  void_fingerprints(std::exchange(passes->second, {}), {doubt});
+  return true;
+}
+
+bool RunEvidence::confirm_probes(bool gives_up) {
+  bool is_done = true;
+  for (const auto& [stage, passes] : m_with_fingerprints) {
+    is_done = confirm_probe(*stage, nullptr, gives_up) && is_done;
+  }
+  return is_done;
+}
+
+// The stages that a step needs are probed again before it starts, so that what it installs costs them
+// nothing.
+bool RunEvidence::confirm_probes_before(const StageDefinition& step) {
+  bool is_done = true;
+  for (const StageDefinition* need : definitions_within_reach(*sources().plan.catalog, step)) {
+    is_done = confirm_probe(*need, &step, false) && is_done;
+  }
+  return is_done;
+}
+
 bool RunEvidence::prepare(size_t stage) {
   TestInputs& inputs = sources().inputs;
+  if (definition(stage).is_step() && !confirm_probes_before(definition(stage))) {
+    return false;
+  }
   bool is_ready = inputs.probe(definition(stage), ProbeTime::after_needs).has_value();
   if (!is_ready || !header().reuse) {
     return is_ready;
@@ -101,15 +151,17 @@ bool RunEvidence::prepare(size_t stage) {
   return is_ready;
 }
 
-// The test seemed proven when the step was left out, but has failed elsewhere since, or its inputs have changed.
+// The test seemed proven when the step was left out, but has failed elsewhere since, or its inputs have
+// changed.
 std::optional<TestResult> RunEvidence::refuse_unbuilt(TestRef test) const {
   const auto step = m_unbuilt.find(test.stage);
   if (step == m_unbuilt.end()) {
     return std::nullopt;
   }
-  return TestResult{Outcome::not_run,
-                    fmt::format("its earlier result stopped counting after {} was reused; start the run again",
-                                sources().plan.stages[step->second].name)};
+  return TestResult{
+      Outcome::not_run,
+      fmt::format("its earlier result stopped counting after {} was reused; start the run again",
+                  sources().plan.stages[step->second].name)};
 }
 
 bool RunEvidence::put_back_outputs(size_t step, const TestForecast& forecast) {
@@ -250,7 +302,8 @@ bool RunEvidence::check_inputs(bool thoroughly) {
 
 void RunEvidence::store_proof(Tested& test) {
   if (test.proof) {
-    m_changes.proofs.push_back({m_decider.fingerprinter().subject(test.ref), test.taken->fingerprint, *test.proof});
+    m_changes.proofs.push_back(
+        {m_decider.fingerprinter().subject(test.ref), test.taken->fingerprint, *test.proof});
     test.is_stored = true;
   }
 }
@@ -300,14 +353,17 @@ void RunEvidence::accept(Tested& test, TestResult& result, bool is_checked) {
   const TestRecord& record = m_ledger.record().test(test.ref);
   result.fingerprint = test.taken->fingerprint.digest;
   m_with_fingerprints[&stage].push_back(&test);
+  m_probed_again.erase(&stage);  // a step may have needed only another shard
   // A test that the arguments after `--` deselect has not even skipped itself.
-  const bool has_run = result.outcome != Outcome::skipped || record.attempts.empty() || record.attempts.back().ran;
+  const bool has_run =
+      result.outcome != Outcome::skipped || record.attempts.empty() || record.attempts.back().ran;
   if (test.has_failed || !has_run) {
     return;
   }
   if (stage.outputs && !stage.outputs->empty()) {
     if (const auto kept = sources().inputs.keep_outputs(stage, header().id, result.fingerprint); !kept) {
-      notice_once(fmt::format("the outputs of {} are not kept, because {}", stage.name, kept.error().message));
+      notice_once(
+          fmt::format("the outputs of {} are not kept, because {}", stage.name, kept.error().message));
     }
   }
   // The record's copy of a reason has its secrets masked.

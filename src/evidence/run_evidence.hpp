@@ -32,6 +32,9 @@ class RunEvidence final : public Evidence {
 
   // Call it after the last test, and before the run's last event.
   void finish();
+  // Then call this until it returns true. It runs the probes again, and takes back the passes of a stage
+  // whose probe answers differently. With `gives_up`, so it does if a probe has not answered yet.
+  bool confirm_probes(bool gives_up);
 
  private:
   struct Doubt {
@@ -46,7 +49,7 @@ class RunEvidence final : public Evidence {
     bool has_failed = false;
     size_t awaited_teardowns = 0;
     std::optional<Doubt> doubt;
-    bool is_accepted = false;  // it has finished, with an outcome that lets a run pass
+    bool is_accepted = false;           // it has finished, with an outcome that lets a run pass
     std::optional<StoredResult> proof;  // set if that result may be reused
     bool is_stored = false;
   };
@@ -68,6 +71,9 @@ class RunEvidence final : public Evidence {
   void void_fingerprints(const std::vector<Tested*>& tests, const Doubt& doubt);
   // Returns false if the inputs could not be checked now.
   bool check_inputs(bool thoroughly);
+  // Returns false while the probe is running.
+  bool confirm_probe(const StageDefinition& stage, const StageDefinition* before, bool gives_up);
+  bool confirm_probes_before(const StageDefinition& step);
   void store_proof(Tested& test);
   void write();
 
@@ -77,12 +83,13 @@ class RunEvidence final : public Evidence {
   std::map<size_t, std::vector<Tested*>> m_awaiting_teardown;  // by worker
   std::vector<Tested*> m_unchecked;  // their proofs wait only for a look at the inputs
   std::map<const StageDefinition*, std::vector<Tested*>> m_with_fingerprints;  // of the accepted ones
+  std::set<const StageDefinition*> m_probed_again;
   std::set<std::pair<size_t, size_t>> m_resumed;  // the tests that had attempts before a resume
   std::map<size_t, size_t> m_unbuilt;  // for a stage, a step that it needs and that has made nothing
   EvidenceChanges m_changes;
   std::set<std::string> m_begun;  // these go into `m_changes` if they last until the next write
   std::set<std::string> m_unfinished_in_store;
-  size_t m_quick_writes = 0;      // in a row
+  size_t m_quick_writes = 0;  // in a row
   Seconds m_last_write{};
   std::set<std::string> m_notices;
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "evidence/ctest_ties.hpp"
 #include "evidence/fingerprint.hpp"
 #include "plan/stage_tests.hpp"
 #include "record/ids.hpp"
@@ -23,8 +24,8 @@ enum class ProbeTime {
   after_needs,
 };
 
-// What tests would see of the checkout and the machine. An error is a doubt, and its message gives the reason.
-// It has the kind `not_found` if the doubt is a lasting one that deserves no notice, as outside git.
+// What tests would see of the checkout and the machine. An error is a doubt, and its message gives the
+// reason. It has the kind `not_found` if the doubt is a lasting one that deserves no notice, as outside git.
 class TestInputs {
  public:
   virtual ~TestInputs() = default;
@@ -35,10 +36,16 @@ class TestInputs {
   virtual Result<Terms> environment(const StageDefinition& stage, const Runner& runner) = 0;
   virtual Result<ProgramTerms> programs(const StageDefinition& stage, const Runner& runner,
                                         const std::string& test) = 0;
+  // For a CTest runner. The answer holds until `forget_builds`.
+  virtual const CtestTies& ties(const Runner& runner) = 0;
   // Called when a step may have built something.
   virtual void forget_builds() = 0;
   // Returns nothing while a probe is running. The answer is empty if the stage has no probe.
   virtual std::optional<Result<std::string>> probe(const StageDefinition& stage, ProbeTime time) = 0;
+  // Like `probe`, for a stage whose tests have ended. `before` is the step that waits for the answer, or null
+  // at the end of the run.
+  virtual std::optional<Result<std::string>> probe_again(const StageDefinition& stage,
+                                                         const StageDefinition* before) = 0;
 
   // Looks for inputs that have changed during the run. Unless `thoroughly` is set, it may put that off, and
   // then returns false.
@@ -49,7 +56,8 @@ class TestInputs {
   // These are about what the step made in that run. `check_outputs` says whether they could be put back.
   virtual Result<> keep_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) = 0;
   virtual Result<> check_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) = 0;
-  virtual Result<> put_back_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) = 0;
+  virtual Result<> put_back_outputs(const StageDefinition& step, RunId run,
+                                    const std::string& fingerprint) = 0;
 };
 
 }  // namespace proctor

@@ -7,8 +7,10 @@
 #include "base/text.hpp"
 #include "executor/common/request_builder.hpp"
 #include "git/git.hpp"
+#include "inputs/cmake_files.hpp"
 #include "inputs/pytest_sources.hpp"
 #include "inputs/test_variables.hpp"
+#include "store/output_folder.hpp"
 
 namespace proctor {
 namespace {
@@ -16,6 +18,13 @@ namespace {
 CheckoutOptions with_own_paths(CheckoutOptions options, const Catalog& catalog) {
   options.own_paths.push_back(
       (std::filesystem::path(options.root) / catalog.config.operator_settings.cluster.journals).string());
+  // CTest writes its log there whenever it lists the tests.
+  for (const Runner& runner : catalog.config.project.runners) {
+    if (selects_from_suite(runner.kind)) {
+      options.own_paths.push_back(
+          (std::filesystem::path(options.root) / runner.dir / "Testing/Temporary").string());
+    }
+  }
   options.outputs = all_outputs(catalog);
   return options;
 }
@@ -51,7 +60,7 @@ CheckoutInputs::CheckoutInputs(CheckoutOptions options, const Catalog& catalog, 
       m_catalog(catalog),
       m_executor(executor),
       m_checkout(read_checkout(m_options)),
-      m_programs(make_test_programs(m_options)),
+      m_programs(make_test_programs(m_options, m_checkout ? (*m_checkout)->snapshot() : nullptr)),
       m_outputs(m_options) {
   if (m_checkout) {
     m_stages.emplace(catalog, (*m_checkout)->snapshot());
@@ -119,6 +128,23 @@ Result<ProgramTerms> CheckoutInputs::programs(const StageDefinition& stage, cons
   return programs;
 }
 
+// The server predicts fingerprints in a checkout that has no build, so there only the sources count.
+const CtestTies& CheckoutInputs::ties(const Runner& runner) {
+  const auto [known, is_new] = m_ties.try_emplace(runner.dir);
+  if (is_new && m_checkout) {
+    read_source_ties(*(*m_checkout)->snapshot(), m_options.root, known->second);
+    if (!m_options.untrusted) {
+      read_build_ties((std::filesystem::path(m_options.root) / runner.dir).string(), known->second);
+    }
+  }
+  return known->second;
+}
+
+void CheckoutInputs::forget_builds() {
+  m_programs->forget_builds();
+  m_ties.clear();
+}
+
 std::optional<Result<std::string>> CheckoutInputs::probe(const StageDefinition& stage, ProbeTime time) {
   if (!m_checkout || m_stages->selector(stage).probes().empty()) {
     return Result<std::string>("");
@@ -132,6 +158,18 @@ std::optional<Result<std::string>> CheckoutInputs::probe(const StageDefinition& 
     return probes->last(stage, commands);
   }
   return probes->now(stage, commands);
+}
+
+std::optional<Result<std::string>> CheckoutInputs::probe_again(const StageDefinition& stage,
+                                                               const StageDefinition* before) {
+  if (!m_checkout) {
+    return Result<std::string>("");
+  }
+  std::unique_ptr<Probes>& probes = m_later_probes[before];
+  if (!probes) {
+    probes = make_probes(m_options, m_catalog.config, m_executor);
+  }
+  return probes->now(stage, m_stages->selector(stage).probes());
 }
 
 bool CheckoutInputs::look_for_changes(bool thoroughly) {
@@ -151,8 +189,17 @@ std::optional<std::string> CheckoutInputs::change(const StageDefinition& stage) 
 
 Result<> CheckoutInputs::keep_outputs(const StageDefinition& step, RunId run,
                                       const std::string& fingerprint) {
+  const std::chrono::days lifetime(reuse_days(m_catalog));
+  if (lifetime.count() == 0) {
+    return {};
+  }
   return check_outputs_are_own(m_catalog, step).and_then([&] {
-    return m_outputs.keep({run, fingerprint}, step.outputs.value());
+    const std::uintmax_t wanted = space_to_leave_free(m_options.state);
+    make_room_for_outputs(m_options.state, run, wanted);
+    return m_outputs.keep({run, fingerprint}, step.outputs.value()).and_then([&] {
+      make_room_for_outputs(m_options.state, run, wanted);
+      return set_output_expiry(step_output_folder(m_options.state, run, fingerprint), wall_now() + lifetime);
+    });
   });
 }
 

@@ -25,8 +25,11 @@ class CheckoutInputs final : public TestInputs {
   Result<Terms> environment(const StageDefinition& stage, const Runner& runner) override;
   Result<ProgramTerms> programs(const StageDefinition& stage, const Runner& runner,
                                 const std::string& test) override;
-  void forget_builds() override { m_programs->forget_builds(); }
+  const CtestTies& ties(const Runner& runner) override;
+  void forget_builds() override;
   std::optional<Result<std::string>> probe(const StageDefinition& stage, ProbeTime time) override;
+  std::optional<Result<std::string>> probe_again(const StageDefinition& stage,
+                                                 const StageDefinition* before) override;
   bool look_for_changes(bool thoroughly) override;
   std::optional<std::string> change(const StageDefinition& stage) override;
   Result<> keep_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
@@ -64,6 +67,8 @@ class CheckoutInputs final : public TestInputs {
   KeptOutputs m_outputs;
   // Each keeps its answers, and one from before a stage's needs must not be taken for one from after them.
   std::map<ProbeTime, std::unique_ptr<Probes>> m_probes;
+  std::map<const StageDefinition*, std::unique_ptr<Probes>> m_later_probes;  // by the step that waits
+  std::map<std::string, CtestTies> m_ties;                                   // by build folder
   std::map<std::pair<const StageDefinition*, const Runner*>, Launch> m_launches;
 };
 

@@ -125,15 +125,33 @@ std::vector<std::string> ignorable_documents(const DefaultInputs& wanted) {
   return patterns;
 }
 
+// Tests write into such a folder. The programs and the copies of sources in it count anyway.
+bool is_unignored_build(const DefaultInputs& wanted) {
+  const auto lists_nothing = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"git", "--literal-pathspecs", "ls-files"});
+    const auto answer = capture({std::move(words), wanted.root}, Seconds(30));
+    return answer && answer->succeeded() ? std::optional(answer->out.empty()) : std::nullopt;
+  };
+  std::error_code error;
+  return !wanted.build.empty() &&
+         !std::filesystem::exists(wanted.root + "/" + wanted.build + "/CMakeLists.txt", error) &&
+         lists_nothing({"--", wanted.build}) == true &&
+         lists_nothing({"--others", "--exclude-standard", "--", wanted.build + "/CMakeCache.txt"}) == false;
+}
+
 }  // namespace
 
 std::string format_default_inputs(const DefaultInputs& wanted) {
+  std::vector<std::string> ignored = ignorable_documents(wanted);
+  if (is_unignored_build(wanted)) {
+    ignored.push_back(yaml_scalar(wanted.build + "/*"));
+  }
   std::string text = fmt::format(
       "inputs:\n"
       "  # An edit to any other file runs the tests again under --reuse-test. Name only files that no test "
       "reads.\n"
       "  ignore: [{}]\n",
-      join(ignorable_documents(wanted), ", "));
+      join(ignored, ", "));
   if (!wanted.variables.empty()) {
     text += fmt::format("  env: [{}]\n", join(wanted.variables, ", "));
   }

@@ -81,8 +81,8 @@ std::unordered_set<std::string> names_on_path(std::string_view path, const std::
 
 class HashedPrograms final : public TestPrograms {
  public:
-  explicit HashedPrograms(const CheckoutOptions& options)
-      : m_options(options), m_cache(options, "programs") {}
+  HashedPrograms(const CheckoutOptions& options, std::shared_ptr<const Snapshot> sources)
+      : m_options(options), m_sources(std::move(sources)), m_cache(options, "programs") {}
   ~HashedPrograms() override { m_cache.save(); }
 
   Result<Programs> of(const Command& command, const std::vector<std::string>& outputs) override {
@@ -109,9 +109,19 @@ class HashedPrograms final : public TestPrograms {
     const auto [known, is_new] = m_builds.try_emplace({folder, outputs});
     Build& build = known->second;
     if (is_new || has_changed(build)) {
-      build = {};
-      build.programs =
-          list_build(folder, outputs, build.files).and_then([&] { return describe(name, build.files); });
+      // A test may write a file that is named like a source, so the copies are looked at only once.
+      build.files.clear();
+      Found copies;
+      const Listing listing{outputs, is_new ? source_names(name) : SourceNames{}, build.files, copies};
+      build.programs = list_build(folder, listing).and_then([&] { return describe(name, build.files); });
+      if (is_new) {
+        build.copies = describe(name, copies);
+      }
+      if (build.programs && build.copies) {
+        build.programs->digests[name] += build.copies->digests[name];
+      } else if (build.programs) {
+        build.programs = build.copies;
+      }
     }
     return build.programs;
   }
@@ -126,7 +136,15 @@ class HashedPrograms final : public TestPrograms {
   struct Build {
     Found files;
     Result<Programs> programs;
+    Result<Programs> copies;
     Seconds next_look{0};
+  };
+  using SourceNames = std::unordered_set<std::string_view>;
+  struct Listing {
+    const std::vector<std::string>& outputs;
+    SourceNames sources;
+    Found& programs;
+    Found& copies;
   };
   struct SearchPath {
     std::map<std::string, std::optional<std::string>> found;
@@ -234,8 +252,19 @@ class HashedPrograms final : public TestPrograms {
     return Programs{{{build, sha256(text)}}, sha256(stamps)};
   }
 
-  Result<> list_build(const std::string& folder, const std::vector<std::string>& outputs,
-                      Found& files) const {
+  SourceNames source_names(const std::string& build) const {
+    SourceNames names;
+    for (size_t index = 0; m_sources && build != "." && index < m_sources->files.size(); ++index) {
+      if (const std::string_view path = m_sources->files[index].path; !is_within(path, build)) {
+        const std::string_view name = path.substr(path.rfind('/') + 1);
+        names.insert(name);
+        names.insert(name.ends_with(".in") ? name.substr(0, name.rfind('.')) : name);
+      }
+    }
+    return names;
+  }
+
+  Result<> list_build(const std::string& folder, const Listing& listing) const {
     const auto entries = list_folder(folder);
     if (!entries) {
       return errno == ENOENT
@@ -245,22 +274,25 @@ class HashedPrograms final : public TestPrograms {
     for (const auto& [name, is_folder] : *entries) {
       const std::string path = folder + "/" + name;
       if (name == "CMakeFiles" || name == "Testing" || name.starts_with('.') ||
-          is_output(name_of(path), outputs)) {
+          is_output(name_of(path), listing.outputs)) {
         continue;
       }
-      if (auto listed = is_folder ? list_build(path, outputs, files) : Result<>{}; !listed) {
+      if (auto listed = is_folder ? list_build(path, listing) : Result<>{}; !listed) {
         return listed;
       }
       const FileStamp stamp = stamp_of(path, Links::follow).value_or(FileStamp{});
       if (S_ISREG(stamp.mode) &&
           ((stamp.mode & S_IXUSR) != 0 || name.ends_with(".cmake") || is_named_like_library(name))) {
-        files.emplace(path, stamp);
+        listing.programs.emplace(path, stamp);
+      } else if (S_ISREG(stamp.mode) && listing.sources.contains(name)) {
+        listing.copies.emplace(path, stamp);
       }
     }
     return {};
   }
 
   CheckoutOptions m_options;
+  std::shared_ptr<const Snapshot> m_sources;
   DigestCache m_cache;
   std::map<std::string, std::string> m_digests;  // by stamp
   std::map<std::string, SearchPath> m_on_path;
@@ -269,8 +301,9 @@ class HashedPrograms final : public TestPrograms {
 
 }  // namespace
 
-std::unique_ptr<TestPrograms> make_test_programs(const CheckoutOptions& options) {
-  return std::make_unique<HashedPrograms>(options);
+std::unique_ptr<TestPrograms> make_test_programs(const CheckoutOptions& options,
+                                                 std::shared_ptr<const Snapshot> sources) {
+  return std::make_unique<HashedPrograms>(options, std::move(sources));
 }
 
 }  // namespace proctor

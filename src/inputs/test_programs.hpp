@@ -30,12 +30,14 @@ class TestPrograms {
   // `sh -c`. What lies in `outputs` is left out, because the inputs of the step that makes it stand for it.
   // Fails if a program cannot be read.
   virtual Result<Programs> of(const Command& command, const std::vector<std::string>& outputs) = 0;
-  // Covers the programs, libraries and test definitions in a CMake build folder, as one digest. Files that
-  // are new in the folder count only once `forget_builds` has been called.
+  // Covers the programs, libraries and test definitions in a CMake build folder, and the copies of sources
+  // in it, as one digest. Files that are new in the folder count only once `forget_builds` has been called.
   virtual Result<Programs> of_build(const std::string& folder, const std::vector<std::string>& outputs) = 0;
   virtual void forget_builds() = 0;
 };
 
-std::unique_ptr<TestPrograms> make_test_programs(const CheckoutOptions& options);
+// A file in a build folder is taken for a copy if one of `sources` has its name, with or without ".in".
+std::unique_ptr<TestPrograms> make_test_programs(const CheckoutOptions& options,
+                                                 std::shared_ptr<const Snapshot> sources = nullptr);
 
 }  // namespace proctor

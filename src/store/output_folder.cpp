@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace proctor {
 namespace {
@@ -25,6 +28,35 @@ std::vector<std::filesystem::path> digest_entries(const std::string& folder) {
     }
   }
   return paths;
+}
+
+std::vector<RunId> runs_with_outputs(const std::string& state) {
+  std::vector<RunId> runs;
+  std::error_code error;
+  for (std::filesystem::directory_iterator it(state + "/step-outputs", error), end; !error && it != end;
+       it.increment(error)) {
+    if (const auto run = parse_integer(it->path().filename().string())) {
+      runs.push_back(*run);
+    }
+  }
+  std::ranges::sort(runs);
+  return runs;
+}
+
+// Returns true if it deleted any. A copy that cannot be deleted now goes when its run is pruned.
+bool remove_copies_if(const std::string& state, RunId run, const auto& is_unwanted) {
+  bool has_removed = false;
+  std::error_code ignored;
+  for (const std::filesystem::path& step : digest_entries(run_output_folder(state, run))) {
+    if (is_unwanted(step.string())) {
+      std::filesystem::remove_all(step, ignored);
+      has_removed = true;
+    }
+  }
+  if (has_removed) {
+    std::filesystem::remove(run_output_folder(state, run), ignored);
+  }
+  return has_removed;
 }
 
 }  // namespace
@@ -49,6 +81,43 @@ void remove_step_outputs(const std::string& state, const std::vector<RunId>& run
   }
   if (has_removed) {
     remove_unused_contents(state);
+  }
+}
+
+Result<> set_output_expiry(const std::string& step_folder, WallTime expiry) {
+  return write_file_atomically(step_folder + "/expires", std::to_string(expiry.time_since_epoch().count()));
+}
+
+void remove_expired_outputs(const std::string& state, WallTime now) {
+  const auto has_expired = [&](const std::string& step) {
+    const auto expiry = parse_integer(read_file(step + "/expires").value_or(""));
+    return expiry && *expiry <= now.time_since_epoch().count();
+  };
+  bool has_removed = false;
+  for (const RunId run : runs_with_outputs(state)) {
+    has_removed = remove_copies_if(state, run, has_expired) || has_removed;
+  }
+  if (has_removed) {
+    remove_unused_contents(state);
+  }
+}
+
+std::uintmax_t space_to_leave_free(const std::string& state) {
+  constexpr std::uintmax_t k_most_bytes = std::uintmax_t{10} << 30U;
+  constexpr std::uintmax_t k_parts = 20;
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(state, error);
+  return error ? 0 : std::min(disk.capacity / k_parts, k_most_bytes);
+}
+
+void make_room_for_outputs(const std::string& state, RunId run, std::uintmax_t free_bytes) {
+  for (const RunId older : runs_with_outputs(state)) {
+    if (std::error_code error; older >= run || std::filesystem::space(state, error).available >= free_bytes) {
+      return;
+    }
+    if (remove_copies_if(state, older, [](const std::string& /*step*/) { return true; })) {
+      remove_unused_contents(state);
+    }
   }
 }
 

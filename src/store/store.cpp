@@ -335,6 +335,7 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
       std::ranges::for_each(runs, [&](RunId run) { remove_files(run); });
     }
     remove_step_outputs(m_folder, old_runs);
+    remove_expired_outputs(m_folder, wall_now());
     delete_runs(*m_database, old_runs);
     release_free_pages(*m_database);
     for (const RunId run : old_logs) {
@@ -348,6 +349,7 @@ Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
   if (!exists(folder)) {
     return Pruned{};
   }
+  remove_expired_outputs(folder, wall_now());
   const bool had_reserve = release_reserve(folder);
   auto store = open(folder);
   size_t deleted_early = 0;

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -88,6 +89,18 @@ def test_outputs_are_pruned_with_their_run(built):
     built.proctor("prune", "--keep", "1")
     assert [path.name for path in (kept / "1").iterdir()] == ["notes.txt"]
     assert [path.read_text() for path in (kept / "shared").iterdir()] == ["#!/bin/sh\ntrue\n"]
+
+
+def test_outputs_are_deleted_once_they_are_too_old_to_reuse(built):
+    kept = built.root / ".proctor/step-outputs"
+    (expires,) = kept.glob("1/*/expires")
+    assert round((int(expires.read_text()) / 1000 - time.time()) / (24 * 3600)) == 7
+    built.config(inputs={"ignore": ["*.md"]}, reuse_days=0)
+    built.run()
+    assert sorted(path.name for path in kept.iterdir()) == ["1", "shared"]
+    expires.write_text(str(int(time.time() * 1000)))
+    built.run()
+    assert [path.name for path in kept.rglob("*")] == ["shared"]
 
 
 def test_a_step_without_outputs_runs_whenever_a_stage_that_needs_it_does(built):
@@ -182,11 +195,44 @@ def test_a_probe_runs_after_the_needs_and_plan_uses_its_last_output(project):
     project.commit()
     project.run()
     project.write(project.scratch / "installed", "2")
+    assert len(project.noted("probed")) == 2  # before the tests, and after them
     assert project.proctor("plan", "--reuse-test", "--json").tests["true"]["reused_from"] == 1
-    assert len(project.noted("probed")) == 1
+    assert len(project.noted("probed")) == 2
     project.write(project.scratch / "wanted", "2")
     assert ran(reusing(project)) == ["CPU-Install", "CPU-Test"]
     assert ran(reusing(project)) == []
+
+
+def test_a_probe_whose_output_changes_during_the_run_gives_no_fingerprint(project):
+    version = project.write(project.scratch / "version", "old")
+    project.script("t", HELD + "; grep -q new $S/version")
+    project.stage("CPU-X", "./t", inputs={"probe": ["cat", str(version)]})
+    project.commit()
+    result = run_while(project, lambda: version.write_text("new"))
+    assert doubts(result) == {"./t": "the probe's output changed during the run"}
+    version.write_text("old")
+    reusing(project, code=1)
+
+
+def test_a_later_step_may_change_what_a_probe_prints(project):
+    version = project.write(project.scratch / "version", "old")
+    project.config(inputs={"probe": ["cat", str(version)]})
+    project.stage("CPU-Old", "true a")
+    project.stage("CPU-Upgrade", run=["sh", "-c", "echo new > $S/version"], needs=["CPU-Old"])
+    project.stage("CPU-New", "true b", needs=["CPU-Upgrade"])
+    project.commit()
+    assert doubts(project.run()) == {}
+
+
+def test_a_stopped_run_does_not_wait_for_the_second_probe(project):
+    project.script("probe", "test ! -e $S/tested || { echo > $S/waiting; exec sleep 600; }")
+    project.script("t", "touch $S/tested")
+    project.stage("CPU-X", "./t", inputs={"probe": ["./probe"]})
+    project.commit()
+    process = project.start("run", "--json")
+    project.await_note("waiting")
+    process.send_signal(signal.SIGTERM)
+    assert doubts(project.finish(process)) == {"./t": "the run was stopped before the probe had run again"}
 
 
 def test_a_probe_that_fails_or_hangs_gives_no_fingerprint(project):

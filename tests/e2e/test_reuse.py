@@ -3,6 +3,7 @@
 import shutil
 import signal
 import sqlite3
+import subprocess
 
 import pytest
 
@@ -252,6 +253,19 @@ def test_a_pass_without_its_neighbours_does_not_stand_for_one_beside_them(projec
     assert reusing(project, "--test", "a.py", code=1).outcomes == {"a.py": "failed"}
 
 
+def test_deleting_a_waiver_does_not_change_what_its_neighbours_import(project):
+    project.use_pytest()
+    project.write("tests/a.py", "import os\ndef test_a(): assert 'NEIGHBOUR' in os.environ")
+    project.write("tests/b.py", "import os\nos.environ['NEIGHBOUR'] = '1'\ndef test_b(): pass")
+    project.write("tests/c.py", "import os\nos._exit(1)")
+    project.write("waives/waives.txt", "b.py SKIP (bug 1)\nc.py SKIP (bug 2)\n")
+    project.stage("CPU-X", "a.py", "b.py", "c.py")
+    project.commit()
+    assert project.run().outcomes == {"a.py": "passed", "b.py": "waived", "c.py": "waived"}
+    project.write("waives/waives.txt", "c.py SKIP (bug 2)\n")
+    assert ran(reusing(project)) == ["b.py"]
+
+
 @pytest.mark.parametrize("ending", ["crash", signal.SIGTERM, signal.SIGKILL])
 def test_a_pytest_pass_counts_only_after_its_process_has_torn_down(project, ending):
     project.use_pytest()
@@ -302,6 +316,60 @@ def test_a_ctest_pattern_runs_again_when_it_takes_over_another_entrys_test(proje
     assert ran(reusing(project)) == []
     project.stage("CPU-X", "*")
     reusing(project, code=1)
+
+
+@pytest.mark.parametrize("tie", [
+    "set_tests_properties(first PROPERTIES FIXTURES_SETUP F)\n"
+    "set_tests_properties(second PROPERTIES FIXTURES_REQUIRED F)",
+    "set_tests_properties(second PROPERTIES\n  DEPENDS first)",
+    "set_tests_properties(first PROPERTIES FIXTURES_REQUIRED F)\n"
+    "set_tests_properties(second PROPERTIES FIXTURES_CLEANUP F)",
+])
+def test_waiving_a_ctest_test_runs_those_that_rely_on_it(project, tie):
+    project.config(runners=[{"match": "*", "kind": "ctest", "dir": "build"}])
+    tests = "add_test(first /bin/touch ready)\nadd_test(second /bin/rm ready)\nadd_test(other /bin/true)\n"
+    project.write("build/CTestTestfile.cmake", tests + tie + "\n")
+    project.write(".gitignore", "build/\n")
+    project.write("waives/waives.txt", "other SKIP (bug 1)\n")
+    project.stage("CPU-X", "first", "second", "other")
+    project.commit()
+    project.run()
+    project.write("waives/waives.txt", "")
+    assert ran(reusing(project)) == ["other"]
+    project.write("waives/waives.txt", "first SKIP (bug 2)\n")
+    assert reusing(project, code=1).outcomes == {"first": "waived", "second": "failed", "other": "reused"}
+
+
+@pytest.mark.parametrize("gitignore", ["", "build/\n"])
+def test_a_new_cmake_project_reuses_until_its_build_copies_a_source(project, gitignore):
+    (project.root / "proctor.yml").unlink()
+    project.write(".gitignore", gitignore)
+    project.write("data.txt.in", "good")
+    project.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.14)
+        project(sample NONE)
+        enable_testing()
+        configure_file(data.txt.in data.txt)
+        add_test(NAME reads COMMAND grep good data.txt)
+        add_test(NAME writes COMMAND touch result)""")
+    project.commit()
+    configure = ["cmake", "-S", project.root, "-B", project.root / "build"]
+    subprocess.run(configure, check=True, capture_output=True)
+    project.proctor("init")
+    project.write("data.txt.in", "bad")
+    project.run()
+    assert ran(reusing(project)) == []
+    subprocess.run(configure, check=True, capture_output=True)
+    reusing(project, code=1)
+
+
+def test_the_log_that_ctest_writes_is_no_input(project):
+    project.config(runners=[{"match": "*", "kind": "ctest", "dir": "build"}])
+    project.write("build/CTestTestfile.cmake", "add_test(good /bin/true)\n")
+    project.stage("CPU-X", "*")
+    project.commit()
+    project.run()
+    assert ran(reusing(project)) == []
 
 
 def test_the_json_of_a_test_says_why_it_has_no_fingerprint(project):

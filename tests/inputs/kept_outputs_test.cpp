@@ -1,5 +1,7 @@
 #include "inputs/kept_outputs.hpp"
 
+#include <limits>
+
 #include "inputs/scratch_checkout.hpp"
 #include "store/output_folder.hpp"
 #include "support/catch.hpp"
@@ -113,6 +115,18 @@ TEST_CASE("runs share equal contents, which go with the last run that has them")
   CHECK(checkout.kept().check(k_first_build, k_built).error().message == "run 1 kept no copy of its outputs");
   checkout.shell("rm out/build/t");
   CHECK(checkout.kept().put_back({2, "other"}, k_built));
+}
+
+TEST_CASE("the outputs of earlier runs make room on a disk that is nearly full") {
+  const BuiltCheckout scratch;
+  const OutputsKey second{2, "fingerprint"};
+  REQUIRE(scratch.kept().keep(k_first_build, k_built));
+  REQUIRE(scratch.kept().keep(second, k_built));
+  make_room_for_outputs(scratch.options.state, second.run, 0);
+  CHECK(scratch.kept().check(k_first_build, k_built));
+  make_room_for_outputs(scratch.options.state, second.run, std::numeric_limits<std::uintmax_t>::max());
+  CHECK(!scratch.kept().check(k_first_build, k_built));
+  CHECK(scratch.kept().put_back(second, k_built));
 }
 
 }  // namespace

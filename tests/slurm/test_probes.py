@@ -10,7 +10,7 @@ def test_a_probe_runs_on_a_node_through_the_stages_wrapper(project):
     project.write(project.scratch / "version", "1")
     project.commit()
     project.run()
-    assert project.noted("probed") == ["proctor-probe wrapped own"]
+    assert project.noted("probed") == ["proctor-probe wrapped own"] * 2  # before the tests, and after them
     assert project.run("--reuse-test").outcomes == {"true": "reused"}
     project.write(project.scratch / "version", "2")
     assert project.run("--reuse-test").outcomes == {"true": "passed"}

@@ -34,6 +34,7 @@ class FakeInputs final : public TestInputs {
   Result<Terms> variables = Terms{};
   ProgramTerms program{{{"the program t", "1"}}};
   std::optional<Result<std::string>> probe_output = Result<std::string>("");
+  CtestTies ctest_ties;
   std::optional<std::string> changed;
   bool puts_off_looking = false;
   std::set<RunId> kept;  // the runs whose outputs can be put back
@@ -49,7 +50,12 @@ class FakeInputs final : public TestInputs {
                                 const std::string& /*test*/) override {
     return program;
   }
+  const CtestTies& ties(const Runner& /*runner*/) override { return ctest_ties; }
   void forget_builds() override {}
+  std::optional<Result<std::string>> probe_again(const StageDefinition& /*stage*/,
+                                                 const StageDefinition* /*before*/) override {
+    return probe_output;
+  }
   std::optional<Result<std::string>> probe(const StageDefinition& /*stage*/, ProbeTime /*time*/) override {
     return probe_output;
   }

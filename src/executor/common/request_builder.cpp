@@ -86,11 +86,12 @@ std::string RequestBuilder::short_digest(const std::string& text) {
   return sha256(text).substr(0, k_digits);
 }
 
-const std::vector<PlannedTest>& RequestBuilder::companions(const StageDefinition& stage, const Runner& runner) {
+const std::vector<PlannedTest>& RequestBuilder::companions(const StageDefinition& stage,
+                                                           const Runner& runner) {
   const auto [found, fresh] = m_companions.try_emplace({&stage, &runner});
   if (fresh) {
+    // Waived entries are imported too, so that deleting a waiver cannot change another test's result.
     found->second = process_neighbours(m_plan, stage, runner);
-    std::erase_if(found->second, [](const PlannedTest& test) { return test.always_skipped(); });
   }
   return found->second;
 }
