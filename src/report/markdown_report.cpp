@@ -14,6 +14,7 @@
 #include "report/markdown_text.hpp"
 #include "report/plan_text.hpp"
 #include "report/summary.hpp"
+#include "report/terminal.hpp"
 
 namespace proctor {
 namespace {
@@ -102,7 +103,11 @@ std::string failure_details(const RunRecord& run, const std::vector<const Failur
   if (const Attempt* attempt = test.representative_attempt(); attempt != nullptr && needs_log_tail(groups)) {
     text += excerpt_of(attempt->key_lines, attempt->tail);
   }
-  return text + "Repeat it on this commit:\n\n" +
+  const auto& tested = run.header.tested;
+  const std::string merge = tested && !tested->base.empty()
+                                ? ", after " + inline_code("git merge " + short_commit(tested->base))
+                                : "";
+  return text + "Repeat it on this commit" + merge + ":\n\n" +
          code_block("proctor " + shown_command(repeat_arguments(run, stage, test)), k_command_bytes, "sh") +
          (first.is_inner ? "" : same_error_list(run, *groups.front()));
 }

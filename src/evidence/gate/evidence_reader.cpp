@@ -132,6 +132,10 @@ TestEvidence EvidenceReader::read(const RunRecord& record, TestRef ref) const {
   }
   if (evidence.failures > 0) {
     evidence.error = error_of(test);
+    // These flags change the fingerprint, but the failure is about the code that has the expected one.
+    if (m_plan.imports_only_planned || std::ranges::count(m_plan.partial_flags, "--ignore-waivers") > 0) {
+      evidence.fingerprint.clear();
+    }
   }
   evidence.lasting = evidence.failures > 0 || known.repeats > 0 || known.failed_before;
   return evidence;

@@ -33,6 +33,12 @@ struct Content {
     return tree == evidence.content.tree ||
            (evidence.failures > 0 && !fingerprint.empty() && fingerprint == evidence.forecast);
   }
+
+  // A build or a probe may come out differently each time. That gives one tree many fingerprints, but it must
+  // not make a flaky test look fixed.
+  bool is_same_code_as(const TestEvidence& evidence) const {
+    return tree == evidence.content.tree || is_that_of(evidence);
+  }
 };
 
 Content content_of(const TestEvidence& evidence) {
@@ -75,7 +81,7 @@ class TestJudge {
     const TestEvidence* excused = nullptr;
     for (size_t i = m_evidence.size(); i-- > 0;) {
       const TestEvidence& one = *m_evidence[i];
-      if (counts_against(one) && m_test.repeats > 0 && m_current.is_that_of(one)) {
+      if (counts_against(one) && m_test.repeats > 0 && m_current.is_same_code_as(one)) {
         gate.standing.push_back({m_test, one, tally_on(m_current), true});
         return true;
       }
@@ -88,7 +94,7 @@ class TestJudge {
       const TargetView target = on_target(one);
       if (target != TargetView::same_error) {
         gate.standing.push_back(
-            {m_test, one, tally_on(content_of(one)), false, target == TargetView::unknown});
+            {m_test, one, tally_on(content_of(one)), false, target == TargetView::unknown, fails_on_base()});
         return true;
       }
       excused = excused != nullptr ? excused : &one;
@@ -159,6 +165,13 @@ class TestJudge {
                        });
   }
 
+  bool fails_on_base() const {
+    return std::ranges::any_of(m_target, [&](const TargetResult& there) {
+      return there.error && there.commit == tested().base && there.stage == m_test.key.stage &&
+             there.test == m_test.key.test;
+    });
+  }
+
   TargetView on_target(const TestEvidence& failure) const {
     if (m_test.required || m_test.repeats > 0 || !failure.error) {
       return TargetView::no_excuse;
@@ -181,7 +194,7 @@ class TestJudge {
     PassTally tally;
     for (const TestEvidence* one : m_evidence) {
       if ((counts_against(*one) || (one->key == m_test.key && one->whole && one->failures == 0)) &&
-          content.is_that_of(*one)) {
+          content.is_same_code_as(*one)) {
         tally.passes += one->passes;
         tally.failures += one->failures;
       }

@@ -40,6 +40,7 @@ struct GateFailure {
   bool is_final = false;
   // True if it would not stand if the target failed in the same way, and the target has no result for it.
   bool awaits_target = false;
+  bool fails_on_base = false;  // with any error
 };
 
 struct GateFlake {

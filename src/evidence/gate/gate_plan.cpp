@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "evidence/stage_inputs.hpp"
 
@@ -29,6 +30,50 @@ std::set<TestKey> entries_of(const Plan& plan) {
   return entries;
 }
 
+// Returns the new places of those `failed` entries that the pull request moves to another stage with the same
+// hardware, as it does when it renames a stage.
+std::set<TestKey> find_moved_failures(const Catalog& target, const Catalog& head,
+                                      const std::set<TestKey>& failed, const std::set<TestKey>& on_target) {
+  using Placed = std::tuple<std::string, std::string, int, int>;
+  const auto placed = [](const StageDefinition& stage, const PlannedTest& test) {
+    return Placed{test.id, stage.gpu, stage.gpus, stage.nodes};
+  };
+  const auto has_failure = [&](const StageDefinition& stage) {
+    const auto first = failed.lower_bound({stage.name, ""});
+    return first != failed.end() && first->stage == stage.name;
+  };
+  std::map<TestKey, Placed> left;
+  for_each_placed_test(
+      target,
+      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
+        if (const TestKey entry = key_of(stage, test).entry(); failed.contains(entry)) {
+          left.emplace(entry, placed(stage, test));
+        }
+      },
+      has_failure);
+  for_each_placed_test(
+      head,
+      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
+        left.erase(key_of(stage, test).entry());
+      },
+      has_failure);
+  std::set<Placed> wanted;
+  for (const auto& [entry, place] : left) {
+    wanted.insert(place);
+  }
+  std::set<TestKey> moved;
+  for_each_placed_test(
+      head,
+      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
+        const TestKey entry = key_of(stage, test).entry();
+        if (wanted.contains(placed(stage, test)) && !on_target.contains(entry)) {
+          moved.insert(entry);
+        }
+      },
+      [&](const StageDefinition& /*stage*/) { return !wanted.empty(); });
+  return moved;
+}
+
 class GatePlanner {
  public:
   GatePlanner(const Catalog& head, const Catalog& target, const GateRequest& request, const PlanTools& tools)
@@ -38,6 +83,7 @@ class GatePlanner {
         m_failed.insert(one.key.entry());
       }
     }
+    m_moved = find_moved_failures(target, head, m_failed, m_changed.on_target);
   }
 
   std::optional<GatePlan> plan(Plan& plan, PlanInputs inputs, const std::vector<std::string>& unselected) && {
@@ -100,6 +146,7 @@ class GatePlanner {
 
     std::set<TestKey> others = entries_of(own);
     others.insert(m_failed.begin(), m_failed.end());
+    others.insert(m_moved.begin(), m_moved.end());
     inputs.again = find_entries(m_head, others);
     inputs.flags.extra_stage = unselected;
     const Plan wide = make_plan(m_head, inputs, diagnostics);
@@ -108,9 +155,9 @@ class GatePlanner {
       const TestKey key = key_of(stage, test);
       const TestForecast& expected = forecast.of(ref);
       const GateTest& added = requirements.tests.emplace_back(
-          GateTest{key, expected.fingerprint, required.contains(key), repeats_of(key, test), stage.gpus > 0,
-                   test.waiver.has_value(), m_changed.on_target.contains(key.entry()),
-                   m_failed.contains(key.entry())});
+          GateTest{key, expected.fingerprint, required.contains(key) || m_moved.contains(key.entry()),
+                   repeats_of(key, test), stage.gpus > 0, test.waiver.has_value(),
+                   m_changed.on_target.contains(key.entry()), m_failed.contains(key.entry())});
       if (added.required && expected.proof && m_request.reuses && !has_probe(stage)) {
         note_reusable(added, *expected.proof);
       }
@@ -160,11 +207,12 @@ class GatePlanner {
       entries.insert(failure.test.key.entry());
     }
     if (!m_request.retry) {
+      entries.insert(m_moved.begin(), m_moved.end());
       return entries;
     }
     std::ranges::transform(gate.missing, std::inserter(entries, entries.end()), &TestKey::entry);
     for (const GateTest& test : m_result.requirements.tests) {
-      if (only_skipped(gate, test.key.stage) && test.required) {
+      if (only_skipped(gate, test.key.stage)) {
         entries.insert(test.key.entry());
       }
     }
@@ -200,6 +248,7 @@ class GatePlanner {
   const PlanTools& m_tools;
   ChangedTests m_changed;
   std::set<TestKey> m_failed;
+  std::set<TestKey> m_moved;  // required, because they have failed in the stages that they come from
   std::map<const StageDefinition*, bool> m_has_probe;
   GatePlan m_result;
 };

@@ -1,5 +1,7 @@
 #include "server/commands/merge_groups.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace proctor {
@@ -60,6 +62,13 @@ bool is_proven(const Bot& bot, const BotRun& group, const Preparation& prepared)
          (prepared.forecast.running.empty() && !has_probe(prepared.planning->catalog->config.policy));
 }
 
+// A test may have failed after the pull request has joined the queue, and the group's run may not hold it.
+bool pull_has_failure(const Bot& bot, const BotRun& group) {
+  const std::string& repository = group.thread.repository;
+  const auto view = bot.gate().view(repository, bot.store.pull_state({repository, group.group->pull}).head);
+  return view && view->commit.overridden.empty() && !view->gate.standing.empty();
+}
+
 // Returns nothing if the group needs its run.
 std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRun& group,
                                                      const Preparation& prepared) {
@@ -70,6 +79,10 @@ std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRu
     return Conclusion{
         .verdict = Verdict::failed,
         .summary = "The group lacks a required stage, and nobody on the skip list has approved of that"};
+  }
+  if (pull_has_failure(bot, group)) {
+    return Conclusion{.verdict = Verdict::failed,
+                      .summary = fmt::format("A failure stands in pull request {}", group.group->pull)};
   }
   if (prepared.planning->plan.empty() && !prepared.review.exemption.empty()) {
     return Conclusion{.verdict = Verdict::passed, .summary = "Nothing to run: " + prepared.review.exemption};

@@ -112,12 +112,13 @@ Decision conclude_at_once(const PullCommand& context, const BotRun& wanted, cons
   };
 }
 
-// Results from other trees may still have to be entered, and an override to be ended.
+// Results from other trees may still have to be entered, and an override to be ended. The stored requirements
+// may also be older than a failure, and so not know that this head lacks its test.
 Decision decide_on_empty_retry(const PullCommand& context, const BotRun& run, const Preparation& prepared) {
   const auto view = context.bot.gate().view(context.repository.name, context.pull.head);
   if (view && view->requirements && view->requirements->content.tree == run.revision.tree &&
       view->commit.branch == run.revision.branch && view->commit.overridden.empty() &&
-      prepared.gate->reusable.empty()) {
+      prepared.gate->reusable.empty() && view->gate.standing.empty() && view->gate.missing.empty()) {
     return reply_to(context.bot, context.seen, "There is nothing to retry.\n\n" + describe_gate(*view));
   }
   return conclude_at_once(context, run, prepared, conclude_without_work());

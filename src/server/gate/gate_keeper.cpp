@@ -195,7 +195,12 @@ void GateKeeper::follow(const Thread& thread, const PullRequest& pull) {
     return;
   }
   // A head that comes back, or that another pull request has had, may meet failures that are new to it.
-  if (gate && m_store.gate().requirements(thread.repository, pull.head)) {
+  // If its requirements have been pruned, any failure means that it must be tested again.
+  const auto has_failures = [&] {
+    return std::ranges::any_of(m_store.gate().history(thread.repository, {thread.pull, pull.head}).evidence,
+                               [](const TestEvidence& one) { return is_failure(one.outcome); });
+  };
+  if (gate && (m_store.gate().requirements(thread.repository, pull.head) || has_failures())) {
     publish_one(thread.repository, pull.head);
   }
 }

@@ -106,6 +106,11 @@ std::string success_summary(const Gate& gate, const Requirements& requirements) 
          excused;
 }
 
+// True if the stages that are lacking are intact, and only need a flag to run.
+bool flag_suffices(const Requirements& requirements) {
+  return requirements.lacking.empty() && !requirements.target_unreadable;
+}
+
 std::string evidence_summary(const Gate& gate, const Requirements& requirements) {
   if (gate.proven) {
     return success_summary(gate, requirements);
@@ -119,10 +124,12 @@ std::string evidence_summary(const Gate& gate, const Requirements& requirements)
   if (requirements.has_errors) {
     return "The files have errors, so no full run can be planned";
   }
-  return gate.only_skipped.empty()
-             ? "A required stage is lacking; someone on the skip list must start the run"
-             : "Every test of " + abridged(gate.only_skipped.front(), k_status_name_bytes) +
-                   " skipped itself";
+  if (!gate.only_skipped.empty()) {
+    return "Every test of " + abridged(gate.only_skipped.front(), k_status_name_bytes) + " skipped itself";
+  }
+  return flag_suffices(requirements)
+             ? "A required stage has not run; the comment has its command"
+             : "A required stage is lacking; someone on the skip list must start the run";
 }
 
 std::string failure_item(const GateFailure& failure, const PullContent& tested) {
@@ -152,7 +159,13 @@ std::vector<std::string> flaky_items(const Gate& gate) {
   return items;
 }
 
-// Names one command, and only one that can lead to `success`.
+// A retry stays on its base, so it cannot get past a failure that comes from there.
+bool may_come_from_base(const GateFailure& failure) {
+  return failure.fails_on_base ||
+         (failure.test.on_target && failure.tally.passes == 0 && failure.tally.failures > 1);
+}
+
+// Names only commands that can lead to `success`, and only one unless the target may be at fault.
 std::string next_step(const GateView& view, const Requirements& requirements) {
   const Gate& gate = view.gate;
   const auto command = [&](const std::string& words) {
@@ -171,13 +184,12 @@ std::string next_step(const GateView& view, const Requirements& requirements) {
            "code does not clear its failure. Push a fix, or waive the test.\n\n";
   }
   if (gate.needs_approval) {
-    const bool flag_suffices = requirements.lacking.empty() && !requirements.target_unreadable;
     return fmt::format(
         "{} {}\n\n",
         gate.lacking.empty()
             ? "The target branch's files have errors, so its required stages are not known."
             : "The target branch requires " + inline_codes(gate.lacking, k_most_named_stages) + ".",
-        flag_suffices
+        flag_suffices(requirements)
             ? command("/bot run --extra-stage " + join(gate.lacking, ",")) + " runs what is missing."
             : "Someone on the skip list must approve by posting " + command("/bot run") + ".");
   }
@@ -189,7 +201,12 @@ std::string next_step(const GateView& view, const Requirements& requirements) {
         "the failure no longer stands, and this comment changes. ",
         *view.baseline_run, inline_code(requirements.content.branch));
   }
-  return text + command("/bot retry") + " runs only what has not passed.\n\n";
+  text += command("/bot retry") + " runs only what has not passed.";
+  if (view.merged && std::ranges::any_of(gate.standing, may_come_from_base)) {
+    text += fmt::format(" It stays on this merge. If {} has had a fix since, {} takes its new tip.",
+                        inline_code(requirements.content.branch), command("/bot run"));
+  }
+  return text + "\n\n";
 }
 
 std::string describe_findings(const GateView& view) {

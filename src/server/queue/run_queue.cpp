@@ -84,10 +84,36 @@ void RunQueue::set_status(const BotRun& run, CommitState state, const std::strin
       m_gate.give_up_status(run.thread.repository, run.revision.commit);
   const CommitStatus status{run.thread.repository, run.revision.commit, state, description,
                             m_config.run_url(run.id)};
+  if (is_owner) {
+    const auto untested = state == CommitState::success ? untested_pull_status(run) : std::nullopt;
+    m_store.send(untested.value_or(status));
+  }
   if (run.is_post_merge()) {
-    set_post_merge_status(status, is_owner);
-  } else if (is_owner) {
-    m_store.send(status);
+    set_post_merge_status(status, false);
+  }
+}
+
+std::optional<CommitStatus> RunQueue::untested_pull_status(const BotRun& run) {
+  const Revision& tested = run.revision;
+  for (const PullState& pull : m_store.open_pulls(run.thread.repository)) {
+    if (pull.head == tested.commit && pull.branch != tested.branch) {
+      return CommitStatus{
+          run.thread.repository, tested.commit, CommitState::pending,
+          fmt::format("Not tested against {}, only on {}; post /bot run", pull.branch, tested.branch)};
+    }
+  }
+  return std::nullopt;
+}
+
+void RunQueue::withdraw_branch_pass(const std::string& repository, const std::string& commit) {
+  const auto owner = parse_integer(m_store.value(owner_key(repository, commit)));
+  const auto run = owner ? m_store.run(*owner) : std::nullopt;
+  if (!run || run->thread.pull != 0 || run->verdict != Verdict::passed ||
+      m_store.gate().commit(repository, commit)) {
+    return;
+  }
+  if (const auto untested = untested_pull_status(*run)) {
+    m_store.send(*untested);
   }
 }
 

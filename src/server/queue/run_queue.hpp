@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,12 +43,17 @@ class RunQueue {
 
   // Sets `proctor/post-merge`, which nothing else touches, and `proctor` too if `also_gate` is true.
   void set_post_merge_status(CommitStatus status, bool also_gate);
+  // Takes back the `proctor` that a branch's run has earned, if the commit is now proposed to another branch.
+  void withdraw_branch_pass(const std::string& repository, const std::string& commit);
 
  private:
   void comment(const BotRun& run, const std::string& text);
   void claim_status(const BotRun& run);
   // For a pull request's run, the gate decides the status, and `state` and `description` only inform it.
   void set_status(const BotRun& run, CommitState state, const std::string& description);
+  // A pass on one branch says nothing about the merge into another. Returns what to send in its place, if an
+  // open pull request proposes the run's commit to another branch.
+  std::optional<CommitStatus> untested_pull_status(const BotRun& run);
   void report_to_pull(BotRun& run, const Conclusion& conclusion);
   void queue_baselines(const BotRun& run, const Gate& gate);
 

@@ -77,6 +77,7 @@ ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository
                       "The target branch was changed; `/bot run` tests against the new one",
                       [&](const BotRun& run) { return run.revision.branch != pull.branch; });
       bot.gate().follow(change.thread, pull);
+      queue.withdraw_branch_pass(change.thread.repository, pull.head);
       checks();
     };
   });

@@ -98,4 +98,17 @@ TEST_CASE_METHOD(ServerFixture, "pruning the gate keeps what an open pull reques
   CHECK(store.gate().failures_of(1).empty());
 }
 
+TEST_CASE_METHOD(ServerFixture, "a green head that comes back after pruning does not hide a later failure") {
+  say("/bot run");
+  finish_run(1, Verdict::passed);
+  push(commit('b'));
+  say("/bot run --stage-list CPU-One");
+  finish_run(2, Verdict::failed);
+  clock.advance(std::chrono::days(3));
+  store.gate().prune(clock.wall_time());
+  REQUIRE(forge.status_of(commit('a')).value().state == CommitState::success);
+  push(commit('a'));
+  CHECK(head_state() == "error");
+}
+
 }  // namespace proctor::testing
