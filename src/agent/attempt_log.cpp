@@ -21,6 +21,16 @@ constexpr size_t k_recent_bytes = 8192;
 constexpr size_t k_tail_lines = 20;
 constexpr size_t k_longest_line = 400;
 constexpr size_t k_gap_note_bytes = 128;
+constexpr size_t k_longest_metric = 1024;
+// Every piece of a long line but the first starts with this, which no line holds.
+constexpr std::string_view k_continued = "\n";
+
+// Returns a position near the end of a long line that has not ended yet.
+size_t cut_between_metrics(std::string_view line) {
+  const size_t cut = line.size() - k_longest_metric;
+  const size_t metric = line.rfind("proctor-metric:", cut);
+  return metric != std::string_view::npos && cut - metric < k_longest_metric ? metric : cut;
+}
 
 // Adds the bytes to `line`, and passes it to `read` each time that it is complete.
 void split_into_lines(std::string_view bytes, std::string& line, const auto& read) {
@@ -83,18 +93,33 @@ void AttemptLog::read_masked_line(std::string_view line) {
 }
 
 void AttemptLog::read_unmasked_line(std::string_view line) {
-  if (m_observer) {
-    m_observer(line);
+  const std::string_view start = line.substr(0, k_recent_bytes);
+  if (m_observer && !line.starts_with(k_continued)) {
+    m_observer(start);
   }
-  if (line.starts_with("SKIPPED:")) {
-    m_skip_reason = printable_line(trim(line.substr(line.find(':') + 1)));
+  if (start.starts_with("SKIPPED:")) {
+    m_skip_reason = printable_line(trim(start.substr(start.find(':') + 1)));
   } else {
     m_metrics.read_line(line);
   }
 }
 
+// A metric may follow a progress bar of any length, so a long line is read in pieces, and is not cut off.
 void AttemptLog::read_unmasked(std::string_view bytes) {
-  split_into_lines(bytes, m_unmasked_line, [&](std::string_view line) { read_unmasked_line(line); });
+  while (!bytes.empty()) {
+    const std::string_view next = bytes.substr(0, k_recent_bytes);
+    const size_t end = next.find('\n');
+    m_unmasked_line += next.substr(0, end);
+    bytes.remove_prefix(end == std::string_view::npos ? next.size() : end + 1);
+    if (end != std::string_view::npos) {
+      read_unmasked_line(m_unmasked_line);
+      m_unmasked_line.clear();
+    } else if (m_unmasked_line.size() > k_recent_bytes + 2 * k_longest_metric) {
+      const size_t cut = cut_between_metrics(m_unmasked_line);
+      read_unmasked_line(std::string_view(m_unmasked_line).substr(0, cut));
+      m_unmasked_line.replace(0, cut - 1, k_continued);  // the byte before a metric says whether it is quoted
+    }
+  }
 }
 
 void AttemptLog::write_masked(std::string_view bytes) {

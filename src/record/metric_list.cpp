@@ -69,8 +69,8 @@ void MetricList::read_line(std::string_view line) {
     auto words =
         split(std::string_view(text).substr(start, std::min(at, text.find('\n', start)) - start), ' ');
     std::erase(words, "");
-    if (!is_quoted && words.size() >= 2) {
-      add({abridged(words[0], k_longest_word), metric_value(words[1]),
+    if (!is_quoted && !words.empty()) {
+      add({abridged(words[0], k_longest_word), words.size() > 1 ? metric_value(words[1]) : k_not_a_number,
            words.size() > 2 ? abridged(words[2], k_longest_word) : ""});
     }
   }

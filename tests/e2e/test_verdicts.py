@@ -37,6 +37,18 @@ def test_a_floor_judges_every_metric_that_a_command_prints(project):
     assert project.proctor("show", "--json").json == result.json
 
 
+def test_a_floor_sees_a_metric_without_a_value_and_one_far_into_a_line(project):
+    project.script("bar", "echo proctor-metric: copy 150; printf %$1s ''; printf 'proctor-metric: copy %s' $2\n"
+                          "printf %$3s ''")
+    project.script("dense", "seq -f 'proctor-metric: copy %g' 100 999 | tr '\\n' '\\r'")
+    project.config(floors=FLOORS)
+    slow = ["./bar 0 '' 0", "./bar 8185 3 0", "./bar 200000 3 0", "./bar 15350 3 200000"]
+    project.stage("CPU-X", "./dense", "./bar 200000 150 200000", *slow)
+    result = project.run("--disable-fail-fast", code=1)
+    assert [name for name, outcome in result.outcomes.items() if outcome == "failed"] == slow
+    assert [metric["value"] for metric in result.tests["./dense"]["attempts"][0]["metrics"]] == list(range(100, 1000))
+
+
 def test_no_other_case_switches_a_floor_off(project):
     others = {
         "xpass": "@pytest.mark.xfail\ndef test_other(): pass",
