@@ -29,6 +29,7 @@ std::string compare_with_last_proof(ReuseDecider& decider, TestRef test, const F
     explanation.files = differences(*past.files, now.files);
   }
   std::vector<std::string> changes;
+  changes.reserve(explanation.terms.size() + explanation.files.size());
   for (const std::string& term : explanation.terms) {
     changes.push_back(term + " changed");
   }

@@ -48,10 +48,40 @@ void void_results_before_teardown(std::vector<StageRecord>& stages) {
   for (StageRecord& stage : stages) {
     for (TestRecord& test : stage.tests) {
       if (is_acceptable(test.result.outcome) && std::ranges::any_of(test.attempts, awaits_teardown)) {
-        void_fingerprint(test.result, "the run was killed, and its pytest process may not have torn down", true);
+        void_fingerprint(test.result, "the run was killed, and its pytest process may not have torn down",
+                         true);
       }
     }
   }
+}
+
+// False if the event names a stage, test or group that the run does not have.
+bool is_in_range(const Event& event, const std::vector<StageRecord>& stages) {
+  const auto exists = [&](TestRef ref) {
+    return ref.stage < stages.size() && ref.test < stages[ref.stage].tests.size();
+  };
+  return std::visit(
+      [&](const auto& happened) {
+        if constexpr (requires { happened.test; }) {
+          return exists(happened.test);
+        } else if constexpr (requires { happened.tests; }) {
+          return std::ranges::all_of(happened.tests, exists);
+        } else if constexpr (requires { happened.failures; }) {
+          return std::ranges::all_of(happened.failures,
+                                     [&](const FailureAnalysis& failure) {
+                                       return exists(failure.test) &&
+                                              (!failure.group || *failure.group < happened.groups.size());
+                                     }) &&
+                 std::ranges::all_of(happened.groups, [&](const ErrorGroup& group) {
+                   return !group.tests.empty() && std::ranges::all_of(group.tests, exists);
+                 });
+        } else if constexpr (requires { happened.stage; }) {
+          return happened.stage < stages.size();
+        } else {
+          return true;
+        }
+      },
+      event);
 }
 
 }  // namespace
@@ -180,32 +210,7 @@ std::string RunRecord::gpu_of(const StageRecord& stage, const TestRecord& test) 
 }
 
 bool RunRecord::apply(const Event& event) {
-  const auto exists = [&](TestRef ref) {
-    return ref.stage < stages.size() && ref.test < stages[ref.stage].tests.size();
-  };
-  const bool in_range = std::visit(
-      [&](const auto& happened) {
-        if constexpr (requires { happened.test; }) {
-          return exists(happened.test);
-        } else if constexpr (requires { happened.tests; }) {
-          return std::ranges::all_of(happened.tests, exists);
-        } else if constexpr (requires { happened.failures; }) {
-          return std::ranges::all_of(happened.failures,
-                                     [&](const FailureAnalysis& failure) {
-                                       return exists(failure.test) &&
-                                              (!failure.group || *failure.group < happened.groups.size());
-                                     }) &&
-                 std::ranges::all_of(happened.groups, [&](const ErrorGroup& group) {
-                   return !group.tests.empty() && std::ranges::all_of(group.tests, exists);
-                 });
-        } else if constexpr (requires { happened.stage; }) {
-          return happened.stage < stages.size();
-        } else {
-          return true;
-        }
-      },
-      event);
-  if (!in_range) {
+  if (!is_in_range(event, stages)) {
     return false;
   }
   const auto test_of = [&](TestRef ref) -> TestRecord& { return stages[ref.stage].tests[ref.test]; };

@@ -347,7 +347,7 @@ Result<> Mirror::collect_garbage(const std::vector<Revision>& needed) const {
   for (const Revision& revision : needed) {
     for (const std::string& commit : {revision.tested(), revision.target}) {
       // What the mirror lacks cannot be kept. After any other failure, it is not safe to go on.
-      if (const auto kept = commit.empty() ? Result<>{} : m_top.keep(commit); kept && !commit.empty()) {
+      if (auto kept = commit.empty() ? Result<>{} : m_top.keep(commit); kept && !commit.empty()) {
         (void)parts_of(commit, Fetching::no);
       } else if (!kept && m_top.git({"cat-file", "-e", commit})) {
         return kept;

@@ -53,7 +53,7 @@ std::string own_folder(const ServerConfig& config, RunId run) {
 
 Result<std::string> make_fixed_workspace(const ServerConfig& config) {
   for (int number = 1;; ++number) {
-    const std::string folder = fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
+    std::string folder = fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
     if (const auto made = make_workspace(folder); made || made.error().kind != ErrorKind::conflict) {
       return made.map([&] { return folder; });
     }
@@ -69,7 +69,7 @@ Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& sto
   (void)remove_run_workspace(config, store, run);
   Result<std::string> made;
   store.transaction([&] {
-    const std::string own = own_folder(config, run);
+    std::string own = own_folder(config, run);
     made = will_be_kept ? make_workspace(own).map([&] { return own; }) : make_fixed_workspace(config);
     if (made) {
       store.set_value(workspace_key(run), *made);
