@@ -78,7 +78,7 @@ def test_a_restore_does_not_go_back_to_a_merge_that_passed(project, bot):
     restore(bot, backup)
     bot.announce("edited")
     bot.server.await_quiet()
-    assert bot.state() == "failure"
+    assert bot.state() == "error"  # what the forgotten merge required is unknown, so it must be tested again
     for command in ("/bot run --test './note a'", "/bot retry"):
         assert base[:7] in bot.say(command) and bot.state() == "failure"
 

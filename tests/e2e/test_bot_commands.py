@@ -109,7 +109,7 @@ def test_a_superseded_run_reports_no_failure_and_its_passes_are_reused(project, 
     bot.start("/bot run --disable-fail-fast")
     bot.server.await_quiet(runs_too=False)
     assert "Run 1 was superseded" in bot.replies[0] and "Run 2 took its place" in bot.replies[0]
-    assert "fail" not in bot.replies[0]
+    assert "fail" not in bot.replies[0].partition("<!-- proctor-failures")[0]
     assert (bot.state(), bot.statuses()[-1]["description"]) == ("pending", "Run 2 is running")
     bot.finish()
     assert "1 passed, 1 failed, 1 reused" in bot.replies[1] and project.noted("ran") == ["early"]

@@ -265,12 +265,13 @@ def test_runs_wait_at_the_limit_and_high_priority_goes_first(project, bot):
     bot.say("/bot kill", wait_for_runs=False)
     assert bot.server.metrics()['runs{state="waiting"}'] == 2 and bot.state() == "error"
     bot.finish()
-    assert project.noted("started") == ["first", "urgent", "usual"]
+    assert project.noted("started") == ["first", *["urgent"] * 3, *["usual"] * 3]  # added entries are repeated
 
 
 def test_gpu_time_is_limited_by_the_estimate_and_by_the_clock(project, bot):
     bot.server.config.update(limits={"gpu_hours": 0.001}, inventory=project.inventory(8))
     project.stage("H100-8_GPUs", "./hold a")
+    project.stage("CPU-Required", "./hold b")
     project.write("test_lists/durations.json", '{"./hold a": 0.1}')
     reply = bot.open().say("/bot run --add-multi-gpu-test --repeat 100")
     assert "about 1m 20s of GPU time" in reply and bot.forge.statuses == []

@@ -65,6 +65,15 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     printed("facts", "--inventory", project.inventory(1, "Unheard Of"))
     printed("why", "*")
     printed("check", code=1)
+    printed("plan", "--reuse-test")
+    project.stage("CPU-Proven", "true")
+    project.commit()
+    project.run("--stage-list", "CPU-Proven")
+    printed("plan", "--reuse-test")
+    printed("why", "true")
+    project.write("new.txt", "")
+    project.stage("CPU-Proven", "true", env={"NEW": "1"})
+    printed("why", "true")
     printed.check()
 
 
@@ -113,6 +122,7 @@ def joined_job(project, printed):
     for value in (0, 1):
         project.write("test_split.py", f"def test_a(): assert False\ndef test_b(): assert not {value}\n")
         document = printed("run", "--stage-list", "CPU-Split", code=1)
+    document["tested"] = {"base": "1" * 40, "tree": "2" * 40}  # as in a run of the server
     printed("show", project.write(project.scratch / "job.json", json.dumps(document)), code=1)
 
 

@@ -95,6 +95,7 @@ def test_a_diff_warns_of_a_list_that_conflicts_with_the_target(project, folder):
 
 
 def test_the_bot_runs_a_branch_that_waives_a_test_under_another_bug(project, bot):
+    bot.server.repository["test"] = "head"  # git cannot merge the two lines
     project.stage("CPU-X", "false", "./note ran")
     project.write(WAIVES, "")
     bot.open(lambda: project.write(WAIVES, "false SKIP (bug 2)\n"))
@@ -109,4 +110,4 @@ def test_the_bot_takes_the_proof_that_a_removal_prints(project, bot):
     printed = []
     bot.open(lambda: printed.append(project.proctor("waive", "remove", "--bug", "2", "--json").json["bot_command"]))
     bot.say(printed[0])
-    assert project.noted("ran") == ["it is, fixed"]
+    assert project.noted("ran") == ["it is, fixed"] * 3

@@ -31,6 +31,9 @@ std::string difference(const RunHeader& job, const RunHeader& others) {
   if (job.commit != others.commit) {
     return fmt::format("is of {}, not of {}", commit_of(job), commit_of(others));
   }
+  if (job.tested.value_or(TestedContent{}).tree != others.tested.value_or(TestedContent{}).tree) {
+    return "tested another merge of that commit";
+  }
   if (job.sources != others.sources) {
     return "ran with other uncommitted changes";
   }

@@ -106,6 +106,10 @@ RunHeader read_header(const Json& json) {
   read_optional(json, "project", header.project);
   read_optional(json, "dirty", header.dirty);
   read_optional(json, "series", header.series);
+  if (const auto tested = json.find("tested"); tested != json.end() && !tested->is_null()) {
+    const Json& base = tested->at("base");
+    header.tested = {base.is_null() ? "" : base.get<std::string>(), tested->at("tree").get<std::string>()};
+  }
   read_optional(json, "not_here", header.not_here);
   read_optional(json.at("inventory"), "declared", header.gpus_declared);
   read_optional(json.at("inventory"), "gpus", header.gpus);
