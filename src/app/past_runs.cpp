@@ -53,8 +53,8 @@ Result<RunRecord> find_run(const Project& project, const std::string& name) {
   return std::move(**run);
 }
 
-std::optional<RunRecord> find_run_for(const std::string& flag, const Project& project, const std::string& name,
-                                      Diagnostics& diagnostics) {
+std::optional<RunRecord> find_run_for(const std::string& flag, const Project& project,
+                                      const std::string& name, Diagnostics& diagnostics) {
   auto run = find_run(project, name);
   if (!run) {
     diagnostics.error({}, flag + ": " + run.error().message);

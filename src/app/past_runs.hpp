@@ -20,7 +20,7 @@ std::vector<std::string> matching_test_names(const TestResolver& resolver, const
 // `name` is a number or "last".
 Result<RunRecord> find_run(const Project& project, const std::string& name);
 // The same for the value of a flag. If there is no such run, it reports an error that names the flag.
-std::optional<RunRecord> find_run_for(const std::string& flag, const Project& project, const std::string& name,
-                                      Diagnostics& diagnostics);
+std::optional<RunRecord> find_run_for(const std::string& flag, const Project& project,
+                                      const std::string& name, Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -198,7 +198,8 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     return std::nullopt;
   }
   Plan& plan = planning.plan = make_plan(catalog, inputs, diagnostics);
-  // Trying one test should be quick. But a result that is to add up with others must come about as theirs did.
+  // Trying one test should be quick. But a result that is to add up with others must come about as theirs
+  // did.
   if (!inputs.flags.tests.empty() && !options.reuses() && !local.queued) {
     plan.imports_only_planned = true;
   }

@@ -73,12 +73,14 @@ class EvidenceStore {
   // A time until which the fingerprint may have had a failure that could not be stored.
   virtual WallTime lost_failure(const std::string& fingerprint) = 0;
   // The test's latest proof, at any fingerprint.
-  virtual Result<std::optional<PastProof>> last_proof(const std::string& subject, const std::string& owner) = 0;
+  virtual Result<std::optional<PastProof>> last_proof(const std::string& subject,
+                                                      const std::string& owner) = 0;
 
   // A failure and an unfinished entry are dated `now`, or else just after the latest result at their
   // fingerprint, in case the clock was set back. If the changes cannot be stored, their failures and
   // withdrawals still count, through `lost_failure`.
-  virtual Result<> write(RunId run, const std::string& owner, const EvidenceChanges& changes, WallTime now) = 0;
+  virtual Result<> write(RunId run, const std::string& owner, const EvidenceChanges& changes,
+                         WallTime now) = 0;
 };
 
 }  // namespace proctor

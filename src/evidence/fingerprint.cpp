@@ -43,9 +43,8 @@ Fingerprint::Fingerprint(const std::string& test, std::shared_ptr<const SharedTe
     : shared(std::move(common)),
       own(std::move(of_test)),
       files(std::move(inputs)),
-      digest(
-          sha256(term_value({test, shared->digest, text_of(own), files.digest()})).substr(0, k_fingerprint_digits)) {
-}
+      digest(sha256(term_value({test, shared->digest, text_of(own), files.digest()}))
+                 .substr(0, k_fingerprint_digits)) {}
 
 Terms without_values(Terms terms) {
   for (auto& [name, value] : terms) {

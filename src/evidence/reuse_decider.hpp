@@ -34,7 +34,8 @@ class ReuseDecider {
   };
 
   explicit ReuseDecider(ReuseSources sources)
-      : m_sources(std::move(sources)), m_fingerprinter(m_sources.plan, m_sources.inventory, m_sources.inputs) {}
+      : m_sources(std::move(sources)),
+        m_fingerprinter(m_sources.plan, m_sources.inventory, m_sources.inputs) {}
 
   // `time` says which answers of the probes count. With `after_needs`, the stages that follow a step are
   // judged by their answers `before_needs`.

@@ -9,8 +9,8 @@ namespace {
 
 using Cause = Unproven::Cause;
 
-// The clocks of machines that share a store may differ by this much. A proof from further in the future has no
-// known age.
+// The clocks of machines that share a store may differ by this much. A proof from further in the future has
+// no known age.
 constexpr std::chrono::minutes k_clock_skew{5};
 
 bool is_allowed(const ReusePolicy& policy, const std::string& fingerprint, const StoredResult& proof) {
@@ -19,7 +19,8 @@ bool is_allowed(const ReusePolicy& policy, const std::string& fingerprint, const
     return false;
   }
   const auto reused = policy.reused_within.find(fingerprint);
-  return !policy.within || proof.run == (reused == policy.reused_within.end() ? *policy.within : reused->second);
+  return !policy.within ||
+         proof.run == (reused == policy.reused_within.end() ? *policy.within : reused->second);
 }
 
 // Looks for anything at the fingerprint that has come after the proof, and outranks it.

@@ -37,7 +37,7 @@ struct Unproven {
 
 struct ProofQuery {
   std::string fingerprint;
-  std::vector<std::string> related;  // a failure at one of these counts too
+  std::vector<std::string> related;      // a failure at one of these counts too
   std::function<bool(RunId)> is_usable;  // if set, it must accept the proof's run
 };
 

@@ -38,7 +38,8 @@ CommandSyntax syntax_of(WhyArguments& arguments) {
           {test_argument("A test, case, family, file or path, a part of a name, or a pattern with *",
                          arguments.request.test),
            switch_option("--all", "Explain every match, not only the first 20", arguments.request.all),
-           inventory_option(arguments.request.inventory), executor_option(arguments.request.executor), json_option(arguments.json)}};
+           inventory_option(arguments.request.inventory), executor_option(arguments.request.executor),
+           json_option(arguments.json)}};
 }
 
 CommandSyntax syntax_of(CheckArguments& arguments) {

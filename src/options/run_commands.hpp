@@ -41,9 +41,9 @@ struct RunRequest {
   RunOptions options;
   LocalOptions local;
   std::optional<int> jobs;
-  std::optional<std::string> resume;  // a run's number, or "last"
+  std::optional<std::string> resume;        // a run's number, or "last"
   std::optional<std::string> rerun_failed;  // likewise
-  std::optional<std::string> matrix;  // a MatrixKey
+  std::optional<std::string> matrix;        // a MatrixKey
   ReportTargets reports;
 };
 

@@ -301,7 +301,8 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
   return found;
 }
 
-std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage, const Runner& runner) {
+std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage,
+                                            const Runner& runner) {
   std::vector<PlannedTest> neighbours;
   std::set<std::string> planned;
   const auto add = [&](const PlannedTest& test) {

@@ -60,9 +60,10 @@ CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test
 CaseWaivers case_waivers(const Plan& plan, size_t stage, const PlannedTest& test, const Gpu& gpu,
                          const std::vector<std::string>& ids);
 
-// The entries of the stage, in any of its shards, that may share a process of this runner. The process imports
-// the files of those that are not skipped.
-std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage, const Runner& runner);
+// The entries of the stage, in any of its shards, that may share a process of this runner. The process
+// imports the files of those that are not skipped.
+std::vector<PlannedTest> process_neighbours(const Plan& plan, const StageDefinition& stage,
+                                            const Runner& runner);
 
 // Sets of entries, by the index of their stage in `Catalog::stages`.
 using TestsByStage = std::map<size_t, std::set<std::string>>;

@@ -124,8 +124,8 @@ struct TestResult {
   std::string fingerprint;
   bool refused = false;  // the test has no result because the executor could not give it GPUs or a host
   std::string doubt;     // why a test that ran has no fingerprint
-  // True if a run that went on as usual might not have accepted this result: its process never tore down, or a
-  // flag changed how it ran. It then has no fingerprint.
+  // True if a run that went on as usual might not have accepted this result: its process never tore down, or
+  // a flag changed how it ran. It then has no fingerprint.
   bool unconfirmed = false;
 };
 

@@ -317,10 +317,10 @@ std::string plan_json(const Plan& plan, const std::optional<ReuseForecast>& reus
     left_out.push_back({{"name", stage.stage}, {"reason", stage.reason}});
   }
   Json head{{"schema", k_json_schema},
-                           {"full", plan.full()},
-                           {"partial_flags", plan.partial_flags},
-                           {"notes", plan.notes},
-                           {"not_here", std::move(left_out)}};
+            {"full", plan.full()},
+            {"partial_flags", plan.partial_flags},
+            {"notes", plan.notes},
+            {"not_here", std::move(left_out)}};
   if (reuse) {
     head["gpu_time_saved_s"] = seconds_json(gpu_time_saved(plan, *reuse));
   }

@@ -42,7 +42,8 @@ std::string test_line(const PlannedTest& test, const TestForecast* reuse) {
         fmt::format("on {} {}", scope.name(), waiver ? describe_waiver(*waiver) : "not waived"));
   }
   if (reuse != nullptr && reuse->reused) {
-    details.push_back(fmt::format("reused: {} in run {}", to_string(reuse->proof->outcome), reuse->proof->run));
+    details.push_back(
+        fmt::format("reused: {} in run {}", to_string(reuse->proof->outcome), reuse->proof->run));
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }
@@ -98,13 +99,15 @@ std::string format_reuse(const Plan& plan, const ReuseForecast& reuse) {
       reused += test.reused ? 1 : 0;
       running += test.runs() ? 1 : 0;
       saves_gpus = saves_gpus || (test.reused && plan.stages[stage].definition->gpus > 0);
-      if (test.runs() && !test.doubt.empty() && (doubts.size() < k_most_doubts || doubts.contains(test.doubt))) {
+      if (test.runs() && !test.doubt.empty() &&
+          (doubts.size() < k_most_doubts || doubts.contains(test.doubt))) {
         ++doubts[test.doubt];
       }
     }
   }
-  std::string text = fmt::format("{} would be reused, and {} would run. GPU time saved: {}.\n", counted(reused, "test"),
-                                 running, saves_gpus ? format_duration(gpu_time_saved(plan, reuse)) : "none");
+  std::string text =
+      fmt::format("{} would be reused, and {} would run. GPU time saved: {}.\n", counted(reused, "test"),
+                  running, saves_gpus ? format_duration(gpu_time_saved(plan, reuse)) : "none");
   for (const auto& [doubt, count] : doubts) {
     text += fmt::format("No fingerprint for {}: {}.\n", counted(count, "test"), printable_line(doubt));
   }
@@ -126,7 +129,7 @@ std::string format_omissions(const Plan& plan) {
 }
 
 std::string format_plan(const Plan& plan, bool every_test, const Terminal& terminal,
- const std::optional<ReuseForecast>& reuse) {
+                        const std::optional<ReuseForecast>& reuse) {
   std::vector<std::vector<std::string>> rows{{"Stage", "Hardware", "Tests", "Waived", "Time", "Why"}};
   for (const PlannedStage& stage : plan.stages) {
     const StageDefinition& definition = *stage.definition;
@@ -140,7 +143,8 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
   for (size_t row = 0; reuse && row < rows.size(); ++row) {
     rows[row].insert(
         rows[row].end() - 2,
-        row == 0 ? "Reused" : std::to_string(std::ranges::count(reuse->stages[row - 1], true, &TestForecast::reused)));
+        row == 0 ? "Reused"
+                 : std::to_string(std::ranges::count(reuse->stages[row - 1], true, &TestForecast::reused)));
   }
   const std::string table = format_table(rows);
   const auto table_lines = lines(table);
@@ -151,7 +155,8 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
       text += test_line(plan.stages[i].tests[t], reuse ? &reuse->of({i, t}) : nullptr);
     }
   }
-  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) + (reuse ? format_reuse(plan, *reuse) : "") +
+  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
+         (reuse ? format_reuse(plan, *reuse) : "") +
          (count_suites(plan) > 0 ? "The tests of a suite are found when it runs.\n" : "") +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));

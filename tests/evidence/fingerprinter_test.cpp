@@ -41,7 +41,9 @@ struct FingerprintSetup {
     return all;
   }
   void add_to_stage(const std::string& keys) { files.stages = "- {name: H100-X, list: plain, " + keys + "}"; }
-  void add_to_runner(const std::string& keys) { files.config = "runners: [{match: '*', kind: pytest, " + keys + "}]"; }
+  void add_to_runner(const std::string& keys) {
+    files.config = "runners: [{match: '*', kind: pytest, " + keys + "}]";
+  }
 };
 
 }  // namespace
@@ -50,7 +52,10 @@ TEST_CASE("a fingerprint changes with each thing that the result depends on, and
   using Change = std::pair<std::string, std::function<void(FingerprintSetup&)>>;
   const std::vector<Change> changes{
       {"the program t", [](auto& s) { s.inputs.program.terms["the program t"] = "2"; }},
-      {"the variable A", [](auto& s) { s.inputs.variables = Terms{{"the variable A", "1"}}; }},
+      {"the variable A",
+       [](auto& s) {
+         s.inputs.variables = Terms{{"the variable A", "1"}};
+       }},
       {"the probe's output", [](auto& s) { s.inputs.probe_output = Result<std::string>("torch 2"); }},
       {"the sandbox", [](auto& s) { s.sandbox = Sandbox{.identity = "confined"}; }},
       {"the hardware", [](auto& s) { s.inventory.gpus = gpus_named({"NVIDIA H100 PCIe"}); }},
@@ -68,7 +73,10 @@ TEST_CASE("a fingerprint changes with each thing that the result depends on, and
        [](auto& s) { s.files.config += "\nfloors: [{test: t.py, metric: speed, gpu: H100, min: 1}]"; }},
       {"its waiver", [](auto& s) { s.files.waives = "t.py XFAIL (bug 1)"; }},
       {"the waiver of t.py::test_a", [](auto& s) { s.files.waives = "t.py::test_a SKIP (bug 1)"; }},
-      {"the arguments after --", [](auto& s) { s.flags.pytest_arguments = {"-k", "fast"}; }},
+      {"the arguments after --",
+       [](auto& s) {
+         s.flags.pytest_arguments = {"-k", "fast"};
+       }},
       {"--ignore-waivers", [](auto& s) { s.flags.ignore_waivers = true; }},
       {"the set of files that its pytest process imports", [](auto& s) { s.files.plain += "\nv.py SKIP"; }},
       {"the step CPU-B",
@@ -91,7 +99,8 @@ TEST_CASE("a fingerprint changes with each thing that the result depends on, and
 TEST_CASE("a fingerprint changes with the input files, and with a step that is needed indirectly") {
   FingerprintSetup setup;
   setup.add_to_stage("needs: CPU-Gate");
-  setup.files.stages += "\n- {name: CPU-Gate, run: lint, outputs: [], needs: CPU-B}\n- {name: CPU-B, run: make";
+  setup.files.stages +=
+      "\n- {name: CPU-Gate, run: lint, outputs: [], needs: CPU-B}\n- {name: CPU-B, run: make";
   const std::string stages = setup.files.stages;
   setup.files.stages += "}";
   const std::string before = setup.digest();
@@ -128,7 +137,8 @@ TEST_CASE("a fingerprint does not change with what the result cannot depend on")
   }
   SECTION("its shard") {
     setup.add_to_stage("shards: 2");
-    setup.files.durations = GENERATE(R"({"t.py": 1, "u.py::test_a": 9})", R"({"t.py": 9, "u.py::test_a": 1})");
+    setup.files.durations =
+        GENERATE(R"({"t.py": 1, "u.py::test_a": 9})", R"({"t.py": 9, "u.py::test_a": 1})");
   }
   SECTION("a step that only gates") {
     setup.add_to_stage("needs: CPU-Gate");

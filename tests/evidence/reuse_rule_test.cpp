@@ -67,7 +67,8 @@ TEST_CASE("a pass counts only from a trusted owner, and a failure from anyone") 
   setup.policy.scope = {.owner = "pull/1", .trusted = {"main"}};
   CHECK(setup.proving_run({proof_of(1, 1, "main"), proof_of(2, 2, "pull/2")}) == 1);
   CHECK(setup.proving_run({proof_of(1, 1, "main"), proof_of(2, 2, "pull/1")}) == 2);
-  CHECK(setup.proving_run({proof_of(1, 1, "main"), failure_of(2, 2, "pull/2"), proof_of(3, 3, "pull/2")}) == 0);
+  CHECK(setup.proving_run({proof_of(1, 1, "main"), failure_of(2, 2, "pull/2"), proof_of(3, 3, "pull/2")}) ==
+        0);
   setup.policy.scope = {.owner = "main"};
   CHECK(setup.proving_run({proof_of(1, 1, "pull/1")}) == 0);
 }

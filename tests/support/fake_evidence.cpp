@@ -13,17 +13,20 @@ InputFiles input_files_of(const std::map<std::string, char>& files) {
   return InputFiles(snapshot);
 }
 
-Result<> FakeInputs::keep_outputs(const StageDefinition& step, RunId run, const std::string& /*fingerprint*/) {
+Result<> FakeInputs::keep_outputs(const StageDefinition& step, RunId run,
+                                  const std::string& /*fingerprint*/) {
   log.push_back("keep " + step.name);
   kept.insert(run);
   return {};
 }
 
-Result<> FakeInputs::check_outputs(const StageDefinition& /*step*/, RunId run, const std::string& /*fingerprint*/) {
+Result<> FakeInputs::check_outputs(const StageDefinition& /*step*/, RunId run,
+                                   const std::string& /*fingerprint*/) {
   return kept.contains(run) ? Result<>{} : fail(ErrorKind::not_found, "its outputs are gone");
 }
 
-Result<> FakeInputs::put_back_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) {
+Result<> FakeInputs::put_back_outputs(const StageDefinition& step, RunId run,
+                                      const std::string& fingerprint) {
   log.push_back("put back " + step.name + " of " + std::to_string(run));
   return check_outputs(step, run, fingerprint);
 }
@@ -52,15 +55,18 @@ Result<> FakeEvidenceStore::write(RunId run, const std::string& owner, const Evi
   for (const NewProof& proof : changes.proofs) {
     results[proof.fingerprint.digest].emplace_back(proof.result).owner = owner;
   }
-  for (const auto& [kind, added] : {std::pair(Kind::failure, changes.failures), {Kind::unfinished, changes.begun}}) {
+  for (const auto& [kind, added] :
+       {std::pair(Kind::failure, changes.failures), {Kind::unfinished, changes.begun}}) {
     for (const std::string& fingerprint : added) {
       results[fingerprint].push_back({kind, run, now, owner});
     }
   }
-  for (const auto& removal : {std::pair(Kind::proof, changes.withdrawn), {Kind::unfinished, changes.finished}}) {
+  for (const auto& removal :
+       {std::pair(Kind::proof, changes.withdrawn), {Kind::unfinished, changes.finished}}) {
     for (const std::string& fingerprint : removal.second) {
-      std::erase_if(results[fingerprint],
-                    [&](const StoredResult& result) { return result.run == run && result.kind == removal.first; });
+      std::erase_if(results[fingerprint], [&](const StoredResult& result) {
+        return result.run == run && result.kind == removal.first;
+      });
     }
   }
   return {};

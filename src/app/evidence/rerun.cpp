@@ -22,8 +22,9 @@ std::vector<Unpassed> unpassed_tests(const RunRecord& past) {
   std::vector<Unpassed> all;
   for (const StageRecord& stage : past.stages) {
     const bool only_skipped =
-        stage.verdict == Verdict::incomplete &&
-        std::ranges::all_of(stage.tests, [](const TestRecord& test) { return is_acceptable(test.result.outcome); });
+        stage.verdict == Verdict::incomplete && std::ranges::all_of(stage.tests, [](const TestRecord& test) {
+          return is_acceptable(test.result.outcome);
+        });
     Unpassed unpassed{&stage.header};
     for (const TestRecord& test : stage.tests) {
       if (!is_acceptable(test.result.outcome) || (only_skipped && test.result.outcome == Outcome::skipped)) {
@@ -105,7 +106,8 @@ void force_tests(Plan& plan, const std::vector<Unpassed>& unpassed) {
       const auto is_its_shard = [&](const Unpassed& past) {
         return past.stage->name == stage.name && past.tests.contains(test.id);
       };
-      test.must_run = ids.contains(test.id) && (test.shard.count == 1 || std::ranges::any_of(unpassed, is_its_shard));
+      test.must_run =
+          ids.contains(test.id) && (test.shard.count == 1 || std::ranges::any_of(unpassed, is_its_shard));
     }
   }
 }
@@ -118,7 +120,8 @@ bool runs_more(const Plan& whole, const ReuseForecast& forecast, const Plan& alo
   }
   for (size_t s = 0; s < whole.stages.size(); ++s) {
     for (size_t t = 0; t < whole.stages[s].tests.size(); ++t) {
-      if (forecast.of({s, t}).runs() && !anyway.contains({whole.stages[s].name, whole.stages[s].tests[t].id})) {
+      if (forecast.of({s, t}).runs() &&
+          !anyway.contains({whole.stages[s].name, whole.stages[s].tests[t].id})) {
         return true;
       }
     }
@@ -128,7 +131,8 @@ bool runs_more(const Plan& whole, const ReuseForecast& forecast, const Plan& alo
 
 // For tests that no full run has in this form, such as single cases.
 std::optional<Planning> plan_by_name(const Project& project, const std::vector<Unpassed>& unpassed,
-                                     RunOptions& options, const LocalOptions& local, Diagnostics& diagnostics) {
+                                     RunOptions& options, const LocalOptions& local,
+                                     Diagnostics& diagnostics) {
   for (const auto& [stage, tests] : unpassed) {
     if (!stage->group.empty()) {
       options.selection.stage_list.push_back(stage->name);
@@ -151,13 +155,15 @@ std::optional<Planning> plan_to_rerun(const Project& project, const RunRecord& p
   const SelectionFlags& given = options.selection;
   if (given.names_stages() || options.list || options.reuse_run ||
       given.partial_flags().size() > (given.pytest_arguments.empty() ? 0 : 1)) {
-    diagnostics.error({}, "--rerun-failed selects its own tests; leave out the flags that select, and give "
-                          "--reuse-test no run");
+    diagnostics.error({},
+                      "--rerun-failed selects its own tests; leave out the flags that select, and give "
+                      "--reuse-test no run");
     return std::nullopt;
   }
   if (past.end.verdict == Verdict::running || had_flag(past, "waive verify")) {
-    diagnostics.error({}, fmt::format("--rerun-failed: run {} {}; name another run", id,
-                                      past.end.verdict == Verdict::running ? "has not ended" : "was a 'waive verify'"));
+    diagnostics.error(
+        {}, fmt::format("--rerun-failed: run {} {}; name another run", id,
+                        past.end.verdict == Verdict::running ? "has not ended" : "was a 'waive verify'"));
     return std::nullopt;
   }
   const std::vector<Unpassed> unpassed = unpassed_tests(past);
@@ -189,7 +195,8 @@ std::optional<Planning> plan_to_rerun(const Project& project, const RunRecord& p
   }
   force_tests(*whole, unpassed);
   force_tests(*alone, unpassed);
-  if (options.reuses() && !runs_more(*whole, ReuseForecaster(project, *planning, *local.executor).of(*whole), *alone)) {
+  if (options.reuses() &&
+      !runs_more(*whole, ReuseForecaster(project, *planning, *local.executor).of(*whole), *alone)) {
     planning->plan = std::move(*whole);
     return planning;
   }

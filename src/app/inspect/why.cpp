@@ -15,8 +15,8 @@ namespace {
 
 // Explains each entry as a run of its whole stage would have it.
 std::vector<std::vector<StageReuse>> reuse_of(const Project& project, const Catalog& catalog,
-                                              const std::vector<Explanation>& tests, const Inventory& inventory,
-                                              const ExecutorType& executor) {
+                                              const std::vector<Explanation>& tests,
+                                              const Inventory& inventory, const ExecutorType& executor) {
   PlanInputs inputs{.again_alone = true};
   for (const Explanation& why : tests) {
     for (const Explanation::Use& use : why.uses) {
@@ -24,8 +24,9 @@ std::vector<std::vector<StageReuse>> reuse_of(const Project& project, const Cata
     }
   }
   // Whether a step runs depends on the stages that need it, so the default selection is planned with it.
-  inputs.again_alone = std::ranges::none_of(
-      inputs.again, [&](const auto& stage) { return catalog.definition_of(catalog.stages[stage.first]).is_step(); });
+  inputs.again_alone = std::ranges::none_of(inputs.again, [&](const auto& stage) {
+    return catalog.definition_of(catalog.stages[stage.first]).is_step();
+  });
   Diagnostics ignored;  // `check` reports what is wrong with the stages
   const Plan plan = make_plan(catalog, inputs, ignored);
   std::map<std::pair<std::string_view, std::string_view>, TestRef> planned;
@@ -80,7 +81,8 @@ UseCaseResult<WhyResult> explain_why(const Project& project, const WhyRequest& r
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
-  const Inventory inventory = load_inventory(request.inventory, catalog->config.project.gpu_types, false, diagnostics);
+  const Inventory inventory =
+      load_inventory(request.inventory, catalog->config.project.gpu_types, false, diagnostics);
   const auto gpus = [&] { return inventory.gpus; };
   auto tests = explain_matching_tests(*catalog, std::string(trim(request.test.value())),
                                       request.all ? std::nullopt : std::optional(k_most_explained),

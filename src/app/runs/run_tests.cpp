@@ -25,7 +25,7 @@ void prepare_resumed_run(const Project& project, const RunRequest& request, Prep
   const LocalOptions& local = request.local;
   if (options.selection.names_stages() || !options.selection.partial_flags().empty() || options.repeat ||
       options.reuse || options.disable_fail_fast || local.base || options.list || local.inventory ||
- request.rerun_failed) {
+      request.rerun_failed) {
     diagnostics.error({},
                       "--resume goes on with the run's own selection and options; give it only -j and the "
                       "flags for reports");
@@ -77,8 +77,9 @@ PreparedRun prepare_run(const Project& project, RunRequest request, Diagnostics&
     diagnostics.error(
         {}, "--debug runs no test, so it has nothing to report; leave out --debug, or the flags for reports");
   }
-  if (const auto source = options.reuse_run ? find_run_for("--reuse-test", project, *options.reuse_run, diagnostics)
-                                            : std::nullopt) {
+  if (const auto source = options.reuse_run
+                              ? find_run_for("--reuse-test", project, *options.reuse_run, diagnostics)
+                              : std::nullopt) {
     run.setup.reuse_from = source->header.id;
   }
   if (request.resume) {
@@ -143,8 +144,9 @@ UseCaseResult<RunResult> run_tests(const Project& project, const RunRequest& req
   const Planning& planning = *run.planning;
   if (planning.plan.empty()) {
     return refuse(
-        nothing_selected("nothing is selected: " + (request.rerun_failed ? "that run has no test left that did not pass"
-         : explain_empty(planning, request.options.selection))));
+        nothing_selected("nothing is selected: " +
+                         (request.rerun_failed ? "that run has no test left that did not pass"
+                                               : explain_empty(planning, request.options.selection))));
   }
   observer.on_selection(planning.plan);
   if (request.options.selection.debug) {

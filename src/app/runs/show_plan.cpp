@@ -28,8 +28,9 @@ UseCaseResult<ShownPlan> show_plan(const Project& project, const PlanRequest& re
                        "nothing is selected: " + explain_empty(shown.planning, request.options.selection)};
   }
   if (forecasts) {
-    shown.reuse = ReuseForecaster(project, shown.planning, *request.local.executor, {}, within ? &*within : nullptr)
-                      .of(shown.planning.plan);
+    shown.reuse =
+        ReuseForecaster(project, shown.planning, *request.local.executor, {}, within ? &*within : nullptr)
+            .of(shown.planning.plan);
   }
   return shown;
 }

@@ -109,7 +109,8 @@ ExitCode why_command(const WhyArguments& arguments, const Invocation& invocation
     texts.push_back(explanation_table(explanations, *result->catalog));
   }
   for (size_t i = 0; i < in_full; ++i) {
-    texts.push_back(explanation_text(explanations[i], *result->catalog, invocation.words(), result->reuse[i]));
+    texts.push_back(
+        explanation_text(explanations[i], *result->catalog, invocation.words(), result->reuse[i]));
   }
   print_data(join(texts, "\n"));
   if (in_full < result->tests.matches) {
