@@ -34,7 +34,7 @@ def test_mistakes_in_the_operators_file_are_all_named(project, bot):
 
 def test_check_tries_the_forge_git_and_the_wrapper(project, bot):
     project.commit()
-    assert serve(project, bot, "--check", code=0).err.count("ok: ") == 3
+    assert serve(project, bot, "--check", code=0).err.count("ok: ") == 4
     bot.forge.permissions["bot"] = "read"
     bot.server.repository["clone_url"] += "-gone"
     bot.server.config["tests"]["wrapper"] = ["false"]

@@ -173,11 +173,12 @@ def test_each_kind_of_time_limit_ends_a_test(project):
 
 def test_a_floor_is_met_by_whichever_test_reports_its_metric(project):
     floor = {"test": "*", "metric": "speed", "gpu": "*", "min": 5}
-    use_ctest(project, add_test("quiet"), add_test("bench", "echo proctor-metric: speed $SPEED"), floors=[floor])
+    use_ctest(project, add_test("quiet"), add_test("bench", "echo proctor-metric: $METRIC"), floors=[floor])
     project.stage("CPU-A", "*")
-    project.run(SPEED="6")
-    assert "below the floor" in project.run(SPEED="4", code=1).tests["*"]["reason"]
-    assert "did not report speed" in project.run(SPEED="", code=1).tests["*"]["reason"]
+    project.run(METRIC="speed 6")
+    assert "below the floor" in project.run(METRIC="speed 4", code=1).tests["*"]["reason"]
+    assert "not a finite number" in project.run(METRIC="speed", code=1).tests["*"]["reason"]
+    assert "did not report speed" in project.run(METRIC="other 6", code=1).tests["*"]["reason"]
 
 
 def test_check_finds_the_waiver_of_a_test_that_is_gone(project):
