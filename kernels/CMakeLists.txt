@@ -30,14 +30,18 @@ if(PROCTOR_WERROR)
 endif()
 
 # These sources include CUDA's or NCCL's headers. They are compiled once for the GPU and once for each emulated build.
-set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu)
+set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu
+  runtime/compatibility.cu)
 set(kernels_runtime runtime/buffer.cpp runtime/device.cpp)
-set(kernels_comm comm/collectives.cpp comm/communicator.cpp)
+set(kernels_comm comm/collectives.cpp comm/communicator.cpp comm/nccl_version.cpp)
 # These sources include neither header, so they are compiled again only for the sanitizers.
 set(kernels_comm_logic comm/expert_exchange.cpp comm/placement.cpp comm/rendezvous.cpp comm/watchdog.cpp)
 foreach(sources kernels_ops kernels_runtime kernels_comm kernels_comm_logic)
   list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/)
 endforeach()
+
+add_library(kernels_host STATIC runtime/host.cpp)
+target_link_libraries(kernels_host PUBLIC kernels_options)
 
 add_library(kernels_coordination OBJECT ${kernels_comm_logic})
 target_link_libraries(kernels_coordination PUBLIC kernels_options)
@@ -54,7 +58,7 @@ add_subdirectory(emulation)
 
 if(kernels_have_cuda)
   add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime})
-  target_link_libraries(kernels_cuda PUBLIC kernels_options CUDA::cudart_static)
+  target_link_libraries(kernels_cuda PUBLIC kernels_host CUDA::cudart_static)
   # This target is left out of compile_commands.json, which already lists the same files for the emulated build.
   set_target_properties(kernels_cuda PROPERTIES
     CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)

@@ -1,5 +1,4 @@
-# Tests for one GPU. A test skips itself if kernels/runtime/features.cpp does not list the device's architecture. The
-# conditions here only keep tests that are known to skip out of a stage.
+# Tests for one GPU. Each runs on every architecture: a GPU without FP8 instructions converts in software.
 version: 0.0.1
 single_gpu:
 - condition:
@@ -16,31 +15,15 @@ single_gpu:
   - kernels/gpu::mla_float_workspace_with_kv_reuse
   - kernels/gpu::memory_patterns
   - kernels/gpu::memory_planted_bit_flips_are_caught
-- condition:
-    ranges:
-      system_gpu_count: {gte: 1}
-    terms:
-      supports_fp8: true
-  tests:
   - kernels/gpu::fp8_block_quantisation
   - kernels/gpu::fp8_rounding_ties_and_extremes
   - kernels/gpu::fp8_matvec
   - kernels/gpu::fp8_planted_wrong_scale_is_caught
-- condition:
-    ranges:
-      system_gpu_count: {gte: 1}
-      compute_capability: {gte: 9.0}
-  tests:
   - kernels/gpu::mla_fp8_one_pass
   - kernels/gpu::mla_fp8_kv_reuse_equals_one_pass
   - kernels/gpu::mla_fp8_chunked_prefill_equals_one_pass
   - kernels/gpu::mla_fp8_workspace_with_kv_reuse
   - kernels/gpu::mla_fp8_planted_small_workspace_is_caught
-- condition:
-    ranges:
-      system_gpu_count: {gte: 1}
-      compute_capability: {gte: 10.0}
-  tests:
   - kernels/gpu::nvfp4_block_quantisation
   - kernels/gpu::nvfp4_rounding_ties_and_extremes
   - kernels/gpu::nvfp4_matvec

@@ -24,9 +24,7 @@ kernels_expect(emulated passes ${all_passed} ${emulated})
 set_tests_properties(kernels.emulated PROPERTIES FAIL_REGULAR_EXPRESSION "proctor-metric")
 kernels_expect(emulated_never_counts_for_a_gpu fails "an emulated test cannot count for a stage with GPUs"
   env PROCTOR_GPUS=1 ${emulated} rmsnorm)
-kernels_expect(other_architecture_skips skips
-  "SKIPPED: NVFP4 needs one of sm_100, sm_103, sm_120, sm_121. this device is sm_90"
-  env PROCTOR_EMULATED_SM=90 ${emulated} nvfp4_matvec)
+include(Machines.cmake)
 kernels_expect(bad_watchdog_limit fails "PROCTOR_WATCHDOG_S is 'soon'"
   env PROCTOR_WATCHDOG_S=soon ${emulated} all_reduce_in_one_process)
 

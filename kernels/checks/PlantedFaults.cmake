@@ -48,6 +48,15 @@ kernels_plant(planted ops/routing.cu "weights[choice]" "weights[row * top_k]")
 kernels_expect(planted_wrong_expert_weight fails "combine of uneven traffic on rank 0"
   ${planted} expert_dispatch_and_combine_in_one_process)
 
+# These two faults spare the last repeat of a timed loop.
+kernels_plant(planted ops/memory.cu "launch(copy_kernel," "static int calls = 0; if (++calls != 2) launch(copy_kernel,")
+kernels_expect(planted_lost_copy_in_a_timed_loop fails "repeat 1: 10001 of 10001 words wrong" ${planted} memory_bandwidth)
+
+kernels_plant(planted emulation/transport.cpp "sum_of<float>(calls, summed);"
+  "sum_of<float>(calls, summed); static int sums_so_far = 0; if (++sums_so_far == 2) { sums[9] ^= 1; }")
+kernels_expect(planted_flipped_bit_in_a_timed_collective fails "repeat 1 of all_reduce on rank 0: 1 of"
+  ${planted} bus_bandwidth_in_one_process)
+
 kernels_plant(planted tests/support/launchers.cpp "rank < ranks;" "rank < ranks - 1;")
 kernels_expect(planted_missing_rank fails "the rendezvous did not finish within 0.5 s: rank 1 never arrived"
   env PROCTOR_WATCHDOG_S=0.5 ${planted} all_reduce_across_processes)

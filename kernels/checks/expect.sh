@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: expect.sh passes|skips|fails PATTERN COMMAND...
+# usage: expect.sh passes|skips|does-not-fit|fails PATTERN COMMAND...
 # Succeeds if COMMAND ends in the given way and its output matches PATTERN, an extended regular expression. Each run of
 # white space in the output counts as one space.
 set -u
@@ -19,6 +19,7 @@ printf '%s\n' "$output"
 case $status in
   0) outcome=passes ;;
   77) outcome=skips ;;
+  78) outcome=does-not-fit ;;
   *) outcome=fails ;;
 esac
 if [ "$outcome" != "$wanted" ]; then

@@ -1,5 +1,7 @@
 // Tests for the parts of the suite that use no GPU, and for the errors that the emulation must detect.
 #include <cuda_runtime.h>
+#include <nccl.h>
+#include <sched.h>
 
 #include <fstream>
 #include <latch>
@@ -9,6 +11,7 @@
 #include "comm/expert_exchange.hpp"
 #include "comm/watchdog.hpp"
 #include "emulation/launch.hpp"
+#include "runtime/host.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/launchers.hpp"
@@ -56,6 +59,23 @@ TEST_CASE("placement comes from Slurm or Open MPI") {
                       {"OMPI_COMM_WORLD_RANK", "3"},
                       {"OMPI_COMM_WORLD_SIZE", "4"},
                       {"OMPI_COMM_WORLD_LOCAL_RANK", "1"}}) == "3 of 4, local 1");
+}
+
+TEST_CASE("Proctor's placement comes before any launcher's") {
+  CHECK(placement_in({{"PROCTOR_RANK", "9"},
+                      {"PROCTOR_WORLD_SIZE", "16"},
+                      {"PROCTOR_LOCAL_RANK", "1"},
+                      {"OMPI_COMM_WORLD_RANK", "0"},
+                      {"SLURM_PROCID", "0"}}) == "9 of 16, local 1");
+}
+
+TEST_CASE("placement comes from MPICH, but not from the PMI variables of srun") {
+  CHECK(
+      placement_in({{"PMI_RANK", "3"}, {"PMI_SIZE", "4"}, {"MPI_LOCALRANKID", "1"}, {"SLURM_PROCID", "0"}}) ==
+      "3 of 4, local 1");
+  CHECK(placement_in(
+            {{"PMI_RANK", "5"}, {"SLURM_PROCID", "5"}, {"SLURM_NTASKS", "8"}, {"SLURM_LOCALID", "1"}}) ==
+        "5 of 8, local 1");
 }
 
 TEST_CASE("a bad placement names its variable") {
@@ -179,16 +199,50 @@ TEST_CASE("blocked_call", "[.]") {
   FAIL("the process should have been ended");
 }
 
-TEST_CASE("a feature is supported only on the architectures listed for it") {
-  for (const int architecture : {100, 120, 121}) {
-    for (const Feature feature : {Feature::Fp8, Feature::Nvfp4, Feature::Fp8Mla}) {
-      CHECK_FALSE(why_unsupported(feature, architecture).has_value());
-    }
+TEST_CASE("every architecture after a feature's first has it") {
+  for (const int architecture : {100, 103, 110, 120, 121, 130}) {
+    CHECK_FALSE(why_unsupported(Feature::Fp8, architecture).has_value());
+    CHECK_FALSE(why_unsupported(Feature::Nvfp4, architecture).has_value());
   }
   CHECK_FALSE(why_unsupported(Feature::Fp8, 89).has_value());
-  CHECK(why_unsupported(Feature::Fp8Mla, 89).has_value());
-  CHECK(why_unsupported(Feature::Fp8, 86).has_value());
-  CHECK(why_unsupported(Feature::Fp8, 130).has_value());
+  CHECK(why_unsupported(Feature::Fp8, 87).has_value());
+  CHECK(why_unsupported(Feature::Nvfp4, 90).value_or("") ==
+        "NVFP4 instructions need sm_100 or later; this device is sm_90");
+}
+
+TEST_CASE("a thread that was bound to one core gets the others back") {
+  cpu_set_t before;
+  cpu_set_t one;
+  cpu_set_t after;
+  REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+  CHECK(is_bound_to_one_core());
+  unbind_from_cores();
+  REQUIRE(sched_getaffinity(0, sizeof after, &after) == 0);
+  CHECK(CPU_COUNT(&after) >= CPU_COUNT(&before));
+}
+
+TEST_CASE("the emulated NCCL refuses an empty group, and a second message for a peer") {
+  ncclGroupStart();
+  CHECK(ncclGroupEnd() == ncclInvalidUsage);
+
+  const Buffer<float> buffer(4);
+  Communicator comm(2, watchdog_limit());
+  const auto send_twice = [&](const RankContext& context) {
+    send(context, 1, buffer.data(), 1);
+    send(context, 1, buffer.data(), 3);
+  };
+  CHECK_THROWS_WITH(comm.run("send", send_twice),
+                    StartsWith("ncclSend failed: invalid usage (several messages"));
+}
+
+TEST_CASE("a communicator keeps the current device when it finishes or aborts") {
+  Communicator(3, watchdog_limit()).finish();
+  CHECK(current_device() == 0);
+  { const Communicator aborted(3, watchdog_limit()); }
+  CHECK(current_device() == 0);
 }
 
 TEST_CASE("a metric line holds the name, a finite value and the unit") {

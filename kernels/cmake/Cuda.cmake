@@ -1,9 +1,8 @@
 # Sets kernels_have_cuda, kernels_architectures, and kernels_have_nccl with the target kernels_nccl_library.
 set(PROCTOR_CUDA AUTO CACHE STRING "Build the GPU tests: AUTO (if nvcc is found), ON or OFF")
 set_property(CACHE PROCTOR_CUDA PROPERTY STRINGS AUTO ON OFF)
-set(PROCTOR_CUDA_ARCHITECTURES "" CACHE STRING "Empty for this machine's GPUs, all, or a list such as 90;100")
+set(PROCTOR_CUDA_ARCHITECTURES "" CACHE STRING "native (or empty), all, or a list such as 90;100")
 
-set(kernels_all_architectures 80 86 89 90 100 120 121)
 set(kernels_have_cuda OFF)
 set(kernels_have_nccl OFF)
 
@@ -11,17 +10,24 @@ function(kernels_choose_architectures result)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" known "${listing}")
 
-  if(PROCTOR_CUDA_ARCHITECTURES STREQUAL "all")
-    set(wanted ${kernels_all_architectures})
-  elseif(PROCTOR_CUDA_ARCHITECTURES)
-    set(wanted ${PROCTOR_CUDA_ARCHITECTURES})
-  else()
+  if(PROCTOR_CUDA_ARCHITECTURES MATCHES "^(|native|all)$")
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                     OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 30)
     string(REGEX MATCHALL "[0-9]+\\.[0-9]" wanted "${capabilities}")
     string(REPLACE "." "" wanted "${wanted}")
-    list(REMOVE_DUPLICATES wanted)
+  else()
+    set(wanted ${PROCTOR_CUDA_ARCHITECTURES})
   endif()
+  if(PROCTOR_CUDA_ARCHITECTURES STREQUAL "all")
+    # This asks nvcc, so that a new toolkit brings its new chips. CUDA 13 has dropped those before sm_75.
+    foreach(architecture IN LISTS known)
+      if(architecture GREATER_EQUAL 75)
+        list(APPEND wanted ${architecture})
+      endif()
+    endforeach()
+  endif()
+  list(REMOVE_DUPLICATES wanted)
+  list(SORT wanted COMPARE NATURAL)
 
   set(chosen "")
   foreach(architecture IN LISTS wanted)
@@ -34,8 +40,8 @@ function(kernels_choose_architectures result)
     endif()
   endforeach()
   if(NOT chosen)
-    # Fall back to the oldest architecture. The driver can compile its PTX for any of the later ones.
-    list(GET kernels_all_architectures 0 chosen)
+    # The driver can compile this PTX for any later chip. The FP8 tests refuse it where it would skip the hardware.
+    set(chosen 80)
   endif()
   set(${result} ${chosen} PARENT_SCOPE)
 endfunction()

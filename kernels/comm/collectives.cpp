@@ -11,7 +11,7 @@ constexpr cudaStream_t k_default_stream = nullptr;
 
 void all_reduce(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {
   if (sums.size() > 0) {
-    check(ncclAllReduce(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, context.handle,
+    check(ncclAllReduce(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, join_group(context),
                         k_default_stream),
           "ncclAllReduce");
   }
@@ -19,7 +19,7 @@ void all_reduce(const RankContext& context, const Buffer<float>& input, const Bu
 
 void reduce_scatter(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {
   if (sums.size() > 0) {
-    check(ncclReduceScatter(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, context.handle,
+    check(ncclReduceScatter(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, join_group(context),
                             k_default_stream),
           "ncclReduceScatter");
   }
@@ -27,7 +27,7 @@ void reduce_scatter(const RankContext& context, const Buffer<float>& input, cons
 
 void all_gather(const RankContext& context, const DeviceMemory& input, const DeviceMemory& output) {
   if (input.bytes() > 0) {
-    check(ncclAllGather(input.data(), output.data(), input.bytes(), ncclUint8, context.handle,
+    check(ncclAllGather(input.data(), output.data(), input.bytes(), ncclUint8, join_group(context),
                         k_default_stream),
           "ncclAllGather");
   }
@@ -35,7 +35,7 @@ void all_gather(const RankContext& context, const DeviceMemory& input, const Dev
 
 void broadcast(const RankContext& context, int root, const DeviceMemory& input, const DeviceMemory& output) {
   if (output.bytes() > 0) {
-    check(ncclBroadcast(input.data(), output.data(), output.bytes(), ncclUint8, root, context.handle,
+    check(ncclBroadcast(input.data(), output.data(), output.bytes(), ncclUint8, root, join_group(context),
                         k_default_stream),
           "ncclBroadcast");
   }
@@ -43,13 +43,13 @@ void broadcast(const RankContext& context, int root, const DeviceMemory& input, 
 
 void send(const RankContext& context, int peer, const float* data, std::size_t count) {
   if (count > 0) {
-    check(ncclSend(data, count, ncclFloat, peer, context.handle, k_default_stream), "ncclSend");
+    check(ncclSend(data, count, ncclFloat, peer, join_group(context), k_default_stream), "ncclSend");
   }
 }
 
 void receive(const RankContext& context, int peer, float* data, std::size_t count) {
   if (count > 0) {
-    check(ncclRecv(data, count, ncclFloat, peer, context.handle, k_default_stream), "ncclRecv");
+    check(ncclRecv(data, count, ncclFloat, peer, join_group(context), k_default_stream), "ncclRecv");
   }
 }
 

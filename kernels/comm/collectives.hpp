@@ -16,7 +16,8 @@ void reduce_scatter(const RankContext& context, const Buffer<float>& input, cons
 void all_gather(const RankContext& context, const DeviceMemory& input, const DeviceMemory& output);
 void broadcast(const RankContext& context, int root, const DeviceMemory& input, const DeviceMemory& output);
 
-// Between two ranks, sends are matched with receives in the order of the calls.
+// In one group, a rank may send one message to each peer and receive one from each. Hundreds of uneven
+// messages in a group are reported to hang NCCL before 2.29.7.
 void send(const RankContext& context, int peer, const float* data, std::size_t count);
 void receive(const RankContext& context, int peer, float* data, std::size_t count);
 

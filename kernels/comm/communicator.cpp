@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "comm/nccl_check.hpp"
+#include "comm/nccl_version.hpp"
 #include "comm/watchdog.hpp"
 #include "runtime/device.hpp"
 
@@ -26,6 +27,13 @@ std::string name_ranks(const std::vector<int>& ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + names;
 }
 
+// NCCL keeps a group's state for each thread.
+thread_local bool group_is_open = false;
+
+ncclResult_t end_group() {
+  return std::exchange(group_is_open, false) ? ncclGroupEnd() : ncclSuccess;
+}
+
 std::string new_id() {
   ncclUniqueId id{};
   check(ncclGetUniqueId(&id), "ncclGetUniqueId");
@@ -33,6 +41,14 @@ std::string new_id() {
 }
 
 }  // namespace
+
+ncclComm* join_group(const RankContext& context) {
+  if (!group_is_open) {
+    check(ncclGroupStart(), "ncclGroupStart");
+    group_is_open = true;
+  }
+  return context.handle;
+}
 
 Communicator::Communicator(int ranks, Seconds limit) : m_ranks(ranks), m_limit(limit) {
   for (int rank = 0; rank < ranks; ++rank) {
@@ -59,6 +75,7 @@ Communicator::~Communicator() {
 }
 
 void Communicator::connect(const std::string& id) {
+  require_supported_nccl();
   ncclUniqueId unique_id{};
   if (id.size() != sizeof unique_id) {
     throw std::runtime_error("the rendezvous file holds no NCCL id");
@@ -70,6 +87,7 @@ void Communicator::connect(const std::string& id) {
   enter("NCCL initialisation");
   supervise("NCCL initialisation", [&](const Watchdog& watchdog) {
     issue(watchdog, [&](const RankContext& context) {
+      join_group(context);
       check(ncclCommInitRankConfig(&m_contexts[context.index].handle, m_ranks, unique_id, context.rank,
                                    &config),
             "ncclCommInitRankConfig");
@@ -85,15 +103,18 @@ void Communicator::run(const std::string& operation, const Enqueue& enqueue) {
   });
 }
 
-Seconds Communicator::time(const std::string& operation, int repeats, const Enqueue& enqueue) {
+Seconds Communicator::time(const std::string& operation, int repeats, const EnqueueRepeat& enqueue) {
   Seconds mean{};
   enter(operation);
   supervise(operation, [&](const Watchdog& watchdog) {
-    issue(watchdog, enqueue);
+    const auto issue_repeat = [&](int repeat) {
+      issue(watchdog, [&](const RankContext& context) { enqueue(context, repeat); });
+    };
+    issue_repeat(0);
     await_devices(watchdog);
     const Stopwatch stopwatch;
-    for (int i = 0; i < repeats; ++i) {
-      issue(watchdog, enqueue);
+    for (int repeat = 1; repeat <= repeats; ++repeat) {
+      issue_repeat(repeat);
     }
     await_devices(watchdog);
     mean = stopwatch.elapsed() / repeats;
@@ -104,9 +125,11 @@ Seconds Communicator::time(const std::string& operation, int repeats, const Enqu
 void Communicator::finish() {
   enter("NCCL shutdown");
   supervise("NCCL shutdown", [&](const Watchdog& watchdog) {
-    issue(watchdog,
-          [](const RankContext& context) { check(ncclCommFinalize(context.handle), "ncclCommFinalize"); });
+    issue(watchdog, [](const RankContext& context) {
+      check(ncclCommFinalize(join_group(context)), "ncclCommFinalize");
+    });
     for (RankContext& context : m_contexts) {
+      const DeviceScope scope(context.device);  // before 2.27.6, NCCL can change the current device here
       check(ncclCommDestroy(std::exchange(context.handle, nullptr)), "ncclCommDestroy");
     }
   });
@@ -133,17 +156,16 @@ void Communicator::enter(const std::string& operation) {
 // While a communicator's state is ncclInProgress, its work may not be on the stream yet and it accepts no
 // other call. This function therefore waits for that state to end.
 void Communicator::issue(const Watchdog& watchdog, const Enqueue& enqueue) {
-  check(ncclGroupStart(), "ncclGroupStart");
   try {
     for (const RankContext& context : m_contexts) {
       const DeviceScope scope(context.device);
       enqueue(context);
     }
   } catch (...) {
-    ncclGroupEnd();
+    end_group();
     throw;
   }
-  check(ncclGroupEnd(), "ncclGroupEnd");
+  check(end_group(), "ncclGroupEnd");
   watchdog.wait_until([&] { return communicators_ready(); }, k_device_poll);
 }
 
@@ -168,23 +190,25 @@ void Communicator::supervise(const std::string& operation, const std::function<s
   }
 }
 
-// One rank's ncclCommAbort may wait for the other ranks of the node, so the ranks of this process abort
-// concurrently.
+// The ranks abort one after another, on the thread that issued their groups, because before NCCL 2.27 an
+// abort resets that thread's state without a lock. None waits for the next: the last abort of a process frees
+// them all.
 void Communicator::abort(const std::string& cause) {
   if (std::exchange(m_closed, true)) {
     return;
   }
   const Watchdog watchdog("ncclCommAbort", k_blocked_call, Seconds(0),
                           [&] { return "it was called because " + cause; });
-  std::vector<std::jthread> aborts;
+  // This does not use DeviceScope, which can throw, because the destructor gets here too.
+  int previous = 0;
+  cudaGetDevice(&previous);
   for (RankContext& context : m_contexts) {
     if (context.handle != nullptr) {
-      aborts.emplace_back([device = context.device, handle = std::exchange(context.handle, nullptr)] {
-        cudaSetDevice(device);
-        ncclCommAbort(handle);
-      });
+      cudaSetDevice(context.device);
+      ncclCommAbort(std::exchange(context.handle, nullptr));
     }
   }
+  cudaSetDevice(previous);
 }
 
 bool Communicator::communicators_ready() const {

@@ -20,16 +20,21 @@ struct RankContext {
   std::size_t index;  // in Communicator::contexts()
   int rank;
   int device;
-  ncclComm* handle;
+  ncclComm* handle;  // pass it to NCCL only through `join_group`
 };
+
+// Returns the handle for an NCCL call in Communicator::run or `time`, and opens the group if this is its
+// first call. A group is opened no sooner, because an empty one can crash NCCL 2.23 to 2.26.
+ncclComm* join_group(const RankContext& context);
 
 // One NCCL communicator, with a handle for each rank that this process runs. A watchdog limits every wait. If
 // an operation fails or exceeds the limit, the communicator is aborted and a std::runtime_error names the
-// ranks at fault. The object cannot be used after that.
+// ranks at fault. The object cannot be used after that. Only the thread that created it may use it.
 class Communicator {
  public:
   // Makes the NCCL calls of one rank, while that rank's device is current. It may only queue work.
   using Enqueue = std::function<void(const RankContext&)>;
+  using EnqueueRepeat = std::function<void(const RankContext&, int repeat)>;
 
   // Runs every rank in this process, with rank i on device i.
   Communicator(int ranks, Seconds limit);
@@ -47,9 +52,10 @@ class Communicator {
   // Makes the calls of all this process's ranks as one NCCL group, and waits until the devices have completed
   // them.
   void run(const std::string& operation, const Enqueue& enqueue);
-  // Runs the operation once to warm up and to synchronise the ranks, then returns the mean time of `repeats`
-  // more runs.
-  Seconds time(const std::string& operation, int repeats, const Enqueue& enqueue);
+  // Runs repeat 0 to warm up and to synchronise the ranks. Then it queues repeats 1 to `repeats` without
+  // waiting for the devices between them, and returns their mean time. Give each repeat its own output, and
+  // check all.
+  Seconds time(const std::string& operation, int repeats, const EnqueueRepeat& enqueue);
   void finish();
 
  private:

@@ -34,22 +34,26 @@ class ExpertExchange {
   Buffers combine(const Buffers& expert_outputs, const Buffers& weights);
 
  private:
-  // Consecutive rows that go to, or come from, one rank.
-  struct Segment {
-    int peer;
-    std::size_t rows;
-  };
-
+  // A rank sends each peer one message, whose rows are sorted by expert and then by token. A slot is a row's
+  // index among all the rows that a rank sends in the dispatch, and an arrival is its index among those
+  // received.
   struct Route {
-    Buffer<std::uint32_t> token_of_slot;  // a slot is a row's index after sorting by expert
+    Buffer<std::uint32_t> token_of_slot;
     Buffer<std::uint32_t> slot_of_choice;
-    std::vector<Segment> token_side;
-    std::vector<Segment> expert_side;
+    std::vector<std::size_t> token_side;      // the number of rows for each peer's experts
+    std::vector<std::size_t> expert_side{};   // the number of rows from each peer's tokens
+    Buffer<std::uint32_t> arrival_of_row{0};  // a row is in the order that `dispatch` returns
+    Buffer<std::uint32_t> row_of_arrival{0};
   };
 
-  using Side = std::vector<Segment> Route::*;
+  using Side = std::vector<std::size_t> Route::*;
+  using Order = Buffer<std::uint32_t> Route::*;
+  using Counts = std::vector<std::uint64_t>;
 
-  void exchange_counts();
+  Route route_tokens(const std::vector<std::uint32_t>& chosen, const Counts& counts) const;
+  std::vector<Counts> exchange_counts(const std::vector<Counts>& counts);
+  void route_arrivals(const RankContext& context, const Counts& all_counts);
+  Buffers gather(const Buffers& rows, Order order) const;
   Buffers exchange(const std::string& operation, const Buffers& rows, Side from, Side to);
 
   Communicator& m_comm;

@@ -36,10 +36,18 @@ Placement read_from(const Environment& environment, const char* rank, const char
 }  // namespace
 
 std::optional<Placement> read_placement(const Environment& environment) {
+  // Proctor sets these under any launcher, and the launcher's own may be left over from an enclosing job.
+  if (environment("PROCTOR_RANK") != nullptr) {
+    return read_from(environment, "PROCTOR_RANK", "PROCTOR_WORLD_SIZE", "PROCTOR_LOCAL_RANK");
+  }
   // Under mpirun in a Slurm job, Slurm's variables describe mpirun's daemons and not the ranks.
   if (environment("OMPI_COMM_WORLD_RANK") != nullptr) {
     return read_from(environment, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
                      "OMPI_COMM_WORLD_LOCAL_RANK");
+  }
+  // This tests the local rank, because srun can set PMI_RANK too.
+  if (environment("MPI_LOCALRANKID") != nullptr) {
+    return read_from(environment, "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID");
   }
   if (environment("SLURM_PROCID") != nullptr) {
     const char* ranks =

@@ -14,7 +14,7 @@ struct Placement {
 
 using Environment = std::function<const char*(const char* name)>;
 
-// Reads Open MPI's variables, or else Slurm's. Returns nothing if neither started this process. Throws
+// Reads Proctor's variables, or else Open MPI's, MPICH's or Slurm's. Returns nothing if none are set. Throws
 // std::runtime_error if the variables are incomplete or out of range.
 std::optional<Placement> read_placement(const Environment& environment);
 

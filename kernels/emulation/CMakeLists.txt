@@ -2,7 +2,8 @@
 set_source_files_properties(${kernels_ops} PROPERTIES LANGUAGE CXX)
 
 # All emulated builds share this library, and sanitizers never instrument it.
-add_library(kernels_fibers STATIC fiber.cpp grid.cpp)
+add_library(kernels_fibers STATIC fiber.cpp grid.cpp platform.cpp)
+target_include_directories(kernels_fibers BEFORE PRIVATE include)
 target_link_libraries(kernels_fibers PUBLIC kernels_options)
 
 function(kernels_add_emulation name)
@@ -10,7 +11,7 @@ function(kernels_add_emulation name)
     cuda_runtime.cpp transport.cpp nccl.cpp ${kernels_ops} ${kernels_runtime} ${kernels_comm} ${ARGN})
   # Compilers search these before any CUDA headers in CPATH or the system's folders.
   target_include_directories(${name} BEFORE PUBLIC include)
-  target_link_libraries(${name} PUBLIC kernels_fibers)
+  target_link_libraries(${name} PUBLIC kernels_fibers kernels_host)
 endfunction()
 
 kernels_add_emulation(kernels_emulation $<TARGET_OBJECTS:kernels_coordination>)

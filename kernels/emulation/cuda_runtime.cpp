@@ -12,12 +12,13 @@
 
 #include "emulation/launch.hpp"
 #include "emulation/machine.hpp"
+#include "emulation/platform.hpp"
+#include "runtime/host.hpp"
 
 namespace kernels::emulation {
 namespace {
 
 constexpr int k_devices = 8;
-constexpr int k_default_architecture = 121;
 constexpr std::size_t k_allocation_alignment = 256;
 // cudaMemGetInfo reports this value, and the memory test takes its size from it. Allocations are not limited
 // to it.
@@ -41,11 +42,6 @@ cudaError_t fail(cudaError_t error) {
 
 bool exists(int device) {
   return device >= 0 && device < k_devices;
-}
-
-int architecture() {
-  const char* text = std::getenv("PROCTOR_EMULATED_SM");
-  return text != nullptr ? std::atoi(text) : k_default_architecture;
 }
 
 cudaError_t query(int index) {
@@ -96,7 +92,7 @@ struct ErrorText {
 };
 
 // In the order of cudaError_t.
-constexpr std::array<ErrorText, 9> k_error_texts{{
+constexpr std::array<ErrorText, 14> k_error_texts{{
     {"cudaSuccess", "no error"},
     {"cudaErrorInvalidValue", "the range is outside the emulated device's allocations"},
     {"cudaErrorMemoryAllocation", "the host is out of memory"},
@@ -106,6 +102,11 @@ constexpr std::array<ErrorText, 9> k_error_texts{{
     {"cudaErrorIllegalAddress", "a kernel was given a pointer outside its device"},
     {"cudaErrorPeerAccessAlreadyEnabled", "peer access was enabled before"},
     {"cudaErrorLaunchFailure", "some threads never reached a barrier or shuffle that others wait at"},
+    {"cudaErrorInsufficientDriver", "the emulated driver cannot serve this runtime"},
+    {"cudaErrorCallRequiresNewerDriver", "the emulated driver lacks this call"},
+    {"cudaErrorUnsupportedPtxVersion", "the emulated driver cannot compile this toolkit's PTX"},
+    {"cudaErrorNoKernelImageForDevice", "the build has no code for the emulated architecture"},
+    {"cudaErrorInvalidDeviceFunction", "the build has no such kernel"},
 }};
 
 }  // namespace
@@ -136,6 +137,10 @@ void launch_grid(unsigned blocks, unsigned threads, std::initializer_list<const 
                  std::function<void()> thread_body) {
   if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > k_max_block_threads) {
     fail(cudaErrorInvalidConfiguration);
+    return;
+  }
+  if (const cudaError_t error = load_code().error; error != cudaSuccess) {
+    fail(error);
     return;
   }
   const auto lock = lock_machine();
@@ -170,7 +175,26 @@ cudaError_t cudaGetLastError() {
   return std::exchange(emu::last_error, cudaSuccess);
 }
 
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = emu::driver_version();
+  return cudaSuccess;
+}
+
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  *version = emu::toolkit_version();
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, void (* /*kernel*/)()) {
+  const emu::LoadedCode code = emu::load_code();
+  attributes->ptxVersion = code.architecture;
+  return code.error == cudaSuccess ? cudaSuccess : emu::fail(code.error);
+}
+
 cudaError_t cudaGetDeviceCount(int* count) {
+  if (!emu::driver_serves_runtime()) {
+    return emu::fail(cudaErrorInsufficientDriver);
+  }
   *count = emu::k_devices;
   return cudaSuccess;
 }
@@ -199,7 +223,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
       *value = 1;  // with a small grid, even small shapes need several iterations of a grid-stride loop
       break;
     case cudaDevAttrIntegrated:
-      *value = 0;
+      *value = emu::unified_meminfo() != nullptr ? 1 : 0;
       break;
     case cudaDevAttrComputeCapabilityMajor:
       *value = emu::architecture() / 10;
@@ -230,6 +254,10 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
 
 cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
   *free_bytes = *total_bytes = emu::k_free_bytes;
+  if (const char* meminfo = emu::unified_meminfo()) {
+    *free_bytes = kernels::read_meminfo(meminfo, "MemFree");  // as on a GB10, without the page cache
+    *total_bytes = kernels::read_meminfo(meminfo, "MemTotal");
+  }
   return cudaSuccess;
 }
 

@@ -1,13 +1,17 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "emulation/machine.hpp"
+#include "emulation/platform.hpp"
 #include "emulation/transport.hpp"
 
 namespace {
@@ -35,6 +39,7 @@ struct ncclComm {
   // A group's calls reach the stream only when the caller next asks for the communicator's state.
   std::vector<std::shared_ptr<Call>> unlaunched{};
   bool grouping = false;
+  std::thread::id issuer = std::this_thread::get_id();  // of its last group
 };
 
 namespace {
@@ -42,6 +47,7 @@ namespace {
 std::uint64_t last_id = 0;
 std::map<std::uint64_t, std::weak_ptr<World>> worlds;
 thread_local bool in_group = false;
+thread_local bool group_is_empty = true;
 thread_local std::vector<ncclComm*> grouped;
 thread_local const char* last_error = "";
 
@@ -60,15 +66,27 @@ ncclResult_t join_group(ncclComm* comm) {
   if (comm == nullptr || !in_group) {
     return fail(ncclInvalidUsage, "a call needs a communicator and a group");
   }
+  group_is_empty = false;
   if (!comm->grouping) {
     if (awaits_other_ranks(*comm) || !comm->unlaunched.empty() ||
         comm->world->finalized.contains(comm->rank)) {
       return fail(ncclInvalidUsage, "the communicator is still in progress, or finalized");
     }
     comm->grouping = true;
+    comm->issuer = std::this_thread::get_id();
     grouped.push_back(comm);
   }
   return ncclSuccess;
+}
+
+std::size_t size_of(ncclDataType_t type) {
+  return type == ncclFloat ? sizeof(float) : type == ncclBfloat16 ? sizeof(std::uint16_t) : 1;
+}
+
+bool repeats_a_message(const ncclComm& comm, Call::Kind kind, int peer) {
+  return (kind == Call::Kind::Send || kind == Call::Kind::Receive) &&
+         std::any_of(comm.unlaunched.begin(), comm.unlaunched.end(),
+                     [&](const auto& call) { return call->kind == kind && call->peer == peer; });
 }
 
 ncclResult_t add_call(ncclComm* comm, Call::Kind kind, const void* from, void* to, std::size_t count,
@@ -78,7 +96,7 @@ ncclResult_t add_call(ncclComm* comm, Call::Kind kind, const void* from, void* t
     return result;
   }
   const int ranks = comm->world->ranks;
-  const std::size_t bytes = count * (type == ncclFloat ? sizeof(float) : 1);
+  const std::size_t bytes = count * size_of(type);
   const std::size_t read =
       kind == Call::Kind::Receive ? 0 : bytes * (kind == Call::Kind::ReduceScatter ? ranks : 1);
   const std::size_t written =
@@ -89,7 +107,10 @@ ncclResult_t add_call(ncclComm* comm, Call::Kind kind, const void* from, void* t
   if (peer < 0 || peer >= ranks) {
     return fail(ncclInvalidArgument, "no such rank");
   }
-  comm->unlaunched.push_back(std::make_shared<Call>(Call{kind, from, to, bytes, peer}));
+  if (repeats_a_message(*comm, kind, peer)) {
+    return fail(ncclInvalidUsage, "several messages for one peer in a group can hang NCCL before 2.29.7");
+  }
+  comm->unlaunched.push_back(std::make_shared<Call>(Call{kind, from, to, bytes, peer, type == ncclBfloat16}));
   return ncclSuccess;
 }
 
@@ -125,6 +146,11 @@ const char* ncclGetLastError(ncclComm_t /*comm*/) {
   return last_error;
 }
 
+ncclResult_t ncclGetVersion(int* version) {
+  *version = emu::nccl_library_version();
+  return ncclSuccess;
+}
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   const auto lock = emu::lock_machine();
   id->number = ++last_id;
@@ -135,6 +161,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
   const auto lock = emu::lock_machine();
+  group_is_empty = false;
   if (config->blocking != 0 || !worlds.contains(id.number) || rank < 0 || rank >= ranks) {
     return fail(ncclInvalidArgument, "a blocking communicator, an unknown id, or a rank out of range");
   }
@@ -176,13 +203,21 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   const auto lock = emu::lock_machine();
   const std::unique_ptr<ncclComm> owned(comm);
+  cudaSetDevice(comm->device);  // like ncclCommAbort, it can change the current device before NCCL 2.27.6
   return std::ssize(comm->world->finalized) == comm->world->ranks
              ? ncclSuccess
              : fail(ncclInvalidUsage, "destroyed before every rank had finalized");
 }
 
+// Before NCCL 2.27, the state of a group is local to the thread that issued it, and an abort resets that
+// state without a lock.
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   const auto lock = emu::lock_machine();
+  if (comm->issuer != std::this_thread::get_id()) {
+    std::fputs("ncclCommAbort on another thread than the last group's races before NCCL 2.27\n", stderr);
+    std::_Exit(EXIT_FAILURE);
+  }
+  cudaSetDevice(comm->device);
   *comm->aborted = true;
   comm->world->transport.disconnect();
   delete comm;
@@ -190,6 +225,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 }
 
 ncclResult_t ncclGroupStart() {
+  group_is_empty = true;
   return std::exchange(in_group, true) ? fail(ncclInvalidUsage, "groups do not nest here") : ncclSuccess;
 }
 
@@ -198,7 +234,11 @@ ncclResult_t ncclGroupEnd() {
   for (ncclComm* comm : std::exchange(grouped, {})) {
     comm->grouping = false;
   }
-  return std::exchange(in_group, false) ? ncclInProgress : fail(ncclInvalidUsage, "no group is open");
+  if (!std::exchange(in_group, false)) {
+    return fail(ncclInvalidUsage, "no group is open");
+  }
+  return group_is_empty ? fail(ncclInvalidUsage, "an empty group can crash NCCL 2.23 to 2.26")
+                        : ncclInProgress;
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, std::size_t count, ncclDataType_t type,

@@ -1,5 +1,7 @@
 #include "emulation/transport.hpp"
 
+#include <bit>
+#include <cstdint>
 #include <cstring>
 
 namespace kernels::emulation {
@@ -7,22 +9,36 @@ namespace {
 
 using Kind = Call::Kind;
 
-std::vector<float> sum_of(const std::vector<Call*>& calls, std::size_t bytes) {
-  std::vector<float> sums(bytes / sizeof(float));
+float add(float a, float b) {
+  return a + b;
+}
+
+// Adds two bfloat16 numbers, and rounds to nearest with ties to even.
+std::uint16_t add(std::uint16_t a, std::uint16_t b) {
+  const auto widen = [](std::uint32_t code) { return std::bit_cast<float>(code << 16); };
+  const auto bits = std::bit_cast<std::uint32_t>(widen(a) + widen(b));
+  return static_cast<std::uint16_t>((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+template <class Number>
+std::vector<char> sum_of(const std::vector<Call*>& calls, std::size_t bytes) {
+  std::vector<Number> sums(bytes / sizeof(Number));
   for (const Call* call : calls) {
     for (std::size_t i = 0; i < sums.size(); ++i) {
-      sums[i] += static_cast<const float*>(call->from)[i];
+      sums[i] = add(sums[i], static_cast<const Number*>(call->from)[i]);
     }
   }
-  return sums;
+  const auto* first = reinterpret_cast<const char*>(sums.data());
+  return {first, first + bytes};
 }
 
 void execute(const std::vector<Call*>& calls) {
   const Call& first = *calls.front();
   const std::size_t bytes = first.bytes;
-  std::vector<float> sums;
+  std::vector<char> sums;
   if (first.kind == Kind::AllReduce || first.kind == Kind::ReduceScatter) {
-    sums = sum_of(calls, first.kind == Kind::AllReduce ? bytes : bytes * calls.size());
+    const std::size_t summed = first.kind == Kind::AllReduce ? bytes : bytes * calls.size();
+    sums = first.bfloat16 ? sum_of<std::uint16_t>(calls, summed) : sum_of<float>(calls, summed);
   }
   for (std::size_t rank = 0; rank < calls.size(); ++rank) {
     auto* to = static_cast<char*>(calls[rank]->to);
@@ -33,8 +49,7 @@ void execute(const std::vector<Call*>& calls) {
     } else if (first.kind == Kind::Broadcast) {
       std::memmove(to, calls[first.peer]->from, bytes);
     } else {
-      std::memcpy(to, sums.data() + (first.kind == Kind::ReduceScatter ? rank * bytes / sizeof(float) : 0),
-                  bytes);
+      std::memcpy(to, sums.data() + (first.kind == Kind::ReduceScatter ? rank * bytes : 0), bytes);
     }
     calls[rank]->done = true;
   }
@@ -70,7 +85,8 @@ void Transport::match_collective() {
     calls.push_back(queue.front().get());
   }
   for (const Call* call : calls) {
-    if (call->kind != calls[0]->kind || call->bytes != calls[0]->bytes || call->peer != calls[0]->peer) {
+    if (call->kind != calls[0]->kind || call->bytes != calls[0]->bytes || call->peer != calls[0]->peer ||
+        call->bfloat16 != calls[0]->bfloat16) {
       return mismatch();
     }
   }

@@ -7,7 +7,7 @@
 
 namespace kernels::emulation {
 
-// One rank's part in an operation. Reductions are sums of floats.
+// One rank's part in an operation. Reductions are sums of floats, or of bfloat16 numbers.
 struct Call {
   enum class Kind { AllReduce, ReduceScatter, AllGather, Broadcast, Send, Receive };
 
@@ -16,6 +16,7 @@ struct Call {
   void* to;
   std::size_t bytes;  // of one rank's share
   int peer;           // the other rank, or the root of a broadcast
+  bool bfloat16;
   bool done = false;
 };
 

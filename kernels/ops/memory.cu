@@ -36,17 +36,34 @@ __global__ void write_kernel(std::uint64_t* words, std::size_t count, Pattern pa
   }
 }
 
-__global__ void check_kernel(const std::uint64_t* words, std::size_t count, Pattern pattern,
+// These two give the pair of words that belongs at an index.
+struct FromPattern {
+  Pattern pattern;
+  __device__ WordPair operator()(std::size_t at, std::size_t /*count*/) const {
+    return {word_at(pattern, at), word_at(pattern, at + 1)};
+  }
+};
+
+struct FromMemory {
+  const std::uint64_t* words;
+  __device__ WordPair operator()(std::size_t at, std::size_t count) const {
+    return load_pair(words, at, count);
+  }
+};
+
+template <class Expected>
+__global__ void check_kernel(const std::uint64_t* words, std::size_t count, Expected expected,
                              PatternErrors* errors) {
   // Each thread counts its errors locally, so that entirely bad memory does not cause billions of atomic
   // operations.
   PatternErrors own{0, ULLONG_MAX};
   for (std::size_t at = 2 * first_item(Per::Thread); at < count; at += 2 * item_stride(Per::Thread)) {
     const WordPair pair = load_pair(words, at, count);
-    if (pair.x != word_at(pattern, at) && own.wrong_words++ == 0) {
+    const WordPair wanted = expected(at, count);
+    if (pair.x != wanted.x && own.wrong_words++ == 0) {
       own.first_word = at;
     }
-    if (at + 1 < count && pair.y != word_at(pattern, at + 1) && own.wrong_words++ == 0) {
+    if (at + 1 < count && pair.y != wanted.y && own.wrong_words++ == 0) {
       own.first_word = at + 1;
     }
   }
@@ -54,6 +71,13 @@ __global__ void check_kernel(const std::uint64_t* words, std::size_t count, Patt
     atomicAdd(&errors->wrong_words, own.wrong_words);
     atomicMin(&errors->first_word, own.first_word);
   }
+}
+
+template <class Expected>
+PatternErrors check_words(const std::uint64_t* words, std::size_t count, Expected expected) {
+  const Buffer<PatternErrors> errors(std::vector<PatternErrors>{{0, ULLONG_MAX}});
+  launch(check_kernel<Expected>, pairs_in(count), Per::Thread, words, count, expected, errors.data());
+  return errors.download().front();
 }
 
 __global__ void copy_kernel(const std::uint64_t* from, std::size_t count, std::uint64_t* to) {
@@ -69,9 +93,11 @@ void write_pattern(std::uint64_t* words, std::size_t count, Pattern pattern) {
 }
 
 PatternErrors check_pattern(const std::uint64_t* words, std::size_t count, Pattern pattern) {
-  const Buffer<PatternErrors> errors(std::vector<PatternErrors>{{0, ULLONG_MAX}});
-  launch(check_kernel, pairs_in(count), Per::Thread, words, count, pattern, errors.data());
-  return errors.download().front();
+  return check_words(words, count, FromPattern{pattern});
+}
+
+PatternErrors compare_words(const std::uint64_t* words, const std::uint64_t* expected, std::size_t count) {
+  return check_words(words, count, FromMemory{expected});
 }
 
 void copy_words(const std::uint64_t* from, std::size_t count, std::uint64_t* to) {

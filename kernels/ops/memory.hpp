@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+
+#include "runtime/buffer.hpp"
 
 namespace kernels {
 
@@ -17,9 +20,22 @@ struct PatternErrors {
   unsigned long long first_word;  // meaningless if none is wrong
 };
 
+// Returns an empty string if none of the `count` words is wrong.
+inline std::string describe(const PatternErrors& errors, std::size_t count) {
+  return errors.wrong_words == 0 ? ""
+                                 : std::to_string(errors.wrong_words) + " of " + std::to_string(count) +
+                                       " words wrong; the first is word " + std::to_string(errors.first_word);
+}
+
+inline std::uint64_t* words_of(const DeviceMemory& memory) {
+  return reinterpret_cast<std::uint64_t*>(memory.data());
+}
+
 void write_pattern(std::uint64_t* words, std::size_t count, Pattern pattern);
 // Waits for the result.
 PatternErrors check_pattern(const std::uint64_t* words, std::size_t count, Pattern pattern);
+// Waits for the result.
+PatternErrors compare_words(const std::uint64_t* words, const std::uint64_t* expected, std::size_t count);
 void copy_words(const std::uint64_t* from, std::size_t count, std::uint64_t* to);
 
 }  // namespace kernels

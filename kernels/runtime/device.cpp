@@ -1,8 +1,15 @@
 #include "runtime/device.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "runtime/check.hpp"
+#include "runtime/compatibility.hpp"
+#include "runtime/host.hpp"
+
+#ifdef KERNELS_EMULATED
+#include "emulation/platform.hpp"
+#endif
 
 namespace kernels {
 namespace {
@@ -13,14 +20,55 @@ int attribute(cudaDeviceAttr which) {
   return value;
 }
 
+const char* meminfo_path() {
+#ifdef KERNELS_EMULATED
+  return emulation::unified_meminfo();
+#else
+  return "/proc/meminfo";
+#endif
+}
+
 }  // namespace
 
 void check(cudaError_t result, const char* call) {
-  if (result != cudaSuccess) {
-    cudaGetLastError();  // clears the error, which the next launch would otherwise report again
-    throw std::runtime_error(std::string(call) + " failed: " + cudaGetErrorName(result) + " (" +
-                             cudaGetErrorString(result) + ")");
+  if (result == cudaSuccess) {
+    return;
   }
+  cudaGetLastError();  // clears the error, which the next launch would otherwise report again
+  if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorInvalidDeviceFunction) {
+    throw BuildMismatch("it has no code for this GPU: " + rebuild_advice());
+  }
+  const std::string failure = std::string(call) + " failed: " + cudaGetErrorName(result);
+  if (result == cudaErrorInsufficientDriver || result == cudaErrorCallRequiresNewerDriver ||
+      result == cudaErrorUnsupportedPtxVersion) {
+    const auto [driver, toolkit] = cuda_versions();
+    if (driver == 0) {
+      throw std::runtime_error(failure + " (no NVIDIA driver was found)");
+    }
+    if (driver < toolkit) {
+      throw BuildMismatch("the driver is older than the toolkit: it supports CUDA " +
+                          cuda_version_text(driver) + ", and the suite was built with CUDA " +
+                          cuda_version_text(toolkit) +
+                          "; update the driver, or build with a toolkit that it supports");
+    }
+  }
+  throw std::runtime_error(failure + " (" + cudaGetErrorString(result) + ")");
+}
+
+// The runtime is linked statically, so its version is the header's. That holds even if it cannot start.
+CudaVersions cuda_versions() {
+  CudaVersions versions{0, 0};
+  cudaDriverGetVersion(&versions.driver);
+#ifdef KERNELS_EMULATED
+  cudaRuntimeGetVersion(&versions.toolkit);
+#else
+  versions.toolkit = CUDART_VERSION;
+#endif
+  return versions;
+}
+
+std::string cuda_version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
 bool is_emulated() {
@@ -53,9 +101,16 @@ DeviceInfo describe_current_device() {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   check(cudaMemGetInfo(&free_bytes, &total_bytes), "cudaMemGetInfo");
-  return {properties.name,
-          attribute(cudaDevAttrComputeCapabilityMajor) * 10 + attribute(cudaDevAttrComputeCapabilityMinor),
-          attribute(cudaDevAttrIntegrated) != 0, free_bytes};
+  const bool shares_host_memory = attribute(cudaDevAttrIntegrated) != 0;
+  if (shares_host_memory) {
+    // CUDA counts the page cache as used, and after a large download that is nearly all of the memory.
+    free_bytes = std::min(total_bytes, read_meminfo(meminfo_path(), "MemAvailable"));
+  }
+  return {properties.name, device_architecture(), shares_host_memory, free_bytes, total_bytes};
+}
+
+int device_architecture() {
+  return attribute(cudaDevAttrComputeCapabilityMajor) * 10 + attribute(cudaDevAttrComputeCapabilityMinor);
 }
 
 int multiprocessor_count() {

@@ -12,15 +12,26 @@ struct DeviceInfo {
   std::string name;
   int architecture;  // 90 for sm_90
   bool shares_host_memory;
-  std::size_t free_bytes;
+  std::size_t free_bytes;  // if the memory is the host's, this includes the page cache that can be reclaimed
+  std::size_t total_bytes;
+};
+
+// 12040 stands for CUDA 12.4.
+struct CudaVersions {
+  int driver;  // the newest CUDA that the driver supports, or 0 if there is no driver
+  int toolkit;
 };
 
 bool is_emulated();
+
+CudaVersions cuda_versions();
+std::string cuda_version_text(int version);
 
 int device_count();
 int current_device();
 void select_device(int device);
 DeviceInfo describe_current_device();
+int device_architecture();
 int multiprocessor_count();
 
 void synchronize();

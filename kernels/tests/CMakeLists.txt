@@ -11,8 +11,10 @@ add_library(kernels_support STATIC
   support/harness.cpp
   support/inputs.cpp
   support/launchers.cpp
-  support/mla_fixture.cpp)
-target_link_libraries(kernels_support PUBLIC kernels_options)
+  support/memory_share.cpp
+  support/mla_fixture.cpp
+  support/timing.cpp)
+target_link_libraries(kernels_support PUBLIC kernels_host)
 
 add_library(kernels_test_options INTERFACE)
 target_link_libraries(kernels_test_options INTERFACE kernels_catch2)

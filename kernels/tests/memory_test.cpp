@@ -1,22 +1,18 @@
 #include "ops/memory.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 
 #include "runtime/buffer.hpp"
-#include "runtime/stopwatch.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/harness.hpp"
+#include "tests/support/memory_share.hpp"
+#include "tests/support/timing.hpp"
 
 namespace kernels::testing {
 namespace {
 
 using Words = Buffer<std::uint64_t>;
-
-constexpr std::uint64_t k_address_step = 0x9E3779B97F4A7C15;
-constexpr std::uint64_t k_alternate_bits = 0x5555555555555555;
-constexpr Pattern k_address_pattern{1, k_address_step};
 
 // The device checks every word. The host also recomputes the words at both ends, in case the kernels that
 // write and check have the same bug.
@@ -38,32 +34,24 @@ void check_contents(const Words& words, Pattern pattern) {
 }
 
 void check_patterns_in_free_memory() {
-  const DeviceInfo device = describe_current_device();
-  // If the GPU shares the host's memory, as on a GB10, allocating nearly all of it would leave too little for
-  // the system.
-  const std::size_t bytes = device.shares_host_memory ? device.free_bytes / 4 : device.free_bytes / 10 * 9;
+  const std::size_t bytes = bytes_to_test();
   for (const std::size_t count : {std::size_t{0}, std::size_t{1}, (bytes / sizeof(std::uint64_t)) | 1}) {
     const Words words(count);
-    for (const Pattern pattern : {Pattern{0, 0}, Pattern{k_alternate_bits, 0}, k_address_pattern}) {
-      for (const Pattern written : {pattern, Pattern{~pattern.base, pattern.step}}) {
-        write_pattern(words.data(), count, written);
-        check_contents(words, written);
-      }
+    for (const Pattern pattern : k_memory_patterns) {
+      write_pattern(words.data(), count, pattern);
+      check_contents(words, pattern);
     }
   }
 }
 
-// Returns the speed in GB/s of `copy`, which moves `bytes` bytes and queues its work on the current device.
-double measure_speed(std::size_t bytes, const std::function<void()>& copy) {
-  const int repeats = test_size(20, 1);
-  copy();
-  synchronize();
-  const Stopwatch stopwatch;
-  for (int i = 0; i < repeats; ++i) {
-    copy();
-  }
-  synchronize();
-  return static_cast<double>(bytes) * repeats / stopwatch.elapsed().count() / 1e9;
+// Returns the speed in GB/s of `copy`, which leaves `count` words of `pattern` on the current device.
+double measure_copy(std::size_t count, Pattern pattern, const TimedWork& copy) {
+  const std::size_t bytes = count * sizeof(std::uint64_t);
+  const Timing timing = time_and_verify(bytes, copy, [&](const DeviceMemory& target) {
+    return describe(check_pattern(words_of(target), count, pattern), count);
+  });
+  CHECK_NO_FAULTS(timing.faults);
+  return timing.gigabytes_per_second(bytes);
 }
 
 // Copies `count` words between every ordered pair of devices, checks them, and returns the slowest pair's
@@ -83,10 +71,9 @@ double copy_between_all_pairs(int devices, std::size_t count) {
       select_device(to);
       const bool direct = enable_peer_access(from);
       INFO("device " << from << " to " << to << (direct ? ", direct" : ", through the host"));
-      const Words target(count);
-      slowest = std::min(slowest, measure_speed(source.memory().bytes(),
-                                                [&] { target.memory().copy_from(source.memory()); }));
-      check_contents(target, pattern);
+      slowest = std::min(slowest, measure_copy(count, pattern, [&](const DeviceMemory& target) {
+                           target.copy_from(source.memory());
+                         }));
     }
   }
   return slowest;
@@ -128,20 +115,15 @@ TEST_CASE("memory_bandwidth", "[gpu]") {
   const auto count = test_size<std::size_t>(1 << 27, 10001);  // 1 GiB, far beyond any L2 cache
   const Words source(count);
   write_pattern(source.data(), count, k_address_pattern);
-  const std::size_t read_and_written = 2 * source.memory().bytes();
-
-  const Words target(count);
-  const double kernel =
-      measure_speed(read_and_written, [&] { copy_words(source.data(), count, target.data()); });
-  check_contents(target, k_address_pattern);
-
-  target.memory().fill(std::byte{0});
-  const double device_copy =
-      measure_speed(read_and_written, [&] { target.memory().copy_from(source.memory()); });
-  check_contents(target, k_address_pattern);
-
-  report_speed("memory.kernel_copy", kernel, "GB/s");
-  report_speed("memory.device_copy", device_copy, "GB/s");
+  check_contents(source, k_address_pattern);
+  const double kernel = measure_copy(count, k_address_pattern, [&](const DeviceMemory& target) {
+    copy_words(source.data(), count, words_of(target));
+  });
+  const double device_copy = measure_copy(
+      count, k_address_pattern, [&](const DeviceMemory& target) { target.copy_from(source.memory()); });
+  // Every byte is both read and written.
+  report_speed("memory.kernel_copy", 2 * kernel, "GB/s");
+  report_speed("memory.device_copy", 2 * device_copy, "GB/s");
 }
 
 TEST_CASE("peer_copies", "[multi_gpu]") {

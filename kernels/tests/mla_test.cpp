@@ -111,27 +111,27 @@ void check_workspace(CacheFormat format) {
 }  // namespace
 
 TEST_CASE("mla_fp8_one_pass", "[gpu]") {
-  require_gpu(Feature::Fp8Mla);
+  require_gpu_for_e4m3();
   check_one_pass(CacheFormat::Fp8);
 }
 
 TEST_CASE("mla_fp8_kv_reuse_equals_one_pass", "[gpu]") {
-  require_gpu(Feature::Fp8Mla);
+  require_gpu_for_e4m3();
   check_reuse(CacheFormat::Fp8);
 }
 
 TEST_CASE("mla_fp8_chunked_prefill_equals_one_pass", "[gpu]") {
-  require_gpu(Feature::Fp8Mla);
+  require_gpu_for_e4m3();
   check_chunked(CacheFormat::Fp8);
 }
 
 TEST_CASE("mla_fp8_workspace_with_kv_reuse", "[gpu]") {
-  require_gpu(Feature::Fp8Mla);
+  require_gpu_for_e4m3();
   check_workspace(CacheFormat::Fp8);
 }
 
 TEST_CASE("mla_fp8_planted_small_workspace_is_caught", "[gpu]") {
-  require_gpu(Feature::Fp8Mla);
+  require_gpu_for_e4m3();
   const MlaSetup setup{k_aligned_shape, 8, 21, CacheFormat::Fp8};
   const std::size_t cached = 16;
   const std::size_t uncached = setup.tokens - cached;

@@ -92,12 +92,12 @@ std::vector<float> boundary_rows(const NumberFormat& format) {
 }  // namespace
 
 TEST_CASE("fp8_block_quantisation", "[gpu]") {
-  require_gpu(Feature::Fp8);
+  require_gpu_for_e4m3();
   check_quantisation_of_all_shapes<Fp8Case>();
 }
 
 TEST_CASE("fp8_rounding_ties_and_extremes", "[gpu]") {
-  require_gpu(Feature::Fp8);
+  require_gpu_for_e4m3();
   const std::vector<float> rows = boundary_rows(NumberFormat::e4m3());
   const Fp8Case boundaries(rows, {rows.size() / 2, 2});
   check_quantised(boundaries);
@@ -111,12 +111,12 @@ TEST_CASE("fp8_rounding_ties_and_extremes", "[gpu]") {
 }
 
 TEST_CASE("fp8_matvec", "[gpu]") {
-  require_gpu(Feature::Fp8);
+  require_gpu_for_e4m3();
   check_matvec_of_all_shapes<Fp8Case>();
 }
 
 TEST_CASE("fp8_planted_wrong_scale_is_caught", "[gpu]") {
-  require_gpu(Feature::Fp8);
+  require_gpu_for_e4m3();
   const Shape shape{4, 3 * k_fp8_block};
   const Fp8Case quantised(Random(3).floats(shape.size()), shape);
   CHECK_NO_FAULTS(matvec_mismatches(quantised));
@@ -128,12 +128,12 @@ TEST_CASE("fp8_planted_wrong_scale_is_caught", "[gpu]") {
 }
 
 TEST_CASE("nvfp4_block_quantisation", "[gpu]") {
-  require_gpu(Feature::Nvfp4);
+  require_gpu_for_e4m3();
   check_quantisation_of_all_shapes<Nvfp4Case>();
 }
 
 TEST_CASE("nvfp4_rounding_ties_and_extremes", "[gpu]") {
-  require_gpu(Feature::Nvfp4);
+  require_gpu_for_e4m3();
   const std::vector<float> rows = boundary_rows(NumberFormat::e2m1());
   check_quantised(Nvfp4Case(rows, {rows.size() / 2, 2}, 1));
   // The three blocks are all zeros, have a scale that rounds to zero, and have a scale that saturates.
@@ -146,12 +146,12 @@ TEST_CASE("nvfp4_rounding_ties_and_extremes", "[gpu]") {
 }
 
 TEST_CASE("nvfp4_matvec", "[gpu]") {
-  require_gpu(Feature::Nvfp4);
+  require_gpu_for_e4m3();
   check_matvec_of_all_shapes<Nvfp4Case>();
 }
 
 TEST_CASE("nvfp4_planted_wrong_scale_is_caught", "[gpu]") {
-  require_gpu(Feature::Nvfp4);
+  require_gpu_for_e4m3();
   const Shape shape{4, 5 * k_nvfp4_block};
   const Nvfp4Case quantised(Random(3).floats(shape.size()), shape);
   CHECK_NO_FAULTS(matvec_mismatches(quantised));

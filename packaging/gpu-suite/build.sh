@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the GPU tests of an installed suite for this machine's GPUs, unless they were installed as binaries.
+# Builds the GPU tests of an installed suite for every architecture, unless they were installed as binaries.
 # usage: build.sh [CMAKE_OPTION...]     if an option is given, it always builds
 set -eu
 cd "$(dirname "$0")"
@@ -20,6 +20,7 @@ if ! command -v cmake >/dev/null; then
 fi
 if [ ! -f build/kernels/CMakeCache.txt ]; then
   rm -f build/kernels/gpu build/kernels/nccl # an installed binary must not remain if it cannot be rebuilt here
+  set -- -DPROCTOR_CUDA_ARCHITECTURES="${PROCTOR_CUDA_ARCHITECTURES:-all}" "$@" # CMake remembers the last of these
 fi
 cmake -S kernels -B build/kernels -DPROCTOR_CUDA=ON "$@"
 cmake --build build/kernels --target kernels_for_gpus --parallel "$(nproc)"

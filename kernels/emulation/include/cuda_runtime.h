@@ -18,6 +18,11 @@ enum cudaError_t {
   cudaErrorIllegalAddress,
   cudaErrorPeerAccessAlreadyEnabled,
   cudaErrorLaunchFailure,
+  cudaErrorInsufficientDriver,
+  cudaErrorCallRequiresNewerDriver,
+  cudaErrorUnsupportedPtxVersion,
+  cudaErrorNoKernelImageForDevice,
+  cudaErrorInvalidDeviceFunction,
 };
 
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
@@ -33,11 +38,19 @@ struct cudaDeviceProp {
   const char* name;
 };
 
+struct cudaFuncAttributes {
+  int ptxVersion;
+};
+
 using cudaStream_t = std::nullptr_t;
 
 const char* cudaGetErrorName(cudaError_t error);
 const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError();
+
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaRuntimeGetVersion(int* version);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, void (*kernel)());
 
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);

@@ -1,5 +1,6 @@
 // Replaces NCCL in the emulated build, where every rank is in one process. It is stricter than real NCCL: it
-// accepts only non-blocking communicators and grouped calls, and it reports calls that do not match.
+// accepts only non-blocking communicators and grouped calls, and it reports calls that do not match. It
+// also refuses what crashes or hangs any supported version of NCCL.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -8,7 +9,7 @@
 #include <cstdint>
 
 enum ncclResult_t { ncclSuccess, ncclInvalidArgument, ncclInvalidUsage, ncclInProgress };
-enum ncclDataType_t { ncclUint8, ncclFloat };
+enum ncclDataType_t { ncclUint8, ncclFloat, ncclBfloat16 };
 enum ncclRedOp_t { ncclSum };
 
 using ncclComm_t = struct ncclComm*;
@@ -26,6 +27,7 @@ struct ncclConfig_t {
 const char* ncclGetErrorString(ncclResult_t result);
 const char* ncclGetLastError(ncclComm_t comm);
 
+ncclResult_t ncclGetVersion(int* version);
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id);
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
                                     ncclConfig_t* config);

@@ -3,6 +3,7 @@
 #include "tests/support/harness.hpp"
 #include "tests/support/inputs.hpp"
 #include "tests/support/scenarios.hpp"
+#include "tests/support/timing.hpp"
 
 namespace kernels::testing {
 namespace {
@@ -78,33 +79,63 @@ Collective make_broadcast(int root, std::size_t count) {
   return {"broadcast", count, count, call, [=](int) { return input_of(root, count); }, bytes_of(count)};
 }
 
-enum class Timed { No, Yes };
-
-std::string execute(Communicator& comm, const Collective& collective, Timed timed = Timed::No) {
-  std::vector<Buffer<float>> inputs;
-  std::vector<Buffer<float>> outputs;
+// Returns one buffer on each of this process's devices.
+template <class Make>
+std::vector<Buffer<float>> on_each_rank(const Communicator& comm, const Make& contents_or_size) {
+  std::vector<Buffer<float>> buffers;
   for (const RankContext& context : comm.contexts()) {
     const DeviceScope scope(context.device);
-    inputs.emplace_back(input_of(context.rank, collective.input_count));
-    outputs.emplace_back(collective.output_count);
+    buffers.emplace_back(contents_or_size(context.rank));
   }
-  const auto enqueue = [&](const RankContext& context) {
+  return buffers;
+}
+
+std::string execute(Communicator& comm, const Collective& collective) {
+  const auto inputs = on_each_rank(comm, [&](int rank) { return input_of(rank, collective.input_count); });
+  const auto outputs = on_each_rank(comm, [&](int) { return collective.output_count; });
+  comm.run(collective.name, [&](const RankContext& context) {
     collective.call(context, inputs[context.index], outputs[context.index]);
-  };
-  if (timed == Timed::No) {
-    comm.run(collective.name, enqueue);
-  } else {
-    const Seconds mean = comm.time(collective.name, test_size(50, 2), enqueue);
-    if (comm.contexts().front().rank == 0) {
-      report_speed("nccl." + collective.name + ".bus_bandwidth", collective.bus_bytes / mean.count() / 1e9,
-                   "GB/s");
-    }
-  }
+  });
   std::string faults;
   for (const RankContext& context : comm.contexts()) {
     faults += fault_line(
         collective.name, context,
         reference::mismatches(outputs[context.index].download(), collective.expected(context.rank)));
+  }
+  return faults;
+}
+
+// Every repeat has its own output, which is compared on the device. The repeats run in rounds, so that the
+// outputs fit in a small GPU.
+std::string measure(Communicator& comm, const Collective& collective) {
+  const int rounds = test_size(4, 1);
+  const int repeats = test_size(12, 2);
+  const auto inputs = on_each_rank(comm, [&](int rank) { return input_of(rank, collective.input_count); });
+  const auto expected = on_each_rank(comm, collective.expected);
+  std::string faults;
+  Seconds mean{};
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<std::vector<Buffer<float>>> outputs;
+    for (int repeat = 0; repeat <= repeats; ++repeat) {
+      outputs.push_back(on_each_rank(comm, [&](int) { return collective.output_count; }));
+    }
+    const auto enqueue = [&](const RankContext& context, int repeat) {
+      collective.call(context, inputs[context.index], outputs[repeat][context.index]);
+    };
+    mean += comm.time(collective.name, repeats, enqueue) / rounds;
+    for (int repeat = 0; repeat <= repeats; ++repeat) {
+      const std::string what =
+          "repeat " + std::to_string(round * (repeats + 1) + repeat) + " of " + collective.name;
+      for (const RankContext& context : comm.contexts()) {
+        faults += fault_line(
+            what, context,
+            differences(outputs[repeat][context.index].memory(), expected[context.index].memory()));
+      }
+    }
+  }
+  if (comm.contexts().front().rank == 0) {
+    report_speed("nccl." + collective.name + ".bus_bandwidth", collective.bus_bytes / mean.count() / 1e9,
+                 "GB/s");
   }
   return faults;
 }
@@ -148,7 +179,7 @@ std::string measure_bus_bandwidth(Communicator& comm) {
   std::string faults;
   for (const Collective& collective : {make_all_reduce(ranks, share * ranks), make_all_gather(ranks, share),
                                        make_reduce_scatter(ranks, share), make_broadcast(0, share * ranks)}) {
-    faults += execute(comm, collective, Timed::Yes);
+    faults += measure(comm, collective);
   }
   return faults;
 }

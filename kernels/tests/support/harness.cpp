@@ -10,11 +10,7 @@ namespace kernels::testing {
 namespace {
 
 constexpr int k_skip_status = 77;
-
-void print_line(const std::string& line) {
-  std::puts(line.c_str());
-  std::fflush(stdout);
-}
+constexpr int k_mismatch_status = 78;
 
 int granted_count() {
   const char* text = std::getenv("PROCTOR_GPUS");
@@ -31,17 +27,38 @@ int reachable_devices() {
     return device_count();
   } catch (const std::runtime_error& error) {
     if (was_granted_gpus()) {
+      if (const auto* mismatch = dynamic_cast<const BuildMismatch*>(&error)) {
+        exit_for(*mismatch);
+      }
       throw;
     }
     skip(std::string("no GPU was granted and none can be opened: ") + error.what());
   }
 }
 
+// Code that was compiled for an older chip would pass without using the hardware that it is meant to test.
+void require_code_for(Feature feature) {
+  if (why_unsupported(feature, code_architecture())) {
+    exit_for(BuildMismatch("its code would not use this GPU's instructions for the format under test: " +
+                           rebuild_advice()));
+  }
+}
+
 }  // namespace
+
+void print_line(const std::string& line) {
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
 
 void skip(const std::string& reason) {
   print_line("SKIPPED: " + reason);
   std::exit(k_skip_status);
+}
+
+void exit_for(const BuildMismatch& mismatch) {
+  print_line(std::string("error: ") + mismatch.what());
+  std::_Exit(k_mismatch_status);  // several rank threads may get here
 }
 
 void cannot_run(const std::string& reason) {
@@ -75,6 +92,11 @@ void open_device(int device) {
   const DeviceInfo info = describe_current_device();
   print_line("device " + std::to_string(device) + ": " + info.name + " (sm_" +
              std::to_string(info.architecture) + ")");
+  try {
+    code_architecture();
+  } catch (const BuildMismatch& mismatch) {
+    exit_for(mismatch);
+  }
 }
 
 void require_gpu() {
@@ -84,9 +106,32 @@ void require_gpu() {
 
 void require_gpu(Feature feature) {
   require_gpu();
-  if (const auto reason = why_unsupported(feature, describe_current_device().architecture)) {
+  if (const auto reason = why_unsupported(feature, device_architecture())) {
     skip(*reason);
   }
+  require_code_for(feature);
+}
+
+void require_gpu_for_e4m3() {
+  require_gpu();
+  if (why_unsupported(Feature::Fp8, device_architecture())) {
+    print_line("this GPU has no FP8 instructions, so e4m3 is converted in software");
+  } else {
+    require_code_for(Feature::Fp8);
+  }
+}
+
+double number_setting(const char* variable, double otherwise, double highest, const std::string& expected) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr) {
+    return otherwise;
+  }
+  char* end = nullptr;
+  const double number = std::strtod(text, &end);
+  if (*end == '\0' && number > 0 && number <= highest) {
+    return number;
+  }
+  throw std::runtime_error(std::string(variable) + " is '" + text + "'; expected " + expected);
 }
 
 bool uses_full_sizes() {

@@ -5,10 +5,35 @@
 #include <stdexcept>
 #include <thread>
 
+#include "comm/nccl_version.hpp"
+#include "runtime/host.hpp"
 #include "tests/support/harness.hpp"
 
 namespace kernels::testing {
 namespace {
+
+// NCCL's proxy and launch threads poll, as this thread does, so on one core they slow each other down. mpirun
+// binds each rank to one core by default. In a Slurm job, the other cores may belong to someone else.
+void make_room_for_nccl_threads() {
+  if (is_bound_to_one_core() && std::getenv("SLURM_JOB_ID") == nullptr) {
+    unbind_from_cores();
+  }
+  if (is_bound_to_one_core() && !is_emulated()) {
+    print_line(
+        "warning: this process has only one core, which lowers NCCL's bandwidth; under Slurm, set the "
+        "stage's "
+        "cpus_per_task");
+  }
+}
+
+void prepare_for_nccl() {
+  make_room_for_nccl_threads();
+  try {
+    require_supported_nccl();
+  } catch (const BuildMismatch& mismatch) {
+    exit_for(mismatch);
+  }
+}
 
 std::string run_scenario(Communicator& comm, const Scenario& scenario) {
   const std::string faults = scenario(comm);
@@ -41,6 +66,7 @@ std::string as_emulated_processes(const Scenario& scenario) {
 }  // namespace
 
 std::string in_one_process(const Scenario& scenario) {
+  prepare_for_nccl();
   const int devices = require_several_gpus();
   std::string faults;
   for (int ranks = is_emulated() ? 2 : devices; ranks <= devices; ++ranks) {
@@ -51,13 +77,14 @@ std::string in_one_process(const Scenario& scenario) {
 }
 
 std::string as_one_process_per_rank(const Scenario& scenario) {
+  prepare_for_nccl();
   require_devices(1);
   if (is_emulated()) {
     return as_emulated_processes(scenario);
   }
   const std::optional<Placement> placement = read_placement(std::getenv);
   if (!placement || placement->ranks < 2) {
-    cannot_run("needs srun or mpirun to start it as two or more processes");
+    cannot_run("needs Proctor, srun or mpirun to start it as two or more processes");
   }
   const char* path = std::getenv("PROCTOR_RENDEZVOUS");
   if (path == nullptr || *path == '\0') {
@@ -67,19 +94,8 @@ std::string as_one_process_per_rank(const Scenario& scenario) {
 }
 
 Seconds watchdog_limit() {
-  constexpr Seconds k_default{120};
-  constexpr double k_longest = 86400;
-  const char* text = std::getenv("PROCTOR_WATCHDOG_S");
-  if (text == nullptr) {
-    return k_default;
-  }
-  char* end = nullptr;
-  const double seconds = std::strtod(text, &end);
-  if (*end == '\0' && seconds > 0 && seconds <= k_longest) {
-    return Seconds(seconds);
-  }
-  throw std::runtime_error(std::string("PROCTOR_WATCHDOG_S is '") + text +
-                           "'; expected seconds, up to a day");
+  constexpr double k_day = 86400;
+  return Seconds(number_setting("PROCTOR_WATCHDOG_S", 120, k_day, "seconds, up to a day"));
 }
 
 ScratchPath::ScratchPath() : m_folder(std::filesystem::temp_directory_path() / "proctor-kernels-XXXXXX") {

@@ -16,7 +16,7 @@ using Scenario = std::function<std::string(Communicator&)>;
 
 // Runs the scenario on all visible GPUs. In emulation, runs it once for each number of devices from 2 to 8.
 std::string in_one_process(const Scenario& scenario);
-// Runs the scenario as the rank that Slurm or Open MPI gave this process. In emulation, threads take the
+// Runs the scenario as the rank that the launcher gave this process. In emulation, threads take the
 // place of processes, and it runs with 2, 3 and 8 ranks.
 std::string as_one_process_per_rank(const Scenario& scenario);
 
