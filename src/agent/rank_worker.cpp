@@ -24,6 +24,13 @@ constexpr std::array<std::pair<const char*, const char*>, 4> k_rank_variables{
      {"PROCTOR_RANK", "PROCTOR_LOCAL_RANK"},
      {"SLURM_PROCID", "SLURM_LOCALID"}}};
 
+// `srun --mpi=pmi2` sets MPICH's variable for the rank, but only its own for the local rank.
+std::string local_rank(const char* variable, int rank) {
+  const bool started_by_srun = environment_value("SLURM_PROCID") == std::to_string(rank);
+  return environment_value(variable).value_or(
+      started_by_srun ? environment_value("SLURM_LOCALID").value_or("0") : "0");
+}
+
 std::string node_name() {
   utsname system{};
   ::uname(&system);
@@ -87,7 +94,7 @@ Result<bool> serve_as_rank(const std::string& folder) {
   const int rank = static_cast<int>(*number);
   const std::string report = rank_report_path(folder, rank);
   request->command.env["PROCTOR_RANK"] = std::to_string(rank);
-  request->command.env["PROCTOR_LOCAL_RANK"] = environment_value(source->second).value_or("0");
+  request->command.env["PROCTOR_LOCAL_RANK"] = local_rank(source->second, rank);
   request->log = report + ".log";
   if (request->role == RankRole::leader && rank != 0) {
     // Only the leader knows the test's time limit. The launching agent ends the followers after it.

@@ -31,6 +31,16 @@ def test_ranks_are_started_through_the_launcher(two_nodes):
     assert sorted(two_nodes.noted("ranks")) == ["0/2 unset", "1/2 unset"]
 
 
+def test_the_local_rank_comes_from_slurm_if_its_pmi_gives_only_the_rank(two_nodes):
+    two_nodes.script("mpirun", """
+        shift
+        for rank in 0 1; do PMI_RANK=$rank SLURM_PROCID=$rank SLURM_LOCALID=$rank "$@" & done
+        wait""")
+    two_nodes.script("t", "echo $PROCTOR_RANK $PROCTOR_LOCAL_RANK >> $S/ranks")
+    run(two_nodes, 0)
+    assert sorted(two_nodes.noted("ranks")) == ["0 0", "1 1"]
+
+
 def test_a_failed_rank_counts_although_the_launcher_neither_stops_nor_fails(two_nodes):
     two_nodes.script("t", "test $PROCTOR_RANK = 1 && exit 3; echo $$ > $S/pid; exec sleep 600")
     reason = run(two_nodes, 1)["reason"]

@@ -173,7 +173,7 @@ void FakeCluster::advance(const std::string& name, Job& job) {
   }
   const auto finish_test = [&](Outcome result) {
     job.journal.emplace_back(TestDone{.attempt_id = job.running->attempt_id,
-                                      .report = {{.outcome = result, .reason = "exit"}},
+                                      .report = {{.outcome = result, .reason = exit_reason}},
                                       .failed_as_expected = failures_are_expected});
     job.running.reset();
   };

@@ -44,6 +44,7 @@ class FakeCluster {
   };
   Seconds test_time{1};
   bool failures_are_expected = false;
+  std::string exit_reason = "exit";
   int journal_version = k_journal_version;
   std::string refusal;   // if set, submissions fail with this message
   bool down = false;     // every call fails

@@ -24,6 +24,13 @@ bool may_be_the_jobs_fault(const TestDone& done) {
   return went_wrong(done.report.attempt.outcome) && !done.failed_as_expected;
 }
 
+// A preflight exits with EX_CONFIG if it cannot judge the node, such as when it was built for another GPU.
+bool reports_own_misconfiguration(const AttemptReport& report) {
+  return report.attempt.reason == "exit 78" || std::ranges::any_of(report.ranks, [](const RankReport& rank) {
+           return reports_own_misconfiguration(rank.report);
+         });
+}
+
 bool is_preflight(const AttemptId& attempt) {
   return attempt.number == 0;
 }
@@ -205,9 +212,12 @@ void ClusterJob::end_preflight(const TestDone& done, const std::string& log) {
   }
   const std::string blamed = blamed_node(done.report);
   const std::string node = blamed.empty() && m_spec.nodes == 1 ? m_nodes : blamed;
-  m_fault = {.reason = fmt::format("the preflight failed{} ({}); see {}", node.empty() ? "" : " on " + node,
-                                   done.report.attempt.reason, m_transport->fetch_log(log)),
-             .bad_node = node,
+  const bool blames_itself = reports_own_misconfiguration(done.report);
+  m_fault = {.reason = fmt::format(
+                 "the preflight {}{} ({}){}; see {}", blames_itself ? "cannot run" : "failed",
+                 node.empty() ? "" : " on " + node, done.report.attempt.reason,
+                 blames_itself ? ", which is no fault of the node" : "", m_transport->fetch_log(log)),
+             .bad_node = blames_itself ? "" : node,
              .failed_preflight = true};
   dismiss();
 }

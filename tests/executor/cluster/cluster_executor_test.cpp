@@ -150,6 +150,15 @@ TEST_CASE("a node that fails the preflight runs no test, and is excluded from la
   CHECK(scene.cluster.job("job-2").request.excluded_nodes == std::set<std::string>{"n1"});
 }
 
+TEST_CASE("a preflight that exits with 78 lets no test run, and blames no node") {
+  ClusterScene scene(cluster_project("a", "slurm: {preflight: [check]}"));
+  scene.cluster.outcome = [](const auto&, const auto&) { return Outcome::failed; };
+  scene.cluster.exit_reason = "exit 78";
+  CHECK(scene.run().starts_with("a:not_run"));
+  CHECK(std::ranges::count(scene.cluster.log, "job-1 runs a") == 0);
+  CHECK(scene.cluster.job("job-2").request.excluded_nodes.empty());
+}
+
 TEST_CASE("a job that asks for more time than its partition allows is replaced by a shorter one") {
   ClusterScene scene(cluster_project("a", "slurm: {retries: 0}"));
   scene.cluster.on_submit = [](FakeCluster::Job& job) {
