@@ -10,6 +10,7 @@ emulated:
   - kernels/emulated::memory_patterns_on_every_gpu
   - kernels/emulated::memory_planted_bit_flips_are_caught
   - kernels/emulated::memory_bandwidth
+  - kernels/emulated::kernel_bandwidth
   - kernels/emulated::peer_copies
   - kernels/emulated::peer_copy_bandwidth
   - kernels/emulated::mla_fp8_one_pass

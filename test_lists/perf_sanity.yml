@@ -6,6 +6,7 @@ perf_sanity:
       system_gpu_count: {gte: 1}
   tests:
   - kernels/gpu::memory_bandwidth
+  - kernels/gpu::kernel_bandwidth
 - condition:
     ranges:
       system_gpu_count: {gte: 2}

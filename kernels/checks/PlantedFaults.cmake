@@ -44,7 +44,7 @@ kernels_expect(planted_workspace_without_cached_tokens fails "bytes_written_past
 kernels_plant(planted comm/collectives.cpp "ncclUint8, root," "ncclUint8, root / 2,")
 kernels_expect(planted_wrong_broadcast_root fails "broadcast on rank 1: 1 of 1 wrong" ${planted} broadcast_in_one_process)
 
-kernels_plant(planted ops/routing.cu "weights[choice]" "weights[row * top_k]")
+kernels_plant(planted ops/routing.cu "weights[choice]" "weights[choice / top_k * top_k]")
 kernels_expect(planted_wrong_expert_weight fails "combine of uneven traffic on rank 0"
   ${planted} expert_dispatch_and_combine_in_one_process)
 
@@ -57,6 +57,9 @@ kernels_plant(planted emulation/transport.cpp "sum_of<float>(calls, summed);"
 kernels_expect(planted_flipped_bit_in_a_timed_collective fails "repeat 1 of all_reduce on rank 0: 1 of"
   ${planted} bus_bandwidth_in_one_process)
 
+kernels_expect(planted_faults_in_the_benchmark fails
+  "fp8_quantise, warm-up.*nvfp4_matvec: 4 of 4 wrong.*copy_words, repeat 1:" ${planted} kernel_bandwidth)
+
 kernels_plant(planted tests/support/launchers.cpp "rank < ranks;" "rank < ranks - 1;")
 kernels_expect(planted_missing_rank fails "the rendezvous did not finish within 0.5 s: rank 1 never arrived"
   env PROCTOR_WATCHDOG_S=0.5 ${planted} all_reduce_across_processes)
@@ -68,7 +71,7 @@ if(kernels_have_asan)
     $<TARGET_FILE:kernels_planted_asan> rmsnorm)
 
   kernels_plant(planted_asan ops/softmax.cu
-    "x = load_vec4(logits, at, columns, -INFINITY)" "x = *reinterpret_cast<const float4*>(logits + at % columns)")
+    "fmaxf(peak, largest(x))" "largest(*reinterpret_cast<const float4*>(input + row * columns)) + x.x")
   kernels_expect(planted_misaligned_vector_load fails "softmax.cu.*misaligned address"
     $<TARGET_FILE:kernels_planted_asan> softmax_of_masked_and_huge_logits)
 endif()

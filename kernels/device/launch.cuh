@@ -9,6 +9,10 @@
 
 #ifdef KERNELS_EMULATED
 #include "emulation/launch.hpp"
+#define KERNELS_UNROLL
+#else
+// An array stays in registers only if every loop over it is unrolled.
+#define KERNELS_UNROLL _Pragma("unroll")
 #endif
 
 namespace kernels {
@@ -34,15 +38,39 @@ __device__ inline unsigned lane() {
   return threadIdx.x % k_warp_lanes;
 }
 
+// Calls `use(i, load(i))` for i = first, first + stride, ... below `end`, in that order. It starts several
+// loads before the first use, because one load for each thread is too little to keep HBM busy.
+template <class Load, class Use>
+__device__ void for_each_loaded(std::size_t first, std::size_t end, std::size_t stride, Load load, Use use) {
+  constexpr unsigned k_loads = 4;
+  for (; first < end; first += k_loads * stride) {
+    decltype(load(first)) loaded[k_loads]{};
+    KERNELS_UNROLL
+    for (unsigned i = 0; i < k_loads; ++i) {
+      if (first + i * stride < end) {
+        loaded[i] = load(first + i * stride);
+      }
+    }
+    KERNELS_UNROLL
+    for (unsigned i = 0; i < k_loads; ++i) {
+      if (first + i * stride < end) {
+        use(first + i * stride, loaded[i]);
+      }
+    }
+  }
+}
+
 // If there are no items, nothing is launched, because CUDA rejects an empty grid.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), std::size_t items, Per per, Arguments... arguments) {
   if (items == 0) {
     return;
   }
-  constexpr std::size_t k_blocks_per_multiprocessor = 16;
+  // A GPU gets many times the blocks that it can hold, so that little time is lost when the last of them do
+  // not fill it. The emulation gets few, so that small shapes need several iterations.
+  const std::size_t blocks_per_multiprocessor = is_emulated() ? 4 : 128;
   const std::size_t wanted = (items * static_cast<unsigned>(per) + k_block_threads - 1) / k_block_threads;
-  const std::size_t most = k_blocks_per_multiprocessor * multiprocessor_count();
+  const std::size_t most = blocks_per_multiprocessor * multiprocessor_count();
   const auto blocks = static_cast<unsigned>(wanted < most ? wanted : most);
 #ifdef KERNELS_EMULATED
   emulation::launch(kernel, blocks, k_block_threads, arguments...);

@@ -43,14 +43,14 @@ struct Minifloat {
     return sign | (code < LargestCode ? code : LargestCode);
   }
 
+  // With its bits in a float's lowest exponent bits and highest mantissa bits, a code is right but for the
+  // bias. That holds for subnormals too, so this needs no branch.
   __device__ static float decode(unsigned code) {
-    const unsigned magnitude = code & (k_sign - 1);
-    float value = static_cast<float>(magnitude) * k_subnormal_step;
-    if (magnitude >= 1U << MantissaBits) {
-      const std::uint32_t bits = (magnitude + k_rebias) << k_dropped_bits;
-      memcpy(&value, &bits, sizeof value);
-    }
-    return (code & k_sign) != 0 ? -value : value;
+    const std::uint32_t bits =
+        (code & (k_sign - 1)) << k_dropped_bits | (code & k_sign) << (31 - ExponentBits - MantissaBits);
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value * (0x1p127F / (1 << k_bias));
   }
 };
 

@@ -13,6 +13,7 @@
 #define __global__
 #define __device__
 #define __host__
+#define __launch_bounds__(threads, blocks)
 #define __shared__ static
 
 struct alignas(16) float4 {

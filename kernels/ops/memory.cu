@@ -30,6 +30,13 @@ __device__ void store_pair(std::uint64_t* words, std::size_t at, std::size_t cou
   }
 }
 
+// Calls `use(index, pair)` for each of this thread's pairs.
+template <class Use>
+__device__ void for_each_pair(const std::uint64_t* words, std::size_t count, Use use) {
+  const auto load = [&](std::size_t at) { return load_pair(words, at, count); };
+  for_each_loaded(2 * first_item(Per::Thread), count, 2 * item_stride(Per::Thread), load, use);
+}
+
 __global__ void write_kernel(std::uint64_t* words, std::size_t count, Pattern pattern) {
   for (std::size_t at = 2 * first_item(Per::Thread); at < count; at += 2 * item_stride(Per::Thread)) {
     store_pair(words, at, count, {word_at(pattern, at), word_at(pattern, at + 1)});
@@ -57,8 +64,7 @@ __global__ void check_kernel(const std::uint64_t* words, std::size_t count, Expe
   // Each thread counts its errors locally, so that entirely bad memory does not cause billions of atomic
   // operations.
   PatternErrors own{0, ULLONG_MAX};
-  for (std::size_t at = 2 * first_item(Per::Thread); at < count; at += 2 * item_stride(Per::Thread)) {
-    const WordPair pair = load_pair(words, at, count);
+  for_each_pair(words, count, [&](std::size_t at, WordPair pair) {
     const WordPair wanted = expected(at, count);
     if (pair.x != wanted.x && own.wrong_words++ == 0) {
       own.first_word = at;
@@ -66,7 +72,7 @@ __global__ void check_kernel(const std::uint64_t* words, std::size_t count, Expe
     if (at + 1 < count && pair.y != wanted.y && own.wrong_words++ == 0) {
       own.first_word = at + 1;
     }
-  }
+  });
   if (own.wrong_words > 0) {
     atomicAdd(&errors->wrong_words, own.wrong_words);
     atomicMin(&errors->first_word, own.first_word);
@@ -81,9 +87,7 @@ PatternErrors check_words(const std::uint64_t* words, std::size_t count, Expecte
 }
 
 __global__ void copy_kernel(const std::uint64_t* from, std::size_t count, std::uint64_t* to) {
-  for (std::size_t at = 2 * first_item(Per::Thread); at < count; at += 2 * item_stride(Per::Thread)) {
-    store_pair(to, at, count, load_pair(from, at, count));
-  }
+  for_each_pair(from, count, [&](std::size_t at, WordPair pair) { store_pair(to, at, count, pair); });
 }
 
 }  // namespace

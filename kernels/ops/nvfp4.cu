@@ -1,3 +1,4 @@
+#include "device/matvec.cuh"
 #include "device/minifloat.cuh"
 #include "device/reduce.cuh"
 #include "device/vec4.cuh"
@@ -29,12 +30,16 @@ __device__ float4 unpack(PackedVec4 codes) {
 __global__ void quantise_kernel(const float* input, Shape shape, std::size_t row_vecs, float global_scale,
                                 PackedVec4* codes, std::uint8_t* scales) {
   const std::size_t vecs = shape.rows * row_vecs;
-  for (std::size_t tile = first_item(Per::Warp); tile * k_warp_lanes < vecs; tile += item_stride(Per::Warp)) {
+  const auto load = [&](std::size_t tile) {
     const std::size_t vec = tile * k_warp_lanes + lane();
-    float4 values{0, 0, 0, 0};  // lanes past the end still take part in the shuffles
-    if (vec < vecs) {
-      values = load_vec4(input + vec / row_vecs * shape.columns, vec % row_vecs * k_vec4_size, shape.columns);
+    if (vec >= vecs) {
+      return float4{0, 0, 0, 0};  // lanes past the end still take part in the shuffles
     }
+    const std::size_t row = shape.rows == 1 ? 0 : vec / row_vecs;
+    return load_vec4(input + row * shape.columns, (vec - row * row_vecs) * k_vec4_size, shape.columns);
+  };
+  const auto quantise = [&](std::size_t tile, float4 values) {
+    const std::size_t vec = tile * k_warp_lanes + lane();
     const float peak = warp_reduce(largest_magnitude(values), Max{}, k_block_vecs);
     const std::uint8_t scale = to_e4m3(peak / (k_e2m1_max * global_scale));
     if (vec < vecs) {
@@ -43,23 +48,27 @@ __global__ void quantise_kernel(const float* input, Shape shape, std::size_t row
         scales[vec / k_block_vecs] = scale;
       }
     }
-  }
+  };
+  const std::size_t tiles = (vecs + k_warp_lanes - 1) / k_warp_lanes;
+  for_each_loaded(first_item(Per::Warp), tiles, item_stride(Per::Warp), load, quantise);
 }
+
+struct ScaledCodes {
+  PackedVec4 codes;
+  std::uint8_t scale;
+};
 
 __global__ void matvec_kernel(const PackedVec4* codes, const std::uint8_t* scales, Shape shape,
                               std::size_t row_vecs, float global_scale, const float* vector, float* output) {
-  for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
-    float sum = 0;
-    for (std::size_t at = lane(); at < row_vecs; at += k_warp_lanes) {
-      const std::size_t vec = row * row_vecs + at;
-      sum += from_e4m3(scales[vec / k_block_vecs]) *
-             dot(unpack(codes[vec]), load_vec4(vector, at * k_vec4_size, shape.columns));
-    }
-    sum = warp_reduce(sum, Sum{});
-    if (lane() == 0) {
-      output[row] = sum * global_scale;
-    }
-  }
+  const auto load = [&](std::size_t row, std::size_t column) {
+    const std::size_t vec = row * row_vecs + column / k_vec4_size;
+    return ScaledCodes{codes[vec], scales[vec / k_block_vecs]};
+  };
+  const auto multiply = [](ScaledCodes loaded, float4 four) {
+    return from_e4m3(loaded.scale) * dot(unpack(loaded.codes), four);
+  };
+  multiply_rows(shape, vector, load, multiply,
+                [&](std::size_t row, float sum) { output[row] = sum * global_scale; });
 }
 
 std::size_t vecs_per_row(Shape shape) {
@@ -69,14 +78,16 @@ std::size_t vecs_per_row(Shape shape) {
 }  // namespace
 
 void quantise_nvfp4(const float* input, const Nvfp4Matrix& output) {
-  const std::size_t row_vecs = vecs_per_row(output.shape);
-  launch(quantise_kernel, output.shape.rows * row_vecs, Per::Thread, input, output.shape, row_vecs,
-         output.global_scale, reinterpret_cast<PackedVec4*>(output.codes), output.scales);
+  const Shape shape = output.shape.flattened_for(k_nvfp4_block);
+  const std::size_t row_vecs = vecs_per_row(shape);
+  launch(quantise_kernel, shape.rows * row_vecs, Per::Thread, input, shape, row_vecs, output.global_scale,
+         reinterpret_cast<PackedVec4*>(output.codes), output.scales);
 }
 
 void matvec_nvfp4(const Nvfp4Matrix& matrix, const float* vector, float* output) {
-  launch(matvec_kernel, matrix.shape.rows, Per::Warp, reinterpret_cast<const PackedVec4*>(matrix.codes),
-         matrix.scales, matrix.shape, vecs_per_row(matrix.shape), matrix.global_scale, vector, output);
+  launch(matvec_kernel, row_groups(matrix.shape), Per::Warp,
+         reinterpret_cast<const PackedVec4*>(matrix.codes), matrix.scales, matrix.shape,
+         vecs_per_row(matrix.shape), matrix.global_scale, vector, output);
 }
 
 }  // namespace kernels

@@ -8,9 +8,11 @@ namespace {
 __global__ void gather_kernel(const float* rows, const std::uint32_t* sources, Shape shape, float* output) {
   const std::size_t width = shape.columns;
   for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
-    for (std::size_t at = lane() * k_vec4_size; at < width; at += k_warp_lanes * k_vec4_size) {
-      store_vec4(output + row * width, at, width, load_vec4(rows + sources[row] * width, at, width));
-    }
+    const float* source = rows + sources[row] * width;
+    for_each_loaded(
+        lane() * k_vec4_size, width, k_warp_lanes * k_vec4_size,
+        [&](std::size_t at) { return load_vec4(source, at, width); },
+        [&](std::size_t at, float4 values) { store_vec4(output + row * width, at, width, values); });
   }
 }
 
@@ -20,9 +22,10 @@ __global__ void combine_kernel(const float* rows, const std::uint32_t* sources, 
   for (std::size_t row = first_item(Per::Warp); row < shape.rows; row += item_stride(Per::Warp)) {
     for (std::size_t at = lane() * k_vec4_size; at < width; at += k_warp_lanes * k_vec4_size) {
       float4 sum{0, 0, 0, 0};
-      for (std::size_t choice = row * top_k; choice < (row + 1) * top_k; ++choice) {
-        sum = add_scaled(sum, load_vec4(rows + sources[choice] * width, at, width), weights[choice]);
-      }
+      for_each_loaded(
+          row * top_k, (row + 1) * top_k, 1,
+          [&](std::size_t choice) { return load_vec4(rows + sources[choice] * width, at, width); },
+          [&](std::size_t choice, float4 values) { sum = add_scaled(sum, values, weights[choice]); });
       store_vec4(output + row * width, at, width, sum);
     }
   }

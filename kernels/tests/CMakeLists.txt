@@ -10,6 +10,7 @@ add_library(kernels_support STATIC
   support/expert_scenario.cpp
   support/harness.cpp
   support/inputs.cpp
+  support/kernel_bandwidth.cpp
   support/launchers.cpp
   support/memory_share.cpp
   support/mla_fixture.cpp
@@ -25,7 +26,7 @@ function(kernels_add_tests name)
   target_link_libraries(${name} PRIVATE kernels_options kernels_test_options)
 endfunction()
 
-kernels_add_tests(kernels_gpu_tests memory_test.cpp mla_test.cpp quantise_test.cpp rowwise_test.cpp)
+kernels_add_tests(kernels_gpu_tests bandwidth_test.cpp memory_test.cpp mla_test.cpp quantise_test.cpp rowwise_test.cpp)
 kernels_add_tests(kernels_nccl_tests collectives_test.cpp watchdog_test.cpp)
 
 # Adds the target kernels_`name`, which builds the executable `name` from sets of tests and the libraries that they use.

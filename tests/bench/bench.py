@@ -9,6 +9,7 @@ from pathlib import Path
 import ctest_suite
 import deliveries
 import fingerprints
+import gpu_kernels
 import packing
 import planning
 import pytest_batch
@@ -20,7 +21,7 @@ import store_size
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite,
-              "reuse": reusing, "fingerprint": fingerprints, "store": store_size}
+              "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels}
 
 
 def main(names):

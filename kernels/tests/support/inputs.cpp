@@ -42,7 +42,7 @@ std::vector<float> Random::whole_floats(std::size_t count) {
 
 std::vector<Shape> test_shapes() {
   const auto tall = test_size<Shape>({70001, 131}, {67, 131});
-  const auto wide = test_size<Shape>({67, 151937}, {2, 4099});
+  const auto wide = test_size<Shape>({67, 151937}, {2, 8707});
   const auto aligned = test_size<Shape>({2048, 7168}, {8, 1024});
   return {{0, 0},   {0, 128}, {3, 0},   {1, 1}, {5, 3}, {3, 17}, {3, 127},
           {2, 128}, {3, 129}, {5, 514}, tall,   wide,   aligned};
