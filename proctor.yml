@@ -5,7 +5,7 @@ runners:
   - {match: "kernels/*", kind: catch2, dir: build}
 inputs:
   ignore: ["docs/*", "*.md", "examples/*"]
-  env: ["NCCL_*", "PROCTOR_EMULATED_*", PROCTOR_MEMORY_MIN_PERCENT, PROCTOR_WATCHDOG_S]
+  env: ["NCCL_*", "PROCTOR_EMULATED_*", PROCTOR_MEMORY_MIN_PERCENT, PROCTOR_WATCHDOG_S, PROCTOR_EXPECT_NVLINK, PROCTOR_GEMM_S]
 changes:
   multi_gpu: ["kernels/*"]
   only:

@@ -12,9 +12,9 @@ install(DIRECTORY kernels DESTINATION ${suite}
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
   FILES_MATCHING PATTERN "*.sh")
 
-foreach(target kernels_emulated kernels_gpu kernels_nccl)
+foreach(target kernels_acceptance kernels_emulated kernels_gpu kernels_nccl)
   if(TARGET ${target})
-    # NCCL is often installed beside the toolkit, where the dynamic loader does not look.
+    # NCCL and cuBLASLt are often installed beside the toolkit, where the dynamic loader does not look.
     set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${target} DESTINATION ${suite}/build/kernels)
   endif()

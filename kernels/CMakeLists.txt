@@ -31,12 +31,13 @@ endif()
 
 # These sources include CUDA's or NCCL's headers. They are compiled once for the GPU and once for each emulated build.
 set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu
-  runtime/compatibility.cu)
-set(kernels_runtime runtime/buffer.cpp runtime/device.cpp)
+  runtime/compatibility.cu acceptance/cuda/repeats.cu)
+set(kernels_runtime runtime/buffer.cpp runtime/device.cpp acceptance/cuda/transfers.cpp)
 set(kernels_comm comm/collectives.cpp comm/communicator.cpp comm/nccl_version.cpp)
+set(kernels_acceptance_only acceptance/cuda/e2m1.cu acceptance/cuda/matmul.cpp)
 # These sources include neither header, so they are compiled again only for the sanitizers.
 set(kernels_comm_logic comm/expert_exchange.cpp comm/placement.cpp comm/rendezvous.cpp comm/watchdog.cpp)
-foreach(sources kernels_ops kernels_runtime kernels_comm kernels_comm_logic)
+foreach(sources kernels_ops kernels_runtime kernels_comm kernels_acceptance_only kernels_comm_logic)
   list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/)
 endforeach()
 
@@ -54,11 +55,12 @@ function(kernels_only_for_ctest)
 endfunction()
 
 add_subdirectory(tests)
+include(acceptance/Sources.cmake)
 add_subdirectory(emulation)
 
 if(kernels_have_cuda)
-  add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime})
-  target_link_libraries(kernels_cuda PUBLIC kernels_host CUDA::cudart_static)
+  add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime} acceptance/cuda/nvml_library.cpp)
+  target_link_libraries(kernels_cuda PUBLIC kernels_host CUDA::cudart_static ${CMAKE_DL_LIBS})
   # This target is left out of compile_commands.json, which already lists the same files for the emulated build.
   set_target_properties(kernels_cuda PROPERTIES
     CUDA_ARCHITECTURES "${kernels_architectures}" EXPORT_COMPILE_COMMANDS OFF)
@@ -73,6 +75,10 @@ if(kernels_have_nccl)
   set_target_properties(kernels_nccl_comm PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   kernels_add_suite(nccl kernels_nccl_tests kernels_coordination kernels_nccl_comm)
   add_dependencies(kernels_for_gpus kernels_nccl)
+endif()
+
+if(kernels_have_cuda)
+  include(acceptance/Binary.cmake)
 endif()
 
 add_subdirectory(checks)

@@ -5,8 +5,9 @@ kernels=$(cd "$(dirname "$0")" && pwd)
 
 usage() {
   cat >&2 <<'END'
-usage: offline.sh pack ARCHIVE.tar.gz [CATCH_HPP]     bundle kernels/ with Catch2 2's single header
-       offline.sh run [BUILD_FOLDER [CMAKE_OPTION...]]  build for this machine's GPUs and run every test
+usage: offline.sh pack ARCHIVE.tar.gz [CATCH_HPP]          bundle kernels/ with Catch2 2's single header
+       offline.sh run [BUILD_FOLDER [CMAKE_OPTION...]]     build for this machine's GPUs and run every test
+       offline.sh accept [BUILD_FOLDER [CMAKE_OPTION...]]  build, and run only node acceptance
 END
   exit 2
 }
@@ -77,6 +78,9 @@ run_tests() {
     elif [ "$status" = 77 ]; then
       echo "skipped  $name: $(sed -n 's/^SKIPPED: //p' "$log")"
       skipped=$((skipped + 1))
+    elif [ "$status" = 78 ]; then
+      echo "FAILED   $name: $(sed -n 's/^error: //p' "$log")"
+      failed=$((failed + 1))
     else
       echo "FAILED   $name (status $status; $log)"
       tail -n 12 "$log" | sed 's/^/         /'
@@ -85,7 +89,27 @@ run_tests() {
   done
 }
 
-run() {
+# It prints its report as it runs, and ends itself if a GPU hangs.
+run_acceptance() {
+  echo "== node acceptance on GPU $all"
+  log=$folder/logs/node_acceptance.log
+  rm -f "$folder/logs/node_acceptance.txt"
+  {
+    status=0
+    CUDA_VISIBLE_DEVICES=$all PROCTOR_GPUS=$count PROCTOR_OUTPUT=$folder/logs \
+      "$folder/acceptance" node_acceptance 2>&1 || status=$?
+    echo "exit status $status"
+  } | tee "$log"
+  if [ "$(tail -n 1 "$log")" = "exit status 0" ] && grep -q '^All tests passed' "$log"; then
+    echo "passed   node_acceptance"
+    passed=$((passed + 1))
+  else
+    echo "FAILED   node_acceptance ($log)"
+    failed=$((failed + 1))
+  fi
+}
+
+prepare() {
   folder=${1:-build-kernels}
   [ $# = 0 ] || shift
   build "$@"
@@ -93,11 +117,26 @@ run() {
   passed=0 skipped=0 failed=0
   export CUDA_DEVICE_ORDER="${CUDA_DEVICE_ORDER:-PCI_BUS_ID}" # as nvidia-smi numbers them
   find_gpus
+  count=$(echo "$gpus" | wc -l)
+  all=$(echo "$gpus" | paste -sd ,)
+}
+
+summarise() {
+  echo "$passed passed, $skipped skipped, $failed failed"
+  [ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+}
+
+accept() {
+  prepare "$@"
+  run_acceptance
+  summarise
+}
+
+run() {
+  prepare "$@"
   for gpu in $gpus; do
     run_tests gpu '[gpu]' "$gpu" 1
   done
-  count=$(echo "$gpus" | wc -l)
-  all=$(echo "$gpus" | paste -sd ,)
   if [ "$count" -lt 2 ]; then
     echo "not run  the tests of several GPUs: there is no second one"
   else
@@ -108,12 +147,17 @@ run() {
       echo "not run  the collectives: NCCL was not found (set NCCL_HOME)"
     fi
   fi
-  echo "$passed passed, $skipped skipped, $failed failed"
-  [ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+  if [ "$count" -lt 2 ] || [ -x "$folder/nccl" ]; then
+    run_acceptance
+  else
+    echo "not run  node acceptance: it needs NCCL"
+  fi
+  summarise
 }
 
 case ${1:-}:$# in
   pack:2 | pack:3) shift && pack "$@" ;;
   run:*) shift && run "$@" ;;
+  accept:*) shift && accept "$@" ;;
   *) usage ;;
 esac

@@ -50,3 +50,7 @@ emulated:
   - kernels/emulated::watchdog_aborts_all_reduce_that_a_rank_skips
   - kernels/emulated::watchdog_aborts_all_reduce_that_a_rank_abandons
   - kernels/emulated::watchdog_names_a_stalled_gpu
+  - kernels/emulated::node_acceptance
+  - kernels/emulated::node_acceptance_planted_slow_gpu_is_named
+  - kernels/emulated::node_acceptance_planted_flipped_bit_is_named
+  - kernels/emulated::node_acceptance_planted_dead_link_is_named

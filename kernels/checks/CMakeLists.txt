@@ -29,7 +29,7 @@ kernels_expect(bad_watchdog_limit fails "PROCTOR_WATCHDOG_S is 'soon'"
   env PROCTOR_WATCHDOG_S=soon ${emulated} all_reduce_in_one_process)
 
 kernels_add_suite(host_checks kernels_emulation kernels_test_options)
-target_sources(kernels_host_checks PRIVATE host_test.cpp)
+target_sources(kernels_host_checks PRIVATE acceptance_nodes_test.cpp acceptance_rules_test.cpp host_test.cpp)
 kernels_only_for_ctest(kernels_host_checks)
 kernels_expect(host passes ${all_passed} $<TARGET_FILE:kernels_host_checks>)
 kernels_expect(watchdog_ends_a_blocked_process fails
@@ -44,13 +44,18 @@ foreach(sanitizer asan tsan)
   endif()
 endforeach()
 
+include(Acceptance.cmake)
 include(PlantedFaults.cmake)
 
 set(offline ${CMAKE_CURRENT_SOURCE_DIR}/offline_with_gpus.sh)
-kernels_expect(offline_runs_on_each_gpu passes "on GPU 0 .*on GPU 1 .*on GPU 0,1 .*3 passed, 0 skipped, 0 failed"
+kernels_expect(offline_runs_on_each_gpu passes "on GPU 0 .*on GPU 1 .*on GPU 0,1 .*acceptance: it needs NCCL 3 passed, 0 skipped, 0 failed"
   ${offline} 0 0 1)
-kernels_expect(offline_fails_on_a_lost_gpu fails "cannot list every GPU.*1 passed, 0 skipped, 1 failed"
+kernels_expect(offline_fails_on_a_lost_gpu fails "cannot list every GPU.*2 passed, 0 skipped, 1 failed"
   ${offline} 0 0 "Unable to determine the device handle for GPU1: Unknown Error")
+kernels_expect(offline_accepts_all_gpus passes "^== node acceptance on GPU 0,1,2 report on 3 GPUs .*1 passed"
+  env COMMAND=accept ${offline} 0 0 1 2)
+kernels_expect(offline_fails_with_acceptance fails "FAILED node_acceptance .*1 passed, 0 skipped, 1 failed"
+  env ACCEPTANCE_STATUS=1 ${offline} 0 0)
 kernels_expect(offline_fails_on_a_failed_listing fails "cannot list every GPU" ${offline} 15 0)
 
 # CUDA_VISIBLE_DEVICES is empty in every check, so these checks also pass on a machine with GPUs.
@@ -75,7 +80,7 @@ endif()
 
 # The test lists do not exist if kernels/ was copied out of the repository.
 set(lists ${PROJECT_SOURCE_DIR}/../test_lists)
-foreach(suite emulated gpu nccl)
+foreach(suite acceptance emulated gpu nccl)
   if(TARGET kernels_${suite} AND EXISTS ${lists})
     kernels_add_check(lists_agree_with_${suite}
       ${CMAKE_CURRENT_SOURCE_DIR}/lists_agree.sh ${lists} $<TARGET_FILE:kernels_${suite}>)

@@ -7,14 +7,23 @@ namespace {
 
 constexpr cudaStream_t k_default_stream = nullptr;
 
+void sum_over_ranks(const RankContext& context, const void* input, void* sums, std::size_t count,
+                    ncclDataType_t type) {
+  if (count > 0) {
+    check(ncclAllReduce(input, sums, count, type, ncclSum, join_group(context), k_default_stream),
+          "ncclAllReduce");
+  }
+}
+
 }  // namespace
 
 void all_reduce(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {
-  if (sums.size() > 0) {
-    check(ncclAllReduce(input.data(), sums.data(), sums.size(), ncclFloat, ncclSum, join_group(context),
-                        k_default_stream),
-          "ncclAllReduce");
-  }
+  sum_over_ranks(context, input.data(), sums.data(), sums.size(), ncclFloat);
+}
+
+void all_reduce_bf16(const RankContext& context, const Buffer<std::uint16_t>& input,
+                     const Buffer<std::uint16_t>& sums) {
+  sum_over_ranks(context, input.data(), sums.data(), sums.size(), ncclBfloat16);
 }
 
 void reduce_scatter(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums) {

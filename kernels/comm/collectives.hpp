@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "comm/communicator.hpp"
 #include "runtime/buffer.hpp"
@@ -10,6 +11,8 @@
 namespace kernels {
 
 void all_reduce(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums);
+void all_reduce_bf16(const RankContext& context, const Buffer<std::uint16_t>& input,
+                     const Buffer<std::uint16_t>& sums);
 // `input` has the size of `sums` times the number of ranks. Each rank receives the sums of its own part.
 void reduce_scatter(const RankContext& context, const Buffer<float>& input, const Buffer<float>& sums);
 // `output` has the size of `input` times the number of ranks.

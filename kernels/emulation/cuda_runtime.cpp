@@ -1,8 +1,10 @@
 #include <cuda_runtime.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -12,36 +14,61 @@
 
 #include "emulation/launch.hpp"
 #include "emulation/machine.hpp"
+#include "emulation/node.hpp"
 #include "emulation/platform.hpp"
 #include "runtime/host.hpp"
 
 namespace kernels::emulation {
 namespace {
 
-constexpr int k_devices = 8;
+constexpr int k_most_peers = 8;  // without an NVSwitch
 constexpr std::size_t k_allocation_alignment = 256;
 // cudaMemGetInfo reports this value, and the memory test takes its size from it. Allocations are not limited
 // to it.
 constexpr std::size_t k_free_bytes = std::size_t{1} << 20;
 
 struct Device {
-  std::map<std::uintptr_t, std::size_t> allocations;
+  std::map<std::byte*, std::size_t, std::less<>> allocations;
   std::deque<StreamWork> stream;
   cudaError_t fault = cudaSuccess;  // sticky, as on a GPU
-  std::array<bool, k_devices> peer_enabled{};
+  std::array<bool, k_most_devices> peer_enabled{};
+  double clock = 0;
+  int copies = 0;
 };
 
 std::mutex machine_mutex;
-std::array<Device, k_devices> devices;
+std::array<Device, k_most_devices> devices;
 thread_local int current = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 
-cudaError_t fail(cudaError_t error) {
-  return last_error = error;
+void apply_stuck_bit(int device) {
+  const std::optional<std::size_t> offset = node().gpus[device].stuck_byte;
+  if (!offset) {
+    return;
+  }
+  for (const auto& [memory, bytes] : devices[device].allocations) {
+    if (*offset < bytes) {
+      memory[*offset] |= std::byte{1};
+    }
+  }
 }
 
-bool exists(int device) {
-  return device >= 0 && device < k_devices;
+void finish_work(int device, double seconds) {
+  devices[device].clock += seconds;
+  apply_stuck_bit(device);
+}
+
+// Returns the device whose memory a kernel on the current device reaches at `pointer`.
+std::optional<int> owner_of(const void* pointer) {
+  if (device_owns(current, pointer, 0)) {
+    return current;
+  }
+  for (int peer = 0; exists(peer); ++peer) {
+    if (has_peer_access(current, peer) && device_owns(peer, pointer, 0)) {
+      return peer;
+    }
+  }
+  return std::nullopt;
 }
 
 cudaError_t query(int index) {
@@ -55,14 +82,6 @@ cudaError_t query(int index) {
     return fail(devices[index].fault);
   }
   return devices[index].stream.empty() ? cudaSuccess : cudaErrorNotReady;
-}
-
-cudaError_t drain(int device) {
-  cudaError_t state = query(device);
-  for (; state == cudaErrorNotReady; state = query(device)) {
-    usleep(100);
-  }
-  return state;
 }
 
 constexpr int k_host = -1;
@@ -92,7 +111,7 @@ struct ErrorText {
 };
 
 // In the order of cudaError_t.
-constexpr std::array<ErrorText, 14> k_error_texts{{
+constexpr std::array<ErrorText, 18> k_error_texts{{
     {"cudaSuccess", "no error"},
     {"cudaErrorInvalidValue", "the range is outside the emulated device's allocations"},
     {"cudaErrorMemoryAllocation", "the host is out of memory"},
@@ -107,6 +126,10 @@ constexpr std::array<ErrorText, 14> k_error_texts{{
     {"cudaErrorUnsupportedPtxVersion", "the emulated driver cannot compile this toolkit's PTX"},
     {"cudaErrorNoKernelImageForDevice", "the build has no code for the emulated architecture"},
     {"cudaErrorInvalidDeviceFunction", "the build has no such kernel"},
+    {"cudaErrorInvalidResourceHandle", "the event belongs to another device, or was never recorded"},
+    {"cudaErrorPeerAccessNotEnabled", "peer access was not enabled"},
+    {"cudaErrorTooManyPeers", "without an NVSwitch, a device may have only eight peers"},
+    {"cudaErrorNvlinkUncorrectable", "a kernel read over a broken link"},
 }};
 
 }  // namespace
@@ -115,22 +138,78 @@ std::unique_lock<std::mutex> lock_machine() {
   return std::unique_lock(machine_mutex);
 }
 
+cudaError_t fail(cudaError_t error) {
+  return last_error = error;
+}
+
+bool exists(int device) {
+  return device >= 0 && device < std::ssize(node().gpus);
+}
+
+int current_device() {
+  return current;
+}
+
+cudaError_t drain(int device) {
+  cudaError_t state = query(device);
+  for (; state == cudaErrorNotReady; state = query(device)) {
+    usleep(100);
+  }
+  return state;
+}
+
+void reset_devices() {
+  const auto lock = lock_machine();
+  for (Device& device : devices) {
+    device = Device{.allocations = std::move(device.allocations), .stream = {}};
+  }
+  current = 0;
+  last_error = cudaSuccess;
+}
+
 void enqueue(int device, StreamWork work) {
-  devices[device].stream.push_back(std::move(work));
+  devices[device].stream.emplace_back([device, attempt = std::move(work)] {
+    constexpr double k_seconds = 10e-6;
+    const bool done = attempt();
+    if (done) {
+      finish_work(device, k_seconds);
+    }
+    return done;
+  });
+}
+
+void enqueue_timed(int device, double seconds, std::function<void()> work) {
+  devices[device].stream.emplace_back([device, seconds, run = std::move(work)] {
+    run();
+    finish_work(device, seconds);
+    return true;
+  });
+}
+
+double clock_of(int device) {
+  return devices[device].clock;
+}
+
+int count_copy(int device) {
+  return ++devices[device].copies;
+}
+
+bool has_peer_access(int device, int peer) {
+  return devices[device].peer_enabled[peer];
 }
 
 bool device_owns(int device, const void* memory, std::size_t bytes) {
   if (memory == nullptr) {
     return bytes == 0;
   }
-  const auto address = reinterpret_cast<std::uintptr_t>(memory);
   const auto& allocations = devices[device].allocations;
-  auto allocation = allocations.upper_bound(address);
+  auto allocation = allocations.upper_bound(memory);
   if (allocation == allocations.begin()) {
     return false;
   }
   --allocation;
-  return address + bytes <= allocation->first + allocation->second;
+  return reinterpret_cast<std::uintptr_t>(memory) + bytes <=
+         reinterpret_cast<std::uintptr_t>(allocation->first) + allocation->second;
 }
 
 void launch_grid(unsigned blocks, unsigned threads, std::initializer_list<const void*> pointers,
@@ -144,18 +223,28 @@ void launch_grid(unsigned blocks, unsigned threads, std::initializer_list<const 
     return;
   }
   const auto lock = lock_machine();
+  double rate = memory_rate(current);
+  bool breaks = false;
   for (const void* pointer : pointers) {
-    if (!device_owns(current, pointer, 0)) {
+    const std::optional<int> owner = owner_of(pointer);
+    if (!owner) {
       fail(cudaErrorIllegalAddress);
       return;
     }
+    if (*owner != current) {
+      rate = link_rate(*owner, current, true);
+      breaks = node().links[*owner][current].breaks_kernels;
+    }
   }
-  enqueue(current, [blocks, threads, device = current, body = std::move(thread_body)] {
+  // The clock takes every thread to move 16 bytes.
+  const double seconds = 16.0 * blocks * threads / rate;
+  enqueue_timed(current, seconds, [blocks, threads, breaks, device = current, body = std::move(thread_body)] {
     const auto call = [](const void* function) { (*static_cast<const std::function<void()>*>(function))(); };
-    if (run_grid(blocks, threads, call, &body) == GridResult::Diverged) {
+    if (breaks) {
+      devices[device].fault = cudaErrorNvlinkUncorrectable;
+    } else if (run_grid(blocks, threads, call, &body) == GridResult::Diverged) {
       devices[device].fault = cudaErrorLaunchFailure;
     }
-    return true;
   });
 }
 
@@ -195,7 +284,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
   if (!emu::driver_serves_runtime()) {
     return emu::fail(cudaErrorInsufficientDriver);
   }
-  *count = emu::k_devices;
+  *count = static_cast<int>(emu::node().gpus.size());
   return cudaSuccess;
 }
 
@@ -212,12 +301,17 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
-  properties->name = "emulated on the host, not a GPU";
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  properties->name = emu::node().gpus.at(device).name.c_str();
   return cudaSuccess;
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+cudaError_t cudaDeviceGetPCIBusId(char* text, int size, int device) {
+  std::snprintf(text, size, "%s", emu::bus_id_of(device).c_str());
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   switch (attribute) {
     case cudaDevAttrMultiProcessorCount:
       *value = 1;  // with a small grid, even small shapes need several iterations of a grid-stride loop
@@ -226,30 +320,46 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
       *value = emu::unified_meminfo() != nullptr ? 1 : 0;
       break;
     case cudaDevAttrComputeCapabilityMajor:
-      *value = emu::architecture() / 10;
+      *value = emu::architecture_of(device) / 10;
       break;
     case cudaDevAttrComputeCapabilityMinor:
-      *value = emu::architecture() % 10;
+      *value = emu::architecture_of(device) % 10;
       break;
   }
   return cudaSuccess;
 }
 
-// The devices form two groups of four, so that copies are tested both with and without peer access.
 cudaError_t cudaDeviceCanAccessPeer(int* can_access, int device, int peer) {
-  *can_access = device != peer && device / 4 == peer / 4 ? 1 : 0;
+  if (!emu::exists(device) || !emu::exists(peer)) {
+    return emu::fail(cudaErrorInvalidDevice);
+  }
+  *can_access = device != peer && emu::node().links[peer][device].peer_access ? 1 : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
   int can_access = 0;
   cudaDeviceCanAccessPeer(&can_access, emu::current, peer);
-  if (!emu::exists(peer) || can_access == 0) {
+  if (can_access == 0) {
     return emu::fail(cudaErrorInvalidDevice);
   }
   const auto lock = emu::lock_machine();
-  const bool was_enabled = std::exchange(emu::devices[emu::current].peer_enabled[peer], true);
-  return was_enabled ? emu::fail(cudaErrorPeerAccessAlreadyEnabled) : cudaSuccess;
+  auto& enabled = emu::devices[emu::current].peer_enabled;
+  if (enabled[peer]) {
+    return emu::fail(cudaErrorPeerAccessAlreadyEnabled);
+  }
+  if (emu::node().gpus[emu::current].switch_links == 0 &&
+      std::count(enabled.begin(), enabled.end(), true) == emu::k_most_peers) {
+    return emu::fail(cudaErrorTooManyPeers);
+  }
+  enabled[peer] = true;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  const auto lock = emu::lock_machine();
+  const bool was_enabled = std::exchange(emu::devices[emu::current].peer_enabled.at(peer), false);
+  return was_enabled ? cudaSuccess : emu::fail(cudaErrorPeerAccessNotEnabled);
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
@@ -266,7 +376,7 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
     return emu::fail(cudaErrorMemoryAllocation);
   }
   const auto lock = emu::lock_machine();
-  emu::devices[emu::current].allocations[reinterpret_cast<std::uintptr_t>(*memory)] = bytes;
+  emu::devices[emu::current].allocations[static_cast<std::byte*>(*memory)] = bytes;
   return cudaSuccess;
 }
 
@@ -276,7 +386,7 @@ cudaError_t cudaFree(void* memory) {
     return state;
   }
   const auto lock = emu::lock_machine();
-  if (emu::devices[emu::current].allocations.erase(reinterpret_cast<std::uintptr_t>(memory)) == 0) {
+  if (emu::devices[emu::current].allocations.erase(static_cast<std::byte*>(memory)) == 0) {
     return emu::fail(cudaErrorInvalidValue);
   }
   std::free(memory);

@@ -7,7 +7,8 @@
 
 namespace kernels::emulation {
 
-// Sets the last error if CUDA would reject the grid, or if a pointer is outside the current device's memory.
+// Sets the last error if CUDA would reject the grid, or if a pointer is outside the memory of the current
+// device and of the peers that it may access.
 void launch_grid(unsigned blocks, unsigned threads, std::initializer_list<const void*> pointers,
                  std::function<void()> thread_body);
 

@@ -26,8 +26,11 @@ function(kernels_add_tests name)
   target_link_libraries(${name} PRIVATE kernels_options kernels_test_options)
 endfunction()
 
-kernels_add_tests(kernels_gpu_tests bandwidth_test.cpp memory_test.cpp mla_test.cpp quantise_test.cpp rowwise_test.cpp)
+kernels_add_tests(kernels_gpu_tests
+  bandwidth_test.cpp memory_test.cpp mla_test.cpp peer_test.cpp quantise_test.cpp rowwise_test.cpp)
 kernels_add_tests(kernels_nccl_tests collectives_test.cpp watchdog_test.cpp)
+kernels_add_tests(kernels_acceptance_tests acceptance_test.cpp)
+kernels_add_tests(kernels_acceptance_planted_tests acceptance_planted_test.cpp) # only for the emulation
 
 # Adds the target kernels_`name`, which builds the executable `name` from sets of tests and the libraries that they use.
 function(kernels_add_suite name)

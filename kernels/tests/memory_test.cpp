@@ -1,7 +1,6 @@
 #include "ops/memory.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "runtime/buffer.hpp"
 #include "tests/support/catch.hpp"
@@ -54,31 +53,6 @@ double measure_copy(std::size_t count, Pattern pattern, const TimedWork& copy) {
   return timing.gigabytes_per_second(bytes);
 }
 
-// Copies `count` words between every ordered pair of devices, checks them, and returns the slowest pair's
-// speed.
-double copy_between_all_pairs(int devices, std::size_t count) {
-  double slowest = std::numeric_limits<double>::infinity();
-  for (int from = 0; from < devices; ++from) {
-    select_device(from);
-    const Pattern pattern{static_cast<std::uint64_t>(from), k_address_step};
-    const Words source(count);
-    write_pattern(source.data(), count, pattern);
-    synchronize();
-    for (int offset = 1; offset < devices; ++offset) {
-      const int to = (from + offset) % devices;
-      select_device(from);
-      enable_peer_access(to);
-      select_device(to);
-      const bool direct = enable_peer_access(from);
-      INFO("device " << from << " to " << to << (direct ? ", direct" : ", through the host"));
-      slowest = std::min(slowest, measure_copy(count, pattern, [&](const DeviceMemory& target) {
-                           target.copy_from(source.memory());
-                         }));
-    }
-  }
-  return slowest;
-}
-
 }  // namespace
 
 TEST_CASE("memory_patterns", "[gpu]") {
@@ -124,19 +98,6 @@ TEST_CASE("memory_bandwidth", "[gpu]") {
   // Every byte is both read and written.
   report_speed("memory.kernel_copy", 2 * kernel, "GB/s");
   report_speed("memory.device_copy", 2 * device_copy, "GB/s");
-}
-
-TEST_CASE("peer_copies", "[multi_gpu]") {
-  const int devices = require_several_gpus();
-  for (const std::size_t count :
-       {std::size_t{0}, std::size_t{1}, test_size<std::size_t>((1 << 20) + 1, 515)}) {
-    copy_between_all_pairs(devices, count);
-  }
-}
-
-TEST_CASE("peer_copy_bandwidth", "[multi_gpu]") {
-  const int devices = require_several_gpus();
-  report_speed("peer_copy.slowest_pair", copy_between_all_pairs(devices, test_size(1 << 25, 256)), "GB/s");
 }
 
 }  // namespace kernels::testing

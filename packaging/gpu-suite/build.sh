@@ -19,7 +19,7 @@ if ! command -v cmake >/dev/null; then
   exit 1
 fi
 if [ ! -f build/kernels/CMakeCache.txt ]; then
-  rm -f build/kernels/gpu build/kernels/nccl # an installed binary must not remain if it cannot be rebuilt here
+  rm -f build/kernels/acceptance build/kernels/gpu build/kernels/nccl # an installed binary must not remain if it cannot be rebuilt here
   set -- -DPROCTOR_CUDA_ARCHITECTURES="${PROCTOR_CUDA_ARCHITECTURES:-all}" "$@" # CMake remembers the last of these
 fi
 cmake -S kernels -B build/kernels -DPROCTOR_CUDA=ON "$@"

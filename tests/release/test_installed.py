@@ -38,7 +38,7 @@ def test_the_gpu_suite_runs_where_it_is_installed(prefix, new_user):
 
 
 def test_the_suite_has_the_binaries_that_the_build_had(prefix, new_user):
-    built = [name for name in ["emulated", "gpu", "nccl"] if (BUILD / "kernels" / name).exists()]
+    built = [name for name in ["acceptance", "emulated", "gpu", "nccl"] if (BUILD / "kernels" / name).exists()]
     assert sorted(path.name for path in (prefix / SUITE / "build/kernels").iterdir()) == built
     for name in built:
         new_user(in_place(prefix) + f"build/kernels/{name} --help")

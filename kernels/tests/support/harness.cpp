@@ -80,7 +80,11 @@ int require_devices(int least) {
 }
 
 int require_several_gpus() {
-  const int count = require_devices(std::max(2, granted_count()));
+  return require_all_gpus(2);
+}
+
+int require_all_gpus(int least) {
+  const int count = require_devices(std::max(least, granted_count()));
   for (int device = count - 1; device >= 0; --device) {
     open_device(device);
   }

@@ -27,8 +27,10 @@ void print_line(const std::string& line);
 // CUDA error if granted GPUs cannot be opened. Also throws if the emulation runs on a stage with GPUs.
 int require_devices(int least);
 
-// Opens every visible device and returns their number. There must be at least two, and no fewer than were
+// Opens every visible device and returns their number. There must be at least `least`, and no fewer than were
 // granted.
+int require_all_gpus(int least);
+// The same, for at least two.
 int require_several_gpus();
 
 // Selects a device and names it in the log.
