@@ -111,6 +111,29 @@ def test_a_failing_session_fails_the_run_even_if_its_last_entry_is_deselected(pr
     project.run("--", "-k", "not test_b", code=1)
 
 
+@pytest.mark.parametrize("entries, runner", [(["*"], {"split": "file"}), ([f"test_{n}.py" for n in "abcde"], {})])
+def test_files_with_nothing_to_run_cost_no_new_process(project, entries, runner):
+    suite(project, **runner)
+    write_tests(project, "conftest.py", 'note("processes", os.getpid())')
+    for name in "ac":
+        project.write(f"test_{name}.py", "import pytest\npytest.importorskip('no_such_package')\n")
+    for name in "bde":
+        project.write(f"test_{name}.py", "def test_it(): pass\n")
+    project.stage("CPU-A", *entries)
+    project.proctor("waive", "add", "test_d.py::test_it", "--reason", "slow")
+    assert "2 passed, 2 skipped, 1 waived" in project.proctor("run", "-j1").out
+    assert len(project.noted("processes")) == 1
+
+
+def test_a_failing_session_fails_the_run_even_if_its_last_file_skips_itself(project):
+    suite(project, split="file")
+    project.write("conftest.py", "def pytest_sessionfinish(session): session.exitstatus = 1\n")
+    project.write("test_a.py", "def test_a(): pass\n")
+    project.write("test_b.py", "import pytest\npytest.importorskip('no_such_package')\n")
+    project.stage("CPU-A", "test_a.py", "test_b.py")
+    assert "pytest ended with exit 1" in project.proctor("run", "-j1", code=1).out
+
+
 def test_arguments_that_cannot_work_are_refused(project):
     suite(project)
     project.stage("CPU-A", "test_a.py")

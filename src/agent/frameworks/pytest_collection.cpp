@@ -146,6 +146,11 @@ class EntryReader {
 
 }  // namespace
 
+bool EntryCases::is_passed_over() const {
+  return deselected || (chosen.to_run.empty() && !chosen.settled.empty() &&
+                        std::ranges::none_of(chosen.settled, is_failure, &CaseReport::outcome));
+}
+
 EntryCases cases_of_entry(const PytestProcess& process, const TestRequest& request, const PytestEntry& entry,
                           bool among_others) {
   return EntryReader(process, request, among_others).read(entry);

@@ -22,6 +22,10 @@ struct EntryCases {
   bool needs_own_process = false;
   // True if the run's own arguments have deselected all its cases.
   bool deselected = false;
+
+  // True if there is nothing to run and nothing wrong: every case is deselected, waived, or in a file that
+  // skips itself.
+  bool is_passed_over() const;
 };
 
 // `among_others` is true if the process has also collected the files of other entries.

@@ -101,12 +101,13 @@ PytestProcess::Successor PytestRunner::ask_for_successor(const TestRequest& requ
     return {};
   }
   EntryCases cases = cases_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
-  if (cases.needs_own_process || (cases.chosen.to_run.empty() && !cases.deselected) ||
+  if (cases.needs_own_process || (cases.chosen.to_run.empty() && !cases.is_passed_over()) ||
       must_list_parts(*next, cases)) {
     return {};
   }
   m_announced = std::move(cases);
-  return {m_announced->deselected ? "" : m_announced->chosen.to_run.front(), m_announced->deselected};
+  return m_announced->is_passed_over() ? PytestProcess::Successor{.stay = true}
+                                       : PytestProcess::Successor{m_announced->chosen.to_run.front()};
 }
 
 CaseReport PytestRunner::with_output(const std::function<CaseReport()>& await) {
@@ -164,7 +165,7 @@ void PytestRunner::start_case(const TestRequest& request, const PytestEntry& ent
 // pytest gets on with the next entry while this one is reported. Its output waits in the pipe until the next
 // log is open.
 void PytestRunner::start_announced_case() {
-  if (m_process.alive() && m_announced && m_announced_request && !m_announced->deselected) {
+  if (m_process.alive() && m_announced && m_announced_request && !m_announced->is_passed_over()) {
     const std::vector<std::string>& ids = m_announced->chosen.to_run;
     m_supervisor.finish_artifacts();
     start_case(*m_announced_request, parse_pytest_entry(m_announced_request->id).value(), ids.front(),
@@ -290,13 +291,16 @@ void PytestRunner::run_on_xdist_workers(const TestRequest& request, const Pytest
   }
 }
 
-// The process stays, because a selection such as `-k fast` may pass over thousands of entries.
-AttemptReport PytestRunner::pass_over_deselected(const TestRequest& request) {
+// The process stays, because a new one would have to collect everything again.
+AttemptReport PytestRunner::pass_over(const TestRequest& request, EntryCases cases) {
   ask_for_successor(request);
   if (const auto error = !m_announced && m_process.has_run_a_case() ? m_process.close() : std::nullopt) {
     return {{.outcome = Outcome::failed, .ran = false, .shared_failure = true, .reason = *error}};
   }
-  return {{.outcome = Outcome::skipped, .ran = false, .reason = "the arguments after -- deselect it"}};
+  if (cases.deselected) {
+    return {{.outcome = Outcome::skipped, .ran = false, .reason = "the arguments after -- deselect it"}};
+  }
+  return {.cases = std::move(cases.chosen.settled)};
 }
 
 // The process that has listed the parts goes on to one of them, which saves collecting again.
@@ -343,11 +347,11 @@ void PytestRunner::kill_process() {
 
 AttemptReport PytestRunner::run_collected(const TestRequest& request, const PytestEntry& entry,
                                           EntryCases cases) {
-  if (cases.deselected) {
-    return pass_over_deselected(request);
-  }
-  if (must_list_parts(request, cases)) {
+  if (!cases.deselected && must_list_parts(request, cases)) {
     return list_parts(request, entry, cases);
+  }
+  if (cases.is_passed_over()) {
+    return pass_over(request, std::move(cases));
   }
   m_supervisor.log().write(cases.error_text);
   AttemptReport report{.cases = std::move(cases.chosen.settled)};

@@ -55,7 +55,7 @@ class PytestRunner final : public EntryRunner {
                  std::vector<CaseReport>& reports);
   void run_on_xdist_workers(const TestRequest& request, const PytestEntry& entry,
                             const std::vector<std::string>& ids, std::vector<CaseReport>& reports);
-  AttemptReport pass_over_deselected(const TestRequest& request);
+  AttemptReport pass_over(const TestRequest& request, EntryCases cases);
   AttemptReport list_parts(const TestRequest& request, const PytestEntry& entry, const EntryCases& cases);
   AttemptReport close_session(const TestRequest& request, const PytestEntry& entry);
 
