@@ -343,7 +343,7 @@ void Supervisor::close_process() {
   flush_output();
   m_output.reset();
   m_sandbox_shell.reset();
-  keep_artifacts(m_environment.end_process().path(), m_request.command.sandbox.empty());
+  keep_artifacts(m_environment.end_process(!m_spared.empty()).path(), m_request.command.sandbox.empty());
 }
 
 std::string Supervisor::end_process(Wake why) {

@@ -38,11 +38,11 @@ Result<> TestEnvironment::add_port(Environment& env) {
   return set_default(env, "MASTER_PORT", [&] { return as_text(m_port.free_port()); });
 }
 
-TemporaryFolder TestEnvironment::end_process() {
-  if (TemporaryFolder scratch = std::exchange(m_scratch, {}); scratch.renew()) {
+TemporaryFolder TestEnvironment::end_process(bool others_may_write) {
+  if (TemporaryFolder scratch = std::exchange(m_scratch, {}); scratch.is_unused() && scratch.rename()) {
     m_spare_scratch = std::move(scratch);
   }
-  if (m_output.renew()) {
+  if (m_output.is_unused() && (!others_may_write || m_output.rename())) {
     m_spare_output = std::exchange(m_output, {});
   }
   return std::exchange(m_output, {});

@@ -21,14 +21,15 @@ class TestEnvironment {
   // Empty unless a process is running, and its output folder is Proctor's.
   const std::string& output_folder() const { return m_output.path(); }
   // Call this when the process has ended. It returns the output folder, unless that is known to be empty.
-  TemporaryFolder end_process();
+  // `others_may_write` says that a process which knows the folder's name is still running.
+  TemporaryFolder end_process(bool others_may_write);
 
  private:
   SlotClaim m_slot;
   PortClaim m_port;
   TemporaryFolder m_scratch;
   TemporaryFolder m_output;
-  // Folders that an earlier process has left empty, under new names.
+  // Folders that an earlier process has left empty.
   TemporaryFolder m_spare_scratch;
   TemporaryFolder m_spare_output;
 };

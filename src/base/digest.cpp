@@ -23,6 +23,7 @@ using DigestBytes = std::array<unsigned char, 32>;
 std::string hex(const DigestBytes& bytes) {
   constexpr std::string_view k_digits = "0123456789abcdef";
   std::string text;
+  text.reserve(2 * bytes.size());
   for (const unsigned char byte : bytes) {
     text += k_digits[byte >> 4U];
     text += k_digits[byte & 15U];
@@ -36,9 +37,16 @@ void require(bool worked) {
   }
 }
 
+// With EVP_sha256(), OpenSSL would look the algorithm up again for each digest.
+const EVP_MD* sha256_algorithm() {
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  require(algorithm != nullptr);
+  return algorithm;
+}
+
 DigestBytes sha256_bytes(std::string_view bytes) {
   DigestBytes digest{};
-  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
+  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, sha256_algorithm(), nullptr) == 1);
   return digest;
 }
 
@@ -56,7 +64,7 @@ std::string sha256_base64(std::string_view bytes) {
 Result<std::string> sha256_of_file(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  require(context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1);
+  require(context && EVP_DigestInit_ex(context.get(), sha256_algorithm(), nullptr) == 1);
   std::array<char, 65536> buffer;
   ssize_t count = -1;
   while (file && (count = ::read(file.get(), buffer.data(), buffer.size())) > 0) {
@@ -73,7 +81,7 @@ Result<std::string> sha256_of_file(const std::string& path) {
 
 std::string hmac_sha256(std::string_view key, std::string_view message) {
   DigestBytes digest{};
-  require(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+  require(HMAC(sha256_algorithm(), key.data(), static_cast<int>(key.size()),
                reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data(),
                nullptr) != nullptr);
   return hex(digest);

@@ -74,6 +74,13 @@ std::string dump(const Json& json, int indent) {
 
 template <typename Document>
 tl::expected<Document, JsonError> parse_json(std::string_view text) {
+  // Most texts are short messages, which are too small to pass a limit and so need only one pass.
+  const auto is_bracket = [](char c) { return c == '{' || c == '['; };
+  if (text.size() <= k_max_json_values && std::ranges::count_if(text, is_bracket) <= k_max_json_depth) {
+    if (Document document = Document::parse(text, nullptr, false); !document.is_discarded()) {
+      return document;
+    }
+  }
   if (const auto error = JsonValidator(text).first_error()) {
     return tl::unexpected<JsonError>(*error);
   }

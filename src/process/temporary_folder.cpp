@@ -1,9 +1,12 @@
 #include "process/temporary_folder.hpp"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <random>
@@ -34,6 +37,22 @@ void make_folders_writable(const fs::path& folder) {
   }
 }
 
+// This runs twice for every test, and opening the folder each time would take longer than reading it.
+bool has_no_entries(const Descriptor& folder) {
+  alignas(dirent64) std::array<char, 2 * sizeof(dirent64)> entries{};
+  ssize_t size = 0;
+  while ((size = ::getdents64(folder.get(), entries.data(), entries.size())) > 0) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+        return false;
+      }
+      at += entry->d_reclen;
+    }
+  }
+  return size == 0;
+}
+
 }  // namespace
 
 // mkdtemp is not used, because it cannot make a folder for another user.
@@ -61,14 +80,20 @@ bool TemporaryFolder::has_prefix(const std::string& prefix) const {
   return m_path.size() == prefix.size() + k_suffix_digits && m_path.starts_with(prefix);
 }
 
-bool TemporaryFolder::renew() {
+bool TemporaryFolder::is_unused() {
   struct stat status {};
-  std::error_code error;
   if (::lstat(m_path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
-      (status.st_mode & 0777U) != 0700U ||
-      fs::directory_iterator(m_path, error) != fs::directory_iterator() || error) {
+      (status.st_mode & 0777U) != 0700U) {
     return false;
   }
+  if (!m_open || status.st_ino != m_inode) {
+    m_open = Descriptor(::open(m_path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    m_inode = status.st_ino;
+  }
+  return m_open && ::lseek(m_open.get(), 0, SEEK_SET) == 0 && has_no_entries(m_open);
+}
+
+bool TemporaryFolder::rename() {
   std::string path = with_random_suffix(std::string_view(m_path).substr(0, m_path.size() - k_suffix_digits));
   if (::rename(m_path.c_str(), path.c_str()) != 0) {
     return false;

@@ -6,10 +6,18 @@
 #include "schedule/scheduler.hpp"
 
 namespace proctor {
+namespace {
+
+// A tick stores what has been held back. When very quick tests make that expensive, ticks come less often.
+Seconds pause_after_tick(Seconds tick_took) {
+  constexpr double k_pause_per_tick = 80;
+  return std::clamp(tick_took * k_pause_per_tick, Seconds(0.1), Seconds(0.4));
+}
+
+}  // namespace
 
 RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence, Ledger& ledger,
                        const Clock& clock, const StopSources& stops, CaseDurations case_durations) {
-  constexpr Seconds k_tick{0.1};
   const RunRecord& record = ledger.record();
   Scheduler scheduler(plan, executor, evidence, ledger, std::move(case_durations));
   // A resumed run counts its time from its original start.
@@ -27,13 +35,13 @@ RunFinished run_to_end(const Plan& plan, Executor& executor, Evidence& evidence,
   Seconds next_tick{};
   check_for_stop();
   for (scheduler.dispatch(now()); !scheduler.done(); scheduler.dispatch(now())) {
-    if (now() >= next_tick) {
+    if (const Seconds began = now(); began >= next_tick) {
       evidence.tick();
       ledger.tick();
       if (!request && stops.request) {
         request = stops.request(record);
       }
-      next_tick = now() + k_tick;
+      next_tick = now() + pause_after_tick(now() - began);
     }
     for (const Update& update : executor.wait(next_tick - now())) {
       scheduler.handle(update, now());
