@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "proctor-tidy"
+# With delayed parsing, a template is checked only if it is used. Most templates in the libraries' headers are not.
+EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fdelayed-template-parsing"]
 
 
 def fingerprint(entry: dict[str, str], tool_version: bytes) -> str:
@@ -42,7 +44,7 @@ def main(tool: str, build: str) -> int:
         if key and (CACHE / key).exists():
             return True
         result = subprocess.run(
-            [tool, "-p", build, "--quiet", "--extra-arg=-Wno-unknown-warning-option", entry["file"]],
+            [tool, "-p", build, "--quiet", *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS), entry["file"]],
             capture_output=True,
             text=True,
         )
