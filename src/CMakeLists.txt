@@ -104,8 +104,8 @@ proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
-proctor_folder(server/checkout USES base http process git catalog waivers evidence/gate report forge app app/evidence
-  server/state)
+proctor_folder(server/checkout USES base http process git catalog waivers evidence/gate store report forge app
+  app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state

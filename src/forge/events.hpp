@@ -85,6 +85,7 @@ struct MergeGroupChanged {
   std::string branch;  // the target branch
   int pull = 0;        // the group's last pull request; 0 if it is not known
   std::string user;
+  bool listed = false;  // no event has told of it, and all of this comes from the name of its branch
 };
 
 using ForgeEvent = std::variant<CommandSeen, PullChanged, BranchPushed, MergeGroupChanged>;

@@ -91,6 +91,13 @@ class Forge {
   // Fails if the bot's credentials may not set a status or write a comment. It changes nothing on the forge.
   virtual ForgeResult<WritesTried> try_writing(const std::string& repository) = 0;
   virtual ForgeResult<bool> can_write(const std::string& repository, const std::string& user) = 0;
+  // Returns everyone with write permission. It is empty if the forge cannot list them.
+  virtual ForgeResult<std::vector<std::string>> list_writers(const std::string& repository) = 0;
+  // Returns the groups that are in the repository's merge queues now.
+  virtual ForgeResult<std::vector<MergeGroupChanged>> merge_groups(const std::string& repository) = 0;
+  // Returns the contexts of the commit's statuses.
+  virtual ForgeResult<std::vector<std::string>> status_contexts(const std::string& repository,
+                                                                const std::string& commit) = 0;
   virtual ForgeResult<PullRequest> pull(const Thread& thread) = 0;
   virtual ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) = 0;
   virtual ForgeResult<BranchPushed> default_branch(const std::string& repository) = 0;

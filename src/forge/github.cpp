@@ -19,7 +19,9 @@ class GitHub final : public RestForge {
                   {.token_scheme = "Bearer",
                    .headers = {"Accept: application/vnd.github+json"},
                    .page_size = "per_page=100",
-                   .branch_commit = "/commit/sha"}) {}
+                   .branch_commit = "/commit/sha",
+                   .lists_writers = true,
+                   .has_merge_queues = true}) {}
 
   bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const override {
     return same_secret(delivery.header("x-hub-signature-256"),

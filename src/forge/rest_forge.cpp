@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
+#include "forge/merge_queue.hpp"
 
 namespace proctor {
 namespace {
@@ -52,28 +53,6 @@ ForgeResult<> check_scopes(const HttpResponse& response) {
     return {};
   }
   return tl::unexpected(ForgeError{"the token lacks the scope 'repo'", 403});
-}
-
-// Only the name of the queue's branch tells the pull request: gh-readonly-queue/main/pr-12-COMMIT.
-std::optional<MergeGroupChanged> read_merge_group(const Payload& json, const std::string& repository) {
-  constexpr std::string_view k_heads = "refs/heads/";
-  const std::string action = text_at(json, "/action");
-  const std::string commit = text_at(json, "/merge_group/head_sha");
-  const std::string ref = text_at(json, "/merge_group/head_ref");
-  const std::string target = text_at(json, "/merge_group/base_ref");
-  if ((action != "checks_requested" && action != "destroyed") || !is_commit_id(commit) ||
-      !ref.starts_with(k_heads) || !target.starts_with(k_heads)) {
-    return std::nullopt;
-  }
-  const auto name = split(split(ref, '/').back(), '-');
-  return MergeGroupChanged{.thread = {repository},
-                           .destroyed = action == "destroyed",
-                           .commit = commit,
-                           .ref = ref,
-                           .parent = text_at(json, "/merge_group/base_sha"),
-                           .branch = target.substr(k_heads.size()),
-                           .pull = name.size() > 1 && name[0] == "pr" ? pull_number(name[1]) : 0,
-                           .user = text_at(json, "/sender/login")};
 }
 
 }  // namespace
@@ -336,6 +315,45 @@ ForgeResult<bool> RestForge::can_write(const std::string& repository, const std:
         const std::string permission = json_field(body, "/permission");
         return permission == "write" || permission == "admin" || permission == "owner";
       });
+}
+
+ForgeResult<std::vector<std::string>> RestForge::list_writers(const std::string& repository) {
+  if (!m_dialect.lists_writers) {
+    return {};
+  }
+  return get_all<std::string>(repository, "/collaborators?permission=push",
+                              [](const Payload& json) {
+                                return part_at(json, "/permissions/push") == true ? text_at(json, "/login")
+                                                                                  : "";
+                              })
+      .map([](std::vector<std::string>&& logins) {
+        std::erase(logins, "");
+        return std::move(logins);
+      });
+}
+
+ForgeResult<std::vector<MergeGroupChanged>> RestForge::merge_groups(const std::string& repository) {
+  if (!m_dialect.has_merge_queues) {
+    return {};
+  }
+  using Listed = std::optional<MergeGroupChanged>;
+  return get_all<Listed>(repository, "/git/matching-refs/" + std::string(k_queue_refs),
+                         [&](const Payload& json) { return read_queue_ref(json, repository); })
+      .map([](const std::vector<Listed>& refs) {
+        std::vector<MergeGroupChanged> groups;
+        for (const Listed& group : refs) {
+          if (group) {
+            groups.push_back(*group);
+          }
+        }
+        return groups;
+      });
+}
+
+ForgeResult<std::vector<std::string>> RestForge::status_contexts(const std::string& repository,
+                                                                 const std::string& commit) {
+  return get_all<std::string>(repository, "/commits/" + commit + "/statuses",
+                              [](const Payload& json) { return text_at(json, "/context"); });
 }
 
 ForgeResult<PullRequest> RestForge::pull(const Thread& thread) {

@@ -30,6 +30,10 @@ class RestForge : public Forge {
   ForgeResult<RepositoryIdentity> locate(const std::string& repository) override;
   ForgeResult<WritesTried> try_writing(const std::string& repository) override;
   ForgeResult<bool> can_write(const std::string& repository, const std::string& user) override;
+  ForgeResult<std::vector<std::string>> list_writers(const std::string& repository) override;
+  ForgeResult<std::vector<MergeGroupChanged>> merge_groups(const std::string& repository) override;
+  ForgeResult<std::vector<std::string>> status_contexts(const std::string& repository,
+                                                        const std::string& commit) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
   ForgeResult<BranchPushed> default_branch(const std::string& repository) override;
@@ -49,6 +53,8 @@ class RestForge : public Forge {
     std::vector<std::string> headers;  // for the media type
     std::string page_size;             // the query parameter that asks for the largest pages
     std::string branch_commit;         // the JSON pointer to a branch's commit id
+    bool lists_writers = false;        // its list of collaborators has teams' members, and can be filtered
+    bool has_merge_queues = false;
   };
   // A page of a list that has just been read.
   struct Page {

@@ -17,6 +17,10 @@ def make_group(project, pull, parent="main"):
 def announce(bot, group, action="checks_requested", wait_for_runs=True):
     payload = {"action": action, "merge_group": group, "repository": {"full_name": REPOSITORY},
                "sender": {"login": "writer"}}
+    if action == "destroyed":
+        bot.forge.queue_refs.pop(group["head_ref"], None)
+    else:
+        bot.forge.queue_refs[group["head_ref"]] = group["head_sha"]
     bot.server.deliver("merge_group", payload)
     bot.server.await_quiet(wait_for_runs)
     return bot.state(group["head_sha"])
@@ -76,6 +80,19 @@ def test_a_group_ahead_does_not_set_the_rules(project, bot):
     bot.number = 2
     bot.open()
     assert announce(bot, first) == announce(bot, make_group(project, 3, first["head_sha"])) == "success"
+
+
+def test_a_skip_carries_over_and_a_failure_ahead_is_found_without_its_event(project, bot):
+    project.stage("CPU-One", "test ! -e change-1.txt")
+    bot.open().say("/bot run")
+    first = make_group(project, 1)
+    bot.forge.queue_refs[first["head_ref"]] = first["head_sha"]
+    bot.open()
+    bot.say(f"/bot skip --comment urgent --commit {bot.head}", "lead")
+    behind = make_group(project, 2, first["head_sha"])
+    assert announce(bot, behind) == "failure"
+    assert bot.statuses(behind["head_sha"])[-1]["description"] == "A failure stands in pull request 1"
+    assert announce(bot, make_group(project, 2)) == "success" and "run 2 is queued" not in bot.server.log
 
 
 def test_a_destroyed_group_cancels_its_run_even_if_that_news_comes_first(project, bot):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from fake_github import REPOSITORY
+from harness import wait_until
 
 SETTINGS = {"inputs": {"ignore": ["change-*", "docs/*", ".git*"], "env": ["MODE"]}}
 
@@ -43,6 +44,26 @@ def proven(project, bot):
 def test_a_pull_request_reuses_its_targets_passes_and_outputs(project, proven):
     assert run(project, proven) == [] and proven.state() == "success"
     assert run(project, proven.open(lambda: project.write("tests/data", "new"))) == ["test 1"]
+
+
+def test_the_forecast_for_reusing_one_run_holds_only_what_that_run_has_proven(project, proven):
+    project.write("tests/data", "new")
+    proven.push()
+    proven.say("/bot run --stage-list CPU-Build")
+    proven.say("/bot run")
+    assert "1 test will run. 1 step will be reused" in proven.say("/bot plan --reuse-test 2")
+    assert "Nothing needs to run" in proven.say("/bot plan --reuse-test 3")
+    assert "no run '9' of this pull request" in proven.say("/bot plan --reuse-test 9")
+
+
+def test_a_run_takes_the_workspace_in_which_its_outputs_were_made(project, proven):
+    proven.open(lambda: project.stage("CPU-Hold", "./hold a")).start()
+    proven.open(lambda: project.write("src/a", "2\n")).say("/bot run", wait_for_runs=False)
+    wait_until(lambda: proven.state() == "success")
+    proven.finish()
+    project.write("tests/data", "new")
+    proven.push()
+    assert run(project, proven) == ["test 2"]
 
 
 def test_a_pull_request_reuses_its_own_results_but_nobody_else_does(project, proven):

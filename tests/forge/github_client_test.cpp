@@ -149,4 +149,34 @@ TEST_CASE("git gets a renamed repository's new address") {
   }
 }
 
+TEST_CASE("the branches of the merge queue give its groups") {
+  const std::string parent(40, 'a');
+  const std::string commit(40, 'b');
+  const auto ref = [&](const std::string& name) {
+    return R"({"ref": "refs/heads/gh-readonly-queue/)" + name + R"(", "object": {"sha": ")" + commit + "\"}}";
+  };
+  GitHubClient client;
+  client.answer = [&](const std::string& route) {
+    CHECK(route.starts_with("GET /repos/a/b/git/matching-refs/heads/gh-readonly-queue/?"));
+    return json_response(
+        "[" +
+        join({ref("release/1.x/pr-12-" + parent), ref("pr-13-" + parent), ref("main/pr-14-x"), "7"}, ",") +
+        "]");
+  };
+  const auto groups = client.forge->merge_groups("a/b").value();
+  REQUIRE(groups.size() == 1);
+  const MergeGroupChanged& group = groups.front();
+  CHECK((group.pull == 12 && group.branch == "release/1.x" && group.parent == parent &&
+         group.commit == commit && group.listed));
+}
+
+TEST_CASE("only collaborators who may push are listed as writers") {
+  GitHubClient client;
+  client.answer = [](const std::string&) {
+    return json_response(R"([{"login": "ana", "permissions": {"push": true}},
+                             {"login": "bo", "permissions": {"push": false}}, {"login": "cy"}])");
+  };
+  CHECK(client.forge->list_writers("a/b").value() == std::vector<std::string>{"ana"});
+}
+
 }  // namespace proctor::testing

@@ -55,6 +55,29 @@ ForgeResult<bool> FakeForge::can_write(const std::string& /*repository*/, const 
   return request("can_write").map([&] { return writers.contains(user); });
 }
 
+ForgeResult<std::vector<std::string>> FakeForge::list_writers(const std::string& /*repository*/) {
+  return request("list_writers").map([&] { return std::vector(writers.begin(), writers.end()); });
+}
+
+ForgeResult<std::vector<MergeGroupChanged>> FakeForge::merge_groups(const std::string& /*repository*/) {
+  std::vector<MergeGroupChanged> listed = merge_queue;
+  for (MergeGroupChanged& group : listed) {
+    group.listed = true;
+  }
+  return request("merge_groups").map([&] { return listed; });
+}
+
+ForgeResult<std::vector<std::string>> FakeForge::status_contexts(const std::string& /*repository*/,
+                                                                 const std::string& commit) {
+  std::vector<std::string> contexts;
+  for (const CommitStatus& status : statuses) {
+    if (status.commit == commit) {
+      contexts.push_back(status.context);
+    }
+  }
+  return request("status_contexts").map([&] { return contexts; });
+}
+
 ForgeResult<PullRequest> FakeForge::pull(const Thread& thread) {
   return request("pull").and_then([&]() -> ForgeResult<PullRequest> {
     if (!pulls.contains(thread.pull)) {

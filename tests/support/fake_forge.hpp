@@ -24,6 +24,10 @@ class FakeForge final : public Forge {
   ForgeResult<RepositoryIdentity> locate(const std::string& repository) override;
   ForgeResult<WritesTried> try_writing(const std::string& repository) override;
   ForgeResult<bool> can_write(const std::string& repository, const std::string& user) override;
+  ForgeResult<std::vector<std::string>> list_writers(const std::string& repository) override;
+  ForgeResult<std::vector<MergeGroupChanged>> merge_groups(const std::string& repository) override;
+  ForgeResult<std::vector<std::string>> status_contexts(const std::string& repository,
+                                                        const std::string& commit) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
   ForgeResult<BranchPushed> default_branch(const std::string& repository) override;
@@ -46,6 +50,7 @@ class FakeForge final : public Forge {
   std::map<int, PullRequest> pulls;
   std::map<std::int64_t, ForgeComment> all_comments;
   std::vector<CommitStatus> statuses;
+  std::vector<MergeGroupChanged> merge_queue;
   std::string tip;                          // of the default branch, "main"
   std::map<std::string, std::int64_t> ids;  // of repositories, by their names; the default is 1
   std::map<std::string, RepositoryIdentity> pins;

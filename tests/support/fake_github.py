@@ -77,6 +77,7 @@ class FakeGitHub(ThreadingHTTPServer):
         self.pulls = {}
         self.comments = {}
         self.statuses = []
+        self.queue_refs = {}  # the merge queue's commits, by their branches' whole names
         self.tip = "0" * 40
         self.last_id = 100
         self.name = REPOSITORY
@@ -194,6 +195,14 @@ class FakeGitHub(ThreadingHTTPServer):
             return self.page(request, [pull for pull in self.pulls.values() if wanted in (pull["state"], "all")])
         if route == "GET /issues/comments":
             return self.page(request, [item for item in comments if item["updated_at"] >= request.query["since"]])
+        if route == "GET /collaborators":
+            return self.page(request, [{"login": login, "permissions": {"push": True}}
+                                       for login, role in self.permissions.items() if role in ("write", "admin")])
+        if found := re.fullmatch(r"GET /git/matching-refs/(.+)", route):
+            return 200, [{"ref": ref, "object": {"sha": commit}} for ref, commit in self.queue_refs.items()
+                         if ref.startswith("refs/" + found[1])]
+        if found := re.fullmatch(r"GET /commits/(.+)/statuses", route):
+            return self.page(request, [status for status in reversed(self.statuses) if status["sha"] == found[1]])
         if found := re.fullmatch(r"GET /collaborators/(.+)/permission", route):
             return 200, {"permission": self.permissions.get(found[1], "read")}
         if (found := re.fullmatch(r"GET /pulls/(\d+)", route)) and int(found[1]) in self.pulls:

@@ -12,7 +12,7 @@ Preparation FakeSources::prepare(const Revision& revision, const RunOptions& opt
                                  const GateQuery& query) const {
   const auto files_of = [&](const std::string& commit) { return files_at ? files_at(commit) : files; };
   Preparation prepared{.review = review};
-  Planning planning{std::make_unique<Catalog>(load(files_of(revision.tested()), prepared.diagnostics))};
+  Planning planning{std::make_unique<Catalog>(load(files_of(name_of(revision)), prepared.diagnostics))};
   if (prepared.diagnostics.has_errors()) {
     return prepared;
   }
@@ -37,7 +37,8 @@ Preparation FakeSources::prepare(const Revision& revision, const RunOptions& opt
   if (auto plan = make(planning.inputs)) {
     planning.plan = std::move(*plan);
     prepared.planning = std::move(planning);
-    apply_gate(prepared, target, options, query, {make, look_into});
+    apply_gate(prepared, target, options, query,
+               {make, look_into, [&](const Plan& limited, RunId /*run*/) { return look_into(limited); }});
   }
   return prepared;
 }

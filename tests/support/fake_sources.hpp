@@ -14,12 +14,16 @@ namespace proctor::testing {
 // Plans commits from files in memory, with the real planner and without git.
 class FakeSources final : public Sources {
  public:
-  Result<FetchedPull> fetch(const Repository& /*repository*/, const PullRequest& pull,
+  Result<FetchedPull> fetch(const Repository& repository, const PullRequest& pull,
                             const std::string& base) override {
     return call("fetch " + pull.head).map([&] {
       const std::string target = base.empty() ? tip : base;
-      const std::string merge = "merge of " + pull.head + " into " + target;
-      return FetchedPull{{pull.head, pull.branch, target, merge, "tree of " + merge}, conflicts};
+      Revision revision{pull.head, pull.branch, target};
+      if (repository.test == TestedCommit::merge) {
+        revision.merge = "merge of " + pull.head + " into " + target;
+      }
+      revision.tree = "tree of " + revision.tested();
+      return FetchedPull{revision, conflicts};
     });
   }
   Result<Revision> fetch_push(const Repository& /*repository*/, const BranchPushed& push) override {
@@ -43,6 +47,13 @@ class FakeSources final : public Sources {
   }
   bool edits_only_waivers(const Repository& /*repository*/, const PullRequest& pull) override {
     return call("list changes of " + pull.head) && difference.files == Names{"waives/waives.txt"};
+  }
+
+  // Returns what `files_at` is asked for. A head that is tested alone still has its target's waivers.
+  static std::string name_of(const Revision& revision) {
+    return revision.merge.empty() && !revision.target.empty()
+               ? "head of " + revision.commit + " against " + revision.target
+               : revision.tested();
   }
 
   Files files{.stages = "- {name: CPU-One, list: plain}\n- {name: CPU-Two, list: plain}\n", .plain = "./a\n"};

@@ -56,6 +56,20 @@ void ServerFixture::deliver(const ForgeComment& comment) {
   process();
 }
 
+MergeGroupChanged ServerFixture::group_of(const std::string& id, int number, const std::string& parent) {
+  return {.thread = {repository().name},
+          .commit = id,
+          .parent = parent.empty() ? sources.tip : parent,
+          .branch = "main",
+          .pull = number,
+          .user = "writer"};
+}
+
+void ServerFixture::deliver(const MergeGroupChanged& group) {
+  store.receive(group);
+  process();
+}
+
 void ServerFixture::process() {
   while (EventHandler(bot).handle_next()) {
   }
@@ -72,7 +86,7 @@ void ServerFixture::start_run(RunId id) {
   process();
 }
 
-void ServerFixture::finish_run(RunId id, Verdict verdict) {
+void ServerFixture::finish_run(RunId id, Verdict verdict, const std::map<std::string, Outcome>& attempts) {
   BotRun finished = run(id);
   const auto prepared =
       sources.plan(repository(), finished.revision, finished.request.value(), bot.gate().query_for(finished));
@@ -80,8 +94,9 @@ void ServerFixture::finish_run(RunId id, Verdict verdict) {
     if (verdict == Verdict::passed || verdict == Verdict::failed) {
       const Plan& plan = prepared.value().planning.value().plan;
       FakeExecutor executor(plan, {gpus_named({"NVIDIA H100", "NVIDIA H100"})});
-      executor.script = [&](const std::string& /*test*/, const Assignment& /*assignment*/) {
-        return FakeAttempt{verdict == Verdict::passed ? Outcome::passed : Outcome::failed};
+      executor.script = [&](const std::string& test, const Assignment& /*assignment*/) {
+        const Outcome usual = verdict == Verdict::passed ? Outcome::passed : Outcome::failed;
+        return FakeAttempt{attempts.contains(test) ? attempts.at(test) : usual};
       };
       RunRecord record = executor.run({.fail_fast = false});
       record.header.id = id;
@@ -110,8 +125,8 @@ std::vector<std::string> ServerFixture::replies() const {
   return texts;
 }
 
-std::string ServerFixture::head_state(int number) {
-  const auto status = forge.status_of(pull(number).head);
+std::string ServerFixture::state_of(const std::string& id) const {
+  const auto status = forge.status_of(id);
   return status ? std::string(names_of(status->state)[static_cast<size_t>(status->state)]) : "none";
 }
 

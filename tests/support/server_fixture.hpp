@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -38,19 +39,25 @@ class ServerFixture {
   // Posts a comment, delivers it, and returns the text of the bot's newest comment.
   std::string say(const std::string& text, const std::string& user = "writer", int number = 1);
   void deliver(const ForgeComment& comment);
+  // Returns the event for a group that holds a pull request on top of `parent`, which is the target's tip by
+  // default.
+  MergeGroupChanged group_of(const std::string& id, int number, const std::string& parent = "");
+  void deliver(const MergeGroupChanged& group);
   // Handles the events and sends the forge's messages that are due.
   void process();
 
   // These stand in for the launcher and for a run's process.
   void start_run(RunId id);
-  // Every test passes or fails, as the verdict says. With any other verdict, none has a result.
-  void finish_run(RunId id, Verdict verdict);
+  // Every test passes or fails, as the verdict says, unless `attempts` has its id. With any other verdict,
+  // none has a result.
+  void finish_run(RunId id, Verdict verdict, const std::map<std::string, Outcome>& attempts = {});
 
   BotRun run(RunId id) { return store.run(id).value(); }
   std::vector<RunId> open_run_ids();
   std::vector<std::string> replies() const;
   // Returns the state of the head's commit status, or "none".
-  std::string head_state(int number = 1);
+  std::string head_state(int number = 1) { return state_of(pull(number).head); }
+  std::string state_of(const std::string& id) const;
 
   FakeClock clock;
   FakeForge forge{clock};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "evidence/gate/moved_failures.hpp"
 #include "plan/binary_waivers.hpp"
 #include "record/rules.hpp"
 
@@ -108,6 +109,7 @@ TestEvidence EvidenceReader::read(const RunRecord& record, TestRef ref) const {
   const GateTest known = found == m_known.end() ? GateTest{} : found->second;
   const CaseWaivers ignored = ignored_waivers(ref);
   evidence.forecast = known.fingerprint;
+  evidence.waivers = known.waivers;
   evidence.whole = planned.holder.empty() && !m_borrowed && !may_lack_cases(ref) && ignored.empty() &&
                    !(stage.ignores_waivers && known.waived);
   evidence.fingerprint = evidence.whole ? test.result.fingerprint : "";
@@ -132,6 +134,7 @@ TestEvidence EvidenceReader::read(const RunRecord& record, TestRef ref) const {
   }
   if (evidence.failures > 0) {
     evidence.error = error_of(test);
+    evidence.place = place_of(*stage.definition, planned);
     // These flags change the fingerprint, but the failure is about the code that has the expected one.
     if (m_plan.imports_only_planned || std::ranges::count(m_plan.partial_flags, "--ignore-waivers") > 0) {
       evidence.fingerprint.clear();
@@ -178,6 +181,19 @@ std::vector<TestEvidence> EvidenceReader::results_of(const RunRecord& record) co
     }
   }
   return results;
+}
+
+std::set<TestKey> EvidenceReader::missing_from(const RunRecord& record) const {
+  std::set<TestKey> missing;
+  for (size_t s = 0; s < record.stages.size(); ++s) {
+    const PlannedStage& stage = m_plan.stages[s];
+    for (size_t t = 0; t < stage.tests.size(); ++t) {
+      if (is_missing(record.test({s, t}).result.outcome)) {
+        missing.insert(key_of(*stage.definition, stage.tests[t]));
+      }
+    }
+  }
+  return missing;
 }
 
 std::vector<TargetResult> target_results(const RunRecord& record, const std::string& commit) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "evidence/gate/requirements.hpp"
@@ -22,6 +23,8 @@ class EvidenceReader {
   std::optional<TestEvidence> failure_of(const RunRecord& record, TestRef test) const;
   // Returns all that a finished run shows. Each item replaces the earlier one with its index.
   std::vector<TestEvidence> results_of(const RunRecord& record) const;
+  // Returns the tests that the run holds and has no result for.
+  std::set<TestKey> missing_from(const RunRecord& record) const;
 
  private:
   TestEvidence read(const RunRecord& record, TestRef ref) const;

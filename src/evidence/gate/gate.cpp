@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace proctor {
 namespace {
@@ -45,13 +46,13 @@ Content content_of(const TestEvidence& evidence) {
   return {evidence.fingerprint, evidence.content.tree};
 }
 
-// Judges one test from the evidence about its entry, which is in order.
+// Judges one test from the evidence about its entry and its former entries, which is in order.
 class TestJudge {
  public:
-  TestJudge(const GateTest& test, const EvidenceList& evidence, const Requirements& requirements,
+  TestJudge(const GateTest& test, EvidenceList evidence, const Requirements& requirements,
             const std::vector<TargetResult>& target)
       : m_test(test),
-        m_evidence(evidence),
+        m_evidence(std::move(evidence)),
         m_requirements(requirements),
         m_target(target),
         m_current{current_fingerprint(), requirements.content.tree} {}
@@ -112,11 +113,14 @@ class TestJudge {
 
   const PullContent& tested() const { return m_requirements.content; }
 
-  // Another pull request's result counts only for the same head and target, whose status it shares anyway.
+  // Another pull request's result never speaks for a test, and neither does one whose waivers are gone.
+  bool may_speak_for_test(const TestEvidence& one) const {
+    return one.content.pull == tested().pull && (one.waivers.empty() || one.waivers == m_test.waivers);
+  }
+
   bool may_prove(const TestEvidence& one) const {
     return one.key == m_test.key && one.whole && is_acceptable(one.outcome) && m_current.is_that_of(one) &&
-           one.content.branch == tested().branch &&
-           (one.content.pull == tested().pull || one.content.head == tested().head);
+           one.content.branch == tested().branch && may_speak_for_test(one);
   }
 
   // True for a result on this tree, unless the hardware or the environment has changed since. A run knows
@@ -132,7 +136,7 @@ class TestJudge {
     for (size_t i = m_evidence.size(); i-- > 0;) {
       const TestEvidence& one = *m_evidence[i];
       if (one.key == m_test.key && one.content.branch == tested().branch && !one.fingerprint.empty() &&
-          is_current(one)) {
+          is_current(one) && may_speak_for_test(one)) {
         return one.fingerprint;
       }
     }
@@ -141,7 +145,7 @@ class TestJudge {
 
   // If the entry was shared out differently, any of today's shares may hold the case that failed.
   bool counts_against(const TestEvidence& one) const {
-    return one.failures > 0 && (one.key == m_test.key || one.key.shares != m_test.key.shares) &&
+    return one.failures > 0 && (one.key.share == m_test.key.share || one.key.shares != m_test.key.shares) &&
            (one.waived || !m_test.waived);
   }
 
@@ -152,11 +156,7 @@ class TestJudge {
     const bool is_back = m_current.is_that_of(failure);
     return std::any_of(m_evidence.begin() + static_cast<std::ptrdiff_t>(position) + 1, m_evidence.end(),
                        [&](const TestEvidence* later) {
-                         const PullContent& where = later->content;
-                         const bool is_trusted = where.pull == failure.content.pull ||
-                                                 where.pull == tested().pull ||
-                                                 where.branch == tested().branch;
-                         if (!is_trusted || !is_fresh_result(*later) ||
+                         if (!may_speak_for_test(*later) || !is_fresh_result(*later) ||
                              (later->key != m_test.key && later->key != failure.key)) {
                            return false;
                          }
@@ -178,7 +178,7 @@ class TestJudge {
     }
     bool has_result = !m_test.on_target || failure.error->unclear;
     for (const TargetResult& there : m_target) {
-      if (there.commit != failure.content.base || there.stage != m_test.key.stage ||
+      if (there.commit != failure.content.base || there.stage != failure.key.stage ||
           there.test.value_or(m_test.key.test) != m_test.key.test) {
         continue;
       }
@@ -203,7 +203,7 @@ class TestJudge {
   }
 
   const GateTest& m_test;
-  const EvidenceList& m_evidence;
+  EvidenceList m_evidence;
   const Requirements& m_requirements;
   const std::vector<TargetResult>& m_target;
   Content m_current;
@@ -211,17 +211,23 @@ class TestJudge {
 
 using EvidenceByEntry = std::map<TestKey, EvidenceList>;
 
-EvidenceByEntry sorted_by_entry(const std::vector<TestEvidence>& evidence) {
+EvidenceByEntry group_by_entry(const std::vector<TestEvidence>& evidence) {
   EvidenceByEntry by_entry;
   for (const TestEvidence& one : evidence) {
     by_entry[one.key.entry()].push_back(&one);
   }
-  for (auto& [entry, list] : by_entry) {
-    std::ranges::sort(list, {}, [](const TestEvidence* one) {
-      return std::tuple(one->position, has_failed(*one), one->run, one->index);
-    });
-  }
   return by_entry;
+}
+
+EvidenceList evidence_about(const GateTest& test, EvidenceByEntry& by_entry) {
+  EvidenceList list = by_entry[test.key.entry()];
+  for (const TestKey& entry : test.former) {
+    std::ranges::copy(by_entry[entry], std::back_inserter(list));
+  }
+  std::ranges::sort(list, {}, [](const TestEvidence* one) {
+    return std::tuple(one->position, has_failed(*one), one->run, one->index);
+  });
+  return list;
 }
 
 // Another pull request with the same head can add failures after the requirements were worked out.
@@ -269,11 +275,11 @@ struct StageEvidence {
 
 Gate decide_gate(const Requirements& requirements, const GateHistory& history,
                  const Circumstances& circumstances) {
-  EvidenceByEntry evidence = sorted_by_entry(history.evidence);
+  EvidenceByEntry evidence = group_by_entry(history.evidence);
   Gate gate;
   std::map<std::string, StageEvidence> stages;
   for (const GateTest& test : requirements.tests) {
-    const TestJudge judge(test, evidence[test.key.entry()], requirements, history.target);
+    const TestJudge judge(test, evidence_about(test, evidence), requirements, history.target);
     const bool stands = judge.report_failures(gate);
     const auto proof = judge.proof();
     StageEvidence& stage = stages[test.key.stage];
@@ -291,7 +297,7 @@ Gate decide_gate(const Requirements& requirements, const GateHistory& history,
     }
   }
   for (const GateTest& test : unforeseen_tests(requirements, history)) {
-    TestJudge(test, evidence[test.key.entry()], requirements, history.target).report_failures(gate);
+    TestJudge(test, evidence_about(test, evidence), requirements, history.target).report_failures(gate);
   }
   for (const auto& [name, stage] : stages) {
     if (stage.has_skip && !stage.has_other) {

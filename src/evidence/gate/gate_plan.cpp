@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <tuple>
 
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "evidence/gate/moved_failures.hpp"
 #include "evidence/stage_inputs.hpp"
+#include "plan/binary_waivers.hpp"
 
 namespace proctor {
 namespace {
@@ -30,48 +33,49 @@ std::set<TestKey> entries_of(const Plan& plan) {
   return entries;
 }
 
-// Returns the new places of those `failed` entries that the pull request moves to another stage with the same
-// hardware, as it does when it renames a stage.
-std::set<TestKey> find_moved_failures(const Catalog& target, const Catalog& head,
-                                      const std::set<TestKey>& failed, const std::set<TestKey>& on_target) {
-  using Placed = std::tuple<std::string, std::string, int, int>;
-  const auto placed = [](const StageDefinition& stage, const PlannedTest& test) {
-    return Placed{test.id, stage.gpu, stage.gpus, stage.nodes};
+// Returns `GateTest::waivers`. `scopes` are those that the stage's device will decide.
+std::string waivers_digest(const Catalog& catalog, const PlannedStage& stage, const PlannedTest& test,
+                           const std::vector<DeviceScope>& scopes) {
+  std::set<std::string> lines;
+  // A line without a marker counts too, because it takes its test out of a broader waiver.
+  const auto note = [&](const std::string& scope, const std::string& name,
+                        const std::optional<AppliedWaiver>& waiver) {
+    lines.insert(scope + "/" + name + " " + std::string(waiver ? to_string(waiver->marker) : ""));
   };
-  const auto has_failure = [&](const StageDefinition& stage) {
-    const auto first = failed.lower_bound({stage.name, ""});
-    return first != failed.end() && first->stage == stage.name;
+  const auto note_cases = [&](const std::string& scope, const WaiverTarget& target) {
+    const CaseWaivers cases = test.runner->kind.has_cases
+                                  ? case_waivers(catalog.waivers, test.id, test.runner->kind, target)
+                                  : CaseWaivers{};
+    for (const auto& [name, waiver] : cases) {
+      note(scope, name, waiver);
+    }
   };
-  std::map<TestKey, Placed> left;
-  for_each_placed_test(
-      target,
-      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
-        if (const TestKey entry = key_of(stage, test).entry(); failed.contains(entry)) {
-          left.emplace(entry, placed(stage, test));
-        }
-      },
-      has_failure);
-  for_each_placed_test(
-      head,
-      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
-        left.erase(key_of(stage, test).entry());
-      },
-      has_failure);
-  std::set<Placed> wanted;
-  for (const auto& [entry, place] : left) {
-    wanted.insert(place);
+  if (test.waiver) {
+    note("", "", test.waiver);
   }
-  std::set<TestKey> moved;
-  for_each_placed_test(
-      head,
-      [&](size_t /*index*/, const StageDefinition& stage, const PlannedTest& test) {
-        const TestKey entry = key_of(stage, test).entry();
-        if (wanted.contains(placed(stage, test)) && !on_target.contains(entry)) {
-          moved.insert(entry);
-        }
-      },
-      [&](const StageDefinition& /*stage*/) { return !wanted.empty(); });
-  return moved;
+  for (const DeviceWaiver& on_device : test.device_waivers) {
+    note(on_device.scope.name(), "", on_device.waiver);
+  }
+  note_cases("", waiver_target(*stage.definition, stage.name));
+  for (const DeviceScope& scope : scopes) {
+    note_cases(scope.name(), waiver_target(*stage.definition, stage.name, scope.example(),
+                                           catalog.config.project.gpu_types));
+  }
+  return lines.empty() ? "" : sha256(join({lines.begin(), lines.end()}, "\n"));
+}
+
+std::vector<std::vector<DeviceScope>> device_scopes_by_stage(const Plan& plan) {
+  std::vector<const Waiver*> lines;
+  for (const Waiver& line : plan.catalog->waivers.all()) {
+    if (!line.scope.empty()) {
+      lines.push_back(&line);
+    }
+  }
+  std::vector<std::vector<DeviceScope>> scopes(plan.stages.size());
+  std::ranges::transform(plan.stages, scopes.begin(), [&](const PlannedStage& stage) {
+    return device_scopes(lines, *stage.definition, plan.catalog->config.project.gpu_types);
+  });
+  return scopes;
 }
 
 class GatePlanner {
@@ -83,7 +87,7 @@ class GatePlanner {
         m_failed.insert(one.key.entry());
       }
     }
-    m_moved = find_moved_failures(target, head, m_failed, m_changed.on_target);
+    m_moved = find_moved_failures(head, request.history.evidence, m_changed.on_target);
   }
 
   std::optional<GatePlan> plan(Plan& plan, PlanInputs inputs, const std::vector<std::string>& unselected) && {
@@ -146,18 +150,32 @@ class GatePlanner {
 
     std::set<TestKey> others = entries_of(own);
     others.insert(m_failed.begin(), m_failed.end());
-    others.insert(m_moved.begin(), m_moved.end());
+    for (const auto& [entry, former] : m_moved) {
+      others.insert(entry);
+    }
     inputs.again = find_entries(m_head, others);
     inputs.flags.extra_stage = unselected;
     const Plan wide = make_plan(m_head, inputs, diagnostics);
     const ReuseForecast forecast = m_tools.forecast(wide);
+    const auto scopes = device_scopes_by_stage(wide);
     for_each_live_test(wide, [&](const StageDefinition& stage, const PlannedTest& test, TestRef ref) {
       const TestKey key = key_of(stage, test);
       const TestForecast& expected = forecast.of(ref);
+      const auto moved = m_moved.find(key.entry());
       const GateTest& added = requirements.tests.emplace_back(
-          GateTest{key, expected.fingerprint, required.contains(key) || m_moved.contains(key.entry()),
-                   repeats_of(key, test), stage.gpus > 0, test.waiver.has_value(),
-                   m_changed.on_target.contains(key.entry()), m_failed.contains(key.entry())});
+          GateTest{.key = key,
+                   .fingerprint = expected.fingerprint,
+                   .required = required.contains(key),
+                   .repeats = repeats_of(key, test),
+                   .needs_gpu = stage.gpus > 0,
+                   .waived = test.waiver.has_value(),
+                   .on_target = m_changed.on_target.contains(key.entry()),
+                   .failed_before = m_failed.contains(key.entry()) || moved != m_moved.end(),
+                   .waivers = waivers_digest(m_head, wide.stages[ref.stage], test, scopes[ref.stage]),
+                   .former = moved != m_moved.end() ? moved->second : std::vector<TestKey>{}});
+      if (!expected.proof && !expected.fingerprint.empty()) {
+        m_unproven.insert(expected.fingerprint);
+      }
       if (added.required && expected.proof && m_request.reuses && !has_probe(stage)) {
         note_reusable(added, *expected.proof);
       }
@@ -180,16 +198,22 @@ class GatePlanner {
                                  .time = m_request.now,
                                  .fingerprint = test.fingerprint,
                                  .forecast = test.fingerprint,
+                                 .waivers = test.waivers,
                                  .outcome = proof.outcome,
                                  .reused = true});
   }
 
-  // Also drops the reusable results that would add nothing.
+  // Also drops the reusable results that would add nothing, and finds the earlier reuse that no longer holds.
   Gate decide_with_reusable() {
-    const Gate without = decide_gate(m_result.requirements, m_request.history);
+    GateHistory history{.target = m_request.history.target};
+    for (const TestEvidence& one : m_request.history.evidence) {
+      const bool is_withdrawn =
+          one.reused && one.content.pull == m_request.content.pull && m_unproven.contains(one.fingerprint);
+      (is_withdrawn ? m_result.withdrawn : history.evidence).push_back(one);
+    }
+    const Gate without = decide_gate(m_result.requirements, history);
     const std::set<TestKey> missing(without.missing.begin(), without.missing.end());
     std::erase_if(m_result.reusable, [&](const TestEvidence& one) { return !missing.contains(one.key); });
-    GateHistory history = m_request.history;
     for (TestEvidence one : m_result.reusable) {
       one.position = std::numeric_limits<std::int64_t>::max();
       history.evidence.push_back(std::move(one));
@@ -207,7 +231,6 @@ class GatePlanner {
       entries.insert(failure.test.key.entry());
     }
     if (!m_request.retry) {
-      entries.insert(m_moved.begin(), m_moved.end());
       return entries;
     }
     std::ranges::transform(gate.missing, std::inserter(entries, entries.end()), &TestKey::entry);
@@ -248,7 +271,8 @@ class GatePlanner {
   const PlanTools& m_tools;
   ChangedTests m_changed;
   std::set<TestKey> m_failed;
-  std::set<TestKey> m_moved;  // required, because they have failed in the stages that they come from
+  std::map<TestKey, std::vector<TestKey>> m_moved;
+  std::set<std::string> m_unproven;  // fingerprints for which nothing can be reused now
   std::map<const StageDefinition*, bool> m_has_probe;
   GatePlan m_result;
 };
@@ -278,6 +302,7 @@ TestsByStage find_entries(const Catalog& catalog, const std::set<TestKey>& entri
 
 RunForecast forecast_run(const Plan& plan, const ReuseForecast* forecast, int repeat) {
   RunForecast total;
+  Seconds longest_with_outputs{};
   std::vector<Seconds> means;
   for (const PlannedStage& stage : plan.stages) {
     const auto live = std::ranges::count(stage.tests, false, &PlannedTest::always_skipped);
@@ -294,6 +319,10 @@ RunForecast forecast_run(const Plan& plan, const ReuseForecast* forecast, int re
     work.gpu_time += time * stage.gpus;
     if (!is_reused) {
       total.running.push_back(key_of(stage, test));
+    } else if (const auto& proof = forecast->of(ref).proof;
+               proof && stage.outputs && !stage.outputs->empty() && time >= longest_with_outputs) {
+      longest_with_outputs = time;
+      total.outputs_from = proof->run;
     }
     if (!is_reused && test.repeats > std::max(1, asked)) {
       ++total.repeated;

@@ -28,6 +28,7 @@ struct GateQuery {
   ReuseScope scope;
   std::optional<GateRequest> request;  // absent for a run of a branch, and under --list
   std::set<TestKey> only;              // if there are any, the run is to hold only these entries
+  std::optional<RunId> within;         // of `--reuse-test RUN`
 };
 
 // How the plans of one checkout are made and looked into.
@@ -35,6 +36,8 @@ struct PlanTools {
   // Returns nothing if the plan has errors.
   std::function<std::optional<Plan>(const PlanInputs&)> make;
   std::function<ReuseForecast(const Plan&)> forecast;
+  // The same, if only one run's results may be reused.
+  std::function<ReuseForecast(const Plan&, RunId)> forecast_within;
 };
 
 // The caller adds the stages that are lacking, and the exemption, to `requirements`.
@@ -42,6 +45,9 @@ struct GatePlan {
   Requirements requirements;
   // The required tests that results from other trees prove. They have neither a run nor a position yet.
   std::vector<TestEvidence> reusable;
+  // What earlier runs have reused, and no run could reuse now, because it has since failed elsewhere or
+  // expired.
+  std::vector<TestEvidence> withdrawn;
   std::vector<GateFailure> standing;  // before the run
   std::vector<EditedList> edited_lists;
 };
@@ -70,6 +76,7 @@ struct RunForecast {
   size_t repeated = 0;  // of the tests to run, those that have repeats of their own
   int repeats = 0;      // how many
   std::vector<TestKey> running;
+  std::optional<RunId> outputs_from;  // the run that made the outputs of the longest reused step
 };
 
 // `repeat` is that of --repeat, or 0. Without a forecast, nothing is reused.

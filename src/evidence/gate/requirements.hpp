@@ -17,6 +17,10 @@ struct GateTest {
   bool waived = false;         // by XFAIL or UNSTABLE
   bool on_target = false;      // the target branch runs it too
   bool failed_before = false;  // in this pull request
+  // A digest of the waivers of the entry and of its cases; empty if there are none. A head that is tested
+  // alone has its target's waivers, so the tree does not determine them.
+  std::string waivers;
+  std::vector<TestKey> former;  // entries that have failed in stages which no longer run this test
 };
 
 // What the gate must know of the files of one tested tree.

@@ -52,6 +52,8 @@ struct TestEvidence {
 
   std::string fingerprint;  // empty if the result has none
   std::string forecast;     // the fingerprint that was expected before the run
+  std::string waivers;      // as in GateTest
+  std::string place;        // for a failure, the `place_of` its test
   Outcome outcome = Outcome::not_run;
   bool reused = false;
   // These count attempts. A skip or an expected failure is neither a pass nor a failure.

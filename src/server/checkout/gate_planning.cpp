@@ -48,7 +48,10 @@ void apply_gate(Preparation& prepared, const Catalog& target, const RunOptions& 
   }
   const Plan& plan = prepared.planning->plan;
   const bool reuses = !options.disable_reuse && !options.repeat && !options.selection.debug;
-  const auto reuse = reuses ? std::optional(tools.forecast(plan)) : std::nullopt;
+  std::optional<ReuseForecast> reuse;
+  if (reuses && (query.within || !options.reuse_run)) {
+    reuse = query.within ? tools.forecast_within(plan, *query.within) : tools.forecast(plan);
+  }
   prepared.forecast = forecast_run(plan, reuse ? &*reuse : nullptr, options.repeat.value_or(0));
 }
 

@@ -8,6 +8,7 @@
 #include "server/checkout/gate_planning.hpp"
 #include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
+#include "store/store.hpp"
 
 namespace proctor {
 namespace {
@@ -80,7 +81,14 @@ void apply_gate_in_checkout(Preparation& prepared, const Catalog& target, const 
     }
     return forecaster->of(plan);
   };
-  apply_gate(prepared, target, options, query, {make, forecast});
+  const auto forecast_within = [&](const Plan& plan, RunId run) {
+    const RunRecord within = Store::open(prepared.project.state)
+                                 .and_then([&](Store&& store) { return store.load(run); })
+                                 .value_or(std::nullopt)
+                                 .value_or(RunRecord{{run}});
+    return ReuseForecaster(prepared.project, planning, *local.executor, query.scope, &within).of(plan);
+  };
+  apply_gate(prepared, target, options, query, {make, forecast, forecast_within});
 }
 
 }  // namespace

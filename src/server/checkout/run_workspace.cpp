@@ -51,7 +51,15 @@ std::string own_folder(const ServerConfig& config, RunId run) {
   return is_taken ? folder + "-" + random_token().substr(0, 8) : folder;
 }
 
-Result<std::string> make_fixed_workspace(const ServerConfig& config) {
+// Unlike `workspace_key`, this outlives the workspace, as the run's outputs do.
+std::string first_name_key(RunId run) {
+  return fmt::format("workspace-name:{}", run);
+}
+
+Result<std::string> make_fixed_workspace(const ServerConfig& config, const std::string& preferred) {
+  if (std::string folder = config.workspace + "/" + preferred; !preferred.empty() && make_workspace(folder)) {
+    return folder;
+  }
   for (int number = 1;; ++number) {
     std::string folder = fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
     if (const auto made = make_workspace(folder); made || made.error().kind != ErrorKind::conflict) {
@@ -70,12 +78,15 @@ Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& sto
   Result<std::string> made;
   store.transaction([&] {
     std::string own = own_folder(config, run);
-    made = will_be_kept ? make_workspace(own).map([&] { return own; }) : make_fixed_workspace(config);
+    const auto maker = store.run(run).value_or(BotRun{}).outputs_from;
+    made = will_be_kept ? make_workspace(own).map([&] { return own; })
+                        : make_fixed_workspace(config, maker ? store.value(first_name_key(*maker)) : "");
     if (made) {
       store.set_value(workspace_key(run), *made);
     }
     if (made && !will_be_kept) {
       store.set_value(fixed_owner_key(name_of_workspace(*made)), std::to_string(run));
+      store.set_value(first_name_key(run), name_of_workspace(*made));
     }
   });
   return made;

@@ -13,8 +13,9 @@
 
 namespace proctor {
 
-// Returns a new, empty workspace. It has the first free path of a fixed set, because a step's outputs can be
-// put back only where they were made. One that will be kept after its run has a path of its own instead.
+// Returns a new, empty workspace. A step's outputs can be put back only where they were made. So it has the
+// path of the run's `outputs_from` if that is free, and otherwise the first free path of a fixed set. One
+// that will be kept after its run has a path of its own instead.
 Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run,
                                        bool will_be_kept);
 // Frees the fixed path for the next run, by moving the workspace to a path of its own.

@@ -8,6 +8,7 @@
 #include "forge/forge.hpp"
 #include "report/webhook/destination.hpp"
 #include "server/checkout/sources.hpp"
+#include "server/gate/group_keeper.hpp"
 #include "server/queue/run_queue.hpp"
 
 namespace proctor {
@@ -32,6 +33,7 @@ struct Bot {
 
   RunQueue queue() const { return {config, store, clock}; }
   GateKeeper gate() const { return {config, store, clock}; }
+  GroupKeeper groups(const std::string& repository) const { return {store, clock, repository}; }
 };
 
 // The effect of an event. All calls to the forge and to git come before it. It only writes to the store, in

@@ -13,6 +13,7 @@
 #include "server/commands/replies.hpp"
 #include "server/state/reuse_bar.hpp"
 #include "server/state/service_log.hpp"
+#include "server/state/store_origin.hpp"
 
 namespace proctor {
 namespace {
@@ -73,9 +74,16 @@ class CommandHandler {
     if (command->verb == Verb::kill) {
       return kill_runs(m_bot, m_seen);
     }
-    if ((command->verb == Verb::skip || command->verb == Verb::reuse_pipeline) &&
-        !is_listed(allow.skip, m_seen.user)) {
+    const bool overrides = command->verb == Verb::skip || command->verb == Verb::reuse_pipeline;
+    if (overrides && !is_listed(allow.skip, m_seen.user)) {
       return reply(only_for(allow.skip, command->verb == Verb::skip ? "`skip`" : "`reuse-pipeline`"));
+    }
+    // The bot's answer may have been deleted, and a later run may have ended the override.
+    if (overrides && predates_restore(m_bot.store, m_seen)) {
+      return reply(
+          "Nothing was changed. The server was restored from a backup after this was written, and cannot "
+          "tell "
+          "whether it has been carried out. Post it again if it still holds.");
     }
     if (command->starts_run() && command->options.high_priority &&
         !is_listed(allow.high_priority, m_seen.user)) {
@@ -167,24 +175,24 @@ class CommandHandler {
     }
   }
 
-  Decision validate(const PullRequest& pull, const std::string& description, const std::string& url,
-                    const std::string& markdown) const {
-    return [&bot = m_bot, seen = m_seen, pull, description, url, markdown] {
+  Decision validate(const PullRequest& pull, const GateOverride& given, const std::string& markdown) const {
+    return [&bot = m_bot, seen = m_seen, pull, given, markdown] {
       bot.queue().stop_runs(seen.thread, StopKind::supersede,
                             inline_code(seen.user) + " passed the commit without it");
       record_command(bot, seen, &pull);
-      bot.gate().override_status(seen.thread, {pull.head, pull.branch}, description, url);
+      bot.gate().override_status(seen.thread, {pull.head, pull.branch}, given);
       bot.store.set_value("validated:" + *identity_of(seen),
                           fmt::format("{} {} {} {}", format_utc(bot.clock.wall_time()), seen.thread.name(),
-                                      pull.head, description));
-      log_line(fmt::format("{}: {} is passed: {}", seen.thread.name(), pull.head, description));
+                                      pull.head, given.description));
+      log_line(fmt::format("{}: {} is passed: {}", seen.thread.name(), pull.head, given.description));
       reply_to(bot, seen, markdown)();
     };
   }
 
   Decision skip(const PullCommand& context) const {
     const std::string& reason = *context.command.text;
-    return validate(context.pull, fmt::format("Skipped by {}: {}", m_seen.user, reason), "",
+    return validate(context.pull,
+                    {.description = fmt::format("Skipped by {}: {}", m_seen.user, reason), .is_skip = true},
                     fmt::format("### Testing is skipped for {}\n\nThe commit status is success, though "
                                 "nothing was tested. The reason given: {}\n",
                                 short_commit(context.pull.head), inline_code(reason, 2000)));
@@ -221,9 +229,9 @@ class CommandHandler {
     const auto later =
         std::find_if(runs.begin(), source, [](const BotRun& run) { return run.verdict == Verdict::failed; });
     return validate(context.pull,
-                    fmt::format("{} reused run {}, of {}", m_seen.user, source->id,
-                                short_commit(source->revision.commit)),
-                    m_bot.config.run_url(source->id),
+                    {fmt::format("{} reused run {}, of {}", m_seen.user, source->id,
+                                 short_commit(source->revision.commit)),
+                     m_bot.config.run_url(source->id)},
                     fmt::format("### Run {} is reused for {}\n\nThe commit status is success. {}{}",
                                 source->id, short_commit(context.pull.head), *difference,
                                 later == source ? ""

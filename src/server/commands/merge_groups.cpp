@@ -1,7 +1,5 @@
 #include "server/commands/merge_groups.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace proctor {
@@ -20,6 +18,9 @@ Decision cancel_group(const Bot& bot, const MergeGroupChanged& group) {
     if (const std::string key = group_key(group.thread, group.commit); bot.store.value(key).empty()) {
       bot.store.set_value(key, k_group_answered);
     }
+    QueuedGroup dropped = bot.groups(group.thread.repository).describe(group);
+    dropped.is_queued = false;
+    bot.store.groups().save(dropped);
     bot.queue().stop_runs(
         group.thread, StopKind::cancel, "The merge queue has dropped this group",
         [&](const BotRun& run) { return run.group && run.revision.commit == group.commit; });
@@ -62,16 +63,9 @@ bool is_proven(const Bot& bot, const BotRun& group, const Preparation& prepared)
          (prepared.forecast.running.empty() && !has_probe(prepared.planning->catalog->config.policy));
 }
 
-// A test may have failed after the pull request has joined the queue, and the group's run may not hold it.
-bool pull_has_failure(const Bot& bot, const BotRun& group) {
-  const std::string& repository = group.thread.repository;
-  const auto view = bot.gate().view(repository, bot.store.pull_state({repository, group.group->pull}).head);
-  return view && view->commit.overridden.empty() && !view->gate.standing.empty();
-}
-
 // Returns nothing if the group needs its run.
 std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRun& group,
-                                                     const Preparation& prepared) {
+                                                     const QueuedGroup& queued, const Preparation& prepared) {
   if (!prepared.planning) {
     return conclude_without_record(Verdict::incomplete, prepared.diagnostics.text());
   }
@@ -80,9 +74,8 @@ std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRu
         .verdict = Verdict::failed,
         .summary = "The group lacks a required stage, and nobody on the skip list has approved of that"};
   }
-  if (pull_has_failure(bot, group)) {
-    return Conclusion{.verdict = Verdict::failed,
-                      .summary = fmt::format("A failure stands in pull request {}", group.group->pull)};
+  if (const int pull = bot.groups(queued.repository).failing_pull(queued); pull != 0) {
+    return Conclusion{.verdict = Verdict::failed, .summary = describe_failing_pull(pull)};
   }
   if (prepared.planning->plan.empty() && !prepared.review.exemption.empty()) {
     return Conclusion{.verdict = Verdict::passed, .summary = "Nothing to run: " + prepared.review.exemption};
@@ -94,42 +87,89 @@ std::optional<Conclusion> conclusion_without_running(const Bot& bot, const BotRu
   return std::nullopt;
 }
 
+// The event of a group ahead may be late or lost. If the forge refuses the list, that group counts once its
+// event has come.
+ForgeResult<> learn_groups_ahead(const Bot& bot, const QueuedGroup& group) {
+  if (group.parent.empty() || bot.store.groups().find(group.repository, group.parent)) {
+    return {};
+  }
+  const auto listed = bot.forge.merge_groups(group.repository);
+  if (!listed) {
+    return listed.error().transient ? tl::unexpected(listed.error()) : ForgeResult<>{};
+  }
+  bot.store.transaction([&] { note_listed_groups(bot, *listed); });
+  return {};
+}
+
+// Only an event proves that the queue has made a commit. A branch with the right name does not.
+bool inherits_skip(const Bot& bot, const MergeGroupChanged& event, const QueuedGroup& group) {
+  return !event.listed && !bot.groups(group.repository).skip_of(group).empty() &&
+         (group.parent.empty() || bot.store.groups().find(group.repository, group.parent));
+}
+
+void answer_group(const Bot& bot, const QueuedGroup& group, bool approved, bool has_checks) {
+  bot.store.set_value(group_key({group.repository}, group.commit),
+                      approved ? k_group_approved : k_group_answered);
+  if (has_checks) {
+    bot.store.send({group.repository, group.commit, CommitState::success,
+                    "A merge group has no title or description to check", "", k_checks_context});
+  }
+  bot.groups(group.repository).save(group);
+}
+
 }  // namespace
+
+void note_listed_groups(const Bot& bot, const std::vector<MergeGroupChanged>& listed) {
+  for (const MergeGroupChanged& event : listed) {
+    if (!bot.store.groups().find(event.thread.repository, event.commit)) {
+      GroupKeeper keeper = bot.groups(event.thread.repository);
+      keeper.save(keeper.describe(event));
+    }
+  }
+}
 
 ForgeResult<Decision> decide_merge_group(const Bot& bot, const Repository& repository,
                                          const MergeGroupChanged& group) {
   if (group.destroyed) {
     return cancel_group(bot, group);
   }
-  const std::string key = group_key(group.thread, group.commit);
-  if (!bot.store.value(key).empty()) {
+  if (!bot.store.value(group_key(group.thread, group.commit)).empty()) {
     return [] {};
   }
   const auto revision = bot.sources.fetch_group(repository, group.commit, group.ref, group.branch);
   if (!revision) {
     return git_failure(revision.error());
   }
-  const BotRun wanted{.thread = group.thread,
-                      .revision = *revision,
-                      .group = MergeGroup{group.pull},
-                      .user = group.user,
-                      .command = "/bot run",
-                      .request = RunOptions{},
-                      .full = true,
-                      .approved = inherits_approval(bot, group),
-                      .requested = bot.clock.wall_time()};
+  QueuedGroup queued = bot.groups(repository.name).describe(group);
+  if (queued.parent == revision->target) {
+    queued.parent.clear();
+  }
+  if (const auto learned = learn_groups_ahead(bot, queued); !learned) {
+    return tl::unexpected(learned.error());
+  }
+  const bool has_checks = repository.checks.sets_status();
+  queued.is_skipped = inherits_skip(bot, group, queued);
+  if (queued.is_skipped) {
+    return [&bot, queued, has_checks] { answer_group(bot, queued, true, has_checks); };
+  }
+  BotRun wanted{.thread = group.thread,
+                .revision = *revision,
+                .group = MergeGroup{group.pull},
+                .user = group.user,
+                .command = "/bot run",
+                .request = RunOptions{},
+                .full = true,
+                .approved = !group.listed && inherits_approval(bot, group),
+                .requested = bot.clock.wall_time()};
   const auto prepared =
       bot.sources.plan(repository, *revision, *wanted.request, bot.gate().query_for(wanted));
   if (!prepared) {
     return git_failure(prepared.error());
   }
-  return [&bot, key, wanted, has_checks = repository.checks.sets_status(),
-          conclusion = conclusion_without_running(bot, wanted, *prepared)] {
-    bot.store.set_value(key, wanted.approved ? k_group_approved : k_group_answered);
-    if (has_checks) {
-      bot.store.send({wanted.thread.repository, wanted.revision.commit, CommitState::success,
-                      "A merge group has no title or description to check", "", k_checks_context});
-    }
+  wanted.outputs_from = prepared->forecast.outputs_from;
+  return [&bot, queued, wanted, has_checks,
+          conclusion = conclusion_without_running(bot, wanted, queued, *prepared)] {
+    answer_group(bot, queued, wanted.approved, has_checks);
     BotRun run = wanted;
     bot.queue().admit(run);
     if (conclusion) {

@@ -8,4 +8,7 @@ namespace proctor {
 ForgeResult<Decision> decide_merge_group(const Bot& bot, const Repository& repository,
                                          const MergeGroupChanged& group);
 
+// Stores those of the forge's `merge_groups` that are new, without answering them.
+void note_listed_groups(const Bot& bot, const std::vector<MergeGroupChanged>& listed);
+
 }  // namespace proctor

@@ -46,19 +46,15 @@ Result<std::optional<RunId>> run_to_reuse(const PullCommand& context) {
   if (!name) {
     return std::nullopt;
   }
-  const auto runs = context.bot.store.runs_of(context.seen.thread);
-  const auto found = std::ranges::find_if(runs, [&](const BotRun& run) {
-    return run.begun &&
-           (*name == "last" || *name == std::to_string(run.id) || *name == fmt::format("#{}", run.id));
-  });
-  if (found == runs.end()) {
+  const auto found = find_run_to_reuse(context.bot.store, context.seen.thread, *name);
+  if (!found) {
     return fail(
         ErrorKind::not_found,
         fmt::format("--reuse-test: no run '{}' of this pull request has started; give the number from a "
                     "run's comment, or none",
                     *name));
   }
-  return found->id;
+  return found;
 }
 
 Result<> check_cost(const PullCommand& context, const Preparation& prepared) {
@@ -108,6 +104,9 @@ Decision conclude_at_once(const PullCommand& context, const BotRun& wanted, cons
     record_command(bot, seen, &pull);
     BotRun run = wanted;
     bot.queue().admit(run, gate);
+    if (gate) {
+      bot.gate().add_reuse(run, gate->reusable);
+    }
     bot.queue().conclude(run, conclusion);
   };
 }
@@ -147,6 +146,7 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
                    .high_priority = options.high_priority,
                    .approved = approved,
                    .reuse_from = reuse_from.value_or(std::nullopt),
+                   .outputs_from = prepared.forecast.outputs_from,
                    .plan = describe_plan(prepared, revision, options, approved),
                    .requested = context.bot.clock.wall_time(),
                    .estimate = length_of(prepared.forecast)};
@@ -201,7 +201,8 @@ ForgeResult<Decision> decide_status(const PullCommand& context) {
 ForgeResult<Decision> decide_plan(const PullCommand& context) {
   return with_plan(context, [&](const Revision& revision, const Preparation& prepared) {
     const Plan& plan = prepared.planning->plan;
-    const auto affordable = check_cost(context, prepared);
+    const auto affordable =
+        run_to_reuse(context).and_then([&](const auto&) { return check_cost(context, prepared); });
     return reply_to(context.bot, context.seen,
                     fmt::format("### The plan for {}\n\n{}{}{}", describe_tested(revision),
                                 plan.full() ? "This would be a full run. " : "",

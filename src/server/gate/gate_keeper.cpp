@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/gate/gate_text.hpp"
+#include "server/gate/group_keeper.hpp"
 
 namespace proctor {
 namespace {
@@ -36,8 +37,20 @@ PullContent pull_content(const BotRun& run) {
           revision.tree.empty() ? revision.commit : revision.tree};
 }
 
+std::optional<RunId> find_run_to_reuse(BotStore& store, const Thread& thread, const std::string& name) {
+  const auto runs = store.runs_of(thread);
+  const auto found = std::ranges::find_if(runs, [&](const BotRun& run) {
+    return run.begun &&
+           (name == "last" || name == std::to_string(run.id) || name == fmt::format("#{}", run.id));
+  });
+  return found == runs.end() ? std::nullopt : std::optional(found->id);
+}
+
 GateQuery GateKeeper::query_for(const BotRun& run) const {
-  GateQuery query{reuse_scope(run)};
+  GateQuery query{.scope = reuse_scope(run), .within = run.reuse_from};
+  if (!query.within && run.request && run.request->reuse_run) {
+    query.within = find_run_to_reuse(m_store, run.thread, *run.request->reuse_run);
+  }
   if (run.baseline) {
     query.only = {run.baseline->tests.begin(), run.baseline->tests.end()};
   } else if (run.thread.pull != 0 && run.request && !run.request->list) {
@@ -123,15 +136,21 @@ void GateKeeper::admit(const BotRun& run) {
 void GateKeeper::require(const BotRun& run, const GatePlan& plan) {
   GateTable& table = m_store.gate();
   table.note_head(run.thread, run.revision.commit);
-  if (!gate_of(run)) {
-    return;
+  for (const TestEvidence& evidence : plan.withdrawn) {
+    table.remove(evidence);
   }
-  table.save(run.thread.repository, plan.requirements);
+  if (gate_of(run)) {
+    table.save(run.thread.repository, plan.requirements);
+  }
+}
+
+void GateKeeper::add_reuse(const BotRun& run, const std::vector<TestEvidence>& reusable) {
+  GateTable& table = m_store.gate();
   const std::int64_t position = table.next_position();
   // These indices differ from those of the run's own tests, and from those of an earlier call.
   constexpr int k_index_bits = 24;
   size_t index = static_cast<size_t>(position) << k_index_bits;
-  for (TestEvidence evidence : plan.reusable) {
+  for (TestEvidence evidence : reusable) {
     evidence.run = run.id;
     evidence.index = index++;
     evidence.position = position;
@@ -165,16 +184,17 @@ void GateKeeper::add_target_results(const std::string& repository, const std::st
   }
 }
 
-void GateKeeper::override_status(const Thread& thread, const Revision& revision,
-                                 const std::string& description, const std::string& url) {
+void GateKeeper::override_status(const Thread& thread, const Revision& revision, const GateOverride& given) {
   GateTable& table = m_store.gate();
   auto gate = table.commit(thread.repository, revision.commit);
   if (!gate || gate->branch != revision.branch) {
     table.erase(thread.repository, revision.commit);
-    gate = CommitGate{.pull = thread.pull, .branch = revision.branch};
+    gate = CommitGate{.branch = revision.branch};
   }
-  gate->overridden = description;
-  gate->override_url = url;
+  gate->pull = thread.pull;
+  gate->overridden = given.description;
+  gate->override_url = given.url;
+  gate->is_skip = given.is_skip;
   gate->run = 0;
   gate->comment.reset();
   table.save(thread.repository, revision.commit, *gate, m_clock.wall_time());
@@ -225,6 +245,7 @@ void GateKeeper::publish(const std::string& repository, const std::string& head)
 }
 
 void GateKeeper::publish_one(const std::string& repository, const std::string& head) {
+  GroupKeeper(m_store, m_clock, repository).follow_head(head);
   const auto seen = view(repository, head);
   if (!seen) {
     return;

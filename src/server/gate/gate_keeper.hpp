@@ -12,6 +12,14 @@
 namespace proctor {
 
 PullContent pull_content(const BotRun& run);
+// Returns the run that `--reuse-test NAME` means, if the pull request has started it.
+std::optional<RunId> find_run_to_reuse(BotStore& store, const Thread& thread, const std::string& name);
+
+struct GateOverride {
+  std::string description;
+  std::string url;
+  bool is_skip = false;
+};
 
 // Keeps the status `proctor` of pull requests' heads equal to `decide_gate` of what the store holds. No other
 // code sets that status for a pull request. Call the functions that write inside a transaction of the store.
@@ -29,9 +37,11 @@ class GateKeeper {
   void admit(const BotRun& run);
   // True if this is the last run that was admitted to its head's gate.
   bool follows(const BotRun& run) { return gate_of(run).has_value(); }
-  // Stores the requirements, and what results from other trees prove. The run's own checkout has the last
-  // word.
+  // Stores the requirements, and takes back the reuse that no longer holds. The run's own checkout has the
+  // last word.
   void require(const BotRun& run, const GatePlan& plan);
+  // Stores what results from other trees prove. Call it only as the run ends, and not if it was stopped.
+  void add_reuse(const BotRun& run, const std::vector<TestEvidence>& reusable);
   // `description` says that the run was cancelled or is incomplete, in plain text.
   void note_stop(const BotRun& run, const std::string& description);
   // From now on, the comment is edited whenever the gate changes. Returns false if another run has taken
@@ -43,14 +53,13 @@ class GateKeeper {
                           const std::vector<TargetResult>& results);
 
   // For `skip` and `reuse-pipeline`. The override holds until the next full run or retry.
-  void override_status(const Thread& thread, const Revision& revision, const std::string& description,
-                       const std::string& url);
+  void override_status(const Thread& thread, const Revision& revision, const GateOverride& given);
   // Notes the pull request's head, and withdraws a status that was earned against another target branch.
   void follow(const Thread& thread, const PullRequest& pull);
   // Lets a run of a branch set the commit's status. Returns false if an open pull request's gate has it.
   bool give_up_status(const std::string& repository, const std::string& commit);
 
-  // Sends the head's status, and those of the pull requests that have moved on from this head.
+  // Sends the head's status, and those of the pull requests and merge groups that its failures reach.
   void publish(const std::string& repository, const std::string& head);
 
  private:

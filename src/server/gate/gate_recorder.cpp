@@ -29,6 +29,7 @@ GateRecorder::GateRecorder(const ServerConfig& config, BotStore& store, const Cl
   if (gate) {
     m_keeper.require(run, *gate);
     m_evidence.emplace(plan, gate->requirements, false);
+    m_reusable = gate->reusable;
     m_has_news = true;
   } else if (run.thread.pull != 0) {
     m_evidence.emplace(plan, Requirements{pull_content(run)}, true);
@@ -87,10 +88,20 @@ void GateRecorder::finish(const RunRecord* record) {
     }
     return;
   }
+  const bool reuses = record != nullptr && record->end.verdict != Verdict::cancelled &&
+                      record->end.verdict != Verdict::superseded &&
+                      !m_store.run(m_run.id).value_or(m_run).is_cancelled_or_superseded();
+  if (reuses) {
+    const std::set<TestKey> missing = m_evidence->missing_from(*record);
+    std::erase_if(m_reusable, [&](const TestEvidence& one) { return missing.contains(one.key); });
+    m_keeper.add_reuse(m_run, m_reusable);
+  }
   std::map<size_t, TestEvidence> results = m_unstored;
   for (TestEvidence& result :
        record != nullptr ? m_evidence->results_of(*record) : std::vector<TestEvidence>{}) {
-    results.insert_or_assign(result.index, std::move(result));
+    if (reuses || !result.reused) {
+      results.insert_or_assign(result.index, std::move(result));
+    }
   }
   const std::int64_t now = m_store.gate().next_position();
   for (auto& [index, result] : results) {

@@ -10,6 +10,8 @@ namespace proctor {
 
 // Hands a run's results to the gate. Each failure is stored at once, so that it counts even if the run's
 // process is killed. Passes are stored only at the end, because until then the run may still withdraw them.
+// A run that is stopped reuses nothing, since a test may have failed elsewhere after the run chose to reuse
+// it.
 class GateRecorder final : public Listener {
  public:
   // Call this inside a transaction of the store. `gate` is absent for a run of a branch, and under --list.
@@ -30,6 +32,7 @@ class GateRecorder final : public Listener {
   const Clock& m_clock;
   BotRun m_run;
   std::optional<EvidenceReader> m_evidence;  // absent for a run of a branch
+  std::vector<TestEvidence> m_reusable;
   std::int64_t m_start_position = 0;
   std::map<size_t, TestEvidence> m_unstored;  // by their index
   std::map<size_t, std::int64_t> m_failure_positions;

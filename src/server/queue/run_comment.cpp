@@ -163,9 +163,9 @@ std::string describe_tested(const Revision& revision) {
 std::string describe_plan(const Preparation& prepared, const Revision& revision, const RunOptions& options,
                           bool approved) {
   const Plan& plan = prepared.planning->plan;
-  return (options.reuse_run ? "Only the passes of one earlier run will be reused.\n\n"
-                            : describe_forecast(prepared.forecast)) +
-         describe_partial(prepared.review, plan.partial_flags) + markdown_plan(plan, k_results_bytes / 2) +
+  return (options.reuse_run ? "Only the passes of one earlier run count. " : "") +
+         describe_forecast(prepared.forecast) + describe_partial(prepared.review, plan.partial_flags) +
+         markdown_plan(plan, k_results_bytes / 2) +
          (prepared.gate ? describe_standing(prepared.gate->standing, prepared.gate->requirements.content)
                         : "") +
          describe_changes(prepared, revision, approved);

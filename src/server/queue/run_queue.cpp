@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "server/gate/gate_text.hpp"
+#include "server/gate/group_keeper.hpp"
 #include "server/queue/fair_order.hpp"
 #include "server/state/service_log.hpp"
 
@@ -69,6 +70,9 @@ void RunQueue::claim_status(const BotRun& run) {
   } else if (!run.baseline) {
     m_store.set_value(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
   }
+  if (run.is_post_merge()) {
+    GroupKeeper(m_store, m_clock, run.thread.repository).dequeue(run.revision.commit);
+  }
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
@@ -86,7 +90,11 @@ void RunQueue::set_status(const BotRun& run, CommitState state, const std::strin
                             m_config.run_url(run.id)};
   if (is_owner) {
     const auto untested = state == CommitState::success ? untested_pull_status(run) : std::nullopt;
-    m_store.send(untested.value_or(status));
+    if (run.group) {
+      GroupKeeper(m_store, m_clock, run.thread.repository).set_status(untested.value_or(status));
+    } else {
+      m_store.send(untested.value_or(status));
+    }
   }
   if (run.is_post_merge()) {
     set_post_merge_status(status, false);
@@ -211,7 +219,7 @@ void RunQueue::queue_baselines(const BotRun& run, const Gate& gate) {
   std::map<std::pair<std::string, std::string>, std::vector<TestKey>> by_base;
   for (const GateFailure& failure : gate.standing) {
     if (const PullContent& content = failure.evidence.content; failure.awaits_target) {
-      by_base[{content.base, content.branch}].push_back(failure.test.key.entry());
+      by_base[{content.base, content.branch}].push_back(failure.evidence.key.entry());
     }
   }
   for (const auto& [base, tests] : by_base) {

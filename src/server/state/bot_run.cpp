@@ -65,6 +65,7 @@ void fields(const auto& visit, BotRun& run) {
   visit("high_priority", run.high_priority);
   visit("vouched", run.approved);
   visit("reuse_from", run.reuse_from);
+  visit("outputs_from", run.outputs_from);
   visit("plan", run.plan);
   visit("asked_ms", run.requested);
   visit("state", run.state);

@@ -71,7 +71,8 @@ struct BotRun {
   bool high_priority = false;
   bool approved = false;  // someone on the skip list started it, although it lacks a required stage
   std::optional<RunId> reuse_from;
-  std::string plan;  // in Markdown; cleared when the run ends
+  std::optional<RunId> outputs_from;  // as in RunForecast
+  std::string plan;                   // in Markdown; cleared when the run ends
   WallTime requested;
 
   RunState state = RunState::waiting;

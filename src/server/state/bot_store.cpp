@@ -1,118 +1,14 @@
 #include "server/state/bot_store.hpp"
-#include "server/state/inbox_event.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "server/state/bot_schema.hpp"
+#include "server/state/inbox_event.hpp"
 #include "server/state/server_config.hpp"
 #include "store/run_numbers.hpp"
 
 namespace proctor {
 namespace {
-
-// A released step never changes. In the tables, `line` names a group of rows that are handled in order,
-// `lane` is a Recipient, `setbacks` counts retries, and `facts` holds the values by key.
-constexpr std::array k_bot_migrations{
-    R"sql(
-CREATE TABLE inbox (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  identity TEXT UNIQUE, -- outlives the body, so that no later delivery counts
-  line TEXT NOT NULL,
-  body TEXT,            -- NULL once it is dealt with
-  setbacks INTEGER NOT NULL DEFAULT 0,
-  crashes INTEGER NOT NULL DEFAULT 0,
-  due_ms INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX inbox_waiting ON inbox (line, id) WHERE body IS NOT NULL;
-CREATE INDEX inbox_order ON inbox (id) WHERE body IS NOT NULL;
-CREATE TABLE pulls (
-  repository TEXT NOT NULL COLLATE NOCASE,
-  pull INTEGER NOT NULL,
-  is_open INTEGER NOT NULL,
-  body TEXT NOT NULL,
-  PRIMARY KEY (repository, pull)
-);
-CREATE INDEX pulls_open ON pulls (repository) WHERE is_open;
-CREATE TABLE runs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  thread TEXT NOT NULL COLLATE NOCASE,
-  standing TEXT NOT NULL, -- its state, and in the end its verdict
-  body TEXT NOT NULL
-);
-CREATE INDEX runs_by_thread ON runs (thread);
-CREATE INDEX runs_by_standing ON runs (standing);
-CREATE TABLE outbox (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  key TEXT NOT NULL UNIQUE,
-  lane INTEGER NOT NULL,
-  line TEXT NOT NULL,
-  body TEXT NOT NULL,
-  version INTEGER NOT NULL DEFAULT 1,
-  waiting INTEGER NOT NULL DEFAULT 1,
-  comment_id INTEGER,     -- 0 from just before it is posted until the forge has answered
-  setbacks INTEGER NOT NULL DEFAULT 0,
-  due_ms INTEGER NOT NULL DEFAULT 0,
-  written_ms INTEGER NOT NULL
-);
-CREATE INDEX outbox_waiting ON outbox (line, id) WHERE waiting;
-CREATE INDEX outbox_order ON outbox (lane, id) WHERE waiting;
-CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-)sql",
-    // The process of a run outlives its server, so one that knows only version 1 may still have the file
-    // open. It rewrites `body` without the keys that it does not know, so the request has a column of its
-    // own. It would queue an interrupted run without a request, so the trigger refuses that. The process then
-    // exits, and the server queues the run as it does after a crash.
-    R"sql(
-ALTER TABLE runs ADD COLUMN request TEXT;
-CREATE TRIGGER runs_need_request BEFORE INSERT ON runs WHEN NEW.request IS NULL
-BEGIN
-  SELECT RAISE(ABORT, 'the store was upgraded by a newer Proctor');
-END
-)sql",
-    R"sql(
-ALTER TABLE outbox ADD COLUMN urgency INTEGER NOT NULL DEFAULT 1;
-CREATE VIEW open_heads AS SELECT repository, pull, json_extract(body, '$.head') AS head FROM pulls WHERE is_open;
-CREATE TABLE gate_commits (
-  repository TEXT NOT NULL COLLATE NOCASE,
-  head TEXT NOT NULL,
-  used_ms INTEGER,   -- NULL once it is pruned
-  body TEXT NOT NULL,
-  requirements TEXT,
-  PRIMARY KEY (repository, head)
-);
-CREATE INDEX gate_commits_by_use ON gate_commits (used_ms) WHERE used_ms IS NOT NULL;
-CREATE TABLE gate_heads (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, -- the order in which a pull request first had its heads
-  repository TEXT NOT NULL COLLATE NOCASE,
-  pull INTEGER NOT NULL,
-  head TEXT NOT NULL,
-  UNIQUE (repository, pull, head)
-);
-CREATE INDEX gate_heads_by_head ON gate_heads (repository, head);
-CREATE TABLE gate_evidence (
-  run INTEGER NOT NULL,
-  number INTEGER NOT NULL,
-  repository TEXT NOT NULL COLLATE NOCASE,
-  pull INTEGER NOT NULL,
-  head TEXT NOT NULL,
-  only_tree TEXT NOT NULL, -- empty if it matters for other trees too
-  failed_on TEXT,          -- for a failure, the target branch's commit
-  time_ms INTEGER NOT NULL,
-  body TEXT NOT NULL,
-  PRIMARY KEY (run, number)
-);
-CREATE INDEX gate_evidence_by_head ON gate_evidence (repository, head, pull, only_tree);
-CREATE INDEX gate_evidence_by_base ON gate_evidence (repository, failed_on) WHERE failed_on IS NOT NULL;
-CREATE INDEX gate_evidence_by_time ON gate_evidence (time_ms);
-CREATE TABLE gate_target_results (
-  repository TEXT NOT NULL COLLATE NOCASE,
-  base TEXT NOT NULL,
-  time_ms INTEGER NOT NULL,
-  body TEXT NOT NULL
-);
-CREATE INDEX gate_target_results_by_base ON gate_target_results (repository, base);
-CREATE INDEX gate_target_results_by_time ON gate_target_results (time_ms);
-)sql"};
 
 std::int64_t milliseconds_at(WallTime time, Seconds later = {}) {
   return time.time_since_epoch().count() + static_cast<std::int64_t>(later.count() * 1000);
@@ -188,7 +84,7 @@ Urgency urgency_of(const OutboxMessage& message, const std::optional<OutboxItem>
 
 BotStore::BotStore(const std::string& folder, const Clock& clock)
     : m_folder(folder), m_clock(clock), m_database(folder + "/bot.db") {
-  m_database.migrate(k_bot_migrations);
+  m_database.migrate(bot_migrations());
 }
 
 void BotStore::transaction(const std::function<void()>& work) {

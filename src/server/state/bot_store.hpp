@@ -10,6 +10,7 @@
 #include "base/clock.hpp"
 #include "server/state/bot_run.hpp"
 #include "server/state/gate_table.hpp"
+#include "server/state/group_table.hpp"
 #include "server/state/outbox_message.hpp"
 #include "server/state/pull_state.hpp"
 #include "store/database.hpp"
@@ -102,6 +103,7 @@ class BotStore {
   void delete_messages_before(WallTime time);
 
   GateTable& gate() { return m_gate; }
+  GroupTable& groups() { return m_groups; }
 
   // A table of small values by key. An unknown key has the empty value.
   std::string value(const std::string& key);
@@ -120,6 +122,7 @@ class BotStore {
   const Clock& m_clock;
   Database m_database;
   GateTable m_gate{m_database, m_mutex};
+  GroupTable m_groups{m_database, m_mutex};
   std::set<std::string> m_claimed_threads;
 };
 

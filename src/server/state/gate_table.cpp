@@ -25,6 +25,8 @@ void fields(const auto& visit, TestEvidence& evidence) {
   visit("time_ms", evidence.time);
   visit("fingerprint", evidence.fingerprint);
   visit("forecast", evidence.forecast);
+  visit("waivers", evidence.waivers);
+  visit("place", evidence.place);
   visit("outcome", evidence.outcome);
   visit("reused", evidence.reused);
   visit("attempts", evidence.attempts);
@@ -54,6 +56,8 @@ void fields(const auto& visit, GateTest& test) {
   visit("waived", test.waived);
   visit("on_target", test.on_target);
   visit("failed_before", test.failed_before);
+  visit("waivers", test.waivers);
+  visit("former", test.former);
 }
 
 void fields(const auto& visit, Requirements& requirements) {
@@ -83,6 +87,7 @@ void fields(const auto& visit, CommitGate& gate) {
   visit("stopped", gate.stopped);
   visit("overridden", gate.overridden);
   visit("override_url", gate.override_url);
+  visit("is_skip", gate.is_skip);
   visit("comment", gate.comment);
 }
 
@@ -93,25 +98,6 @@ constexpr std::chrono::days k_failure_retention{90};
 
 std::int64_t stored_time(WallTime time) {
   return time.time_since_epoch().count();
-}
-
-template <typename T>
-std::vector<T> decode_rows(Query row) {
-  std::vector<T> values;
-  while (row.next()) {
-    auto value = decode_fields<T>(row.text(0));
-    if (!value) {
-      throw DatabaseError("it holds a damaged row");
-    }
-    values.push_back(std::move(*value));
-  }
-  return values;
-}
-
-template <typename T>
-std::optional<T> decode_row(Query row) {
-  auto values = decode_rows<T>(std::move(row));
-  return values.empty() ? std::nullopt : std::optional(std::move(values.front()));
 }
 
 std::vector<std::string> texts_of(Query row) {
@@ -169,14 +155,25 @@ void GateTable::note_head(const Thread& thread, const std::string& head) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("INSERT OR IGNORE INTO gate_heads (repository, pull, head) VALUES (?, ?, ?)",
                  thread.repository, thread.pull, head);
+  m_database.run(
+      "UPDATE gate_heads SET last_id = (SELECT max(id) FROM gate_heads WHERE repository = ?1 AND pull = ?2) "
+      "WHERE repository = ?1 AND pull = ?2 AND head = ?3",
+      thread.repository, thread.pull, head);
 }
 
 std::vector<std::string> GateTable::open_heads_after(const std::string& repository, const std::string& head) {
   const std::scoped_lock lock(m_mutex);
-  return texts_of(
-      m_database.query("SELECT DISTINCT head FROM open_heads WHERE repository = ?1 AND pull IN "
-                       "(SELECT pull FROM gate_heads WHERE repository = ?1 AND head = ?2)",
-                       repository, head));
+  return texts_of(m_database.query(R"sql(
+WITH RECURSIVE reached (pull, first) AS (
+  SELECT pull, id FROM gate_heads WHERE repository = ?1 AND head = ?2
+  UNION SELECT other.pull, other.id FROM reached
+    JOIN gate_heads AS own ON own.repository = ?1 AND own.pull = reached.pull
+      AND max(own.id, own.last_id) >= reached.first
+    JOIN gate_heads AS other ON other.repository = ?1 AND other.head = own.head AND other.pull <> own.pull
+)
+SELECT DISTINCT head FROM open_heads WHERE repository = ?1 AND pull IN (SELECT pull FROM reached)
+)sql",
+                                   repository, head));
 }
 
 std::vector<std::string> GateTable::open_heads_failing_on(const std::string& repository,
@@ -212,6 +209,11 @@ void GateTable::add(const std::string& repository, const TestEvidence& evidence)
                  stored_time(evidence.time), encode(evidence));
 }
 
+void GateTable::remove(const TestEvidence& evidence) {
+  const std::scoped_lock lock(m_mutex);
+  m_database.run("DELETE FROM gate_evidence WHERE run = ? AND number = ?", evidence.run, evidence.index);
+}
+
 void GateTable::add(const std::string& repository, const TargetResult& result, WallTime now) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("INSERT INTO gate_target_results VALUES (?, ?, ?, ?)", repository, result.commit,
@@ -238,8 +240,8 @@ GateHistory GateTable::history(const std::string& repository, const PullContent&
       R"sql(
 WITH RECURSIVE related (pull, last) AS (
   SELECT ?2, 9223372036854775807
-  UNION SELECT pull, id FROM gate_heads WHERE repository = ?1 AND head = ?3
-  UNION SELECT other.pull, other.id FROM related
+  UNION SELECT pull, max(id, last_id) FROM gate_heads WHERE repository = ?1 AND head = ?3
+  UNION SELECT other.pull, max(other.id, other.last_id) FROM related
     JOIN gate_heads AS own ON own.repository = ?1 AND own.pull = related.pull AND own.id <= related.last
     JOIN gate_heads AS other ON other.repository = ?1 AND other.head = own.head
 )

@@ -31,6 +31,7 @@ struct CommitGate {
   std::string stopped;        // how the last run ended, if it was cancelled or is incomplete
   std::string overridden;     // the status's description after `skip` or `reuse-pipeline`
   std::string override_url;
+  bool is_skip = false;  // the override is a `skip`
   std::optional<Comment> comment;
 };
 
@@ -46,9 +47,9 @@ class GateTable {
   // The head must have a CommitGate.
   void save(const std::string& repository, const Requirements& requirements);
 
-  // Pull requests that have had the same head share the failures that they had up to that head.
+  // Pull requests that have had the same head share the failures that they had when they last were at it.
   void note_head(const Thread& thread, const std::string& head);
-  // Returns the present heads of the open pull requests that have had this head.
+  // Returns the present heads of the open pull requests that a failure on this head reaches.
   std::vector<std::string> open_heads_after(const std::string& repository, const std::string& head);
   // Returns the heads of the open pull requests in which a test has failed on top of this commit of the
   // target.
@@ -59,6 +60,7 @@ class GateTable {
   std::int64_t next_position();
   // Replaces the evidence with the same run and index.
   void add(const std::string& repository, const TestEvidence& evidence);
+  void remove(const TestEvidence& evidence);
   void add(const std::string& repository, const TargetResult& result, WallTime now);
   std::vector<TestEvidence> failures_of(RunId run);
   // Deletes all the pull request's evidence but its failures.

@@ -40,6 +40,7 @@ void fields(const auto& visit, MergeGroupChanged& group) {
   visit("branch", group.branch);
   visit("last_pull", group.pull);
   visit("user", group.user);
+  visit("listed", group.listed);
 }
 
 std::string encode(const ForgeEvent& event) {

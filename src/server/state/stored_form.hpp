@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "evidence/gate/test_evidence.hpp"
 #include "forge/events.hpp"
+#include "store/database.hpp"
 
 namespace proctor {
 
@@ -30,6 +31,26 @@ std::optional<T> decode_fields(std::string_view text) {
   } catch (const std::exception&) {
     return std::nullopt;
   }
+}
+
+// These two read the first column of a query.
+template <typename T>
+std::vector<T> decode_rows(Query row) {
+  std::vector<T> values;
+  while (row.next()) {
+    auto value = decode_fields<T>(row.text(0));
+    if (!value) {
+      throw DatabaseError("it holds a damaged row");
+    }
+    values.push_back(std::move(*value));
+  }
+  return values;
+}
+
+template <typename T>
+std::optional<T> decode_row(Query row) {
+  auto values = decode_rows<T>(std::move(row));
+  return values.empty() ? std::nullopt : std::optional(std::move(values.front()));
 }
 
 }  // namespace proctor

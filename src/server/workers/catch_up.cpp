@@ -6,8 +6,10 @@
 
 #include "base/date.hpp"
 #include "base/text.hpp"
+#include "server/commands/merge_groups.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
+#include "server/workers/waiting_kills.hpp"
 
 namespace proctor {
 namespace {
@@ -15,6 +17,10 @@ namespace {
 // A forge may list a comment a little after a later one.
 constexpr std::chrono::minutes k_overlap{2};
 constexpr const char* k_caught_up_key = "caught-up";
+
+std::string default_tip_key(const std::string& repository) {
+  return "default-branch:" + repository;
+}
 
 WallTime stored_time(const Bot& bot, const std::string& key) {
   return parse_timestamp(bot.store.value(key)).value_or(bot.clock.wall_time());
@@ -70,12 +76,50 @@ ForgeResult<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
 ForgeResult<> catch_up_on_branch(const Bot& bot, const std::string& repository) {
   return bot.forge.default_branch(repository).map([&](const BranchPushed& tip) {
     bot.store.transaction([&] {
-      const std::string key = "default-branch:" + repository;
-      if (const std::string before = bot.store.value(key);
+      if (const std::string before = last_default_tip(bot, repository);
           !before.empty() && before != tip.commit && is_commit_id(tip.commit)) {
         bot.store.receive(tip);
       }
-      bot.store.set_value(key, tip.commit);
+      bot.store.set_value(default_tip_key(repository), tip.commit);
+    });
+  });
+}
+
+// A group that is ahead of another goes first, as its event would have.
+void receive_in_queue_order(BotStore& store, std::vector<MergeGroupChanged> groups) {
+  while (!groups.empty()) {
+    auto next = std::ranges::find_if(groups, [&](const MergeGroupChanged& group) {
+      return std::ranges::count(groups, group.parent, &MergeGroupChanged::commit) == 0;
+    });
+    next = next == groups.end() ? groups.begin() : next;
+    store.receive(*next);
+    groups.erase(next);
+  }
+}
+
+// A queue that has never sent an event may not want the status, so it gets no runs. A group that is newly
+// listed gets some time for its event, which can do more.
+ForgeResult<> catch_up_on_groups(const Bot& bot, const std::string& repository) {
+  GroupTable& table = bot.store.groups();
+  if (!table.has_any(repository)) {
+    return {};
+  }
+  const WallTime settled = bot.clock.wall_time() - k_overlap;
+  return bot.forge.merge_groups(repository).map([&](std::vector<MergeGroupChanged>&& listed) {
+    bot.store.transaction([&] {
+      for (const QueuedGroup& group : table.queued(repository)) {
+        if (group.seen < settled &&
+            std::ranges::count(listed, group.commit, &MergeGroupChanged::commit) == 0) {
+          bot.store.receive(
+              MergeGroupChanged{.thread = {repository}, .destroyed = true, .commit = group.commit});
+        }
+      }
+      note_listed_groups(bot, listed);
+      std::erase_if(listed, [&](const MergeGroupChanged& event) {
+        const QueuedGroup group = table.find(repository, event.commit).value_or(QueuedGroup{});
+        return group.is_answered() || !group.is_queued || group.seen >= settled;
+      });
+      receive_in_queue_order(bot.store, listed);
     });
   });
 }
@@ -114,6 +158,10 @@ WallTime comments_seen_until(const Bot& bot, const std::string& repository) {
                             stored_time(bot, "first-start:" + repository));
 }
 
+std::string last_default_tip(const Bot& bot, const std::string& repository) {
+  return bot.store.value(default_tip_key(repository));
+}
+
 // A store of an older version knows only the time of its last comment.
 WallTime last_caught_up(const Bot& bot) {
   auto times = bot.store.values("comments-seen:");
@@ -131,7 +179,9 @@ ForgeResult<> catch_up(const Bot& bot, const Repository& repository) {
       .and_then([&] { return catch_up_on_comments(bot, repository.name); })
       .and_then([&] { return catch_up_on_pulls(bot, repository.name); })
       .and_then(
-          [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : ForgeResult<>{}; });
+          [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : ForgeResult<>{}; })
+      .and_then([&] { return catch_up_on_groups(bot, repository.name); })
+      .and_then([&] { return remember_writers(bot, repository.name); });
 }
 
 }  // namespace proctor

@@ -111,7 +111,7 @@ Decision give_up(const Bot& bot, const InboxItem& item, const std::string& why) 
   if (const auto* group = std::get_if<MergeGroupChanged>(&item.event)) {
     const CommitStatus status{group->thread.repository, group->commit, CommitState::error,
                               "The merge group's run could not start: " + why};
-    return [&bot, status] { bot.store.send(status); };
+    return [&bot, status] { bot.groups(status.repository).set_status(status); };
   }
   const auto* seen = std::get_if<CommandSeen>(&item.event);
   return seen == nullptr ? [] {}

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -43,25 +44,51 @@ bool is_open_run(BotStore& store, std::optional<RunId> id) {
   return run && run->state != RunState::ended;
 }
 
+// What the forge shows of the time since the store was last used.
+struct Traces {
+  std::vector<OwnComment> comments;
+  std::map<std::string, std::int64_t> last_comments;  // the newest id in each repository, whoever wrote it
+  bool has_forgotten_push = false;
+};
+
 // The store deletes its old messages, but for those of open runs. So only a copy may take an old comment for
 // a forgotten one.
-ForgeResult<std::vector<OwnComment>> recent_own_comments(const Bot& bot, const std::string& repository,
-                                                         bool of_copy) {
+ForgeResult<> read_recent_comments(const Bot& bot, const std::string& repository, bool of_copy,
+                                   Traces& traces) {
   const WallTime since = comments_seen_until(bot, repository);
   const WallTime oldest = of_copy ? WallTime{} : bot.clock.wall_time() - k_oldest_known_comment;
   return bot.forge.login().and_then([&](const std::string& own) {
     return bot.forge.comments_since(repository, since).map([&](std::vector<ForgeComment>&& comments) {
       std::ranges::sort(comments, {}, &ForgeComment::id);
-      std::vector<OwnComment> found;
+      traces.last_comments[repository] = comments.empty() ? 0 : comments.back().id;
       for (const ForgeComment& comment : comments) {
         const auto posted = read_posted_text(comment.body);
         if (posted && comment.pull != 0 && equal_ignoring_case(comment.user, own) &&
             (comment.written >= oldest || is_open_run(bot.store, posted->run))) {
-          found.push_back({{repository, comment.pull}, comment, *posted});
+          traces.comments.push_back({{repository, comment.pull}, comment, *posted});
         }
       }
-      return found;
     });
+  });
+}
+
+// A post-merge run leaves no comment, but a status.
+ForgeResult<> look_for_forgotten_push(const Bot& bot, const Repository& repository, Traces& traces) {
+  const std::string known = last_default_tip(bot, repository.name);
+  if (!repository.post_merge || known.empty()) {
+    return {};
+  }
+  return bot.forge.default_branch(repository.name).and_then([&](const BranchPushed& tip) -> ForgeResult<> {
+    const StatusMessage sent{
+        {.repository = repository.name, .commit = tip.commit, .context = k_post_merge_context}};
+    if (tip.commit == known || !is_commit_id(tip.commit) || bot.store.has_message(sent.key())) {
+      return {};
+    }
+    return bot.forge.status_contexts(repository.name, tip.commit)
+        .map([&](const std::vector<std::string>& contexts) {
+          traces.has_forgotten_push =
+              traces.has_forgotten_push || std::ranges::count(contexts, k_post_merge_context) > 0;
+        });
   });
 }
 
@@ -143,15 +170,19 @@ void skip_run_numbers(const Bot& bot, const std::vector<OwnComment>& comments) {
       "the store is a copy, or is older than the bot's comments; the next run gets the number {}", last + 1));
 }
 
-void apply_comments(const Bot& bot, const std::vector<OwnComment>& comments, bool of_copy) {
+void apply_traces(const Bot& bot, const Traces& traces, bool of_copy) {
+  const std::vector<OwnComment>& comments = traces.comments;
   std::vector<const OwnComment*> forgotten;
   for (const OwnComment& own : comments) {
     if (is_of_forgotten_run(bot.store, own)) {
       forgotten.push_back(&own);
     }
   }
-  if (remember_comments(bot.store, comments) || of_copy || !forgotten.empty()) {
+  if (remember_comments(bot.store, comments) || of_copy || !forgotten.empty() || traces.has_forgotten_push) {
     skip_run_numbers(bot, comments);
+    for (const auto& [repository, last_comment] : traces.last_comments) {
+      note_restore(bot.store, repository, last_comment, bot.clock.wall_time());
+    }
   }
   for (const OwnComment* own : forgotten) {
     drop_outdated(bot, *own);
@@ -172,16 +203,17 @@ void apply_comments(const Bot& bot, const std::vector<OwnComment>& comments, boo
 // Only a copy must wait for a repository that the forge refuses to show.
 ForgeResult<> reconcile(const Bot& bot) {
   const bool of_copy = is_copy(bot.store, bot.config.private_folder());
-  std::vector<OwnComment> comments;
+  Traces traces;
   for (const Repository& repository : bot.config.repositories) {
-    auto found = recent_own_comments(bot, repository.name, of_copy);
+    auto found = read_recent_comments(bot, repository.name, of_copy, traces).and_then([&] {
+      return of_copy ? ForgeResult<>{} : look_for_forgotten_push(bot, repository, traces);
+    });
     if (!found && (of_copy || found.error().transient)) {
       found.error().message = repository.name + ": " + found.error().message;
       return tl::unexpected(found.error());
     }
-    std::ranges::copy(found.value_or(std::vector<OwnComment>{}), std::back_inserter(comments));
   }
-  for (OwnComment& own : comments) {
+  for (OwnComment& own : traces.comments) {
     if (is_of_forgotten_run(bot.store, own)) {
       const auto pull = bot.forge.pull(own.thread);
       if (!pull && pull.error().transient) {
@@ -190,7 +222,7 @@ ForgeResult<> reconcile(const Bot& bot) {
       own.pull = pull ? std::optional(*pull) : std::nullopt;
     }
   }
-  bot.store.transaction([&] { apply_comments(bot, comments, of_copy); });
+  bot.store.transaction([&] { apply_traces(bot, traces, of_copy); });
   return {};
 }
 

@@ -171,6 +171,7 @@ void remove_expired(const Bot& bot) {
     }
   }
   bot.store.gate().prune(bot.clock.wall_time());
+  bot.store.groups().delete_before(bot.clock.wall_time() - k_message_retention);
   bot.store.delete_messages_before(bot.clock.wall_time() - k_message_retention);
 }
 

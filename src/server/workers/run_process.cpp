@@ -134,7 +134,11 @@ class RunProcess final : public Listener {
     }
     // The run that this one waited for may have left nothing to retry.
     if (!diagnostics.has_errors() && m_run.retry && prepared->planning->plan.empty()) {
-      m_store.transaction([&] { GateKeeper(m_config, m_store, m_clock).require(m_run, *prepared->gate); });
+      m_store.transaction([&] {
+        GateKeeper gate(m_config, m_store, m_clock);
+        gate.require(m_run, *prepared->gate);
+        gate.add_reuse(m_run, prepared->gate->reusable);
+      });
       return conclude_without_work();
     }
     if (diagnostics.has_errors() || prepared->planning->plan.empty()) {

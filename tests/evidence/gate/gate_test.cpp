@@ -123,6 +123,16 @@ TEST_CASE("the gate is green when every required test is proven for its fingerpr
        [](GateScene& s) {
          s.pass("a", "a2").content = {2, "its head", "main", "base", "now"};
        }},
+      {"even if that has the same head", pending, [](GateScene& s) { s.pass("a", "a2").content.pull = 2; }},
+      {"a result under a waiver that is gone", pending,
+       [](GateScene& s) { s.add("a", "", Outcome::xfailed).waivers = "w"; }},
+      {"under one that is still there", success,
+       [](GateScene& s) { s.test("a").waivers = s.add("a", "", Outcome::xfailed).waivers = "w"; }},
+      {"a pass from before a waiver", success,
+       [](GateScene& s) {
+         s.pass("a", "");
+         s.test("a").waivers = "w";
+       }},
       {"a pass against another target", pending,
        [](GateScene& s) { s.pass("a", "a2").content.branch = "lax"; }},
       {"no full run can be planned", error,
@@ -186,6 +196,23 @@ TEST_CASE("a failure stands until its test passes later, or is waived or removed
        })},
       {"in another pull request", failure,
        proven([](GateScene& s) { s.fail("multi", "m2").content.pull = 2; })},
+      {"whose own later pass does not clear it here", failure, proven([](GateScene& s) {
+         s.fail("multi", "m1").content.pull = 2;
+         s.pass("multi", "m2").content.pull = 2;
+       })},
+      {"an expected failure cleared it, under a waiver that is gone", failure, proven([](GateScene& s) {
+         s.fail("multi", "m01");
+         s.add("multi", "m1", Outcome::xfailed).waivers = "w";
+       })},
+      {"in the stage that the test has come from", failure, proven([](GateScene& s) {
+         s.fail("multi", "m1").key.stage = "Old";
+         s.requirements.gone = s.test("multi").former = {{"Old", "multi"}};
+       })},
+      {"unless it had passed there since", success, proven([](GateScene& s) {
+         s.fail("multi", "m01").key.stage = "Old";
+         s.pass("multi", "m1").key.stage = "Old";
+         s.requirements.gone = s.test("multi").former = {{"Old", "multi"}};
+       })},
       {"a third one with another target does not clear it", failure, proven([](GateScene& s) {
          s.fail("multi", "m2");
          s.pass("multi", "m2").content = {3, "head", "lax", "x", "now"};

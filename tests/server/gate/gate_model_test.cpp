@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "server/gate/gate_recorder.hpp"
@@ -23,6 +24,9 @@ struct ModelCode {
   bool unwaives = false;      // ./waived
   bool adds = false;          // ./added
   bool waives_multi = false;  // which is not required
+  // Only the target does these two.
+  bool renames_multi = false;  // its stage
+  bool expects_doubt_to_fail = false;
 };
 
 struct ModelMerge {
@@ -54,70 +58,115 @@ struct ModelMerge {
   }
 };
 
+constexpr int k_model_target = 0;
+constexpr int k_model_group = -1;
+
 struct ModelExecution {
   std::string test;
   std::string content;
+  std::string head;
   std::string base;  // for a run of the target, its own commit
-  bool on_target = false;
+  std::string tree;
+  int owner = k_model_target;  // or a pull request
   Outcome outcome = Outcome::not_run;
   std::string error;
+  bool waived = false;
+  std::set<int> stands_in;  // for a failure, the pull requests that it has reached
 };
 
-// Returns why `success` would be false, or nothing.
-std::string model_objection(const ModelMerge& merge, const std::vector<ModelExecution>& log) {
-  const auto count = [&](const std::string& test, const auto& accepts) {
-    return std::ranges::count_if(log, [&](const ModelExecution& one) {
-      return one.test == test && one.content == merge.content(test) && accepts(one);
-    });
-  };
-  for (const std::string& test : merge.required()) {
-    if (count(test, [](const ModelExecution& one) { return is_acceptable(one.outcome); }) == 0) {
-      return test + " has no result";
-    }
+// Says why `success` would be false. An empty text means that it is true.
+struct ModelOracle {
+  const std::vector<ModelExecution>& log;
+  ModelMerge merge;
+  int pull = 0;
+  int asker = 0;  // the pull request that gave the head's last command
+  // What is reused must not have failed since its pass, up to this place in the log.
+  size_t reuse_horizon = 0;
+
+  bool is_waived(const std::string& test) const {
+    return test == "./doubt" && merge.target.expects_doubt_to_fail;
   }
-  if (count("./alone", [](const ModelExecution& one) {
-        return is_acceptable(one.outcome) && one.outcome != Outcome::skipped;
-      }) == 0) {
-    return "a GPU stage has only skipped";
+  bool is_about(const ModelExecution& one, const std::string& test) const {
+    return one.test == test && one.content == merge.content(test) && (!one.waived || is_waived(test));
   }
-  for (const std::string& test : merge.changed()) {
-    if (count(test, [](const ModelExecution& one) { return !one.on_target && is_acceptable(one.outcome); }) <
-            3 ||
-        count(test, [](const ModelExecution& one) { return !one.on_target && is_failure(one.outcome); }) >
-            0) {
-      return test + " has not passed all of three runs";
-    }
+  std::ptrdiff_t count(const std::string& test, const auto& accepts) const {
+    return std::ranges::count_if(
+        log, [&](const ModelExecution& one) { return is_about(one, test) && accepts(one); });
   }
-  Names live = merge.required();
-  live.emplace_back(merge.head.waives_multi ? "" : "./multi");
-  for (auto failure = log.begin(); failure != log.end(); ++failure) {
-    if (failure->on_target || !is_failure(failure->outcome) || std::ranges::count(live, failure->test) == 0) {
-      continue;
+
+  bool is_proven(const std::string& test) const {
+    bool is_reusable = false;
+    for (size_t i = 0; i < log.size(); ++i) {
+      const ModelExecution& one = log[i];
+      if (is_about(one, test) && is_acceptable(one.outcome)) {
+        if (one.owner == asker && one.tree == merge.tree) {
+          return true;
+        }
+        is_reusable = is_reusable || one.owner == asker || one.owner == k_model_target;
+      } else if (is_about(one, test) && is_failure(one.outcome) && i < reuse_horizon) {
+        is_reusable = false;
+      }
     }
-    const bool is_back = failure->content == merge.content(failure->test);
-    const bool is_cleared = std::any_of(failure, log.end(), [&](const ModelExecution& later) {
-      return later.test == failure->test && !later.on_target &&
-             (is_back ? later.outcome == Outcome::passed && later.content == failure->content
-                      : is_acceptable(later.outcome));
-    });
-    const bool is_excused =
-        failure->test == "./multi" && std::ranges::any_of(log, [&](const ModelExecution& there) {
-          return there.on_target && there.test == failure->test && there.base == failure->base &&
-                 there.error == failure->error;
-        });
-    if (!is_cleared && !is_excused) {
-      return "the failure of " + failure->content + " stands";
-    }
+    return is_reusable && test != "./doubt";
   }
-  return "";
-}
+
+  std::string missing_proof() const {
+    for (const std::string& test : merge.required()) {
+      if (!is_proven(test)) {
+        return test + " has no result";
+      }
+    }
+    if (count("./alone", [](const ModelExecution& one) {
+          return is_acceptable(one.outcome) && one.outcome != Outcome::skipped;
+        }) == 0) {
+      return "a GPU stage has only skipped";
+    }
+    for (const std::string& test : merge.changed()) {
+      if (count(test,
+                [&](const ModelExecution& one) { return one.owner == asker && is_acceptable(one.outcome); }) <
+              3 ||
+          count(test, [&](const ModelExecution& one) { return one.stands_in.contains(pull); }) > 0) {
+        return test + " has not passed all of three runs";
+      }
+    }
+    return "";
+  }
+
+  std::string standing_failure() const {
+    Names live = merge.required();
+    live.emplace_back(merge.head.waives_multi ? "" : "./multi");
+    for (auto failure = log.begin(); failure != log.end(); ++failure) {
+      if (!failure->stands_in.contains(pull) || std::ranges::count(live, failure->test) == 0 ||
+          is_waived(failure->test)) {
+        continue;
+      }
+      const bool is_back = failure->content == merge.content(failure->test);
+      const bool is_cleared = std::any_of(failure, log.end(), [&](const ModelExecution& later) {
+        return later.test == failure->test && later.owner == asker && !later.waived &&
+               (is_back ? later.outcome == Outcome::passed && later.content == failure->content
+                        : is_acceptable(later.outcome));
+      });
+      const bool is_excused =
+          failure->test == "./multi" && std::ranges::any_of(log, [&](const ModelExecution& there) {
+            return there.owner == k_model_target && there.test == failure->test &&
+                   there.base == failure->base && there.error == failure->error;
+          });
+      if (!is_cleared && !is_excused) {
+        return "the failure of " + failure->content + " stands";
+      }
+    }
+    return "";
+  }
+};
 
 class GateModel : ServerFixture {
  public:
   GateModel() {
     repository().post_merge = true;
-    m_codes[commit('a')] = m_codes[sources.tip] = {};
-    sources.files_at = [this](const std::string& id) { return files_of(merge_of(id).head); };
+    repository().test = any_int(0, 2) == 0 ? TestedCommit::head : TestedCommit::merge;
+    m_codes[commit('a')] = {};
+    m_codes[sources.tip] = {.expects_doubt_to_fail = any_int(0, 1) == 0};
+    sources.files_at = [this](const std::string& id) { return files_of(merge_of(id)); };
     sources.forecast = [this](const Revision& revision, const PlannedTest& test) {
       return forecast(revision, test);
     };
@@ -126,22 +175,24 @@ class GateModel : ServerFixture {
   void step() {
     const std::vector<std::function<void()>> actions{
         [&] { push_edit(); },
-        [&] { push_edit(); },
-        [&] { push(m_heads[static_cast<size_t>(any_int(0, static_cast<int>(m_heads.size()) - 1))], m_pull); },
+        [&] { move_head(pick(m_heads)); },
         [&] { commit_to_target(); },
-        [&] { reopen_as_another(); },
+        [&] { commit_to_target(); },
+        [&] { turn_to_another_pull(); },
+        [&] { enqueue(); },
+        [&] { command("kill"); },
         [&] { command("run"); },
         [&] { command("run --add-multi-gpu-test --disable-fail-fast"); },
         [&] {
-          command("run --stage-list " + pick({"H100-One", "H100-Two", "H100-2_GPUs-Multi"}));
+          command("run --stage-list " + pick({"H100-One", "H100-Two", "H100-2_GPUs-*", "H100-2_GPUs-*"}));
         },
         [&] {
           command("run --repeat 2 --test " + pick({"./a", "./b", "./multi"}));
         },
         [&] { command("retry"); }};
-    actions[static_cast<size_t>(any_int(0, static_cast<int>(actions.size()) - 1))]();
+    pick(actions)();
     for (int turn = any_int(0, 3); turn > 0 && !open_run_ids().empty(); --turn) {
-      carry_out(open_run_ids().front(), true);
+      carry_out(pick(open_run_ids()), true);
     }
     check();
   }
@@ -166,23 +217,27 @@ class GateModel : ServerFixture {
 
   int greens = 0;
   int reds = 0;
+  int green_groups = 0;
 
  private:
   static constexpr int k_fixed = 1000;
   enum class Behaviour { passes, fails, fails_otherwise, flaky, skips, fails_as_expected };
   enum class Mishap { none, kill, push, server_stops, crash };
 
-  static std::string pick(const Names& names) {
-    return names[static_cast<size_t>(any_int(0, static_cast<int>(names.size()) - 1))];
+  template <typename Item = std::string>
+  static Item pick(const std::vector<Item>& items) {
+    return items[static_cast<size_t>(any_int(0, static_cast<int>(items.size()) - 1))];
   }
-  static Files files_of(const ModelCode& code) {
-    return {.stages =
-                "- {name: H100-One, list: plain}\n- {name: H100-Two, list: two}\n"
-                "- {name: H100-2_GPUs-Multi, list: multi}\n",
+  static Files files_of(const ModelMerge& merge) {
+    const ModelCode& code = merge.head;
+    return {.stages = fmt::format("- {{name: H100-One, list: plain}}\n- {{name: H100-Two, list: two}}\n"
+                                  "- {{name: H100-2_GPUs-{}, list: multi}}\n",
+                                  merge.target.renames_multi ? "Renamed" : "Multi"),
             .plain = std::string("./a\n./b\n./doubt\n./waived\n") + (code.adds ? "./added\n" : ""),
             .lists = "two: [{condition: {}, tests: [./alone]}]\nmulti: [{condition: {}, tests: [./multi]}]\n",
             .waives = std::string(code.unwaives ? "" : "./waived SKIP (x)\n") +
-                      (code.waives_multi ? "./multi SKIP (y)\n" : "")};
+                      (code.waives_multi ? "./multi SKIP (y)\n" : "") +
+                      (merge.target.expects_doubt_to_fail ? "./doubt XFAIL (z)\n" : "")};
   }
 
   std::string head() { return pull(m_pull).head; }
@@ -191,14 +246,36 @@ class GateModel : ServerFixture {
     m_codes[id] = code;
     return id;
   }
-  // `id` is a commit of the target, or a merge as FakeSources names it.
+  // `id` is a commit of the target, a group, or a name that FakeSources gives.
   ModelMerge merge_of(const std::string& id) const {
     const auto words = split(id, ' ');
     const std::string base(words.back());
-    return {words.size() > 1 ? m_codes.at(std::string(words[2])) : ModelCode{}, m_codes.at(base), base, id};
+    const ModelCode& target = m_codes.at(base);
+    if (words.size() == 1) {
+      return {{}, target, base, id};
+    }
+    const std::string own(words[2]);
+    return words.front() == "head" ? ModelMerge{m_codes.at(own),
+                                                {.expects_doubt_to_fail = target.expects_doubt_to_fail},
+                                                base,
+                                                own}
+                                   : ModelMerge{m_codes.at(own), target, base, id};
   }
+  ModelMerge merge_of(const Revision& revision) const { return merge_of(FakeSources::name_of(revision)); }
 
-  void push_code(const ModelCode& code) { push(m_heads.emplace_back(new_commit(code)), m_pull); }
+  // A pull request gets the failures on its new head, and those of the pull requests that have this head now.
+  void move_head(const std::string& id) {
+    empty_queue();
+    for (ModelExecution& one : m_log) {
+      const auto has_it = [&](int other) { return pull(other).head == id; };
+      if (!one.stands_in.empty() && (one.head == id || std::ranges::any_of(one.stands_in, has_it))) {
+        one.stands_in.insert(m_pull);
+      }
+    }
+    m_pulls_of[id].insert(m_pull);
+    push(id, m_pull);
+  }
+  void push_code(const ModelCode& code) { move_head(m_heads.emplace_back(new_commit(code))); }
   void push_edit() {
     ModelCode code = m_codes.at(head());
     const std::string what =
@@ -211,30 +288,87 @@ class GateModel : ServerFixture {
   }
   void commit_to_target() {
     ModelCode code = m_codes.at(sources.tip);
-    code.versions[pick({"./a", "./b", "./multi", "docs"})] = any_int(0, 2);
+    const std::string what = pick({"./a", "./b", "./multi", "rename", "rename", "waiver", "waiver"});
+    code.versions[what] = any_int(0, 2);
+    code.renames_multi = code.renames_multi != (what == "rename");
+    code.expects_doubt_to_fail = code.expects_doubt_to_fail != (what == "waiver");
+    empty_queue();
     sources.tip = new_commit(code);
     if (any_int(0, 1) == 0) {
       store.receive(BranchPushed{.thread = {repository().name, 0}, .branch = "main", .commit = sources.tip});
       process();
     }
   }
-  void reopen_as_another() {
+  // At most two are open. A new one has the head of the present one, which may be closed first.
+  void turn_to_another_pull() {
+    if (m_other_pull != 0) {
+      std::swap(m_pull, m_other_pull);
+      return;
+    }
     const std::string same = head();
-    pull(m_pull).open = false;
-    announce(m_pull);
-    push(same, ++m_pull);
+    if (any_int(0, 2) == 0) {
+      empty_queue();
+      pull(m_pull).open = false;
+      announce(m_pull);
+    } else {
+      m_other_pull = m_pull;
+    }
+    ++m_pull;
+    move_head(same);
   }
-  void command(const std::string& words) { say("/bot " + words, "writer", m_pull); }
+  // For simplicity, a group has only the code of its last pull request.
+  void enqueue() {
+    if (head_state(m_pull) == "success" &&
+        std::ranges::count(m_queue, m_pull, &MergeGroupChanged::pull) == 0) {
+      m_planner = m_pull;
+      m_queue.push_back(
+          group_of(fmt::format("group of {} number {} into {}", head(), ++m_groups, sources.tip), m_pull,
+                   m_queue.empty() ? "" : m_queue.back().commit));
+      deliver(m_queue.back());
+    }
+  }
+  void empty_queue() {
+    for (MergeGroupChanged& group : std::exchange(m_queue, {})) {
+      group.destroyed = true;
+      deliver(group);
+    }
+  }
+  void command(const std::string& words) {
+    const RunId last = store.last_run_id();
+    m_planner = m_pull;
+    say("/bot " + words, "writer", m_pull);
+    if (store.last_run_id() > last) {
+      const BotRun& admitted = m_last_runs[head()] = run(last + 1);
+      note_plan(admitted);
+      note_end(admitted);
+    }
+  }
+  // A result may be reused until the merge is planned again, but only once a run has seen it through.
+  void note_plan(const BotRun& bot_run) {
+    if (const auto found = m_reuse_horizons.find({bot_run.thread.pull, bot_run.revision.tree});
+        found != m_reuse_horizons.end() && bot_run.thread.pull != 0 &&
+        m_last_runs.at(bot_run.revision.commit).thread == bot_run.thread) {
+      found->second = m_log.size();
+    }
+    m_planned_at = m_log.size();
+  }
+  void note_end(const BotRun& bot_run) {
+    if (bot_run.verdict == Verdict::passed || bot_run.verdict == Verdict::failed ||
+        bot_run.verdict == Verdict::incomplete) {
+      m_reuse_horizons.try_emplace({bot_run.thread.pull, bot_run.revision.tree}, m_planned_at);
+    }
+  }
 
   // Stands in for the repository's store, which offers the last result unless that is another pull request's.
   TestForecast forecast(const Revision& revision, const PlannedTest& test) const {
     if (test.id == "./doubt") {
       return {};
     }
-    TestForecast expected{.fingerprint = merge_of(revision.tested()).content(test.id)};
+    TestForecast expected{.fingerprint = merge_of(revision).content(test.id)};
     const auto last = m_last_results.find(expected.fingerprint);
     if (last != m_last_results.end() && is_acceptable(last->second.second) &&
-        (last->second.first == 0 || (last->second.first == m_pull && !revision.merge.empty()))) {
+        (last->second.first == k_model_target ||
+         (last->second.first == m_planner && !revision.target.empty()))) {
       expected.proof = ReusedResult{1, last->second.second};
       expected.reused = !test.must_run;
     }
@@ -268,7 +402,7 @@ class GateModel : ServerFixture {
     const RunOptions options = bot_run.request.value();
     FakeExecutor executor(plan, {gpus_named({"NVIDIA H100", "NVIDIA H100"})});
     executor.script = [&](const std::string& test, const Assignment& /*assignment*/) {
-      return attempt_of(merge_of(bot_run.revision.tested()), test);
+      return attempt_of(merge_of(bot_run.revision), test);
     };
     for (const PlannedStage& stage : plan.stages) {
       for (const PlannedTest& test : stage.tests) {
@@ -284,7 +418,8 @@ class GateModel : ServerFixture {
 
   // Adds what FakeExecutor leaves out, and logs what was executed.
   void observe(Event& event, const BotRun& bot_run, const Plan& plan) {
-    const ModelMerge merge = merge_of(bot_run.revision.tested());
+    const ModelMerge merge = merge_of(bot_run.revision);
+    const int owner = bot_run.group ? k_model_group : bot_run.thread.pull;
     if (auto* started = std::get_if<RunStarted>(&event)) {
       started->run.id = bot_run.id;
     } else if (auto* ended = std::get_if<AttemptFinished>(&event)) {
@@ -295,10 +430,13 @@ class GateModel : ServerFixture {
         const int number = ended->attempt.number;
         ended->attempt = fail_attempt(error);
         ended->attempt.number = number;
-        m_last_results[merge.content(test)] = {bot_run.thread.pull, Outcome::failed};
+        m_last_results[merge.content(test)] = {owner, Outcome::failed};
       }
-      m_log.push_back(
-          {test, merge.content(test), merge.base, bot_run.thread.pull == 0, ended->attempt.outcome, error});
+      const bool waived = test == "./doubt" && merge.target.expects_doubt_to_fail;
+      const Outcome outcome = waived && !error.empty() ? Outcome::xfailed : ended->attempt.outcome;
+      const std::string& tested = bot_run.revision.commit;
+      m_log.push_back({test, merge.content(test), tested, merge.base, merge.tree, owner, outcome, error,
+                       waived, owner > 0 && is_failure(outcome) ? m_pulls_of.at(tested) : std::set<int>{}});
     } else if (auto* finished = std::get_if<TestFinished>(&event)) {
       const TestForecast expected =
           forecast(bot_run.revision, plan.stages[finished->test.stage].tests[finished->test.test]);
@@ -308,7 +446,7 @@ class GateModel : ServerFixture {
         const Outcome earlier = expected.proof.value().outcome;
         result.outcome = earlier == Outcome::passed ? Outcome::reused : earlier;
       } else if (!is_missing(result.outcome) && result.outcome != Outcome::waived) {
-        m_last_results[expected.fingerprint] = {bot_run.thread.pull, result.outcome};
+        m_last_results[expected.fingerprint] = {owner, result.outcome};
       }
     }
   }
@@ -319,6 +457,8 @@ class GateModel : ServerFixture {
     const Mishap mishap = chance <= 4 ? static_cast<Mishap>(chance) : Mishap::none;
     start_run(id);
     const BotRun bot_run = run(id);
+    m_planner = bot_run.group ? bot_run.group->pull : bot_run.thread.pull;
+    note_plan(bot_run);
     BotStore own(config.private_folder(), clock);
     const auto prepared = sources.plan(repository(), bot_run.revision, bot_run.request.value(),
                                        GateKeeper(config, own, clock).query_for(bot_run));
@@ -355,6 +495,7 @@ class GateModel : ServerFixture {
         queue.conclude(current, conclude_from(record, &*prepared, current));
       }
     });
+    note_end(run(id));
   }
 
   void run_all() {
@@ -364,23 +505,44 @@ class GateModel : ServerFixture {
     }
   }
 
-  // The status itself must say which merge it is about.
+  ModelOracle oracle_for(int number) {
+    const BotRun& last = m_last_runs.at(pull(number).head);
+    const auto horizon = m_reuse_horizons.find({last.thread.pull, last.revision.tree});
+    return {m_log, merge_of(last.revision), number, last.thread.pull,
+            horizon == m_reuse_horizons.end() ? m_log.size() : horizon->second};
+  }
+
   void check() {
     process();
+    for (size_t last = 0; last < m_queue.size(); ++last) {
+      for (size_t i = 0; i <= last && state_of(m_queue[last].commit) == "success"; ++i) {
+        ++green_groups;
+        RC_ASSERT(oracle_for(m_queue[i].pull).standing_failure() == "");
+      }
+    }
     const auto status = forge.status_of(head());
     reds += status && status->state == CommitState::failure ? 1 : 0;
     if (!status || status->state != CommitState::success) {
       return;
     }
     ++greens;
-    const auto base = std::ranges::find_if(m_codes, [&](const auto& code) {
-      return status->description.starts_with("With main at " + code.first.substr(0, 7));
-    });
-    RC_ASSERT(base != m_codes.end());
-    RC_ASSERT(model_objection(merge_of("merge of " + head() + " into " + base->first), m_log) == "");
+    const ModelOracle oracle = oracle_for(m_pull);
+    RC_ASSERT(status->description.starts_with(repository().test == TestedCommit::head
+                                                  ? "The head alone"
+                                                  : "With main at " + oracle.merge.base.substr(0, 7)));
+    RC_ASSERT(oracle.missing_proof() == "");
+    RC_ASSERT(oracle.standing_failure() == "");
   }
 
   int m_pull = 1;
+  int m_other_pull = 0;
+  int m_planner = 1;  // the pull request whose passes a forecast may use
+  int m_groups = 0;
+  std::vector<MergeGroupChanged> m_queue;
+  std::map<std::string, std::set<int>> m_pulls_of{{commit('a'), {1}}};  // that have had each head
+  std::map<std::string, BotRun> m_last_runs;                            // by head
+  std::map<std::pair<int, std::string>, size_t> m_reuse_horizons;       // by pull request and tree
+  size_t m_planned_at = 0;
   bool m_is_calm = false;
   std::map<std::string, ModelCode> m_codes;
   Names m_heads{commit('a')};
@@ -395,16 +557,20 @@ TEST_CASE(
     "the status is success only for proven code without a standing failure, and a fix always reaches it") {
   int greens = 0;
   int reds = 0;
+  int green_groups = 0;
   check_property(40, [&] {
     GateModel model;
     for (int step = 0; step < 20; ++step) {
       model.step();
     }
     greens += model.greens;
+    green_groups += model.green_groups;
     reds += model.reds;
     model.reach_green();
   });
-  CHECK((greens > 100 && reds > 100));
+  CHECK(greens > 100);
+  CHECK(reds > 100);
+  CHECK(green_groups > 10);
 }
 
 }  // namespace proctor::testing

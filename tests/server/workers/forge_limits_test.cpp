@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "server/workers/catch_up.hpp"
 #include "server/workers/outbox_sender.hpp"
 #include "support/catch.hpp"
 #include "support/server_fixture.hpp"
@@ -79,8 +80,13 @@ TEST_CASE_METHOD(LimitedServer, "a comment that is refused with 422 is tried six
 
 TEST_CASE_METHOD(LimitedServer,
                  "in a pause, kill works for those known to be allowed, and overtakes a waiting run") {
-  const std::string user = GENERATE("writer", "lead");
+  const std::string user = GENERATE("writer", "lead", "Colleague");
+  forge.writers.insert("colleague");
   say("/bot run");
+  for (int round = 0; round < 2; ++round) {
+    REQUIRE(catch_up(bot, repository()).has_value());
+  }
+  CHECK(std::ranges::count(forge.log, "list_writers") == 1);
   pause_forge();
   say("/bot run --disable-fail-fast");
   say("/bot kill", "stranger");

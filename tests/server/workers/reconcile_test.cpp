@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "server/state/reuse_bar.hpp"
+#include "server/state/store_origin.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/posted_comment.hpp"
 #include "support/catch.hpp"
@@ -66,6 +67,42 @@ TEST_CASE_METHOD(ServerFixture,
   CHECK(run(601).request.value().disable_reuse);
   finish_run(601, Verdict::passed);
   CHECK_FALSE(is_reuse_barred(store, {"acme/engine", 1}));
+}
+
+TEST_CASE_METHOD(ServerFixture, "a restored server asks again for a skip that it finds no answer to") {
+  record_first_start(bot, repository());
+  clock.advance(Seconds(2));
+  const ForgeComment command = forge.add_comment(1, "lead", "/bot skip --comment urgent");
+  const bool is_restored = GENERATE(true, false);
+  if (is_restored) {
+    Database(config.private_folder() + "/bot.db").run(k_mark_as_copy_sql);
+  }
+  REQUIRE(reconcile(bot).has_value());
+  deliver(command);
+  CHECK(head_state() == (is_restored ? "none" : "success"));
+  CHECK(contains(replies().back(), "Post it again") == is_restored);
+  say("/bot skip --comment again", "lead");
+  CHECK(head_state() == "success");
+}
+
+TEST_CASE_METHOD(ServerFixture,
+                 "a post-merge status that the store has not sent shows that it was rolled back") {
+  record_first_start(bot, repository());
+  forge.tip = commit('c');
+  REQUIRE(catch_up(bot, repository()).has_value());
+  forge.tip = commit('d');
+  REQUIRE(reconcile(bot).has_value());
+  CHECK(store.last_run_id() == 0);
+  const CommitStatus status{"acme/engine", forge.tip, CommitState::success, "", "", k_post_merge_context};
+  const bool is_forgotten = GENERATE(true, false);
+  if (is_forgotten) {
+    forge.statuses.push_back(status);
+  } else {
+    store.send(status);
+    process();
+  }
+  REQUIRE(reconcile(bot).has_value());
+  CHECK(store.last_run_id() == (is_forgotten ? 100 : 0));
 }
 
 }  // namespace proctor::testing
