@@ -101,11 +101,19 @@ void fields(const auto& visit, JobSpec& spec) {
   visit("uses_srun", spec.uses_launcher);
 }
 
+void fields(const auto& visit, JobGpu& gpu) {
+  visit("token", gpu.token);
+  visit("uuid", gpu.uuid);
+  visit("memory_mib", gpu.memory_mib);
+}
+
 void fields(const auto& visit, HostReady& ready) {
   visit("version", ready.version);
   visit("node", ready.node);
   visit("gpu", ready.gpu);
   visit("sm", ready.sm);
+  visit("gpus", ready.gpus);
+  visit("gpu_fault", ready.gpu_fault);
 }
 
 void fields(const auto& /*visit*/, EndJob& /*end*/) {}
@@ -161,13 +169,17 @@ void fields(const auto& visit, TestRequest& request) {
   visit("split", request.split);
   visit("shard", request.shard.index);
   visit("shards", request.shard.count);
+  visit("slot", request.slot);
 }
 
 void fields(const auto& visit, NextTest& next) {
   visit("job", next.test);
+  visit("slot", next.slot);
 }
 
-void fields(const auto& /*visit*/, CancelTest& /*cancel*/) {}
+void fields(const auto& visit, CancelTest& cancel) {
+  visit("slot", cancel.slot);
+}
 
 void fields(const auto& visit, TestDone& done) {
   visit("ticket", done.attempt_id);
@@ -175,14 +187,17 @@ void fields(const auto& visit, TestDone& done) {
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
   visit("failed_as_expected", done.failed_as_expected);
+  visit("slot", done.slot);
 }
 
 void fields(const auto& visit, TestOutput& output) {
   visit("text", output.text);
+  visit("slot", output.slot);
 }
 
 void fields(const auto& visit, WantsNext& question) {
   visit("parts", question.parts);
+  visit("slot", question.slot);
 }
 
 void fields(const auto& visit, TimeLeft& time) {

@@ -18,7 +18,11 @@
 
 namespace proctor {
 
-inline constexpr int k_journal_version = 2;
+inline constexpr int k_journal_version = 3;
+
+// A cluster job runs tests side by side, and has one agent for each slot. Every message to or from an agent
+// says which slot it is about. The agents themselves ignore that.
+using SlotNumber = size_t;
 
 // Identifies an attempt within its run. Attempt 0 is a preflight, the command that checks a cluster job's
 // nodes before its first test.
@@ -99,6 +103,7 @@ struct TestRequest {
   CaseShard shard;
   // The comment on the entry's line. Only the framework can tell whether it was meant as part of a name.
   std::string comment;
+  SlotNumber slot = 0;
 
   std::string exchange_folder() const {
     return exchange.empty() ? log.substr(0, log.rfind('/')) + "/.exchange" : exchange;
@@ -109,10 +114,12 @@ struct TestRequest {
 struct NextTest {
   static constexpr const char* k_name = "next";
   std::optional<TestRequest> test;
+  SlotNumber slot = 0;
 };
 
 struct CancelTest {
   static constexpr const char* k_name = "cancel";
+  SlotNumber slot = 0;
 };
 
 // The first request to a cluster job. It describes the job to a controller that resumes the run.
@@ -143,11 +150,13 @@ struct TestDone {
   bool gpus_free = true;
   // True if the attempt failed only in cases that the request expects to fail.
   bool failed_as_expected = false;
+  SlotNumber slot = 0;
 };
 
 struct TestOutput {
   static constexpr const char* k_name = "output";
   std::string text;
+  SlotNumber slot = 0;
 };
 
 // The attempt is about to end, and its process could run a further entry.
@@ -155,12 +164,20 @@ struct WantsNext {
   static constexpr const char* k_name = "wants_next";
   // If the attempt has listed parts, they come here already, so that the next unit can be one of them.
   std::vector<std::vector<std::string>> parts;
+  SlotNumber slot = 0;
 };
 
 // A rank tells the agent that launched it how long it may still take, if a test has a limit of its own.
 struct TimeLeft {
   static constexpr const char* k_name = "time_left";
   Seconds left{};
+};
+
+// One of the GPUs that a cluster job has on its first node. Without nvidia-smi, only the token is known.
+struct JobGpu {
+  std::string token;  // how the job's CUDA_VISIBLE_DEVICES names it
+  std::string uuid;
+  std::optional<long long> memory_mib;
 };
 
 // The first line of a cluster job's journal, and of a rank's report file.
@@ -171,6 +188,8 @@ struct HostReady {
   // These two are set only if the stage leaves the GPU type open.
   std::string gpu;
   std::optional<int> sm;
+  std::vector<JobGpu> gpus;
+  std::string gpu_fault;  // why one of the GPUs cannot be used
 };
 
 // The last line of a cluster job's journal.
@@ -179,6 +198,19 @@ struct JobEnded {
 };
 
 using AgentReply = std::variant<TestDone, TestOutput, WantsNext, TimeLeft, HostReady, JobEnded>;
+
+// Returns nothing for a message that is about a whole job.
+template <typename... Kinds>
+std::optional<SlotNumber> slot_of(const std::variant<Kinds...>& message) {
+  return std::visit(
+      [](const auto& kind) -> std::optional<SlotNumber> {
+        if constexpr (requires { kind.slot; }) {
+          return kind.slot;
+        }
+        return std::nullopt;
+      },
+      message);
+}
 
 // Calls `change` for every text in the report, with the key under which the text is sent.
 void change_report_texts(AttemptReport& report,
