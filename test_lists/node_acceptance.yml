@@ -7,4 +7,4 @@ node_acceptance:
     ranges:
       system_gpu_count: {gte: 1}
   tests:
-  - kernels/acceptance::node_acceptance TIMEOUT (360)
+  - kernels/acceptance::node_acceptance TIMEOUT (60)

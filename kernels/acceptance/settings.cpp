@@ -23,7 +23,7 @@ ExpectNvlink expected_nvlink() {
 }
 
 Seconds gemm_time() {
-  return Seconds(testing::number_setting("PROCTOR_GEMM_S", 30, 3600, "seconds, up to an hour"));
+  return Seconds(testing::number_setting("PROCTOR_GEMM_S", 30, 600, "seconds, up to 600"));
 }
 
 }  // namespace kernels::acceptance
