@@ -1,6 +1,7 @@
 #include "support/fake_cluster.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/text.hpp"
 
@@ -141,9 +142,10 @@ void FakeCluster::end(Job& job, EndCause cause, const std::string& state_text) {
 
 void FakeCluster::kill(const std::string& name, EndCause cause, const std::string& state_text) {
   Job& killed = job(name);
-  if (killed.running) {
-    killed.journal.emplace_back(
-        TestDone{killed.running->attempt_id, {{.outcome = Outcome::failed, .reason = "signal SIGTERM"}}});
+  for (const auto& [slot, running] : killed.running) {
+    killed.journal.emplace_back(TestDone{.attempt_id = running.test.attempt_id,
+                                         .report = {{.outcome = Outcome::failed, .reason = "signal SIGTERM"}},
+                                         .slot = slot});
   }
   end(killed, cause, state_text);
 }
@@ -169,25 +171,31 @@ void FakeCluster::advance(const std::string& name, Job& job) {
     }
     job.status.state = JobState::running;
     job.status.state_text = "RUNNING";
-    job.journal.emplace_back(HostReady{journal_version, job.status.nodes});
+    job.journal.emplace_back(HostReady{.version = journal_version, .node = job.status.nodes, .gpus = gpus});
   }
-  const auto finish_test = [&](Outcome result) {
-    job.journal.emplace_back(TestDone{.attempt_id = job.running->attempt_id,
+  const auto finish_test = [&](SlotNumber slot, Outcome result) {
+    job.journal.emplace_back(TestDone{.attempt_id = job.running.extract(slot).mapped().test.attempt_id,
                                       .report = {{.outcome = result, .reason = exit_reason}},
-                                      .failed_as_expected = failures_are_expected});
-    job.running.reset();
+                                      .failed_as_expected = failures_are_expected,
+                                      .slot = slot});
   };
-  if (job.running && m_clock.now() >= job.done_at) {
-    finish_test(outcome(job, *job.running));
+  for (const auto& [slot, running] : std::map(job.running)) {
+    if (m_clock.now() >= running.done_at) {
+      finish_test(slot, outcome(job, running.test));
+    }
   }
   while (job.requests_read < job.requests.size() && job.status.state != JobState::ended) {
     const AgentRequest& request = job.requests[job.requests_read++];
     if (const auto* test = std::get_if<TestRequest>(&request)) {
       log.push_back(name + " runs " + test->id);
-      job.running = *test;
-      job.done_at = m_clock.now() + test_time;
-    } else if (std::holds_alternative<CancelTest>(request) && job.running) {
-      finish_test(Outcome::cancelled);
+      const Seconds time = times_by_test.contains(test->id) ? times_by_test.at(test->id) : test_time;
+      if (!job.running.emplace(test->slot, Running{*test, m_clock.now() + time}).second) {
+        throw std::logic_error("a slot was given two tests at once");
+      }
+    } else if (const auto* cancel = std::get_if<CancelTest>(&request)) {
+      if (job.running.contains(cancel->slot)) {
+        finish_test(cancel->slot, Outcome::cancelled);
+      }
     } else if (std::holds_alternative<EndJob>(request)) {
       job.journal.emplace_back(JobEnded{});
       end(job, EndCause::exited, "COMPLETED");

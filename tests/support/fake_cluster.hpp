@@ -15,6 +15,10 @@ namespace proctor::testing {
 // moves. It outlives its ports, as a real cluster outlives a controller.
 class FakeCluster {
  public:
+  struct Running {
+    TestRequest test;
+    Seconds done_at{};
+  };
   struct Job {
     JobRequest request;
     JobStatus status;
@@ -22,8 +26,7 @@ class FakeCluster {
     std::vector<AgentRequest> requests;
     std::vector<AgentReply> journal;
     size_t requests_read = 0;
-    std::optional<TestRequest> running;
-    Seconds done_at{};
+    std::map<SlotNumber, Running> running;
   };
 
   explicit FakeCluster(FakeClock& clock);
@@ -31,7 +34,7 @@ class FakeCluster {
   std::unique_ptr<BatchSystem> batch_system();
   std::unique_ptr<JobSpool> spool();
   Job& job(const std::string& name) { return m_jobs.at(name); }
-  // Ends the job as a batch system does: the running test dies first, and the job's state follows.
+  // Ends the job as a batch system does: the running tests die first, and the job's state follows.
   void kill(const std::string& name, EndCause cause, const std::string& state_text);
   void at(double seconds, std::function<void()> action) {
     m_actions.emplace(Seconds(seconds), std::move(action));
@@ -43,6 +46,8 @@ class FakeCluster {
     return Outcome::passed;
   };
   Seconds test_time{1};
+  std::map<std::string, Seconds> times_by_test;  // for those that take another time
+  std::vector<JobGpu> gpus;                      // what each job reports
   bool failures_are_expected = false;
   std::string exit_reason = "exit";
   int journal_version = k_journal_version;

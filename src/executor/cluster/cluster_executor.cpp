@@ -8,32 +8,58 @@
 
 namespace proctor {
 
+namespace {
+
+// A launcher such as srun gives each test all of the job's GPUs.
+bool can_divide_gpus(const ClusterJob& job, const StageDefinition& stage) {
+  return stage.gpus > 0 && stage.nodes == 1 && !job.spec().uses_launcher &&
+         job.devices().size() >= static_cast<size_t>(stage.gpus);
+}
+
+Host host_of(HostId id, const ClusterJob& job, const StageDefinition& stage, std::optional<PoolId> pool) {
+  constexpr size_t k_most_slots = 256;
+  const Gpu gpu = job.gpus().empty() ? Gpu{.name = stage.gpu} : job.gpus().front();
+  Host host{.id = id,
+            .gpus = std::vector(std::min(static_cast<size_t>(stage.gpus), k_max_gpus), gpu),
+            .pool = pool};
+  if (can_divide_gpus(job, stage)) {
+    host.slots = k_most_slots;
+    for (size_t i = 0; i < host.gpus.size(); ++i) {
+      host.gpus[i].memory_mib = job.devices()[i].memory_mib;
+    }
+  }
+  return host;
+}
+
+}  // namespace
+
 class ClusterExecutor::JobWorker final : public Worker {
  public:
-  // `adopted` is true if the job is running the worker's first test already.
-  JobWorker(ClusterExecutor& owner, ClusterJob& job, WorkerId id, bool adopted)
-      : m_owner(owner), m_job(job), m_begun(adopted) {
-    job.attach(id);
+  // `adopted` is true if the slot is running the worker's first test already.
+  JobWorker(ClusterExecutor& owner, ClusterJob& job, SlotNumber slot, const WorkerRequest& request,
+            bool adopted)
+      : m_owner(owner), m_job(job), m_slot(slot), m_request(request), m_begun(adopted) {
+    job.attach(slot, request.id);
   }
-  ~JobWorker() override { m_job.detach(); }
+  ~JobWorker() override { m_job.detach(m_slot, m_request.id); }
 
   const std::vector<Gpu>& gpus() const override { return m_job.gpus(); }
   std::string place() const override { return m_job.place(); }
 
   std::string run(const Assignment& assignment) override {
     if (!std::exchange(m_begun, true)) {
-      m_job.start_test(request_for(assignment, true));
+      m_job.start_test(m_slot, request_for(assignment, true));
     }
-    return m_job.current_log();
+    return m_job.current_log(m_slot);
   }
 
   void announce_next(const std::optional<Assignment>& assignment) override {
-    const bool fits = assignment && !m_job.stopping() &&
+    const bool fits = assignment && m_job.takes_tests() &&
                       m_job.has_time_for(stage_of(*assignment).tests[assignment->test.test]);
-    m_job.announce(fits ? std::optional(request_for(*assignment, false)) : std::nullopt);
+    m_job.announce(m_slot, fits ? std::optional(request_for(*assignment, false)) : std::nullopt);
   }
 
-  void cancel() override { m_job.cancel_test(); }
+  void cancel() override { m_job.cancel_test(m_slot); }
 
  private:
   const PlannedStage& stage_of(const Assignment& assignment) const {
@@ -43,12 +69,31 @@ class ClusterExecutor::JobWorker final : public Worker {
   TestRequest request_for(const Assignment& assignment, bool first) const {
     const StageDefinition& stage = *stage_of(assignment).definition;
     const Gpu device = deciding_gpu(gpus());
-    return m_owner.m_requests->make(assignment,
-                                    site_in_job(m_owner.m_cluster, stage, device, stage.task_count()), first);
+    TestSite site = site_in_job(m_owner.m_cluster, stage, device, stage.task_count());
+    if (can_divide_gpus(m_job, stage)) {
+      give_devices(site, stage);
+    }
+    return m_owner.m_requests->make(assignment, site, first);
+  }
+
+  // A test with all of the stage's GPUs inherits the job's CUDA_VISIBLE_DEVICES.
+  void give_devices(TestSite& site, const StageDefinition& stage) const {
+    std::vector<std::string> tokens;
+    for (size_t i = 0; i < std::min(m_job.devices().size(), m_request.devices.size()); ++i) {
+      if (m_request.devices[i]) {
+        tokens.push_back(m_job.devices()[i].token);
+      }
+    }
+    if (tokens.size() < static_cast<size_t>(stage.gpus)) {
+      site.env["PROCTOR_GPUS"] = std::to_string(tokens.size());
+      site.env["CUDA_VISIBLE_DEVICES"] = join(tokens, ",");
+    }
   }
 
   ClusterExecutor& m_owner;
   ClusterJob& m_job;
+  SlotNumber m_slot;
+  WorkerRequest m_request;
   bool m_begun;
 };
 
@@ -90,8 +135,10 @@ void ClusterExecutor::start(const RunRecord& record, const std::string& log_fold
   std::erase_if(m_recovered, [&](const JournaledResult& result) { return is_recorded(result.id); });
   std::ranges::stable_sort(m_recovered, {}, [](const JournaledResult& result) { return result.id.number; });
   for (JobTracker::Tracked& tracked : m_tracker.jobs()) {
-    if (const auto attempt = tracked.job.unadopted_attempt(); attempt && is_recorded(*attempt)) {
-      tracked.job.discard();
+    for (const auto& [slot, attempt] : tracked.job.unadopted_attempts()) {
+      if (is_recorded(attempt)) {
+        tracked.job.discard(slot);
+      }
     }
   }
 }
@@ -116,11 +163,11 @@ tl::expected<std::unique_ptr<Worker>, Refusal> ClusterExecutor::start_worker(con
   ClusterJob& job = m_tracker.jobs().at(request.host).job;
   const PlannedTest& test = m_run.plan.stages[request.test.stage].tests[request.test.test];
   const bool can_launch = !job.spec().uses_launcher || !m_tracker.is_in_outage();
-  if (job.idle() && job.has_time_for(test) && can_launch) {
-    return std::make_unique<JobWorker>(*this, job, request.id, false);
+  if (job.takes_tests() && job.has_time_for(test) && can_launch) {
+    return std::make_unique<JobWorker>(*this, job, job.free_slot(), request, false);
   }
-  if (!job.stopping() && !job.ended()) {
-    job.dismiss();
+  if (job.takes_tests()) {
+    job.drain();
   }
   return tl::unexpected(Refusal{Refusal::Kind::host_gone});
 }
@@ -137,8 +184,10 @@ std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t
     return worker;
   }
   for (JobTracker::Tracked& tracked : m_tracker.jobs()) {
-    if (const auto attempt = tracked.job.unadopted_attempt(); attempt && is_wanted(*attempt)) {
-      return std::make_unique<JobWorker>(*this, tracked.job, id, true);
+    for (const auto& [slot, attempt] : tracked.job.unadopted_attempts()) {
+      if (is_wanted(attempt)) {
+        return std::make_unique<JobWorker>(*this, tracked.job, slot, WorkerRequest{id, test}, true);
+      }
     }
   }
   return nullptr;
@@ -161,12 +210,8 @@ void ClusterExecutor::report_hosts(std::vector<Update>& updates) {
     const ClusterJob& job = m_tracker.jobs()[host].job;
     if (job.idle() && m_offered.insert(host).second) {
       const StageDefinition& stage = *m_run.plan.stages[job.spec().stage].definition;
-      const Gpu gpu = job.gpus().empty() ? Gpu{.name = stage.gpu} : job.gpus().front();
-      updates.emplace_back(
-          HostAdded{{.id = host,
-                     .gpus = std::vector(std::min(static_cast<size_t>(stage.gpus), k_max_gpus), gpu),
-                     .pool = pool_of(job.spec().stage)}});
-    } else if ((job.stopping() || job.ended()) && m_offered.erase(host) > 0) {
+      updates.emplace_back(HostAdded{host_of(host, job, stage, pool_of(job.spec().stage))});
+    } else if (!job.takes_tests() && m_offered.erase(host) > 0) {
       updates.emplace_back(HostRemoved{host});
     }
   }

@@ -8,7 +8,7 @@
 
 namespace proctor {
 
-// Runs tests in the jobs of a batch system. Each job that has started is offered as a host with one slot, and
+// Runs tests in the jobs of a batch system. Each job that has started is offered as a host, and
 // is dismissed as soon as the scheduler has nothing for it.
 class ClusterExecutor final : public Executor {
  public:

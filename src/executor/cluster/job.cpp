@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
-#include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "executor/cluster/time_limit.hpp"
 
@@ -14,11 +13,6 @@ namespace {
 
 // How long a job gets to end by itself before the batch system is asked to cancel it.
 constexpr Seconds k_stopping_time{8};
-
-const TestRequest* test_in(const AgentRequest& request) {
-  const auto* next = std::get_if<NextTest>(&request);
-  return next != nullptr && next->test ? &*next->test : std::get_if<TestRequest>(&request);
-}
 
 bool may_be_the_jobs_fault(const TestDone& done) {
   return went_wrong(done.report.attempt.outcome) && !done.failed_as_expected;
@@ -29,10 +23,6 @@ bool reports_own_misconfiguration(const AttemptReport& report) {
   return report.attempt.reason == "exit 78" || std::ranges::any_of(report.ranks, [](const RankReport& rank) {
            return reports_own_misconfiguration(rank.report);
          });
-}
-
-bool is_preflight(const AttemptId& attempt) {
-  return attempt.number == 0;
 }
 
 }  // namespace
@@ -50,77 +40,10 @@ Result<ClusterJob> ClusterJob::create(const Cluster& cluster, const std::string&
   }
   ClusterJob job(cluster, name, spec, std::move(*transport));
   if (preflight) {
-    job.start_test(*preflight);
+    job.start_test(0, *preflight);
     job.m_tests_started = 0;
   }
   return job;
-}
-
-Result<ClusterJob> ClusterJob::recover(const Cluster& cluster, const std::string& name,
-                                       JobSpool::Reopened reopened, std::vector<JournaledResult>& finished) {
-  const auto& sent = reopened.sent;
-  const auto* spec = sent.empty() ? nullptr : std::get_if<JobSpec>(&sent.front());
-  if (spec == nullptr) {
-    return fail(ErrorKind::damaged, fmt::format("{} holds no job", cluster.spool.folder_of(name)));
-  }
-  if (spec->version > k_journal_version) {
-    return fail(ErrorKind::newer_format,
-                fmt::format("{} was written by a newer Proctor", cluster.spool.folder_of(name)));
-  }
-  ClusterJob job(cluster, name, *spec, std::move(reopened.transport));
-  job.replay(sent, finished);
-  if (job.m_journal_complete) {
-    job.m_running.reset();  // it ended without reading that request
-  } else if (std::holds_alternative<EndJob>(sent.back())) {
-    job.begin_stopping();
-  }
-  if (job.started()) {
-    // How much of its time is left is not known, so it finishes its test and gets no other.
-    job.m_tests_started = 1;
-    job.m_spec.limit = Seconds(0);
-  } else if (spec->version < k_journal_version && !job.stopping()) {
-    job.dismiss();  // its older Proctor would not understand this version's requests
-  }
-  return job;
-}
-
-// Pairs each result in the journal with the request that it answers, to find out how far the job has come.
-void ClusterJob::replay(const std::vector<AgentRequest>& sent, std::vector<JournaledResult>& finished) {
-  auto next_request = sent.begin();
-  const auto advance = [&](bool in_same_process) {
-    m_running.reset();
-    next_request = std::find_if(next_request, sent.end(), [&](const AgentRequest& request) {
-      return test_in(request) != nullptr && std::holds_alternative<NextTest>(request) == in_same_process;
-    });
-    if (next_request != sent.end()) {
-      m_running = test_in(*next_request)->attempt_id;
-      m_log = test_in(*next_request++)->log;
-    }
-  };
-  advance(false);
-  std::vector<Update> unused;
-  auto replies = m_transport->receive(Transport::Read::now);
-  for (AgentReply& reply : replies) {
-    auto* done = std::get_if<TestDone>(&reply);
-    const bool wants_next = std::holds_alternative<WantsNext>(reply);
-    const bool moved_on =
-        done != nullptr && (!done->worker_ended || std::any_of(next_request, sent.end(), test_in));
-    if (&reply == &replies.back() && !moved_on && (done != nullptr || wants_next)) {
-      m_unread.push_back(
-          std::move(reply));  // it may still need the batch system's confirmation, or an answer
-    } else if (done != nullptr) {
-      if (is_preflight(done->attempt_id)) {
-        end_preflight(*done, m_log);
-      } else {
-        done->report.attempt.log = m_transport->fetch_log(m_log);
-        finished.push_back(
-            {done->attempt_id, done->report, m_gpus, m_nodes.empty() ? "" : "a job on " + m_nodes});
-      }
-      advance(!done->worker_ended);
-    } else if (!wants_next) {
-      handle_reply(std::move(reply), unused);
-    }
-  }
 }
 
 std::string ClusterJob::place() const {
@@ -136,13 +59,39 @@ bool ClusterJob::has_time_for(const PlannedTest& test) const {
   return m_cluster.clock.now() - *m_started + expected < m_spec.limit;
 }
 
-std::optional<AttemptId> ClusterJob::unadopted_attempt() const {
-  return m_running && !is_preflight(*m_running) && !m_worker && !m_ended ? m_running : std::nullopt;
+bool ClusterJob::busy() const {
+  return std::ranges::any_of(m_slots, [](const auto& slot) { return slot.second.busy(); });
+}
+
+std::map<SlotNumber, AttemptId> ClusterJob::unadopted_attempts() const {
+  std::map<SlotNumber, AttemptId> attempts;
+  for (const auto& [number, slot] : m_slots) {
+    if (slot.running && !is_preflight(*slot.running) && !slot.worker && !m_ended) {
+      attempts.emplace(number, *slot.running);
+    }
+  }
+  return attempts;
+}
+
+SlotNumber ClusterJob::free_slot() const {
+  SlotNumber number = 0;
+  while (m_slots.contains(number) && m_slots.at(number).busy()) {
+    ++number;
+  }
+  return number;
+}
+
+bool ClusterJob::awaits_status() const {
+  return std::ranges::any_of(m_slots, [&](const auto& slot) {
+    return slot.second.unconfirmed || (stopping() && slot.second.worker);
+  });
 }
 
 bool ClusterJob::should_be_cancelled() const {
+  const bool is_awaited =
+      std::ranges::any_of(m_slots, [](const auto& slot) { return slot.second.worker.has_value(); });
   return !m_ended && stopping() &&
-         (!started() || (m_running && !m_worker) ||
+         (!started() || (busy() && !is_awaited) ||
           m_cluster.clock.now() - *m_stopping_since >= k_stopping_time);
 }
 
@@ -170,22 +119,30 @@ void ClusterJob::begin_stopping() {
   m_stopping_since = m_stopping_since.value_or(m_cluster.clock.now());
 }
 
-void ClusterJob::start_test(const TestRequest& request) {
+// A job that was lost has let go of its workers already.
+void ClusterJob::detach(SlotNumber slot, WorkerId worker) {
+  if (m_slots.at(slot).worker == worker) {
+    m_slots.at(slot).worker.reset();
+  }
+}
+
+void ClusterJob::start_test(SlotNumber slot, TestRequest request) {
   ++m_tests_started;
-  m_running = request.attempt_id;
-  m_log = request.log;
+  m_slots[slot].running = request.attempt_id;
+  m_slots[slot].log = request.log;
+  request.slot = slot;
   send(request);
 }
 
-void ClusterJob::announce(const std::optional<TestRequest>& request) {
-  m_announced = request;
-  send(NextTest{request});
+void ClusterJob::announce(SlotNumber slot, const std::optional<TestRequest>& request) {
+  m_slots.at(slot).announced = request;
+  send(NextTest{request, slot});
 }
 
-void ClusterJob::cancel_test() {
-  m_cancelling = true;
+void ClusterJob::cancel_test(SlotNumber slot) {
+  m_cancelling = m_draining = true;
   begin_stopping();
-  send(CancelTest{});
+  send(CancelTest{slot});
 }
 
 void ClusterJob::dismiss() {
@@ -193,10 +150,22 @@ void ClusterJob::dismiss() {
   send(EndJob{});
 }
 
-void ClusterJob::discard() {
-  m_running.reset();
-  m_unread.clear();
-  dismiss();
+void ClusterJob::drain() {
+  m_draining = true;
+  if (!busy()) {
+    dismiss();
+  }
+}
+
+void ClusterJob::discard(SlotNumber slot) {
+  m_slots.at(slot) = {};
+  drain();
+}
+
+void ClusterJob::excuse_running_tests(const std::string& reason) {
+  for (auto& [number, slot] : m_slots) {
+    slot.excuse = slot.running ? reason : "";
+  }
 }
 
 void ClusterJob::abort(JobFault fault) {
@@ -222,14 +191,14 @@ void ClusterJob::end_preflight(const TestDone& done, const std::string& log) {
   dismiss();
 }
 
-void ClusterJob::deliver(TestDone done, std::vector<Update>& updates) {
-  const std::string log = m_log;
-  const auto next = std::exchange(m_announced, std::nullopt);
-  const std::string excuse = std::exchange(m_excuse, "");
-  if (m_running != done.attempt_id) {
+void ClusterJob::deliver(Slot& slot, TestDone done, std::vector<Update>& updates) {
+  const std::string log = slot.log;
+  const auto next = std::exchange(slot.announced, std::nullopt);
+  const std::string excuse = std::exchange(slot.excuse, "");
+  if (slot.running != done.attempt_id) {
     return;  // a controller that died had announced this test, and nobody waits for it
   }
-  m_running.reset();
+  slot.running.reset();
   if (!excuse.empty() && may_be_the_jobs_fault(done) && !m_cancelling) {
     done.report = {{.outcome = Outcome::not_run, .reason = excuse, .duration = done.report.attempt.duration}};
   }
@@ -239,23 +208,24 @@ void ClusterJob::deliver(TestDone done, std::vector<Update>& updates) {
   }
   const bool goes_on = !done.worker_ended && next;
   if (goes_on) {
-    m_running = next->attempt_id;
-    m_log = next->log;
+    slot.running = next->attempt_id;
+    slot.log = next->log;
   }
   const bool runs_unknown_test = !done.worker_ended && !next;  // announced by a controller that died
-  if (m_cancelling || runs_unknown_test) {
-    dismiss();
-  }
-  if (m_worker) {
+  if (slot.worker) {
     done.report.attempt.log = m_transport->fetch_log(log);
-    updates.push_back(update_from_report(*m_worker, std::move(done.report), !goes_on));
+    updates.push_back(update_from_report(*slot.worker, std::move(done.report), !goes_on));
   }
-  m_worker = goes_on ? m_worker : std::nullopt;
+  slot.worker = goes_on ? slot.worker : std::nullopt;
+  if (m_draining || runs_unknown_test) {
+    drain();
+  }
 }
 
 void ClusterJob::note_ready(const HostReady& ready) {
   m_started = m_cluster.clock.now();
   m_nodes = m_nodes.empty() ? ready.node : m_nodes;
+  m_devices = ready.gpus;
   if (!ready.gpu.empty()) {
     m_gpus = {{.name = ready.gpu}};
     if (ready.sm) {
@@ -272,48 +242,56 @@ void ClusterJob::note_ready(const HostReady& ready) {
   }
 }
 
-void ClusterJob::handle_reply(AgentReply reply, std::vector<Update>& updates) {
-  std::visit(Overloaded{
-                 [&](const HostReady& ready) { note_ready(ready); },
-                 [&](TestDone& done) {
-                   // When the batch system ends a job, the test dies first, which looks like the test's own
-                   // failure. Under the launcher the test gets a warning signal, and may even exit with 0.
-                   if ((may_be_the_jobs_fault(done) || m_spec.uses_launcher) && !m_cancelling) {
-                     m_unconfirmed = std::move(done);
-                     m_unconfirmed_since = m_cluster.clock.now();
-                   } else {
-                     deliver(std::move(done), updates);
-                   }
-                 },
-                 [&](TestOutput& output) {
-                   if (m_worker) {
-                     updates.emplace_back(OutputArrived{*m_worker, std::move(output.text)});
-                   }
-                 },
-                 [&](const WantsNext&) {
-                   if (m_worker) {
-                     updates.emplace_back(NextWanted{*m_worker});
-                   } else {
-                     announce(std::nullopt);
-                   }
-                 },
-                 [](const TimeLeft&) {},  // only ranks send it, to the agent that launched them
-                 [&](const JobEnded&) {
-                   m_journal_complete = true;
-                   begin_stopping();
-                 },
-             },
-             reply);
+void ClusterJob::sort_replies(std::vector<AgentReply> replies) {
+  for (AgentReply& reply : replies) {
+    if (const auto slot = slot_of(reply)) {
+      m_slots[*slot].unread.push_back(std::move(reply));
+    } else if (const auto* ready = std::get_if<HostReady>(&reply)) {
+      note_ready(*ready);
+    } else if (std::holds_alternative<JobEnded>(reply)) {
+      m_journal_complete = true;
+      begin_stopping();
+    }
+  }
+}
+
+void ClusterJob::handle_reply(Slot& slot, AgentReply reply, std::vector<Update>& updates) {
+  if (auto* done = std::get_if<TestDone>(&reply)) {
+    // When the batch system ends a job, the test dies first, which looks like the test's own failure. Under
+    // the launcher the test gets a warning signal, and may even exit with 0.
+    if ((may_be_the_jobs_fault(*done) || m_spec.uses_launcher) && !m_cancelling) {
+      slot.unconfirmed = std::move(*done);
+      slot.unconfirmed_since = m_cluster.clock.now();
+    } else {
+      deliver(slot, std::move(*done), updates);
+    }
+  } else if (auto* output = std::get_if<TestOutput>(&reply); output != nullptr && slot.worker) {
+    updates.emplace_back(OutputArrived{*slot.worker, std::move(output->text)});
+  } else if (auto* question = std::get_if<WantsNext>(&reply)) {
+    if (slot.worker) {
+      updates.emplace_back(NextWanted{*slot.worker});
+    } else {
+      announce(question->slot, std::nullopt);
+    }
+  }
+}
+
+// A job that wrote the last line of its journal was not being killed, so its results need no confirmation.
+void ClusterJob::read_slot(Slot& slot, std::vector<Update>& updates) {
+  while (slot.unconfirmed ? m_journal_complete : !slot.unread.empty()) {
+    if (slot.unconfirmed) {
+      deliver(slot, *std::exchange(slot.unconfirmed, std::nullopt), updates);
+    } else {
+      handle_reply(slot, std::move(slot.unread.front()), updates);
+      slot.unread.pop_front();
+    }
+  }
 }
 
 void ClusterJob::read_journal(Transport::Read read, std::vector<Update>& updates) {
-  std::ranges::move(m_transport->receive(read), std::back_inserter(m_unread));
-  // A job that wrote the last line of its journal was not being killed, so its last result stands.
-  if (m_unconfirmed && !m_unread.empty() && std::holds_alternative<JobEnded>(m_unread.back())) {
-    deliver(*std::exchange(m_unconfirmed, std::nullopt), updates);
-  }
-  for (; !m_unconfirmed && !m_unread.empty(); m_unread.pop_front()) {
-    handle_reply(std::move(m_unread.front()), updates);
+  sort_replies(m_transport->receive(read));
+  for (auto& [number, slot] : m_slots) {
+    read_slot(slot, updates);
   }
 }
 
@@ -331,7 +309,9 @@ JobFault ClusterJob::fault_of(const JobStatus* status) const {
       return {.reason = fmt::format("{} reached its time limit ({})", place(), state),
               .hit_time_limit = true};
     case EndCause::out_of_memory:
-      return {.reason = fmt::format("{} ran out of memory ({})", place(), state), .retry_test = false};
+      return {.reason = fmt::format("{} ran out of memory ({})", place(), state),
+              .out_of_memory = true,
+              .retry_test = false};
     case EndCause::preempted:
       return {fmt::format("{} was pre-empted or requeued ({})", place(), state)};
     case EndCause::other:
@@ -353,18 +333,23 @@ void ClusterJob::apply_status(const JobStatus* status, Seconds asked, std::vecto
   const bool requeued =
       status != nullptr && status->state == JobState::pending && m_started && *m_started < asked;
   if (status != nullptr && status->state != JobState::ended && !requeued) {
+    const bool has_unconfirmed =
+        std::ranges::any_of(m_slots, [](const auto& slot) { return slot.second.unconfirmed.has_value(); });
     if (status->state == JobState::suspended) {
-      excuse_running_test(place() + " was suspended while it ran");
-    } else if (status->preempted && (m_unconfirmed || m_spec.uses_launcher)) {
+      excuse_running_tests(place() + " was suspended while it ran");
+    } else if (status->preempted && (has_unconfirmed || m_spec.uses_launcher)) {
       abort({place() + " was pre-empted (PREEMPTED)"});
-    } else if (m_unconfirmed && m_unconfirmed_since < asked && status->state == JobState::running) {
-      deliver(*std::exchange(m_unconfirmed, std::nullopt), updates);
+    } else if (status->state == JobState::running) {
+      for (auto& [number, slot] : m_slots) {
+        if (slot.unconfirmed && slot.unconfirmed_since < asked) {
+          deliver(slot, *std::exchange(slot.unconfirmed, std::nullopt), updates);
+        }
+      }
     }
     return;
   }
   read_journal(Transport::Read::now, updates);
-  read_journal(Transport::Read::now, updates);  // this settles a result that the first read left unconfirmed
-  if (stopping() && !m_running && !m_worker) {
+  if (stopping() && !busy()) {
     m_ended = true;
   } else {
     mark_lost(m_fault.value_or(fault_of(status)), updates);
@@ -373,12 +358,17 @@ void ClusterJob::apply_status(const JobStatus* status, Seconds asked, std::vecto
 
 void ClusterJob::mark_lost(JobFault fault, std::vector<Update>& updates) {
   m_ended = true;
-  m_unconfirmed.reset();
-  if (m_worker) {
-    const bool retry =
-        fault.retry_test && (!fault.hit_time_limit || m_spec.limit_can_grow || m_tests_started > 1);
-    updates.emplace_back(WorkerLost{*std::exchange(m_worker, std::nullopt), fault.reason, retry,
-                                    m_transport->fetch_log(m_log)});
+  // If several tests were running, it is not known which of them has used up the job's memory.
+  const bool side_by_side =
+      std::ranges::count_if(m_slots, [](const auto& slot) { return slot.second.busy(); }) > 1;
+  const bool retry = (fault.retry_test || (fault.out_of_memory && side_by_side)) &&
+                     (!fault.hit_time_limit || m_spec.limit_can_grow || m_tests_started > 1);
+  for (auto& [number, slot] : m_slots) {
+    slot.unconfirmed.reset();
+    if (slot.worker) {
+      updates.emplace_back(WorkerLost{*std::exchange(slot.worker, std::nullopt), fault.reason, retry,
+                                      m_transport->fetch_log(slot.log)});
+    }
   }
   // If the job was being stopped anyway, its disappearance is not a fault.
   if (!m_cancelling && (!stopping() || m_journal_complete || m_fault)) {

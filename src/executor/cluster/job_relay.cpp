@@ -2,11 +2,15 @@
 
 #include <poll.h>
 
+#include <algorithm>
+#include <array>
+#include <map>
+
 #include "agent/agent_process.hpp"
 #include "agent/protocol.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "gpu/nvidia_smi.hpp"
+#include "executor/cluster/job_gpus.hpp"
 #include "process/line_file.hpp"
 
 namespace proctor {
@@ -14,89 +18,140 @@ namespace {
 
 constexpr const char* k_relay_argument = "__job";
 
-HostReady ready_message(bool probe) {
-  HostReady ready{.version = k_journal_version, .node = environment_value("SLURMD_NODENAME").value_or("")};
-  if (probe) {
-    Diagnostics ignored;
-    const auto all = probe_gpus().gpus;
-    const auto visible = environment_value("CUDA_VISIBLE_DEVICES");
-    if (const auto gpus = visible ? visible_gpus(all, *visible, ignored) : all; !gpus.empty()) {
-      ready.gpu = gpus.front().name;
-      ready.sm = gpus.front().sm();
-    }
-  }
-  return ready;
-}
+constexpr std::array<std::string_view, 3> k_probe_names{"none", "devices", "type"};
 
 class Relay {
  public:
-  Relay(const std::string& folder, Seconds patience, AgentProcess& agent)
-      : m_requests(folder + k_requests_file),
-        m_journal(folder + k_journal_file),
-        m_patience(patience),
-        m_agent(agent) {}
+  explicit Relay(const RelayOptions& options)
+      : m_requests(options.folder + k_requests_file),
+        m_journal(options.folder + k_journal_file),
+        m_patience(options.patience) {}
+  Relay(const Relay&) = delete;
 
-  Result<> serve() {
-    constexpr int k_poll_ms = 5;
-    while (pass_requests()) {
-      pollfd watched{m_agent.channel.fd(), POLLIN};
-      if (::poll(&watched, 1, k_poll_ms) > 0) {
-        m_agent.channel.receive();
-      }
-      if (auto journaled = journal_replies(); !journaled) {
-        return journaled;
-      }
-      m_watch.check(m_agent, steady_now());
-      if (m_agent.channel.closed()) {
-        return fail(ErrorKind::unavailable, "the agent was lost (" + stop_agent(m_agent) + ")");
-      }
-      if (m_waiting_since && steady_now() - *m_waiting_since > m_patience) {
-        if (!m_agent_wants_next) {
-          break;
-        }
-        // The agent is waiting for its next test. The answer that there is none lets the current test finish,
-        // so that a controller which resumes the run finds the result.
-        m_agent.channel.send(encode(AgentRequest(NextTest{})));
-        m_waiting_since.reset();
-        m_agent_wants_next = false;
-      }
+  // Closing every channel first lets the agents clean up side by side.
+  ~Relay() {
+    for (auto& [number, slot] : m_slots) {
+      slot.agent.channel.close();
     }
-    return append_line(m_journal, encode(AgentReply(JobEnded{})));
+    for (auto& [number, slot] : m_slots) {
+      stop_agent(slot.agent);
+    }
+  }
+
+  // The first agent loads while the GPUs are probed.
+  Result<> serve(GpuProbe probe) {
+    auto served = open_slot(0).and_then([&](Slot* /*slot*/) { return write(ready_message(probe)); });
+    while (served && !m_is_dismissed && !is_abandoned()) {
+      served = pass_requests().and_then([&] { return m_is_dismissed ? Result<>{} : pass_replies(); });
+    }
+    return served.and_then([&] { return write(JobEnded{}); });
   }
 
  private:
-  // Returns false when the job is told to end.
-  bool pass_requests() {
-    for (const std::string& line : m_requests.read_with_backoff()) {
-      const auto request = decode_request(line);
-      if (!request || std::holds_alternative<EndJob>(*request)) {
-        return false;
-      }
-      const bool starts = std::holds_alternative<TestRequest>(*request);
-      // If the relay has answered the agent's question itself, the controller's late answer is dropped.
-      if (std::holds_alternative<JobSpec>(*request) ||
-          (std::holds_alternative<NextTest>(*request) && !m_agent_wants_next)) {
-        continue;
-      }
-      m_watch = starts ? AgentWatch() : m_watch;
-      m_agent.channel.send(line);
-      if (starts || std::exchange(m_agent_wants_next, false)) {
-        m_waiting_since.reset();
-      }
+  struct Slot {
+    AgentProcess agent;
+    AgentWatch watch;
+    std::optional<Seconds> waiting_since = steady_now();  // for the controller
+    bool wants_next = false;
+  };
+
+  Result<> write(const AgentReply& reply) { return append_line(m_journal, encode(reply)); }
+
+  Result<Slot*> open_slot(SlotNumber number) {
+    if (const auto found = m_slots.find(number); found != m_slots.end()) {
+      return &found->second;
     }
-    return true;
+    return start_agent().map(
+        [&](AgentProcess&& agent) { return &m_slots.emplace(number, Slot{std::move(agent)}).first->second; });
   }
 
-  Result<> journal_replies() {
-    while (const auto line = m_agent.channel.take_line()) {
-      const auto reply = decode_reply(*line);
-      const auto* done = reply ? std::get_if<TestDone>(&*reply) : nullptr;
-      m_agent_wants_next = m_agent_wants_next || (reply && std::holds_alternative<WantsNext>(*reply));
-      if (m_agent_wants_next || (done != nullptr && done->worker_ended)) {
-        m_waiting_since = steady_now();
+  bool has_waited_too_long(const Slot& slot) const {
+    return slot.waiting_since && steady_now() - *slot.waiting_since > m_patience;
+  }
+
+  bool is_abandoned() const {
+    return std::ranges::all_of(m_slots, [&](const auto& slot) {
+      return !slot.second.wants_next && has_waited_too_long(slot.second);
+    });
+  }
+
+  Result<> pass_requests() {
+    for (const std::string& line : m_requests.read_with_backoff()) {
+      const auto request = decode_request(line);
+      m_is_dismissed = !request || std::holds_alternative<EndJob>(*request);
+      if (m_is_dismissed) {
+        break;
+      }
+      if (const auto number = slot_of(*request)) {
+        const auto slot = open_slot(*number);
+        if (!slot) {
+          return fail(slot.error());
+        }
+        pass_request(**slot, *request, line);
+      }
+    }
+    return {};
+  }
+
+  static void pass_request(Slot& slot, const AgentRequest& request, const std::string& line) {
+    // If the relay has answered the agent's question itself, the controller's late answer is dropped.
+    if (std::holds_alternative<NextTest>(request) && !slot.wants_next) {
+      return;
+    }
+    const bool starts = std::holds_alternative<TestRequest>(request);
+    slot.watch = starts ? AgentWatch() : slot.watch;
+    slot.agent.channel.send(line);
+    if (starts || std::exchange(slot.wants_next, false)) {
+      slot.waiting_since.reset();
+    }
+  }
+
+  Result<> pass_replies() {
+    constexpr int k_poll_ms = 5;
+    std::vector<pollfd> watched;
+    watched.reserve(m_slots.size());
+    for (const auto& [number, slot] : m_slots) {
+      watched.push_back({slot.agent.channel.fd(), POLLIN});
+    }
+    ::poll(watched.data(), watched.size(), k_poll_ms);
+    auto polled = watched.begin();
+    for (auto& [number, slot] : m_slots) {
+      if ((polled++)->revents != 0) {
+        slot.agent.channel.receive();
+      }
+      if (auto journaled = journal_replies(number, slot); !journaled) {
+        return journaled;
+      }
+      slot.watch.check(slot.agent, steady_now());
+      if (slot.agent.channel.closed()) {
+        return fail(ErrorKind::unavailable, "the agent was lost (" + stop_agent(slot.agent) + ")");
+      }
+      // The answer that there is no next test lets the current one finish, so that a controller which resumes
+      // the run finds the result.
+      if (slot.wants_next && has_waited_too_long(slot)) {
+        pass_request(slot, NextTest{}, encode(AgentRequest(NextTest{})));
+      }
+    }
+    return {};
+  }
+
+  Result<> journal_replies(SlotNumber number, Slot& slot) {
+    while (const auto line = slot.agent.channel.take_line()) {
+      AgentReply reply = decode_reply(*line).value_or(TestOutput{});
+      std::visit(
+          [&](auto& message) {
+            if constexpr (requires { message.slot; }) {
+              message.slot = number;
+            }
+          },
+          reply);
+      const auto* done = std::get_if<TestDone>(&reply);
+      slot.wants_next = slot.wants_next || std::holds_alternative<WantsNext>(reply);
+      if (slot.wants_next || (done != nullptr && done->worker_ended)) {
+        slot.waiting_since = steady_now();
         m_requests.reset_backoff();
       }
-      if (auto written = append_line(m_journal, *line); !written) {
+      if (auto written = write(reply); !written) {
         return written;
       }
     }
@@ -106,24 +161,25 @@ class Relay {
   LineReader m_requests;
   std::string m_journal;
   Seconds m_patience;
-  AgentProcess& m_agent;
-  AgentWatch m_watch;
-  std::optional<Seconds> m_waiting_since = steady_now();  // for the controller
-  bool m_agent_wants_next = false;
+  std::map<SlotNumber, Slot> m_slots;
+  bool m_is_dismissed = false;
 };
 
 }  // namespace
 
 std::vector<std::string> relay_command(const std::string& program, const RelayOptions& options) {
   return {program, k_relay_argument, options.folder, std::to_string(options.patience.count()),
-          options.probe ? "probe" : "trust"};
+          std::string(k_probe_names[static_cast<size_t>(options.probe)])};
 }
 
 std::optional<RelayOptions> parse_relay_arguments(const std::vector<std::string>& arguments) {
   if (arguments.size() != 4 || arguments[0] != k_relay_argument) {
     return std::nullopt;
   }
-  return RelayOptions{arguments[1], Seconds(parse_number(arguments[2]).value_or(0)), arguments[3] == "probe"};
+  const auto* probe = std::ranges::find(k_probe_names, arguments[3]);
+  return RelayOptions{
+      arguments[1], Seconds(parse_number(arguments[2]).value_or(0)),
+      probe == k_probe_names.end() ? GpuProbe::none : static_cast<GpuProbe>(probe - k_probe_names.begin())};
 }
 
 Result<> run_relay(const RelayOptions& options) {
@@ -132,16 +188,7 @@ Result<> run_relay(const RelayOptions& options) {
     return fail(ErrorKind::conflict,
                 "this job has run before; it must not carry out the same requests again");
   }
-  auto agent = start_agent();
-  if (!agent) {
-    return fail(agent.error());
-  }
-  auto served =
-      append_line(folder + k_journal_file, encode(AgentReply(ready_message(options.probe)))).and_then([&] {
-        return Relay(folder, options.patience, *agent).serve();
-      });
-  stop_agent(*agent);
-  return served;
+  return Relay(options).serve(options.probe);
 }
 
 }  // namespace proctor

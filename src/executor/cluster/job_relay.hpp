@@ -1,7 +1,7 @@
 #pragma once
 
-// The program that runs inside a cluster job. It passes requests from the job's folder to an agent, and
-// appends the agent's replies to the job's journal.
+// The program that runs inside a cluster job. It passes requests from the job's folder to one agent for each
+// slot, and appends the agents' replies to the job's journal.
 
 #include <optional>
 #include <string>
@@ -16,10 +16,17 @@ namespace proctor {
 inline constexpr const char* k_requests_file = "/orders";
 inline constexpr const char* k_journal_file = "/journal";
 
+// What a job reports about its GPUs when it starts.
+enum class GpuProbe {
+  none,     // it has none
+  devices,  // their names in CUDA_VISIBLE_DEVICES, their memory and their health
+  type,     // their type too, because the stage leaves it open
+};
+
 struct RelayOptions {
   std::string folder;
   Seconds patience{};  // how long it waits for a controller, which may have died
-  bool probe = false;  // report the type of the job's GPUs
+  GpuProbe probe = GpuProbe::none;
 };
 
 std::vector<std::string> relay_command(const std::string& program, const RelayOptions& options);

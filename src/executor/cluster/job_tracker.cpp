@@ -122,7 +122,7 @@ void JobTracker::note_outage(const Error& error, const Listing& listing, std::ve
   for (size_t i = 0; i < listing.job_count; ++i) {
     ClusterJob& job = m_jobs[i].job;
     if (job.spec().uses_launcher) {
-      job.excuse_running_test(
+      job.excuse_running_tests(
           fmt::format("{} did not answer while it ran through {}", names.system, names.launcher));
     }
     if (!job.ended() && (out_of_patience || job.should_be_cancelled())) {

@@ -145,11 +145,14 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
     return;
   }
   const std::string folder = m_cluster.spool.folder_of(name);
-  const bool type_unknown = defined.gpus > 0 && !(defined.gpu_type && defined.gpu_type->capability);
+  const bool is_type_known = defined.gpu_type && defined.gpu_type->capability;
+  const GpuProbe probe = defined.gpus == 0 ? GpuProbe::none
+                         : is_type_known   ? GpuProbe::devices
+                                           : GpuProbe::type;
   m_tracker.submit(
       std::move(*job),
       {name, m_run.plan.stages[stage].name, &defined, spec.limit, m_run.high_priority, std::move(excluded),
-       folder, relay_command(m_cluster.spool.program(), {folder, config().patience, type_unknown})});
+       folder, relay_command(m_cluster.spool.program(), {folder, config().patience, probe})});
 }
 
 void Provisioner::learn_from(const ClusterJob& job) {
