@@ -133,6 +133,9 @@ struct Sandbox {
 // The settings are split by who may set them when the server tests a pull request. Locally, one proctor.yml
 // holds all three kinds.
 
+// How a test's CUDA_VISIBLE_DEVICES names its GPUs.
+enum class GpuIds { uuid, index };
+
 // What a pull request's own files decide.
 struct ProjectSettings {
   std::string name;  // if empty, the name of the root folder is used
@@ -149,6 +152,7 @@ struct ProjectSettings {
   // As these files have them. What counts is `BranchPolicy::inputs`.
   InputRules inputs;
   int reuse_days = k_default_reuse_days;
+  GpuIds gpu_ids = GpuIds::uuid;
 };
 
 // What the target branch decides, so that a pull request cannot loosen it for itself.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,11 +23,15 @@ struct Gpu {
   std::optional<int> sm() const { return capability ? std::optional(capability->sm()) : std::nullopt; }
 };
 
+struct GpuSample;
+
 // The GPUs that a run may give to its tests.
 struct Inventory {
   std::vector<Gpu> gpus;
   bool declared = false;
-  std::string probe_error;
+  std::string probe_error;  // why these may not be all of the machine's GPUs
+  // All that nvidia-smi said when it found them, so that the first test need not wait for it again.
+  std::shared_ptr<const GpuSample> sample;
 };
 
 Inventory parse_inventory(const Source& source, Diagnostics& diagnostics);
