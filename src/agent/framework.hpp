@@ -14,6 +14,7 @@
 #include "base/diagnostics.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
+#include "catalog/resource_match.hpp"
 
 namespace proctor {
 
@@ -54,6 +55,7 @@ struct SuiteListing {
   // A framework whose entries have no cases leaves these two empty.
   std::vector<std::string> cases;
   std::map<std::string, bool> listed_in_full;  // for each entry, whether `cases` holds all of its cases
+  std::vector<CaseTraits> traits;              // of the tests that have a marker or ask for GPUs
 };
 
 class Framework {

@@ -58,6 +58,7 @@ void fields(const auto& visit, CtestTest& test) {
   visit("cleans_up", test.cleans_up);
   visit("fixtures", test.fixtures);
   visit("locks", test.locks);
+  visit("gpu_resources", test.gpu_resources);
   visit("processors", test.processors);
   visit("cost", test.cost);
   visit("serial", test.serial);
@@ -74,6 +75,7 @@ void fields(const auto& visit, AttemptReport& report) {
   visit("log_error", report.log_error);
   visit("blamed_node", report.blamed_node);
   visit("parts", report.parts);
+  visit("demands", report.demands);
   visit("suite", report.suite);
 }
 
@@ -126,6 +128,12 @@ void fields(const auto& visit, GrantedGpu& gpu) {
   visit("lock", gpu.lock);
 }
 
+void fields(const auto& visit, ResourceRule& rule) {
+  visit("test", rule.test);
+  visit("marker", rule.marker);
+  visit("demand", rule.demand);
+}
+
 void fields(const auto& visit, TestRequest& request) {
   fields(visit, request.attempt_id);
   visit("kind", request.kind);
@@ -169,6 +177,8 @@ void fields(const auto& visit, TestRequest& request) {
   visit("split", request.split);
   visit("shard", request.shard.index);
   visit("shards", request.shard.count);
+  visit("demand", request.demand);
+  visit("resources", request.resources);
   visit("slot", request.slot);
 }
 
@@ -197,6 +207,7 @@ void fields(const auto& visit, TestOutput& output) {
 
 void fields(const auto& visit, WantsNext& question) {
   visit("parts", question.parts);
+  visit("demands", question.demands);
   visit("slot", question.slot);
 }
 

@@ -101,6 +101,10 @@ struct TestRequest {
   // If the whole entry is requested and has several parts, the agent lists them instead of running them.
   Split split = Split::none;
   CaseShard shard;
+  GpuDemand demand;  // what the worker has of its stage's GPUs
+  // Set if the entry's cases may need other than that. The agent then lists them instead of running them. The
+  // last rule has no condition, and each demand is as it counts in the stage.
+  std::vector<ResourceRule> resources;
   // The comment on the entry's line. Only the framework can tell whether it was meant as part of a name.
   std::string comment;
   SlotNumber slot = 0;
@@ -164,6 +168,7 @@ struct WantsNext {
   static constexpr const char* k_name = "wants_next";
   // If the attempt has listed parts, they come here already, so that the next unit can be one of them.
   std::vector<std::vector<std::string>> parts;
+  std::vector<GpuDemand> demands;  // as in AttemptReport
   SlotNumber slot = 0;
 };
 

@@ -76,12 +76,13 @@ std::optional<AgentRequest> Supervisor::next_request() {
   return line ? decode_request(*line) : std::nullopt;
 }
 
-std::optional<TestRequest> Supervisor::ask_for_next_test(const std::vector<std::vector<std::string>>& parts) {
+std::optional<TestRequest> Supervisor::ask_for_next_test(const std::vector<std::vector<std::string>>& parts,
+                                                         const std::vector<GpuDemand>& demands) {
   AttemptReport listed{.parts = parts};
   if (!parts.empty()) {
     mask_report(listed, m_request, m_log.mask());
   }
-  m_controller.send(encode(AgentReply(WantsNext{std::move(listed.parts)})));
+  m_controller.send(encode(AgentReply(WantsNext{std::move(listed.parts), demands})));
   auto message = next_request();
   auto* next = message ? std::get_if<NextTest>(&*message) : nullptr;
   m_cancelled = m_cancelled || next == nullptr;

@@ -34,7 +34,8 @@ class Supervisor {
   std::optional<AgentRequest> next_request();
   // Asks the controller which test this worker runs next. Returns nothing if the worker should end.
   // `parts` are those that the attempt has listed, if any.
-  std::optional<TestRequest> ask_for_next_test(const std::vector<std::vector<std::string>>& parts = {});
+  std::optional<TestRequest> ask_for_next_test(const std::vector<std::vector<std::string>>& parts = {},
+                                               const std::vector<GpuDemand>& demands = {});
   // The last test that `ask_for_next_test` returned, with the case ids that the controller sent.
   std::optional<TestRequest> take_announced() { return std::exchange(m_announced, std::nullopt); }
 

@@ -52,6 +52,9 @@ Event EventMask::apply(Event event) const {
                         },
                         [&](FingerprintsVoided& voided) { mask(voided.doubt); },
                         [&](StageFinished& finished) { mask(finished.reason); },
+                        [&](GpusRetired& retired) {
+                          std::ranges::for_each(retired.gpus, mask, &RetiredGpu::reason);
+                        },
                         [&](Notice& notice) { mask(notice.text); },
                         [&](FailuresAnalysed& analysed) {
                           // These quote the errors of earlier runs, which may have been stored unmasked.

@@ -266,6 +266,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     config.policy.secrets = value.texts();
   } else if (key == "floors") {
     std::ranges::transform(value.items(), std::back_inserter(config.project.floors), read_floor);
+  } else if (key == "resources") {
+    config.project.resources = read_resources(value);
   } else if (key == "check") {
     config.project.ignored_rules = read_check(value);
   } else if (key == "inputs") {
@@ -344,7 +346,8 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
   if (root.has_only({"version",         "project",  "test_lists", "waives",  "stages",     "durations",
                      "runners",         "retry",    "gpu_types",  "changes", "hang",       "gpu_release_s",
                      "share_gpus_with", "secrets",  "floors",     "webhook", "webhooks",   "keep",
-                     "slurm",           "launcher", "check",      "inputs",  "reuse_days", "gate"})) {
+                     "slurm",           "launcher", "check",      "inputs",  "reuse_days", "gate",
+                     "resources"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

@@ -10,6 +10,7 @@
 #include "catalog/cluster_config.hpp"
 #include "catalog/gpu_types.hpp"
 #include "catalog/inputs.hpp"
+#include "catalog/resources.hpp"
 #include "catalog/source.hpp"
 #include "catalog/webhook_config.hpp"
 
@@ -148,6 +149,7 @@ struct ProjectSettings {
   GpuTypes gpu_types;
   HangPolicy hang;
   std::vector<Floor> floors;
+  std::vector<ResourceRule> resources;
   std::vector<IgnoredRule> ignored_rules;
   // As these files have them. What counts is `BranchPolicy::inputs`.
   InputRules inputs;

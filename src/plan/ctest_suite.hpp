@@ -20,6 +20,7 @@ struct CtestTest {
   std::vector<std::string> cleans_up;
   std::vector<std::string> fixtures;  // that it requires
   std::vector<std::string> locks;
+  std::vector<std::string> gpu_resources;  // the type of each GPU that its RESOURCE_GROUPS ask for
   int processors = 1;
   double cost = 0;
   bool serial = false;

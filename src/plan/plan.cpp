@@ -263,6 +263,17 @@ std::optional<Seconds> PlannedStage::estimate() const {
   return total * static_cast<double>(running) / static_cast<double>(known);
 }
 
+Seconds PlannedStage::gpu_time() const {
+  const auto running = std::ranges::count(tests, false, &PlannedTest::always_skipped);
+  const Seconds mean = estimate().value_or(Seconds(0)) / std::max(static_cast<double>(running), 1.0);
+  Seconds total{};
+  for (const PlannedTest& test : tests) {
+    total +=
+        test.always_skipped() ? Seconds(0) : test.estimate.value_or(mean) * gpus_taken(*definition, test);
+  }
+  return total;
+}
+
 bool Plan::empty() const {
   return std::ranges::all_of(
       stages, [](const PlannedStage& stage) { return stage.definition->disabled && !stage.named; });
@@ -271,7 +282,7 @@ bool Plan::empty() const {
 Seconds Plan::gpu_time() const {
   Seconds total{};
   for (const PlannedStage& stage : stages) {
-    total += stage.estimate().value_or(Seconds(0)) * stage.definition->gpus;
+    total += stage.gpu_time();
   }
   return total;
 }

@@ -28,6 +28,8 @@ struct PlannedStage {
   // Returns the total duration of the tests that are not skipped. A test without an estimate counts as the
   // mean of the others. Returns nothing if none of them has an estimate.
   std::optional<Seconds> estimate() const;
+  // The same, with each duration multiplied by `gpus_taken`. Zero without an estimate.
+  Seconds gpu_time() const;
 };
 
 // The stages and tests to run. A plan points into its catalog, which must outlive it.

@@ -5,6 +5,8 @@
 
 #include "base/shell_words.hpp"
 #include "base/wildcard.hpp"
+#include "catalog/gpu_memory.hpp"
+#include "catalog/resource_match.hpp"
 #include "plan/estimates.hpp"
 #include "plan/facts.hpp"
 #include "plan/pytest_entry.hpp"
@@ -51,19 +53,33 @@ bool has_floor(const PlannedTest& test, const std::vector<Floor>& floors) {
 }
 
 // A floor judges the metrics of one attempt, and the ranks of a multi-node test start together.
-Split split_of(const PlannedTest& test, const StageDefinition& definition, const std::vector<Floor>& floors) {
+Split split_of(const PlannedTest& test, const StageDefinition& definition) {
   if (selects_from_suite(test.runner->kind)) {
     return definition.nodes > 1 ? Split::none : Split::by_case;
   }
-  return test.isolated || definition.nodes > 1 || has_floor(test, floors) ? Split::none : test.runner->split;
+  return test.isolated || definition.nodes > 1 || test.has_floor ? Split::none : test.runner->split;
 }
 
-bool spreads_over_shards(const PlannedTest& test, const std::vector<Floor>& floors) {
+void apply_resources(const std::vector<ResourceRule>& all, const StageDefinition& definition,
+                     PlannedTest& test) {
+  const auto rules = rules_for_entry(all, definition, test.id, *test.runner, test.split != Split::none);
+  if (!rules.empty() && is_unconditional(rules.back())) {
+    test.demand = demand_in(definition, rules.back().demand);
+  }
+  test.widest_demand = test.demand;
+  for (const ResourceRule& rule : rules) {
+    const GpuDemand demand = demand_in(definition, rule.demand);
+    test.widest_demand = covering(test.widest_demand, demand);
+    test.has_case_rules = test.has_case_rules || demand != test.demand;
+  }
+}
+
+bool spreads_over_shards(const PlannedTest& test) {
   if (test.split == Split::none) {
     return false;
   }
   if (test.is_split_by_suite()) {
-    return test.is_suite() && !has_floor(test, floors);
+    return test.is_suite() && !test.has_floor;
   }
   const auto targets = parse_pytest_entry(test.id).value_or(PytestEntry{}).targets;
   return std::ranges::any_of(targets, [&](const std::string& target) {
@@ -104,6 +120,15 @@ bool PlannedTest::is_suite() const {
       [](const std::string& target) { return target_path(target) == target && !target.ends_with(".py"); });
 }
 
+double gpus_taken(const StageDefinition& stage, const PlannedTest& test) {
+  const bool shares = test.demand.memory_mib && test.may_share_gpu() && stage.gpu_type;
+  if (const auto memory = shares ? memory_of_type(stage.gpu_type->name) : std::nullopt) {
+    return 1.0 /
+           static_cast<double>(std::max(shareable_mib(memory->least_mib) / *test.demand.memory_mib, 1LL));
+  }
+  return test.demand.gpus.value_or(stage.gpus);
+}
+
 std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
                                                      const StageDefinition& definition) {
   std::vector<PlannedTest> tests;
@@ -118,8 +143,10 @@ std::vector<std::vector<PlannedTest>> tests_by_shard(const Catalog& catalog,
   for (PlannedTest& test : tests) {
     test.runner = &catalog.runner_for(test.id, definition);
     test.estimate = estimate_of(catalog.durations, test.id, *test.runner);
-    test.split = split_of(test, definition, catalog.config.project.floors);
-    if (definition.shard_count() > 1 && spreads_over_shards(test, catalog.config.project.floors)) {
+    test.has_floor = has_floor(test, catalog.config.project.floors);
+    test.split = split_of(test, definition);
+    apply_resources(catalog.config.project.resources, definition, test);
+    if (definition.shard_count() > 1 && spreads_over_shards(test)) {
       test.shard.count = definition.shard_count();
       test.estimate = test.estimate ? std::optional(*test.estimate / test.shard.count) : std::nullopt;
     } else {

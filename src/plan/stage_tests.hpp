@@ -29,12 +29,16 @@ struct PlannedTest {
   std::vector<DeviceWaiver> device_waivers;
   std::optional<Seconds> estimate;
   bool failed_recently = false;
-  std::string comment;        // on its line of the list
-  Split split = Split::none;  // the runner's, unless this entry must run in one piece
-  CaseShard shard;            // the share of its cases that this stage runs
-  std::string holder;         // if --test has named it inside an entry, that entry
-  int repeats = 0;            // it runs at least this often, as under --repeat
-  bool must_run = false;      // no earlier result may be reused for it
+  std::string comment;          // on its line of the list
+  Split split = Split::none;    // the runner's, unless this entry must run in one piece
+  CaseShard shard;              // the share of its cases that this stage runs
+  std::string holder;           // if --test has named it inside an entry, that entry
+  int repeats = 0;              // it runs at least this often, as under --repeat
+  bool must_run = false;        // no earlier result may be reused for it
+  GpuDemand demand;             // by the rule that names the entry; its cases may have other rules
+  GpuDemand widest_demand;      // enough for any of its cases, so the entry starts with this
+  bool has_case_rules = false;  // only a listing can tell which rules count for its cases
+  bool has_floor = false;       // some floor names it, on whatever GPU
 
   const std::optional<AppliedWaiver>& waiver_on(const Gpu& gpu) const;
   // True if the test is skipped on every GPU that it could get.
@@ -44,9 +48,15 @@ struct PlannedTest {
   bool may_share_process() const;
   // True if its parts come from the listing of a suite that it shares with other entries.
   bool is_split_by_suite() const { return selects_from_suite(runner->kind) && split != Split::none; }
+  // False for a test that is measured, or that must prove itself by repeats.
+  bool may_share_gpu() const { return !has_floor && repeats == 0; }
   // True for a pattern or a folder, which holds any number of tests.
   bool is_suite() const;
 };
+
+// The GPUs that the test is expected to take. For a test that shares a GPU whose type's memory is known, it
+// is a fraction.
+double gpus_taken(const StageDefinition& stage, const PlannedTest& test);
 
 // Returns the tests of each shard, in list order. A test that is listed twice keeps its first position and
 // takes the markers of its last line. A step is one test, whose id is its command. An entry that is split and

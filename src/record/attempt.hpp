@@ -66,6 +66,13 @@ enum class Teardown {
   lost,     // it died or was ended first; that goes for the cases of the worker's earlier attempts too
 };
 
+// Why an attempt says nothing about its test.
+enum class SetAside {
+  shared_gpu,   // it failed beside other tests on its GPU, so the test runs again alone
+  retired_gpu,  // its GPU was retired, so the test runs again elsewhere
+  cross_check,  // it repeated a failure on another GPU, only to learn whether the first GPU is at fault
+};
+
 // One execution of a unit, before the test's waiver is applied. The outcome `not_run` means that the
 // infrastructure failed, which says nothing about the test.
 struct Attempt {
@@ -95,6 +102,14 @@ struct Attempt {
   std::vector<Metric> metrics;
   std::vector<std::string> artifacts;  // relative to `artifact_folder(log)`
   std::optional<Teardown> teardown;
+  int gpu_count = 0;                    // the GPUs that it held, on any executor
+  std::optional<long long> memory_mib;  // what its `resources` rule gave it
+  bool shareable = false;               // it held only `memory_mib` of its GPU
+  bool shared_gpu = false;              // another attempt ran on its GPU at some time
+  std::optional<long long> peak_memory_mib;
+  std::optional<int> gpus_used;                // how many of its GPUs it was seen to use
+  std::optional<long long> device_memory_mib;  // of the smallest GPU that it held
+  std::optional<SetAside> set_aside;
 };
 
 inline constexpr std::string_view k_artifacts_suffix = ".artifacts";

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "catalog/resources.hpp"
 #include "record/attempt.hpp"
 
 namespace proctor {
@@ -15,6 +16,15 @@ inline std::array<std::string_view, 3> names_of(Marker /*marker*/) {
 
 inline std::array<std::string_view, 2> names_of(Teardown /*teardown*/) {
   return {"awaited", "lost"};
+}
+
+inline std::array<std::string_view, 3> names_of(SetAside /*cause*/) {
+  return {"shared_gpu", "retired_gpu", "cross_check"};
+}
+
+void fields(const auto& visit, GpuDemand& demand) {
+  visit("gpus", demand.gpus);
+  visit("memory_mib", demand.memory_mib);
 }
 
 void fields(const auto& visit, AppliedWaiver& waiver) {
@@ -78,6 +88,14 @@ void fields(const auto& visit, Attempt& attempt) {
   visit("artifacts", attempt.artifacts);
   visit("needs_closing", attempt.needs_closing);
   visit("teardown", attempt.teardown);
+  visit("gpu_count", attempt.gpu_count);
+  visit("memory_mib", attempt.memory_mib);
+  visit("shareable", attempt.shareable);
+  visit("shared_gpu", attempt.shared_gpu);
+  visit("peak_memory_mib", attempt.peak_memory_mib);
+  visit("gpus_used", attempt.gpus_used);
+  visit("device_memory_mib", attempt.device_memory_mib);
+  visit("set_aside", attempt.set_aside);
 }
 
 }  // namespace proctor

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/resources.hpp"
 #include "plan/ctest_suite.hpp"
 #include "record/attempt.hpp"
 
@@ -73,6 +74,7 @@ struct AttemptReport {
   std::string blamed_node;
   // If this is set, no case has run, and the entry is to be scheduled in these parts.
   std::vector<std::vector<std::string>> parts;
+  std::vector<GpuDemand> demands;  // one for each part, if the request had `resources`
   // If this is set, no case has run, and these are the tests of the suite that the entry selects from.
   std::vector<CtestTest> suite;
 };

@@ -82,6 +82,10 @@ void fields(const auto& visit, AttemptStarted& event) {
   visit("log", event.log);
   visit("gpus", event.gpus);
   visit("part", event.part);
+  visit("gpu_count", event.gpu_count);
+  visit("memory_mib", event.memory_mib);
+  visit("shareable", event.shareable);
+  visit("is_cross_check", event.is_cross_check);
 }
 
 void fields(const auto& visit, PartRef& ref) {
@@ -97,6 +101,7 @@ void fields(const auto& visit, PartRule& rule) {
   visit("processors", rule.processors);
   visit("serial", rule.serial);
   visit("is_fixture", rule.is_fixture);
+  visit("demand", rule.demand);
 }
 
 void fields(const auto& visit, CasesFound& event) {
@@ -140,6 +145,25 @@ void fields(const auto& visit, StageFinished& event) {
   visit("verdict", event.verdict);
   visit("reason", event.reason);
   visit("lacks_hardware", event.lacks_hardware);
+}
+
+void fields(const auto& visit, RetiredGpu& gpu) {
+  visit("index", gpu.index);
+  visit("name", gpu.name);
+  visit("uuid", gpu.uuid);
+  visit("place", gpu.place);
+  visit("reason", gpu.reason);
+}
+
+void fields(const auto& visit, AttemptRef& attempt) {
+  fields(visit, attempt.test);
+  visit("number", attempt.number);
+}
+
+void fields(const auto& visit, GpusRetired& event) {
+  visit("gpus", event.gpus);
+  visit("set_aside", event.set_aside);
+  visit("counted", event.counted);
 }
 
 void fields(const auto& visit, Notice& event) {

@@ -91,6 +91,11 @@ struct AttemptStarted {
   std::string log;
   std::vector<int> gpus;
   size_t part = 0;
+  // These three are as in Attempt.
+  int gpu_count = 0;
+  std::optional<long long> memory_mib;
+  bool shareable = false;
+  bool is_cross_check = false;  // it will be set aside, however it ends
 };
 
 // A worker has listed an entry's cases instead of running them. From now on the entry runs in these parts,
@@ -152,6 +157,27 @@ struct StageFinished {
   bool lacks_hardware = false;
 };
 
+struct RetiredGpu {
+  int index = 0;  // as nvidia-smi counts on its machine
+  std::string name;
+  std::string uuid;
+  std::string place;  // as in Attempt
+  std::string reason;
+};
+
+struct AttemptRef {
+  TestRef test;
+  int number = 0;
+};
+
+// These GPUs get no further test in this run.
+struct GpusRetired {
+  static constexpr const char* k_name = "gpus.retired";
+  std::vector<RetiredGpu> gpus;
+  std::vector<AttemptRef> set_aside;  // earlier failures on them, of tests that have not finished
+  std::vector<AttemptRef> counted;    // the cross-checks that take the place of such failures
+};
+
 struct Notice {
   static constexpr const char* k_name = "notice";
   std::string text;
@@ -176,8 +202,9 @@ struct RunFinished {
   bool abandoned = false;
 };
 
-using Event = std::variant<RunStarted, AttemptStarted, CasesFound, OutputSeen, AttemptFinished, TestFinished,
-                           FingerprintsVoided, StageFinished, Notice, FailuresAnalysed, RunFinished>;
+using Event =
+    std::variant<RunStarted, AttemptStarted, CasesFound, OutputSeen, AttemptFinished, TestFinished,
+                 FingerprintsVoided, StageFinished, GpusRetired, Notice, FailuresAnalysed, RunFinished>;
 
 // Returns one line of JSON.
 std::string encode(const Event& event);

@@ -55,6 +55,14 @@ void void_results_before_teardown(std::vector<StageRecord>& stages) {
   }
 }
 
+void move_attempt(int number, std::vector<Attempt>& from, std::vector<Attempt>& to,
+                  std::optional<SetAside> cause) {
+  if (const auto found = std::ranges::find(from, number, &Attempt::number); found != from.end()) {
+    to.emplace_back(std::move(*found)).set_aside = cause;
+    from.erase(found);
+  }
+}
+
 // False if the event names a stage, test or group that the run does not have.
 bool is_in_range(const Event& event, const std::vector<StageRecord>& stages) {
   const auto exists = [&](TestRef ref) {
@@ -66,6 +74,9 @@ bool is_in_range(const Event& event, const std::vector<StageRecord>& stages) {
           return exists(happened.test);
         } else if constexpr (requires { happened.tests; }) {
           return std::ranges::all_of(happened.tests, exists);
+        } else if constexpr (requires { happened.counted; }) {
+          return std::ranges::all_of(happened.set_aside, exists, &AttemptRef::test) &&
+                 std::ranges::all_of(happened.counted, exists, &AttemptRef::test);
         } else if constexpr (requires { happened.failures; }) {
           return std::ranges::all_of(happened.failures,
                                      [&](const FailureAnalysis& failure) {
@@ -92,6 +103,15 @@ Seconds TestRecord::duration() const {
     total += attempt.duration;
   }
   return total;
+}
+
+std::vector<const Attempt*> TestRecord::every_attempt() const {
+  std::vector<const Attempt*> all;
+  for (const std::vector<Attempt>* kind : {&attempts, &set_aside}) {
+    std::ranges::transform(*kind, std::back_inserter(all), [](const Attempt& one) { return &one; });
+  }
+  std::ranges::sort(all, {}, &Attempt::number);
+  return all;
 }
 
 std::vector<Attempt> TestRecord::attempts_at(size_t part) const {
@@ -240,6 +260,10 @@ bool RunRecord::apply(const Event& event) {
                    TestRecord& test = test_of(finished.test);
                    std::erase_if(test.running,
                                  [&](const auto& open) { return open.number == finished.attempt.number; });
+                   if (finished.attempt.set_aside) {
+                     test.set_aside.push_back(finished.attempt);
+                     return;
+                   }
                    const bool is_closing = finished.attempt.part == k_closing_part;
                    test.closed = test.closed || (is_closing && !is_missing(finished.attempt.outcome));
                    if (!is_closing || finished.attempt.outcome != Outcome::passed) {
@@ -262,6 +286,16 @@ bool RunRecord::apply(const Event& event) {
                    stage.verdict = finished.verdict;
                    stage.reason = finished.reason;
                    stage.lacks_hardware = finished.lacks_hardware;
+                 },
+                 [&](const GpusRetired& retired) {
+                   retired_gpus.insert(retired_gpus.end(), retired.gpus.begin(), retired.gpus.end());
+                   for (const auto& [test, number] : retired.set_aside) {
+                     move_attempt(number, test_of(test).attempts, test_of(test).set_aside,
+                                  SetAside::retired_gpu);
+                   }
+                   for (const auto& [test, number] : retired.counted) {
+                     move_attempt(number, test_of(test).set_aside, test_of(test).attempts, std::nullopt);
+                   }
                  },
                  [&](const Notice& notice) { notices.push_back(notice.text); },
                  [&](const FailuresAnalysed& analysed) {

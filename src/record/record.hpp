@@ -15,8 +15,9 @@ using Tally = std::map<Outcome, size_t, BySeverity>;
 struct TestRecord {
   std::string id;
   bool finished = false;
-  TestResult result;  // not_run until it has finished
-  std::vector<Attempt> attempts;
+  TestResult result;               // not_run until it has finished
+  std::vector<Attempt> attempts;   // those that count
+  std::vector<Attempt> set_aside;  // those that say nothing about the test
   std::vector<AttemptStarted> running;
   std::vector<std::vector<std::string>> parts;  // the cases of each part, if the entry was split
   PartRules rules;
@@ -26,6 +27,8 @@ struct TestRecord {
   bool has_own_repeats = false;  // it is repeated even without --repeat
 
   Seconds duration() const;
+  // Those that count and those that were set aside, in the order of their numbers.
+  std::vector<const Attempt*> every_attempt() const;
   // Part 0 is the whole entry.
   std::vector<Attempt> attempts_at(size_t part) const;
   // The attempts as if the entry had not been split: the first attempts of all parts count as one, and so on.
@@ -54,6 +57,7 @@ struct RunRecord {
   RunHeader header;
   std::vector<StageRecord> stages;
   std::vector<std::string> notices;
+  std::vector<RetiredGpu> retired_gpus;
   std::string target;  // the branch that the analysis compared with
   std::vector<ErrorGroup> error_groups;
   RunFinished end{.verdict = Verdict::running};

@@ -306,7 +306,10 @@ std::vector<Event> close_abandoned(RunRecord& run) {
                               .reason = reason,
                               .log = open.log,
                               .started = open.started,
-                              .gpus = open.gpus}});
+                              .gpus = open.gpus,
+                              .gpu_count = open.gpu_count,
+                              .memory_mib = open.memory_mib,
+                              .shareable = open.shareable}});
       }
       for (const Attempt& attempt : test.attempts) {
         last_seen = std::max(last_seen, attempt.started + attempt.duration);

@@ -31,6 +31,8 @@ struct Assignment {
   std::optional<TestRef> closes;
   // The entry of the same stage that this worker will be given next, if no other worker could take it.
   std::optional<TestRef> follower;
+  // What the unit takes of its stage's GPUs. It is the same in all assignments of one worker.
+  GpuDemand demand;
 };
 
 struct AttemptEnded {
@@ -44,6 +46,7 @@ struct CasesListed {
   WorkerId worker = 0;
   std::vector<std::vector<std::string>> parts;
   bool worker_ended = true;
+  std::vector<GpuDemand> demands;  // as in AttemptReport
 };
 // The worker has ended after listing the suite that the entry selects from.
 struct SuiteListed {
@@ -55,6 +58,7 @@ struct NextWanted {
   WorkerId worker = 0;
   // If the attempt has listed parts, an executor may pass them on early, so that the worker can take one.
   std::vector<std::vector<std::string>> parts;
+  std::vector<GpuDemand> demands;
 };
 struct OutputArrived {
   WorkerId worker = 0;
@@ -75,13 +79,21 @@ struct HostAdded {
 struct HostRemoved {
   HostId host = 0;
 };
+// These devices get no further test. An attempt on one of them that ends after this update, other than by a
+// plain pass, is set aside and runs again elsewhere. So an executor that blames a device for an ending sends
+// this first. The scheduler cancels the workers that still run there. A device may be named more than once.
+struct DevicesRetired {
+  HostId host = 0;
+  Devices devices;
+  std::string reason;  // follows "GPU 3 is retired: ", as in "it has fallen off the bus"
+};
 // A message for the user.
 struct ExecutorNotice {
   std::string text;
 };
 
 using Update = std::variant<AttemptEnded, CasesListed, SuiteListed, NextWanted, OutputArrived, WorkerLost,
-                            HostAdded, HostRemoved, ExecutorNotice>;
+                            HostAdded, HostRemoved, DevicesRetired, ExecutorNotice>;
 
 // What an agent's report means to the scheduler.
 inline Update update_from_report(WorkerId worker, AttemptReport report, bool worker_ended) {
@@ -89,7 +101,7 @@ inline Update update_from_report(WorkerId worker, AttemptReport report, bool wor
     return SuiteListed{worker, std::move(report.suite)};
   }
   if (!report.parts.empty()) {
-    return CasesListed{worker, std::move(report.parts), worker_ended};
+    return CasesListed{worker, std::move(report.parts), worker_ended, std::move(report.demands)};
   }
   return AttemptEnded{worker, std::move(report), worker_ended};
 }
@@ -119,6 +131,9 @@ struct WorkerRequest {
   TestRef test;
   HostId host = 0;
   Devices devices;
+  // Set if the worker gets only this much of its one device. Other workers that have it set may then be on
+  // the same device.
+  std::optional<long long> shared_mib;
 };
 
 // Why a worker was not started.
@@ -169,6 +184,9 @@ class Executor {
   virtual std::unique_ptr<Worker> adopt(WorkerId /*id*/, TestRef /*test*/, size_t /*part*/) {
     return nullptr;
   }
+  // The scheduler has retired these devices, because tests fail on them and pass elsewhere. It places nothing
+  // more on them, and does not call this for devices that the executor has retired itself.
+  virtual void devices_retired(const DevicesRetired& /*retired*/) {}
   // Returns when there are updates, when a signal has come, or when `longest` has passed.
   virtual std::vector<Update> wait(Seconds longest) = 0;
 };

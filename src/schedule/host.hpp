@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "catalog/inventory.hpp"
@@ -23,6 +24,7 @@ struct Host {
   // Set if the host was acquired for the stages of one pool. It then runs only their tests, and all of its
   // GPUs count as suitable for them.
   std::optional<PoolId> pool;
+  std::string place;  // such as "job 12 on n1"; empty for this machine
 };
 
 }  // namespace proctor

@@ -194,7 +194,7 @@ void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Placement& place
 void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal) {
   switch (refusal.kind) {
     case Refusal::Kind::devices_busy:
-      if (m_noticed.insert(refusal.reason).second) {
+      if (!refusal.reason.empty() && m_noticed.insert(refusal.reason).second) {
         m_ledger.emit(Notice{refusal.reason});
       }
       m_queue.packer().withhold(*placement.host, refusal.busy);
@@ -464,17 +464,19 @@ void Scheduler::on_update(Slot& slot, const WorkerLost& lost, Seconds now) {
 }
 
 void Scheduler::handle(const Update& update, Seconds now) {
-  std::visit(Overloaded{
-                 [&](const HostAdded& added) { m_queue.add_host(added.host); },
-                 [&](const HostRemoved& removed) { m_queue.packer().remove_host(removed.host); },
-                 [&](const ExecutorNotice& notice) { m_ledger.emit(Notice{notice.text}); },
-                 [&](const auto& from_worker) {
-                   if (const auto slot = m_slots.find(from_worker.worker); slot != m_slots.end()) {
-                     on_update(slot->second, from_worker, now);
-                   }
-                 },
-             },
-             update);
+  std::visit(
+      Overloaded{
+          [&](const HostAdded& added) { m_queue.add_host(added.host); },
+          [&](const HostRemoved& removed) { m_queue.packer().remove_host(removed.host); },
+          [&](const DevicesRetired& retired) { m_queue.packer().withhold(retired.host, retired.devices); },
+          [&](const ExecutorNotice& notice) { m_ledger.emit(Notice{notice.text}); },
+          [&](const auto& from_worker) {
+            if (const auto slot = m_slots.find(from_worker.worker); slot != m_slots.end()) {
+              on_update(slot->second, from_worker, now);
+            }
+          },
+      },
+      update);
 }
 
 }  // namespace proctor

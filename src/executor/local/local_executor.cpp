@@ -238,7 +238,7 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
     } else if (auto* output = std::get_if<TestOutput>(&reply)) {
       report(OutputArrived{.text = std::move(output->text)});
     } else if (auto* question = std::get_if<WantsNext>(&reply)) {
-      report(NextWanted{.parts = std::move(question->parts)});
+      report(NextWanted{.parts = std::move(question->parts), .demands = std::move(question->demands)});
     }
   }
   if (agent.process.channel.closed()) {
