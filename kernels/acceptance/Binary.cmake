@@ -15,7 +15,7 @@ foreach(chip IN LISTS chips)
   target_compile_options(kernels_e2m1 PRIVATE --generate-code=arch=compute_${chip}a,code=sm_${chip}a)
 endforeach()
 
-kernels_add_suite(acceptance kernels_acceptance_tests kernels_coordination kernels_e2m1 kernels_cuda)
+kernels_add_suite(acceptance kernels_acceptance_tests kernels_e2m1 kernels_cuda)
 set_target_properties(kernels_acceptance PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_dependencies(kernels_for_gpus kernels_acceptance)
 
@@ -30,8 +30,8 @@ else()
 endif()
 
 if(kernels_have_nccl)
-  target_link_libraries(kernels_acceptance PRIVATE kernels_nccl_comm)
+  target_link_libraries(kernels_acceptance PRIVATE kernels_coordination kernels_nccl_comm)
 else()
   # The linker then has no reason to take all_reduce.cpp from kernels_support.
-  target_sources(kernels_acceptance PRIVATE acceptance/measure/without_nccl.cpp)
+  target_sources(kernels_acceptance PRIVATE acceptance/measure/without_nccl.cpp comm/watchdog.cpp)
 endif()

@@ -142,8 +142,10 @@ void check_gemm(Checks& checks, const Report& report, GemmFormat format, Seconds
   if (checks.have_stopped() || std::none_of(report.gpus.begin(), report.gpus.end(), is_able)) {
     return;
   }
-  const GemmProblem problem =
-      make_gemm_problem(format, test_size<GemmShape>({8192, 8192, 8192, 251, 241}, {256, 16, 128, 61, 7}));
+  // The emulation would need days for the GPU's shape. Its own has several tiles of scales, and a padded one.
+  const GemmShape shape =
+      is_emulated() ? GemmShape{256, 16, 128, 61, 7} : GemmShape{8192, 8192, 8192, 251, 241};
+  const GemmProblem problem = make_gemm_problem(format, shape);
   checks.on_gpus(names_of(speed_of(format)).description, Gpus::AtOnce,
                  [&](Gpu& gpu) { return is_able(gpu) ? sustain_gemm(gpu, problem, time) : Faults{}; });
 }
