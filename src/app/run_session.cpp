@@ -19,14 +19,17 @@
 namespace proctor {
 namespace {
 
+// Git looks at the branches while the session reads the checkout.
 struct Branches {
-  std::string current;
-  TargetBranch target;
+  std::future<std::string> current;
+  std::future<TargetBranch> target;
 };
 
 Branches find_branches(const std::string& root, const RunSetup& setup) {
-  return {setup.series.empty() ? current_branch(root) : "",
-          find_target_branch(root, setup.resumes ? setup.resumes->base : setup.base)};
+  return {std::async(std::launch::async, [&] { return setup.series.empty() ? current_branch(root) : ""; }),
+          std::async(std::launch::async, [&] {
+            return find_target_branch(root, setup.resumes ? setup.resumes->base : setup.base);
+          })};
 }
 
 // Without a branch, the commit names the series, because two detached checkouts may be unrelated.
@@ -41,7 +44,7 @@ std::string series_of(const RunSetup& setup, const std::string& branch, const st
 class RunSession {
  public:
   RunSession(const Project& project, const Planning& planning, const ExecutorType& type,
-             const RunSetup& setup, Store store, std::future<Branches> branches)
+             const RunSetup& setup, Store store, Branches branches)
       : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
     auto outputs = setup.outputs;
     outputs.insert(outputs.end(), {project.state, project.path(config().operator_settings.cluster.journals)});
@@ -52,11 +55,14 @@ class RunSession {
     } else {
       m_sources = std::move(*sources);
     }
-    // Git must have answered before the first event, because from then on the checkout may belong to the
-    // tests' user.
-    Branches found = branches.get();
-    m_target = m_sources.commit.empty() ? TargetBranch{} : std::move(found.target);
-    m_header = setup.resumes ? *setup.resumes : new_header(found.current);
+    // The target is needed only at the end. But from the first event on, the checkout may belong to the
+    // tests' user, and then git must have answered.
+    m_target = std::move(branches.target);
+    if (hands_checkout_over()) {
+      m_target.wait();
+    }
+    const std::string branch = branches.current.get();
+    m_header = setup.resumes ? *setup.resumes : new_header(branch);
   }
 
   Result<FinishedRun> run() {
@@ -82,6 +88,7 @@ class RunSession {
   const std::string& commit() const {
     return m_setup.commit.empty() || m_sources.commit.empty() ? m_sources.commit : m_setup.commit;
   }
+  bool hands_checkout_over() const { return m_project.untrusted || config().operator_settings.sandbox; }
   void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
 
   RunHeader new_header(const std::string& branch) const {
@@ -144,7 +151,7 @@ class RunSession {
       open_ledger({});
       m_ledger->emit(opening_event(m_header, m_planning.plan));
       // The server's listener has just given the checkout to the tests' user.
-      if (m_project.untrusted || config().operator_settings.sandbox) {
+      if (hands_checkout_over()) {
         m_inputs.restart_watch();
       }
       if (m_git_error) {
@@ -220,8 +227,9 @@ class RunSession {
 
   void analyse(bool sources_changed) {
     std::optional<Error> error;
+    const TargetBranch target = m_sources.commit.empty() ? TargetBranch{} : m_target.get();
     const FailuresAnalysed analysed =
-        analyse_failures(record(), sources_changed, m_target, [&](const HistoryKey& key) {
+        analyse_failures(record(), sources_changed, target, [&](const HistoryKey& key) {
           auto history = error ? std::vector<Observation>{} : m_store.observations(key);
           error = history ? error : history.error();
           return std::move(history).value_or(std::vector<Observation>{});
@@ -267,7 +275,7 @@ class RunSession {
                           m_type};
   std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;
   RunHeader m_header;
-  TargetBranch m_target;
+  std::future<TargetBranch> m_target;
   std::optional<Ledger> m_ledger;
 };
 
@@ -275,8 +283,7 @@ class RunSession {
 
 Result<FinishedRun> execute_run(const Project& project, const Planning& planning,
                                 const ExecutorType& executor, const RunSetup& setup) {
-  // Git looks at the branches while the session reads the checkout.
-  auto branches = std::async(std::launch::async, [&] { return find_branches(project.root, setup); });
+  Branches branches = find_branches(project.root, setup);
   return Store::open(project.state).and_then([&](Store&& store) {
     auto finished =
         RunSession(project, planning, executor, setup, std::move(store), std::move(branches)).run();
