@@ -6,6 +6,7 @@
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
 #include "report/failures.hpp"
+#include "report/gpu_usage.hpp"
 
 namespace proctor {
 namespace {
@@ -190,6 +191,9 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (result.reused_from) {
     json["reused_from"] = *result.reused_from;
   }
+  if (const auto peak = peak_memory_mib(test)) {
+    json["peak_memory_mib"] = *peak;
+  }
   add_unless_empty(json, "fingerprint", result.fingerprint);
   add_unless_empty(json, "doubt", result.doubt);
   if (auto cases = test.cases(run.is_repeated(test)); has_inner_cases(test, cases)) {
@@ -253,6 +257,22 @@ Json totals_json(const Tally& counts) {
   return json;
 }
 
+Json gpu_usage_json(const GpuUsage& usage) {
+  Json json{{"held_s", rounded_seconds(usage.held)},
+            {"busy_s", rounded_seconds(usage.busy)},
+            {"utilisation", std::round(usage.utilisation() * 1000) / 1000},
+            {"suggested_resources", Json::array()}};
+  for (const SuggestedRule& rule : usage.rules) {
+    Json item{{"test", rule.test}, {"gpus", rule.gpus}};
+    if (rule.memory_gib) {
+      item["gpu_memory_gib"] = *rule.memory_gib;
+    }
+    item["saves_s"] = rounded_seconds(rule.saves);
+    json["suggested_resources"].push_back(std::move(item));
+  }
+  return json;
+}
+
 // What `show` needs in order to join this run with other jobs.
 Json job_json(const RunHeader& header) {
   Json json = Json::object();
@@ -301,6 +321,9 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   add_unless_empty(json, "target", run.target);
   if (!run.error_groups.empty()) {
     json["error_groups"] = error_groups_json(run);
+  }
+  if (const auto usage = only_stage || run.end.verdict == Verdict::running ? std::nullopt : gpu_usage(run)) {
+    json["gpu_usage"] = gpu_usage_json(*usage);
   }
   Json& stages = json["stages"] = Json::array();
   for (size_t i = only_stage.value_or(0); i < (only_stage ? *only_stage + 1 : run.stages.size()); ++i) {

@@ -11,6 +11,7 @@
 #include "report/case_rows.hpp"
 #include "report/failure_groups.hpp"
 #include "report/failures.hpp"
+#include "report/gpu_usage.hpp"
 #include "report/markdown_text.hpp"
 #include "report/plan_text.hpp"
 #include "report/summary.hpp"
@@ -183,6 +184,27 @@ std::string stage_table(const RunRecord& run, size_t max_bytes) {
                 "| Stage | Verdict | Tests |\n|---|---|---|\n" + fitting(rows, max_bytes, "stage") + "\n");
 }
 
+std::string gpu_section(const RunRecord& run, size_t max_bytes) {
+  const auto usage = gpu_usage(run);
+  if (!usage || !is_worth_showing(*usage)) {
+    return "";
+  }
+  std::vector<std::string> peaks;
+  peaks.reserve(usage->peaks.size());
+  for (const PeakMemory& peak : usage->peaks) {
+    peaks.push_back(fmt::format("{} for {} in {}", format_memory(peak.mib),
+                                inline_code(run.test(peak.test).id),
+                                inline_code(run.stages[peak.test.stage].header.name)));
+  }
+  const std::string details =
+      (usage->rules.empty()
+           ? ""
+           : describe_saving(*usage) + "\n\n" + code_block(rules_yaml(*usage), max_bytes / 2, "yaml")) +
+      titled_list("Peak GPU memory", peaks, max_bytes / 2);
+  return details.empty() ? describe_utilisation(*usage) + ".\n\n"
+                         : folded(describe_utilisation(*usage), details);
+}
+
 }  // namespace
 
 std::string describe_result(const RunRecord& run) {
@@ -236,7 +258,8 @@ std::string markdown_plan(const Plan& plan, size_t max_bytes) {
 std::string markdown_results(const RunRecord& run, size_t max_bytes) {
   const size_t eighth = max_bytes / 8;
   const std::string rest = titled_list("Stages without a result", unfinished_stages(run), eighth) +
-                           titled_list("Worth a look", notable_tests(run), eighth) + stage_table(run, eighth);
+                           titled_list("Worth a look", notable_tests(run), eighth) +
+                           gpu_section(run, eighth / 2) + stage_table(run, eighth);
   return failure_blocks(run, max_bytes - rest.size()) + rest;
 }
 

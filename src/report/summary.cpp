@@ -13,6 +13,7 @@
 #include "report/case_rows.hpp"
 #include "report/failure_groups.hpp"
 #include "report/failures.hpp"
+#include "report/gpu_usage.hpp"
 
 namespace proctor {
 namespace {
@@ -240,6 +241,29 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
   }
 }
 
+std::string gpu_lines(const RunRecord& run, const SummaryOptions& options) {
+  constexpr size_t k_max_peaks = 3;
+  const auto usage = gpu_usage(run);
+  if (!usage || !is_worth_showing(*usage)) {
+    return "";
+  }
+  std::string text = describe_utilisation(*usage) + "\n";
+  const size_t shown = options.every_test ? usage->peaks.size() : std::min(usage->peaks.size(), k_max_peaks);
+  Rows rows;
+  for (const PeakMemory& peak : std::span(usage->peaks).first(shown)) {
+    rows.push_back({format_memory(peak.mib), run.stages[peak.test.stage].header.name,
+                    printable_line(run.test(peak.test).id)});
+  }
+  text += rows.empty() ? "" : "Peak GPU memory\n" + format_table(rows, "  ");
+  if (shown < usage->peaks.size()) {
+    text += fmt::format("  and {} more, which 'show -v' lists\n", usage->peaks.size() - shown);
+  }
+  if (!usage->rules.empty()) {
+    text += describe_saving(*usage) + "\n" + printable(rules_yaml(*usage));
+  }
+  return text + "\n";
+}
+
 std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
   std::string text =
       fmt::format("{} {}{}: {}\n", run_name(run.header), terminal.paint(run.end.verdict),
@@ -284,7 +308,7 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
                                   join_some(header.not_here, 4)));
   }
   if (!header.probe_error.empty()) {
-    caveats.push_back("The GPUs could not be probed: " + header.probe_error);
+    caveats.push_back("Not every GPU could be used: " + header.probe_error);
   }
   if (header.gpus_declared) {
     caveats.emplace_back("Its GPUs were declared by --inventory, not probed.");
@@ -312,7 +336,8 @@ std::string format_summary(const RunRecord& run, const SummaryOptions& options) 
          tally + (tally.empty() || stage.reason.empty() ? "" : "; ") + printable_line(stage.reason)});
   }
   text += remarks.empty() ? "" : format_table(remarks) + "\n";
-  return text + "Stages\n" + format_table(stages, "  ") + "\n" + verdict_lines(run, options.terminal);
+  return text + gpu_lines(run, options) + "Stages\n" + format_table(stages, "  ") + "\n" +
+         verdict_lines(run, options.terminal);
 }
 
 }  // namespace proctor

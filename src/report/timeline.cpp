@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "catalog/inventory.hpp"
 #include "record/rules.hpp"
 
 namespace proctor {
@@ -21,17 +22,19 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
   for (size_t stage = 0; stage < run.stages.size(); ++stage) {
     for (size_t index = 0; index < run.stages[stage].tests.size(); ++index) {
       const TestRecord& test = run.test({stage, index});
-      for (const Attempt& attempt : test.attempts) {
-        bars.push_back({{attempt.started,
-                         attempt.started + attempt.duration,
+      for (const Attempt* attempt : test.every_attempt()) {
+        bars.push_back({{attempt->started,
+                         attempt->started + attempt->duration,
                          {stage, index},
-                         excused(attempt.outcome, attempt.ran, test.result.waiver)},
+                         attempt->set_aside ? Outcome::not_run
+                                            : excused(attempt->outcome, attempt->ran, test.result.waiver)},
                         // Each of the joined jobs numbers its own GPUs.
-                        run.header.job.joined.empty() ? attempt.gpus : std::vector<int>{},
-                        attempt.place});
+                        run.header.job.joined.empty() ? attempt->gpus : std::vector<int>{},
+                        attempt->place});
       }
       for (const AttemptStarted& running : test.running) {
-        bars.push_back({{running.started, running.started, {stage, index}}, running.gpus});
+        bars.push_back({{running.started, running.started, {stage, index}},
+                        run.header.executor.remote ? std::vector<int>{} : running.gpus});
       }
     }
   }
@@ -52,13 +55,12 @@ class TrackBuilder {
 
   void add(const PlacedBar& placed) {
     const StageHeader& stage = m_run.stages[placed.bar.test.stage].header;
-    for (const int index : placed.gpus) {
-      device(index).bars.push_back(placed.bar);
-    }
-    if (placed.gpus.empty() && !placed.place.empty()) {
-      extend(job(placed, stage), placed.bar);
+    if (!placed.place.empty()) {
+      add_to_job(placed, stage);
     } else if (placed.gpus.empty()) {
       extend(free_track(placed.bar), placed.bar);
+    } else {
+      std::ranges::for_each(placed.gpus, [&](int index) { device(index).bars.push_back(placed.bar); });
     }
   }
 
@@ -68,12 +70,28 @@ class TrackBuilder {
     for (auto& [index, track] : m_devices) {
       all.push_back(std::move(track));
     }
-    std::ranges::move(m_jobs, std::back_inserter(all));
+    for (Job& job : m_jobs) {
+      if (!job.is_divided) {
+        all.push_back(std::move(job.whole));
+        continue;
+      }
+      for (size_t i = 0; i < job.bars_by_gpu.size(); ++i) {
+        all.push_back({fmt::format("{}, GPU {}", job.whole.name, i), job.whole.detail, 1, job.whole.from,
+                       job.whole.until, std::move(job.bars_by_gpu[i])});
+      }
+    }
     std::ranges::move(m_others, std::back_inserter(all));
     return all;
   }
 
  private:
+  // A job gets a track for each GPU only if some test has held a part of them.
+  struct Job {
+    TimelineTrack whole;
+    std::vector<std::vector<TimelineBar>> bars_by_gpu;
+    bool is_divided = false;
+  };
+
   static void extend(TimelineTrack& track, const TimelineBar& bar) {
     track.until = std::max(track.until, bar.end);
     track.bars.push_back(bar);
@@ -85,19 +103,27 @@ class TrackBuilder {
   }
 
   // A place has the form "job 12 on n1". The job's first attempts may lack the nodes.
-  TimelineTrack& job(const PlacedBar& placed, const StageHeader& stage) {
+  void add_to_job(const PlacedBar& placed, const StageHeader& stage) {
     const size_t on = std::min(placed.place.find(" on "), placed.place.size());
     const auto [found, inserted] = m_job_indices.emplace(placed.place.substr(0, on), m_jobs.size());
     if (inserted) {
-      m_jobs.push_back({.name = found->first, .gpus = stage.gpus, .from = placed.bar.start});
+      m_jobs.push_back({{.name = found->first, .gpus = stage.gpus, .from = placed.bar.start}});
+      m_jobs.back().bars_by_gpu.resize(
+          stage.nodes == 1 ? static_cast<size_t>(std::clamp<int>(stage.gpus, 0, k_max_gpus)) : 0);
     }
-    TimelineTrack& track = m_jobs[found->second];
+    Job& job = m_jobs[found->second];
     const std::string hardware =
         stage.gpu == k_all_gpus ? "all GPUs"
         : stage.gpus == 0       ? "CPU"
                           : fmt::format("{} × {}", stage.gpus, stage.gpu == k_any_gpu ? "GPU" : stage.gpu);
-    track.detail = hardware + placed.place.substr(on);
-    return track;
+    job.whole.detail = hardware + placed.place.substr(on);
+    extend(job.whole, placed.bar);
+    job.is_divided = job.is_divided || !placed.gpus.empty();
+    for (size_t i = 0; i < job.bars_by_gpu.size(); ++i) {
+      if (placed.gpus.empty() || std::ranges::count(placed.gpus, static_cast<int>(i)) > 0) {
+        job.bars_by_gpu[i].push_back(placed.bar);
+      }
+    }
   }
 
   // Finds a track for an attempt that has neither local GPUs nor a job. That includes a running attempt on a
@@ -116,7 +142,7 @@ class TrackBuilder {
   const RunRecord& m_run;
   Seconds m_span;
   std::map<int, TimelineTrack> m_devices;
-  std::vector<TimelineTrack> m_jobs;
+  std::vector<Job> m_jobs;
   std::map<std::string, size_t> m_job_indices;
   std::vector<TimelineTrack> m_others;
 };

@@ -19,8 +19,8 @@ struct TimelineBar {
   size_t attempts = 1;             // more than 1 if bars have been merged
 };
 
-// One row of the timeline. It stands for a local GPU, for a cluster job, or for tests that use no GPU. Each
-// test in a job takes all of the job's GPUs.
+// One row of the timeline. It stands for a local GPU, for a cluster job or one of its GPUs, or for tests
+// that use no GPU.
 struct TimelineTrack {
   std::string name;
   std::string detail;

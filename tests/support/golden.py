@@ -24,7 +24,10 @@ MEASURED = [
     (rf"(?m)^([a-z][a-z ]{{8}}) +{DURATION}  ", r"\1  <time>  "),
     (rf"(Run (?:\d+|of \d+ jobs) \S+ in |It took |lost:  ){DURATION}", r"\1<time>"),
     (r'( time=")\d+\.\d{3}"', r'\1<seconds>"'),
-    (r'("(?:duration_s|started_s|lost_s|gpu_lost_s)": )\d+\.\d+', r"\1<seconds>"),
+    (r'("(?:duration_s|started_s|lost_s|gpu_lost_s|held_s|busy_s)": )\d+\.\d+', r"\1<seconds>"),
+    (r'("utilisation": )\d\.\d+', r"\1<share>"),
+    # Whether a run is long enough to get this line depends on the machine.
+    (r"(?m)^GPUs \d+% busy: .*\n\n", ""),
     (r'("started": "|kept until )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ', r"\1<utc>"),
     (r'("fingerprint": ")[0-9a-f]{32}', r"\1<fingerprint>"),
     (r'("uid": ")[0-9a-f]+', r"\1<uid>"),

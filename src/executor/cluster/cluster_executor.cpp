@@ -16,15 +16,31 @@ bool can_divide_gpus(const ClusterJob& job, const StageDefinition& stage) {
          job.devices().size() >= static_cast<size_t>(stage.gpus);
 }
 
+// The positions of the devices among the job's GPUs, or nothing if the test gets all of them.
+std::vector<int> part_of_gpus(const ClusterJob& job, const StageDefinition& stage, const Devices& devices) {
+  std::vector<int> indices;
+  const bool is_part = can_divide_gpus(job, stage) && devices.count() < static_cast<size_t>(stage.gpus);
+  for (size_t i = 0; is_part && i < devices.size(); ++i) {
+    if (devices[i]) {
+      indices.push_back(static_cast<int>(i));
+    }
+  }
+  return indices;
+}
+
 Host host_of(HostId id, const ClusterJob& job, const StageDefinition& stage, std::optional<PoolId> pool) {
   constexpr size_t k_most_slots = 256;
   const Gpu gpu = job.gpus().empty() ? Gpu{.name = stage.gpu} : job.gpus().front();
   Host host{.id = id,
             .gpus = std::vector(std::min(static_cast<size_t>(stage.gpus), k_max_gpus), gpu),
-            .pool = pool};
-  if (can_divide_gpus(job, stage)) {
-    host.slots = k_most_slots;
-    for (size_t i = 0; i < host.gpus.size(); ++i) {
+            .pool = pool,
+            .place = job.place()};
+  const bool is_divisible = can_divide_gpus(job, stage);
+  host.slots = is_divisible ? k_most_slots : 1;
+  for (size_t i = 0; i < host.gpus.size(); ++i) {
+    host.gpus[i].index = static_cast<int>(i);
+    if (is_divisible) {
+      host.gpus[i].uuid = job.devices()[i].uuid;
       host.gpus[i].memory_mib = job.devices()[i].memory_mib;
     }
   }
@@ -35,14 +51,16 @@ Host host_of(HostId id, const ClusterJob& job, const StageDefinition& stage, std
 
 class ClusterExecutor::JobWorker final : public Worker {
  public:
-  // `adopted` is true if the slot is running the worker's first test already.
-  JobWorker(ClusterExecutor& owner, ClusterJob& job, SlotNumber slot, const WorkerRequest& request,
+  // `indices` are the job's GPUs that it gets, and are empty if it gets all of them. `adopted` is true if the
+  // slot is running the worker's first test already.
+  JobWorker(ClusterExecutor& owner, ClusterJob& job, SlotNumber slot, WorkerId id, std::vector<int> indices,
             bool adopted)
-      : m_owner(owner), m_job(job), m_slot(slot), m_request(request), m_begun(adopted) {
-    job.attach(slot, request.id);
+      : m_owner(owner), m_job(job), m_slot(slot), m_id(id), m_indices(std::move(indices)), m_begun(adopted) {
+    job.attach(slot, id);
   }
-  ~JobWorker() override { m_job.detach(m_slot, m_request.id); }
+  ~JobWorker() override { m_job.detach(m_slot, m_id); }
 
+  std::vector<int> gpu_indices() const override { return m_indices; }
   const std::vector<Gpu>& gpus() const override { return m_job.gpus(); }
   std::string place() const override { return m_job.place(); }
 
@@ -70,21 +88,17 @@ class ClusterExecutor::JobWorker final : public Worker {
     const StageDefinition& stage = *stage_of(assignment).definition;
     const Gpu device = deciding_gpu(gpus());
     TestSite site = site_in_job(m_owner.m_cluster, stage, device, stage.task_count());
-    if (can_divide_gpus(m_job, stage)) {
-      give_devices(site, stage);
-    }
+    give_devices(site);
     return m_owner.m_requests->make(assignment, site, first);
   }
 
   // A test with all of the stage's GPUs inherits the job's CUDA_VISIBLE_DEVICES.
-  void give_devices(TestSite& site, const StageDefinition& stage) const {
+  void give_devices(TestSite& site) const {
     std::vector<std::string> tokens;
-    for (size_t i = 0; i < std::min(m_job.devices().size(), m_request.devices.size()); ++i) {
-      if (m_request.devices[i]) {
-        tokens.push_back(m_job.devices()[i].token);
-      }
+    for (const int index : m_indices) {
+      tokens.push_back(m_job.devices()[static_cast<size_t>(index)].token);
     }
-    if (tokens.size() < static_cast<size_t>(stage.gpus)) {
+    if (!tokens.empty()) {
       site.env["PROCTOR_GPUS"] = std::to_string(tokens.size());
       site.env["CUDA_VISIBLE_DEVICES"] = join(tokens, ",");
     }
@@ -93,7 +107,8 @@ class ClusterExecutor::JobWorker final : public Worker {
   ClusterExecutor& m_owner;
   ClusterJob& m_job;
   SlotNumber m_slot;
-  WorkerRequest m_request;
+  WorkerId m_id;
+  std::vector<int> m_indices;
   bool m_begun;
 };
 
@@ -129,7 +144,7 @@ void ClusterExecutor::start(const RunRecord& record, const std::string& log_fold
   m_provisioner.emplace(m_run, m_cluster, m_tracker, *m_requests, log_folder);
   m_recovered = m_provisioner->recover_jobs(m_due);
   const auto is_recorded = [&](const AttemptId& id) {
-    const auto& attempts = record.stages.at(id.test.stage).tests.at(id.test.test).attempts;
+    const auto attempts = record.stages.at(id.test.stage).tests.at(id.test.test).every_attempt();
     return std::ranges::find(attempts, id.number, &Attempt::number) != attempts.end();
   };
   std::erase_if(m_recovered, [&](const JournaledResult& result) { return is_recorded(result.id); });
@@ -162,14 +177,20 @@ std::optional<std::string> ClusterExecutor::shortfall(const StageDefinition& sta
 tl::expected<std::unique_ptr<Worker>, Refusal> ClusterExecutor::start_worker(const WorkerRequest& request) {
   ClusterJob& job = m_tracker.jobs().at(request.host).job;
   const PlannedTest& test = m_run.plan.stages[request.test.stage].tests[request.test.test];
+  const StageDefinition& stage = *m_run.plan.stages[request.test.stage].definition;
   const bool can_launch = !job.spec().uses_launcher || !m_tracker.is_in_outage();
   if (job.takes_tests() && job.has_time_for(test) && can_launch) {
-    return std::make_unique<JobWorker>(*this, job, job.free_slot(), request, false);
+    return std::make_unique<JobWorker>(*this, job, job.free_slot(), request.id,
+                                       part_of_gpus(job, stage, request.devices), false);
   }
   if (job.takes_tests()) {
     job.drain();
   }
   return tl::unexpected(Refusal{Refusal::Kind::host_gone});
+}
+
+void ClusterExecutor::devices_retired(const DevicesRetired& retired) {
+  m_tracker.jobs().at(retired.host).job.note_sick_gpu();
 }
 
 std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t part) {
@@ -186,7 +207,7 @@ std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t
   for (JobTracker::Tracked& tracked : m_tracker.jobs()) {
     for (const auto& [slot, attempt] : tracked.job.unadopted_attempts()) {
       if (is_wanted(attempt)) {
-        return std::make_unique<JobWorker>(*this, tracked.job, slot, WorkerRequest{id, test}, true);
+        return std::make_unique<JobWorker>(*this, tracked.job, slot, id, std::vector<int>{}, true);
       }
     }
   }

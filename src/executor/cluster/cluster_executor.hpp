@@ -30,6 +30,7 @@ class ClusterExecutor final : public Executor {
 
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
   std::unique_ptr<Worker> adopt(WorkerId id, TestRef test, size_t part) override;
+  void devices_retired(const DevicesRetired& retired) override;
   std::vector<Update> wait(Seconds longest) override;
 
  private:

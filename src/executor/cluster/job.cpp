@@ -168,6 +168,15 @@ void ClusterJob::excuse_running_tests(const std::string& reason) {
   }
 }
 
+void ClusterJob::note_sick_gpu() {
+  const std::string node = m_spec.nodes == 1 ? m_nodes : "";
+  m_fault = m_fault.value_or(
+      JobFault{.reason = fmt::format("{} has a faulty GPU{}", place(),
+                                     node.empty() ? "" : ", so no further job uses that node"),
+               .bad_node = node,
+               .has_sick_gpu = true});
+}
+
 void ClusterJob::abort(JobFault fault) {
   m_fault = m_fault.value_or(std::move(fault));
   // Backdating the stop makes the job due for cancellation at once.

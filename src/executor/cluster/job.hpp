@@ -27,6 +27,7 @@ struct JobFault {
   std::string reason;
   std::string bad_node;
   bool failed_preflight = false;
+  bool has_sick_gpu = false;  // no later job may use `bad_node`
   bool hit_time_limit = false;
   bool out_of_memory = false;
   bool retry_test = true;
@@ -102,6 +103,8 @@ class ClusterJob {
   void drain();
   // Drains a job whose attempt in this slot is in the record already.
   void discard(SlotNumber slot);
+  // The job goes on with its other GPUs, but its node gets no further job.
+  void note_sick_gpu();
   // Has the job cancelled, and reports this fault once it is gone.
   void abort(JobFault fault);
   // If a running test does not pass, it counts as not run, for this reason.

@@ -124,6 +124,9 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
   const std::string name = job_name(++m_job_count);
   std::optional<TestRequest> preflight;
   std::set<std::string> excluded = state.avoided_nodes;
+  if (defined.gpus > 0) {
+    excluded.insert(m_nodes_with_sick_gpus.begin(), m_nodes_with_sick_gpus.end());
+  }
   if (!settings.preflight.empty() && !defined.is_step()) {
     preflight = m_requests.make_check(name + "-preflight", defined, settings.preflight, k_preflight_timeout,
                                       site_in_job(m_cluster, defined, Gpu{}, defined.nodes));
@@ -174,6 +177,10 @@ void Provisioner::learn_from(const ClusterJob& job) {
     if (refused && !bad.empty()) {
       state.last_fault += "; the preflight failed on " + join_some({bad.begin(), bad.end()}, 4);
     }
+    if (refused && !m_nodes_with_sick_gpus.empty()) {
+      state.last_fault += "; a GPU is faulty on " +
+                          join_some({m_nodes_with_sick_gpus.begin(), m_nodes_with_sick_gpus.end()}, 4);
+    }
   }
   state.has_had_job = state.has_had_job || !refused;
   if (refused) {
@@ -201,6 +208,9 @@ void Provisioner::account_for_faults(std::vector<Update>& updates) {
     const PlannedStage& stage = m_run.plan.stages[job.spec().stage];
     if (job.fault()->failed_preflight && !job.fault()->bad_node.empty()) {
       m_bad_nodes[m_cluster.batch.settings_for(*stage.definition).preflight].insert(job.fault()->bad_node);
+    }
+    if (job.fault()->has_sick_gpu && !job.fault()->bad_node.empty()) {
+      m_nodes_with_sick_gpus.insert(job.fault()->bad_node);
     }
     // When a submission fails, only the next listing tells a refusal from an outage.
     if (job.ended() && (!job.id().empty() || tracked.listed)) {

@@ -63,6 +63,7 @@ class Provisioner {
   std::map<PoolId, PoolState> m_pools;
   std::set<const ClusterJob*> m_accounted;
   std::map<std::vector<std::string>, std::set<std::string>> m_bad_nodes;  // by the preflight that they failed
+  std::set<std::string> m_nodes_with_sick_gpus;
   size_t m_job_count = 0;
 };
 

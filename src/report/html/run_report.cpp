@@ -11,6 +11,7 @@
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
 #include "report/failures.hpp"
+#include "report/gpu_usage.hpp"
 #include "report/html/sections.hpp"
 #include "report/summary.hpp"
 #include "report/terminal.hpp"
@@ -203,6 +204,9 @@ std::string note_on(const TestRecord& test, bool repeated) {
                                 describe_failure(*test.representative_attempt())));
   } else {
     notes.push_back(test.result.reason);
+  }
+  if (const auto peak = peak_memory_mib(test)) {
+    notes.push_back("peak GPU memory " + format_memory(*peak));
   }
   for (const Metric& metric : latest_metrics(test)) {
     notes.emplace_back(trim(fmt::format("{} {} {}", metric.name, metric.value, metric.unit)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "report/gpu_usage.hpp"
 #include "report/html/sections.hpp"
 
 namespace proctor {
@@ -45,11 +46,7 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
     return nullptr;
   }
   Json view{{"tracks", Json::array()}, {"ticks", Json::array()}, {"on_cluster", run.header.executor.remote}};
-  Seconds busy{};
-  Seconds idle{};
   for (const TimelineTrack& track : timeline.tracks) {
-    busy += track.busy() * track.gpus;
-    idle += track.idle() * track.gpus;
     Json bars = Json::array();
     for (const TimelineBar& bar :
          merge_small_bars(track.bars, timeline.span * k_merged_bar_width / k_track_width)) {
@@ -68,10 +65,11 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
   for (int step = 0; step <= k_axis_steps; ++step) {
     view["ticks"].push_back(format_duration(timeline.span * step / k_axis_steps));
   }
-  view["summary"] = busy + idle > Seconds(0)
-                        ? fmt::format("GPUs {}: {} of GPU time in tests, {} idle", percent_busy(busy, idle),
-                                      format_duration(busy), format_duration(idle))
-                        : "";
+  const auto usage = gpu_usage(run, timeline);
+  view["summary"] = usage ? describe_utilisation(*usage) : "";
+  if (usage && !usage->rules.empty()) {
+    view["rules"] = {{"saving", describe_saving(*usage)}, {"yaml", rules_yaml(*usage)}};
+  }
   return view;
 }
 
