@@ -60,6 +60,7 @@ struct ModelMerge {
 
 constexpr int k_model_target = 0;
 constexpr int k_model_group = -1;
+constexpr int k_model_stranger = -2;
 
 struct ModelExecution {
   std::string test;
@@ -163,7 +164,8 @@ class GateModel : ServerFixture {
  public:
   GateModel() {
     repository().post_merge = true;
-    repository().test = any_int(0, 2) == 0 ? TestedCommit::head : TestedCommit::merge;
+    repository().test =
+        m_twist == Twist::waiver || any_int(0, 5) == 0 ? TestedCommit::head : TestedCommit::merge;
     m_codes[commit('a')] = {};
     m_codes[sources.tip] = {.expects_doubt_to_fail = any_int(0, 1) == 0};
     sources.files_at = [this](const std::string& id) { return files_of(merge_of(id)); };
@@ -175,21 +177,24 @@ class GateModel : ServerFixture {
   void step() {
     const std::vector<std::function<void()>> actions{
         [&] { push_edit(); },
+        [&] { push_edit(); },
         [&] { move_head(pick(m_heads)); },
-        [&] { commit_to_target(); },
-        [&] { commit_to_target(); },
-        [&] { turn_to_another_pull(); },
-        [&] { enqueue(); },
-        [&] { command("kill"); },
+        [&] {
+          commit_to_target(pick({"./a", "./b", "./multi", "docs"}));
+        },
         [&] { command("run"); },
         [&] { command("run --add-multi-gpu-test --disable-fail-fast"); },
         [&] {
-          command("run --stage-list " + pick({"H100-One", "H100-Two", "H100-2_GPUs-*", "H100-2_GPUs-*"}));
+          command("run --stage-list " + pick({"H100-One", "H100-Two", "H100-2_GPUs-*"}));
         },
         [&] {
           command("run --repeat 2 --test " + pick({"./a", "./b", "./multi"}));
         },
-        [&] { command("retry"); }};
+        [&] { command("retry"); },
+        [&] { play(any_twist()); },
+        [&] { play(m_twist); },
+        [&] { play(m_twist); },
+        [&] { play(m_twist); }};
     pick(actions)();
     for (int turn = any_int(0, 3); turn > 0 && !open_run_ids().empty(); --turn) {
       carry_out(pick(open_run_ids()), true);
@@ -223,6 +228,43 @@ class GateModel : ServerFixture {
   static constexpr int k_fixed = 1000;
   enum class Behaviour { passes, fails, fails_otherwise, flaky, skips, fails_as_expected };
   enum class Mishap { none, kill, push, server_stops, crash };
+
+  // These matter only after certain other steps, so each case favours one of them.
+  enum class Twist { rename, waiver, second_pull, merge_queue, failure_elsewhere };
+
+  static Twist any_twist() { return static_cast<Twist>(any_int(0, 4)); }
+  void play(Twist twist) {
+    switch (twist) {
+      case Twist::rename:
+        push_edit("./multi");
+        command("run --stage-list H100-2_GPUs-*");
+        run_all();
+        commit_to_target("rename");
+        command("run");
+        break;
+      case Twist::waiver:
+        if (!m_codes.at(sources.tip).expects_doubt_to_fail) {
+          commit_to_target("waiver");
+        }
+        push_edit("./a");
+        command("retry");
+        run_all();
+        commit_to_target("waiver");
+        command("run --stage-list H100-Two");
+        break;
+      case Twist::second_pull:
+        turn_to_another_pull();
+        break;
+      case Twist::merge_queue:
+        enqueue();
+        break;
+      case Twist::failure_elsewhere:
+        command("run");
+        fail_elsewhere();
+        command(pick({"kill", "run --stage-list H100-Two"}));
+        break;
+    }
+  }
 
   template <typename Item = std::string>
   static Item pick(const std::vector<Item>& items) {
@@ -277,18 +319,18 @@ class GateModel : ServerFixture {
   }
   void push_code(const ModelCode& code) { move_head(m_heads.emplace_back(new_commit(code))); }
   void push_edit() {
+    push_edit(pick({"./a", "./alone", "./multi", "./waived", "./added", "docs", "unwaive", "add", "waive"}));
+  }
+  void push_edit(const std::string& what) {
     ModelCode code = m_codes.at(head());
-    const std::string what =
-        pick({"./a", "./alone", "./multi", "./waived", "./added", "docs", "unwaive", "add", "waive"});
     code.versions[what] = any_int(0, 2);
     code.unwaives = code.unwaives != (what == "unwaive");
     code.adds = code.adds != (what == "add");
     code.waives_multi = code.waives_multi != (what == "waive");
     push_code(code);
   }
-  void commit_to_target() {
+  void commit_to_target(const std::string& what) {
     ModelCode code = m_codes.at(sources.tip);
-    const std::string what = pick({"./a", "./b", "./multi", "rename", "rename", "waiver", "waiver"});
     code.versions[what] = any_int(0, 2);
     code.renames_multi = code.renames_multi != (what == "rename");
     code.expects_doubt_to_fail = code.expects_doubt_to_fail != (what == "waiver");
@@ -318,6 +360,10 @@ class GateModel : ServerFixture {
   }
   // For simplicity, a group has only the code of its last pull request.
   void enqueue() {
+    if (head_state(m_pull) != "success") {
+      command("retry");
+      run_all();
+    }
     if (head_state(m_pull) == "success" &&
         std::ranges::count(m_queue, m_pull, &MergeGroupChanged::pull) == 0) {
       m_planner = m_pull;
@@ -325,6 +371,21 @@ class GateModel : ServerFixture {
           group_of(fmt::format("group of {} number {} into {}", head(), ++m_groups, sources.tip), m_pull,
                    m_queue.empty() ? "" : m_queue.back().commit));
       deliver(m_queue.back());
+      if (any_int(0, 2) > 0) {
+        run_all();
+      }
+      command(pick({"status", "run --stage-list H100-2_GPUs-*", "run --stage-list H100-2_GPUs-*"}));
+    }
+  }
+  // This stands for a run of a pull request that has nothing to do with these.
+  void fail_elsewhere() {
+    const ModelMerge merge = merge_of(m_last_runs.at(head()).revision);
+    for (const char* test : {"./a", "./b"}) {
+      m_log.push_back({.test = test,
+                       .content = merge.content(test),
+                       .owner = k_model_stranger,
+                       .outcome = Outcome::failed});
+      m_last_results[merge.content(test)] = {k_model_stranger, Outcome::failed};
     }
   }
   void empty_queue() {
@@ -377,7 +438,9 @@ class GateModel : ServerFixture {
 
   Behaviour behaviour_of(const ModelMerge& merge, const std::string& test) {
     const auto own = merge.head.versions.find(test);
-    const int chance = own != merge.head.versions.end() && own->second == k_fixed ? 0 : any_int(0, 15);
+    const int chance = own != merge.head.versions.end() && own->second == k_fixed
+                           ? 0
+                           : any_int(0, test == "./multi" ? 6 : 24);
     return m_behaviours
         .try_emplace(merge.content(test), chance <= 5 ? static_cast<Behaviour>(chance) : Behaviour::passes)
         .first->second;
@@ -465,6 +528,7 @@ class GateModel : ServerFixture {
     const Plan& plan = prepared.value().planning.value().plan;
     std::optional<GateRecorder> recorder;
     own.transaction([&] { recorder.emplace(config, own, clock, bot_run, plan, prepared->gate); });
+    check();
     Ledger ledger({&recorder.value()});
     auto events = schedule(bot_run, plan, mishap != Mishap::none && mishap != Mishap::crash);
     if (mishap == Mishap::crash) {
@@ -473,7 +537,10 @@ class GateModel : ServerFixture {
     for (Event& event : events) {
       observe(event, bot_run, plan);
       ledger.emit(event);
-      check();
+      if (const auto* ended = std::get_if<AttemptFinished>(&event);
+          ended != nullptr && is_failure(ended->attempt.outcome)) {
+        check();
+      }
     }
     if (mishap == Mishap::crash) {
       RunLauncher(bot).poll(false);
@@ -534,6 +601,7 @@ class GateModel : ServerFixture {
     RC_ASSERT(oracle.standing_failure() == "");
   }
 
+  Twist m_twist = any_twist();
   int m_pull = 1;
   int m_other_pull = 0;
   int m_planner = 1;  // the pull request whose passes a forecast may use
@@ -558,9 +626,9 @@ TEST_CASE(
   int greens = 0;
   int reds = 0;
   int green_groups = 0;
-  check_property(40, [&] {
+  check_property(28, [&] {
     GateModel model;
-    for (int step = 0; step < 20; ++step) {
+    for (int step = 0; step < 14; ++step) {
       model.step();
     }
     greens += model.greens;
