@@ -30,6 +30,9 @@ GateRecorder::GateRecorder(const ServerConfig& config, BotStore& store, const Cl
     m_keeper.require(run, *gate);
     m_evidence.emplace(plan, gate->requirements, false);
     m_reusable = gate->reusable;
+    if (!gate->withdrawn.empty()) {  // a green status may have rested on it
+      m_keeper.publish(run.thread.repository, run.revision.commit);
+    }
     m_has_news = true;
   } else if (run.thread.pull != 0) {
     m_evidence.emplace(plan, Requirements{pull_content(run)}, true);
