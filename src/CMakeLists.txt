@@ -74,7 +74,7 @@ proctor_folder(evidence/gate USES base catalog plan waivers record analysis evid
 proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
-proctor_folder(gpu USES base process catalog plan)
+proctor_folder(gpu USES base process catalog plan LIBRARIES Threads::Threads)
 proctor_folder(agent USES base process catalog plan record analysis gpu)
 proctor_folder(agent/frameworks USES base process plan record agent LIBRARIES pugixml::pugixml)
 proctor_folder(executor/common USES base process schedule agent)

@@ -19,6 +19,7 @@
 #include "base/text.hpp"
 #include "gpu/lock.hpp"
 #include "gpu/nvidia_smi.hpp"
+#include "gpu/orphans.hpp"
 #include "process/exchange.hpp"
 #include "process/interrupts.hpp"
 #include "process/process_tree.hpp"
@@ -41,12 +42,6 @@ class CancellableClock final : public Clock {
  private:
   Supervisor& m_supervisor;
 };
-
-GpuQueries cancellable_gpu_queries(const Supervisor& supervisor) {
-  return {.users = [&](const auto& tolerated) { return query_gpu_users(tolerated, supervisor.cancel_fd()); },
-          .used_memory = [&] { return query_used_memory(supervisor.cancel_fd()); },
-          .is_running = is_running};
-}
 
 // The folders of a multi-node test exist for as long as this object does. If one cannot be made, the code
 // that needs it reports the error.
@@ -96,7 +91,8 @@ class Agent {
         m_frameworks(frameworks),
         m_supervisor(controller, std::move(signals)),
         m_clock(m_supervisor),
-        m_gpu_release(cancellable_gpu_queries(m_supervisor), m_clock) {}
+        m_gpu_release([this](const auto& uuids) { return sample_gpus(uuids, m_supervisor.cancel_fd()); },
+                      m_clock) {}
 
   void serve() {
     while (auto message = m_supervisor.next_request()) {
@@ -113,7 +109,7 @@ class Agent {
 
  private:
   TestDone run(const TestRequest& request) {
-    for (size_t i = m_gpus_in_use.size(); i < request.gpus.size(); ++i) {
+    for (size_t i = m_gpus_in_use.size(); i < request.gpus.size() && !request.gpus[i].lock.empty(); ++i) {
       m_gpus_in_use.emplace_back(request.gpus[i].lock);
     }
     const Seconds started = m_clock.now();
@@ -123,17 +119,29 @@ class Agent {
     mask_report(done.report, request, mask);
     done.report.attempt.duration = m_clock.now() - started;
     done.worker_ended = !m_next;
+    if (!request.gpus.empty()) {
+      check_gpus(request, done);
+    }
     if (done.worker_ended) {
-      const bool ended_badly = (went_wrong(attempt_without_waivers(done.report).outcome) &&
-                                !failed_only_as_expected(done.report, request.filter)) ||
-                               m_supervisor.killed_something();
-      done.gpus_free = m_gpu_release.wait(request, ended_badly);
       m_gpus_in_use.clear();
     }
     complete(done.report);
     mask_report(done.report, request, mask);  // for the leaks and the other texts that `complete` adds
     done.failed_as_expected = failed_only_as_expected(done.report, request.filter);
     return done;
+  }
+
+  void check_gpus(const TestRequest& request, TestDone& done) {
+    const bool has_listed = !done.report.parts.empty() || !done.report.suite.empty();
+    const Outcome outcome = has_listed ? Outcome::passed : attempt_without_waivers(done.report).outcome;
+    const bool was_abrupt = (went_wrong(outcome) && !failed_only_as_expected(done.report, request.filter)) ||
+                            m_supervisor.killed_something();
+    GpuCheck checked = m_gpu_release.check(request, {outcome, done.worker_ended, was_abrupt});
+    done.gpus_free = checked.free;
+    done.gpu_faults = std::move(checked.faults);
+    for (const GpuFault& fault : done.gpu_faults) {
+      m_supervisor.log().note(fmt::format("{} cannot be used: {}", fault.uuid, fault.reason));
+    }
   }
 
   AttemptReport run_test(const TestRequest& request) {
@@ -210,6 +218,7 @@ void serve_as_agent(const FrameworkLookup& frameworks) {
   ::prctl(PR_SET_NAME, k_agent_name);
   ::fcntl(agent_fd(), F_SETFD, FD_CLOEXEC);
   adopt_orphans();
+  mark_descendants();
   Channel controller{Descriptor(agent_fd())};
   serve_requests(controller, open_signal_descriptor(), frameworks);
 }

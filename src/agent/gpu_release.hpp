@@ -1,43 +1,47 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "agent/protocol.hpp"
 #include "base/clock.hpp"
-#include "gpu/nvidia_smi.hpp"
+#include "gpu/sample.hpp"
 
 namespace proctor {
 
-// The questions that GpuRelease asks of the machine.
-struct GpuQueries {
-  // As `query_gpu_users` and `query_used_memory`.
-  std::function<std::optional<std::vector<GpuUser>>(const std::vector<std::string>& tolerated)> users;
-  std::function<std::map<std::string, long long>()> used_memory;
-  std::function<bool(int pid)> is_running;
+struct GpuCheck {
+  std::vector<GpuFault> faults;
+  bool free = true;  // false if the attempt's memory may still be in use
 };
 
-// Waits after a test until its GPUs are free. The driver frees a process's memory only some time after the
-// process has ended.
+// Looks at an attempt's GPUs once the attempt has ended. A failure may be a GPU's and not the test's, and the
+// driver frees a killed process's memory only after some time. After a plain pass, nvidia-smi is not asked.
 class GpuRelease {
  public:
-  // A sleep of `clock` that ends early also ends the wait.
-  GpuRelease(GpuQueries queries, Clock& clock) : m_queries(std::move(queries)), m_clock(clock) {}
+  using Sampler = std::function<GpuSample(const std::vector<std::string>& uuids)>;
 
-  // Call this once all of the test's processes are gone. With `check_memory`, the GPUs' memory use must also
-  // be back at its idle level. Returns false if the GPUs may still be in use.
-  bool wait(const TestRequest& request, bool check_memory);
+  // How an attempt has ended.
+  struct Ending {
+    Outcome outcome = Outcome::passed;  // without regard to waivers
+    bool worker_ended = true;           // all of the test's processes are gone
+    bool was_abrupt = false;            // it failed unexpectedly, or a process had to be killed
+  };
+
+  // A sleep of `clock` that ends early also ends the check.
+  GpuRelease(Sampler sampler, Clock& clock) : m_sampler(std::move(sampler)), m_clock(clock) {}
+
+  GpuCheck check(const TestRequest& request, const Ending& ending);
 
  private:
-  bool memory_is_back(const TestRequest& request) const;
+  bool suspects_gpus(const TestRequest& request, const Ending& ending);
+  GpuSample sample_with_retries(const std::vector<std::string>& uuids, bool may_sleep);
 
-  GpuQueries m_queries;
+  Sampler m_sampler;
   Clock& m_clock;
-  int m_unanswered = 0;  // how many queries in a row have failed
+  int m_timeouts = 0;               // how many samples in a row have timed out
+  bool m_has_checked_skip = false;  // for the present worker
 };
 
 }  // namespace proctor

@@ -3,13 +3,11 @@
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstddef>
 
-#include "base/files.hpp"
+#include "process/name_claim.hpp"
 
 namespace proctor {
 namespace {
@@ -19,21 +17,6 @@ namespace {
 constexpr int k_first_port = 20'000;
 constexpr int k_port_spacing = 8;
 constexpr int k_port_count = 1'125;
-
-// The descriptor is empty if another process holds the name.
-Result<Descriptor> claim_name(const std::string& name) {
-  Descriptor claim(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-  if (claim && ::bind(claim.get(), reinterpret_cast<const sockaddr*>(&address), size) == 0) {
-    return claim;
-  }
-  if (errno == EADDRINUSE) {
-    return Descriptor();
-  }
-  return fail(ErrorKind::system, "cannot reserve a slot or a port: " + system_error_text());
-}
 
 // Without SO_REUSEADDR, this also fails while an earlier test's connections are closing.
 bool is_free_port(int port) {

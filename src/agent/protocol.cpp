@@ -122,6 +122,12 @@ void fields(const auto& /*visit*/, EndJob& /*end*/) {}
 
 void fields(const auto& /*visit*/, JobEnded& /*ended*/) {}
 
+void fields(const auto& visit, GpuFault& fault) {
+  visit("uuid", fault.uuid);
+  visit("reason", fault.reason);
+  visit("offline", fault.is_offline);
+}
+
 void fields(const auto& visit, GrantedGpu& gpu) {
   visit("uuid", gpu.uuid);
   visit("idle_mib", gpu.idle_mib);
@@ -166,6 +172,8 @@ void fields(const auto& visit, TestRequest& request) {
   visit("gpus", request.gpus);
   visit("gpu_release", request.gpu_release);
   visit("tolerated", request.tolerated);
+  visit("shares_gpu", request.shares_gpu);
+  visit("verify_gpus", request.verify_gpus);
   visit("secret_names", request.secret_names);
   visit("companions", request.companions);
   visit("filter_by_id", request.filter.by_id);
@@ -196,6 +204,7 @@ void fields(const auto& visit, TestDone& done) {
   fields(visit, done.report);
   visit("worker_ended", done.worker_ended);
   visit("gpus_free", done.gpus_free);
+  visit("gpu_faults", done.gpu_faults);
   visit("failed_as_expected", done.failed_as_expected);
   visit("slot", done.slot);
 }

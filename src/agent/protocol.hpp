@@ -12,6 +12,7 @@
 
 #include "agent/case_filter.hpp"
 #include "catalog/config.hpp"
+#include "gpu/sample.hpp"
 #include "process/process.hpp"
 #include "record/attempt_report.hpp"
 #include "record/events.hpp"
@@ -55,7 +56,7 @@ enum class RankRole {
 struct GrantedGpu {
   std::string uuid;                   // empty when nvidia-smi cannot be asked about it
   std::optional<long long> idle_mib;  // the memory that was in use before the test
-  std::string lock;                   // the path of its lock file
+  std::string lock;                   // the path of its lock file, if it has one
 };
 
 // All that an agent needs for one attempt.
@@ -88,6 +89,8 @@ struct TestRequest {
   std::vector<GrantedGpu> gpus;
   Seconds gpu_release{};               // how long to wait afterwards for the GPUs to become free
   std::vector<std::string> tolerated;  // patterns of processes that may share a GPU
+  bool shares_gpu = false;             // other tests of the run may be on its GPU
+  bool verify_gpus = false;            // their health is checked even after a pass
 
   // Patterns of further variables whose values are masked. The values themselves never travel in a request.
   std::vector<std::string> secret_names;
@@ -151,10 +154,12 @@ struct TestDone {
   AttemptId attempt_id;
   AttemptReport report;
   bool worker_ended = true;  // if false, the agent goes on to the announced test
-  bool gpus_free = true;
+  bool gpus_free = true;     // if false, the attempt's memory may still be in use
   // True if the attempt failed only in cases that the request expects to fail.
   bool failed_as_expected = false;
   SlotNumber slot = 0;
+  // If its GPUs had faults when the attempt ended, a failure says nothing about the test.
+  std::vector<GpuFault> gpu_faults;
 };
 
 struct TestOutput {

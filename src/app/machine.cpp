@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "gpu/health.hpp"
 #include "gpu/machine_facts.hpp"
 #include "gpu/nvidia_smi.hpp"
 #include "inputs/source_file.hpp"
@@ -41,9 +42,6 @@ StageDefinition with_device_facts(StageDefinition stage, const Gpu& gpu, const G
 std::set<std::string> unknown_machine_facts(const StageDefinition& stage, const Inventory& inventory) {
   std::set<std::string> unknown;
   const bool probe_failed = !inventory.probe_error.empty();
-  if (probe_failed) {
-    unknown.insert("system_gpu_count");
-  }
   const auto of_device = device_fact_names();
   for (const std::string& name : of_device) {
     if (inventory.gpus.empty() ? probe_failed : name != "gpu" && !stage.facts.contains(name)) {
@@ -56,6 +54,21 @@ std::set<std::string> unknown_machine_facts(const StageDefinition& stage, const 
     }
   }
   return unknown;
+}
+
+// A user who hides every GPU has no use for the driver, so its failure does not count then.
+Inventory probe_inventory(const std::optional<std::string>& visible, bool gpus_expected,
+                          Diagnostics& diagnostics) {
+  UsableGpus found = find_usable_gpus(diagnostics);
+  const std::string trouble =
+      found.faults + (found.faults.empty() || found.error.empty() ? "" : "; ") + found.error;
+  if (!trouble.empty() && (gpus_expected || !found.tool_missing())) {
+    diagnostics.warning(
+        {},
+        trouble + (found.sample->gpus.empty() ? "; going on without GPUs (--inventory declares them)" : ""));
+  }
+  const bool counts = !found.tool_missing() && visible != "" && visible != "-1";
+  return {.gpus = std::move(found.gpus), .probe_error = counts ? trouble : "", .sample = found.sample};
 }
 
 // `stages` holds the machine's stage as it would be with the facts of each of its GPUs.
@@ -97,26 +110,23 @@ Inventory load_inventory(const std::optional<std::string>& file, const GpuTypes&
                          Diagnostics& diagnostics) {
   Inventory inventory;
   const auto visible = environment_value("CUDA_VISIBLE_DEVICES");
+  bool had_some = false;
   if (file) {
     const auto source = read_source(*file, *file, diagnostics);
     inventory = source ? parse_inventory(*source, diagnostics) : Inventory{.declared = true};
-  } else {
-    Probe probe = probe_gpus();
-    inventory.gpus = std::move(probe.gpus);
-    inventory.probe_error = probe.tool_missing ? "" : probe.error;
-    if (!probe.error.empty() && (gpus_expected || !probe.tool_missing)) {
-      diagnostics.warning(
-          {}, probe.error +
-                  (inventory.gpus.empty() ? "; going on without GPUs (--inventory declares them)" : ""));
+    had_some = !inventory.gpus.empty();
+    if (visible) {
+      inventory.gpus = visible_gpus(inventory.gpus, *visible, diagnostics);
     }
+  } else {
+    inventory = probe_inventory(visible, gpus_expected, diagnostics);
+    had_some = !inventory.sample->gpus.empty();
   }
-  if (visible) {
-    const bool had_some = !inventory.gpus.empty();
-    inventory.gpus = visible_gpus(inventory.gpus, *visible, diagnostics);
-    if (had_some && inventory.gpus.empty() && visible->starts_with("MIG-")) {
+  if (visible && had_some && inventory.gpus.empty() && inventory.probe_error.empty()) {
+    if (visible->starts_with("MIG-")) {
       inventory.probe_error = "the model of a MIG instance is not known on a machine with several GPU models";
       diagnostics.warning({}, inventory.probe_error);
-    } else if (had_some && inventory.gpus.empty()) {
+    } else {
       diagnostics.warning({},
                           fmt::format("CUDA_VISIBLE_DEVICES='{}' hides every GPU of this machine", *visible));
     }

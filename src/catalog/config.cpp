@@ -37,6 +37,14 @@ void read_split(const YamlValue& value, Runner& runner) {
   }
 }
 
+GpuIds read_gpu_ids(const YamlValue& value) {
+  const auto name = value.text();
+  if (name && name != "uuid" && name != "index") {
+    value.error(fmt::format("unknown value '{}' of 'gpu_ids'; write 'uuid' or 'index'", *name));
+  }
+  return name == "index" ? GpuIds::index : GpuIds::uuid;
+}
+
 void read_isolate(const YamlValue& value, Runner& runner) {
   const auto name = value.text();
   if (name == "entry") {
@@ -258,6 +266,8 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     config.policy.changes = read_changes(value);
   } else if (key == "hang") {
     config.project.hang = read_hang(value);
+  } else if (key == "gpu_ids") {
+    config.project.gpu_ids = read_gpu_ids(value);
   } else if (key == "gpu_release_s") {
     assign(config.policy.gpu_release, value.seconds());
   } else if (key == "share_gpus_with") {
@@ -343,11 +353,11 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (root.has_only({"version",         "project",  "test_lists", "waives",  "stages",     "durations",
-                     "runners",         "retry",    "gpu_types",  "changes", "hang",       "gpu_release_s",
-                     "share_gpus_with", "secrets",  "floors",     "webhook", "webhooks",   "keep",
-                     "slurm",           "launcher", "check",      "inputs",  "reuse_days", "gate",
-                     "resources"})) {
+  if (root.has_only({"version",       "project",         "test_lists", "waives",  "stages",  "durations",
+                     "runners",       "retry",           "gpu_types",  "changes", "hang",    "gpu_ids",
+                     "gpu_release_s", "share_gpus_with", "secrets",    "floors",  "webhook", "webhooks",
+                     "keep",          "slurm",           "launcher",   "check",   "inputs",  "reuse_days",
+                     "gate",          "resources"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);

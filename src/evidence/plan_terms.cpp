@@ -99,6 +99,9 @@ Terms definition_terms(const Config& config, const StageDefinition& stage, const
   if (runner.isolate == Isolate::entry) {
     terms["the runner's 'isolate'"] = "entry";
   }
+  if (config.project.gpu_ids == GpuIds::index && (stage.gpus > 0 || stage.takes_all_gpus())) {
+    terms["'gpu_ids'"] = "index";
+  }
   if (stage.is_step()) {
     terms["the step's command"] = term_value(stage.step);
   }

@@ -7,9 +7,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <functional>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "plan/hardware.hpp"
+#include "process/name_claim.hpp"
 
 namespace proctor {
 namespace {
@@ -42,32 +45,103 @@ Descriptor open_shared(const std::string& path) {
   return Descriptor(::open(path.c_str(), k_flags));
 }
 
-}  // namespace
-
-// The name holds the index, because a declared GPU has no UUID. The folder is not under TMPDIR, because that
-// differs between users.
-std::string gpu_lock_path(const Gpu& gpu) {
-  std::string name = gpu.token.starts_with("MIG-") ? gpu.token : fmt::format("gpu{}", gpu.index);
-  std::ranges::replace_if(name, std::not_fn(is_alphanumeric), '-');
+// The folder is not under TMPDIR, because that differs between users.
+std::filesystem::path lock_folder() {
   const std::string folder = environment_value(k_gpu_locks_variable).value_or("");
-  return (std::filesystem::absolute(folder.empty() ? "/tmp/proctor-gpu-locks" : folder) / name).string();
+  std::error_code ignored;
+  return std::filesystem::absolute(folder.empty() ? "/tmp/proctor-gpu-locks" : folder, ignored);
 }
 
-Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool has_reservation) {
-  Descriptor file = open_shared(path);
+std::string lock_path_for(std::string name) {
+  std::ranges::replace_if(name, std::not_fn(is_alphanumeric), '-');
+  return (lock_folder() / name).string();
+}
+
+bool lock_claimed_byte(const Descriptor& file) {
   auto claimed = byte_lock(F_WRLCK, k_claimed_byte);
-  auto in_use = byte_lock(F_WRLCK, k_in_use_byte);
-  in_use.l_len = has_reservation ? 1 : 2;
-  if (file && ::fcntl(file.get(), F_OFD_SETLK, &claimed) == 0 &&
-      ::fcntl(file.get(), F_OFD_GETLK, &in_use) == 0) {
-    return in_use.l_type == F_UNLCK ? std::optional(std::move(file)) : std::nullopt;
+  return file && ::fcntl(file.get(), F_OFD_SETLK, &claimed) == 0;
+}
+
+bool is_locked_elsewhere(const Descriptor& file, off_t byte) {
+  auto lock = byte_lock(F_WRLCK, byte);
+  return ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+// Containers on the host's network share the socket namespace, while each may call its own GPU number 0. So a
+// name with an index holds only within one mount namespace.
+std::vector<std::string> socket_names(const Gpu& gpu) {
+  const std::string prefix = "proctor-gpu-" + gpu_lock_scope() + "-";
+  if (is_mig_instance(gpu)) {
+    return {prefix + gpu.token};
   }
-  if (file && (errno == EAGAIN || errno == EACCES)) {
+  std::error_code ignored;
+  std::vector names{fmt::format("{}{}-{}", prefix, gpu.index,
+                                std::filesystem::read_symlink("/proc/self/ns/mnt", ignored).string())};
+  if (!gpu.uuid.empty()) {
+    names.push_back(prefix + gpu.uuid);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string gpu_lock_scope() {
+  std::error_code error;
+  const auto folder = std::filesystem::weakly_canonical(lock_folder() / "gpu", error);
+  return fmt::format("{:x}", std::hash<std::string>()((error ? lock_folder() : folder).string()));
+}
+
+// The name holds the index, because a declared GPU has no UUID.
+std::string gpu_lock_path(const Gpu& gpu) {
+  return lock_path_for(is_mig_instance(gpu) ? gpu.token : fmt::format("gpu{}", gpu.index));
+}
+
+Result<std::optional<GpuLock>> GpuLock::try_lock(const Gpu& gpu, bool has_reservation) {
+  GpuLock lock;
+  lock.m_files.push_back({gpu_lock_path(gpu)});
+  if (!gpu.uuid.empty()) {
+    lock.m_files.push_back({lock_path_for(gpu.uuid)});  // another container may give the GPU another index
+  }
+  for (File& file : lock.m_files) {
+    file.descriptor = open_shared(file.path);
+    if (lock_claimed_byte(file.descriptor)) {
+      continue;
+    }
+    if (file.descriptor && (errno == EAGAIN || errno == EACCES)) {
+      return std::nullopt;
+    }
+    return fail(ErrorKind::system,
+                fmt::format("cannot lock '{}': {}; set {} to a folder that every user of the GPUs can write",
+                            file.path, system_error_text(), k_gpu_locks_variable));
+  }
+  if (is_locked_elsewhere(lock.m_files.front().descriptor, k_in_use_byte) ||
+      (!has_reservation && lock.is_reserved())) {
     return std::nullopt;
   }
-  return fail(ErrorKind::system,
-              fmt::format("cannot lock '{}': {}; set {} to a folder that every user of the GPUs can write",
-                          path, system_error_text(), k_gpu_locks_variable));
+  for (const std::string& name : socket_names(gpu)) {
+    // Where sockets are forbidden, the files must do.
+    if (auto claim = claim_name(name)) {
+      if (!*claim) {
+        return std::nullopt;
+      }
+      lock.m_names.push_back(std::move(*claim));
+    }
+  }
+  return std::optional(std::move(lock));
+}
+
+bool GpuLock::is_reserved() const {
+  return is_locked_elsewhere(m_files.front().descriptor, k_reserved_byte);
+}
+
+void GpuLock::restore_files() {
+  for (File& file : m_files) {
+    if (struct stat status{}; ::fstat(file.descriptor.get(), &status) == 0 && status.st_nlink == 0) {
+      if (Descriptor made = open_shared(file.path); lock_claimed_byte(made)) {
+        file.descriptor = std::move(made);
+      }
+    }
+  }
 }
 
 std::optional<Descriptor> try_reserve_gpu(const std::string& path) {

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
@@ -15,10 +16,31 @@ namespace proctor {
 
 inline constexpr const char* k_gpu_locks_variable = "PROCTOR_GPU_LOCKS";
 
+// A short text that is the same for all runs that use the same folder of locks.
+std::string gpu_lock_scope();
 std::string gpu_lock_path(const Gpu& gpu);
 
-// Claims the GPU until the descriptor is closed. Returns nothing if another run has claimed or reserved it.
-Result<std::optional<Descriptor>> try_lock_gpu(const std::string& path, bool has_reservation);
+// A run's claim on a GPU. Files can be deleted while they are locked, so the claim is also a name in the
+// kernel's abstract socket namespace. The files still serve containers, which do not share that namespace.
+class GpuLock {
+ public:
+  // Returns nothing if another run has claimed or reserved the GPU, or if it is marked as in use.
+  static Result<std::optional<GpuLock>> try_lock(const Gpu& gpu, bool has_reservation);
+
+  // True if another run is waiting for the GPU.
+  bool is_reserved() const;
+  // Makes and locks anew those of its files that have been deleted.
+  void restore_files();
+
+ private:
+  struct File {
+    std::string path;
+    Descriptor descriptor;
+  };
+
+  std::vector<File> m_files;  // the first is that of `gpu_lock_path`
+  std::vector<Descriptor> m_names;
+};
 
 // Reserves the GPU, so that the run which has it now cannot claim it again. Returns nothing if another run
 // has reserved it already.

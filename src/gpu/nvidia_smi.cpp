@@ -3,45 +3,125 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
+#include <future>
+#include <mutex>
 
 #include "base/text.hpp"
-#include "base/wildcard.hpp"
 #include "plan/hardware.hpp"
 #include "process/process.hpp"
+#include "process/process_tree.hpp"
 
 namespace proctor {
 namespace {
 
 // Without persistence mode, eight GPUs take several seconds to answer.
 constexpr Seconds k_query_timeout{15};
+constexpr const char* k_tool = "nvidia-smi";
 
-Result<Captured> query(const std::string& what, int abort_fd = -1) {
-  return capture({{"nvidia-smi", what, "--format=csv,noheader,nounits"}}, k_query_timeout, abort_fd);
-}
-
-std::vector<std::vector<std::string_view>> rows(std::string_view output) {
-  std::vector<std::vector<std::string_view>> table;
-  for (const std::string_view line : lines(output)) {
-    auto& row = table.emplace_back(split(line, ','));
-    std::ranges::transform(row, row.begin(), trim);
+Result<Captured> query(const std::string& what, int abort_fd, const std::string& only_uuid = "") {
+  Command command{{k_tool, what, "--format=csv,noheader,nounits"}};
+  if (!only_uuid.empty()) {
+    command.words.push_back("--id=" + only_uuid);
   }
-  return table;
+  return capture(command, k_query_timeout, abort_fd);
 }
 
-// Parses an index or a process id. A cast alone would turn a garbled number into another GPU's or process's.
-std::optional<int> parse_id(std::string_view text) {
-  const long long id = parse_integer(text).value_or(-1);
-  return id >= 0 && id <= std::numeric_limits<int>::max() ? std::optional(static_cast<int>(id))
-                                                          : std::nullopt;
+// The fields that this machine's driver has not refused. One unknown field makes a whole query fail.
+class KnownFields {
+ public:
+  std::vector<std::string> get() {
+    const std::lock_guard lock(m_mutex);
+    return m_fields;
+  }
+
+  // Returns true if the answer refuses one of the fields, so that it is worth asking without it.
+  bool drop_refused(const Captured& answer, std::vector<std::string> asked) {
+    constexpr int k_invalid_argument = 2;
+    const std::string text = answer.out + answer.err;
+    const auto optional = asked.begin() + k_basic_gpu_fields;
+    if (optional == asked.end() || !answer.status ||
+        !(answer.status->is(k_invalid_argument) || contains(text, "not a valid field"))) {
+      return false;
+    }
+    const auto named = std::find_if(
+        optional, asked.end(), [&](const std::string& field) { return contains(text, '"' + field + '"'); });
+    asked.erase(named == asked.end() ? optional : named, named == asked.end() ? named : named + 1);
+    const std::lock_guard lock(m_mutex);
+    m_fields = std::move(asked);
+    return true;
+  }
+
+ private:
+  std::mutex m_mutex;
+  std::vector<std::string> m_fields = gpu_fields();
+};
+
+// If one of several GPUs has fallen off the bus, nvidia-smi says so among the others' rows. Its exit status
+// may still be 0.
+GpuSample read_answer(const Captured& answer, const std::vector<std::string>& fields) {
+  if (!answer.status) {
+    return {.answer = GpuSample::Answer::timed_out,
+            .error = fmt::format("nvidia-smi did not answer within {}; the driver may be stuck",
+                                 format_duration(k_query_timeout))};
+  }
+  GpuSample sample{.gpus = parse_status_rows(answer.out, fields),
+                   .lost = parse_lost_lines(answer.out + "\n" + answer.err)};
+  if (answer.succeeded()) {
+    sample.error = sample.lost.empty() ? "" : "nvidia-smi says: " + sample.lost;
+    return sample;
+  }
+  std::vector<std::string> words;
+  const std::string text = answer.out + "\n" + answer.err;
+  for (const std::string_view line : lines(text)) {
+    if (!trim(line).empty() && parse_status_rows(line, fields).empty()) {
+      words.emplace_back(trim(line));
+    }
+  }
+  sample.error = fmt::format("nvidia-smi failed with {}{}{}", to_string(*answer.status),
+                             words.empty() ? "" : ": ", abridged(join(words, " "), 300));
+  if (sample.gpus.empty() && sample.lost.empty()) {
+    sample.answer = GpuSample::Answer::failed;
+  }
+  return sample;
 }
 
-std::optional<long long> parse_mib(std::string_view text) {
-  const auto mib = parse_integer(text);
-  return mib >= 0 ? mib : std::nullopt;
+GpuSample query_statuses(int abort_fd, const std::string& only_uuid = "") {
+  static KnownFields known;
+  while (true) {
+    const auto fields = known.get();
+    const auto answer = query("--query-gpu=" + join(fields, ","), abort_fd, only_uuid);
+    if (!answer) {
+      return {.answer = GpuSample::Answer::no_tool, .error = answer.error().message};
+    }
+    if (!known.drop_refused(*answer, fields)) {
+      return read_answer(*answer, fields);
+    }
+  }
 }
 
-// A GPU that is listed twice would be handed to two tests at once.
+// Without an answer about each GPU, it stays unknown which of them are lost.
+void query_one_by_one(GpuSample& sample, const std::vector<std::string>& uuids, int abort_fd) {
+  for (const std::string& uuid : uuids) {
+    const GpuSample single = query_statuses(abort_fd, uuid);
+    if (const GpuStatus* status = single.find(uuid)) {
+      sample.gpus.push_back(*status);
+    } else if (!single.has_answer() && single.answer != GpuSample::Answer::failed) {
+      sample.answer = single.answer;
+      return;
+    }
+  }
+}
+
+std::vector<GpuUser> query_users(int abort_fd) {
+  const auto answer = query(std::string("--query-compute-apps=") + k_user_fields, abort_fd);
+  auto users = parse_user_rows(answer && answer->status ? answer->out : "");
+  for (GpuUser& user : users) {
+    user.lineage = lineage_of(user.pid);
+  }
+  return users;
+}
+
+// A GPU that is named twice would be handed to two tests at once.
 void add_once(Gpu gpu, std::vector<Gpu>& gpus) {
   if (std::ranges::none_of(
           gpus, [&](const Gpu& other) { return other.index == gpu.index || other.token == gpu.token; })) {
@@ -63,23 +143,18 @@ const Gpu* gpu_named_by(const std::vector<Gpu>& all, std::string_view token) {
 
 }  // namespace
 
-std::vector<Gpu> parse_gpu_rows(std::string_view output) {
-  std::vector<Gpu> gpus;
-  for (const auto& row : rows(output)) {
-    const auto index = row.size() >= 4 ? parse_id(row[0]) : std::nullopt;
-    if (!index || gpus.size() == k_max_gpus) {
-      continue;
-    }
-    // A field that the GPU lacks reads "[N/A]" or "[Not Supported]".
-    Gpu gpu{.index = *index,
-            .name = std::string(row[2]),
-            .uuid = std::string(row[1].starts_with('[') ? "" : row[1]),
-            .capability = row.size() > 4 ? parse_compute_capability(row[4]) : std::nullopt,
-            .memory_mib = parse_mib(row[3])};
-    gpu.token = gpu.uuid.empty() ? std::to_string(gpu.index) : gpu.uuid;
-    add_once(std::move(gpu), gpus);
+GpuSample sample_gpus(const std::vector<std::string>& uuids, int abort_fd) {
+  const Seconds started = steady_now();
+  auto users = std::async(find_program({{k_tool}}) ? std::launch::async : std::launch::deferred, query_users,
+                          abort_fd);
+  GpuSample sample = query_statuses(abort_fd);
+  if (sample.has_answer() && sample.gpus.empty() && !sample.lost.empty()) {
+    query_one_by_one(sample, uuids, abort_fd);
   }
-  return gpus;
+  sample.users = users.get();
+  sample.started = started;
+  sample.finished = steady_now();
+  return sample;
 }
 
 std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visible,
@@ -107,60 +182,6 @@ std::vector<Gpu> visible_gpus(const std::vector<Gpu>& all, std::string_view visi
     add_once(std::move(gpu), gpus);
   }
   return gpus;
-}
-
-Probe probe_gpus() {
-  const std::string fields = "--query-gpu=index,uuid,name,memory.total";
-  auto answer = query(fields + ",compute_cap");
-  if (answer && answer->status && parse_gpu_rows(answer->out).empty()) {
-    answer = query(fields);  // older drivers do not know compute_cap
-  }
-  if (!answer) {
-    return {.error = answer.error().message, .tool_missing = true};
-  }
-  if (!answer->status) {
-    return {.error = fmt::format("nvidia-smi did not answer within {}; the driver may be stuck",
-                                 format_duration(k_query_timeout))};
-  }
-  // If one of several GPUs has fallen off the bus, nvidia-smi fails but still lists the others.
-  Probe probe{.gpus = parse_gpu_rows(answer->out)};
-  if (!answer->succeeded()) {
-    probe.error =
-        fmt::format("nvidia-smi failed with {}: {}", to_string(*answer->status),
-                    abridged(trim(probe.gpus.empty() ? answer->out + answer->err : answer->err), 300));
-  }
-  return probe;
-}
-
-std::vector<GpuUser> parse_user_rows(std::string_view output) {
-  std::vector<GpuUser> users;
-  for (const auto& row : rows(output)) {
-    if (const auto pid = row.size() >= 2 ? parse_id(row[1]) : std::nullopt) {
-      users.push_back({std::string(row[0]), *pid, std::string(row.size() > 2 ? row[2] : "")});
-    }
-  }
-  return users;
-}
-
-std::optional<std::vector<GpuUser>> query_gpu_users(const std::vector<std::string>& tolerated, int abort_fd) {
-  const auto answer = query("--query-compute-apps=gpu_uuid,pid,process_name", abort_fd);
-  if (!answer || !answer->succeeded()) {
-    return std::nullopt;
-  }
-  auto users = parse_user_rows(answer->out);
-  std::erase_if(users, [&](const GpuUser& user) { return any_wildcard_matches(tolerated, user.name); });
-  return users;
-}
-
-std::map<std::string, long long> query_used_memory(int abort_fd) {
-  std::map<std::string, long long> used;
-  const Captured answer = query("--query-gpu=uuid,memory.used", abort_fd).value_or(Captured{});
-  for (const auto& row : rows(answer.out)) {
-    if (const auto mib = row.size() == 2 ? parse_mib(row[1]) : std::nullopt) {
-      used.emplace(row[0], *mib);
-    }
-  }
-  return used;
 }
 
 }  // namespace proctor

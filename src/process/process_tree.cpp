@@ -4,9 +4,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
@@ -20,18 +22,20 @@ struct Status {
   bool running;
   char state;
   long long ticks;
+  long long start_time;
 };
 
 std::optional<Status> status_of(pid_t pid) {
   constexpr size_t k_user_time_field = 11;  // the time in the kernel follows
   constexpr size_t k_threads_field = 17;
+  constexpr size_t k_start_time_field = 19;
   const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   const size_t name_end = text.rfind(") ");  // the name may hold anything
   if (name_end == std::string::npos) {
     return std::nullopt;
   }
   const auto fields = split(std::string_view(text).substr(name_end + 2), ' ');
-  if (fields.size() <= k_threads_field) {
+  if (fields.size() <= k_start_time_field) {
     return std::nullopt;
   }
   // A process whose first thread has ended reads as a zombie while its other threads run.
@@ -39,7 +43,8 @@ std::optional<Status> status_of(pid_t pid) {
   return Status{static_cast<pid_t>(parse_integer(fields[1]).value_or(0)), !dead,
                 fields[0].empty() ? '?' : fields[0].front(),
                 parse_integer(fields[k_user_time_field]).value_or(0) +
-                    parse_integer(fields[k_user_time_field + 1]).value_or(0)};
+                    parse_integer(fields[k_user_time_field + 1]).value_or(0),
+                parse_integer(fields[k_start_time_field]).value_or(0)};
 }
 
 }  // namespace
@@ -50,10 +55,8 @@ void adopt_orphans() {
 
 std::vector<pid_t> descendants(const std::set<pid_t>& excluded) {
   std::multimap<pid_t, pid_t> children;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
-    const auto pid = static_cast<pid_t>(parse_integer(entry->path().filename().string()).value_or(0));
-    if (const auto status = pid > 0 && !excluded.contains(pid) ? status_of(pid) : std::nullopt;
+  for (const pid_t pid : all_processes()) {
+    if (const auto status = excluded.contains(pid) ? std::nullopt : status_of(pid);
         status && status->running) {
       children.emplace(status->parent, pid);
     }
@@ -66,6 +69,32 @@ std::vector<pid_t> descendants(const std::set<pid_t>& excluded) {
   }
   found.erase(found.begin());
   return found;
+}
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> pids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+    if (const auto pid = parse_integer(entry->path().filename().string()); pid > 0) {
+      pids.push_back(static_cast<pid_t>(*pid));
+    }
+  }
+  return pids;
+}
+
+std::vector<pid_t> lineage_of(pid_t pid) {
+  std::vector<pid_t> lineage;
+  // Ids that are reused during the walk could form a cycle.
+  for (auto status = status_of(pid); status && status->running && std::ranges::count(lineage, pid) == 0;
+       status = status_of(pid)) {
+    lineage.push_back(std::exchange(pid, status->parent));
+  }
+  return lineage;
+}
+
+std::optional<long long> start_time_of(pid_t pid) {
+  const auto status = status_of(pid);
+  return status && status->running ? std::optional(status->start_time) : std::nullopt;
 }
 
 bool is_running(pid_t pid) {

@@ -18,6 +18,14 @@ void adopt_orphans();
 // The descendants of this process that still run. The `excluded` ones and their descendants are left out.
 std::vector<pid_t> descendants(const std::set<pid_t>& excluded = {});
 
+// The ids of all processes that /proc shows.
+std::vector<pid_t> all_processes();
+// The process, its parent, and so on. Empty if the process does not run.
+std::vector<pid_t> lineage_of(pid_t pid);
+// When the process started, in clock ticks since boot. It tells two processes with the same id apart. Returns
+// nothing if the process does not run.
+std::optional<long long> start_time_of(pid_t pid);
+
 // A zombie does not count as running.
 bool is_running(pid_t pid);
 // What keeps a process from running, other than waiting in the ordinary way.

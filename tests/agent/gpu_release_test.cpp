@@ -1,66 +1,103 @@
 #include "agent/gpu_release.hpp"
 
+#include "gpu/nvidia_smi.hpp"
 #include "support/catch.hpp"
 #include "support/fake_clock.hpp"
 
 namespace proctor::testing {
 namespace {
 
+constexpr GpuRelease::Ending k_crash{.outcome = Outcome::failed, .was_abrupt = true};
+
 // One GPU, whose process and memory go away at the given times.
 struct ReleasingGpu {
   Seconds process_until{};
   Seconds memory_until{};
   bool process_runs = false;
-  bool answers = true;
+  std::optional<GpuFault> fault;
+  GpuSample::Answer answer = GpuSample::Answer::given;
+  int failures = 0;  // before it answers
   int queries = 0;
+  TestRequest request{.gpus = {{"GPU-a", 0}}, .gpu_release = Seconds(30)};
   FakeClock clock;
-  GpuRelease release{
-      {.users = [this](const auto&) -> std::optional<std::vector<GpuUser>> {
-         ++queries;
-         std::vector<GpuUser> users{{"GPU-other", 7}};
-         if (clock.now() < process_until) {
-           users.push_back({"GPU-a", 42});
-         }
-         return answers ? std::optional(users) : std::nullopt;
-       },
-       .used_memory =
-           [this] {
-             return std::map<std::string, long long>{{"GPU-a", clock.now() < memory_until ? 900 : 100}};
-           },
-       .is_running = [this](int) { return process_runs; }},
-      clock};
+  GpuRelease release{[this](const auto&) { return sample(); }, clock};
 
-  bool wait(bool check_memory) {
-    return release.wait({.gpus = {{"GPU-a", 0}}, .gpu_release = Seconds(30)}, check_memory);
+  GpuSample sample() {
+    if (++queries <= failures) {
+      return {.answer = GpuSample::Answer::failed, .error = "no driver"};
+    }
+    GpuSample sample{.answer = answer,
+                     .gpus = {{{.uuid = "GPU-a"}, fault, clock.now() < memory_until ? 900 : 100}},
+                     .users = {{"GPU-other", 7}}};
+    if (clock.now() < process_until) {
+      sample.users.push_back({"GPU-a", 42, "test", 800, std::vector<int>(process_runs ? 1 : 0, 42)});
+    }
+    return sample;
   }
+
+  GpuCheck check(const GpuRelease::Ending& ending = k_crash) { return release.check(request, ending); }
 };
 
 }  // namespace
 
-TEST_CASE("a GPU is free once the driver has dropped the test's process") {
-  ReleasingGpu gpu{.process_until = Seconds(2), .memory_until = Seconds(5)};
-  CHECK(gpu.wait(false));
+TEST_CASE("a GPU is free once the driver has dropped the test's process and its memory") {
+  ReleasingGpu gpu{.process_until = Seconds(2)};
+  CHECK(gpu.check().free);
   CHECK((gpu.clock.now() >= Seconds(2) && gpu.clock.now() < Seconds(3)));
-  CHECK(gpu.wait(true));
+  gpu.memory_until = Seconds(5);
+  CHECK(gpu.check().free);
   CHECK((gpu.clock.now() >= Seconds(5) && gpu.clock.now() < Seconds(6)));
 }
 
 TEST_CASE("the wait for a GPU ends at its limit") {
   ReleasingGpu gpu{.process_until = Seconds(100)};
-  CHECK_FALSE(gpu.wait(false));
+  CHECK_FALSE(gpu.check().free);
   CHECK((gpu.clock.now() >= Seconds(30) && gpu.clock.now() < Seconds(31)));
 }
 
 TEST_CASE("an agent does not wait for a foreign process on its GPU") {
   ReleasingGpu gpu{.process_until = Seconds(100), .process_runs = true};
-  CHECK_FALSE(gpu.wait(false));
+  CHECK_FALSE(gpu.check().free);
   CHECK(gpu.clock.now() == Seconds(0));
 }
 
-TEST_CASE("an agent stops asking an nvidia-smi that keeps failing") {
-  ReleasingGpu gpu{.answers = false};
-  CHECK_FALSE(gpu.wait(false));
-  CHECK(gpu.wait(false));
+TEST_CASE("a test that shares its GPU does not wait for memory") {
+  ReleasingGpu gpu{.memory_until = Seconds(100)};
+  gpu.request.shares_gpu = true;
+  CHECK_FALSE(gpu.check().free);
+  CHECK((gpu.queries == 1 && gpu.clock.now() == Seconds(0)));
+}
+
+TEST_CASE("a GPU's health is checked after any failure and a process's first skip, but not after a pass") {
+  ReleasingGpu gpu{.memory_until = Seconds(100), .fault = GpuFault{"GPU-a", "it needs a reset"}};
+  const auto finds_fault = [&](Outcome outcome, bool worker_ended) {
+    return !gpu.check({outcome, worker_ended}).faults.empty();
+  };
+  CHECK_FALSE(finds_fault(Outcome::passed, true));
+  CHECK(gpu.queries == 0);
+  CHECK(finds_fault(Outcome::failed, false));
+  CHECK(finds_fault(Outcome::timeout, true));
+  CHECK(finds_fault(Outcome::skipped, false));
+  CHECK_FALSE(finds_fault(Outcome::skipped, true));
+  CHECK(finds_fault(Outcome::skipped, true));
+  gpu.request.verify_gpus = true;
+  CHECK(finds_fault(Outcome::passed, true));
+  CHECK(gpu.check().faults.at(0).reason == "it needs a reset");
+  CHECK(gpu.clock.now() == Seconds(0));
+}
+
+TEST_CASE("an nvidia-smi that keeps failing is a fault of the GPU") {
+  CHECK(ReleasingGpu{.failures = k_most_unanswered_queries - 1}.check().faults.empty());
+  CHECK(ReleasingGpu{.failures = k_most_unanswered_queries}.check().faults.at(0).reason == "no driver");
+}
+
+TEST_CASE("an agent stops asking an nvidia-smi that keeps timing out") {
+  ReleasingGpu gpu{.answer = GpuSample::Answer::timed_out};
+  for (int i = 0; i < k_most_unanswered_queries; ++i) {
+    const GpuCheck checked = gpu.check();
+    CHECK((checked.faults.empty() && !checked.free));
+  }
+  CHECK(gpu.check().free);
   CHECK(gpu.queries == k_most_unanswered_queries);
 }
 

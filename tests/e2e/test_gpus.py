@@ -142,12 +142,10 @@ def test_a_foreign_process_that_starts_on_an_idle_gpu_is_noticed(project):
 
 def test_the_next_test_waits_for_the_memory_of_one_that_crashed(project):
     project.script(project.scratch / "bin/nvidia-smi", f"""
-        case $1 in
-          *compute-apps*) ;;
-          *memory.used*) rmdir $S/taken/* 2> /dev/null || rmdir $S/taken 2> /dev/null
-                         test -e $S/taken && echo GPU-0, 70000 || echo GPU-0, 1;;
-          *) echo 0, GPU-0, {H100}, 81559, 9.0;;
-        esac""")
+        case $1 in *compute-apps*) exit;; esac
+        rmdir $S/taken/* 2> /dev/null || rmdir $S/taken 2> /dev/null
+        test -e $S/taken && used=70000 || used=1
+        echo 0, GPU-0, {H100}, 81559, 9.0, $used""")
     project.stage("H100-X", "sh -c 'mkdir -p $S/taken/still; kill -SEGV $$'", "sh -c '! test -e $S/taken'")
     assert list(project.run(code=1).outcomes.values()) == ["failed", "passed"]
 

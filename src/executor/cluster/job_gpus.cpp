@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "gpu/nvidia_smi.hpp"
+#include "gpu/health.hpp"
 
 namespace proctor {
 
@@ -14,9 +14,8 @@ HostReady ready_message(GpuProbe probe) {
     return ready;
   }
   Diagnostics ignored;
-  const auto all = probe_gpus().gpus;
   const auto visible = environment_value("CUDA_VISIBLE_DEVICES");
-  const auto gpus = visible ? visible_gpus(all, *visible, ignored) : all;
+  const auto gpus = find_usable_gpus(ignored).gpus;
   if (probe == GpuProbe::type && !gpus.empty()) {
     ready.gpu = gpus.front().name;
     ready.sm = gpus.front().sm();

@@ -3,52 +3,138 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
-#include "gpu/lock.hpp"
+#include "gpu/health.hpp"
+#include "gpu/orphans.hpp"
+#include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {
 
-constexpr Seconds k_verify_interval{0.5};
 constexpr Seconds k_reservation_life{0.5};
+constexpr Seconds k_upkeep_interval{1};
+constexpr const char* k_visible_variable = "CUDA_VISIBLE_DEVICES";
+constexpr const char* k_order_variable = "CUDA_DEVICE_ORDER";
+
+std::vector<size_t> positions_in(const Devices& devices, size_t count) {
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < count; ++i) {
+    if (devices[i]) {
+      positions.push_back(i);
+    }
+  }
+  return positions;
+}
+
+Refusal refusal_of(size_t device, std::string reason, bool is_lasting = false) {
+  const Devices one = Devices().set(device);
+  return {Refusal::Kind::devices_busy, std::move(reason), one, is_lasting ? one : Devices()};
+}
+
+bool is_index(std::string_view token) {
+  return parse_integer(token).has_value();
+}
 
 }  // namespace
 
-GpuPool::GpuPool(std::vector<Gpu> gpus, const BranchPolicy& policy, const Clock& clock)
-    : m_gpus(std::move(gpus)), m_policy(policy), m_clock(clock), m_states(m_gpus.size()) {
-  mark_unverified(~Devices());
+void GpuPool::Claim::enforce_order(Environment& variables) const {
+  if (const auto tokens = variables.find(k_visible_variable);
+      !gpus.empty() && tokens != variables.end() &&
+      std::ranges::any_of(split(tokens->second, ','), is_index)) {
+    variables[k_order_variable] = env.at(k_order_variable);
+  }
 }
 
-void GpuPool::mark_unverified(const Devices& devices) {
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    if (devices[i] && !gpus()[i].uuid.empty()) {
-      m_states[i].unverified_since = m_clock.now();
+GpuPool::GpuPool(const Inventory& inventory, const Config& config)
+    : m_gpus(inventory.gpus),
+      m_config(config),
+      m_sample(inventory.sample),
+      m_first_offline(m_sample ? first_offline_index(*m_sample) : std::nullopt),
+      m_monitor(uuids_of(m_gpus), m_sample) {
+  for (const Gpu& gpu : m_gpus) {
+    m_devices.push_back({GpuVacancy(gpu.uuid, config.policy)});
+  }
+}
+
+bool GpuPool::answers_quickly() const {
+  constexpr Seconds k_quick{0.3};
+  return m_sample && m_tool_answers && m_sample->finished - m_sample->started < k_quick;
+}
+
+void GpuPool::retire(const GpuFault& fault) {
+  for (size_t i = 0; i < m_gpus.size(); ++i) {
+    if (m_gpus[i].uuid == fault.uuid && m_devices[i].fault.empty()) {
+      m_devices[i].fault = fault.reason;
+      m_updates.emplace_back(DevicesRetired{.devices = Devices().set(i), .reason = fault.reason});
+      if (fault.is_offline) {
+        m_first_offline = std::min(m_gpus[i].index, m_first_offline.value_or(m_gpus[i].index));
+      }
     }
   }
 }
 
-void GpuPool::mark_free(const Devices& devices) {
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    m_states[i].seen_free = devices[i] ? m_clock.now() : m_states[i].seen_free;
+void GpuPool::take_sample() {
+  auto sample = m_monitor.take_sample();
+  if (!sample) {
+    return;
+  }
+  m_tool_answers = sample->has_answer();
+  if (!m_tool_answers) {
+    return;
+  }
+  m_sample = std::move(sample);
+  for (const GpuFault& fault : gpu_faults(*m_sample, uuids_of(m_gpus))) {
+    retire(fault);
+  }
+  if (const auto offline = first_offline_index(*m_sample)) {
+    m_first_offline = std::min(*offline, m_first_offline.value_or(*offline));
   }
 }
 
-void GpuPool::drop_stale_reservation() {
-  if (m_clock.now() - m_reservation_renewed > k_reservation_life) {
-    m_reservations.clear();
-    m_reserved.reset();
+void GpuPool::end_orphans() {
+  m_orphans_sought = steady_now();
+  if (const auto ended = proctor::end_orphans(); !ended.empty()) {
+    m_updates.emplace_back(
+        ExecutorNotice{"ended what a killed run had left running: " + join_some(ended, 4)});
+    for (Device& device : m_devices) {
+      device.vacancy.note_use(steady_now());
+      device.vacancy.note_doubt();
+    }
   }
+}
+
+void GpuPool::maintain() {
+  if (m_devices.empty()) {
+    return;
+  }
+  take_sample();
+  const Seconds now = steady_now();
+  if (now - m_reservation_renewed > k_reservation_life) {
+    drop_reservation();
+  }
+  if (now - m_files_restored > k_upkeep_interval) {
+    m_files_restored = now;
+    for (Device& device : m_devices) {
+      if (device.lock) {
+        device.lock->restore_files();
+      }
+    }
+  }
+}
+
+void GpuPool::drop_reservation() {
+  m_reservations.clear();
+  m_reserved.reset();
 }
 
 // Reserves GPUs that another run holds, so that this run gets them next. It reserves all of them or none, and
 // for one claim at a time, so that two runs cannot wait for each other.
 void GpuPool::reserve(const Devices& devices) {
-  drop_stale_reservation();
   const bool has_none = m_reserved.none();
-  for (size_t i = 0; has_none && i < m_states.size(); ++i) {
-    auto reservation = devices[i] ? try_reserve_gpu(gpu_lock_path(gpus()[i])) : Descriptor();
+  for (size_t i = 0; has_none && i < m_devices.size(); ++i) {
+    auto reservation = devices[i] ? try_reserve_gpu(gpu_lock_path(m_gpus[i])) : Descriptor();
     if (!reservation) {
       m_reservations.clear();
       return;
@@ -57,110 +143,166 @@ void GpuPool::reserve(const Devices& devices) {
   }
   if (has_none || m_reserved == devices) {
     m_reserved = devices;
-    m_reservation_renewed = m_clock.now();
+    m_reservation_renewed = steady_now();
   }
 }
 
-// If the query fails, the previous answer is kept.
-void GpuPool::query_driver() {
-  if (m_unanswered >= k_most_unanswered_queries) {
-    return;
-  }
-  auto users = query_gpu_users(m_policy.share_gpus_with);
-  m_unanswered = users ? 0 : m_unanswered + 1;
-  if (users) {
-    m_users = std::move(*users);
-    const auto used = query_used_memory();
-    for (size_t i = 0; i < m_states.size(); ++i) {
-      if (const auto mib = used.find(gpus()[i].uuid); m_states[i].unverified_since && mib != used.end()) {
-        m_states[i].idle_mib = mib->second;
-      }
-    }
-  }
-  m_last_query = m_clock.now();
+bool GpuPool::is_misnumbered(size_t device) const {
+  return m_first_offline && m_gpus[device].index > *m_first_offline && !m_gpus[device].uuid.empty();
 }
 
-// The GPUs are locked when this is called, so a process on them cannot belong to another run. One answer from
-// nvidia-smi serves every GPU that was unverified when the answer was given.
-void GpuPool::verify(const Devices& devices) {
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    if (devices[i] && !m_states[i].unverified_since &&
-        m_clock.now() - m_states[i].seen_free > k_verify_interval) {
-      mark_unverified(Devices().set(i));
-    }
+std::optional<Refusal> GpuPool::refuse_unusable(size_t device) const {
+  if (!m_devices[device].fault.empty()) {
+    return refusal_of(device, "");  // the scheduler is about to get the update that retires it
   }
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    State& state = m_states[i];
-    if (!devices[i] || !state.unverified_since) {
+  if (m_config.project.gpu_ids == GpuIds::index && is_misnumbered(device)) {
+    return refusal_of(device,
+                      fmt::format("the GPUs after GPU {} are not used, because CUDA may number them "
+                                  "differently without it, and 'gpu_ids' is 'index'",
+                                  *m_first_offline),
+                      true);
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> GpuPool::lock(size_t device, const Devices& wanted) {
+  constexpr Seconds k_longest_spawn{0.1};
+  Device& state = m_devices[device];
+  auto lock = GpuLock::try_lock(m_gpus[device], m_reserved[device]);
+  if (!lock) {
+    return refusal_of(device, lock.error().message, true);
+  }
+  const Seconds now = steady_now();
+  // A process that another thread is just starting holds a copy of the lock that this run has given back.
+  if (!*lock && state.unlocked_at && now - *state.unlocked_at < k_longest_spawn) {
+    return refusal_of(device, "");
+  }
+  // The other run may have been killed meanwhile.
+  if (*lock ? state.was_held_elsewhere : now - m_orphans_sought > k_upkeep_interval) {
+    end_orphans();
+  }
+  if (std::exchange(state.was_held_elsewhere, !*lock) || !*lock) {
+    state.vacancy.note_use(now);
+  }
+  if (!*lock) {
+    reserve(wanted);
+    return refusal_of(device,
+                      fmt::format("GPU {} is held by another proctor run; it is used once that lets go",
+                                  m_gpus[device].index));
+  }
+  state.lock = std::move(*lock);
+  return std::nullopt;
+}
+
+// Every device is looked at, so that one sample serves them all.
+std::optional<Refusal> GpuPool::refuse_occupied(const std::vector<size_t>& devices) {
+  using enum GpuVacancy::Finding::Kind;
+  std::optional<Refusal> refusal;
+  for (const size_t i : devices) {
+    // Beside this run's own tests, a foreign process cannot be told apart for certain.
+    if (!m_sample || m_gpus[i].uuid.empty() || m_devices[i].claims > 0) {
       continue;
     }
-    if (m_last_query < state.unverified_since || m_clock.now() - *m_last_query > k_verify_interval) {
-      query_driver();
+    const auto found = m_devices[i].vacancy.find(*m_sample, m_tool_answers, steady_now());
+    if (found.wanted_sample) {
+      m_monitor.request_sample(*found.wanted_sample);
     }
-    const auto user = std::ranges::find(m_users, gpus()[i].uuid, &GpuUser::uuid);
-    if (user == m_users.end()) {
-      state = {.seen_free = m_clock.now(), .idle_mib = state.idle_mib};
-    } else {
-      state.occupied_since = state.occupied_since.value_or(m_clock.now());
-      state.occupant = fmt::format("{} (pid {})", user->name, user->pid);
+    if (found.kind == occupied && (!refusal || refusal->unusable.none())) {
+      refusal = refusal_of(i,
+                           fmt::format("GPU {} is set aside while {} uses it (see share_gpus_with in {})",
+                                       m_gpus[i].index, found.occupant, k_config_file),
+                           found.is_lasting);
+    } else if (found.kind == undecided && !refusal) {
+      refusal = refusal_of(i, "");
+    }
+  }
+  return refusal;
+}
+
+void GpuPool::unlock_unclaimed(const std::vector<size_t>& devices) {
+  for (const size_t i : devices) {
+    if (Device& device = m_devices[i]; device.lock && device.claims == 0) {
+      device.lock.reset();
+      device.unlocked_at = steady_now();
     }
   }
 }
 
-tl::expected<GpuPool::Claim, Refusal> GpuPool::claim(const Devices& devices) {
-  Claim claim;
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    if (!devices[i]) {
-      continue;
+tl::expected<GpuPool::Claim, Refusal> GpuPool::claim(const Devices& devices, bool is_shared) {
+  const auto positions = positions_in(devices, m_devices.size());
+  maintain();
+  std::optional<Refusal> refusal;
+  for (auto i = positions.begin(); !refusal && i != positions.end(); ++i) {
+    const Device& device = m_devices[*i];
+    refusal = refuse_unusable(*i);
+    if (!refusal && device.claims == 0) {
+      refusal = lock(*i, devices);
+    } else if (!refusal &&
+               (!is_shared || !device.is_shared || (!m_reserved[*i] && device.lock->is_reserved()))) {
+      refusal = refusal_of(*i, "");  // further sharers would keep another run waiting for ever
     }
-    const Devices one = Devices().set(i);
-    auto lock = try_lock_gpu(gpu_lock_path(gpus()[i]), m_reserved[i]);
-    if (!lock) {
-      return tl::unexpected(Refusal{Refusal::Kind::devices_busy, lock.error().message, one, one});
+  }
+  if (!refusal) {
+    refusal = refuse_occupied(positions);
+    if (refusal && refusal->reason.empty() && m_reserved == devices) {
+      m_reservation_renewed = steady_now();
     }
-    if (!*lock) {
-      reserve(devices);
-      mark_unverified(one);
-      m_states[i].occupied_since.reset();
-      return tl::unexpected(Refusal{
-          Refusal::Kind::devices_busy,
-          fmt::format("GPU {} is held by another proctor run; it is used once that lets go", gpus()[i].index),
-          one});
-    }
-    claim.locks.push_back(std::move(**lock));
+  }
+  if (refusal) {
+    unlock_unclaimed(positions);
+    return tl::unexpected(std::move(*refusal));
   }
   if ((m_reserved & ~devices).none()) {
-    m_reservations.clear();
-    m_reserved.reset();
+    drop_reservation();
   }
-  verify(devices);
+  return grant(positions, is_shared);
+}
+
+std::string GpuPool::token_of(size_t device) const {
+  const Gpu& gpu = m_gpus[device];
+  if (m_config.project.gpu_ids == GpuIds::index && !is_mig_instance(gpu)) {
+    return std::to_string(gpu.index);
+  }
+  return is_misnumbered(device) ? gpu.uuid : gpu.token;
+}
+
+GpuPool::Claim GpuPool::grant(const std::vector<size_t>& devices, bool is_shared) {
+  Claim claim;
   std::vector<std::string> tokens;
-  for (size_t i = 0; i < m_states.size(); ++i) {
-    if (!devices[i]) {
-      continue;
-    }
-    if (const auto since = m_states[i].occupied_since) {
-      const Devices one = Devices().set(i);
-      return tl::unexpected(
-          Refusal{Refusal::Kind::devices_busy,
-                  fmt::format("GPU {} is set aside while {} uses it (see share_gpus_with in {})",
-                              gpus()[i].index, m_states[i].occupant, k_config_file),
-                  one, m_clock.now() - *since > m_policy.gpu_release ? one : Devices()});
-    }
-    tokens.push_back(gpus()[i].token);
-    claim.gpus.push_back({gpus()[i].uuid, m_states[i].idle_mib, gpu_lock_path(gpus()[i])});
+  for (const size_t i : devices) {
+    ++m_devices[i].claims;
+    m_devices[i].is_shared = is_shared;
+    tokens.push_back(token_of(i));
+    claim.gpus.push_back({m_gpus[i].uuid, m_devices[i].vacancy.idle_mib(), gpu_lock_path(m_gpus[i])});
   }
-  claim.env = {{"CUDA_VISIBLE_DEVICES", join(tokens, ",")}, {"PROCTOR_GPUS", std::to_string(tokens.size())}};
+  // Libraries that parse the list expect either indices or UUIDs.
+  if (!std::ranges::all_of(tokens, is_index)) {
+    for (size_t i = 0; i < tokens.size(); ++i) {
+      tokens[i] = is_index(tokens[i]) && !claim.gpus[i].uuid.empty() ? claim.gpus[i].uuid : tokens[i];
+    }
+  }
+  claim.env = {{k_visible_variable, join(tokens, ",")}, {"PROCTOR_GPUS", std::to_string(tokens.size())}};
   if (!tokens.empty()) {
     // A proctor inside the test would wait for ever on the locks that this one holds.
     claim.env[k_gpu_locks_variable] = claim.gpus.front().lock + ".inner";
-    // CUDA must number the GPUs as nvidia-smi does. Inherited indices keep the order that was inherited with
-    // them.
-    if (!environment_value("CUDA_VISIBLE_DEVICES")) {
-      claim.env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-    }
+    claim.env[k_order_variable] = "PCI_BUS_ID";
   }
   return claim;
+}
+
+void GpuPool::release(const Devices& devices) {
+  const auto positions = positions_in(devices, m_devices.size());
+  for (const size_t i : positions) {
+    --m_devices[i].claims;
+    m_devices[i].vacancy.note_use(steady_now());
+  }
+  unlock_unclaimed(positions);
+}
+
+void GpuPool::doubt(const Devices& devices) {
+  for (const size_t i : positions_in(devices, m_devices.size())) {
+    m_devices[i].vacancy.note_doubt();
+  }
 }
 
 }  // namespace proctor

@@ -1,61 +1,90 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/protocol.hpp"
-#include "base/clock.hpp"
 #include "base/descriptor.hpp"
-#include "gpu/nvidia_smi.hpp"
+#include "executor/local/gpu_vacancy.hpp"
+#include "gpu/lock.hpp"
+#include "gpu/monitor.hpp"
 #include "schedule/executor.hpp"
 
 namespace proctor {
 
-// This machine's GPUs, which are shared with other Proctor runs and with foreign processes.
+// This machine's GPUs, which are shared with other Proctor runs and with foreign processes. No call waits for
+// nvidia-smi.
 class GpuPool {
  public:
   struct Claim {
-    std::vector<Descriptor> locks;
     std::vector<GrantedGpu> gpus;
     Environment env;  // the variables for a process on these GPUs
+
+    // Indices are right only in nvidia-smi's order, so with them, no other order may be set.
+    void enforce_order(Environment& variables) const;
   };
 
-  GpuPool(std::vector<Gpu> gpus, const BranchPolicy& policy, const Clock& clock);
+  GpuPool(const Inventory& inventory, const Config& config);
 
   const std::vector<Gpu>& gpus() const { return m_gpus; }
-  // Claims all of the devices or none. A GPU that a foreign process uses is refused until that has ended.
-  tl::expected<Claim, Refusal> claim(const Devices& devices);
-  // nvidia-smi is asked about these devices before they are next claimed.
-  void mark_unverified(const Devices& devices);
-  // Records that these devices have just been seen to be free.
-  void mark_free(const Devices& devices);
-  // Gives up the reservation on another run's GPUs, unless a recent claim has renewed it.
-  void drop_stale_reservation();
+  GpuMonitor& monitor() { return m_monitor; }
+  // True if asking nvidia-smi once more would hardly be noticed.
+  bool answers_quickly() const;
+
+  // Claims all of the devices or none. Claims with `is_shared` may hold one device together. A refusal has no
+  // reason if it will last only a moment.
+  tl::expected<Claim, Refusal> claim(const Devices& devices, bool is_shared = false);
+  // Ends a claim. A GPU's lock is given back with its last claim.
+  void release(const Devices& devices);
+  // nvidia-smi must have seen these devices free before they are next locked.
+  void doubt(const Devices& devices);
+  void retire(const GpuFault& fault);
+
+  // Call this often. It takes in new samples, and looks after the locks.
+  void maintain();
+  // Ends the tests that killed runs have left behind.
+  void end_orphans();
+  // Returns the retirements and notices since the last call.
+  std::vector<Update> take_updates() { return std::exchange(m_updates, {}); }
 
  private:
-  struct State {
-    std::optional<Seconds> unverified_since;  // unset while the GPU is known to be free
-    Seconds seen_free{};
-    std::optional<Seconds> occupied_since;
-    std::string occupant;
-    std::optional<long long> idle_mib;
+  struct Device {
+    GpuVacancy vacancy;
+    std::optional<GpuLock> lock;
+    int claims = 0;
+    bool is_shared = false;
+    std::optional<Seconds> unlocked_at;
+    bool was_held_elsewhere = false;
+    std::string fault;
   };
 
+  void take_sample();
+  bool is_misnumbered(size_t device) const;
+  std::optional<Refusal> refuse_unusable(size_t device) const;
+  std::optional<Refusal> lock(size_t device, const Devices& wanted);
+  std::optional<Refusal> refuse_occupied(const std::vector<size_t>& devices);
+  void unlock_unclaimed(const std::vector<size_t>& devices);
+  std::string token_of(size_t device) const;
+  Claim grant(const std::vector<size_t>& devices, bool is_shared);
   void reserve(const Devices& devices);
-  void query_driver();
-  void verify(const Devices& devices);
+  void drop_reservation();
 
   std::vector<Gpu> m_gpus;
-  const BranchPolicy& m_policy;
-  const Clock& m_clock;
-  std::vector<State> m_states;
-  std::optional<Seconds> m_last_query;
-  std::vector<GpuUser> m_users;
-  int m_unanswered = 0;  // queries in a row
+  const Config& m_config;
+  std::vector<Device> m_devices;
+  std::shared_ptr<const GpuSample> m_sample;  // the last one with an answer; null for declared GPUs
+  bool m_tool_answers = true;
+  std::optional<int> m_first_offline;  // as `first_offline_index`, over all samples
+  GpuMonitor m_monitor;
+  std::vector<Update> m_updates;
   Devices m_reserved;
   std::vector<Descriptor> m_reservations;
   Seconds m_reservation_renewed{};
+  Seconds m_orphans_sought{};
+  Seconds m_files_restored{};
 };
 
 }  // namespace proctor

@@ -3,11 +3,13 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "gpu/machine_facts.hpp"
 #include "plan/hardware.hpp"
@@ -19,24 +21,49 @@ namespace {
 
 // Each agent takes one of this process's descriptors. The GPUs' locks, the store and the reports need others.
 size_t most_agents(size_t gpus) {
-  const size_t others = 32 + 3 * gpus;
+  const size_t others = 32 + 8 * gpus;
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   return std::max<size_t>(descriptors.rlim_cur, others + 1) - others;
+}
+
+// A list that is run without a stage stands for the machine, as a stage with `gpu: all` does.
+bool checks_whole_node(const StageDefinition& stage) {
+  return stage.takes_all_gpus() || !stage.phase;
+}
+
+// The processes that a dead agent has left to this one. An agent has a session of its own, so whatever is in
+// this process's session, such as nvidia-smi, is no test's.
+std::vector<pid_t> adopted_processes(const std::set<pid_t>& spared) {
+  auto found = descendants(spared);
+  std::erase_if(found, [](pid_t pid) {
+    const pid_t session = ::getsid(pid);
+    return session < 0 || session == ::getsid(0);
+  });
+  return found;
 }
 
 }  // namespace
 
 class LocalExecutor::LocalWorker final : public Worker {
  public:
-  LocalWorker(PooledAgent& agent, RequestBuilder& requests, TestSite site, std::vector<Descriptor> locks,
-              std::vector<Gpu> gpus)
-      : m_agent(agent),
-        m_requests(requests),
-        m_site(std::move(site)),
-        m_locks(std::move(locks)),
-        m_gpus(std::move(gpus)) {}
-  ~LocalWorker() override { m_agent.worker.reset(); }
+  LocalWorker(LocalExecutor& executor, PooledAgent& agent, const WorkerRequest& request, GpuPool::Claim claim)
+      : m_executor(executor),
+        m_agent(agent),
+        m_claim(std::move(claim)),
+        m_site(executor.site_for(*executor.m_plan.stages[request.test.stage].definition, m_claim)),
+        m_is_shared(request.shared_mib.has_value()) {
+    for (size_t i = 0; i < executor.m_pool.gpus().size(); ++i) {
+      if (request.devices[i]) {
+        m_gpus.push_back(executor.m_pool.gpus()[i]);
+      }
+    }
+    m_site.device = deciding_gpu(m_gpus);
+  }
+  ~LocalWorker() override {
+    m_executor.m_pool.release(m_agent.devices);
+    m_agent.worker.reset();
+  }
 
   const std::vector<Gpu>& gpus() const override { return m_gpus; }
 
@@ -47,10 +74,13 @@ class LocalExecutor::LocalWorker final : public Worker {
   }
 
   std::string run(const Assignment& assignment) override {
+    if (!m_gpus.empty()) {
+      m_executor.m_pool.monitor().begin_attempt(m_agent.process.pid, uuids_of(m_gpus), !m_is_shared);
+    }
     if (m_announced_log) {
       return *m_announced_log;
     }
-    const AgentRequest request = m_requests.make(assignment, m_site, true);
+    const AgentRequest request = make_request(assignment, true);
     send(request);
     return std::get<TestRequest>(request).log;
   }
@@ -58,7 +88,7 @@ class LocalExecutor::LocalWorker final : public Worker {
   void announce_next(const std::optional<Assignment>& assignment) override {
     NextTest next;
     if (assignment) {
-      next.test = m_requests.make(*assignment, m_site, false);
+      next.test = make_request(*assignment, false);
       m_announced_log = next.test->log;
     }
     send(std::move(next));
@@ -70,13 +100,24 @@ class LocalExecutor::LocalWorker final : public Worker {
   }
 
  private:
+  // If nvidia-smi is slow, a check of the node waits for it only after its last test.
+  TestRequest make_request(const Assignment& assignment, bool first) {
+    TestRequest request = m_executor.m_requests->make(assignment, m_site, first);
+    m_claim.enforce_order(request.command.env);
+    request.shares_gpu = m_is_shared;
+    request.verify_gpus = m_agent.checks_node && (m_executor.is_last_to_start(assignment.test) ||
+                                                  m_executor.m_pool.answers_quickly());
+    return request;
+  }
+
   // If sending fails, the next read finds the socket closed and reports the worker as lost.
   void send(const AgentRequest& request) { (void)m_agent.transport.send(request); }
 
+  LocalExecutor& m_executor;
   PooledAgent& m_agent;
-  RequestBuilder& m_requests;
+  GpuPool::Claim m_claim;
   TestSite m_site;
-  std::vector<Descriptor> m_locks;
+  bool m_is_shared;
   std::vector<Gpu> m_gpus;
   std::optional<std::string> m_announced_log;
 };
@@ -87,7 +128,8 @@ LocalExecutor::LocalExecutor(const RunContext& context)
       m_root(context.root),
       m_jobs(context.jobs),
       m_echo(context.echo),
-      m_pool(context.inventory.gpus, context.plan.catalog->config.policy, system_clock()) {
+      m_probe_error(context.inventory.probe_error),
+      m_pool(context.inventory, context.plan.catalog->config) {
   (void)idle_agent();  // a failure is reported when a worker needs an agent
 }
 
@@ -111,6 +153,7 @@ void LocalExecutor::start(const RunRecord& record, const std::string& log_folder
   std::filesystem::remove_all(m_exchange, ignored);
   std::filesystem::create_directory(m_exchange, log_folder, ignored);
   m_requests.emplace(m_plan, Workspace{m_root, log_folder, m_echo, m_exchange});
+  m_pool.end_orphans();
   const auto earlier = descendants();
   m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
@@ -125,7 +168,25 @@ std::vector<Host> LocalExecutor::initial_hosts() const {
 }
 
 std::optional<std::string> LocalExecutor::shortfall(const StageDefinition& stage) const {
-  return proctor::shortfall(stage, m_pool.gpus());
+  auto lack = proctor::shortfall(stage, m_pool.gpus());
+  if (m_probe_error.empty()) {
+    return lack;
+  }
+  if (checks_whole_node(stage)) {
+    return "needs all of this machine's GPUs, but " + m_probe_error;
+  }
+  return lack && stage.gpus > 0 ? *lack + "; " + m_probe_error : lack;
+}
+
+bool LocalExecutor::is_last_to_start(TestRef test) {
+  const auto [unstarted, is_new] = m_unstarted.try_emplace(test.stage);
+  const std::vector<PlannedTest>& tests = m_plan.stages[test.stage].tests;
+  for (size_t i = 0; is_new && i < tests.size(); ++i) {
+    if (!tests[i].always_skipped()) {
+      unstarted->second.insert(i);
+    }
+  }
+  return unstarted->second.erase(test.test) > 0 && unstarted->second.empty();
 }
 
 Result<LocalExecutor::PooledAgent*> LocalExecutor::idle_agent() {
@@ -169,27 +230,21 @@ TestSite LocalExecutor::site_for(const StageDefinition& stage, const GpuPool::Cl
 }
 
 tl::expected<std::unique_ptr<Worker>, Refusal> LocalExecutor::start_worker(const WorkerRequest& request) {
-  auto claim = m_pool.claim(request.devices);
+  auto claim = m_pool.claim(request.devices, request.shared_mib.has_value());
   if (!claim) {
     return tl::unexpected(claim.error());
   }
   const auto agent = idle_agent();
   if (!agent) {
+    m_pool.release(request.devices);
     return tl::unexpected(Refusal{Refusal::Kind::cannot_run, agent.error().message});
   }
   (*agent)->worker = request.id;
   (*agent)->devices = request.devices;
   (*agent)->watch = {};
-  std::vector<Gpu> granted;
-  for (size_t i = 0; i < m_pool.gpus().size(); ++i) {
-    if (request.devices[i]) {
-      granted.push_back(m_pool.gpus()[i]);
-    }
-  }
-  TestSite site = site_for(*m_plan.stages[request.test.stage].definition, *claim);
-  site.device = deciding_gpu(granted);
-  return std::make_unique<LocalWorker>(**agent, *m_requests, std::move(site), std::move(claim->locks),
-                                       std::move(granted));
+  (*agent)->checks_node =
+      request.devices.any() && checks_whole_node(*m_plan.stages[request.test.stage].definition);
+  return std::make_unique<LocalWorker>(*this, **agent, request, std::move(*claim));
 }
 
 // When an agent dies, its processes become children of this one. They are killed here, because the agent's
@@ -199,10 +254,11 @@ WorkerLost LocalExecutor::reap(PooledAgent& agent, const std::string& cause) {
   constexpr Seconds k_pause{0.01};
   Clock& clock = system_clock();
   m_spared.erase(agent.process.pid);
+  m_pool.monitor().end_attempt(agent.process.pid);
   const std::string ending = stop_agent(agent.process);
   const Seconds deadline = clock.now() + k_longest;
-  for (auto orphans = descendants(m_spared); !orphans.empty() && clock.now() < deadline;
-       orphans = descendants(m_spared)) {
+  for (auto orphans = adopted_processes(m_spared); !orphans.empty() && clock.now() < deadline;
+       orphans = adopted_processes(m_spared)) {
     for (const pid_t orphan : orphans) {
       ::kill(orphan, SIGKILL);
     }
@@ -211,11 +267,30 @@ WorkerLost LocalExecutor::reap(PooledAgent& agent, const std::string& cause) {
       ::waitpid(orphan, nullptr, WNOHANG);
     }
   }
-  const auto survivors = descendants(m_spared);
+  const auto survivors = adopted_processes(m_spared);
   m_spared.insert(survivors.begin(), survivors.end());
-  m_pool.mark_unverified(agent.devices);
+  m_pool.doubt(agent.devices);
   return {agent.worker.value_or(0), "its worker was lost (" + (cause.empty() ? ending : cause) + ")",
           survivors.empty()};
+}
+
+// The scheduler must hear of a GPU's retirement before the ending that the GPU has caused.
+void LocalExecutor::report_end(PooledAgent& agent, TestDone done, std::vector<Update>& updates) {
+  const MemoryUse memory = m_pool.monitor().end_attempt(agent.process.pid);
+  done.report.attempt.peak_memory_mib = memory.peak_mib;
+  done.report.attempt.gpus_used = memory.gpus_used;
+  if (!done.gpus_free) {
+    m_pool.doubt(agent.devices);
+  }
+  std::ranges::for_each(done.gpu_faults, [&](const GpuFault& fault) { m_pool.retire(fault); });
+  std::ranges::move(m_pool.take_updates(), std::back_inserter(updates));
+  if (agent.checks_node && done.worker_ended && !done.gpu_faults.empty() &&
+      !went_wrong(done.report.attempt.outcome)) {
+    updates.emplace_back(
+        WorkerLost{*agent.worker, "a GPU failed during the test: " + done.gpu_faults.front().reason});
+  } else {
+    updates.push_back(update_from_report(*agent.worker, std::move(done.report), done.worker_ended));
+  }
 }
 
 void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& updates) {
@@ -227,13 +302,8 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
   };
   for (AgentReply& reply : agent.transport.receive(Transport::Read::now)) {
     if (auto* done = std::get_if<TestDone>(&reply)) {
-      if (done->gpus_free) {
-        m_pool.mark_free(agent.devices);
-      } else {
-        m_pool.mark_unverified(agent.devices);
-      }
       if (agent.worker) {
-        updates.push_back(update_from_report(*agent.worker, std::move(done->report), done->worker_ended));
+        report_end(agent, std::move(*done), updates);
       }
     } else if (auto* output = std::get_if<TestOutput>(&reply)) {
       report(OutputArrived{.text = std::move(output->text)});
@@ -247,14 +317,17 @@ void LocalExecutor::read_updates(PooledAgent& agent, std::vector<Update>& update
 }
 
 std::vector<Update> LocalExecutor::wait(Seconds longest) {
-  m_pool.drop_stale_reservation();
+  std::vector<Update> updates = m_pool.take_updates();
   m_agents.remove_if([](const PooledAgent& agent) { return agent.process.pid == 0 && !agent.worker; });
   std::vector<pollfd> watched;
   for (const PooledAgent& agent : m_agents) {
     watched.push_back({agent.process.channel.fd(), POLLIN});
   }
-  std::vector<Update> updates;
-  if (::poll(watched.data(), watched.size(), poll_timeout(longest)) > 0) {
+  watched.push_back({m_pool.monitor().fd(), POLLIN});
+  const int ready = ::poll(watched.data(), watched.size(), updates.empty() ? poll_timeout(longest) : 0);
+  m_pool.maintain();
+  std::ranges::move(m_pool.take_updates(), std::back_inserter(updates));
+  if (ready > 0) {
     auto polled = watched.begin();
     for (PooledAgent& agent : m_agents) {
       if ((polled++)->revents != 0) {

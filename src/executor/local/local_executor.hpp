@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -33,12 +34,15 @@ class LocalExecutor final : public Executor {
     SocketTransport transport{process.channel};
     std::optional<WorkerId> worker;
     Devices devices;
+    bool checks_node = false;  // its test proves something only if all of the machine's GPUs are healthy
     AgentWatch watch;
   };
   class LocalWorker;
 
   Result<PooledAgent*> idle_agent();
   TestSite site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const;
+  bool is_last_to_start(TestRef test);
+  void report_end(PooledAgent& agent, TestDone done, std::vector<Update>& updates);
   void read_updates(PooledAgent& agent, std::vector<Update>& updates);
   WorkerLost reap(PooledAgent& agent, const std::string& cause = "");
 
@@ -47,8 +51,10 @@ class LocalExecutor final : public Executor {
   std::string m_exchange;  // from `start` on
   std::optional<size_t> m_jobs;
   bool m_echo;
+  std::string m_probe_error;
   GpuPool m_pool;
-  std::optional<RequestBuilder> m_requests;  // from `start` on
+  std::map<size_t, std::set<size_t>> m_unstarted;  // by stage, for those that check the node
+  std::optional<RequestBuilder> m_requests;        // from `start` on
   std::list<PooledAgent> m_agents;
   std::set<pid_t> m_spared;  // the living agents, and the children that this process had before the run
 };

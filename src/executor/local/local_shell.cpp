@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "executor/local/gpu_pool.hpp"
 #include "gpu/lock.hpp"
 #include "plan/hardware.hpp"
@@ -32,22 +33,37 @@ Result<GpuPool::Claim> await_gpus(GpuPool& pool, const ShellRequest& request) {
   constexpr Seconds k_pause{0.2};
   const StageDefinition& stage = *request.stage.definition;
   std::set<std::string> said;
+  Devices retired;
+  std::string last_fault;
+  const auto say_once = [&](const std::string& text) {
+    if (!text.empty() && said.insert(text).second) {
+      request.say(text);
+    }
+  };
   const auto enough = [&](const Devices& devices) {
     return devices.count() == gpus_for_shell(pool.gpus(), stage);
   };
   while (interrupt_count() == 0) {
-    Refusal refused;
+    pool.maintain();
+    for (const Update& update : pool.take_updates()) {
+      if (const auto* retirement = std::get_if<DevicesRetired>(&update)) {
+        retired |= retirement->devices;
+        last_fault = "a GPU is retired: " + retirement->reason;
+        request.say(last_fault);
+      } else if (const auto* notice = std::get_if<ExecutorNotice>(&update)) {
+        request.say(notice->text);
+      }
+    }
+    Refusal refused{.reason = last_fault, .busy = retired, .unusable = retired};
     for (Devices wanted; enough(wanted = first_suitable(pool.gpus(), stage, refused.busy));) {
       auto claim = pool.claim(wanted);
       if (claim) {
         return std::move(*claim);
       }
-      refused.reason = claim.error().reason;
+      refused.reason = claim.error().reason.empty() ? refused.reason : claim.error().reason;
       refused.busy |= claim.error().busy;
       refused.unusable |= claim.error().unusable;
-      if (said.insert(refused.reason).second) {
-        request.say(refused.reason);
-      }
+      say_once(claim.error().reason);
     }
     if (!enough(first_suitable(pool.gpus(), stage, refused.unusable))) {
       return fail(ErrorKind::conflict, refused.reason);
@@ -65,8 +81,10 @@ Result<ExitStatus> run_local_shell(const ShellRequest& request) {
     return fail(ErrorKind::unavailable, stage.name + " " + *lack);
   }
   catch_interrupts();
-  GpuPool pool(request.inventory.gpus, request.plan.catalog->config.policy, system_clock());
+  GpuPool pool(request.inventory, request.plan.catalog->config);
+  pool.end_orphans();
   const auto claim = await_gpus(pool, request);
+  pool.monitor().stop();
   if (!claim) {
     return fail(claim.error());
   }
@@ -76,6 +94,7 @@ Result<ExitStatus> run_local_shell(const ShellRequest& request) {
   }
   Command command = request.shell;
   command.env.insert(claim->env.begin(), claim->env.end());
+  claim->enforce_order(command.env);
   for (const size_t need : stage.needs) {
     request.say(
         fmt::format("{} needs {}, which --debug does not run", stage.name, request.plan.stages[need].name));
