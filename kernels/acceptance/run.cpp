@@ -117,6 +117,8 @@ class Checks {
       untested(reason);
     } catch (const BuildMismatch& reason) {
       untested(reason);
+    } catch (const OutOfMemory& reason) {
+      untested(reason);
     } catch (const std::exception& error) {
       outcome = {{{Severity::Fault, gpus, "the check of " + name + " ended with an error: " + error.what()}},
                  true};
@@ -126,6 +128,10 @@ class Checks {
 
   void record(const std::string& name, const Outcome& outcome) {
     m_report.add(outcome.findings);
+    // A later check may hang, and then the process ends without a report.
+    for (const Finding& finding : outcome.findings) {
+      print_line("  " + subject_name(finding.gpus) + ": " + finding.text);
+    }
     if (outcome.threw && !std::exchange(m_stopped, true)) {
       m_report.add({{Severity::Untested, {}, "no check was started after the error in " + name}});
     }
@@ -167,7 +173,8 @@ void measure(Report& report, Seconds gemm_time) {
   }
   checks.on_pairs("the paths between GPUs",
                   [](Pair& pair) { return measure_pair(pair, test_size(1 << 25, 256)); });
-  if (report.gpus.size() > 1) {
+  // NCCL does not support MIG instances.
+  if (report.gpus.size() > 1 && std::none_of(report.gpus.begin(), report.gpus.end(), is_mig_instance)) {
     checks.on_node("all_reduce", measure_all_reduce);
   }
 }
@@ -211,6 +218,7 @@ Report accept_node() {
 
   survey_links(report);
   report.add(find_missing_gpus(devices));
+  report.add(find_mig_instances(report));
   report.add(judge_link_counts(report, expect_nvlink));
   report.add(judge_paths(report, expect_nvlink));
   report.add(judge_speeds(report));

@@ -13,13 +13,16 @@ ExpectNvlink expected_nvlink() {
   if (text == "auto") {
     return ExpectNvlink::Auto;
   }
+  if (text == "some") {
+    return ExpectNvlink::Some;
+  }
   if (text == "all") {
     return ExpectNvlink::All;
   }
   if (text == "none") {
     return ExpectNvlink::None;
   }
-  throw std::runtime_error("PROCTOR_EXPECT_NVLINK is '" + text + "'; expected auto, all or none");
+  throw std::runtime_error("PROCTOR_EXPECT_NVLINK is '" + text + "'; expected auto, some, all or none");
 }
 
 Seconds gemm_time() {

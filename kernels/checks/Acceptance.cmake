@@ -7,7 +7,7 @@ foreach(test node_acceptance peer_copies)
     "FAULT: GPU 0 -> GPU 4: the path is through the host .SYS., but NVLink is expected"
     env PROCTOR_EXPECT_NVLINK=all ${emulated} ${test})
 endforeach()
-kernels_expect(acceptance_refuses_a_bad_setting fails "PROCTOR_EXPECT_NVLINK is 'yes'. expected auto, all or none"
+kernels_expect(acceptance_refuses_a_bad_setting fails "PROCTOR_EXPECT_NVLINK is 'yes'. expected auto, some, all or none"
   env PROCTOR_EXPECT_NVLINK=yes ${emulated} node_acceptance)
 
 if(kernels_have_cuda)

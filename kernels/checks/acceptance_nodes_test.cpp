@@ -138,6 +138,43 @@ TEST_CASE("a_check_that_cannot_run_blames_no_gpu_and_does_not_pass") {
   expect(model, "", "the NVFP4 GEMM could not be checked: cuBLASLt 13.0.0 refuses it");
 }
 
+TEST_CASE("a_gpu_that_only_the_driver_sees_is_not_accepted") {
+  NodeModel model = pcie_node(1);
+  model.hidden_gpus = 1;
+  expect(model, "", "UNTESTED: only 1 of the node's 2 GPUs are visible to CUDA");
+}
+
+TEST_CASE("mig_instances_are_neither_accepted_nor_blamed") {
+  NodeModel model = nvswitch_node(2);
+  model.gpus[0].name = model.gpus[1].name = "NVIDIA H100 80GB HBM3 MIG 1g.10gb";
+  model.links[0][1].peer_access = model.links[1][0].peer_access = false;
+  expect(model, "", "UNTESTED: GPU 1 (0000:1A:00.0): it is a MIG instance");
+}
+
+TEST_CASE("memory_that_others_hold_is_no_fault") {
+  NodeModel model = pcie_node(2);
+  model.gpus[1].free_bytes = 1024;
+  expect(model, "", "GPU 1 (0000:1A:00.0): the copies on the device could not be checked: cudaMalloc failed");
+}
+
+TEST_CASE("links_that_sleep_are_up") {
+  NodeModel model = nvswitch_node(2);
+  model.gpus[1].links_sleep = true;
+  CHECK_NO_FAULTS(objections(accept(model)));
+  model.gpus[1].switch_links = 17;
+  expect(model, "GPU 1", "NVLinks are down: it has 17 up");
+}
+
+TEST_CASE("a_node_that_does_not_open_says_why") {
+  NodeModel model = nvswitch_node(3);
+  model.gpus[1].opens = false;
+  CHECK_THROWS_WITH(accept(model),
+                    Catch::Matchers::StartsWith("device 1 does not open: cudaSetDevice failed"));
+  model.fabric_is_ready = false;
+  const emulation::ScopedNode node(model);
+  CHECK_THROWS_WITH(device_count(), Catch::Matchers::EndsWith("nvidia-fabricmanager to be running)"));
+}
+
 TEST_CASE("a_wrong_sum_is_named") {
   NodeModel model = pcie_node(2);
   // The lowest bit of an input is lost when the sum is rounded, so only that GPU's own output is wrong.

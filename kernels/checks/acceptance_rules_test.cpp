@@ -155,6 +155,32 @@ TEST_CASE("a_gpu_with_fewer_links_than_its_model_fails") {
   CHECK(judge_link_counts(report, ExpectNvlink::None).empty());
 }
 
+TEST_CASE("a_card_without_links_beside_bridged_ones_is_not_blamed") {
+  Report report = node_of(3);
+  bridge(report, 0, 1, 12);
+  CHECK(named(judge_link_counts(report, ExpectNvlink::Auto)).empty());
+  CHECK(named(judge_link_counts(report, ExpectNvlink::Auto), Severity::Untested) == "GPU 2");
+  CHECK(judge_link_counts(report, ExpectNvlink::Some).empty());
+  CHECK(named(judge_link_counts(report, ExpectNvlink::All)) == "GPU 2");
+
+  report.gpus[1].nvlinks->up = 8;
+  report.pairs[0].peer_access = false;
+  CHECK(named(judge_link_counts(report, ExpectNvlink::Some)) == "GPU 1");
+  CHECK(named(judge_paths(report, ExpectNvlink::Some)) == "GPU 0 -> GPU 1");
+
+  Report board = node_of(3, "NVIDIA H200");
+  bridge(board, 0, 1, 6);
+  CHECK(named(judge_link_counts(board, ExpectNvlink::Some)) == "GPU 2");
+}
+
+TEST_CASE("copies_through_the_host_are_not_compared") {
+  Report report = node_of(2);
+  report.pairs[0].peer_access = report.pairs[1].peer_access = false;
+  report.pairs[0].speeds[Speed::PeerCopy] = 10;
+  report.pairs[1].speeds[Speed::PeerCopy] = 20;
+  CHECK(judge_speeds(report).empty());
+}
+
 TEST_CASE("bus_bandwidth_is_that_of_nccl_tests") {
   CHECK(algorithm_bandwidth(4'000'000'000, Seconds(0.5)) == 8);
   CHECK(bus_bandwidth(4'000'000'000, Seconds(0.5), 2) == 8);

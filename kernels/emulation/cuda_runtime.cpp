@@ -111,10 +111,10 @@ struct ErrorText {
 };
 
 // In the order of cudaError_t.
-constexpr std::array<ErrorText, 18> k_error_texts{{
+constexpr std::array<ErrorText, 20> k_error_texts{{
     {"cudaSuccess", "no error"},
     {"cudaErrorInvalidValue", "the range is outside the emulated device's allocations"},
-    {"cudaErrorMemoryAllocation", "the host is out of memory"},
+    {"cudaErrorMemoryAllocation", "the emulated device or the host is out of memory"},
     {"cudaErrorInvalidConfiguration", "the grid is empty or its blocks are too large"},
     {"cudaErrorInvalidDevice", "there is no such emulated device"},
     {"cudaErrorNotReady", "the stream has work left"},
@@ -130,6 +130,8 @@ constexpr std::array<ErrorText, 18> k_error_texts{{
     {"cudaErrorPeerAccessNotEnabled", "peer access was not enabled"},
     {"cudaErrorTooManyPeers", "without an NVSwitch, a device may have only eight peers"},
     {"cudaErrorNvlinkUncorrectable", "a kernel read over a broken link"},
+    {"cudaErrorDevicesUnavailable", "the emulated device is busy or unavailable"},
+    {"cudaErrorSystemNotReady", "the emulated fabric has not started"},
 }};
 
 }  // namespace
@@ -284,6 +286,9 @@ cudaError_t cudaGetDeviceCount(int* count) {
   if (!emu::driver_serves_runtime()) {
     return emu::fail(cudaErrorInsufficientDriver);
   }
+  if (!emu::node().fabric_is_ready) {
+    return emu::fail(cudaErrorSystemNotReady);
+  }
   *count = static_cast<int>(emu::node().gpus.size());
   return cudaSuccess;
 }
@@ -296,6 +301,9 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaSetDevice(int device) {
   if (!emu::exists(device)) {
     return emu::fail(cudaErrorInvalidDevice);
+  }
+  if (!emu::node().gpus[device].opens) {
+    return emu::fail(cudaErrorDevicesUnavailable);
   }
   emu::current = device;
   return cudaSuccess;
@@ -363,7 +371,8 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
-  *free_bytes = *total_bytes = emu::k_free_bytes;
+  *free_bytes = emu::node().gpus[emu::current].free_bytes.value_or(emu::k_free_bytes);
+  *total_bytes = emu::k_free_bytes;
   if (const char* meminfo = emu::unified_meminfo()) {
     *free_bytes = kernels::read_meminfo(meminfo, "MemFree");  // as on a GB10, without the page cache
     *total_bytes = kernels::read_meminfo(meminfo, "MemTotal");
@@ -372,7 +381,8 @@ cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
 }
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
-  if (posix_memalign(memory, emu::k_allocation_alignment, bytes) != 0) {
+  if (bytes > emu::node().gpus[emu::current].free_bytes.value_or(bytes) ||
+      posix_memalign(memory, emu::k_allocation_alignment, bytes) != 0) {
     return emu::fail(cudaErrorMemoryAllocation);
   }
   const auto lock = emu::lock_machine();

@@ -14,6 +14,10 @@ struct GpuModel {
   std::string name = "emulated, not a GPU";
   std::optional<int> architecture{};  // otherwise that of the platform
   int switch_links = 0;               // NVLinks to an NVSwitch that are up
+  bool links_sleep = false;           // they are up, but only NVML's field says so
+  bool opens = true;
+  // Other processes hold all but this much of its memory, and a larger allocation fails.
+  std::optional<std::size_t> free_bytes{};
 
   double speed = 1;            // of its kernels, relative to a healthy GPU
   double host_link_speed = 1;  // likewise
@@ -38,7 +42,9 @@ struct NodeModel {
   std::vector<std::vector<LinkModel>> links;  // indexed by source, then by target
   bool nvml_answers = true;
   bool cublaslt_has_nvfp4 = true;
-  int lost_gpus = 0;  // which NVML counts, and CUDA does not
+  bool fabric_is_ready = true;
+  int hidden_gpus = 0;  // which NVML reaches, and CUDA does not count
+  int lost_gpus = 0;    // which NVML only counts
 
   int nvlinks(int from, int to) const;
 };

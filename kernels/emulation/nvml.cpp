@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -46,13 +47,13 @@ Status get_driver_version(char* text, unsigned size) {
 }
 
 Status get_count(unsigned* count) {
-  *count = node().gpus.size() + node().lost_gpus;
+  *count = node().gpus.size() + node().hidden_gpus + node().lost_gpus;
   return k_success;
 }
 
 Status get_handle_by_index(unsigned index, Device* device) {
   *device = &handles.at(index);
-  return index < node().gpus.size() ? k_success : k_gpu_is_lost;
+  return index < node().gpus.size() + node().hidden_gpus ? k_success : k_gpu_is_lost;
 }
 
 Status get_handle_by_bus_id(const char* bus_id, Device* device) {
@@ -66,8 +67,19 @@ Status get_handle_by_bus_id(const char* bus_id, Device* device) {
 }
 
 Status get_link_state(Device device, unsigned link, int* state) {
-  *state = link < far_ends(device).size() ? 1 : k_link_down;
+  *state = link < far_ends(device).size() && !node().gpus[index_of(device)].links_sleep ? 1 : k_link_down;
   return link < k_links ? k_success : k_invalid_argument;
+}
+
+// The call succeeds even if a field does not. Only GPUs whose links sleep have the field here.
+Status get_field_values(Device device, int count, FieldValue* values) {
+  constexpr unsigned k_link_asleep = 2;
+  for (FieldValue& value : std::span(values, count)) {
+    const bool known = value.field == k_link_state_field && node().gpus[index_of(device)].links_sleep;
+    value.status = known ? k_success : k_not_supported;
+    value.value = !known || value.scope < far_ends(device).size() ? k_link_asleep : k_link_down;
+  }
+  return k_success;
 }
 
 Status get_remote_type(Device device, unsigned link, int* type) {
@@ -120,6 +132,7 @@ void* find_function(const char* name) {
       {"nvmlDeviceGetHandleByIndex_v2", address(get_handle_by_index)},
       {"nvmlDeviceGetHandleByPciBusId_v2", address(get_handle_by_bus_id)},
       {"nvmlDeviceGetNvLinkState", address(get_link_state)},
+      {"nvmlDeviceGetFieldValues", address(get_field_values)},
       {"nvmlDeviceGetNvLinkRemoteDeviceType", address(get_remote_type)},
       {"nvmlDeviceGetNvLinkRemotePciInfo_v2", address(get_remote_pci_info)},
       {"nvmlDeviceGetP2PStatus", address(get_p2p_status)},

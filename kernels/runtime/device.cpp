@@ -39,6 +39,12 @@ void check(cudaError_t result, const char* call) {
     throw BuildMismatch("it has no code for this GPU: " + rebuild_advice());
   }
   const std::string failure = std::string(call) + " failed: " + cudaGetErrorName(result);
+  if (result == cudaErrorMemoryAllocation) {
+    throw OutOfMemory(failure + " (out of memory; other processes may hold it)");
+  }
+  if (result == cudaErrorSystemNotReady) {
+    throw std::runtime_error(failure + " (a node with NVSwitches needs nvidia-fabricmanager to be running)");
+  }
   if (result == cudaErrorInsufficientDriver || result == cudaErrorCallRequiresNewerDriver ||
       result == cudaErrorUnsupportedPtxVersion) {
     const auto [driver, toolkit] = cuda_versions();

@@ -4,9 +4,16 @@
 #pragma once
 
 #include <cstddef>
+#include <stdexcept>
 #include <string>
 
 namespace kernels {
+
+// CUDA could not allocate memory. This says nothing about the device's health.
+class OutOfMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct DeviceInfo {
   std::string name;

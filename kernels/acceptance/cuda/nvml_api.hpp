@@ -18,6 +18,7 @@ inline constexpr Status k_gpu_is_lost = 15;
 
 inline constexpr unsigned k_max_links = 36;
 inline constexpr int k_link_down = 0;
+inline constexpr unsigned k_link_state_field = 165;
 inline constexpr int k_remote_gpu = 0;
 inline constexpr int k_remote_switch = 2;
 inline constexpr int k_p2p_over_nvlink = 2;
@@ -31,6 +32,17 @@ struct PciInfo {
   unsigned device_id;
   unsigned subsystem_id;
   std::array<char, 32> bus_id;
+};
+
+struct FieldValue {
+  unsigned field;
+  unsigned scope;  // for a link's field, the link
+  long long timestamp;
+  long long latency;
+  int type;
+  Status status;
+  unsigned value;  // the start of a union of eight bytes
+  unsigned rest_of_value;
 };
 
 // Returns the address of NVML's function `name`, or null if the library or the function is missing.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "acceptance/cuda/nvml_api.hpp"
 #include "acceptance/cuda/transfers.hpp"
@@ -47,12 +48,24 @@ struct Wiring {
   std::vector<std::string> far_ends;  // the address of a GPU, for each link to one
 };
 
-// NVML answers with an error for a link that the GPU does not have.
+// NVML answers with an error for a link that the GPU does not have. From Hopper on, NCCL reads the state from
+// a field. That field also tells a link that sleeps to save power from one that is down.
+bool is_link_up(nvml::Device device, unsigned link) {
+  nvml::FieldValue answer{};
+  answer.field = nvml::k_link_state_field;
+  answer.scope = link;
+  if (succeeds("nvmlDeviceGetFieldValues", device, 1, &answer) && answer.status == nvml::k_success &&
+      answer.value != nvml::k_link_down) {
+    return true;
+  }
+  int state = nvml::k_link_down;
+  return succeeds("nvmlDeviceGetNvLinkState", device, link, &state) && state != nvml::k_link_down;
+}
+
 Wiring read_wiring(nvml::Device device) {
   Wiring wiring;
   for (unsigned link = 0; link < nvml::k_max_links; ++link) {
-    int state = nvml::k_link_down;
-    if (!succeeds("nvmlDeviceGetNvLinkState", device, link, &state) || state == nvml::k_link_down) {
+    if (!is_link_up(device, link)) {
       continue;
     }
     ++wiring.links.up;
@@ -132,10 +145,13 @@ Findings find_missing_gpus(int devices) {
     return {};
   }
   Findings findings;
+  int reachable = 0;
   for (unsigned index = 0; index < count; ++index) {
     nvml::Device device = nullptr;
     const nvml::Status status = call("nvmlDeviceGetHandleByIndex_v2", index, &device);
-    if (status != nvml::k_success && status != nvml::k_no_permission) {
+    if (status == nvml::k_success) {
+      ++reachable;
+    } else if (status != nvml::k_no_permission) {
       const std::string cause = status == nvml::k_gpu_is_lost ? "it has fallen off the bus"
                                                               : "NVML's error is " + std::to_string(status);
       findings.push_back({Severity::Fault,
@@ -145,10 +161,25 @@ Findings find_missing_gpus(int devices) {
     }
   }
   if (static_cast<int>(count) > devices) {
-    findings.push_back({Severity::Note,
+    const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
+    const bool is_intended = reachable <= devices || (chosen != nullptr && *chosen != '\0');
+    findings.push_back({is_intended ? Severity::Note : Severity::Untested,
                         {},
                         "only " + std::to_string(devices) + " of the node's " + std::to_string(count) +
                             " GPUs are visible to CUDA, and the others were not tested"});
+  }
+  return findings;
+}
+
+Findings find_mig_instances(const Report& report) {
+  Findings findings;
+  for (int gpu = 0; gpu < std::ssize(report.gpus); ++gpu) {
+    if (is_mig_instance(report.gpus[gpu])) {
+      findings.push_back({Severity::Untested,
+                          {gpu},
+                          "it is a MIG instance, so the rest of its GPU and its links were not checked; "
+                          "turn MIG off to accept the node"});
+    }
   }
   return findings;
 }

@@ -16,6 +16,9 @@ void survey_links(Report& report);
 // Finds the GPUs that the driver has lost, or that CUDA does not see.
 Findings find_missing_gpus(int devices);
 
+// Finds the devices that are only a part of a GPU.
+Findings find_mig_instances(const Report& report);
+
 // Binds the calling thread to the processors nearest to a GPU. Returns false if it cannot.
 bool bind_thread_near(const std::string& bus_id);
 

@@ -35,6 +35,11 @@ std::vector<Sample> samples_of(const Report& report) {
   }
   for (const Pair& pair : report.pairs) {
     const Path path = path_of(report, pair);
+    // Such a copy uses only the two host links, which are compared above. Its speed also depends on the
+    // socket on which the driver put its staging buffer.
+    if (path.kind == Path::Kind::Host) {
+      continue;
+    }
     const std::string group =
         report.gpus[pair.from].model + "\n" + report.gpus[pair.to].model + "\n" + path.name;
     const double least_share = path.kind == Path::Kind::Nvlink ? k_least_share : k_least_share_over_pcie;
@@ -85,7 +90,7 @@ Findings judge_speeds(const Report& report) {
   for (const auto& [gpus, list] : uncompared) {
     findings.push_back({Severity::Note, gpus, "it has no neighbour to compare these speeds with: " + list});
   }
-  if (report.pairs.size() == 2) {
+  if (report.pairs.size() == 2 && report.pairs.front().peer_access) {
     findings.push_back(
         {Severity::Note, {}, "the node has one pair, so a link that is slow both ways passes"});
   }

@@ -18,14 +18,17 @@ int links_between(const Report& report, const Pair& pair) {
 // Returns an empty string if nothing says that the pair should use NVLink. Links that are down prove nothing,
 // because a PCIe card without a bridge reports all its links as down.
 std::string why_nvlink_is_expected(const Report& report, const Pair& pair, ExpectNvlink expect) {
-  if (expect != ExpectNvlink::Auto) {
-    return expect == ExpectNvlink::All ? "PROCTOR_EXPECT_NVLINK is 'all'" : "";
+  if (expect == ExpectNvlink::All) {
+    return "PROCTOR_EXPECT_NVLINK is 'all'";
+  }
+  const Gpu& from = report.gpus[pair.from];
+  const Gpu& to = report.gpus[pair.to];
+  if (expect == ExpectNvlink::None || is_mig_instance(from) || is_mig_instance(to)) {
+    return "";
   }
   if (links_between(report, pair) > 0 || pair.uses_nvlink.value_or(false)) {
     return "the driver reports NVLink between them";
   }
-  const Gpu& from = report.gpus[pair.from];
-  const Gpu& to = report.gpus[pair.to];
   if (from.model != to.model) {
     return "";
   }
@@ -102,11 +105,21 @@ Findings judge_link_counts(const Report& report, ExpectNvlink expect) {
         best = other;
       }
     }
-    if (best != gpu) {
-      findings.push_back({Severity::Fault,
+    if (best == gpu) {
+      continue;
+    }
+    const std::string counts = "it has " + std::to_string(gpus[gpu].nvlinks->up) + " up, and " +
+                               gpu_name(best) + " has " + std::to_string(gpus[best].nvlinks->up);
+    // The driver cannot tell a card without a bridge from one whose bridge is dead.
+    const bool may_have_no_bridge = expect != ExpectNvlink::All && gpus[gpu].nvlinks->up == 0 &&
+                                    switch_links(gpus[best]) == 0 && !always_has_nvlink(gpus[gpu].model);
+    if (!may_have_no_bridge) {
+      findings.push_back({Severity::Fault, {gpu}, "NVLinks are down: " + counts});
+    } else if (expect == ExpectNvlink::Auto) {
+      findings.push_back({Severity::Untested,
                           {gpu},
-                          "NVLinks are down: it has " + std::to_string(gpus[gpu].nvlinks->up) + " up, and " +
-                              gpu_name(best) + " has " + std::to_string(gpus[best].nvlinks->up)});
+                          "its NVLink bridge is missing or dead: " + counts +
+                              "; if it should have no bridge, set PROCTOR_EXPECT_NVLINK=some"});
     }
   }
   return findings;

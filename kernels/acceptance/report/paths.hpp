@@ -7,7 +7,8 @@
 
 namespace kernels::acceptance {
 
-enum class ExpectNvlink { Auto, All, None };
+// `Some` is as `Auto`, but takes a card with no link up to have no bridge.
+enum class ExpectNvlink { Auto, Some, All, None };
 
 struct Path {
   enum class Kind { Nvlink, Pcie, Host, Unknown };

@@ -28,6 +28,11 @@ SpeedNames names_of(Speed speed) {
   throw std::logic_error("a speed has no names");
 }
 
+// CUDA calls an instance, for example, "NVIDIA H100 80GB HBM3 MIG 1g.10gb".
+bool is_mig_instance(const Gpu& gpu) {
+  return gpu.model.find(" MIG ") != std::string::npos;
+}
+
 Speeds lowest_speeds(const Report& report) {
   Speeds lowest;
   const auto include = [&](const Speeds& speeds) {

@@ -48,6 +48,8 @@ struct Gpu {
   Speeds speeds{};
 };
 
+bool is_mig_instance(const Gpu& gpu);
+
 // One direction between two GPUs. The data flows from `from` to `to`.
 struct Pair {
   int from = 0;

@@ -27,6 +27,8 @@ enum cudaError_t {
   cudaErrorPeerAccessNotEnabled,
   cudaErrorTooManyPeers,
   cudaErrorNvlinkUncorrectable,
+  cudaErrorDevicesUnavailable,
+  cudaErrorSystemNotReady,
 };
 
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };

@@ -92,14 +92,16 @@ int require_all_gpus(int least) {
 }
 
 void open_device(int device) {
-  select_device(device);
-  const DeviceInfo info = describe_current_device();
-  print_line("device " + std::to_string(device) + ": " + info.name + " (sm_" +
-             std::to_string(info.architecture) + ")");
+  const std::string name = "device " + std::to_string(device);
   try {
+    select_device(device);
+    const DeviceInfo info = describe_current_device();
+    print_line(name + ": " + info.name + " (sm_" + std::to_string(info.architecture) + ")");
     code_architecture();
   } catch (const BuildMismatch& mismatch) {
     exit_for(mismatch);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(name + " does not open: " + error.what());
   }
 }
 
