@@ -15,6 +15,7 @@ enable_testing()
 find_package(Threads REQUIRED)
 include(cmake/Catch2.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Unity.cmake)
 
 # The suite is optimised in every build type, because the references and the emulation are too slow otherwise. Strict
 # aliasing is off because vector loads read floats through other types.
@@ -30,21 +31,22 @@ if(PROCTOR_WERROR)
 endif()
 
 # These sources include CUDA's or NCCL's headers. They are compiled once for the GPU and once for each emulated build.
-set(kernels_ops ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu
+set(kernels_ops
+  ops/fp8.cu ops/memory.cu ops/mla.cu ops/nvfp4.cu ops/rmsnorm.cu ops/routing.cu ops/softmax.cu
   runtime/compatibility.cu acceptance/cuda/repeats.cu)
 set(kernels_runtime runtime/buffer.cpp runtime/device.cpp acceptance/cuda/transfers.cpp)
 set(kernels_comm comm/collectives.cpp comm/communicator.cpp comm/nccl_version.cpp)
-set(kernels_acceptance_only acceptance/cuda/e2m1.cu acceptance/cuda/matmul.cpp)
 # These sources include neither header, so they are compiled again only for the sanitizers.
 set(kernels_comm_logic comm/expert_exchange.cpp comm/placement.cpp comm/rendezvous.cpp comm/watchdog.cpp)
-foreach(sources kernels_ops kernels_runtime kernels_comm kernels_acceptance_only kernels_comm_logic)
+foreach(sources kernels_ops kernels_runtime kernels_comm kernels_comm_logic)
   list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/)
 endforeach()
 
 add_library(kernels_host STATIC runtime/host.cpp)
 target_link_libraries(kernels_host PUBLIC kernels_options)
 
-add_library(kernels_coordination OBJECT ${kernels_comm_logic})
+kernels_unite(kernels_coordination_unit coordination.cpp ${kernels_comm_logic})
+add_library(kernels_coordination OBJECT ${kernels_coordination_unit})
 target_link_libraries(kernels_coordination PUBLIC kernels_options)
 
 # The sanitized builds and the other targets that only ctest needs are not part of the default target.
@@ -59,7 +61,9 @@ include(acceptance/Sources.cmake)
 add_subdirectory(emulation)
 
 if(kernels_have_cuda)
-  add_library(kernels_cuda STATIC ${kernels_ops} ${kernels_runtime} acceptance/cuda/nvml_library.cpp)
+  kernels_unite(cuda_units ops.cu ${kernels_ops})
+  kernels_unite(cuda_units runtime.cpp ${kernels_runtime} acceptance/cuda/nvml_library.cpp)
+  add_library(kernels_cuda STATIC ${cuda_units})
   target_link_libraries(kernels_cuda PUBLIC kernels_host CUDA::cudart_static ${CMAKE_DL_LIBS})
   # This target is left out of compile_commands.json, which already lists the same files for the emulated build.
   set_target_properties(kernels_cuda PROPERTIES
@@ -70,7 +74,8 @@ if(kernels_have_cuda)
 endif()
 
 if(kernels_have_nccl)
-  add_library(kernels_nccl_comm OBJECT ${kernels_comm})
+  kernels_unite(nccl_units comm.cpp ${kernels_comm})
+  add_library(kernels_nccl_comm OBJECT ${nccl_units})
   target_link_libraries(kernels_nccl_comm PUBLIC kernels_cuda kernels_nccl_library)
   set_target_properties(kernels_nccl_comm PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   kernels_add_suite(nccl kernels_nccl_tests kernels_coordination kernels_nccl_comm)

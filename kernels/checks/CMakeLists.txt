@@ -29,7 +29,8 @@ kernels_expect(bad_watchdog_limit fails "PROCTOR_WATCHDOG_S is 'soon'"
   env PROCTOR_WATCHDOG_S=soon ${emulated} all_reduce_in_one_process)
 
 kernels_add_suite(host_checks kernels_emulation kernels_test_options)
-target_sources(kernels_host_checks PRIVATE acceptance_nodes_test.cpp acceptance_rules_test.cpp host_test.cpp)
+kernels_unite(host_checks host_checks.cpp acceptance_nodes_test.cpp acceptance_rules_test.cpp host_test.cpp)
+target_sources(kernels_host_checks PRIVATE ${host_checks})
 kernels_only_for_ctest(kernels_host_checks)
 kernels_expect(host passes ${all_passed} $<TARGET_FILE:kernels_host_checks>)
 kernels_expect(watchdog_ends_a_blocked_process fails

@@ -1,6 +1,7 @@
 # Fault injection, to show that the suite can fail. The suite is built from copies of the sources with one bug planted
 # in each, and the ordinary tests must find the bugs. A faulty copy replaces the original because the linker takes an
-# object from a library only if its symbols are still undefined.
+# object from a library only if its symbols are still undefined. A build must therefore replace all the sources of a
+# unit in emulation/CMakeLists.txt, or none.
 
 function(kernels_add_planted_suite name emulation)
   kernels_add_suite(${name} kernels_gpu_tests kernels_nccl_tests ${emulation})
@@ -19,13 +20,13 @@ function(kernels_plant suite file right wrong)
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/${suite}/${file})
   file(CONFIGURE OUTPUT ${copy} CONTENT "@faulty@" @ONLY)
   if(NOT file MATCHES "\\.cuh$")
-    kernels_compile_into(${suite} ${copy})
+    set(${suite}_copies ${${suite}_copies} ${copy} PARENT_SCOPE)
   endif()
 endfunction()
 
-function(kernels_compile_into suite source)
-  set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
-  target_sources(kernels_${suite} PRIVATE ${source})
+function(kernels_compile_into suite)
+  kernels_unite(${suite}_unit ${suite}.cpp ${ARGN})
+  target_sources(kernels_${suite} PRIVATE ${${suite}_unit})
 endfunction()
 
 kernels_add_planted_suite(planted kernels_emulation)
@@ -63,6 +64,7 @@ kernels_expect(planted_faults_in_the_benchmark fails
 kernels_plant(planted tests/support/launchers.cpp "rank < ranks;" "rank < ranks - 1;")
 kernels_expect(planted_missing_rank fails "the rendezvous did not finish within 0.5 s: rank 1 never arrived"
   env PROCTOR_WATCHDOG_S=0.5 ${planted} all_reduce_across_processes)
+kernels_compile_into(planted ${planted_copies})
 
 if(kernels_have_asan)
   kernels_add_planted_suite(planted_asan kernels_emulation_asan)
@@ -74,12 +76,13 @@ if(kernels_have_asan)
     "fmaxf(peak, largest(x))" "largest(*reinterpret_cast<const float4*>(input + row * columns)) + x.x")
   kernels_expect(planted_misaligned_vector_load fails "softmax.cu.*misaligned address"
     $<TARGET_FILE:kernels_planted_asan> softmax_of_masked_and_huge_logits)
+  kernels_compile_into(planted_asan ${planted_asan_copies})
 endif()
 
 if(kernels_have_tsan)
   kernels_add_planted_suite(planted_tsan kernels_emulation_tsan)
   kernels_plant(planted_tsan device/reduce.cuh "__syncthreads();  // the next call" "//")
-  kernels_compile_into(planted_tsan ${PROJECT_SOURCE_DIR}/ops/rmsnorm.cu)
+  kernels_compile_into(planted_tsan ../ops/rmsnorm.cu ../ops/softmax.cu)
   kernels_expect(planted_missing_barrier fails "ThreadSanitizer: data race.*block_reduce"
     $<TARGET_FILE:kernels_planted_tsan> rmsnorm)
 endif()

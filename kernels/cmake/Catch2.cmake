@@ -19,4 +19,5 @@ else()
   add_library(kernels_catch2_main STATIC ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
   target_link_libraries(kernels_catch2_main PRIVATE kernels_catch2)
   target_compile_options(kernels_catch2_main PRIVATE -O0 -g0)
+  set_target_properties(kernels_catch2_main PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # it has nothing to lint
 endif()

@@ -14,22 +14,23 @@
 #include "emulation/platform.hpp"
 #include "emulation/transport.hpp"
 
-namespace {
-
-namespace emu = kernels::emulation;
-using emu::Call;
+namespace kernels::emulation {
 
 struct World {
   explicit World(int size) : ranks(size), transport(size) {}
 
   int ranks;
-  emu::Transport transport;
+  Transport transport;
   std::set<int> joined;
   std::set<int> devices;
   std::set<int> finalized;
 };
 
-}  // namespace
+}  // namespace kernels::emulation
+
+namespace emu = kernels::emulation;
+using emu::Call;
+using emu::World;
 
 struct ncclComm {
   std::shared_ptr<World> world;

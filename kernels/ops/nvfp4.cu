@@ -27,8 +27,8 @@ __device__ float4 unpack(PackedVec4 codes) {
 
 // Each lane handles four elements, so four lanes share a block and a warp handles eight blocks. Those blocks
 // may belong to different rows.
-__global__ void quantise_kernel(const float* input, Shape shape, std::size_t row_vecs, float global_scale,
-                                PackedVec4* codes, std::uint8_t* scales) {
+__global__ void nvfp4_quantise_kernel(const float* input, Shape shape, std::size_t row_vecs,
+                                      float global_scale, PackedVec4* codes, std::uint8_t* scales) {
   const std::size_t vecs = shape.rows * row_vecs;
   const auto load = [&](std::size_t tile) {
     const std::size_t vec = tile * k_warp_lanes + lane();
@@ -53,18 +53,19 @@ __global__ void quantise_kernel(const float* input, Shape shape, std::size_t row
   for_each_loaded(first_item(Per::Warp), tiles, item_stride(Per::Warp), load, quantise);
 }
 
-struct ScaledCodes {
+struct ScaledNvfp4Codes {
   PackedVec4 codes;
   std::uint8_t scale;
 };
 
-__global__ void matvec_kernel(const PackedVec4* codes, const std::uint8_t* scales, Shape shape,
-                              std::size_t row_vecs, float global_scale, const float* vector, float* output) {
+__global__ void nvfp4_matvec_kernel(const PackedVec4* codes, const std::uint8_t* scales, Shape shape,
+                                    std::size_t row_vecs, float global_scale, const float* vector,
+                                    float* output) {
   const auto load = [&](std::size_t row, std::size_t column) {
     const std::size_t vec = row * row_vecs + column / k_vec4_size;
-    return ScaledCodes{codes[vec], scales[vec / k_block_vecs]};
+    return ScaledNvfp4Codes{codes[vec], scales[vec / k_block_vecs]};
   };
-  const auto multiply = [](ScaledCodes loaded, float4 four) {
+  const auto multiply = [](ScaledNvfp4Codes loaded, float4 four) {
     return from_e4m3(loaded.scale) * dot(unpack(loaded.codes), four);
   };
   multiply_rows(shape, vector, load, multiply,
@@ -80,12 +81,12 @@ std::size_t vecs_per_row(Shape shape) {
 void quantise_nvfp4(const float* input, const Nvfp4Matrix& output) {
   const Shape shape = output.shape.flattened_for(k_nvfp4_block);
   const std::size_t row_vecs = vecs_per_row(shape);
-  launch(quantise_kernel, shape.rows * row_vecs, Per::Thread, input, shape, row_vecs, output.global_scale,
-         reinterpret_cast<PackedVec4*>(output.codes), output.scales);
+  launch(nvfp4_quantise_kernel, shape.rows * row_vecs, Per::Thread, input, shape, row_vecs,
+         output.global_scale, reinterpret_cast<PackedVec4*>(output.codes), output.scales);
 }
 
 void matvec_nvfp4(const Nvfp4Matrix& matrix, const float* vector, float* output) {
-  launch(matvec_kernel, row_groups(matrix.shape), Per::Warp,
+  launch(nvfp4_matvec_kernel, row_groups(matrix.shape), Per::Warp,
          reinterpret_cast<const PackedVec4*>(matrix.codes), matrix.scales, matrix.shape,
          vecs_per_row(matrix.shape), matrix.global_scale, vector, output);
 }

@@ -1,20 +1,21 @@
 # The tests and references depend on neither CUDA nor the emulation. They are compiled once and linked against each.
-add_library(kernels_support STATIC
+# A unit holds only sources that the same binaries need, because not every binary links CUDA or NCCL.
+kernels_unite(units references.cpp
   ../reference/expected.cpp
   ../reference/mla.cpp
   ../reference/number_format.cpp
   ../reference/quantise.cpp
   ../reference/rowwise.cpp
-  ../runtime/features.cpp
-  support/collective_scenarios.cpp
-  support/expert_scenario.cpp
+  ../runtime/features.cpp)
+kernels_unite(units support.cpp
   support/harness.cpp
   support/inputs.cpp
   support/kernel_bandwidth.cpp
-  support/launchers.cpp
   support/memory_share.cpp
   support/mla_fixture.cpp
   support/timing.cpp)
+kernels_unite(units scenarios.cpp support/collective_scenarios.cpp support/expert_scenario.cpp)
+add_library(kernels_support STATIC ${units} support/launchers.cpp)
 target_link_libraries(kernels_support PUBLIC kernels_host)
 
 add_library(kernels_test_options INTERFACE)
@@ -22,7 +23,8 @@ target_link_libraries(kernels_test_options INTERFACE kernels_catch2)
 target_compile_options(kernels_test_options INTERFACE -O0) # Catch2's macros are slow to optimise
 
 function(kernels_add_tests name)
-  add_library(${name} OBJECT ${ARGN})
+  kernels_unite(${name}_unit ${name}.cpp ${ARGN})
+  add_library(${name} OBJECT ${${name}_unit})
   target_link_libraries(${name} PRIVATE kernels_options kernels_test_options)
 endfunction()
 
