@@ -143,25 +143,29 @@ void mark_descendants() {
   ::dup2(file.get(), k_mark_fd);
 }
 
-// The search is repeated, because the orphans may be forking. One that is stuck in the driver is waited for
-// only once.
+// The search is repeated, because the orphans may be forking. A killed process keeps its id until init reaps
+// it, and a test that checks a pid file would take it for alive, so the wait covers that too. A process that
+// is stuck in the driver is waited for only once.
 std::vector<std::string> end_orphans() {
-  constexpr Seconds k_longest{1};
-  constexpr Seconds k_pause{0.01};
-  static std::map<pid_t, long long> killed;
+  constexpr Seconds k_longest{3};
+  constexpr Seconds k_pause{0.02};
+  static std::map<pid_t, long long> killed;  // their start times
   std::vector<std::string> ended;
-  const Seconds deadline = steady_now() + k_longest;
-  for (auto orphans = find_orphans(); !orphans.empty() && steady_now() < deadline; orphans = find_orphans()) {
+  std::vector<pid_t> awaited;
+  for (const Seconds deadline = steady_now() + k_longest; steady_now() < deadline;
+       system_clock().sleep(k_pause)) {
+    const auto orphans = find_orphans();
     for (const KnownProcess& orphan : orphans) {
       if (std::exchange(killed[orphan.pid], orphan.start_time) != orphan.start_time) {
         ended.push_back(describe_process(orphan.pid));
+        awaited.push_back(orphan.pid);
       }
     }
     std::ranges::for_each(orphans, kill_known);
-    if (ended.empty()) {
+    std::erase_if(awaited, [](pid_t pid) { return ::kill(pid, 0) != 0; });
+    if (awaited.empty() && (orphans.empty() || ended.empty())) {
       break;
     }
-    system_clock().sleep(k_pause);
   }
   return ended;
 }
