@@ -45,6 +45,7 @@ CONFIG = {
     "inputs": INPUTS,
     "reuse_days": 2,
     "gate": {"repeat_changed": 2},
+    "gpu_ids": "index",
     "gpu_release_s": 3,
     "share_gpus_with": "*desktop*",
     "secrets": ["LICENSE_*"],

@@ -130,6 +130,11 @@ LocalExecutor::LocalExecutor(const RunContext& context)
       m_echo(context.echo),
       m_probe_error(context.inventory.probe_error),
       m_pool(context.inventory, context.plan.catalog->config) {
+  // Asking whether there is any child is much quicker than listing them.
+  if (siginfo_t ignored{}; ::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    const auto earlier = descendants();
+    m_spared.insert(earlier.begin(), earlier.end());
+  }
   (void)idle_agent();  // a failure is reported when a worker needs an agent
 }
 
@@ -154,8 +159,6 @@ void LocalExecutor::start(const RunRecord& record, const std::string& log_folder
   std::filesystem::create_directory(m_exchange, log_folder, ignored);
   m_requests.emplace(m_plan, Workspace{m_root, log_folder, m_echo, m_exchange});
   m_pool.end_orphans();
-  const auto earlier = descendants();
-  m_spared.insert(earlier.begin(), earlier.end());
   adopt_orphans();
 }
 
