@@ -12,11 +12,16 @@ constexpr Seconds k_release_poll{0.1};
 // The memory use that an idle GPU reports varies by up to this much.
 constexpr long long k_memory_slack_mib = 256;
 
-// nvidia-smi has listed these GPUs before. If it now fails every time, so will CUDA. If it only takes too
-// long, the machine may just be busy.
+// A call that has ended early without an answer was cancelled, and says nothing about the driver.
+bool shows_broken_driver(const GpuSample& sample) {
+  return sample.answer == GpuSample::Answer::failed || (sample.answer == GpuSample::Answer::timed_out &&
+                                                        sample.finished - sample.started >= k_query_timeout);
+}
+
+// nvidia-smi has listed these GPUs before. If it now fails or hangs every time, so will CUDA.
 std::vector<GpuFault> faults_in(const GpuSample& sample, const std::vector<std::string>& uuids) {
   std::vector<GpuFault> faults = gpu_faults(sample, uuids);
-  if (sample.answer == GpuSample::Answer::failed) {
+  if (shows_broken_driver(sample)) {
     std::ranges::transform(uuids, std::back_inserter(faults), [&](const std::string& uuid) {
       return GpuFault{uuid, sample.error};
     });
@@ -54,15 +59,16 @@ bool GpuRelease::suspects_gpus(const TestRequest& request, const Ending& ending)
 
 GpuSample GpuRelease::sample_with_retries(const std::vector<std::string>& uuids, bool may_sleep) {
   constexpr Seconds k_retry_pause{0.3};
+  const Seconds deadline = m_clock.now() + 2 * k_query_timeout;
   GpuSample sample = m_sampler(uuids);
-  for (int failures = 1; sample.answer == GpuSample::Answer::failed && failures < k_most_unanswered_queries;
+  for (int failures = 1;
+       shows_broken_driver(sample) && failures < k_most_unanswered_queries && m_clock.now() < deadline;
        ++failures) {
     if (may_sleep && !m_clock.sleep(k_retry_pause)) {
       return {.answer = GpuSample::Answer::timed_out};
     }
     sample = m_sampler(uuids);
   }
-  m_timeouts = sample.answer == GpuSample::Answer::timed_out ? m_timeouts + 1 : 0;
   return sample;
 }
 
@@ -70,7 +76,7 @@ GpuCheck GpuRelease::check(const TestRequest& request, const Ending& ending) {
   std::vector<std::string> uuids(request.gpus.size());
   std::ranges::transform(request.gpus, uuids.begin(), &GrantedGpu::uuid);
   std::erase(uuids, "");
-  if (uuids.empty() || m_timeouts >= k_most_unanswered_queries) {
+  if (uuids.empty()) {
     return {};
   }
   const bool may_hold_memory = ending.worker_ended && ending.was_abrupt;

@@ -40,7 +40,6 @@ class GpuRelease {
 
   Sampler m_sampler;
   Clock& m_clock;
-  int m_timeouts = 0;               // how many samples in a row have timed out
   bool m_has_checked_skip = false;  // for the present worker
 };
 

@@ -14,8 +14,6 @@
 namespace proctor {
 namespace {
 
-// Without persistence mode, eight GPUs take several seconds to answer.
-constexpr Seconds k_query_timeout{15};
 constexpr const char* k_tool = "nvidia-smi";
 
 Result<Captured> query(const std::string& what, int abort_fd, const std::string& only_uuid = "") {
@@ -145,8 +143,10 @@ const Gpu* gpu_named_by(const std::vector<Gpu>& all, std::string_view token) {
 
 GpuSample sample_gpus(const std::vector<std::string>& uuids, int abort_fd) {
   const Seconds started = steady_now();
-  auto users = std::async(find_program({{k_tool}}) ? std::launch::async : std::launch::deferred, query_users,
-                          abort_fd);
+  // With both policies, a machine that can start no thread makes the calls one after the other.
+  const auto policy =
+      find_program({{k_tool}}) ? std::launch::async | std::launch::deferred : std::launch::deferred;
+  auto users = std::async(policy, query_users, abort_fd);
   GpuSample sample = query_statuses(abort_fd);
   if (sample.has_answer() && sample.gpus.empty() && !sample.lost.empty()) {
     query_one_by_one(sample, uuids, abort_fd);

@@ -9,6 +9,9 @@
 
 namespace proctor {
 
+// Without persistence mode, eight GPUs take several seconds to answer.
+inline constexpr Seconds k_query_timeout{15};
+
 // Asks nvidia-smi about the GPUs and their processes, with two calls side by side. Any thread may call this.
 // Some drivers list no GPU at all once one is lost; the GPUs in `uuids` are then asked about one by one. The
 // calls are cancelled when `abort_fd` becomes readable.

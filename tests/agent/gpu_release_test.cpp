@@ -15,7 +15,7 @@ struct ReleasingGpu {
   Seconds memory_until{};
   bool process_runs = false;
   std::optional<GpuFault> fault;
-  GpuSample::Answer answer = GpuSample::Answer::given;
+  std::optional<Seconds> hangs_for;
   int failures = 0;  // before it answers
   int queries = 0;
   TestRequest request{.gpus = {{"GPU-a", 0}}, .gpu_release = Seconds(30)};
@@ -26,8 +26,11 @@ struct ReleasingGpu {
     if (++queries <= failures) {
       return {.answer = GpuSample::Answer::failed, .error = "no driver"};
     }
-    GpuSample sample{.answer = answer,
-                     .gpus = {{{.uuid = "GPU-a"}, fault, clock.now() < memory_until ? 900 : 100}},
+    if (hangs_for) {
+      clock.sleep(*hangs_for);
+      return {.answer = GpuSample::Answer::timed_out, .error = "stuck", .finished = *hangs_for};
+    }
+    GpuSample sample{.gpus = {{{.uuid = "GPU-a"}, fault, clock.now() < memory_until ? 900 : 100}},
                      .users = {{"GPU-other", 7}}};
     if (clock.now() < process_until) {
       sample.users.push_back({"GPU-a", 42, "test", 800, std::vector<int>(process_runs ? 1 : 0, 42)});
@@ -91,14 +94,12 @@ TEST_CASE("an nvidia-smi that keeps failing is a fault of the GPU") {
   CHECK(ReleasingGpu{.failures = k_most_unanswered_queries}.check().faults.at(0).reason == "no driver");
 }
 
-TEST_CASE("an agent stops asking an nvidia-smi that keeps timing out") {
-  ReleasingGpu gpu{.answer = GpuSample::Answer::timed_out};
-  for (int i = 0; i < k_most_unanswered_queries; ++i) {
-    const GpuCheck checked = gpu.check();
-    CHECK((checked.faults.empty() && !checked.free));
-  }
-  CHECK(gpu.check().free);
-  CHECK(gpu.queries == k_most_unanswered_queries);
+TEST_CASE("an nvidia-smi that hangs twice is a fault of the GPU, but one that is cancelled is not") {
+  ReleasingGpu stuck{.hangs_for = k_query_timeout};
+  CHECK(stuck.check().faults.at(0).reason == "stuck");
+  CHECK(stuck.queries == 2);
+  const GpuCheck cancelled = ReleasingGpu{.hangs_for = Seconds(1)}.check();
+  CHECK((cancelled.faults.empty() && !cancelled.free));
 }
 
 }  // namespace proctor::testing

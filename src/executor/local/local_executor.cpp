@@ -20,8 +20,9 @@ namespace proctor {
 namespace {
 
 // Each agent takes one of this process's descriptors. The GPUs' locks, the store and the reports need others.
-size_t most_agents(size_t gpus) {
-  const size_t others = 32 + 8 * gpus;
+size_t most_agents(const std::vector<Gpu>& gpus) {
+  const bool are_probed = !gpus.empty() && !gpus.front().uuid.empty();
+  const size_t others = are_probed ? 48 + 5 * gpus.size() : 32 + 3 * gpus.size();
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   return std::max<size_t>(descriptors.rlim_cur, others + 1) - others;
@@ -164,7 +165,7 @@ void LocalExecutor::start(const RunRecord& record, const std::string& log_folder
 
 // Without -j, CPU tests get one slot for each core, and GPU tests are limited only by the GPUs.
 std::vector<Host> LocalExecutor::initial_hosts() const {
-  const size_t most = most_agents(m_pool.gpus().size());
+  const size_t most = most_agents(m_pool.gpus());
   return {{.gpus = m_pool.gpus(),
            .slots = std::min(m_jobs.value_or(most), most),
            .cpu_slots = std::min(m_jobs.value_or(usable_cores()), most)}};
