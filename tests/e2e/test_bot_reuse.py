@@ -46,6 +46,29 @@ def test_a_pull_request_reuses_its_targets_passes_and_outputs(project, proven):
     assert run(project, proven.open(lambda: project.write("tests/data", "new"))) == ["test 1"]
 
 
+@pytest.mark.parametrize("where", ["target", "pull request"])
+def test_a_failure_of_the_same_code_elsewhere_ends_a_green_that_rests_on_reuse(project, bot, where):
+    project.config(**SETTINGS)
+    project.script("shaky", './note shaky; [ ! -e "$S/broken" ]')
+    project.stage("CPU-One", "./shaky", "./note steady")
+    bot.open()
+    post_merge(project, bot)
+    assert run(project, bot) == [] and bot.state() == "success"
+    (project.scratch / "broken").touch()
+    if where == "target":
+        bot.on_main(lambda: project.write("docs/a", ""))
+        post_merge(project, bot)
+    else:
+        bot.open().say("/bot run --disable-reuse-test")
+        project.git("checkout", "change-1")
+        bot.number = 1
+    assert bot.state() == "pending" and "`./shaky` in `CPU-One` failed in run 3" in bot.replies[-1]
+    (project.scratch / "broken").unlink()
+    before = len(project.noted("ran"))
+    bot.say("/bot retry")
+    assert project.noted("ran")[before:] == ["shaky"] and bot.state() == "success"
+
+
 def test_the_forecast_for_reusing_one_run_holds_only_what_that_run_has_proven(project, proven):
     project.write("tests/data", "new")
     proven.push()

@@ -114,7 +114,7 @@ def test_a_stage_that_the_target_has_gained_is_required_too(project, bot):
     project.stage("CPU-One", "./note a")
     bot.open().on_main(lambda: project.stage("CPU-New", "./note b"))
     reply = bot.say("/bot run")
-    assert "`CPU-New`: newer on the target; merge or rebase" in reply and "removes or disables" not in reply
+    assert "`CPU-New`: newer on the target; merge or rebase" in reply and "removes or weakens" not in reply
     assert bot.state() == "failure"
     bot.on_main(lambda: project.write("proctor.yml", "nonsense: 1"))
     assert "its required stages are not known" in bot.say("/bot run") and bot.state() == "failure"

@@ -1,12 +1,23 @@
 #include "support/fake_sources.hpp"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "server/checkout/gate_planning.hpp"
 #include "waivers/diff.hpp"
 
 namespace proctor::testing {
+namespace {
+
+const Catalog& catalog_of(const Files& files) {
+  thread_local std::map<Names, Catalog> loaded;
+  const Names key{files.config, files.stages, files.plain, files.lists, files.waives, files.durations};
+  const auto found = loaded.find(key);
+  return found != loaded.end() ? found->second : loaded.emplace(key, load(files)).first->second;
+}
+
+}  // namespace
 
 Preparation FakeSources::prepare(const Revision& revision, const RunOptions& options,
                                  const GateQuery& query) const {
@@ -17,7 +28,7 @@ Preparation FakeSources::prepare(const Revision& revision, const RunOptions& opt
     return prepared;
   }
   const Catalog& head = *planning.catalog;
-  const Catalog target = load(files_of(revision.target.empty() ? revision.commit : revision.target));
+  const Catalog& target = catalog_of(files_of(revision.target.empty() ? revision.commit : revision.target));
   const auto make = [&](const PlanInputs& inputs) {
     Plan plan = make_plan(head, inputs, prepared.diagnostics);
     return prepared.diagnostics.has_errors() ? std::nullopt : std::optional(std::move(plan));

@@ -1,5 +1,7 @@
 #include "support/server_fixture.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "base/digest.hpp"
@@ -10,8 +12,17 @@
 
 namespace proctor::testing {
 
+namespace {
+
+// A database in memory need not wait for a disk.
+std::filesystem::path fast_folder() {
+  return ::access("/dev/shm", W_OK) == 0 ? "/dev/shm" : std::filesystem::temp_directory_path();
+}
+
+}  // namespace
+
 ServerFixture::TemporaryFolder::TemporaryFolder()
-    : path((std::filesystem::temp_directory_path() / ("proctor-server-" + random_token())).string()) {
+    : path((fast_folder() / ("proctor-server-" + random_token())).string()) {
   std::filesystem::create_directories(path + "/private");
 }
 

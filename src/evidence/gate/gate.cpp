@@ -211,12 +211,39 @@ class TestJudge {
 
 using EvidenceByEntry = std::map<TestKey, EvidenceList>;
 
-EvidenceByEntry group_by_entry(const std::vector<TestEvidence>& evidence) {
+// Returns the failure that has ended this reuse, if there is one.
+const FingerprintFailure* later_failure(const TestEvidence& evidence, const GateHistory& history) {
+  const auto found = evidence.reused ? history.failed.find(evidence.fingerprint) : history.failed.end();
+  return found != history.failed.end() && found->second.position > evidence.position ? &found->second
+                                                                                     : nullptr;
+}
+
+EvidenceByEntry group_by_entry(const GateHistory& history) {
   EvidenceByEntry by_entry;
-  for (const TestEvidence& one : evidence) {
-    by_entry[one.key.entry()].push_back(&one);
+  for (const TestEvidence& one : history.evidence) {
+    if (later_failure(one, history) == nullptr) {
+      by_entry[one.key.entry()].push_back(&one);
+    }
   }
   return by_entry;
+}
+
+std::vector<GateWithdrawal> withdrawals_among(const std::vector<TestKey>& missing, const PullContent& tested,
+                                              const GateHistory& history) {
+  std::map<TestKey, RunId> failed_in;
+  for (const TestEvidence& one : history.evidence) {
+    if (const FingerprintFailure* failure = later_failure(one, history);
+        failure != nullptr && one.content.pull == tested.pull && one.content.tree == tested.tree) {
+      failed_in[one.key] = failure->run;
+    }
+  }
+  std::vector<GateWithdrawal> withdrawals;
+  for (const TestKey& key : missing) {
+    if (const auto found = failed_in.find(key); found != failed_in.end()) {
+      withdrawals.push_back({key, found->second});
+    }
+  }
+  return withdrawals;
 }
 
 EvidenceList evidence_about(const GateTest& test, EvidenceByEntry& by_entry) {
@@ -275,7 +302,7 @@ struct StageEvidence {
 
 Gate decide_gate(const Requirements& requirements, const GateHistory& history,
                  const Circumstances& circumstances) {
-  EvidenceByEntry evidence = group_by_entry(history.evidence);
+  EvidenceByEntry evidence = group_by_entry(history);
   Gate gate;
   std::map<std::string, StageEvidence> stages;
   for (const GateTest& test : requirements.tests) {
@@ -296,6 +323,7 @@ Gate decide_gate(const Requirements& requirements, const GateHistory& history,
       gate.missing.push_back(test.key);
     }
   }
+  gate.withdrawn = withdrawals_among(gate.missing, requirements.content, history);
   for (const GateTest& test : unforeseen_tests(requirements, history)) {
     TestJudge(test, evidence_about(test, evidence), requirements, history.target).report_failures(gate);
   }

@@ -48,12 +48,19 @@ struct GateFlake {
   PassTally tally;
 };
 
+// A test whose reused result no longer counts.
+struct GateWithdrawal {
+  TestKey key;
+  RunId failed_in = 0;
+};
+
 struct Gate {
   GateState state = GateState::pending;
   size_t required = 0;
   std::vector<GateFailure> standing;
-  std::vector<GateFailure> excused;  // not required, and the target fails with the same error
-  std::vector<TestKey> missing;      // required, and neither proven nor among `standing`
+  std::vector<GateFailure> excused;       // not required, and the target fails with the same error
+  std::vector<TestKey> missing;           // required, and neither proven nor among `standing`
+  std::vector<GateWithdrawal> withdrawn;  // those of `missing` that have failed elsewhere since their reuse
   std::vector<GateFlake> flaky;
   std::vector<TestKey> owing_repeats;  // tests that have not yet run as often as they must, required or not
   std::vector<std::string> only_skipped;  // GPU stages in which every required test skipped itself

@@ -1,7 +1,7 @@
 #include "evidence/gate/gate_plan.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <iterator>
 #include <map>
 
 #include "base/digest.hpp"
@@ -195,6 +195,7 @@ class GatePlanner {
   void note_reusable(const GateTest& test, const ReusedResult& proof) {
     m_result.reusable.push_back({.key = test.key,
                                  .content = m_request.content,
+                                 .position = m_request.history.position,
                                  .time = m_request.now,
                                  .fingerprint = test.fingerprint,
                                  .forecast = test.fingerprint,
@@ -205,7 +206,7 @@ class GatePlanner {
 
   // Also drops the reusable results that would add nothing, and finds the earlier reuse that no longer holds.
   Gate decide_with_reusable() {
-    GateHistory history{.target = m_request.history.target};
+    GateHistory history{.target = m_request.history.target, .failed = m_request.history.failed};
     for (const TestEvidence& one : m_request.history.evidence) {
       const bool is_withdrawn =
           one.reused && one.content.pull == m_request.content.pull && m_unproven.contains(one.fingerprint);
@@ -214,10 +215,7 @@ class GatePlanner {
     const Gate without = decide_gate(m_result.requirements, history);
     const std::set<TestKey> missing(without.missing.begin(), without.missing.end());
     std::erase_if(m_result.reusable, [&](const TestEvidence& one) { return !missing.contains(one.key); });
-    for (TestEvidence one : m_result.reusable) {
-      one.position = std::numeric_limits<std::int64_t>::max();
-      history.evidence.push_back(std::move(one));
-    }
+    std::ranges::copy(m_result.reusable, std::back_inserter(history.evidence));
     return decide_gate(m_result.requirements, history);
   }
 

@@ -43,7 +43,7 @@ struct PlanTools {
 // The caller adds the stages that are lacking, and the exemption, to `requirements`.
 struct GatePlan {
   Requirements requirements;
-  // The required tests that results from other trees prove. They have neither a run nor a position yet.
+  // The required tests that results from other trees prove. They have no run yet.
   std::vector<TestEvidence> reusable;
   // What earlier runs have reused, and no run could reuse now, because it has since failed elsewhere or
   // expired.

@@ -3,6 +3,7 @@
 // What runs have shown, in the form in which the gate keeps it. It outlives the runs' own records.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,7 +47,8 @@ struct TestEvidence {
   RunId run = 0;
   size_t index = 0;  // among the run's tests
   // Orders evidence without a clock. A failure has the position of the moment when it was seen, and anything
-  // else that of its run's start. So a pass never counts as later than a failure that it overlapped.
+  // else that of its run's start. So a pass never counts as later than a failure that it overlapped. Reuse
+  // that is planned has the position of the history from which it was planned.
   std::int64_t position = 0;
   WallTime time;
 
@@ -78,10 +80,19 @@ struct TargetResult {
   std::optional<ErrorFingerprint> error;  // set if the test failed
 };
 
+// The last failure of a fingerprint, in any run of the repository.
+struct FingerprintFailure {
+  RunId run = 0;
+  std::int64_t position = 0;
+};
+
 struct GateHistory {
   // Of the pull request, and of those that have shared a head with it, in any order.
   std::vector<TestEvidence> evidence;
   std::vector<TargetResult> target;
+  // By fingerprint. A failure ends the reuse that is older, whoever had it.
+  std::map<std::string, FingerprintFailure> failed;
+  std::int64_t position = 0;  // the last one that was given out
 };
 
 }  // namespace proctor

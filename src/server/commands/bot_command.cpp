@@ -178,7 +178,7 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
   if (verb.empty() || verb == "help" || verb == "-h" || verb == "--help") {
     return command;
   }
-  const auto syntax = bot_syntax(command);
+  auto syntax = bot_syntax(command);
   std::vector<std::string> verbs(syntax.size());
   std::ranges::transform(syntax, verbs.begin(), &CommandSyntax::name);
   if (verb == "why" && !trim(unquoted(rest)).empty()) {  // a test's name may hold spaces, quotes and dashes
@@ -191,6 +191,7 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
     return std::nullopt;
   }
   words->insert(words->begin(), verb);
+  std::erase_if(syntax, [&](const CommandSyntax& other) { return other.name != verb; });
   const ParsedCommand parsed = parse_command({"/bot"}, syntax, "", *words, diagnostics);
   if (parsed.command) {
     command.verb = verb_named(syntax[*parsed.command].name);

@@ -146,16 +146,28 @@ void GateKeeper::require(const BotRun& run, const GatePlan& plan) {
 
 void GateKeeper::add_reuse(const BotRun& run, const std::vector<TestEvidence>& reusable) {
   GateTable& table = m_store.gate();
-  const std::int64_t position = table.next_position();
   // These indices differ from those of the run's own tests, and from those of an earlier call.
   constexpr int k_index_bits = 24;
-  size_t index = static_cast<size_t>(position) << k_index_bits;
+  size_t index = static_cast<size_t>(table.next_position()) << k_index_bits;
   for (TestEvidence evidence : reusable) {
     evidence.run = run.id;
     evidence.index = index++;
-    evidence.position = position;
     table.add(run.thread.repository, evidence);
   }
+}
+
+std::set<std::string> GateKeeper::end_reuse(const BotRun& run, const std::string& fingerprint) {
+  const std::string& repository = run.thread.repository;
+  std::set<std::string> unpublished;
+  for (const std::string& head :
+       m_store.gate().add_failed_fingerprint(repository, fingerprint, run.id, m_clock.wall_time())) {
+    if (m_store.last_state(repository, head).value_or(CommitState::success) == CommitState::success) {
+      publish_one(repository, head);
+    } else {
+      unpublished.insert(head);
+    }
+  }
+  return unpublished;
 }
 
 void GateKeeper::note_stop(const BotRun& run, const std::string& description) {

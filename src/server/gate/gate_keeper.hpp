@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,9 @@ class GateKeeper {
   // over.
   bool keep_comment(const BotRun& run, const CommitGate::Comment& comment);
 
+  // Call this when any run has failed on the fingerprint. It publishes the green statuses that may rest on
+  // its reuse, and returns the other heads that have reused it.
+  std::set<std::string> end_reuse(const BotRun& run, const std::string& fingerprint);
   // Also publishes the statuses that this may change.
   void add_target_results(const std::string& repository, const std::string& commit,
                           const std::vector<TargetResult>& results);

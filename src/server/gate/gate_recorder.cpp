@@ -21,6 +21,19 @@ std::optional<TestRef> newly_failed_test(const Event& event, const RunRecord& re
                                                                      : std::nullopt;
 }
 
+// Returns the fingerprint of a test that has just finished after a failed attempt, or an empty text.
+std::string failed_fingerprint(const Event& event, const RunRecord& record) {
+  const auto* finished = std::get_if<TestFinished>(&event);
+  if (finished == nullptr) {
+    return "";
+  }
+  const Outcome outcome = finished->result.outcome;
+  const bool has_failed = is_failure(outcome) || outcome == Outcome::flaky ||
+                          (is_missing(outcome) && std::ranges::any_of(record.test(finished->test).attempts,
+                                                                      is_failure, &Attempt::outcome));
+  return has_failed ? finished->result.fingerprint : "";
+}
+
 }  // namespace
 
 GateRecorder::GateRecorder(const ServerConfig& config, BotStore& store, const Clock& clock, const BotRun& run,
@@ -44,16 +57,29 @@ void GateRecorder::on_event(const Event& event, const RunRecord& record) {
   const auto test = m_evidence ? newly_failed_test(event, record) : std::nullopt;
   if (auto failure = test ? m_evidence->failure_of(record, *test) : std::nullopt) {
     failure->time = m_clock.wall_time();
+    if (!failure->forecast.empty()) {
+      m_failed_fingerprints.insert(failure->forecast);
+    }
     m_unstored.insert_or_assign(failure->index, std::move(*failure));
     m_has_news = true;
     // A green status must not outlive the first failure, even if this process dies now.
     store_failures(m_failure_positions.empty());
   }
+  if (std::string fingerprint = failed_fingerprint(event, record); !fingerprint.empty()) {
+    m_failed_fingerprints.insert(std::move(fingerprint));
+    store_failures(false);
+  }
 }
 
 void GateRecorder::on_tick(const RunRecord& /*record*/) {
-  if (m_has_news && m_clock.now() >= m_next_publication) {
-    store_failures(true);
+  if ((m_has_news || !m_failed_fingerprints.empty()) && m_clock.now() >= m_next_publication) {
+    store_failures(m_has_news);
+  }
+}
+
+void GateRecorder::end_reuse() {
+  for (const std::string& fingerprint : m_failed_fingerprints) {
+    m_reusing_heads.merge(m_keeper.end_reuse(m_run, fingerprint));
   }
 }
 
@@ -64,6 +90,7 @@ void GateRecorder::store_failures(bool publish) {
         failure.position = m_store.gate().next_position();
         m_store.gate().add(m_run.thread.repository, failure);
       }
+      end_reuse();
       if (publish) {
         m_keeper.publish(m_run.thread.repository, m_run.revision.commit);
       }
@@ -76,6 +103,7 @@ void GateRecorder::store_failures(bool publish) {
     m_failure_positions[index] = failure.position;
   }
   m_unstored.clear();
+  m_failed_fingerprints.clear();
   if (publish) {
     m_has_news = false;
     m_next_publication = m_clock.now() + k_publication_gap;
@@ -84,6 +112,12 @@ void GateRecorder::store_failures(bool publish) {
 
 void GateRecorder::finish(const RunRecord* record) {
   const std::string& repository = m_run.thread.repository;
+  end_reuse();
+  for (const std::string& head : m_reusing_heads) {
+    if (m_run.thread.pull == 0 || head != m_run.revision.commit) {  // the end of the run publishes its own
+      m_keeper.publish(repository, head);
+    }
+  }
   if (!m_evidence) {
     if (record != nullptr && !m_run.group) {
       m_keeper.add_target_results(repository, m_run.revision.commit,

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "evidence/gate/evidence_reader.hpp"
 #include "server/gate/gate_keeper.hpp"
@@ -26,6 +28,7 @@ class GateRecorder final : public Listener {
 
  private:
   void store_failures(bool publish);
+  void end_reuse();
 
   GateKeeper m_keeper;
   BotStore& m_store;
@@ -36,6 +39,8 @@ class GateRecorder final : public Listener {
   std::int64_t m_start_position = 0;
   std::map<size_t, TestEvidence> m_unstored;  // by their index
   std::map<size_t, std::int64_t> m_failure_positions;
+  std::set<std::string> m_failed_fingerprints;  // that are not yet stored
+  std::set<std::string> m_reusing_heads;        // whose comments do not yet show these failures
   bool m_has_news = false;
   Seconds m_next_publication{};
 };

@@ -159,6 +159,14 @@ std::vector<std::string> flaky_items(const Gate& gate) {
   return items;
 }
 
+std::vector<std::string> withdrawn_items(const Gate& gate) {
+  std::vector<std::string> items(gate.withdrawn.size());
+  std::ranges::transform(gate.withdrawn, items.begin(), [](const GateWithdrawal& one) {
+    return fmt::format("{} failed in run {}", name_of(one.key), one.failed_in);
+  });
+  return items;
+}
+
 // A retry stays on its base, so it cannot get past a failure that comes from there.
 bool may_come_from_base(const GateFailure& failure) {
   return failure.fails_on_base ||
@@ -216,6 +224,8 @@ std::string describe_findings(const GateView& view) {
   const Gate& gate = view.gate;
   const PullContent& content = view.requirements->content;
   return describe_standing(gate.standing, content) +
+         titled_list("No longer reused, because the same code has since failed elsewhere",
+                     withdrawn_items(gate), k_list_bytes / 2) +
          titled_list("Still missing", items_by_stage(gate.missing), k_list_bytes) +
          (gate.only_skipped.empty()
               ? ""

@@ -119,7 +119,7 @@ std::string describe_early_stop(const RunRecord& record, const BotRun& run) {
 }
 
 std::string describe_review(const Review& review, const RunRecord* record) {
-  return titled_list("This pull request removes or disables", loss_items(review.losses), k_part_bytes) +
+  return titled_list("This pull request removes or weakens", loss_items(review.losses), k_part_bytes) +
          titled_list("It moves", loss_items(review.moves), k_part_bytes / 2) +
          (review.newer_tests == 0 ? ""
                                   : fmt::format("The target has since gained {} that this branch lacks; "

@@ -303,7 +303,9 @@ void RunQueue::pause_all() {
 
 std::vector<BotRun> RunQueue::in_order() const {
   std::vector<BotRun> open = m_store.open_runs();
-  sort_into_queue(open, m_store.ended_runs(k_runs_that_count), m_clock.wall_time());
+  if (open.size() > 1) {
+    sort_into_queue(open, m_store.ended_runs(k_runs_that_count), m_clock.wall_time());
+  }
   return open;
 }
 

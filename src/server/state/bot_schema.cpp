@@ -121,6 +121,17 @@ CREATE TABLE merge_groups (
 );
 CREATE INDEX merge_groups_queued ON merge_groups (repository) WHERE is_queued;
 CREATE INDEX merge_groups_by_time ON merge_groups (seen_ms);
+CREATE TABLE gate_failed_fingerprints (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  fingerprint TEXT NOT NULL,
+  run INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  time_ms INTEGER NOT NULL,
+  PRIMARY KEY (repository, fingerprint)
+);
+CREATE INDEX gate_failed_fingerprints_by_position ON gate_failed_fingerprints (repository, position);
+CREATE INDEX gate_evidence_by_reuse ON gate_evidence (json_extract(body, '$.fingerprint'))
+  WHERE json_extract(body, '$.reused');
 )sql"};
 
 }  // namespace

@@ -261,6 +261,15 @@ void BotStore::send(const std::string& key, const OutboxMessage& message) {
       static_cast<int>(urgency));
 }
 
+std::optional<CommitState> BotStore::last_state(const std::string& repository, const std::string& commit) {
+  const std::scoped_lock lock(m_mutex);
+  Query row =
+      m_database.query("SELECT body FROM outbox WHERE key = ?", StatusMessage{{repository, commit}}.key());
+  const auto message = row.next() ? decode_outbox_message(row.text(0)) : std::nullopt;
+  const auto* sent = message ? std::get_if<StatusMessage>(&*message) : nullptr;
+  return sent != nullptr ? std::optional(sent->status.state) : std::nullopt;
+}
+
 bool BotStore::has_message(const std::string& key) {
   const std::scoped_lock lock(m_mutex);
   return m_database.query("SELECT 1 FROM outbox WHERE key = ?", key).next();

@@ -84,6 +84,8 @@ class BotStore {
   // Adds the message to the outbox. It replaces an earlier message with the same key.
   void send(const std::string& key, const OutboxMessage& message);
   void send(const CommitStatus& status);
+  // Returns the state of the commit's last status `proctor`, whether or not the forge has it yet.
+  std::optional<CommitState> last_state(const std::string& repository, const std::string& commit);
   bool has_message(const std::string& key);
   // Returns the oldest of the most urgent messages that are due. The new comments of one thread stay in
   // order, and so do the messages of one run to one webhook.

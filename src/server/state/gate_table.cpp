@@ -1,5 +1,6 @@
 #include "server/state/gate_table.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/json.hpp"
@@ -220,10 +221,29 @@ void GateTable::add(const std::string& repository, const TargetResult& result, W
                  stored_time(now), dump(to_json_value(result)));
 }
 
-std::vector<TestEvidence> GateTable::failures_of(RunId run) {
+std::vector<std::string> GateTable::add_failed_fingerprint(const std::string& repository,
+                                                           const std::string& fingerprint, RunId run,
+                                                           WallTime now) {
   const std::scoped_lock lock(m_mutex);
-  return decode_rows<TestEvidence>(
-      m_database.query("SELECT body FROM gate_evidence WHERE run = ? AND failed_on IS NOT NULL", run));
+  m_database.run("INSERT OR REPLACE INTO gate_failed_fingerprints VALUES (?, ?, ?, ?, ?)", repository,
+                 fingerprint, run, next_position(), stored_time(now));
+  return texts_of(m_database.query(R"sql(
+SELECT head FROM open_heads WHERE repository = ?1 AND pull IN (
+  SELECT pull FROM gate_evidence INDEXED BY gate_evidence_by_reuse
+  WHERE json_extract(body, '$.reused') AND json_extract(body, '$.fingerprint') = ?2 AND repository = ?1)
+)sql",
+                                   repository, fingerprint));
+}
+
+std::vector<TestEvidence> GateTable::failures_in_comment(const Thread& thread,
+                                                         const std::string& comment_key) {
+  const std::scoped_lock lock(m_mutex);
+  return decode_rows<TestEvidence>(m_database.query(R"sql(
+SELECT failure.body FROM runs JOIN gate_evidence AS failure ON failure.run = runs.id
+WHERE thread = ? AND json_extract(runs.body, '$.comment_key') = ? AND failed_on IS NOT NULL
+ORDER BY runs.id DESC, number
+)sql",
+                                                    thread.name(), comment_key));
 }
 
 void GateTable::forget_passes(const Thread& thread) {
@@ -234,6 +254,7 @@ void GateTable::forget_passes(const Thread& thread) {
 
 GateHistory GateTable::history(const std::string& repository, const PullContent& content) {
   const std::scoped_lock lock(m_mutex);
+  const auto last_position = m_database.integers("SELECT value FROM facts WHERE key = 'gate-position'");
   // `related` holds pull requests, each with the last of its heads that counts. `content.head` is listed too,
   // because it may not have been noted yet.
   GateHistory history{decode_rows<TestEvidence>(m_database.query(
@@ -250,14 +271,23 @@ SELECT body FROM gate_evidence WHERE repository = ?1 AND only_tree IN ('', ?4) A
     JOIN gate_heads ON repository = ?1 AND gate_heads.pull = related.pull AND id <= related.last)
 )sql",
       repository, content.pull, content.head, content.tree))};
+  history.position = last_position.empty() ? 0 : last_position.front();
+  std::int64_t first_reuse = history.position;
   std::set<std::string> bases;
   for (const TestEvidence& evidence : history.evidence) {
+    first_reuse = evidence.reused ? std::min(first_reuse, evidence.position) : first_reuse;
     if (evidence.failures > 0 && bases.insert(evidence.content.base).second) {
       std::ranges::move(decode_rows<TargetResult>(m_database.query(
                             "SELECT body FROM gate_target_results WHERE repository = ? AND base = ?",
                             repository, evidence.content.base)),
                         std::back_inserter(history.target));
     }
+  }
+  for (Query row = m_database.query("SELECT fingerprint, run, position FROM gate_failed_fingerprints "
+                                    "WHERE repository = ? AND position > ?",
+                                    repository, first_reuse);
+       row.next();) {
+    history.failed[row.text(0)] = {row.integer(1), row.integer(2)};
   }
   return history;
 }
@@ -293,6 +323,12 @@ void GateTable::prune(WallTime now) {
       "DELETE FROM gate_target_results WHERE time_ms < ? AND (repository, base) NOT IN "
       "(SELECT repository, failed_on FROM gate_evidence WHERE failed_on IS NOT NULL)",
       oldest);
+  m_database.run(R"sql(
+DELETE FROM gate_failed_fingerprints WHERE time_ms < ? AND NOT EXISTS (
+  SELECT 1 FROM gate_evidence
+  WHERE json_extract(body, '$.reused') AND json_extract(body, '$.fingerprint') = +fingerprint)
+)sql",
+                 oldest);
 }
 
 }  // namespace proctor

@@ -62,7 +62,11 @@ class GateTable {
   void add(const std::string& repository, const TestEvidence& evidence);
   void remove(const TestEvidence& evidence);
   void add(const std::string& repository, const TargetResult& result, WallTime now);
-  std::vector<TestEvidence> failures_of(RunId run);
+  // Returns the heads of the open pull requests that have reused a result with this fingerprint.
+  std::vector<std::string> add_failed_fingerprint(const std::string& repository,
+                                                  const std::string& fingerprint, RunId run, WallTime now);
+  // Returns the failures of the pull request's runs that have this comment, those of the newest run first.
+  std::vector<TestEvidence> failures_in_comment(const Thread& thread, const std::string& comment_key);
   // Deletes all the pull request's evidence but its failures.
   void forget_passes(const Thread& thread);
   // Returns all that can matter for this content.

@@ -35,7 +35,7 @@ std::string encode(const OutboxMessage& message) {
 }
 
 std::optional<OutboxMessage> decode_outbox_message(std::string_view text) {
-  return decode_variant<OutboxMessage>(text);
+  return decode_once<OutboxMessage, decode_variant<OutboxMessage>>(text);
 }
 
 }  // namespace proctor

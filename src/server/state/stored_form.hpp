@@ -3,6 +3,8 @@
 // What the JSON forms of the server's stored values share. This header is slow to compile, so include it from
 // source files only.
 
+#include <unordered_map>
+
 #include "base/json.hpp"
 #include "evidence/gate/test_evidence.hpp"
 #include "forge/events.hpp"
@@ -22,8 +24,30 @@ void fields(const auto& visit, TestKey& key) {
   visit("shares", key.shares);
 }
 
+// The server reads the same rows for every poll and every status, and parsing is most of the cost. So each
+// thread remembers what `decode` has made of its latest texts.
+template <typename T, std::optional<T> (*decode)(std::string_view)>
+std::optional<T> decode_once(std::string_view text) {
+  constexpr size_t k_most_remembered_bytes = size_t{256} * 1024;
+  thread_local std::unordered_map<std::string, std::optional<T>> remembered;
+  thread_local size_t remembered_bytes = 0;
+  std::string key(text);
+  if (const auto found = remembered.find(key); found != remembered.end()) {
+    return found->second;
+  }
+  auto value = decode(text);
+  remembered_bytes += text.size();
+  if (remembered_bytes > k_most_remembered_bytes) {
+    remembered.clear();
+    remembered_bytes = 0;
+  } else {
+    remembered.emplace(std::move(key), value);
+  }
+  return value;
+}
+
 template <typename T>
-std::optional<T> decode_fields(std::string_view text) {
+std::optional<T> parse_fields(std::string_view text) {
   try {
     T value;
     from_json_value(Json::parse(text), value);
@@ -31,6 +55,11 @@ std::optional<T> decode_fields(std::string_view text) {
   } catch (const std::exception&) {
     return std::nullopt;
   }
+}
+
+template <typename T>
+std::optional<T> decode_fields(std::string_view text) {
+  return decode_once<T, parse_fields<T>>(text);
 }
 
 // These two read the first column of a query.

@@ -46,12 +46,8 @@ void expire_merges(BotStore& store, const Thread& thread) {
 std::vector<std::string> failures_to_hide(BotStore& store, const Thread& thread,
                                           const std::string& comment_key) {
   std::vector<std::string> failures;
-  for (const BotRun& run : store.runs_of(thread)) {
-    if (run.comment_key == comment_key) {
-      for (const TestEvidence& failure : store.gate().failures_of(run.id)) {
-        failures.push_back(encode(failure));
-      }
-    }
+  for (const TestEvidence& failure : store.gate().failures_in_comment(thread, comment_key)) {
+    failures.push_back(encode(failure));
   }
   return failures;
 }

@@ -1,7 +1,9 @@
 // The gate when something changes around a pull request: its target, another pull request, or a reused pass.
 
 #include "base/text.hpp"
+#include "server/gate/gate_recorder.hpp"
 #include "support/catch.hpp"
+#include "support/records.hpp"
 #include "support/server_fixture.hpp"
 
 namespace proctor::testing {
@@ -47,6 +49,17 @@ struct ReusingPull : ServerFixture {
                  ? TestForecast{.fingerprint = "a"}
                  : TestForecast{.fingerprint = "a", .proof = ReusedResult{1}, .reused = true};
     };
+  }
+
+  // Only the server hears of this failure, so `./a` can be reused again, as after a later pass.
+  void fail_on_target(Outcome outcome) {
+    const BotRun on_target{.id = 77, .thread = {repository().name}, .revision = {sources.tip, "main"}};
+    const Plan plan;
+    std::optional<GateRecorder> recorder;
+    store.transaction([&] { recorder.emplace(config, store, clock, on_target, plan, std::nullopt); });
+    recorder->on_event(TestFinished{.result = {.outcome = outcome, .fingerprint = "a"}},
+                       played_run({}, {{"./a", {fail_attempt("ValueError: a")}}}));
+    process();
   }
 
   bool has_failed_elsewhere = false;
@@ -161,6 +174,49 @@ TEST_CASE_METHOD(ReusingPull,
   say("/bot run --stage-list CPU-Four");
   finish_run(2, Verdict::passed);
   CHECK(head_state() == (has_failed_elsewhere ? "pending" : "success"));
+}
+
+TEST_CASE_METHOD(ReusingPull, "a failure elsewhere ends a green that rests on reuse, without a new run") {
+  say("/bot run --stage-list CPU-Three,CPU-Four");
+  finish_run(1, Verdict::passed);
+  fail_on_target(Outcome::xfailed);
+  REQUIRE(head_state() == "success");
+  fail_on_target(GENERATE(Outcome::failed, Outcome::timeout, Outcome::flaky, Outcome::cancelled));
+  CHECK(head_state() == "pending");
+  CHECK(contains(replies().back(), "`./a` in `CPU-One` failed in run 77"));
+
+  clock.advance(std::chrono::days(100));
+  store.gate().prune(clock.wall_time());
+  CHECK(contains(say("/bot status"), "The status is pending"));
+}
+
+TEST_CASE_METHOD(ReusingPull, "a retry reuses a test again if it has passed since its failure elsewhere") {
+  say("/bot run --stage-list CPU-Three,CPU-Four");
+  finish_run(1, Verdict::passed);
+  fail_on_target(Outcome::failed);
+  say("/bot retry");
+  CHECK(open_run_ids().empty());
+  CHECK(head_state() == "success");
+}
+
+TEST_CASE_METHOD(ReusingPull, "a failure elsewhere ends the reuse of a run that is still going") {
+  say("/bot run --stage-list CPU-Three,CPU-Four");
+  const auto prepared =
+      sources.plan(repository(), run(1).revision, run(1).request.value(), bot.gate().query_for(run(1)));
+  finish_run(1, Verdict::cancelled);
+  say("/bot run --stage-list CPU-Three,CPU-Four --disable-reuse-test");
+  fail_on_target(Outcome::failed);
+  store.transaction([&] { bot.gate().add_reuse(run(2), prepared.value().gate.value().reusable); });
+  finish_run(2, Verdict::passed);
+  CHECK(head_state() == "pending");
+}
+
+TEST_CASE_METHOD(ReusingPull, "a failure elsewhere leaves a pull request its own pass on this merge") {
+  has_failed_elsewhere = true;
+  say("/bot run");
+  finish_run(1, Verdict::passed);
+  fail_on_target(Outcome::failed);
+  CHECK(contains(say("/bot status"), "The status is success"));
 }
 
 TEST_CASE_METHOD(ReusingPull, "reuse that was expected does not stand in for a test that its run lost") {

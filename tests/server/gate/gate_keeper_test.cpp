@@ -95,7 +95,7 @@ TEST_CASE_METHOD(ServerFixture, "pruning the gate keeps what an open pull reques
   pull().open = false;
   announce();
   prune_after(1);
-  CHECK(store.gate().failures_of(1).empty());
+  CHECK(store.gate().failures_in_comment(run(1).thread, run(1).comment_key).empty());
 }
 
 TEST_CASE_METHOD(ServerFixture, "a green head that comes back after pruning does not hide a later failure") {

@@ -73,6 +73,7 @@ struct ModelExecution {
   std::string error;
   bool waived = false;
   std::set<int> stands_in;  // for a failure, the pull requests that it has reached
+  bool is_known = false;    // the server has seen its fingerprint
 };
 
 // Says why `success` would be false. An empty text means that it is true.
@@ -81,7 +82,8 @@ struct ModelOracle {
   ModelMerge merge;
   int pull = 0;
   int asker = 0;  // the pull request that gave the head's last command
-  // What is reused must not have failed since its pass, up to this place in the log.
+  // What is reused must not have failed since its pass. A failure that the server has not seen counts only up
+  // to this place in the log.
   size_t reuse_horizon = 0;
 
   bool is_waived(const std::string& test) const {
@@ -104,7 +106,7 @@ struct ModelOracle {
           return true;
         }
         is_reusable = is_reusable || one.owner == asker || one.owner == k_model_target;
-      } else if (is_about(one, test) && is_failure(one.outcome) && i < reuse_horizon) {
+      } else if (is_about(one, test) && is_failure(one.outcome) && (one.is_known || i < reuse_horizon)) {
         is_reusable = false;
       }
     }
@@ -230,9 +232,9 @@ class GateModel : ServerFixture {
   enum class Mishap { none, kill, push, server_stops, crash };
 
   // These matter only after certain other steps, so each case favours one of them.
-  enum class Twist { rename, waiver, second_pull, merge_queue, failure_elsewhere };
+  enum class Twist { rename, waiver, second_pull, merge_queue, failure_elsewhere, failure_on_target };
 
-  static Twist any_twist() { return static_cast<Twist>(any_int(0, 4)); }
+  static Twist any_twist() { return static_cast<Twist>(any_int(0, 5)); }
   void play(Twist twist) {
     switch (twist) {
       case Twist::rename:
@@ -262,6 +264,14 @@ class GateModel : ServerFixture {
         command("run");
         fail_elsewhere();
         command(pick({"kill", "run --stage-list H100-Two"}));
+        break;
+      case Twist::failure_on_target:
+        commit_to_target("./b", true);
+        run_all();
+        command("run");
+        run_all();
+        m_behaviours[merge_of(sources.tip).content("./b")] = Behaviour::flaky;
+        commit_to_target("docs", true);
         break;
     }
   }
@@ -329,14 +339,14 @@ class GateModel : ServerFixture {
     code.waives_multi = code.waives_multi != (what == "waive");
     push_code(code);
   }
-  void commit_to_target(const std::string& what) {
+  void commit_to_target(const std::string& what, bool always_runs = false) {
     ModelCode code = m_codes.at(sources.tip);
     code.versions[what] = any_int(0, 2);
     code.renames_multi = code.renames_multi != (what == "rename");
     code.expects_doubt_to_fail = code.expects_doubt_to_fail != (what == "waiver");
     empty_queue();
     sources.tip = new_commit(code);
-    if (any_int(0, 1) == 0) {
+    if (always_runs || any_int(0, 1) == 0) {
       store.receive(BranchPushed{.thread = {repository().name, 0}, .branch = "main", .commit = sources.tip});
       process();
     }
@@ -377,7 +387,7 @@ class GateModel : ServerFixture {
       command(pick({"status", "run --stage-list H100-2_GPUs-*", "run --stage-list H100-2_GPUs-*"}));
     }
   }
-  // This stands for a run of a pull request that has nothing to do with these.
+  // This stands for a `proctor run` into the same store, of which the server hears nothing.
   void fail_elsewhere() {
     const ModelMerge merge = merge_of(m_last_runs.at(head()).revision);
     for (const char* test : {"./a", "./b"}) {
@@ -499,12 +509,16 @@ class GateModel : ServerFixture {
       const Outcome outcome = waived && !error.empty() ? Outcome::xfailed : ended->attempt.outcome;
       const std::string& tested = bot_run.revision.commit;
       m_log.push_back({test, merge.content(test), tested, merge.base, merge.tree, owner, outcome, error,
-                       waived, owner > 0 && is_failure(outcome) ? m_pulls_of.at(tested) : std::set<int>{}});
+                       waived, owner > 0 && is_failure(outcome) ? m_pulls_of.at(tested) : std::set<int>{},
+                       owner > 0});
     } else if (auto* finished = std::get_if<TestFinished>(&event)) {
       const TestForecast expected =
           forecast(bot_run.revision, plan.stages[finished->test.stage].tests[finished->test.test]);
       TestResult& result = finished->result;
       result.fingerprint = expected.fingerprint;
+      for (size_t i = m_planned_at; i < m_log.size(); ++i) {
+        m_log[i].is_known = m_log[i].is_known || m_log[i].content == expected.fingerprint;
+      }
       if (result.outcome == Outcome::reused) {
         const Outcome earlier = expected.proof.value().outcome;
         result.outcome = earlier == Outcome::passed ? Outcome::reused : earlier;
@@ -522,7 +536,7 @@ class GateModel : ServerFixture {
     const BotRun bot_run = run(id);
     m_planner = bot_run.group ? bot_run.group->pull : bot_run.thread.pull;
     note_plan(bot_run);
-    BotStore own(config.private_folder(), clock);
+    BotStore& own = m_store_of_runs;
     const auto prepared = sources.plan(repository(), bot_run.revision, bot_run.request.value(),
                                        GateKeeper(config, own, clock).query_for(bot_run));
     const Plan& plan = prepared.value().planning.value().plan;
@@ -601,6 +615,7 @@ class GateModel : ServerFixture {
     RC_ASSERT(oracle.standing_failure() == "");
   }
 
+  BotStore m_store_of_runs{config.private_folder(), clock};
   Twist m_twist = any_twist();
   int m_pull = 1;
   int m_other_pull = 0;
@@ -626,9 +641,9 @@ TEST_CASE(
   int greens = 0;
   int reds = 0;
   int green_groups = 0;
-  check_property(28, [&] {
+  check_property(40, [&] {
     GateModel model;
-    for (int step = 0; step < 14; ++step) {
+    for (int step = 0; step < 20; ++step) {
       model.step();
     }
     greens += model.greens;

@@ -11,7 +11,7 @@ Database store_of_version_1(const ServerFixture& server, const std::string& comm
   database.run_script(
       "DROP TRIGGER runs_need_request; ALTER TABLE runs DROP COLUMN request; "
       "DROP VIEW open_heads; DROP TABLE gate_commits; DROP TABLE gate_heads; DROP TABLE gate_evidence; "
-      "DROP TABLE merge_groups; "
+      "DROP TABLE merge_groups; DROP TABLE gate_failed_fingerprints; "
       "DROP TABLE gate_target_results; ALTER TABLE outbox DROP COLUMN urgency; PRAGMA user_version = 1");
   database.run("INSERT INTO runs (thread, standing, body) VALUES ('acme/engine#1', 'running', ?)",
                encode(BotRun{.command = command, .state = RunState::running}));
