@@ -235,7 +235,7 @@ std::string describe_result(const RunRecord& run) {
   return join(parts, ". ");
 }
 
-std::string markdown_plan(const Plan& plan, size_t max_bytes) {
+std::string markdown_plan(const Plan& plan, const std::string& remark, size_t max_bytes) {
   std::vector<std::string> rows;
   for (const PlannedStage& stage : plan.stages) {
     const StageDefinition& definition = *stage.definition;
@@ -245,7 +245,7 @@ std::string markdown_plan(const Plan& plan, size_t max_bytes) {
         definition.is_step() ? "a step" : std::to_string(stage.tests.size()),
         code_cell(stage.reason + (definition.disabled ? "; disabled: " + *definition.disabled : ""))));
   }
-  std::string text = format_totals(plan) + "\n";
+  std::string text = format_totals(plan) + remark + "\n";
   for (const std::string& note : plan.notes) {
     text += inline_code(note) + "\n\n";
   }

@@ -11,8 +11,9 @@ namespace proctor {
 // not run".
 std::string describe_result(const RunRecord& run);
 
-// Shows the plan's totals and a table of its stages.
-std::string markdown_plan(const Plan& plan, size_t max_bytes);
+// Shows the plan's totals and a table of its stages. `remark` follows the totals, and is empty or a whole
+// line.
+std::string markdown_plan(const Plan& plan, const std::string& remark, size_t max_bytes);
 // Shows the failures with their logs and commands, then anything else that kept a stage from passing, then a
 // table of the stages.
 std::string markdown_results(const RunRecord& run, size_t max_bytes);

@@ -111,8 +111,10 @@ def test_a_pull_request_cannot_lower_its_repeats_and_an_unstable_entry_has_none(
         project.config(gate={"repeat_changed": 1})
         project.stage("H100-Two", "./check c", "./check new", "./check shaky UNSTABLE (bug 2)")
 
-    bot.open(change)
-    assert "unwaives or adds 1 test, which must pass 4 times" in bot.say("/bot plan")
+    project.write("test_lists/durations.json", '{"./check new": 10}')
+    reply = bot.open(change).say("/bot plan")
+    assert "about 1m 00s of GPU time. This pull request unwaives or adds 1 test, which must pass 4 times" in reply
+    assert "That counts each test once" in reply
     bot.say("/bot run --test './check new' --repeat 1")
     bot.say("/bot run")
     assert ran(project) == ["a", "b", "c", *["new"] * 4, "shaky"] and bot.state() == "success"

@@ -163,9 +163,12 @@ std::string describe_tested(const Revision& revision) {
 std::string describe_plan(const Preparation& prepared, const Revision& revision, const RunOptions& options,
                           bool approved) {
   const Plan& plan = prepared.planning->plan;
+  const bool has_other_time =
+      format_duration(plan.gpu_time()) != format_duration(prepared.forecast.to_run.gpu_time);
+  const std::string remark = has_other_time ? "That counts each test once, as if nothing were reused.\n" : "";
   return (options.reuse_run ? "Only the passes of one earlier run count. " : "") +
          describe_forecast(prepared.forecast) + describe_partial(prepared.review, plan.partial_flags) +
-         markdown_plan(plan, k_results_bytes / 2) +
+         markdown_plan(plan, remark, k_results_bytes / 2) +
          (prepared.gate ? describe_standing(prepared.gate->standing, prepared.gate->requirements.content)
                         : "") +
          describe_changes(prepared, revision, approved);

@@ -69,6 +69,23 @@ TEST_CASE_METHOD(
       DatabaseError);
 }
 
+TEST_CASE_METHOD(ServerFixture, "the reuse in a store of version 3 holds until its fingerprint fails") {
+  sources.forecast = [](const Revision& /*revision*/, const PlannedTest& /*test*/) {
+    return TestForecast{.fingerprint = "a", .proof = ReusedResult{1}, .reused = true};
+  };
+  say("/bot retry");
+  Database(config.private_folder() + "/bot.db")
+      .run_script(
+          "DROP TABLE merge_groups; DROP TABLE gate_failed_fingerprints; DROP INDEX gate_evidence_by_reuse; "
+          "ALTER TABLE gate_heads DROP COLUMN last_id; PRAGMA user_version = 3");
+  BotStore upgraded(config.private_folder(), clock);
+  GateKeeper keeper(config, upgraded, clock);
+  CHECK(keeper.view(repository().name, commit('a')).value().gate.state == GateState::success);
+  upgraded.transaction([&] { keeper.end_reuse({.id = 2, .thread = {repository().name}}, "a"); });
+  process();
+  CHECK(head_state() == "pending");
+}
+
 TEST_CASE_METHOD(ServerFixture,
                  "the events of one pull request are handed out in order, and others do not wait for them") {
   store.receive(PullChanged{{"r", 1}, "first"});
