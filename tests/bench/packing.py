@@ -11,6 +11,7 @@ GPUS = 8
 WIDTHS = [1] * 36 + [2] * 18 + [4] * 11 + [8] * 5
 SHARDS = {1: 8, 2: 4, 4: 2, 8: 1}  # each stage's shards fill the machine
 SEEDS = (1, 2, 3)
+RUNS = 5  # of Proctor and of CTest, when the durations are known
 
 
 def write_project(folder, tests, estimates):
@@ -63,8 +64,12 @@ def measure_seed(folder, seed):
     for label, estimates in (("known", exact), ("50% off", wrong)):
         write_project(folder, tests, estimates)
         took[f"fixed shards, {label}"] = fixed_shards(folder)
-        took[f"ctest, {label}"] = ctest(folder, [(name, width, estimates[name]) for name, width in tests])
-        took[f"proctor, {label}"] = proctor(folder)
+        theirs, ours = [], []
+        for _ in range(RUNS if estimates is exact else 1):
+            theirs.append(ctest(folder, [(name, width, estimates[name]) for name, width in tests]))
+            delete_store(folder)
+            ours.append(proctor(folder))
+        took[f"ctest, {label}"], took[f"proctor, {label}"] = statistics.median(theirs), statistics.median(ours)
     return {name: wall / bound for name, wall in took.items()}
 
 
@@ -76,5 +81,5 @@ def measure(folder):
     ours, theirs = ratios["proctor, known"], ratios["ctest, known"]
     return [
         ("within 3% of the lower bound", max(ours) <= 1.03),
-        ("ahead of CTest's resource groups", all(a < b for a, b in zip(ours, theirs))),
+        ("ahead of CTest's resource groups, as a median of five runs", all(a < b for a, b in zip(ours, theirs))),
     ]
