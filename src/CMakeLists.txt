@@ -76,8 +76,8 @@ proctor_folder(schedule USES base catalog plan record evidence)
 # Act
 proctor_folder(gpu USES base process catalog plan LIBRARIES Threads::Threads)
 proctor_folder(agent USES base process catalog plan record analysis gpu)
-proctor_folder(agent/frameworks USES base process plan record agent LIBRARIES pugixml::pugixml)
-proctor_folder(executor/common USES base process schedule agent)
+proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
+proctor_folder(executor/common USES base process catalog plan schedule agent)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
 proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
@@ -104,14 +104,14 @@ proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
-proctor_folder(server/checkout USES base http process git catalog waivers evidence/gate store report forge app
+proctor_folder(server/checkout USES base http process git catalog plan waivers evidence/gate store report forge app
   app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/gate server/queue)
-proctor_folder(server/workers USES base http process executor store report report/webhook forge app server/state
-  server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
+proctor_folder(server/workers USES base http process record executor store report report/webhook forge app
+  server/state server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record inputs store report/webhook forge app server/state server/checkout

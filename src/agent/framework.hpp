@@ -41,6 +41,7 @@ struct EntryGroup {
   std::string folder;  // the runner's folder as the project names it, for messages
   std::vector<std::string> entries;
   std::vector<std::string> runner_variables;  // as in TestRequest
+  std::vector<std::string> markers;           // those that the listing should look for
 };
 
 // What a framework says about a group of entries without running them.
@@ -55,7 +56,7 @@ struct SuiteListing {
   // A framework whose entries have no cases leaves these two empty.
   std::vector<std::string> cases;
   std::map<std::string, bool> listed_in_full;  // for each entry, whether `cases` holds all of its cases
-  std::vector<CaseTraits> traits;              // of the tests that have a marker or ask for GPUs
+  std::vector<CaseTraits> traits;              // of the `cases`, if `resources` rules can match them
 };
 
 class Framework {

@@ -11,6 +11,7 @@
 #include "agent/frameworks/frameworks.hpp"
 #include "agent/test_environment.hpp"
 #include "base/suggest.hpp"
+#include "check/lint.hpp"
 #include "executor/common/request_builder.hpp"
 #include "plan/pytest_entry.hpp"
 #include "process/secret_variables.hpp"
@@ -27,6 +28,10 @@ class CollectionChecker {
       check_group(*key.first, group);
     }
     check_case_waivers();
+    // A file that cannot be collected, or that skips itself here, may hold what a rule matches.
+    if (m_is_complete) {
+      std::ranges::move(lint_collected_resources(m_index, m_traits), std::back_inserter(m_findings));
+    }
     m_secrets.merge(visible_secrets({}, m_index.catalog().config.policy.secrets));
     const SecretMask mask(m_secrets);
     for (auto& finding : m_findings) {
@@ -71,6 +76,11 @@ class CollectionChecker {
 
   void check_group(const Runner& runner, const EntryGroup& group) {
     EntryGroup prepared = group;
+    for (const ResourceRule& rule : m_index.catalog().config.project.resources) {
+      if (!rule.marker.empty() && std::ranges::count(prepared.markers, rule.marker) == 0) {
+        prepared.markers.push_back(rule.marker);
+      }
+    }
     const auto folders = lend_folders(prepared.command, group.runner_variables);
     const SuiteListing suite =
         folders ? framework_of(runner.kind).list(prepared) : SuiteListing{{{"", folders.error().message}}};
@@ -94,8 +104,12 @@ class CollectionChecker {
       }
     }
     m_cases.insert(m_cases.end(), suite.cases.begin(), suite.cases.end());
+    m_traits.insert(m_traits.end(), suite.traits.begin(), suite.traits.end());
+    m_is_complete =
+        m_is_complete && std::ranges::count(suite.problems, "", &SuiteListing::Problem::entry) == 0;
     for (const auto& [entry, in_full] : suite.listed_in_full) {
       m_listed.try_emplace(entry, Listed{runner.kind.name}).first->second.in_full &= in_full;
+      m_is_complete = m_is_complete && in_full;
     }
   }
 
@@ -124,6 +138,8 @@ class CollectionChecker {
   const Project& m_project;
   const TestIndex& m_index;
   std::vector<std::string> m_cases;
+  std::vector<CaseTraits> m_traits;
+  bool m_is_complete = true;
   std::map<std::string, Listed> m_listed;  // by entry
   std::set<std::pair<const Entry*, std::string>> m_reported;
   SecretValues m_secrets;

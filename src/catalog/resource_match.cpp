@@ -21,13 +21,20 @@ bool may_match_case_of(std::string_view pattern, std::string_view entry, const R
 
 }  // namespace
 
+bool names_test(const std::string& pattern, std::string_view id) {
+  const size_t end_of_file = id.find("::");
+  return wildcard_match(pattern, id) || (end_of_file != std::string_view::npos &&
+                                         (wildcard_match(pattern, id.substr(0, end_of_file)) ||
+                                          wildcard_match(pattern, id.substr(0, id.find('[', end_of_file)))));
+}
+
 bool takes_resource_rules(const StageDefinition& stage) {
   return !stage.is_step() && stage.nodes == 1 && (stage.gpus > 0 || stage.takes_all_gpus());
 }
 
 bool may_match(const ResourceRule& rule, const StageDefinition& stage, const std::string& entry,
                const Runner& runner, bool is_split) {
-  return (rule.test.empty() || wildcard_match(rule.test, entry) ||
+  return (rule.test.empty() || names_test(rule.test, entry) ||
           (is_split && may_match_case_of(rule.test, entry, runner))) &&
          (rule.marker.empty() || runner.kind.has_node_ids) &&
          (rule.resource_group.empty() || runner.kind.name == k_ctest_kind) && takes_resource_rules(stage) &&
@@ -43,7 +50,7 @@ std::vector<ResourceRule> rules_for_entry(const std::vector<ResourceRule>& rules
       continue;
     }
     found.push_back(rule);
-    if (wildcard_match(rule.test, entry)) {
+    if (names_test(rule.test, entry)) {
       found.back().test.clear();
     }
     if (is_unconditional(found.back())) {
@@ -58,7 +65,7 @@ bool is_unconditional(const ResourceRule& rule) {
 }
 
 bool matches(const ResourceRule& rule, const CaseTraits& traits) {
-  return (rule.test.empty() || wildcard_match(rule.test, traits.id)) &&
+  return (rule.test.empty() || names_test(rule.test, traits.id)) &&
          (rule.marker.empty() || std::ranges::count(traits.markers, rule.marker) > 0) &&
          (rule.resource_group.empty() ||
           std::ranges::any_of(traits.gpu_resources, [&](const std::string& type) {

@@ -3,6 +3,7 @@
 // Decides which `resources` rule counts for a test or a case, and what that gives it in its stage.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "catalog/resources.hpp"
@@ -19,6 +20,8 @@ struct CaseTraits {
   std::vector<std::string> gpu_resources;  // the type of each GPU that its RESOURCE_GROUPS ask for
 };
 
+// True if the pattern matches the id, or the file or function of a pytest id.
+bool names_test(const std::string& pattern, std::string_view id);
 // False for a step, a stage without GPUs, and a stage of several nodes.
 bool takes_resource_rules(const StageDefinition& stage);
 // True if the rule may count for the entry, or for one of its cases.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
 #include "catalog/inventory.hpp"
 #include "catalog/yaml_value.hpp"
 
@@ -26,7 +25,7 @@ std::optional<long long> read_memory_mib(const YamlValue& value) {
 
 std::string read_marker(const YamlValue& value) {
   std::string name = value.text().value_or("");
-  if (!std::ranges::all_of(name, [](char c) { return !contains(" \t*.@()", std::string_view(&c, 1)); })) {
+  if (name.starts_with("pytest.mark.") || name.find_first_of(" \t*@()") != std::string::npos) {
     value.error(
         fmt::format("'{}' is not a marker's name; write one name, such as gpu2 for @pytest.mark.gpu2", name));
   }

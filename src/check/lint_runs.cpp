@@ -89,7 +89,7 @@ void lint_stage_memory(const Catalog& catalog, Findings& findings) {
 }  // namespace
 
 Findings lint_runs(const TestIndex& index) {
-  Findings findings;
+  Findings findings = lint_resources(index);
   lint_patterns(index.catalog(), findings);
   lint_entry_syntax(index, findings);
   lint_fact_names(index.catalog(), findings);

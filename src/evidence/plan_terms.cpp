@@ -8,6 +8,7 @@
 
 #include "base/digest.hpp"
 #include "base/wildcard.hpp"
+#include "catalog/resource_match.hpp"
 #include "plan/binary_waivers.hpp"
 #include "plan/hardware.hpp"
 #include "plan/hardware_names.hpp"
@@ -59,6 +60,21 @@ void add_floors(Terms& terms, const ProjectSettings& project, const StageDefinit
       const bool applies = names_hardware(floor.gpu, hardware_names(stage, project.gpu_types, &gpu));
       terms["the floor for " + floor.metric] +=
           term_value({floor.gpu, fmt::format("{} {}", floor.least, applies)});
+    }
+  }
+}
+
+// Only the rules that can change what the test's cases get count, and only by their effect.
+void add_resources(Terms& terms, const Catalog& catalog, const StageDefinition& stage,
+                   const PlannedTest& test) {
+  const bool depends_on_cases = test.has_case_rules || test.is_split_by_suite();
+  for (const ResourceRule& rule : resource_rules_of(catalog, stage, test)) {
+    const GpuDemand demand = demand_in(stage, rule.demand);
+    if (depends_on_cases || (is_unconditional(rule) && demand != GpuDemand{})) {
+      terms["its 'resources'"] +=
+          term_value({rule.test, rule.marker, rule.resource_group,
+                      fmt::format("{} {} {}", demand.gpus.value_or(0), demand.memory_mib.value_or(0),
+                                  test.is_split_by_suite() && rule.demand.gpus)});
     }
   }
 }
@@ -135,6 +151,7 @@ Terms test_terms(const Catalog& catalog, const StageDefinition& stage, const std
   if (!test.comment.empty() && kind.has_cases && !kind.has_node_ids && !selects_from_suite(kind)) {
     terms["the comment on its line"] = test.comment;
   }
+  add_resources(terms, catalog, stage, test);
   for (const Gpu& gpu : devices) {
     add_waivers(terms, catalog, stage, shard, test, gpu);
     add_floors(terms, catalog.config.project, stage, test, gpu);

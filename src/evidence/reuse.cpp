@@ -16,7 +16,8 @@ Seconds gpu_time_saved(const Plan& plan, const ReuseForecast& forecast) {
     }
     for (size_t t = 0; count > 0 && t < stage.tests.size(); ++t) {
       if (forecast.of({s, t}).reused) {
-        saved += stage.tests[t].estimate.value_or(measured / count) * stage.definition->gpus;
+        saved += stage.tests[t].estimate.value_or(measured / count) *
+                 gpus_taken(*stage.definition, stage.tests[t]);
       }
     }
   }

@@ -229,7 +229,8 @@ void RunEvidence::add_failure(Tested& test) {
 void RunEvidence::attempt_ended(size_t worker, TestRef test, const Attempt& attempt,
                                 const std::optional<AppliedWaiver>& waiver) {
   Tested& own = tested(test);
-  const bool has_failed = counts_as_failure(excused(attempt.outcome, attempt.ran, waiver));
+  const bool has_failed =
+      !attempt.set_aside && counts_as_failure(excused(attempt.outcome, attempt.ran, waiver));
   if (has_failed) {
     add_failure(own);
   }
@@ -239,7 +240,7 @@ void RunEvidence::attempt_ended(size_t worker, TestRef test, const Attempt& atte
     std::ranges::for_each(in_process, [&](Tested* earlier) { add_failure(*earlier); });
   }
   // An attempt without a result may be followed by another, which can still prove its test.
-  if (!is_missing(attempt.outcome)) {
+  if (!is_missing(attempt.outcome) && !attempt.set_aside) {
     in_process.push_back(&own);
     ++own.awaited_teardowns;
   }

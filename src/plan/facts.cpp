@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
-#include "catalog/gpu_memory.hpp"
+#include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "base/shell_words.hpp"
 #include "base/wildcard.hpp"
-#include "catalog/gpu_memory.hpp"
 #include "catalog/resource_match.hpp"
 #include "plan/estimates.hpp"
 #include "plan/facts.hpp"
+#include "plan/hardware.hpp"
 #include "plan/pytest_entry.hpp"
 #include "plan/shards.hpp"
 

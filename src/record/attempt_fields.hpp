@@ -7,6 +7,7 @@
 
 #include "catalog/resources.hpp"
 #include "record/attempt.hpp"
+#include "record/events.hpp"
 
 namespace proctor {
 
@@ -63,6 +64,15 @@ void fields(const auto& visit, Metric& metric) {
   visit("name", metric.name);
   visit("value", metric.value);
   visit("unit", metric.unit);
+}
+
+// The JSON report shows retired GPUs in this form too.
+void fields(const auto& visit, RetiredGpu& gpu) {
+  visit("index", gpu.index);
+  visit("name", gpu.name);
+  visit("uuid", gpu.uuid);
+  visit("place", gpu.place);
+  visit("reason", gpu.reason);
 }
 
 void fields(const auto& visit, Attempt& attempt) {

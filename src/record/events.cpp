@@ -147,14 +147,6 @@ void fields(const auto& visit, StageFinished& event) {
   visit("lacks_hardware", event.lacks_hardware);
 }
 
-void fields(const auto& visit, RetiredGpu& gpu) {
-  visit("index", gpu.index);
-  visit("name", gpu.name);
-  visit("uuid", gpu.uuid);
-  visit("place", gpu.place);
-  visit("reason", gpu.reason);
-}
-
 void fields(const auto& visit, AttemptRef& attempt) {
   fields(visit, attempt.test);
   visit("number", attempt.number);

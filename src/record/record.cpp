@@ -110,7 +110,9 @@ std::vector<const Attempt*> TestRecord::every_attempt() const {
   for (const std::vector<Attempt>* kind : {&attempts, &set_aside}) {
     std::ranges::transform(*kind, std::back_inserter(all), [](const Attempt& one) { return &one; });
   }
-  std::ranges::sort(all, {}, &Attempt::number);
+  if (!set_aside.empty()) {
+    std::ranges::sort(all, {}, &Attempt::number);
+  }
   return all;
 }
 

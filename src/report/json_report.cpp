@@ -48,6 +48,12 @@ Json planned_test_json(const PlannedTest& test) {
   json["estimate_s"] = seconds_json(test.estimate);
   json["file"] = test.where.file;
   json["line"] = test.where.line;
+  if (test.demand.gpus) {
+    json["gpus"] = *test.demand.gpus;
+  }
+  if (test.demand.memory_mib) {
+    json["memory_mib"] = *test.demand.memory_mib;
+  }
   for (const auto& [scope, waiver] : test.device_waivers) {
     json["device_waivers"][scope.name()] = waiver_json(waiver);
   }
@@ -64,6 +70,7 @@ Json planned_stage_json(const Plan& plan, const PlannedStage& stage) {
             {"needs", Json::array()},
             {"disabled", to_json_value(definition.disabled)},
             {"estimate_s", seconds_json(stage.estimate())},
+            {"gpu_time_s", stage.estimate() ? seconds_json(stage.gpu_time()) : Json()},
             {"tests", Json::array()}};
   for (const size_t need : stage.needs) {
     json["needs"].push_back(plan.stages[need].name);
@@ -100,6 +107,28 @@ Json attempt_json(const Attempt& attempt) {
   add_unless_empty(json, "gpus", attempt.gpus);
   add_unless_empty(json, "place", attempt.place);
   add_unless_empty(json, "leaks", attempt.leaks);
+  if (attempt.gpu_count > 0) {
+    json["gpu_count"] = attempt.gpu_count;
+  }
+  for (const auto& [key, memory] : {std::pair{"memory_mib", attempt.memory_mib},
+                                    {"peak_memory_mib", attempt.peak_memory_mib},
+                                    {"device_memory_mib", attempt.device_memory_mib}}) {
+    if (memory) {
+      json[key] = *memory;
+    }
+  }
+  if (attempt.gpus_used) {
+    json["gpus_used"] = *attempt.gpus_used;
+  }
+  for (const auto& [key, is_set] :
+       {std::pair{"shareable", attempt.shareable}, {"shared_gpu", attempt.shared_gpu}}) {
+    if (is_set) {
+      json[key] = true;
+    }
+  }
+  if (attempt.set_aside) {
+    json["set_aside"] = to_json_value(*attempt.set_aside);
+  }
   for (const std::string& name : attempt.artifacts) {
     json["artifacts"].push_back(artifact_folder(attempt.log) + "/" + name);
   }
@@ -183,7 +212,10 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
             {"outcome", to_string(result.outcome)},
             {"duration_s", rounded_seconds(test.duration())},
             {"attempts", Json::array()}};
-  std::ranges::transform(test.attempts, std::back_inserter(json["attempts"]), attempt_json);
+  for (const Attempt* attempt : test.every_attempt()) {
+    json[attempt->set_aside == SetAside::cross_check ? "cross_checks" : "attempts"].push_back(
+        attempt_json(*attempt));
+  }
   add_unless_empty(json, "reason", result.reason);
   if (result.waiver) {
     json["waiver"] = waiver_json(result.waiver);
@@ -317,6 +349,7 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   add_unless_empty(json["inventory"], "trouble", header.probe_error);
   add_unless_empty(json, "not_here", header.not_here);
   add_unless_empty(json, "notices", run.notices);
+  add_unless_empty(json, "retired_gpus", run.retired_gpus);
   add_unless_empty(json, "series", header.series);
   add_unless_empty(json, "target", run.target);
   if (!run.error_groups.empty()) {
@@ -343,6 +376,7 @@ std::string plan_json(const Plan& plan, const std::optional<ReuseForecast>& reus
             {"full", plan.full()},
             {"partial_flags", plan.partial_flags},
             {"notes", plan.notes},
+            {"gpu_time_s", seconds_json(plan.gpu_time())},
             {"not_here", std::move(left_out)}};
   if (reuse) {
     head["gpu_time_saved_s"] = seconds_json(gpu_time_saved(plan, *reuse));

@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "catalog/stage.hpp"
+#include "record/gpu_notes.hpp"
 #include "report/case_rows.hpp"
 
 namespace proctor {
@@ -53,8 +54,12 @@ void add_case(pugi::xml_node suite, const std::string& stage, const std::string&
   if (attempt != nullptr) {
     add_property(properties, "log", attempt->log);
   }
+  const std::string note = row.test != nullptr ? set_aside_note(*row.test) : "";
+  if (!note.empty()) {
+    add_property(properties, "set_aside", note);
+  }
   for (const auto& [key, value] : result.properties) {
-    const bool is_taken = key == "outcome" || key == "source" || key == "log";
+    const bool is_taken = key == "outcome" || key == "source" || key == "log" || key == "set_aside";
     add_property(properties, is_taken ? "test." + key : key, value);
   }
   const std::string tail = needs_attention(result.outcome) ? printable(result.output) : "";
@@ -105,10 +110,16 @@ void set_counts(pugi::xml_node node) {
 
 // The name of a stage that took any GPU, as under --any-gpu, does not tell where its tests ran.
 void add_devices(pugi::xml_node suite, const RunRecord& run, const StageRecord& stage) {
-  if (stage.header.gpu != k_any_gpu) {
+  if (stage.header.gpu != k_any_gpu && run.retired_gpus.empty()) {
     return;
   }
   const pugi::xml_node properties = suite.append_child("properties");
+  for (const RetiredGpu& gpu : run.retired_gpus) {
+    add_property(properties, "retired_gpu", describe(gpu));
+  }
+  if (stage.header.gpu != k_any_gpu) {
+    return;
+  }
   add_property(properties, "gpu", k_any_gpu);
   std::set<std::string> devices;
   for (const TestRecord& test : stage.tests) {

@@ -7,6 +7,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
+#include "record/gpu_notes.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
 #include "report/failure_groups.hpp"
@@ -152,6 +153,9 @@ std::vector<std::string> unfinished_stages(const RunRecord& run) {
 
 std::vector<std::string> notable_tests(const RunRecord& run) {
   std::vector<std::string> items;
+  for (const RetiredGpu& gpu : run.retired_gpus) {
+    items.push_back(prose_or_code(describe(gpu)));
+  }
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       const Outcome outcome = test.result.outcome;
@@ -159,6 +163,10 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
       if (repeated || (needs_attention(outcome) && is_acceptable(outcome))) {
         items.push_back(fmt::format("{} in {}: {}", inline_code(test.id), inline_code(stage.header.name),
                                     repeated ? repeat_tally(test) : std::string(to_string(outcome))));
+      }
+      if (const std::string note = set_aside_note(test); !note.empty()) {
+        items.push_back(fmt::format("{} in {}: {}", inline_code(test.id), inline_code(stage.header.name),
+                                    prose_or_code(note)));
       }
       for (const CaseResult& one : notable_cases(run, test)) {
         items.push_back(fmt::format("{} in {}: {}", inline_code(one.id), inline_code(stage.header.name),

@@ -31,6 +31,16 @@ std::string test_line(const PlannedTest& test, const TestForecast* reuse) {
   if (test.estimate) {
     details.push_back("about " + format_duration(*test.estimate));
   }
+  if (test.demand.gpus) {
+    details.push_back(counted(static_cast<size_t>(*test.demand.gpus), "GPU"));
+  }
+  if (test.demand.memory_mib) {
+    details.push_back(
+        fmt::format("{} MiB{}", *test.demand.memory_mib, test.may_share_gpu() ? "" : ", not shared"));
+  }
+  if (test.has_case_rules) {
+    details.emplace_back("its cases may match other rules");
+  }
   if (test.isolated) {
     details.emplace_back("isolated");
   }
@@ -73,7 +83,7 @@ std::string format_totals(const Plan& plan) {
     tests += stage.tests.size();
     waived += count_waived(stage);
     for (const PlannedTest& test : stage.tests) {
-      const bool uses_gpu = stage.definition->gpus > 0 && !test.always_skipped();
+      const bool uses_gpu = gpus_taken(*stage.definition, test) > 0 && !test.always_skipped();
       on_gpus += uses_gpu ? 1 : 0;
       unmeasured += uses_gpu && !test.estimate ? 1 : 0;
     }

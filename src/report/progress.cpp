@@ -94,7 +94,7 @@ std::string Progress::started_lines(const AttemptStarted& started, const RunReco
     return "";
   }
   const auto attempts = record.test(started.test).attempts_at(started.part);
-  if (record.is_repeated(record.test(started.test)) || attempts.empty()) {
+  if (record.is_repeated(record.test(started.test)) || attempts.empty() || started.is_cross_check) {
     return "";
   }
   return result_line(attempts.back().outcome, attempts.back().duration, started.test, 0,
@@ -104,7 +104,7 @@ std::string Progress::started_lines(const AttemptStarted& started, const RunReco
 // A suite may run for hours before its entry has a result.
 std::string Progress::part_line(const AttemptFinished& finished, const RunRecord& record) const {
   const Attempt& attempt = finished.attempt;
-  return is_one_of_several(record.test(finished.test), attempt.part)
+  return is_one_of_several(record.test(finished.test), attempt.part) && !attempt.set_aside
              ? result_line(attempt.outcome, attempt.duration, finished.test, attempt.part, attempt.reason,
                            record)
              : "";

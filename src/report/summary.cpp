@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "record/gpu_notes.hpp"
 #include "record/rules.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
@@ -236,6 +237,9 @@ void add_remarks(const RunRecord& run, const StageRecord& stage, const TestRecor
   for (const Attempt& attempt : test.attempts) {
     leaks.insert(leaks.end(), attempt.leaks.begin(), attempt.leaks.end());
   }
+  if (const std::string note = set_aside_note(test); !note.empty()) {
+    add(options.terminal.paint("set aside", Colour::yellow), note);
+  }
   if (!leaks.empty()) {
     add(options.terminal.paint("leak", Colour::yellow), "left running, now ended: " + join_some(leaks, 4));
   }
@@ -309,6 +313,9 @@ std::vector<std::string> run_caveats(const RunRecord& run) {
   }
   if (!header.probe_error.empty()) {
     caveats.push_back("Not every GPU could be used: " + header.probe_error);
+  }
+  for (const RetiredGpu& gpu : run.retired_gpus) {
+    caveats.push_back(describe(gpu) + ".");
   }
   if (header.gpus_declared) {
     caveats.emplace_back("Its GPUs were declared by --inventory, not probed.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace proctor {
 namespace {
@@ -11,10 +12,21 @@ constexpr size_t k_backfill_depth = 256;
 // A unit may overrun a reservation by this share of its own length. Estimates are never exact, and so short a
 // delay costs less than leaving the GPU idle.
 constexpr double k_overrun_allowed = 0.02;
-// A unit that is past its estimate is expected to go on for this share of the time by which it is overdue.
-constexpr double k_overdue_share = 0.25;
 
 }  // namespace
+
+size_t first_device(const Devices& devices) {
+  size_t device = 0;
+  while (!devices[device]) {
+    ++device;
+  }
+  return device;
+}
+
+bool is_worth_a_restart(Seconds other, Seconds own) {
+  constexpr Seconds k_margin{120};
+  return other > 2 * own + k_margin;
+}
 
 Packer::Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries)
     : m_lanes(std::move(lanes)), m_entries(std::move(entries)), m_waiting(m_lanes.size()) {}
@@ -22,15 +34,24 @@ Packer::Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries)
 void Packer::add_host(HostCapacity capacity) {
   HostState& host = m_hosts[capacity.id];
   host.capacity = std::move(capacity);
+  host.load.shared_mib.resize(host.capacity.gpus);
+  host.capacity.shareable_mib.resize(host.capacity.gpus);
 }
 
-size_t Packer::add_lane(Lane lane, size_t like) {
+size_t Packer::add_lane(Lane lane, const std::map<HostId, std::optional<Fit>>& fits) {
   m_lanes.push_back(std::move(lane));
   m_waiting.emplace_back();
   for (auto& [id, host] : m_hosts) {
-    host.capacity.fits.push_back(host.capacity.fits[like]);
+    host.capacity.fits.push_back(fits.at(id));
   }
   return m_lanes.size() - 1;
+}
+
+void Packer::move(UnitId id, size_t lane) {
+  QueuedUnit& moved = id.part == 0 ? m_entries[id.entry] : m_parts.at(id);
+  if (m_waiting[std::exchange(moved.lane, lane)].erase(id) > 0) {
+    enqueue(id);
+  }
 }
 
 void Packer::remove_host(HostId host) {
@@ -38,7 +59,9 @@ void Packer::remove_host(HostId host) {
 }
 
 void Packer::withhold(HostId host, const Devices& devices) {
-  m_hosts.at(host).withheld |= devices;
+  if (const auto found = m_hosts.find(host); found != m_hosts.end()) {
+    found->second.withheld |= devices;
+  }
 }
 
 void Packer::release_withheld() {
@@ -96,86 +119,81 @@ size_t Packer::most_at_once(size_t lane) const {
   size_t count = 0;
   for (const auto& [id, host] : m_hosts) {
     if (const auto& fit = host.capacity.fits[lane]) {
-      count += std::min(host.capacity.slots,
-                        fit->width == 0 ? host.capacity.cpu_slots : fit->suitable.count() / fit->width);
+      size_t places = fit->width == 0 ? host.capacity.cpu_slots : fit->suitable.count() / fit->width;
+      for (size_t device = 0; device < host.capacity.gpus; ++device) {
+        if (const long long share = share_of(host, lane, device); share > 0 && fit->suitable[device]) {
+          places += static_cast<size_t>(host.capacity.shareable_mib[device] / share) - 1;
+        }
+      }
+      count += std::min(host.capacity.slots, places);
     }
   }
   return count;
 }
 
-// Prefers the GPUs that the fewest waiting units can use, so that an any-GPU test does not take the only
-// H100.
-Devices Packer::least_wanted(const HostState& host, const Devices& from, size_t count) const {
-  if (count == 0 || from.count() == count) {
-    return count == 0 ? Devices() : from;
+size_t Packer::count_places(size_t lane) const {
+  size_t count = 0;
+  for (const auto& [id, host] : m_hosts) {
+    const auto& fit = host.capacity.fits[lane];
+    count += fit && fit->width > 0 ? fit->suitable.count() / fit->width : 0;
   }
-  std::vector<std::pair<size_t, size_t>> by_demand;
-  for (size_t device = 0; device < host.capacity.gpus; ++device) {
-    if (from[device]) {
-      size_t demand = 0;
-      for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
-        demand += host.capacity.fits[lane] && host.fit(lane).suitable[device] ? m_waiting[lane].size() : 0;
-      }
-      by_demand.emplace_back(demand, device);
-    }
-  }
-  std::ranges::sort(by_demand);
-  Devices chosen;
-  for (size_t i = 0; i < count; ++i) {
-    chosen.set(by_demand[i].second);
-  }
-  return chosen;
+  return count;
 }
 
-std::optional<Packer::Reservation> Packer::reserve(const HostState& host, size_t lane, Seconds now) const {
-  const Fit& fit = host.fit(lane);
-  std::vector<std::pair<Seconds, size_t>> releases;
-  for (const Running& running : host.load.running) {
-    const Seconds expected = running.since + unit(running.placement.unit).estimate;
-    const Seconds end = expected >= now ? expected : now + (now - expected) * k_overdue_share;
-    releases.emplace_back(end, (running.placement.devices & fit.suitable).count());
-  }
-  std::ranges::sort(releases);
-  const Devices idle = host.idle(lane);
-  size_t released = 0;
-  for (const auto& [end, count] : releases) {
-    released += count;
-    if (released + idle.count() >= fit.width) {
-      return Reservation{least_wanted(host, idle, fit.width - std::min(released, fit.width)), end};
-    }
-  }
-  return std::nullopt;
+bool Packer::is_in_use(HostId host, const Devices& devices) const {
+  const auto found = m_hosts.find(host);
+  return found != m_hosts.end() && ((found->second.load.busy | found->second.withheld) & devices).any();
+}
+
+bool Packer::ends_in_time(UnitId id, const Reservation& reservation, Seconds now) const {
+  return now + unit(id).estimate * (1 - k_overrun_allowed) <= reservation.until;
+}
+
+// The devices on which a unit of the lane delays the reserving unit in no way, however long it takes.
+Devices Packer::beside(const Reservation& reservation, size_t lane) const {
+  const long long memory = m_lanes[lane].memory_mib;
+  return memory > 0 && memory <= reservation.spare_mib ? ~Devices() : ~reservation.devices;
 }
 
 std::optional<Placement> Packer::backfill(const HostState& host, size_t lane, const Reservation& reservation,
                                           Seconds now) const {
   const size_t width = host.fit(lane).width;
-  const Devices idle = host.idle(lane);
-  if (const Devices spare = idle & ~reservation.devices; spare.count() >= width) {
-    return Placement{*m_waiting[lane].begin(), host.capacity.id, least_wanted(host, spare, width)};
+  const Devices room = room_for(host, lane);
+  if (room.count() < width) {
+    return std::nullopt;
+  }
+  if (const Devices spare = room & beside(reservation, lane); spare.count() >= width) {
+    return place(host, *m_waiting[lane].begin(), spare);
   }
   size_t looked_at = 0;
-  for (const UnitId id : m_waiting[lane]) {
-    if (idle.count() < width || ++looked_at > k_backfill_depth) {
-      break;
-    }
-    if (now + unit(id).estimate * (1 - k_overrun_allowed) <= reservation.until) {
-      return Placement{id, host.capacity.id, least_wanted(host, idle, width)};
+  for (auto id = m_waiting[lane].begin(); id != m_waiting[lane].end() && ++looked_at <= k_backfill_depth;
+       ++id) {
+    if (ends_in_time(*id, reservation, now)) {
+      Placement placement = place(host, *id, room);
+      placement.backfilled = true;
+      return placement;
     }
   }
   return std::nullopt;
 }
 
 std::optional<Placement> Packer::choose_on(const HostState& host, Seconds now) const {
+  const std::vector<size_t> lanes = ready_lanes_on(host);
+  const auto has_room = [&](size_t lane) { return room_for(host, lane).count() >= host.fit(lane).width; };
+  if (std::ranges::none_of(lanes, has_room)) {
+    return std::nullopt;
+  }
   std::optional<Reservation> reservation;
   std::optional<Placement> best;
-  for (const size_t lane : ready_lanes_on(host)) {
-    const size_t width = host.fit(lane).width;
+  for (const size_t lane : lanes) {
+    if (best && best->unit < *m_waiting[lane].begin()) {
+      break;
+    }
     if (reservation) {
       const auto placement = backfill(host, lane, *reservation, now);
       best = placement && (!best || placement->unit < best->unit) ? placement : best;
-    } else if (const Devices idle = host.idle(lane); idle.count() >= width) {
-      return Placement{*m_waiting[lane].begin(), host.capacity.id, least_wanted(host, idle, width)};
+    } else if (has_room(lane)) {
+      return place(host, *m_waiting[lane].begin(), room_for(host, lane));
     } else {
       reservation = reserve(host, lane, now);
     }
@@ -192,36 +210,70 @@ std::optional<Placement> Packer::choose(Seconds now) const {
   return std::nullopt;
 }
 
-bool Packer::may_take_over(const Placement& running, UnitId next, Seconds now) {
-  const size_t lane = unit(next).lane;
-  HostState* host = host_of(running);
-  if (host == nullptr || !host->capacity.fits[lane] ||
-      (running.devices & host->fit(lane).suitable).count() != host->fit(lane).width) {
-    return false;
-  }
-  // Simulates what would start on this host if `running` ended now, until a unit of this lane takes its
-  // place.
-  const auto saved = std::tuple(host->load, m_busy_groups, m_held_locks);
+// Simulates what would start on this host, until a unit of the same lane takes the place that has come free.
+std::optional<Placement> Packer::take_over_devices(HostState& host, const Placement& next, Seconds now) {
+  const size_t lane = unit(next.unit).lane;
   std::vector<UnitId> played;
-  vacate(running);
   std::optional<Placement> chosen;
-  while ((chosen = choose_on(*host, now)) && unit(chosen->unit).lane != lane &&
-         (chosen->devices & running.devices).none()) {
+  while ((chosen = choose_on(host, now)) && unit(chosen->unit).lane != lane &&
+         (chosen->devices & next.devices).none()) {
     played.push_back(chosen->unit);
     dequeue(chosen->unit);
     occupy(*chosen, now);
   }
   bool allowed = chosen && unit(chosen->unit).lane == lane;
-  if (allowed && unit(next).estimate > unit(chosen->unit).estimate) {
+  if (allowed && unit(next.unit).estimate > unit(chosen->unit).estimate) {
     // A unit that is longer than the chosen one must not hold up an earlier unit that needs more GPUs.
-    allowed = std::ranges::none_of(ready_lanes_on(*host), [&](size_t other) {
-      return host->fit(other).width > host->fit(lane).width &&
-             (host->fit(other).suitable & running.devices).any() && *m_waiting[other].begin() < chosen->unit;
+    allowed = std::ranges::none_of(ready_lanes_on(host), [&](size_t other) {
+      return host.fit(other).width > host.fit(lane).width &&
+             (host.fit(other).suitable & next.devices).any() && *m_waiting[other].begin() < chosen->unit;
     });
   }
   std::ranges::for_each(played, [&](UnitId id) { enqueue(id); });
+  return allowed ? std::optional(Placement{next.unit, next.host, next.devices, 0, chosen->backfilled})
+                 : std::nullopt;
+}
+
+std::optional<Placement> Packer::take_over_share(const HostState& host, Placement next, Seconds now) const {
+  const size_t lane = unit(next.unit).lane;
+  const std::vector<size_t> lanes = ready_lanes_on(host);
+  const auto own = std::ranges::find(lanes, lane);
+  if (own == lanes.end() || (room_for(host, lane) & next.devices).none()) {
+    return std::nullopt;
+  }
+  for (auto earlier = lanes.begin(); earlier != own; ++earlier) {
+    const UnitId first = *m_waiting[*earlier].begin();
+    if (host.fit(*earlier).width > 0 && !is_larger(host, *earlier, lane) &&
+        !is_worth_a_restart(unit(first).estimate, unit(next.unit).estimate)) {
+      continue;
+    }
+    if (room_for(host, *earlier).count() >= host.fit(*earlier).width) {
+      return std::nullopt;
+    }
+    if (const auto reservation = reserve(host, *earlier, now)) {
+      next.backfilled = (beside(*reservation, lane) & next.devices).none();
+      return !next.backfilled || ends_in_time(next.unit, *reservation, now) ? std::optional(next)
+                                                                            : std::nullopt;
+    }
+  }
+  return next;
+}
+
+std::optional<Placement> Packer::take_over(const Placement& running, UnitId next, Seconds now) {
+  const size_t lane = unit(next).lane;
+  HostState* host = host_of(running);
+  if (host == nullptr || !host->capacity.fits[lane] || running.devices.count() != host->fit(lane).width ||
+      (running.devices & ~host->fit(lane).suitable).any() ||
+      (running.devices.any() && share_of(*host, lane, first_device(running.devices)) != running.shared_mib)) {
+    return std::nullopt;
+  }
+  const auto saved = std::tuple(host->load, m_busy_groups, m_held_locks);
+  vacate(running);
+  const Placement wanted{next, running.host, running.devices, running.shared_mib};
+  const auto placement =
+      running.shared_mib > 0 ? take_over_share(*host, wanted, now) : take_over_devices(*host, wanted, now);
   std::tie(host->load, m_busy_groups, m_held_locks) = saved;
-  return allowed;
+  return placement;
 }
 
 Packer::HostState* Packer::host_of(const Placement& placement) {
@@ -236,7 +288,10 @@ void Packer::occupy(const Placement& placement, Seconds now) {
   }
   m_held_locks.insert(m_lanes[lane].takes.begin(), m_lanes[lane].takes.end());
   if (HostState* host = host_of(placement)) {
-    host->load.running.push_back({placement, now});
+    host->load.running.push_back({placement, now + unit(placement.unit).estimate});
+    if (placement.shared_mib > 0) {
+      host->load.shared_mib[first_device(placement.devices)] += placement.shared_mib;
+    }
     host->load.busy |= placement.devices;
     host->load.slots += slots_taken(*host, lane);
     host->load.cpu_slots += placement.devices.none() ? slots_taken(*host, lane) : 0;
@@ -253,7 +308,10 @@ void Packer::vacate(const Placement& placement) {
   }
   if (HostState* host = host_of(placement)) {
     host->load.running.erase(std::ranges::find(host->load.running, placement, &Running::placement));
-    host->load.busy &= ~placement.devices;
+    if (placement.shared_mib == 0 ||
+        (host->load.shared_mib[first_device(placement.devices)] -= placement.shared_mib) == 0) {
+      host->load.busy &= ~placement.devices;
+    }
     host->load.slots -= slots_taken(*host, lane);
     host->load.cpu_slots -= placement.devices.none() ? slots_taken(*host, lane) : 0;
   }

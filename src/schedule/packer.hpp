@@ -26,6 +26,7 @@ struct Lane {
   std::vector<std::string> waits_for;  // the locks that nobody may hold when it starts
   size_t slots = 1;                    // it takes no more than its host has for tests without a GPU
   bool alone = false;                  // nothing else runs on its host meanwhile
+  long long memory_mib = 0;            // if this is not 0, a unit of one GPU takes only this much of it
 
   auto operator<=>(const Lane&) const = default;
 };
@@ -50,23 +51,34 @@ struct HostCapacity {
   size_t slots = 0;
   size_t cpu_slots = 0;
   std::vector<std::optional<Fit>> fits;  // by lane; nothing for a lane that the host cannot serve
+  std::vector<long long> shareable_mib;  // by device; 0 if its memory is not known
 };
 
 struct Placement {
   UnitId unit;
   std::optional<HostId> host;  // none for a unit that an earlier process placed
   Devices devices;
+  long long shared_mib = 0;  // 0 if it has its devices to itself
+  bool backfilled = false;   // it got a reserved device, because it was expected to end in time
 
   bool operator==(const Placement&) const = default;
 };
 
+// `devices` must not be empty.
+size_t first_device(const Devices& devices);
+
+// A worker gives up its process and fixtures for another unit only if that one is much longer than the
+// worker's own next unit. If such a unit started late, it would decide when the run ends.
+bool is_worth_a_restart(Seconds other, Seconds own);
+
 // Decides which waiting unit starts next, on which host, and on which of its GPUs. On each host, the first
 // unit that must wait for GPUs reserves those that will be free soonest. A later unit may use a reserved GPU
-// only if it is expected to end in time.
+// only if it is expected to end in time, or if the memory that it takes is not needed.
 class Packer {
  public:
   Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries);
 
+  // For a known host, this replaces the capacity and keeps what runs there.
   void add_host(HostCapacity capacity);
   // Nothing more is placed on the host.
   void remove_host(HostId host);
@@ -75,8 +87,10 @@ class Packer {
   void release_withheld();
 
   const Lane& lane(size_t lane) const { return m_lanes[lane]; }
-  // Returns the number of a new lane, whose units fit each host as those of the lane `like` do.
-  size_t add_lane(Lane lane, size_t like);
+  // Returns the number of a new lane. `fits` has an item for each host.
+  size_t add_lane(Lane lane, const std::map<HostId, std::optional<Fit>>& fits);
+  // If the unit is waiting, it goes on waiting in the new lane.
+  void move(UnitId id, size_t lane);
   void add_part(UnitId id, QueuedUnit part) { m_parts[id] = part; }
   const QueuedUnit& unit(UnitId id) const { return id.part == 0 ? m_entries[id.entry] : m_parts.at(id); }
   void enqueue(UnitId id) { m_waiting[unit(id).lane].insert(id); }
@@ -88,11 +102,15 @@ class Packer {
   bool has_host_for(size_t lane, const std::map<HostId, Devices>& excluded = {}) const;
   // How many of the lane's units the hosts could run side by side if they ran nothing else.
   size_t most_at_once(size_t lane) const;
+  // How many sets of GPUs the hosts have for the lane's units, whatever their slots and memory.
+  size_t count_places(size_t lane) const;
+  // True if one of the devices runs something, or is withheld.
+  bool is_in_use(HostId host, const Devices& devices) const;
 
   std::optional<Placement> choose(Seconds now) const;
-  // True if the waiting unit `next` may take over the slot of `running` without delaying an earlier unit that
-  // needs these GPUs together with others.
-  bool may_take_over(const Placement& running, UnitId next, Seconds now);
+  // The placement in which the waiting unit `next` takes over the slot of `running`. There is none if that
+  // would delay an earlier unit that needs more of these GPUs.
+  std::optional<Placement> take_over(const Placement& running, UnitId next, Seconds now);
 
   void occupy(const Placement& placement, Seconds now);
   void vacate(const Placement& placement);
@@ -100,13 +118,14 @@ class Packer {
  private:
   struct Running {
     Placement placement;
-    Seconds since{};
+    Seconds due{};  // by its estimate
   };
   struct HostLoad {
     std::vector<Running> running;
     size_t slots = 0;
     size_t cpu_slots = 0;
     Devices busy;
+    std::vector<long long> shared_mib;  // by device
   };
   struct HostState {
     HostCapacity capacity;
@@ -114,22 +133,41 @@ class Packer {
     Devices withheld;
 
     const Fit& fit(size_t lane) const { return *capacity.fits[lane]; }
-    Devices idle(size_t lane) const { return fit(lane).suitable & ~(load.busy | withheld); }
   };
   struct Reservation {
     Devices devices;
     Seconds until{};
+    long long spare_mib = 0;  // of a reserved device, what a waiting sharer will not need
+  };
+  // When a busy device will have room for a waiting unit.
+  struct Release {
+    size_t device = 0;
+    Seconds promised{};  // by the estimates with which its units started
+    Seconds expected{};
+    long long spare_mib = 0;
   };
 
   size_t slots_taken(const HostState& host, size_t lane) const;
   bool has_slots_for(const HostState& host, size_t lane) const;
   std::vector<size_t> ready_lanes_on(const HostState& host) const;
   std::optional<Placement> choose_on(const HostState& host, Seconds now) const;
-  std::optional<Reservation> reserve(const HostState& host, size_t lane, Seconds now) const;
   std::optional<Placement> backfill(const HostState& host, size_t lane, const Reservation& reservation,
                                     Seconds now) const;
-  Devices least_wanted(const HostState& host, const Devices& from, size_t count) const;
+  bool ends_in_time(UnitId id, const Reservation& reservation, Seconds now) const;
+  Devices beside(const Reservation& reservation, size_t lane) const;
+  std::optional<Placement> take_over_devices(HostState& host, const Placement& next, Seconds now);
+  std::optional<Placement> take_over_share(const HostState& host, Placement next, Seconds now) const;
   HostState* host_of(const Placement& placement);
+
+  // These are in packer_devices.cpp.
+  // The memory that a unit of the lane takes of the device, or 0 if it takes the whole device.
+  long long share_of(const HostState& host, size_t lane, size_t device) const;
+  Devices room_for(const HostState& host, size_t lane) const;
+  Devices least_wanted(const HostState& host, const Devices& from, size_t count) const;
+  bool is_larger(const HostState& host, size_t lane, size_t than_sharers) const;
+  Placement place(const HostState& host, UnitId id, const Devices& from) const;
+  Release release_of(const HostState& host, size_t lane, size_t device, Seconds now) const;
+  std::optional<Reservation> reserve(const HostState& host, size_t lane, Seconds now) const;
 
   std::vector<Lane> m_lanes;
   std::vector<QueuedUnit> m_entries;

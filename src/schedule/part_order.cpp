@@ -1,6 +1,7 @@
 #include "schedule/part_order.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace proctor {
@@ -27,17 +28,22 @@ std::vector<Seconds> estimate_parts(
   return estimates;
 }
 
-Parts long_parts_first(Parts parts, const std::vector<Seconds>& estimates) {
+std::vector<size_t> long_parts_first(const std::vector<Seconds>& estimates) {
   const Seconds average = std::accumulate(estimates.begin(), estimates.end(), Seconds(0)) /
-                          static_cast<double>(std::max<size_t>(parts.size(), 1));
+                          static_cast<double>(std::max<size_t>(estimates.size(), 1));
   const Seconds threshold = std::max(k_shortest_long_part, average * k_times_the_average);
-  std::vector<size_t> order(parts.size());
+  std::vector<size_t> order(estimates.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
                            [&](size_t i) { return estimates[i] < threshold ? Seconds(0) : estimates[i]; });
-  Parts ordered(parts.size());
-  std::ranges::transform(order, ordered.begin(), [&](size_t i) { return std::move(parts[i]); });
-  return ordered;
+  return order;
+}
+
+void large_parts_first(std::vector<size_t>& order, const std::vector<GpuDemand>& demands) {
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t part) {
+    return std::pair(demands[part].gpus.value_or(std::numeric_limits<int>::max()),
+                     demands[part].memory_mib.value_or(std::numeric_limits<long long>::max()));
+  });
 }
 
 }  // namespace proctor

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/durations.hpp"
+#include "catalog/resources.hpp"
 
 namespace proctor {
 
@@ -21,8 +22,10 @@ std::vector<Seconds> estimate_parts(
     const Parts& parts, Seconds entry_estimate,
     const std::function<std::optional<Seconds>(const std::string&)>& duration_of);
 
-// Moves the parts that could hold up the end of the run to the front, longest first. The others keep their
-// order, in which neighbours share fixtures.
-Parts long_parts_first(Parts parts, const std::vector<Seconds>& estimates);
+// Returns the parts' positions, with those that could hold up the end of the run at the front, longest first.
+// The others keep their order, in which neighbours share fixtures.
+std::vector<size_t> long_parts_first(const std::vector<Seconds>& estimates);
+// Moves the parts that take more GPUs, or more of one, to the front of `order`.
+void large_parts_first(std::vector<size_t>& order, const std::vector<GpuDemand>& demands);
 
 }  // namespace proctor

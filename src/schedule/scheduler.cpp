@@ -34,7 +34,7 @@ Scheduler::Scheduler(const Plan& plan, Executor& executor, Evidence& evidence, L
       m_ledger(ledger),
       m_read_case_durations(std::move(case_durations)),
       m_flow(plan, executor, evidence, ledger),
-      m_queue(plan, executor),
+      m_queue(plan, executor, ledger.record().header.repeat == 0),
       m_closing(plan, ledger.record()) {}
 
 Verdict Scheduler::verdict() const {
@@ -53,8 +53,20 @@ int Scheduler::repeats_of(UnitId unit) const {
   return rule_of(unit).is_fixture ? 0 : repeats_of(m_queue.test_of(unit));
 }
 
+// By the attempts that count so far.
+int Scheduler::attempts_owed(UnitId unit) const {
+  const auto attempts = record_of(unit).attempts_at(unit.part);
+  const int missing = std::max(repeats_of(unit), 1) - static_cast<int>(count_results(attempts));
+  if (missing > 0 || repeats_of(unit) > 0) {
+    return std::max(missing, 0);
+  }
+  return deserves_retry(attempts, stage_of(m_queue.test_of(unit)).retry, m_tests.at(unit.entry).waiver) ? 1
+                                                                                                        : 0;
+}
+
 Assignment Scheduler::assignment_of(UnitId unit) const {
   Assignment assignment{m_queue.test_of(unit), m_tests.at(unit.entry).attempts_started + 1, unit.part};
+  assignment.demand = m_queue.demand_of(unit);
   const TestRecord& test = record_of(unit);
   if (unit.part == k_closing_part) {
     assignment.closes = m_closing.source_for(assignment.test);
@@ -62,15 +74,17 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
   }
   // Whether a cluster's job has time for the next unit is known only when this one ends. A repeated unit may
   // go to several workers.
-  if (const auto follower = m_queue.follower(unit);
-      follower && !m_executor.pool_of(assignment.test.stage) && repeats_of(unit) == 0) {
+  if (const auto follower = m_queue.follower(unit); follower && !m_units.at(unit).is_cross_check &&
+                                                    !m_executor.pool_of(assignment.test.stage) &&
+                                                    repeats_of(unit) == 0) {
     assignment.follower = m_queue.test_of(*follower);
   }
   if (unit.part > 0) {
     assignment.cases.only = test.parts[unit.part - 1];
   }
-  // A floor judges the metrics of one attempt, so a retry under a floor runs every case again.
-  if (repeats_of(unit) == 0 && floors_of(test.id, m_plan.catalog->config.project.floors).empty()) {
+  // A floor judges the metrics of one attempt, so a retry under a floor runs every case again. So does a
+  // cross-check, which may come to stand for the whole unit.
+  if (repeats_of(unit) == 0 && !planned(assignment.test).has_floor && !m_units.at(unit).is_cross_check) {
     assignment.cases.except = settled_cases(test.attempts_at(unit.part));
   }
   return assignment;
@@ -78,9 +92,11 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
 
 void Scheduler::dispatch(Seconds now) {
   do {
+    review_gpus(now);
     admit_tests(now);
     start_what_fits(now);
-  } while (request_hosts() || give_up_on_unusable_devices());
+  } while (dismiss_idle_suspects() || request_hosts() || give_up_without_gpus() ||
+           give_up_on_unusable_devices());
   admit_tests(now);
 }
 
@@ -105,8 +121,8 @@ void Scheduler::admit_test(TestRef test, Seconds now) {
   const UnitId entry = m_queue.whole_entry(test);
   const TestRecord& record = record_of(entry);
   TestProgress& progress = m_tests[entry.entry] = {.waiver = planned(test).waiver};
-  for (const Attempt& attempt : record.attempts) {
-    progress.attempts_started = std::max(progress.attempts_started, attempt.number);
+  for (const Attempt* attempt : record.every_attempt()) {
+    progress.attempts_started = std::max(progress.attempts_started, attempt->number);
   }
   if (record.parts.empty()) {
     progress.open_units = 1;
@@ -132,13 +148,12 @@ void Scheduler::finish_unplaceable(TestRef test) {
 
 void Scheduler::admit_unit(UnitId unit, Seconds now) {
   const TestRef test = m_queue.test_of(unit);
-  const auto attempts = record_of(unit).attempts_at(unit.part);
-  UnitProgress& progress =
-      m_units[unit] = {.to_start = std::max(repeats_of(unit), 1) - static_cast<int>(count_results(attempts))};
-  if (progress.to_start <= 0) {
-    const bool retry = repeats_of(unit) == 0 &&
-                       deserves_retry(attempts, stage_of(test).retry, m_tests.at(unit.entry).waiver);
-    progress.to_start = retry ? 1 : 0;
+  UnitProgress& progress = m_units[unit] = {.to_start = attempts_owed(unit)};
+  if (std::ranges::any_of(record_of(unit).set_aside, [&](const Attempt& earlier) {
+        return earlier.part == unit.part && earlier.set_aside == SetAside::shared_gpu;
+      })) {
+    progress.needs_fresh_process = progress.needs_whole_gpu = true;
+    m_queue.steer(unit, true, {});
   }
   if (m_flow.stop_reason()) {
     progress.obstacle = Obstacle{*m_flow.stop_reason()};
@@ -154,7 +169,9 @@ void Scheduler::admit_unit(UnitId unit, Seconds now) {
 
 void Scheduler::start_what_fits(Seconds now) {
   m_unusable.clear();
+  m_was_refused = false;
   m_queue.packer().release_withheld();
+  withhold_gpus_on_trial();
   while (const auto placement = m_queue.packer().choose(now)) {
     try_start(*placement, now);
   }
@@ -163,14 +180,17 @@ void Scheduler::start_what_fits(Seconds now) {
 void Scheduler::try_start(const Placement& placement, Seconds now) {
   const UnitId unit = placement.unit;
   const TestRef test = m_queue.test_of(unit);
-  auto worker = m_executor.start_worker({m_next_worker, test, *placement.host, placement.devices});
+  auto worker = m_executor.start_worker(
+      {m_next_worker, test, *placement.host, placement.devices,
+       placement.shared_mib > 0 ? std::optional(placement.shared_mib) : std::nullopt});
   if (!worker) {
     note_refusal(placement, worker.error());
     return;
   }
   // In a pool, it is known only now which GPU the test gets.
   const auto& waiver = planned(test).waiver_on(deciding_gpu((*worker)->gpus()));
-  if (is_skip(waiver) && planned(test).is_split_by_suite() && !rule_of(unit).is_fixture) {
+  if (is_skip(waiver) && planned(test).is_split_by_suite() && !rule_of(unit).is_fixture &&
+      !m_units.at(unit).is_cross_check) {
     m_tests.at(unit.entry).waiver = waiver;
     close_without_worker(unit, {.outcome = Outcome::waived, .reason = waiver->reason}, now);
   } else if (is_skip(waiver) && unit.part == 0 && m_tests.at(unit.entry).attempts_started == 0) {
@@ -197,6 +217,7 @@ void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal)
       if (!refusal.reason.empty() && m_noticed.insert(refusal.reason).second) {
         m_ledger.emit(Notice{refusal.reason});
       }
+      m_was_refused = true;
       m_queue.packer().withhold(*placement.host, refusal.busy);
       if (refusal.unusable.any()) {
         m_unusable[*placement.host] |= refusal.unusable;
@@ -204,7 +225,7 @@ void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal)
       }
       break;
     case Refusal::Kind::host_gone:
-      m_queue.packer().remove_host(*placement.host);
+      m_queue.remove_host(*placement.host);
       break;
     case Refusal::Kind::cannot_run:
       refuse(placement.unit, refusal.reason);
@@ -214,18 +235,27 @@ void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal)
 
 // Returns true if it gave up on some tests, which may let other stages start.
 bool Scheduler::request_hosts() {
-  bool gave_up = false;
+  std::vector<std::pair<PoolId, std::vector<size_t>>> pools;  // in the order of their first units
   for (const size_t lane : m_queue.packer().ready_lanes()) {
+    if (const auto pool = m_queue.pool_of_lane(lane)) {
+      const auto known = std::ranges::find_if(pools, [&](const auto& one) { return one.first == *pool; });
+      (known != pools.end() ? *known : pools.emplace_back(*pool, std::vector<size_t>{}))
+          .second.push_back(lane);
+    }
+  }
+  bool gave_up = false;
+  for (const auto& waiting : pools) {
     const auto backlog = [&] {
       std::vector<TestRef> tests;
-      for (const UnitId unit : m_queue.backlog(lane)) {
+      for (const UnitId unit : m_queue.backlog(waiting.second)) {
         tests.insert(tests.end(), static_cast<size_t>(m_units.at(unit).to_start), m_queue.test_of(unit));
       }
       return tests;
     };
-    const auto pool = m_queue.pool_of_lane(lane);
-    if (const auto requested = pool ? m_executor.request_hosts(*pool, backlog) : Result<>{}; !requested) {
-      refuse_lane(lane, requested.error().message);
+    if (const auto requested = m_executor.request_hosts(waiting.first, backlog); !requested) {
+      for (const size_t lane : waiting.second) {
+        refuse_lane(lane, requested.error().message);
+      }
       gave_up = true;
     }
   }
@@ -240,7 +270,8 @@ bool Scheduler::give_up_on_unusable_devices() {
   }
   bool gave_up = false;
   for (const size_t lane : m_queue.packer().ready_lanes()) {
-    if (!m_queue.pool_of_lane(lane) && !m_queue.packer().has_host_for(lane, m_unusable)) {
+    if (!m_queue.pool_of_lane(lane) && !m_queue.is_restricted(lane) &&
+        !m_queue.packer().has_host_for(lane, m_unusable)) {
       refuse_lane(lane, m_unusable_reason);
       gave_up = true;
     }
@@ -270,7 +301,12 @@ void Scheduler::stop(const std::string& reason, bool interrupted) {
     return;
   }
   for (auto& [id, slot] : m_slots) {
-    slot.worker->cancel();
+    if (!std::exchange(slot.is_cancelled, true)) {
+      slot.worker->cancel();
+    }
+  }
+  while (!m_suspects.suspects().empty()) {
+    m_suspects.dismiss(m_suspects.suspects().front().gpus);
   }
   for (auto open = m_units.begin(); open != m_units.end();) {
     open->second.obstacle = Obstacle{reason};
@@ -309,7 +345,7 @@ void Scheduler::settle(UnitId unit) {
     return;
   }
   m_queue.dequeue(unit);
-  if (progress.assigned > 0) {
+  if (progress.assigned > 0 || m_suspects.holds(unit)) {
     return;
   }
   TestProgress& test = m_tests.at(unit.entry);
@@ -354,6 +390,7 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   slot.attempt = {
       assignment.test, assignment.attempt, now, slot.worker->run(assignment), slot.worker->gpu_indices(),
       unit.part};
+  note_gpus(slot, assignment);
   m_ledger.emit(slot.attempt);
 }
 
@@ -372,7 +409,7 @@ void Scheduler::check_floors(const Slot& slot, Attempt& attempt) {
       test.id, names);
 }
 
-void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
+void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry, Seconds now) {
   const AttemptStarted& begun = slot.attempt;
   const StageDefinition& stage = stage_of(begun.test);
   attempt.number = begun.number;
@@ -393,11 +430,17 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
   if (!is_closing) {
     check_floors(slot, attempt);
   }
+  judge_gpus(slot, attempt, now);
   const bool lost = attempt.outcome == Outcome::not_run;
   // A suite's test that its worker could not start would fare no better on another.
   may_retry = may_retry && (!selects_from_suite(planned(begun.test).runner->kind) || attempt.cases.empty());
   m_evidence.attempt_ended(slot.id, begun.test, attempt, m_tests.at(slot.placement.unit.entry).waiver);
-  m_ledger.emit(AttemptFinished{begun.test, std::move(attempt)});
+  const Event finished = AttemptFinished{begun.test, std::move(attempt)};
+  m_ledger.emit(finished);
+  if (const Attempt& ended = std::get<AttemptFinished>(finished).attempt; ended.set_aside) {
+    continue_after_set_aside(slot, ended, now);
+    return;
+  }
 
   const UnitId unit = slot.placement.unit;
   UnitProgress& progress = m_units.at(unit);
@@ -406,7 +449,9 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry) {
                           : !repeated && !is_closing &&
                                 deserves_retry(record_of(unit).attempts_at(unit.part), stage.retry,
                                                m_tests.at(unit.entry).waiver);
-  progress.needs_fresh_process = progress.needs_fresh_process || again;
+  if (again) {
+    steer_retry(slot, now);
+  }
   // In a resumed run, another worker may have the retry already.
   unassign(unit, again && (repeated || progress.assigned == 1));
 }
@@ -419,10 +464,10 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
     m_slots.erase(id);
     m_evidence.worker_ended(id);
     if (next) {
-      unassign(*next, true);
+      unassign(next->unit, true);
     }
   } else {
-    slot.placement.unit = next.value();
+    slot.placement = next.value();
     m_queue.packer().occupy(slot.placement, now);
     begin_attempt(slot, now);
   }
@@ -434,19 +479,24 @@ void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
   std::ranges::transform(ended.report.cases, ids.begin(), &CaseReport::id);
   const CaseWaivers waivers =
       case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()), ids);
-  end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true);
+  end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true, now);
   continue_or_close(ended.worker, ended.worker_ended, now);
 }
 
 void Scheduler::on_update(Slot& slot, const NextWanted& wanted, Seconds now) {
-  if (!wanted.parts.empty()) {
-    admit_listing(slot, wanted.parts, now);
+  const bool must_end = is_on_retired_gpu(slot) || slot.attempt.is_cross_check;
+  if (!wanted.parts.empty() && !must_end) {
+    admit_listing(slot, wanted.parts, wanted.demands, now);
   }
-  slot.announced = m_queue.successor(slot.placement, slot.done, now);
+  const Placement& running = slot.placement;
+  const bool should_end = running.host && !m_queue.follower(running.unit) &&
+                          m_suspects.wants_new_process({*running.host, running.devices}, slot.id);
+  slot.announced = must_end || should_end ? std::nullopt : m_queue.successor(running, slot.done, now);
   if (slot.announced) {
-    assign(*slot.announced);
+    assign(slot.announced->unit);
   }
-  slot.worker->announce_next(slot.announced ? std::optional(assignment_of(*slot.announced)) : std::nullopt);
+  slot.worker->announce_next(slot.announced ? std::optional(assignment_of(slot.announced->unit))
+                                            : std::nullopt);
 }
 
 void Scheduler::on_update(Slot& slot, const OutputArrived& output, Seconds /*now*/) {
@@ -459,24 +509,23 @@ void Scheduler::on_update(Slot& slot, const WorkerLost& lost, Seconds now) {
                .reason = lost.reason,
                .log = lost.log,
                .duration = now - slot.attempt.started},
-              lost.retry);
+              lost.retry, now);
   continue_or_close(lost.worker, true, now);
 }
 
 void Scheduler::handle(const Update& update, Seconds now) {
-  std::visit(
-      Overloaded{
-          [&](const HostAdded& added) { m_queue.add_host(added.host); },
-          [&](const HostRemoved& removed) { m_queue.packer().remove_host(removed.host); },
-          [&](const DevicesRetired& retired) { m_queue.packer().withhold(retired.host, retired.devices); },
-          [&](const ExecutorNotice& notice) { m_ledger.emit(Notice{notice.text}); },
-          [&](const auto& from_worker) {
-            if (const auto slot = m_slots.find(from_worker.worker); slot != m_slots.end()) {
-              on_update(slot->second, from_worker, now);
-            }
-          },
-      },
-      update);
+  std::visit(Overloaded{
+                 [&](const HostAdded& added) { m_queue.add_host(added.host); },
+                 [&](const HostRemoved& removed) { m_queue.remove_host(removed.host); },
+                 [&](const DevicesRetired& retired) { retire(retired); },
+                 [&](const ExecutorNotice& notice) { m_ledger.emit(Notice{notice.text}); },
+                 [&](const auto& from_worker) {
+                   if (const auto slot = m_slots.find(from_worker.worker); slot != m_slots.end()) {
+                     on_update(slot->second, from_worker, now);
+                   }
+                 },
+             },
+             update);
 }
 
 }  // namespace proctor

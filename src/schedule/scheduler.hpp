@@ -12,6 +12,7 @@
 #include "schedule/part_order.hpp"
 #include "schedule/stage_flow.hpp"
 #include "schedule/suite_parts.hpp"
+#include "schedule/suspect_gpus.hpp"
 #include "schedule/unit_gate.hpp"
 #include "schedule/unit_queue.hpp"
 
@@ -52,7 +53,10 @@ class Scheduler {
     int to_start = 0;  // attempts that are still to be given to a worker
     int assigned = 0;  // attempts that are running, or announced to a worker
     int workers_lost = 0;
+    int gpus_lost = 0;
     bool needs_fresh_process = false;
+    bool needs_whole_gpu = false;
+    bool is_cross_check = false;  // of the attempt that is waiting or running
     std::optional<Obstacle> obstacle;
   };
   struct Slot {
@@ -60,9 +64,11 @@ class Scheduler {
     std::unique_ptr<Worker> worker;
     Placement placement;
     AttemptStarted attempt;
-    std::optional<UnitId> announced;
+    std::optional<Placement> announced;
     std::set<UnitId> done;
-    bool has_listed = false;  // the running attempt has reported its parts
+    bool has_listed = false;         // the running attempt has reported its parts
+    bool has_had_neighbour = false;  // another attempt has shared the GPU of the running one
+    bool is_cancelled = false;
   };
 
   const PlannedTest& planned(TestRef test) const { return m_plan.stages[test.stage].tests[test.test]; }
@@ -71,6 +77,7 @@ class Scheduler {
   const PartRule& rule_of(UnitId unit) const { return record_of(unit).rules.of(unit.part); }
   int repeats_of(TestRef test) const;
   int repeats_of(UnitId unit) const;
+  int attempts_owed(UnitId unit) const;
   Assignment assignment_of(UnitId unit) const;
 
   void admit_tests(Seconds now);
@@ -81,7 +88,7 @@ class Scheduler {
   // These are in scheduler_parts.cpp.
   std::vector<Seconds> estimates_of(UnitId entry, const Parts& parts);
   void admit_parts(UnitId entry, Seconds now);
-  void admit_listing(Slot& slot, const Parts& parts, Seconds now);
+  void admit_listing(Slot& slot, const Parts& parts, const std::vector<GpuDemand>& demands, Seconds now);
   void admit_closing(size_t entry);
 
   // These are in scheduler_suites.cpp.
@@ -93,6 +100,27 @@ class Scheduler {
   // Returns false if there was none.
   bool admit_released_units(Seconds now);
   void close_without_worker(UnitId unit, Attempt attempt, Seconds now);
+
+  // These are in scheduler_gpus.cpp.
+  bool is_on_retired_gpu(const Slot& slot) const;
+  void note_gpus(Slot& slot, const Assignment& assignment);
+  std::optional<SetAside> cause_to_set_aside(const Slot& slot, const Attempt& attempt) const;
+  void judge_gpus(const Slot& slot, Attempt& attempt, Seconds now);
+  void watch_attempt(const Slot& slot, const Attempt& attempt, const std::string& model, Seconds now);
+  // The unit's next attempt gets a new process, a whole GPU, and if possible another one.
+  void steer_retry(const Slot& slot, Seconds now);
+  void continue_after_set_aside(const Slot& slot, const Attempt& attempt, Seconds now);
+  void excuse_failures(UnitId unit, const std::vector<SuspectGpus::Failure>& failures,
+                       GpusRetired& event) const;
+  void retire(const DevicesRetired& retired);
+  void withdraw_cross_check(UnitId unit);
+  bool delays_fail_fast(const SuspectGpus::Suspect& suspect) const;
+  void advance_trial(const SuspectGpus::Suspect& suspect, Seconds now);
+  void settle_released_failures();
+  void review_gpus(Seconds now);
+  void withhold_gpus_on_trial();
+  bool dismiss_idle_suspects();
+  bool give_up_without_gpus();
 
   void start_what_fits(Seconds now);
   void try_start(const Placement& placement, Seconds now);
@@ -111,7 +139,7 @@ class Scheduler {
 
   void begin_attempt(Slot& slot, Seconds now);
   void check_floors(const Slot& slot, Attempt& attempt);
-  void end_attempt(Slot& slot, Attempt attempt, bool may_retry);
+  void end_attempt(Slot& slot, Attempt attempt, bool may_retry, Seconds now);
   void continue_or_close(WorkerId id, bool worker_ended, Seconds now);
 
   // Each handles one kind of update from the worker of `slot`.
@@ -140,6 +168,11 @@ class Scheduler {
   std::map<HostId, Devices> m_unusable;  // as of the latest dispatch
   std::string m_unusable_reason;
   std::set<std::string> m_noticed;
+  bool m_was_refused = false;  // in the latest dispatch, because devices were busy
+  SuspectGpus m_suspects;
+  std::map<UnitId, Seconds> m_steered_until;  // of the retries that wait for another GPU
+  bool m_has_retired_gpus = false;
+  size_t m_sharing_failures = 0;
 };
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 // the closing attempt.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "plan/estimates.hpp"
@@ -25,32 +26,46 @@ void Scheduler::admit_parts(UnitId entry, Seconds now) {
   const std::vector<Seconds> estimates = estimates_of(entry, record_of(entry).parts);
   m_tests.at(entry.entry).open_units += estimates.size();
   for (size_t part = 1; part <= estimates.size(); ++part) {
-    m_queue.add_part({entry.entry, part}, estimates[part - 1], planned(m_queue.test_of(entry)),
-                     rule_of({entry.entry, part}));
+    m_queue.add_part({entry.entry, part}, estimates[part - 1], rule_of({entry.entry, part}));
     admit_unit({entry.entry, part}, now);
   }
 }
 
 // With --repeat, several workers may list the same entry at once. The first listing is used.
-void Scheduler::admit_listing(Slot& slot, const Parts& parts, Seconds now) {
+void Scheduler::admit_listing(Slot& slot, const Parts& parts, const std::vector<GpuDemand>& demands,
+                              Seconds now) {
   if (std::exchange(slot.has_listed, true)) {
     return;
   }
   const UnitId unit = slot.placement.unit;
-  const bool is_first = record_of(unit).parts.empty();
-  m_ledger.emit(CasesFound{slot.attempt.test, slot.attempt.number,
-                           !is_first                   ? record_of(unit).parts
-                           : m_queue.may_overlap(unit) ? long_parts_first(parts, estimates_of(unit, parts))
-                                                       : parts});
-  if (is_first) {
-    admit_parts(unit, now);
+  CasesFound found{slot.attempt.test, slot.attempt.number, record_of(unit).parts, record_of(unit).rules};
+  if (!found.parts.empty()) {
+    m_ledger.emit(found);
+    return;
   }
+  std::vector<size_t> order(parts.size());
+  std::iota(order.begin(), order.end(), 0);
+  const bool has_demands = demands.size() == parts.size();
+  if (m_queue.may_overlap(unit)) {
+    order = long_parts_first(estimates_of(unit, parts));
+    if (has_demands) {
+      large_parts_first(order, demands);
+    }
+  }
+  for (const size_t listed : order) {
+    found.parts.push_back(parts[listed]);
+    if (has_demands && demands[listed] != m_queue.demand_of(unit)) {
+      found.rules.rules.push_back({.part = found.parts.size(), .demand = demands[listed]});
+    }
+  }
+  m_ledger.emit(found);
+  admit_parts(unit, now);
 }
 
 void Scheduler::admit_closing(size_t entry) {
   const UnitId unit{entry, k_closing_part};
   ++m_tests.at(entry).open_units;
-  m_queue.packer().add_part(unit, {m_queue.packer().unit({entry}).lane, Seconds(1)});
+  m_queue.add_part(unit, Seconds(1), {});
   m_units[unit] = {.to_start = 1, .needs_fresh_process = true};
   settle(unit);
 }
@@ -60,7 +75,12 @@ void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
     on_update(slot, WorkerLost{listed.worker, "no case was found in it", false}, now);
     return;
   }
-  admit_listing(slot, listed.parts, now);
+  // What a process collects may depend on the GPUs that it sees.
+  if (!slot.has_listed && listed.worker_ended && (is_on_retired_gpu(slot) || slot.attempt.is_cross_check)) {
+    on_update(slot, WorkerLost{listed.worker, "its listing was not used"}, now);
+    return;
+  }
+  admit_listing(slot, listed.parts, listed.demands, now);
   unassign(slot.placement.unit, false);
   continue_or_close(listed.worker, listed.worker_ended, now);
 }

@@ -27,6 +27,7 @@ class StageFlow {
   const std::optional<std::string>& stop_reason() const { return m_stop_reason; }
   bool interrupted() const { return m_interrupted; }
   std::optional<size_t> first_failed_stage() const { return m_first_failed; }
+  size_t open_tests(size_t stage) const { return m_stages[stage].open_tests; }
   bool is_needed(size_t stage) const { return !m_stages[stage].dependents.empty(); }
 
  private:

@@ -4,10 +4,26 @@
 #include <map>
 #include <set>
 
+#include "catalog/resource_match.hpp"
+#include "plan/hardware.hpp"
 #include "schedule/suite_owners.hpp"
 
 namespace proctor {
 namespace {
+
+// A test gets at least the GPUs that its RESOURCE_GROUPS ask for. Without a rule it gets just those, as under
+// CTest, unless its stage checks the whole machine.
+GpuDemand demand_of_test(const CtestTest& test, const std::vector<ResourceRule>& rules,
+                         const StageDefinition& stage) {
+  const CaseTraits traits{.id = test.name, .gpu_resources = test.gpu_resources};
+  const auto rule =
+      std::ranges::find_if(rules, [&](const ResourceRule& one) { return matches(one, traits); });
+  GpuDemand demand = rule == rules.end() ? GpuDemand{} : rule->demand;
+  if (!test.gpu_resources.empty() && (demand.gpus || !stage.takes_all_gpus())) {
+    demand.gpus = std::max(demand.gpus.value_or(0), static_cast<int>(test.gpu_resources.size()));
+  }
+  return demand_in(stage, demand);
+}
 
 class SuitePartition {
  public:
@@ -64,6 +80,20 @@ class SuitePartition {
     }
   }
 
+  // A part of tied tests takes enough for each of them.
+  void add_demand(size_t test, const Plan& plan) {
+    const PartRef part = *m_parts[test];
+    const PlannedStage& stage = plan.stages[part.test.stage];
+    const PlannedTest& entry = stage.tests[part.test.test];
+    const auto [rules, is_new] = m_resource_rules.try_emplace(entry_of(test));
+    if (is_new) {
+      rules->second = resource_rules_of(*plan.catalog, *stage.definition, entry);
+    }
+    const GpuDemand demand = demand_of_test(m_suite[test], rules->second, *stage.definition);
+    auto& of_part = m_shares[entry_of(test)].found.rules.rules[part.part - 1].demand;
+    of_part = covering(of_part.value_or(demand), demand);
+  }
+
  private:
   size_t entry_of(size_t test) const { return m_owners.of_test[test]->entry; }
 
@@ -80,6 +110,7 @@ class SuitePartition {
   std::vector<SuiteShare>& m_shares;
   std::vector<std::optional<PartRef>> m_parts;  // by test
   std::set<size_t> m_fixture_tests;
+  std::map<size_t, std::vector<ResourceRule>> m_resource_rules;  // by entry
 };
 
 }  // namespace
@@ -106,8 +137,15 @@ std::vector<SuiteShare> share_suite(const Plan& plan, const std::vector<TestRef>
   }
   SuitePartition partition(suite, owners, shares);
   partition.make_parts(*order, tied);
-  std::ranges::for_each(*order, [&](size_t test) { partition.add_to_rule(test, elsewhere); });
+  for (const size_t test : *order) {
+    partition.add_to_rule(test, elsewhere);
+    partition.add_demand(test, plan);
+  }
   for (SuiteShare& share : shares) {
+    const PlannedTest& entry = plan.stages[share.found.test.stage].tests[share.found.test.test];
+    for (PartRule& rule : share.found.rules.rules) {
+      rule.demand = rule.demand == entry.widest_demand ? std::nullopt : rule.demand;
+    }
     std::erase_if(share.found.rules.rules,
                   [](const PartRule& rule) { return rule == PartRule{.part = rule.part}; });
   }

@@ -8,16 +8,11 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "plan/hardware.hpp"
 #include "plan/pytest_entry.hpp"
 #include "schedule/start_order.hpp"
 
 namespace proctor {
 namespace {
-
-// A worker gives up its fixtures for an unrelated test only if that test is much longer than the worker's own
-// next one. If such a test started late, it would decide when the run ends.
-constexpr Seconds k_worth_a_restart{120};
 
 Seconds mean_estimate(const Plan& plan) {
   Seconds total{};
@@ -41,52 +36,49 @@ std::vector<std::string> affinity_names(const PlannedTest& test) {
 }
 
 // The file in which the entry may depend on an earlier one, or an empty text. Shards deal a file's entries
-// out to different machines, so in a stage that has them, the entries must be independent already.
+// out to different machines, so in a stage that has them, the entries must be independent already. A
+// `resources` rule is there to run entries side by side, so it declares them independent too.
 std::string file_of_sequence(const PlannedTest& test, const StageDefinition& stage) {
   if (stage.shards || test.runner->split == Split::by_case || test.always_skipped() ||
-      !test.may_share_process()) {
+      test.demand != GpuDemand{} || !test.may_share_process()) {
     return "";
   }
   const auto targets = parse_pytest_entry(test.id)->targets;
   return targets.size() == 1 && contains(targets.front(), "::") ? target_path(targets.front()) : "";
 }
 
+long long memory_to_share(const PlannedTest& test, const GpuDemand& demand, bool may_share_gpus) {
+  return may_share_gpus && test.may_share_gpu() ? demand.memory_mib.value_or(0) : 0;
+}
+
+// Locks belong to the build folder, so they also hold between stages.
+void add_suite_rule(Lane& lane, const PartRule& rule, const std::string& folder) {
+  const auto lock = [&](std::string_view kind, const std::string& name = "") {
+    return fmt::format("{}\n{}\n{}", folder, kind, name);
+  };
+  lane.takes = {lock(rule.serial ? "serial" : "ordinary")};
+  lane.waits_for = {lock("serial")};
+  lane.slots = static_cast<size_t>(std::max(rule.processors, 1));
+  lane.alone = rule.serial;
+  if (rule.serial) {
+    lane.waits_for.push_back(lock("ordinary"));
+  }
+  for (const std::string& name : rule.locks) {
+    lane.takes.push_back(lock("named", name));
+    lane.waits_for.push_back(lane.takes.back());
+  }
+}
+
 }  // namespace
-
-std::optional<Fit> UnitQueue::fit_on(const Host& host, const Requirement& requirement) {
-  if (host.pool != requirement.pool) {
-    return std::nullopt;
-  }
-  Fit fit;
-  size_t of_stage_type = 0;
-  for (size_t i = 0; i < host.gpus.size(); ++i) {
-    if (host.pool || suits(host.gpus[i], *requirement.stage)) {
-      ++of_stage_type;
-      // A pool cannot choose the GPUs that it gets, so there a test is waived when it is placed.
-      fit.suitable[i] = host.pool || requirement.test->device_waivers.empty() ||
-                        !is_skip(requirement.test->waiver_on(host.gpus[i]));
-    }
-  }
-  // A launcher cannot be told which GPUs to use, so a multi-node test takes all of the host's.
-  const auto wanted = static_cast<size_t>(requirement.stage->gpus);
-  fit.width = requirement.stage->nodes > 1 || requirement.stage->takes_all_gpus() ? of_stage_type
-              : host.pool ? std::min(wanted, of_stage_type)
-                          : wanted;
-  return fit;
-}
-
-HostCapacity UnitQueue::capacity_of(const Host& host, const std::vector<Requirement>& requirements) {
-  HostCapacity capacity{host.id, host.gpus.size(), host.slots, host.cpu_slots};
-  for (const Requirement& requirement : requirements) {
-    capacity.fits.push_back(fit_on(host, requirement));
-  }
-  return capacity;
-}
 
 // Sorts the plan's tests into lanes and affinity groups, and puts them in start order.
 class UnitQueue::Builder {
  public:
-  Builder(const Plan& plan, const Executor& executor) : m_plan(plan), m_hosts(executor.initial_hosts()) {
+  Builder(const Plan& plan, const Executor& executor, bool may_share_gpus)
+      : m_plan(plan), m_may_share_gpus(may_share_gpus) {
+    for (Host& host : executor.initial_hosts()) {
+      m_hosts.push_back({std::move(host)});
+    }
     std::set<size_t> needed;
     for (const PlannedStage& stage : plan.stages) {
       needed.insert(stage.needs.begin(), stage.needs.end());
@@ -95,7 +87,7 @@ class UnitQueue::Builder {
     for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
       add_stage(stage, executor.pool_of(stage), needed.contains(stage), overall_mean);
     }
-    for (const Host& host : m_hosts) {
+    for (const KnownHost& host : m_hosts) {
       hosts.push_back(capacity_of(host, requirements));
     }
     const std::vector<RankedEntry> ranked = link_sequences();
@@ -108,6 +100,9 @@ class UnitQueue::Builder {
   }
 
   size_t group_count() const { return m_groups.size(); }
+  const Plan& plan() const { return m_plan; }
+  bool may_share_gpus() const { return m_may_share_gpus; }
+  const std::vector<KnownHost>& known_hosts() const { return m_hosts; }
 
   std::vector<Lane> lanes;
   std::vector<Requirement> requirements;
@@ -145,20 +140,26 @@ class UnitQueue::Builder {
     const Seconds mean =
         running > 0 && stage.estimate() ? *stage.estimate() / static_cast<double>(running) : overall_mean;
     entry_of.emplace_back(stage.tests.size());
-    std::optional<size_t> common_lane;  // of the tests that no waiver keeps off some GPUs
+    // Of the tests that no waiver keeps off some GPUs, by what decides the lane.
+    std::map<std::tuple<GpuDemand, bool, const Runner*>, size_t> common_lanes;
     for (size_t t = 0; t < stage.tests.size(); ++t) {
       const PlannedTest& test = stage.tests[t];
       const bool is_common = test.device_waivers.empty();
-      const bool in_common_lane = is_common && definition.nodes == 1;
-      const size_t lane = in_common_lane && common_lane ? *common_lane : lane_for({&definition, &test, pool});
-      common_lane = in_common_lane ? lane : common_lane;
+      const std::tuple kind(test.widest_demand, test.may_share_gpu(), test.runner);
+      const auto known = is_common ? common_lanes.find(kind) : common_lanes.end();
+      const size_t lane = known != common_lanes.end()
+                              ? known->second
+                              : lane_for({&definition, &test, pool, test.widest_demand});
+      if (is_common) {
+        common_lanes.emplace(kind, lane);
+      }
       const Priority priority = needed                 ? Priority::needed_by_another_stage
                                 : test.failed_recently ? Priority::failed_recently
                                                        : Priority::ordinary;
       const Seconds estimate = test.always_skipped() ? Seconds(0) : test.estimate.value_or(mean);
       m_ranked.push_back({{lane, estimate}, priority, test.estimate.has_value()});
-      QueuedEntry& entry = m_in_plan_order.emplace_back(
-          QueuedEntry{.test = {index, t}, .urgent = priority != Priority::ordinary});
+      QueuedEntry& entry = m_in_plan_order.emplace_back(QueuedEntry{
+          .test = {index, t}, .urgent = priority != Priority::ordinary, .home = {lane, test.widest_demand}});
       const bool may_follow = definition.nodes == 1 && (!pool || is_common);
       for (std::string& name : may_follow ? affinity_names(test) : std::vector<std::string>{}) {
         const auto key =
@@ -178,10 +179,10 @@ class UnitQueue::Builder {
     }
   }
 
-  // Tests share a lane if they have the same pool and serial group, and fit each initial host in the same
-  // way.
+  // Tests share a lane if they have the same pool, serial group and demand, and fit each initial host in the
+  // same way.
   size_t lane_for(const Requirement& requirement) {
-    Lane lane;
+    Lane lane{.memory_mib = memory_to_share(*requirement.test, requirement.demand, m_may_share_gpus)};
     // An entry of a suite that runs in one piece cannot share its locks and fixtures with the others.
     const PlannedTest& test = *requirement.test;
     if (!requirement.stage->parallel ||
@@ -190,10 +191,11 @@ class UnitQueue::Builder {
     }
     std::vector<std::optional<Fit>> fits(m_hosts.size());
     std::ranges::transform(m_hosts, fits.begin(),
-                           [&](const Host& host) { return fit_on(host, requirement); });
+                           [&](const KnownHost& host) { return fit_on(host, requirement); });
     for (size_t i = 0; i < lanes.size(); ++i) {
-      if (lanes[i].serial_group == lane.serial_group && requirements[i].pool == requirement.pool &&
-          m_fits[i] == fits) {
+      const Requirement& other = requirements[i];
+      if (lanes[i] == lane && other.pool == requirement.pool && other.demand == requirement.demand &&
+          other.stage->takes_all_gpus() == requirement.stage->takes_all_gpus() && m_fits[i] == fits) {
         return i;
       }
     }
@@ -204,7 +206,8 @@ class UnitQueue::Builder {
   }
 
   const Plan& m_plan;
-  std::vector<Host> m_hosts;
+  bool m_may_share_gpus;
+  std::vector<KnownHost> m_hosts;
   std::vector<std::vector<std::optional<Fit>>> m_fits;  // by lane, then by host
   std::vector<QueuedEntry> m_in_plan_order;
   std::vector<RankedEntry> m_ranked;
@@ -213,58 +216,46 @@ class UnitQueue::Builder {
   std::map<std::tuple<size_t, const Runner*, size_t, std::string>, std::vector<size_t>> m_places_by_file;
 };
 
-UnitQueue::UnitQueue(const Plan& plan, const Executor& executor) : UnitQueue(Builder(plan, executor)) {}
+UnitQueue::UnitQueue(const Plan& plan, const Executor& executor, bool may_share_gpus)
+    : UnitQueue(Builder(plan, executor, may_share_gpus)) {}
 
 UnitQueue::UnitQueue(Builder builder)
-    : m_requirements(std::move(builder.requirements)),
+    : m_plan(builder.plan()),
+      m_may_share_gpus(builder.may_share_gpus()),
+      m_requirements(std::move(builder.requirements)),
       m_entries(std::move(builder.entries)),
       m_entry_of(std::move(builder.entry_of)),
       m_waiting_in_group(builder.group_count()),
       m_sequences(builder.sequence_count),
       m_packer(std::move(builder.lanes), std::move(builder.units)) {
-  for (HostCapacity& host : builder.hosts) {
-    m_packer.add_host(std::move(host));
+  for (const KnownHost& known : builder.known_hosts()) {
+    add_host(known.host);
   }
-}
-
-bool UnitQueue::can_be_placed(TestRef test) const {
-  const size_t lane = m_packer.unit(whole_entry(test)).lane;
-  return pool_of_lane(lane) || m_packer.has_host_for(lane);
+  for (QueuedEntry& entry : m_entries) {
+    entry.can_be_placed = pool_of_lane(entry.home.lane) || m_packer.has_host_for(entry.home.lane);
+  }
 }
 
 bool UnitQueue::may_overlap(UnitId entry) const {
-  const size_t lane = m_packer.unit(entry).lane;
-  return !m_packer.lane(lane).serial_group && (pool_of_lane(lane) || m_packer.most_at_once(lane) > 1);
+  const size_t lane = home_of(entry).lane;
+  return !m_packer.lane(lane).serial_group &&
+         (pool_of_lane(lane) || planned(entry).has_case_rules || m_packer.most_at_once(lane) > 1);
 }
 
-void UnitQueue::add_part(UnitId part, Seconds estimate, const PlannedTest& test, const PartRule& rule) {
-  const size_t entry_lane = m_packer.unit({part.entry}).lane;
-  if (!test.is_split_by_suite()) {
-    m_packer.add_part(part, {entry_lane, estimate});
-    return;
+void UnitQueue::add_part(UnitId part, Seconds estimate, const PartRule& rule) {
+  const PlannedTest& test = planned(part);
+  Home home = m_entries[part.entry].home;
+  Lane lane = m_packer.lane(home.lane);
+  if (rule.demand || test.is_split_by_suite()) {
+    home.demand = rule.demand.value_or(home.demand);
+    lane.memory_mib = memory_to_share(test, home.demand, m_may_share_gpus);
+    if (test.is_split_by_suite()) {
+      add_suite_rule(lane, rule, test.runner->dir);
+    }
+    home.lane = variant_lane(part, lane, home.demand, {});
+    m_homes_of_parts[part] = home;
   }
-  // Locks belong to the build folder, so they also hold between stages.
-  const auto lock = [&](std::string_view kind, const std::string& name = "") {
-    return fmt::format("{}\n{}\n{}", test.runner->dir, kind, name);
-  };
-  Lane lane{.serial_group = m_packer.lane(entry_lane).serial_group,
-            .takes = {lock(rule.serial ? "serial" : "ordinary")},
-            .waits_for = {lock("serial")},
-            .slots = static_cast<size_t>(std::max(rule.processors, 1)),
-            .alone = rule.serial};
-  if (rule.serial) {
-    lane.waits_for.push_back(lock("ordinary"));
-  }
-  for (const std::string& name : rule.locks) {
-    lane.takes.push_back(lock("named", name));
-    lane.waits_for.push_back(lane.takes.back());
-  }
-  const auto [known, is_new] = m_lanes_of_parts.try_emplace({entry_lane, lane});
-  if (is_new) {
-    known->second = m_packer.add_lane(std::move(lane), entry_lane);
-    m_requirements.push_back(m_requirements[entry_lane]);
-  }
-  m_packer.add_part(part, {known->second, estimate});
+  m_packer.add_part(part, {home.lane, estimate});
 }
 
 UnitQueue::Sequence* UnitQueue::sequence_of(UnitId unit) {
@@ -320,9 +311,14 @@ std::optional<UnitId> UnitQueue::follower(UnitId unit) const {
   return next == m_sequences[*index].waiting.end() ? std::nullopt : std::optional(next->second);
 }
 
-std::vector<UnitId> UnitQueue::backlog(size_t lane) const {
+std::vector<UnitId> UnitQueue::backlog(const std::vector<size_t>& lanes) const {
+  std::vector<UnitId> offered;
+  for (const size_t lane : lanes) {
+    offered.insert(offered.end(), m_packer.waiting(lane).begin(), m_packer.waiting(lane).end());
+  }
+  std::ranges::sort(offered);
   std::vector<UnitId> units;
-  for (const UnitId unit : m_packer.waiting(lane)) {
+  for (const UnitId unit : offered) {
     const auto& index = m_entries[unit.entry].sequence;
     if (!index || m_sequences[*index].offered != unit) {
       units.push_back(unit);
@@ -341,40 +337,42 @@ void UnitQueue::offer(UnitId unit, bool fresh) {
     return;
   }
   for (const size_t group : m_entries[unit.entry].affinity_groups) {
-    m_waiting_in_group[group].insert(unit);
+    m_waiting_in_group[group][demand_of(unit)].insert(unit);
   }
 }
 
 void UnitQueue::withdraw(UnitId unit) {
   m_packer.dequeue(unit);
   for (const size_t group : m_entries[unit.entry].affinity_groups) {
-    m_waiting_in_group[group].erase(unit);
+    m_waiting_in_group[group][demand_of(unit)].erase(unit);
   }
 }
 
-std::optional<UnitId> UnitQueue::successor(const Placement& running, const std::set<UnitId>& done,
-                                           Seconds now) {
+std::optional<Placement> UnitQueue::successor(const Placement& running, const std::set<UnitId>& done,
+                                              Seconds now) {
   if (const auto next = follower(running.unit); next && !done.contains(*next)) {
-    return next;
+    Placement placement = running;
+    placement.unit = *next;
+    return placement;
   }
   std::vector<UnitId> candidates;
   for (const size_t group : m_entries[running.unit.entry].affinity_groups) {
-    const auto& waiting = m_waiting_in_group[group];
+    const auto& waiting = m_waiting_in_group[group][demand_of(running.unit)];
     const auto found = std::ranges::find_if(waiting, [&](UnitId unit) { return !done.contains(unit); });
     if (found != waiting.end()) {
       candidates.push_back(*found);
     }
   }
-  if (candidates.empty()) {
-    return std::nullopt;
-  }
-  const UnitId first = *m_packer.waiting(m_packer.unit(running.unit).lane).begin();
   for (const UnitId unit : candidates) {
+    const UnitId first = *m_packer.waiting(m_packer.unit(unit).lane).begin();
     const bool first_matters_more =
         (m_entries[first.entry].urgent && !m_entries[unit.entry].urgent) ||
-        m_packer.unit(first).estimate > 2 * m_packer.unit(unit).estimate + k_worth_a_restart;
-    if ((done.contains(first) || !first_matters_more) && m_packer.may_take_over(running, unit, now)) {
-      return unit;
+        is_worth_a_restart(m_packer.unit(first).estimate, m_packer.unit(unit).estimate);
+    if (!done.contains(first) && first_matters_more) {
+      continue;
+    }
+    if (const auto placement = m_packer.take_over(running, unit, now)) {
+      return placement;
     }
   }
   return std::nullopt;

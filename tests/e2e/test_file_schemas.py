@@ -50,6 +50,8 @@ CONFIG = {
     "share_gpus_with": "*desktop*",
     "secrets": ["LICENSE_*"],
     "floors": [{"test": "*", "metric": "copy", "gpu": "Lab", "min": 1}],
+    "resources": [{"test": "a", "marker": "m", "stages": "*", "gpus": 1},
+                  {"resource_group": "gpus", "gpu_memory_gib": 1.5}],
     "webhook": {"attempts": 2, "timeout_s": 1, "backoff_s": 0.5},
     "webhooks": [{"url_env": "A", "headers_env": {"Authorization": "B"}, "events": ["run.finished"], "when": "failure",
                   "format": "github-status", "context": "ci"}, {"url_env": "C", "template": "message.json"}],
@@ -155,7 +157,7 @@ def test_the_parser_knows_every_key_of_the_schema(project, name):
 
 
 def test_the_schemas_know_every_key_of_the_parser():
-    files = ["config.cpp", "stage_file.cpp", "cluster_config.cpp", "webhook_config.cpp", "inputs.cpp"]
+    files = ["config.cpp", "stage_file.cpp", "cluster_config.cpp", "webhook_config.cpp", "inputs.cpp", "resources.cpp"]
     source = "".join((ROOT / "src/catalog" / file).read_text() for file in files)
 
     def key_sets(pattern):

@@ -56,6 +56,7 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.write("test_lists/qa.yml", f"tests: [{{case: e, launch: {launch}}}]")
     project.write("test_lists/durations.json", '{"a": 1.5}')
     project.write(WAIVES, "a XFAIL (bug 1)\nfull:sm90/b SKIP (bug 2)\ngone SKIP\n")
+    project.config(resources=[{"test": "c", "gpu_memory_gib": 1}])
     printed("plan")
     printed("plan", "--here")
     printed.by_schema["github-matrix"].append(project.proctor("plan", "--format", "github-matrix").json)
@@ -126,6 +127,22 @@ def joined_job(project, printed):
     printed("show", project.write(project.scratch / "job.json", json.dumps(document)), code=1)
 
 
+def packed_run(project, printed):
+    """Tests share two GPUs, one of which fails them all. `show` then gets what only a real GPU reports."""
+    project.script("packed", """
+        test $CUDA_VISIBLE_DEVICES = 1 && { echo >>$S/failed; exit 1; }
+        until test "$(cat $S/failed | wc -l)" -ge 3; do sleep 0.01; done""")
+    project.config(resources=[{"test": "./packed*", "gpu_memory_gib": 20}])
+    project.stage("H100-Packed", *(f"./packed {n}" for n in range(6)))
+    inventory = project.write(project.scratch / "two.yml", "gpus: [{name: H100, count: 2, memory_mib: 81559}]")
+    document = printed("run", "--stage-list", "H100-Packed", "--inventory", inventory)
+    document["retired_gpus"][0].update(uuid="GPU-1", place="job 1 on n1")
+    for test in document["stages"][0]["tests"]:
+        for attempt in test["attempts"]:
+            attempt.update(peak_memory_mib=500, gpus_used=1, duration_s=60)
+    printed("show", project.write(project.scratch / "packed.json", json.dumps(document)))
+
+
 def shortened_result(project, receiver):
     """Each test's name is twice in its result, and once more in the list of those with the same error."""
     project.stage("CPU-Large", *[f"./large {n} {'x' * 100_000}" for n in range(90)])
@@ -160,6 +177,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
     printed("run", code=3)
     joined_job(project, printed)
+    packed_run(project, printed)
     printed("show", 1)
     printed("runs")
     printed("history", "*")

@@ -17,15 +17,14 @@ TEST_CASE("a_part_is_estimated_by_its_known_names_and_a_share_of_the_entry_for_t
 }
 
 TEST_CASE("long_parts_move_to_the_front_and_the_others_keep_their_order") {
-  const Parts parts{{"a"}, {"b"}, {"c"}, {"d"}, {"e"}, {"f"}};
-  CHECK(long_parts_first(parts, {Seconds(1), Seconds(20), Seconds(2), Seconds(30), Seconds(3), Seconds(1)}) ==
-        Parts{{"d"}, {"b"}, {"a"}, {"c"}, {"e"}, {"f"}});
+  CHECK(long_parts_first({Seconds(1), Seconds(20), Seconds(2), Seconds(30), Seconds(3), Seconds(1)}) ==
+        std::vector<size_t>{3, 1, 0, 2, 4, 5});
 }
 
 TEST_CASE("parts_that_are_all_quick_or_alike_keep_their_order") {
-  const Parts parts{{"a"}, {"b"}, {"c"}};
-  CHECK(long_parts_first(parts, {Seconds(0), Seconds(0), Seconds(0.3)}) == parts);
-  CHECK(long_parts_first(parts, {Seconds(10), Seconds(11), Seconds(12)}) == parts);
+  const std::vector<size_t> listed{0, 1, 2};
+  CHECK(long_parts_first({Seconds(0), Seconds(0), Seconds(0.3)}) == listed);
+  CHECK(long_parts_first({Seconds(10), Seconds(11), Seconds(12)}) == listed);
 }
 
 }  // namespace

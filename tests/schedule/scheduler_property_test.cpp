@@ -4,6 +4,7 @@
 #include <random>
 
 #include "record/rules.hpp"
+#include "schedule/packer.hpp"
 #include "support/fake_executor.hpp"
 #include "support/project.hpp"
 #include "support/property.hpp"
@@ -16,8 +17,26 @@ T any_of(std::initializer_list<T> choices) {
   return *(choices.begin() + any_int(0, static_cast<int>(choices.size()) - 1));
 }
 
+std::string any_resources() {
+  std::string rules;
+  for (int rule = any_of({0, 1, 2, 4}); rule > 0; --rule) {
+    rules += fmt::format("- {{test: '{}', gpus: {}{}}}\n", any_of({"*", "s0*", "s1*", "*t1", "*t2", "*.py*"}),
+                         any_of({1, 1, 1, 2}),
+                         any_of({"", ", gpu_memory_gib: 2", ", gpu_memory_gib: 9", ", gpu_memory_gib: 30"}));
+  }
+  return "resources:\n" + rules;
+}
+
+std::vector<Gpu> with_any_memory(std::vector<Gpu> gpus) {
+  for (Gpu& gpu : gpus) {
+    gpu.memory_mib = any_int(0, 9) == 0 ? std::nullopt : std::optional(gpu.name == "A10" ? 23'028 : 81'559);
+  }
+  return gpus;
+}
+
 Files any_project() {
-  Files files{.config = "runners: [{match: '*.py*', kind: pytest}]", .durations = "{\"\": 1"};
+  Files files{.config = "runners: [{match: '*.py*', kind: pytest}]\n" + any_resources(),
+              .durations = "{\"\": 1"};
   const int stages = any_int(1, 5);
   for (int stage = 0; stage < stages; ++stage) {
     const std::string gpu = any_of<std::string>({"CPU", "A10", "H100", "*"});
@@ -77,9 +96,11 @@ void check_overlaps(const Plan& plan, const RunRecord& record, const FakeExecuto
       const bool needed = std::ranges::any_of(
           stage_of(use).needs, [&](size_t need) { return plan.stages[need].name == other.stage; });
       RC_ASSERT(!needed || other.end <= use.start);
-      if (&other != &use && other.start <= use.start && use.start < other.end) {
+      // An attempt that was cancelled as it started took no time.
+      if (&other != &use && use.start < use.end && other.start <= use.start && use.start < other.end) {
         together += use.host == other.host ? 1 : 0;
-        RC_ASSERT(use.host != other.host || (use.devices & other.devices).none());
+        RC_ASSERT(use.host != other.host || (use.devices & other.devices).none() ||
+                  (use.shared_mib > 0 && other.shared_mib > 0 && options.repeat == 0));
         RC_ASSERT(stage_of(use).definition->parallel ||
                   stage_of(use).definition != stage_of(other).definition);
       }
@@ -87,6 +108,21 @@ void check_overlaps(const Plan& plan, const RunRecord& record, const FakeExecuto
     RC_ASSERT(together <= options.jobs.value_or(together));
     for (const size_t need : stage_of(use).needs) {
       RC_ASSERT(record.stages[need].verdict == Verdict::passed);
+    }
+  }
+}
+
+// A failure is set aside only for a reason, and one that shared a GPU counts only under a waiver.
+void check_set_aside(const RunRecord& record) {
+  for (const StageRecord& stage : record.stages) {
+    for (const TestRecord& test : stage.tests) {
+      for (const Attempt& attempt : test.set_aside) {
+        RC_ASSERT(attempt.set_aside != SetAside::shared_gpu || attempt.shared_gpu);
+        RC_ASSERT(attempt.set_aside != SetAside::retired_gpu || !record.retired_gpus.empty());
+      }
+      for (const Attempt& attempt : test.attempts) {
+        RC_ASSERT(!attempt.shared_gpu || !is_failure(attempt.outcome) || test.result.waiver.has_value());
+      }
     }
   }
 }
@@ -109,7 +145,7 @@ void check_replay(const RunRecord& record, const std::vector<Event>& events) {
 
 }  // namespace
 
-TEST_CASE("a run always ends, with one outcome for each test and no GPU given twice") {
+TEST_CASE("a run always ends, with one outcome for each test and no GPU or memory given twice") {
   check_property(300, [] {
     const Catalog catalog = load(any_project());
     const Plan plan = plan_of(catalog, {{.stage_list = {"*"}}});
@@ -120,7 +156,15 @@ TEST_CASE("a run always ends, with one outcome for each test and no GPU given tw
       hosts.push_back(
           gpus_named(Names(static_cast<size_t>(any_int(0, 3)), any_of<std::string>({"A10", "H100"}))));
     }
+    std::ranges::transform(hosts, hosts.begin(), with_any_memory);
     FakeExecutor executor(plan, hosts);
+    for (int loss = any_of({0, 0, 1, 3}); loss > 0; --loss) {
+      executor.losses.emplace(
+          any_int(0, 16) / 2.0,
+          DevicesRetired{static_cast<HostId>(any_int(0, static_cast<int>(hosts.size()) - 1)),
+                         Devices().set(static_cast<size_t>(any_int(0, 5))), "it is lost"});
+    }
+    executor.broken = Devices(static_cast<unsigned>(any_of({0, 0, 1, 2, 5})));
     std::minstd_rand random(static_cast<unsigned>(any_int(1, 1'000'000)));
     const auto rarity = static_cast<unsigned>(any_of({6, 12, 100}));
     const bool splits = any_int(0, 1) == 0;
@@ -144,7 +188,60 @@ TEST_CASE("a run always ends, with one outcome for each test and no GPU given tw
     const RunRecord record = executor.run(options);
     check_one_outcome_each(record, executor.events());
     check_overlaps(plan, record, executor, options);
+    check_set_aside(record);
     check_replay(record, executor.events());
+  });
+}
+
+// The estimates are arbitrary, and the stream of sharers would last far longer than the limit.
+TEST_CASE("a large test is never starved by a stream of sharers") {
+  check_property(100, [] {
+    constexpr int k_longest = 10;
+    constexpr size_t k_stream = 2000;
+    const auto gpus = static_cast<size_t>(any_int(1, 4));
+    const auto width = static_cast<size_t>(any_int(1, static_cast<int>(gpus)));
+    const Devices all((1U << gpus) - 1);
+    std::minstd_rand random(static_cast<unsigned>(any_int(1, 1'000'000)));
+    const auto any_time = [&] { return Seconds(1 + random() % k_longest); };
+    const bool underestimates = any_int(0, 1) == 0;
+    std::vector<QueuedUnit> units{{0, any_time()}};
+    while (units.size() < k_stream) {
+      units.push_back({1 + random() % 2, underestimates ? Seconds(0.1) : any_time()});
+    }
+    Packer packer({{.memory_mib = any_of({0, 60})}, {.memory_mib = 10}, {.memory_mib = 25}}, units);
+    packer.add_host(
+        {0, gpus, SIZE_MAX, 1, {Fit{all, width}, Fit{all, 1}, Fit{all, 1}}, std::vector(gpus, 72LL)});
+    for (size_t entry = 1; entry < k_stream; ++entry) {
+      packer.enqueue({entry});
+    }
+    const Seconds arrival(any_int(1, 15));
+    const bool keeps_processes = any_int(0, 1) == 0;
+    std::multimap<Seconds, Placement> ends;
+    Seconds now{};
+    const auto start = [&](const Placement& placement) {
+      packer.dequeue(placement.unit);
+      packer.occupy(placement, now);
+      ends.emplace(now + any_time(), placement);
+    };
+    for (bool has_arrived = false; !has_arrived || !packer.waiting(0).empty();) {
+      RC_ASSERT((now - arrival).count() <= 4.0 * k_longest);
+      while (const auto placement = packer.choose(now)) {
+        start(*placement);
+      }
+      const auto ended = ends.extract(ends.begin());
+      now = ended.key();
+      if (now >= arrival && !std::exchange(has_arrived, true)) {
+        packer.enqueue({0});
+      }
+      const auto& lane = packer.waiting(packer.unit(ended.mapped().unit).lane);
+      const auto next = keeps_processes && !lane.empty()
+                            ? packer.take_over(ended.mapped(), *lane.begin(), now)
+                            : std::nullopt;
+      packer.vacate(ended.mapped());
+      if (next) {
+        start(*next);
+      }
+    }
   });
 }
 

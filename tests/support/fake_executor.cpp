@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "plan/hardware.hpp"
+#include "schedule/packer.hpp"
 
 namespace proctor::testing {
 namespace {
@@ -34,7 +35,7 @@ class FakeExecutor::FakeWorker final : public Worker {
       }
     }
   }
-  ~FakeWorker() override { m_executor.m_in_use[m_request.host] &= ~m_request.devices; }
+  ~FakeWorker() override { m_executor.m_workers.erase(m_request.id); }
 
   const std::vector<Gpu>& gpus() const override { return m_gpus; }
 
@@ -42,20 +43,33 @@ class FakeExecutor::FakeWorker final : public Worker {
     const PlannedStage& stage = m_executor.m_plan.stages[assignment.test.stage];
     const PlannedTest& test = stage.tests[assignment.test.test];
     expect(!m_use || m_announced == test.id, "a worker runs only the test that was announced to it");
-    expect(std::cmp_equal(m_gpus.size(), stage.definition->gpus),
-           "a test gets as many GPUs as its stage asks for");
+    const size_t of_stage = stage.definition->takes_all_gpus() ? m_executor.m_gpus[m_request.host].size()
+                                                               : static_cast<size_t>(stage.definition->gpus);
+    expect(
+        m_gpus.size() == std::min(of_stage, static_cast<size_t>(assignment.demand.gpus.value_or(k_max_gpus))),
+        "a test gets as many GPUs as its rule or its stage asks for");
+    expect(!m_use || m_demand == assignment.demand, "a worker's tests have one demand");
+    expect(!m_request.shared_mib || m_request.shared_mib == assignment.demand.memory_mib,
+           "a sharer gets the memory of its rule");
+    m_demand = assignment.demand;
     for (const Gpu& gpu : m_gpus) {
       expect(suits(gpu, *stage.definition), "a test gets GPUs of its stage's type");
     }
     m_attempt = m_executor.script(test.id, assignment);
+    if (m_request.host == 0 && (m_request.devices & m_executor.broken).any()) {
+      m_attempt = {Outcome::failed, 1.0 / 64};
+    } else if (m_attempt.fails_beside_others && !m_executor.neighbours_of(m_request).empty()) {
+      m_attempt.outcome = Outcome::failed;
+    }
     const double end = m_executor.now() + m_attempt.seconds;
     m_use = m_executor.m_uses.size();
     m_executor.m_uses.push_back({stage.name, test.id, m_request.id, m_request.host, m_request.devices,
-                                 assignment.cases, m_executor.now(), end});
+                                 assignment.cases, m_executor.now(), end, m_request.shared_mib.value_or(0),
+                                 assignment.part});
     if (m_attempt.loses_worker) {
       report(end, WorkerLost{m_request.id, "lost"});
     } else if (!m_attempt.parts.empty()) {
-      report(end, CasesListed{m_request.id, m_attempt.parts});
+      report(end, CasesListed{m_request.id, m_attempt.parts, true, m_attempt.demands});
     } else if (test.may_share_process()) {
       report(end, NextWanted{m_request.id});
     } else {
@@ -98,6 +112,7 @@ class FakeExecutor::FakeWorker final : public Worker {
   WorkerRequest m_request;
   std::vector<Gpu> m_gpus;
   FakeAttempt m_attempt;
+  GpuDemand m_demand;
   std::optional<size_t> m_use;
   std::string m_announced;
   bool m_cancelled = false;
@@ -121,14 +136,39 @@ std::optional<std::string> FakeExecutor::shortfall(const StageDefinition& stage)
 
 tl::expected<std::unique_ptr<Worker>, Refusal> FakeExecutor::start_worker(const WorkerRequest& request) {
   constexpr double k_patience = 1000;
-  expect((request.devices & m_in_use[request.host]).none(), "no GPU is given out twice");
+  long long taken_mib = request.shared_mib.value_or(0);
+  for (const WorkerRequest& other : neighbours_of(request)) {
+    expect(request.shared_mib && other.shared_mib, "no GPU is given out twice");
+    taken_mib += *other.shared_mib;
+  }
+  if (request.shared_mib) {
+    expect(request.devices.count() == 1, "only a test of one GPU shares it");
+    const Gpu& gpu = m_gpus[request.host][first_device(request.devices)];
+    expect(taken_mib * 10 <= gpu.memory_mib.value_or(0) * 9, "sharers take at most 90% of a GPU's memory");
+  }
+  expect((request.devices & m_retired[request.host]).none(), "no retired GPU is given out");
   if (const Devices taken = request.devices & foreign;
       request.host == 0 && taken.any() && now() < foreign_until) {
     return tl::unexpected(Refusal{Refusal::Kind::devices_busy, "a foreign process uses it", taken,
                                   now() > k_patience ? taken : Devices()});
   }
-  m_in_use[request.host] |= request.devices;
+  m_workers.emplace(request.id, request);
   return std::make_unique<FakeWorker>(*this, request);
+}
+
+std::vector<WorkerRequest> FakeExecutor::neighbours_of(const WorkerRequest& request) const {
+  std::vector<WorkerRequest> found;
+  for (const auto& [id, other] : m_workers) {
+    if (id != request.id && other.host == request.host && (other.devices & request.devices).any()) {
+      found.push_back(other);
+    }
+  }
+  return found;
+}
+
+void FakeExecutor::devices_retired(const DevicesRetired& retired) {
+  m_retired[retired.host] |= retired.devices;
+  m_retired_by_scheduler.push_back(retired);
 }
 
 // It waits far longer than it is asked to, which keeps a simulated hour cheap.
@@ -141,6 +181,9 @@ std::vector<Update> FakeExecutor::wait(Seconds /*longest*/) {
   }
   auto due = m_due.extract(m_due.begin());
   m_clock.advance(Seconds(due.key() - now()));
+  if (const auto* lost = std::get_if<DevicesRetired>(&due.mapped().second)) {
+    m_retired[lost->host] |= lost->devices;
+  }
   return {std::move(due.mapped().second)};
 }
 
@@ -158,6 +201,9 @@ const FakeExecutor::Use& FakeExecutor::use_of(const std::string& test) const {
 
 RunRecord FakeExecutor::run(const FakeRunOptions& options) {
   m_options = options;
+  for (const auto& [when, loss] : losses) {
+    m_due.emplace(when, std::pair(SIZE_MAX, loss));
+  }
   EventLog log(m_events);
   Ledger ledger({&log});
   ledger.emit(opening_event(
@@ -168,8 +214,7 @@ RunRecord FakeExecutor::run(const FakeRunOptions& options) {
                                                                  : std::nullopt;
   };
   const RunFinished ending = run_to_end(m_plan, *this, *this, ledger, m_clock, {signal});
-  expect(std::ranges::all_of(m_in_use, [](const auto& host) { return host.second.none(); }),
-         "every GPU is given back");
+  expect(m_workers.empty(), "every GPU is given back");
   ledger.emit(ending);
   return ledger.record();
 }

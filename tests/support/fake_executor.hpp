@@ -18,6 +18,8 @@ struct FakeAttempt {
   std::vector<CaseResult> cases;
   // If there are any, the worker lists these parts instead of running the entry.
   std::vector<std::vector<std::string>> parts;
+  std::vector<GpuDemand> demands;
+  bool fails_beside_others = false;  // it fails if another test is on its GPU when it starts
 };
 
 struct FakeRunOptions {
@@ -40,6 +42,8 @@ class FakeExecutor final : public Executor, public NoEvidence {
     CaseSelection cases;
     double start;
     double end;
+    long long shared_mib;
+    size_t part;
   };
 
   // One host for each list of GPUs.
@@ -52,6 +56,8 @@ class FakeExecutor final : public Executor, public NoEvidence {
   Devices foreign;  // on the first host, a foreign process uses these until `foreign_until`
   double foreign_until = 0;
   std::optional<double> interrupt_at;
+  Devices broken;  // on the first host, every test fails at once on these, and nothing reports it
+  std::multimap<double, DevicesRetired> losses;  // the updates that it sends at these times
 
   // Throws if the run does not end.
   RunRecord run(const FakeRunOptions& options);
@@ -59,17 +65,20 @@ class FakeExecutor final : public Executor, public NoEvidence {
   const Use& use_of(const std::string& test) const;
   double now() const { return m_clock.now().count(); }
   const std::vector<Event>& events() const { return m_events; }
+  const std::vector<DevicesRetired>& retired_by_scheduler() const { return m_retired_by_scheduler; }
 
   void start(const RunRecord& /*record*/, const std::string& /*log_folder*/) override {}
   std::vector<Host> initial_hosts() const override;
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
+  void devices_retired(const DevicesRetired& retired) override;
   std::vector<Update> wait(Seconds longest) override;
   std::optional<TestResult> result_without_running(TestRef test) override;
 
  private:
   class FakeWorker;
 
+  std::vector<WorkerRequest> neighbours_of(const WorkerRequest& request) const;
   const std::string& id_of(TestRef test) const { return m_plan.stages[test.stage].tests[test.test].id; }
 
   const Plan& m_plan;
@@ -77,7 +86,9 @@ class FakeExecutor final : public Executor, public NoEvidence {
   FakeRunOptions m_options;
   FakeClock m_clock;
   int m_waits = 0;
-  std::map<HostId, Devices> m_in_use;
+  std::map<WorkerId, WorkerRequest> m_workers;
+  std::map<HostId, Devices> m_retired;
+  std::vector<DevicesRetired> m_retired_by_scheduler;
   std::multimap<double, std::pair<WorkerId, Update>> m_due;
   std::vector<Use> m_uses;
   std::vector<Event> m_events;

@@ -40,6 +40,8 @@ class CtestFramework final : public Framework {
     }
     for (const size_t test : selected) {
       listing.cases.push_back(listed->suite.id(test));
+      listing.traits.push_back(
+          {.id = listed->suite[test].name, .gpu_resources = listed->suite[test].gpu_resources});
     }
     return listing;
   }

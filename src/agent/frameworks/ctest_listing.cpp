@@ -84,6 +84,18 @@ CtestProcess read_ctest_process(const Json& json, const CtestProperties& propert
   return process;
 }
 
+Texts gpu_resources_of(const CtestProcess& process) {
+  Texts types;
+  for (const auto& group : process.resource_groups) {
+    for (const ResourceNeed& need : group) {
+      if (need.is_gpu()) {
+        types.push_back(need.type);
+      }
+    }
+  }
+  return types;
+}
+
 CtestListing read_ctest_model(const Json& model) {
   std::vector<CtestTest> tests;
   std::vector<CtestProcess> processes;
@@ -96,6 +108,7 @@ CtestListing read_ctest_model(const Json& model) {
     tests.push_back(read_ctest_test(json, properties));
     processes.push_back(read_ctest_process(json, properties));
     processes.back().is_awaited = !tests.back().sets_up.empty();
+    tests.back().gpu_resources = gpu_resources_of(processes.back());
     properties.read("DEPENDS", dependencies.emplace_back());
     configuration = json.value("config", configuration);
   }

@@ -15,6 +15,8 @@ namespace proctor {
 struct ResourceNeed {
   std::string type;
   int slots = 1;
+
+  bool is_gpu() const { return type.find("gpu") != std::string::npos; }
 };
 
 // How one test is started and judged.

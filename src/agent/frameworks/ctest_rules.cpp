@@ -49,10 +49,6 @@ std::optional<std::string> extended_value(const std::string& old, std::string_vi
   return std::nullopt;
 }
 
-bool is_gpu_resource(const ResourceNeed& need) {
-  return contains(need.type, "gpu");
-}
-
 std::string in_capitals(std::string text) {
   std::ranges::transform(text, text.begin(),
                          [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
@@ -102,7 +98,7 @@ Result<> apply_ctest_environment(const CtestProcess& test, Command& command) {
 int gpus_needed(const CtestProcess& test) {
   int count = 0;
   for (const auto& group : test.resource_groups) {
-    count += static_cast<int>(std::ranges::count_if(group, is_gpu_resource));
+    count += static_cast<int>(std::ranges::count_if(group, &ResourceNeed::is_gpu));
   }
   return count;
 }
@@ -117,7 +113,7 @@ Result<> apply_resource_groups(const CtestProcess& test, int gpus, Command& comm
   for (size_t group = 0; needed > 0 && group < test.resource_groups.size(); ++group) {
     std::map<std::string, std::vector<std::string>> by_type;
     for (const ResourceNeed& need : test.resource_groups[group]) {
-      if (is_gpu_resource(need)) {
+      if (need.is_gpu()) {
         by_type[need.type].push_back(fmt::format("id:{},slots:{}", used++, need.slots));
       }
     }

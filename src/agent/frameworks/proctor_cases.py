@@ -74,11 +74,14 @@ def marked_timeout(item: pytest.Item) -> float:
 def marks_of(name: str, item: pytest.Item) -> dict[str, object] | None:
     """Returns what the item's markers say about scheduling it, if anything."""
     group, timeout = group_of(item), marked_timeout(item)
-    if not group and not timeout:
+    # Every case of a parametrized function has that marker, which would only make the message long.
+    markers = sorted({str(mark.name) for mark in item.iter_markers()} - {"parametrize"})
+    if not markers:
         return None
     mark = item.get_closest_marker("timeout")
     return {
         "id": name,
+        "markers": markers,
         "group": group,
         "timeout_s": timeout,
         "timeout_is_enforced": hasattr(item.config.option, "timeout_method"),

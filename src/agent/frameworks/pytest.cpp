@@ -84,6 +84,23 @@ void collect_together(const EntryGroup& group, const std::vector<std::string>& o
     check_target(*collection, id, target, !options.empty(), listing);
   }
   listing.cases.insert(listing.cases.end(), collection->cases.begin(), collection->cases.end());
+  std::map<std::string, std::vector<std::string>> markers;  // by case
+  for (const std::string& marker : group.markers) {
+    std::vector<std::string> selecting = arguments;
+    selecting.insert(selecting.end(), {"-m", marker});
+    const auto marked = collect_pytest(group.command, selecting, entries);
+    if (!marked) {
+      listing.problems.push_back({"", fmt::format("the tests with the marker '{}' cannot be collected: {}",
+                                                  marker, marked.error().message)});
+      continue;
+    }
+    for (const std::string& id : marked->cases) {
+      markers[id].push_back(marker);
+    }
+  }
+  for (const std::string& id : collection->cases) {
+    listing.traits.push_back({id, markers[id]});
+  }
 }
 
 class PytestFramework final : public Framework {

@@ -99,6 +99,34 @@ std::vector<std::vector<std::string>> pytest_parts(Split split, const std::vecto
   return parts;
 }
 
+std::vector<GpuDemand> part_demands(const std::vector<std::vector<std::string>>& parts,
+                                    const std::vector<CaseTraits>& cases,
+                                    const std::vector<ResourceRule>& rules) {
+  std::map<std::string, size_t> positions;  // of the parts, by the names that they hold
+  for (size_t part = 0; part < parts.size(); ++part) {
+    for (const std::string& name : parts[part]) {
+      positions.emplace(name, part);
+    }
+  }
+  std::vector<std::optional<GpuDemand>> demands(parts.size());
+  for (const CaseTraits& one : cases) {
+    const auto rule =
+        std::ranges::find_if(rules, [&](const ResourceRule& each) { return matches(each, one); });
+    const GpuDemand demand = rule == rules.end() ? GpuDemand{} : rule->demand;
+    for (const std::string& name : {one.id, without_parameters(one.id), target_path(one.id)}) {
+      if (const auto found = positions.find(name); found != positions.end() || parts.size() == 1) {
+        auto& of_part = demands[parts.size() == 1 ? 0 : found->second];
+        of_part = covering(of_part.value_or(demand), demand);
+        break;
+      }
+    }
+  }
+  std::vector<GpuDemand> found(parts.size());
+  std::ranges::transform(demands, found.begin(),
+                         [](const auto& demand) { return demand.value_or(GpuDemand{}); });
+  return found;
+}
+
 std::vector<std::string> current_case_ids(const std::vector<std::string>& wanted,
                                           const std::vector<std::string>& before,
                                           const std::vector<std::string>& now) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/protocol.hpp"
+#include "catalog/resource_match.hpp"
 
 namespace proctor {
 
@@ -35,6 +36,11 @@ class RequestedCases {
 std::vector<std::vector<std::string>> pytest_parts(Split split, const std::vector<std::string>& ids,
                                                    const std::vector<std::string>& ids_elsewhere,
                                                    const CaseGroups& groups);
+
+// Returns for each part the least that serves all of its cases. `rules` are as in TestRequest.
+std::vector<GpuDemand> part_demands(const std::vector<std::vector<std::string>>& parts,
+                                    const std::vector<CaseTraits>& cases,
+                                    const std::vector<ResourceRule>& rules);
 
 // Returns, for each `wanted` one of the ids `before`, its id among those collected `now`, or "" if it is
 // gone. A case keeps its id if that still exists. The other cases of a function are paired in their order.

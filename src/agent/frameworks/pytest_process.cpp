@@ -11,6 +11,7 @@ namespace proctor {
 
 void fields(const auto& visit, CaseMarks& marks) {
   visit("id", marks.id);
+  visit("markers", marks.markers);
   visit("group", marks.group);
   visit("timeout_s", marks.timeout);
   visit("timeout_is_enforced", marks.timeout_is_enforced);
@@ -212,6 +213,11 @@ std::vector<std::string> PytestProcess::cases_within(const std::string& target) 
   std::vector<std::string> ids(found.size());
   std::ranges::transform(found, ids.begin(), [](auto& pair) { return std::move(pair.second); });
   return ids;
+}
+
+std::vector<std::string> PytestProcess::markers_of(const std::string& id) const {
+  const auto found = m_marks.find(id);
+  return found == m_marks.end() ? std::vector<std::string>{} : found->second.markers;
 }
 
 const CaseMarks* PytestProcess::timeout_marks(const std::string& id) const {

@@ -24,6 +24,7 @@ struct CollectionError {
 // What a case's markers say about scheduling it.
 struct CaseMarks {
   std::string id;
+  std::vector<std::string> markers;
   std::string group;                 // of `xdist_group`
   Seconds timeout{};                 // zero without a `timeout` marker
   bool timeout_is_enforced = false;  // by pytest-timeout
@@ -72,6 +73,7 @@ class PytestProcess {
   // Returns the first `most` cases within `target` that an option or a conftest has deselected.
   std::vector<std::string> deselected_within(const std::string& target, size_t most) const;
   const CaseGroups& groups() const { return m_groups; }
+  std::vector<std::string> markers_of(const std::string& id) const;
   // Null unless the case has a `timeout` marker.
   const CaseMarks* timeout_marks(const std::string& id) const;
   // True if the command line asks for xdist's workers.

@@ -89,20 +89,41 @@ EntryCases PytestRunner::cases_of(const TestRequest& request, const PytestEntry&
   return cases_of_entry(m_process, request, entry, m_among_others);
 }
 
-bool PytestRunner::must_list_parts(const TestRequest& request, const EntryCases& cases) const {
+std::vector<CaseTraits> PytestRunner::traits_of(const TestRequest& request, const EntryCases& cases) const {
+  std::vector<CaseTraits> traits;
+  for (size_t i = 0; !request.resources.empty() && i < cases.ids.size(); ++i) {
+    traits.push_back({cases.ids[i], m_process.markers_of(cases.ids[i])});
+  }
+  return traits;
+}
+
+bool PytestRunner::has_several_parts(const TestRequest& request, const EntryCases& cases) const {
   return request.split != Split::none && request.cases.only.empty() &&
          pytest_parts(request.split, cases.ids, cases.ids, m_process.groups()).size() > 1;
 }
 
-PytestProcess::Successor PytestRunner::ask_for_successor(const TestRequest& request, const Parts& parts) {
+// An entry of one part is listed too, if its cases need less than the worker has.
+bool PytestRunner::must_list_parts(const TestRequest& request, const EntryCases& cases) const {
+  return has_several_parts(request, cases) ||
+         (!request.resources.empty() && !cases.chosen.to_run.empty() &&
+          part_demands({{request.id}}, traits_of(request, cases), request.resources).front() !=
+              request.demand);
+}
+
+PytestProcess::Successor PytestRunner::ask_for_successor(const TestRequest& request, const Parts& parts,
+                                                         const std::vector<GpuDemand>& demands) {
   const bool may_go_on = (m_shared || request.split != Split::none) && !m_process.wants_workers();
-  const auto& next = m_announced_request = may_go_on ? m_supervisor.ask_for_next_test(parts) : std::nullopt;
+  const auto& next = m_announced_request =
+      may_go_on ? m_supervisor.ask_for_next_test(parts, demands) : std::nullopt;
   if (!next || next->closing || (!m_shared && next->id != request.id)) {
     return {};
   }
   EntryCases cases = cases_of(*next, parse_pytest_entry(next->id).value_or(PytestEntry{}));
+  // A listing reports no teardown, so it cannot follow a case. It can follow other listings, of which there
+  // is one for each entry if a rule names a marker.
+  const bool may_list = !next->resources.empty() && !m_process.has_run_a_case();
   if (cases.needs_own_process || (cases.chosen.to_run.empty() && !cases.is_passed_over()) ||
-      must_list_parts(*next, cases)) {
+      (!may_list && must_list_parts(*next, cases))) {
     return {};
   }
   m_announced = std::move(cases);
@@ -165,7 +186,8 @@ void PytestRunner::start_case(const TestRequest& request, const PytestEntry& ent
 // pytest gets on with the next entry while this one is reported. Its output waits in the pipe until the next
 // log is open.
 void PytestRunner::start_announced_case() {
-  if (m_process.alive() && m_announced && m_announced_request && !m_announced->is_passed_over()) {
+  if (m_process.alive() && m_announced && m_announced_request && !m_announced->is_passed_over() &&
+      !must_list_parts(*m_announced_request, *m_announced)) {
     const std::vector<std::string>& ids = m_announced->chosen.to_run;
     m_supervisor.finish_artifacts();
     start_case(*m_announced_request, parse_pytest_entry(m_announced_request->id).value(), ids.front(),
@@ -306,22 +328,27 @@ AttemptReport PytestRunner::pass_over(const TestRequest& request, EntryCases cas
 // The process that has listed the parts goes on to one of them, which saves collecting again.
 AttemptReport PytestRunner::list_parts(const TestRequest& request, const PytestEntry& entry,
                                        const EntryCases& cases) {
+  const auto traits = traits_of(request, cases);
   std::vector<std::string> ids_elsewhere;
   // Only a second process can show which ids differ between processes.
-  if (request.split == Split::by_case) {
+  if (request.split == Split::by_case && has_several_parts(request, cases)) {
     m_process.close();
     if (!m_supervisor.cancelled() && !open_alone(request, entry)) {
       ids_elsewhere = cases_of(request, entry).ids;
     }
   }
-  const Parts parts = pytest_parts(request.split, cases.ids, ids_elsewhere, m_process.groups());
+  const Parts parts = request.split == Split::none
+                          ? Parts{{request.id}}
+                          : pytest_parts(request.split, cases.ids, ids_elsewhere, m_process.groups());
+  const auto demands =
+      request.resources.empty() ? std::vector<GpuDemand>{} : part_demands(parts, traits, request.resources);
   if (m_process.alive()) {
-    ask_for_successor(request, parts);
+    ask_for_successor(request, parts, demands);
   }
   if (m_process.alive() && !m_announced) {
     m_process.close();  // no test has run, so the session's verdict means nothing
   }
-  return {.attempt = {.outcome = Outcome::passed}, .parts = parts};
+  return {.attempt = {.outcome = Outcome::passed}, .parts = parts, .demands = demands};
 }
 
 AttemptReport PytestRunner::close_session(const TestRequest& request, const PytestEntry& entry) {

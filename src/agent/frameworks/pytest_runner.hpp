@@ -31,12 +31,16 @@ class PytestRunner final : public EntryRunner {
   // Tries to start a process that also collects the request's companions.
   bool open_shared(const TestRequest& request, const PytestEntry& entry);
   EntryCases cases_of(const TestRequest& request, const PytestEntry& entry) const;
+  // Empty unless the request has `resources`.
+  std::vector<CaseTraits> traits_of(const TestRequest& request, const EntryCases& cases) const;
+  bool has_several_parts(const TestRequest& request, const EntryCases& cases) const;
   bool must_list_parts(const TestRequest& request, const EntryCases& cases) const;
 
   // Asks the controller for the next entry or part. If the result names no case and does not ask pytest to
   // stay, this process ends, and the controller gives the next unit to a new one. `parts` tells the
   // controller what this worker has just listed.
-  PytestProcess::Successor ask_for_successor(const TestRequest& request, const Parts& parts = {});
+  PytestProcess::Successor ask_for_successor(const TestRequest& request, const Parts& parts = {},
+                                             const std::vector<GpuDemand>& demands = {});
 
   AttemptReport run_entry(const TestRequest& request);
   AttemptReport run_collected(const TestRequest& request, const PytestEntry& entry, EntryCases cases);

@@ -314,7 +314,7 @@ RunForecast forecast_run(const Plan& plan, const ReuseForecast* forecast, int re
     const Seconds time = test.estimate.value_or(means[ref.stage]) * std::max({1, test.repeats, asked});
     ++(stage.is_step() ? work.steps : work.tests);
     work.time += time;
-    work.gpu_time += time * stage.gpus;
+    work.gpu_time += time * gpus_taken(stage, test);
     if (!is_reused) {
       total.running.push_back(key_of(stage, test));
     } else if (const auto& proof = forecast->of(ref).proof;

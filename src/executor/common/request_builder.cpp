@@ -9,6 +9,8 @@
 #include "base/digest.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "catalog/resource_match.hpp"
+#include "plan/hardware.hpp"
 
 namespace proctor {
 namespace {
@@ -34,6 +36,18 @@ CaseAction action_of(const std::optional<AppliedWaiver>& waiver) {
       return CaseAction::expect_any_failure;
   }
   return CaseAction::run;
+}
+
+std::vector<ResourceRule> rules_for_agent(const Catalog& catalog, const StageDefinition& stage,
+                                          const PlannedTest& test) {
+  std::vector<ResourceRule> rules = resource_rules_of(catalog, stage, test);
+  if (rules.empty() || !is_unconditional(rules.back())) {
+    rules.emplace_back();
+  }
+  for (ResourceRule& rule : rules) {
+    rule.demand = demand_in(stage, rule.demand);
+  }
+  return rules;
 }
 
 }  // namespace
@@ -176,6 +190,16 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.id = test.id;
   request.timeout = test.timeout;
   request.cases = assignment.cases;
+  if (test.split == Split::none) {
+    request.cases.only.clear();  // its one part is the whole entry
+  }
+  request.demand = assignment.demand;
+  if (const auto& memory = assignment.demand.memory_mib) {
+    request.command.env["PROCTOR_GPU_MEMORY_MIB"] = std::to_string(*memory);
+  }
+  if (test.has_case_rules && assignment.part == 0 && test.runner->kind.has_node_ids) {
+    request.resources = rules_for_agent(*m_plan.catalog, *stage.definition, test);
+  }
   request.comment = test.comment;
   request.split = test.split;
   request.shard = test.shard;
@@ -188,7 +212,8 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
     const PlannedTest& follower = stage.tests[assignment.follower->test];
     const CaseFilter filter =
         case_filter(case_waivers(m_plan, assignment.test.stage, follower, site.device, {}), follower.id);
-    request.follower = filter.by_id.empty() && filter.by_name.empty() ? follower.id : "";
+    request.follower =
+        filter.by_id.empty() && filter.by_name.empty() && !follower.has_case_rules ? follower.id : "";
   }
   if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
     for (const PlannedTest& companion : companions(*stage.definition, *test.runner)) {

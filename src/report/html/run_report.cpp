@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "record/gpu_notes.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
 #include "report/failures.hpp"
@@ -95,7 +96,12 @@ Json facts_view(const RunRecord& run) {
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
   const size_t shown = std::min(run.notices.size(), k_max_notices);
-  std::copy_n(run.notices.begin(), shown, std::back_inserter(notes));
+  for (size_t i = 0; i < shown; ++i) {
+    // A retired GPU is both a notice and a caveat.
+    if (std::ranges::count(notes, run.notices[i] + ".") == 0) {
+      notes.push_back(run.notices[i]);
+    }
+  }
   if (run.notices.size() > shown) {
     notes.push_back(fmt::format("And {}.", counted(run.notices.size() - shown, "more notice")));
   }
@@ -208,6 +214,7 @@ std::string note_on(const TestRecord& test, bool repeated) {
   if (const auto peak = peak_memory_mib(test)) {
     notes.push_back("peak GPU memory " + format_memory(*peak));
   }
+  notes.push_back(set_aside_note(test));
   for (const Metric& metric : latest_metrics(test)) {
     notes.emplace_back(trim(fmt::format("{} {} {}", metric.name, metric.value, metric.unit)));
   }

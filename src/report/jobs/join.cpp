@@ -208,13 +208,19 @@ class JobJoiner {
     for (const std::string& notice : job.notices) {
       m_run.notices.push_back(fmt::format("{}: {}", entry.name, notice));
     }
+    for (RetiredGpu gpu : job.retired_gpus) {
+      gpu.place = gpu.place.empty() ? "job " + entry.name : gpu.place;
+      m_run.retired_gpus.push_back(std::move(gpu));
+    }
     add_shard_sets(path, header.job);
+    const auto place_in_run = [&](Attempt& attempt) {
+      attempt.started += offset;
+      attempt.place = attempt.place.empty() ? "job " + entry.name : attempt.place;
+    };
     for (StageRecord& stage : job.stages) {
       for (TestRecord& test : stage.tests) {
-        for (Attempt& attempt : test.attempts) {
-          attempt.started += offset;
-          attempt.place = attempt.place.empty() ? "job " + entry.name : attempt.place;
-        }
+        std::ranges::for_each(test.attempts, place_in_run);
+        std::ranges::for_each(test.set_aside, place_in_run);
       }
       add_stage(path, std::move(stage));
     }

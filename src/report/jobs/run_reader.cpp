@@ -39,16 +39,19 @@ WallTime read_utc(const std::string& text) {
 
 // `part` may be any number in a damaged file, so the parts are numbered anew.
 void read_attempts(const Json& json, TestRecord& test) {
-  from_json_value(required_array(json, "attempts"), test.attempts);
+  std::vector<Attempt> all;
+  from_json_value(required_array(json, "attempts"), all);
+  read_optional(json, "cross_checks", all);
   std::map<size_t, size_t> parts;
   int number = 0;
-  for (Attempt& attempt : test.attempts) {
+  for (Attempt& attempt : all) {
     attempt.number = ++number;
     attempt.part = attempt.part == 0 ? 0 : parts.emplace(attempt.part, parts.size() + 1).first->second;
+    (attempt.set_aside ? test.set_aside : test.attempts).push_back(std::move(attempt));
   }
   test.parts.resize(parts.size());
   if (const Attempt* shown = test.representative_attempt()) {
-    Attempt& attempt = test.attempts[static_cast<size_t>(shown->number - 1)];
+    Attempt& attempt = *std::ranges::find(test.attempts, shown->number, &Attempt::number);
     read_optional(json, "log_tail", attempt.tail);
     read_optional(json, "key_lines", attempt.key_lines);
     read_optional(json, "cases", attempt.cases);
@@ -131,6 +134,7 @@ RunRecord read_run(const Json& json) {
   read_optional(json, "duration_s", run.end.duration);
   read_optional(json, "reason", run.end.reason);
   read_optional(json, "notices", run.notices);
+  read_optional(json, "retired_gpus", run.retired_gpus);
   read_optional(json, "target", run.target);
   std::ranges::transform(required_array(json, "stages"), std::back_inserter(run.stages), read_stage);
   if (run.stages.empty()) {

@@ -20,10 +20,11 @@ TestRecord joined_entry(const std::vector<TestRecord>& shares) {
   const TestRecord& worst = *std::ranges::max_element(shares, {}, share_weight);
   TestRecord entry{.id = worst.id, .finished = true, .result = worst.result, .analysis = worst.analysis};
   for (const TestRecord& share : shares) {
-    for (Attempt attempt : share.attempts) {
+    for (const Attempt* own : share.every_attempt()) {
+      Attempt attempt = *own;
       attempt.part = entry.parts.size() + std::max<size_t>(attempt.part, 1);
-      attempt.number = static_cast<int>(entry.attempts.size()) + 1;
-      entry.attempts.push_back(std::move(attempt));
+      attempt.number = static_cast<int>(entry.attempts.size() + entry.set_aside.size()) + 1;
+      (attempt.set_aside ? entry.set_aside : entry.attempts).push_back(std::move(attempt));
     }
     entry.parts.resize(entry.parts.size() +
                        (share.attempts.empty() ? 0 : std::max<size_t>(share.parts.size(), 1)));

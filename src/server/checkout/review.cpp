@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/markdown_text.hpp"
+#include "server/checkout/fewer_gpus.hpp"
 #include "waivers/diff.hpp"
 
 namespace proctor {
@@ -26,12 +27,12 @@ Plan quiet_plan(const Catalog& catalog, const PlanInputs& inputs) {
 }
 
 // Says how the stage of this name was weakened. Returns an empty text if it was not.
-std::string weakening(const StageDefinition& before, const DefinitionsByName& now) {
-  const auto found = now.find(before.name);
-  if (found == now.end()) {
+std::string weakening(const Catalog& old_catalog, const StageDefinition& before, const Catalog& now) {
+  const auto found = std::ranges::find(now.definitions, before.name, &StageDefinition::name);
+  if (found == now.definitions.end()) {
     return "removed";
   }
-  const StageDefinition& after = *found->second;
+  const StageDefinition& after = *found;
   const auto devices = [](const StageDefinition& stage) {
     return stage.gpu_type.value_or(GpuType{}).devices;
   };
@@ -41,6 +42,9 @@ std::string weakening(const StageDefinition& before, const DefinitionsByName& no
   if (after.gpu != before.gpu || after.gpus != before.gpus || after.nodes != before.nodes ||
       (!before.arch.empty() && after.arch != before.arch) || devices(after) != devices(before)) {
     return "moved to other hardware";
+  }
+  if (gives_fewer_gpus(old_catalog, before, now, after)) {
+    return "moved to other hardware: 'resources' gives some of its tests fewer GPUs";
   }
   return after.is_step() && !before.is_step() ? "turned into a step" : "";
 }
@@ -65,13 +69,13 @@ std::vector<Review::Loss> lacking_stages(const Plan& required, const Plan& whole
     if (wanted.disabled || !seen.insert(&wanted).second) {
       continue;
     }
-    std::string how = weakening(wanted, own);
+    std::string how = weakening(*required.catalog, wanted, *whole.catalog);
     if (how.empty() && shards[own.at(wanted.name)] < own.at(wanted.name)->shard_count()) {
       how = demotion(wanted, *own.at(wanted.name));
       how = how.empty() ? "not selected" : how;
     }
-    const bool is_behind =
-        !weakening(wanted, at_fork).empty() || !demotion(wanted, *at_fork.at(wanted.name)).empty();
+    const bool is_behind = !weakening(*required.catalog, wanted, fork).empty() ||
+                           !demotion(wanted, *at_fork.at(wanted.name)).empty();
     if (!how.empty()) {
       lacking.push_back({wanted.name, "", is_behind ? "newer on the target; merge or rebase" : how});
     }
@@ -119,7 +123,7 @@ void note_stage_losses(const Catalog& fork, const Catalog& target, const Catalog
   const auto own = by_name(head);
   const auto on_target = by_name(target);
   for (const StageDefinition& before : fork.definitions) {
-    std::string how = weakening(before, own);
+    std::string how = weakening(fork, before, head);
     how = how.empty() ? demotion(before, *own.at(before.name)) : how;
     how = how.empty() ? loosening(before, *own.at(before.name)) : how;
     if (!how.empty() && !before.disabled && on_target.contains(before.name) &&
@@ -195,10 +199,9 @@ Review review_changes(const Planning& planning, const SelectionFlags& flags, con
     // Unwaived tests are left out of this plan, because they bring in only a part of their stages.
     const Plan whole = quiet_plan(head, {planning.plan.full() ? flags : SelectionFlags{}, changed});
     review.lacking = lacking_stages(required, whole, fork);
-    const auto own = by_name(head);
     const auto on_target = by_name(target.catalog);
     for (const Review::Loss& loss : lacking_stages(required, quiet_plan(head, {{}, changed}), fork)) {
-      if (weakening(*on_target.at(loss.stage), own).empty()) {
+      if (weakening(target.catalog, *on_target.at(loss.stage), head).empty()) {
         review.unselected.push_back(loss.stage);
       }
     }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "record/gpu_notes.hpp"
 #include "server/gate/gate_text.hpp"
 #include "server/gate/group_keeper.hpp"
 #include "server/queue/fair_order.hpp"
@@ -28,7 +29,9 @@ Seconds gpu_time_of(const RunRecord& record) {
   Seconds total{};
   for (const StageRecord& stage : record.stages) {
     for (const TestRecord& test : stage.tests) {
-      total += test.duration() * stage.header.gpus;
+      for (const Attempt* attempt : test.every_attempt()) {
+        total += attempt->duration * gpus_charged(*attempt, stage.header);
+      }
     }
   }
   return total;

@@ -12,6 +12,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "process/interrupts.hpp"
+#include "record/gpu_notes.hpp"
 #include "report/markdown_text.hpp"
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
@@ -67,10 +68,14 @@ class RunProcess final : public Listener {
         throw std::runtime_error(handed.error().message);
       }
     } else if (const auto* started = std::get_if<AttemptStarted>(&event)) {
-      m_gpus_since[{started->test.stage, started->test.test, started->number}] = m_clock.now();
+      m_gpus_since[{started->test.stage, started->test.test, started->number}] = {
+          m_clock.now(), gpus_charged(*started, record.stages[started->test.stage].header)};
     } else if (const auto* finished = std::get_if<AttemptFinished>(&event)) {
       m_gpus_since.erase({finished->test.stage, finished->test.test, finished->attempt.number});
-      m_gpu_time += finished->attempt.duration * record.stages[finished->test.stage].header.gpus;
+      m_gpu_time += finished->attempt.duration *
+                    gpus_charged(finished->attempt, record.stages[finished->test.stage].header);
+    } else if (const auto* listed = std::get_if<CasesFound>(&event)) {
+      m_gpus_since.erase({listed->test.stage, listed->test.test, listed->number});
     } else if (const auto* output = std::get_if<OutputSeen>(&event)) {
       for (const std::string_view line : lines(output->text)) {
         log_line(fmt::format("run {}: {}: {}", m_run.id, record.test(output->test).id, line));
@@ -204,11 +209,11 @@ class RunProcess final : public Listener {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
     setup.listeners = {this, &*m_recorder};
-    setup.stop_request = [this](const RunRecord& record) { return stop_request(record); };
+    setup.stop_request = [this](const RunRecord& /*record*/) { return stop_request(); };
     return setup;
   }
 
-  std::optional<StopRequest> stop_request(const RunRecord& record) {
+  std::optional<StopRequest> stop_request() {
     try {
       m_run = m_store.run(m_run.id).value_or(m_run);
     } catch (const DatabaseError&) {  // the tests that are running should not be wasted
@@ -218,8 +223,8 @@ class RunProcess final : public Listener {
       return StopRequest{replace_all(m_run.stop_reason, "`", ""), m_run.stop == StopKind::supersede};
     }
     Seconds used = m_run.gpu_time + m_gpu_time;
-    for (const auto& [attempt, since] : m_gpus_since) {
-      used += (m_clock.now() - since) * record.stages[std::get<0>(attempt)].header.gpus;
+    for (const auto& [attempt, held] : m_gpus_since) {
+      used += (m_clock.now() - held.first) * held.second;
     }
     if (const auto& limit = m_config.limits.gpu_time; limit && m_run.thread.pull != 0 && used > *limit) {
       return StopRequest{
@@ -256,7 +261,8 @@ class RunProcess final : public Listener {
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;
   Seconds m_gpu_time{};  // used by the attempts that have ended
-  std::map<std::tuple<size_t, size_t, int>, Seconds> m_gpus_since;
+  // When each running attempt started, and the GPUs that it costs.
+  std::map<std::tuple<size_t, size_t, int>, std::pair<Seconds, double>> m_gpus_since;
 };
 
 }  // namespace
