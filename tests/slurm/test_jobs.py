@@ -16,7 +16,7 @@ def places(result):
 
 def test_each_stage_asks_for_what_it_needs_and_no_more(project):
     project.slurm(constraint="left|right", account="team")
-    project.script(project.scratch / "bin/nvidia-smi", "touch $S/asked; exit 9")
+    project.script(project.scratch / "bin/nvidia-smi", "echo $SLURM_JOB_PARTITION >> $S/asked; exit 9")
     project.script("show", "test -e built && echo $CUDA_VISIBLE_DEVICES $PROCTOR_GPUS $GREETING")
     project.write("test_lists/durations.json", '{"./show": 300}')
     project.stage("CPU-Build", run=["touch", "built"], slurm={"partition": "build", "time": "0:07:00"})
@@ -29,7 +29,7 @@ def test_each_stage_asks_for_what_it_needs_and_no_more(project):
     assert (build["Partition"], build["TimeLimit"], "TresPerNode" in build) == ("build", "00:07:00", False)
     assert test["TresPerNode"].endswith("gpu:h100:2") and test["SubmitTime"] >= build["StartTime"]
     assert (test["Account"], test["Features"], test["TimeLimit"]) == ("team", "left|right", "00:17:00")
-    assert not (project.scratch / "asked").exists()
+    assert set(project.noted("asked")) == {test["Partition"]}
     assert [path.name for path in (project.root / ".proctor-jobs").iterdir()] == [".gitignore"]
     assert project.proctor("show", "last", "--json").out == result.out
 

@@ -171,13 +171,17 @@ void FakeCluster::advance(const std::string& name, Job& job) {
     }
     job.status.state = JobState::running;
     job.status.state_text = "RUNNING";
-    job.journal.emplace_back(HostReady{.version = journal_version, .node = job.status.nodes, .gpus = gpus});
+    job.journal.emplace_back(HostReady{
+        .version = journal_version, .node = job.status.nodes, .gpus = gpus, .gpu_fault = job.gpu_fault});
   }
   const auto finish_test = [&](SlotNumber slot, Outcome result) {
-    job.journal.emplace_back(TestDone{.attempt_id = job.running.extract(slot).mapped().test.attempt_id,
-                                      .report = {{.outcome = result, .reason = exit_reason}},
-                                      .failed_as_expected = failures_are_expected,
-                                      .slot = slot});
+    const TestRequest test = job.running.extract(slot).mapped().test;
+    TestDone done{.attempt_id = test.attempt_id,
+                  .report = {{.outcome = result, .reason = exit_reason}},
+                  .failed_as_expected = failures_are_expected,
+                  .slot = slot};
+    done.gpu_faults = gpu_faults(job, test);
+    job.journal.emplace_back(std::move(done));
   };
   for (const auto& [slot, running] : std::map(job.running)) {
     if (m_clock.now() >= running.done_at) {

@@ -23,6 +23,7 @@ class FakeCluster {
     JobRequest request;
     JobStatus status;
     Seconds starts_at{};
+    std::string gpu_fault;  // what it reports when it starts
     std::vector<AgentRequest> requests;
     std::vector<AgentReply> journal;
     size_t requests_read = 0;
@@ -48,6 +49,9 @@ class FakeCluster {
   Seconds test_time{1};
   std::map<std::string, Seconds> times_by_test;  // for those that take another time
   std::vector<JobGpu> gpus;                      // what each job reports
+  // The faults that an agent finds when a test of that job has ended.
+  std::function<std::vector<GpuFault>(const Job&, const TestRequest&)> gpu_faults =
+      [](const Job&, const TestRequest&) { return std::vector<GpuFault>{}; };
   bool failures_are_expected = false;
   std::string exit_reason = "exit";
   int journal_version = k_journal_version;

@@ -39,8 +39,8 @@ MessageTimeout=4
 ReturnToService=2
 KillWait=2
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 Gres=gpu:h100:4 Features=left
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 Gres=gpu:h100:4 Features=right
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 Gres=gpu:h100:{gpus} Features=left
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 Gres=gpu:h100:{gpus} Features=right
 PartitionName=gpu Nodes=ALL Default=YES
 PartitionName=build Nodes=n2
 PartitionName=short Nodes=ALL MaxTime=60
@@ -71,6 +71,9 @@ def free_ports(count):
 
 
 class Cluster:
+    def __init__(self, gpus_per_node=4):
+        self.gpus = gpus_per_node
+
     def __enter__(self):
         self.dir = Path(tempfile.mkdtemp(prefix="proctor-slurm-"))
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
@@ -88,10 +91,11 @@ class Cluster:
         folder.chmod(0o755)
         for name in ("state", "spool-n1", "spool-n2"):
             (folder / name).mkdir()
-        for index in range(4):
+        for index in range(self.gpus):
             (folder / f"gpu{index}").symlink_to("/dev/null")
-        (folder / "slurm.conf").write_text(SETTINGS.format(dir=folder, user=getpass.getuser(), ports=free_ports(3)))
-        (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/gpu[0-3]\n")
+        settings = SETTINGS.format(dir=folder, user=getpass.getuser(), ports=free_ports(3), gpus=self.gpus)
+        (folder / "slurm.conf").write_text(settings)
+        (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/gpu[0-{self.gpus - 1}]\n")
         self.run("mungekey", "-c", "-k", folder / "munge.key")
         files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
         self._launch("munge", "munged", "-F", "-f", f"--socket={folder}/munge.sock", *files)

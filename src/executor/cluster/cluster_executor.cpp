@@ -16,16 +16,32 @@ bool can_divide_gpus(const ClusterJob& job, const StageDefinition& stage) {
          job.devices().size() >= static_cast<size_t>(stage.gpus);
 }
 
-// The positions of the devices among the job's GPUs, or nothing if the test gets all of them.
-std::vector<int> part_of_gpus(const ClusterJob& job, const StageDefinition& stage, const Devices& devices) {
-  std::vector<int> indices;
-  const bool is_part = can_divide_gpus(job, stage) && devices.count() < static_cast<size_t>(stage.gpus);
-  for (size_t i = 0; is_part && i < devices.size(); ++i) {
-    if (devices[i]) {
-      indices.push_back(static_cast<int>(i));
+// What a worker has of its job's GPUs.
+struct GpuShare {
+  std::vector<int> indices;  // empty if it has all of them
+  bool is_shared = false;
+};
+
+GpuShare share_of(const ClusterJob& job, const StageDefinition& stage, const WorkerRequest& request) {
+  GpuShare share{.is_shared = request.shared_mib.has_value()};
+  const bool is_part =
+      can_divide_gpus(job, stage) && request.devices.count() < static_cast<size_t>(stage.gpus);
+  for (size_t i = 0; is_part && i < request.devices.size(); ++i) {
+    if (request.devices[i]) {
+      share.indices.push_back(static_cast<int>(i));
     }
   }
-  return indices;
+  return share;
+}
+
+// If the job's GPUs cannot be told apart, one fault retires all of them.
+DevicesRetired retirement_for(HostId host, const ClusterJob& job, const StageDefinition& stage,
+                              const GpuFault& fault) {
+  DevicesRetired retired{.host = host, .reason = fault.reason};
+  for (size_t i = 0; i < std::min(static_cast<size_t>(stage.gpus), k_max_gpus); ++i) {
+    retired.devices[i] = !can_divide_gpus(job, stage) || job.devices()[i].uuid == fault.uuid;
+  }
+  return retired;
 }
 
 Host host_of(HostId id, const ClusterJob& job, const StageDefinition& stage, std::optional<PoolId> pool) {
@@ -51,16 +67,15 @@ Host host_of(HostId id, const ClusterJob& job, const StageDefinition& stage, std
 
 class ClusterExecutor::JobWorker final : public Worker {
  public:
-  // `indices` are the job's GPUs that it gets, and are empty if it gets all of them. `adopted` is true if the
-  // slot is running the worker's first test already.
-  JobWorker(ClusterExecutor& owner, ClusterJob& job, SlotNumber slot, WorkerId id, std::vector<int> indices,
+  // `adopted` is true if the slot is running the worker's first test already.
+  JobWorker(ClusterExecutor& owner, ClusterJob& job, SlotNumber slot, WorkerId id, GpuShare share,
             bool adopted)
-      : m_owner(owner), m_job(job), m_slot(slot), m_id(id), m_indices(std::move(indices)), m_begun(adopted) {
+      : m_owner(owner), m_job(job), m_slot(slot), m_id(id), m_share(std::move(share)), m_begun(adopted) {
     job.attach(slot, id);
   }
   ~JobWorker() override { m_job.detach(m_slot, m_id); }
 
-  std::vector<int> gpu_indices() const override { return m_indices; }
+  std::vector<int> gpu_indices() const override { return m_share.indices; }
   const std::vector<Gpu>& gpus() const override { return m_job.gpus(); }
   std::string place() const override { return m_job.place(); }
 
@@ -88,17 +103,22 @@ class ClusterExecutor::JobWorker final : public Worker {
     const StageDefinition& stage = *stage_of(assignment).definition;
     const Gpu device = deciding_gpu(gpus());
     TestSite site = site_in_job(m_owner.m_cluster, stage, device, stage.task_count());
-    give_devices(site);
-    return m_owner.m_requests->make(assignment, site, first);
+    give_devices(site, stage);
+    TestRequest request = m_owner.m_requests->make(assignment, site, first);
+    request.shares_gpu = m_share.is_shared;
+    return request;
   }
 
   // A test with all of the stage's GPUs inherits the job's CUDA_VISIBLE_DEVICES.
-  void give_devices(TestSite& site) const {
+  void give_devices(TestSite& site, const StageDefinition& stage) const {
     std::vector<std::string> tokens;
-    for (const int index : m_indices) {
-      tokens.push_back(m_job.devices()[static_cast<size_t>(index)].token);
+    for (size_t i = 0; stage.nodes == 1 && i < m_job.devices().size(); ++i) {
+      if (m_share.indices.empty() || std::ranges::count(m_share.indices, static_cast<int>(i)) > 0) {
+        tokens.push_back(m_job.devices()[i].token);
+        site.gpus.push_back({m_job.devices()[i].uuid});
+      }
     }
-    if (!tokens.empty()) {
+    if (!m_share.indices.empty()) {
       site.env["PROCTOR_GPUS"] = std::to_string(tokens.size());
       site.env["CUDA_VISIBLE_DEVICES"] = join(tokens, ",");
     }
@@ -108,7 +128,7 @@ class ClusterExecutor::JobWorker final : public Worker {
   ClusterJob& m_job;
   SlotNumber m_slot;
   WorkerId m_id;
-  std::vector<int> m_indices;
+  GpuShare m_share;
   bool m_begun;
 };
 
@@ -180,8 +200,8 @@ tl::expected<std::unique_ptr<Worker>, Refusal> ClusterExecutor::start_worker(con
   const StageDefinition& stage = *m_run.plan.stages[request.test.stage].definition;
   const bool can_launch = !job.spec().uses_launcher || !m_tracker.is_in_outage();
   if (job.takes_tests() && job.has_time_for(test) && can_launch) {
-    return std::make_unique<JobWorker>(*this, job, job.free_slot(), request.id,
-                                       part_of_gpus(job, stage, request.devices), false);
+    return std::make_unique<JobWorker>(*this, job, job.free_slot(), request.id, share_of(job, stage, request),
+                                       false);
   }
   if (job.takes_tests()) {
     job.drain();
@@ -190,7 +210,7 @@ tl::expected<std::unique_ptr<Worker>, Refusal> ClusterExecutor::start_worker(con
 }
 
 void ClusterExecutor::devices_retired(const DevicesRetired& retired) {
-  m_tracker.jobs().at(retired.host).job.note_sick_gpu();
+  m_tracker.jobs().at(retired.host).job.note_sick_gpu(retired.reason);
 }
 
 std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t part) {
@@ -207,7 +227,7 @@ std::unique_ptr<Worker> ClusterExecutor::adopt(WorkerId id, TestRef test, size_t
   for (JobTracker::Tracked& tracked : m_tracker.jobs()) {
     for (const auto& [slot, attempt] : tracked.job.unadopted_attempts()) {
       if (is_wanted(attempt)) {
-        return std::make_unique<JobWorker>(*this, tracked.job, slot, id, std::vector<int>{}, true);
+        return std::make_unique<JobWorker>(*this, tracked.job, slot, id, GpuShare{}, true);
       }
     }
   }
@@ -228,9 +248,15 @@ void ClusterExecutor::dismiss_unneeded_jobs() {
 
 void ClusterExecutor::report_hosts(std::vector<Update>& updates) {
   for (HostId host = 0; host < m_tracker.jobs().size(); ++host) {
-    const ClusterJob& job = m_tracker.jobs()[host].job;
+    ClusterJob& job = m_tracker.jobs()[host].job;
+    const StageDefinition& stage = *m_run.plan.stages[job.spec().stage].definition;
+    // The scheduler must hear of a faulty GPU before it hears how the attempts on it have ended.
+    for (const GpuFault& fault : job.take_gpu_faults()) {
+      if (m_offered.contains(host)) {
+        updates.insert(updates.begin(), retirement_for(host, job, stage, fault));
+      }
+    }
     if (job.idle() && m_offered.insert(host).second) {
-      const StageDefinition& stage = *m_run.plan.stages[job.spec().stage].definition;
       updates.emplace_back(HostAdded{host_of(host, job, stage, pool_of(job.spec().stage))});
     } else if (!job.takes_tests() && m_offered.erase(host) > 0) {
       updates.emplace_back(HostRemoved{host});

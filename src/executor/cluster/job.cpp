@@ -168,13 +168,26 @@ void ClusterJob::excuse_running_tests(const std::string& reason) {
   }
 }
 
-void ClusterJob::note_sick_gpu() {
-  const std::string node = m_spec.nodes == 1 ? m_nodes : "";
+void ClusterJob::note_sick_gpu(const std::string& reason) {
+  const std::string node = m_spec.nodes == 1 ? m_nodes : m_first_node;
+  const std::string consequence = node.empty() ? "" : fmt::format(", so no further job uses {}", node);
   m_fault = m_fault.value_or(
-      JobFault{.reason = fmt::format("{} has a faulty GPU{}", place(),
-                                     node.empty() ? "" : ", so no further job uses that node"),
+      JobFault{.reason = fmt::format("{} has a faulty GPU{} ({})", place(), consequence, reason),
                .bad_node = node,
                .has_sick_gpu = true});
+}
+
+void ClusterJob::excuse_gpu_faults(TestDone& done) {
+  if (done.gpu_faults.empty()) {
+    return;
+  }
+  note_sick_gpu(done.gpu_faults.front().reason);
+  std::ranges::copy(done.gpu_faults, std::back_inserter(m_gpu_faults));
+  if (done.report.attempt.outcome != Outcome::passed && !m_cancelling) {
+    done.report = {{.outcome = Outcome::not_run,
+                    .reason = "its GPU is faulty: " + done.gpu_faults.front().reason,
+                    .duration = done.report.attempt.duration}};
+  }
 }
 
 void ClusterJob::abort(JobFault fault) {
@@ -215,6 +228,7 @@ void ClusterJob::deliver(Slot& slot, TestDone done, std::vector<Update>& updates
     end_preflight(done, log);
     return;
   }
+  excuse_gpu_faults(done);
   const bool goes_on = !done.worker_ended && next;
   if (goes_on) {
     slot.running = next->attempt_id;
@@ -234,7 +248,12 @@ void ClusterJob::deliver(Slot& slot, TestDone done, std::vector<Update>& updates
 void ClusterJob::note_ready(const HostReady& ready) {
   m_started = m_cluster.clock.now();
   m_nodes = m_nodes.empty() ? ready.node : m_nodes;
+  m_first_node = ready.node;
   m_devices = ready.gpus;
+  if (!ready.gpu_fault.empty()) {
+    note_sick_gpu(ready.gpu_fault);
+    dismiss();
+  }
   if (!ready.gpu.empty()) {
     m_gpus = {{.name = ready.gpu}};
     if (ready.sm) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -104,7 +105,9 @@ class ClusterJob {
   // Drains a job whose attempt in this slot is in the record already.
   void discard(SlotNumber slot);
   // The job goes on with its other GPUs, but its node gets no further job.
-  void note_sick_gpu();
+  void note_sick_gpu(const std::string& reason);
+  // The faults that its tests have run into since the last call.
+  std::vector<GpuFault> take_gpu_faults() { return std::exchange(m_gpu_faults, {}); }
   // Has the job cancelled, and reports this fault once it is gone.
   void abort(JobFault fault);
   // If a running test does not pass, it counts as not run, for this reason.
@@ -145,6 +148,8 @@ class ClusterJob {
   void handle_reply(Slot& slot, AgentReply reply, std::vector<Update>& updates);
   void note_ready(const HostReady& ready);
   void deliver(Slot& slot, TestDone done, std::vector<Update>& updates);
+  // Turns a result on a faulty GPU into no result, unless the test has passed all the same.
+  void excuse_gpu_faults(TestDone& done);
   void end_preflight(const TestDone& done, const std::string& log);
   JobFault fault_of(const JobStatus* status) const;
 
@@ -155,8 +160,10 @@ class ClusterJob {
   std::string m_id;
   std::optional<Seconds> m_started;
   std::string m_nodes;
+  std::string m_first_node;
   std::vector<Gpu> m_gpus;
   std::vector<JobGpu> m_devices;
+  std::vector<GpuFault> m_gpu_faults;
   size_t m_tests_started = 0;
 
   std::map<SlotNumber, Slot> m_slots;

@@ -40,7 +40,8 @@ class Relay {
 
   // The first agent loads while the GPUs are probed.
   Result<> serve(GpuProbe probe) {
-    auto served = open_slot(0).and_then([&](Slot* /*slot*/) { return write(ready_message(probe)); });
+    auto served =
+        open_slot(0).and_then([&](Slot* /*slot*/) { return write(m_gpus.emplace(probe).ready_message()); });
     while (served && !m_is_dismissed && !is_abandoned()) {
       served = pass_requests().and_then([&] { return m_is_dismissed ? Result<>{} : pass_replies(); });
     }
@@ -53,6 +54,7 @@ class Relay {
     AgentWatch watch;
     std::optional<Seconds> waiting_since = steady_now();  // for the controller
     bool wants_next = false;
+    std::optional<TestRequest> announced;
   };
 
   Result<> write(const AgentReply& reply) { return append_line(m_journal, encode(reply)); }
@@ -93,13 +95,19 @@ class Relay {
     return {};
   }
 
-  static void pass_request(Slot& slot, const AgentRequest& request, const std::string& line) {
+  void pass_request(Slot& slot, const AgentRequest& request, const std::string& line) {
     // If the relay has answered the agent's question itself, the controller's late answer is dropped.
     if (std::holds_alternative<NextTest>(request) && !slot.wants_next) {
       return;
     }
-    const bool starts = std::holds_alternative<TestRequest>(request);
-    slot.watch = starts ? AgentWatch() : slot.watch;
+    const auto* test = std::get_if<TestRequest>(&request);
+    const bool starts = test != nullptr;
+    if (starts) {
+      slot.watch = {};
+      m_gpus->begin_attempt(slot.agent.pid, *test);
+    } else if (const auto* next = std::get_if<NextTest>(&request)) {
+      slot.announced = next->test;
+    }
     slot.agent.channel.send(line);
     if (starts || std::exchange(slot.wants_next, false)) {
       slot.waiting_since.reset();
@@ -145,7 +153,13 @@ class Relay {
             }
           },
           reply);
-      const auto* done = std::get_if<TestDone>(&reply);
+      auto* done = std::get_if<TestDone>(&reply);
+      if (done != nullptr) {
+        m_gpus->end_attempt(slot.agent.pid, done->report.attempt);
+        if (const auto next = std::exchange(slot.announced, std::nullopt); next && !done->worker_ended) {
+          m_gpus->begin_attempt(slot.agent.pid, *next);
+        }
+      }
       slot.wants_next = slot.wants_next || std::holds_alternative<WantsNext>(reply);
       if (slot.wants_next || (done != nullptr && done->worker_ended)) {
         slot.waiting_since = steady_now();
@@ -162,6 +176,7 @@ class Relay {
   std::string m_journal;
   Seconds m_patience;
   std::map<SlotNumber, Slot> m_slots;
+  std::optional<JobGpus> m_gpus;
   bool m_is_dismissed = false;
 };
 
