@@ -179,6 +179,8 @@ Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of)
   attempt.teardown = report.attempt.teardown;
   attempt.metrics = report.ranks.empty() ? report.attempt.metrics : metrics_of_ranks(report);
   attempt.artifacts = report.attempt.artifacts;
+  attempt.peak_memory_mib = report.attempt.peak_memory_mib;
+  attempt.gpus_used = report.attempt.gpus_used;
   attempt.needs_closing = attempt.needs_closing || report.attempt.needs_closing;
   explain_from_output(attempt, report.output);
   if (!report.log_error.empty() && is_acceptable(attempt.outcome)) {
