@@ -10,6 +10,7 @@ import ctest_suite
 import deliveries
 import fingerprints
 import gpu_kernels
+import job_packing
 import memory_packing
 import packing
 import planning
@@ -22,7 +23,8 @@ import store_size
 
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
-              "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels}
+              "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
+              "job": job_packing}
 
 
 def main(names):
