@@ -308,8 +308,11 @@ void Packer::vacate(const Placement& placement) {
   }
   if (HostState* host = host_of(placement)) {
     host->load.running.erase(std::ranges::find(host->load.running, placement, &Running::placement));
-    if (placement.shared_mib == 0 ||
-        (host->load.shared_mib[first_device(placement.devices)] -= placement.shared_mib) == 0) {
+    long long still_shared = 0;
+    if (placement.shared_mib > 0) {
+      still_shared = host->load.shared_mib[first_device(placement.devices)] -= placement.shared_mib;
+    }
+    if (still_shared == 0) {
       host->load.busy &= ~placement.devices;
     }
     host->load.slots -= slots_taken(*host, lane);

@@ -324,17 +324,17 @@ void Scheduler::review_gpus(Seconds now) {
       continue;
     }
     const bool is_checking = suspect.checking && m_units.at(*suspect.checking).assigned > 0;
+    const bool is_on_trial = m_suspects.is_on_trial(suspect);
     if (suspect.convicted) {
       const DevicesRetired retired{suspect.gpus.host, suspect.gpus.devices,
                                    "unrelated tests kept failing there, and then passed elsewhere"};
       retire(retired);
       m_executor.devices_retired(retired);
-    } else if (!is_checking && m_suspects.has_expired(suspect, now)) {
+    } else if ((!is_checking && m_suspects.has_expired(suspect, now)) ||
+               (!is_on_trial && delays_fail_fast(suspect))) {
       m_suspects.dismiss(suspect.gpus);
-    } else if (m_suspects.is_on_trial(suspect)) {
+    } else if (is_on_trial) {
       advance_trial(suspect, now);
-    } else if (delays_fail_fast(suspect)) {
-      m_suspects.dismiss(suspect.gpus);
     }
     if (suspect.checking && m_units.contains(*suspect.checking)) {
       withdraw_cross_check(*suspect.checking);
