@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "catalog/resources.hpp"
+#include "catalog/stage.hpp"
 #include "catalog/yaml_text.hpp"
 
 namespace proctor {
@@ -20,8 +22,12 @@ constexpr size_t k_most_rules = 10;
 // A rule is not worth its line if it saves less than this share of the run's GPU time.
 constexpr double k_least_saving = 0.01;
 
-// The attempts of each pattern, from all stages, because a rule applies to all of them.
-using AttemptsByTest = std::map<std::string, std::vector<const Attempt*>>;
+// A test may need more in a stage that this run did not have, so its rule names the stages that it did have.
+struct MeasuredTest {
+  std::vector<const Attempt*> attempts;
+  std::set<std::string> stages;
+};
+using AttemptsByTest = std::map<std::string, MeasuredTest>;
 
 // The pattern by which a rule names exactly what the attempt ran, or nothing if there is none.
 std::optional<std::string> pattern_for(const TestRecord& test, const Attempt& attempt) {
@@ -34,7 +40,7 @@ std::optional<std::string> pattern_for(const TestRecord& test, const Attempt& at
     return std::nullopt;
   }
   // A rule matches the cases of a part, and the part may be named after their file or function.
-  const bool holds_cases = is_part && !attempt.cases.empty() && attempt.cases.front().id != name &&
+  const bool holds_cases = name != test.id && !attempt.cases.empty() && attempt.cases.front().id != name &&
                            attempt.cases.front().id.starts_with(name);
   return !holds_cases ? name : name + (contains(name, "::") ? "[*" : "::*");
 }
@@ -76,8 +82,9 @@ std::optional<SuggestedRule> rule_for(const std::string& test, const std::vector
 
 std::vector<SuggestedRule> best_rules(const AttemptsByTest& tests, Seconds busy) {
   std::vector<SuggestedRule> rules;
-  for (const auto& [test, attempts] : tests) {
-    if (auto rule = rule_for(test, attempts); rule && rule->saves > Seconds(0)) {
+  for (const auto& [test, measured] : tests) {
+    if (auto rule = rule_for(test, measured.attempts); rule && rule->saves > Seconds(0)) {
+      rule->stages.assign(measured.stages.begin(), measured.stages.end());
       rules.push_back(std::move(*rule));
     }
   }
@@ -117,15 +124,18 @@ std::optional<GpuUsage> gpu_usage(const RunRecord& run, const Timeline& timeline
   AttemptsByTest tests;
   for (size_t stage = 0; stage < run.stages.size(); ++stage) {
     const StageHeader& header = run.stages[stage].header;
+    const bool checks_node = header.gpu == k_all_gpus || header.group.empty();
     for (size_t index = 0; index < run.stages[stage].tests.size(); ++index) {
       const TestRecord& test = run.test({stage, index});
       if (const auto peak = peak_memory_mib(test)) {
         usage.peaks.push_back({{stage, index}, *peak});
       }
       for (const Attempt* attempt : test.every_attempt()) {
-        const bool may_have_rule = attempt->gpu_count > 0 && header.nodes == 1 && !header.step;
+        const bool may_have_rule =
+            attempt->gpu_count > 0 && header.nodes == 1 && !header.step && !checks_node;
         if (const auto pattern = may_have_rule ? pattern_for(test, *attempt) : std::nullopt) {
-          tests[*pattern].push_back(attempt);
+          tests[*pattern].attempts.push_back(attempt);
+          tests[*pattern].stages.insert(header.group);
         }
       }
     }
@@ -159,7 +169,11 @@ std::string describe_saving(const GpuUsage& usage) {
 std::string rules_yaml(const GpuUsage& usage) {
   std::string text = "resources:\n";
   for (const SuggestedRule& rule : usage.rules) {
-    text += fmt::format("  - {{test: {}, gpus: {}{}}}  # saves {}\n", yaml_scalar(rule.test), rule.gpus,
+    std::vector<std::string> stages(rule.stages.size());
+    std::ranges::transform(rule.stages, stages.begin(),
+                           [](const std::string& name) { return yaml_scalar(name); });
+    text += fmt::format("  - {{test: {}, stages: [{}], gpus: {}{}}}  # saves {}\n", yaml_scalar(rule.test),
+                        join(stages, ", "), rule.gpus,
                         rule.memory_gib ? fmt::format(", gpu_memory_gib: {}", *rule.memory_gib) : "",
                         format_duration(rule.saves));
   }

@@ -20,7 +20,8 @@ struct SuggestedRule {
   std::string test;
   int gpus = 1;
   std::optional<int> memory_gib;
-  Seconds saves{};  // GPU time in a run like this one
+  Seconds saves{};                  // GPU time in a run like this one
+  std::vector<std::string> stages;  // in which the test was measured, without shard numbers
 };
 
 struct GpuUsage {

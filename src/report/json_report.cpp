@@ -295,7 +295,7 @@ Json gpu_usage_json(const GpuUsage& usage) {
             {"utilisation", std::round(usage.utilisation() * 1000) / 1000},
             {"suggested_resources", Json::array()}};
   for (const SuggestedRule& rule : usage.rules) {
-    Json item{{"test", rule.test}, {"gpus", rule.gpus}};
+    Json item{{"test", rule.test}, {"stages", rule.stages}, {"gpus", rule.gpus}};
     if (rule.memory_gib) {
       item["gpu_memory_gib"] = *rule.memory_gib;
     }

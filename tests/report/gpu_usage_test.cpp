@@ -46,8 +46,8 @@ TEST_CASE("the suggested rules are ranked by the GPU time that they save") {
                                             {"wide", {wide}},
                                             {"large", {measured_attempt(100, 240, {1}, 40 * 1024)}}});
   CHECK(rules_yaml(usage) == R"(resources:
-  - {test: "small: [a]", gpus: 1, gpu_memory_gib: 3}  # saves 3m 50s
-  - {test: wide, gpus: 1}  # saves 1m 40s
+  - {test: "small: [a]", stages: [H100-X], gpus: 1, gpu_memory_gib: 3}  # saves 3m 50s
+  - {test: wide, stages: [H100-X], gpus: 1}  # saves 1m 40s
 )");
   CHECK(usage.peaks.front().test == TestRef{0, 1});
 }
@@ -72,6 +72,10 @@ TEST_CASE("a rule for one file of a split entry names that file's cases") {
   run.stages[0].tests[0].parts = {{"unit/test_a.py"}};
   run.stages[0].tests[0].attempts[0].part = 1;
   CHECK(gpu_usage(run)->rules.at(0).test == "unit/test_a.py::*");
+  run.stages[0].tests[0].id = "unit/test_a.py";  // it may not be split, and then no case's id would match
+  CHECK(gpu_usage(run)->rules.at(0).test == "unit/test_a.py");
+  run.stages[0].header.gpu = "all";
+  CHECK(gpu_usage(run)->rules.empty());
 }
 
 }  // namespace
