@@ -23,6 +23,7 @@
 #include "process/exchange.hpp"
 #include "process/interrupts.hpp"
 #include "process/process_tree.hpp"
+#include "record/gpu_words.hpp"
 
 namespace proctor {
 namespace {
@@ -133,7 +134,14 @@ class Agent {
 
   void check_gpus(const TestRequest& request, TestDone& done) {
     const bool has_listed = !done.report.parts.empty() || !done.report.suite.empty();
-    const Outcome outcome = has_listed ? Outcome::passed : attempt_without_waivers(done.report).outcome;
+    Outcome outcome = has_listed ? Outcome::passed : attempt_without_waivers(done.report).outcome;
+    // On a dead GPU, an entry can pass by its other cases.
+    if (!went_wrong(outcome) && std::ranges::any_of(done.report.cases, [](const CaseReport& one) {
+          return (one.outcome == Outcome::skipped || one.outcome == Outcome::xfailed) &&
+                 mentions_gpus(one.reason);
+        })) {
+      outcome = Outcome::skipped;
+    }
     const bool was_abrupt = (went_wrong(outcome) && !failed_only_as_expected(done.report, request.filter)) ||
                             m_supervisor.killed_something();
     GpuCheck checked = m_gpu_release.check(request, {outcome, done.worker_ended, was_abrupt});

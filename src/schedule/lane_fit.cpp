@@ -37,6 +37,10 @@ size_t width_on(const Host& host, const Requirement& requirement, size_t of_stag
 
 }  // namespace
 
+bool checks_whole_node(const StageDefinition& stage) {
+  return stage.takes_all_gpus() || !stage.phase;
+}
+
 std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement) {
   const Host& host = known.host;
   if (host.pool != requirement.pool) {
@@ -58,7 +62,7 @@ std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement
   }
   fit.suitable &= ~known.retired & allowed_by(requirement.restriction, host);
   // A stage that checks the whole machine proves nothing once a GPU is missing.
-  if (requirement.stage->takes_all_gpus() && known.retired.any()) {
+  if (checks_whole_node(*requirement.stage) && known.retired.any()) {
     fit.suitable.reset();
   }
   return fit;

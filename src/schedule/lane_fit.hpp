@@ -38,6 +38,9 @@ struct KnownHost {
   bool removed = false;
 };
 
+// A list that is run without a stage stands for the machine, as a stage with `gpu: all` does.
+bool checks_whole_node(const StageDefinition& stage);
+
 std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement);
 // There is one requirement for each lane.
 HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements);

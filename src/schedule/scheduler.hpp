@@ -103,11 +103,15 @@ class Scheduler {
 
   // These are in scheduler_gpus.cpp.
   bool is_on_retired_gpu(const Slot& slot) const;
+  // True if the running attempt has fewer GPUs than its stage.
+  bool is_narrowed(const Slot& slot) const;
+  void warn_about_narrowed_skip(const Slot& slot, const Attempt& attempt);
   void note_gpus(Slot& slot, const Assignment& assignment);
   std::optional<SetAside> cause_to_set_aside(const Slot& slot, const Attempt& attempt) const;
   void judge_gpus(const Slot& slot, Attempt& attempt, Seconds now);
   void watch_attempt(const Slot& slot, const Attempt& attempt, const std::string& model, Seconds now);
-  // The unit's next attempt gets a new process, a whole GPU, and if possible another one.
+  // The unit's next attempt gets a new process, a whole GPU, and if possible another one. In a check of the
+  // node, it gets the same one.
   void steer_retry(const Slot& slot, Seconds now);
   void continue_after_set_aside(const Slot& slot, const Attempt& attempt, Seconds now);
   void excuse_failures(UnitId unit, const std::vector<SuspectGpus::Failure>& failures,
@@ -173,6 +177,7 @@ class Scheduler {
   std::map<UnitId, Seconds> m_steered_until;  // of the retries that wait for another GPU
   bool m_has_retired_gpus = false;
   size_t m_sharing_failures = 0;
+  size_t m_narrowed_skips = 0;
 };
 
 }  // namespace proctor

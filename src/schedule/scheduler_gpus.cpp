@@ -9,7 +9,9 @@
 
 #include "base/text.hpp"
 #include "catalog/resource_match.hpp"
+#include "plan/hardware.hpp"
 #include "record/gpu_notes.hpp"
+#include "record/gpu_words.hpp"
 #include "record/rules.hpp"
 #include "schedule/scheduler.hpp"
 
@@ -18,9 +20,10 @@ namespace {
 
 // How long a retry waits for another GPU than the one on which it failed, before it takes any.
 constexpr Seconds k_wait_for_another_gpu{10};
+constexpr Seconds k_wait_for_same_gpu{3600};
 // The test itself may be what breaks GPUs, and it must not go on to break them all.
 constexpr int k_most_gpus_lost = 3;
-constexpr size_t k_most_sharing_notices = 20;
+constexpr size_t k_most_notices_of_a_kind = 20;
 
 // On a dead GPU, a test may well skip itself or fail as expected.
 bool is_plain_pass(const Attempt& attempt) {
@@ -44,8 +47,37 @@ bool Scheduler::is_on_retired_gpu(const Slot& slot) const {
     return false;
   }
   const Devices& retired = m_queue.host(*slot.placement.host).retired;
-  return stage_of(slot.attempt.test).takes_all_gpus() ? retired.any()
-                                                      : (retired & slot.placement.devices).any();
+  return checks_whole_node(stage_of(slot.attempt.test)) ? retired.any()
+                                                        : (retired & slot.placement.devices).any();
+}
+
+bool Scheduler::is_narrowed(const Slot& slot) const {
+  const StageDefinition& stage = stage_of(slot.attempt.test);
+  return slot.placement.host && takes_resource_rules(stage) &&
+         std::cmp_less(slot.attempt.gpu_count, checks_whole_node(stage)
+                                                   ? m_queue.host(*slot.placement.host).host.gpus.size()
+                                                   : static_cast<size_t>(stage.gpus));
+}
+
+// Only pytest's reasons are the tests' own words, so with other runners, any skip may be for lack of GPUs.
+void Scheduler::warn_about_narrowed_skip(const Slot& slot, const Attempt& attempt) {
+  const PlannedTest& test = planned(slot.attempt.test);
+  const auto may_lack_gpus = [&](const auto& result) {
+    return result.outcome == Outcome::skipped &&
+           (!test.runner->kind.has_node_ids || mentions_gpus(result.reason));
+  };
+  const auto skipped = std::ranges::find_if(attempt.cases, may_lack_gpus);
+  const bool is_case = skipped != attempt.cases.end();
+  if (!attempt.set_aside && (is_case || may_lack_gpus(attempt)) && is_narrowed(slot) &&
+      !resource_rules_of(*m_plan.catalog, stage_of(slot.attempt.test), test).empty() &&
+      ++m_narrowed_skips <= k_most_notices_of_a_kind) {
+    m_ledger.emit(Notice{fmt::format(
+        "{} skipped itself ({}) with {}, fewer than {} has; if it needs more, put a rule for it first in "
+        "'resources'",
+        is_case ? skipped->id : test.id, is_case ? skipped->reason : attempt.reason,
+        counted(static_cast<size_t>(attempt.gpu_count), "GPU"),
+        m_plan.stages[slot.attempt.test.stage].name)});
+  }
 }
 
 void Scheduler::note_gpus(Slot& slot, const Assignment& assignment) {
@@ -82,7 +114,8 @@ std::optional<SetAside> Scheduler::cause_to_set_aside(const Slot& slot, const At
   if (attempt.outcome == Outcome::cancelled && m_flow.stop_reason()) {
     return std::nullopt;
   }
-  if (is_on_retired_gpu(slot) && (!is_plain_pass(attempt) || stage_of(slot.attempt.test).takes_all_gpus())) {
+  if (is_on_retired_gpu(slot) &&
+      (!is_plain_pass(attempt) || checks_whole_node(stage_of(slot.attempt.test)))) {
     return SetAside::retired_gpu;
   }
   const bool would_count =
@@ -100,6 +133,7 @@ void Scheduler::judge_gpus(const Slot& slot, Attempt& attempt, Seconds now) {
   attempt.shareable = slot.attempt.shareable;
   attempt.shared_gpu = slot.has_had_neighbour;
   attempt.set_aside = cause_to_set_aside(slot, attempt);
+  warn_about_narrowed_skip(slot, attempt);
   if (!slot.placement.host || slot.placement.devices.none()) {
     return;
   }
@@ -129,7 +163,9 @@ void Scheduler::watch_attempt(const Slot& slot, const Attempt& attempt, const st
   }
   const PlannedTest& test = planned(slot.attempt.test);
   const bool may_list_instead = unit.part == 0 && (test.split != Split::none || test.has_case_rules);
+  // To find a GPU that fails tests is the purpose of a check of the node, so there the failure stands.
   const bool can_be_cross_checked = takes_resource_rules(stage_of(slot.attempt.test)) &&
+                                    !checks_whole_node(stage_of(slot.attempt.test)) &&
                                     repeats_of(unit) == 0 && unit.part != k_closing_part &&
                                     !rule_of(unit).is_fixture && !awaits_suite(unit) && !attempt.missing &&
                                     !attempt.shared_failure && (attempt.ran || !may_list_instead);
@@ -147,12 +183,15 @@ void Scheduler::steer_retry(const Slot& slot, Seconds now) {
   UnitProgress& progress = m_units.at(unit);
   progress.needs_fresh_process = true;
   progress.needs_whole_gpu = progress.needs_whole_gpu || slot.attempt.shareable;
-  Restriction elsewhere = m_suspects.elsewhere();
-  if (slot.placement.host && slot.placement.devices.any()) {
-    elsewhere.excluded[*slot.placement.host] |= slot.placement.devices;
+  // In a check of the node, a pass on another GPU would hide the fault of this one.
+  const bool stays = checks_whole_node(stage_of(slot.attempt.test));
+  Restriction restriction = stays ? Restriction{} : m_suspects.elsewhere();
+  if (const Placement& failed = slot.placement; failed.host && failed.devices.any()) {
+    restriction.excluded[*failed.host] |= stays ? ~failed.devices : failed.devices;
   }
-  if (repeats_of(unit) == 0 && m_queue.steer(unit, progress.needs_whole_gpu, elsewhere)) {
-    m_steered_until[unit] = now + k_wait_for_another_gpu;
+  const bool is_steered = repeats_of(unit) == 0 && (!stays || is_narrowed(slot));
+  if (is_steered && m_queue.steer(unit, progress.needs_whole_gpu, restriction)) {
+    m_steered_until[unit] = now + (stays ? k_wait_for_same_gpu : k_wait_for_another_gpu);
   } else {
     m_queue.steer(unit, progress.needs_whole_gpu, {});
   }
@@ -168,7 +207,7 @@ void Scheduler::continue_after_set_aside(const Slot& slot, const Attempt& attemp
     again = again && count_results(record_of(unit).attempts_at(unit.part)) == 0;
   } else if (attempt.set_aside == SetAside::shared_gpu) {
     steer_retry(slot, now);
-    if (++m_sharing_failures <= k_most_sharing_notices) {
+    if (++m_sharing_failures <= k_most_notices_of_a_kind) {
       const TestRecord& test = record_of(unit);
       m_ledger.emit(Notice{fmt::format("{} failed while it shared a GPU ({}), so it runs again alone",
                                        unit.part > 0 ? join_some(test.parts[unit.part - 1], 1) : test.id,

@@ -195,7 +195,7 @@ class UnitQueue::Builder {
     for (size_t i = 0; i < lanes.size(); ++i) {
       const Requirement& other = requirements[i];
       if (lanes[i] == lane && other.pool == requirement.pool && other.demand == requirement.demand &&
-          other.stage->takes_all_gpus() == requirement.stage->takes_all_gpus() && m_fits[i] == fits) {
+          checks_whole_node(*other.stage) == checks_whole_node(*requirement.stage) && m_fits[i] == fits) {
         return i;
       }
     }

@@ -43,8 +43,8 @@ std::string UnitQueue::explain_lack_of_gpus(size_t lane) const {
   for (const auto& [id, known] : m_hosts) {
     if (const auto fit = fit_on({known.host}, m_requirements[lane]);
         fit && fit->suitable.count() >= fit->width && known.retired.any()) {
-      return (m_requirements[lane].stage->takes_all_gpus() ? "it needs every GPU of the machine, and "
-                                                           : "too few GPUs are left for it; ") +
+      return (checks_whole_node(*m_requirements[lane].stage) ? "it needs every GPU of the machine, and "
+                                                             : "too few GPUs are left for it; ") +
              known.retirement;
     }
   }

@@ -183,7 +183,11 @@ void ClusterJob::excuse_gpu_faults(TestDone& done) {
   }
   note_sick_gpu(done.gpu_faults.front().reason);
   std::ranges::copy(done.gpu_faults, std::back_inserter(m_gpu_faults));
-  if (done.report.attempt.outcome != Outcome::passed && !m_cancelling) {
+  const bool is_plain_pass = done.report.attempt.outcome == Outcome::passed &&
+                             std::ranges::none_of(done.report.cases, [](const CaseReport& one) {
+                               return one.outcome == Outcome::skipped || one.outcome == Outcome::xfailed;
+                             });
+  if (!is_plain_pass && !m_cancelling) {
     done.report = {{.outcome = Outcome::not_run,
                     .reason = "its GPU is faulty: " + done.gpu_faults.front().reason,
                     .duration = done.report.attempt.duration}};

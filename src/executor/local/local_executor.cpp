@@ -11,10 +11,13 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "gpu/health.hpp"
 #include "gpu/machine_facts.hpp"
+#include "gpu/nvidia_smi.hpp"
 #include "plan/hardware.hpp"
 #include "process/process_tree.hpp"
 #include "record/run_folders.hpp"
+#include "schedule/lane_fit.hpp"
 
 namespace proctor {
 namespace {
@@ -26,11 +29,6 @@ size_t most_agents(const std::vector<Gpu>& gpus) {
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   return std::max<size_t>(descriptors.rlim_cur, others + 1) - others;
-}
-
-// A list that is run without a stage stands for the machine, as a stage with `gpu: all` does.
-bool checks_whole_node(const StageDefinition& stage) {
-  return stage.takes_all_gpus() || !stage.phase;
 }
 
 // The processes that a dead agent has left to this one. An agent has a session of its own, so whatever is in
@@ -278,6 +276,23 @@ WorkerLost LocalExecutor::reap(PooledAgent& agent, const std::string& cause) {
           survivors.empty()};
 }
 
+// An agent asks only about its own GPUs. So if the last test of a check of the node had only some of them,
+// the others are asked about here.
+void LocalExecutor::check_other_gpus(const PooledAgent& ended) {
+  const std::vector<Gpu>& gpus = m_pool.gpus();
+  const bool is_alone = std::ranges::none_of(m_agents, [&](const PooledAgent& other) {
+    return &other != &ended && other.worker && other.checks_node;
+  });
+  const bool is_last =
+      std::ranges::all_of(m_unstarted, [](const auto& stage) { return stage.second.empty(); });
+  if (ended.devices.count() < gpus.size() && !gpus.front().uuid.empty() && is_alone &&
+      (is_last || m_pool.answers_quickly())) {
+    for (const GpuFault& fault : gpu_faults(sample_gpus(uuids_of(gpus)), uuids_of(gpus))) {
+      m_pool.retire(fault);
+    }
+  }
+}
+
 // The scheduler must hear of a GPU's retirement before the ending that the GPU has caused.
 void LocalExecutor::report_end(PooledAgent& agent, TestDone done, std::vector<Update>& updates) {
   const MemoryUse memory = m_pool.monitor().end_attempt(agent.process.pid);
@@ -287,9 +302,12 @@ void LocalExecutor::report_end(PooledAgent& agent, TestDone done, std::vector<Up
     m_pool.doubt(agent.devices);
   }
   std::ranges::for_each(done.gpu_faults, [&](const GpuFault& fault) { m_pool.retire(fault); });
+  const bool ends_node_check = done.worker_ended && std::exchange(agent.checks_node, false);
+  if (ends_node_check && done.report.attempt.outcome != Outcome::cancelled) {
+    check_other_gpus(agent);
+  }
   std::ranges::move(m_pool.take_updates(), std::back_inserter(updates));
-  if (agent.checks_node && done.worker_ended && !done.gpu_faults.empty() &&
-      !went_wrong(done.report.attempt.outcome)) {
+  if (ends_node_check && !done.gpu_faults.empty() && !went_wrong(done.report.attempt.outcome)) {
     updates.emplace_back(
         WorkerLost{*agent.worker, "a GPU failed during the test: " + done.gpu_faults.front().reason});
   } else {

@@ -42,6 +42,7 @@ class LocalExecutor final : public Executor {
   Result<PooledAgent*> idle_agent();
   TestSite site_for(const StageDefinition& stage, const GpuPool::Claim& claim) const;
   bool is_last_to_start(TestRef test);
+  void check_other_gpus(const PooledAgent& ended);
   void report_end(PooledAgent& agent, TestDone done, std::vector<Update>& updates);
   void read_updates(PooledAgent& agent, std::vector<Update>& updates);
   WorkerLost reap(PooledAgent& agent, const std::string& cause = "");
