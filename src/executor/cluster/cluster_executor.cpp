@@ -8,6 +8,12 @@
 
 namespace proctor {
 
+// What a worker has of its job's GPUs.
+struct GpuShare {
+  std::vector<int> indices;  // empty if it has all of them
+  bool is_shared = false;
+};
+
 namespace {
 
 // A launcher such as srun gives each test all of the job's GPUs.
@@ -15,12 +21,6 @@ bool can_divide_gpus(const ClusterJob& job, const StageDefinition& stage) {
   return stage.gpus > 0 && stage.nodes == 1 && !job.spec().uses_launcher &&
          job.devices().size() >= static_cast<size_t>(stage.gpus);
 }
-
-// What a worker has of its job's GPUs.
-struct GpuShare {
-  std::vector<int> indices;  // empty if it has all of them
-  bool is_shared = false;
-};
 
 GpuShare share_of(const ClusterJob& job, const StageDefinition& stage, const WorkerRequest& request) {
   GpuShare share{.is_shared = request.shared_mib.has_value()};
