@@ -45,6 +45,20 @@ std::optional<std::string> pattern_for(const TestRecord& test, const Attempt& at
   return !holds_cases ? name : name + (contains(name, "::") ? "[*" : "::*");
 }
 
+// One entry may stand for a whole suite, so each of its parts has a peak of its own.
+void add_peaks(TestRef ref, const TestRecord& test, std::vector<PeakMemory>& peaks) {
+  std::map<size_t, long long> by_part;
+  for (const Attempt* attempt : test.every_attempt()) {
+    if (attempt->peak_memory_mib) {
+      long long& peak = by_part[attempt->part <= test.parts.size() ? attempt->part : 0];
+      peak = std::max(peak, *attempt->peak_memory_mib);
+    }
+  }
+  for (const auto& [part, mib] : by_part) {
+    peaks.push_back({ref, mib, part > 0 ? join_some(test.parts[part - 1], 1) : test.id});
+  }
+}
+
 // The number of GPUs that the attempt kept from other tests. A test that shares takes a part of one.
 double gpus_taken(const Attempt& attempt, int gpus, std::optional<long long> memory_mib) {
   if (gpus != 1 || !memory_mib || !attempt.device_memory_mib) {
@@ -127,9 +141,7 @@ std::optional<GpuUsage> gpu_usage(const RunRecord& run, const Timeline& timeline
     const bool checks_node = header.gpu == k_all_gpus || header.group.empty();
     for (size_t index = 0; index < run.stages[stage].tests.size(); ++index) {
       const TestRecord& test = run.test({stage, index});
-      if (const auto peak = peak_memory_mib(test)) {
-        usage.peaks.push_back({{stage, index}, *peak});
-      }
+      add_peaks({stage, index}, test, usage.peaks);
       for (const Attempt* attempt : test.every_attempt()) {
         const bool may_have_rule =
             attempt->gpu_count > 0 && header.nodes == 1 && !header.step && !checks_node;

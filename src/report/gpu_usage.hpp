@@ -14,6 +14,7 @@ namespace proctor {
 struct PeakMemory {
   TestRef test;
   long long mib = 0;  // on one GPU
+  std::string name;   // of the entry, or of one part of it
 };
 
 struct SuggestedRule {

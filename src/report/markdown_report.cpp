@@ -200,8 +200,7 @@ std::string gpu_section(const RunRecord& run, size_t max_bytes) {
   std::vector<std::string> peaks;
   peaks.reserve(usage->peaks.size());
   for (const PeakMemory& peak : usage->peaks) {
-    peaks.push_back(fmt::format("{} for {} in {}", format_memory(peak.mib),
-                                inline_code(run.test(peak.test).id),
+    peaks.push_back(fmt::format("{} for {} in {}", format_memory(peak.mib), inline_code(peak.name),
                                 inline_code(run.stages[peak.test.stage].header.name)));
   }
   const std::string details =

@@ -255,8 +255,8 @@ std::string gpu_lines(const RunRecord& run, const SummaryOptions& options) {
   const size_t shown = options.every_test ? usage->peaks.size() : std::min(usage->peaks.size(), k_max_peaks);
   Rows rows;
   for (const PeakMemory& peak : std::span(usage->peaks).first(shown)) {
-    rows.push_back({format_memory(peak.mib), run.stages[peak.test.stage].header.name,
-                    printable_line(run.test(peak.test).id)});
+    rows.push_back(
+        {format_memory(peak.mib), run.stages[peak.test.stage].header.name, printable_line(peak.name)});
   }
   text += rows.empty() ? "" : "Peak GPU memory\n" + format_table(rows, "  ");
   if (shown < usage->peaks.size()) {

@@ -72,6 +72,7 @@ TEST_CASE("a rule for one file of a split entry names that file's cases") {
   run.stages[0].tests[0].parts = {{"unit/test_a.py"}};
   run.stages[0].tests[0].attempts[0].part = 1;
   CHECK(gpu_usage(run)->rules.at(0).test == "unit/test_a.py::*");
+  CHECK(gpu_usage(run)->peaks.at(0).name == "unit/test_a.py");
   run.stages[0].tests[0].id = "unit/test_a.py";  // it may not be split, and then no case's id would match
   CHECK(gpu_usage(run)->rules.at(0).test == "unit/test_a.py");
   run.stages[0].header.gpu = "all";
