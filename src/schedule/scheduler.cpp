@@ -172,12 +172,28 @@ void Scheduler::start_what_fits(Seconds now) {
   m_was_refused = false;
   m_queue.packer().release_withheld();
   withhold_gpus_on_trial();
+  // A unit that waits a moment for its GPUs keeps a later one from taking the last slot. Otherwise the order
+  // of tests would depend on how quickly nvidia-smi answers.
+  std::optional<UnitId> delayed;
   while (const auto placement = m_queue.packer().choose(now)) {
-    try_start(*placement, now);
+    if (delayed && *delayed < placement->unit && has_one_slot_left(*placement->host)) {
+      break;
+    }
+    if (!try_start(*placement, now)) {
+      delayed = delayed.value_or(placement->unit);
+    } else if (delayed == placement->unit) {
+      delayed.reset();
+    }
   }
 }
 
-void Scheduler::try_start(const Placement& placement, Seconds now) {
+bool Scheduler::has_one_slot_left(HostId host) const {
+  const auto taken =
+      std::ranges::count_if(m_slots, [&](const auto& slot) { return slot.second.placement.host == host; });
+  return static_cast<size_t>(taken) + 1 >= m_queue.host(host).host.slots;
+}
+
+bool Scheduler::try_start(const Placement& placement, Seconds now) {
   const UnitId unit = placement.unit;
   const TestRef test = m_queue.test_of(unit);
   auto worker = m_executor.start_worker(
@@ -185,7 +201,7 @@ void Scheduler::try_start(const Placement& placement, Seconds now) {
        placement.shared_mib > 0 ? std::optional(placement.shared_mib) : std::nullopt});
   if (!worker) {
     note_refusal(placement, worker.error());
-    return;
+    return worker.error().kind != Refusal::Kind::devices_busy || !worker.error().reason.empty();
   }
   // In a pool, it is known only now which GPU the test gets.
   const auto& waiver = planned(test).waiver_on(deciding_gpu((*worker)->gpus()));
@@ -201,6 +217,7 @@ void Scheduler::try_start(const Placement& placement, Seconds now) {
   } else {
     open_slot(std::move(*worker), placement, now);
   }
+  return true;
 }
 
 void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now) {

@@ -127,7 +127,9 @@ class Scheduler {
   bool give_up_without_gpus();
 
   void start_what_fits(Seconds now);
-  void try_start(const Placement& placement, Seconds now);
+  bool has_one_slot_left(HostId host) const;
+  // Returns false if the devices are busy only for a moment, which is a refusal without a reason.
+  bool try_start(const Placement& placement, Seconds now);
   void open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now);
   void note_refusal(const Placement& placement, const Refusal& refusal);
   bool request_hosts();

@@ -189,6 +189,19 @@ TEST_CASE("GPUs that a foreign process uses are waited for, but not for ever") {
   }
 }
 
+TEST_CASE("a test that waits a moment for its GPU keeps its turn for the last slot") {
+  for (const bool is_momentary : {true, false}) {
+    Scene scene({.stages = "- {name: A10-X, list: a}\n- {name: CPU-X, list: b}",
+                 .lists = yaml_list("a", "first") + yaml_list("b", "second")},
+                {"A10"});
+    scene.executor.foreign = Devices(0b1);
+    scene.executor.foreign_until = 0.05;
+    scene.executor.foreign_reason = is_momentary ? "" : "a foreign process uses it";
+    scene.run({.jobs = 1});
+    CHECK(scene.executor.uses().front().test == (is_momentary ? "first" : "second"));
+  }
+}
+
 TEST_CASE("a pytest worker stays with its class, and ISOLATION gets its own") {
   Scene scene({.config = "runners: [{match: '*', kind: pytest}]",
                .stages = "- {name: CPU-X, list: plain, shards: 2}",

@@ -149,8 +149,8 @@ tl::expected<std::unique_ptr<Worker>, Refusal> FakeExecutor::start_worker(const 
   expect((request.devices & m_retired[request.host]).none(), "no retired GPU is given out");
   if (const Devices taken = request.devices & foreign;
       request.host == 0 && taken.any() && now() < foreign_until) {
-    return tl::unexpected(Refusal{Refusal::Kind::devices_busy, "a foreign process uses it", taken,
-                                  now() > k_patience ? taken : Devices()});
+    return tl::unexpected(
+        Refusal{Refusal::Kind::devices_busy, foreign_reason, taken, now() > k_patience ? taken : Devices()});
   }
   m_workers.emplace(request.id, request);
   return std::make_unique<FakeWorker>(*this, request);

@@ -55,6 +55,7 @@ class FakeExecutor final : public Executor, public NoEvidence {
   std::set<std::string> proven;
   Devices foreign;  // on the first host, a foreign process uses these until `foreign_until`
   double foreign_until = 0;
+  std::string foreign_reason = "a foreign process uses it";
   std::optional<double> interrupt_at;
   Devices broken;  // on the first host, every test fails at once on these, and nothing reports it
   std::multimap<double, DevicesRetired> losses;  // the updates that it sends at these times
