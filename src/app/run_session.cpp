@@ -19,19 +19,6 @@
 namespace proctor {
 namespace {
 
-// Git looks at the branches while the session reads the checkout.
-struct Branches {
-  std::future<std::string> current;
-  std::future<TargetBranch> target;
-};
-
-Branches find_branches(const std::string& root, const RunSetup& setup) {
-  return {std::async(std::launch::async, [&] { return setup.series.empty() ? current_branch(root) : ""; }),
-          std::async(std::launch::async, [&] {
-            return find_target_branch(root, setup.resumes ? setup.resumes->base : setup.base);
-          })};
-}
-
 // Without a branch, the commit names the series, because two detached checkouts may be unrelated.
 std::string series_of(const RunSetup& setup, const std::string& branch, const std::string& commit) {
   if (!setup.series.empty() || commit.empty()) {
@@ -44,7 +31,7 @@ std::string series_of(const RunSetup& setup, const std::string& branch, const st
 class RunSession {
  public:
   RunSession(const Project& project, const Planning& planning, const ExecutorType& type,
-             const RunSetup& setup, Store store, Branches branches)
+             const RunSetup& setup, Store store, std::future<std::string> branch)
       : m_project(project), m_planning(planning), m_type(type), m_setup(setup), m_store(std::move(store)) {
     auto outputs = setup.outputs;
     outputs.insert(outputs.end(), {project.state, project.path(config().operator_settings.cluster.journals)});
@@ -57,12 +44,14 @@ class RunSession {
     }
     // The target is needed only at the end. But from the first event on, the checkout may belong to the
     // tests' user, and then git must have answered.
-    m_target = std::move(branches.target);
+    m_target = std::async(std::launch::async, [this] {
+      return find_target_branch(m_project.root, m_setup.resumes ? m_setup.resumes->base : m_setup.base);
+    });
     if (hands_checkout_over()) {
       m_target.wait();
     }
-    const std::string branch = branches.current.get();
-    m_header = setup.resumes ? *setup.resumes : new_header(branch);
+    const std::string current = branch.get();
+    m_header = setup.resumes ? *setup.resumes : new_header(current);
   }
 
   Result<FinishedRun> run() {
@@ -72,8 +61,7 @@ class RunSession {
                 fmt::format("the sources are no longer those of run {}; restore them, or start a new run",
                             m_header.id)}));
     }
-    const auto executor = m_type.create({m_planning.plan, m_planning.inventory, m_header, m_project.root,
-                                         m_setup.jobs, m_setup.options.detailed_log});
+    const auto executor = m_early_executor ? std::move(*m_early_executor) : create_executor();
     if (!executor) {
       return fail(executor.error());
     }
@@ -90,6 +78,11 @@ class RunSession {
   }
   bool hands_checkout_over() const { return m_project.untrusted || config().operator_settings.sandbox; }
   void notice(const std::string& text) { m_ledger->emit(Notice{text}); }
+
+  Result<std::unique_ptr<Executor>> create_executor() const {
+    return m_type.create({m_planning.plan, m_planning.inventory, m_header, m_project.root, m_setup.jobs,
+                          m_setup.options.detailed_log});
+  }
 
   RunHeader new_header(const std::string& branch) const {
     RunHeader header{.id = m_setup.id,
@@ -265,6 +258,10 @@ class RunSession {
   StoreListener m_recorder{m_store};
   SourceState m_sources;
   std::optional<Error> m_git_error;
+  RunHeader m_header;
+  // An executor on this machine needs no header, so its first agent can load while the checkout is read.
+  std::optional<Result<std::unique_ptr<Executor>>> m_early_executor =
+      m_type.info().remote ? std::nullopt : std::optional(create_executor());
   CheckoutInputs m_inputs{{.root = m_project.root,
                            .state = m_project.state,
                            .own_paths = m_setup.outputs,
@@ -274,7 +271,6 @@ class RunSession {
                           *m_planning.catalog,
                           m_type};
   std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;
-  RunHeader m_header;
   std::future<TargetBranch> m_target;
   std::optional<Ledger> m_ledger;
 };
@@ -283,10 +279,11 @@ class RunSession {
 
 Result<FinishedRun> execute_run(const Project& project, const Planning& planning,
                                 const ExecutorType& executor, const RunSetup& setup) {
-  Branches branches = find_branches(project.root, setup);
+  // Git names the branch while the session reads the checkout.
+  auto branch = std::async(std::launch::async,
+                           [&] { return setup.series.empty() ? current_branch(project.root) : ""; });
   return Store::open(project.state).and_then([&](Store&& store) {
-    auto finished =
-        RunSession(project, planning, executor, setup, std::move(store), std::move(branches)).run();
+    auto finished = RunSession(project, planning, executor, setup, std::move(store), std::move(branch)).run();
     if (!finished) {
       finished.error().message = EventMask(planning.plan).apply(finished.error().message);
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <thread>
 
 namespace proctor {
 namespace {
@@ -33,6 +34,16 @@ std::optional<FolderEvent> translate_event(const inotify_event& event, const std
 }
 
 }  // namespace
+
+// The kernel takes about 10 ms to close an inotify descriptor, and nothing needs to wait for that.
+FolderEvents::~FolderEvents() {
+  try {
+    if (m_inotify) {
+      std::thread([closed = std::move(m_inotify)] {}).detach();
+    }
+  } catch (const std::exception&) {  // without a thread, it has been closed here
+  }
+}
 
 void FolderEvents::open() {
   m_folders.clear();

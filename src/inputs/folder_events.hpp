@@ -26,6 +26,10 @@ struct FolderEvent {
 // The kernel's reports of what happens in folders.
 class FolderEvents {
  public:
+  FolderEvents() = default;
+  FolderEvents(const FolderEvents&) = delete;
+  ~FolderEvents();
+
   // If the kernel refuses, no folder can be followed.
   void open();
   // Is readable when there are events. It is -1 unless `open` succeeded.
