@@ -136,7 +136,9 @@ std::vector<std::string> Supervisor::finish_artifacts() {
   if (std::exchange(m_artifacts_finished, true)) {
     return m_artifacts.names();
   }
-  keep_artifacts(m_environment.output_folder(), false);
+  if (m_environment.may_have_output()) {
+    keep_artifacts(m_environment.output_folder(), false);
+  }
   if (m_artifacts.count() > ArtifactKeeper::k_most_listed) {
     m_log.note(fmt::format("{} artifacts are kept in {}, but reports list only {}", m_artifacts.count(),
                            artifact_folder(m_request.log), ArtifactKeeper::k_most_listed));

@@ -20,6 +20,8 @@ class TestEnvironment {
 
   // Empty unless a process is running, and its output folder is Proctor's.
   const std::string& output_folder() const { return m_output.path(); }
+  // False if that folder is known to be empty.
+  bool may_have_output() { return !output_folder().empty() && !m_output.is_unused(); }
   // Call this when the process has ended. It returns the output folder, unless that is known to be empty.
   // `others_may_write` says that a process which knows the folder's name is still running.
   TemporaryFolder end_process(bool others_may_write);

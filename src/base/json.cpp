@@ -66,6 +66,60 @@ class JsonValidator final : public Json::json_sax_t {
   std::optional<JsonError> m_error;
 };
 
+// Builds the values of a text. The library's own builder lets an ordered object grow one step at a time, and
+// each step copies all of its values, which takes nearly half of the time for a typical message.
+template <typename Document>
+class JsonBuilder final : public Document::json_sax_t {
+ public:
+  explicit JsonBuilder(Document& root) : m_next(&root) {}
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(Json::number_integer_t value) override { return add(value); }
+  bool number_unsigned(Json::number_unsigned_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
+  bool string(std::string& value) override { return add(value); }
+  bool binary(Json::binary_t& /*value*/) override { return false; }
+  bool parse_error(size_t /*offset*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+  bool key(std::string& name) override {
+    m_next = &(*m_open.back())[name];
+    return true;
+  }
+  bool start_object(size_t /*size*/) override {
+    m_open.push_back(&(place() = Document::object()));
+    if constexpr (std::is_same_v<Document, Json>) {
+      constexpr size_t k_usual_keys = 32;
+      m_open.back()->template get_ref<Json::object_t&>().reserve(k_usual_keys);
+    }
+    return true;
+  }
+  bool start_array(size_t /*size*/) override {
+    m_open.push_back(&(place() = Document::array()));
+    return true;
+  }
+  bool end_object() override { return end_array(); }
+  bool end_array() override {
+    m_open.pop_back();
+    return true;
+  }
+
+ private:
+  Document& place() {
+    return !m_open.empty() && m_open.back()->is_array() ? m_open.back()->emplace_back() : *m_next;
+  }
+  bool add(Document value) {
+    place() = std::move(value);
+    return true;
+  }
+
+  std::vector<Document*> m_open;  // the arrays and objects that have not ended, outermost first
+  Document* m_next;               // where the value of the latest key goes
+};
+
 }  // namespace
 
 std::string dump(const Json& json, int indent) {
@@ -77,7 +131,8 @@ tl::expected<Document, JsonError> parse_json(std::string_view text) {
   // Most texts are short messages, which are too small to pass a limit and so need only one pass.
   const auto is_bracket = [](char c) { return c == '{' || c == '['; };
   if (text.size() <= k_max_json_values && std::ranges::count_if(text, is_bracket) <= k_max_json_depth) {
-    if (Document document = Document::parse(text, nullptr, false); !document.is_discarded()) {
+    Document document;
+    if (JsonBuilder<Document> builder(document); Document::sax_parse(text, &builder)) {
       return document;
     }
   }

@@ -22,6 +22,15 @@ TEST_CASE("brackets in JSON strings and closed arrays do not count as nesting") 
   CHECK(parse_json(R"(["\")" + repeated("[", 99) + "\"" + repeated(",[]", 99) + "]").value().size() == 100);
 }
 
+TEST_CASE("a short JSON text gives the values that the library's own parser gives") {
+  const std::string text =
+      GENERATE(as<std::string>{}, "7", R"("a\u00e9")", "[]", "{}", "[[],{},[null,[true]],-1,2.5]",
+               R"({"b":{"c":[{"d":1},{"e":{}}],"f":18446744073709551615},"a":[1],"b":false})");
+  CHECK(parse_json(text).value().dump() == Json::parse(text).dump());
+  CHECK(parse_json<nlohmann::json>(text).value() == nlohmann::json::parse(text));
+  CHECK_FALSE(parse_json(text + " 1").has_value());
+}
+
 TEST_CASE("a JSON error has a kind and an offset") {
   const auto syntax = parse_json("[1, x]");
   REQUIRE_FALSE(syntax.has_value());
