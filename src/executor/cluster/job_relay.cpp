@@ -122,14 +122,22 @@ class Relay {
       watched.push_back({slot.agent.channel.fd(), POLLIN});
     }
     ::poll(watched.data(), watched.size(), k_poll_ms);
+    // Each append waits for the disk, so the replies of all slots are written together.
+    std::vector<std::string> lines;
     auto polled = watched.begin();
     for (auto& [number, slot] : m_slots) {
       if ((polled++)->revents != 0) {
         slot.agent.channel.receive();
       }
-      if (auto journaled = journal_replies(number, slot); !journaled) {
-        return journaled;
-      }
+      take_replies(number, slot, lines);
+    }
+    return (lines.empty() ? Result<>{} : append_line(m_journal, join(lines, "\n"))).and_then([&] {
+      return watch_agents();
+    });
+  }
+
+  Result<> watch_agents() {
+    for (auto& [number, slot] : m_slots) {
       slot.watch.check(slot.agent, steady_now());
       if (slot.agent.channel.closed()) {
         return fail(ErrorKind::unavailable, "the agent was lost (" + stop_agent(slot.agent) + ")");
@@ -143,7 +151,7 @@ class Relay {
     return {};
   }
 
-  Result<> journal_replies(SlotNumber number, Slot& slot) {
+  void take_replies(SlotNumber number, Slot& slot, std::vector<std::string>& lines) {
     while (const auto line = slot.agent.channel.take_line()) {
       AgentReply reply = decode_reply(*line).value_or(TestOutput{});
       std::visit(
@@ -165,11 +173,8 @@ class Relay {
         slot.waiting_since = steady_now();
         m_requests.reset_backoff();
       }
-      if (auto written = write(reply); !written) {
-        return written;
-      }
+      lines.push_back(encode(reply));
     }
-    return {};
   }
 
   LineReader m_requests;

@@ -208,7 +208,8 @@ void JobTracker::poll(std::vector<Update>& updates) {
 
 Result<> JobTracker::cancel_all() {
   constexpr Seconds k_longest{30};
-  constexpr Seconds k_first_pause{0.25};
+  constexpr Seconds k_first_pause{0.08};
+  constexpr Seconds k_time_to_end{0.24};
   if (m_jobs.empty()) {
     return {};
   }
@@ -222,8 +223,9 @@ Result<> JobTracker::cancel_all() {
       take_submission(tracked);
     }
   }
-  // Idle jobs end by themselves within the first pause, so the batch system records them as completed.
-  const Seconds deadline = m_cluster.clock.now() + k_longest;
+  // Idle jobs get a moment to end by themselves, so that the batch system records them as completed.
+  const Seconds dismissed = m_cluster.clock.now();
+  const Seconds deadline = dismissed + k_longest;
   for (Seconds pause = k_first_pause; m_cluster.clock.now() < deadline;
        pause = std::min(pause * 2, k_quickest_poll)) {
     m_cluster.clock.sleep(pause);
@@ -233,7 +235,9 @@ Result<> JobTracker::cancel_all() {
     if (m_maybe_live.empty()) {
       return {};
     }
-    m_cluster.batch.cancel({m_maybe_live.begin(), m_maybe_live.end()}).wait();
+    if (m_cluster.clock.now() - dismissed >= k_time_to_end) {
+      m_cluster.batch.cancel({m_maybe_live.begin(), m_maybe_live.end()}).wait();
+    }
   }
   const BatchNames& names = m_cluster.batch.names();
   return fail(ErrorKind::unavailable,
