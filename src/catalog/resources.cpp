@@ -15,7 +15,7 @@ std::optional<long long> read_memory_mib(const YamlValue& value) {
   constexpr double k_mib_per_gib = 1024;
   constexpr double k_most_gib = 1024;
   const auto gib = value.number();
-  if (gib && !(*gib > 0 && *gib <= k_most_gib)) {
+  if (const bool is_in_range = gib > 0 && gib <= k_most_gib; gib && !is_in_range) {
     value.error(fmt::format("'gpu_memory_gib' is in GiB, and must be above 0 and at most {}, not {}",
                             k_most_gib, value.node().text));
     return std::nullopt;

@@ -153,6 +153,7 @@ std::vector<std::string> unfinished_stages(const RunRecord& run) {
 
 std::vector<std::string> notable_tests(const RunRecord& run) {
   std::vector<std::string> items;
+  items.reserve(run.retired_gpus.size());
   for (const RetiredGpu& gpu : run.retired_gpus) {
     items.push_back(prose_or_code(describe(gpu)));
   }
