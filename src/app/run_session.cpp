@@ -42,14 +42,9 @@ class RunSession {
     } else {
       m_sources = std::move(*sources);
     }
-    // The target is needed only at the end. But from the first event on, the checkout may belong to the
-    // tests' user, and then git must have answered.
-    m_target = std::async(std::launch::async, [this] {
-      return find_target_branch(m_project.root, m_setup.resumes ? m_setup.resumes->base : m_setup.base);
-    });
-    if (hands_checkout_over()) {
-      m_target.wait();
-    }
+    // Git must have answered before the first event. From then on a test may change the repository, and the
+    // checkout may belong to the tests' user.
+    m_target.wait();
     const std::string current = branch.get();
     m_header = setup.resumes ? *setup.resumes : new_header(current);
   }
@@ -262,6 +257,9 @@ class RunSession {
   // An executor on this machine needs no header, so its first agent can load while the checkout is read.
   std::optional<Result<std::unique_ptr<Executor>>> m_early_executor =
       m_type.info().remote ? std::nullopt : std::optional(create_executor());
+  std::future<TargetBranch> m_target = std::async(std::launch::async, [this] {
+    return find_target_branch(m_project.root, m_setup.resumes ? m_setup.resumes->base : m_setup.base);
+  });
   CheckoutInputs m_inputs{{.root = m_project.root,
                            .state = m_project.state,
                            .own_paths = m_setup.outputs,
@@ -271,7 +269,6 @@ class RunSession {
                           *m_planning.catalog,
                           m_type};
   std::string m_evidence_project = m_setup.scope.project.empty() ? m_inputs.project() : m_setup.scope.project;
-  std::future<TargetBranch> m_target;
   std::optional<Ledger> m_ledger;
 };
 
