@@ -43,7 +43,7 @@ std::vector<std::string> read_path_patterns(const YamlValue& value) {
 
 InputRules read_input_rules(const YamlValue& value) {
   InputRules rules{.where = value.where()};
-  if (!value.has_only({"only", "ignore", "env", "probe"})) {
+  if (!value.has_only({"only", "ignore", "env", "probe", "observe"})) {
     return rules;
   }
   if (const auto only = value.find("only")) {
@@ -65,6 +65,9 @@ InputRules read_input_rules(const YamlValue& value) {
   }
   if (const auto probe = value.find("probe")) {
     rules.probe = probe->command();
+  }
+  if (const auto observe = value.find("observe")) {
+    rules.observe = observe->boolean();
   }
   return rules;
 }

@@ -19,6 +19,7 @@ struct InputRules {
   std::vector<std::string> ignore;
   std::vector<std::string> env;  // patterns of variables' names
   std::vector<std::string> probe;
+  std::optional<bool> observe;  // if a stage does not say, the project decides
   Location where;
 };
 

@@ -94,4 +94,8 @@ ReuseExplanation explain_reuse(ReuseDecider& decider, TestRef test) {
   return explanation;
 }
 
+LastObservation last_observation(ReuseDecider& decider, TestRef test) {
+  return {.reach = decider.decide(test, ProbeTime::last).forecast.reach};
+}
+
 }  // namespace proctor

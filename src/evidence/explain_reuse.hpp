@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "evidence/observed_path.hpp"
 #include "evidence/reuse_decider.hpp"
 
 namespace proctor {
@@ -15,7 +16,19 @@ struct ReuseExplanation {
   // The remaining members are set if the fingerprint differs from that of the test's last proof.
   std::optional<RunId> compared_with;
   std::vector<std::string> terms;
+  // For an observed test, only those that it looked at. A folder that it listed ends in a slash.
   std::vector<FileDifference> files;
+  std::string observation_doubt;  // why its last pass counts for the stage's whole inputs
+  std::optional<ReuseMiss> miss;  // that has turned observation off
+};
+
+// What a test looked at when it last passed under observation.
+struct LastObservation {
+  Reach reach = Reach::not_observed;
+  std::optional<RunId> run;  // without it, the stage's whole inputs count
+  std::vector<ObservedPath> paths;
+  std::string observation_doubt;
+  std::optional<ReuseMiss> miss;
 };
 
 struct StageReuse {
@@ -27,5 +40,6 @@ struct StageReuse {
 std::string_view to_string(FileDifference::Kind kind);
 
 ReuseExplanation explain_reuse(ReuseDecider& decider, TestRef test);
+LastObservation last_observation(ReuseDecider& decider, TestRef test);
 
 }  // namespace proctor

@@ -209,6 +209,16 @@ Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& st
   return {};
 }
 
+bool observes(const Catalog& catalog, const StageDefinition& stage) {
+  const auto says_so = [&](const InputSettings& settings) {
+    const bool of_project = settings.project.observe.value_or(false);
+    const auto own = settings.stages.find(stage.name);
+    return own == settings.stages.end() ? of_project : own->second.rules.observe.value_or(of_project);
+  };
+  const std::vector<InputSettings>& versions = catalog.config.policy.inputs;
+  return !stage.is_step() && !versions.empty() && std::ranges::all_of(versions, says_so);
+}
+
 int reuse_days(const Catalog& catalog) {
   int days = catalog.config.project.reuse_days;
   for (const InputSettings& settings : catalog.config.policy.inputs) {

@@ -95,6 +95,9 @@ std::vector<std::string> outputs_within_reach(const Catalog& catalog, const Stag
 // hold what the other step made from other inputs.
 Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& step);
 
+// True if all versions of the settings have `observe` for the stage. A step is never observed.
+bool observes(const Catalog& catalog, const StageDefinition& stage);
+
 // The shortest `reuse_days` of all versions of the settings.
 int reuse_days(const Catalog& catalog);
 

@@ -102,6 +102,7 @@ void fields(const auto& visit, PartRule& rule) {
   visit("serial", rule.serial);
   visit("is_fixture", rule.is_fixture);
   visit("demand", rule.demand);
+  visit("reused_from", rule.reused_from);
 }
 
 void fields(const auto& visit, CasesFound& event) {
@@ -132,6 +133,9 @@ void fields(const auto& visit, TestFinished& event) {
   visit("refused", event.result.refused);
   visit("doubt", event.result.doubt);
   visit("unconfirmed", event.result.unconfirmed);
+  visit("observed", event.result.observed);
+  visit("also_failed", event.result.also_failed);
+  visit("reuse_missed", event.result.reuse_missed);
 }
 
 void fields(const auto& visit, FingerprintsVoided& event) {

@@ -132,6 +132,13 @@ struct TestResult {
   // True if a run that went on as usual might not have accepted this result: its process never tore down, or
   // a flag changed how it ran. It then has no fingerprint.
   bool unconfirmed = false;
+  // `fingerprint` is always about the stage's whole inputs. These are the observed fingerprints that were
+  // true of the checkout as well. For a reused result, it is only that of its proof.
+  std::vector<std::string> observed;
+  // If an attempt failed, the further fingerprints whose earlier passes no longer count.
+  std::vector<std::string> also_failed;
+  // For a failure that reuse would have called a pass, the run whose observed pass it would have taken.
+  std::optional<RunId> reuse_missed;
 };
 
 // Emitted exactly once for each planned test.

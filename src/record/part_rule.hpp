@@ -28,6 +28,8 @@ struct PartRule {
   bool serial = false;              // nothing else runs in its suite or on its host meanwhile
   bool is_fixture = false;          // it sets up or cleans up for other parts, so --repeat does not apply
   std::optional<GpuDemand> demand;  // set unless the part takes what its entry started with
+  // Set if the part does not run, because its pass in this run still holds. It then has no attempt.
+  std::optional<RunId> reused_from;
 
   bool operator==(const PartRule&) const = default;
 };

@@ -38,6 +38,7 @@ std::unordered_map<std::string_view, std::string_view> first_case_ids(const Atte
 
 void void_fingerprint(TestResult& result, const std::string& doubt, bool unconfirmed) {
   result.fingerprint.clear();
+  result.observed.clear();
   result.doubt = doubt;
   result.unconfirmed = result.unconfirmed || unconfirmed;
 }

@@ -51,4 +51,15 @@ std::vector<ReuseExplanation> ReuseForecaster::explain(const Plan& plan, const s
   return explanations;
 }
 
+void ReuseForecaster::visit_observations(const Plan& plan,
+                                         const std::function<void(TestRef, const LastObservation&)>& visit) {
+  with_decider(plan, [&](ReuseDecider& decider) {
+    for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
+      for (size_t test = 0; test < plan.stages[stage].tests.size(); ++test) {
+        visit({stage, test}, last_observation(decider, {stage, test}));
+      }
+    }
+  });
+}
+
 }  // namespace proctor

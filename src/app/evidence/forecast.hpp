@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ class ReuseForecaster {
   // Both take any plan of the catalog.
   ReuseForecast of(const Plan& plan);
   std::vector<ReuseExplanation> explain(const Plan& plan, const std::vector<TestRef>& tests);
+  // Passes each of the plan's tests to `visit`. If the store changes meanwhile, it starts again.
+  void visit_observations(const Plan& plan,
+                          const std::function<void(TestRef, const LastObservation&)>& visit);
 
  private:
   void with_decider(const Plan& plan, const std::function<void(ReuseDecider&)>& work);

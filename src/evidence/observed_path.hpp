@@ -1,0 +1,27 @@
+#pragma once
+
+#include <compare>
+#include <string>
+
+namespace proctor {
+
+// A path on which an observed result depends, or which it has made.
+struct ObservedPath {
+  // The numbers are stored.
+  enum class Use {
+    read = 0,      // its kind, mode and content count, or its absence
+    listed = 1,    // the folder's names count
+    examined = 2,  // only its kind counts, or its absence
+    made = 3,      // the test made it, so it does not count, not even as a name in its folder
+    // Like `made`, but the test looked for it first, as for a cache. It must be absent, or as the test left
+    // it.
+    cached = 4,
+  };
+
+  std::string path;  // as in Observation
+  Use use = Use::read;
+
+  auto operator<=>(const ObservedPath&) const = default;
+};
+
+}  // namespace proctor
