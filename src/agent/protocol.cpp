@@ -65,6 +65,23 @@ void fields(const auto& visit, CtestTest& test) {
   visit("disabled", test.disabled);
 }
 
+void fields(const auto& visit, ObservedCheckout& checkout) {
+  visit("top", checkout.top);
+  visit("root", checkout.root);
+}
+
+void fields(const auto& visit, Observation& observation) {
+  visit("read", observation.read);
+  visit("changed_ns", observation.changed_ns);
+  visit("examined", observation.examined);
+  visit("missing", observation.missing);
+  visit("listed", observation.listed);
+  visit("names", observation.names);
+  visit("written", observation.written);
+  visit("began", observation.began);
+  visit("doubt", observation.doubt);
+}
+
 void fields(const auto& visit, AttemptReport& report) {
   visit("attempt", report.attempt);
   visit("cases", report.cases);
@@ -77,6 +94,7 @@ void fields(const auto& visit, AttemptReport& report) {
   visit("parts", report.parts);
   visit("demands", report.demands);
   visit("suite", report.suite);
+  visit("observation", report.observation);
 }
 
 void fields(const auto& visit, RankReport& rank) {
@@ -187,6 +205,7 @@ void fields(const auto& visit, TestRequest& request) {
   visit("shards", request.shard.count);
   visit("demand", request.demand);
   visit("resources", request.resources);
+  visit("observed", request.observed);
   visit("slot", request.slot);
 }
 

@@ -110,6 +110,7 @@ struct TestRequest {
   std::vector<ResourceRule> resources;
   // The comment on the entry's line. Only the framework can tell whether it was meant as part of a name.
   std::string comment;
+  ObservedCheckout observed;
   SlotNumber slot = 0;
 
   std::string exchange_folder() const {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "record/events.hpp"
+#include "record/observation.hpp"
 
 namespace proctor {
 
@@ -16,6 +17,13 @@ class Evidence {
   virtual bool prepare(size_t stage) = 0;
   // The result that the test gets in place of running. For a step, this puts its outputs back.
   virtual std::optional<TestResult> result_without_running(TestRef test) = 0;
+
+  // Empty unless the test's processes are to be observed. They then run nothing but this entry, and of a
+  // pytest entry that is split, nothing but one file. The answer must not change during a run.
+  virtual ObservedCheckout checkout_to_observe(TestRef /*test*/) { return {}; }
+  // Called once for each worker of such a test, before the `attempt_ended` of its last attempt, and so before
+  // `test_ended`. `part` is as in Attempt, so a worker that has only listed the entry's parts gives 0.
+  virtual void observed(TestRef /*test*/, size_t /*part*/, const Observation& /*observation*/) {}
 
   // Called before the attempt starts.
   virtual void attempt_starts(TestRef test) = 0;

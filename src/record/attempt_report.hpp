@@ -11,6 +11,7 @@
 #include "catalog/resources.hpp"
 #include "plan/ctest_suite.hpp"
 #include "record/attempt.hpp"
+#include "record/observation.hpp"
 
 namespace proctor {
 
@@ -77,6 +78,8 @@ struct AttemptReport {
   std::vector<GpuDemand> demands;  // one for each part, if the request had `resources`
   // If this is set, no case has run, and these are the tests of the suite that the entry selects from.
   std::vector<CtestTest> suite;
+  // Set in the last report of a worker that was asked to observe. It covers all of the worker's attempts.
+  std::optional<Observation> observation;
 };
 
 // One process of a multi-node test.

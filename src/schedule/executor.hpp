@@ -33,6 +33,7 @@ struct Assignment {
   std::optional<TestRef> follower;
   // What the unit takes of its stage's GPUs. It is the same in all assignments of one worker.
   GpuDemand demand;
+  ObservedCheckout observed;
 };
 
 struct AttemptEnded {
@@ -47,11 +48,13 @@ struct CasesListed {
   std::vector<std::vector<std::string>> parts;
   bool worker_ended = true;
   std::vector<GpuDemand> demands;  // as in AttemptReport
+  std::optional<Observation> observation;
 };
 // The worker has ended after listing the suite that the entry selects from.
 struct SuiteListed {
   WorkerId worker = 0;
   std::vector<CtestTest> tests;
+  std::optional<Observation> observation;
 };
 // The attempt is about to end. The worker asks for its next unit, since that decides which fixtures it keeps.
 struct NextWanted {
@@ -98,10 +101,11 @@ using Update = std::variant<AttemptEnded, CasesListed, SuiteListed, NextWanted, 
 // What an agent's report means to the scheduler.
 inline Update update_from_report(WorkerId worker, AttemptReport report, bool worker_ended) {
   if (!report.suite.empty()) {
-    return SuiteListed{worker, std::move(report.suite)};
+    return SuiteListed{worker, std::move(report.suite), std::move(report.observation)};
   }
   if (!report.parts.empty()) {
-    return CasesListed{worker, std::move(report.parts), worker_ended, std::move(report.demands)};
+    return CasesListed{worker, std::move(report.parts), worker_ended, std::move(report.demands),
+                       std::move(report.observation)};
   }
   return AttemptEnded{worker, std::move(report), worker_ended};
 }

@@ -54,11 +54,12 @@ Assignment Scheduler::assignment_of(UnitId unit) const {
     assignment.closes = m_closing.source_for(assignment.test);
     return assignment;
   }
+  assignment.observed = m_evidence.checkout_to_observe(assignment.test);
   // Whether a cluster's job has time for the next unit is known only when this one ends. A repeated unit may
   // go to several workers.
-  if (const auto follower = m_queue.follower(unit); follower && !m_units.at(unit).is_cross_check &&
-                                                    !m_executor.pool_of(assignment.test.stage) &&
-                                                    repeats_of(unit) == 0) {
+  if (const auto follower = m_queue.follower(unit);
+      follower && assignment.observed.empty() && !m_units.at(unit).is_cross_check &&
+      !m_executor.pool_of(assignment.test.stage) && repeats_of(unit) == 0) {
     assignment.follower = m_queue.test_of(*follower);
   }
   if (unit.part > 0) {

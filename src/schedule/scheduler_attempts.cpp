@@ -6,6 +6,7 @@
 
 #include "base/overloaded.hpp"
 #include "plan/hardware_names.hpp"
+#include "plan/pytest_entry.hpp"
 #include "record/rules.hpp"
 #include "schedule/scheduler.hpp"
 
@@ -106,6 +107,37 @@ void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry, Seconds
   unassign(unit, again && (repeated || progress.assigned == 1));
 }
 
+// An observed process may go on only to further cases of the same entry and file.
+bool Scheduler::may_follow(UnitId running, UnitId next) const {
+  const TestRef test = m_queue.test_of(running);
+  if (m_evidence.checkout_to_observe(test).empty() &&
+      m_evidence.checkout_to_observe(m_queue.test_of(next)).empty()) {
+    return true;
+  }
+  const auto files_of = [&](UnitId unit) {
+    std::set<std::string> files;
+    for (const std::string& name : record_of(unit).parts[unit.part - 1]) {
+      files.insert(target_path(name));
+    }
+    return files;
+  };
+  const auto is_listed_part = [](UnitId unit) { return unit.part > 0 && unit.part != k_closing_part; };
+  return running.entry == next.entry && is_listed_part(running) && is_listed_part(next) &&
+         files_of(running) == files_of(next);
+}
+
+void Scheduler::pass_on_observation(TestRef test, size_t part,
+                                    const std::optional<Observation>& observation) {
+  if (m_evidence.checkout_to_observe(test).empty()) {
+    return;
+  }
+  if (observation) {
+    m_evidence.observed(test, part, *observation);
+  } else {
+    m_evidence.observed(test, part, {.doubt = "its agent did not report what it read"});
+  }
+}
+
 void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
   Slot& slot = m_slots.at(id);
   const auto next = std::exchange(slot.announced, std::nullopt);
@@ -129,6 +161,9 @@ void Scheduler::on_update(Slot& slot, const AttemptEnded& ended, Seconds now) {
   std::ranges::transform(ended.report.cases, ids.begin(), &CaseReport::id);
   const CaseWaivers waivers =
       case_waivers(m_plan, test.stage, planned(test), deciding_gpu(slot.worker->gpus()), ids);
+  if (ended.worker_ended) {
+    pass_on_observation(test, slot.attempt.part, ended.report.observation);
+  }
   end_attempt(slot, judge_attempt(ended.report, planned(test).id, waivers), true, now);
   continue_or_close(ended.worker, ended.worker_ended, now);
 }
@@ -142,6 +177,9 @@ void Scheduler::on_update(Slot& slot, const NextWanted& wanted, Seconds now) {
   const bool should_end = running.host && !m_queue.follower(running.unit) &&
                           m_suspects.wants_new_process({*running.host, running.devices}, slot.id);
   slot.announced = must_end || should_end ? std::nullopt : m_queue.successor(running, slot.done, now);
+  if (slot.announced && !may_follow(running.unit, slot.announced->unit)) {
+    slot.announced.reset();
+  }
   if (slot.announced) {
     assign(slot.announced->unit);
   }
@@ -154,6 +192,7 @@ void Scheduler::on_update(Slot& slot, const OutputArrived& output, Seconds /*now
 }
 
 void Scheduler::on_update(Slot& slot, const WorkerLost& lost, Seconds now) {
+  pass_on_observation(slot.attempt.test, slot.attempt.part, std::nullopt);
   end_attempt(slot,
               {.outcome = m_flow.stop_reason() ? Outcome::cancelled : Outcome::not_run,
                .reason = lost.reason,

@@ -80,6 +80,9 @@ void Scheduler::on_update(Slot& slot, const CasesListed& listed, Seconds now) {
     on_update(slot, WorkerLost{listed.worker, "its listing was not used"}, now);
     return;
   }
+  if (listed.worker_ended) {
+    pass_on_observation(slot.attempt.test, slot.attempt.part, listed.observation);
+  }
   admit_listing(slot, listed.parts, listed.demands, now);
   unassign(slot.placement.unit, false);
   continue_or_close(listed.worker, listed.worker_ended, now);

@@ -130,6 +130,7 @@ void Scheduler::on_update(Slot& slot, const SuiteListed& listed, Seconds now) {
   --listing.assigned;
   ++listing.to_start;
   for (SuiteShare& share : shares) {
+    pass_on_observation(share.found.test, 0, listed.observation);
     const bool has_listed = share.found.test == listing_test;
     share.found.number = share.result.number = has_listed ? slot.attempt.number : 0;
     share.result.log = slot.attempt.log;

@@ -190,6 +190,7 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
   request.id = test.id;
   request.timeout = test.timeout;
   request.cases = assignment.cases;
+  request.observed = assignment.observed;
   if (test.split == Split::none) {
     request.cases.only.clear();  // its one part is the whole entry
   }
@@ -215,7 +216,8 @@ TestRequest RequestBuilder::make(const Assignment& assignment, const TestSite& s
     request.follower =
         filter.by_id.empty() && filter.by_name.empty() && !follower.has_case_rules ? follower.id : "";
   }
-  if (first && test.runner->kind.has_node_ids && test.may_share_process() && stage.definition->nodes == 1) {
+  if (first && request.observed.empty() && test.runner->kind.has_node_ids && test.may_share_process() &&
+      stage.definition->nodes == 1) {
     for (const PlannedTest& companion : companions(*stage.definition, *test.runner)) {
       request.companions.push_back(companion.id);
       if (companion.has_listed_timeout) {
