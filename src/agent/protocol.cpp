@@ -70,7 +70,7 @@ void fields(const auto& visit, ObservedCheckout& checkout) {
   visit("root", checkout.root);
 }
 
-void fields(const auto& visit, Observation& observation) {
+void fields(const auto& visit, ObservedAccess& observation) {
   visit("read", observation.read);
   visit("changed_ns", observation.changed_ns);
   visit("examined", observation.examined);

@@ -23,7 +23,7 @@ class Evidence {
   virtual ObservedCheckout checkout_to_observe(TestRef /*test*/) { return {}; }
   // Called once for each worker of such a test, before the `attempt_ended` of its last attempt, and so before
   // `test_ended`. `part` is as in Attempt, so a worker that has only listed the entry's parts gives 0.
-  virtual void observed(TestRef /*test*/, size_t /*part*/, const Observation& /*observation*/) {}
+  virtual void observed(TestRef /*test*/, size_t /*part*/, const ObservedAccess& /*observation*/) {}
 
   // Called before the attempt starts.
   virtual void attempt_starts(TestRef test) = 0;

@@ -79,7 +79,7 @@ struct AttemptReport {
   // If this is set, no case has run, and these are the tests of the suite that the entry selects from.
   std::vector<CtestTest> suite;
   // Set in the last report of a worker that was asked to observe. It covers all of the worker's attempts.
-  std::optional<Observation> observation;
+  std::optional<ObservedAccess> observation;
 };
 
 // One process of a multi-node test.

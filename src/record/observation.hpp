@@ -22,7 +22,7 @@ struct ObservedCheckout {
 // Each list of paths is sorted. A path starts at the project's root, as in InputFile, and has no final slash.
 // It leads through no link: each link and folder on the way is in the lists by itself. The root is ".", and
 // the checkout's folders above it are "..", "../.." and so on. Those occur only in `listed`.
-struct Observation {
+struct ObservedAccess {
   // Files, links and folders that were opened, executed or examined as they were before the processes changed
   // them. The names in a folder matter only if it is in `listed` too.
   std::vector<std::string> read;

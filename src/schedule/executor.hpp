@@ -48,13 +48,13 @@ struct CasesListed {
   std::vector<std::vector<std::string>> parts;
   bool worker_ended = true;
   std::vector<GpuDemand> demands;  // as in AttemptReport
-  std::optional<Observation> observation;
+  std::optional<ObservedAccess> observation;
 };
 // The worker has ended after listing the suite that the entry selects from.
 struct SuiteListed {
   WorkerId worker = 0;
   std::vector<CtestTest> tests;
-  std::optional<Observation> observation;
+  std::optional<ObservedAccess> observation;
 };
 // The attempt is about to end. The worker asks for its next unit, since that decides which fixtures it keeps.
 struct NextWanted {

@@ -148,7 +148,7 @@ class Scheduler {
   void end_attempt(Slot& slot, Attempt attempt, bool may_retry, Seconds now);
   bool may_follow(UnitId running, UnitId next) const;
   // Call it when the worker that has served `test` ends.
-  void pass_on_observation(TestRef test, size_t part, const std::optional<Observation>& observation);
+  void pass_on_observation(TestRef test, size_t part, const std::optional<ObservedAccess>& observation);
   void continue_or_close(WorkerId id, bool worker_ended, Seconds now);
 
   // Each handles one kind of update from the worker of `slot`.

@@ -127,7 +127,7 @@ bool Scheduler::may_follow(UnitId running, UnitId next) const {
 }
 
 void Scheduler::pass_on_observation(TestRef test, size_t part,
-                                    const std::optional<Observation>& observation) {
+                                    const std::optional<ObservedAccess>& observation) {
   if (m_evidence.checkout_to_observe(test).empty()) {
     return;
   }
