@@ -4,6 +4,7 @@ project(proctor VERSION 0.1.0 LANGUAGES CXX)
 option(PROCTOR_WERROR "Treat compiler warnings as errors" OFF)
 option(PROCTOR_UNITY "Compile several files at a time, which more than halves a full build" ON)
 option(PROCTOR_KERNELS "Build the bundled GPU suite" ON)
+option(PROCTOR_STATIC_AGENT "Link proctor-agent statically, which the sanitizers cannot work with" ON)
 option(PROCTOR_TESTS "Offer the unit tests, as the target unit_tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)

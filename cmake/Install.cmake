@@ -1,7 +1,7 @@
 # The files that `cmake --install` puts under the prefix. docs/install.md lists them.
 include(GNUInstallDirs)
 
-install(TARGETS proctor)
+install(TARGETS proctor proctor-agent)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/proctor)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -16,7 +16,7 @@ sanitize() {
   local folder=$PWD/build/sanitize-$1 flags=$2 reports status=0 targets=(unit_tests)
   shift 2
   if (($# > 0)); then targets+=(proctor sample_tests); fi
-  configure "$folder" -DPROCTOR_KERNELS=OFF -DCMAKE_BUILD_TYPE=None \
+  configure "$folder" -DPROCTOR_KERNELS=OFF -DPROCTOR_STATIC_AGENT=OFF -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-O0 -g1 -D_GLIBCXX_ASSERTIONS -w $flags"
   ninja -C "$folder" -j "$(nproc)" "${targets[@]}"
   reports=$(mktemp -d)

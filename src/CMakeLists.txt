@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # Its pkg-config file also names the extensions, which Proctor does not use and Debian packages separately.
 find_library(CMARK_GFM_LIBRARY cmark-gfm REQUIRED)
@@ -18,6 +19,11 @@ find_path(UTFCPP_INCLUDE_DIR utf8cpp/utf8.h REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+# With a section for each function, the linker can leave the controller's code out of the static agent.
+if(PROCTOR_STATIC_AGENT)
+  add_compile_options(-ffunction-sections -fdata-sections -fPIE)
 endif()
 
 # A script or page that ships inside the binary: x/a.css becomes `extern const std::string_view k_a_css`.
@@ -55,7 +61,7 @@ function(proctor_folder folder)
 endfunction()
 
 # Foundation
-proctor_folder(base LIBRARIES OpenSSL::Crypto)
+proctor_folder(base LIBRARIES PkgConfig::nettle)
 target_link_libraries(proctor_base PUBLIC fmt::fmt tl::expected nlohmann_json::nlohmann_json)
 proctor_folder(http USES base LIBRARIES CURL::libcurl)
 proctor_folder(process USES base)
@@ -76,12 +82,14 @@ proctor_folder(schedule USES base catalog plan record evidence)
 # Act
 proctor_folder(gpu USES base process catalog plan LIBRARIES Threads::Threads)
 proctor_folder(agent USES base process catalog plan record analysis gpu)
+target_compile_definitions(proctor_agent PRIVATE PROCTOR_VERSION="${PROJECT_VERSION}")
 proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
 proctor_folder(executor/common USES base process catalog plan schedule agent)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
 proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
+proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster)
 proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 proctor_folder(inputs USES base process git catalog plan evidence agent/frameworks executor/common store
   LIBRARIES Threads::Threads)
@@ -110,19 +118,29 @@ proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/gate server/queue)
-proctor_folder(server/workers USES base http process record executor store report report/webhook forge app
+proctor_folder(server/workers USES base http process record agent executor store report report/webhook forge app
   server/state server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record inputs store report/webhook forge app server/state server/checkout
+proctor_folder(server USES base process record agent inputs store report/webhook forge app server/state server/checkout
   server/commands server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)
 proctor_folder(cli/waive USES base record report options app app/runs app/waive cli/common cli/runs)
-proctor_folder(cli USES base record options app server cli/common cli/runs cli/inspect cli/waive)
+proctor_folder(cli USES base process record agent executor/cluster options app server cli/common cli/runs cli/inspect cli/waive)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)
 target_compile_definitions(proctor PRIVATE PROCTOR_VERSION="${PROJECT_VERSION}")
-set_target_properties(proctor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(proctor proctor-agent)
+
+add_executable(proctor-agent agent/program/main.cpp)
+target_link_libraries(proctor-agent PRIVATE proctor_warnings)
+if(PROCTOR_STATIC_AGENT)
+  include(${PROJECT_SOURCE_DIR}/cmake/StaticAgent.cmake)
+else()
+  target_link_libraries(proctor-agent PRIVATE proctor_agent_program)
+endif()
+
+set_target_properties(proctor proctor-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

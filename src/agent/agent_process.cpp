@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "agent/agent.hpp"
+#include "agent/agent_binary.hpp"
 #include "base/clock.hpp"
 #include "process/process.hpp"
 #include "process/process_tree.hpp"
@@ -54,10 +55,10 @@ Result<AgentProcess> start_agent() {
   // A large request would otherwise wait for ever for an agent that does not read.
   constexpr timeval k_send_timeout{.tv_sec = 15};
   ::setsockopt(ends->first.fd(), SOL_SOCKET, SO_SNDTIMEO, &k_send_timeout, sizeof k_send_timeout);
-  // /proc/self/exe is this program, even after a build step has replaced its file. The agent gets a session
-  // of its own so that the terminal's Ctrl-C reaches only the controller, which decides what to stop.
+  // The agent gets a session of its own so that the terminal's Ctrl-C reaches only the controller, which
+  // decides what to stop.
   return spawn({{k_agent_name, k_agent_argument}},
-               {SpawnOptions::Group::own_session, {{ends->second.get(), agent_fd()}}, "/proc/self/exe"})
+               {SpawnOptions::Group::own_session, {{ends->second.get(), agent_fd()}}, agent_binary_name()})
       .map([&](pid_t pid) {
         return AgentProcess{pid, std::move(ends->first)};
       });

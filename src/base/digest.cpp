@@ -2,18 +2,21 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
+#include <nettle/base64.h>
+#include <nettle/hmac.h>
+#include <nettle/memops.h>
+#include <nettle/sha2.h>
 
 #include <array>
 #include <cerrno>
-#include <memory>
+#include <cstdint>
 #include <random>
-#include <stdexcept>
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
+
+// The static agent needs SHA-256. Unlike OpenSSL, Nettle computes it without reading a configuration or
+// loading modules.
 
 namespace proctor {
 namespace {
@@ -31,23 +34,29 @@ std::string hex(const DigestBytes& bytes) {
   return text;
 }
 
-void require(bool worked) {
-  if (!worked) {
-    throw std::runtime_error("OpenSSL cannot compute SHA-256");
-  }
+const std::uint8_t* unsigned_data(std::string_view bytes) {
+  return reinterpret_cast<const std::uint8_t*>(bytes.empty() ? "" : bytes.data());
 }
 
-// With EVP_sha256(), OpenSSL would look the algorithm up again for each digest.
-const EVP_MD* sha256_algorithm() {
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  require(algorithm != nullptr);
-  return algorithm;
-}
+class Sha256Sum {
+ public:
+  Sha256Sum() { sha256_init(&m_context); }
+
+  void add(std::string_view bytes) { sha256_update(&m_context, bytes.size(), unsigned_data(bytes)); }
+  DigestBytes finish() {
+    DigestBytes digest{};
+    sha256_digest(&m_context, digest.size(), digest.data());
+    return digest;
+  }
+
+ private:
+  sha256_ctx m_context{};
+};
 
 DigestBytes sha256_bytes(std::string_view bytes) {
-  DigestBytes digest{};
-  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, sha256_algorithm(), nullptr) == 1);
-  return digest;
+  Sha256Sum sum;
+  sum.add(bytes);
+  return sum.finish();
 }
 
 }  // namespace
@@ -63,40 +72,37 @@ std::string sha256_base64(std::string_view bytes) {
 
 Result<std::string> sha256_of_file(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  require(context && EVP_DigestInit_ex(context.get(), sha256_algorithm(), nullptr) == 1);
+  Sha256Sum sum;
   std::array<char, 65536> buffer;
   ssize_t count = -1;
   while (file && (count = ::read(file.get(), buffer.data(), buffer.size())) > 0) {
-    require(EVP_DigestUpdate(context.get(), buffer.data(), static_cast<size_t>(count)) == 1);
+    sum.add({buffer.data(), static_cast<size_t>(count)});
   }
   if (count < 0) {
     const ErrorKind kind = errno == ENOENT ? ErrorKind::not_found : ErrorKind::system;
     return fail(kind, fmt::format("cannot read '{}': {}", path, system_error_text()));
   }
-  DigestBytes digest{};
-  require(EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) == 1);
-  return hex(digest);
+  return hex(sum.finish());
 }
 
 std::string hmac_sha256(std::string_view key, std::string_view message) {
+  hmac_sha256_ctx context{};
+  hmac_sha256_set_key(&context, key.size(), unsigned_data(key));
+  hmac_sha256_update(&context, message.size(), unsigned_data(message));
   DigestBytes digest{};
-  require(HMAC(sha256_algorithm(), key.data(), static_cast<int>(key.size()),
-               reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data(),
-               nullptr) != nullptr);
+  hmac_sha256_digest(&context, digest.size(), digest.data());
   return hex(digest);
 }
 
 std::string base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  std::string text(BASE64_ENCODE_RAW_LENGTH(bytes.size()), '\0');
+  base64_encode_raw(text.data(), bytes.size(), unsigned_data(bytes));
   return text;
 }
 
 bool same_secret(std::string_view a, std::string_view b) {
-  const std::string first = sha256(a);
-  return CRYPTO_memcmp(first.data(), sha256(b).data(), first.size()) == 0;
+  const DigestBytes first = sha256_bytes(a);
+  return memeql_sec(first.data(), sha256_bytes(b).data(), first.size()) != 0;
 }
 
 std::string random_token() {

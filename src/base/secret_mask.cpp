@@ -1,12 +1,13 @@
 #include "base/secret_mask.hpp"
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <set>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -54,12 +55,15 @@ std::string ascii_json_escaped(std::string_view value) {
   if (std::ranges::all_of(escaped, [](char c) { return c >= ' ' && c <= '~'; })) {
     return escaped;
   }
-  const std::string units = recode(escaped, "UTF-8", "UTF-16BE").value_or("");
+  // This runs in the static agent, where iconv cannot load its converters.
+  std::u16string units;
+  if (utf8::is_valid(escaped.begin(), escaped.end())) {
+    utf8::utf8to16(escaped.begin(), escaped.end(), std::back_inserter(units));
+  }
   std::string text;
-  for (size_t i = 0; i + 1 < units.size(); i += 2) {
-    const unsigned unit =
-        static_cast<unsigned char>(units[i]) * 256U + static_cast<unsigned char>(units[i + 1]);
-    text += unit >= 0x20 && unit < 0x80 ? std::string(1, units[i + 1]) : fmt::format("\\u{:04x}", unit);
+  for (const unsigned unit : units) {
+    text += unit >= 0x20 && unit < 0x80 ? std::string(1, static_cast<char>(unit))
+                                        : fmt::format("\\u{:04x}", unit);
   }
   return text;
 }

@@ -1,27 +1,33 @@
-#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <exception>
 #include <new>
 
-#include "app/internal_programs.hpp"
+#include "agent/agent_binary.hpp"
+#include "agent/rank_worker.hpp"
+#include "base/files.hpp"
 #include "cli/command_line.hpp"
 #include "cli/common/output.hpp"
+#include "executor/cluster/job_relay.hpp"
+#include "process/inherited_state.hpp"
 #include "server/service.hpp"
 
 namespace proctor {
 namespace {
 
-// If a standard stream were closed, a log or the store would get its descriptor number. If SIGCHLD were
-// ignored, the kernel would discard the exit status of every child.
-void reset_inherited_state() {
-  for (int fd = 0; fd <= 2; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0) {
-      ::open("/dev/null", O_RDWR);
-    }
-  }
-  std::signal(SIGCHLD, SIG_DFL);
+// The key slurm.proctor names this program on the nodes, so jobs and ranks may arrive here.
+bool is_for_agent_binary(const std::vector<std::string>& arguments) {
+  return parse_relay_arguments(arguments) || (!arguments.empty() && arguments.front() == k_rank_argument);
+}
+
+// Returns only if that fails.
+ExitCode become_agent_binary(char** argv) {
+  const std::string path = agent_binary_path();
+  ::execv(path.c_str(), argv);
+  print_error(fmt::format("cannot start '{}': {}", path, system_error_text()));
+  return ExitCode::incomplete;
 }
 
 }  // namespace
@@ -32,12 +38,13 @@ int main(int argc, char** argv) {
   try {
     reset_inherited_state();
     const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
-    if (const auto code = run_internal_program(arguments)) {
-      return *code;
+    if (is_for_agent_binary(arguments)) {
+      return static_cast<int>(become_agent_binary(argv));
     }
     if (const auto code = run_as_bot_process(arguments)) {
       return *code;
     }
+    open_agent_binary(agent_binary_path());
     return static_cast<int>(
         run_command_line(argc > 0 ? argv[0] : "proctor", "proctor " PROCTOR_VERSION, arguments));
   } catch (const std::bad_alloc&) {

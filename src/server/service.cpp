@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "agent/agent_binary.hpp"
 #include "base/file_lock.hpp"
 #include "base/text.hpp"
 #include "forge/forges.hpp"
@@ -299,6 +300,9 @@ ExitCode serve(const std::string& config_path, bool only_check) {
     if (const auto declared = read_source(*config.inventory, *config.inventory, diagnostics)) {
       parse_inventory(*declared, diagnostics);
     }
+  }
+  if (const auto checked = check_agent_binary(); !checked) {
+    diagnostics.error({}, checked.error().message);
   }
   write_all(STDERR_FILENO, diagnostics.text());
   if (diagnostics.has_errors()) {

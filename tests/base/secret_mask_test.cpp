@@ -33,6 +33,7 @@ TEST_CASE("a secret is masked in its escaped forms") {
   CHECK(mask.apply("'p\\\\a\\'ss\"w\xC3\xA9 rd'") == "'***'");
   CHECK(mask.apply(R"(b'p\\a\'ss"w\xc3\xa9 rd')") == "b'***'");
   CHECK(mask.apply("\"p\\\\a'ss\\\"w\\u00e9 rd\"") == "\"***\"");
+  CHECK(mask_of_value("secret\xF0\x9F\x94\x91").apply("secret\\ud83d\\udd11") == "***");
   CHECK(mask.apply("?p=p%5Ca%27ss%22w%C3%A9%20rd&") == "?p=***&");
   CHECK(mask.apply("?p=p%5Ca%27ss%22w%C3%A9+rd&") == "?p=***&");
 }

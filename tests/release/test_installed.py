@@ -116,6 +116,17 @@ def test_the_package_depends_on_its_libraries(package, unpacked):
     assert not re.search("cuda|nccl", " ".join(libraries))
 
 
+def test_the_agent_needs_no_other_file(prefix, new_user):
+    assert new_user("proctor-agent --version").stdout.startswith(f"proctor-agent {VERSION} ")
+    if "PROCTOR_STATIC_AGENT:BOOL=OFF" in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("this build links the agent dynamically")
+    assert not re.search("NEEDED|INTERP", output_of("objdump", "-p", prefix / "bin/proctor-agent"))
+    # Even in a static program, the name service and `recode` load shared libraries. The package has no symbols.
+    symbols = output_of("nm", "--demangle", BUILD / "proctor-agent")
+    assert "proctor::spawn" in symbols
+    assert re.findall(r"\b(?:proctor::recode|getaddrinfo|gethostby|getpw(?:nam|uid)|getgr(?:nam|gid))", symbols) == []
+
+
 def test_the_package_starts_and_enables_nothing(package, unpacked, tmp_path):
     output_of("dpkg-deb", "--control", package, tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["control", "md5sums"]

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from harness import is_running
+from harness import BUILD, is_running
 
 STAGE = "H100-4_GPUs-2_Nodes-X"
 
@@ -24,6 +24,14 @@ def test_ranks_find_each_other(project, tasks, expected):
     result = run(project, "./meet", tasks=tasks, timeout_s=60)
     assert sorted(project.noted("ranks")) == expected
     assert result.tests["./meet"]["attempts"][0]["metrics"] == [{"name": "bus", "value": 7}]
+
+
+@pytest.mark.parametrize("program", ["proctor", "proctor-agent"])
+def test_either_program_can_be_named_for_the_nodes(project, program):
+    project.slurm(proctor=str(BUILD / program))
+    project.script("note", "echo $PROCTOR_RANK >> $S/ranks")
+    run(project, "./note", tasks="per_node")
+    assert sorted(project.noted("ranks")) == ["0", "1"]
 
 
 def test_a_test_that_runs_once_can_start_its_own_ranks(project):

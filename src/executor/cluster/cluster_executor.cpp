@@ -265,7 +265,10 @@ void ClusterExecutor::report_hosts(std::vector<Update>& updates) {
 }
 
 std::vector<Update> ClusterExecutor::wait(Seconds longest) {
-  constexpr Seconds k_journal_poll{0.01};
+  // A GPU is idle until its test's end is seen, so the journals are read most often while tests end often.
+  const auto pause = [&] {
+    return std::clamp((m_cluster.clock.now() - m_last_update) / 20, Seconds(0.001), Seconds(0.01));
+  };
   dismiss_unneeded_jobs();
   std::vector<Update> updates = std::exchange(m_due, {});
   const Seconds deadline = m_cluster.clock.now() + longest;
@@ -273,7 +276,10 @@ std::vector<Update> ClusterExecutor::wait(Seconds longest) {
     m_tracker.poll(updates);
     m_provisioner->account_for_faults(updates);
     report_hosts(updates);
-  } while (updates.empty() && m_cluster.clock.now() < deadline && m_cluster.clock.sleep(k_journal_poll));
+  } while (updates.empty() && m_cluster.clock.now() < deadline && m_cluster.clock.sleep(pause()));
+  if (!updates.empty()) {
+    m_last_update = m_cluster.clock.now();
+  }
   return updates;
 }
 

@@ -51,6 +51,7 @@ class ClusterExecutor final : public Executor {
   std::set<PoolId> m_wanted;   // the pools with waiting tests, as of the latest dispatch
   std::vector<JournaledResult> m_recovered;
   std::vector<Update> m_due;
+  Seconds m_last_update{};
 };
 
 }  // namespace proctor

@@ -114,14 +114,22 @@ class Relay {
     }
   }
 
+  // The controller usually answers a slot within a few milliseconds.
+  Seconds pause_between_reads() const {
+    const Seconds recently = steady_now() - Seconds(0.1);
+    const bool expects_request = std::ranges::any_of(m_slots, [&](const auto& slot) {
+      return slot.second.waiting_since && *slot.second.waiting_since > recently;
+    });
+    return Seconds(expects_request ? 0.001 : 0.005);
+  }
+
   Result<> pass_replies() {
-    constexpr int k_poll_ms = 5;
     std::vector<pollfd> watched;
     watched.reserve(m_slots.size());
     for (const auto& [number, slot] : m_slots) {
       watched.push_back({slot.agent.channel.fd(), POLLIN});
     }
-    ::poll(watched.data(), watched.size(), k_poll_ms);
+    ::poll(watched.data(), watched.size(), poll_timeout(pause_between_reads()));
     // Each append waits for the disk, so the replies of all slots are written together.
     std::vector<std::string> lines;
     auto polled = watched.begin();

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "agent/agent_binary.hpp"
 #include "base/files.hpp"
 #include "executor/cluster/job_relay.hpp"
 #include "process/line_file.hpp"
@@ -107,6 +108,9 @@ class JournalSpool final : public JobSpool {
 }  // namespace
 
 Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, const std::string& program) {
+  if (const auto checked = program.empty() ? check_agent_binary() : Result<>{}; !checked) {
+    return fail(checked.error());
+  }
   std::error_code error;
   if (const fs::path parent = fs::path(folder).parent_path(); fs::create_directories(parent, error)) {
     (void)write_file_atomically((parent / ".gitignore").string(), "*\n");
@@ -116,9 +120,9 @@ Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, 
   // Each journal version has its own copy, so a run that is resumed after an upgrade starts jobs that
   // understand it.
   const std::string own_folder = fmt::format("{}/v{}", folder, k_journal_version);
-  const std::string copy = own_folder + "/proctor";
+  const std::string copy = own_folder + "/proctor-agent";
   if (fs::create_directories(program.empty() ? own_folder : folder, error); !error && program.empty()) {
-    fs::copy_file("/proc/self/exe", copy, fs::copy_options::skip_existing, error);
+    fs::copy_file(agent_binary_name(), copy, fs::copy_options::skip_existing, error);
   }
   if (error) {
     return fail(ErrorKind::system, fmt::format("cannot write '{}': {}", folder, error.message()));

@@ -12,7 +12,7 @@ inline constexpr const char* k_job_output_file = "slurm.out";
 
 // A spool on a file system that the controller and the nodes share. Each job's folder holds two files of JSON
 // lines: the controller appends to one, and the job to the other. If `program` is empty, the nodes run a copy
-// of the running binary. The copy lies on the shared file system, where no build replaces it.
+// of proctor-agent. The copy lies on the shared file system, where no build replaces it.
 Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, const std::string& program);
 
 }  // namespace proctor

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "agent/agent_binary.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "gpu/health.hpp"
@@ -223,9 +224,7 @@ TestSite LocalExecutor::site_for(const StageDefinition& stage, const GpuPool::Cl
                                   std::to_string(stage.nodes)),
                       "{tasks_per_node}", std::to_string(site.ranks.count / stage.nodes)));
     }
-    std::error_code ignored;
-    const std::string own = std::filesystem::read_symlink("/proc/self/exe", ignored).string();
-    site.ranks.launcher.push_back(settings.cluster.proctor.empty() ? replace_all(own, " (deleted)", "")
+    site.ranks.launcher.push_back(settings.cluster.proctor.empty() ? agent_binary_path()
                                                                    : settings.cluster.proctor);
   }
   return site;

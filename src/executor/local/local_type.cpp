@@ -1,5 +1,6 @@
 #include "executor/local/local_type.hpp"
 
+#include "agent/agent_binary.hpp"
 #include "catalog/architecture.hpp"
 #include "executor/local/local_executor.hpp"
 #include "executor/local/local_shell.hpp"
@@ -17,7 +18,8 @@ class LocalType final : public ExecutorType {
   }
 
   Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {
-    return std::make_unique<LocalExecutor>(context);
+    return check_agent_binary().map(
+        [&]() -> std::unique_ptr<Executor> { return std::make_unique<LocalExecutor>(context); });
   }
 
   Result<ExitStatus> run_shell(const ShellRequest& request) const override {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/agent_binary.hpp"
 #include "base/file_lock.hpp"
 #include "base/text.hpp"
 #include "executor/executors.hpp"
@@ -116,7 +117,9 @@ void RunLauncher::start(const BotRun& chosen) {
              "/",
              {},
              withheld_variables(m_bot.config.tests)},
-            {SpawnOptions::Group::own_session, {{lock.get(), k_run_lock_fd}}, "/proc/self/exe"});
+            {SpawnOptions::Group::own_session,
+             {{lock.get(), k_run_lock_fd}, {agent_binary_fd(), k_run_agent_fd}},
+             "/proc/self/exe"});
   if (child) {
     m_children.insert(*child);
   } else {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agent/agent_binary.hpp"
 #include "app/run_session.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
@@ -272,6 +273,7 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
     return std::nullopt;
   }
   ::fcntl(k_run_lock_fd, F_SETFD, FD_CLOEXEC);
+  adopt_agent_binary(Descriptor(k_run_agent_fd));
   ::umask(022);                   // tests that run as another user must read the checkout
   std::signal(SIGPIPE, SIG_IGN);  // the server's log may close when the server dies
   BotStore store(arguments[1], system_clock());

@@ -13,6 +13,8 @@ inline constexpr const char* k_run_argument = "__run";
 // The process inherits its slot's lock as this descriptor. The lock tells the server that the process is
 // alive.
 inline constexpr int k_run_lock_fd = 3;
+// It also inherits the server's proctor-agent, because an upgrade may have replaced that file.
+inline constexpr int k_run_agent_fd = 4;
 
 // The store's keys for the operator's file as the server read it. The file itself may be in the middle of an
 // edit.
