@@ -20,7 +20,7 @@ add_dependencies(proctor-agent ${archives})
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
 set_property(TARGET proctor-agent PROPERTY LINK_DEPENDS ${archives})
 
-foreach(name IN ITEMS nettle pugixml yaml-cpp)
+foreach(name IN ITEMS nettle pugixml seccomp yaml-cpp)
   find_library(STATIC_${name}_LIBRARY lib${name}.a)
   if(NOT STATIC_${name}_LIBRARY)
     message(FATAL_ERROR "lib${name}.a is missing. Install it, or configure with -DPROCTOR_STATIC_AGENT=OFF.")

@@ -5,7 +5,8 @@
 build_packages=(
   g++ cmake ninja-build ccache git catch2 libcli11-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev'
   libexpected-dev libfmt-dev libpugixml-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
-  libcmark-gfm-dev libkainjow-mustache-dev libmicrohttpd-dev libutfcpp-dev libzstd-dev nettle-dev 'pkgconf|pkg-config'
+  libcmark-gfm-dev libkainjow-mustache-dev libmicrohttpd-dev libutfcpp-dev libzstd-dev nettle-dev
+  libseccomp-dev 'pkgconf|pkg-config'
 )
 packaging_packages=(dpkg-dev file)
 test_packages=(

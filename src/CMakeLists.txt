@@ -11,6 +11,7 @@ find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # Its pkg-config file also names the extensions, which Proctor does not use and Debian packages separately.
 find_library(CMARK_GFM_LIBRARY cmark-gfm REQUIRED)
@@ -81,7 +82,8 @@ proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
 proctor_folder(gpu USES base process catalog plan LIBRARIES Threads::Threads)
-proctor_folder(agent USES base process catalog plan record analysis gpu)
+proctor_folder(observe USES base record LIBRARIES PkgConfig::seccomp Threads::Threads)
+proctor_folder(agent USES base process catalog plan record analysis gpu observe)
 target_compile_definitions(proctor_agent PRIVATE PROCTOR_VERSION="${PROJECT_VERSION}")
 proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
 proctor_folder(executor/common USES base process catalog plan schedule agent)

@@ -115,7 +115,7 @@ class Agent {
     }
     const Seconds started = m_clock.now();
     const RankFolders folders(request.ranks);
-    TestDone done{request.attempt_id, run_test(request)};
+    TestDone done{request.attempt_id, run_observed(request)};
     const SecretMask& mask = m_supervisor.log().mask();
     mask_report(done.report, request, mask);
     done.report.attempt.duration = m_clock.now() - started;
@@ -123,11 +123,17 @@ class Agent {
     if (!request.gpus.empty()) {
       check_gpus(request, done);
     }
+    std::optional<ObservedAccess> observed;
     if (done.worker_ended) {
       m_gpus_in_use.clear();
+      observed = m_supervisor.observation().finish(mask);
+    }
+    if (observed && !observed->doubt.empty()) {
+      m_supervisor.log().note("what the test reads is not known, because " + observed->doubt);
     }
     complete(done.report);
     mask_report(done.report, request, mask);  // for the leaks and the other texts that `complete` adds
+    done.report.observation = std::move(observed);
     done.failed_as_expected = failed_only_as_expected(done.report, request.filter);
     return done;
   }
@@ -150,6 +156,16 @@ class Agent {
     for (const GpuFault& fault : done.gpu_faults) {
       m_supervisor.log().note(fmt::format("{} cannot be used: {}", fault.uuid, fault.reason));
     }
+  }
+
+  AttemptReport run_observed(const TestRequest& request) {
+    WorkerObservation& observation = m_supervisor.observation();
+    if (observation.begin_attempt(request)) {
+      m_runners.erase(request.kind);  // its cached listings come from files that this observer has not seen
+    }
+    AttemptReport report;
+    observation.run([&] { report = run_test(request); });
+    return report;
   }
 
   AttemptReport run_test(const TestRequest& request) {

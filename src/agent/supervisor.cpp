@@ -288,6 +288,7 @@ void Supervisor::keep_descendants() {
     m_log.note("kept running for later tests: " + describe_process(pid, m_log.mask()));
     m_spared.insert(pid);
     m_keeps_processes = true;
+    m_observation.note_kept_process();
   }
 }
 
@@ -311,6 +312,7 @@ void Supervisor::kill_all() {
   }
   for (const pid_t pid : gone ? std::vector<pid_t>{} : descendants(m_spared)) {
     add_leak(describe_process(pid, m_log.mask()) + ", which cannot be killed");
+    m_observation.note_kept_process();
     m_spared.insert(pid);
   }
 }

@@ -12,6 +12,7 @@
 #include "agent/protocol.hpp"
 #include "agent/sandbox_shell.hpp"
 #include "agent/test_environment.hpp"
+#include "agent/worker_observation.hpp"
 #include "process/channel.hpp"
 
 namespace proctor {
@@ -54,6 +55,7 @@ class Supervisor {
   // Starts a command as it is. That suits a launcher, whose ranks have agents of their own.
   Result<> start_plain(const Command& command, std::vector<std::pair<int, int>> extra = {});
   TestEnvironment& environment() { return m_environment; }
+  WorkerObservation& observation() { return m_observation; }
   // From now on, a timeout is reported as that of `limit`. The attempt may take `left` longer.
   void set_time_limit(Seconds limit, Seconds left);
   // If this returns `message`, a line is waiting in `channel`, and all earlier output is in the log.
@@ -98,6 +100,7 @@ class Supervisor {
 
   Channel& m_controller;
   Descriptor m_signals;
+  WorkerObservation m_observation;
   TestRequest m_request;
   std::optional<TestRequest> m_announced;
   AttemptLog m_log;

@@ -129,8 +129,21 @@ class CtestRunner final : public EntryRunner {
         return fail(listing.error());
       }
       known = std::make_shared<const CtestListing>(std::move(*listing));
+      if (!request.observed.empty() && !afresh) {
+        forget_programs(*known);
+      }
     }
     return known;
+  }
+
+  // CTest makes sure that each test's program exists, which matters only to the test that then executes it.
+  void forget_programs(const CtestListing& listing) {
+    std::set<std::string> programs;
+    for (const CtestProcess& process : listing.processes) {
+      if (!process.words.empty() && programs.insert(process.words.front()).second) {
+        m_supervisor.observation().forget_examined(process.words.front());
+      }
+    }
   }
 
   CaseReport run_case(const TestRequest& request, const CtestListing& listing, size_t test,
@@ -154,6 +167,10 @@ class CtestRunner final : public EntryRunner {
     }
     if (!failed_setups.empty()) {
       return case_without_fixture(id, failed_setups);
+    }
+    // What that test has left behind, as in /tmp, may come from any file of the checkout.
+    if (!suite[test].depends.empty() || !suite.setups_of(test).empty()) {
+      m_supervisor.observation().add_doubt(fmt::format("{} relies on another CTest test", id));
     }
     CtestProcess process = listing.processes[test];
     // An earlier test may have built the program since the listing.

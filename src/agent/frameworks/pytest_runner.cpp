@@ -23,8 +23,13 @@ bool overlap(const std::string& a, const std::string& b) {
   return lies_within(a, b) || lies_within(b, a);
 }
 
+// An observed part collects only its own files, so that it does not depend on the entry's others.
 PytestScope scope_of(const TestRequest& request, const PytestEntry& entry) {
-  return {{request.id}, entry.own_arguments.value_or(outermost_paths(existing_paths(request, entry))), entry};
+  const bool is_narrowed =
+      !request.observed.empty() && request.split != Split::none && !request.cases.only.empty();
+  const auto paths =
+      existing_paths(request, is_narrowed ? PytestEntry{.targets = request.cases.only} : entry);
+  return {{request.id}, entry.own_arguments.value_or(outermost_paths(paths)), entry};
 }
 
 bool has_listed_timeout(const TestRequest& request) {

@@ -1,0 +1,206 @@
+#include "observe/observer.hpp"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <condition_variable>
+#include <filesystem>
+#include <future>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/files.hpp"
+#include "observe/call_filter.hpp"
+#include "observe/call_recorder.hpp"
+
+namespace proctor {
+namespace {
+
+// Runs one piece of work at a time. It outlives each, because a process may ask to be killed when the thread
+// that started it ends.
+class WorkThread {
+ public:
+  WorkThread() = default;
+  WorkThread(const WorkThread&) = delete;
+  ~WorkThread() {
+    hand_over({});
+    m_thread.join();
+  }
+
+  void run(const std::function<void()>& work) {
+    std::packaged_task<void()> task(work);
+    auto done = task.get_future();
+    hand_over(std::move(task));
+    done.get();
+  }
+
+ private:
+  void hand_over(std::packaged_task<void()> task) {
+    const std::scoped_lock lock(m_mutex);
+    m_next = std::move(task);
+    m_has_next.notify_one();
+  }
+
+  std::packaged_task<void()> take() {
+    std::unique_lock lock(m_mutex);
+    m_has_next.wait(lock, [&] { return m_next.has_value(); });
+    return *std::exchange(m_next, std::nullopt);
+  }
+
+  std::mutex m_mutex;
+  std::condition_variable m_has_next;
+  std::optional<std::packaged_task<void()>> m_next;  // an empty task ends the thread
+  std::thread m_thread{[this] {
+    for (auto task = take(); task.valid(); task = take()) {
+      task();
+    }
+  }};
+};
+
+// Gives this thread a table of descriptors of its own, which holds only these two.
+bool keep_only_descriptors(int one, int other) {
+  const auto low = static_cast<unsigned>(std::min(one, other));
+  const auto high = static_cast<unsigned>(std::max(one, other));
+  if (::close_range(high + 1, ~0U, CLOSE_RANGE_UNSHARE) != 0) {
+    return false;
+  }
+  for (unsigned fd = STDERR_FILENO + 1; fd < high; ++fd) {
+    if (fd != low) {
+      ::close_range(fd, fd, 0);
+    }
+  }
+  return true;
+}
+
+class SeccompObserver final : public Observer {
+ public:
+  explicit SeccompObserver(const std::string& top) : m_recorder(top, m_log) {}
+  ~SeccompObserver() override {
+    if (m_answering.joinable()) {
+      ::eventfd_write(m_stop.get(), 1);
+      m_answering.join();
+    }
+  }
+
+  // The listener stays with the answering thread alone. Otherwise a child that has yet to execute its program
+  // would hold a copy, and would wait for ever if this program died.
+  Result<> begin(const std::string& root) {
+    const auto inside = m_recorder.locate(root);
+    if (!inside || !m_stop) {
+      return fail(ErrorKind::unavailable, "Proctor could not begin to observe '" + root + "'");
+    }
+    m_root = *inside;
+    Result<InstalledFilter> filter;
+    m_work.run([&] { filter = install_call_filter(); });
+    if (!filter) {
+      return fail(filter.error());
+    }
+    if (filter->has_no_new_privileges) {
+      m_recorder.note_no_new_privileges();
+    }
+    std::promise<bool> promise;
+    auto has_listener = promise.get_future();
+    m_answering =
+        std::thread([this, listener = filter->listener.get(), taken = std::move(promise)]() mutable {
+          const bool is_kept = keep_only_descriptors(listener, m_stop.get());
+          taken.set_value(is_kept);
+          if (is_kept) {
+            answer_calls(listener);
+          }
+        });
+    if (!has_listener.get()) {
+      return fail(ErrorKind::system, "the observer could not start");
+    }
+    return {};
+  }
+
+  void run(const std::function<void()>& work) override { m_work.run(work); }
+
+  void add_doubt(std::string doubt) override {
+    const std::scoped_lock lock(m_mutex);
+    m_log.add_doubt(std::move(doubt));
+  }
+
+  // The lookup comes before the lock, because on the observed thread it needs answers.
+  void forget_examined(const std::string& absolute_path) override {
+    if (const auto inside = m_recorder.locate(absolute_path)) {
+      const std::scoped_lock lock(m_mutex);
+      m_log.forget_examined(*inside);
+    }
+  }
+
+  ObservedAccess observation() const override {
+    const std::scoped_lock lock(m_mutex);
+    ObservedAccess seen = m_log.summary(m_root);
+    seen.began = m_began;
+    return seen;
+  }
+
+ private:
+  void answer_calls(int listener) {
+    std::array<pollfd, 2> watched{{{listener, POLLIN}, {m_stop.get(), POLLIN}}};
+    while (true) {
+      const int ready = ::poll(watched.data(), watched.size(), -1);
+      if (ready < 0 && errno == EINTR) {
+        continue;
+      }
+      if (ready < 0 || watched[1].revents != 0 || (watched[0].revents & POLLIN) == 0 ||
+          !answer_call(listener)) {
+        add_doubt("its observer stopped");
+        return;
+      }
+    }
+  }
+
+  // A call that is gone when it is received or answered was interrupted, and has done nothing.
+  bool answer_call(int listener) {
+    seccomp_notif call{};
+    if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+      return errno == ENOENT || errno == EINTR;
+    }
+    const std::scoped_lock lock(m_mutex);
+    std::string doubt = m_log.has_doubt() ? "" : m_recorder.record(static_cast<pid_t>(call.pid), call.data);
+    seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    while (::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer) != 0) {
+      if (errno != EINTR) {
+        return errno == ENOENT;
+      }
+    }
+    m_log.add_doubt(std::move(doubt));
+    return true;
+  }
+
+  const WallTime m_began = wall_now();
+  std::string m_root;
+  mutable std::mutex m_mutex;  // guards the log
+  AccessLog m_log;
+  CallRecorder m_recorder;
+  Descriptor m_stop{::eventfd(0, EFD_CLOEXEC)};
+  WorkThread m_work;
+  std::thread m_answering;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Observer>> Observer::start(const ObservedCheckout& checkout) {
+  // With further arenas, malloc opens a file while it holds a lock that the answering thread may need.
+  ::mallopt(M_ARENA_MAX, 1);
+  try {
+    auto observer = std::make_unique<SeccompObserver>(std::filesystem::canonical(checkout.top).string());
+    if (const auto begun = observer->begin(checkout.root); !begun) {
+      return fail(begun.error());
+    }
+    return observer;
+  } catch (const std::system_error& error) {
+    return fail(ErrorKind::system, "the observer could not start: " + error.code().message());
+  }
+}
+
+}  // namespace proctor

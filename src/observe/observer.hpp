@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/result.hpp"
+#include "record/observation.hpp"
+
+namespace proctor {
+
+// Observes a thread of its own, and every process that this thread starts. What this program reads there on a
+// test's behalf, as in a search of PATH, therefore counts like what the test reads.
+//
+// When the observer is destroyed or this program dies, the calls of any remaining process fail. None waits.
+class Observer {
+ public:
+  // The error's message is a doubt.
+  static Result<std::unique_ptr<Observer>> start(const ObservedCheckout& checkout);
+  virtual ~Observer() = default;
+
+  // Calls `work` on the observed thread, and waits for it.
+  virtual void run(const std::function<void()>& work) = 0;
+  virtual void add_doubt(std::string doubt) = 0;
+  // Forgets a file that has only been examined so far.
+  virtual void forget_examined(const std::string& absolute_path) = 0;
+  virtual ObservedAccess observation() const = 0;
+};
+
+}  // namespace proctor
