@@ -8,6 +8,10 @@ namespace {
 // The duration of the last attempt that ran the whole entry and passed. For a pytest entry only the time in
 // its cases counts, because it is chance whether the attempt also had to start the interpreter.
 std::optional<Seconds> measured_duration(const TestRecord& test) {
+  if (std::ranges::any_of(test.rules.rules,
+                          [](const PartRule& rule) { return rule.reused_from.has_value(); })) {
+    return std::nullopt;
+  }
   const std::vector<Attempt> attempts = test.whole_attempts();
   if (test.result.outcome == Outcome::flaky && attempts.front().cases.size() > 1) {
     return std::nullopt;

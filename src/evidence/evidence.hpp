@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "record/events.hpp"
 #include "record/observation.hpp"
@@ -24,6 +26,13 @@ class Evidence {
   // Called once for each worker of such a test, before the `attempt_ended` of its last attempt, and so before
   // `test_ended`. `part` is as in Attempt, so a worker that has only listed the entry's parts gives 0.
   virtual void observed(TestRef /*test*/, size_t /*part*/, const ObservedAccess& /*observation*/) {}
+
+  // Called when a worker has listed the parts of a pytest entry. For each part, it gives the run whose pass
+  // the part takes in place of running. It may be empty if there is none.
+  virtual std::vector<std::optional<RunId>> reused_parts(
+      TestRef /*test*/, const std::vector<std::vector<std::string>>& /*parts*/) {
+    return {};
+  }
 
   // Called before the attempt starts.
   virtual void attempt_starts(TestRef test) = 0;

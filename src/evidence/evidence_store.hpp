@@ -8,6 +8,7 @@
 #include "base/result.hpp"
 #include "base/time.hpp"
 #include "evidence/fingerprint.hpp"
+#include "evidence/observation_store.hpp"
 #include "record/ids.hpp"
 #include "record/outcome.hpp"
 
@@ -34,6 +35,9 @@ struct StoredResult {
   Outcome outcome = Outcome::passed;
   std::string reason;
   bool has_several_cases = false;
+  std::string whole;  // for an observed pass, the fingerprint of its stage's whole inputs
+  // If parts of the entry were reused, the time of the oldest one. The proof's age counts from then.
+  std::optional<WallTime> oldest;
 };
 
 struct NewProof {
@@ -49,9 +53,12 @@ struct EvidenceChanges {
   std::vector<std::string> failures;
   std::vector<std::string> begun;     // these entries are unfinished from now on
   std::vector<std::string> finished;  // and these no longer
+  std::vector<NewObservation> observations;
+  std::vector<NewMiss> misses;
 
   bool empty() const {
-    return proofs.empty() && withdrawn.empty() && failures.empty() && begun.empty() && finished.empty();
+    return proofs.empty() && withdrawn.empty() && failures.empty() && begun.empty() && finished.empty() &&
+           observations.empty() && misses.empty();
   }
 };
 
@@ -75,6 +82,7 @@ class EvidenceStore {
   // The test's latest proof, at any fingerprint.
   virtual Result<std::optional<PastProof>> last_proof(const std::string& subject,
                                                       const std::string& owner) = 0;
+  virtual ObservationStore& observations() = 0;
 
   // A failure and an unfinished entry are dated `now`, or else just after the latest result at their
   // fingerprint, in case the clock was set back. If the changes cannot be stored, their failures and

@@ -24,6 +24,7 @@ struct ReuseExplanation {
 
 // What a test looked at when it last passed under observation.
 struct LastObservation {
+  std::string part;  // a file of a split entry; empty for the whole entry
   Reach reach = Reach::not_observed;
   std::optional<RunId> run;  // without it, the stage's whole inputs count
   std::vector<ObservedPath> paths;
@@ -40,6 +41,7 @@ struct StageReuse {
 std::string_view to_string(FileDifference::Kind kind);
 
 ReuseExplanation explain_reuse(ReuseDecider& decider, TestRef test);
-LastObservation last_observation(ReuseDecider& decider, TestRef test);
+// The first is of the whole entry. For a split entry, one for each of its files follows.
+std::vector<LastObservation> last_observations(ReuseDecider& decider, TestRef test);
 
 }  // namespace proctor

@@ -38,13 +38,16 @@ std::string digest_of(const Terms& terms) {
   return sha256(text_of(terms));
 }
 
+std::string fingerprint_digest(const std::vector<std::string>& words) {
+  return sha256(term_value(words)).substr(0, k_fingerprint_digits);
+}
+
 Fingerprint::Fingerprint(const std::string& test, std::shared_ptr<const SharedTerms> common, Terms of_test,
                          InputFiles inputs)
     : shared(std::move(common)),
       own(std::move(of_test)),
       files(std::move(inputs)),
-      digest(sha256(term_value({test, shared->digest, text_of(own), files.digest()}))
-                 .substr(0, k_fingerprint_digits)) {}
+      digest(fingerprint_digest({test, shared->digest, text_of(own), files.digest()})) {}
 
 Terms without_values(Terms terms) {
   for (auto& [name, value] : terms) {

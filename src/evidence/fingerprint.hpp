@@ -16,6 +16,8 @@ using Terms = std::map<std::string, std::string>;
 // Writes the words so that two different lists never give the same text.
 std::string term_value(const std::vector<std::string>& words);
 std::string digest_of(const Terms& terms);
+// A digest of the words, in the form of a fingerprint.
+std::string fingerprint_digest(const std::vector<std::string>& words);
 
 // The terms that the tests of one stage and runner have in common.
 struct SharedTerms {

@@ -5,6 +5,7 @@
 
 #include "base/shell_words.hpp"
 #include "evidence/plan_terms.hpp"
+#include "evidence/stage_inputs.hpp"
 
 namespace proctor {
 namespace {
@@ -23,6 +24,10 @@ std::vector<const StageDefinition*> needed_stages(const Catalog& catalog, const 
     }
   }
   return stages;
+}
+
+std::string subject_of(const StageDefinition& stage, const PlannedTest& test) {
+  return term_value({stage.name, test.id, std::to_string(test.shard.index)});
 }
 
 }  // namespace
@@ -64,7 +69,7 @@ Result<Terms> Fingerprinter::terms_of_needs(const StageDefinition& stage) {
     if (!definition || !programs) {
       return fail(definition ? programs.error() : definition.error());
     }
-    terms["the step " + need->name] = digest_of(*definition) + digest_of(programs->terms);
+    terms[k_step_term + need->name] = digest_of(*definition) + digest_of(programs->terms);
   }
   return terms;
 }
@@ -135,9 +140,12 @@ Terms Fingerprinter::own_terms(const StageDefinition& stage, const std::string& 
   if (form == Form::planned && std::ranges::count(m_plan.partial_flags, "--ignore-waivers") > 0) {
     terms["--ignore-waivers"] = "given";
   }
-  if (stage.nodes == 1 && test.may_share_process()) {
-    terms["the set of files that its pytest process imports"] = neighbours(stage, *test.runner, form);
-  } else if (test.is_split_by_suite() && test.is_suite()) {
+  if (is_observed(stage)) {
+    terms[k_observe_term] = "set";
+  } else if (stage.nodes == 1 && test.may_share_process()) {
+    terms[k_neighbours_term] = neighbours(stage, *test.runner, form);
+  }
+  if (test.is_split_by_suite() && test.is_suite()) {
     terms["the stage's other CTest entries"] = neighbours(stage, *test.runner, Form::listed);
   }
   if (selects_from_suite(test.runner->kind)) {
@@ -182,9 +190,20 @@ void Fingerprinter::add_entry_fingerprints(Taken& taken, const StageDefinition& 
     const auto whole =
         take(stage, stage.stage_name(static_cast<int>(place->second.stage)), entry, Form::listed, time);
     if (whole && whole->fingerprint.digest != taken.fingerprint.digest) {
-      taken.of_entry.push_back(whole->fingerprint.digest);
+      taken.related.push_back(whole->fingerprint.digest);
+      taken.of_entry.emplace_back(&entry, whole->fingerprint);
     }
   }
+}
+
+std::string Fingerprinter::without_observation(const StageDefinition& stage, const PlannedTest& test,
+                                               const Fingerprint& observed, Form form) {
+  Terms own = observed.own;
+  own.erase(k_observe_term);
+  if (stage.nodes == 1 && test.may_share_process()) {
+    own[k_neighbours_term] = neighbours(stage, *test.runner, form);
+  }
+  return Fingerprint(test.id, observed.shared, std::move(own), observed.files).digest;
 }
 
 Result<Fingerprinter::Taken> Fingerprinter::take(TestRef ref, ProbeTime time) {
@@ -194,13 +213,18 @@ Result<Fingerprinter::Taken> Fingerprinter::take(TestRef ref, ProbeTime time) {
   if (taken && (!m_plan.full() || !test.holder.empty())) {
     add_entry_fingerprints(*taken, *stage.definition, test, time);
   }
+  if (taken && is_observed(*stage.definition)) {
+    std::set<std::string> unobserved{
+        without_observation(*stage.definition, test, taken->fingerprint, Form::planned)};
+    if (!m_plan.full() && taken->of_entry.empty()) {
+      unobserved.insert(without_observation(*stage.definition, test, taken->fingerprint, Form::listed));
+    }
+    for (const auto& [entry, fingerprint] : taken->of_entry) {
+      unobserved.insert(without_observation(*stage.definition, *entry, fingerprint, Form::listed));
+    }
+    taken->related.insert(taken->related.end(), unobserved.begin(), unobserved.end());
+  }
   return taken;
-}
-
-std::string Fingerprinter::subject(TestRef ref) const {
-  const PlannedStage& stage = m_plan.stages[ref.stage];
-  const PlannedTest& test = stage.tests[ref.test];
-  return term_value({stage.definition->name, test.id, std::to_string(test.shard.index)});
 }
 
 bool Fingerprinter::is_waived(TestRef ref) {
@@ -216,6 +240,106 @@ void Fingerprinter::forget_builds() {
   m_inputs.forget_builds();
   m_shared.clear();
   m_tied.clear();
+}
+
+std::string Fingerprinter::subject(TestRef ref) const {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  return subject_of(*stage.definition, stage.tests[ref.test]);
+}
+
+std::string Fingerprinter::test_name(TestRef ref) const {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  const PlannedTest& test = stage.tests[ref.test];
+  return term_value({stage.definition->name, test.holder.empty() ? test.id : test.holder});
+}
+
+bool Fingerprinter::is_observed(const StageDefinition& stage) {
+  const auto [known, is_new] = m_observed.try_emplace(&stage);
+  if (is_new) {
+    known->second = observes(catalog(), stage);
+  }
+  return known->second;
+}
+
+std::optional<std::string> Fingerprinter::obstacle_to_observing(const StageDefinition& stage,
+                                                                const PlannedTest& test) {
+  if (!selects_from_suite(test.runner->kind) ||
+      m_inputs.ties(*test.runner).reach_of(test.id) == CtestTies::Reach::none) {
+    return std::nullopt;
+  }
+  // An entry that is alone in its stage runs all the tests that it relies on.
+  const auto& shards = listed(stage);
+  if (shards.size() == 1 && shards.front().size() == 1 && test.holder.empty()) {
+    return std::nullopt;
+  }
+  return "it may rely on another CTest test, through a fixture or DEPENDS";
+}
+
+// The outputs of these steps stand for them, unless a step without `outputs` may have used them.
+const std::set<std::string>& Fingerprinter::replaced_steps(const StageDefinition& stage) {
+  const auto [known, is_new] = m_replaced_steps.try_emplace(&stage);
+  if (is_new) {
+    for (const StageDefinition* need : definitions_within_reach(catalog(), stage)) {
+      known->second.insert(k_step_term + need->name);
+    }
+    for (const StageDefinition* step : steps_without_outputs(catalog(), stage)) {
+      for (const StageDefinition* need : definitions_within_reach(catalog(), *step)) {
+        known->second.erase(k_step_term + need->name);
+      }
+    }
+  }
+  return known->second;
+}
+
+bool Fingerprinter::is_in_key(const StageDefinition& stage, const std::string& term) {
+  // A build folder outside the project has an absolute path, and may lie where nothing is observed.
+  const bool is_observed_build = term.starts_with(k_build_term) &&
+                                 !term.starts_with(std::string(k_build_term) + "/") &&
+                                 !term.starts_with(std::string(k_build_term) + "..");
+  return term != k_observe_term && term != k_neighbours_term && !is_observed_build &&
+         !replaced_steps(stage).contains(term);
+}
+
+const std::string& Fingerprinter::shared_key(const StageDefinition& stage, const Fingerprint& whole) {
+  std::string& digest = m_shared_keys[whole.shared->digest];
+  if (!digest.empty()) {
+    return digest;
+  }
+  Terms terms = whole.shared->terms;
+  std::erase_if(terms, [&](const auto& term) { return !is_in_key(stage, term.first); });
+  for (const StageDefinition* step : steps_without_outputs(catalog(), stage)) {
+    const InputSelector selector(catalog(), *step);
+    std::string& passed_on = terms["the inputs of " + step->name];
+    for (size_t index = 0; index < whole.files.size(); ++index) {
+      if (const InputFile& file = whole.files[index]; selector.includes(file.path)) {
+        passed_on.append(file.path).append(1, '\0').append(file.digest.begin(), file.digest.end());
+      }
+    }
+  }
+  return digest = digest_of(terms);
+}
+
+ObservationKey Fingerprinter::key(const StageDefinition& stage, const PlannedTest& test,
+                                  const Fingerprint& whole) {
+  std::vector<std::string> words{"key", test.id, shared_key(stage, whole)};
+  for (const auto& [name, value] : whole.own) {
+    if (is_in_key(stage, name)) {
+      words.insert(words.end(), {name, value});
+    }
+  }
+  return {subject_of(stage, test), fingerprint_digest(words)};
+}
+
+std::vector<ObservationKey> Fingerprinter::keys(TestRef ref, const Taken& taken) {
+  const PlannedStage& stage = m_plan.stages[ref.stage];
+  std::vector<ObservationKey> found{key(*stage.definition, stage.tests[ref.test], taken.fingerprint)};
+  for (const auto& [entry, fingerprint] : taken.of_entry) {
+    if (ObservationKey of_entry = key(*stage.definition, *entry, fingerprint);
+        of_entry.digest != found.front().digest) {
+      found.push_back(std::move(of_entry));
+    }
+  }
+  return found;
 }
 
 }  // namespace proctor

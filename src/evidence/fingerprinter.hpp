@@ -2,6 +2,8 @@
 
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -11,15 +13,29 @@
 
 namespace proctor {
 
+// Names all that an observed result depends on, besides the paths that it has looked at.
+struct ObservationKey {
+  std::string subject;
+  std::string digest;
+
+  // A failure is stored under these too, whatever the test has looked at. The first is for any failure. The
+  // second is for one in that file of a split entry, or with an empty name, in an unknown one.
+  const std::string& failure_mark() const { return digest; }
+  std::string failure_mark_in(const std::string& file) const { return fingerprint_digest({digest, file}); }
+};
+
 // Works out the fingerprints of a plan's tests.
 class Fingerprinter {
  public:
   struct Taken {
     Fingerprint fingerprint;
     ProgramTerms programs;
-    // If a flag has narrowed or altered the test, these are the fingerprints that its entry has in a full
-    // run. A failure of either ends the reuse of the other's passes.
-    std::vector<std::string> of_entry;
+    // A failure at one of these ends the reuse of this fingerprint's passes, and the other way round. They
+    // are those that its entry has in a full run, if a flag has narrowed or altered the test, and those that
+    // an observed test would have without observation.
+    std::vector<std::string> related;
+    // The entry's forms in a full run, each with the share of its cases.
+    std::vector<std::pair<const PlannedTest*, Fingerprint>> of_entry;
   };
 
   Fingerprinter(const Plan& plan, const Inventory& inventory, TestInputs& inputs)
@@ -29,6 +45,15 @@ class Fingerprinter {
   Result<Taken> take(TestRef ref, ProbeTime time);
   // Names the test in every run, whatever its fingerprint and its shard are.
   std::string subject(TestRef ref) const;
+  // Like `subject`, but the same for all shares of a split entry, and for a test that is named inside it.
+  std::string test_name(TestRef ref) const;
+  // The test's own key, and then those of its entry. They are the same whether or not the stage is observed.
+  std::vector<ObservationKey> keys(TestRef ref, const Taken& taken);
+  // False for a term that observation makes needless.
+  bool is_in_key(const StageDefinition& stage, const std::string& term);
+  bool is_observed(const StageDefinition& stage);
+  // Says why the test may depend on what other processes read.
+  std::optional<std::string> obstacle_to_observing(const StageDefinition& stage, const PlannedTest& test);
   // True if a waiver skips the test on every GPU that it could get here.
   bool is_waived(TestRef ref);
   // One GPU of each kind that the stage could get.
@@ -54,6 +79,12 @@ class Fingerprinter {
                      Form form, ProbeTime time);
   void add_entry_fingerprints(Taken& taken, const StageDefinition& stage, const PlannedTest& test,
                               ProbeTime time);
+  std::string without_observation(const StageDefinition& stage, const PlannedTest& test,
+                                  const Fingerprint& observed, Form form);
+
+  const std::set<std::string>& replaced_steps(const StageDefinition& stage);
+  const std::string& shared_key(const StageDefinition& stage, const Fingerprint& whole);
+  ObservationKey key(const StageDefinition& stage, const PlannedTest& test, const Fingerprint& whole);
 
   const Plan& m_plan;
   const Inventory& m_inventory;
@@ -65,6 +96,9 @@ class Fingerprinter {
   std::map<std::pair<StageAndRunner, ProbeTime>, Result<std::shared_ptr<const SharedTerms>>> m_shared;
   std::map<std::pair<StageAndRunner, Form>, std::string> m_neighbours;
   std::map<std::pair<StageAndRunner, CtestTies::Reach>, std::string> m_tied;
+  std::map<const StageDefinition*, bool> m_observed;
+  std::map<const StageDefinition*, std::set<std::string>> m_replaced_steps;
+  std::map<std::string, std::string> m_shared_keys;  // by the digest of the shared terms
 };
 
 }  // namespace proctor

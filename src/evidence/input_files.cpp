@@ -49,6 +49,15 @@ InputFiles::InputFiles(std::shared_ptr<const Snapshot> snapshot, std::vector<uin
 InputFiles::InputFiles(const std::shared_ptr<const Snapshot>& snapshot)
     : InputFiles(snapshot, every_index(snapshot->files.size())) {}
 
+const InputFile* InputFiles::find(std::string_view path) const {
+  const Snapshot& snapshot = *m_data->snapshot;
+  const InputFile* file = snapshot.find(path);
+  const bool is_member =
+      file != nullptr &&
+      std::ranges::binary_search(m_data->members, static_cast<uint32_t>(file - snapshot.files.data()));
+  return is_member ? file : nullptr;
+}
+
 std::vector<FileDifference> differences(const InputFiles& before, const InputFiles& after) {
   std::vector<FileDifference> found;
   size_t old = 0;

@@ -40,6 +40,7 @@ class InputFiles {
 
   size_t size() const { return m_data->members.size(); }
   const InputFile& operator[](size_t index) const { return m_data->snapshot->files[m_data->members[index]]; }
+  const InputFile* find(std::string_view path) const;
   // Covers the paths and their digests, and nothing of the snapshot's other files.
   const std::string& digest() const { return m_data->digest; }
 

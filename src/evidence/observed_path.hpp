@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <string>
+#include <string_view>
 
 namespace proctor {
 
@@ -18,10 +19,17 @@ struct ObservedPath {
     cached = 4,
   };
 
-  std::string path;  // as in Observation
+  std::string path;  // as in ObservedAccess
   Use use = Use::read;
 
   auto operator<=>(const ObservedPath&) const = default;
 };
+
+// True for ".", and for "..", "../.." and so on.
+bool is_root_or_above(std::string_view path);
+std::string parent_path(const std::string& path);
+std::string path_in_folder(const std::string& folder, const std::string& name);
+// True if the path is the folder, or lies in it.
+bool is_at_or_below(std::string_view path, std::string_view folder);
 
 }  // namespace proctor

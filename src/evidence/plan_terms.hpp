@@ -11,6 +11,12 @@
 
 namespace proctor {
 
+// The names of terms, or their starts, that the keys of observations treat in a special way.
+inline constexpr const char* k_observe_term = "'observe'";
+inline constexpr const char* k_neighbours_term = "the set of files that its pytest process imports";
+inline constexpr const char* k_step_term = "the step ";
+inline constexpr const char* k_build_term = "the build in ";
+
 // One GPU of each kind that the stage could get. If there is none, it is one GPU of which nothing is known.
 std::vector<Gpu> device_kinds(const StageDefinition& stage, const Inventory& inventory);
 

@@ -15,8 +15,11 @@ Seconds gpu_time_saved(const Plan& plan, const ReuseForecast& forecast) {
       }
     }
     for (size_t t = 0; count > 0 && t < stage.tests.size(); ++t) {
-      if (forecast.of({s, t}).reused) {
-        saved += stage.tests[t].estimate.value_or(measured / count) *
+      const TestForecast& test = forecast.of({s, t});
+      if (test.reused || test.proven_parts > 0) {
+        const double share =
+            test.reused ? 1 : static_cast<double>(test.proven_parts) / static_cast<double>(test.parts);
+        saved += share * stage.tests[t].estimate.value_or(measured / count) *
                  gpus_taken(*stage.definition, stage.tests[t]);
       }
     }

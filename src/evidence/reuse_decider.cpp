@@ -1,4 +1,5 @@
 #include "evidence/reuse_decider.hpp"
+#include "evidence/stage_inputs.hpp"
 
 #include <fmt/core.h>
 
@@ -14,6 +15,7 @@ bool ReuseDecider::has_unknown_outputs(size_t stage) const {
 void ReuseDecider::step_finished(size_t step) {
   m_finished_steps[step] = true;
   m_fingerprinter.forget_builds();
+  forget_paths();
 }
 
 std::vector<size_t> ReuseDecider::followers(size_t step) const {
@@ -41,18 +43,29 @@ ReuseDecider::Decision ReuseDecider::decide_alone(TestRef test, ProbeTime time) 
     return decision;
   }
   forecast.fingerprint = taken->fingerprint.digest;
+  const auto observed =
+      is_observed(test) ? decide_by_observation(test, *taken, time, decision) : std::nullopt;
   decision.fingerprint = std::move(taken->fingerprint);
-  ProofQuery query{forecast.fingerprint, std::move(taken->of_entry)};
+  ProofQuery query{forecast.fingerprint, std::move(taken->related)};
   const auto find = [&] {
     return find_proof(m_sources.store, m_sources.policy, query, m_sources.clock.wall_time());
   };
-  const auto proof = find();
-  if (!proof) {
+  if (observed) {
+    forecast.proof = observed;
+  } else if (const auto proof = find()) {
+    forecast.proof = *proof;
+  } else if (decision.unproven.cause == Unproven::Cause::no_proof) {
     decision.unproven = proof.error();
-    return decision;
   }
-  forecast.proof = *proof;
-  forecast.reused = !forecast.waived && !planned.tests[test.test].must_run && m_sources.can_run(stage);
+  forecast.reused =
+      forecast.proof && !forecast.waived && !planned.tests[test.test].must_run && m_sources.can_run(stage);
+  if (decision.observed) {
+    count_parts(test, decision);
+    const StoredObservation* last = decision.observed->last_pass(m_sources.policy.scope, "");
+    if (forecast.proof && !observed && last != nullptr) {
+      forecast.proof->observation_doubt = last->doubt;
+    }
+  }
   if (!forecast.reused || !stage.outputs || stage.outputs->empty()) {
     return decision;
   }
@@ -139,6 +152,115 @@ ReuseForecast ReuseDecider::forecast() {
     }
   }
   return forecast;
+}
+
+bool ReuseDecider::is_observed(TestRef test) {
+  return m_fingerprinter.is_observed(*m_sources.plan.stages[test.stage].definition);
+}
+
+bool ReuseDecider::may_have_observations(TestRef test) {
+  if (!m_has_observations) {
+    m_has_observations = !m_sources.store.observations().is_empty();
+  }
+  return *m_has_observations && !m_sources.plan.stages[test.stage].definition->is_step();
+}
+
+ReuseDecider::Standing ReuseDecider::observation_standing(TestRef test) {
+  if (!is_observed(test)) {
+    return {};
+  }
+  const auto miss =
+      find_miss(m_sources.store.observations(), m_sources.policy.scope, m_fingerprinter.test_name(test));
+  return {miss.has_value(), miss.value_or(std::nullopt)};
+}
+
+// The steps come in the order in which they finish.
+std::vector<ExpectedOutputs> ReuseDecider::expected_outputs(size_t stage, ProbeTime time) {
+  std::vector<ExpectedOutputs> expected;
+  if (time == ProbeTime::after_needs) {
+    return expected;
+  }
+  const std::vector<PlannedStage>& stages = m_sources.plan.stages;
+  const auto needed = definitions_within_reach(*m_sources.plan.catalog, *stages[stage].definition);
+  for (size_t step = 0; step < stage; ++step) {
+    const StageDefinition* definition = stages[step].definition;
+    if (m_finished_steps[step] || !needed.contains(definition) || !definition->outputs ||
+        definition->outputs->empty() || stages[step].tests.empty()) {
+      continue;
+    }
+    const TestForecast forecast = decide_alone({step, 0}, time).forecast;
+    expected.push_back({definition, forecast.reused ? std::optional(forecast.proof->run) : std::nullopt,
+                        forecast.fingerprint});
+  }
+  return expected;
+}
+
+PathStates& ReuseDecider::path_states(size_t stage, ProbeTime time) {
+  PathStates*& states = m_view_of_stage[{stage, time}];
+  if (states != nullptr) {
+    return *states;
+  }
+  const std::vector<ExpectedOutputs> expected = expected_outputs(stage, time);
+  auto same = std::ranges::find_if(m_views, [&](const auto& view) { return view.first == expected; });
+  if (same == m_views.end()) {
+    same = m_views.emplace(
+        m_views.end(), expected,
+        std::make_unique<PathStates>(m_sources.inputs.view(expected), m_sources.store.observations(),
+                                     all_outputs(*m_sources.plan.catalog)));
+  }
+  states = same->second.get();
+  return *states;
+}
+
+void ReuseDecider::forget_paths() {
+  m_view_of_stage.clear();
+  m_views.clear();
+}
+
+ObservedProofs ReuseDecider::observed_proofs(TestRef test, const Fingerprinter::Taken& taken, ProbeTime time,
+                                             Ages ages) {
+  const WallTime since =
+      ages == Ages::all ? WallTime() : m_sources.clock.wall_time() - m_sources.policy.lifetime;
+  return {m_sources.store, taken, m_fingerprinter.keys(test, taken), path_states(test.stage, time), since};
+}
+
+std::optional<ReusedResult> ReuseDecider::decide_by_observation(TestRef test,
+                                                                const Fingerprinter::Taken& taken,
+                                                                ProbeTime time, Decision& decision) {
+  const Standing standing = observation_standing(test);
+  TestForecast& forecast = decision.forecast;
+  decision.miss = standing.miss;
+  if (!standing.counts()) {
+    forecast.reach = standing.miss ? Reach::turned_off : Reach::no_observation;
+    return std::nullopt;
+  }
+  const ObservedProofs& proofs =
+      decision.observed.emplace(observed_proofs(test, taken, time, Ages::reusable));
+  forecast.reach = proofs.reach(m_sources.policy.scope, "");
+  forecast.observed = proofs.holding(m_sources.policy.scope);
+  auto proof = proofs.find(m_sources.policy, "", m_sources.clock.wall_time());
+  if (!proof) {
+    decision.unproven = proof.error();
+    return std::nullopt;
+  }
+  return std::move(proof->result);
+}
+
+// The entry will be listed again, so its files may turn out to be others than these.
+void ReuseDecider::count_parts(TestRef test, Decision& decision) {
+  const PlannedStage& stage = m_sources.plan.stages[test.stage];
+  const PlannedTest& planned = stage.tests[test.test];
+  TestForecast& forecast = decision.forecast;
+  const std::vector<ObservedPart> parts = decision.observed->last_parts(m_sources.policy.scope);
+  forecast.parts = parts.size();
+  if (forecast.reused) {
+    forecast.proven_parts = parts.size();
+  } else if (!forecast.waived && !planned.must_run && planned.repeats == 0 && may_reuse_parts(planned) &&
+             m_sources.can_run(*stage.definition)) {
+    forecast.proven_parts = static_cast<size_t>(std::ranges::count_if(parts, [&](const ObservedPart& part) {
+      return decision.observed->find(m_sources.policy, part.name, m_sources.clock.wall_time()).has_value();
+    }));
+  }
 }
 
 }  // namespace proctor

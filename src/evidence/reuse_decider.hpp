@@ -1,11 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "evidence/fingerprinter.hpp"
+#include "evidence/observed_proofs.hpp"
 #include "evidence/reuse_rule.hpp"
 
 namespace proctor {
@@ -31,7 +34,18 @@ class ReuseDecider {
     Unproven unproven;  // if there is a fingerprint, but no proof
     // Why a step runs although it has a proof.
     std::string why_rebuilt;
+    std::optional<ObservedProofs> observed;  // set if its stage is observed
+    std::optional<ReuseMiss> miss;
   };
+  // Whether a test's observations may prove anything.
+  struct Standing {
+    bool is_observed = false;  // and the store can say whether there was a miss
+    std::optional<ReuseMiss> miss;
+
+    bool counts() const { return is_observed && !miss; }
+  };
+  // Which stored observations are compared with the checkout.
+  enum class Ages { reusable, all };
 
   explicit ReuseDecider(ReuseSources sources)
       : m_sources(std::move(sources)),
@@ -51,12 +65,29 @@ class ReuseDecider {
   // Call it when a step has finished, whether or not it ran.
   void step_finished(size_t step);
 
+  bool is_observed(TestRef test);
+  // Also true if the stage is not observed now, but may have been.
+  bool may_have_observations(TestRef test);
+  Standing observation_standing(TestRef test);
+  ObservedProofs observed_proofs(TestRef test, const Fingerprinter::Taken& taken, ProbeTime time, Ages ages);
+  // The checkout as the stage will find it. The result is valid until `forget_paths`.
+  PathStates& path_states(size_t stage, ProbeTime time);
+  // Call it when a process may have changed a file that git ignores.
+  void forget_paths();
+  // A waiver of the entry is about all its files together.
+  static bool may_reuse_parts(const PlannedTest& test) { return !test.waiver && test.device_waivers.empty(); }
+
   const ReuseSources& sources() const { return m_sources; }
   Fingerprinter& fingerprinter() { return m_fingerprinter; }
 
  private:
   // Leaves open whether a step with unknown outputs has to run for its followers.
   Decision decide_alone(TestRef test, ProbeTime time);
+  // Returns the observed proof, if one holds.
+  std::optional<ReusedResult> decide_by_observation(TestRef test, const Fingerprinter::Taken& taken,
+                                                    ProbeTime time, Decision& decision);
+  void count_parts(TestRef test, Decision& decision);
+  std::vector<ExpectedOutputs> expected_outputs(size_t stage, ProbeTime time);
   bool would_run(size_t stage, ProbeTime time);
   // Returns a stage that needs the step's files.
   std::optional<size_t> follower_with_work(size_t step, ProbeTime time);
@@ -64,6 +95,9 @@ class ReuseDecider {
   ReuseSources m_sources;
   Fingerprinter m_fingerprinter;
   std::vector<bool> m_finished_steps = std::vector<bool>(m_sources.plan.stages.size());
+  std::optional<bool> m_has_observations;
+  std::vector<std::pair<std::vector<ExpectedOutputs>, std::unique_ptr<PathStates>>> m_views;
+  std::map<std::pair<size_t, ProbeTime>, PathStates*> m_view_of_stage;
 };
 
 }  // namespace proctor

@@ -13,12 +13,16 @@ using Cause = Unproven::Cause;
 // no known age.
 constexpr std::chrono::minutes k_clock_skew{5};
 
-bool is_allowed(const ReusePolicy& policy, const std::string& fingerprint, const StoredResult& proof) {
+bool is_allowed(const ReusePolicy& policy, const ProofQuery& query, const StoredResult& proof) {
   const ReuseScope& scope = policy.scope;
   if (proof.owner != scope.owner && std::ranges::count(scope.trusted, proof.owner) == 0) {
     return false;
   }
-  const auto reused = policy.reused_within.find(fingerprint);
+  if (proof.owner != scope.owner && proof.whole != query.whole &&
+      std::ranges::count(scope.unobserved, proof.owner) > 0) {
+    return false;
+  }
+  const auto reused = policy.reused_within.find(query.fingerprint);
   return !policy.within ||
          proof.run == (reused == policy.reused_within.end() ? *policy.within : reused->second);
 }
@@ -54,6 +58,9 @@ ReusePolicy reuse_policy(const Catalog& catalog, ReuseScope scope, const RunReco
     for (const TestRecord& test : stage.tests) {
       if (test.result.reused_from) {
         policy.reused_within.emplace(test.result.fingerprint, *test.result.reused_from);
+        for (const std::string& observed : test.result.observed) {
+          policy.reused_within.emplace(observed, *test.result.reused_from);
+        }
       }
     }
   }
@@ -69,10 +76,10 @@ tl::expected<ReusedResult, Unproven> find_proof(EvidenceStore& store, const Reus
     if (result.kind == StoredResult::Kind::failure) {
       unproven = {Cause::failed, result.run};
     } else if (result.kind == StoredResult::Kind::unfinished) {
-      unfinished = result.run;
-    } else if (result.time > now + k_clock_skew || !is_allowed(policy, query.fingerprint, result)) {
+      unfinished = result.run == query.asking ? unfinished : result.run;
+    } else if (result.time > now + k_clock_skew || !is_allowed(policy, query, result)) {
       return true;
-    } else if (now - result.time >= policy.lifetime || policy.lifetime.count() == 0) {
+    } else if (now - result.oldest.value_or(result.time) >= policy.lifetime || policy.lifetime.count() == 0) {
       unproven = {Cause::too_old, result.run};
     } else if (unfinished && result.has_several_cases) {
       unproven = {Cause::unfinished, *unfinished};
@@ -93,7 +100,7 @@ tl::expected<ReusedResult, Unproven> find_proof(EvidenceStore& store, const Reus
       return tl::unexpected(*objection);
     }
   }
-  return ReusedResult{proof->run, proof->outcome, proof->reason};
+  return ReusedResult{proof->run, proof->outcome, proof->reason, "", proof->oldest.value_or(proof->time)};
 }
 
 }  // namespace proctor

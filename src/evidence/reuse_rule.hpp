@@ -39,6 +39,8 @@ struct ProofQuery {
   std::string fingerprint;
   std::vector<std::string> related;      // a failure at one of these counts too
   std::function<bool(RunId)> is_usable;  // if set, it must accept the proof's run
+  std::string whole;  // if `fingerprint` is an observed one, that of the stage's whole inputs
+  RunId asking = 0;   // what this run has begun casts no doubt on a proof
 };
 
 // Returns the latest proof that the policy allows, unless something may have failed since.

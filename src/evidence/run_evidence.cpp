@@ -31,7 +31,8 @@ TestResult reused_result(const TestForecast& forecast, const PlannedTest& test, 
                                 proof.reason.empty() ? "" : ": ", proof.reason),
           .waiver = test.waiver_on(device),
           .reused_from = proof.run,
-          .fingerprint = forecast.fingerprint};
+          .fingerprint = forecast.fingerprint,
+          .observed = proof.observed.empty() ? std::vector<std::string>{} : std::vector{proof.observed}};
 }
 
 // Returns a flag that has run the test in another way than its stage does.
@@ -44,6 +45,11 @@ std::optional<std::string> altering_flag(const Plan& plan, TestRef test) {
     }
   }
   return std::nullopt;
+}
+
+bool has_reused_parts(const TestRecord& test) {
+  return std::ranges::any_of(test.rules.rules,
+                             [](const PartRule& rule) { return rule.reused_from.has_value(); });
 }
 
 bool has_several_cases(const TestRecord& test) {
@@ -61,7 +67,7 @@ RunEvidence::RunEvidence(ReuseSources sources, Ledger& ledger)
   for (size_t s = 0; s < stages.size(); ++s) {
     for (size_t t = 0; t < stages[s].tests.size(); ++t) {
       const TestRecord& test = stages[s].tests[t];
-      if (test.attempts.empty()) {
+      if (test.attempts.empty() && !has_reused_parts(test)) {
         continue;
       }
       m_resumed.emplace(s, t);
@@ -139,6 +145,9 @@ bool RunEvidence::prepare(size_t stage) {
   if (definition(stage).is_step() && !confirm_probes_before(definition(stage))) {
     return false;
   }
+  if (!m_tests.empty()) {
+    m_decider.forget_paths();
+  }
   bool is_ready = inputs.probe(definition(stage), ProbeTime::after_needs).has_value();
   if (!is_ready || !header().reuse) {
     return is_ready;
@@ -183,6 +192,7 @@ bool RunEvidence::put_back_outputs(size_t step, const TestForecast& forecast) {
 
 std::optional<TestResult> RunEvidence::result_without_running(TestRef test) {
   if (!header().reuse) {
+    m_observations.before_running(test);
     return std::nullopt;
   }
   const StageDefinition& stage = definition(test.stage);
@@ -195,6 +205,7 @@ std::optional<TestResult> RunEvidence::result_without_running(TestRef test) {
   if (stage.outputs && !decision.why_rebuilt.empty()) {
     notice_once(fmt::format("{} runs again, because {}", stage.name, decision.why_rebuilt));
   }
+  m_observations.before_running(test);
   return forecast.waived ? std::nullopt : refuse_unbuilt(test);
 }
 
@@ -210,19 +221,51 @@ RunEvidence::Tested& RunEvidence::tested(TestRef test) {
   return m_tests.emplace(key, std::move(fresh)).first->second;
 }
 
+ObservedCheckout RunEvidence::checkout_to_observe(TestRef test) {
+  return m_decider.is_observed(test) ? sources().inputs.checkout_to_observe() : ObservedCheckout{};
+}
+
+void RunEvidence::observed(TestRef test, size_t part, const ObservedAccess& observation) {
+  m_observations.add(test, part, observation);
+}
+
+std::vector<std::optional<RunId>> RunEvidence::reused_parts(
+    TestRef test, const std::vector<std::vector<std::string>>& parts) {
+  Tested& own = tested(test);
+  if (!own.taken || !m_decider.is_observed(test) || altering_flag(sources().plan, test)) {
+    return {};
+  }
+  check_inputs(false);
+  std::vector<std::string> running;
+  auto runs = m_observations.reuse_parts(test, *own.taken, parts, running);
+  put_in_question(own, running);
+  return runs;
+}
+
+void RunEvidence::put_in_question(Tested& test, const std::vector<std::string>& fingerprints) {
+  m_begun.insert(fingerprints.begin(), fingerprints.end());
+  std::ranges::copy(fingerprints, std::back_inserter(test.in_question));
+}
+
 void RunEvidence::attempt_starts(TestRef test) {
   const bool is_first = !m_tests.contains({test.stage, test.test});
-  const Tested& begun = tested(test);
+  Tested& begun = tested(test);
   if (is_first && begun.taken && sources().plan.stages[test.stage].tests[test.test].runner->kind.has_cases) {
-    m_begun.insert(begun.taken->fingerprint.digest);
+    put_in_question(begun, {begun.taken->fingerprint.digest});
+    put_in_question(begun, m_observations.in_question(test));
   }
 }
 
-void RunEvidence::add_failure(Tested& test) {
+void RunEvidence::add_failure(Tested& test, const Attempt* attempt) {
   test.has_failed = true;
-  if (test.taken) {
-    m_changes.failures.push_back(test.taken->fingerprint.digest);
-    std::ranges::copy(test.taken->of_entry, std::back_inserter(m_changes.failures));
+  if (!test.taken) {
+    return;
+  }
+  m_changes.failures.push_back(test.taken->fingerprint.digest);
+  std::ranges::copy(test.taken->related, std::back_inserter(m_changes.failures));
+  for (std::string& fingerprint : m_observations.failures(test.ref, *test.taken, attempt)) {
+    test.also_failed.insert(fingerprint);
+    m_changes.failures.push_back(std::move(fingerprint));
   }
 }
 
@@ -232,12 +275,13 @@ void RunEvidence::attempt_ended(size_t worker, TestRef test, const Attempt& atte
   const bool has_failed =
       !attempt.set_aside && counts_as_failure(excused(attempt.outcome, attempt.ran, waiver));
   if (has_failed) {
-    add_failure(own);
+    add_failure(own, &attempt);
   }
   std::vector<Tested*>& in_process = m_awaiting_teardown[worker];
   // Any test that has run in the process may be the cause of a failure in what they share.
   if (attempt.shared_failure && has_failed) {
-    std::ranges::for_each(in_process, [&](Tested* earlier) { add_failure(*earlier); });
+    std::ranges::for_each(
+        in_process, [&](Tested* earlier) { add_failure(*earlier, earlier == &own ? &attempt : nullptr); });
   }
   // An attempt without a result may be followed by another, which can still prove its test.
   if (!is_missing(attempt.outcome) && !attempt.set_aside) {
@@ -248,7 +292,7 @@ void RunEvidence::attempt_ended(size_t worker, TestRef test, const Attempt& atte
     worker_ended(worker);
   } else if (attempt.teardown != Teardown::awaited) {
     for (Tested* torn_down : std::exchange(in_process, {})) {
-      if (--torn_down->awaited_teardowns == 0 && torn_down->proof) {
+      if (--torn_down->awaited_teardowns == 0 && !torn_down->proofs.empty()) {
         m_unchecked.push_back(torn_down);
       }
     }
@@ -274,10 +318,9 @@ void RunEvidence::void_fingerprints(const std::vector<Tested*>& tests, const Dou
     if (is_news && test->is_accepted) {
       voided.tests.push_back(test->ref);
     }
-    if (std::exchange(test->is_stored, false)) {
-      m_changes.withdrawn.push_back(test->taken->fingerprint.digest);
-    }
-    test->proof.reset();
+    std::ranges::move(std::exchange(test->stored, {}), std::back_inserter(m_changes.withdrawn));
+    test->proofs.clear();
+    test->observations.clear();
   }
   if (!m_changes.withdrawn.empty()) {
     write();
@@ -302,11 +345,11 @@ bool RunEvidence::check_inputs(bool thoroughly) {
 }
 
 void RunEvidence::store_proof(Tested& test) {
-  if (test.proof) {
-    m_changes.proofs.push_back(
-        {m_decider.fingerprinter().subject(test.ref), test.taken->fingerprint, *test.proof});
-    test.is_stored = true;
+  for (NewProof& proof : std::exchange(test.proofs, {})) {
+    test.stored.push_back(proof.fingerprint.digest);
+    m_changes.proofs.push_back(std::move(proof));
   }
+  std::ranges::move(std::exchange(test.observations, {}), std::back_inserter(m_changes.observations));
 }
 
 // A step may build a program that it names, so only a change to one that it began with counts.
@@ -349,12 +392,11 @@ std::optional<RunEvidence::Doubt> RunEvidence::doubt_about(const Tested& test, b
   return std::nullopt;
 }
 
-void RunEvidence::accept(Tested& test, TestResult& result, bool is_checked) {
+void RunEvidence::accept(Tested& test, TestResult& result, const RunObservations::Conclusion& observed) {
   const StageDefinition& stage = definition(test.ref.stage);
   const TestRecord& record = m_ledger.record().test(test.ref);
   result.fingerprint = test.taken->fingerprint.digest;
-  m_with_fingerprints[&stage].push_back(&test);
-  m_probed_again.erase(&stage);  // a step may have needed only another shard
+  result.observed = observed.holding;
   // A test that the arguments after `--` deselect has not even skipped itself.
   const bool has_run =
       result.outcome != Outcome::skipped || record.attempts.empty() || record.attempts.back().ran;
@@ -367,21 +409,79 @@ void RunEvidence::accept(Tested& test, TestResult& result, bool is_checked) {
           fmt::format("the outputs of {} are not kept, because {}", stage.name, kept.error().message));
     }
   }
+  const Outcome outcome = result.outcome == Outcome::reused ? Outcome::passed : result.outcome;
   // The record's copy of a reason has its secrets masked.
-  const bool has_reason = result.outcome != Outcome::passed && result.outcome != Outcome::waived;
+  const bool has_reason = outcome != Outcome::passed && outcome != Outcome::waived;
   const auto deciding = std::ranges::find(record.attempts, result.reason, &Attempt::reason);
-  test.proof = {.run = header().id,
-                .time = test.started,
-                .outcome = result.outcome,
-                .reason = has_reason && deciding != record.attempts.end() ? deciding->reason : "",
-                .has_several_cases = has_several_cases(record)};
-  if (test.awaited_teardowns > 0) {
+  NewProof proof{m_decider.fingerprinter().subject(test.ref),
+                 test.taken->fingerprint,
+                 {.run = header().id,
+                  .time = test.started,
+                  .outcome = outcome,
+                  .reason = has_reason && deciding != record.attempts.end() ? deciding->reason : "",
+                  .has_several_cases = has_several_cases(record),
+                  .oldest = observed.oldest}};
+  if (!observed.fingerprint.empty()) {
+    proof.result.whole = std::exchange(proof.fingerprint.digest, observed.fingerprint);
+  }
+  test.proofs.push_back(std::move(proof));
+}
+
+// From now on, a change to the stage's inputs or its probe takes back what the test has proven.
+void RunEvidence::keep_observed(Tested& test, RunObservations::Conclusion& observed) {
+  const StageDefinition& stage = definition(test.ref.stage);
+  m_with_fingerprints[&stage].push_back(&test);
+  m_probed_again.erase(&stage);  // a step may have needed only another shard
+  std::ranges::move(observed.part_proofs, std::back_inserter(test.proofs));
+  test.observations = std::move(observed.observations);
+  if (test.has_failed && !observed.fingerprint.empty()) {
+    test.also_failed.insert(observed.fingerprint);
+    m_changes.failures.push_back(observed.fingerprint);
+  }
+}
+
+void RunEvidence::end_with_pass(Tested& test, TestResult& result, bool adopted) {
+  test.doubt = doubt_about(test, adopted);
+  test.is_accepted = true;
+  if (test.doubt) {
+    result.doubt = test.doubt->reason;
+    result.unconfirmed = test.doubt->unconfirmed;
     return;
   }
-  if (is_checked) {
-    store_proof(test);
+  auto observed = m_observations.conclude(test.ref, *test.taken, !test.has_failed, test.started);
+  if (observed.doubt) {
+    note_doubt({ErrorKind::not_found, *observed.doubt});
+    result.doubt = *observed.doubt;
   } else {
-    m_unchecked.push_back(&test);
+    accept(test, result, observed);
+  }
+  keep_observed(test, observed);
+}
+
+// The files of a split entry that have passed are proven even so.
+void RunEvidence::end_without_pass(Tested& test, TestResult& result, bool adopted) {
+  if (test.has_failed) {
+    result.fingerprint = test.taken ? test.taken->fingerprint.digest : "";
+    result.doubt = test.taken ? "" : test.taken.error().message;
+  }
+  if (!test.taken || !m_decider.is_observed(test.ref) || doubt_about(test, adopted)) {
+    return;
+  }
+  auto observed = m_observations.conclude(test.ref, *test.taken, false, test.started);
+  if (test.has_failed) {
+    result.observed = observed.holding;
+  }
+  keep_observed(test, observed);
+}
+
+void RunEvidence::audit(const Tested& test, TestResult& result) {
+  if (!is_failure(result.outcome) || altering_flag(sources().plan, test.ref) ||
+      sources().inputs.change(definition(test.ref.stage))) {
+    return;
+  }
+  result.reuse_missed = m_observations.missed(test.ref);
+  if (result.reuse_missed) {
+    m_changes.misses.push_back({m_decider.fingerprinter().test_name(test.ref), header().commit});
   }
 }
 
@@ -390,9 +490,10 @@ void RunEvidence::test_ended(TestRef test, TestResult& result, bool adopted) {
     return;
   }
   Tested& own = tested(test);
-  if (own.taken && m_begun.erase(own.taken->fingerprint.digest) == 0 &&
-      m_unfinished_in_store.erase(own.taken->fingerprint.digest) > 0) {
-    m_changes.finished.push_back(own.taken->fingerprint.digest);
+  for (std::string& fingerprint : std::exchange(own.in_question, {})) {
+    if (m_begun.erase(fingerprint) == 0 && m_unfinished_in_store.erase(fingerprint) > 0) {
+      m_changes.finished.push_back(std::move(fingerprint));
+    }
   }
   if (counts_as_failure(result.outcome) && !own.has_failed) {
     add_failure(own);
@@ -403,21 +504,21 @@ void RunEvidence::test_ended(TestRef test, TestResult& result, bool adopted) {
   }
   const bool is_checked = check_inputs(false);
   if (is_acceptable(result.outcome)) {
-    own.doubt = doubt_about(own, adopted);
-    own.is_accepted = true;
-    if (own.doubt) {
-      result.doubt = own.doubt->reason;
-      result.unconfirmed = own.doubt->unconfirmed;
-    } else {
-      accept(own, result, is_checked);
-    }
-  } else if (own.has_failed) {
-    result.fingerprint = own.taken ? own.taken->fingerprint.digest : "";
-    result.doubt = own.taken ? "" : own.taken.error().message;
+    end_with_pass(own, result, adopted);
+  } else {
+    end_without_pass(own, result, adopted);
+    audit(own, result);
+  }
+  result.also_failed.assign(own.also_failed.begin(), own.also_failed.end());
+  m_observations.forget(test);
+  if (own.awaited_teardowns == 0 && is_checked) {
+    store_proof(own);
+  } else if (own.awaited_teardowns == 0) {
+    m_unchecked.push_back(&own);
   }
   const bool is_quick = sources().clock.now() - m_last_write < k_quick_write;
   m_quick_writes = is_quick ? m_quick_writes + 1 : 0;
-  if (m_quick_writes <= k_most_quick_writes || !m_changes.failures.empty()) {
+  if (m_quick_writes <= k_most_quick_writes || !m_changes.failures.empty() || result.reuse_missed) {
     write();
   } else {
     m_last_write = sources().clock.now();

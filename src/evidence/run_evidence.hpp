@@ -9,6 +9,7 @@
 
 #include "evidence/evidence.hpp"
 #include "evidence/reuse_decider.hpp"
+#include "evidence/run_observations.hpp"
 #include "record/ledger.hpp"
 
 namespace proctor {
@@ -23,6 +24,10 @@ class RunEvidence final : public Evidence {
 
   bool prepare(size_t stage) override;
   std::optional<TestResult> result_without_running(TestRef test) override;
+  ObservedCheckout checkout_to_observe(TestRef test) override;
+  void observed(TestRef test, size_t part, const ObservedAccess& observation) override;
+  std::vector<std::optional<RunId>> reused_parts(TestRef test,
+                                                 const std::vector<std::vector<std::string>>& parts) override;
   void attempt_starts(TestRef test) override;
   void attempt_ended(size_t worker, TestRef test, const Attempt& attempt,
                      const std::optional<AppliedWaiver>& waiver) override;
@@ -49,9 +54,13 @@ class RunEvidence final : public Evidence {
     bool has_failed = false;
     size_t awaited_teardowns = 0;
     std::optional<Doubt> doubt;
-    bool is_accepted = false;           // it has finished, with an outcome that lets a run pass
-    std::optional<StoredResult> proof;  // set if that result may be reused
-    bool is_stored = false;
+    bool is_accepted = false;  // it has finished, with an outcome that lets a run pass
+    // These two wait until they may be stored. The proofs are of the entry, and of files of a split entry.
+    std::vector<NewProof> proofs;
+    std::vector<NewObservation> observations;
+    std::vector<std::string> stored;       // the fingerprints of its proofs in the store
+    std::vector<std::string> in_question;  // those that are marked as unfinished while it runs
+    std::set<std::string> also_failed;
   };
 
   const ReuseSources& sources() const { return m_decider.sources(); }
@@ -65,9 +74,15 @@ class RunEvidence final : public Evidence {
   bool put_back_outputs(size_t step, const TestForecast& forecast);
   std::optional<Doubt> doubt_about(const Tested& test, bool adopted);
   bool programs_changed(const Tested& test);
-  void accept(Tested& test, TestResult& result, bool is_checked);
+  void accept(Tested& test, TestResult& result, const RunObservations::Conclusion& observed);
+  void end_with_pass(Tested& test, TestResult& result, bool adopted);
+  void end_without_pass(Tested& test, TestResult& result, bool adopted);
+  void keep_observed(Tested& test, RunObservations::Conclusion& observed);
+  void audit(const Tested& test, TestResult& result);
 
-  void add_failure(Tested& test);
+  void put_in_question(Tested& test, const std::vector<std::string>& fingerprints);
+  // `attempt` is null if no attempt of this test has failed by itself.
+  void add_failure(Tested& test, const Attempt* attempt = nullptr);
   void void_fingerprints(const std::vector<Tested*>& tests, const Doubt& doubt);
   // Returns false if the inputs could not be checked now.
   bool check_inputs(bool thoroughly);
@@ -79,6 +94,7 @@ class RunEvidence final : public Evidence {
 
   ReuseDecider m_decider;
   Ledger& m_ledger;
+  RunObservations m_observations{m_decider, m_ledger.record()};
   std::map<std::pair<size_t, size_t>, Tested> m_tests;
   std::map<size_t, std::vector<Tested*>> m_awaiting_teardown;  // by worker
   std::vector<Tested*> m_unchecked;  // their proofs wait only for a look at the inputs

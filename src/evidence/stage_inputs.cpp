@@ -209,6 +209,20 @@ Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& st
   return {};
 }
 
+std::vector<const StageDefinition*> steps_without_outputs(const Catalog& catalog,
+                                                          const StageDefinition& stage) {
+  std::vector<const StageDefinition*> steps;
+  std::ranges::copy_if(definitions_within_reach(catalog, stage), std::back_inserter(steps),
+                       [](const StageDefinition* need) { return need->is_step() && !need->outputs; });
+  return steps;
+}
+
+bool is_own_file(const Catalog& catalog, const std::string& path) {
+  return std::ranges::any_of(catalog.config.policy.inputs, [&](const InputSettings& settings) {
+    return std::ranges::binary_search(settings.own_files, path);
+  });
+}
+
 bool observes(const Catalog& catalog, const StageDefinition& stage) {
   const auto says_so = [&](const InputSettings& settings) {
     const bool of_project = settings.project.observe.value_or(false);

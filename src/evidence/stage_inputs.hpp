@@ -95,6 +95,13 @@ std::vector<std::string> outputs_within_reach(const Catalog& catalog, const Stag
 // hold what the other step made from other inputs.
 Result<> check_outputs_are_own(const Catalog& catalog, const StageDefinition& step);
 
+// The steps within the stage's reach that do not say what they make.
+std::vector<const StageDefinition*> steps_without_outputs(const Catalog& catalog,
+                                                          const StageDefinition& stage);
+
+// True for a file from which Proctor reads the catalog, in some version of the settings.
+bool is_own_file(const Catalog& catalog, const std::string& path);
+
 // True if all versions of the settings have `observe` for the stage. A step is never observed.
 bool observes(const Catalog& catalog, const StageDefinition& stage);
 

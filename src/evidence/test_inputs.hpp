@@ -1,13 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
+#include "evidence/checkout_view.hpp"
 #include "evidence/ctest_ties.hpp"
 #include "evidence/fingerprint.hpp"
 #include "plan/stage_tests.hpp"
 #include "record/ids.hpp"
+#include "record/observation.hpp"
 
 namespace proctor {
 
@@ -46,6 +50,11 @@ class TestInputs {
   // at the end of the run.
   virtual std::optional<Result<std::string>> probe_again(const StageDefinition& stage,
                                                          const StageDefinition* before) = 0;
+
+  // Empty if there is no checkout.
+  virtual ObservedCheckout checkout_to_observe() = 0;
+  // The checkout as it is now, but with these outputs in place. Call it only if `files` has succeeded.
+  virtual std::unique_ptr<CheckoutView> view(const std::vector<ExpectedOutputs>& expected) = 0;
 
   // Looks for inputs that have changed during the run. Unless `thoroughly` is set, it may put that off, and
   // then returns false.

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "base/encoding.hpp"
@@ -57,6 +58,30 @@ class WatchedCheckout final : public Checkout {
 
   const std::shared_ptr<const Snapshot>& snapshot() const override { return m_snapshot; }
   const std::vector<std::string>& changes() const override { return m_changes; }
+
+  ObservedCheckout place() const override {
+    const auto folder = [&](const std::string& path) {
+      const std::string absolute = m_paths.absolute(path);
+      return absolute.substr(0, absolute.size() - 1);
+    };
+    return {folder(""), folder(m_paths.root())};
+  }
+
+  std::vector<std::string> own_paths() const override {
+    std::vector<std::string> paths;
+    std::ranges::transform(m_paths.own_paths(), std::back_inserter(paths),
+                           [&](const std::string& path) { return m_paths.from_root(path); });
+    return paths;
+  }
+
+  std::optional<FileDigest> unchanged_digest(const std::string& path, const FileStamp& stamp) const override {
+    const std::string from_top = m_paths.root() + path;
+    const CheckoutScan::File* file = m_scan.find(
+        path.starts_with("../") ? std::filesystem::path(from_top).lexically_normal().string() : from_top);
+    const bool is_same = file != nullptr && file->stamp == stamp && !m_kinds.contains(path) &&
+                         !m_snapshot->doubts.contains(path);
+    return is_same ? std::optional(file->digest) : std::nullopt;
+  }
 
   std::string describe(const std::string& change) const override {
     const auto kind = m_kinds.find(change);

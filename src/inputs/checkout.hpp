@@ -1,11 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.hpp"
+#include "evidence/checkout_view.hpp"
 #include "evidence/input_files.hpp"
+#include "inputs/file_stamp.hpp"
 
 namespace proctor {
 
@@ -31,6 +34,12 @@ class Checkout {
   virtual ~Checkout() = default;
 
   virtual const std::shared_ptr<const Snapshot>& snapshot() const = 0;
+  virtual ObservedCheckout place() const = 0;
+  // What Proctor writes in the checkout, from the project's root.
+  virtual std::vector<std::string> own_paths() const = 0;
+  // The digest that the snapshot has for this path, if the file is still the one that was read.
+  virtual std::optional<FileDigest> unchanged_digest(const std::string& path,
+                                                     const FileStamp& stamp) const = 0;
 
   // The paths that have appeared, changed or gone since the snapshot began, even if they were put back. They
   // are written as `InputSelector::includes` takes them. The list only grows, in `refresh` and `verify`.

@@ -5,6 +5,7 @@
 
 #include "agent/frameworks/frameworks.hpp"
 #include "base/text.hpp"
+#include "evidence/plan_terms.hpp"
 #include "executor/common/request_builder.hpp"
 #include "git/git.hpp"
 #include "inputs/cmake_files.hpp"
@@ -123,7 +124,7 @@ Result<ProgramTerms> CheckoutInputs::programs(const StageDefinition& stage, cons
     }
   }
   for (const auto& [path, digest] : built->digests) {
-    programs.terms.emplace("the build in " + path, digest);
+    programs.terms.emplace(k_build_term + path, digest);
   }
   return programs;
 }
@@ -170,6 +171,27 @@ std::optional<Result<std::string>> CheckoutInputs::probe_again(const StageDefini
     probes = make_probes(m_options, m_catalog.config, m_executor);
   }
   return probes->now(stage, m_stages->selector(stage).probes());
+}
+
+ObservedCheckout CheckoutInputs::checkout_to_observe() {
+  return m_checkout ? (*m_checkout)->place() : ObservedCheckout{};
+}
+
+std::unique_ptr<CheckoutView> CheckoutInputs::view(const std::vector<ExpectedOutputs>& expected) {
+  if (!m_views) {
+    m_views.emplace(m_options, *m_checkout.value());
+  }
+  std::vector<FutureOutputs> future;
+  for (const auto& [step, run, fingerprint] : expected) {
+    FutureOutputs& made = future.emplace_back(FutureOutputs{step->outputs.value()});
+    if (!run) {
+      continue;
+    }
+    if (auto manifest = m_outputs.usable_manifest({*run, fingerprint}, made.outputs)) {
+      made.manifest = std::move(*manifest);
+    }
+  }
+  return m_views->view(std::move(future));
 }
 
 bool CheckoutInputs::look_for_changes(bool thoroughly) {

@@ -9,6 +9,7 @@
 #include "evidence/stage_inputs.hpp"
 #include "evidence/test_inputs.hpp"
 #include "inputs/checkout.hpp"
+#include "inputs/disk_view.hpp"
 #include "inputs/kept_outputs.hpp"
 #include "inputs/probes.hpp"
 #include "inputs/test_programs.hpp"
@@ -30,6 +31,8 @@ class CheckoutInputs final : public TestInputs {
   std::optional<Result<std::string>> probe(const StageDefinition& stage, ProbeTime time) override;
   std::optional<Result<std::string>> probe_again(const StageDefinition& stage,
                                                  const StageDefinition* before) override;
+  ObservedCheckout checkout_to_observe() override;
+  std::unique_ptr<CheckoutView> view(const std::vector<ExpectedOutputs>& expected) override;
   bool look_for_changes(bool thoroughly) override;
   std::optional<std::string> change(const StageDefinition& stage) override;
   Result<> keep_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
@@ -44,7 +47,10 @@ class CheckoutInputs final : public TestInputs {
                                                                          : std::optional(m_checkout.error());
   }
   // From now on no test has a fingerprint, for this reason.
-  void distrust(Error doubt) { m_checkout = fail(std::move(doubt)); }
+  void distrust(Error doubt) {
+    m_views.reset();
+    m_checkout = fail(std::move(doubt));
+  }
   // For when Proctor itself has given the checkout to another owner.
   void restart_watch();
   // True if a file of the snapshot has changed or gone since, whether or not it is an input.
@@ -65,6 +71,7 @@ class CheckoutInputs final : public TestInputs {
   std::optional<StageInputs> m_stages;  // set if there is a checkout
   std::unique_ptr<TestPrograms> m_programs;
   KeptOutputs m_outputs;
+  std::optional<DiskViews> m_views;  // set when the first is asked for
   // Each keeps its answers, and one from before a stage's needs must not be taken for one from after them.
   std::map<ProbeTime, std::unique_ptr<Probes>> m_probes;
   std::map<const StageDefinition*, std::unique_ptr<Probes>> m_later_probes;  // by the step that waits

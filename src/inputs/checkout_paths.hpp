@@ -29,6 +29,7 @@ class CheckoutPaths {
   std::string from_root(std::string_view path) const;
   // The project's root.
   const std::string& root() const { return m_root; }
+  const std::vector<std::string>& own_paths() const { return m_own_paths; }
 
   // From now on, the submodule or nested repository in `folder` decides about the paths in it.
   Result<> add_repository(const std::string& folder);

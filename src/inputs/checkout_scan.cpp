@@ -145,8 +145,7 @@ class CheckoutScanner {
       doubt(file.path,
             "cannot be read: " + read.error().message.substr(read.error().message.rfind(": ") + 2));
     }
-    // Only the owner's permissions count. The others depend on the umask of whoever made the checkout.
-    file.digest.back() = static_cast<unsigned char>((file.stamp.mode & S_IRWXU) >> 6U);
+    file.digest = with_permissions(file.digest, file.stamp.mode);
   }
 
   CheckoutPaths& m_paths;

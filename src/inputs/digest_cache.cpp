@@ -17,22 +17,27 @@ namespace {
 
 constexpr uint64_t k_largest_read = uint64_t{256} << 20U;
 
-FileDigest from_hex(std::string_view digits) {
-  FileDigest digest{};
-  for (size_t index = 0; index < digest.size(); ++index) {
-    std::from_chars(&digits[2 * index], &digits[2 * index] + 2, digest[index], 16);
-  }
-  return digest;
-}
-
 std::pair<uint64_t, uint64_t> identity_of(const FileStamp& stamp) {
   return {stamp.inode, stamp.device};
 }
 
 }  // namespace
 
+FileDigest digest_from_hex(std::string_view digits) {
+  FileDigest digest{};
+  for (size_t index = 0; index < std::min(digest.size(), digits.size() / 2); ++index) {
+    std::from_chars(&digits[2 * index], &digits[2 * index] + 2, digest[index], 16);
+  }
+  return digest;
+}
+
+FileDigest with_permissions(FileDigest content, uint32_t mode) {
+  content.back() = static_cast<unsigned char>((mode & S_IRWXU) >> 6U);
+  return content;
+}
+
 FileDigest digest_of_text(std::string_view text) {
-  return from_hex(sha256(text));
+  return digest_from_hex(sha256(text));
 }
 
 std::string to_hex(const FileDigest& digest) {
@@ -78,7 +83,7 @@ Result<FileDigest> DigestCache::of(const std::string& path, const FileStamp& sta
     return *known;
   }
   const bool had_settled = stamp.has_settled();
-  auto digest = sha256_of_file(path).map(from_hex);
+  auto digest = sha256_of_file(path).map(digest_from_hex);
   if (digest && had_settled && !m_path.empty() && stamp_of(path, Links::follow) == stamp) {
     const std::scoped_lock lock(m_mutex);
     m_added.push_back({stamp, *digest});

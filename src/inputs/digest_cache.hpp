@@ -16,6 +16,9 @@ namespace proctor {
 
 FileDigest digest_of_text(std::string_view text);
 std::string to_hex(const FileDigest& digest);
+FileDigest digest_from_hex(std::string_view digits);
+// Only the owner's permissions count. The others depend on the umask of whoever made the checkout.
+FileDigest with_permissions(FileDigest content, uint32_t mode);
 
 // Remembers the digests of files' contents by their stamps, in a file of the state folder. If that file
 // cannot be read or written, files are simply read again. Threads may share the cache.

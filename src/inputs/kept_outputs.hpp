@@ -26,14 +26,15 @@ class KeptOutputs {
   Result<> keep(const OutputsKey& key, const std::vector<std::string>& outputs) const;
   // Says whether `put_back` can be expected to work, without changing anything.
   Result<> check(const OutputsKey& key, const std::vector<std::string>& outputs) const;
+  // What `put_back` would write.
+  Result<OutputManifest> usable_manifest(const OutputsKey& key,
+                                         const std::vector<std::string>& outputs) const;
   // Makes the outputs exactly what they were when they were kept. If it fails, the step must run.
   Result<> put_back(const OutputsKey& key, const std::vector<std::string>& outputs) const;
 
  private:
   std::string folder_of(const OutputsKey& key) const;
   Result<> check_paths(const std::vector<std::string>& outputs) const;
-  Result<OutputManifest> usable_manifest(const OutputsKey& key,
-                                         const std::vector<std::string>& outputs) const;
 
   CheckoutOptions m_options;
   // The tracked files and Proctor's own paths, which may lie among the outputs and are never touched.

@@ -134,7 +134,10 @@ std::vector<Attempt> TestRecord::whole_attempts() const {
     by_part[attempt.part].push_back(&attempt);
     most = std::max(most, by_part[attempt.part].size());
   }
-  const bool all_started = by_part.size() - by_part.count(0) - by_part.count(k_closing_part) == parts.size();
+  const auto reused = static_cast<size_t>(
+      std::ranges::count_if(rules.rules, [](const PartRule& rule) { return rule.reused_from.has_value(); }));
+  const bool all_started =
+      by_part.size() - by_part.count(0) - by_part.count(k_closing_part) + reused == parts.size();
   std::vector<Attempt> merged;
   for (size_t round = 0; round < most; ++round) {
     // A part that needed no further attempt keeps the outcome of its last.

@@ -203,9 +203,19 @@ TestResult judge_test(const TestRecord& test, int repeat, const std::optional<Ap
   if (TestResult whole = judge_attempts(test.attempts_at(0), repeat, waiver); is_failure(whole.outcome)) {
     results.push_back(std::move(whole));
   }
+  std::optional<RunId> last_reused;
   for (size_t part = 1; part <= test.parts.size(); ++part) {
-    results.push_back(
-        judge_attempts(test.attempts_at(part), test.rules.of(part).is_fixture ? 0 : repeat, waiver));
+    if (const auto& run = test.rules.of(part).reused_from) {
+      last_reused = std::max(last_reused, run);
+    } else {
+      results.push_back(
+          judge_attempts(test.attempts_at(part), test.rules.of(part).is_fixture ? 0 : repeat, waiver));
+    }
+  }
+  if (last_reused) {
+    results.push_back({.outcome = Outcome::reused,
+                       .reason = fmt::format("its files passed in run {} or earlier", *last_reused),
+                       .reused_from = last_reused});
   }
   TestResult result = std::ranges::max(results, BySeverity{}, &TestResult::outcome);
   // XFAIL on the entry expects a failure in some part, not in each.

@@ -24,10 +24,20 @@ std::vector<Seconds> Scheduler::estimates_of(UnitId entry, const Parts& parts) {
 
 void Scheduler::admit_parts(UnitId entry, Seconds now) {
   const std::vector<Seconds> estimates = estimates_of(entry, record_of(entry).parts);
-  m_tests.at(entry.entry).open_units += estimates.size();
+  std::vector<size_t> running;
   for (size_t part = 1; part <= estimates.size(); ++part) {
+    if (!rule_of({entry.entry, part}).reused_from) {
+      running.push_back(part);
+    }
+  }
+  m_tests.at(entry.entry).open_units += running.size();
+  for (const size_t part : running) {
     m_queue.add_part({entry.entry, part}, estimates[part - 1], rule_of({entry.entry, part}));
     admit_unit({entry.entry, part}, now);
+  }
+  // A run may have been killed right after it had found that all parts are reused.
+  if (running.empty() && m_tests.at(entry.entry).open_units == 0) {
+    finish_test(entry);
   }
 }
 
@@ -52,10 +62,19 @@ void Scheduler::admit_listing(Slot& slot, const Parts& parts, const std::vector<
       large_parts_first(order, demands);
     }
   }
+  const auto reused = m_evidence.reused_parts(found.test, parts);
   for (const size_t listed : order) {
     found.parts.push_back(parts[listed]);
+    const PartRule unconstrained{.part = found.parts.size()};
+    PartRule rule = unconstrained;
     if (has_demands && demands[listed] != m_queue.demand_of(unit)) {
-      found.rules.rules.push_back({.part = found.parts.size(), .demand = demands[listed]});
+      rule.demand = demands[listed];
+    }
+    if (!reused.empty()) {
+      rule.reused_from = reused[listed];
+    }
+    if (rule != unconstrained) {
+      found.rules.rules.push_back(std::move(rule));
     }
   }
   m_ledger.emit(found);

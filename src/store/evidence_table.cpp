@@ -1,14 +1,14 @@
 #include "store/evidence_table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "store/caught.hpp"
 #include "store/database.hpp"
 #include "store/fingerprint_parts.hpp"
 #include "store/lost_failures.hpp"
+#include "store/observation_table.hpp"
 #include "store/schema.hpp"
 
 namespace proctor {
@@ -16,6 +16,14 @@ namespace {
 
 // A row's place is its run's id times this, plus a number.
 constexpr std::int64_t k_evidence_places_per_run = std::int64_t{1} << 32U;
+
+constexpr const char* k_results =
+    "SELECT kind, place, time_ms, owner, outcome, reason, has_several_cases, whole, oldest_ms "
+    "FROM evidence WHERE high = ? AND low = ? ORDER BY time_ms DESC, kind DESC";
+// `plan` and `why` do not upgrade a store.
+constexpr const char* k_results_of_version_5 =
+    "SELECT kind, place, time_ms, owner, outcome, reason, has_several_cases, NULL, NULL "
+    "FROM evidence WHERE high = ? AND low = ? ORDER BY time_ms DESC, kind DESC";
 
 // 128 bits of a digest, as SQLite's integers.
 struct EvidenceKey {
@@ -27,33 +35,20 @@ std::int64_t milliseconds_of(WallTime time) {
   return time.time_since_epoch().count();
 }
 
-template <typename Work>
-auto caught(const Work& work) -> Result<decltype(work())> {
-  try {
-    if constexpr (std::is_void_v<decltype(work())>) {
-      work();
-      return {};
-    } else {
-      return work();
-    }
-  } catch (const DatabaseError& error) {
-    return fail(error.kind, fmt::format("the store cannot be used: {}", error.what()));
-  }
-}
-
 class EvidenceTable final : public EvidenceStore {
  public:
-  EvidenceTable(Database& database, const std::string& folder, std::string project)
-      : m_database(database), m_project(std::move(project)), m_parts(database), m_lost(folder) {}
+  EvidenceTable(Database& database, const std::string& folder, std::string project, bool is_current = true)
+      : m_database(database),
+        m_project(std::move(project)),
+        m_parts(database),
+        m_lost(folder),
+        m_is_current(is_current) {}
 
   Result<> visit_results(const std::string& fingerprint,
                          const std::function<bool(const StoredResult&)>& visit) override {
     const EvidenceKey key = key_of(fingerprint);
     return caught([&] {
-      for (Query row =
-               m_database.query("SELECT kind, place, time_ms, owner, outcome, reason, has_several_cases "
-                                "FROM evidence WHERE high = ? AND low = ? ORDER BY time_ms DESC, kind DESC",
-                                key.high, key.low);
+      for (Query row = m_database.query(m_is_current ? k_results : k_results_of_version_5, key.high, key.low);
            row.next() && visit(result_of(row));) {
       }
     });
@@ -78,6 +73,8 @@ class EvidenceTable final : public EvidenceStore {
       return proof;
     });
   }
+
+  ObservationStore& observations() override { return m_is_current ? m_observations : no_observations(); }
 
   Result<> write(RunId run, const std::string& owner, const EvidenceChanges& changes, WallTime now) override {
     auto written = caught([&] { m_database.transaction([&] { write_rows(run, owner, changes, now); }); });
@@ -113,7 +110,10 @@ class EvidenceTable final : public EvidenceStore {
             .owner = row.text(3),
             .outcome = outcome.value_or(Outcome::failed),
             .reason = row.text(5),
-            .has_several_cases = row.boolean(6)};
+            .has_several_cases = row.boolean(6),
+            .whole = row.text(7),
+            .oldest =
+                row.is_null(8) ? std::nullopt : std::optional(WallTime(WallTime::duration(row.integer(8))))};
   }
 
   void insert_proof(std::int64_t place, RunId run, const std::string& owner, const NewProof& proof) {
@@ -121,12 +121,13 @@ class EvidenceTable final : public EvidenceStore {
     const StoredResult& result = proof.result;
     m_database.run(
         "INSERT INTO evidence (place, high, low, kind, time_ms, owner, subject, outcome, reason, "
-        "has_several_cases, shared_terms, own_terms, files) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 'passed'), nullif(?, ''), ?, ?, ?, ?)",
+        "has_several_cases, shared_terms, own_terms, files, whole, oldest_ms) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 'passed'), nullif(?, ''), ?, ?, ?, ?, nullif(?, ''), ?)",
         place, key.high, key.low, static_cast<int>(Kind::proof), milliseconds_of(result.time), owner,
         key_of(proof.subject).high, to_string(result.outcome), result.reason, result.has_several_cases,
         m_parts.write_terms(*proof.fingerprint.shared, run), m_parts.write_terms(proof.fingerprint.own, run),
-        m_parts.write_files(proof.fingerprint.files, run));
+        m_parts.write_files(proof.fingerprint.files, run), result.whole,
+        result.oldest ? std::optional(milliseconds_of(*result.oldest)) : std::nullopt);
   }
 
   void write_rows(RunId run, const std::string& owner, const EvidenceChanges& changes, WallTime now) {
@@ -162,12 +163,19 @@ class EvidenceTable final : public EvidenceStore {
     insert(Kind::unfinished, changes.begun);
     remove(Kind::proof, changes.withdrawn);
     remove(Kind::unfinished, changes.finished);
+    m_observations.write(run, owner, changes.observations, now);
+    for (const NewMiss& miss : changes.misses) {
+      m_observations.write(run, owner, miss);
+    }
   }
 
   Database& m_database;
   std::string m_project;
   FingerprintParts m_parts;
   LostFailures m_lost;
+  bool m_is_current;
+  ObservationTable m_observations{m_database, m_parts,
+                                  [this](const std::string& name) { return key_of(name).high; }};
 };
 
 class EmptyEvidenceStore final : public EvidenceStore {
@@ -181,6 +189,7 @@ class EmptyEvidenceStore final : public EvidenceStore {
                                               const std::string& /*owner*/) override {
     return std::nullopt;
   }
+  ObservationStore& observations() override { return no_observations(); }
   Result<> write(RunId /*run*/, const std::string& /*owner*/, const EvidenceChanges& /*changes*/,
                  WallTime /*now*/) override {
     return fail(ErrorKind::conflict, "the store is open for reading only");
@@ -210,7 +219,7 @@ void read_evidence(const std::string& folder, const std::string& project,
     Database::read_only(folder + "/" + k_database_file, [&](Database& database) {
       was_read = has_evidence_table(database);
       if (was_read) {
-        EvidenceTable table(database, folder, project);
+        EvidenceTable table(database, folder, project, has_observation_tables(database));
         read(table);
       }
     });

@@ -11,6 +11,7 @@
 #include "store/event_table.hpp"
 #include "store/evidence_table.hpp"
 #include "store/fingerprint_parts.hpp"
+#include "store/observation_table.hpp"
 
 namespace proctor {
 namespace {
@@ -105,6 +106,8 @@ void delete_runs(Database& database, const std::vector<RunId>& runs) {
   }
   if (!pruned.empty()) {
     writer.repeat([&](size_t most) { return prune_some_evidence(database, most); });
+    writer.repeat([&](size_t most) { return prune_some_observations(database, most); });
+    writer.once([&] { forget_unused_paths(database); });
     writer.repeat([&](size_t most) { return prune_some_fingerprint_parts(database, most); });
     release_free_pages(database);
     writer.once([&] { forget_unused_cases(database); });

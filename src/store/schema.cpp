@@ -252,12 +252,54 @@ CREATE INDEX evidence_by_subject ON evidence (subject) WHERE subject IS NOT NULL
 CREATE TABLE fingerprint_parts (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
 -- This is a table of its own, so that using a large set of files again rewrites only a few pages.
 CREATE TABLE fingerprint_part_uses (id INTEGER PRIMARY KEY, last_run INTEGER NOT NULL);
+)sql",
+                                  R"sql(
+ALTER TABLE evidence ADD COLUMN whole TEXT; -- as in StoredResult, like the next
+ALTER TABLE evidence ADD COLUMN oldest_ms INTEGER;
+
+-- The ids of paths and sets are never used again, so a process may remember them while another prunes.
+CREATE TABLE paths (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL UNIQUE);
+CREATE TABLE path_sets (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  digest INTEGER NOT NULL UNIQUE,
+  uses BLOB NOT NULL
+);
+-- One row for each StoredObservation. A later one has a higher id.
+CREATE TABLE observed (
+  id INTEGER PRIMARY KEY,
+  subject INTEGER NOT NULL, -- as in `evidence`
+  fingerprint TEXT NOT NULL, -- empty for a doubt
+  owner TEXT NOT NULL,
+  key TEXT NOT NULL,
+  part TEXT NOT NULL,
+  run INTEGER NOT NULL,
+  time_ms INTEGER NOT NULL,
+  passed INTEGER NOT NULL,
+  doubt TEXT NOT NULL,
+  paths INTEGER NOT NULL, -- an id in `path_sets`
+  state BLOB NOT NULL,
+  inputs INTEGER NOT NULL, -- these two are ids in `fingerprint_parts`
+  further INTEGER NOT NULL,
+  parts BLOB NOT NULL,
+  UNIQUE (subject, fingerprint, owner)
+);
+CREATE TABLE observation_salt (salt TEXT NOT NULL);
+INSERT INTO observation_salt VALUES (hex(randomblob(16)));
+-- The tests for which the audit has turned observation off.
+CREATE TABLE reuse_misses (
+  test INTEGER NOT NULL, -- a digest of the project, the stage and the entry
+  owner TEXT NOT NULL,
+  run INTEGER NOT NULL,
+  commit_id TEXT NOT NULL,
+  PRIMARY KEY (test, owner)
+) WITHOUT ROWID;
 )sql"};
 
 constexpr const char* k_own_mark = "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'";
 constexpr size_t k_first_version_with_attempts = 3;
 constexpr size_t k_first_version_with_cases = 4;
 constexpr size_t k_first_version_with_results = 5;
+constexpr size_t k_first_version_with_observations = 6;
 
 std::vector<RunId> unended_runs(Database& database) {
   return database.integers("SELECT id FROM runs WHERE verdict = 'running' ORDER BY id");
@@ -331,6 +373,10 @@ bool is_known_store(Database& database) {
 
 bool has_evidence_table(Database& database) {
   return database.version(k_migrations.size()) >= k_first_version_with_results;
+}
+
+bool has_observation_tables(Database& database) {
+  return database.version(k_migrations.size()) >= k_first_version_with_observations;
 }
 
 bool has_case_tables(Database& database) {

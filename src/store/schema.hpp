@@ -24,5 +24,6 @@ StatsByStage test_stats_of_any_version(Database& database);
 bool is_known_store(Database& database);
 bool has_case_tables(Database& database);
 bool has_evidence_table(Database& database);
+bool has_observation_tables(Database& database);
 
 }  // namespace proctor

@@ -67,7 +67,7 @@ def test_plan_writes_nothing_and_shows_the_estimates_that_an_upgrade_keeps(proje
     planned = estimates(project)
     assert any(planned.values()) and store_files(project) == before
     project.proctor("runs")
-    assert sql(project, "PRAGMA user_version") == [(5,)]
+    assert sql(project, "PRAGMA user_version") == [(6,)]
     assert estimates(project) == planned
 
 

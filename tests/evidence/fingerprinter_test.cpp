@@ -165,7 +165,7 @@ TEST_CASE("a narrowed test has a fingerprint of its own, and knows that of its e
     setup.imports_only_planned = true;
   }
   CHECK(setup.digest() != whole);
-  CHECK(setup.take().value().of_entry == Names{whole});
+  CHECK(setup.take().value().related == Names{whole});
 }
 
 TEST_CASE("what cannot be established gives no fingerprint, and is the reason") {

@@ -4,6 +4,106 @@
 #include <memory>
 
 namespace proctor::testing {
+namespace {
+
+// A folder exists for as long as it holds a file.
+class FakeView final : public CheckoutView {
+ public:
+  FakeView(std::map<std::string, char> files, std::vector<std::string> awaited)
+      : m_files(std::move(files)), m_awaited(std::move(awaited)) {}
+
+  PathState state(const std::string& path) override {
+    if (std::ranges::any_of(m_awaited,
+                            [&](const std::string& output) { return is_at_or_below(path, output); })) {
+      return {PathState::Kind::awaited};
+    }
+    if (const auto file = m_files.find(path); file != m_files.end()) {
+      return {PathState::Kind::file, {static_cast<unsigned char>(file->second)}, file->second};
+    }
+    return {names(path)->empty() ? PathState::Kind::absent : PathState::Kind::folder};
+  }
+
+  std::optional<std::vector<std::string>> names(const std::string& folder) override {
+    const std::string start = path_in_folder(folder, "");
+    std::set<std::string> found;
+    for (const auto& [path, content] : m_files) {
+      if (path.starts_with(start)) {
+        found.insert(path.substr(start.size(), path.find('/', start.size()) - start.size()));
+      }
+    }
+    return std::vector(found.begin(), found.end());
+  }
+
+  bool is_exempt(const std::string& path) override { return path.find("__pycache__") != std::string::npos; }
+
+ private:
+  std::map<std::string, char> m_files;
+  std::vector<std::string> m_awaited;
+};
+
+}  // namespace
+
+std::unique_ptr<CheckoutView> FakeInputs::view(const std::vector<ExpectedOutputs>& expected) {
+  std::map<std::string, char> all = ignored;
+  for (size_t index = 0; index < checkout->size(); ++index) {
+    all[(*checkout)[index].path] = static_cast<char>((*checkout)[index].digest.front());
+  }
+  std::vector<std::string> awaited;
+  for (const ExpectedOutputs& step : expected) {
+    if (!step.run) {
+      std::ranges::copy(*step.step->outputs, std::back_inserter(awaited));
+    }
+  }
+  return std::make_unique<FakeView>(std::move(all), std::move(awaited));
+}
+
+void FakeObservationStore::write(RunId run, const std::string& owner, const EvidenceChanges& changes,
+                                 WallTime now) {
+  const auto index_in = [](auto& known, const auto& value) {
+    const auto index = std::ranges::find(known, value) - known.begin();
+    if (static_cast<size_t>(index) == known.size()) {
+      known.push_back(value);
+    }
+    return index;
+  };
+  for (const NewObservation& added : changes.observations) {
+    std::vector<PathUse> uses;
+    std::ranges::transform(added.paths, std::back_inserter(uses), [&](const ObservedPath& one) {
+      return static_cast<PathUse>(index_in(m_paths, one));
+    });
+    std::ranges::sort(uses);
+    StoredObservation& stored = m_stored.emplace_back(added).observation;
+    stored.id = static_cast<std::int64_t>(m_stored.size()) - 1;
+    stored.owner = owner;
+    stored.run = run;
+    stored.time = now;
+    stored.paths = index_in(sets, uses);
+  }
+  for (const NewMiss& added : changes.misses) {
+    m_misses.emplace(std::pair(added.test, owner), ReuseMiss{run, added.commit});
+  }
+}
+
+Result<std::vector<StoredObservation>> FakeObservationStore::of(const std::string& subject) {
+  std::vector<StoredObservation> found;
+  for (const NewObservation& stored : m_stored) {
+    if (stored.subject == subject) {
+      found.insert(found.begin(), stored.observation);
+    }
+  }
+  return found;
+}
+
+std::optional<ObservedFiles> FakeObservationStore::files(const StoredObservation& observation) {
+  const NewObservation& stored = m_stored.at(static_cast<size_t>(observation.id));
+  return ObservedFiles{stored.inputs, stored.further};
+}
+
+Result<std::optional<ReuseMiss>> FakeObservationStore::miss(const std::string& test,
+                                                            const std::string& owner) {
+  const auto found = m_misses.find({test, owner});
+  return found == m_misses.end() ? std::nullopt : std::optional(found->second);
+}
 
 InputFiles input_files_of(const std::map<std::string, char>& files) {
   const auto snapshot = std::make_shared<Snapshot>();
@@ -52,6 +152,7 @@ Result<> FakeEvidenceStore::visit_results(const std::string& fingerprint,
 Result<> FakeEvidenceStore::write(RunId run, const std::string& owner, const EvidenceChanges& changes,
                                   WallTime now) {
   using Kind = StoredResult::Kind;
+  observed.write(run, owner, changes, now);
   for (const NewProof& proof : changes.proofs) {
     results[proof.fingerprint.digest].emplace_back(proof.result).owner = owner;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,6 +40,9 @@ class FakeInputs final : public TestInputs {
   bool puts_off_looking = false;
   std::set<RunId> kept;  // the runs whose outputs can be put back
   std::vector<std::string> log;
+  // What a view shows besides `checkout`. Each file's content is one character, and is its time of change
+  // too.
+  std::map<std::string, char> ignored;
 
   Result<InputFiles> files(const StageDefinition& /*stage*/, const PlannedTest& /*test*/) override {
     return checkout;
@@ -59,6 +63,8 @@ class FakeInputs final : public TestInputs {
   std::optional<Result<std::string>> probe(const StageDefinition& /*stage*/, ProbeTime /*time*/) override {
     return probe_output;
   }
+  ObservedCheckout checkout_to_observe() override { return {"/checkout", "/checkout"}; }
+  std::unique_ptr<CheckoutView> view(const std::vector<ExpectedOutputs>& expected) override;
   bool look_for_changes(bool thoroughly) override { return thoroughly || !puts_off_looking; }
   std::optional<std::string> change(const StageDefinition& /*stage*/) override { return changed; }
   Result<> keep_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
@@ -66,10 +72,32 @@ class FakeInputs final : public TestInputs {
   Result<> put_back_outputs(const StageDefinition& step, RunId run, const std::string& fingerprint) override;
 };
 
+class FakeObservationStore final : public ObservationStore {
+ public:
+  std::vector<std::vector<PathUse>> sets;
+
+  void write(RunId run, const std::string& owner, const EvidenceChanges& changes, WallTime now);
+
+  bool is_empty() override { return m_stored.empty(); }
+  const std::string& salt() override { return m_salt; }
+  Result<std::vector<StoredObservation>> of(const std::string& subject) override;
+  Result<std::vector<PathUse>> path_set(PathSetId id) override { return sets.at(static_cast<size_t>(id)); }
+  Result<ObservedPath> path(PathUse use) override { return m_paths.at(use); }
+  std::optional<ObservedFiles> files(const StoredObservation& observation) override;
+  Result<std::optional<ReuseMiss>> miss(const std::string& test, const std::string& owner) override;
+
+ private:
+  std::string m_salt = "salt";
+  std::vector<NewObservation> m_stored;
+  std::vector<ObservedPath> m_paths;
+  std::map<std::pair<std::string, std::string>, ReuseMiss> m_misses;
+};
+
 class FakeEvidenceStore final : public EvidenceStore {
  public:
   std::map<std::string, std::vector<StoredResult>> results;  // by fingerprint, in any order
   WallTime lost;
+  FakeObservationStore observed;
 
   size_t count(StoredResult::Kind kind) const;
 
@@ -80,6 +108,7 @@ class FakeEvidenceStore final : public EvidenceStore {
                                               const std::string& /*owner*/) override {
     return std::nullopt;
   }
+  ObservationStore& observations() override { return observed; }
   Result<> write(RunId run, const std::string& owner, const EvidenceChanges& changes, WallTime now) override;
 };
 

@@ -56,7 +56,9 @@ void ReuseForecaster::visit_observations(const Plan& plan,
   with_decider(plan, [&](ReuseDecider& decider) {
     for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
       for (size_t test = 0; test < plan.stages[stage].tests.size(); ++test) {
-        visit({stage, test}, last_observation(decider, {stage, test}));
+        for (const LastObservation& last : last_observations(decider, {stage, test})) {
+          visit({stage, test}, last);
+        }
       }
     }
   });
