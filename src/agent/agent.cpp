@@ -165,6 +165,12 @@ class Agent {
     }
     AttemptReport report;
     observation.run([&] { report = run_test(request); });
+    // Observing must not fail a test. A part of one case may have asked for its successor, which it can do
+    // only once.
+    if (went_wrong(attempt_without_waivers(report).outcome) && !m_supervisor.cancelled() && !m_next &&
+        request.split != Split::by_case && observation.give_up_for_privileges()) {
+      return run_test(request);
+    }
     return report;
   }
 

@@ -46,6 +46,14 @@ void WorkerObservation::run(const std::function<void()>& work) {
   m_observer ? m_observer->run(work) : work();
 }
 
+bool WorkerObservation::give_up_for_privileges() {
+  if (!m_observer || !m_observer->has_withheld_privileges()) {
+    return false;
+  }
+  m_refusal = std::exchange(m_observer, nullptr)->observation().doubt;
+  return true;
+}
+
 void WorkerObservation::add_doubt(std::string doubt) {
   if (m_observer) {
     m_observer->add_doubt(std::move(doubt));

@@ -20,6 +20,9 @@ class WorkerObservation {
   // Observes `work`, and the processes that it starts.
   void run(const std::function<void()>& work);
 
+  // Ends the observation with a doubt and returns true, if a setuid program has run without its privileges.
+  bool give_up_for_privileges();
+
   void add_doubt(std::string doubt);
   void forget_examined(const std::string& absolute_path);
   // Says that a process stays after the worker has ended. Its calls are then still answered.

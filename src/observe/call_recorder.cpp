@@ -185,6 +185,7 @@ void CallRecorder::execute(const PathArgument& path) {
     }
     doubt(doubt_about_program(name));
     if (program->facts.is_setuid && m_has_no_new_privileges) {
+      m_has_withheld_privileges = true;
       doubt(fmt::format("it ran the setuid program {}, which gets no privileges while it is observed", name));
     }
     const auto interpreter = interpreter_of(program->path);
@@ -235,7 +236,10 @@ void CallRecorder::mount(const SystemCall& call) {
   constexpr int k_type = 2;
   constexpr int k_flags = 3;
   m_mounts_may_differ = true;
-  const auto has_any = [&](uint64_t flags) { return (argument(k_flags) & flags) != 0; };
+  // Old programs put a magic number in the upper flags, and the kernel then ignores those.
+  const uint64_t given = argument(k_flags);
+  const uint64_t flags = (given & MS_MGC_MSK) == MS_MGC_VAL ? given & ~uint64_t{MS_MGC_MSK} : given;
+  const auto has_any = [&](uint64_t wanted) { return (flags & wanted) != 0; };
   if (has_any(MS_REMOUNT) ||
       (!has_any(MS_BIND) && has_any(MS_SHARED | MS_PRIVATE | MS_SLAVE | MS_UNBINDABLE))) {
     return;

@@ -26,6 +26,7 @@ class CallRecorder {
   std::string record(pid_t thread, const seccomp_data& call);
   // Says that the processes run with no_new_privs.
   void note_no_new_privileges() { m_has_no_new_privileges = true; }
+  bool has_withheld_privileges() const { return m_has_withheld_privileges; }
   // The place in the checkout of one of this process's own paths, if it has one.
   std::optional<std::string> locate(const std::string& absolute_path) const;
 
@@ -60,6 +61,7 @@ class CallRecorder {
   FilePlace m_own_root;
   bool m_mounts_may_differ = false;  // from this process's own, in some observed process
   bool m_has_no_new_privileges = false;
+  bool m_has_withheld_privileges = false;
 
   // These belong to the call in hand.
   pid_t m_thread = 0;

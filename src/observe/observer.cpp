@@ -1,5 +1,6 @@
 #include "observe/observer.hpp"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -81,7 +82,8 @@ bool keep_only_descriptors(int one, int other) {
 
 class SeccompObserver final : public Observer {
  public:
-  explicit SeccompObserver(const std::string& top) : m_recorder(top, m_log) {}
+  explicit SeccompObserver(const std::string& top)
+      : m_top(::open(top.c_str(), O_PATH | O_CLOEXEC)), m_recorder(top, m_log) {}
   ~SeccompObserver() override {
     if (m_answering.joinable()) {
       ::eventfd_write(m_stop.get(), 1);
@@ -143,6 +145,11 @@ class SeccompObserver final : public Observer {
     return seen;
   }
 
+  bool has_withheld_privileges() const override {
+    const std::scoped_lock lock(m_mutex);
+    return m_recorder.has_withheld_privileges();
+  }
+
  private:
   void answer_calls(int listener) {
     std::array<pollfd, 2> watched{{{listener, POLLIN}, {m_stop.get(), POLLIN}}};
@@ -178,8 +185,9 @@ class SeccompObserver final : public Observer {
   }
 
   const WallTime m_began = wall_now();
+  Descriptor m_top;  // some file systems keep a folder's inode number only while it is in use
   std::string m_root;
-  mutable std::mutex m_mutex;  // guards the log
+  mutable std::mutex m_mutex;  // guards the log and the recorder
   AccessLog m_log;
   CallRecorder m_recorder;
   Descriptor m_stop{::eventfd(0, EFD_CLOEXEC)};

@@ -106,6 +106,21 @@ TEST_CASE("an observer sees a search of PATH, and the interpreters that the kern
   CHECK(observer->observation().missing == SeenPaths{"d/e/outer"});
 }
 
+TEST_CASE("an observer sees a static program, and a lookup that openat2 confines to a folder", "[observe]") {
+  const ObservedScene scene;
+  std::ofstream(scene.base + "/out/program.c") << R"(
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main() {
+  struct open_how how = {.resolve = RESOLVE_IN_ROOT};
+  return syscall(SYS_openat2, open("d", O_PATH), "/../e/y", &how, sizeof how) < 0;
+})";
+  REQUIRE(scene.prepare("cc -static ../out/program.c -o ../out/program"));
+  CHECK(scene.observe({"../out/program"}).read == SeenPaths{"d", "d/e", "d/e/y"});
+}
+
 TEST_CASE("an observer tells what was made from what was read and then written", "[observe]") {
   const ObservedScene scene;
   const ObservedAccess seen = scene.python(R"(
@@ -175,6 +190,10 @@ TEST_CASE("a way around the observer is a doubt, and still works", "[observe]") 
   CHECK(seen.read.empty());
   CHECK(scene.shell("ln -s /bin/true ../out/srun; ../out/srun").doubt ==
         "it ran srun, which starts processes that cannot be observed");
+  CHECK(scene
+            .python("ctypes.CDLL(None).mount(b'none', b'../out/none', b'overlay', "
+                    "ctypes.c_ulong(0xC0ED0000), None)")
+            .doubt == "it mounted a file system of the type 'overlay'");
 #ifdef __x86_64__
   CHECK(scene.python("ctypes.CDLL(None).syscall(0x40000027)").doubt == "it made 32-bit system calls");
 #endif

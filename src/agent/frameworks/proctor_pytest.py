@@ -14,6 +14,7 @@ import re
 import socket
 import sys
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any, Callable
 
 import pytest
@@ -112,11 +113,24 @@ class Verbosity:
         item.config.option.verbose = SILENT
 
 
+class OnlyArguments:
+    """From version 8, pytest examines every neighbour of its arguments, and an observed test would depend on them."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths = set(paths)
+        self._above = {folder for path in paths for folder in path.parents}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_within = not self._paths.isdisjoint([collection_path, *collection_path.parents])
+        return None if is_within or collection_path in self._above else True
+
+
 class Setup:
     """Prepares pytest for the task that the agent has given it: "serve", "distribute" or "close"."""
 
-    def __init__(self, address: str, task: str, folder: str) -> None:
-        self._address, self._task, self._folder = address, task, folder
+    def __init__(self, address: str, task: str, folder: str, observed: bool) -> None:
+        self._address, self._task, self._folder, self._observed = address, task, folder, observed
         self._wants_workers = False
         self._verbosity = 0
 
@@ -162,6 +176,10 @@ class Setup:
             else:
                 facts = {"needs_closing": needs_closing, "wants_workers": self._wants_workers}
                 plugin = Worker(link, config, self._folder, facts, load)
+        if self._observed and int(pytest.__version__.split(".")[0]) >= 8 and not config.option.pyargs:
+            paths = [os.path.join(config.invocation_params.dir, word.split("::")[0]) for word in config.args]
+            only = OnlyArguments([Path(os.path.abspath(path)) for path in paths])
+            config.pluginmanager.register(only, "proctor-only-arguments")
         if self._verbosity > 0:
             config.pluginmanager.register(Verbosity(self._verbosity), "proctor-verbosity")
         config.pluginmanager.register(plugin, "proctor-task")
