@@ -165,11 +165,18 @@ class Agent {
     }
     AttemptReport report;
     observation.run([&] { report = run_test(request); });
-    // Observing must not fail a test. A part of one case may have asked for its successor, which it can do
-    // only once.
-    if (went_wrong(attempt_without_waivers(report).outcome) && !m_supervisor.cancelled() && !m_next &&
-        request.split != Split::by_case && observation.give_up_for_privileges()) {
+    if (request.observed.empty() || m_supervisor.cancelled() || !report.parts.empty() ||
+        !report.suite.empty() || !went_wrong(attempt_without_waivers(report).outcome)) {
+      return report;
+    }
+    // A part of one case may have asked for its successor, which it can do only once.
+    if (!m_next && request.split != Split::by_case && observation.give_up_for_privileges()) {
       return run_test(request);
+    }
+    if (const size_t count = observation.interrupted_calls(); count > 0) {
+      m_supervisor.log().note(
+          fmt::format("signals interrupted {}, which may fail with EINTR only under observation",
+                      counted(count, "file call")));
     }
     return report;
   }

@@ -23,6 +23,7 @@ class WorkerObservation {
   // Ends the observation with a doubt and returns true, if a setuid program has run without its privileges.
   bool give_up_for_privileges();
 
+  size_t interrupted_calls() const { return m_observer ? m_observer->interrupted_calls() : 0; }
   void add_doubt(std::string doubt);
   void forget_examined(const std::string& absolute_path);
   // Says that a process stays after the worker has ended. Its calls are then still answered.

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -145,6 +146,11 @@ class SeccompObserver final : public Observer {
     return seen;
   }
 
+  size_t interrupted_calls() const override {
+    const std::scoped_lock lock(m_mutex);
+    return m_interrupted_calls;
+  }
+
   bool has_withheld_privileges() const override {
     const std::scoped_lock lock(m_mutex);
     return m_recorder.has_withheld_privileges();
@@ -181,15 +187,20 @@ class SeccompObserver final : public Observer {
       }
     }
     m_log.add_doubt(std::move(doubt));
+    // The kernel numbers the calls in a row.
+    m_interrupted_calls += m_last_answered ? call.id - *m_last_answered - 1 : 0;
+    m_last_answered = call.id;
     return true;
   }
 
   const WallTime m_began = wall_now();
   Descriptor m_top;  // some file systems keep a folder's inode number only while it is in use
   std::string m_root;
-  mutable std::mutex m_mutex;  // guards the log and the recorder
+  mutable std::mutex m_mutex;  // guards the next four
   AccessLog m_log;
   CallRecorder m_recorder;
+  std::optional<uint64_t> m_last_answered;
+  size_t m_interrupted_calls = 0;
   Descriptor m_stop{::eventfd(0, EFD_CLOEXEC)};
   WorkThread m_work;
   std::thread m_answering;

@@ -25,6 +25,8 @@ class Observer {
   // Forgets a file that has only been examined so far.
   virtual void forget_examined(const std::string& absolute_path) = 0;
   virtual ObservedAccess observation() const = 0;
+  // How many calls a signal has interrupted while they waited for the observer.
+  virtual size_t interrupted_calls() const = 0;
   // True if a setuid program has run without its privileges, which it would have had unobserved.
   virtual bool has_withheld_privileges() const = 0;
 };

@@ -115,7 +115,7 @@ TEST_CASE("an observer sees a static program, and a lookup that openat2 confines
 #include <unistd.h>
 int main() {
   struct open_how how = {.resolve = RESOLVE_IN_ROOT};
-  return syscall(SYS_openat2, open("d", O_PATH), "/../e/y", &how, sizeof how) < 0;
+  return syscall(SYS_openat2, open("d", O_RDONLY), "/../e/y", &how, sizeof how) < 0;
 })";
   REQUIRE(scene.prepare("cc -static ../out/program.c -o ../out/program"));
   CHECK(scene.observe({"../out/program"}).read == SeenPaths{"d", "d/e", "d/e/y"});
@@ -215,6 +215,20 @@ assert stops > 10
 )");
   CHECK(seen.doubt.empty());
   CHECK(has_path(seen.read, "a"));
+}
+
+TEST_CASE("a signal fails no call if its handler asks for a restart", "[observe]") {
+  const ObservedScene scene;
+  const ObservedAccess seen = scene.python(R"(
+import signal
+signal.signal(signal.SIGALRM, lambda *_: None); signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+for _ in range(3000):
+    os.stat('a')
+signal.setitimer(signal.ITIMER_REAL, 0)
+)");
+  CHECK(seen.doubt.empty());
+  CHECK(seen.read == SeenPaths{"a"});
 }
 
 TEST_CASE("an observer within another one refuses, and the outer one goes on", "[observe]") {
