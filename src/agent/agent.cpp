@@ -166,14 +166,16 @@ class Agent {
     AttemptReport report;
     observation.run([&] { report = run_test(request); });
     if (request.observed.empty() || m_supervisor.cancelled() || !report.parts.empty() ||
-        !report.suite.empty() || !went_wrong(attempt_without_waivers(report).outcome)) {
+        !report.suite.empty()) {
       return report;
     }
-    // A part of one case may have asked for its successor, which it can do only once.
+    // A pass does not count either, because a test may leave out the checks for which it lacks the
+    // privileges. A part of one case may have asked for its successor, which it can do only once.
     if (!m_next && request.split != Split::by_case && observation.give_up_for_privileges()) {
       return run_test(request);
     }
-    if (const size_t count = observation.interrupted_calls(); count > 0) {
+    if (const size_t count = observation.interrupted_calls();
+        count > 0 && went_wrong(attempt_without_waivers(report).outcome)) {
       m_supervisor.log().note(
           fmt::format("signals interrupted {}, which may fail with EINTR only under observation",
                       counted(count, "file call")));

@@ -369,7 +369,7 @@ std::string Supervisor::end_process(Wake why) {
   if (why != Wake::cancelled) {
     m_log.note(reason);
     if (!m_request.hang.diagnostic.empty()) {
-      diagnose();
+      m_observation.run_unobserved([&] { diagnose(); });  // it may need sudo to attach
     }
     for (const pid_t pid : descendants(m_spared)) {
       if (::getpgid(pid) != m_pid && m_request.ranks.launcher.empty()) {

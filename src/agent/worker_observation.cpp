@@ -17,9 +17,9 @@ std::string obstacle_to_observing(const TestRequest& request) {
     return "its ranks may run on other nodes";
   }
   const Command first = request.command.sandbox.empty() ? request.command : Command{request.command.sandbox};
-  const auto program = first.words.empty() || ::geteuid() == 0 ? std::nullopt : find_program(first);
-  return program && system_files().examine_target(*program).is_setuid
-             ? fmt::format("it is started through the setuid program {}", first.words.front())
+  const auto program = first.words.empty() ? std::nullopt : find_program(first);
+  return program && system_files().gives_privileges(*program, ::geteuid())
+             ? fmt::format("it is started through the privileged program {}", first.words.front())
              : "";
 }
 
@@ -44,6 +44,10 @@ bool WorkerObservation::begin_attempt(const TestRequest& request) {
 
 void WorkerObservation::run(const std::function<void()>& work) {
   m_observer ? m_observer->run(work) : work();
+}
+
+void WorkerObservation::run_unobserved(const std::function<void()>& work) {
+  m_observer ? m_observer->run_unobserved(work) : work();
 }
 
 bool WorkerObservation::give_up_for_privileges() {

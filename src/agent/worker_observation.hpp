@@ -19,8 +19,10 @@ class WorkerObservation {
   bool begin_attempt(const TestRequest& request);
   // Observes `work`, and the processes that it starts.
   void run(const std::function<void()>& work);
+  // For work within `run` that is not the test's.
+  void run_unobserved(const std::function<void()>& work);
 
-  // Ends the observation with a doubt and returns true, if a setuid program has run without its privileges.
+  // Ends the observation with a doubt and returns true, if a program has run without its privileges.
   bool give_up_for_privileges();
 
   size_t interrupted_calls() const { return m_observer ? m_observer->interrupted_calls() : 0; }

@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "observe/interpreters.hpp"
 
 namespace proctor {
@@ -60,6 +61,16 @@ std::optional<std::string> CallRecorder::locate(const std::string& absolute_path
   return resolved.is_complete ? resolved.end.inside : std::nullopt;
 }
 
+void CallRecorder::note_inherited_files() {
+  const std::string folder = "/proc/self/fd/";
+  for (const std::string& name : m_files.names(folder).value_or(std::vector<std::string>{})) {
+    const int fd = static_cast<int>(parse_integer(name).value_or(0));
+    if (fd > STDERR_FILENO && ::fcntl(fd, F_GETFD) == 0 && (::fcntl(fd, F_GETFL) & O_ACCMODE) != O_WRONLY) {
+      note(m_resolver.behind_proc_link(folder + name), PathUse::open);
+    }
+  }
+}
+
 void CallRecorder::doubt(std::string text) {
   if (m_doubt.empty()) {
     m_doubt = std::move(text);
@@ -97,8 +108,19 @@ std::optional<std::string> CallRecorder::text_at(uint64_t address) {
   return std::nullopt;
 }
 
-FilePlace CallRecorder::behind_descriptor(int fd) const {
-  return m_resolver.behind_proc_link(m_self + (fd == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(fd)));
+// A descriptor may be a bad one, but every thread has a working folder.
+FilePlace CallRecorder::behind_descriptor(int fd) {
+  FilePlace place =
+      m_resolver.behind_proc_link(m_self + (fd == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(fd)));
+  if (place.is(FileKind::denied) || (fd == AT_FDCWD && !place.facts.exists())) {
+    doubt("/proc hides one of its processes from Proctor");
+  }
+  return place;
+}
+
+std::optional<uid_t> CallRecorder::user() const {
+  struct stat process {};
+  return ::stat(m_self.c_str(), &process) == 0 ? std::optional(process.st_uid) : std::nullopt;
 }
 
 std::optional<FilePlace> CallRecorder::follow(int folder, const std::string& text, bool follows_last_link,
@@ -117,8 +139,7 @@ std::optional<FilePlace> CallRecorder::follow(int folder, const std::string& tex
   const FilePlace& end = resolved.end;
   if (end.is(FileKind::denied) || end.is(FileKind::unknown)) {
     // A process of the same user is refused too.
-    struct stat process {};
-    if (end.is(FileKind::unknown) || ::stat(m_self.c_str(), &process) != 0 || process.st_uid != ::geteuid()) {
+    if (end.is(FileKind::unknown) || user() != ::geteuid()) {
       doubt(fmt::format("Proctor could not follow the path '{}'", text));
     }
     return std::nullopt;
@@ -172,6 +193,10 @@ void CallRecorder::open(PathArgument path, uint64_t flags, bool is_rooted_at_fol
   const auto place = follow(path, is_rooted_at_folder);
   // The kernel does not follow this link, and so the call fails on it.
   note(place, place && place->is(FileKind::link) ? PathUse::examine : use);
+  // A pipe that is reached through a link in /proc is one that the processes hold already.
+  if (place && place->is(FileKind::pipe) && m_files.examine(place->path).kind == FileKind::pipe) {
+    use_endpoint(*place, text_at(argument(path.path)).value_or(""));
+  }
 }
 
 void CallRecorder::execute(const PathArgument& path) {
@@ -184,9 +209,9 @@ void CallRecorder::execute(const PathArgument& path) {
       return;
     }
     doubt(doubt_about_program(name));
-    if (program->facts.is_setuid && m_has_no_new_privileges) {
+    if (m_has_no_new_privileges && m_files.gives_privileges(program->path, user().value_or(::geteuid()))) {
       m_has_withheld_privileges = true;
-      doubt(fmt::format("it ran the setuid program {}, which gets no privileges while it is observed", name));
+      doubt(fmt::format("it ran {}, which does not get its privileges while it is observed", name));
     }
     const auto interpreter = interpreter_of(program->path);
     if (!interpreter) {
@@ -281,17 +306,32 @@ void CallRecorder::use_socket(bool binds) {
     return;
   }
   const auto socket = follow(AT_FDCWD, path, !binds);
-  note(socket, binds ? PathUse::create : PathUse::examine);
-  if (!socket) {
+  if (binds) {
+    make_endpoint(socket);
     return;
   }
-  const size_t start = socket->path.rfind('/') + 1;
-  const FileIdentity folder = m_files.examine_target(socket->path.substr(0, start)).identity;
-  if (binds && !socket->facts.exists()) {
-    m_sockets.add_file(folder, socket->path.substr(start));
-  } else if (!binds && socket->is(FileKind::other)) {
-    doubt(m_sockets.doubt_about_file(folder, socket->path.substr(start), path));
+  note(socket, PathUse::examine);
+  if (socket && socket->is(FileKind::other)) {
+    use_endpoint(*socket, path);
   }
+}
+
+std::pair<FileIdentity, std::string> CallRecorder::folder_and_name(const FilePlace& place) const {
+  const size_t start = place.path.rfind('/') + 1;
+  return {m_files.examine_target(place.path.substr(0, start)).identity, place.path.substr(start)};
+}
+
+void CallRecorder::make_endpoint(const std::optional<FilePlace>& place) {
+  note(place, PathUse::create);
+  if (place && !place->facts.exists()) {
+    auto [folder, name] = folder_and_name(*place);
+    m_sockets.add_file(folder, std::move(name));
+  }
+}
+
+void CallRecorder::use_endpoint(const FilePlace& place, const std::string& path) {
+  const auto [folder, name] = folder_and_name(place);
+  doubt(m_sockets.doubt_about_file(folder, name, path));
 }
 
 void CallRecorder::dispatch(const SystemCall& call) {
@@ -311,6 +351,8 @@ void CallRecorder::dispatch(const SystemCall& call) {
       return execute(call.first);
     case Kind::list:
       return note_listing(behind_descriptor(static_cast<int>(argument(0))));
+    case Kind::make_node:
+      return make_endpoint(follow(call.first));
     case Kind::remove:
       if (const auto place = follow(call.first)) {
         note_listing(*place);

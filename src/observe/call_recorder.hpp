@@ -24,6 +24,8 @@ class CallRecorder {
 
   // Returns a doubt, or an empty text. A doubt means nothing if the thread has been killed meanwhile.
   std::string record(pid_t thread, const seccomp_data& call);
+  // Notes the files that this process would pass on as open descriptors.
+  void note_inherited_files();
   // Says that the processes run with no_new_privs.
   void note_no_new_privileges() { m_has_no_new_privileges = true; }
   bool has_withheld_privileges() const { return m_has_withheld_privileges; }
@@ -38,7 +40,8 @@ class CallRecorder {
   std::optional<std::string> bytes_at(uint64_t address, size_t size);
   std::optional<std::string> text_at(uint64_t address);
   uint64_t argument(int index) const { return index < 0 ? 0 : m_arguments.at(static_cast<size_t>(index)); }
-  FilePlace behind_descriptor(int fd) const;
+  FilePlace behind_descriptor(int fd);
+  std::optional<uid_t> user() const;
 
   // These note the way, and return its end unless the kernel gives up earlier.
   std::optional<FilePlace> follow(int folder, const std::string& text, bool follows_last_link,
@@ -53,6 +56,10 @@ class CallRecorder {
   void move_tree(const FilePlace& from, const FilePlace& to);
   void mount(const SystemCall& call);
   void use_socket(bool binds);
+  // These are about a socket or a named pipe.
+  void make_endpoint(const std::optional<FilePlace>& place);
+  void use_endpoint(const FilePlace& place, const std::string& path);
+  std::pair<FileIdentity, std::string> folder_and_name(const FilePlace& place) const;
 
   const FileView& m_files = system_files();
   PathResolver m_resolver;

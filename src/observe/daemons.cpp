@@ -32,8 +32,8 @@ constexpr std::array<std::string_view, 10> k_harmless_sockets{"/dev/log",
                                                               "/tmp/nvidia-mps/"};
 constexpr std::array<std::string_view, 2> k_harmless_abstract_sockets{"cuda-uvmfd-", "nvidia"};
 constexpr int k_dns_port = 53;
-// Those of ssh and of Docker. The other machine may see the checkout on a shared file system.
-constexpr std::array k_remote_launch_ports{22, 2375, 2376};
+// Any other server, such as a worker of Ray or distcc, may see the checkout on a shared file system.
+constexpr std::array k_download_ports{80, 443};
 
 bool starts_with_any(std::string_view text, const auto& prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
@@ -77,6 +77,12 @@ std::string doubt_about_program(std::string_view path) {
              : fmt::format("it ran {}, which starts processes that cannot be observed", name);
 }
 
+std::string doubt_about_remote_port(int port) {
+  return std::ranges::count(k_download_ports, port) == 0
+             ? connected_to(fmt::format("port {} of another machine", port))
+             : "";
+}
+
 std::string OwnSockets::doubt_about_file(FileIdentity folder, const std::string& name,
                                          const std::string& path) const {
   const std::string_view without_var = std::string_view(path).substr(path.starts_with("/var/") ? 4 : 0);
@@ -103,9 +109,7 @@ std::string OwnSockets::doubt_about_network(std::string_view address, const std:
     return "";
   }
   if (!is_local_address(peer, size)) {
-    return std::ranges::count(k_remote_launch_ports, port) == 0
-               ? ""
-               : connected_to(fmt::format("port {} of another machine", port));
+    return doubt_about_remote_port(port);
   }
   const auto table = read_file(self + "/net/tcp");
   const auto is_own = [&](uint64_t inode) { return m_listeners.contains(inode); };

@@ -15,16 +15,18 @@ namespace proctor {
 
 // `path` is a program that a process executes.
 std::string doubt_about_program(std::string_view path);
+// `port` is one of another machine, to which a process connects.
+std::string doubt_about_remote_port(int port);
 
-// Knows the sockets on which the observed processes listen. `self` is the folder in /proc of the one that
-// connects.
+// Knows the sockets on which the observed processes listen, and the named pipes that they have made. `self`
+// is the folder in /proc of the process that connects.
 class OwnSockets {
  public:
   void add_file(FileIdentity folder, std::string name) { m_files.emplace(folder, std::move(name)); }
   void add_abstract(std::string name) { m_abstract.insert(std::move(name)); }
   void add_listener(uint64_t inode) { m_listeners.insert(inode); }
 
-  // The socket exists, and `path` is how the process names it.
+  // The socket or pipe exists, and `path` is how the process names it.
   std::string doubt_about_file(FileIdentity folder, const std::string& name, const std::string& path) const;
   std::string doubt_about_abstract(const std::string& name, const std::string& self) const;
   // `address` holds a sockaddr_in or a sockaddr_in6.

@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,13 +27,13 @@ FileFacts facts_of(const std::string& path, int flags) {
             : errno == EACCES || errno == EPERM                   ? denied
                                                                   : unknown};
   }
-  return {S_ISREG(status.st_mode)   ? file
-          : S_ISDIR(status.st_mode) ? folder
-          : S_ISLNK(status.st_mode) ? FileFacts::Kind::link
-                                    : other,
+  return {S_ISREG(status.st_mode)    ? file
+          : S_ISDIR(status.st_mode)  ? folder
+          : S_ISLNK(status.st_mode)  ? FileFacts::Kind::link
+          : S_ISFIFO(status.st_mode) ? FileFacts::Kind::pipe
+                                     : other,
           {status.st_dev, status.st_ino},
-          status.st_ctim.tv_sec * k_ns_per_second + status.st_ctim.tv_nsec,
-          (status.st_mode & S_ISUID) != 0};
+          status.st_ctim.tv_sec * k_ns_per_second + status.st_ctim.tv_nsec};
 }
 
 class SystemFiles final : public FileView {
@@ -49,6 +50,16 @@ class SystemFiles final : public FileView {
   bool is_proc(const std::string& folder) const override {
     struct statfs status {};
     return ::statfs(folder.c_str(), &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
+  }
+
+  bool gives_privileges(const std::string& program, uid_t user) const override {
+    struct stat status {};
+    if (::stat(program.c_str(), &status) != 0) {
+      return false;
+    }
+    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
+           (user != 0 && ((status.st_mode & S_ISGID) != 0 ||
+                          ::getxattr(program.c_str(), "security.capability", nullptr, 0) > 0));
   }
 
   std::optional<std::vector<std::string>> names(const std::string& folder) const override {

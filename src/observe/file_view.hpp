@@ -2,6 +2,8 @@
 
 // The port through which the observer looks at files.
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,12 +19,11 @@ struct FileIdentity {
 };
 
 struct FileFacts {
-  enum class Kind { missing, denied, unknown, file, folder, link, other };
+  enum class Kind { missing, denied, unknown, file, folder, link, pipe, other };
 
   Kind kind = Kind::missing;
   FileIdentity identity;
   int64_t changed_ns = 0;
-  bool is_setuid = false;
 
   bool exists() const { return kind >= Kind::file; }
 };
@@ -38,6 +39,8 @@ class FileView {
   virtual std::string link_text(const std::string& path) const = 0;
   // True if the folder belongs to a proc file system.
   virtual bool is_proc(const std::string& folder) const = 0;
+  // True if the program gives this user more rights, by its setuid or setgid bit or by its capabilities.
+  virtual bool gives_privileges(const std::string& program, uid_t user) const = 0;
   // Sorted, and without "." and "..".
   virtual std::optional<std::vector<std::string>> names(const std::string& folder) const = 0;
 };

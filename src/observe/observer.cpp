@@ -5,11 +5,13 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <condition_variable>
+#include <cstdlib>
 #include <filesystem>
 #include <future>
 #include <mutex>
@@ -21,6 +23,7 @@
 #include "base/files.hpp"
 #include "observe/call_filter.hpp"
 #include "observe/call_recorder.hpp"
+#include "observe/mount_table.hpp"
 
 namespace proctor {
 namespace {
@@ -81,6 +84,22 @@ bool keep_only_descriptors(int one, int other) {
   return true;
 }
 
+// Returns a doubt, or an empty text.
+std::string doubt_about_machine(const std::string& top) {
+  const auto mounts = read_file("/proc/self/mountinfo");
+  if (!mounts || system_files().link_text("/proc/self") != std::to_string(::getpid())) {
+    return "/proc does not show the processes of Proctor's own namespace";
+  }
+  return doubt_about_mounts(*mounts, top);
+}
+
+// Unanswered calls fail, and a test could take that for a missing file. So no result may be reported any
+// more.
+[[noreturn]] void end_without_observer() {
+  write_all(STDERR_FILENO, "proctor: the observer has failed: " + system_error_text() + "\n");
+  std::_Exit(EXIT_FAILURE);
+}
+
 class SeccompObserver final : public Observer {
  public:
   explicit SeccompObserver(const std::string& top)
@@ -100,6 +119,7 @@ class SeccompObserver final : public Observer {
       return fail(ErrorKind::unavailable, "Proctor could not begin to observe '" + root + "'");
     }
     m_root = *inside;
+    m_recorder.note_inherited_files();
     Result<InstalledFilter> filter;
     m_work.run([&] { filter = install_call_filter(); });
     if (!filter) {
@@ -124,7 +144,17 @@ class SeccompObserver final : public Observer {
     return {};
   }
 
-  void run(const std::function<void()>& work) override { m_work.run(work); }
+  // An interrupted call shows only as a gap between two answered ones.
+  void run(const std::function<void()>& work) override {
+    const auto make_empty_call = [] { (void)::access("", F_OK); };
+    m_work.run([&] {
+      make_empty_call();
+      work();
+      make_empty_call();
+    });
+  }
+
+  void run_unobserved(const std::function<void()>& work) override { m_unobserved_work.run(work); }
 
   void add_doubt(std::string doubt) override {
     const std::scoped_lock lock(m_mutex);
@@ -164,10 +194,11 @@ class SeccompObserver final : public Observer {
       if (ready < 0 && errno == EINTR) {
         continue;
       }
-      if (ready < 0 || watched[1].revents != 0 || (watched[0].revents & POLLIN) == 0 ||
-          !answer_call(listener)) {
-        add_doubt("its observer stopped");
+      if (watched[1].revents != 0) {
         return;
+      }
+      if (ready < 0 || (watched[0].revents & POLLIN) == 0 || !answer_call(listener)) {
+        end_without_observer();
       }
     }
   }
@@ -189,6 +220,10 @@ class SeccompObserver final : public Observer {
     m_log.add_doubt(std::move(doubt));
     // The kernel numbers the calls in a row.
     m_interrupted_calls += m_last_answered ? call.id - *m_last_answered - 1 : 0;
+    // The process may have taken EINTR for a missing file, and the observer never learns which file that was.
+    if (m_interrupted_calls > 0) {
+      m_log.add_doubt("a signal interrupted one of its file calls");
+    }
     m_last_answered = call.id;
     return true;
   }
@@ -203,6 +238,7 @@ class SeccompObserver final : public Observer {
   size_t m_interrupted_calls = 0;
   Descriptor m_stop{::eventfd(0, EFD_CLOEXEC)};
   WorkThread m_work;
+  WorkThread m_unobserved_work;
   std::thread m_answering;
 };
 
@@ -212,7 +248,11 @@ Result<std::unique_ptr<Observer>> Observer::start(const ObservedCheckout& checko
   // With further arenas, malloc opens a file while it holds a lock that the answering thread may need.
   ::mallopt(M_ARENA_MAX, 1);
   try {
-    auto observer = std::make_unique<SeccompObserver>(std::filesystem::canonical(checkout.top).string());
+    const std::string top = std::filesystem::canonical(checkout.top).string();
+    if (std::string doubt = doubt_about_machine(top); !doubt.empty()) {
+      return fail(ErrorKind::unavailable, std::move(doubt));
+    }
+    auto observer = std::make_unique<SeccompObserver>(top);
     if (const auto begun = observer->begin(checkout.root); !begun) {
       return fail(begun.error());
     }

@@ -21,13 +21,15 @@ class Observer {
 
   // Calls `work` on the observed thread, and waits for it.
   virtual void run(const std::function<void()>& work) = 0;
+  // Like `run`, but neither `work` nor its processes are observed or restricted. `run`'s work may call it.
+  virtual void run_unobserved(const std::function<void()>& work) = 0;
   virtual void add_doubt(std::string doubt) = 0;
   // Forgets a file that has only been examined so far.
   virtual void forget_examined(const std::string& absolute_path) = 0;
   virtual ObservedAccess observation() const = 0;
   // How many calls a signal has interrupted while they waited for the observer.
   virtual size_t interrupted_calls() const = 0;
-  // True if a setuid program has run without its privileges, which it would have had unobserved.
+  // True if a program such as sudo has run without its privileges, which it would have had unobserved.
   virtual bool has_withheld_privileges() const = 0;
 };
 

@@ -65,8 +65,10 @@ class CallTable {
     using enum PathUse;
     add({"creat"}, {.use = replace, .first = k_plain_path});
     add({"truncate"}, {.use = update, .first = k_plain_path});
-    add({"mkdir", "mknod"}, {.use = create, .first = k_plain_link});
-    add({"mkdirat", "mknodat"}, {.use = create, .first = k_link_at});
+    add({"mkdir"}, {.use = create, .first = k_plain_link});
+    add({"mkdirat"}, {.use = create, .first = k_link_at});
+    add({"mknod"}, {.kind = Kind::make_node, .first = k_plain_link});
+    add({"mknodat"}, {.kind = Kind::make_node, .first = k_link_at});
     add({"symlink"}, {.use = create, .first = {-1, 1, false}});
     add({"symlinkat"}, {.use = create, .first = {1, 2, false}});
     add({"chmod", "chown", "utime", "utimes", "setxattr", "removexattr"},

@@ -25,6 +25,7 @@ struct SystemCall {
     open_with_struct,
     execute,
     list,
+    make_node,
     remove,
     rename,
     hard_link,

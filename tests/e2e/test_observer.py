@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cmake_project import add_test, use_ctest
-from harness import BUILD, Project, Result, is_running, wait_until
+from harness import BUILD, PROCTOR, Project, Result, is_running, wait_until
 
 OBSERVE = {"observe": True}
 
@@ -122,6 +122,40 @@ def test_a_test_whose_agent_is_killed_neither_hangs_nor_is_proven(project):
     assert project.run("--reuse-test").outcomes == {"./t": "passed"}
 
 
+@pytest.mark.parametrize("namespace, path, doubt", [
+    ('unshare --mount sh -c \'mount --bind data $S/mounted && exec "$@"\' sh', "$S/mounted/a.txt",
+     "'data' is also mounted at"),
+    ("unshare --pid --fork", "data/a.txt", "/proc does not show the processes of Proctor's own namespace"),
+])
+def test_a_machine_on_which_a_read_could_be_missed_is_a_doubt(project, namespace, path, doubt):
+    def run(*words):
+        done = subprocess.run(["sh", "-c", namespace + ' "$@"', "sh", *words], cwd=project.root, env=project.env,
+                              capture_output=True, text=True)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    project.config(inputs=OBSERVE)
+    project.write("data/a.txt", "good")
+    (project.scratch / "mounted").mkdir()
+    project.script("t", f"grep good {path}")
+    project.stage("CPU-X", "./t")
+    project.commit()
+    if run("true").code != 0:
+        pytest.skip("this user cannot make a namespace")
+    assert doubt in run(PROCTOR, "run", "--json").log("./t")
+    project.write("data/a.txt", "bad")
+    assert run(PROCTOR, "run", "--json", "--reuse-test").outcomes == {"./t": "failed"}
+
+
+def test_a_hang_diagnostic_is_not_observed_so_that_it_keeps_its_privileges(project):
+    diagnostic = ["grep", "^Seccomp_filters", "/proc/self/status", "/proc/{pid}/status"]
+    project.config(inputs=OBSERVE, hang={"silence_s": 0.2, "diagnostic": diagnostic})
+    project.stage("CPU-X", "sleep 60")
+    project.commit()
+    log = project.run(code=1).log("sleep 60")
+    own, of_test = (int(line.split()[-1]) for line in log.splitlines() if line.startswith("/proc/"))
+    assert of_test == own + 1
+
+
 def test_a_test_in_the_servers_sandbox_is_observed(project, bot):
     wrapper = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent".split()
     if not shutil.which("bwrap") or subprocess.run([*wrapper, "true"]).returncode != 0:
@@ -148,7 +182,8 @@ def test_a_user_without_root_is_observed_and_keeps_the_use_of_setuid_programs():
         project.config(inputs=OBSERVE)
         project.write("unused.txt", "")
         project.script("as-root", 'test "$($S/id -u)" = 0')
-        project.stage("CPU-X", "./as-root", "cat as-root")
+        project.script("if-root", 'test "$($S/id -u)" != 0 || echo checked')
+        project.stage("CPU-X", "./as-root", "./if-root", "cat as-root")
         project.commit()
         subprocess.run(["chown", "-R", "nobody", folder], check=True)
         Path(shutil.copy("/usr/bin/id", project.scratch)).chmod(0o4755)
@@ -161,6 +196,7 @@ def test_a_user_without_root_is_observed_and_keeps_the_use_of_setuid_programs():
             pytest.skip("setuid programs get no privileges here")
         for expected in ("passed", "reused"):
             done = as_nobody(project.scratch / "bin/proctor", "run", "--json", "--reuse-test")
-            outcomes = Result(done.returncode, done.stdout, done.stderr).outcomes
-            assert outcomes == {"./as-root": "passed", "cat as-root": expected}
+            result = Result(done.returncode, done.stdout, done.stderr)
+            assert result.outcomes == {"./as-root": "passed", "./if-root": "passed", "cat as-root": expected}
+            assert "checked" in result.log("./if-root")
             project.write("unused.txt", "changed")

@@ -1,5 +1,6 @@
 #include "observe/observer.hpp"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "observe/daemons.hpp"
 #include "process/channel.hpp"
 #include "process/process.hpp"
 #include "process/temporary_folder.hpp"
@@ -19,6 +21,8 @@ namespace proctor::testing {
 namespace {
 
 using SeenPaths = std::vector<std::string>;
+
+constexpr const char* k_interrupted = "a signal interrupted one of its file calls";
 
 bool has_path(const SeenPaths& paths, const std::string& path) {
   return std::ranges::count(paths, path) == 1;
@@ -227,8 +231,56 @@ for _ in range(3000):
     os.stat('a')
 signal.setitimer(signal.ITIMER_REAL, 0)
 )");
-  CHECK(seen.doubt.empty());
+  // The observer cannot tell a call that was restarted from one that failed.
+  CHECK((seen.doubt.empty() ? seen.read == SeenPaths{"a"} : seen.doubt == k_interrupted));
+}
+
+TEST_CASE("a call that fails because of a signal is a doubt, even if it is the last", "[observe]") {
+  const ObservedScene scene;
+  const ObservedAccess seen = scene.python(R"(
+import signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0001, 0.0001)
+while os.path.exists('a'):
+    pass
+os._exit(0)
+)");
+  CHECK(seen.doubt == k_interrupted);
+}
+
+TEST_CASE("a named pipe is a doubt, unless the processes made it", "[observe]") {
+  const ObservedScene scene;
+  CHECK(scene.python("os.mkfifo('../out/pipe'); os.open('../out/pipe', os.O_RDWR); open('/dev/stdout', 'w')")
+            .doubt.empty());
+  CHECK(scene.python("os.open('../out/pipe', os.O_RDWR)").doubt ==
+        "it connected to ../out/pipe, whose server could read files for it");
+}
+
+TEST_CASE("a server on another machine is a doubt, unless it offers downloads", "[observe]") {
+  CHECK(doubt_about_remote_port(443).empty());
+  CHECK(doubt_about_remote_port(6379) ==
+        "it connected to port 6379 of another machine, whose server could read files for it");
+}
+
+TEST_CASE("a file that the processes inherit as a descriptor counts as read", "[observe]") {
+  const ObservedScene scene;
+  const Descriptor inherited(::open((scene.top + "/a").c_str(), O_RDONLY));
+  const Descriptor only_written(::open((scene.top + "/b").c_str(), O_WRONLY));
+  const Descriptor kept_back(::open((scene.top + "/unused").c_str(), O_RDONLY | O_CLOEXEC));
+  const ObservedAccess seen =
+      scene.python("assert os.read(" + std::to_string(inherited.get()) + ", 1) == b'a'");
   CHECK(seen.read == SeenPaths{"a"});
+}
+
+TEST_CASE("work that an observer is told to leave alone runs without its filter", "[observe]") {
+  const ObservedScene scene;
+  const auto observer = scene.start();
+  const Command command{{"grep", "-hE", "^(Seccomp|NoNewPrivs)", "/proc/self/status", "a"}, scene.top};
+  std::string status;
+  observer->run(
+      [&] { observer->run_unobserved([&] { status = capture(command, Seconds(60)).value().out; }); });
+  CHECK(status == capture(command, Seconds(60)).value().out);
+  CHECK(observer->observation().read.empty());
 }
 
 TEST_CASE("an observer within another one refuses, and the outer one goes on", "[observe]") {
