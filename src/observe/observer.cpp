@@ -191,11 +191,12 @@ class SeccompObserver final : public Observer {
     std::array<pollfd, 2> watched{{{listener, POLLIN}, {m_stop.get(), POLLIN}}};
     while (true) {
       const int ready = ::poll(watched.data(), watched.size(), -1);
-      if (ready < 0 && errno == EINTR) {
-        continue;
-      }
       if (watched[1].revents != 0) {
         return;
+      }
+      // POLLERR means that a signal came while the kernel waited for the listener's lock.
+      if (ready < 0 ? errno == EINTR : watched[0].revents == POLLERR) {
+        continue;
       }
       if (ready < 0 || (watched[0].revents & POLLIN) == 0 || !answer_call(listener)) {
         end_without_observer();

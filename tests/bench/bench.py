@@ -12,6 +12,7 @@ import fingerprints
 import gpu_kernels
 import job_packing
 import memory_packing
+import observing
 import packing
 import planning
 import pytest_batch
@@ -24,7 +25,7 @@ import store_size
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
               "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
-              "job": job_packing}
+              "job": job_packing, "observe": observing}
 
 
 def main(names):

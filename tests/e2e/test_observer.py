@@ -64,16 +64,17 @@ def test_each_file_of_a_split_entry_has_a_process_that_imports_no_other(project,
     assert len({line[-1] for line in ran}) == 2
 
 
-def test_the_listing_of_a_test_binary_is_observed_for_each_entry(project):
-    sample = BUILD / "tests/gtest_sample"
-    project.config(runners=[{"match": "*", "kind": "gtest"}], inputs=OBSERVE)
+@pytest.mark.parametrize("kind, names", [("gtest", ["Plain.Passes", "Chosen.Records"]), ("catch2", ["passes", "a*b"])])
+def test_the_listing_of_a_test_binary_is_observed_for_each_entry(project, kind, names):
+    sample = BUILD / f"tests/{kind}_sample"
+    project.config(runners=[{"match": "*", "kind": kind}], inputs=OBSERVE)
     project.write("listing.txt", "")
     project.write("unused.txt", "")
     project.script("binary", f"""
-        case "$*" in *list_tests*) cat listing.txt >/dev/null ;; *) echo run >> $S/ran ;; esac
+        case "$*" in *list?test*) cat listing.txt >/dev/null ;; *) echo run >> $S/ran ;; esac
         exec {sample} "$@"
         """)
-    project.stage("CPU-X", "binary::Plain.Passes", "binary::Chosen.Records", parallel=False)
+    project.stage("CPU-X", *(f"binary::{name}" for name in names), parallel=False)
     assert started(project) == ["run", "run"]
     assert started(project, "unused.txt") == []
     assert started(project, "listing.txt") == ["run", "run"]
