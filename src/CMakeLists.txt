@@ -114,13 +114,13 @@ proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
-proctor_folder(server/checkout USES base http process git catalog plan waivers evidence/gate store report forge app
-  app/evidence server/state)
+proctor_folder(server/checkout USES base http process git catalog plan waivers evidence evidence/gate store report forge
+  app app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/gate server/queue)
-proctor_folder(server/workers USES base http process record agent executor store report report/webhook forge app
+proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
   server/state server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
@@ -128,7 +128,7 @@ proctor_folder(server USES base process record agent inputs store report/webhook
   server/commands server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
-proctor_folder(cli/inspect USES base plan record report options app/inspect cli/common)
+proctor_folder(cli/inspect USES base plan record evidence report options app/inspect cli/common)
 proctor_folder(cli/waive USES base record report options app app/runs app/waive cli/common cli/runs)
 proctor_folder(cli USES base process record agent executor/cluster options app server cli/common cli/runs cli/inspect cli/waive)
 

@@ -48,6 +48,7 @@ std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
       subcommand(durations_command),
       subcommand(prune_command),
       subcommand(why_command),
+      subcommand(affected_command),
       subcommand(check_command),
       subcommand(waive_add_command),
       subcommand(waive_edit_command),

@@ -58,7 +58,10 @@ class TypedLine {
     }
     auto arguments = options();
     std::erase_if(arguments, [](const Option* option) { return !is_positional(*option); });
-    return m_arguments < arguments.size() ? arguments[m_arguments] : nullptr;
+    if (m_arguments < arguments.size()) {
+      return arguments[m_arguments];
+    }
+    return !arguments.empty() && contains(arguments.back()->value, "...") ? arguments.back() : nullptr;
   }
 
   Offers flags() const {
@@ -174,7 +177,7 @@ std::string complete_value(const Option& option, const TypedLine& line, const st
                                                      "BACKENDS", "SCOPE", "CONTEXT"};
   const std::string kind =
       option.names == "--context" ? "CONTEXT" : replace_all(replace_all(option.value, "[", ""), "]", "");
-  if (kind == "FILE" || kind == "PATH") {
+  if (kind == "FILE" || kind == "PATH" || kind == "PATH...") {
     return "files\n";
   }
   if (kind == "DIR" || kind == "BUILD") {

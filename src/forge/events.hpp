@@ -43,6 +43,7 @@ struct PullRequest {
   std::string title;
   std::string description;
   std::optional<WallTime> updated;
+  std::optional<WallTime> merged;
 };
 
 // A line of a comment that starts with /bot.

@@ -48,7 +48,8 @@ PullRequest read_pull(const Payload& json) {
           .author = text_at(json, "/user/login"),
           .title = text_at(json, "/title"),
           .description = text_at(json, "/body"),
-          .updated = parse_timestamp(text_at(json, "/updated_at"))};
+          .updated = parse_timestamp(text_at(json, "/updated_at")),
+          .merged = parse_timestamp(text_at(json, "/merged_at"))};
 }
 
 // In a list of comments, only the address of a comment's page shows that it is on a pull request:

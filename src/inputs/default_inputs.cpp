@@ -160,7 +160,12 @@ std::string format_default_inputs(const DefaultInputs& wanted) {
         "  # The tests also run again with another Python, or another version of a package.\n  probe: {}\n",
         k_python_probe);
   }
-  return text;
+  return text +
+         "  # With `observe`, a test depends only on the files that its processes look at, so a change runs "
+         "fewer tests.\n"
+         "  # The cost: each entry, or each file of a split one, starts a process of its own, and opening "
+         "files is slower.\n"
+         "  # observe: true\n";
 }
 
 }  // namespace proctor

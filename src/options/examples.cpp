@@ -43,6 +43,8 @@ constexpr Example k_examples[] = {
     {"why 'tests/test_moe.py::test_routing[fp8]'",
      "See the stages and waivers of a test, and how to run it here"},
     {"why 'moe fp8'", "Find tests by words in their names"},
+    {"affected csrc/moe.cu", "List the tests that read a file"},
+    {"affected csrc/attention data/new.json", "Ask about a folder, and a file that is yet to be added"},
     {"check --strict", "Fail for any mistake in the lists, stages and waivers"},
     {"check --collect", "Also ask the test frameworks whether each entry exists"},
     {"waive add tests/test_moe.py::test_routing --on B200 --reason 'bug 7301'",

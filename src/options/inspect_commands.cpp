@@ -42,6 +42,23 @@ CommandSyntax syntax_of(WhyArguments& arguments) {
            json_option(arguments.json)}};
 }
 
+CommandSyntax syntax_of(AffectedArguments& arguments) {
+  AffectedRequest& request = arguments.request;
+  const auto take_path = [&request](const std::string& path) -> Result<> {
+    if (path.empty()) {
+      return fail(ErrorKind::invalid_input, "has an empty value");
+    }
+    request.paths.push_back(path);
+    return {};
+  };
+  return {"affected",
+          "List the tests that a change to these paths would reach",
+          {{"PATH", "PATH...", "Files or folders, which need not exist yet", take_path},
+           inventory_option(request.inventory),
+           executor_option(request.executor),
+           json_option(arguments.json)}};
+}
+
 CommandSyntax syntax_of(CheckArguments& arguments) {
   CheckRequest& request = arguments.request;
   const std::vector<Option> own{

@@ -55,6 +55,17 @@ struct WhyArguments {
   bool json = false;
 };
 
+struct AffectedRequest {
+  std::vector<std::string> paths;  // from the working directory
+  std::optional<std::string> inventory;
+  const ExecutorType* executor = &default_executor();
+};
+
+struct AffectedArguments {
+  AffectedRequest request;
+  bool json = false;
+};
+
 struct CheckRequest {
   bool collect = false;
   bool fix = false;
@@ -70,6 +81,7 @@ CommandSyntax syntax_of(ListArguments& arguments);
 CommandSyntax syntax_of(StagesArguments& arguments);
 CommandSyntax syntax_of(FactsArguments& arguments);
 CommandSyntax syntax_of(WhyArguments& arguments);
+CommandSyntax syntax_of(AffectedArguments& arguments);
 CommandSyntax syntax_of(CheckArguments& arguments);
 
 }  // namespace proctor

@@ -7,6 +7,7 @@
 #include "report/case_rows.hpp"
 #include "report/failures.hpp"
 #include "report/gpu_usage.hpp"
+#include "report/observation_text.hpp"
 
 namespace proctor {
 namespace {
@@ -84,6 +85,13 @@ void add_forecast(Json& tests, const std::vector<TestForecast>& forecasts) {
     const TestForecast& forecast = forecasts[i];
     add_unless_empty(tests[i], "fingerprint", forecast.fingerprint);
     add_unless_empty(tests[i], "doubt", forecast.doubt);
+    if (forecast.reach != Reach::not_observed) {
+      tests[i]["reach"] = to_string(forecast.reach);
+    }
+    if (forecast.parts > 0) {
+      tests[i]["parts"] = forecast.parts;
+      tests[i]["proven_parts"] = forecast.proven_parts;
+    }
     if (forecast.reused) {
       tests[i]["reused_from"] = forecast.proof->run;
       tests[i]["reused_outcome"] = to_string(forecast.proof->outcome);
@@ -223,6 +231,12 @@ Json test_json(const RunRecord& run, const StageRecord& stage, const TestRecord&
   if (result.reused_from) {
     json["reused_from"] = *result.reused_from;
   }
+  if (const size_t reused = count_reused_parts(test); reused > 0) {
+    json["reused_parts"] = reused;
+  }
+  if (result.reuse_missed) {
+    json["reuse_missed_from"] = *result.reuse_missed;
+  }
   if (const auto peak = peak_memory_mib(test)) {
     json["peak_memory_mib"] = *peak;
   }
@@ -341,6 +355,7 @@ Json run_document(const RunRecord& run, std::optional<size_t> only_stage) {
   json["project"] = header.project;
   json["partial_flags"] = header.partial_flags;
   json["totals"] = totals_json(only_stage ? totals(run, run.stages[*only_stage]) : totals(run));
+  json["reuse_missed"] = missed_failures(run).size();
   json["job_url"] = header.job.url.empty() ? Json() : Json(header.job.url);
   json["labels"] = to_json_value(header.job.labels);
   json["job"] = job_json(header);
@@ -380,6 +395,12 @@ std::string plan_json(const Plan& plan, const std::optional<ReuseForecast>& reus
             {"not_here", std::move(left_out)}};
   if (reuse) {
     head["gpu_time_saved_s"] = seconds_json(gpu_time_saved(plan, *reuse));
+    if (const ReachCounts counts = count_reach(*reuse); counts.total() > 0) {
+      head["reach"] = {{"reached", counts.reached},
+                       {"unreached", counts.unreached},
+                       {"awaiting_step", counts.awaiting_step},
+                       {"unobserved", counts.unobserved}};
+    }
   }
   std::string text = dump(head);
   // The stages are written one at a time, because a JSON tree of all tests would take several times the

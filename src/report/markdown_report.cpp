@@ -14,6 +14,7 @@
 #include "report/failures.hpp"
 #include "report/gpu_usage.hpp"
 #include "report/markdown_text.hpp"
+#include "report/observation_text.hpp"
 #include "report/plan_text.hpp"
 #include "report/summary.hpp"
 #include "report/terminal.hpp"
@@ -178,6 +179,14 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
   return items;
 }
 
+std::vector<std::string> miss_items(const RunRecord& run) {
+  std::vector<std::string> items;
+  for (const MissedFailure& miss : missed_failures(run)) {
+    items.push_back(describe_miss(run, miss, [](const std::string& name) { return inline_code(name); }));
+  }
+  return items;
+}
+
 std::string stage_table(const RunRecord& run, size_t max_bytes) {
   std::vector<std::string> rows;
   for (const StageRecord& stage : run.stages) {
@@ -240,6 +249,12 @@ std::string describe_result(const RunRecord& run) {
   if (!tests.empty()) {
     parts.push_back("Tests: " + describe(tests));
   }
+  if (const size_t files = count_reused_parts(run); files > 0) {
+    parts.push_back("Reused " + describe_reused_files(files));
+  }
+  if (const size_t misses = missed_failures(run).size(); misses > 0) {
+    parts.push_back("Reuse missed " + counted(misses, "failure"));
+  }
   return join(parts, ". ");
 }
 
@@ -265,7 +280,8 @@ std::string markdown_plan(const Plan& plan, const std::string& remark, size_t ma
 
 std::string markdown_results(const RunRecord& run, size_t max_bytes) {
   const size_t eighth = max_bytes / 8;
-  const std::string rest = titled_list("Stages without a result", unfinished_stages(run), eighth) +
+  const std::string rest = titled_list("Failures that reuse missed", miss_items(run), eighth / 2) +
+                           titled_list("Stages without a result", unfinished_stages(run), eighth) +
                            titled_list("Worth a look", notable_tests(run), eighth) +
                            gpu_section(run, eighth / 2) + stage_table(run, eighth);
   return failure_blocks(run, max_bytes - rest.size()) + rest;

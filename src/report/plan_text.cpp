@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
+#include "report/observation_text.hpp"
 
 namespace proctor {
 namespace {
@@ -54,6 +55,10 @@ std::string test_line(const PlannedTest& test, const TestForecast* reuse) {
   if (reuse != nullptr && reuse->reused) {
     details.push_back(
         fmt::format("reused: {} in run {}", to_string(reuse->proof->outcome), reuse->proof->run));
+  } else if (reuse != nullptr && reuse->proven_parts > 0) {
+    details.push_back(fmt::format("{} of {} reused", reuse->proven_parts, counted(reuse->parts, "file")));
+  } else if (reuse != nullptr && reuse->reach == Reach::reached) {
+    details.emplace_back("reached by the change");
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
 }
@@ -102,22 +107,28 @@ std::string format_reuse(const Plan& plan, const ReuseForecast& reuse) {
   constexpr size_t k_most_doubts = 5;
   size_t reused = 0;
   size_t running = 0;
+  size_t reused_files = 0;
   bool saves_gpus = false;
   std::map<std::string, size_t> doubts;
   for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
     for (const TestForecast& test : reuse.stages[stage]) {
       reused += test.reused ? 1 : 0;
       running += test.runs() ? 1 : 0;
-      saves_gpus = saves_gpus || (test.reused && plan.stages[stage].definition->gpus > 0);
+      reused_files += test.runs() ? test.proven_parts : 0;
+      saves_gpus =
+          saves_gpus || ((test.reused || test.proven_parts > 0) && plan.stages[stage].definition->gpus > 0);
       if (test.runs() && !test.doubt.empty() &&
           (doubts.size() < k_most_doubts || doubts.contains(test.doubt))) {
         ++doubts[test.doubt];
       }
     }
   }
+  const std::string reach = describe_reach(count_reach(reuse));
   std::string text =
-      fmt::format("{} would be reused, and {} would run. GPU time saved: {}.\n", counted(reused, "test"),
-                  running, saves_gpus ? format_duration(gpu_time_saved(plan, reuse)) : "none");
+      (reach.empty() ? "" : reach + "\n") +
+      fmt::format("{} would be reused, and {} would run{}. GPU time saved: {}.\n", counted(reused, "test"),
+                  running, reused_files > 0 ? ", except for " + describe_reused_files(reused_files) : "",
+                  saves_gpus ? format_duration(gpu_time_saved(plan, reuse)) : "none");
   for (const auto& [doubt, count] : doubts) {
     text += fmt::format("No fingerprint for {}: {}.\n", counted(count, "test"), printable_line(doubt));
   }

@@ -15,6 +15,7 @@
 #include "report/failure_groups.hpp"
 #include "report/failures.hpp"
 #include "report/gpu_usage.hpp"
+#include "report/observation_text.hpp"
 
 namespace proctor {
 namespace {
@@ -275,6 +276,13 @@ std::string verdict_lines(const RunRecord& run, const Terminal& terminal) {
                   describe(totals(run)));
   if (const std::string labels = describe_labels(run); !labels.empty()) {
     text += "Analysis: " + labels + "\n";
+  }
+  if (const size_t files = count_reused_parts(run); files > 0) {
+    text += "Reused: " + describe_reused_files(files) + "\n";
+  }
+  for (const MissedFailure& miss : missed_failures(run)) {
+    text += terminal.paint("Reuse missed a failure:", Colour::yellow) + " " +
+            printable_line(describe_miss(run, miss)) + "\n";
   }
   for (const std::string& caveat : run_caveats(run)) {
     text += printable_line(caveat) + "\n";

@@ -8,6 +8,7 @@
 #include "cli/common/json_output.hpp"
 #include "cli/common/output.hpp"
 #include "cli/inspect/commands.hpp"
+#include "evidence/reach_counts.hpp"
 #include "report/why_text.hpp"
 
 namespace proctor {
@@ -20,14 +21,24 @@ Json reuse_json(const StageReuse& reuse) {
   for (const FileDifference& file : why.files) {
     files.push_back({{"path", file.path}, {"change", to_string(file.kind)}});
   }
-  return {{"stage", reuse.stage},
-          {"entry", reuse.entry},
-          {"fingerprint", forecast.fingerprint.empty() ? Json() : Json(forecast.fingerprint)},
-          {"reused_from", forecast.reused ? Json(forecast.proof->run) : Json()},
-          {"reason", why.sentence},
-          {"compared_with", to_json_value(why.compared_with)},
-          {"changed_settings", why.terms},
-          {"changed_files", std::move(files)}};
+  Json json{{"stage", reuse.stage},
+            {"entry", reuse.entry},
+            {"fingerprint", forecast.fingerprint.empty() ? Json() : Json(forecast.fingerprint)},
+            {"reused_from", forecast.reused ? Json(forecast.proof->run) : Json()},
+            {"reason", why.sentence},
+            {"compared_with", to_json_value(why.compared_with)},
+            {"changed_settings", why.terms},
+            {"changed_files", std::move(files)}};
+  if (forecast.reach != Reach::not_observed) {
+    json["reach"] = to_string(forecast.reach);
+  }
+  if (!why.observation_doubt.empty()) {
+    json["observation_doubt"] = why.observation_doubt;
+  }
+  if (why.miss) {
+    json["reuse_missed"] = {{"run", why.miss->run}, {"commit", why.miss->commit}};
+  }
+  return json;
 }
 
 Json explanation_json(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {

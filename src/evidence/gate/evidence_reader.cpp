@@ -113,6 +113,9 @@ TestEvidence EvidenceReader::read(const RunRecord& record, TestRef ref) const {
   evidence.whole = planned.holder.empty() && !m_borrowed && !may_lack_cases(ref) && ignored.empty() &&
                    !(stage.ignores_waivers && known.waived);
   evidence.fingerprint = evidence.whole ? test.result.fingerprint : "";
+  if (!evidence.fingerprint.empty()) {
+    evidence.observed = test.result.observed;
+  }
   count_attempts(test, waiver, evidence);
 
   // A part of the tests may well have less coverage than all of them.
@@ -139,6 +142,12 @@ TestEvidence EvidenceReader::read(const RunRecord& record, TestRef ref) const {
     if (m_plan.imports_only_planned || std::ranges::count(m_plan.partial_flags, "--ignore-waivers") > 0) {
       evidence.fingerprint.clear();
     }
+    if (evidence.fingerprint.empty()) {
+      evidence.observed = known.observed;
+    }
+  } else if (std::ranges::any_of(test.rules.rules,
+                                 [](const PartRule& part) { return part.reused_from.has_value(); })) {
+    evidence.reused = true;
   }
   evidence.lasting = evidence.failures > 0 || known.repeats > 0 || known.failed_before;
   return evidence;

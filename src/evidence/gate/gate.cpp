@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -24,10 +25,15 @@ bool is_fresh_result(const TestEvidence& evidence) {
 struct Content {
   const std::string& fingerprint;
   const std::string& tree;
+  // Runs of one test may read different paths, so several observed fingerprints can be true of the same code.
+  std::span<const std::string> observed;
 
   // A result without a fingerprint is about its own tree. A failure also keeps to its expected fingerprint,
   // so that an edit to an unrelated file does not get rid of it.
   bool is_that_of(const TestEvidence& evidence) const {
+    if (std::ranges::find_first_of(observed, evidence.observed) != observed.end()) {
+      return true;
+    }
     if (!fingerprint.empty() && !evidence.fingerprint.empty()) {
       return fingerprint == evidence.fingerprint;
     }
@@ -43,7 +49,7 @@ struct Content {
 };
 
 Content content_of(const TestEvidence& evidence) {
-  return {evidence.fingerprint, evidence.content.tree};
+  return {evidence.fingerprint, evidence.content.tree, evidence.observed};
 }
 
 // Judges one test from the evidence about its entry and its former entries, which is in order.
@@ -55,7 +61,7 @@ class TestJudge {
         m_evidence(std::move(evidence)),
         m_requirements(requirements),
         m_target(target),
-        m_current{current_fingerprint(), requirements.content.tree} {}
+        m_current(current_content()) {}
 
   // The most telling outcome that proves the test, if any does.
   std::optional<Outcome> proof() const {
@@ -143,6 +149,14 @@ class TestJudge {
     return m_test.fingerprint;
   }
 
+  // If a run has found another environment than the forecast did, the forecast's observations are not about
+  // it.
+  Content current_content() const {
+    const std::string& fingerprint = current_fingerprint();
+    return {fingerprint, tested().tree,
+            fingerprint == m_test.fingerprint ? m_test.observed : std::span<const std::string>()};
+  }
+
   // If the entry was shared out differently, any of today's shares may hold the case that failed.
   bool counts_against(const TestEvidence& one) const {
     return one.failures > 0 && (one.key.share == m_test.key.share || one.key.shares != m_test.key.shares) &&
@@ -213,9 +227,13 @@ using EvidenceByEntry = std::map<TestKey, EvidenceList>;
 
 // Returns the failure that has ended this reuse, if there is one.
 const FingerprintFailure* later_failure(const TestEvidence& evidence, const GateHistory& history) {
-  const auto found = evidence.reused ? history.failed.find(evidence.fingerprint) : history.failed.end();
-  return found != history.failed.end() && found->second.position > evidence.position ? &found->second
-                                                                                     : nullptr;
+  const auto failure_of = [&](const std::string& fingerprint) {
+    const auto found = evidence.reused ? history.failed.find(fingerprint) : history.failed.end();
+    return found != history.failed.end() && found->second.position > evidence.position ? &found->second
+                                                                                       : nullptr;
+  };
+  const auto observed = std::ranges::find_if(evidence.observed, failure_of);
+  return failure_of(observed != evidence.observed.end() ? *observed : evidence.fingerprint);
 }
 
 EvidenceByEntry group_by_entry(const GateHistory& history) {

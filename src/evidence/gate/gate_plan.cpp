@@ -78,6 +78,10 @@ std::vector<std::vector<DeviceScope>> device_scopes_by_stage(const Plan& plan) {
   return scopes;
 }
 
+double proven_share(const TestForecast& test) {
+  return test.parts == 0 ? 0 : static_cast<double>(test.proven_parts) / static_cast<double>(test.parts);
+}
+
 class GatePlanner {
  public:
   GatePlanner(const Catalog& head, const Catalog& target, const GateRequest& request, const PlanTools& tools)
@@ -165,6 +169,7 @@ class GatePlanner {
       const GateTest& added = requirements.tests.emplace_back(
           GateTest{.key = key,
                    .fingerprint = expected.fingerprint,
+                   .observed = expected.observed,
                    .required = required.contains(key),
                    .repeats = repeats_of(key, test),
                    .needs_gpu = stage.gpus > 0,
@@ -173,7 +178,8 @@ class GatePlanner {
                    .failed_before = m_failed.contains(key.entry()) || moved != m_moved.end(),
                    .waivers = waivers_digest(m_head, wide.stages[ref.stage], test, scopes[ref.stage]),
                    .former = moved != m_moved.end() ? moved->second : std::vector<TestKey>{}});
-      if (!expected.proof && !expected.fingerprint.empty()) {
+      // Only a run can compare what a step has yet to make, so its reuse of such a test stays.
+      if (!expected.proof && !expected.fingerprint.empty() && expected.reach != Reach::awaits_step) {
         m_unproven.insert(expected.fingerprint);
       }
       if (added.required && expected.proof && m_request.reuses && !has_probe(stage)) {
@@ -193,15 +199,17 @@ class GatePlanner {
   }
 
   void note_reusable(const GateTest& test, const ReusedResult& proof) {
-    m_result.reusable.push_back({.key = test.key,
-                                 .content = m_request.content,
-                                 .position = m_request.history.position,
-                                 .time = m_request.now,
-                                 .fingerprint = test.fingerprint,
-                                 .forecast = test.fingerprint,
-                                 .waivers = test.waivers,
-                                 .outcome = proof.outcome,
-                                 .reused = true});
+    m_result.reusable.push_back(
+        {.key = test.key,
+         .content = m_request.content,
+         .position = m_request.history.position,
+         .time = m_request.now,
+         .fingerprint = test.fingerprint,
+         .forecast = test.fingerprint,
+         .waivers = test.waivers,
+         .observed = proof.observed.empty() ? std::vector<std::string>{} : std::vector{proof.observed},
+         .outcome = proof.outcome,
+         .reused = true});
   }
 
   // Also drops the reusable results that would add nothing, and finds the earlier reuse that no longer holds.
@@ -299,7 +307,7 @@ TestsByStage find_entries(const Catalog& catalog, const std::set<TestKey>& entri
 }
 
 RunForecast forecast_run(const Plan& plan, const ReuseForecast* forecast, int repeat) {
-  RunForecast total;
+  RunForecast total{.reach = forecast != nullptr ? count_reach(*forecast) : ReachCounts{}};
   Seconds longest_with_outputs{};
   std::vector<Seconds> means;
   for (const PlannedStage& stage : plan.stages) {
@@ -313,10 +321,14 @@ RunForecast forecast_run(const Plan& plan, const ReuseForecast* forecast, int re
     const int asked = plan.stages[ref.stage].only_needed ? 0 : repeat;
     const Seconds time = test.estimate.value_or(means[ref.stage]) * std::max({1, test.repeats, asked});
     ++(stage.is_step() ? work.steps : work.tests);
-    work.time += time;
-    work.gpu_time += time * gpus_taken(stage, test);
+    const double saved = is_reused ? 1 : forecast != nullptr ? proven_share(forecast->of(ref)) : 0;
+    for (const auto& [into, share] : {std::pair{&total.reused, saved}, {&total.to_run, 1 - saved}}) {
+      into->time += time * share;
+      into->gpu_time += time * share * gpus_taken(stage, test);
+    }
     if (!is_reused) {
       total.running.push_back(key_of(stage, test));
+      total.reused_parts += forecast != nullptr ? forecast->of(ref).proven_parts : 0;
     } else if (const auto& proof = forecast->of(ref).proof;
                proof && stage.outputs && !stage.outputs->empty() && time >= longest_with_outputs) {
       longest_with_outputs = time;

@@ -10,6 +10,7 @@
 
 #include "evidence/gate/changed_tests.hpp"
 #include "evidence/gate/gate.hpp"
+#include "evidence/reach_counts.hpp"
 #include "evidence/reuse.hpp"
 
 namespace proctor {
@@ -73,6 +74,8 @@ struct RunForecast {
 
   Work to_run;
   Work reused;
+  size_t reused_parts = 0;  // of the split entries that run; their time is in `reused`
+  ReachCounts reach;
   size_t repeated = 0;  // of the tests to run, those that have repeats of their own
   int repeats = 0;      // how many
   std::vector<TestKey> running;

@@ -10,6 +10,9 @@ namespace proctor {
 struct GateTest {
   TestKey key;
   std::string fingerprint;  // as forecast from the files; empty on doubt
+  // The test's stored observed fingerprints, of passes and of failures, whose paths are the same in this
+  // tree.
+  std::vector<std::string> observed;
   bool required = false;
   // For an unwaived test or an added entry, how often it must pass. It is 0 for any other test.
   int repeats = 0;

@@ -56,8 +56,11 @@ struct TestEvidence {
   std::string forecast;     // the fingerprint that was expected before the run
   std::string waivers;      // as in GateTest
   std::string place;        // for a failure, the `place_of` its test
+  // The observed fingerprints that were true of the code too. For reuse, those of the proofs that it rests
+  // on.
+  std::vector<std::string> observed;
   Outcome outcome = Outcome::not_run;
-  bool reused = false;
+  bool reused = false;  // as a whole, or in some parts of a split entry
   // These count attempts. A skip or an expected failure is neither a pass nor a failure.
   size_t attempts = 0;
   size_t passes = 0;

@@ -14,6 +14,7 @@
 #include "report/failures.hpp"
 #include "report/gpu_usage.hpp"
 #include "report/html/sections.hpp"
+#include "report/observation_text.hpp"
 #include "report/summary.hpp"
 #include "report/terminal.hpp"
 
@@ -95,6 +96,9 @@ Json facts_view(const RunRecord& run) {
 
 Json notes_view(const RunRecord& run) {
   auto notes = run_caveats(run);
+  for (const MissedFailure& miss : missed_failures(run)) {
+    notes.push_back("Reuse missed a failure: " + describe_miss(run, miss));
+  }
   const size_t shown = std::min(run.notices.size(), k_max_notices);
   for (size_t i = 0; i < shown; ++i) {
     // A retired GPU is both a notice and a caveat.

@@ -66,6 +66,7 @@ TestRecord read_test(const Json& json) {
   read_optional(json, "reason", test.result.reason);
   read_optional(json, "waiver", test.result.waiver);
   read_optional(json, "reused_from", test.result.reused_from);
+  read_optional(json, "reuse_missed_from", test.result.reuse_missed);
   read_optional(json, "fingerprint", test.result.fingerprint);
   read_optional(json, "doubt", test.result.doubt);
   read_attempts(json, test);

@@ -28,6 +28,9 @@ TestRecord joined_entry(const std::vector<TestRecord>& shares) {
     }
     entry.parts.resize(entry.parts.size() +
                        (share.attempts.empty() ? 0 : std::max<size_t>(share.parts.size(), 1)));
+    if (share.result.reuse_missed) {
+      entry.result.reuse_missed = share.result.reuse_missed;
+    }
     // XFAIL on the entry expects a failure in some shard, not in each.
     if (worst.result.outcome == Outcome::xpassed && share.result.outcome == Outcome::xfailed &&
         share.result.waiver) {

@@ -137,6 +137,9 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
       std::move(of_run), own.operator_settings.cluster.job, config,
       [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },
       head.diagnostics);
+  if (!repository.post_merge) {
+    turn_observation_off(head.catalog, head.diagnostics);
+  }
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,
                            .inventory = config.inventory,
                            .executor = config.executor,

@@ -9,6 +9,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
+#include "evidence/stage_inputs.hpp"
 #include "http/client.hpp"
 #include "server/checkout/workspace.hpp"
 
@@ -77,6 +78,21 @@ Catalog build_run_catalog(Config config, const JobOptions& project_job, const Se
                     join({dropped.begin(), dropped.end()}, ", ")));
   }
   return catalog;
+}
+
+void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics) {
+  if (std::ranges::any_of(catalog.definitions,
+                          [&](const StageDefinition& stage) { return observes(catalog, stage); })) {
+    diagnostics.warning({},
+                        "'observe' is ignored, because the server has 'post_merge: false' for this "
+                        "repository, so no run would audit it");
+  }
+  for (InputSettings& settings : catalog.config.policy.inputs) {
+    settings.project.observe = false;
+    for (auto& [name, stage] : settings.stages) {
+      stage.rules.observe = false;
+    }
+  }
 }
 
 }  // namespace proctor

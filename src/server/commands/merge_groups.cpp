@@ -154,7 +154,7 @@ ForgeResult<Decision> decide_merge_group(const Bot& bot, const Repository& repos
   }
   BotRun wanted{.thread = group.thread,
                 .revision = *revision,
-                .group = MergeGroup{group.pull},
+                .group = MergeGroup{group.pull, group.parent == revision->target},
                 .user = group.user,
                 .command = "/bot run",
                 .request = RunOptions{},

@@ -156,11 +156,25 @@ void GateKeeper::add_reuse(const BotRun& run, const std::vector<TestEvidence>& r
   }
 }
 
-std::set<std::string> GateKeeper::end_reuse(const BotRun& run, const std::string& fingerprint) {
+std::set<std::string> GateKeeper::end_reuse(const BotRun& run, const TestKey& entry,
+                                            FailedFingerprints failed) {
   const std::string& repository = run.thread.repository;
+  std::set<std::string> heads;
+  for (const auto& [observed, head] : m_store.gate().observed_reuse(repository, entry)) {
+    if (failed.distrusts_observations) {
+      failed.fingerprints.insert(observed);
+    }
+    if (!head.empty() && failed.fingerprints.contains(observed)) {
+      heads.insert(head);
+    }
+  }
+  for (const std::string& fingerprint : failed.fingerprints) {
+    const auto reusing =
+        m_store.gate().add_failed_fingerprint(repository, fingerprint, run.id, m_clock.wall_time());
+    heads.insert(reusing.begin(), reusing.end());
+  }
   std::set<std::string> unpublished;
-  for (const std::string& head :
-       m_store.gate().add_failed_fingerprint(repository, fingerprint, run.id, m_clock.wall_time())) {
+  for (const std::string& head : heads) {
     if (m_store.last_state(repository, head).value_or(CommitState::success) == CommitState::success) {
       publish_one(repository, head);
     } else {

@@ -22,6 +22,13 @@ struct GateOverride {
   bool is_skip = false;
 };
 
+// The fingerprints on which a test has failed.
+struct FailedFingerprints {
+  std::set<std::string> fingerprints;
+  // True if a branch's run has shown that reuse misses failures of the test. No observation of it then holds.
+  bool distrusts_observations = false;
+};
+
 // Keeps the status `proctor` of pull requests' heads equal to `decide_gate` of what the store holds. No other
 // code sets that status for a pull request. Call the functions that write inside a transaction of the store.
 class GateKeeper {
@@ -49,9 +56,9 @@ class GateKeeper {
   // over.
   bool keep_comment(const BotRun& run, const CommitGate::Comment& comment);
 
-  // Call this when any run has failed on the fingerprint. It publishes the green statuses that may rest on
-  // its reuse, and returns the other heads that have reused it.
-  std::set<std::string> end_reuse(const BotRun& run, const std::string& fingerprint);
+  // Call this when the entry has failed in any run. It publishes the green statuses that may rest on the
+  // reuse of these fingerprints, and returns the other heads that have reused one.
+  std::set<std::string> end_reuse(const BotRun& run, const TestKey& entry, FailedFingerprints failed);
   // Also publishes the statuses that this may change.
   void add_target_results(const std::string& repository, const std::string& commit,
                           const std::vector<TargetResult>& results);

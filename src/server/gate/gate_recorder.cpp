@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/state/reuse_audit.hpp"
+
 namespace proctor {
 namespace {
 
@@ -21,24 +23,18 @@ std::optional<TestRef> newly_failed_test(const Event& event, const RunRecord& re
                                                                      : std::nullopt;
 }
 
-// Returns the fingerprint of a test that has just finished after a failed attempt, or an empty text.
-std::string failed_fingerprint(const Event& event, const RunRecord& record) {
-  const auto* finished = std::get_if<TestFinished>(&event);
-  if (finished == nullptr) {
-    return "";
-  }
-  const Outcome outcome = finished->result.outcome;
-  const bool has_failed = is_failure(outcome) || outcome == Outcome::flaky ||
-                          (is_missing(outcome) && std::ranges::any_of(record.test(finished->test).attempts,
-                                                                      is_failure, &Attempt::outcome));
-  return has_failed ? finished->result.fingerprint : "";
+bool has_failed_attempt(const TestFinished& finished, const RunRecord& record) {
+  const Outcome outcome = finished.result.outcome;
+  return is_failure(outcome) || outcome == Outcome::flaky ||
+         (is_missing(outcome) &&
+          std::ranges::any_of(record.test(finished.test).attempts, is_failure, &Attempt::outcome));
 }
 
 }  // namespace
 
 GateRecorder::GateRecorder(const ServerConfig& config, BotStore& store, const Clock& clock, const BotRun& run,
                            const Plan& plan, const std::optional<GatePlan>& gate)
-    : m_keeper(config, store, clock), m_store(store), m_clock(clock), m_run(run) {
+    : m_keeper(config, store, clock), m_store(store), m_clock(clock), m_run(run), m_plan(plan) {
   if (gate) {
     m_keeper.require(run, *gate);
     m_evidence.emplace(plan, gate->requirements, false);
@@ -58,16 +54,34 @@ void GateRecorder::on_event(const Event& event, const RunRecord& record) {
   if (auto failure = test ? m_evidence->failure_of(record, *test) : std::nullopt) {
     failure->time = m_clock.wall_time();
     if (!failure->forecast.empty()) {
-      m_failed_fingerprints.insert(failure->forecast);
+      auto& failed = m_failed_fingerprints[failure->key.entry()].fingerprints;
+      failed.insert(failure->forecast);
+      failed.insert(failure->observed.begin(), failure->observed.end());
     }
     m_unstored.insert_or_assign(failure->index, std::move(*failure));
     m_has_news = true;
     // A green status must not outlive the first failure, even if this process dies now.
     store_failures(m_failure_positions.empty());
   }
-  if (std::string fingerprint = failed_fingerprint(event, record); !fingerprint.empty()) {
-    m_failed_fingerprints.insert(std::move(fingerprint));
+  if (const auto* finished = std::get_if<TestFinished>(&event);
+      finished != nullptr && !finished->result.fingerprint.empty() && has_failed_attempt(*finished, record)) {
+    note_finished_failure(*finished);
     store_failures(false);
+  }
+}
+
+// A pull request's own code may cause a miss, so only a branch's miss speaks against other observations.
+void GateRecorder::note_finished_failure(const TestFinished& finished) {
+  const PlannedStage& stage = m_plan.stages[finished.test.stage];
+  const TestResult& result = finished.result;
+  FailedFingerprints& failed =
+      m_failed_fingerprints[key_of(*stage.definition, stage.tests[finished.test.test]).entry()];
+  failed.fingerprints.insert(result.fingerprint);
+  failed.fingerprints.insert(result.observed.begin(), result.observed.end());
+  failed.fingerprints.insert(result.also_failed.begin(), result.also_failed.end());
+  if (result.reuse_missed) {
+    ++m_uncounted_misses;
+    failed.distrusts_observations = m_run.thread.pull == 0 && !m_run.group;
   }
 }
 
@@ -78,8 +92,11 @@ void GateRecorder::on_tick(const RunRecord& /*record*/) {
 }
 
 void GateRecorder::end_reuse() {
-  for (const std::string& fingerprint : m_failed_fingerprints) {
-    m_reusing_heads.merge(m_keeper.end_reuse(m_run, fingerprint));
+  for (const auto& [entry, failed] : m_failed_fingerprints) {
+    m_reusing_heads.merge(m_keeper.end_reuse(m_run, entry, failed));
+  }
+  if (m_uncounted_misses > 0) {
+    add_reuse_misses(m_store, m_uncounted_misses);
   }
 }
 
@@ -104,6 +121,7 @@ void GateRecorder::store_failures(bool publish) {
   }
   m_unstored.clear();
   m_failed_fingerprints.clear();
+  m_uncounted_misses = 0;
   if (publish) {
     m_has_news = false;
     m_next_publication = m_clock.now() + k_publication_gap;

@@ -28,19 +28,22 @@ class GateRecorder final : public Listener {
 
  private:
   void store_failures(bool publish);
+  void note_finished_failure(const TestFinished& finished);
   void end_reuse();
 
   GateKeeper m_keeper;
   BotStore& m_store;
   const Clock& m_clock;
   BotRun m_run;
+  const Plan& m_plan;
   std::optional<EvidenceReader> m_evidence;  // absent for a run of a branch
   std::vector<TestEvidence> m_reusable;
   std::int64_t m_start_position = 0;
   std::map<size_t, TestEvidence> m_unstored;  // by their index
   std::map<size_t, std::int64_t> m_failure_positions;
-  std::set<std::string> m_failed_fingerprints;  // that are not yet stored
-  std::set<std::string> m_reusing_heads;        // whose comments do not yet show these failures
+  std::map<TestKey, FailedFingerprints> m_failed_fingerprints;  // that are not yet stored, by entry
+  std::int64_t m_uncounted_misses = 0;
+  std::set<std::string> m_reusing_heads;  // whose comments do not yet show these failures
   bool m_has_news = false;
   Seconds m_next_publication{};
 };

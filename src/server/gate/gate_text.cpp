@@ -9,6 +9,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "report/markdown_text.hpp"
+#include "report/observation_text.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
@@ -293,19 +294,24 @@ std::string describe_forecast(const RunForecast& forecast) {
   const RunForecast::Work& run = forecast.to_run;
   const RunForecast::Work& reused = forecast.reused;
   const bool reuses = reused.tests + reused.steps > 0;
-  std::string text =
-      forecast.running.empty()
-          ? "Nothing needs to run."
-          : fmt::format("{} will run{}.", tests_and_steps(run.tests, run.steps),
-                        run.gpu_time > Seconds(0) ? ", in " + gpu_time_text(run.gpu_time) : "");
+  std::string text = describe_reach(forecast.reach);
+  text += text.empty() ? "" : " ";
+  text += forecast.running.empty()
+              ? "Nothing needs to run."
+              : fmt::format("{} will run{}.", tests_and_steps(run.tests, run.steps),
+                            run.gpu_time > Seconds(0) ? ", in " + gpu_time_text(run.gpu_time) : "");
   if (forecast.repeated > 0) {
     text += fmt::format(" This pull request unwaives or adds {}, which must pass {} times.",
                         counted(forecast.repeated, "test"), forecast.repeats);
   }
-  text += !reuses
+  std::string what = reuses ? tests_and_steps(reused.tests, reused.steps) : "";
+  if (forecast.reused_parts > 0) {
+    what += (reuses ? ", and " : "") + describe_reused_files(forecast.reused_parts);
+  }
+  text += what.empty()
               ? " Nothing is reused."
               : fmt::format(
-                    " {} will be reused{}.", tests_and_steps(reused.tests, reused.steps),
+                    " {} will be reused{}.", what,
                     reused.gpu_time > Seconds(0) ? ", which saves " + gpu_time_text(reused.gpu_time) : "");
   return text + "\n\n" +
          (reuses ? titled_list("Will run", items_by_stage(forecast.running), k_list_bytes) : "");

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "report/markdown_report.hpp"
 #include "report/markdown_text.hpp"
+#include "report/observation_text.hpp"
 #include "report/terminal.hpp"
 #include "server/gate/gate_text.hpp"
 
@@ -100,9 +101,12 @@ std::string describe_lists(const Preparation& prepared) {
 std::string describe_reuse(const RunRecord& record, const Plan& plan) {
   ReuseForecast reuse;
   for (const StageRecord& stage : record.stages) {
-    std::ranges::transform(
-        stage.tests, std::back_inserter(reuse.stages.emplace_back()),
-        [](const TestRecord& test) { return TestForecast{.reused = test.result.reused_from.has_value()}; });
+    std::ranges::transform(stage.tests, std::back_inserter(reuse.stages.emplace_back()),
+                           [](const TestRecord& test) {
+                             return TestForecast{.reused = test.result.reused_from.has_value(),
+                                                 .parts = test.parts.size(),
+                                                 .proven_parts = count_reused_parts(test)};
+                           });
   }
   return describe_savings(forecast_run(plan, &reuse, 0));
 }

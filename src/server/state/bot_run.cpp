@@ -24,18 +24,26 @@ std::string describe_base(const Revision& revision) {
              : "merged into " + revision.branch + " at " + revision.target.substr(0, k_short_id);
 }
 
+std::string owner_of_pull(int pull) {
+  return "pull/" + std::to_string(pull);
+}
+
 ReuseScope reuse_scope(const BotRun& run) {
   const std::string branch = "branch/" + run.revision.branch;
-  const auto of_pull = [](int pull) { return "pull/" + std::to_string(pull); };
   if (run.group) {
-    return {run.thread.repository, "group/" + run.revision.commit, {branch, of_pull(run.group->pull)}};
+    const std::string last = owner_of_pull(run.group->pull);
+    return {run.thread.repository,
+            "group/" + run.revision.commit,
+            {branch, last},
+            run.group->is_first ? std::vector<std::string>{} : std::vector{last}};
   }
   return run.thread.pull == 0 ? ReuseScope{run.thread.repository, branch}
-                              : ReuseScope{run.thread.repository, of_pull(run.thread.pull), {branch}};
+                              : ReuseScope{run.thread.repository, owner_of_pull(run.thread.pull), {branch}};
 }
 
 void fields(const auto& visit, MergeGroup& group) {
   visit("pull", group.pull);
+  visit("is_first", group.is_first);
 }
 
 void fields(const auto& visit, Baseline& baseline) {

@@ -32,7 +32,8 @@ std::string describe_base(const Revision& revision);
 
 // The pull requests that GitHub's merge queue is about to merge, in one commit.
 struct MergeGroup {
-  int pull = 0;  // the last of them; 0 if it is not known
+  int pull = 0;           // the last of them; 0 if it is not known
+  bool is_first = false;  // true if no group is ahead, so that it holds only this pull request
 };
 
 // Tests that have failed in a pull request without being required, and are now run on its base.
@@ -97,7 +98,9 @@ struct BotRun {
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 
-// A pull request reuses its own passes and those of its target branch. A branch reuses no pull request's.
+std::string owner_of_pull(int pull);
+// A pull request reuses its own passes and those of its target branch. A branch reuses no pull request's. A
+// merge group reuses those of its last pull request, whose observations cannot vouch for the others' changes.
 ReuseScope reuse_scope(const BotRun& run);
 
 // The stored form of a run leaves out `request`, which never changes and is encoded separately.

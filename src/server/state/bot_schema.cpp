@@ -132,6 +132,10 @@ CREATE TABLE gate_failed_fingerprints (
 CREATE INDEX gate_failed_fingerprints_by_position ON gate_failed_fingerprints (repository, position);
 CREATE INDEX gate_evidence_by_reuse ON gate_evidence (json_extract(body, '$.fingerprint'))
   WHERE json_extract(body, '$.reused');
+)sql",
+    R"sql(
+CREATE INDEX gate_evidence_by_reused_test ON gate_evidence (json_extract(body, '$.test'))
+  WHERE json_extract(body, '$.reused') AND json_array_length(body, '$.observed') > 0;
 )sql"};
 
 }  // namespace

@@ -166,6 +166,18 @@ std::vector<PullState> BotStore::open_pulls(const std::string& repository) {
   return pulls;
 }
 
+std::vector<PullState> BotStore::pulls_merged_since(const std::string& repository, WallTime since) {
+  const std::scoped_lock lock(m_mutex);
+  std::vector<PullState> pulls;
+  for (Query row = m_database.query(
+           "SELECT body FROM pulls WHERE repository = ? AND json_extract(body, '$.merged_ms') >= ?",
+           repository, since.time_since_epoch().count());
+       row.next();) {
+    pulls.push_back(require_decoded(decode_pull_state(row.text(0))));
+  }
+  return pulls;
+}
+
 void BotStore::save(const PullState& state) {
   const std::scoped_lock lock(m_mutex);
   m_database.run("INSERT OR REPLACE INTO pulls VALUES (?, ?, ?, ?)", state.thread.repository,

@@ -64,6 +64,7 @@ class BotStore {
   // Returns a blank state for an unknown pull request.
   PullState pull_state(const Thread& thread);
   std::vector<PullState> open_pulls(const std::string& repository);
+  std::vector<PullState> pulls_merged_since(const std::string& repository, WallTime since);
   void save(const PullState& state);
 
   // Gives the run an id that no run has had, here or in its repository's store.

@@ -28,6 +28,7 @@ void fields(const auto& visit, TestEvidence& evidence) {
   visit("forecast", evidence.forecast);
   visit("waivers", evidence.waivers);
   visit("place", evidence.place);
+  visit("observed", evidence.observed);
   visit("outcome", evidence.outcome);
   visit("reused", evidence.reused);
   visit("attempts", evidence.attempts);
@@ -51,6 +52,7 @@ void fields(const auto& visit, TargetResult& result) {
 void fields(const auto& visit, GateTest& test) {
   fields(visit, test.key);
   visit("fingerprint", test.fingerprint);
+  visit("observed", test.observed);
   visit("required", test.required);
   visit("repeats", test.repeats);
   visit("needs_gpu", test.needs_gpu);
@@ -235,6 +237,25 @@ SELECT head FROM open_heads WHERE repository = ?1 AND pull IN (
                                    repository, fingerprint));
 }
 
+std::multimap<std::string, std::string> GateTable::observed_reuse(const std::string& repository,
+                                                                  const TestKey& entry) {
+  const std::scoped_lock lock(m_mutex);
+  std::multimap<std::string, std::string> heads;
+  for (Query row = m_database.query(R"sql(
+SELECT DISTINCT observed.value, coalesce(open_heads.head, '')
+FROM gate_evidence AS reuse INDEXED BY gate_evidence_by_reused_test
+  JOIN json_each(reuse.body, '$.observed') AS observed
+  LEFT JOIN open_heads ON open_heads.repository = ?1 AND open_heads.pull = reuse.pull
+WHERE json_extract(body, '$.reused') AND json_array_length(body, '$.observed') > 0
+  AND json_extract(body, '$.test') = ?3 AND json_extract(body, '$.stage') = ?2 AND reuse.repository = ?1
+)sql",
+                                    repository, entry.stage, entry.test);
+       row.next();) {
+    heads.emplace(row.text(0), row.text(1));
+  }
+  return heads;
+}
+
 std::vector<TestEvidence> GateTable::failures_in_comment(const Thread& thread,
                                                          const std::string& comment_key) {
   const std::scoped_lock lock(m_mutex);
@@ -327,6 +348,9 @@ void GateTable::prune(WallTime now) {
 DELETE FROM gate_failed_fingerprints WHERE time_ms < ? AND NOT EXISTS (
   SELECT 1 FROM gate_evidence
   WHERE json_extract(body, '$.reused') AND json_extract(body, '$.fingerprint') = +fingerprint)
+AND fingerprint NOT IN (
+  SELECT observed.value FROM gate_evidence, json_each(body, '$.observed') AS observed
+  WHERE json_extract(body, '$.reused') AND json_array_length(body, '$.observed') > 0)
 )sql",
                  oldest);
 }

@@ -2,6 +2,7 @@
 
 // The gate's part of the server's store. It does not depend on the repository's store, whose runs are pruned.
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -65,6 +66,9 @@ class GateTable {
   // Returns the heads of the open pull requests that have reused a result with this fingerprint.
   std::vector<std::string> add_failed_fingerprint(const std::string& repository,
                                                   const std::string& fingerprint, RunId run, WallTime now);
+  // Returns each observed fingerprint on which a reuse of this entry rests, with the head of the pull request
+  // that has reused it. The head is empty if the pull request is closed.
+  std::multimap<std::string, std::string> observed_reuse(const std::string& repository, const TestKey& entry);
   // Returns the failures of the pull request's runs that have this comment, those of the newest run first.
   std::vector<TestEvidence> failures_in_comment(const Thread& thread, const std::string& comment_key);
   // Deletes all the pull request's evidence but its failures.

@@ -15,6 +15,7 @@ void fields(const auto& visit, PullState& state) {
   visit("open", state.open);
   visit("head", state.head);
   visit("branch", state.branch);
+  visit("merged_ms", state.merged);
   visit("checked", state.checked);
   visit("last_order_ms", state.last_command_time);
   visit("last_comment", state.last_comment);
@@ -31,6 +32,7 @@ void PullState::update_from(const PullRequest& pull) {
   open = pull.open;
   head = pull.head;
   branch = pull.branch;
+  merged = pull.merged;
 }
 
 bool PullState::has_newer_command(const CommandSeen& command) const {

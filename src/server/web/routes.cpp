@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "server/state/reuse_audit.hpp"
 
 namespace proctor {
 namespace {
@@ -102,6 +103,9 @@ WebResponse Routes::metrics() const {
                      {{label("state", "waiting"), counts["waiting"]},
                       {label("state", "running"), counts["running"]}}) +
               metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
+              metric("reuse_missed_total", "counter",
+                     "Failures that reuse by observation would have called a pass.",
+                     {{"", reuse_misses(m_bot.store)}}) +
               metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
                      {{label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
                       {label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +

@@ -12,14 +12,17 @@
 #include "app/run_session.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "evidence/stage_inputs.hpp"
 #include "process/interrupts.hpp"
 #include "record/gpu_notes.hpp"
 #include "report/markdown_text.hpp"
+#include "report/observation_text.hpp"
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/gate/gate_recorder.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/repository_ids.hpp"
+#include "server/state/reuse_audit.hpp"
 #include "server/state/service_log.hpp"
 #include "server/workers/outbox_feed.hpp"
 
@@ -168,6 +171,10 @@ class RunProcess final : public Listener {
       return Conclusion{};
     }
     RunSetup setup = setup_for(options);
+    if (m_run.is_post_merge()) {
+      setup.scope.audited = owners_to_audit(
+          m_store, m_run, m_clock.wall_time() - std::chrono::days(reuse_days(*prepared.planning->catalog)));
+    }
     for (const auto& feed : m_feeds) {
       setup.listeners.push_back(feed.get());
     }
@@ -177,6 +184,9 @@ class RunProcess final : public Listener {
       return fail(finished ? *finished->store_error : finished.error());
     }
     const RunRecord& record = m_record.emplace(std::move(finished->record));
+    for (const MissedFailure& miss : missed_failures(record)) {
+      log_line(fmt::format("run {}: reuse missed a failure: {}", m_run.id, describe_miss(record, miss)));
+    }
     const bool cut_short =
         std::ranges::any_of(record.tally(), [](const auto& count) { return is_missing(count.first); });
     m_interrupted = cut_short && record.end.verdict != Verdict::failed &&

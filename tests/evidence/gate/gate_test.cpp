@@ -313,6 +313,74 @@ TEST_CASE("an unwaived or added test must pass every one of its repeats") {
   });
 }
 
+TEST_CASE("code on which an observed fingerprint holds is the same code, whatever else has changed") {
+  GateScene scene;
+  scene.pass("b", "b2");
+  scene.fail("a", "a1").observed = {"failing"};
+
+  SECTION("a failure stands again when what it read comes back") {
+    scene.pass("a", "fixed1").observed = {"passing"};
+    scene.reuse("a", "a2");
+    CHECK(scene.decide().state == GateState::success);
+    scene.test("a").observed = {"failing"};
+    CHECK(scene.decide().state == GateState::failure);
+  }
+  SECTION("a pass after a change that the failure did not read is flaky") {
+    scene.pass("a", "a2").observed = {"passing"};
+    CHECK(scene.decide().flaky.empty());
+    scene.test("a").observed = {"failing"};
+    const Gate gate = scene.decide();
+    CHECK(gate.state == GateState::success);
+    REQUIRE(gate.flaky.size() == 1);
+    CHECK(gate.flaky.front().tally == PassTally{1, 1});
+  }
+  SECTION("a skip after such a change clears nothing") {
+    scene.add("a", "a2", Outcome::skipped).observed = {"skipping"};
+    CHECK(scene.decide().state == GateState::success);
+    scene.test("a").observed = {"failing"};
+    CHECK(scene.decide().state == GateState::failure);
+  }
+  SECTION("such a change gives a repeated test no second chance") {
+    scene.test("a").repeats = 3;
+    scene.pass("a", "a2", 3).observed = {"passing"};
+    CHECK(scene.decide().state == GateState::success);
+    scene.test("a").observed = {"failing"};
+    CHECK(scene.decide().state == GateState::failure);
+  }
+  SECTION("a run in another environment than the forecast's is judged without its observations") {
+    scene.test("a").observed = {"failing"};
+    scene.pass("a", "a3").forecast = "a2";
+    CHECK(scene.decide().flaky.empty());
+  }
+}
+
+TEST_CASE("repeats carry over a change that does not reach their test, but prove it only through reuse") {
+  GateScene scene;
+  scene.pass("b", "b2");
+  scene.test("a").repeats = 3;
+  scene.pass("a", "a1", 3).observed = {"seen"};
+  CHECK(scene.decide().owing_repeats.size() == 1);
+  scene.test("a").observed = {"seen"};
+  CHECK(scene.decide().owing_repeats.empty());
+  CHECK(scene.decide().state == GateState::pending);
+  scene.reuse("a", "a2");
+  CHECK(scene.decide().state == GateState::success);
+}
+
+TEST_CASE("reuse ends when any observed fingerprint that it rests on fails elsewhere") {
+  GateScene scene;
+  scene.pass("b", "b2");
+  scene.reuse("a", "a2");
+  scene.history.evidence.back().observed = {"one file", "another"};
+  scene.history.failed["another"] = {.run = 7, .position = 1};
+  CHECK(scene.decide().state == GateState::success);
+  scene.history.failed["another"].position = 9;
+  const Gate gate = scene.decide();
+  CHECK(gate.state == GateState::pending);
+  REQUIRE(gate.withdrawn.size() == 1);
+  CHECK(gate.withdrawn.front().failed_in == 7);
+}
+
 TEST_CASE("lacking stages, open runs and overrides decide the rest of the gate") {
   using enum GateState;
   check_gate_rows({

@@ -77,13 +77,42 @@ TEST_CASE_METHOD(ServerFixture, "the reuse in a store of version 3 holds until i
   Database(config.private_folder() + "/bot.db")
       .run_script(
           "DROP TABLE merge_groups; DROP TABLE gate_failed_fingerprints; DROP INDEX gate_evidence_by_reuse; "
-          "ALTER TABLE gate_heads DROP COLUMN last_id; PRAGMA user_version = 3");
+          "DROP INDEX gate_evidence_by_reused_test; ALTER TABLE gate_heads DROP COLUMN last_id; "
+          "PRAGMA user_version = 3");
   BotStore upgraded(config.private_folder(), clock);
   GateKeeper keeper(config, upgraded, clock);
   CHECK(keeper.view(repository().name, commit('a')).value().gate.state == GateState::success);
-  upgraded.transaction([&] { keeper.end_reuse({.id = 2, .thread = {repository().name}}, "a"); });
+  upgraded.transaction([&] { keeper.end_reuse({.id = 2, .thread = {repository().name}}, {}, {{"a"}}); });
   process();
   CHECK(head_state() == "pending");
+}
+
+TEST_CASE_METHOD(ServerFixture, "a store of version 4 keeps its reuse, which no observation can end") {
+  sources.forecast = [](const Revision& /*revision*/, const PlannedTest& /*test*/) {
+    return TestForecast{.fingerprint = "a", .proof = ReusedResult{1}, .reused = true};
+  };
+  say("/bot retry");
+  const TestKey entry = GateKeeper(config, store, clock)
+                            .view(repository().name, commit('a'))
+                            .value()
+                            .requirements.value()
+                            .tests.at(0)
+                            .key.entry();
+  Database(config.private_folder() + "/bot.db")
+      .run_script(
+          "DROP INDEX gate_evidence_by_reused_test; "
+          "UPDATE gate_evidence SET body = json_remove(body, '$.observed'); "
+          "UPDATE pulls SET body = json_remove(body, '$.merged_ms'); PRAGMA user_version = 4");
+  BotStore upgraded(config.private_folder(), clock);
+  GateKeeper keeper(config, upgraded, clock);
+  const auto state_after = [&](const FailedFingerprints& failed) {
+    upgraded.transaction([&] { keeper.end_reuse({.id = 2, .thread = {repository().name}}, entry, failed); });
+    return keeper.view(repository().name, commit('a')).value().gate.state;
+  };
+  CHECK(upgraded.open_pulls(repository().name).size() == 1);
+  CHECK(upgraded.pulls_merged_since(repository().name, {}).empty());
+  CHECK(state_after({{"other"}, true}) == GateState::success);
+  CHECK(state_after({{"a"}}) == GateState::pending);
 }
 
 TEST_CASE_METHOD(ServerFixture,
