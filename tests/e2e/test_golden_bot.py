@@ -1,5 +1,7 @@
 """The bot's comments and commit statuses, held to the files in tests/golden/bot."""
 
+import re
+
 import pytest
 
 from bot_thread import BotThread
@@ -15,6 +17,11 @@ class Conversation(Transcript):
     def __init__(self, bot):
         super().__init__(bot.project)
         self.bot = bot
+
+    def masked(self):
+        """The replies that anyone can get are limited by the day, so their markers depend on the date."""
+        refusal = r"(?=\n> .*\n\n(?:Nothing was started or stopped\. Commands are for|A comment takes at most))"
+        return re.sub(r"<!-- proctor:\w+ -->" + refusal, "<!-- proctor:<daily> -->", super().masked())
 
     def settle(self, what, runs_too=True):
         self.bot.server.await_quiet(runs_too)
