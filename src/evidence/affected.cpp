@@ -18,7 +18,7 @@ std::optional<Dependence::Kind> contact(const ObservedPath& seen, const AskedPat
   using Kind = Dependence::Kind;
   const bool may_be_new = asked.missing || !is_current;
   const std::string& name = asked.missing ? *asked.missing : asked.path;
-  if (seen.use == ObservedPath::Use::made) {
+  if (seen.use == ObservedPath::Use::made || seen.use == ObservedPath::Use::replaced) {
     return std::nullopt;
   }
   if (seen.use == ObservedPath::Use::listed) {

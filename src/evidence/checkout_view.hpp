@@ -26,7 +26,7 @@ struct PathState {
   };
 
   Kind kind = Kind::absent;
-  FileDigest digest{};  // of a file's content and mode, or of a link's text
+  FileDigest digest{};  // of a file's content and mode, of a folder's mode, or of a link's text
   std::int64_t changed_ns = 0;
 };
 
@@ -46,6 +46,8 @@ class CheckoutView {
   virtual ~CheckoutView() = default;
 
   virtual PathState state(const std::string& path) = 0;
+  // Like `state`, but it reads no file.
+  virtual PathState::Kind kind(const std::string& path) = 0;
   // In no order. It is empty for what is no folder. Returns nothing if the folder cannot be read.
   virtual std::optional<std::vector<std::string>> names(const std::string& folder) = 0;
   // True for what Proctor writes, for Python's bytecode and for pytest's cache, unless git tracks it.

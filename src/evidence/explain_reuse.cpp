@@ -18,7 +18,7 @@ InputFiles digests_then(const std::vector<ObservedPath>& paths, const ObservedFi
   std::map<std::string, FileDigest> digests;
   for (const ObservedPath& path : paths) {
     if (const InputFile* input = files.inputs.find(path.path);
-        input != nullptr && path.use != ObservedPath::Use::made) {
+        input != nullptr && path.use != ObservedPath::Use::made && path.use != ObservedPath::Use::replaced) {
       digests[input->path] = input->digest;
     }
   }
@@ -124,9 +124,10 @@ std::string compare_with_last_proof(ReuseDecider& decider, TestRef test,
   }
   std::ranges::transform(explanation.files, std::back_inserter(changes), describe_difference);
   if (changes.empty()) {
-    return decision.miss ? fmt::format("runs again, because its pass in run {} was an observed one", past.run)
-                         : fmt::format("runs again, because its result in run {} cannot be dated or compared",
-                                       past.run);
+    return decision.standing.miss("")
+               ? fmt::format("runs again, because its pass in run {} was an observed one", past.run)
+               : fmt::format("runs again, because its result in run {} cannot be dated or compared",
+                             past.run);
   }
   return fmt::format("runs again, because since run {} {}", past.run,
                      join_some(changes, k_most_named_differences));
@@ -136,7 +137,7 @@ std::string describe_files(ReuseDecider& decider, const ReuseDecider::Decision& 
   const ReuseSources& sources = decider.sources();
   std::vector<std::string> running;
   for (const ObservedPart& part : decision.observed->last_parts(sources.policy.scope)) {
-    if (!decision.observed->find(sources.policy, part.name, sources.clock.wall_time())) {
+    if (!decider.is_proven(decision, part)) {
       running.push_back(part.file());
     }
   }
@@ -148,15 +149,25 @@ std::string describe_files(ReuseDecider& decider, const ReuseDecider::Decision& 
                            join_some(running, k_most_named_differences));
 }
 
+std::string describe_misses(const MissesByFile& misses) {
+  constexpr size_t k_commit_digits = 7;
+  const auto& [file, miss] = *misses.begin();
+  const size_t others = file.empty() ? 0 : misses.size() - 1;
+  return fmt::format(
+      "; observation is turned off for {}, because reuse would have missed its failure in run {}{}{}{}",
+      file.empty() ? "it" : printable_line(file), miss.run, miss.commit.empty() ? "" : " at ",
+      miss.commit.substr(0, k_commit_digits),
+      others == 0 ? "" : fmt::format(", and for {} more of its files", others));
+}
+
 // What the sentence adds for a test of an observed stage.
 std::string describe_observation(ReuseDecider& decider, const ReuseDecider::Decision& decision,
                                  ReuseExplanation& explanation) {
   const TestForecast& forecast = decision.forecast;
-  if (const auto& miss = explanation.miss = decision.miss) {
-    constexpr size_t k_commit_digits = 7;
-    return fmt::format(
-        "; observation is turned off for it, because reuse would have missed its failure in run {}{}{}",
-        miss->run, miss->commit.empty() ? "" : " at ", miss->commit.substr(0, k_commit_digits));
+  std::string text = !forecast.reused && forecast.proven_parts > 0 ? describe_files(decider, decision) : "";
+  explanation.miss = decision.standing.miss("");
+  if (explanation.miss) {
+    return text + describe_misses(decision.standing.misses);
   }
   if (!decision.observed || forecast.waived) {
     return "";
@@ -164,7 +175,6 @@ std::string describe_observation(ReuseDecider& decider, const ReuseDecider::Deci
   if (forecast.reused && !forecast.proof->observed.empty()) {
     return "; nothing that it looked at has changed";
   }
-  std::string text = !forecast.reused && forecast.proven_parts > 0 ? describe_files(decider, decision) : "";
   const StoredObservation* last = decision.observed->last_pass(decider.sources().policy.scope, "");
   if (last != nullptr && !last->doubt.empty()) {
     explanation.observation_doubt = last->doubt;
@@ -229,11 +239,17 @@ ReuseExplanation explain_reuse(ReuseDecider& decider, TestRef test) {
 std::vector<LastObservation> last_observations(ReuseDecider& decider, TestRef test) {
   const ReuseDecider::Decision decision = decider.decide(test, ProbeTime::last);
   if (!decision.observed) {
-    return {{.reach = decision.forecast.reach, .miss = decision.miss}};
+    return {{.reach = decision.forecast.reach, .miss = decision.standing.miss("")}};
   }
   const ReuseScope& scope = decider.sources().policy.scope;
   const auto last_of = [&](const ObservedPart& part) {
-    LastObservation last{.part = part.file(), .reach = decision.observed->reach(scope, part.name)};
+    LastObservation last{.part = part.file(),
+                         .reach = decision.observed->reach(scope, part.name),
+                         .miss = decision.standing.miss(part.file())};
+    if (last.miss) {
+      last.reach = Reach::turned_off;
+      return last;
+    }
     const StoredObservation* stored = decision.observed->last_pass(scope, part.name);
     if (stored != nullptr && !stored->doubt.empty()) {
       last.observation_doubt = stored->doubt;

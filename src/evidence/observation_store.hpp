@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,7 +39,7 @@ struct ObservedState {
 
 // A stored set holds numbers, each made of a path's id and its use.
 using PathUse = std::uint32_t;
-inline constexpr PathUse k_uses_per_path = 5;
+inline constexpr PathUse k_uses_per_path = 6;
 using PathSetId = std::int64_t;
 
 // One file of a split entry, within the observation of that entry.
@@ -55,6 +55,7 @@ struct StoredObservation {
   std::int64_t id = 0;
   std::string key;   // a digest of the fingerprint's terms
   std::string part;  // a file of a split entry, a space and a digest of its cases; empty for the whole entry
+  // With a doubt, it is empty, or that of the whole inputs if the pass rests on reused parts.
   std::string fingerprint;
   std::string owner;  // as in ReuseScope
   RunId run = 0;
@@ -85,8 +86,12 @@ struct ObservedFiles {
 
 struct NewMiss {
   std::string test;  // see Fingerprinter::test_name
+  std::string file;  // of a split entry; empty for the whole entry
   std::string commit;
 };
+
+// By the file, as in NewMiss.
+using MissesByFile = std::map<std::string, ReuseMiss>;
 
 // The observations of one project. `EvidenceStore::write` adds to them.
 class ObservationStore {
@@ -101,8 +106,8 @@ class ObservationStore {
   virtual Result<std::vector<PathUse>> path_set(PathSetId id) = 0;
   virtual Result<ObservedPath> path(PathUse use) = 0;
   virtual std::optional<ObservedFiles> files(const StoredObservation& observation) = 0;
-  // The first miss that the audit has found for the test in a run of this owner.
-  virtual Result<std::optional<ReuseMiss>> miss(const std::string& test, const std::string& owner) = 0;
+  // The first misses that the audit has found for the test in runs of this owner.
+  virtual Result<MissesByFile> misses(const std::string& test, const std::string& owner) = 0;
 };
 
 }  // namespace proctor

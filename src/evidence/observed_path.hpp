@@ -11,12 +11,12 @@ struct ObservedPath {
   // The numbers are stored.
   enum class Use {
     read = 0,      // its kind, mode and content count, or its absence
-    listed = 1,    // the folder's names count
+    listed = 1,    // the folder's names count, and their kinds
     examined = 2,  // only its kind counts, or its absence
-    made = 3,      // the test made it, so it does not count, not even as a name in its folder
-    // Like `made`, but the test looked for it first, as for a cache. It must be absent, or as the test left
-    // it.
+    made = 3,      // the test made it, so it does not count as a name in its folder
+    // The test looked for it and then made it, as with a cache. It must be absent, or as the test left it.
     cached = 4,
+    replaced = 5,  // the test wrote it without looking, so it must be absent or any plain file
   };
 
   std::string path;  // as in ObservedAccess

@@ -106,20 +106,28 @@ std::vector<std::string> ObservedProofs::ended_by_failure(const std::optional<st
   // The pass of a split entry rests on those of its files, wherever the other files have changed to since.
   const auto has_ended = [&](const ObservedPart& part) { return ended.contains(part.fingerprint); };
   for (const Compared& one : m_all) {
-    if (std::ranges::any_of(one.stored.parts, has_ended)) {
+    if (!one.stored.fingerprint.empty() && std::ranges::any_of(one.stored.parts, has_ended)) {
       ended.insert(one.stored.fingerprint);
     }
   }
   return {ended.begin(), ended.end()};
 }
 
-Result<std::optional<ReuseMiss>> find_miss(ObservationStore& store, const ReuseScope& scope,
-                                           const std::string& test) {
-  auto miss = store.miss(test, scope.owner);
-  for (size_t next = 0; miss && !*miss && next < scope.trusted.size(); ++next) {
-    miss = store.miss(test, scope.trusted[next]);
-  }
-  return miss;
+std::optional<ReuseMiss> ObservationStanding::miss(const std::string& file) const {
+  const auto found = file.empty() || misses.contains("") ? misses.begin() : misses.find(file);
+  return found == misses.end() ? std::nullopt : std::optional(found->second);
+}
+
+ObservationStanding find_standing(ObservationStore& store, const ReuseScope& scope, const std::string& test) {
+  ObservationStanding standing{.is_observed = true};
+  const auto add = [&](const std::string& owner) {
+    const auto misses = store.misses(test, owner);
+    standing.is_observed = standing.is_observed && misses;
+    standing.misses.merge(misses.value_or(MissesByFile{}));
+  };
+  add(scope.owner);
+  std::ranges::for_each(scope.trusted, add);
+  return standing;
 }
 
 }  // namespace proctor

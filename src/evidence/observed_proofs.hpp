@@ -58,8 +58,19 @@ class ObservedProofs {
 // True if the run of this scope may use what that owner has stored.
 bool trusts(const ReuseScope& scope, const std::string& owner);
 
-// Returns the miss that has turned observation off for the test.
-Result<std::optional<ReuseMiss>> find_miss(ObservationStore& store, const ReuseScope& scope,
-                                           const std::string& test);
+// Whether a test's observations may prove anything.
+struct ObservationStanding {
+  bool is_observed = false;  // and the store can say whether there was a miss
+  MissesByFile misses;
+
+  // The miss that has turned observation off for this file of a split entry. That of any file does so for the
+  // entry as a whole, which an empty name means.
+  std::optional<ReuseMiss> miss(const std::string& file) const;
+  bool counts(const std::string& file) const { return is_observed && !miss(file); }
+  bool counts_for_some_file() const { return is_observed && !misses.contains(""); }
+};
+
+// `test` is as in NewMiss, and its stage is observed.
+ObservationStanding find_standing(ObservationStore& store, const ReuseScope& scope, const std::string& test);
 
 }  // namespace proctor

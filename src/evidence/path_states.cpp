@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <map>
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -43,38 +44,60 @@ bool PathStates::is_output(const std::string& path) const {
                              [&](const std::string& output) { return is_at_or_below(path, output); });
 }
 
-// A folder's term is the sum of its names, so that a made path can take its own name out again.
+// A listing tells each name's kind too. An output that a step has yet to make is most likely a folder.
+StateSum PathStates::name_term(const std::string& path) {
+  const Kind kind = m_view->kind(path);
+  const Kind expected = kind == Kind::awaited ? Kind::folder : kind;
+  return kind == Kind::absent ? StateSum{}
+                              : salted("name", path, std::string(1, static_cast<char>(expected)));
+}
+
+// It is the sum of the folder's names, so that a made path can take its own name out again.
+PathStates::Term PathStates::listing_term(const std::string& folder) {
+  const auto names = m_view->names(folder);
+  Term term{.value = salted("listed", folder), .flags = names ? Term::known : Term::unreadable};
+  for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+    if (const std::string path = path_in_folder(folder, name); !m_view->is_exempt(path)) {
+      term.value += name_term(path);
+    }
+  }
+  return term;
+}
+
+PathStates::Term PathStates::content_term(const ObservedPath& observed) {
+  const PathState state = m_view->state(observed.path);
+  std::string content(1, static_cast<char>(state.kind));
+  if (observed.use != Use::examined) {
+    content.append(state.digest.begin(), state.digest.end());
+  }
+  Term term{.value = salted("content", observed.path, content),
+            .flags = state.kind == Kind::unreadable ? Term::unreadable : Term::known};
+  if (observed.use == Use::cached) {
+    term.group = Term::cached;
+    term.flags |= state.kind == Kind::absent ? 0 : Term::cache_exists;
+  }
+  return term;
+}
+
+bool PathStates::is_replaceable(const std::string& path) {
+  const Kind kind = m_view->kind(path);
+  return kind == Kind::absent || kind == Kind::file || kind == Kind::awaited;
+}
+
 PathStates::Term PathStates::term_of(const ObservedPath& observed) {
-  const std::string& path = observed.path;
-  const PathState state = m_view->state(path);
-  const bool exists = state.kind != PathState::Kind::absent;
-  Term term{.group = is_output(observed.use == Use::made ? parent_path(path) : path) ? Term::outputs
-                                                                                     : Term::sources,
-            .flags = Term::known};
-  if (observed.use == Use::made) {
-    term.value = exists ? -salted("name", path) : StateSum{};
-  } else if (state.kind == PathState::Kind::awaited) {
-    term.flags |= Term::awaited;
-  } else if (observed.use == Use::listed) {
-    const auto names = m_view->names(path);
-    term.flags |= names ? 0 : Term::unreadable;
-    term.value = salted("listed", path);
-    for (const std::string& name : names.value_or(std::vector<std::string>{})) {
-      if (const std::string inner = path_in_folder(path, name); !m_view->is_exempt(inner)) {
-        term.value += salted("name", inner);
-      }
-    }
+  const auto& [path, use] = observed;
+  Term term{.flags = Term::known};
+  if (use == Use::made) {
+    term.value = -name_term(path);
+  } else if (use == Use::replaced) {
+    term = is_replaceable(path) ? term : content_term(observed);
+  } else if (is_output(path) && m_view->kind(path) == Kind::awaited) {
+    term.flags = Term::awaited;
   } else {
-    std::string content(1, static_cast<char>(state.kind));
-    if (observed.use != Use::examined) {
-      content.append(state.digest.begin(), state.digest.end());
-    }
-    term.value = salted("content", path, content);
-    term.flags |= state.kind == PathState::Kind::unreadable ? Term::unreadable : 0;
-    if (observed.use == Use::cached) {
-      term.group = Term::cached;
-      term.flags |= exists ? Term::cache_exists : 0;
-    }
+    term = use == Use::listed ? listing_term(path) : content_term(observed);
+  }
+  if (term.group == Term::sources && is_output(use == Use::made ? parent_path(path) : path)) {
+    term.group = Term::outputs;
   }
   return term;
 }
@@ -92,7 +115,7 @@ PathStates::Total PathStates::total_of(PathSetId set) {
     Term& term = m_terms[use];
     if (term.flags == 0) {
       const auto path = m_store.path(use);
-      term = path ? term_of(*path) : Term{.flags = Term::known | Term::unreadable};
+      term = path ? term_of(*path) : Term{.flags = Term::unreadable};
     }
     total.add(term);
   }
@@ -134,10 +157,13 @@ InputFiles PathStates::digests_of(const std::vector<ObservedPath>& paths) {
   std::map<std::string, StateSum> listings;
   std::map<std::string, FileDigest> digests;
   for (const ObservedPath& observed : paths) {
+    if (observed.use == Use::replaced && is_replaceable(observed.path)) {
+      continue;
+    }
     if (observed.use == Use::listed || observed.use == Use::made) {
       const std::string folder = observed.use == Use::made ? parent_path(observed.path) : observed.path;
       listings[folder + "/"] += term_of(observed).value;
-    } else if (const PathState state = m_view->state(observed.path); state.kind != PathState::Kind::absent) {
+    } else if (const PathState state = m_view->state(observed.path); state.kind != Kind::absent) {
       digests[observed.path] = observed.use == Use::examined ? FileDigest{} : state.digest;
     }
   }

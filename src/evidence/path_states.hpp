@@ -36,6 +36,8 @@ class PathStates {
   CheckoutView& view() { return *m_view; }
 
  private:
+  using Kind = PathState::Kind;
+
   // What one use of a path adds to the state of a set.
   struct Term {
     enum Flag : std::uint8_t { known = 1, unreadable = 2, awaited = 4, cache_exists = 8 };
@@ -43,7 +45,7 @@ class PathStates {
 
     StateSum value;
     Group group = sources;
-    std::uint8_t flags = 0;
+    std::uint8_t flags = 0;  // at least one is set once the term has been worked out
   };
   struct Total {
     std::array<StateSum, 3> sums;  // by group
@@ -57,6 +59,10 @@ class PathStates {
 
   StateSum salted(std::string_view role, const std::string& path, std::string_view content = "");
   bool is_output(const std::string& path) const;
+  bool is_replaceable(const std::string& path);
+  StateSum name_term(const std::string& path);
+  Term listing_term(const std::string& folder);
+  Term content_term(const ObservedPath& observed);
   Term term_of(const ObservedPath& path);
   Total total_of(PathSetId set);
 

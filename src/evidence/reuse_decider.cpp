@@ -165,13 +165,10 @@ bool ReuseDecider::may_have_observations(TestRef test) {
   return *m_has_observations && !m_sources.plan.stages[test.stage].definition->is_step();
 }
 
-ReuseDecider::Standing ReuseDecider::observation_standing(TestRef test) {
-  if (!is_observed(test)) {
-    return {};
-  }
-  const auto miss =
-      find_miss(m_sources.store.observations(), m_sources.policy.scope, m_fingerprinter.test_name(test));
-  return {miss.has_value(), miss.value_or(std::nullopt)};
+ObservationStanding ReuseDecider::observation_standing(TestRef test) {
+  return is_observed(test) ? find_standing(m_sources.store.observations(), m_sources.policy.scope,
+                                           m_fingerprinter.test_name(test))
+                           : ObservationStanding{};
 }
 
 // The steps come in the order in which they finish.
@@ -227,15 +224,16 @@ ObservedProofs ReuseDecider::observed_proofs(TestRef test, const Fingerprinter::
 std::optional<ReusedResult> ReuseDecider::decide_by_observation(TestRef test,
                                                                 const Fingerprinter::Taken& taken,
                                                                 ProbeTime time, Decision& decision) {
-  const Standing standing = observation_standing(test);
+  const ObservationStanding& standing = decision.standing = observation_standing(test);
   TestForecast& forecast = decision.forecast;
-  decision.miss = standing.miss;
-  if (!standing.counts()) {
-    forecast.reach = standing.miss ? Reach::turned_off : Reach::no_observation;
+  if (standing.counts_for_some_file()) {
+    decision.observed = observed_proofs(test, taken, time, Ages::reusable);
+  }
+  if (!decision.observed || !standing.counts("")) {
+    forecast.reach = standing.misses.empty() ? Reach::no_observation : Reach::turned_off;
     return std::nullopt;
   }
-  const ObservedProofs& proofs =
-      decision.observed.emplace(observed_proofs(test, taken, time, Ages::reusable));
+  const ObservedProofs& proofs = *decision.observed;
   forecast.reach = proofs.reach(m_sources.policy.scope, "");
   forecast.observed = proofs.holding(m_sources.policy.scope);
   auto proof = proofs.find(m_sources.policy, "", m_sources.clock.wall_time());
@@ -244,6 +242,11 @@ std::optional<ReusedResult> ReuseDecider::decide_by_observation(TestRef test,
     return std::nullopt;
   }
   return std::move(proof->result);
+}
+
+bool ReuseDecider::is_proven(const Decision& decision, const ObservedPart& part) const {
+  return decision.observed && decision.standing.counts(part.file()) &&
+         decision.observed->find(m_sources.policy, part.name, m_sources.clock.wall_time());
 }
 
 // The entry will be listed again, so its files may turn out to be others than these.
@@ -257,9 +260,8 @@ void ReuseDecider::count_parts(TestRef test, Decision& decision) {
     forecast.proven_parts = parts.size();
   } else if (!forecast.waived && !planned.must_run && planned.repeats == 0 && may_reuse_parts(planned) &&
              m_sources.can_run(*stage.definition)) {
-    forecast.proven_parts = static_cast<size_t>(std::ranges::count_if(parts, [&](const ObservedPart& part) {
-      return decision.observed->find(m_sources.policy, part.name, m_sources.clock.wall_time()).has_value();
-    }));
+    forecast.proven_parts = static_cast<size_t>(
+        std::ranges::count_if(parts, [&](const ObservedPart& part) { return is_proven(decision, part); }));
   }
 }
 

@@ -34,15 +34,8 @@ class ReuseDecider {
     Unproven unproven;  // if there is a fingerprint, but no proof
     // Why a step runs although it has a proof.
     std::string why_rebuilt;
-    std::optional<ObservedProofs> observed;  // set if its stage is observed
-    std::optional<ReuseMiss> miss;
-  };
-  // Whether a test's observations may prove anything.
-  struct Standing {
-    bool is_observed = false;  // and the store can say whether there was a miss
-    std::optional<ReuseMiss> miss;
-
-    bool counts() const { return is_observed && !miss; }
+    ObservationStanding standing;
+    std::optional<ObservedProofs> observed;  // set if its standing counts for some file
   };
   // Which stored observations are compared with the checkout.
   enum class Ages { reusable, all };
@@ -68,10 +61,12 @@ class ReuseDecider {
   bool is_observed(TestRef test);
   // Also true if the stage is not observed now, but may have been.
   bool may_have_observations(TestRef test);
-  Standing observation_standing(TestRef test);
+  ObservationStanding observation_standing(TestRef test);
   ObservedProofs observed_proofs(TestRef test, const Fingerprinter::Taken& taken, ProbeTime time, Ages ages);
   // The checkout as the stage will find it. The result is valid until `forget_paths`.
   PathStates& path_states(size_t stage, ProbeTime time);
+  // True if a run would not run this file of the split entry again, unless the entry must run.
+  bool is_proven(const Decision& decision, const ObservedPart& part) const;
   // Call it when a process may have changed a file that git ignores.
   void forget_paths();
   // A waiver of the entry is about all its files together.

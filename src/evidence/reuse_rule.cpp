@@ -18,7 +18,8 @@ bool is_allowed(const ReusePolicy& policy, const ProofQuery& query, const Stored
   if (proof.owner != scope.owner && std::ranges::count(scope.trusted, proof.owner) == 0) {
     return false;
   }
-  if (proof.owner != scope.owner && proof.whole != query.whole &&
+  // A pass that rests on reused parts has not run all of them at its whole inputs.
+  if (proof.owner != scope.owner && (proof.whole != query.whole || proof.oldest) &&
       std::ranges::count(scope.unobserved, proof.owner) > 0) {
     return false;
   }

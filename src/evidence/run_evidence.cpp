@@ -479,9 +479,9 @@ void RunEvidence::audit(const Tested& test, TestResult& result) {
       sources().inputs.change(definition(test.ref.stage))) {
     return;
   }
-  result.reuse_missed = m_observations.missed(test.ref);
-  if (result.reuse_missed) {
-    m_changes.misses.push_back({m_decider.fingerprinter().test_name(test.ref), header().commit});
+  for (const auto& [file, run] : m_observations.missed(test.ref)) {
+    result.reuse_missed = std::max(result.reuse_missed.value_or(run), run);
+    m_changes.misses.push_back({m_decider.fingerprinter().test_name(test.ref), file, header().commit});
   }
 }
 

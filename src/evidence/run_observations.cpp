@@ -56,37 +56,32 @@ std::optional<std::string> RunObservations::file_of(TestRef test, const Attempt&
   return is_one_file ? std::optional(*files.begin()) : std::nullopt;
 }
 
-bool RunObservations::may_take_passes(TestRef test) {
-  return m_record.header.repeat == 0 && planned(test).repeats == 0 && !planned(test).must_run &&
-         m_decider.observation_standing(test).counts();
+bool RunObservations::may_take_passes(TestRef test) const {
+  return m_record.header.repeat == 0 && planned(test).repeats == 0 && !planned(test).must_run;
 }
 
-// A test that has passed at these very inputs is flaky if it fails now.
+// A pass of the entry that rests on reused files does not say that this one has run here.
 void RunObservations::audit(Running& running, const ObservedProofs& proofs, const Taken& taken,
                             const std::string& file, const std::string& part) {
   ReusePolicy policy{sources().policy.scope, sources().policy.lifetime};
   std::ranges::copy(policy.scope.audited, std::back_inserter(policy.scope.trusted));
-  const auto proof = proofs.find(policy, part, sources().clock.wall_time(), m_record.header.id);
-  if (!proof) {
-    return;
-  }
   const std::string& whole = taken.fingerprint.digest;
-  bool has_passed_here = false;
-  const auto look_at = [&](const std::string& fingerprint) {
+  const auto has_pass_here = [&](const std::string& fingerprint) {
+    bool is_found = false;
     (void)sources().store.visit_results(fingerprint, [&](const StoredResult& result) {
-      has_passed_here = has_passed_here ||
-                        (result.kind == StoredResult::Kind::proof && trusts(policy.scope, result.owner) &&
-                         (fingerprint == whole || result.whole == whole));
-      return !has_passed_here;
+      is_found = result.kind == StoredResult::Kind::proof && trusts(policy.scope, result.owner) &&
+                 !result.oldest && (fingerprint == whole || result.whole == whole);
+      return !is_found;
     });
+    return is_found;
   };
-  look_at(whole);
-  for (const ObservedProofs::Compared& one : proofs.all()) {
-    if (one.match == Match::holds && (one.stored.part == part || one.stored.part.empty())) {
-      look_at(one.stored.fingerprint);
-    }
-  }
-  if (!has_passed_here) {
+  const auto was_observed_here = [&](const ObservedProofs::Compared& one) {
+    return one.match == Match::holds && (one.stored.part == part || one.stored.part.empty()) &&
+           has_pass_here(one.stored.fingerprint);
+  };
+  if (has_pass_here(whole) || std::ranges::any_of(proofs.all(), was_observed_here)) {
+    running.has_passed_here.insert(file);
+  } else if (const auto proof = proofs.find(policy, part, sources().clock.wall_time(), m_record.header.id)) {
     running.audited[file] = proof->result.run;
   }
 }
@@ -101,7 +96,7 @@ void RunObservations::before_running(TestRef test) {
   }
   Running& running = m_tests[{test.stage, test.test}];
   running.before = m_decider.observed_proofs(test, *taken, ProbeTime::after_needs, ReuseDecider::Ages::all);
-  if (may_take_passes(test)) {
+  if (may_take_passes(test) && m_decider.observation_standing(test).counts("")) {
     audit(running, *running.before, *taken, "", "");
   }
 }
@@ -135,9 +130,10 @@ std::vector<std::optional<RunId>> RunObservations::reuse_parts(TestRef test, con
       m_decider.observed_proofs(test, taken, ProbeTime::after_needs, ReuseDecider::Ages::all));
   const bool may_take = may_take_passes(test) && ReuseDecider::may_reuse_parts(planned(test)) &&
                         !sources().inputs.change(*sources().plan.stages[test.stage].definition);
+  const ObservationStanding standing = m_decider.observation_standing(test);
   for (const auto& [path, file] : files_of(parts)) {
-    if (!may_take) {
-      break;
+    if (!may_take || !standing.counts(path)) {
+      continue;
     }
     const auto proof =
         proofs.find(sources().policy, file.name, sources().clock.wall_time(), m_record.header.id);
@@ -188,25 +184,36 @@ std::vector<std::string> RunObservations::failures(TestRef test, const Taken& ta
   return ended;
 }
 
-std::optional<RunId> RunObservations::missed(TestRef test) const {
+// If files of a split entry have failed, the misses are theirs, and not the entry's.
+std::map<std::string, RunId> RunObservations::missed(TestRef test) const {
   const auto running = m_tests.find({test.stage, test.test});
-  if (running == m_tests.end()) {
-    return std::nullopt;
+  if (running == m_tests.end() || running->second.audited.empty()) {
+    return {};
   }
   const std::map<std::string, RunId>& audited = running->second.audited;
-  if (const auto entry = audited.find(""); entry != audited.end()) {
-    return entry->second;
-  }
   const TestRecord& record = m_record.test(test);
-  for (const auto& [path, file] : audited.empty() ? std::map<std::string, File>{} : files_of(record.parts)) {
-    const auto has_failed = [&](size_t part) {
-      return is_failure(judge_attempts(record.attempts_at(part), 0, std::nullopt).outcome);
-    };
-    if (audited.contains(path) && std::ranges::any_of(file.parts, has_failed)) {
-      return audited.at(path);
+  const auto has_failed = [&](size_t part) {
+    return is_failure(judge_attempts(record.attempts_at(part), 0, std::nullopt).outcome);
+  };
+  std::vector<std::string> failed;
+  if (planned(test).runner->kind.has_node_ids && planned(test).split != Split::none) {
+    for (const auto& [path, file] : files_of(record.parts)) {
+      if (std::ranges::any_of(file.parts, has_failed)) {
+        failed.push_back(path);
+      }
     }
   }
-  return std::nullopt;
+  if (failed.empty()) {
+    failed.emplace_back();
+  }
+  std::map<std::string, RunId> misses;
+  for (const std::string& file : failed) {
+    const auto pass = audited.find(audited.contains(file) ? file : "");
+    if (pass != audited.end() && !running->second.has_passed_here.contains(file)) {
+      misses.emplace(file, pass->second);
+    }
+  }
+  return misses;
 }
 
 }  // namespace proctor

@@ -45,8 +45,9 @@ class RunObservations {
 
   // The fingerprints under which the failure must be stored. `attempt` is null if no single one has failed.
   std::vector<std::string> failures(TestRef test, const Taken& taken, const Attempt* attempt);
-  // For a test that has failed, the run whose pass reuse would have taken at other inputs than these.
-  std::optional<RunId> missed(TestRef test) const;
+  // For a test that has failed, the runs whose passes reuse would have taken at other inputs than these. They
+  // are by the file, as in NewMiss.
+  std::map<std::string, RunId> missed(TestRef test) const;
   Conclusion conclude(TestRef test, const Taken& taken, bool has_passed, WallTime started);
   void forget(TestRef test) { m_tests.erase({test.stage, test.test}); }
 
@@ -65,8 +66,9 @@ class RunObservations {
     std::optional<ObservedProofs> at_listing;
     std::multimap<size_t, ObservedAccess> observations;  // by part
     std::map<std::string, ReusedFile> reused;            // by file
-    // By file, or "" for the whole entry, the run whose pass reuse would have taken.
+    // These are by file, or "" for the whole entry. The first has the run whose pass reuse would have taken.
     std::map<std::string, RunId> audited;
+    std::set<std::string> has_passed_here;  // at these very inputs, so that it is only flaky if it fails now
   };
 
   const ReuseSources& sources() const { return m_decider.sources(); }
@@ -75,7 +77,7 @@ class RunObservations {
   }
   static std::map<std::string, File> files_of(const CaseLists& parts);
   std::optional<std::string> file_of(TestRef test, const Attempt& attempt) const;
-  bool may_take_passes(TestRef test);
+  bool may_take_passes(TestRef test) const;
   void audit(Running& running, const ObservedProofs& proofs, const Taken& taken, const std::string& file,
              const std::string& part);
 

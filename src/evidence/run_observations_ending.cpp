@@ -167,10 +167,12 @@ void RunObservations::conclude_entry(Ending& ending, std::vector<ObservedPart> p
     conclusion.doubt = observed.error().reason;
   } else if (has_passed) {
     const InputFiles none(std::make_shared<const Snapshot>());
-    StoredObservation doubt{.key = ending.key.digest,
-                            .passed = true,
-                            .doubt = observed.error().reason,
-                            .parts = std::move(parts)};
+    StoredObservation doubt{
+        .key = ending.key.digest,
+        .fingerprint = ending.running.reused.empty() ? "" : ending.taken.fingerprint.digest,
+        .passed = true,
+        .doubt = observed.error().reason,
+        .parts = std::move(parts)};
     conclusion.observations.push_back({ending.key.subject, std::move(doubt), {}, none, none});
   }
 }
@@ -178,14 +180,16 @@ void RunObservations::conclude_entry(Ending& ending, std::vector<ObservedPart> p
 RunObservations::Conclusion RunObservations::conclude(TestRef test, const Taken& taken, bool has_passed,
                                                       WallTime started) {
   Running& running = m_tests[{test.stage, test.test}];
-  if (!m_decider.is_observed(test) ||
-      (running.reused.empty() && !m_decider.observation_standing(test).counts())) {
+  const ObservationStanding standing = m_decider.observation_standing(test);
+  if (running.reused.empty() && !standing.counts_for_some_file()) {
     return {};
   }
   m_decider.forget_paths();
   Ending ending{test,       taken,   m_decider.fingerprinter().keys(test, taken).front(),      started,
                 has_passed, running, m_decider.path_states(test.stage, ProbeTime::after_needs)};
-  if (running.before) {
+  if (!standing.counts("")) {
+    ending.of_files = {Unobserved::Cause::doubt, "observation was turned off for a part of it"};
+  } else if (running.before) {
     ending.conclusion.holding = running.before->holding(sources().policy.scope);
   }
   std::vector<ObservedPart> parts;

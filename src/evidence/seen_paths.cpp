@@ -143,10 +143,16 @@ class SeenPaths {
   }
 
   void add_written(const std::string& path) {
-    const std::string folder = parent_path(path);
-    if (m_paths.contains({folder, Use::listed}) && !m_view.is_exempt(path) &&
-        m_view.state(path).kind != Kind::absent) {
+    if (m_view.is_exempt(path)) {
+      return;
+    }
+    const Kind kind = m_view.kind(path);
+    if (kind != Kind::absent && m_paths.contains({parent_path(path), Use::listed})) {
       m_paths.insert({path, Use::made});
+    }
+    // A folder or a link in its place would make the same write fail, or go elsewhere.
+    if (!m_paths.contains({path, Use::read}) && !m_paths.contains({path, Use::cached})) {
+      m_paths.insert({path, kind == Kind::absent || kind == Kind::file ? Use::replaced : Use::cached});
     }
   }
 

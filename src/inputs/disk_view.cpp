@@ -34,9 +34,13 @@ bool is_python_cache_path(const std::string& path) {
   return false;
 }
 
+PathState state_of_folder(uint32_t mode = S_IRWXU) {
+  return {PathState::Kind::folder, with_permissions({}, mode)};
+}
+
 PathState state_of_kept(const KeptEntry& entry) {
   if (S_ISDIR(entry.mode)) {
-    return {PathState::Kind::folder};
+    return state_of_folder(entry.mode);
   }
   if (S_ISLNK(entry.mode)) {
     return {PathState::Kind::link, digest_of_link(entry.content)};
@@ -54,9 +58,14 @@ class DiskViews::View final : public CheckoutView {
     if (const auto known = m_states.find(path); known != m_states.end()) {
       return known->second;
     }
-    const PathState found = look_at(path);
+    const PathState found = look_at(path, Depth::content);
     m_states.emplace(path, found);
     return found;
+  }
+
+  PathState::Kind kind(const std::string& path) override {
+    const auto known = m_states.find(path);
+    return known != m_states.end() ? known->second.kind : look_at(path, Depth::kind).kind;
   }
 
   std::optional<std::vector<std::string>> names(const std::string& folder) override {
@@ -77,6 +86,7 @@ class DiskViews::View final : public CheckoutView {
 
  private:
   using Kind = PathState::Kind;
+  enum class Depth { kind, content };
 
   bool is_source(const std::string& path) const {
     return m_disk.m_checkout.snapshot()->find(path) != nullptr;
@@ -105,9 +115,9 @@ class DiskViews::View final : public CheckoutView {
     return names;
   }
 
-  PathState look_at(const std::string& path) {
+  PathState look_at(const std::string& path, Depth depth) {
     if (is_root_or_above(path)) {
-      return {Kind::folder};
+      return state_of_folder();
     }
     const Kind holder = state(parent_path(path)).kind;
     if (holder == Kind::link || holder == Kind::behind_link) {
@@ -123,28 +133,31 @@ class DiskViews::View final : public CheckoutView {
     if (holder != Kind::folder && holder != Kind::awaited) {
       return {holder == Kind::unreadable ? Kind::unreadable : Kind::absent};
     }
-    const PathState found = look_on_disk(path);
-    return found.kind == Kind::absent && !future_names(path).empty() ? PathState{Kind::folder} : found;
+    const PathState found = look_on_disk(path, depth);
+    return found.kind == Kind::absent && !future_names(path).empty() ? state_of_folder() : found;
   }
 
-  PathState look_on_disk(const std::string& path) {
+  PathState look_on_disk(const std::string& path, Depth depth) {
     const auto stamp = stamp_of(m_disk.absolute(path));
     if (!stamp) {
       return {errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG ? Kind::absent : Kind::unreadable};
     }
     const bool is_link = S_ISLNK(stamp->mode);
     if (!is_link && !S_ISREG(stamp->mode)) {
-      return {S_ISDIR(stamp->mode) ? Kind::folder : Kind::special, FileDigest{}, stamp->changed_ns};
+      return S_ISDIR(stamp->mode) ? state_of_folder(stamp->mode)
+                                  : PathState{Kind::special, {}, stamp->changed_ns};
+    }
+    const Kind found = is_link ? Kind::link : Kind::file;
+    if (depth == Depth::kind) {
+      return {found};
     }
     const auto digest = is_link ? m_disk.link_digest(path, *stamp) : m_disk.file_digest(path, *stamp);
-    const Kind kind = is_link ? Kind::link : Kind::file;
-    return {digest ? kind : Kind::unreadable, digest.value_or(FileDigest{}), stamp->changed_ns};
+    return {digest ? found : Kind::unreadable, digest.value_or(FileDigest{}), stamp->changed_ns};
   }
 
   std::optional<std::vector<std::string>> list(const std::string& folder) {
-    const Kind kind = state(folder).kind;
-    if (kind != Kind::folder) {
-      return kind == Kind::unreadable ? std::nullopt : std::optional(std::vector<std::string>{});
+    if (const Kind found = state(folder).kind; found != Kind::folder) {
+      return found == Kind::unreadable ? std::nullopt : std::optional(std::vector<std::string>{});
     }
     const auto entries = list_folder(m_disk.absolute(folder));
     if (!entries && errno != ENOENT && errno != ENOTDIR) {
@@ -162,7 +175,7 @@ class DiskViews::View final : public CheckoutView {
           names.push_back(one->first.substr(start.size()));
         }
       }
-      std::erase_if(names, [&](const std::string& name) { return state(start + name).kind == Kind::absent; });
+      std::erase_if(names, [&](const std::string& name) { return kind(start + name) == Kind::absent; });
     }
     std::ranges::sort(names);
     names.erase(std::ranges::unique(names).begin(), names.end());

@@ -81,8 +81,16 @@ ObservedAccess AccessLog::summary(const std::string& root) const {
       seen.doubt = "it looked at '" + printable_line(name) + "', whose name is not plain UTF-8";
     }
   };
-  for (const auto& [path, entry] : keyed_from_root(m_entries, root)) {
-    if (path == "." || path == ".." || path.ends_with("/..")) {
+  const auto entries = keyed_from_root(m_entries, root);
+  // The absence of its folder says all about such a path.
+  const auto is_in_missing_folder = [&](const std::string& path) {
+    const size_t slash = path.rfind('/');
+    const auto folder = slash == std::string::npos ? entries.end() : entries.find(path.substr(0, slash));
+    return folder != entries.end() && !folder->second->written && !folder->second->read_at_change &&
+           folder->second->missing;
+  };
+  for (const auto& [path, entry] : entries) {
+    if (path == "." || path == ".." || path.ends_with("/..") || is_in_missing_folder(path)) {
       continue;
     }
     check_name(path);

@@ -29,6 +29,20 @@ std::string joined_path(const std::string& folder, std::string_view name) {
   return path.append(name);
 }
 
+// If a process makes the missing folder, it still depends on the absence of what it sought there.
+void add_sought(ResolvedPath& resolved, std::string rest) {
+  FilePlace place = resolved.end;
+  if (!place.inside || !place.is(FileFacts::Kind::missing)) {
+    return;
+  }
+  for (std::string name; !(name = take_first_name(rest)).empty() && name != "..";) {
+    if (name != ".") {
+      place = {joined_path(place.path, name), joined_path(*place.inside, name)};
+      resolved.way.push_back(place);
+    }
+  }
+}
+
 }  // namespace
 
 PathResolver::PathResolver(const FileView& files, std::string top)
@@ -104,6 +118,7 @@ ResolvedPath PathResolver::resolve(const PathLookup& lookup) const {
   int links = 0;
   for (std::string name; !(name = take_first_name(rest)).empty();) {
     if (!here.is(FileFacts::Kind::folder)) {
+      add_sought(resolved, name + rest);
       resolved.is_complete = false;
       break;
     }

@@ -28,7 +28,7 @@ struct PathLookup {
 };
 
 struct ResolvedPath {
-  std::vector<FilePlace> way;  // the checkout's links and folders before `end`
+  std::vector<FilePlace> way;  // the checkout's links and folders before `end`, and paths sought below it
   FilePlace end;
   bool is_complete = true;  // if false, the kernel gives up at `end`
 };

@@ -28,8 +28,8 @@ struct ObservedAccess {
   std::vector<std::string> read;
   std::vector<int64_t> changed_ns;    // for each of `read`, its ctime when it was first looked at
   std::vector<std::string> examined;  // those of `read` that were never opened or executed
-  // What did not exist when it was first looked for. A lookup ends at the first name that is missing. To make
-  // a path counts as looking for it, unless the call would have replaced whatever was there.
+  // What did not exist when it was first looked for, except in a missing folder that they did not make. To
+  // make a path counts as looking for it, unless the call would have replaced whatever was there.
   std::vector<std::string> missing;
   std::vector<std::string> listed;
   std::vector<std::vector<std::string>> names;  // for each of `listed`, sorted, when it was first listed

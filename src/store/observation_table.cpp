@@ -91,8 +91,8 @@ class NoObservations final : public ObservationStore {
   std::optional<ObservedFiles> files(const StoredObservation& /*observation*/) override {
     return std::nullopt;
   }
-  Result<std::optional<ReuseMiss>> miss(const std::string& /*test*/, const std::string& /*owner*/) override {
-    return std::nullopt;
+  Result<MissesByFile> misses(const std::string& /*test*/, const std::string& /*owner*/) override {
+    return {};
   }
 
  private:
@@ -191,11 +191,16 @@ std::optional<ObservedFiles> ObservationTable::files(const StoredObservation& ob
   return read.value_or(std::nullopt);
 }
 
-Result<std::optional<ReuseMiss>> ObservationTable::miss(const std::string& test, const std::string& owner) {
-  return caught([&]() -> std::optional<ReuseMiss> {
-    Query row = m_database.query("SELECT run, commit_id FROM reuse_misses WHERE test = ? AND owner = ?",
-                                 m_key_of(test), owner);
-    return row.next() ? std::optional(ReuseMiss{row.integer(0), row.text(1)}) : std::nullopt;
+Result<MissesByFile> ObservationTable::misses(const std::string& test, const std::string& owner) {
+  return caught([&] {
+    MissesByFile found;
+    for (Query row =
+             m_database.query("SELECT file, run, commit_id FROM reuse_misses WHERE test = ? AND owner = ?",
+                              m_key_of(test), owner);
+         row.next();) {
+      found.emplace(row.text(0), ReuseMiss{row.integer(1), row.text(2)});
+    }
+    return found;
   });
 }
 
@@ -255,8 +260,8 @@ void ObservationTable::write(RunId run, const std::string& owner,
 }
 
 void ObservationTable::write(RunId run, const std::string& owner, const NewMiss& miss) {
-  m_database.run("INSERT OR IGNORE INTO reuse_misses VALUES (?, ?, ?, ?)", m_key_of(miss.test), owner, run,
-                 miss.commit);
+  m_database.run("INSERT OR IGNORE INTO reuse_misses VALUES (?, ?, ?, ?, ?)", m_key_of(miss.test), owner,
+                 miss.file, run, miss.commit);
 }
 
 ObservationStore& no_observations() {

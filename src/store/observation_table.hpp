@@ -28,7 +28,7 @@ class ObservationTable final : public ObservationStore {
   Result<std::vector<PathUse>> path_set(PathSetId id) override;
   Result<ObservedPath> path(PathUse use) override;
   std::optional<ObservedFiles> files(const StoredObservation& observation) override;
-  Result<std::optional<ReuseMiss>> miss(const std::string& test, const std::string& owner) override;
+  Result<MissesByFile> misses(const std::string& test, const std::string& owner) override;
 
   // Call these within a transaction. They throw DatabaseError.
   void write(RunId run, const std::string& owner, const std::vector<NewObservation>& observations,

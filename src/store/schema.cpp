@@ -268,7 +268,7 @@ CREATE TABLE path_sets (
 CREATE TABLE observed (
   id INTEGER PRIMARY KEY,
   subject INTEGER NOT NULL, -- as in `evidence`
-  fingerprint TEXT NOT NULL, -- empty for a doubt
+  fingerprint TEXT NOT NULL, -- as in StoredObservation
   owner TEXT NOT NULL,
   key TEXT NOT NULL,
   part TEXT NOT NULL,
@@ -289,9 +289,10 @@ INSERT INTO observation_salt VALUES (hex(randomblob(16)));
 CREATE TABLE reuse_misses (
   test INTEGER NOT NULL, -- a digest of the project, the stage and the entry
   owner TEXT NOT NULL,
+  file TEXT NOT NULL, -- of a split entry; empty for the whole entry
   run INTEGER NOT NULL,
   commit_id TEXT NOT NULL,
-  PRIMARY KEY (test, owner)
+  PRIMARY KEY (test, owner, file)
 ) WITHOUT ROWID;
 )sql"};
 

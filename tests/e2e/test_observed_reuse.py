@@ -110,6 +110,65 @@ def test_what_a_test_makes_does_not_count_but_a_cache_must_be_absent_or_as_it_wa
     assert ran(project, code=1) == ["sub/cached"]
 
 
+def test_what_was_sought_in_a_missing_folder_counts_although_the_test_made_that_folder(project):
+    project.script("cold", "test ! -e made/deep/bad && mkdir -p made/deep")
+    observing(project, "./cold", ignored="made")
+    project.run()
+    project.write("made/deep/other", "")
+    assert ran(project) == []
+    project.write("made/deep/bad", "")
+    assert ran(project, code=1) == ["./cold"]
+
+
+def test_a_folder_in_the_place_of_a_file_reaches_the_tests_that_listed_or_wrote_it(project):
+    project.write("data/one", "")
+    project.script("list", 'test -z "$(find data -mindepth 1 -type d)"')
+    project.script("write", "echo > made && rm made")
+    observing(project, "./list", "./write", ignored="made")
+    project.run()
+    (project.root / "data/one").unlink()
+    (project.root / "data/one").mkdir()
+    (project.root / "made").mkdir()
+    assert "made was added" in why(project, "./write")
+    assert ran(project, code=1) == ["./list", "./write"]
+
+
+def test_a_folder_counts_by_its_permissions(project):
+    project.write("data/one", "")
+    observing(project, "stat data")
+    project.run()
+    (project.root / "data").chmod(0o555)
+    assert ran(project) == ["stat data"]
+
+
+def test_a_file_of_a_submodule_counts_like_any_other(project):
+    for name in ("sub/a", "sub/b"):
+        project.write(name, "good")
+    for words in (["init"], ["add", "-A"], ["commit", "-m", "first"]):
+        project.git("-C", "sub", *words)
+    observing(project, "grep good sub/a")
+    project.run()
+    project.write("sub/b", "bad")
+    assert ran(project) == []
+    project.write("sub/a", "bad")
+    assert ran(project, code=1) == ["grep good sub/a"]
+
+
+def test_the_rest_of_the_fingerprint_still_counts(project):
+    project.write(project.scratch / "version", "1")
+    observing(project, "true", inputs={"env": ["MODE"], "probe": ["sh", "-c", "cat $S/version"]})
+    project.run()
+    changes = [lambda: project.env.update(MODE="fast"),
+               lambda: project.write(project.scratch / "version", "2"),
+               lambda: project.stage("CPU-X", "true", env={"LEVEL": "2"}),
+               lambda: project.script(project.scratch / "bin/true", "")]
+    for change in changes:
+        change()
+        assert ran(project) == ["true"]
+    project.write("unread", "2")
+    assert ran(project) == []
+
+
 def test_bytecode_counts_only_if_it_stands_without_its_source(project):
     project.write("module.py", "VALUE = 1")
     project.write("lone.py", "VALUE = 1")
@@ -314,3 +373,45 @@ def test_a_failing_file_leaves_the_others_proven_and_ends_every_pass_that_rests_
     assert suite.files_run(code=1) == "b"
     suite.set_library("a", "True")
     assert suite.files_run(code=1) == "b"
+
+
+def test_a_new_conftest_reaches_every_file_and_a_deleted_file_is_no_longer_reported(project):
+    suite = Suite(project)
+    project.write("conftest.py", "")
+    assert suite.files_run() == "ab"
+    (project.root / "tests/test_b.py").unlink()
+    suite.files_run()
+    assert suite.result.cases("*") == {"test_it": "passed"}
+
+
+def test_each_file_is_collected_alone_but_with_the_settings_of_its_entry(project):
+    suite = Suite(project)
+    project.write("tests/pytest.ini", "[pytest]\nfilterwarnings = error")
+    project.write("tests/inner/pytest.ini", "[pytest]")
+    project.write("tests/inner/test_c.py", "import warnings\ndef test_it(): warnings.warn('old')")
+    suite.files_run(code=1)
+
+
+def test_a_miss_in_a_reused_file_turns_observation_off_for_that_file_only(project):
+    suite = Suite(project)
+    suite.set_library("a", "1")
+    (project.scratch / "broken_b").touch()
+    assert suite.files_run() == "a"
+    assert suite.files_run("--disable-fail-fast", code=1) == "ab"
+    (project.scratch / "broken_b").unlink()
+    assert suite.files_run() == "b"
+    assert suite.files_run() == ""
+    project.write("unread", "2")
+    assert ("1 of its 2 files is still proven, but not test_b.py; observation is turned off for test_b.py, because "
+            "reuse would have missed its failure in run 3") in why(project, "*")
+    assert suite.files_run() == "b"
+
+
+def test_a_file_that_fails_where_it_has_passed_is_flaky_and_no_miss(project):
+    suite = Suite(project)
+    suite.set_library("a", "1")
+    assert suite.files_run() == "a"
+    (project.scratch / "broken_a").touch()
+    suite.files_run("--disable-fail-fast", code=1)
+    assert count(project, "reuse_misses") == 0
+    assert suite.files_run(code=1) == "a"

@@ -187,6 +187,18 @@ TEST_CASE("a pull request uses its target's observations and its own, and gives 
   CHECK_FALSE(scene.run({}, Outcome::failed, {.owner = "main"}).reuse_missed);
 }
 
+TEST_CASE("a pass that rests on reused parts is none for whoever needs it to have run at the whole inputs") {
+  ObservedScene scene;
+  const ReuseScope group{.owner = "group", .trusted = {"pull/1"}, .unobserved = {"pull/1"}};
+  scene.run(scene.reading({"a"}), Outcome::passed, {.owner = "pull/1"});
+  CHECK(scene.is_reused(group));
+  for (auto& [fingerprint, results] : scene.store.results) {
+    std::ranges::for_each(results, [](StoredResult& result) { result.oldest = result.time; });
+  }
+  CHECK(scene.is_reused({.owner = "pull/1"}));
+  CHECK_FALSE(scene.is_reused(group));
+}
+
 TEST_CASE("the audit counts a failure that observed reuse would have called a pass") {
   ObservedScene scene;
   const ReuseScope main{.owner = "main"};

@@ -21,6 +21,15 @@ TEST_CASE("a file that is replaced and then read is the process's own work", "[o
   CHECK(log.summary("").written == LoggedPaths{"a"});
 }
 
+TEST_CASE("a path in a missing folder counts only if the processes make that folder", "[observe]") {
+  AccessLog log;
+  log.note("a", PathUse::examine, {});
+  log.note("a/b", PathUse::examine, {});
+  CHECK(log.summary("").missing == LoggedPaths{"a"});
+  log.note("a", PathUse::create, {});
+  CHECK(log.summary("").missing == LoggedPaths{"a", "a/b"});
+}
+
 TEST_CASE("a write that changed nothing does not hide a later read", "[observe]") {
   AccessLog log;
   log.note("a", PathUse::replace, file_changed_at(1));

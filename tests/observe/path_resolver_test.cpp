@@ -80,6 +80,7 @@ TEST_CASE("a link at the end of a path is followed only on request, or before a 
 TEST_CASE("a lookup stops where the kernel's does", "[observe]") {
   const LinkedTree tree;
   CHECK(tree.trace("gone/../f") == "stops at gone?");
+  CHECK(tree.trace("gone/./x/y") == "gone/x gone/x/y stops at gone?");
   CHECK(tree.trace("f/x") == "stops at f");
   CHECK(tree.trace("loop").ends_with("loop stops at loop"));
 }

@@ -23,6 +23,8 @@ class FakeView final : public CheckoutView {
     return {names(path)->empty() ? PathState::Kind::absent : PathState::Kind::folder};
   }
 
+  PathState::Kind kind(const std::string& path) override { return state(path).kind; }
+
   std::optional<std::vector<std::string>> names(const std::string& folder) override {
     const std::string start = path_in_folder(folder, "");
     std::set<std::string> found;
@@ -80,7 +82,7 @@ void FakeObservationStore::write(RunId run, const std::string& owner, const Evid
     stored.paths = index_in(sets, uses);
   }
   for (const NewMiss& added : changes.misses) {
-    m_misses.emplace(std::pair(added.test, owner), ReuseMiss{run, added.commit});
+    m_misses[{added.test, owner}].emplace(added.file, ReuseMiss{run, added.commit});
   }
 }
 
@@ -97,12 +99,6 @@ Result<std::vector<StoredObservation>> FakeObservationStore::of(const std::strin
 std::optional<ObservedFiles> FakeObservationStore::files(const StoredObservation& observation) {
   const NewObservation& stored = m_stored.at(static_cast<size_t>(observation.id));
   return ObservedFiles{stored.inputs, stored.further};
-}
-
-Result<std::optional<ReuseMiss>> FakeObservationStore::miss(const std::string& test,
-                                                            const std::string& owner) {
-  const auto found = m_misses.find({test, owner});
-  return found == m_misses.end() ? std::nullopt : std::optional(found->second);
 }
 
 InputFiles input_files_of(const std::map<std::string, char>& files) {

@@ -84,13 +84,15 @@ class FakeObservationStore final : public ObservationStore {
   Result<std::vector<PathUse>> path_set(PathSetId id) override { return sets.at(static_cast<size_t>(id)); }
   Result<ObservedPath> path(PathUse use) override { return m_paths.at(use); }
   std::optional<ObservedFiles> files(const StoredObservation& observation) override;
-  Result<std::optional<ReuseMiss>> miss(const std::string& test, const std::string& owner) override;
+  Result<MissesByFile> misses(const std::string& test, const std::string& owner) override {
+    return m_misses[{test, owner}];
+  }
 
  private:
   std::string m_salt = "salt";
   std::vector<NewObservation> m_stored;
   std::vector<ObservedPath> m_paths;
-  std::map<std::pair<std::string, std::string>, ReuseMiss> m_misses;
+  std::map<std::pair<std::string, std::string>, MissesByFile> m_misses;
 };
 
 class FakeEvidenceStore final : public EvidenceStore {

@@ -126,11 +126,19 @@ class OnlyArguments:
         return None if is_within or collection_path in self._above else True
 
 
+def adds_tests(config: pytest.Config, files: list[str]) -> bool:
+    """In a file that it is given, pytest looks for test functions, even if it would take only its doctests."""
+    return config.getoption("doctestmodules", False) and not all(
+        any(Path(file).match(pattern) for pattern in config.getini("python_files")) for file in files
+    )
+
+
 class Setup:
     """Prepares pytest for the task that the agent has given it: "serve", "distribute" or "close"."""
 
-    def __init__(self, address: str, task: str, folder: str, observed: bool) -> None:
+    def __init__(self, address: str, task: str, folder: str, observed: bool, only: list[str]) -> None:
         self._address, self._task, self._folder, self._observed = address, task, folder, observed
+        self._only = only
         self._wants_workers = False
         self._verbosity = 0
 
@@ -176,6 +184,8 @@ class Setup:
             else:
                 facts = {"needs_closing": needs_closing, "wants_workers": self._wants_workers}
                 plugin = Worker(link, config, self._folder, facts, load)
+        if self._only and not config.option.pyargs and not adds_tests(config, self._only):
+            config.args[:] = self._only
         if self._observed and int(pytest.__version__.split(".")[0]) >= 8 and not config.option.pyargs:
             paths = [os.path.join(config.invocation_params.dir, word.split("::")[0]) for word in config.args]
             only = OnlyArguments([Path(os.path.abspath(path)) for path in paths])

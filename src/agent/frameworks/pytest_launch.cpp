@@ -155,7 +155,8 @@ Result<PytestLaunch> prepare_pytest(const TestRequest& request, const PytestScop
   command.env["PROCTOR_PYTEST"] = dump({{"address", *address},
                                         {"task", k_task_names.at(static_cast<size_t>(task))},
                                         {"folder", request.session_folder},
-                                        {"observed", !request.observed.empty()}});
+                                        {"observed", !request.observed.empty()},
+                                        {"only", scope.only}});
   const auto own = command.env.find("PYTHONPATH");
   const std::string path =
       own != command.env.end() ? own->second : environment_value("PYTHONPATH").value_or("");

@@ -23,6 +23,8 @@ struct PytestScope {
   std::vector<std::string> entries;  // for the file that {list} names
   std::vector<std::string> paths;
   PytestEntry options;  // its targets are not used
+  // If there are any, only these files are collected. `paths` still decide which settings pytest reads.
+  std::vector<std::string> only;
 };
 
 struct PytestLaunch {

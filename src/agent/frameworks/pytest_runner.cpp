@@ -24,12 +24,21 @@ bool overlap(const std::string& a, const std::string& b) {
 }
 
 // An observed part collects only its own files, so that it does not depend on the entry's others.
+std::vector<std::string> files_of_observed_part(const TestRequest& request) {
+  if (request.observed.empty() || request.split == Split::none) {
+    return {};
+  }
+  const auto files = existing_paths(request, {.targets = request.cases.only});
+  const auto has_file = [&](const std::string& name) { return files.contains(target_path(name)); };
+  return std::ranges::all_of(request.cases.only, has_file) ? outermost_paths(files)
+                                                           : std::vector<std::string>{};
+}
+
 PytestScope scope_of(const TestRequest& request, const PytestEntry& entry) {
-  const bool is_narrowed =
-      !request.observed.empty() && request.split != Split::none && !request.cases.only.empty();
-  const auto paths =
-      existing_paths(request, is_narrowed ? PytestEntry{.targets = request.cases.only} : entry);
-  return {{request.id}, entry.own_arguments.value_or(outermost_paths(paths)), entry};
+  return {{request.id},
+          entry.own_arguments.value_or(outermost_paths(existing_paths(request, entry))),
+          entry,
+          files_of_observed_part(request)};
 }
 
 bool has_listed_timeout(const TestRequest& request) {
