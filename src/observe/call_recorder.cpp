@@ -132,7 +132,9 @@ std::optional<FilePlace> CallRecorder::follow(int folder, const std::string& tex
   lookup.root = is_rooted_at_folder   ? lookup.start
                 : m_mounts_may_differ ? m_resolver.behind_proc_link(m_self + "/root")
                                       : m_own_root;
-  ResolvedPath resolved = m_resolver.resolve(lookup);
+  ResolvedPath resolved = is_rooted_at_folder || m_mounts_may_differ
+                              ? m_resolver.resolve(lookup)
+                              : m_known_folders.resolve(std::move(lookup));
   for (const FilePlace& passed : resolved.way) {
     m_log.note(*passed.inside, PathUse::examine, passed.facts);
   }
@@ -374,9 +376,20 @@ void CallRecorder::dispatch(const SystemCall& call) {
       return use_socket(call.kind == Kind::bind);
     case Kind::listen:
       return m_sockets.add_listener(behind_descriptor(static_cast<int>(argument(0))).facts.identity.inode);
+    case Kind::unfollowed_mount:
+      m_mounts_may_differ = true;
+      return doubt(call.doubt);
     case Kind::unobservable:
       return doubt(call.doubt);
   }
+}
+
+// Only programs that lose their privileges still matter. A waiting process may serve a new mount, as with
+// FUSE, and a lookup there would never end.
+bool CallRecorder::matters_after_doubt(SystemCall::Kind kind) {
+  using Kind = SystemCall::Kind;
+  m_mounts_may_differ = m_mounts_may_differ || kind == Kind::mount || kind == Kind::unfollowed_mount;
+  return kind == Kind::execute && m_has_no_new_privileges && !m_mounts_may_differ;
 }
 
 std::string CallRecorder::record(pid_t thread, const seccomp_data& call) {
@@ -387,7 +400,8 @@ std::string CallRecorder::record(pid_t thread, const seccomp_data& call) {
     m_self = "/proc/" + std::to_string(thread);
   }
   std::ranges::copy(call.args, m_arguments.begin());
-  if (const auto known = observed_calls().find(call.nr); known != observed_calls().end()) {
+  if (const auto known = observed_calls().find(call.nr);
+      known != observed_calls().end() && (!m_log.has_doubt() || matters_after_doubt(known->second.kind))) {
     dispatch(known->second);
   }
   return std::exchange(m_doubt, "");

@@ -11,6 +11,7 @@
 
 #include "observe/access_log.hpp"
 #include "observe/daemons.hpp"
+#include "observe/known_folders.hpp"
 #include "observe/path_resolver.hpp"
 #include "observe/system_calls.hpp"
 
@@ -34,6 +35,7 @@ class CallRecorder {
 
  private:
   void doubt(std::string text);
+  bool matters_after_doubt(SystemCall::Kind kind);
   void dispatch(const SystemCall& call);
 
   // These return nothing if the memory cannot be read.
@@ -63,6 +65,7 @@ class CallRecorder {
 
   const FileView& m_files = system_files();
   PathResolver m_resolver;
+  KnownFolders m_known_folders{m_files, m_resolver};
   AccessLog& m_log;
   OwnSockets m_sockets;
   FilePlace m_own_root;

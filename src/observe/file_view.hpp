@@ -25,6 +25,7 @@ struct FileFacts {
   FileIdentity identity;
   int64_t changed_ns = 0;
 
+  bool operator==(const FileFacts&) const = default;
   bool exists() const { return kind >= Kind::file; }
 };
 

@@ -211,7 +211,7 @@ class SeccompObserver final : public Observer {
       return errno == ENOENT || errno == EINTR;
     }
     const std::scoped_lock lock(m_mutex);
-    std::string doubt = m_log.has_doubt() ? "" : m_recorder.record(static_cast<pid_t>(call.pid), call.data);
+    std::string doubt = m_recorder.record(static_cast<pid_t>(call.pid), call.data);
     seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     while (::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer) != 0) {
       if (errno != EINTR) {

@@ -126,7 +126,7 @@ class CallTable {
     }
   }
 
-  static constexpr SystemCall k_unfollowed_mount{.kind = Kind::unobservable,
+  static constexpr SystemCall k_unfollowed_mount{.kind = Kind::unfollowed_mount,
                                                  .doubt = "it made a mount that Proctor cannot follow"};
 };
 

@@ -30,6 +30,7 @@ struct SystemCall {
     rename,
     hard_link,
     mount,
+    unfollowed_mount,
     change_root,
     bind,
     listen,

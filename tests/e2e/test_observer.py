@@ -183,10 +183,11 @@ def test_a_user_without_root_is_observed_and_keeps_the_use_of_setuid_programs():
         project.config(inputs=OBSERVE)
         project.write("unused.txt", "")
         project.script("as-root", 'test "$($S/id -u)" = 0')
-        project.script("if-root", 'test "$($S/id -u)" != 0 || echo checked')
+        (project.scratch / "ssh").symlink_to("/bin/true")  # an earlier doubt must not hide the setuid program
+        project.script("if-root", '$S/ssh; test "$($S/id -u)" != 0 || echo checked')
         project.stage("CPU-X", "./as-root", "./if-root", "cat as-root")
         project.commit()
-        subprocess.run(["chown", "-R", "nobody", folder], check=True)
+        subprocess.run(["chown", "-hR", "nobody", folder], check=True)
         Path(shutil.copy("/usr/bin/id", project.scratch)).chmod(0o4755)
 
         def as_nobody(*words):

@@ -98,6 +98,22 @@ open('/proc/thread-self/cwd/../top/b')
   CHECK(seen.read == SeenPaths{"a", "b", "d", "d/e", "d/e/y", "d/x"});
 }
 
+TEST_CASE("a path is followed afresh when a folder on its way has become a link", "[observe]") {
+  const ObservedScene scene;
+  const ObservedAccess seen = scene.python(R"(
+top = os.getcwd(); out = os.path.dirname(top) + '/out'
+os.makedirs(out + '/p/e')
+for _ in range(2):
+    assert not os.path.exists(out + '/p/e/y') and not os.path.exists(out + '/p/x')
+os.rename(out + '/p', out + '/old'); os.symlink(top + '/d', out + '/p')
+open(out + '/p/e/y'); open(out + '/p/x')
+os.symlink(top + '/a', out + '/old/link'); os.lstat(out + '/old/link'); open(out + '/old/link')
+os.stat(top + '/d/x'); os.stat(top + '/d/..'); os.stat(top + '/d/../d'); open(top + '/d/../b')
+)");
+  CHECK(seen.doubt.empty());
+  CHECK(seen.read == SeenPaths{"a", "b", "d", "d/e", "d/e/y", "d/x"});
+}
+
 TEST_CASE("an observer sees a search of PATH, and the interpreters that the kernel opens", "[observe]") {
   const ObservedScene scene;
   REQUIRE(scene.prepare(R"sh(ln -s /bin/sh shell; echo '#!shell' >inner; echo '#! inner -x' >d/outer
