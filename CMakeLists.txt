@@ -29,6 +29,10 @@ target_compile_options(proctor_warnings INTERFACE
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   target_compile_options(proctor_warnings INTERFACE -Wno-restrict)
 endif()
+# GCC collects its own garbage from 128 MB on. Waiting until 1 GB (in kB) compiles a folder about a third faster.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=1048576>)
+endif()
 
 enable_testing()
 add_subdirectory(src)
