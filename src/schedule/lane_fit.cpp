@@ -1,6 +1,7 @@
 #include "schedule/lane_fit.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "plan/hardware.hpp"
 
@@ -78,6 +79,23 @@ HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>&
     capacity.shareable_mib.push_back(shareable_mib(gpu.memory_mib.value_or(0)));
   }
   return capacity;
+}
+
+std::vector<Host> expected_hosts(const std::vector<Requirement>& requirements) {
+  std::vector<Host> hosts;
+  for (const Requirement& requirement : requirements) {
+    const StageDefinition& stage = *requirement.stage;
+    if (!requirement.pool || requirement.demand == GpuDemand{} || stage.gpus == 0 || stage.nodes > 1 ||
+        std::ranges::count(hosts, requirement.pool, &Host::pool) > 0) {
+      continue;
+    }
+    const auto memory = memory_of_type(stage.gpu);
+    const Gpu gpu{.name = stage.gpu, .memory_mib = memory ? std::optional(memory->least_mib) : std::nullopt};
+    hosts.push_back({.gpus = std::vector(std::min(static_cast<size_t>(stage.gpus), k_max_gpus), gpu),
+                     .slots = std::numeric_limits<size_t>::max(),
+                     .pool = requirement.pool});
+  }
+  return hosts;
 }
 
 }  // namespace proctor

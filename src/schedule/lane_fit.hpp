@@ -45,4 +45,8 @@ std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement
 // There is one requirement for each lane.
 HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements);
 
+// A pool gets its hosts only after the start order is fixed. This returns a host like those to come, for each
+// pool in which tests take only a part of a host.
+std::vector<Host> expected_hosts(const std::vector<Requirement>& requirements);
+
 }  // namespace proctor

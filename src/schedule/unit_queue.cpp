@@ -91,7 +91,11 @@ class UnitQueue::Builder {
       hosts.push_back(capacity_of(host, requirements));
     }
     const std::vector<RankedEntry> ranked = link_sequences();
-    for (const size_t place : start_order(lanes, ranked, hosts)) {
+    std::vector<size_t> order = start_order(lanes, ranked, hosts);
+    for (const Host& host : expected_hosts(requirements)) {
+      reorder_for(host, ranked, order);
+    }
+    for (const size_t place : order) {
       const TestRef test = m_in_plan_order[place].test;
       entry_of[test.stage][test.test] = entries.size();
       entries.push_back(std::move(m_in_plan_order[place]));
@@ -113,6 +117,27 @@ class UnitQueue::Builder {
   size_t sequence_count = 0;
 
  private:
+  // The pool's entries change places only among themselves, so the pools get their hosts in the same order.
+  void reorder_for(const Host& host, const std::vector<RankedEntry>& ranked,
+                   std::vector<size_t>& order) const {
+    const auto is_of_pool = [&](size_t place) {
+      return requirements[ranked[place].unit.lane].pool == host.pool;
+    };
+    std::vector<size_t> places;
+    std::vector<RankedEntry> of_pool;
+    for (size_t place = 0; place < ranked.size(); ++place) {
+      if (is_of_pool(place)) {
+        places.push_back(place);
+        of_pool.push_back(ranked[place]);
+      }
+    }
+    const std::vector<size_t> better = start_order(lanes, of_pool, {capacity_of({host}, requirements)});
+    auto next = better.begin();
+    for (size_t& place : order) {
+      place = is_of_pool(place) ? places[*next++] : place;
+    }
+  }
+
   // An entry of a sequence holds its slot until the sequence has ended, so its estimate includes those after
   // it. For the start order, which this returns, the first entry stands for the whole sequence.
   std::vector<RankedEntry> link_sequences() {

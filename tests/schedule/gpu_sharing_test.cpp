@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "record/gpu_notes.hpp"
+#include "schedule/unit_queue.hpp"
 #include "support/catch.hpp"
 #include "support/fake_executor.hpp"
 #include "support/project.hpp"
@@ -78,6 +79,16 @@ TEST_CASE("seven tests of 10 GiB share an H100, and the eighth waits") {
   CHECK(tests[0].attempts[0].shared_gpu);
   CHECK(tests[0].attempts[0].gpu_count == 1);
   CHECK(tests[0].attempts[0].device_memory_mib == k_h100_mib);
+}
+
+TEST_CASE("in a cluster job, a short test of all GPUs does not wait until the longer sharers have ended") {
+  GpuScene scene("resources: [{test: 't*', gpus: 1, gpu_memory_gib: 10}]", "gpu: H100, gpus: 2",
+                 numbered_tests("t", 15) + "wide\n", {});
+  for (PlannedTest& test : scene.plan.stages[0].tests) {
+    test.estimate = Seconds(test.id == "wide" ? 1 : 2);
+  }
+  scene.executor.pool = 0;
+  CHECK(UnitQueue(scene.plan, scene.executor, true).whole_entry({0, 15}).entry == 0);
 }
 
 TEST_CASE("sharers spread over idle GPUs") {

@@ -69,7 +69,10 @@ class FakeExecutor final : public Executor, public NoEvidence {
   const std::vector<DevicesRetired>& retired_by_scheduler() const { return m_retired_by_scheduler; }
 
   void start(const RunRecord& /*record*/, const std::string& /*log_folder*/) override {}
+  std::optional<PoolId> pool;  // of every stage; it gets no hosts, so this serves only to test the queue
+
   std::vector<Host> initial_hosts() const override;
+  std::optional<PoolId> pool_of(size_t /*stage*/) const override { return pool; }
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
   void devices_retired(const DevicesRetired& retired) override;
