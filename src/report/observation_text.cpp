@@ -3,11 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "base/text.hpp"
+#include "plan/pytest_entry.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
+namespace {
+
+std::vector<std::string> files_with_failures(const TestRecord& test) {
+  std::set<std::string> files;
+  for (const CaseResult& result : test.parts.size() > 1 ? test.cases(false) : std::vector<CaseResult>{}) {
+    if (is_failure(result.outcome)) {
+      files.insert(target_path(result.id));
+    }
+  }
+  return {files.begin(), files.end()};
+}
+
+}  // namespace
 
 std::string describe_reach(const ReachCounts& counts) {
   const size_t observed = counts.total() - counts.unobserved;
@@ -50,7 +66,7 @@ std::vector<MissedFailure> missed_failures(const RunRecord& run) {
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       if (test.result.reuse_missed) {
-        misses.push_back({stage.header.name, test.id, *test.result.reuse_missed});
+        misses.push_back({stage.header.name, test.id, *test.result.reuse_missed, files_with_failures(test)});
       }
     }
   }
@@ -60,11 +76,15 @@ std::vector<MissedFailure> missed_failures(const RunRecord& run) {
 std::string describe_miss(const RunRecord& run, const MissedFailure& miss,
                           std::string (*quote)(const std::string&)) {
   const auto name = [&](const std::string& text) { return quote != nullptr ? quote(text) : text; };
+  constexpr size_t k_most_files = 5;
+  std::vector<std::string> files;
+  std::ranges::transform(miss.failed_files, std::back_inserter(files), name);
   return fmt::format(
-      "{} in {} fails on {}{}, where its pass in run {} would have been reused. "
-      "It now depends on the stage's whole inputs.",
+      "{} in {} fails on {}{}, where its pass in run {} would have been reused. {} now depends on the "
+      "stage's whole inputs.",
       name(miss.test), name(miss.stage), name(short_commit(run.header.commit)),
-      run.header.dirty ? " with uncommitted changes" : "", miss.passed_in);
+      run.header.dirty ? " with uncommitted changes" : "", miss.passed_in,
+      files.empty() ? "It" : fmt::format("It fails in {}. What was missed", join_some(files, k_most_files)));
 }
 
 }  // namespace proctor

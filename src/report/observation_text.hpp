@@ -24,6 +24,7 @@ struct MissedFailure {
   std::string stage;
   std::string test;
   RunId passed_in = 0;
+  std::vector<std::string> failed_files;  // of a split entry
 };
 
 std::vector<MissedFailure> missed_failures(const RunRecord& run);

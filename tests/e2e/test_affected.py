@@ -1,6 +1,7 @@
 """What `affected`, `plan`, `why` and a run's reports say about observed inputs."""
 
 import json
+import sys
 
 import pytest
 
@@ -69,6 +70,24 @@ def test_affected_follows_a_source_through_the_step_that_builds_it(project):
     project.run()
     assert affected(project, "src/a") == {
         "cp -rT src out": "is a step, which is never observed", "cat out/a": "reads what CPU-Build makes"}
+
+
+def test_affected_and_plan_count_the_files_of_a_split_entry(project):
+    runner = {"match": "*", "kind": "pytest", "split": "file", "command": [sys.executable, "-m", "pytest"]}
+    project.config(inputs={"observe": True}, runners=[runner])
+    for name in "ab":
+        project.write(f"{name}.py", "")
+        project.write(f"test_{name}.py", f"import {name}\ndef test_it(): pass\n")
+    project.stage("CPU-Suite", "*")
+    project.commit()
+    project.run()
+    assert affected(project, "a.py") == {"test_a.py": "reads a.py"}
+    project.write("a.py", "# changed")
+    assert ("The change reaches 1 of 2 observed tests.\n"
+            "0 tests would be reused, and 1 would run, except for 1 file of a split entry."
+            ) in project.proctor("plan", "--reuse-test").out
+    run = project.run("--reuse-test")
+    assert run.tests["*"]["reused_parts"] == 1 and "Reused: 1 file of a split entry\n" in run.err
 
 
 def test_affected_refuses_what_it_cannot_answer(seen):

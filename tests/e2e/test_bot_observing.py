@@ -1,6 +1,7 @@
 """Observed inputs on the server: whose observations count, what the gate makes of them, and the audit."""
 
 import re
+import sys
 
 import pytest
 
@@ -68,6 +69,27 @@ def test_a_pull_request_runs_only_what_it_reaches_and_says_so_first(project, obs
     push(project, observed, a=3, b=3)
     assert ran(project, observed, "/bot run --test './check a'") == ["a"] and observed.state() == "pending"
     assert ran(project, observed, "/bot run --test './check b'") == ["b"] and observed.state() == "success"
+
+
+def test_the_reused_file_of_a_split_entry_proves_it_only_until_that_file_fails_elsewhere(project, bot):
+    runner = {"match": "*", "kind": "pytest", "split": "file", "command": [sys.executable, "-m", "pytest"]}
+    project.config(inputs={"observe": True}, runners=[runner])
+    project.script("check", CHECK)
+    for name in "ab":
+        project.write(f"lib/{name}", "1\n")
+        project.write(f"test_{name}.py", f"import os\ndef test_it(): assert os.system('./check {name}') == 0\n")
+    project.stage("CPU-Suite", "*")
+    project.write("change-1.txt", "")  # Python lists this folder, so a new name in it would reach both files
+    bot.open(lambda: project.write("lib/a", "2\n"))
+    post_merge(project, bot)
+    plan = bot.say("/bot plan")
+    assert "reaches 1 of 2 observed tests" in plan and "1 file of a split entry will be reused" in plan
+    assert ran(project, bot) == ["a"] and bot.state() == "success"
+    (project.scratch / "break-b").touch()
+    bot.on_main(lambda: project.write("lib/c", "1\n"))
+    post_merge(project, bot)
+    assert bot.state() == "pending" and misses(bot) == 1 and "It fails in test_b.py." in bot.server.log
+    assert "b" in ran(project, bot, "/bot retry") and bot.state() == "failure"
 
 
 def test_no_other_pull_request_or_group_takes_a_pull_requests_observation(project, observed):

@@ -12,7 +12,7 @@ import schemas
 from harness import ROOT
 
 RETRY = {"times": 1, "within_s": 5}
-INPUTS = {"only": ["*"], "ignore": ["docs/*"], "env": ["MODELS"], "probe": ["pip", "freeze"]}
+INPUTS = {"only": ["*"], "ignore": ["docs/*"], "env": ["MODELS"], "probe": ["pip", "freeze"], "observe": True}
 JOB = {
     **dict.fromkeys("partition account qos constraint reservation mem gres nodelist exclude licenses".split(), "a"),
     "cpus_per_task": 4,

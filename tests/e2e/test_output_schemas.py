@@ -44,6 +44,24 @@ def printed(project):
     return Outputs(project)
 
 
+def observed_runs(project):
+    """A split entry has a file reused and then missed, beside a test that cannot be observed. Returns both runs."""
+    runner = {"match": "*", "kind": "pytest", "split": "file", "command": [sys.executable, "-m", "pytest"]}
+    project.config(runners=[{"match": "./*", "kind": "command"}, {**runner, "dir": "seen"}])
+    project.write("seen/test_kept.py", "import os\ndef test_it(): assert not os.system('test ! -e $S/broken')\n")
+    project.write("seen/test_reached.py", "import edited\ndef test_it(): pass\n")
+    project.write("seen/edited.py", "")
+    project.script("unseen", """[ ! -e "$(printf '\\377')" ]""")
+    project.stage("CPU-Seen", "*", "./unseen", inputs={"observe": True})
+    project.commit()
+    project.run("--stage-list", "CPU-Seen")
+    project.write("seen/edited.py", "NEW = 1\n")
+    reusing = project.run("--stage-list", "CPU-Seen", "--reuse-test").json
+    project.write("unseen", (project.root / "unseen").read_text() + "\n")
+    (project.scratch / "broken").touch()
+    return [reusing, project.run("--stage-list", "CPU-Seen", code=1).json]
+
+
 def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.gpus(H100)
     project.stage("CPU-Build", run=["make"])
@@ -75,6 +93,10 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.write("new.txt", "")
     project.stage("CPU-Proven", "true", env={"NEW": "1"})
     printed("why", "true")
+    observed_runs(project)
+    printed("plan", "--reuse-test")
+    printed("why", "*")
+    printed("affected", "seen/test_kept.py")
     printed.check()
 
 
@@ -181,6 +203,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     printed("show", 1)
     printed("runs")
     printed("history", "*")
+    printed.by_schema["run"] += observed_runs(project)
     printed.by_schema["run"].append(shortened_result(project, receiver))
     printed.check()
 
