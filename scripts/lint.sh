@@ -44,7 +44,7 @@ check shellcheck shellcheck --external-sources "${shell[@]}"
 check flake8 "$(python_with flake8)" -m flake8 "${python[@]}"
 check mypy "$(python_with mypy)" -m mypy "${shipped_python[@]}"
 configure build -DPROCTOR_WERROR="${CI:-OFF}"
-check clang-tidy python3 scripts/tidy.py "$clang_tidy" build
+check clang-tidy env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 python3 scripts/tidy.py "$clang_tidy" build
 
 if ((${#failed[@]} > 0)); then
   echo "lint: failed: ${failed[*]}" >&2
