@@ -32,6 +32,9 @@ OWN = {
         "name": "acme/engine", "id": 7, "clone_url": "engine", "post_merge": False, "test": "head",
         "submodules": ["acme/*"], "lfs": "https://lfs.example.org",
         "allow": {"run": ["ana"], "skip": "bob", "high_priority": []},
+        "branches": ["release/*"], "on_failure": {"bisect": False, "waive_pr": True}, "auto_run": True,
+        "schedules": [{"name": "nightly", "cron": "0 2 * * *", "branch": "main", "run": ["--post-merge"]},
+                      {"name": "unwaive", "cron": "0 4 * * sat", "verify_waivers": {"repeat": 20}}],
         "forks": {"unconfined": True, "require_commit": True},
         "checks": {"title": {"pattern": "^a", "example": "a"}, "sections": ["Tests"], "waiver_note": True}}],
 }
@@ -55,7 +58,7 @@ def test_the_parser_knows_every_key_of_the_schema(project):
 
 
 def test_the_schema_knows_every_key_of_the_parser():
-    source = (ROOT / "src/server/state/server_config.cpp").read_text()
+    source = "".join((ROOT / f"src/server/state/{name}_config.cpp").read_text() for name in ("server", "branch"))
     parsed = {frozenset(re.findall(r'"(\w+)"', keys)) for keys in re.findall(r"has_only\(\s*\{([^}]*)\}", source)}
     own = {**SCHEMA, "properties": {key: {} if key in SHARED else part for key, part in SCHEMA["properties"].items()}}
     assert parsed == {frozenset(part["properties"]) for part in schemas.objects_in(own)}

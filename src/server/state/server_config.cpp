@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
+#include "base/wildcard.hpp"
 #include "catalog/yaml_value.hpp"
 #include "forge/forges.hpp"
 #include "http/client.hpp"
@@ -209,6 +210,19 @@ void read_checkout_key(const YamlValue& field, Repository& repository) {
   }
 }
 
+void read_automation_key(const YamlValue& field, Repository& repository) {
+  const std::string& key = field.key();
+  if (key == "post_merge" || key == "auto_run") {
+    assign(key == "post_merge" ? repository.post_merge : repository.auto_run, field.boolean());
+  } else if (key == "branches") {
+    repository.branches = read_branch_patterns(field);
+  } else if (key == "on_failure") {
+    repository.on_failure = read_on_failure(field);
+  } else if (key == "schedules") {
+    repository.schedules = read_schedules(field);
+  }
+}
+
 // The name becomes part of URLs and of paths, so it must be safe in both.
 bool is_repository_name(const std::string& name) {
   const auto parts = split(name, '/');
@@ -219,7 +233,7 @@ bool is_repository_name(const std::string& name) {
 
 void read_repository(const YamlValue& value, const std::string& folder, ServerConfig& config) {
   if (!value.has_only({"name", "id", "clone_url", "allow", "post_merge", "forks", "checks", "test",
-                       "submodules", "lfs"})) {
+                       "submodules", "lfs", "branches", "on_failure", "auto_run", "schedules"})) {
     return;
   }
   Repository repository;
@@ -240,12 +254,11 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
       if (repository.id <= 0) {
         field.error("'id' takes the number by which the forge's API knows the repository");
       }
-    } else if (field.key() == "post_merge") {
-      assign(repository.post_merge, field.boolean());
     } else if (field.key() == "allow" || field.key() == "forks" || field.key() == "checks") {
       read_repository_part(field, repository);
     } else {
       read_checkout_key(field, repository);
+      read_automation_key(field, repository);
     }
   }
   config.repositories.push_back(std::move(repository));
@@ -334,6 +347,10 @@ const Repository* ServerConfig::find(std::string_view repository) const {
     }
   }
   return nullptr;
+}
+
+bool Repository::watches(std::string_view branch, bool is_default) const {
+  return post_merge && (branches.empty() ? is_default : any_wildcard_matches(branches, branch));
 }
 
 bool AllowLists::has(std::string_view login) const {

@@ -12,6 +12,7 @@
 #include "catalog/webhook_config.hpp"
 #include "executor/executors.hpp"
 #include "forge/forge_type.hpp"
+#include "server/state/branch_config.hpp"
 
 namespace proctor {
 
@@ -56,6 +57,10 @@ struct Repository {
   std::string clone_url;
   AllowLists allow;
   bool post_merge = true;
+  std::vector<std::string> branches;  // patterns; empty for the default branch alone
+  OnFailure on_failure;
+  bool auto_run = false;
+  std::vector<Schedule> schedules;
   bool unconfined_forks = false;
   bool forks_need_commit = false;
   PullChecks checks;
@@ -64,6 +69,8 @@ struct Repository {
   LfsSettings lfs;
 
   const std::string& listed_name() const { return name_in_file.empty() ? name : name_in_file; }
+  // True if a push to the branch gets a post-merge run.
+  bool watches(std::string_view branch, bool is_default) const;
 };
 
 struct RunLimits {
