@@ -74,7 +74,7 @@ PathStates::Term PathStates::content_term(const ObservedPath& observed) {
             .flags = state.kind == Kind::unreadable ? Term::unreadable : Term::known};
   if (observed.use == Use::cached) {
     term.group = Term::cached;
-    term.flags |= state.kind == Kind::absent ? 0 : Term::cache_exists;
+    term.flags |= state.kind == Kind::absent ? Term::known : Term::cache_exists;
   }
   return term;
 }
@@ -107,12 +107,13 @@ PathStates::Total PathStates::total_of(PathSetId set) {
   if (!uses) {
     return {.flags = Term::unreadable};
   }
-  if (!uses->empty() && uses->back() >= m_terms.size()) {
-    m_terms.resize(size_t{uses->back()} + 1);
+  if (const size_t last = uses->empty() ? 0 : uses->back() / k_uses_per_path;
+      last >= m_terms.front().size()) {
+    std::ranges::for_each(m_terms, [&](std::vector<Term>& terms) { terms.resize(last + 1); });
   }
   Total total;
   for (const PathUse use : *uses) {
-    Term& term = m_terms[use];
+    Term& term = m_terms[use % k_uses_per_path][use / k_uses_per_path];
     if (term.flags == 0) {
       const auto path = m_store.path(use);
       term = path ? term_of(*path) : Term{.flags = Term::unreadable};

@@ -69,7 +69,9 @@ class PathStates {
   std::unique_ptr<CheckoutView> m_view;
   ObservationStore& m_store;
   std::vector<std::string> m_outputs;
-  std::vector<Term> m_terms;  // by PathUse
+  // By a path's use, and then its id. Most paths are only read, so their terms lie together in the CPU's
+  // cache.
+  std::array<std::vector<Term>, k_uses_per_path> m_terms;
   std::map<PathSetId, Total> m_totals;
 };
 

@@ -16,6 +16,7 @@ import observing
 import packing
 import planning
 import pytest_batch
+import reaching
 import real_suite
 import reusing
 import sharing
@@ -25,7 +26,7 @@ import store_size
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
               "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
-              "job": job_packing, "observe": observing}
+              "job": job_packing, "observe": observing, "reach": reaching}
 
 
 def main(names):

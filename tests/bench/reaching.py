@@ -1,7 +1,9 @@
 """deciding on 5,000 tests that have each read 2,000 of 10,000 files, with and without observation"""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 from timing import PROCTOR, commit, compare, environment, write
 
@@ -13,7 +15,7 @@ FOLDERS = 100
 # Each test reads a random choice of its own, so no two have the same set of paths.
 READER = """
 BEGIN {
-  srand(ARGV[1])
+  srand(ARGV[1] + 0)
   for (file = 0; wanted > 0; file++) {
     if (rand() * (files - file) < wanted) {
       path = "src/" (file % folders) "/" file ".txt"
@@ -30,6 +32,12 @@ def totals(folder, words):
     done = subprocess.run([*words, "--json"], cwd=folder, env=environment(folder), capture_output=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["totals"]
+
+
+def large_path_sets(folder):
+    """Counts the distinct sets that are large enough. Each path of a set takes at least one byte."""
+    with closing(sqlite3.connect(folder / ".proctor/store.db")) as store:
+        return store.execute("SELECT count(*) FROM path_sets WHERE length(uses) >= ?", [READ]).fetchone()[0]
 
 
 def measure(folder):
@@ -49,6 +57,7 @@ def measure(folder):
                    for command in ("plan", "run"))
     for words in runs.values():
         assert totals(folder, words)["passed"] == COUNT
+    assert large_path_sets(folder) == COUNT
     # After this edit, only the comparison of its paths can prove an observed test.
     write(folder, {"unread.txt": "after"})
     for words in runs.values():

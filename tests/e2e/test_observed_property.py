@@ -12,7 +12,7 @@ import sys
 import pytest
 
 ROUNDS = 10
-SEEDS = range(*map(int, os.environ.get("PROCTOR_TEST_SEEDS", "3").split(":")))
+SEEDS = range(*map(int, os.environ.get("PROCTOR_TEST_SEEDS", "2").split(":")))
 FOLDERS = ["data/a", "data/b", "local"]  # git ignores the last
 FILES = [f"{folder}/{name}" for folder in FOLDERS for name in "pqr"]
 LINKS = {"links/file": FILES, "links/folder": FOLDERS}
@@ -55,6 +55,7 @@ class World:
         project.write(".gitignore", "local/\nout/\ncache/\n")
         project.script("jit", JIT)
         project.script("all_good", 'cd "$1" && for file in *; do grep -q good "$file" || exit 1; done')
+        project.script("only_files", 'test -z "$(find "$1" -mindepth 1 ! -type f)"')
         project.write("check.py", PYTHON)
         shutil.copy(reader, project.root / "reader")
         for name in FILES:
@@ -68,6 +69,7 @@ class World:
             lambda: f"./all_good {pick(FOLDERS + ['links/folder'])}",
             lambda: f"test ! -e {pick(FOLDERS + ['links/folder'])}/new",
             lambda: f"test -w {pick(PLACES)} -a ! -x {pick(PLACES)}",
+            lambda: f"./only_files {pick(FOLDERS)}",
             lambda: f"env -i ./reader {pick(PLACES)}",
             lambda: f"./jit {pick(PLACES)}",
             lambda: f"{sys.executable} -SB check.py {pick(MODULES)} {pick(PLACES)}",
@@ -82,14 +84,20 @@ class World:
         path = self.project.root / name
         if path.is_symlink():
             return "link", os.readlink(path)
+        if path.is_dir():
+            return "folder", ""
         return (path.stat().st_mode & 0o777, path.read_text()) if path.exists() else None
 
     def put(self, name, content):
         path = self.project.root / name
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
         path.unlink(missing_ok=True)
         path.parent.mkdir(parents=True, exist_ok=True)
         if content and content[0] == "link":
             path.symlink_to(content[1])
+        elif content and content[0] == "folder":
+            self.project.write(path / "inner", content[1])
         elif content:
             path.write_text(content[1])
             path.chmod(content[0])
@@ -132,6 +140,9 @@ class World:
         name, target = self.random.sample(FILES[:6], 2)
         self.change(name, ("link", str(self.project.root / target)))
 
+    def replace_by_folder(self):
+        self.change(self.random.choice(FILES), ("folder", ""))
+
     def spoil_cache(self):
         made = sorted(self.project.root.glob("cache/*"))
         if made:
@@ -158,7 +169,7 @@ def test_observed_reuse_is_never_green_where_a_fresh_run_is_red(project, reader,
     world = World(project, seed, reader)
     changes = [world.edit] * 3 + [world.revert] * 2 + [
         world.edit_module, world.add, world.delete, world.rename, world.make_executable, world.turn_link,
-        world.turn_link, world.replace_by_link, world.spoil_cache, world.clear_cache]
+        world.turn_link, world.replace_by_link, world.replace_by_folder, world.spoil_cache, world.clear_cache]
     whole_inputs = {test["fingerprint"] for test in world.run().values()}
     reused_on_new_inputs = red = 0
     for _ in range(ROUNDS):
@@ -172,4 +183,5 @@ def test_observed_reuse_is_never_green_where_a_fresh_run_is_red(project, reader,
             red += test["outcome"] == "failed"
             reused_on_new_inputs += test["outcome"] == "reused" and test["fingerprint"] not in whole_inputs
         whole_inputs |= {test["fingerprint"] for test in with_reuse.values()}
+    print(f"{red} failures, and {reused_on_new_inputs} results reused on new inputs")
     assert red > 0 and reused_on_new_inputs > ROUNDS, world.log

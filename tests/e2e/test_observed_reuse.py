@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import wait_until
+from harness import H100, wait_until
 from store_files import connect
 
 
@@ -167,6 +167,28 @@ def test_the_rest_of_the_fingerprint_still_counts(project):
         assert ran(project) == ["true"]
     project.write("unread", "2")
     assert ran(project) == []
+
+
+def test_an_observation_is_about_one_kind_of_gpu(project):
+    project.config(inputs={"observe": True})
+    project.stage("H100-X", "true")
+    project.commit()
+    project.gpus(H100)
+    project.run()
+    project.gpus(H100, memory="40000")
+    assert "since run 1 the hardware changed" in why(project, "true")
+
+
+def test_a_flaky_result_ends_the_observed_pass_and_is_no_miss(project):
+    project.script("flaky", "! rm $S/fail_once")
+    observing(project, "./flaky", retry={"times": 1})
+    project.run()
+    project.write("unread", "2")
+    (project.scratch / "fail_once").touch()
+    assert project.run().outcomes == {"./flaky": "flaky"}
+    project.write("unread", "1")
+    assert ran(project) == ["./flaky"]
+    assert count(project, "reuse_misses") == 0
 
 
 def test_bytecode_counts_only_if_it_stands_without_its_source(project):
