@@ -120,12 +120,15 @@ proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state
   server/checkout server/gate server/queue)
+proctor_folder(server/waivers USES base catalog plan waivers record analysis store report forge app app/waive
+  server/state server/checkout server/queue server/commands)
 proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
-  server/state server/checkout server/gate server/queue server/commands LIBRARIES Threads::Threads OpenSSL::Crypto)
+  server/state server/checkout server/gate server/queue server/commands server/waivers
+  LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record agent inputs store report/webhook forge app server/state server/checkout
-  server/commands server/workers server/web LIBRARIES Threads::Threads)
+  server/commands server/waivers server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record evidence report options app/inspect cli/common)

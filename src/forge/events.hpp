@@ -44,6 +44,8 @@ struct PullRequest {
   std::string description;
   std::optional<WallTime> updated;
   std::optional<WallTime> merged;
+  std::string source_branch;
+  std::string url;  // of its page
 };
 
 // A line of a comment that starts with /bot.

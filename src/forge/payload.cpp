@@ -49,7 +49,9 @@ PullRequest read_pull(const Payload& json) {
           .title = text_at(json, "/title"),
           .description = text_at(json, "/body"),
           .updated = parse_timestamp(text_at(json, "/updated_at")),
-          .merged = parse_timestamp(text_at(json, "/merged_at"))};
+          .merged = parse_timestamp(text_at(json, "/merged_at")),
+          .source_branch = text_at(json, "/head/ref"),
+          .url = text_at(json, "/html_url")};
 }
 
 // In a list of comments, only the address of a comment's page shows that it is on a pull request:

@@ -136,6 +136,15 @@ CREATE INDEX gate_evidence_by_reuse ON gate_evidence (json_extract(body, '$.fing
     R"sql(
 CREATE INDEX gate_evidence_by_reused_test ON gate_evidence (json_extract(body, '$.test'))
   WHERE json_extract(body, '$.reused') AND json_array_length(body, '$.observed') > 0;
+CREATE TABLE waiver_requests (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  key TEXT NOT NULL UNIQUE, -- outlives the body, so that no later request with this key counts
+  repository TEXT NOT NULL COLLATE NOCASE,
+  body TEXT,                -- NULL once it is dealt with
+  tries INTEGER NOT NULL DEFAULT 0,
+  due_ms INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX waiver_requests_waiting ON waiver_requests (repository, id) WHERE body IS NOT NULL;
 )sql"};
 
 }  // namespace

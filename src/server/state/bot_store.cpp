@@ -387,7 +387,8 @@ void BotStore::set_value(const std::string& key, const std::string& value) {
 
 std::int64_t BotStore::waiting_events() {
   const std::scoped_lock lock(m_mutex);
-  return first_integer(m_database.query("SELECT count(*) FROM inbox WHERE body IS NOT NULL"));
+  return first_integer(m_database.query("SELECT count(*) FROM inbox WHERE body IS NOT NULL")) +
+         m_waiver_requests.waiting();
 }
 
 std::int64_t BotStore::waiting_messages(Recipient recipient) {

@@ -13,6 +13,7 @@
 #include "server/state/group_table.hpp"
 #include "server/state/outbox_message.hpp"
 #include "server/state/pull_state.hpp"
+#include "server/state/waiver_request.hpp"
 #include "store/database.hpp"
 
 namespace proctor {
@@ -107,6 +108,7 @@ class BotStore {
 
   GateTable& gate() { return m_gate; }
   GroupTable& groups() { return m_groups; }
+  WaiverRequestTable& waiver_requests() { return m_waiver_requests; }
 
   // A table of small values by key. An unknown key has the empty value.
   std::string value(const std::string& key);
@@ -114,6 +116,7 @@ class BotStore {
   std::map<std::string, std::string> values(const std::string& prefix);
   void set_value(const std::string& key, const std::string& value);
 
+  // A waiver request counts as an event.
   std::int64_t waiting_events();
   std::int64_t waiting_messages(Recipient recipient);
   // Counts ended runs by their verdict, and the others by their state.
@@ -126,6 +129,7 @@ class BotStore {
   Database m_database;
   GateTable m_gate{m_database, m_mutex};
   GroupTable m_groups{m_database, m_mutex};
+  WaiverRequestTable m_waiver_requests{m_database, m_mutex};
   std::set<std::string> m_claimed_threads;
 };
 
