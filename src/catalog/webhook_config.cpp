@@ -12,7 +12,12 @@ namespace proctor {
 namespace {
 
 std::vector<std::string> webhook_event_names() {
-  return {"run.started", "stage.finished", "run.finished", "run.refused"};
+  return {"run.started", "stage.finished", "run.finished", "run.refused",
+          "branch.red",  "branch.culprit", "branch.green"};
+}
+
+bool is_about_branch(WebhookEvent event) {
+  return to_string(event).starts_with("branch.");
 }
 
 // Returns the position of the value among `names`.
@@ -112,7 +117,7 @@ std::vector<std::string> WebhookConfig::variables() const {
   return names;
 }
 
-std::vector<WebhookConfig> read_webhooks(const YamlValue& value) {
+std::vector<WebhookConfig> read_webhooks(const YamlValue& value, WebhookOwner owner) {
   std::vector<WebhookConfig> webhooks;
   for (const YamlValue& item : value.items()) {
     if (item.is(YamlNode::Kind::scalar) || (item.is(YamlNode::Kind::mapping) && item.find("url"))) {
@@ -133,6 +138,8 @@ std::vector<WebhookConfig> read_webhooks(const YamlValue& value) {
       item.error("a template takes the place of a format; keep 'format' or 'template'");
     } else if (item.find("context") && webhook.format != WebhookFormat::github_status) {
       item.error("'context' names a commit status, so it needs 'format: github-status'");
+    } else if (owner == WebhookOwner::project && std::ranges::any_of(webhook.events, is_about_branch)) {
+      item.error("only the server watches branches; put a webhook for their events into the server's file");
     } else if (!webhook.url_env.empty()) {
       webhooks.push_back(std::move(webhook));
     }

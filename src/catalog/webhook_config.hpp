@@ -19,7 +19,15 @@ enum class WebhookFormat { proctor, slack, teams, github_status, from_template }
 std::vector<std::string> webhook_format_names();
 std::optional<WebhookFormat> parse_webhook_format(std::string_view name);
 
-enum class WebhookEvent { run_started, stage_finished, run_finished, run_refused };
+enum class WebhookEvent {
+  run_started,
+  stage_finished,
+  run_finished,
+  run_refused,
+  branch_red,
+  branch_culprit,
+  branch_green
+};
 std::string to_string(WebhookEvent event);
 
 // What one destination is sent. It names the variables that hold the address and the headers, and holds none
@@ -38,6 +46,9 @@ struct WebhookConfig {
   std::vector<std::string> variables() const;
 };
 
-std::vector<WebhookConfig> read_webhooks(const YamlValue& value);
+// Only the server watches branches, so only its webhooks may ask for their events.
+enum class WebhookOwner { project, server };
+
+std::vector<WebhookConfig> read_webhooks(const YamlValue& value, WebhookOwner owner = WebhookOwner::project);
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -100,6 +101,11 @@ class Forge {
                                                                 const std::string& commit) = 0;
   virtual ForgeResult<PullRequest> pull(const Thread& thread) = 0;
   virtual ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) = 0;
+  // Returns the pull request that has brought the first of `commits` onto the branch, or nothing after a
+  // direct push. The others are those that follow it on the branch, oldest first.
+  virtual ForgeResult<std::optional<PullRequest>> merged_pull(const std::string& repository,
+                                                              const std::string& branch,
+                                                              const std::vector<std::string>& commits) = 0;
   virtual ForgeResult<BranchPushed> default_branch(const std::string& repository) = 0;
   virtual ForgeResult<std::vector<ForgeComment>> comments(const Thread& thread) = 0;
   virtual ForgeResult<std::vector<ForgeComment>> comments_since(const std::string& repository,

@@ -21,7 +21,8 @@ class GitHub final : public RestForge {
                    .page_size = "per_page=100",
                    .branch_commit = "/commit/sha",
                    .lists_writers = true,
-                   .has_merge_queues = true}) {}
+                   .has_merge_queues = true,
+                   .lists_pulls_of_commits = true}) {}
 
   bool is_signed(const ForgeDelivery& delivery, const std::string& secret) const override {
     return same_secret(delivery.header("x-hub-signature-256"),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/date.hpp"
@@ -17,6 +18,7 @@ namespace proctor {
 namespace {
 
 constexpr int k_most_pages = 500;
+constexpr size_t k_most_rebased_commits = 100;
 
 std::string pull_path(const Thread& thread, const char* kind) {
   return fmt::format("/{}/{}", kind, thread.pull);
@@ -364,6 +366,57 @@ ForgeResult<PullRequest> RestForge::pull(const Thread& thread) {
 
 ForgeResult<std::vector<PullRequest>> RestForge::open_pulls(const std::string& repository) {
   return get_all<PullRequest>(repository, "/pulls?state=open", read_pull);
+}
+
+ForgeResult<std::vector<PullRequest>> RestForge::pulls_of_commit(const std::string& repository,
+                                                                 const std::string& commit) {
+  if (m_dialect.lists_pulls_of_commits) {
+    return get_all<PullRequest>(repository, "/commits/" + commit + "/pulls", read_pull);
+  }
+  const auto body = get(repository, "/commits/" + commit + "/pull");
+  if (!body && body.error().status == 404) {
+    return {};
+  }
+  return body.map([](const std::string& text) { return std::vector{read_pull(parse_payload(text))}; });
+}
+
+// A rebase gives a commit a new id, but keeps its author, its date and its message.
+ForgeResult<bool> RestForge::is_rebased_from(const Thread& thread, const std::string& commit) {
+  using Authorship = std::array<std::string, 3>;
+  const auto authorship = [](const Payload& json) {
+    return Authorship{text_at(json, "/commit/author/email"), text_at(json, "/commit/author/date"),
+                      std::string(trim(text_at(json, "/commit/message")))};
+  };
+  const std::string briefly = "?stat=false&verification=false&files=false";
+  return get(thread.repository, "/git/commits/" + commit + briefly).and_then([&](const std::string& body) {
+    return get_all<Authorship>(thread.repository, pull_path(thread, "pulls") + "/commits" + briefly,
+                               authorship)
+        .map([&](const std::vector<Authorship>& own) {
+          return std::ranges::count(own, authorship(parse_payload(body))) > 0;
+        });
+  });
+}
+
+// Where the forge knows only the last commit of a rebase, the next pull request that was merged is the only
+// one that can hold the commit.
+ForgeResult<std::optional<PullRequest>> RestForge::merged_pull(const std::string& repository,
+                                                               const std::string& branch,
+                                                               const std::vector<std::string>& commits) {
+  const size_t most = m_dialect.lists_pulls_of_commits ? 1 : k_most_rebased_commits;
+  for (size_t i = 0; i < std::min(commits.size(), most); ++i) {
+    const auto pulls = pulls_of_commit(repository, commits[i]);
+    if (!pulls) {
+      return tl::unexpected(pulls.error());
+    }
+    const auto found = std::ranges::find_if(
+        *pulls, [&](const PullRequest& pull) { return pull.merged && pull.branch == branch; });
+    if (found != pulls->end()) {
+      return (i == 0 ? ForgeResult<bool>(true)
+                     : is_rebased_from({repository, found->number}, commits.front()))
+          .map([&](bool is_its_own) { return is_its_own ? std::optional(*found) : std::nullopt; });
+    }
+  }
+  return std::nullopt;
 }
 
 ForgeResult<BranchPushed> RestForge::default_branch(const std::string& repository) {

@@ -36,6 +36,9 @@ class RestForge : public Forge {
                                                         const std::string& commit) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
+  ForgeResult<std::optional<PullRequest>> merged_pull(const std::string& repository,
+                                                      const std::string& branch,
+                                                      const std::vector<std::string>& commits) override;
   ForgeResult<BranchPushed> default_branch(const std::string& repository) override;
   ForgeResult<std::vector<ForgeComment>> comments(const Thread& thread) override;
   ForgeResult<std::vector<ForgeComment>> comments_since(const std::string& repository,
@@ -55,6 +58,7 @@ class RestForge : public Forge {
     std::string branch_commit;         // the JSON pointer to a branch's commit id
     bool lists_writers = false;        // its list of collaborators has teams' members, and can be filtered
     bool has_merge_queues = false;
+    bool lists_pulls_of_commits = false;  // otherwise it knows only the last commit of each merge
   };
   // A page of a list that has just been read.
   struct Page {
@@ -88,6 +92,9 @@ class RestForge : public Forge {
   ForgeResult<std::vector<Item>> get_all(const std::string& repository, const std::string& path,
                                          const Read& read);
   ForgeResult<std::vector<ForgeComment>> get_comments(const std::string& repository, const std::string& path);
+  ForgeResult<std::vector<PullRequest>> pulls_of_commit(const std::string& repository,
+                                                        const std::string& commit);
+  ForgeResult<bool> is_rebased_from(const Thread& thread, const std::string& commit);
 
   ForgeConfig m_config;
   std::string m_token;  // empty for an App

@@ -87,6 +87,15 @@ ForgeResult<PullRequest> FakeForge::pull(const Thread& thread) {
   });
 }
 
+ForgeResult<std::optional<PullRequest>> FakeForge::merged_pull(const std::string& /*repository*/,
+                                                               const std::string& /*branch*/,
+                                                               const std::vector<std::string>& commits) {
+  return request("merged_pull").map([&] {
+    const auto found = merged_commits.find(commits.front());
+    return found == merged_commits.end() ? std::nullopt : std::optional(pulls.at(found->second));
+  });
+}
+
 ForgeResult<std::vector<PullRequest>> FakeForge::open_pulls(const std::string& /*repository*/) {
   std::vector<PullRequest> open;
   for (const auto& [number, known] : pulls) {

@@ -30,6 +30,9 @@ class FakeForge final : public Forge {
                                                         const std::string& commit) override;
   ForgeResult<PullRequest> pull(const Thread& thread) override;
   ForgeResult<std::vector<PullRequest>> open_pulls(const std::string& repository) override;
+  ForgeResult<std::optional<PullRequest>> merged_pull(const std::string& repository,
+                                                      const std::string& branch,
+                                                      const std::vector<std::string>& commits) override;
   ForgeResult<BranchPushed> default_branch(const std::string& repository) override;
   ForgeResult<std::vector<ForgeComment>> comments(const Thread& thread) override;
   ForgeResult<std::vector<ForgeComment>> comments_since(const std::string& repository,
@@ -48,6 +51,7 @@ class FakeForge final : public Forge {
 
   std::set<std::string> writers{"writer"};
   std::map<int, PullRequest> pulls;
+  std::map<std::string, int> merged_commits;  // the number of the pull request that brought each
   std::map<std::int64_t, ForgeComment> all_comments;
   std::vector<CommitStatus> statuses;
   std::vector<MergeGroupChanged> merge_queue;

@@ -75,6 +75,7 @@ class FakeGitHub(ThreadingHTTPServer):
         self.intercept = lambda request: None  # a true result replaces the API's answer
         self.permissions = {"bot": "write", "writer": "write"}
         self.pulls = {}
+        self.merged_commits = {}  # the number of the pull request that brought each
         self.comments = {}
         self.statuses = []
         self.queue_refs = {}  # the merge queue's commits, by their branches' whole names
@@ -203,6 +204,9 @@ class FakeGitHub(ThreadingHTTPServer):
                          if ref.startswith("refs/" + found[1])]
         if found := re.fullmatch(r"GET /commits/(.+)/statuses", route):
             return self.page(request, [status for status in reversed(self.statuses) if status["sha"] == found[1]])
+        if found := re.fullmatch(r"GET /commits/(.+)/pulls", route):
+            number = self.merged_commits.get(found[1])
+            return self.page(request, [self.pulls[number]] if number else [])
         if found := re.fullmatch(r"GET /collaborators/(.+)/permission", route):
             return 200, {"permission": self.permissions.get(found[1], "read")}
         if (found := re.fullmatch(r"GET /pulls/(\d+)", route)) and int(found[1]) in self.pulls:

@@ -10,7 +10,7 @@
 namespace proctor {
 
 bool WebhookDelivery::is_result() const {
-  return event == to_string(WebhookEvent::run_finished) || event == to_string(WebhookEvent::run_refused);
+  return event != to_string(WebhookEvent::run_started) && event != to_string(WebhookEvent::stage_finished);
 }
 
 void WebhookFeed::on_event(const Event& event, const RunRecord& record) {

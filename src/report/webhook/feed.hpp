@@ -14,7 +14,7 @@ struct WebhookDelivery {
   std::string body;
   std::string commit;  // replaces {commit} in the address
 
-  // A result is the last message of its run. Those before it report progress.
+  // False if it only reports progress, which the last message of its run repeats.
   bool is_result() const;
 };
 

@@ -23,16 +23,21 @@ std::vector<WebhookEvent> default_events(WebhookFormat format) {
   using enum WebhookEvent;
   switch (format) {
     case WebhookFormat::proctor:
-      return {run_started, stage_finished, run_finished};
+      return {run_started, stage_finished, run_finished, branch_red, branch_culprit, branch_green};
     case WebhookFormat::slack:
     case WebhookFormat::teams:
-      return {run_finished, run_refused};
+      return {run_finished, run_refused, branch_red, branch_culprit, branch_green};
     case WebhookFormat::github_status:
       return {run_started, run_finished};
     case WebhookFormat::from_template:
       break;
   }
   return {run_finished};
+}
+
+bool asks_for(const WebhookConfig& webhook, WebhookEvent event) {
+  return std::ranges::count(webhook.events.empty() ? default_events(webhook.format) : webhook.events, event) >
+         0;
 }
 
 // Slack's mentions and links are written in angle brackets, and it decodes only these three entities.
@@ -151,30 +156,67 @@ std::string status_context(const WebhookConfig& webhook, const RunEvent& happene
                         : "");
 }
 
-// The description holds only Proctor's own words, because GitHub refuses characters of four bytes.
-Json status_body(const WebhookConfig& webhook, const RunEvent& happened, const ShortMessage& message) {
-  const std::string description = happened.event == WebhookEvent::run_refused ? "The run could not start"
-                                  : message.counts.empty()
-                                      ? "The run has started"
-                                      : fmt::format("{}: {}", to_string(happened.verdict()), message.counts);
-  Json body{{"state", status_state(happened.verdict())},
+std::string describe_run(const RunEvent& happened, const ShortMessage& message) {
+  return happened.event == WebhookEvent::run_refused ? "The run could not start"
+         : message.counts.empty()                    ? "The run has started"
+                                  : fmt::format("{}: {}", to_string(happened.verdict()), message.counts);
+}
+
+std::string describe_branch(const BranchEvent& happened, const ShortMessage& message) {
+  return happened.event == WebhookEvent::branch_green
+             ? "The branch is green again"
+             : (happened.culprit ? "This commit broke the branch: " : "The branch is red: ") + message.counts;
+}
+
+// The description must hold only Proctor's own words, because GitHub refuses characters of four bytes.
+Json status_body(Verdict verdict, const std::string& description, const std::string& context,
+                 const ShortMessage& message) {
+  Json body{{"state", status_state(verdict)},
             {"description", abridged(description, k_status_description_bytes)},
-            {"context", status_context(webhook, happened)}};
+            {"context", context}};
   if (!message.link.empty()) {
     body["target_url"] = message.link;
   }
   return body;
 }
 
+Json status_body(const WebhookConfig& webhook, const RunEvent& happened, const ShortMessage& message) {
+  return status_body(happened.verdict(), describe_run(happened, message), status_context(webhook, happened),
+                     message);
+}
+
 }  // namespace
 
 bool is_wanted(const WebhookConfig& webhook, const RunEvent& happened) {
-  const auto events = webhook.events.empty() ? default_events(webhook.format) : webhook.events;
   const Verdict verdict = happened.verdict();
   const bool is_gate = !happened.stage || happened.run.stages[*happened.stage].header.gates;
   const bool fell_short =
       is_gate && verdict != Verdict::passed && verdict != Verdict::running && verdict != Verdict::superseded;
-  return std::ranges::find(events, happened.event) != events.end() && (fell_short || !webhook.only_failures);
+  return asks_for(webhook, happened.event) && (fell_short || !webhook.only_failures);
+}
+
+bool is_wanted(const WebhookConfig& webhook, const BranchEvent& happened) {
+  return asks_for(webhook, happened.event) &&
+         (happened.event != WebhookEvent::branch_green || !webhook.only_failures);
+}
+
+std::string webhook_body(const WebhookConfig& webhook, const BranchEvent& happened) {
+  const Verdict verdict = happened.event == WebhookEvent::branch_green ? Verdict::passed : Verdict::failed;
+  const ShortMessage message = short_message(happened);
+  switch (webhook.format) {
+    case WebhookFormat::slack:
+      return dump(slack_body(message));
+    case WebhookFormat::teams:
+      return dump(teams_body(message, verdict));
+    case WebhookFormat::github_status:
+      return dump(status_body(verdict, describe_branch(happened, message),
+                              webhook.context + (happened.culprit ? "/culprit" : "/branch"), message));
+    case WebhookFormat::from_template:
+      return fill_body_template(webhook.template_text, branch_event_json(happened), message);
+    case WebhookFormat::proctor:
+      break;
+  }
+  return branch_event_json(happened);
 }
 
 std::string webhook_body(const WebhookConfig& webhook, const RunEvent& happened) {

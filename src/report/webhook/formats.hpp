@@ -10,7 +10,9 @@ namespace proctor {
 
 // Whether the destination asks for this event, by its `events` and `when`.
 bool is_wanted(const WebhookConfig& webhook, const RunEvent& happened);
+bool is_wanted(const WebhookConfig& webhook, const BranchEvent& happened);
 
 std::string webhook_body(const WebhookConfig& webhook, const RunEvent& happened);
+std::string webhook_body(const WebhookConfig& webhook, const BranchEvent& happened);
 
 }  // namespace proctor

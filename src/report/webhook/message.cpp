@@ -38,10 +38,9 @@ std::string title_of(const RunEvent& happened) {
                          verdict);
     case WebhookEvent::run_refused:
       return header.project + ": the run could not start";
-    case WebhookEvent::run_finished:
-      break;
+    default:
+      return fmt::format("{}: {} {}", header.project, lower(run_name(header)), verdict);
   }
-  return fmt::format("{}: {} {}", header.project, lower(run_name(header)), verdict);
 }
 
 std::string origin_of(const RunHeader& header) {
@@ -81,28 +80,50 @@ std::vector<std::string> remarks_on(const RunEvent& happened) {
   return remarks;
 }
 
-void add_errors(const RunEvent& happened, ShortMessage& message) {
-  auto groups = failure_groups(happened.run);
-  for (FailureGroup& group : groups) {
-    std::erase_if(group,
-                  [&](const Failure& one) { return happened.stage && one.test.stage != *happened.stage; });
+// Shortens the errors and their tests to what a message has room for.
+void set_errors(std::vector<ShortMessage::SharedError> errors, ShortMessage& message) {
+  if (errors.size() > k_message_errors) {
+    message.more_errors = "and " + counted(errors.size() - k_message_errors, "more error");
+    errors.resize(k_message_errors);
   }
-  std::erase_if(groups, [](const FailureGroup& group) { return group.empty(); });
-  if (groups.size() > k_message_errors) {
-    message.more_errors = "and " + counted(groups.size() - k_message_errors, "more error");
-    groups.resize(k_message_errors);
-  }
-  for (const FailureGroup& group : groups) {
-    ShortMessage::SharedError shared{short_line(group.front().error, k_sentence_bytes)};
-    for (size_t i = 0; i < std::min(group.size(), k_tests_per_error); ++i) {
-      const std::string& stage = happened.run.stages[group[i].test.stage].header.name;
-      shared.tests.push_back(short_line(fmt::format("{} in {}", group[i].id, stage), k_name_bytes));
+  for (const auto& [error, tests] : errors) {
+    ShortMessage::SharedError shared{short_line(error, k_sentence_bytes)};
+    for (size_t i = 0; i < std::min(tests.size(), k_tests_per_error); ++i) {
+      shared.tests.push_back(short_line(tests[i], k_name_bytes));
     }
-    if (group.size() > k_tests_per_error) {
-      shared.tests.push_back("and " + counted(group.size() - k_tests_per_error, "more test"));
+    if (tests.size() > k_tests_per_error) {
+      shared.tests.push_back("and " + counted(tests.size() - k_tests_per_error, "more test"));
     }
     message.errors.push_back(std::move(shared));
   }
+}
+
+std::vector<ShortMessage::SharedError> errors_of(const RunEvent& happened) {
+  std::vector<ShortMessage::SharedError> errors;
+  for (FailureGroup& group : failure_groups(happened.run)) {
+    std::erase_if(group,
+                  [&](const Failure& one) { return happened.stage && one.test.stage != *happened.stage; });
+    if (group.empty()) {
+      continue;
+    }
+    errors.push_back({group.front().error});
+    for (const Failure& one : group) {
+      errors.back().tests.push_back(
+          fmt::format("{} in {}", one.id, happened.run.stages[one.test.stage].header.name));
+    }
+  }
+  return errors;
+}
+
+std::vector<ShortMessage::SharedError> errors_of(const BranchEvent& happened) {
+  std::vector<ShortMessage::SharedError> errors;
+  for (const BranchEvent::Failure& failure : happened.failures) {
+    const auto known = std::ranges::find(errors, failure.error, &ShortMessage::SharedError::error);
+    auto& shared =
+        known != errors.end() ? *known : errors.emplace_back(ShortMessage::SharedError{failure.error});
+    shared.tests.push_back(fmt::format("{} in {}", failure.test, failure.stage));
+  }
+  return errors;
 }
 
 std::string broken_after_first_byte(std::string text, std::initializer_list<std::string_view> patterns) {
@@ -124,8 +145,29 @@ ShortMessage short_message(const RunEvent& happened) {
                        .link = run.header.job.url.size() <= k_link_bytes ? run.header.job.url : ""};
   if (happened.stage || happened.event == WebhookEvent::run_finished) {
     message.counts = describe(happened.stage ? totals(run, run.stages[*happened.stage]) : totals(run));
-    add_errors(happened, message);
+    set_errors(errors_of(happened), message);
   }
+  return message;
+}
+
+ShortMessage short_message(const BranchEvent& happened) {
+  const auto& culprit = happened.culprit;
+  const std::string news =
+      culprit
+          ? fmt::format("{} broke {}", short_commit(culprit->commit), happened.branch)
+          : happened.branch + (happened.event == WebhookEvent::branch_green ? " is green again" : " is red");
+  std::string remark = fmt::format("Run {}, on {}", happened.run, short_commit(happened.commit));
+  if (culprit) {
+    remark = culprit->pull == 0
+                 ? "No pull request: " + culprit->subject
+                 : fmt::format("Pull request {} by {}: {}", culprit->pull, culprit->author, culprit->subject);
+  }
+  ShortMessage message{
+      .title = short_line(happened.project + ": " + news, k_name_bytes),
+      .counts = happened.failures.empty() ? "" : counted(happened.failures.size(), "failing test"),
+      .remarks = {short_line(remark, k_sentence_bytes)},
+      .link = happened.url.size() <= k_link_bytes ? happened.url : ""};
+  set_errors(errors_of(happened), message);
   return message;
 }
 

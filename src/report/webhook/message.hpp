@@ -8,6 +8,7 @@
 
 #include "catalog/webhook_config.hpp"
 #include "record/record.hpp"
+#include "report/webhook/branch_event.hpp"
 
 namespace proctor {
 
@@ -37,6 +38,7 @@ struct ShortMessage {
 };
 
 ShortMessage short_message(const RunEvent& happened);
+ShortMessage short_message(const BranchEvent& happened);
 
 // Puts a zero-width space into whatever a chat would take for a mention: "@name", "<!channel>", "<at>".
 std::string without_mentions(std::string_view text);

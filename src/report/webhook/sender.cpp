@@ -89,8 +89,8 @@ Result<HttpResponse> post_until_it_fits(
   auto answer = post(delivery);
   size_t refused_bytes = delivery.body.size();
   for (const size_t max_bytes : {k_shortened_body_bytes, k_shortened_body_bytes / 10, size_t{0}}) {
-    if (format != WebhookFormat::proctor || !answer || answer->status != k_content_too_large ||
-        refused_bytes <= max_bytes) {
+    if (format != WebhookFormat::proctor || delivery.event.starts_with("branch.") || !answer ||
+        answer->status != k_content_too_large || refused_bytes <= max_bytes) {
       continue;
     }
     const WebhookDelivery shorter{delivery.event, delivery.id, shortened_body(delivery.body, max_bytes),
