@@ -12,11 +12,17 @@ bool lies_in_folder(std::string_view path, const std::string& folder) {
                                   : is_at_or_below(path, folder);
 }
 
-// `is_current` is true if all is as the test saw it. An existing path can then only be edited, which changes
-// neither its kind nor the names in its folder.
-std::optional<Dependence::Kind> contact(const ObservedPath& seen, const AskedPath& asked, bool is_current) {
+// True if the path may have appeared since the test ran. A change that ends in "/" is about a folder's names.
+bool may_have_appeared(const std::string& path, std::span<const FileDifference> changes) {
+  return std::ranges::any_of(changes, [&](const FileDifference& change) {
+    return change.path == parent_path(path) + "/" ||
+           (change.kind == FileDifference::Kind::added && is_at_or_below(change.path, path));
+  });
+}
+
+// A path that is not new can only be edited, which changes neither its kind nor the names in its folder.
+std::optional<Dependence::Kind> contact(const ObservedPath& seen, const AskedPath& asked, bool may_be_new) {
   using Kind = Dependence::Kind;
-  const bool may_be_new = asked.missing || !is_current;
   const std::string& name = asked.missing ? *asked.missing : asked.path;
   if (seen.use == ObservedPath::Use::made || seen.use == ObservedPath::Use::replaced) {
     return std::nullopt;
@@ -44,8 +50,9 @@ std::optional<Dependence::Kind> contact(const ObservedPath& seen, const AskedPat
 std::optional<Dependence> observed_dependence(const LastObservation& seen, std::span<const AskedPath> paths) {
   std::optional<Dependence> found;
   for (const AskedPath& asked : paths) {
+    const bool may_be_new = asked.missing || may_have_appeared(asked.path, seen.changes);
     for (const ObservedPath& one : seen.paths) {
-      const auto kind = contact(one, asked, seen.reach != Reach::reached);
+      const auto kind = contact(one, asked, may_be_new);
       // A file in a folder says more than the folder itself.
       if (kind && (!found || *kind < found->kind || (*kind == found->kind && found->path == asked.path))) {
         found = {*kind, one.path};
@@ -53,6 +60,11 @@ std::optional<Dependence> observed_dependence(const LastObservation& seen, std::
     }
   }
   if (found) {
+    // The test cannot have read what did not exist then.
+    const auto change = std::ranges::find(seen.changes, found->path, &FileDifference::path);
+    if (change != seen.changes.end() && change->kind == FileDifference::Kind::added) {
+      found->kind = Dependence::Kind::looks_for;
+    }
     found->reason = found->kind == Dependence::Kind::reads       ? "reads " + found->path
                     : found->kind == Dependence::Kind::looks_for ? "looks for " + found->path
                                                                  : "lists " + found->path + "/";

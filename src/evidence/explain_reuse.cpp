@@ -258,6 +258,9 @@ std::vector<LastObservation> last_observations(ReuseDecider& decider, TestRef te
         last.run = stored->run;
         last.paths = std::move(*paths);
       }
+      if (last.reach == Reach::reached) {
+        last.changes = changes_since(decider, test, *stored, decision.fingerprint->files);
+      }
     }
     return last;
   };

@@ -28,6 +28,7 @@ struct LastObservation {
   Reach reach = Reach::not_observed;
   std::optional<RunId> run;  // without it, the stage's whole inputs count
   std::vector<ObservedPath> paths;
+  std::vector<FileDifference> changes;  // among those paths, if a change has reached the test
   std::string observation_doubt;
   std::optional<ReuseMiss> miss;
 };

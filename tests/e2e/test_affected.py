@@ -1,6 +1,7 @@
 """What `affected`, `plan`, `why` and a run's reports say about observed inputs."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -43,7 +44,11 @@ def test_affected_names_the_tests_that_read_look_for_or_list_a_path(seen):
 def test_affected_answers_after_the_change_too(seen):
     seen.write("data/two", "")
     assert affected(seen, "data/two") == {"./lists": "lists data/"}
+    assert affected(seen, "data/one") == {"./lists": "another change has reached it since run 1"}
     (seen.root / "data/two").unlink()
+    seen.write("local/override.cfg", "")
+    assert affected(seen, "local") == {"./seeks": "looks for local"}
+    shutil.rmtree(seen.root / "local")
     (seen.root / "lib/a").unlink()
     assert affected(seen, "lib/a") == {"./reads lib/a": "looks for lib/a"}
     assert affected(seen, "lib/b") == {
