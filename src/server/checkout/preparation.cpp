@@ -5,6 +5,8 @@
 
 #include "app/evidence/forecast.hpp"
 #include "app/machine.hpp"
+#include "app/waive_file.hpp"
+#include "server/checkout/added_waivers.hpp"
 #include "server/checkout/gate_planning.hpp"
 #include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
@@ -12,14 +14,6 @@
 
 namespace proctor {
 namespace {
-
-std::vector<std::string> catalog_paths(const Config& config) {
-  std::vector<std::string> paths{config.project.waives.path, config.project.durations.path};
-  for (const auto* places : {&config.project.stages, &config.project.test_lists}) {
-    std::ranges::transform(*places, std::back_inserter(paths), &ConfiguredPath::path);
-  }
-  return paths;
-}
 
 // Without a submodule that may hold stages or lists, nobody can tell which tests are required.
 void report_empty(const std::vector<EmptySubmodule>& submodules, const Config& config,
@@ -91,7 +85,30 @@ void apply_gate_in_checkout(Preparation& prepared, const Catalog& target, const 
   apply_gate(prepared, target, options, query, {make, forecast, forecast_within});
 }
 
+// `fork_point` is the commit where the change left its target, and `fork` holds its files.
+void spare_tests_if_only_waiving(const Project& project, const Mirror& mirror, const std::string& fork_point,
+                                 const std::string& tested, const Catalog& fork, ReadCatalog& head,
+                                 ReadCatalog& target) {
+  if (fork_point.empty() || head.diagnostics.has_errors() || target.diagnostics.has_errors()) {
+    return;
+  }
+  const std::string waive_file = tracked_waive_file(project, head.catalog.config);
+  if (mirror.changed_files(fork_point, tested) == std::vector{waive_file} &&
+      only_adds_waivers(fork.waivers, head.catalog)) {
+    select_only_checks(head.catalog, waive_file);
+    select_only_checks(target.catalog, waive_file);
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> catalog_paths(const Config& config) {
+  std::vector<std::string> paths{config.project.waives.path, config.project.durations.path};
+  for (const auto* places : {&config.project.stages, &config.project.test_lists}) {
+    std::ranges::transform(*places, std::back_inserter(paths), &ConfiguredPath::path);
+  }
+  return paths;
+}
 
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
                             const Revision& revision, const RunOptions& options, const GateQuery& query,
@@ -109,7 +126,7 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   };
   const bool has_target = !revision.target.empty();
   const std::string fork_point = has_target ? mirror.fork_point(revision.target, revision.tested()) : "";
-  const ReadCatalog target = has_target ? read_at(revision.target) : ReadCatalog{};
+  ReadCatalog target = has_target ? read_at(revision.target) : ReadCatalog{};
   const bool is_behind = !fork_point.empty() && fork_point != revision.target;
   const ReadCatalog fork = is_behind ? read_at(fork_point) : ReadCatalog{};
   if (check_out(revision.tested()) && has_target &&
@@ -140,6 +157,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
   if (!repository.post_merge) {
     turn_observation_off(head.catalog, head.diagnostics);
   }
+  spare_tests_if_only_waiving(project, mirror, fork_point, revision.tested(),
+                              (is_behind ? fork : target).catalog, head, target);
   const LocalOptions local{.base = has_target ? std::optional(revision.base()) : std::nullopt,
                            .inventory = config.inventory,
                            .executor = config.executor,

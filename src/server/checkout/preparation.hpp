@@ -27,6 +27,9 @@ struct CheckoutPlace {
   std::optional<std::vector<std::string>> sandbox;
 };
 
+// Returns the files and folders from which a catalog is read.
+std::vector<std::string> catalog_paths(const Config& config);
+
 // Checks the revision out in `place.folder` and plans it against its target. Mistakes in the files are
 // diagnostics; the call fails only if the checkout does.
 Result<Preparation> prepare(const ServerConfig& config, const Repository& repository, const Mirror& mirror,
