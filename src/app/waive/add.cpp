@@ -116,10 +116,11 @@ std::vector<ReportedFailure> failures_of_tests(const TestResolver& resolver,
   return kept;
 }
 
+// `all` holds the failures that are known besides those of --from-run.
 UseCaseResult<std::vector<Waiver>> waivers_for_runs(const Project& project, const WaiveAddRequest& request,
+                                                    std::vector<ReportedFailure> all,
                                                     const TestResolver& resolver, const Scopes& scopes,
                                                     Diagnostics& diagnostics) {
-  std::vector<ReportedFailure> all;
   std::vector<std::string> sources;
   for (const std::string& source : request.from_runs) {
     std::ranges::move(read_failures(project, resolver, source, request.tests, diagnostics),
@@ -134,6 +135,9 @@ UseCaseResult<std::vector<Waiver>> waivers_for_runs(const Project& project, cons
   auto wanted = waivers_for_failures(resolver.index(), chosen, scopes, diagnostics);
   if (!wanted.empty()) {
     return wanted;
+  }
+  if (sources.empty()) {
+    return nothing_selected("there is no failed test to waive");
   }
   const std::string start =
       fmt::format("{} {} no failed test", join_some(sources, 3), sources.size() == 1 ? "has" : "have");
@@ -171,10 +175,11 @@ WaiveAddResult describe_addition(const WaiveEdit& edit, const TestIndex& index) 
   return result;
 }
 
-}  // namespace
-
-UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRequest& request,
-                                        const Clock& clock, Diagnostics& diagnostics) {
+// `failures` is null if the caller has read none.
+UseCaseResult<WaiveAddResult> add_waivers(const Project& project, const WaiveAddRequest& request,
+                                          const std::vector<ReportedFailure>* failures, const Clock& clock,
+                                          Diagnostics& diagnostics) {
+  const bool is_by_name = request.from_runs.empty() && failures == nullptr;
   const Date today = date_of(clock.wall_time());
   check_add_flags(request, diagnostics);
   const FieldChanges fields = read_fields(request.fields, today, diagnostics);
@@ -185,12 +190,14 @@ UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRe
   const WaiverLookup lookup(project, edit->catalog, today);
   const Scopes scopes = resolve_scopes(edit->catalog, request.scopes, diagnostics);
   std::vector<Waiver> wanted;
-  if (request.from_runs.empty()) {
+  if (is_by_name) {
     for (const std::string& name : request.tests) {
       std::ranges::move(waivers_for_name(lookup.resolver, name, scopes, diagnostics),
                         std::back_inserter(wanted));
     }
-  } else if (auto of_runs = waivers_for_runs(project, request, lookup.resolver, scopes, diagnostics)) {
+  } else if (auto of_runs = waivers_for_runs(project, request,
+                                             failures != nullptr ? *failures : std::vector<ReportedFailure>{},
+                                             lookup.resolver, scopes, diagnostics)) {
     wanted = std::move(*of_runs);
   } else {
     return tl::unexpected(of_runs.error());
@@ -203,7 +210,7 @@ UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRe
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }
-  if (request.from_runs.empty()) {
+  if (is_by_name) {
     warn_about_unconfirmed(project, lookup.index, added, diagnostics);
     warn_about_other_spellings(lookup.index, added, diagnostics);
   }
@@ -212,6 +219,19 @@ UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRe
     return reject(saved.error().message);
   }
   return describe_addition(*edit, lookup.index);
+}
+
+}  // namespace
+
+UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRequest& request,
+                                        const Clock& clock, Diagnostics& diagnostics) {
+  return add_waivers(project, request, nullptr, clock, diagnostics);
+}
+
+UseCaseResult<WaiveAddResult> waive_failures(const Project& project, const WaiveAddRequest& request,
+                                             const std::vector<ReportedFailure>& failures, const Clock& clock,
+                                             Diagnostics& diagnostics) {
+  return add_waivers(project, request, &failures, clock, diagnostics);
 }
 
 }  // namespace proctor

@@ -7,6 +7,7 @@
 #include "app/waive/test_changes.hpp"
 #include "base/clock.hpp"
 #include "options/waive_commands.hpp"
+#include "waivers/failures.hpp"
 
 namespace proctor {
 
@@ -20,5 +21,9 @@ struct WaiveAddResult {
 // The use case of `waive add`.
 UseCaseResult<WaiveAddResult> waive_add(const Project& project, const WaiveAddRequest& request,
                                         const Clock& clock, Diagnostics& diagnostics);
+// Works like --from-run, on failures that the caller has read. `request.tests` chooses among them.
+UseCaseResult<WaiveAddResult> waive_failures(const Project& project, const WaiveAddRequest& request,
+                                             const std::vector<ReportedFailure>& failures, const Clock& clock,
+                                             Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -146,6 +146,20 @@ std::vector<std::string> ProvingRun::arguments() const {
   return words;
 }
 
+std::set<std::string> erase_lines(WaiveEdit& edit, const std::set<std::string>& lines) {
+  std::vector<const Waiver*> erased;
+  std::set<std::string> found;
+  for (const Waiver& waiver : edit.catalog.waivers.all()) {
+    if (lines.contains(waiver.line)) {
+      erased.push_back(&waiver);
+      found.insert(waiver.line);
+    }
+  }
+  std::ranges::copy(cancellations_of(edit.catalog.waivers, erased), std::back_inserter(erased));
+  erase_waivers(edit.file, erased);
+  return found;
+}
+
 UseCaseResult<WaiveRemoveResult> waive_remove(const Project& project, const WaiveRemoveRequest& request,
                                               const Clock& clock, Diagnostics& diagnostics) {
   const WaiverFilter& filter = request.filter;

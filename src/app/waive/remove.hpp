@@ -36,6 +36,12 @@ struct WaiveRemoveResult {
   ProvingRun proof;
 };
 
+struct WaiveEdit;
+
+// Erases the waivers that are written exactly so, along with the lines that only cancelled them. Returns
+// those of `lines` that the file had.
+std::set<std::string> erase_lines(WaiveEdit& edit, const std::set<std::string>& lines);
+
 // The use case of `waive remove`.
 UseCaseResult<WaiveRemoveResult> waive_remove(const Project& project, const WaiveRemoveRequest& request,
                                               const Clock& clock, Diagnostics& diagnostics);

@@ -25,6 +25,16 @@ std::string trimmed(const std::string& output) {
 
 void drop_output(const std::string& /*output*/) {}
 
+Environment committer_variables(const std::string& seconds_since_epoch) {
+  Environment variables = k_no_configuration;
+  for (const std::string role : {"GIT_AUTHOR", "GIT_COMMITTER"}) {
+    variables.insert({{role + "_NAME", "Proctor"},
+                      {role + "_EMAIL", k_committer_address},
+                      {role + "_DATE", "@" + seconds_since_epoch + " +0000"}});
+  }
+  return variables;
+}
+
 long long days_since_epoch() {
   return std::chrono::floor<std::chrono::days>(wall_now().time_since_epoch()).count();
 }
@@ -222,11 +232,7 @@ Result<MergeResult> BareRepository::merge(const std::string& target, const std::
     }
     return git({"show", "--no-patch", "--no-show-signature", "--format=%ct", target})
         .and_then([&](const std::string& time) {
-          for (const std::string role : {"GIT_AUTHOR", "GIT_COMMITTER"}) {
-            command.env.insert({{role + "_NAME", "Proctor"},
-                                {role + "_EMAIL", "proctor@localhost"},
-                                {role + "_DATE", "@" + trimmed(time) + " +0000"}});
-          }
+          command.env = committer_variables(trimmed(time));
           command.words = {"commit-tree", "-p", target, "-p", head, "-m", "Merge " + head + " into " + target,
                            names.front()};
           return run(command, {});
@@ -265,6 +271,45 @@ Result<> BareRepository::switch_to(const std::string& checkout, const std::strin
         return trim(head) == commit ? Result<>{}
                                     : fail(ErrorKind::unavailable, "the checkout is not at " + commit);
       });
+}
+
+Result<std::string> BareRepository::commit_file(const std::string& checkout, const std::string& path,
+                                                const std::string& message, WallTime time) const {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
+  return git_in(checkout, {"add", "--force", "--", path})
+      .and_then([&](const std::string&) { return git_in(checkout, {"write-tree"}); })
+      .and_then([&](const std::string& tree) {
+        return run({{"commit-tree", "-p", "HEAD", "-m", message, trimmed(tree)},
+                    checkout,
+                    committer_variables(std::to_string(seconds))},
+                   {});
+      })
+      .map(trimmed);
+}
+
+// Git also lists the refs whose names only end in the pattern.
+Result<std::string> BareRepository::remote_commit(const std::string& branch) const {
+  const std::string ref = "refs/heads/" + branch;
+  return ask_remote("/", {"ls-remote", "--end-of-options", m_remote.url, ref}, git_authorization())
+      .map([&](const std::string& listing) {
+        for (const std::string_view line : lines(listing)) {
+          if (const auto words = split(line, '\t'); words.back() == ref) {
+            return std::string(words.front());
+          }
+        }
+        return std::string();
+      });
+}
+
+Result<> BareRepository::push(const std::string& checkout, const std::string& commit,
+                              const std::string& branch, const std::string& replaced) const {
+  const std::string ref = "refs/heads/" + branch;
+  return ask_remote(checkout,
+                    {"push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
+                     "--force-with-lease=" + ref + ":" + replaced, "--end-of-options", m_remote.url,
+                     commit + ":" + ref},
+                    git_authorization())
+      .map(drop_output);
 }
 
 Result<> BareRepository::collect_garbage() const {

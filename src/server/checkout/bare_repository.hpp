@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/time.hpp"
 #include "process/process.hpp"
 #include "server/checkout/remote.hpp"
 
@@ -12,6 +13,9 @@ namespace proctor {
 
 // What has not been used for this long is garbage.
 inline constexpr std::chrono::days k_mirror_retention{7};
+
+// The author and committer of the commits that the server makes.
+inline constexpr const char* k_committer_address = "proctor@localhost";
 
 struct MergeResult {
   std::string commit;  // empty if there are conflicts
@@ -49,6 +53,16 @@ class BareRepository {
   // objects. That is safe only if none of the project's code will run in it.
   Result<> clone_into(const std::string& checkout, bool borrow) const;
   Result<> switch_to(const std::string& checkout, const std::string& commit) const;
+
+  // Commits one file of a checkout on top of its HEAD, and returns the commit. HEAD stays where it is.
+  Result<std::string> commit_file(const std::string& checkout, const std::string& path,
+                                  const std::string& message, WallTime time) const;
+  // Returns the commit of the remote's branch, or an empty text if there is no such branch.
+  Result<std::string> remote_commit(const std::string& branch) const;
+  // Moves the remote's branch to a commit of the checkout, but only if it still is at `replaced`. If that is
+  // empty, the branch must not exist.
+  Result<> push(const std::string& checkout, const std::string& commit, const std::string& branch,
+                const std::string& replaced) const;
 
   Result<> collect_garbage() const;
 

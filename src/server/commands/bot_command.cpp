@@ -55,6 +55,12 @@ std::vector<CommandSyntax> bot_syntax(BotCommand& command) {
       {"reuse-pipeline",
        "Pass the latest commit on the strength of the last full run that passed (allow-list)",
        {commit}},
+      {"waive",
+       "Open a pull request that waives a test on the hardware where it fails",
+       {text_option("TEST --reason TEXT", "", "", command.text)}},
+      {"unwaive",
+       "Open a pull request that removes a test's waivers",
+       {text_option("TEST", "", "", command.text)}},
       {"help", "Show this text"}};
 }
 
@@ -156,6 +162,18 @@ void check_command(BotCommand& command, Diagnostics& diagnostics) {
   }
 }
 
+// These two take their text as it was typed, because a reason may hold backticks and quotes.
+std::optional<BotCommand> parse_waiver_edit(Verb verb, std::string_view line, Diagnostics& diagnostics) {
+  const size_t verb_end = line.find_first_of(" \t", lower(line).find("waive"));
+  const std::string_view rest = line.substr(std::min(verb_end, line.size()));
+  auto parsed = verb == Verb::waive ? parse_waive_command(rest) : parse_unwaive_command(rest);
+  if (!parsed) {
+    diagnostics.error({}, parsed.error().message);
+    return std::nullopt;
+  }
+  return BotCommand{.verb = verb, .waiver = std::move(*parsed)};
+}
+
 std::string usage_of(const Option& option) {
   return option.names.starts_with('-') && !option.value.empty() ? option.names + " " + option.value
                                                                 : option.names;
@@ -177,6 +195,9 @@ std::optional<BotCommand> parse_bot_command(std::string_view line, Diagnostics& 
   BotCommand command;
   if (verb.empty() || verb == "help" || verb == "-h" || verb == "--help") {
     return command;
+  }
+  if (verb == "waive" || verb == "unwaive") {
+    return parse_waiver_edit(verb == "waive" ? Verb::waive : Verb::unwaive, line, diagnostics);
   }
   auto syntax = bot_syntax(command);
   std::vector<std::string> verbs(syntax.size());
@@ -249,7 +270,8 @@ std::string bot_help() {
          "and a "
          "failure in any run turns it red. `retry` takes `--disable-fail-fast`, `--high-priority` and "
          "`--commit`. "
-         "`skip` and `reuse-pipeline` take `--commit`.\n";
+         "`skip` and `reuse-pipeline` take `--commit`. `waive` and `unwaive` take `--on HARDWARE`, and "
+         "`waive` also `--owner NAME` and `--expires DATE`.\n";
 }
 
 }  // namespace proctor

@@ -5,16 +5,18 @@
 #include <string_view>
 
 #include "options/run_options.hpp"
+#include "server/commands/waive_command.hpp"
 
 namespace proctor {
 
-enum class Verb { run, retry, status, plan, why, kill, skip, reuse_pipeline, help };
+enum class Verb { run, retry, status, plan, why, kill, skip, reuse_pipeline, waive, unwaive, help };
 
 struct BotCommand {
   Verb verb = Verb::help;
   RunOptions options;                 // of run, retry and plan
   std::optional<std::string> commit;  // in lower case
   std::optional<std::string> text;    // skip's comment, or why's test
+  WaiveCommand waiver;                // of waive and unwaive
 
   bool only_reads() const { return verb == Verb::status || verb == Verb::plan || verb == Verb::why; }
   bool starts_run() const { return verb == Verb::run || verb == Verb::retry; }

@@ -66,6 +66,9 @@ class CommandHandler {
       return reply("Nothing was started or stopped, because of this:\n\n" + describe_diagnostics(mistakes) +
                    "`/bot help` lists the commands.");
     }
+    if (command->verb == Verb::waive || command->verb == Verb::unwaive) {
+      return request_waiver_edit(*command);
+    }
     if (!command->only_reads() && m_bot.store.pull_state(m_seen.thread).has_newer_command(m_seen)) {
       return reply(
           "This reached the bot only after a later command, and so was not carried out. Post it again if it "
@@ -102,6 +105,27 @@ class CommandHandler {
 
  private:
   Decision reply(const std::string& markdown) const { return reply_to(m_bot, m_seen, markdown); }
+
+  // The edit is made on the target branch, so the head does not matter, and the pull request may be closed.
+  ForgeResult<Decision> request_waiver_edit(const BotCommand& command) const {
+    return m_bot.forge.pull(m_seen.thread).map([&](const PullRequest& pull) -> Decision {
+      const WaiveCommand& typed = command.waiver;
+      const WaiverRequest request{
+          .kind = command.verb == Verb::waive ? WaiverRequestKind::waive : WaiverRequestKind::unwaive,
+          .key = *identity_of(m_seen),
+          .thread = m_seen.thread,
+          .branch = pull.branch,
+          .requested = m_bot.clock.wall_time(),
+          .user = m_seen.user,
+          .command = m_seen.line,
+          .tests = {typed.test},
+          .scopes = typed.scopes,
+          .reason = typed.reason.value_or(""),
+          .owner = typed.owner.value_or("@" + m_seen.user),
+          .expires = typed.expires.value_or("")};
+      return [&bot = m_bot, request] { bot.store.waiver_requests().add(request); };
+    });
+  }
 
   Decision refuse_unauthorized(const ForgeResult<bool>& lookup) const {
     if (!lookup) {

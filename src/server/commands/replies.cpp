@@ -7,13 +7,10 @@
 #include "report/markdown_text.hpp"
 
 namespace proctor {
-namespace {
 
-std::string quoting(const CommandSeen& seen, const std::string& markdown) {
-  return fmt::format("> {} by {}\n\n{}", inline_code(seen.line), inline_code(seen.user), markdown);
+std::string quoting_command(const std::string& line, const std::string& user, const std::string& markdown) {
+  return fmt::format("> {} by {}\n\n{}", inline_code(line), inline_code(user), markdown);
 }
-
-}  // namespace
 
 std::vector<std::string> keys_of_replies_to_anyone(const CommandSeen& seen, Date day) {
   const std::string stem = fmt::format("anyone:{}:{}:{}:", seen.thread.name(), seen.user, format_date(day));
@@ -25,13 +22,14 @@ Decision reply_to_anyone(const Bot& bot, const CommandSeen& seen, const std::str
     const auto keys = keys_of_replies_to_anyone(seen, date_of(bot.clock.wall_time()));
     const auto key = std::find_if(keys.begin(), keys.end() - 1,
                                   [&](const std::string& used) { return !bot.store.has_message(used); });
-    bot.store.send(*key, CommentMessage{seen.thread, quoting(seen, markdown)});
+    bot.store.send(*key, CommentMessage{seen.thread, quoting_command(seen.line, seen.user, markdown)});
   };
 }
 
 Decision reply_to(const Bot& bot, const CommandSeen& seen, const std::string& markdown) {
   return [&bot, seen, markdown] {
-    bot.store.send(*identity_of(seen), CommentMessage{seen.thread, quoting(seen, markdown)});
+    bot.store.send(*identity_of(seen),
+                   CommentMessage{seen.thread, quoting_command(seen.line, seen.user, markdown)});
   };
 }
 

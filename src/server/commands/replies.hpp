@@ -8,6 +8,8 @@
 
 namespace proctor {
 
+// Returns the text of a reply.
+std::string quoting_command(const std::string& line, const std::string& user, const std::string& markdown);
 // Returns a decision that only replies, quoting the command.
 Decision reply_to(const Bot& bot, const CommandSeen& seen, const std::string& markdown);
 // The same for a reply that people without permission can cause. Each person gets three of these a day on a
