@@ -406,6 +406,15 @@ def test_a_new_conftest_reaches_every_file_and_a_deleted_file_is_no_longer_repor
     assert suite.result.cases("*") == {"test_it": "passed"}
 
 
+def test_an_edit_to_one_test_file_does_not_reach_its_neighbours(project):
+    suite = Suite(project)
+    project.write("tests/test_more/conftest.py", "def pytest_addoption(parser): parser.addoption('--level')")
+    project.write("tests/pytest.ini", "[pytest]\naddopts = --level=1")
+    assert suite.files_run() == "ab"
+    project.write("tests/test_a.py", Suite.FILE.format("a") + " and True")
+    assert suite.files_run() == "a"
+
+
 def test_each_file_is_collected_alone_but_with_the_settings_of_its_entry(project):
     suite = Suite(project)
     project.write("tests/pytest.ini", "[pytest]\nfilterwarnings = error")

@@ -133,6 +133,29 @@ def adds_tests(config: pytest.Config, files: list[str]) -> bool:
     )
 
 
+def initial_conftests(anchor: Path) -> list[Path]:
+    """Where pytest looks for conftest files before it collects `anchor`."""
+    if not anchor.is_dir():
+        return [anchor]
+    inner = [anchor / entry.name for entry in os.scandir(anchor) if entry.name.startswith("test") and entry.is_dir()]
+    return [folder / "conftest.py" for folder in [*reversed(anchor.parents), anchor, *inner]]
+
+
+def find_conftests_by_listing(manager: Any, files: list[str]) -> None:
+    """pytest examines each `test*` in a folder that it is given, and an observed file would depend on them all."""
+    if load_one := getattr(manager, "_try_load_conftest", None):  # recent versions do without it
+        manager._try_load_conftest = lambda anchor, *words, **options: [
+            load_one(path, *words, **options) for path in initial_conftests(anchor)
+        ]
+    elif load_all := getattr(manager, "_set_initial_conftests", None):
+        def load_listed(args: list[str], **options: Any) -> None:
+            given = [Path(os.path.abspath(str(word).split("::")[0])) for word in args]
+            anchors = list(filter(os.path.exists, given)) or [Path.cwd()]
+            load_all(args=[path for anchor in anchors for path in initial_conftests(anchor)] + files, **options)
+
+        manager._set_initial_conftests = load_listed
+
+
 class Setup:
     """Prepares pytest for the task that the agent has given it: "serve", "distribute" or "close"."""
 
@@ -143,6 +166,8 @@ class Setup:
         self._verbosity = 0
 
     def before_plugins_start(self, config: pytest.Config) -> None:
+        if self._only:
+            find_conftests_by_listing(config.pluginmanager, self._only)
         if self._task != "close" and getattr(config.known_args_namespace, "cov_source", None):
             load("proctor_coverage").use_own_data_file(self._folder)
 
