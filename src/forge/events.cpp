@@ -18,7 +18,9 @@ std::optional<std::string> identity_of(const ForgeEvent& event) {
   return std::visit(
       Overloaded{
           [&](const CommandSeen& command) -> Identity { return "comment:" + repository + ":" + command.id; },
-          [&](const BranchPushed& push) -> Identity { return "push:" + repository + ":" + push.commit; },
+          [&](const BranchPushed& push) -> Identity {
+            return push.is_default ? Identity("push:" + repository + ":" + push.commit) : std::nullopt;
+          },
           [](const MergeGroupChanged&) -> Identity { return std::nullopt; },
           [](const PullChanged&) -> Identity { return std::nullopt; }},
       event);

@@ -13,7 +13,7 @@
 
 namespace proctor {
 
-// A pull request of a repository. The number 0 stands for the repository's default branch.
+// A pull request of a repository. The number 0 stands for the repository's branches.
 struct Thread {
   std::string repository;
   int pull = 0;
@@ -44,6 +44,7 @@ struct PullRequest {
   std::string description;
   std::optional<WallTime> updated;
   std::optional<WallTime> merged;
+  bool draft = false;
   std::string source_branch;
   std::string url;  // of its page
 };
@@ -60,6 +61,7 @@ struct CommandSeen {
   bool too_many = false;
   bool edited = false;
   std::int64_t comment = 0;  // the comment's id, which grows with time; 0 for a review
+  bool automatic = false;    // nobody typed it; it stands for the push of `head` by `user`
 };
 
 struct PullChanged {
@@ -67,6 +69,7 @@ struct PullChanged {
   Thread thread;
   std::string head;
   WallTime updated;
+  std::string pusher;  // who has pushed `head` or opened the pull request; empty after any other change
 };
 
 struct BranchPushed {
@@ -75,6 +78,9 @@ struct BranchPushed {
   std::string branch;
   std::string commit;
   std::string user;
+  bool is_default = true;
+
+  bool is_deletion() const { return commit.empty(); }
 };
 
 // GitHub's merge queue has made a commit that holds some pull requests, or has no more use for it.
@@ -94,8 +100,8 @@ struct MergeGroupChanged {
 using ForgeEvent = std::variant<CommandSeen, PullChanged, BranchPushed, MergeGroupChanged>;
 
 const Thread& thread_of(const ForgeEvent& event);
-// Returns a key that is the same for every delivery of one command or push. Other events have no key, because
-// handling them twice does no harm.
+// Returns a key that is the same for every delivery of one command, or of one push to the default branch.
+// Other events have no key, because handling them twice does no harm.
 std::optional<std::string> identity_of(const ForgeEvent& event);
 
 // One event for each command in the comment. A comment with too many gives one event, marked `too_many`.

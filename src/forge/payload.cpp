@@ -50,6 +50,7 @@ PullRequest read_pull(const Payload& json) {
           .description = text_at(json, "/body"),
           .updated = parse_timestamp(text_at(json, "/updated_at")),
           .merged = parse_timestamp(text_at(json, "/merged_at")),
+          .draft = part_at(json, "/draft") == true,
           .source_branch = text_at(json, "/head/ref"),
           .url = text_at(json, "/html_url")};
 }

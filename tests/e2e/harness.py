@@ -15,11 +15,11 @@ PATIENCE_S = 90
 H100 = "NVIDIA H100 80GB HBM3"
 
 
-def wait_until(condition):
+def wait_until(condition, pause_s=0.01):
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
         assert time.monotonic() < deadline, "timed out waiting for the condition"
-        time.sleep(0.01)
+        time.sleep(pause_s)
 
 
 def is_running(pid):

@@ -45,17 +45,17 @@ class GiteaThread:
         hook = {"url": f"http://127.0.0.1:{self.server.start().port}/hooks/forge",
                 "content_type": "json", "secret": SECRET}
         self.api("POST /hooks", type="gitea", active=True, config=hook,
-                 events=["push", "pull_request_only", "pull_request_sync", "pull_request_comment",
+                 events=["push", "delete", "pull_request_only", "pull_request_sync", "pull_request_comment",
                          "pull_request_review"])
         self.project.git("checkout", "-b", "change")
 
-    def open(self, author="writer", fork=False):
+    def open(self, author="writer", fork=False, title="A change"):
         self.author, self.source = author, f"{author}/{self.short_name}" if fork else self.name
         if fork:
             self.api("POST /forks", author, name=self.short_name)
         self.project.commit()
         self.project.git("push", self.gitea.push_url(self.source, author), "change")
-        self.api("POST /pulls", author, head=f"{author}:change" if fork else "change", base="main", title="A change")
+        self.api("POST /pulls", author, head=f"{author}:change" if fork else "change", base="main", title=title)
         self.await_head()
 
     def await_head(self):

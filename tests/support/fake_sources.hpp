@@ -37,6 +37,9 @@ class FakeSources final : public Sources {
       return Revision{commit, branch, tip, commit, "tree of " + commit};
     });
   }
+  Result<BranchTips> branch_tips(const Repository& /*repository*/) override {
+    return call("list branches").map([&] { return branches; });
+  }
   Result<Preparation> plan(const Repository& /*repository*/, const Revision& revision,
                            const RunOptions& options, const GateQuery& query) override {
     return call("plan " + revision.commit).map([&] { return prepare(revision, options, query); });
@@ -62,6 +65,7 @@ class FakeSources final : public Sources {
   // If this is not set, no test has a fingerprint.
   std::function<TestForecast(const Revision&, const PlannedTest&)> forecast;
   std::string tip = std::string(40, 'f');  // of every target branch
+  BranchTips branches;
   std::optional<std::vector<std::string>> conflicts;
   Review review;
   CommitDifference difference;

@@ -83,12 +83,13 @@ RunSetup setup_for(const WaiveVerifyRequest& request) {
   return setup;
 }
 
-Result<RunRecord> run_trials(const Project& project, const Planning& planning, const ExecutorType& executor,
-                             RunSetup setup, RunObserver& observer) {
-  if (planning.plan.stages.empty()) {
-    return RunRecord{};
-  }
+Result<RunRecord> run_trials(const Planning& planning, RunSetup setup, const TrialRunner& runner) {
   setup.options.disable_fail_fast = true;
+  return planning.plan.stages.empty() ? RunRecord{} : runner.run(planning, std::move(setup));
+}
+
+Result<RunRecord> run_for_observer(const Project& project, const Planning& planning,
+                                   const ExecutorType& executor, RunSetup setup, RunObserver& observer) {
   setup.listeners = {&observer.on_run_start()};
   auto finished = execute_run(project, planning, executor, setup);
   observer.on_run_end();
@@ -148,9 +149,8 @@ bool withdraw_passes(const std::vector<VerifiedWaiver*>& candidates, std::vector
 
 // Runs the passed waivers' entries once with their neighbours, under the waive file that --remove would
 // leave. If that withdraws a pass, the file would be another, so the rest are run again.
-Result<> confirm_in_ordinary_runs(const Project& project, const WaiveVerifyRequest& request,
-                                  const std::vector<Waiver>& all_lines, Planning& planning,
-                                  WaiveVerifyResult& result, RunObserver& observer) {
+Result<> confirm_in_ordinary_runs(const WaiveVerifyRequest& request, const std::vector<Waiver>& all_lines,
+                                  Planning& planning, WaiveVerifyResult& result, const TrialRunner& runner) {
   const ExecutorType& executor = *request.local.executor;
   while (result.count(TrialVerdict::passed) > 0) {
     std::vector<VerifiedWaiver*> candidates;
@@ -163,6 +163,13 @@ Result<> confirm_in_ordinary_runs(const Project& project, const WaiveVerifyReque
         std::erase_if(kept, [&](const Waiver& line) { return line.line == verified.waiver.line; });
       }
     }
+    if (runner.check_out_again) {
+      auto catalog = runner.check_out_again();
+      if (!catalog) {
+        return fail(catalog.error());
+      }
+      planning.catalog = std::move(*catalog);
+    }
     planning.catalog->waivers = Waivers(std::move(kept));
     Diagnostics already_shown;
     const auto trials =
@@ -170,7 +177,7 @@ Result<> confirm_in_ordinary_runs(const Project& project, const WaiveVerifyReque
     RunSetup setup = setup_for(request);
     // With one slot, the entries that may share a process do share it.
     setup.jobs = executor.info().remote ? request.jobs : 1;
-    const auto run = run_trials(project, planning, executor, std::move(setup), observer);
+    const auto run = run_trials(planning, std::move(setup), runner);
     if (!run) {
       return fail(run.error());
     }
@@ -245,25 +252,11 @@ Verdict WaiveVerifyResult::overall() const {
   return count(TrialVerdict::unproven) > 0 || removal_failed ? Verdict::incomplete : Verdict::passed;
 }
 
-UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const WaiveVerifyRequest& request,
-                                              const Clock& clock, RunObserver& observer) {
+UseCaseResult<WaiveVerifyResult> verify_waivers(const Project& project, std::unique_ptr<Catalog> catalog,
+                                                const WaiveVerifyRequest& request, Date today,
+                                                const TrialRunner& runner) {
   constexpr int k_default_repeat = 3;
-  withdraw_old_reports(request.reports);
-  // The watch begins before the files are read. Loading the catalog reports the errors of proctor.yml.
-  std::optional<SourceWatch> watch;
-  if (Diagnostics ignored; request.remove) {
-    auto begun = SourceWatch::begin(project, load_config(project, ignored));
-    if (!begun) {
-      return reject(begun.error().message + "; --remove needs to know that the sources stay the same");
-    }
-    watch = std::move(*begun);
-  }
-  Diagnostics of_files;
-  Planning planning{std::make_unique<Catalog>(load_catalog(project, of_files))};
-  observer.on_diagnostics(of_files);
-  if (of_files.has_errors()) {
-    return reject(of_files);
-  }
+  Planning planning{std::move(catalog)};
   WaiveVerifyResult result{.repeat = request.repeat.value_or(k_default_repeat)};
   RunSetup setup = setup_for(request);
   setup.options.repeat = result.repeat;
@@ -278,24 +271,24 @@ UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const Waiv
     planning.inventory = load_inventory(request.local.inventory, config.project.gpu_types, false, of_flags);
   }
   if (!of_flags.all().empty()) {
-    observer.on_diagnostics(of_flags);
+    runner.report(of_flags);
   }
   if (of_flags.has_errors()) {
     return reject(of_flags);
   }
   const std::vector<Waiver> all_lines = planning.catalog->waivers.all();
-  const auto taken = take_waivers(project, request, date_of(clock.wall_time()), planning);
+  const auto taken = take_waivers(project, request, today, planning);
   if (!taken) {
     return tl::unexpected(taken.error());
   }
   const std::vector<Waiver>& waivers = *taken;
   Diagnostics of_plan;
   const auto trials = plan_verification(request, waivers, TrialExtent::entries, planning, of_plan);
-  observer.on_diagnostics(of_plan);
+  runner.report(of_plan);
   if (of_plan.has_errors()) {
     return reject(of_plan);
   }
-  const auto run = run_trials(project, planning, executor, std::move(setup), observer);
+  const auto run = run_trials(planning, std::move(setup), runner);
   if (!run) {
     return left_incomplete(run.error());
   }
@@ -308,12 +301,41 @@ UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const Waiv
     result.waivers.push_back({waivers[i], std::move(verdicts[i])});
   }
   if (needs_ordinary_run(trials, result)) {
-    if (const auto ran = confirm_in_ordinary_runs(project, request, all_lines, planning, result, observer);
-        !ran) {
+    if (const auto ran = confirm_in_ordinary_runs(request, all_lines, planning, result, runner); !ran) {
       return left_incomplete(ran.error());
     }
   }
-  result.removal_failed = watch && !remove_proven(project, *watch, result, observer);
+  return result;
+}
+
+UseCaseResult<WaiveVerifyResult> waive_verify(const Project& project, const WaiveVerifyRequest& request,
+                                              const Clock& clock, RunObserver& observer) {
+  withdraw_old_reports(request.reports);
+  // The watch begins before the files are read. Loading the catalog reports the errors of proctor.yml.
+  std::optional<SourceWatch> watch;
+  if (Diagnostics ignored; request.remove) {
+    auto begun = SourceWatch::begin(project, load_config(project, ignored));
+    if (!begun) {
+      return reject(begun.error().message + "; --remove needs to know that the sources stay the same");
+    }
+    watch = std::move(*begun);
+  }
+  Diagnostics of_files;
+  auto catalog = std::make_unique<Catalog>(load_catalog(project, of_files));
+  observer.on_diagnostics(of_files);
+  if (of_files.has_errors()) {
+    return reject(of_files);
+  }
+  const TrialRunner runner{
+      .report = [&](const Diagnostics& diagnostics) { observer.on_diagnostics(diagnostics); },
+      .run =
+          [&](const Planning& planning, RunSetup setup) {
+            return run_for_observer(project, planning, *request.local.executor, std::move(setup), observer);
+          }};
+  auto result = verify_waivers(project, std::move(catalog), request, date_of(clock.wall_time()), runner);
+  if (result && watch) {
+    result->removal_failed = !remove_proven(project, *watch, *result, observer);
+  }
   return result;
 }
 

@@ -141,6 +141,20 @@ Result<> BareRepository::check_access() const {
       .map(drop_output);
 }
 
+Result<std::map<std::string, std::string>> BareRepository::branch_tips() const {
+  return ask_remote("/", {"ls-remote", "--heads", "--end-of-options", m_remote.url}, git_authorization())
+      .map([](const std::string& listed) {
+        constexpr std::string_view k_separator = "\trefs/heads/";
+        std::map<std::string, std::string> tips;
+        for (const std::string_view line : lines(listed)) {
+          if (const size_t at = line.find(k_separator); at != std::string_view::npos) {
+            tips.emplace(line.substr(at + k_separator.size()), line.substr(0, at));
+          }
+        }
+        return tips;
+      });
+}
+
 Result<std::string> BareRepository::fetch(const std::string& refspec) const {
   return ask_remote(m_folder,
                     {"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ class BareRepository {
   Result<std::string> git_in(const std::string& folder, std::vector<std::string> words) const;
 
   Result<> check_access() const;
+  // Asks the remote for the commit of each of its branches, and fetches nothing.
+  Result<std::map<std::string, std::string>> branch_tips() const;
   // Returns the branch's current commit.
   Result<std::string> fetch_branch(const std::string& branch) const;
   // Not every server hands out a commit by its id. Then the refs that match `source` are fetched.

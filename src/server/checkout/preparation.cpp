@@ -154,8 +154,10 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
       std::move(of_run), own.operator_settings.cluster.job, config,
       [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },
       head.diagnostics);
-  if (!repository.post_merge) {
-    turn_observation_off(head.catalog, head.diagnostics);
+  if (!repository.watches(revision.branch, true)) {
+    turn_observation_off(head.catalog, head.diagnostics,
+                         repository.post_merge ? "this branch is not in the server's 'branches'"
+                                               : "the server has 'post_merge: false' for this repository");
   }
   spare_tests_if_only_waiving(project, mirror, fork_point, revision.tested(),
                               (is_behind ? fork : target).catalog, head, target);

@@ -80,12 +80,10 @@ Catalog build_run_catalog(Config config, const JobOptions& project_job, const Se
   return catalog;
 }
 
-void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics) {
+void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics, const std::string& why) {
   if (std::ranges::any_of(catalog.definitions,
                           [&](const StageDefinition& stage) { return observes(catalog, stage); })) {
-    diagnostics.warning({},
-                        "'observe' is ignored, because the server has 'post_merge: false' for this "
-                        "repository, so no run would audit it");
+    diagnostics.warning({}, "'observe' is ignored, because " + why + ", so no run would audit it");
   }
   for (InputSettings& settings : catalog.config.policy.inputs) {
     settings.project.observe = false;

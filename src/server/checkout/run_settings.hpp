@@ -22,7 +22,7 @@ OperatorSettings operator_settings(const ServerConfig& server, const std::string
 Catalog build_run_catalog(Config config, const JobOptions& project_job, const ServerConfig& server,
                           const std::function<Catalog(Config)>& build, Diagnostics& diagnostics);
 
-// For a repository without post-merge runs, in which nothing would notice a failure that observation misses.
-void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics);
+// For a branch without post-merge runs, in which nothing would notice a failure that observation misses.
+void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics, const std::string& why);
 
 }  // namespace proctor

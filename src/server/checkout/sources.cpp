@@ -81,6 +81,10 @@ Result<Revision> GitSources::fetch_group(const Repository& repository, const std
       });
 }
 
+Result<BranchTips> GitSources::branch_tips(const Repository& repository) {
+  return mirror(repository).and_then([](const Mirror& git) { return git.top().branch_tips(); });
+}
+
 Result<Preparation> GitSources::plan(const Repository& repository, const Revision& revision,
                                      const RunOptions& options, const GateQuery& query) {
   return prepare_plan_only(m_config, repository, Mirror(m_config, repository, "", m_abort_fd), revision,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ struct FetchedPull {
   std::optional<std::vector<std::string>> conflicts;  // the files in conflict
 };
 
+// The commit of each branch, by the branch's name.
+using BranchTips = std::map<std::string, std::string>;
+
 // What the server's decisions need to know about a repository's files. Threads may share one object.
 class Sources {
  public:
@@ -38,6 +42,7 @@ class Sources {
   // `ref` is the merge queue's branch that has the commit, and `branch` is its target.
   virtual Result<Revision> fetch_group(const Repository& repository, const std::string& commit,
                                        const std::string& ref, const std::string& branch) = 0;
+  virtual Result<BranchTips> branch_tips(const Repository& repository) = 0;
   // Plans a fetched revision without running any of its code. No checkout is left behind.
   virtual Result<Preparation> plan(const Repository& repository, const Revision& revision,
                                    const RunOptions& options, const GateQuery& query) = 0;
@@ -59,6 +64,7 @@ class GitSources final : public Sources {
   Result<Revision> fetch_push(const Repository& repository, const BranchPushed& push) override;
   Result<Revision> fetch_group(const Repository& repository, const std::string& commit,
                                const std::string& ref, const std::string& branch) override;
+  Result<BranchTips> branch_tips(const Repository& repository) override;
   Result<Preparation> plan(const Repository& repository, const Revision& revision, const RunOptions& options,
                            const GateQuery& query) override;
   Result<CommitDifference> compare(const Repository& repository, const PullRequest& pull,

@@ -27,7 +27,7 @@ std::string line_for_head(const PullCommand& context) {
 }  // namespace
 
 std::optional<int> rival_pull(const PullCommand& context) {
-  if (is_listed(context.repository.allow.skip, context.seen.user)) {
+  if (!context.seen.automatic && is_listed(context.repository.allow.skip, context.seen.user)) {
     return std::nullopt;
   }
   const PullRequest& pull = context.pull;

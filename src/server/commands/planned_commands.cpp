@@ -128,8 +128,8 @@ Decision decide_on_plan(const PullCommand& context, const Revision& revision, co
   const Plan& plan = prepared.planning->plan;
   const Review& review = prepared.review;
   const auto reuse_from = run_to_reuse(context);
-  const bool approved =
-      plan.full() && review.needs_approval() && is_listed(context.repository.allow.skip, context.seen.user);
+  const bool approved = plan.full() && review.needs_approval() && !context.seen.automatic &&
+                        is_listed(context.repository.allow.skip, context.seen.user);
   if (const std::string why = approved ? unseen_head_refusal(context, true) : ""; !why.empty()) {
     return reply_to(context.bot, context.seen, "Nothing was started or stopped. " + why);
   }

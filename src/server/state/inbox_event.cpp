@@ -16,12 +16,14 @@ void fields(const auto& visit, CommandSeen& command) {
   visit("too_many", command.too_many);
   visit("edited", command.edited);
   visit("comment", command.comment);
+  visit("automatic", command.automatic);
 }
 
 void fields(const auto& visit, PullChanged& change) {
   fields(visit, change.thread);
   visit("head", change.head);
   visit("updated_ms", change.updated);
+  visit("pusher", change.pusher);
 }
 
 void fields(const auto& visit, BranchPushed& push) {
@@ -29,6 +31,7 @@ void fields(const auto& visit, BranchPushed& push) {
   visit("branch", push.branch);
   visit("commit", push.commit);
   visit("user", push.user);
+  visit("is_default", push.is_default);
 }
 
 void fields(const auto& visit, MergeGroupChanged& group) {

@@ -7,6 +7,13 @@
 
 namespace proctor {
 
+void fields(const auto& visit, LastPush& push) {
+  visit("head", push.head);
+  visit("user", push.user);
+  visit("run_against", push.run_against);
+  visit("commands", push.commands);
+}
+
 // Operators' stores hold these keys. Keys may be added, but never renamed.
 void fields(const auto& visit, PullState& state) {
   fields(visit, state.thread);
@@ -19,6 +26,7 @@ void fields(const auto& visit, PullState& state) {
   visit("checked", state.checked);
   visit("last_order_ms", state.last_command_time);
   visit("last_comment", state.last_comment);
+  visit("push", state.push);
 }
 
 void PullState::announce(const std::string& commit, WallTime since) {
@@ -41,7 +49,8 @@ bool PullState::has_newer_command(const CommandSeen& command) const {
 }
 
 std::string digest_of(const PullRequest& pull) {
-  return sha256(dump(Json::array({pull.head, pull.branch, pull.title, pull.description})));
+  return sha256(dump(Json::array({pull.head, pull.branch, pull.title, pull.description}))) +
+         (pull.draft ? " draft" : "");
 }
 
 HeadOrder head_order(const CommandSeen& command, const PullRequest& pull, const PullState& state) {

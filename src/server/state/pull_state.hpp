@@ -9,6 +9,14 @@
 
 namespace proctor {
 
+// What `auto_run` knows of the last push whose author it has learned.
+struct LastPush {
+  std::string head;
+  std::string user;
+  std::string run_against;  // the target branch for which its command is queued; empty until then
+  int commands = 0;         // how many the pull request has had
+};
+
 struct PullState {
   Thread thread;
   // The newest head that the forge's events have announced, and the time of that event.
@@ -23,6 +31,7 @@ struct PullState {
   // The time and the comment id of the newest command that started a run, stopped one, or passed a commit.
   WallTime last_command_time;
   std::int64_t last_comment = 0;
+  LastPush push;
 
   void announce(const std::string& commit, WallTime since);
   void update_from(const PullRequest& pull);

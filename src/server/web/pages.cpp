@@ -42,14 +42,18 @@ std::optional<Store> store_of(const ServerConfig& config, const std::string& rep
   return or_throw(open_existing_store({.state = config.store_folder(repository)}));
 }
 
+// Only the gate of a pull request validates a run.
+bool lacks_a_stage(const BotRun& run) {
+  return run.thread.pull != 0 && run.full && run.verdict == Verdict::passed && !run.validated;
+}
+
 std::string state_text(const BotRun& run) {
   if (run.state != RunState::ended) {
     return run.state == RunState::waiting ? "waiting" : "running";
   }
-  return std::string(to_string(run.verdict)) + (!run.full ? " (partial)"
-                                                : run.verdict == Verdict::passed && !run.validated
-                                                    ? " (lacks a stage)"
-                                                    : "");
+  return std::string(to_string(run.verdict)) + (!run.full            ? " (partial)"
+                                                : lacks_a_stage(run) ? " (lacks a stage)"
+                                                                     : "");
 }
 
 }  // namespace
@@ -149,7 +153,7 @@ WebResponse Pages::run(std::string_view name) const {
   if (run->state == RunState::ended && record->end.verdict != run->verdict) {
     record->end.verdict = run->verdict;
     record->end.reason = run->summary;
-  } else if (run->full && run->verdict == Verdict::passed && !run->validated) {
+  } else if (lacks_a_stage(*run)) {
     record->end.reason =
         "it lacks a stage that the target branch requires, so the commit status is not success";
   }

@@ -6,6 +6,7 @@
 
 #include "base/date.hpp"
 #include "base/text.hpp"
+#include "base/wildcard.hpp"
 #include "server/commands/merge_groups.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
@@ -73,7 +74,60 @@ ForgeResult<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
   });
 }
 
-ForgeResult<> catch_up_on_branch(const Bot& bot, const std::string& repository) {
+// Each line has a branch and its commit. No branch has a space in its name.
+std::string encode_tips(const BranchTips& tips) {
+  std::string text;
+  for (const auto& [branch, commit] : tips) {
+    text += fmt::format("{} {}\n", branch, commit);
+  }
+  return text;
+}
+
+BranchTips decode_tips(const std::string& text) {
+  BranchTips tips;
+  for (const std::string_view line : lines(text)) {
+    const auto words = split(line, ' ');
+    tips.emplace(words.front(), words.back());
+  }
+  return tips;
+}
+
+// A branch that only a change of the server's file has brought in was not pushed to, so it gets no run.
+void receive_moved_branches(BotStore& store, const Repository& repository, BranchTips tips,
+                            const std::string& default_branch) {
+  const std::string tips_key = "branch-tips:" + repository.name;
+  const std::string patterns_key = "branch-patterns:" + repository.name;
+  const std::string patterns = store.value(patterns_key);
+  const auto was_watched = [&](const std::string& branch) {
+    return std::ranges::any_of(lines(patterns),
+                               [&](std::string_view pattern) { return wildcard_match(pattern, branch); });
+  };
+  std::erase_if(tips, [&](const auto& tip) { return !repository.watches(tip.first, false); });
+  BranchTips before = decode_tips(store.value(tips_key));
+  store.set_value(tips_key, encode_tips(tips));
+  store.set_value(patterns_key, join(repository.branches, "\n"));
+  for (const auto& [branch, commit] : before) {
+    tips.try_emplace(branch);  // without a commit, the event says that it is deleted
+  }
+  for (const auto& [branch, commit] : tips) {
+    if (branch != default_branch && before[branch] != commit && was_watched(branch)) {
+      store.receive(BranchPushed{{repository.name}, branch, commit, "", false});
+    }
+  }
+}
+
+ForgeResult<> catch_up_on_other_branches(const Bot& bot, const Repository& repository,
+                                         const std::string& default_branch) {
+  const auto tips = repository.branches.empty() ? BranchTips{} : bot.sources.branch_tips(repository);
+  if (!tips) {
+    return git_failure(tips.error());
+  }
+  bot.store.transaction([&] { receive_moved_branches(bot.store, repository, *tips, default_branch); });
+  return {};
+}
+
+// Returns the default branch's name.
+ForgeResult<std::string> catch_up_on_default_branch(const Bot& bot, const std::string& repository) {
   return bot.forge.default_branch(repository).map([&](const BranchPushed& tip) {
     bot.store.transaction([&] {
       if (const std::string before = last_default_tip(bot, repository);
@@ -82,6 +136,16 @@ ForgeResult<> catch_up_on_branch(const Bot& bot, const std::string& repository) 
       }
       bot.store.set_value(default_tip_key(repository), tip.commit);
     });
+    return tip.branch;
+  });
+}
+
+ForgeResult<> catch_up_on_branches(const Bot& bot, const Repository& repository) {
+  if (!repository.post_merge) {
+    return {};
+  }
+  return catch_up_on_default_branch(bot, repository.name).and_then([&](const std::string& branch) {
+    return catch_up_on_other_branches(bot, repository, branch);
   });
 }
 
@@ -178,8 +242,7 @@ ForgeResult<> catch_up(const Bot& bot, const Repository& repository) {
   return follow_repository(bot, repository)
       .and_then([&] { return catch_up_on_comments(bot, repository.name); })
       .and_then([&] { return catch_up_on_pulls(bot, repository.name); })
-      .and_then(
-          [&] { return repository.post_merge ? catch_up_on_branch(bot, repository.name) : ForgeResult<>{}; })
+      .and_then([&] { return catch_up_on_branches(bot, repository); })
       .and_then([&] { return catch_up_on_groups(bot, repository.name); })
       .and_then([&] { return remember_writers(bot, repository.name); });
 }
