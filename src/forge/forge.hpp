@@ -40,6 +40,14 @@ struct CommitStatus {
   std::string context = k_status_context;
 };
 
+// A pull request that the bot opens, from one branch of a repository to another.
+struct PullProposal {
+  std::string source_branch;
+  std::string target_branch;
+  std::string title;
+  std::string description;
+};
+
 // A repository keeps its id when it is renamed or transferred.
 struct RepositoryIdentity {
   std::int64_t id = 0;  // 0 if the forge gave none
@@ -116,6 +124,14 @@ class Forge {
   virtual ForgeResult<> edit_comment(const std::string& repository, std::int64_t id,
                                      const std::string& text) = 0;
   virtual ForgeResult<> set_status(const CommitStatus& status) = 0;
+
+  // Returns false for a branch that does not exist.
+  virtual ForgeResult<bool> is_protected(const std::string& repository, const std::string& branch) = 0;
+  // Fails if the two branches have an open pull request already.
+  virtual ForgeResult<PullRequest> open_pull(const std::string& repository, const PullProposal& proposal) = 0;
+  virtual ForgeResult<> edit_pull(const Thread& thread, const std::string& title,
+                                  const std::string& description) = 0;
+  virtual ForgeResult<> close_pull(const Thread& thread) = 0;
 
   virtual size_t failed_requests() const = 0;
   virtual ForgeHealth health() const = 0;

@@ -451,6 +451,36 @@ ForgeResult<> RestForge::edit_comment(const std::string& repository, std::int64_
       .map([](const HttpResponse&) {});
 }
 
+ForgeResult<bool> RestForge::is_protected(const std::string& repository, const std::string& branch) {
+  const auto body = get(repository, "/branches/" + replace_all(url_encoded(branch), "%2F", "/"));
+  if (!body && body.error().status == 404) {
+    return false;
+  }
+  return body.map([](const std::string& text) { return part_at(parse_payload(text), "/protected") == true; });
+}
+
+ForgeResult<PullRequest> RestForge::open_pull(const std::string& repository, const PullProposal& proposal) {
+  const Json body{{"head", proposal.source_branch},
+                  {"base", proposal.target_branch},
+                  {"title", proposal.title},
+                  {"body", proposal.description}};
+  return call("POST", repository, "/pulls", dump(body)).and_then([](const HttpResponse& response) {
+    return parse_pull(response.body).map_error([](const Error& error) { return ForgeError{error.message}; });
+  });
+}
+
+ForgeResult<> RestForge::edit_pull(const Thread& thread, const std::string& title,
+                                   const std::string& description) {
+  const Json body{{"title", title}, {"body", description}};
+  return call("PATCH", thread.repository, pull_path(thread, "pulls"), dump(body))
+      .map([](const HttpResponse&) {});
+}
+
+ForgeResult<> RestForge::close_pull(const Thread& thread) {
+  return call("PATCH", thread.repository, pull_path(thread, "pulls"), dump({{"state", "closed"}}))
+      .map([](const HttpResponse&) {});
+}
+
 ForgeResult<> RestForge::set_status(const CommitStatus& status) {
   Json body{{"state", to_json_value(status.state)},
             {"context", status.context},

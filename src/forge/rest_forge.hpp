@@ -47,6 +47,11 @@ class RestForge : public Forge {
   ForgeResult<> edit_comment(const std::string& repository, std::int64_t id,
                              const std::string& text) override;
   ForgeResult<> set_status(const CommitStatus& status) override;
+  ForgeResult<bool> is_protected(const std::string& repository, const std::string& branch) override;
+  ForgeResult<PullRequest> open_pull(const std::string& repository, const PullProposal& proposal) override;
+  ForgeResult<> edit_pull(const Thread& thread, const std::string& title,
+                          const std::string& description) override;
+  ForgeResult<> close_pull(const Thread& thread) override;
   size_t failed_requests() const override { return m_client.failed_requests(); }
   ForgeHealth health() const override;
 

@@ -157,6 +157,46 @@ ForgeResult<> FakeForge::set_status(const CommitStatus& status) {
   return request("set_status").map([&] { statuses.push_back(status); });
 }
 
+ForgeResult<bool> FakeForge::is_protected(const std::string& /*repository*/, const std::string& branch) {
+  return request("is_protected").map([&] { return protected_branches.contains(branch); });
+}
+
+ForgeResult<PullRequest> FakeForge::open_pull(const std::string& /*repository*/,
+                                              const PullProposal& proposal) {
+  return request("open_pull").and_then([&]() -> ForgeResult<PullRequest> {
+    for (const auto& [number, known] : pulls) {
+      if (known.open && known.source_branch == proposal.source_branch) {
+        return tl::unexpected(ForgeError{"a pull request already exists", 422});
+      }
+    }
+    const int number = pulls.empty() ? 1 : pulls.rbegin()->first + 1;
+    pulls[number] = {.number = number,
+                     .open = true,
+                     .branch = proposal.target_branch,
+                     .from_fork = false,
+                     .author = "bot",
+                     .title = proposal.title,
+                     .description = proposal.description,
+                     .source_branch = proposal.source_branch};
+    if (std::exchange(lose_next_response, false)) {
+      return tl::unexpected(ForgeError{"no response", 0, true});
+    }
+    return pulls[number];
+  });
+}
+
+ForgeResult<> FakeForge::edit_pull(const Thread& thread, const std::string& title,
+                                   const std::string& description) {
+  return request("edit_pull").map([&] {
+    pulls.at(thread.pull).title = title;
+    pulls.at(thread.pull).description = description;
+  });
+}
+
+ForgeResult<> FakeForge::close_pull(const Thread& thread) {
+  return request("close_pull").map([&] { pulls.at(thread.pull).open = false; });
+}
+
 ForgeComment FakeForge::add_comment(int pull, const std::string& user, const std::string& body) {
   const std::int64_t id = ++m_last_id;
   return all_comments[id] = {

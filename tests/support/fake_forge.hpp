@@ -41,6 +41,11 @@ class FakeForge final : public Forge {
   ForgeResult<> edit_comment(const std::string& repository, std::int64_t id,
                              const std::string& text) override;
   ForgeResult<> set_status(const CommitStatus& status) override;
+  ForgeResult<bool> is_protected(const std::string& repository, const std::string& branch) override;
+  ForgeResult<PullRequest> open_pull(const std::string& repository, const PullProposal& proposal) override;
+  ForgeResult<> edit_pull(const Thread& thread, const std::string& title,
+                          const std::string& description) override;
+  ForgeResult<> close_pull(const Thread& thread) override;
   size_t failed_requests() const override { return m_failed; }
   ForgeHealth health() const override { return {}; }
 
@@ -54,6 +59,7 @@ class FakeForge final : public Forge {
   std::map<std::string, int> merged_commits;  // the number of the pull request that brought each
   std::map<std::int64_t, ForgeComment> all_comments;
   std::vector<CommitStatus> statuses;
+  std::set<std::string> protected_branches;
   std::vector<MergeGroupChanged> merge_queue;
   std::string tip;                          // of the default branch, "main"
   std::map<std::string, std::int64_t> ids;  // of repositories, by their names; the default is 1
@@ -61,7 +67,7 @@ class FakeForge final : public Forge {
 
   // While a function's name is a key here, it fails with that error and does nothing.
   std::map<std::string, ForgeError> errors;
-  // If set, the next comment is posted but its response is lost.
+  // If set, the next comment or pull request is made, but its response is lost.
   bool lose_next_response = false;
   std::vector<std::string> log;  // the names of the API functions that were called
 
