@@ -26,6 +26,7 @@
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 #include "server/state/store_origin.hpp"
+#include "server/waivers/request_worker.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
@@ -236,7 +237,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
 
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_event_threads + 3);
+  workers.reserve(k_event_threads + 4);
   senders.push_back(
       repeat_on_thread([&] { return startup.is_done() ? to_forge.deliver_next() : k_poll_interval; }));
   senders.push_back(repeat_on_thread([&] { return to_webhook.deliver_next(); }));
@@ -246,6 +247,9 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   }
   workers.push_back(
       repeat_on_thread([&] { return startup.advance() ? catch_up_on_all(bot) : k_error_pause; }));
+  workers.push_back(repeat_on_thread([&] {
+    return startup.is_done() && handle_next_waiver_request(bot, sources) ? Seconds(0) : k_poll_interval;
+  }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
   workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
   std::jthread starter = repeat_on_thread([&] {

@@ -76,6 +76,8 @@ class FakeGitHub(ThreadingHTTPServer):
         self.permissions = {"bot": "write", "writer": "write"}
         self.pulls = {}
         self.merged_commits = {}  # the number of the pull request that brought each
+        self.branch_tip = lambda name: None  # gives the commit of any branch but main, if it exists
+        self.protected = set()
         self.comments = {}
         self.statuses = []
         self.queue_refs = {}  # the merge queue's commits, by their branches' whole names
@@ -117,6 +119,17 @@ class FakeGitHub(ThreadingHTTPServer):
             "number": number, "state": "open", "title": "A change", "body": None, "user": {"login": author},
             "head": {"sha": head, "repo": {"full_name": "outsider/engine" if fork else REPOSITORY}},
             "base": {"ref": "main", "repo": {"full_name": REPOSITORY}}, "updated_at": timestamp(), **fields}
+
+    def propose(self, asked):
+        head = self.branch_tip(asked["head"])
+        if not head or any(pull["state"] == "open" and pull["head"].get("ref") == asked["head"] and
+                           pull["base"]["ref"] == asked["base"] for pull in self.pulls.values()):
+            return INVALID
+        number = max([100, *self.pulls]) + 1
+        self.open_pull(number, head, author=self.login, title=asked["title"], body=asked["body"],
+                       html_url=f"{self.url}/{self.name}/pull/{number}")
+        self.pulls[number]["head"]["ref"], self.pulls[number]["base"]["ref"] = asked["head"], asked["base"]
+        return 201, self.pulls[number]
 
     def add_comment(self, number, user, body):
         with self.lock:
@@ -191,6 +204,11 @@ class FakeGitHub(ThreadingHTTPServer):
             return 200, {"id": 5}
         if route == "GET /branches/main":
             return 200, {"commit": {"sha": self.tip}}
+        if (found := re.fullmatch(r"GET /branches/(.+)", route)) and (tip := self.branch_tip(found[1])):
+            return 200, {"commit": {"sha": tip}, "protected": found[1] in self.protected}
+        for pull in self.pulls.values() if route.startswith("GET /pulls") else ():
+            if pull["state"] == "open" and "ref" in pull["head"]:
+                pull["head"]["sha"] = self.branch_tip(pull["head"]["ref"]) or pull["head"]["sha"]
         if route == "GET /pulls":
             wanted = request.query["state"]
             return self.page(request, [pull for pull in self.pulls.values() if wanted in (pull["state"], "all")])
@@ -219,8 +237,13 @@ class FakeGitHub(ThreadingHTTPServer):
         if needed not in self.token_may:
             return 403, {"message": "Resource not accessible by personal access token"}, {
                 "X-Accepted-GitHub-Permissions": f"{needed}=write"}
-        if needed == "pull_requests" and not 0 < len(request.body["body"]) <= 65536:
+        if "body" in request.body and not 0 < len(request.body["body"]) <= 65536:
             return INVALID
+        if route == "POST /pulls":
+            return self.propose(request.body)
+        if (found := re.fullmatch(r"PATCH /pulls/(\d+)", route)) and int(found[1]) in self.pulls:
+            self.pulls[int(found[1])].update(request.body, updated_at=timestamp())
+            return 200, self.pulls[int(found[1])]
         if found := re.fullmatch(r"POST /issues/(\d+)/comments", route):
             return 201, self.add_comment(int(found[1]), self.login, request.body["body"])
         if (found := re.fullmatch(r"PATCH /issues/comments/(\d+)", route)) and int(found[1]) in self.comments:

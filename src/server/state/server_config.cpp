@@ -13,6 +13,7 @@
 #include "catalog/yaml_value.hpp"
 #include "forge/forges.hpp"
 #include "http/client.hpp"
+#include "server/state/waiver_request.hpp"
 
 namespace proctor {
 namespace {
@@ -350,7 +351,8 @@ const Repository* ServerConfig::find(std::string_view repository) const {
 }
 
 bool Repository::watches(std::string_view branch, bool is_default) const {
-  return post_merge && (branches.empty() ? is_default : any_wildcard_matches(branches, branch));
+  return post_merge && !branch.starts_with(k_bot_branch_prefix) &&
+         (branches.empty() ? is_default : any_wildcard_matches(branches, branch));
 }
 
 bool AllowLists::has(std::string_view login) const {

@@ -7,7 +7,11 @@
 
 namespace proctor {
 
+struct ConfirmedFailure;
 struct WaiveVerifyResult;
+
+// For `waive_pr`.
+void request_waiver(const Bot& bot, const Repository& repository, const ConfirmedFailure& failure);
 
 // For `verify_waivers`. Call it also if no waiver has passed, because an earlier proposal is then withdrawn.
 void request_removal(BotStore& store, const BotRun& run, const WaiveVerifyResult& result);

@@ -15,6 +15,7 @@
 #include "server/commands/pull_checks.hpp"
 #include "server/commands/replies.hpp"
 #include "server/state/service_log.hpp"
+#include "server/waivers/own_pulls.hpp"
 #include "server/workers/reconcile.hpp"
 #include "server/workers/waiting_kills.hpp"
 
@@ -32,9 +33,11 @@ constexpr Seconds k_longest_retry_pause{300};
 Decision decide_checks(const Bot& bot, const Repository& repository, const Thread& thread,
                        const PullRequest& pull) {
   const PullChecks& checks = repository.checks;
-  const auto findings = check_pull(checks, pull);
-  const std::string text =
-      checks_comment(findings, checks.waiver_note && bot.sources.edits_only_waivers(repository, pull));
+  // The bot cannot know a project's form for titles and descriptions.
+  const bool is_own = has_own_head(bot.store, repository.name, pull);
+  const auto findings = is_own ? std::vector<std::string>{} : check_pull(checks, pull);
+  const std::string text = checks_comment(
+      findings, checks.waiver_note && !is_own && bot.sources.edits_only_waivers(repository, pull));
   const CommitStatus status{thread.repository,
                             pull.head,
                             findings.empty() ? CommitState::success : CommitState::failure,
@@ -56,10 +59,14 @@ Decision decide_checks(const Bot& bot, const Repository& repository, const Threa
 
 // Deliveries can be late or out of order, so the forge is asked for the pull request's current state.
 ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository, const PullChanged& change) {
-  return bot.forge.pull(change.thread).map([&](PullRequest&& pull) -> Decision {
+  return bot.forge.pull(change.thread).and_then([&](PullRequest&& pull) -> ForgeResult<Decision> {
     pull.number = change.thread.pull;
+    const auto own_run = decide_own_run(bot, repository, pull);
+    if (!own_run) {
+      return tl::unexpected(own_run.error());
+    }
     const Decision checks = pull.open ? decide_checks(bot, repository, change.thread, pull) : [] {};
-    return [&bot, change, pull, checks] {
+    return [&bot, change, pull, checks, own_run = *own_run] {
       PullState state = bot.store.pull_state(change.thread);
       state.announce(change.head, change.updated);
       state.update_from(pull);
@@ -79,6 +86,7 @@ ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository
       bot.gate().follow(change.thread, pull);
       queue.withdraw_branch_pass(change.thread.repository, pull.head);
       checks();
+      own_run();
     };
   });
 }

@@ -1,0 +1,202 @@
+"""The pull requests in which the server proposes an edit of the waive file."""
+
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from harness import wait_until
+
+WAIVES = "waives/waives.txt"
+BEFORE = b"# Keep this file sorted.\r\n\r\n./check old   SKIP (bug 1)\r\n"
+# Fails if the checkout has the file bad-NAME-STAGE, where STAGE is the stage's $WHERE.
+CHECK = 'echo "$1" >> "$S/ran"; [ ! -e "bad-$1-$WHERE" ] || { echo "ValueError: $1"; exit 1; }'
+WAIVE_A = '/bot waive ./check a --reason "bug 7"'
+
+
+def tip(project, branch):
+    found = subprocess.run(["git", "rev-parse", "--verify", "--quiet", "refs/heads/" + branch], cwd=project.root,
+                           capture_output=True, text=True)
+    return found.stdout.strip() or None
+
+
+def waive_file(project, pull):
+    return subprocess.check_output(["git", "show", f"{pull['head']['ref']}:{WAIVES}"], cwd=project.root)
+
+
+def proposals(bot):
+    return [pull for pull in bot.forge.pulls.values() if pull["user"]["login"] == "bot"]
+
+
+def announce_main(project, bot):
+    bot.server.deliver("push", {"ref": "refs/heads/main", "after": tip(project, "main"), "sender": {"login": "writer"},
+                                "repository": bot.forge.repository})
+    bot.server.await_quiet()
+
+
+@pytest.fixture
+def red(project, bot):
+    """On main, `a` fails on the H100 but not on the CPU, and `b` fails on the CPU. Pull request 1 is open."""
+    bot.server.config["inventory"] = project.inventory(1)
+    bot.server.repository["checks"] = {"title": {"pattern": "(A change|JIRA-.*)"}}
+    bot.forge.branch_tip = lambda name: tip(project, name)
+    project.script("check", CHECK)
+    project.stage("H100-One", "./check a", "./check fine", "./check old", env={"WHERE": "gpu"})
+    project.stage("CPU-One", "./check a", "./check b", env={"WHERE": "cpu"})
+    project.write(WAIVES, BEFORE)
+    project.write("bad-a-gpu", "")
+    project.write("bad-b-cpu", "")
+    bot.server.repository["on_failure"] = {"bisect": False}
+    bot.open()
+    announce_main(project, bot)
+    (project.scratch / "ran").unlink()
+    return bot
+
+
+def test_a_waiver_is_scoped_proposed_once_and_passes_the_gate_untested_on_a_red_branch(project, red):
+    main = tip(project, "main")
+    red.pull["state"] = "closed"
+    reply = red.say('/bot waive ./check a --reason "fixes #3 (see `log`), @all"')
+    [pull] = proposals(red)
+    head = tip(project, pull["head"]["ref"])
+    line = "full:H100/./check a SKIP (fixes 3 [see `log`], @all) # owner=@writer reason=\"fixes #3 (see `log`), @all\""
+    assert f"[#101]({pull['html_url']}) proposes this for `main`:\n\n```diff\n+{line}\n```" in reply
+    assert waive_file(project, pull).replace(line.encode() + b"\r\n", b"") == BEFORE
+    assert project.git("log", "--format=%P %B", "-1", head) == f"{main} Waive ./check a"
+    assert tip(project, "main") == main
+    assert "`./check a` in `H100-One`, [run 1]" in pull["body"] and "ValueError: a" in pull["body"]
+    assert red.state(head) == red.state(head, "proctor/checks") == "success" and project.noted("ran") == []
+
+    red.on_main(lambda: project.write("unrelated", ""))
+    assert "already proposes" in red.say(WAIVE_A, "guest")
+    assert proposals(red) == [pull] and tip(project, pull["head"]["ref"]) == head
+
+    # More hardware joins the open pull request, on the new tip, and the first line stays as it is.
+    assert "+full:CPU/./check a SKIP (bug 7)" in red.say(WAIVE_A + " --on CPU")
+    assert proposals(red) == [pull] and line.encode() in waive_file(project, pull)
+    assert project.git("rev-parse", pull["head"]["ref"] + "~") == tip(project, "main")
+    assert red.state(tip(project, pull["head"]["ref"])) == "success" and project.noted("ran") == []
+
+
+def test_a_request_that_changes_nothing_says_why(project, red):
+    for command, words in (("waive ./check fine --reason x", "show no failure of `./check fine`"),
+                           ("waive ./chekc --reason x", "no list has a test that matches './chekc'"),
+                           ("waive ./check old --reason x", "already waived: ./check old   SKIP (bug 1)"),
+                           ("waive ./check a --reason x --expires soon", "--expires takes a date"),
+                           ("unwaive ./check a", "./check a")):
+        reply = red.say("/bot " + command)
+        assert words in reply.partition("No pull request was opened.")[2], reply
+    assert proposals(red) == [] and project.git("branch", "--list", "proctor/*") == ""
+
+
+def test_unwaiving_runs_only_that_test_and_a_persons_commit_is_never_overwritten(project, red):
+    project.git("checkout", "main")
+    project.git("rm", "bad-a-gpu", "bad-b-cpu")
+    project.commit()
+    announce_main(project, red)
+    (project.scratch / "ran").unlink()
+    assert "\n-./check old   SKIP (bug 1)\n" in red.say("/bot unwaive ./check old")
+    [pull] = proposals(red)
+    branch = pull["head"]["ref"]
+    assert waive_file(project, pull) == b"# Keep this file sorted.\r\n\r\n"
+    assert project.noted("ran") == ["old"] * 3 and red.state(tip(project, branch)) == "success"
+
+    project.git("checkout", branch)
+    project.write("fix", "")
+    project.git("add", "fix")
+    project.git("commit", "--amend", "--no-edit")
+    amended = red.head
+    project.git("checkout", "main")
+    assert "has left it alone" in red.say("/bot unwaive ./check old")
+    red.server.deliver("pull_request", red.forge.pull_payload(pull["number"], "synchronize"))
+    red.server.await_quiet()
+    assert red.state(amended) is None, "only the server's own commit runs without a command"
+
+    pull["state"] = "closed"
+    project.git("branch", branch + "-2", "main")
+    red.say("/bot unwaive ./check old")
+    assert [one["head"]["ref"] for one in proposals(red)] == [branch, branch + "-3"]
+    assert (tip(project, branch), tip(project, branch + "-2")) == (amended, tip(project, "main"))
+
+    proposals(red)[-1]["state"] = "closed"
+    red.forge.protected.add(branch + "-3")
+    red.say("/bot unwaive ./check old")
+    assert proposals(red)[-1]["head"]["ref"] == branch + "-4"
+
+
+def test_a_missing_right_is_named_and_a_later_request_succeeds(project, red):
+    hook = project.script(".git/hooks/pre-receive", "echo 'Permission to acme/engine.git denied'; exit 1")
+    assert "write access to the repository's contents" in red.say(WAIVE_A)
+    hook.unlink()
+    red.forge.intercept = lambda request: (
+        request.method == "POST" and request.path.endswith("/pulls") and (403, {"message": "Resource not accessible"}))
+    assert "write access to pull requests" in red.say(WAIVE_A)
+    red.forge.intercept = lambda request: None
+    assert "[#101]" in red.say(WAIVE_A) and len(project.git("branch", "--list", "proctor/*").split()) == 1
+
+
+def test_killing_the_server_before_and_after_the_forge_opens_it_gives_one_pull_request(project, red):
+    calls = []
+    killed = threading.Semaphore(0)
+
+    def kill_on_opening(request):
+        if request.method == "POST" and request.path.endswith("/pulls"):
+            calls.append(red.forge.answer(request) if calls else None)
+            red.server.stop(signal.SIGKILL)
+            killed.release()
+            return "hang up"
+
+    red.forge.intercept = kill_on_opening
+    red.post(WAIVE_A)
+    for _ in range(2):
+        wait_until(lambda: killed.acquire(blocking=False))
+        red.server.start()
+    red.server.await_quiet()
+    [pull], [reply] = proposals(red), red.replies
+    assert len(calls) == 2 and "[#101]" in reply
+    assert red.state(tip(project, pull["head"]["ref"])) == "success"
+    assert len([one for one in red.forge.comments.values() if one["pull"] == pull["number"]]) == 1
+
+
+def test_a_failed_case_is_waived_without_the_rest_of_its_entry(project, bot):
+    bot.forge.branch_tip = lambda name: tip(project, name)
+    project.use_pytest()
+    project.write("tests/test_a.py", """
+        import pytest
+
+        @pytest.mark.parametrize("n", ["x y", "z"])
+        def test_f(n):
+            assert n == "z"
+        """)
+    project.stage("CPU-One", "test_a.py")
+    bot.open()
+    bot.say("/bot run")
+    reply = bot.say("/bot waive `test_a.py::test_f[x y]` --reason flaky")
+    assert "+full:CPU/test_a.py::test_f[x y] SKIP (flaky)" in reply
+    [pull] = proposals(bot)
+    assert "No failure is known on `main` itself" in pull["body"]
+    assert bot.state(tip(project, pull["head"]["ref"])) == "success"
+    assert "already proposes" in bot.say("/bot waive test_a.py --reason again")
+
+
+def test_only_the_checks_run_for_anyones_added_waivers_but_not_after_any_other_change(project, bot):
+    project.stage("CPU-Lint", run=["./note", "lint"], outputs=[])
+    project.stage("CPU-Build", run=["./note", "build"])
+    project.stage("CPU-One", "./note a", "./note b", "./note old", needs=["CPU-Lint", "CPU-Build"])
+    project.write(WAIVES, "./note old SKIP (bug 1)\n")
+
+    def runs_of(waivers, other_file=False):
+        def change():
+            project.write(WAIVES, waivers)
+            if not other_file:
+                (project.root / f"change-{bot.number}.txt").unlink()
+
+        (project.scratch / "ran").unlink(missing_ok=True)
+        assert "passed" in bot.open(change).say("/bot run") and bot.state() == "success"
+        return set(project.noted("ran"))
+
+    assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n") == {"lint"}
+    assert "it only adds waivers" in bot.say("/bot plan")
+    assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n", other_file=True) == {"lint", "build", "b"}
+    assert runs_of("./note a SKIP (bug 2)\n") == {"lint", "build", "b", "old"}
