@@ -79,6 +79,7 @@ struct RunForecast {
   size_t repeated = 0;  // of the tests to run, those that have repeats of their own
   int repeats = 0;      // how many
   std::vector<TestKey> running;
+  std::string fingerprint;  // of the whole plan, if it is for some entries alone and there is no doubt
   std::optional<RunId> outputs_from;  // the run that made the outputs of the longest reused step
 };
 

@@ -26,7 +26,8 @@ std::string branch_event_json(const BranchEvent& happened) {
                {"pull", found->pull == 0 ? Json() : Json(found->pull)},
                {"author", or_null(found->author)}};
   }
-  return dump({{"event", to_string(happened.event)},
+  return dump({{"schema", 1},
+               {"event", to_string(happened.event)},
                {"project", happened.project},
                {"branch", happened.branch},
                {"commit", happened.commit},

@@ -31,7 +31,7 @@ struct BranchEvent {
   std::string commit;  // the one that `run` has tested
   RunId run = 0;
   std::string url;
-  std::vector<Failure> failures;  // with a culprit, those that it has caused
+  std::vector<Failure> failures;  // with a culprit, the one that was bisected and those like it
   std::optional<Culprit> culprit;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/digest.hpp"
+
 namespace proctor {
 namespace {
 
@@ -38,6 +40,19 @@ bool adjust_plan(Preparation& prepared, const Catalog& target, const GateQuery& 
   return true;
 }
 
+std::string joint_fingerprint(const ReuseForecast& forecast) {
+  std::string joint;
+  for (const auto& stage : forecast.stages) {
+    for (const TestForecast& test : stage) {
+      if (test.fingerprint.empty()) {
+        return "";
+      }
+      joint += test.fingerprint + "\n";
+    }
+  }
+  return joint.empty() ? "" : sha256(joint);
+}
+
 }  // namespace
 
 void apply_gate(Preparation& prepared, const Catalog& target, const RunOptions& options,
@@ -53,6 +68,9 @@ void apply_gate(Preparation& prepared, const Catalog& target, const RunOptions& 
     reuse = query.within ? tools.forecast_within(plan, *query.within) : tools.forecast(plan);
   }
   prepared.forecast = forecast_run(plan, reuse ? &*reuse : nullptr, options.repeat.value_or(0));
+  if (reuse && !query.only.empty()) {
+    prepared.forecast.fingerprint = joint_fingerprint(*reuse);
+  }
 }
 
 }  // namespace proctor

@@ -53,6 +53,8 @@ GateQuery GateKeeper::query_for(const BotRun& run) const {
   }
   if (run.baseline) {
     query.only = {run.baseline->tests.begin(), run.baseline->tests.end()};
+  } else if (run.probe) {
+    query.only = {run.probe->key};
   } else if (run.thread.pull != 0 && run.request && !run.request->list) {
     const PullContent content = pull_content(run);
     query.request = {content, m_store.gate().history(run.thread.repository, content), m_clock.wall_time(),

@@ -52,7 +52,7 @@ void charge_started_runs(UserQueues& users, const Runs& open, const Runs& ended,
   std::vector<const BotRun*> started;
   for (const Runs* runs : {&ended, &open}) {
     for (const BotRun& run : *runs) {
-      if (run.started && run.state != RunState::waiting && !run.is_post_merge()) {
+      if (run.started && run.state != RunState::waiting && !run.is_post_merge() && !run.probe) {
         started.push_back(&run);
       }
     }
@@ -108,7 +108,12 @@ void sort_into_queue(Runs& open, const Runs& ended, WallTime now) {
   Runs first;
   Runs post_merge;
   Runs others;
+  Runs probes;
   for (BotRun& run : open) {
+    if (run.probe && run.state != RunState::running) {
+      probes.push_back(std::move(run));
+      continue;
+    }
     const bool is_first =
         run.state == RunState::running || run.high_priority || (run.started && !run.is_post_merge());
     (is_first ? first : run.is_post_merge() ? post_merge : others).push_back(std::move(run));
@@ -119,6 +124,7 @@ void sort_into_queue(Runs& open, const Runs& ended, WallTime now) {
   }
   open = std::move(first);
   std::ranges::move(rest, std::back_inserter(open));
+  std::ranges::move(probes, std::back_inserter(open));
 }
 
 }  // namespace proctor

@@ -15,6 +15,7 @@ namespace proctor {
 //   ones, but only for a limited time. That time starts later for a user whose runs have lately taken time,
 //   which `ended` shows.
 // - A post-merge run follows every run that was requested less than an hour after it.
+// - The probes of a search for a culprit come last.
 void sort_into_queue(std::vector<BotRun>& open, const std::vector<BotRun>& ended, WallTime now);
 
 }  // namespace proctor

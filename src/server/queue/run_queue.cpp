@@ -25,6 +25,8 @@ std::string owner_key(const std::string& repository, const std::string& commit) 
   return "status-owner:" + repository + ":" + commit;
 }
 
+}  // namespace
+
 Seconds gpu_time_of(const RunRecord& record) {
   Seconds total{};
   for (const StageRecord& stage : record.stages) {
@@ -36,8 +38,6 @@ Seconds gpu_time_of(const RunRecord& record) {
   }
   return total;
 }
-
-}  // namespace
 
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once) {
   std::set<int> slots;
@@ -70,7 +70,7 @@ void RunQueue::comment(const BotRun& run, const std::string& text) {
 void RunQueue::claim_status(const BotRun& run) {
   if (run.thread.pull != 0) {
     m_gate.admit(run);
-  } else if (!run.baseline) {
+  } else if (!run.baseline && !run.probe) {
     m_store.set_value(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
   }
   if (run.is_post_merge()) {
@@ -79,6 +79,9 @@ void RunQueue::claim_status(const BotRun& run) {
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
+  if (run.probe) {
+    return;
+  }
   if (run.thread.pull != 0 || run.baseline) {
     if (state == CommitState::error && !run.baseline) {
       m_gate.note_stop(run, description);

@@ -12,6 +12,8 @@
 
 namespace proctor {
 
+Seconds gpu_time_of(const RunRecord& record);
+
 // Returns the waiting runs that should start now, each with its slot. `open` is in the queue's order.
 std::vector<BotRun> runs_to_start(std::vector<BotRun> open, int most_at_once);
 

@@ -30,6 +30,9 @@ std::string owner_of_pull(int pull) {
 
 ReuseScope reuse_scope(const BotRun& run) {
   const std::string branch = "branch/" + run.revision.branch;
+  if (run.probe) {
+    return {run.thread.repository, "bisect/" + run.revision.branch, {branch}};
+  }
   if (run.group) {
     const std::string last = owner_of_pull(run.group->pull);
     return {run.thread.repository,
@@ -52,6 +55,14 @@ void fields(const auto& visit, Baseline& baseline) {
   visit("tests", baseline.tests);
 }
 
+void fields(const auto& visit, ProbeRequest& probe) {
+  visit("breakage", probe.breakage);
+  visit("key", probe.key);
+  visit("error", probe.error);
+  visit("failed_commit", probe.failed_commit);
+  visit("failed_run", probe.failed_run);
+}
+
 // Operators' stores hold these keys. Keys may be added, but never renamed.
 void fields(const auto& visit, BotRun& run) {
   fields(visit, run.thread);
@@ -70,6 +81,7 @@ void fields(const auto& visit, BotRun& run) {
   visit("bystander", run.bystander);
   visit("needs_commit", run.needs_commit);
   visit("baseline", run.baseline);
+  visit("probe", run.probe);
   visit("high_priority", run.high_priority);
   visit("vouched", run.approved);
   visit("reuse_from", run.reuse_from);

@@ -43,6 +43,15 @@ struct Baseline {
   std::vector<TestKey> tests;
 };
 
+// One step of the search for the commit that broke a test on a branch.
+struct ProbeRequest {
+  std::string breakage;
+  TestKey key;
+  ErrorFingerprint error;
+  std::string failed_commit;
+  RunId failed_run = 0;
+};
+
 enum class RunState { waiting, running, ended };
 // `pause` is used when the server stops. The run continues under a new id once the server is back.
 enum class StopKind { cancel, supersede, pause };
@@ -56,8 +65,9 @@ struct BotRun {
   RunId id = 0;
   Thread thread;
   Revision revision;
-  std::optional<MergeGroup> group;   // then `thread.pull` is 0, as it is after a push
-  std::optional<Baseline> baseline;  // likewise; such a run sets no status
+  std::optional<MergeGroup> group;    // then `thread.pull` is 0, as it is after a push
+  std::optional<Baseline> baseline;   // likewise; such a run sets no status
+  std::optional<ProbeRequest> probe;  // likewise, and it sets no status either
   std::string user;
   std::string command;  // as typed; only for display
   // What the command asks for. It is empty for a run that ended before requests were stored, and for one
@@ -94,7 +104,7 @@ struct BotRun {
   std::optional<WallTime> ended;
   std::optional<WallTime> keep_until;  // with --debug, when its workspace may be removed
 
-  bool is_post_merge() const { return thread.pull == 0 && !group && !baseline; }
+  bool is_post_merge() const { return thread.pull == 0 && !group && !baseline && !probe; }
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 

@@ -145,6 +145,20 @@ CREATE TABLE waiver_requests (
   due_ms INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX waiver_requests_waiting ON waiver_requests (repository, id) WHERE body IS NOT NULL;
+CREATE TABLE branches (
+  repository TEXT NOT NULL COLLATE NOCASE,
+  branch TEXT NOT NULL,
+  is_busy INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  tests TEXT NOT NULL DEFAULT '{}',
+  PRIMARY KEY (repository, branch)
+);
+CREATE TABLE branch_reports (
+  run INTEGER PRIMARY KEY,
+  repository TEXT NOT NULL COLLATE NOCASE,
+  branch TEXT NOT NULL,
+  body TEXT NOT NULL
+);
 )sql"};
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "server/state/outbox_message.hpp"
 #include "server/state/pull_state.hpp"
 #include "server/state/waiver_request.hpp"
+#include "server/state/watch_table.hpp"
 #include "store/database.hpp"
 
 namespace proctor {
@@ -108,6 +109,7 @@ class BotStore {
 
   GateTable& gate() { return m_gate; }
   GroupTable& groups() { return m_groups; }
+  WatchTable& watch() { return m_watch; }
   WaiverRequestTable& waiver_requests() { return m_waiver_requests; }
 
   // A table of small values by key. An unknown key has the empty value.
@@ -130,6 +132,7 @@ class BotStore {
   GateTable m_gate{m_database, m_mutex};
   GroupTable m_groups{m_database, m_mutex};
   WaiverRequestTable m_waiver_requests{m_database, m_mutex};
+  WatchTable m_watch{m_database, m_mutex};
   std::set<std::string> m_claimed_threads;
 };
 

@@ -12,11 +12,14 @@ void OutboxFeed::enqueue(WebhookDelivery delivery) {
 }
 
 std::vector<std::unique_ptr<OutboxFeed>> outbox_feeds(const ServerConfig& config, BotStore& store,
-                                                      RunId run) {
+                                                      const BotRun& run) {
   std::vector<std::unique_ptr<OutboxFeed>> feeds;
+  if (run.probe) {
+    return feeds;
+  }
   feeds.reserve(config.webhooks.size());
   for (const auto& [key, webhook] : config.webhooks) {
-    feeds.push_back(std::make_unique<OutboxFeed>(store, key, webhook, run));
+    feeds.push_back(std::make_unique<OutboxFeed>(store, key, webhook, run.id));
   }
   return feeds;
 }

@@ -25,6 +25,8 @@ class OutboxFeed final : public WebhookFeed {
   RunId m_run;
 };
 
-std::vector<std::unique_ptr<OutboxFeed>> outbox_feeds(const ServerConfig& config, BotStore& store, RunId run);
+// A probe has none.
+std::vector<std::unique_ptr<OutboxFeed>> outbox_feeds(const ServerConfig& config, BotStore& store,
+                                                      const BotRun& run);
 
 }  // namespace proctor

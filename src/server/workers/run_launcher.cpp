@@ -141,7 +141,7 @@ void RunLauncher::recover(const BotRun& lost) {
   m_bot.store.transaction([&] {
     BotRun run = *m_bot.store.run(lost.id);
     if (record) {
-      for (const auto& feed : outbox_feeds(m_bot.config, m_bot.store, run.id)) {
+      for (const auto& feed : outbox_feeds(m_bot.config, m_bot.store, run)) {
         feed->send_result(*record);
       }
     }

@@ -89,6 +89,9 @@ class RunProcess final : public Listener {
 
  private:
   std::string series() const {
+    if (m_run.probe) {
+      return "bisect/" + m_run.revision.branch;
+    }
     if (m_run.group) {
       return "group/" + m_run.revision.commit;
     }
@@ -164,7 +167,9 @@ class RunProcess final : public Listener {
       m_run = *m_store.run(m_run.id);
       m_run.begun = !m_run.stop;
       m_store.save(m_run);
-      m_recorder.emplace(m_config, m_store, m_clock, m_run, prepared.planning->plan, prepared.gate);
+      if (!m_run.probe) {
+        m_recorder.emplace(m_config, m_store, m_clock, m_run, prepared.planning->plan, prepared.gate);
+      }
     });
     if (m_run.stop) {
       m_interrupted = true;
@@ -219,7 +224,10 @@ class RunProcess final : public Listener {
     if (!m_run.revision.target.empty()) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
-    setup.listeners = {this, &*m_recorder};
+    setup.listeners = {this};
+    if (m_recorder) {
+      setup.listeners.push_back(&*m_recorder);
+    }
     setup.stop_request = [this](const RunRecord& /*record*/) { return stop_request(); };
     return setup;
   }
@@ -237,7 +245,8 @@ class RunProcess final : public Listener {
     for (const auto& [attempt, held] : m_gpus_since) {
       used += (m_clock.now() - held.first) * held.second;
     }
-    if (const auto& limit = m_config.limits.gpu_time; limit && m_run.thread.pull != 0 && used > *limit) {
+    if (const auto& limit = m_config.limits.gpu_time;
+        limit && (m_run.thread.pull != 0 || m_run.probe) && used > *limit) {
       return StopRequest{
           fmt::format("it used up the {} of GPU time that a command may take", format_duration(*limit))};
     }
@@ -263,7 +272,7 @@ class RunProcess final : public Listener {
   BotStore& m_store;
   const Clock& m_clock;
   BotRun m_run;
-  std::vector<std::unique_ptr<OutboxFeed>> m_feeds = outbox_feeds(m_config, m_store, m_run.id);
+  std::vector<std::unique_ptr<OutboxFeed>> m_feeds = outbox_feeds(m_config, m_store, m_run);
   bool m_has_started = false;
   std::string m_folder;
   std::optional<Preparation> m_prepared;
