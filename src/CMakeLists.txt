@@ -78,6 +78,7 @@ proctor_folder(record USES base catalog plan)
 proctor_folder(analysis USES base catalog plan waivers record)
 proctor_folder(evidence USES base catalog plan record analysis)
 proctor_folder(evidence/gate USES base catalog plan waivers record analysis evidence)
+proctor_folder(bisect USES base record analysis)
 proctor_folder(schedule USES base catalog plan record evidence)
 
 # Act
