@@ -35,6 +35,11 @@ struct CommitTally {
     }
   }
 
+  bool refutes_stored_result() const {
+    return (passes + failures > 0 || !can_run()) &&
+           ((has_stored_pass && passes == 0) || (has_stored_failure && failures == 0));
+  }
+
   bool can_run() const {
     return unusable < k_most_wasted_probes && (passes + failures > 0 || !has_lasting_obstacle);
   }
@@ -102,23 +107,22 @@ class CulpritSearch {
   }
 
   void find_range() {
-    // If one stored pass cannot be repeated, something outside the commits may have changed since all of
+    // If one stored result cannot be repeated, something outside the commits may have changed since all of
     // them.
-    const bool trusts_stored = std::ranges::none_of(
-        m_tallies, [](const CommitTally& tally) { return tally.has_stored_pass && tally.failures > 0; });
+    const bool trusts_stored = std::ranges::none_of(m_tallies, &CommitTally::refutes_stored_result);
     int failures = 0;
     for (size_t index = 0; index <= bad(); ++index) {
       const CommitTally& tally = m_tallies[index];
       failures += tally.failures;
       m_passes += tally.passes;
-      if (tally.passes > 0 || (trusts_stored && tally.has_stored_pass && tally.can_run())) {
+      if (tally.passes > 0 || (trusts_stored && tally.has_stored_pass)) {
         m_low = index;
         m_has_pass = true;
         m_chance_failures = failures;
       }
     }
-    const auto fails = [](const CommitTally& tally) {
-      return tally.failures > 0 || (tally.has_stored_failure && tally.can_run());
+    const auto fails = [&](const CommitTally& tally) {
+      return tally.failures > 0 || (trusts_stored && tally.has_stored_failure);
     };
     for (m_high = std::min(m_low + 1, bad()); m_high < bad() && !fails(m_tallies[m_high]);) {
       ++m_high;
