@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "cli/bisect/bisect_command.hpp"
 #include "cli/commands.hpp"
 #include "cli/common/exit_code.hpp"
 #include "cli/common/output.hpp"
@@ -45,6 +46,7 @@ std::vector<Subcommand> all_subcommands(const ProgramSyntax& syntax) {
       subcommand(show_command, ProjectUse::optional),
       subcommand(history_command),
       subcommand(flaky_command),
+      subcommand(bisect_command),
       subcommand(durations_command),
       subcommand(prune_command),
       subcommand(why_command),

@@ -23,6 +23,12 @@ class ReuseForecaster {
                   ReuseScope scope = {}, const RunRecord* within = nullptr)
       : ReuseForecaster(project, *planning.catalog, planning.inventory, executor, std::move(scope), within) {}
 
+  // From now on the results come from this store, which knows the project under this name.
+  void read_evidence_of(const std::string& state, const std::string& project) {
+    m_state = state;
+    m_policy.scope.project = project;
+  }
+
   // Both take any plan of the catalog.
   ReuseForecast of(const Plan& plan);
   std::vector<ReuseExplanation> explain(const Plan& plan, const std::vector<TestRef>& tests);
