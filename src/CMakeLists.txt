@@ -112,6 +112,7 @@ proctor_folder(app/runs USES base http process git record analysis evidence inpu
   report/jobs report/webhook options app app/evidence)
 proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu inputs store report
   report/webhook options app app/evidence)
+proctor_folder(app/bisect USES base process git plan waivers bisect store options app app/evidence)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
 proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
@@ -134,7 +135,9 @@ proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record evidence report options app/inspect cli/common)
 proctor_folder(cli/waive USES base record report options app app/runs app/waive cli/common cli/runs)
-proctor_folder(cli USES base process record agent executor/cluster options app server cli/common cli/runs cli/inspect cli/waive)
+proctor_folder(cli/bisect USES base record report options app/bisect cli/common)
+proctor_folder(cli USES base process record agent executor/cluster options app server cli/common cli/runs cli/inspect cli/waive
+  cli/bisect)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)
