@@ -115,7 +115,7 @@ proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu
 proctor_folder(app/bisect USES base process git plan waivers bisect store options app app/evidence)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
   app/runs)
-proctor_folder(server/state USES base http catalog record evidence evidence/gate executor store forge options)
+proctor_folder(server/state USES base http catalog record evidence evidence/gate bisect executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog plan waivers evidence evidence/gate store report forge
   app app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
@@ -124,13 +124,15 @@ proctor_folder(server/commands USES base report report/webhook forge options app
   server/checkout server/gate server/queue)
 proctor_folder(server/waivers USES base catalog plan waivers record analysis store report forge app app/waive
   server/state server/checkout server/queue server/commands)
+proctor_folder(server/watch USES base record analysis bisect executor/common report report/webhook server/state
+  server/checkout server/queue server/commands)
 proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
-  server/state server/checkout server/gate server/queue server/commands server/waivers
+  server/state server/checkout server/gate server/queue server/commands server/waivers server/watch
   LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record agent inputs store report/webhook forge app server/state server/checkout
-  server/commands server/waivers server/workers server/web LIBRARIES Threads::Threads)
+  server/commands server/waivers server/watch server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)
 proctor_folder(cli/inspect USES base plan record evidence report options app/inspect cli/common)

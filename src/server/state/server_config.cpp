@@ -266,7 +266,7 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
 }
 
 void read_server_webhooks(const YamlValue& value, const std::string& folder, ServerConfig& config) {
-  for (WebhookConfig& webhook : read_webhooks(value)) {
+  for (WebhookConfig& webhook : read_webhooks(value, WebhookOwner::server)) {
     std::string key = webhook.url_env;
     for (int number = 2; config.webhooks.contains(key); ++number) {
       key = fmt::format("{}#{}", webhook.url_env, number);

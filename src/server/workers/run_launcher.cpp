@@ -14,6 +14,7 @@
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/state/service_log.hpp"
+#include "server/watch/run_report.hpp"
 #include "server/workers/outbox_feed.hpp"
 #include "server/workers/run_process.hpp"
 #include "store/store.hpp"
@@ -149,6 +150,7 @@ void RunLauncher::recover(const BotRun& lost) {
       m_bot.queue().conclude(run, {});
     } else if (record && record->end.verdict == Verdict::failed) {
       m_bot.queue().conclude(run, conclude_from(*record, nullptr, run));
+      report_to_watch(m_bot.store, run, record);
     } else if (++run.crashes <= k_most_run_crashes) {
       m_bot.queue().requeue(run, record ? &*record : nullptr);
     } else {
