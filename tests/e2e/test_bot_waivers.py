@@ -1,8 +1,11 @@
 """The pull requests in which the server proposes an edit of the waive file."""
 
+import json
 import signal
+import sqlite3
 import subprocess
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -32,6 +35,16 @@ def proposals(bot):
 def announce_main(project, bot):
     bot.server.deliver("push", {"ref": "refs/heads/main", "after": tip(project, "main"), "sender": {"login": "writer"},
                                 "repository": bot.forge.repository})
+    bot.server.await_quiet()
+
+
+def ask(project, bot, key, **fields):
+    """Queues a request in the place of a schedule or of the watcher of a branch."""
+    body = {"key": key, "repository": bot.forge.name, "pull": 0, "branch": "main", "run": 1,
+            "commit": tip(project, "main"), "requested_ms": 1_800_000_000_000, **fields}
+    with closing(sqlite3.connect(bot.server.state / "private/bot.db", timeout=60)) as store, store:
+        store.execute("INSERT INTO waiver_requests (key, repository, body) VALUES (?, ?, ?)",
+                      (key, bot.forge.name, json.dumps(body)))
     bot.server.await_quiet()
 
 
@@ -157,6 +170,41 @@ def test_killing_the_server_before_and_after_the_forge_opens_it_gives_one_pull_r
     assert len(calls) == 2 and "[#101]" in reply
     assert red.state(tip(project, pull["head"]["ref"])) == "success"
     assert len([one for one in red.forge.comments.values() if one["pull"] == pull["number"]]) == 1
+
+
+def test_a_confirmed_failure_waives_its_tests_together_and_a_command_finds_that_pull_request(project, red):
+    fields = {"kind": "waive_failure", "reason": "fails", "owner": "@ann", "expires": "2099-01-01", "pull": 1}
+    ask(project, red, "fixed", tests=["./check fine"], **fields)
+    ask(project, red, "failing", tests=["./check a", "./check b"], **fields)
+    [pull] = proposals(red)
+    assert pull["title"] == "Waive 2 tests" and red.replies == []
+    for name in (b"full:H100/./check a", b"full:CPU/./check b"):
+        assert name + b" SKIP (fails) # owner=@ann expires=2099-01-01\r\n" in waive_file(project, pull)
+    assert "[#101]" in red.say(WAIVE_A) and proposals(red) == [pull]
+
+
+def test_each_verification_replaces_the_one_removal_or_withdraws_it(project, bot):
+    def verify(key, *names):
+        passed = [{"line": f"./note {name} SKIP (bug)", "tallies": [f"CPU-One: {key} passed"]} for name in names]
+        ask(project, bot, key, kind="remove_verified", passed=passed)
+
+    bot.forge.branch_tip = lambda name: tip(project, name)
+    project.stage("CPU-One", "./note a", "./note b", "./note c")
+    project.write(WAIVES, "./note a SKIP (bug)\n./note b SKIP (bug)\n./note c SKIP (reworded)\n")
+    bot.open()
+    verify("5 of 5", "a", "b", "c")
+    [pull] = proposals(bot)
+    assert pull["title"] == "Remove 2 waivers whose tests pass" and "`./note b`: `CPU-One: 5 of 5" in pull["body"]
+    assert waive_file(project, pull) == b"./note c SKIP (reworded)\n"
+    verify("6 of 6", "b")
+    head = tip(project, pull["head"]["ref"])
+    assert waive_file(project, pull) == b"./note a SKIP (bug)\n./note c SKIP (reworded)\n"
+    assert "./note a" not in pull["body"] and bot.state(head) == "success"
+    verify("7 of 7", "b")
+    assert "7 of 7" in pull["body"] and tip(project, pull["head"]["ref"]) == head
+    verify("none")
+    assert proposals(bot) == [pull] and pull["state"] == "closed"
+    assert "The bot withdraws this" in list(bot.forge.comments.values())[-1]["body"]
 
 
 def test_a_failed_case_is_waived_without_the_rest_of_its_entry(project, bot):
