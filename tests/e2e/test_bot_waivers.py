@@ -246,5 +246,7 @@ def test_only_the_checks_run_for_anyones_added_waivers_but_not_after_any_other_c
 
     assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n") == {"lint"}
     assert "it only adds waivers" in bot.say("/bot plan")
+    bot.say("/bot run --disable-cbts")
+    assert "b" in project.noted("ran")
     assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n", other_file=True) == {"lint", "build", "b"}
     assert runs_of("./note a SKIP (bug 2)\n") == {"lint", "build", "b", "old"}
