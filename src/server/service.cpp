@@ -34,6 +34,7 @@
 #include "server/workers/reconcile.hpp"
 #include "server/workers/run_launcher.hpp"
 #include "server/workers/run_process.hpp"
+#include "server/workers/schedule_starter.hpp"
 #include "server/workers/waiting_kills.hpp"
 #include "store/store.hpp"
 
@@ -46,6 +47,7 @@ constexpr int k_event_threads = 4;
 constexpr Seconds k_poll_interval{0.1};
 constexpr Seconds k_error_pause{5};
 constexpr Seconds k_cleanup_interval{2};
+constexpr Seconds k_schedule_interval{1};
 constexpr Seconds k_runs_stop_within{60};
 constexpr Seconds k_last_messages_within{5};
 
@@ -227,6 +229,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   OutboxSender to_webhook(bot, Recipient::webhook, abandon);
   Routes routes(bot, sources, {&to_forge, &to_webhook});
   RunLauncher launcher(bot);
+  ScheduleStarter schedules(bot);
   Startup startup(bot);
   catch_interrupts();
   auto server = HttpServer::start(config.host, config.port, clock, std::bind_front(&Routes::answer, &routes));
@@ -237,7 +240,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
 
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_event_threads + 4);
+  workers.reserve(k_event_threads + 5);
   senders.push_back(
       repeat_on_thread([&] { return startup.is_done() ? to_forge.deliver_next() : k_poll_interval; }));
   senders.push_back(repeat_on_thread([&] { return to_webhook.deliver_next(); }));
@@ -252,6 +255,13 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
   workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
+  workers.push_back(repeat_on_thread([&] {
+    if (!startup.is_done()) {
+      return k_poll_interval;
+    }
+    schedules.queue_due_runs();
+    return k_schedule_interval;
+  }));
   std::jthread starter = repeat_on_thread([&] {
     if (startup.may_launch()) {
       launcher.poll(true);

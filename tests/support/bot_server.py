@@ -10,7 +10,9 @@ import re
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 from harness import PATIENCE_S, PROCTOR, wait_until
@@ -108,6 +110,20 @@ class BotServer:
     def deliver(self, kind, payload):
         body = json.dumps(payload).encode()
         return self.request("/hooks/forge", body, signed(kind, body))
+
+    def sql(self, statement, *arguments):
+        with closing(sqlite3.connect(self.state / "private/bot.db", timeout=PATIENCE_S)) as store, store:
+            return store.execute(statement, arguments).fetchall()
+
+    def value(self, key):
+        return next((value for value, in self.sql("SELECT value FROM facts WHERE key = ?", key)), "")
+
+    def make_due(self, schedule):
+        """Stands in for years of downtime, by setting back the time up to which the schedule has been dealt with."""
+        key = f"schedule:{self.repository['name']}:{schedule}"
+        wait_until(lambda: self.value(key))
+        cron = self.value(key).partition(" ")[2]
+        self.sql("UPDATE facts SET value = ? WHERE key = ?", f"2000-01-01T00:00:00Z {cron}", key)
 
     def metrics(self):
         rows = [line.rpartition(" ") for line in self.request("/metrics").text.splitlines() if line[0] != "#"]

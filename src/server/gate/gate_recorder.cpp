@@ -137,7 +137,7 @@ void GateRecorder::finish(const RunRecord* record) {
     }
   }
   if (!m_evidence) {
-    if (record != nullptr && !m_run.group) {
+    if (record != nullptr && !m_run.group && !m_run.schedule) {
       m_keeper.add_target_results(repository, m_run.revision.commit,
                                   target_results(*record, m_run.revision.commit));
     }

@@ -25,6 +25,10 @@ std::string owner_key(const std::string& repository, const std::string& commit) 
   return "status-owner:" + repository + ":" + commit;
 }
 
+bool stays_out_of_gate(const BotRun& run) {
+  return run.schedule || !run.own_context.empty();
+}
+
 }  // namespace
 
 Seconds gpu_time_of(const RunRecord& record) {
@@ -70,7 +74,7 @@ void RunQueue::comment(const BotRun& run, const std::string& text) {
 void RunQueue::claim_status(const BotRun& run) {
   if (run.thread.pull != 0) {
     m_gate.admit(run);
-  } else if (!run.baseline && !run.probe) {
+  } else if (!stays_out_of_gate(run) && !run.baseline && !run.probe) {
     m_store.set_value(owner_key(run.thread.repository, run.revision.commit), std::to_string(run.id));
   }
   if (run.is_post_merge()) {
@@ -79,6 +83,13 @@ void RunQueue::claim_status(const BotRun& run) {
 }
 
 void RunQueue::set_status(const BotRun& run, CommitState state, const std::string& description) {
+  if (!run.own_context.empty()) {
+    m_store.send(CommitStatus{run.thread.repository, run.revision.commit, state, description,
+                              m_config.run_url(run.id), run.own_context});
+  }
+  if (stays_out_of_gate(run)) {
+    return;
+  }
   if (run.probe) {
     return;
   }

@@ -63,6 +63,11 @@ void fields(const auto& visit, ProbeRequest& probe) {
   visit("failed_run", probe.failed_run);
 }
 
+void fields(const auto& visit, ScheduledRun& schedule) {
+  visit("name", schedule.name);
+  visit("verifies_waivers", schedule.verifies_waivers);
+}
+
 // Operators' stores hold these keys. Keys may be added, but never renamed.
 void fields(const auto& visit, BotRun& run) {
   fields(visit, run.thread);
@@ -82,6 +87,8 @@ void fields(const auto& visit, BotRun& run) {
   visit("needs_commit", run.needs_commit);
   visit("baseline", run.baseline);
   visit("probe", run.probe);
+  visit("schedule", run.schedule);
+  visit("own_context", run.own_context);
   visit("high_priority", run.high_priority);
   visit("vouched", run.approved);
   visit("reuse_from", run.reuse_from);

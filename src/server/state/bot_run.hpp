@@ -52,6 +52,12 @@ struct ProbeRequest {
   RunId failed_run = 0;
 };
 
+// A run that one of the repository's schedules has started.
+struct ScheduledRun {
+  std::string name;
+  bool verifies_waivers = false;
+};
+
 enum class RunState { waiting, running, ended };
 // `pause` is used when the server stops. The run continues under a new id once the server is back.
 enum class StopKind { cancel, supersede, pause };
@@ -68,6 +74,8 @@ struct BotRun {
   std::optional<MergeGroup> group;    // then `thread.pull` is 0, as it is after a push
   std::optional<Baseline> baseline;   // likewise; such a run sets no status
   std::optional<ProbeRequest> probe;  // likewise, and it sets no status either
+  std::optional<ScheduledRun> schedule;
+  std::string own_context;  // if set, the run sets only the status of this name
   std::string user;
   std::string command;  // as typed; only for display
   // What the command asks for. It is empty for a run that ended before requests were stored, and for one
@@ -104,7 +112,7 @@ struct BotRun {
   std::optional<WallTime> ended;
   std::optional<WallTime> keep_until;  // with --debug, when its workspace may be removed
 
-  bool is_post_merge() const { return thread.pull == 0 && !group && !baseline && !probe; }
+  bool is_post_merge() const { return thread.pull == 0 && !group && !baseline && !schedule && !probe; }
   bool is_cancelled_or_superseded() const { return stop && stop != StopKind::pause; }
 };
 

@@ -68,6 +68,10 @@ WebResponse Routes::receive(const WebRequest& request) {
                  {200, events->empty() ? "Nothing to do.\n"
                                        : "Ignored: the server's file does not list this repository.\n"});
   }
+  if (const auto* push = std::get_if<BranchPushed>(&events->front());
+      push != nullptr && !push->is_default && !repository->watches(push->branch, false)) {
+    return count(DeliveryResult::ignored, {200, "Nothing to do.\n"});
+  }
   bool fresh = false;
   m_bot.store.transaction([&] {
     for (ForgeEvent& event : *events) {

@@ -9,6 +9,7 @@
 #include "base/overloaded.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/commands/auto_run.hpp"
 #include "server/commands/branch_runs.hpp"
 #include "server/commands/command_handler.hpp"
 #include "server/commands/merge_groups.hpp"
@@ -66,8 +67,11 @@ ForgeResult<Decision> decide_change(const Bot& bot, const Repository& repository
       return tl::unexpected(own_run.error());
     }
     const Decision checks = pull.open ? decide_checks(bot, repository, change.thread, pull) : [] {};
-    return [&bot, change, pull, checks, own_run = *own_run] {
+    return [&bot, &repository, change, pull, checks, own_run = *own_run] {
       PullState state = bot.store.pull_state(change.thread);
+      if (repository.auto_run) {
+        queue_auto_run(bot.store, change, pull, state);
+      }
       state.announce(change.head, change.updated);
       state.update_from(pull);
       state.checked = digest_of(pull);
@@ -100,7 +104,9 @@ ForgeResult<Decision> decide(const Bot& bot, const InboxItem& item) {
   try {
     return std::visit(
         Overloaded{
-            [&](const CommandSeen& seen) { return decide_command(bot, *repository, seen); },
+            [&](const CommandSeen& seen) {
+              return (seen.automatic ? decide_auto_run : decide_command)(bot, *repository, seen);
+            },
             [&](const PullChanged& change) { return decide_change(bot, *repository, change); },
             [&](const MergeGroupChanged& group) { return decide_merge_group(bot, *repository, group); },
             [&](const BranchPushed& push) { return decide_post_merge(bot, *repository, push); }},
@@ -112,9 +118,7 @@ ForgeResult<Decision> decide(const Bot& bot, const InboxItem& item) {
 
 Decision give_up(const Bot& bot, const InboxItem& item, const std::string& why) {
   if (const auto* push = std::get_if<BranchPushed>(&item.event)) {
-    const CommitStatus status{push->thread.repository, push->commit, CommitState::error,
-                              "The post-merge run could not start: " + why};
-    return [&bot, status] { bot.queue().set_post_merge_status(status, true); };
+    return report_lost_push(bot, *push, why);
   }
   if (const auto* group = std::get_if<MergeGroupChanged>(&item.event)) {
     const CommitStatus status{group->thread.repository, group->commit, CommitState::error,

@@ -24,6 +24,8 @@
 #include "server/state/repository_ids.hpp"
 #include "server/state/reuse_audit.hpp"
 #include "server/state/service_log.hpp"
+#include "server/waivers/automatic_requests.hpp"
+#include "server/waivers/waiver_verification.hpp"
 #include "server/workers/outbox_feed.hpp"
 
 namespace proctor {
@@ -55,6 +57,9 @@ class RunProcess final : public Listener {
       if (m_interrupted && !run.is_cancelled_or_superseded()) {
         queue.requeue(run, m_record ? &*m_record : nullptr);
         return;
+      }
+      if (m_verified && !run.is_cancelled_or_superseded()) {
+        request_removal(m_store, run, *m_verified);
       }
       run.keep_until = m_keep_until;
       queue.conclude(run, conclusion);
@@ -98,6 +103,14 @@ class RunProcess final : public Listener {
     return m_run.thread.pull != 0 ? fmt::format("pull/{}", m_run.thread.pull) : m_run.revision.branch;
   }
 
+  JobInfo job_info() const {
+    JobInfo job{.url = m_config.run_url(m_run.id)};
+    if (m_run.schedule) {
+      job.labels["schedule"] = m_run.schedule->name;
+    }
+    return job;
+  }
+
   void announce_refusal(const std::string& reason) {
     for (const auto& feed : m_feeds) {
       feed->send_refusal({.id = m_run.id,
@@ -105,7 +118,7 @@ class RunProcess final : public Listener {
                           .commit = m_run.revision.commit,
                           .series = series(),
                           .started = m_clock.wall_time(),
-                          .job = {.url = m_config.run_url(m_run.id)}},
+                          .job = job_info()},
                          reason);
     }
   }
@@ -122,6 +135,13 @@ class RunProcess final : public Listener {
         });
   }
 
+  Result<Preparation> check_out(const Repository& repository, const RunOptions& options) {
+    return set_up_workspace(options.selection.debug).and_then([&](const auto& sandbox) {
+      return prepare(m_config, repository, Mirror(m_config, repository), m_run.revision, options,
+                     GateKeeper(m_config, m_store, m_clock).query_for(m_run), {m_folder, sandbox});
+    });
+  }
+
   Result<Conclusion> run_tests() {
     const Repository* repository = m_config.find(m_run.thread.repository);
     if (repository == nullptr) {
@@ -131,10 +151,10 @@ class RunProcess final : public Listener {
       return fail(ErrorKind::damaged, "the run's stored request cannot be read; post the command again");
     }
     const RunOptions options = *m_run.request;  // a copy, because `m_run` is read again during the run
-    auto checked_out = set_up_workspace(options.selection.debug).and_then([&](const auto& sandbox) {
-      return prepare(m_config, *repository, Mirror(m_config, *repository), m_run.revision, options,
-                     GateKeeper(m_config, m_store, m_clock).query_for(m_run), {m_folder, sandbox});
-    });
+    if (m_run.schedule && m_run.schedule->verifies_waivers) {
+      return verify(*repository, options.repeat);
+    }
+    auto checked_out = check_out(*repository, options);
     if (!checked_out) {
       return fail(checked_out.error());
     }
@@ -205,6 +225,47 @@ class RunProcess final : public Listener {
     return conclusion;
   }
 
+  // The first run has this run's id. One that confirms passes beside their neighbours gets the store's next.
+  Result<RunRecord> run_trials(const Project& project, const Planning& planning, const RunSetup& trials) {
+    RunSetup setup = setup_for({.disable_reuse = true});
+    setup.options = trials.options;
+    setup.jobs = trials.jobs;
+    setup.reuse_from.reset();
+    if (m_record) {
+      setup.id = 0;
+    } else {
+      m_store.transaction([&] {
+        m_run = *m_store.run(m_run.id);
+        m_run.begun = true;
+        m_store.save(m_run);
+      });
+      std::ranges::transform(m_feeds, std::back_inserter(setup.listeners),
+                             [](const auto& feed) { return feed.get(); });
+    }
+    auto finished = execute_run(project, planning, *m_config.executor, setup);
+    if (!finished || finished->store_error) {
+      return fail(finished ? *finished->store_error : finished.error());
+    }
+    if (!m_record) {
+      m_record = finished->record;
+    }
+    if (m_run.stop || interrupt_count() > 0) {
+      m_interrupted =
+          m_record->end.verdict != Verdict::failed && finished->record.end.verdict != Verdict::failed;
+      return fail(ErrorKind::unavailable, "it was interrupted, so it proposes no removal");
+    }
+    return std::move(finished->record);
+  }
+
+  Result<Conclusion> verify(const Repository& repository, std::optional<int> repeat) {
+    const VerificationHost host{[&](const RunOptions& options) { return check_out(repository, options); },
+                                std::bind_front(&RunProcess::run_trials, this)};
+    return verify_branch_waivers(m_config, repeat, date_of(m_clock.wall_time()), host)
+        .map([&](WaiveVerifyResult&& result) {
+          return conclude_verification(m_verified.emplace(std::move(result)));
+        });
+  }
+
   RunSetup setup_for(const RunOptions& options) {
     RunSetup setup{
         .id = m_run.id, .options = options, .jobs = m_config.limits.jobs, .reuse_from = m_run.reuse_from};
@@ -220,7 +281,7 @@ class RunProcess final : public Listener {
     }
     setup.series = series();
     setup.scope = reuse_scope(m_run);
-    setup.job.url = m_config.run_url(m_run.id);
+    setup.job = job_info();
     if (!m_run.revision.target.empty()) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
@@ -278,6 +339,7 @@ class RunProcess final : public Listener {
   std::optional<Preparation> m_prepared;
   std::optional<GateRecorder> m_recorder;
   std::optional<RunRecord> m_record;
+  std::optional<WaiveVerifyResult> m_verified;
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;
   Seconds m_gpu_time{};  // used by the attempts that have ended

@@ -19,12 +19,13 @@ struct MadeField {
   std::set<int> values;
 };
 
+// No range starts after the 28th, so that every expression names a time.
 MadeField any_cron_field(int first, int last) {
   MadeField field;
   std::vector<std::string> items;
   for (int count = any_int(1, 2); count > 0; --count) {
     const bool is_star = any_int(0, 2) == 0;
-    const int from = is_star ? first : any_int(first, last);
+    const int from = is_star ? first : any_int(first, last == 31 ? 28 : last);
     const int to = is_star ? last : any_int(from, last);
     const int step = any_int(1, 3);
     const std::string range = is_star ? "*" : std::to_string(from) + "-" + std::to_string(to);
@@ -79,7 +80,7 @@ TEST_CASE(
   check_property(200, [] {
     const MadeField minute = any_cron_field(0, 59);
     const MadeField hour = any_cron_field(0, 23);
-    const MadeField day = any_cron_field(1, 28);
+    const MadeField day = any_cron_field(1, 31);
     const MadeField month = any_cron_field(1, 12);
     const MadeField weekday = any_cron_field(0, 6);
     const std::time_t start = any_int(1'700'000'000, 2'000'000'000);
