@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "analysis/branch_results.hpp"
 #include "base/text.hpp"
 
 namespace proctor {
@@ -32,12 +33,17 @@ double chance_of(size_t failures, size_t attempts, double rate) {
 class FailureLabeller {
  public:
   FailureLabeller(std::string test, Observation failure, std::vector<Observation> history,
-                  const TargetBranch& target)
+                  const TargetBranch& target, const OpenRuns& open_runs)
       : m_test(std::move(test)),
         m_failure(std::move(failure)),
         m_history(std::move(history)),
-        m_target(target) {
-    std::erase_if(m_history, [&](const Observation& seen) { return !seen.tested && !lifts_waiver_of(seen); });
+        m_target(target),
+        m_open_runs(open_runs),
+        m_is_branch_run(is_on_target(m_failure) &&
+                        (m_failure.series == branch_name(target) || m_failure.series == m_failure.commit)) {
+    std::erase_if(m_history, [&](const Observation& seen) {
+      return (!seen.tested && !lifts_waiver_of(seen)) || is_of_other_branch(seen) || is_of_later_commit(seen);
+    });
     std::ranges::sort(m_history, started_later);
     m_flakes = flakes_among([](const Observation&) { return true; });
     m_elsewhere = flakes_among([&](const Observation& seen) { return !is_of_this_change(seen); });
@@ -48,6 +54,9 @@ class FailureLabeller {
         .test = test, .error = m_failure.error->text, .target = target_evidence(), .previous = previous()};
     analysis.flaky = flaky_evidence(analysis.target);
     analysis.label = label_of(analysis);
+    if (analysis.label == FailureLabel::new_failure && analysis.target->awaited) {
+      analysis.label = FailureLabel::unknown;
+    }
     return analysis;
   }
 
@@ -79,9 +88,19 @@ class FailureLabeller {
     return std::ranges::count(m_failure.waived, m_test) == 0 && std::ranges::any_of(other.waived, is_lifted);
   }
 
-  bool is_on_target(const Observation& seen) const {
-    return seen.clean && m_target.commits.contains(seen.commit);
+  bool is_on_target(const Observation& seen) const { return is_branch_result(seen, m_target); }
+  bool is_of_other_branch(const Observation& seen) const {
+    return !seen.branch.empty() && !m_failure.branch.empty() && seen.branch != m_failure.branch;
   }
+  // A commit of the branch is not judged by what came after it, or by what a force push has taken away.
+  bool is_of_later_commit(const Observation& seen) const {
+    const bool is_of_branch = seen.series == m_failure.series || is_on_target(seen);
+    return m_is_branch_run && (is_of_branch ? !is_in_change(seen.commit, m_target)
+                                            : !seen.base.empty() && !is_in_change(seen.base, m_target));
+  }
+  // In a run of the branch itself, the change is its commit, with the commits that this merges.
+  size_t oldest_age_of_change() const { return m_target.fork_age + (m_is_branch_run ? m_target.merged : 0); }
+
   const TargetBranch::Commit& commit_of(const Observation* seen) const {
     return m_target.commits.at(seen->commit);
   }
@@ -92,7 +111,10 @@ class FailureLabeller {
   size_t commits_unrun(const Observation* seen) const {
     const size_t age = commit_of(seen).age;
     const size_t apart = std::max(age, m_target.fork_age) - std::min(age, m_target.fork_age);
-    // In a run of the target branch itself, the last commit is the change under test, so it is not counted.
+    if (m_is_branch_run && age > oldest_age_of_change()) {
+      return age - oldest_age_of_change() - 1;
+    }
+    // On a commit of the target branch, the last commit is the change under test, so it is not counted.
     return apart > 0 && is_on_target(m_failure) ? apart - 1 : apart;
   }
   bool is_near(const Observation* seen) const { return commits_unrun(seen) <= k_most_unrun_commits; }
@@ -107,7 +129,27 @@ class FailureLabeller {
       }
     }
     std::ranges::stable_sort(results, {}, [&](const Observation* seen) { return commit_of(seen).age; });
+    // Running a commit again must not clear it of blame. Outside the server, its own results count if there
+    // are no others, because a developer may have just checked the branch out.
+    const auto earlier = std::ranges::find_if(
+        results, [&](const Observation* seen) { return commit_of(seen).age > oldest_age_of_change(); });
+    if (m_is_branch_run && (earlier != results.end() || !m_failure.branch.empty())) {
+      results.erase(results.begin(), earlier);
+    }
     return results;
+  }
+
+  // A run that may yet show that an earlier commit has broken the test.
+  std::optional<RunId> awaited_run(const Observation* nearest) const {
+    for (const auto& [commit, run] : m_open_runs) {
+      if (m_is_branch_run && is_in_change(commit, m_target)) {
+        if (const size_t age = m_target.commits.at(commit).age;
+            age > oldest_age_of_change() && age < commit_of(nearest).age) {
+          return run;
+        }
+      }
+    }
+    return std::nullopt;
   }
 
   std::optional<TargetEvidence> target_evidence() const {
@@ -129,6 +171,7 @@ class FailureLabeller {
     }
     TargetEvidence evidence{compare(**nearest), commits_behind(*nearest), commits_unrun(*nearest),
                             lifts_waiver_of(**nearest)};
+    evidence.awaited = awaited_run(*nearest);
     if ((*nearest)->failed && similarity(*newest) == Similarity::passed) {
       evidence.passed_since = newest->run;
     }
@@ -207,10 +250,15 @@ class FailureLabeller {
   }
 
   std::optional<Comparison> previous() const {
-    const auto found = std::ranges::find_if(m_history, [&](const Observation& seen) {
-      return seen.series == m_failure.series && started_later(m_failure, seen);
-    });
-    return found == m_history.end() ? std::nullopt : std::optional(compare(*found));
+    const Observation* found = nullptr;
+    for (const Observation& seen : m_history) {
+      const bool by_commit = m_is_branch_run && seen.commit != m_failure.commit;
+      if (seen.series == m_failure.series && (by_commit || started_later(m_failure, seen)) &&
+          (found == nullptr || (m_is_branch_run && commit_of(&seen).age < commit_of(found).age))) {
+        found = &seen;
+      }
+    }
+    return found == nullptr ? std::nullopt : std::optional(compare(*found));
   }
 
   bool flaked_in(RunId run) const {
@@ -246,6 +294,8 @@ class FailureLabeller {
   Observation m_failure;
   std::vector<Observation> m_history;  // newest first
   const TargetBranch& m_target;
+  const OpenRuns& m_open_runs;
+  bool m_is_branch_run;  // the failure is in a run of the target branch itself
   std::optional<Flakes> m_flakes;
   std::optional<Flakes> m_elsewhere;  // the flakes outside this change
 };
@@ -302,7 +352,7 @@ void group_by_error(const RunRecord& run, FailuresAnalysed& analysed) {
 }
 
 FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, const TargetBranch& target,
-                                  const HistoryLookup& lookup) {
+                                  const HistoryLookup& lookup, const OpenRuns& open_runs) {
   FailuresAnalysed analysed{target.name};
   for (size_t s = 0; s < run.stages.size(); ++s) {
     const StageRecord& stage = run.stages[s];
@@ -314,7 +364,7 @@ FailuresAnalysed analyse_failures(const RunRecord& run, bool sources_changed, co
                  seen && seen->error) {
         seen->clean = seen->clean && !sources_changed;
         const FailureLabeller labeller(test.id, std::move(*seen), lookup(history_key(run, stage, test)),
-                                       target);
+                                       target, open_runs);
         analysed.failures.push_back(labeller.analyse({s, t}));
       }
     }

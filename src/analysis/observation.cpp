@@ -57,6 +57,7 @@ std::optional<Observation> observe(const RunRecord& run, const StageRecord& stag
   return observe({.run = header.id,
                   .started = header.started,
                   .series = header.series,
+                  .branch = header.branch,
                   .commit = header.commit,
                   .base = header.tested ? header.tested->base : "",
                   .clean = run.is_clean(),

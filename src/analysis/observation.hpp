@@ -25,6 +25,7 @@ struct Observation {
   RunId run = 0;
   WallTime started;
   std::string series;
+  std::string branch;  // as in RunHeader
   std::string commit;
   std::string base;     // the commit into which the server merged `commit`, if it did
   bool clean = false;   // the sources were those of the commit throughout the run

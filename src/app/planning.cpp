@@ -162,7 +162,8 @@ std::optional<Planning> prepare_plan(const Project& project, const RunOptions& o
 }
 
 std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
-                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics) {
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics,
+                                     const std::optional<BaselineQuery>& baselines) {
   const Diagnostics& file_diagnostics = read.diagnostics;
   Planning planning{std::make_unique<Catalog>(std::move(read.catalog))};
   Catalog& catalog = *planning.catalog;
@@ -232,6 +233,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     probe_gpus_for(plan, local, planning.inventory, diagnostics);
   }
   check_mig_memory(plan, planning.inventory.gpus, diagnostics);
+  load_baselines(project, catalog, baselines.value_or(BaselineQuery{local.base}), diagnostics);
   if (diagnostics.has_errors()) {
     return std::nullopt;
   }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "app/baselines.hpp"
 #include "app/project.hpp"
 #include "app/waiver_base.hpp"
 #include "options/run_options.hpp"
@@ -29,9 +30,11 @@ enum class Purpose { show, run };
 // errors. It writes no file, and probes the GPUs only if the plan depends on them.
 std::optional<Planning> prepare_plan(const Project& project, const RunOptions& options,
                                      const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
-// The same, for a caller that has read the project's files and replaced some of their settings.
+// The same, for a caller that has read the project's files and replaced some of their settings. By default,
+// the baselines are those of --base.
 std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, const RunOptions& options,
-                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics);
+                                     const LocalOptions& local, Purpose purpose, Diagnostics& diagnostics,
+                                     const std::optional<BaselineQuery>& baselines = {});
 
 // Plans the same catalog with other inputs. Adds the GPUs that this plan needs to the inventory. Returns
 // nothing if there are errors.

@@ -14,6 +14,7 @@
 #include "git/lineage.hpp"
 #include "inputs/checkout_inputs.hpp"
 #include "process/interrupts.hpp"
+#include "record/regression.hpp"
 #include "store/store_listener.hpp"
 
 namespace proctor {
@@ -44,7 +45,9 @@ class RunSession {
     }
     // Git must have answered before the first event. From then on a test may change the repository, and the
     // checkout may belong to the tests' user.
-    m_target.wait();
+    if (TargetBranch target = m_finding_target.get(); !m_sources.commit.empty()) {
+      m_target = std::move(target);
+    }
     const std::string current = branch.get();
     m_header = setup.resumes ? *setup.resumes : new_header(current);
   }
@@ -87,6 +90,7 @@ class RunSession {
                      .tested = m_setup.tested,
                      .dirty = m_sources.dirty(),
                      .series = series_of(m_setup, branch, m_sources.commit),
+                     .branch = m_setup.branch,
                      .root = m_project.root,
                      .store = m_project.state,
                      .started = wall_now(),
@@ -134,7 +138,7 @@ class RunSession {
   }
 
   Result<> begin() {
-    return m_store.begin_run(m_header, m_planning.plan.full()).map([&](RunId id) {
+    return m_store.begin_run(m_header, m_planning.plan.full(), m_target).map([&](RunId id) {
       m_header.id = id;
       open_ledger({});
       m_ledger->emit(opening_event(m_header, m_planning.plan));
@@ -215,13 +219,14 @@ class RunSession {
 
   void analyse(bool sources_changed) {
     std::optional<Error> error;
-    const TargetBranch target = m_sources.commit.empty() ? TargetBranch{} : m_target.get();
+    const auto lookup = [&](const HistoryKey& key) {
+      auto history = error ? std::vector<Observation>{} : m_store.observations(key);
+      error = history ? error : history.error();
+      return std::move(history).value_or(std::vector<Observation>{});
+    };
+    const OpenRuns open_runs = m_store.open_runs_beside(m_header).value_or(OpenRuns{});
     const FailuresAnalysed analysed =
-        analyse_failures(record(), sources_changed, target, [&](const HistoryKey& key) {
-          auto history = error ? std::vector<Observation>{} : m_store.observations(key);
-          error = history ? error : history.error();
-          return std::move(history).value_or(std::vector<Observation>{});
-        });
+        analyse_failures(record(), sources_changed, m_target, lookup, open_runs);
     if (error) {
       notice("failures are labelled without their history: " + error->message);
     }
@@ -231,6 +236,9 @@ class RunSession {
   }
 
   FinishedRun finish(RunFinished ending) {
+    if (const auto unjudged = describe_missing_baselines(*m_planning.catalog, record())) {
+      notice(*unjudged);
+    }
     ending.sources_changed = m_inputs.has_changed_sources();
     analyse(ending.sources_changed);
     ending.reason = m_mask.apply(ending.reason);  // the store gets this event before the ledger does
@@ -239,9 +247,24 @@ class RunSession {
       ending.reason = "its results could not be stored";
     }
     m_ledger->emit(ending);
-    const auto pruned = m_store.prune(config().operator_settings.keep);
-    return {record(), m_recorder.error(),
-            pruned || m_recorder.error() ? std::nullopt : std::optional(pruned.error())};
+    FinishedRun finished{record(), m_recorder.error()};
+    relabel(finished);
+    if (const auto pruned = m_store.prune(config().operator_settings.keep); !pruned && !m_recorder.error()) {
+      finished.pruning_error = pruned.error();
+    }
+    return finished;
+  }
+
+  // If this fails, the runs stay marked, and the next run to end labels them.
+  void relabel(FinishedRun& finished) {
+    auto all = m_store.relabel([this](Event event) { return m_mask.apply(std::move(event)); });
+    for (Relabelled& run : std::move(all).value_or(std::vector<Relabelled>{})) {
+      if (run.after.header.id == m_header.id) {
+        finished.record = std::move(run.after);
+      } else {
+        finished.relabelled.push_back(std::move(run));
+      }
+    }
   }
 
   const Project& m_project;
@@ -257,7 +280,8 @@ class RunSession {
   // An executor on this machine needs no header, so its first agent can load while the checkout is read.
   std::optional<Result<std::unique_ptr<Executor>>> m_early_executor =
       m_type.info().remote ? std::nullopt : std::optional(create_executor());
-  std::future<TargetBranch> m_target = std::async(std::launch::async, [this] {
+  TargetBranch m_target;
+  std::future<TargetBranch> m_finding_target = std::async(std::launch::async, [this] {
     return find_target_branch(m_project.root, m_setup.resumes ? m_setup.resumes->base : m_setup.base);
   });
   CheckoutInputs m_inputs{{.root = m_project.root,

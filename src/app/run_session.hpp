@@ -20,6 +20,7 @@ struct RunSetup {
   ReuseScope scope;
   std::optional<std::string> base;
   std::string series;  // the line of work, such as "pull/12"; by default the branch that is checked out
+  std::string branch;  // as in RunHeader
   std::string commit;  // what the run is about, if HEAD is only a merge of it
   std::optional<TestedContent> tested;
   std::vector<std::string> repeat_flags;
@@ -34,6 +35,7 @@ struct FinishedRun {
   RunRecord record;
   std::optional<Error> store_error;    // some results were not stored
   std::optional<Error> pruning_error;  // old runs were not deleted
+  std::vector<Relabelled> relabelled;  // the other runs whose labels this one's results have changed
 };
 
 // Runs the plan on the executor and stores it. Fails only if no test was started.

@@ -28,13 +28,15 @@ using FileHistory = std::vector<FileCommit>;
 // branch.
 struct TargetBranch {
   struct Commit {
-    size_t age = 0;          // 0 for the tip
+    size_t age = 0;          // 0 for the tip; a parent is always older than its children
     bool in_change = false;  // false if the branch gained it after the change forked
   };
 
   std::string name;
   std::unordered_map<std::string, Commit> commits;
   size_t fork_age = 0;  // the age of the newest commit that the change contains
+  // If that commit is a merge, the number of commits that it brings in. They have the next ages.
+  size_t merged = 0;
 };
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "catalog/config.hpp"
@@ -19,6 +20,27 @@ struct Stage {
   int shard = 0;  // from 0
 };
 
+// What a metric was in the recent passes of the target branch. A pass may report several values.
+struct MetricBaseline {
+  size_t passes = 0;
+  double lowest = 0;   // the median of the passes' lowest values
+  double highest = 0;  // the median of their highest values
+};
+
+// By the metric's name and unit.
+using MetricBaselines = std::map<std::pair<std::string, std::string>, MetricBaseline>;
+
+struct BaselineKey {
+  std::string stage;  // without its shard number
+  std::string test;
+  int gpus = 0;
+
+  auto operator<=>(const BaselineKey&) const = default;
+};
+
+// For each test, by the name of the device.
+using Baselines = std::map<BaselineKey, std::map<std::string, MetricBaselines>>;
+
 // The contents of all of a project's files, with the references between them resolved.
 struct Catalog {
   Config config;
@@ -30,6 +52,8 @@ struct Catalog {
   std::vector<std::vector<size_t>> needs;  // for each definition, the stages that must pass first
   // False if a file or a line could not be read. A name that does not resolve leaves it true.
   bool fully_read = true;
+  // For the floors that have `regression_percent`. Planning reads them from the store.
+  Baselines baselines;
 
   const StageDefinition& definition_of(const Stage& stage) const { return definitions[stage.definition]; }
   std::vector<std::string> list_names() const;

@@ -179,9 +179,29 @@ HangPolicy read_hang(const YamlValue& value) {
   return hang;
 }
 
+void read_regression(const YamlValue& value, Floor& floor) {
+  if (floor.least.has_value() != floor.most.has_value()) {
+    floor.better = floor.least ? Better::higher : Better::lower;
+  }
+  const auto percent = value.find("regression_percent");
+  floor.regression_percent = percent ? percent->number() : std::nullopt;
+  if (floor.regression_percent.value_or(1) <= 0) {
+    percent->error("'regression_percent' must be above 0; write 5 to allow a metric to get 5% worse");
+  }
+  const auto better = value.find("better");
+  if (const auto word = better ? better->text() : std::nullopt) {
+    floor.better = *word == "lower" ? Better::lower : Better::higher;
+    if (*word != "lower" && *word != "higher") {
+      better->error(fmt::format("'better' must be higher or lower, not '{}'", *word));
+    } else if (!percent) {
+      better->error("'better' has no effect without 'regression_percent'; add that, or remove 'better'");
+    }
+  }
+}
+
 Floor read_floor(const YamlValue& value) {
   Floor floor{.where = value.where()};
-  if (!value.has_only({"test", "metric", "gpu", "min"})) {
+  if (!value.has_only({"test", "metric", "gpu", "min", "max", "regression_percent", "better"})) {
     return floor;
   }
   for (const auto& [key, target] :
@@ -190,9 +210,17 @@ Floor read_floor(const YamlValue& value) {
       assign(*target, text->text());
     }
   }
-  if (const auto least = value.require("min")) {
-    assign(floor.least, least->number());
+  const auto least = value.find("min");
+  const auto most = value.find("max");
+  floor.least = least ? least->number() : std::nullopt;
+  floor.most = most ? most->number() : std::nullopt;
+  if (!least && !most && !value.find("regression_percent")) {
+    value.error("this floor has no limit; give it 'min', 'max' or 'regression_percent'");
+  } else if (floor.least && floor.most && *floor.least > *floor.most) {
+    most->error(fmt::format("'max' is {}, which is below the 'min' of {}, so no value could pass",
+                            *floor.most, *floor.least));
   }
+  read_regression(value, floor);
   return floor;
 }
 

@@ -91,11 +91,17 @@ struct HangPolicy {
   Seconds diagnostic_timeout{30};
 };
 
+enum class Better { higher, lower };
+
+// It has at least one of `least`, `most` and `regression_percent`.
 struct Floor {
   std::string test = "*";
   std::string metric;
   std::string gpu;  // a pattern over GPU types
-  double least = 0;
+  std::optional<double> least;
+  std::optional<double> most;
+  std::optional<double> regression_percent;
+  std::optional<Better> better;  // if the file does not settle this, the metric's unit does
   Location where;
 };
 

@@ -13,6 +13,7 @@
 #include "plan/hardware.hpp"
 #include "plan/hardware_names.hpp"
 #include "plan/pytest_entry.hpp"
+#include "record/regression.hpp"
 
 namespace proctor {
 namespace {
@@ -52,14 +53,32 @@ void add_waivers(Terms& terms, const Catalog& catalog, const StageDefinition& st
   }
 }
 
-void add_floors(Terms& terms, const ProjectSettings& project, const StageDefinition& stage,
-                const PlannedTest& test, const Gpu& gpu) {
+// A pass says only that the metric was within the limit of its time, so it stands for no other limit.
+void add_regression_limits(Terms& terms, const Floor& floor,
+                           const std::map<std::string, MetricBaselines>& by_device) {
+  for (const auto& [device, baselines] : by_device) {
+    for (const auto& [metric, baseline] : baselines) {
+      const auto limit = regression_limit(floor, {.name = metric.first, .unit = metric.second}, baselines);
+      if (limit && wildcard_match(floor.metric, metric.first)) {
+        terms["the baseline of " + metric.first] += term_value(
+            {device, metric.second, fmt::format("{} {}", limit->worst, limit->better == Better::higher)});
+      }
+    }
+  }
+}
+
+void add_floors(Terms& terms, const Catalog& catalog, const StageDefinition& stage, const PlannedTest& test,
+                const Gpu& gpu) {
+  const ProjectSettings& project = catalog.config.project;
+  const auto text = [](const std::optional<double>& limit) { return limit ? fmt::format("{}", *limit) : ""; };
   for (const Floor& floor : project.floors) {
     // On a cluster, a job may report a device whose names the stage's type does not foretell.
     if (wildcard_match(floor.test, test.id)) {
       const bool applies = names_hardware(floor.gpu, hardware_names(stage, project.gpu_types, &gpu));
       terms["the floor for " + floor.metric] +=
-          term_value({floor.gpu, fmt::format("{} {}", floor.least, applies)});
+          term_value({floor.gpu, text(floor.least), text(floor.most), text(floor.regression_percent),
+                      applies ? "applies" : ""});
+      add_regression_limits(terms, floor, baselines_of(catalog, stage, test.id));
     }
   }
 }
@@ -154,7 +173,7 @@ Terms test_terms(const Catalog& catalog, const StageDefinition& stage, const std
   add_resources(terms, catalog, stage, test);
   for (const Gpu& gpu : devices) {
     add_waivers(terms, catalog, stage, shard, test, gpu);
-    add_floors(terms, catalog.config.project, stage, test, gpu);
+    add_floors(terms, catalog, stage, test, gpu);
   }
   return terms;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.hpp"
@@ -49,6 +50,53 @@ std::string short_name(const std::string& ref) {
   return ref;
 }
 
+using Parents = std::unordered_map<std::string, std::vector<std::string>>;
+
+// Each line has a commit and then its parents.
+Parents parents_in(const std::vector<std::string>& listed) {
+  Parents parents;
+  for (const std::string& line : listed) {
+    const auto ids = split(line, ' ');
+    parents[std::string(ids.front())] = {ids.begin() + 1, ids.end()};
+  }
+  return parents;
+}
+
+// Git lists commits by their dates, which anyone can set, and its --topo-order reads the whole history. Here
+// a commit comes after all its children, and what a merge brings in comes directly after the merge.
+TargetBranch order_commits(const std::string& tip, const Parents& parents,
+                           std::unordered_set<std::string> lacking) {
+  std::unordered_map<std::string, size_t> children_left;
+  for (const auto& [commit, own] : parents) {
+    std::ranges::for_each(own, [&](const std::string& parent) { ++children_left[parent]; });
+  }
+  TargetBranch target{.fork_age = parents.size()};
+  std::string before_fork;
+  for (std::vector<std::string> ready{tip}; !ready.empty();) {
+    const std::string commit = std::move(ready.back());
+    ready.pop_back();
+    const TargetBranch::Commit place{target.commits.size(), !lacking.contains(commit)};
+    target.commits[commit] = place;
+    const std::vector<std::string>& own = parents.at(commit);
+    if (commit == before_fork) {
+      target.merged = place.age - target.fork_age - 1;
+    } else if (place.in_change && place.age < target.fork_age) {
+      target.fork_age = place.age;
+      before_fork = own.size() > 1 ? own.front() : "";
+    }
+    for (const std::string& parent : own) {
+      // Wrong dates can make git stop before it has seen that HEAD contains a commit.
+      if (place.in_change) {
+        lacking.erase(parent);
+      }
+      if (--children_left[parent] == 0 && parents.contains(parent)) {
+        ready.push_back(parent);
+      }
+    }
+  }
+  return target;
+}
+
 }  // namespace
 
 std::string current_branch(const std::string& root) {
@@ -58,21 +106,19 @@ std::string current_branch(const std::string& root) {
 
 TargetBranch find_target_branch(const std::string& root, const std::optional<std::string>& base) {
   const auto ref = base ? base : default_branch(root);
-  const auto all =
-      ref ? git_lines(root, {"rev-list", k_newest_commits, "--end-of-options", *ref, "--"}) : std::nullopt;
-  const auto ahead = all && !all->empty()
-                         ? git_lines(root, {"rev-list", k_newest_commits, all->front(), "^HEAD", "--"})
-                         : std::nullopt;
+  const auto listed =
+      ref ? git_lines(root, {"rev-list", "--parents", k_newest_commits, "--end-of-options", *ref, "--"})
+          : std::nullopt;
+  if (!listed || listed->empty()) {
+    return {};
+  }
+  const std::string tip = listed->front().substr(0, listed->front().find(' '));
+  const auto ahead = git_lines(root, {"rev-list", k_newest_commits, tip, "^HEAD", "--"});
   if (!ahead) {
     return {};
   }
-  const std::unordered_set<std::string> lacking(ahead->begin(), ahead->end());
-  TargetBranch target{.name = short_name(*ref), .fork_age = all->size()};
-  for (size_t age = 0; age < all->size(); ++age) {
-    const bool in_change = !lacking.contains((*all)[age]);
-    target.commits[(*all)[age]] = {age, in_change};
-    target.fork_age = in_change ? std::min(target.fork_age, age) : target.fork_age;
-  }
+  TargetBranch target = order_commits(tip, parents_in(*listed), {ahead->begin(), ahead->end()});
+  target.name = short_name(*ref);
   return target;
 }
 

@@ -143,7 +143,7 @@ std::vector<Metric> metrics_of_ranks(const AttemptReport& report) {
   }
   for (const RankReport& rank : report.ranks) {
     for (const Metric& metric : rank.report.attempt.metrics) {
-      metrics.add_if_lowest(metric);
+      metrics.add_if_extreme(metric);
     }
   }
   return metrics.all();

@@ -52,6 +52,7 @@ void fields(const auto& visit, RunStarted& event) {
   visit("tested", event.run.tested);
   visit("dirty", event.run.dirty);
   visit("series", event.run.series);
+  visit("branch", event.run.branch);
   visit("root", event.run.root);
   visit("store", event.run.store);
   visit("started_ms", event.run.started);

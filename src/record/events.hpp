@@ -37,8 +37,10 @@ struct RunHeader {
   std::optional<TestedContent> tested;
   bool dirty = false;
   std::string series;  // the branch or pull request, or the commit if there is neither
-  std::string root;    // the project's folder
-  std::string store;   // the store's folder
+  // On the server, the branch that was pushed to, or that the change is for. Otherwise it is empty.
+  std::string branch;
+  std::string root;   // the project's folder
+  std::string store;  // the store's folder
   WallTime started;
   std::vector<std::string> partial_flags;  // empty for a full run
   std::vector<std::string> repeat_flags;   // flags that a command must copy to repeat a test
@@ -190,7 +192,8 @@ struct Notice {
   std::string text;
 };
 
-// Emitted just before the run ends, if any failure has been given a label.
+// Emitted just before the run ends, if any failure has been given a label. The store adds another after the
+// end, if a result that arrives later changes the labels.
 struct FailuresAnalysed {
   static constexpr const char* k_name = "failures.analysed";
   std::string target;  // the branch that the failures were compared with; empty if there is none

@@ -28,6 +28,7 @@ void fields(const auto& visit, TargetEvidence& target) {
   visit("streak", target.streak);
   visit("runs", target.runs);
   visit("passed_since", target.passed_since);
+  visit("awaited", target.awaited);
 }
 
 void fields(const auto& visit, Flakiness& history) {

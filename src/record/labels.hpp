@@ -88,6 +88,8 @@ struct TargetEvidence {
   std::vector<RunId> runs;  // the runs of that streak
   // A run in which the test passed on a later commit, which this change lacks.
   std::optional<RunId> passed_since;
+  // In a run of the branch itself, a run that is still testing one of the commits without a result.
+  std::optional<RunId> awaited;
 };
 
 // The counts leave out sources on which the test never passed, because there it may simply be broken.

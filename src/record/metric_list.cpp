@@ -29,29 +29,42 @@ double metric_value(std::string_view word) {
 
 }  // namespace
 
-void MetricList::add(Metric metric) {
-  if (m_metrics.size() >= k_metrics_kept_whole) {
-    add_if_lowest(std::move(metric));
-    return;
+size_t* MetricList::beaten_extreme(Extremes& known, const Metric& metric) const {
+  if (is_lower_value(metric.value, m_metrics[known.lowest].value)) {
+    return &known.lowest;
   }
-  size_t& lowest = m_lowest.try_emplace(metric.name, m_metrics.size()).first->second;
-  m_metrics.push_back(std::move(metric));
-  lowest = is_lower_value(m_metrics.back().value, m_metrics[lowest].value) ? m_metrics.size() - 1 : lowest;
+  return metric.value > m_metrics[known.highest].value ? &known.highest : nullptr;
 }
 
-void MetricList::add_if_lowest(Metric metric) {
-  if (m_lowest.size() >= k_most_names && !m_lowest.contains(metric.name)) {
-    metric = {std::string(k_lost_metrics), k_not_a_number};
-  }
-  const auto [lowest, is_new] = m_lowest.try_emplace(metric.name, 0);
-  if (!is_new && !is_lower_value(metric.value, m_metrics[lowest->second].value)) {
+void MetricList::add(Metric metric) {
+  const size_t end = m_metrics.size();
+  if (end >= k_metrics_kept_whole) {
+    add_if_extreme(std::move(metric));
     return;
   }
-  if (lowest->second < k_metrics_kept_whole) {
-    lowest->second = m_metrics.size();
+  Extremes& known = m_extremes.try_emplace(metric.name, Extremes{end, end}).first->second;
+  m_metrics.push_back(std::move(metric));
+  if (size_t* beaten = beaten_extreme(known, m_metrics.back())) {
+    *beaten = end;
+  }
+}
+
+void MetricList::add_if_extreme(Metric metric) {
+  if (m_extremes.size() >= k_most_names && !m_extremes.contains(metric.name)) {
+    metric = {std::string(k_lost_metrics), k_not_a_number};
+  }
+  const size_t end = m_metrics.size();
+  const auto [known, is_new] = m_extremes.try_emplace(metric.name, Extremes{end, end});
+  Extremes& extremes = known->second;
+  size_t* beaten = is_new ? &extremes.lowest : beaten_extreme(extremes, metric);
+  if (beaten == nullptr) {
+    return;
+  }
+  if (*beaten < k_metrics_kept_whole || extremes.lowest == extremes.highest) {
+    *beaten = end;
     m_metrics.emplace_back();
   }
-  m_metrics[lowest->second] = std::move(metric);
+  m_metrics[*beaten] = std::move(metric);
 }
 
 // A launcher may put a rank before the prefix, and a framework its progress. The lines of two processes may

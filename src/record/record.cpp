@@ -227,10 +227,12 @@ Tally RunRecord::tally() const {
 
 std::string RunRecord::gpu_of(const StageRecord& stage, const TestRecord& test) const {
   const Attempt* attempt = test.representative_attempt();
+  return attempt == nullptr ? stage.header.gpu : gpu_of(stage, *attempt);
+}
+
+std::string RunRecord::gpu_of(const StageRecord& stage, const Attempt& attempt) const {
   const auto& indices = header.gpu_indices;
-  const auto found = attempt == nullptr || attempt->gpus.empty()
-                         ? indices.end()
-                         : std::ranges::find(indices, attempt->gpus.front());
+  const auto found = attempt.gpus.empty() ? indices.end() : std::ranges::find(indices, attempt.gpus.front());
   return found == indices.end() ? stage.header.gpu
                                 : header.gpus.at(static_cast<size_t>(found - indices.begin()));
 }

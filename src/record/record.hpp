@@ -73,7 +73,14 @@ struct RunRecord {
   bool is_clean() const { return !header.commit.empty() && !header.dirty && !end.sources_changed; }
   // The name of the device that the test ran on. If that is unknown, it is the stage's GPU type.
   std::string gpu_of(const StageRecord& stage, const TestRecord& test) const;
+  std::string gpu_of(const StageRecord& stage, const Attempt& attempt) const;
   Tally tally() const;
+};
+
+// An ended run whose labels have changed, because a result of its target branch arrived after it.
+struct Relabelled {
+  RunRecord before;
+  RunRecord after;
 };
 
 // Receives each event, together with the record that already includes it.

@@ -8,13 +8,33 @@
 #include "base/wildcard.hpp"
 #include "plan/hardware_names.hpp"
 #include "record/metric_list.hpp"
+#include "record/regression.hpp"
 #include "record/skipped_stages.hpp"
 
 namespace proctor {
 namespace {
 
+std::optional<std::string> value_breach(const Floor& floor, const Metric& metric,
+                                        const MetricBaselines& baselines) {
+  if (!std::isfinite(metric.value)) {
+    return "not a finite number, and has a floor" + (floor.least ? fmt::format(" of {}", *floor.least) : "");
+  }
+  const std::string value = fmt::format("{}{}{}", metric.value, metric.unit.empty() ? "" : " ", metric.unit);
+  if (floor.least && metric.value < *floor.least) {
+    return fmt::format("{}, below the floor of {}", value, *floor.least);
+  }
+  if (floor.most && metric.value > *floor.most) {
+    return fmt::format("{}, above the maximum of {}", value, *floor.most);
+  }
+  if (const auto limit = regression_limit(floor, metric, baselines); limit && !limit->allows(metric.value)) {
+    return fmt::format("{}, more than {}% {} its baseline of {:.6g}", value, *floor.regression_percent,
+                       limit->better == Better::higher ? "below" : "above", limit->baseline);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Metric>& metrics,
-                                        bool is_required) {
+                                        const MetricBaselines& baselines, bool is_required) {
   bool reported = false;
   for (const Metric& metric : metrics) {
     if (metric.name == k_lost_metrics) {
@@ -24,13 +44,8 @@ std::optional<std::string> floor_breach(const Floor& floor, const std::vector<Me
     if (!wildcard_match(floor.metric, metric.name)) {
       continue;
     }
-    if (!std::isfinite(metric.value)) {
-      return fmt::format("{} is not a finite number, and has a floor of {} ({})", metric.name, floor.least,
-                         to_string(floor.where));
-    }
-    if (metric.value < floor.least) {
-      return fmt::format("{} is {}{}{}, below the floor of {} ({})", metric.name, metric.value,
-                         metric.unit.empty() ? "" : " ", metric.unit, floor.least, to_string(floor.where));
+    if (const auto breach = value_breach(floor, metric, baselines)) {
+      return fmt::format("{} is {} ({})", metric.name, *breach, to_string(floor.where));
     }
     reported = true;
   }
@@ -93,13 +108,13 @@ Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& w
 }
 
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
-                  const std::vector<std::string>& gpu_names) {
+                  const std::vector<std::string>& gpu_names, const MetricBaselines& baselines) {
   for (const Floor& floor : floors) {
     if (!is_acceptable(attempt.outcome) || !wildcard_match(floor.test, test) ||
         !names_hardware(floor.gpu, gpu_names)) {
       continue;
     }
-    if (auto breach = floor_breach(floor, attempt.metrics, owes_metrics(attempt.outcome))) {
+    if (auto breach = floor_breach(floor, attempt.metrics, baselines, owes_metrics(attempt.outcome))) {
       attempt.outcome = Outcome::failed;
       attempt.reason = std::move(*breach);
     }

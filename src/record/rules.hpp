@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/config.hpp"
+#include "catalog/catalog.hpp"
 #include "record/record.hpp"
 
 namespace proctor {
@@ -15,10 +15,10 @@ namespace proctor {
 // or timeout.
 Outcome excused(Outcome outcome, bool ran, const std::optional<AppliedWaiver>& waiver);
 
-// Fails an attempt that reports a metric below a floor, or passes without reporting it. `gpu_names` are the
-// names of the GPU type that it ran on.
+// Fails an attempt that reports a metric outside a floor's limits, or passes without reporting it.
+// `gpu_names` are the names of the GPU type that it ran on.
 void apply_floors(Attempt& attempt, const std::vector<Floor>& floors, const std::string& test,
-                  const std::vector<std::string>& gpu_names);
+                  const std::vector<std::string>& gpu_names, const MetricBaselines& baselines = {});
 // The floors that name the test, on any GPU.
 std::vector<Floor> floors_of(const std::string& test, std::vector<Floor> floors);
 // These two apply floors to an entry in which any part may report a metric. The first gives the floors that

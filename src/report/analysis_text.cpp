@@ -82,6 +82,9 @@ std::vector<std::string> target_sentences(const RunRecord& run, const FailureAna
                                     counted(target.commits_unrun, "commit"),
                                     too_many ? ": too many to judge by" : ""));
   }
+  if (target.awaited) {
+    sentences.push_back(fmt::format("Run {} is still testing such a commit.", *target.awaited));
+  }
   if (target.passed_since) {
     sentences.push_back(fmt::format(
         "It has since passed there, in run {}, on a commit that this change lacks.", *target.passed_since));

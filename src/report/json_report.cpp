@@ -175,6 +175,9 @@ Json analysis_json(const RunRecord& run, const FailureAnalysis& analysis) {
                   {"waived", target->waived},
                   {"streak", target->streak},
                   {"runs", target->runs}});
+    if (target->awaited) {
+      added["awaited"] = *target->awaited;
+    }
     if (target->passed_since) {
       added["passed_since"] = *target->passed_since;
     }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "plan/hardware.hpp"
 #include "record/gpu_notes.hpp"
+#include "record/regression.hpp"
 #include "report/analysis_text.hpp"
 #include "report/case_rows.hpp"
 #include "report/failure_groups.hpp"
@@ -157,6 +158,11 @@ std::vector<std::string> notable_tests(const RunRecord& run) {
   items.reserve(run.retired_gpus.size());
   for (const RetiredGpu& gpu : run.retired_gpus) {
     items.push_back(prose_or_code(describe(gpu)));
+  }
+  for (const std::string& notice : run.notices) {
+    if (contains(notice, k_too_little_history)) {
+      items.push_back(prose_or_code(notice, 500));
+    }
   }
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {

@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "report/floor_text.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
@@ -121,6 +122,10 @@ std::string explanation_text(const Explanation& why, const Catalog& catalog,
     rows.push_back({fmt::format("  {}: {}", applies ? "applies" : "does not apply", remark)});
   }
   section("Waivers", std::exchange(rows, {}));
+  for (const ExplainedFloor& floor : explain_floors(why, catalog)) {
+    std::ranges::for_each(floor_lines(floor), [&](const std::string& line) { rows.push_back({line}); });
+  }
+  section("Floors", std::exchange(rows, {}));
   for (const auto& [stage, entry, explanation] : reuse) {
     rows.push_back({stage, (entry == why.test ? "" : entry + " ") + explanation.sentence});
   }

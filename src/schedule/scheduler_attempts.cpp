@@ -7,6 +7,7 @@
 #include "base/overloaded.hpp"
 #include "plan/hardware_names.hpp"
 #include "plan/pytest_entry.hpp"
+#include "record/regression.hpp"
 #include "record/rules.hpp"
 #include "schedule/scheduler.hpp"
 
@@ -57,7 +58,7 @@ void Scheduler::check_floors(const Slot& slot, Attempt& attempt) {
   apply_floors(
       attempt,
       test.is_split_by_suite() ? floors_with_metrics(project.floors, attempt.metrics) : project.floors,
-      test.id, names);
+      test.id, names, baselines_of(*m_plan.catalog, m_ledger.record(), slot.attempt.test, attempt));
 }
 
 void Scheduler::end_attempt(Slot& slot, Attempt attempt, bool may_retry, Seconds now) {

@@ -241,12 +241,13 @@ bool prune_some_evidence(Database& database, size_t most) {
     return place.empty() ? std::nullopt : std::optional(place.front() / k_evidence_places_per_run);
   };
   for (auto run = first_run_from(0); run && most > 0; run = first_run_from(*run + 1)) {
-    if (!database.integers("SELECT 1 FROM runs WHERE id = ?", *run).empty()) {
+    if (!database.integers("SELECT 1 FROM runs WHERE id = ? AND has_evidence", *run).empty()) {
       continue;
     }
     database.run(
         "DELETE FROM evidence WHERE place IN (SELECT place FROM evidence WHERE place >= ? AND place < ? AND "
-        "(kind = ? OR time_ms < coalesce((SELECT min(started_ms) FROM runs), time_ms + 1)) LIMIT ?)",
+        "(kind = ? OR time_ms < coalesce((SELECT min(started_ms) FROM runs WHERE has_evidence), time_ms + "
+        "1)) LIMIT ?)",
         *run * k_evidence_places_per_run, (*run + 1) * k_evidence_places_per_run,
         static_cast<int>(StoredResult::Kind::proof), most);
     most -= database.changed_rows();

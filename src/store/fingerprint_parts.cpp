@@ -137,7 +137,8 @@ bool prune_some_fingerprint_parts(Database& database, size_t most) {
   // The lists of chunks have the lowest ids, so none outlasts its chunks.
   const auto unused = database.integers(
       "SELECT id FROM fingerprint_part_uses "
-      "WHERE last_run < coalesce((SELECT min(id) FROM runs), last_run + 1) ORDER BY id LIMIT ?",
+      "WHERE last_run < coalesce((SELECT min(id) FROM runs WHERE has_evidence), last_run + 1) ORDER BY id "
+      "LIMIT ?",
       most);
   for (const std::int64_t id : unused) {
     database.run("DELETE FROM fingerprint_part_uses WHERE id = ?", id);

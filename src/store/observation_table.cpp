@@ -271,7 +271,8 @@ ObservationStore& no_observations() {
 
 bool prune_some_observations(Database& database, size_t most) {
   database.run(
-      "DELETE FROM observed WHERE id IN (SELECT id FROM observed WHERE run NOT IN (SELECT id FROM runs) "
+      "DELETE FROM observed WHERE id IN (SELECT id FROM observed WHERE run NOT IN (SELECT id FROM runs WHERE "
+      "has_evidence) "
       "LIMIT ?)",
       most);
   if (database.changed_rows() == most) {

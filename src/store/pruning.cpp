@@ -102,7 +102,10 @@ void delete_runs(Database& database, const std::vector<RunId>& runs) {
         return database.changed_rows() == most;
       });
     }
-    writer.once([&] { database.run("DELETE FROM pruned_runs WHERE id = ?", run); });
+    writer.once([&] {
+      database.run("DELETE FROM lineages WHERE run = ?", run);
+      database.run("DELETE FROM pruned_runs WHERE id = ?", run);
+    });
   }
   if (!pruned.empty()) {
     writer.repeat([&](size_t most) { return prune_some_evidence(database, most); });
@@ -111,6 +114,15 @@ void delete_runs(Database& database, const std::vector<RunId>& runs) {
     writer.repeat([&](size_t most) { return prune_some_fingerprint_parts(database, most); });
     release_free_pages(database);
     writer.once([&] { forget_unused_cases(database); });
+  }
+}
+
+void expire_evidence(Database& database, const std::vector<RunId>& runs, WallTime now) {
+  constexpr std::chrono::days k_evidence_lifetime{30};
+  const std::int64_t oldest = (now - k_evidence_lifetime).time_since_epoch().count();
+  for (const RunId run : runs) {
+    database.run("UPDATE runs SET has_evidence = 0 WHERE id = ? AND has_evidence AND started_ms < ?", run,
+                 oldest);
   }
 }
 

@@ -20,6 +20,10 @@ std::vector<RunId> runs_beyond(Database& database, int kept, bool only_with_logs
 // Also finishes what an earlier call has left undone.
 void delete_runs(Database& database, const std::vector<RunId>& runs);
 
+// For runs that are kept only for a branch's latest results. Evidence is deleted up to the oldest run that
+// has some, so such a run must not hold on to its own for ever. The next `delete_runs` removes it.
+void expire_evidence(Database& database, const std::vector<RunId>& runs, WallTime now);
+
 // For a store of an older version, whose upgrade needs room for every run that it holds. The upgrade drops
 // the rows that this leaves.
 void delete_runs_before_upgrade(Database& database, const std::vector<RunId>& runs);

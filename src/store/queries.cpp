@@ -97,13 +97,14 @@ std::vector<Observation> select_observations(Database& database, const HistoryKe
   std::vector<Observation> history;
   for (Query row = database.query(
            "SELECT run, started_ms, series, commit_id, is_clean, gpus, tested, failed, passes, failures, "
-           "failing_s, error, waived, base FROM results CROSS JOIN runs ON runs.id = run "
+           "failing_s, error, waived, base, branch FROM results CROSS JOIN runs ON runs.id = run "
            "WHERE test = ? AND history_stage = ? AND history_gpu = ? AND run >= ? AND NOT altered_cases "
            "AND (tested OR waived IS NOT NULL)",
            find_name(database, key.test), find_name(database, key.stage), find_name(database, key.gpu),
            first_run);
        row.next();) {
     Observation& seen = history.emplace_back(observed_run(row, 13));
+    seen.branch = row.text(14);
     seen.tested = row.boolean(6);
     seen.failed = row.boolean(7);
     seen.passes = static_cast<size_t>(row.integer(8));

@@ -7,7 +7,9 @@
 #include "base/json.hpp"
 #include "record/altered_runs.hpp"
 #include "record/attempt_fields.hpp"
+#include "store/branch_tables.hpp"
 #include "store/case_table.hpp"
+#include "store/lineage_table.hpp"
 #include "store/name_table.hpp"
 
 namespace proctor {
@@ -95,6 +97,8 @@ void index_event(Database& database, const RunRecord& run, const Event& event) {
     index_ended_run(database, run);
     database.run("UPDATE runs SET end_order = (SELECT max(end_order) + 1 FROM runs) WHERE id = ?",
                  run.header.id);
+    add_branch_result(database, run, select_lineage(database, run.header.id));
+    close_lineage(database, run);
   }
 }
 
@@ -115,6 +119,8 @@ void index_ended_run(Database& database, const RunRecord& run) {
 void delete_results(Database& database, RunId run) {
   database.run("DELETE FROM results WHERE run = ?", run);
   database.run("DELETE FROM case_results WHERE run = ?", run);
+  database.run("DELETE FROM latest_results WHERE run = ?", run);
+  database.run("DELETE FROM measured_passes WHERE run = ?", run);
 }
 
 }  // namespace proctor

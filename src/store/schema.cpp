@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "store/branch_tables.hpp"
 #include "store/event_table.hpp"
 #include "store/result_table.hpp"
 
@@ -294,6 +295,34 @@ CREATE TABLE reuse_misses (
   commit_id TEXT NOT NULL,
   PRIMARY KEY (test, owner, file)
 ) WITHOUT ROWID;
+
+ALTER TABLE runs ADD COLUMN branch TEXT NOT NULL DEFAULT ''; -- as in RunHeader
+-- The branch of which the run is a result, if it is one. It is empty if that branch has no name.
+ALTER TABLE runs ADD COLUMN result_of TEXT;
+-- False for an old run that is kept only for `latest_results`.
+ALTER TABLE runs ADD COLUMN has_evidence INTEGER NOT NULL DEFAULT 1;
+-- The TargetBranch of each run that has not ended, and of the newest runs with failures.
+CREATE TABLE lineages (run INTEGER PRIMARY KEY, is_stale INTEGER NOT NULL, body TEXT NOT NULL);
+-- The results of a branch that no run on the same or a later commit has replaced. Their runs are not pruned.
+CREATE TABLE latest_results (
+  run INTEGER NOT NULL,
+  test INTEGER NOT NULL,
+  history_stage INTEGER NOT NULL,
+  history_gpu INTEGER NOT NULL,
+  PRIMARY KEY (run, test, history_stage, history_gpu)
+) WITHOUT ROWID;
+-- One row for each MeasuredPass. These outlast their runs, so that no number of other runs moves a baseline.
+CREATE TABLE measured_passes (
+  test INTEGER NOT NULL, -- these three are ids in `names`
+  history_stage INTEGER NOT NULL,
+  device INTEGER NOT NULL,
+  branch TEXT NOT NULL,
+  run INTEGER NOT NULL,
+  gpus INTEGER NOT NULL,
+  commit_id TEXT NOT NULL,
+  metrics TEXT NOT NULL
+);
+CREATE INDEX measured_passes_by_test ON measured_passes (test, history_stage, device, branch, run);
 )sql"};
 
 constexpr const char* k_own_mark = "SELECT 1 FROM pragma_table_info('runs') WHERE name = 'abandoned_after'";
@@ -363,6 +392,9 @@ void migrate(Database& database, const std::function<bool(RunId)>& is_alive) {
     }
     if (old_version < k_first_version_with_results) {
       fill_results_from_events(database);
+    }
+    if (old_version < k_first_version_with_observations) {
+      adopt_branch_results(database);
     }
   };
   database.migrate(k_migrations, finish, k_own_mark);

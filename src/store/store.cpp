@@ -14,10 +14,12 @@
 #include "base/text.hpp"
 #include "record/rules.hpp"
 #include "record/run_folders.hpp"
+#include "store/branch_tables.hpp"
 #include "store/case_table.hpp"
 #include "store/event_table.hpp"
 #include "store/evidence_table.hpp"
 #include "store/flake_queries.hpp"
+#include "store/lineage_table.hpp"
 #include "store/live_runs.hpp"
 #include "store/log_folder.hpp"
 #include "store/output_folder.hpp"
@@ -193,7 +195,7 @@ void Store::close_abandoned_runs() {
   }
 }
 
-Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
+Result<RunId> Store::begin_run(const RunHeader& header, bool full, const TargetBranch& target) {
   return guarded(m_folder, [&] {
     RunId run = 0;
     // The run is marked alive before the commit, so that no other process can take it for an abandoned one.
@@ -201,10 +203,11 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
       // A number is passed over if its folder belongs to something else.
       while (true) {
         m_database->run(
-            "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, base, verdict) "
-            "VALUES (nullif(?, 0), ?, ?, ?, '', ?, ?, 'running')",
+            "INSERT INTO runs (id, started_ms, commit_id, dirty, stamps, is_full, base, series, branch, "
+            "verdict) "
+            "VALUES (nullif(?, 0), ?, ?, ?, '', ?, ?, ?, ?, 'running')",
             header.id, std::int64_t{header.started.time_since_epoch().count()}, header.commit, header.dirty,
-            full, header.tested.value_or(TestedContent{}).base);
+            full, header.tested.value_or(TestedContent{}).base, header.series, header.branch);
         run = m_database->last_row_id();
         if (is_free_for_logs(log_folder(run)) && !is_alive(run)) {
           break;
@@ -215,6 +218,7 @@ Result<RunId> Store::begin_run(const RunHeader& header, bool full) {
         }
         m_database->run("DELETE FROM runs WHERE id = ?", run);
       }
+      insert_lineage(*m_database, run, target);
       // A store that was deleted may have left logs under this number.
       remove_logs(log_folder(run));
       mark_alive(run);
@@ -321,6 +325,14 @@ Result<std::vector<HistoryKey>> Store::failed_keys() {
   return guarded(m_folder, [&] { return select_failed_keys(*m_database); });
 }
 
+Result<std::map<std::string, RunId>> Store::open_runs_beside(const RunHeader& run) {
+  return guarded(m_folder, [&] { return select_open_runs(*m_database, run); });
+}
+
+Result<std::vector<Relabelled>> Store::relabel(const std::function<Event(Event)>& mask) {
+  return guarded(m_folder, [&] { return relabel_marked_runs(*m_database, mask); });
+}
+
 std::unique_ptr<EvidenceStore> Store::evidence(const std::string& project) {
   return open_evidence(*m_database, m_folder, project);
 }
@@ -328,7 +340,8 @@ std::unique_ptr<EvidenceStore> Store::evidence(const std::string& project) {
 Result<Pruned> Store::prune(const KeepPolicy& keep) {
   return guarded(m_folder, [&] {
     // The logs go first, because deleting them needs no free space.
-    const auto old_runs = runs_beyond(*m_database, keep.runs, false);
+    auto old_runs = runs_beyond(*m_database, keep.runs, false);
+    const auto latest = take_latest_runs(*m_database, old_runs);
     auto old_logs = runs_beyond(*m_database, keep.logs, true);
     std::erase_if(old_logs, [&](RunId run) { return std::ranges::binary_search(old_runs, run); });
     for (const auto& runs : {old_runs, old_logs}) {
@@ -337,11 +350,12 @@ Result<Pruned> Store::prune(const KeepPolicy& keep) {
     remove_step_outputs(m_folder, old_runs);
     remove_expired_outputs(m_folder, wall_now());
     delete_runs(*m_database, old_runs);
+    expire_evidence(*m_database, latest, wall_now());
     release_free_pages(*m_database);
     for (const RunId run : old_logs) {
       m_database->run("UPDATE runs SET has_logs = 0 WHERE id = ?", run);
     }
-    return Pruned{old_runs.size(), old_logs.size()};
+    return Pruned{old_runs.size(), old_logs.size(), latest.size()};
   });
 }
 
@@ -364,6 +378,9 @@ Result<Pruned> Store::prune(const std::string& folder, const KeepPolicy& keep) {
           runs = runs_beyond(database, std::min(keep.runs, keep.logs), true);
           old_runs = runs_beyond(database, keep.runs, false);
           is_outdated = !has_evidence_table(database);
+          if (has_observation_tables(database)) {
+            take_latest_runs(database, old_runs);
+          }
         }
       });
       std::ranges::for_each(runs, [&](RunId run) { Store(folder).remove_files(run); });

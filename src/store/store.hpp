@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/history.hpp"
+#include "base/commits.hpp"
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "catalog/config.hpp"
@@ -57,7 +60,8 @@ struct FlakeCost {
 
 struct Pruned {
   size_t runs = 0;
-  size_t logs = 0;  // the number of runs that were kept but lost their logs
+  size_t logs = 0;    // the number of runs that were kept but lost their logs
+  size_t latest = 0;  // the number of old runs that were kept for a branch's latest results
 };
 
 // Runs and their logs, in one folder that several processes may use at once.
@@ -75,7 +79,7 @@ class Store final : public History {
   ~Store() override;
 
   // The run counts as alive for as long as this object exists. It gets the next id, unless `header` has one.
-  Result<RunId> begin_run(const RunHeader& header, bool full);
+  Result<RunId> begin_run(const RunHeader& header, bool full, const TargetBranch& target = {});
   // Undoes the closing of an abandoned run. The run is then alive again, as after `begin_run`.
   Result<RunRecord> reopen_run(RunId run);
   std::string log_folder(RunId run) const;
@@ -106,10 +110,17 @@ class Store final : public History {
   Result<std::vector<Observation>> observations(const HistoryKey& key) override;
   Result<std::vector<HistoryKey>> failed_keys() override;
 
+  // The other clean runs of this run's branch that have not ended, by their commits.
+  Result<std::map<std::string, RunId>> open_runs_beside(const RunHeader& run);
+  // Labels those ended runs again for which a result of the target branch has arrived since. `mask` gets each
+  // event before it is stored.
+  Result<std::vector<Relabelled>> relabel(const std::function<Event(Event)>& mask);
+
   // What the runs of this project have proven. The store must outlive the result.
   std::unique_ptr<EvidenceStore> evidence(const std::string& project);
 
-  // Deletes old runs and logs. It keeps runs that have not ended, and runs that a newer Proctor wrote.
+  // Deletes old runs and logs. It keeps runs that have not ended, runs that have a branch's latest result of
+  // some test, and runs that a newer Proctor wrote.
   Result<Pruned> prune(const KeepPolicy& keep);
   // The same for a store that is not open. This works on a full disk too, where `open` may fail.
   static Result<Pruned> prune(const std::string& folder, const KeepPolicy& keep);

@@ -13,10 +13,19 @@ using Sentences = std::vector<std::string>;
 // One test's runs. The target branch is m99 (its tip) back to m0, and the change left it at m90.
 class TestTimeline {
  public:
-  TestTimeline() {
+  TestTimeline() { forked_at(90); }
+
+  TestTimeline& forked_at(size_t commit) {
+    m_target.fork_age = 99 - commit;
     for (size_t age = 0; age < 100; ++age) {
       m_target.commits["m" + std::to_string(99 - age)] = {age, age >= m_target.fork_age};
     }
+    return *this;
+  }
+  // The next runs are the server's, for this branch.
+  TestTimeline& watching(const std::string& branch) {
+    m_branch = branch;
+    return *this;
   }
 
   // A commit that ends in + has uncommitted changes.
@@ -29,6 +38,7 @@ class TestTimeline {
                      .series = !series.empty()    ? series
                                : commit[0] == 'm' ? "main"
                                                   : "pull/1",
+                     .branch = m_branch,
                      .started = WallTime(std::chrono::seconds(++m_clock))};
     header.repeat = repeat;
     m_run = played_run(header, {{"t", attempts}});
@@ -59,7 +69,8 @@ class TestTimeline {
   RunId next_id = 1;
 
  private:
-  TargetBranch m_target{.name = "main", .fork_age = 9};
+  TargetBranch m_target{.name = "main"};
+  std::string m_branch;
   std::vector<Observation> m_history;
   RunRecord m_run;
   int m_clock = 0;
@@ -249,6 +260,50 @@ TEST_CASE("the previous run is the last of the same series to start, whatever it
   timeline.failed("b", "second").ran("x", {fail_attempt("first")}, "pull/2").failed("c", "first");
   CHECK(timeline.analysis().previous->run == 7);
   CHECK(timeline.analysis().previous->result == Similarity::other_error);
+}
+
+TEST_CASE("the labels of a branch do not depend on the order of its runs") {
+  std::vector<std::string> order{"m86", "m87", "m88", "m89", "m90"};
+  do {  // NOLINT(cppcoreguidelines-avoid-do-while)
+    TestTimeline timeline;
+    for (const std::string& commit : order) {
+      timeline.ran(commit, {commit < "m88" ? pass_attempt() : fail_attempt("boom")});
+    }
+    CHECK(timeline.forked_at(88).failed("m88").label() == FailureLabel::new_failure);
+    CHECK(timeline.analysis().target->nearest.commit == "m87");
+    CHECK(timeline.forked_at(90).failed("m90").label() == FailureLabel::also_on_target);
+    CHECK(timeline.analysis().target->nearest.commit == "m89");
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_CASE("a commit of the branch is judged neither by later commits nor by removed ones") {
+  const auto flaked_on = [](const std::string& commit) {
+    return TestTimeline().passed("m89").ran(commit, {fail_attempt("boom"), pass_attempt()}, "main");
+  };
+  CHECK(flaked_on("m80").failed("m90").label() == FailureLabel::flaky);
+  CHECK(flaked_on("m91").failed("m90").label() == FailureLabel::new_failure);
+  CHECK(flaked_on("removed").failed("m90").label() == FailureLabel::new_failure);
+  CHECK(flaked_on("m80").failed("m90").analysis().previous->commit == "m89");
+}
+
+TEST_CASE("on the server, a branch is judged neither by another branch nor by a pull request") {
+  const auto after = [](const std::string& series, const std::string& branch, const std::string& commit,
+                        const std::vector<Attempt>& attempts) {
+    return TestTimeline()
+        .watching("main")
+        .passed("m88")
+        .watching(branch)
+        .ran(commit, attempts, series)
+        .watching("main")
+        .failed("c")
+        .label();
+  };
+  const std::vector flake{fail_attempt("boom"), pass_attempt()};
+  CHECK(after("main", "main", "m90", {fail_attempt("boom")}) == FailureLabel::also_on_target);
+  CHECK(after("release/1", "release/1", "m90", {fail_attempt("boom")}) == FailureLabel::new_failure);
+  CHECK(after("pull/2", "main", "m90", {fail_attempt("boom")}) == FailureLabel::new_failure);
+  CHECK(after("pull/2", "main", "x", flake) == FailureLabel::flaky);
+  CHECK(after("pull/2", "release/1", "x", flake) == FailureLabel::new_failure);
 }
 
 TEST_CASE("the infrastructure label comes from the run's own state, never from the output") {

@@ -34,5 +34,6 @@ def return_to_version_3(project):
         tables = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         for table in {name for (name,) in tables} - {"runs", "events", "attempts", "sqlite_sequence"}:
             store.execute(f"DROP TABLE {table}")
-        store.execute("ALTER TABLE runs DROP COLUMN base")
+        for column in ("base", "branch", "result_of", "has_evidence"):
+            store.execute(f"ALTER TABLE runs DROP COLUMN {column}")
         store.execute("PRAGMA user_version = 3")

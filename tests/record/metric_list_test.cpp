@@ -44,6 +44,19 @@ TEST_CASE("after a thousand metrics, the lowest of each name is kept") {
   CHECK(outcome_with(metrics) == Outcome::failed);
 }
 
+TEST_CASE("after a thousand metrics, the highest of each name is kept too") {
+  MetricList metrics;
+  for (int count = 0; count < 1000; ++count) {
+    metrics.add({"other", 1});
+  }
+  for (const double value : {5, 9, 2, 7, 12, 1, 3}) {
+    metrics.add({"copy", value});
+  }
+  REQUIRE(metrics.all().size() == 1002);
+  CHECK(metrics.all()[1000].value == 1);
+  CHECK(metrics.all()[1001].value == 12);
+}
+
 TEST_CASE("a floor fails if metrics had to be dropped") {
   MetricList metrics;
   metrics.add({"copy", 500});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "app/baselines.hpp"
 #include "app/evidence/forecast.hpp"
 #include "app/machine.hpp"
 #include "app/typed_paths.hpp"
@@ -77,7 +78,8 @@ Result<ExplainedTests> explain_matching_tests(const Catalog& catalog, const std:
 UseCaseResult<WhyResult> explain_why(const Project& project, const WhyRequest& request,
                                      Diagnostics& diagnostics) {
   constexpr size_t k_most_explained = 200;
-  auto catalog = std::make_unique<const Catalog>(load_catalog(project, diagnostics));
+  auto catalog = std::make_unique<Catalog>(load_catalog(project, diagnostics));
+  load_baselines(project, *catalog, {}, diagnostics);
   if (diagnostics.has_errors()) {
     return reject(diagnostics);
   }

@@ -9,6 +9,7 @@
 #include "cli/common/output.hpp"
 #include "cli/inspect/commands.hpp"
 #include "evidence/reach_counts.hpp"
+#include "report/floor_text.hpp"
 #include "report/why_text.hpp"
 
 namespace proctor {
@@ -39,6 +40,29 @@ Json reuse_json(const StageReuse& reuse) {
     json["reuse_missed"] = {{"run", why.miss->run}, {"commit", why.miss->commit}};
   }
   return json;
+}
+
+Json floor_json(const ExplainedFloor& explained) {
+  const Floor& floor = *explained.floor;
+  Json baselines = Json::array();
+  for (const auto& [stage, device, metric, passes, limit] : explained.baselines) {
+    baselines.push_back({{"stage", stage},
+                         {"device", device},
+                         {"metric", metric.name},
+                         {"unit", metric.unit},
+                         {"passes", passes},
+                         {"baseline", limit ? Json(limit->baseline) : Json()},
+                         {"min", limit && limit->better == Better::higher ? Json(limit->worst) : Json()},
+                         {"max", limit && limit->better == Better::lower ? Json(limit->worst) : Json()}});
+  }
+  return {{"file", floor.where.file},
+          {"line", floor.where.line},
+          {"metric", floor.metric},
+          {"gpu", floor.gpu},
+          {"min", to_json_value(floor.least)},
+          {"max", to_json_value(floor.most)},
+          {"regression_percent", to_json_value(floor.regression_percent)},
+          {"baselines", baselines}};
 }
 
 Json explanation_json(const Explanation& why, const Catalog& catalog, const Invocation& invocation) {
@@ -79,6 +103,9 @@ Json explanation_json(const Explanation& why, const Catalog& catalog, const Invo
     Json& item = json["waivers"].emplace_back(waiver_json(*waiver));
     item["applies"] = applies;
     item["remark"] = remark;
+  }
+  for (const ExplainedFloor& floor : explain_floors(why, catalog)) {
+    json["floors"].push_back(floor_json(floor));
   }
   json["command"] = why.run_arguments.empty() ? Json() : Json(invocation.shell_command(why.run_arguments));
   return json;

@@ -17,6 +17,10 @@ ExitCode prune_command(const PruneArguments& arguments, const Invocation& invoca
   }
   print_data(
       fmt::format("Deleted {}, and the logs of {} more.\n", counted(pruned->runs, "run"), pruned->logs));
+  if (pruned->latest > 0) {
+    print_data(
+        fmt::format("Kept {} with the latest results of a branch.\n", counted(pruned->latest, "older run")));
+  }
   return ExitCode::ok;
 }
 

@@ -81,6 +81,7 @@ struct TargetResult {
   std::string stage;
   std::optional<std::string> test;
   std::optional<ErrorFingerprint> error;  // set if the test failed
+  std::string branch;  // a commit may be on several, and its result on one excuses nothing on another
 };
 
 // The last failure of a fingerprint, in any run of the repository.

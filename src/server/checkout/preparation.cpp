@@ -165,8 +165,8 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
                            .inventory = config.inventory,
                            .executor = config.executor,
                            .queued = true};
-  prepared.planning =
-      plan_catalog(project, std::move(head), options, local, Purpose::run, prepared.diagnostics);
+  prepared.planning = plan_catalog(project, std::move(head), options, local, Purpose::run,
+                                   prepared.diagnostics, BaselineQuery{revision.base(), revision.branch});
   // Under --list, the catalog no longer has the branch's own stages. Such a run decides nothing.
   if (prepared.planning && has_target && !options.list) {
     prepared.review =

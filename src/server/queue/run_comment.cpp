@@ -236,4 +236,10 @@ CommitGate::Comment ended_run_comment(const BotRun& run, const std::string& url,
           conclusion.details};
 }
 
+CommitGate::Comment with_new_labels(CommitGate::Comment comment, const Relabelled& run) {
+  comment.after = replace_all(comment.after, markdown_results(run.before, k_results_bytes),
+                              markdown_results(run.after, k_results_bytes));
+  return comment;
+}
+
 }  // namespace proctor

@@ -40,6 +40,9 @@ std::string open_run_comment(const BotRun& run, const std::string& url);
 CommitGate::Comment ended_run_comment(const BotRun& run, const std::string& url, const Conclusion& conclusion,
                                       const Gate* gate);
 
+// Gives the comment of an ended run the run's new labels.
+CommitGate::Comment with_new_labels(CommitGate::Comment comment, const Relabelled& run);
+
 std::string describe_diagnostics(const Diagnostics& diagnostics);
 
 }  // namespace proctor

@@ -47,6 +47,7 @@ void fields(const auto& visit, TargetResult& result) {
   visit("stage", result.stage);
   visit("test", result.test);
   visit("error", result.error);
+  visit("branch", result.branch);
 }
 
 void fields(const auto& visit, GateTest& test) {
@@ -294,13 +295,14 @@ SELECT body FROM gate_evidence WHERE repository = ?1 AND only_tree IN ('', ?4) A
       repository, content.pull, content.head, content.tree))};
   history.position = last_position.empty() ? 0 : last_position.front();
   std::int64_t first_reuse = history.position;
-  std::set<std::string> bases;
+  std::set<std::pair<std::string, std::string>> bases;  // each with its branch
   for (const TestEvidence& evidence : history.evidence) {
     first_reuse = evidence.reused ? std::min(first_reuse, evidence.position) : first_reuse;
-    if (evidence.failures > 0 && bases.insert(evidence.content.base).second) {
+    if (evidence.failures > 0 && bases.emplace(evidence.content.base, evidence.content.branch).second) {
       std::ranges::move(decode_rows<TargetResult>(m_database.query(
-                            "SELECT body FROM gate_target_results WHERE repository = ? AND base = ?",
-                            repository, evidence.content.base)),
+                            "SELECT body FROM gate_target_results WHERE repository = ? AND base = ? "
+                            "AND json_extract(body, '$.branch') = ?",
+                            repository, evidence.content.base, evidence.content.branch)),
                         std::back_inserter(history.target));
     }
   }
