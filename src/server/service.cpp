@@ -26,7 +26,9 @@
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 #include "server/state/store_origin.hpp"
+#include "server/waivers/automatic_requests.hpp"
 #include "server/waivers/request_worker.hpp"
+#include "server/watch/branch_watcher.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
@@ -229,6 +231,8 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   OutboxSender to_webhook(bot, Recipient::webhook, abandon);
   Routes routes(bot, sources, {&to_forge, &to_webhook});
   RunLauncher launcher(bot);
+  GitBranchHistory history(config, stopping->read.get());
+  BranchWatcher watcher(bot, history, request_waiver);
   ScheduleStarter schedules(bot);
   Startup startup(bot);
   catch_interrupts();
@@ -240,7 +244,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
 
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_event_threads + 5);
+  workers.reserve(k_event_threads + 6);
   senders.push_back(
       repeat_on_thread([&] { return startup.is_done() ? to_forge.deliver_next() : k_poll_interval; }));
   senders.push_back(repeat_on_thread([&] { return to_webhook.deliver_next(); }));
@@ -253,6 +257,8 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   workers.push_back(repeat_on_thread([&] {
     return startup.is_done() && handle_next_waiver_request(bot, sources) ? Seconds(0) : k_poll_interval;
   }));
+  workers.push_back(repeat_on_thread(
+      [&] { return startup.is_done() && watcher.advance() ? Seconds(0) : k_poll_interval; }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
   workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
   workers.push_back(repeat_on_thread([&] {

@@ -131,7 +131,7 @@ class BotServer:
 
     def await_quiet(self, runs_too=True):
         """Waits until every event is handled, every message is delivered and, if `runs_too`, every run has ended."""
-        gauges = ("inbox_events", "outbox_messages") + (("runs{",) if runs_too else ())
+        gauges = ("inbox_events", "outbox_messages") + (("runs{", "busy_branches") if runs_too else ())
         # The gauges are read twice, because a single reading can miss work that is moving from one gauge to the next.
         wait_until(lambda: not any(value for _ in range(2) for name, value in self.metrics().items()
                                    if name.startswith(gauges)))

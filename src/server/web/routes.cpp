@@ -99,25 +99,28 @@ WebResponse Routes::metrics() const {
   for (const OutboxSender* sender : m_senders) {
     given_up += static_cast<std::int64_t>(sender->messages_given_up());
   }
-  return {200,
-          metric("deliveries_total", "counter", "Webhook deliveries from the forge.", deliveries) +
-              metric("inbox_events", "gauge", "Events that are not yet dealt with.",
-                     {{"", m_bot.store.waiting_events()}}) +
-              metric("runs", "gauge", "Runs without a verdict.",
-                     {{label("state", "waiting"), counts["waiting"]},
-                      {label("state", "running"), counts["running"]}}) +
-              metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
-              metric("reuse_missed_total", "counter",
-                     "Failures that reuse by observation would have called a pass.",
-                     {{"", reuse_misses(m_bot.store)}}) +
-              metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
-                     {{label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
-                      {label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +
-              metric("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
-                     {{"", given_up}}) +
-              metric("forge_errors_total", "counter", "Requests to the forge that failed.",
-                     {{"", static_cast<std::int64_t>(m_bot.forge.failed_requests())}}),
-          "text/plain; version=0.0.4; charset=utf-8"};
+  return {
+      200,
+      metric("deliveries_total", "counter", "Webhook deliveries from the forge.", deliveries) +
+          metric("inbox_events", "gauge", "Events that are not yet dealt with.",
+                 {{"", m_bot.store.waiting_events()}}) +
+          metric("runs", "gauge", "Runs without a verdict.",
+                 {{label("state", "waiting"), counts["waiting"]},
+                  {label("state", "running"), counts["running"]}}) +
+          metric("busy_branches", "gauge", "Branches with unread results or an open search for a culprit.",
+                 {{"", static_cast<std::int64_t>(m_bot.store.watch().busy_branches().size())}}) +
+          metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
+          metric("reuse_missed_total", "counter",
+                 "Failures that reuse by observation would have called a pass.",
+                 {{"", reuse_misses(m_bot.store)}}) +
+          metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
+                 {{label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
+                  {label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +
+          metric("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
+                 {{"", given_up}}) +
+          metric("forge_errors_total", "counter", "Requests to the forge that failed.",
+                 {{"", static_cast<std::int64_t>(m_bot.forge.failed_requests())}}),
+      "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 WebResponse Routes::page(const WebRequest& request) {

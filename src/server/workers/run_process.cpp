@@ -26,6 +26,7 @@
 #include "server/state/service_log.hpp"
 #include "server/waivers/automatic_requests.hpp"
 #include "server/waivers/waiver_verification.hpp"
+#include "server/watch/run_report.hpp"
 #include "server/workers/outbox_feed.hpp"
 
 namespace proctor {
@@ -63,6 +64,7 @@ class RunProcess final : public Listener {
       }
       run.keep_until = m_keep_until;
       queue.conclude(run, conclusion);
+      report_to_watch(m_store, run, m_record, why_unstarted());
     });
   }
 
@@ -93,6 +95,13 @@ class RunProcess final : public Listener {
   }
 
  private:
+  ProbeOutcome why_unstarted() const {
+    if (m_prepared && !m_prepared->planning) {
+      return ProbeOutcome::not_built;
+    }
+    return m_prepared && m_prepared->planning->plan.empty() ? ProbeOutcome::missing : ProbeOutcome::no_result;
+  }
+
   std::string series() const {
     if (m_run.probe) {
       return "bisect/" + m_run.revision.branch;
