@@ -35,7 +35,7 @@ def tested(project):
 
 
 def analysis(project, run):
-    return project.proctor("show", run, "--json", code=1).tests["./t"]["analysis"]
+    return project.proctor("show", run, "--json").tests["./t"]["analysis"]
 
 
 def test_overlapping_runs_blame_the_first_commit_that_fails(tested):
@@ -54,7 +54,7 @@ def test_overlapping_runs_blame_the_first_commit_that_fails(tested):
     assert tested.finish(slow).tests["./t"]["analysis"]["label"] == "new"
     late = analysis(tested, 3)
     assert (late["label"], late["target"]["commit"]) == ("also_on_target", culprit)
-    assert "also failing on the target branch" in tested.proctor("show", 3, code=1).out
+    assert "also failing on the target branch" in tested.proctor("show", 3).out
 
 
 def test_an_old_commit_that_runs_late_or_again_takes_the_blame(tested):
@@ -121,7 +121,7 @@ def test_pruning_keeps_the_latest_result_of_each_test_of_the_branch(tested):
 def measured(project):
     project.gpus(H100)
     project.script("speed", 'echo "proctor-metric: copy $(cat "$S/value") GB/s"')
-    project.stage("Any-X", "./speed", gpu="any")
+    project.stage("Any-X", "./speed", gpu="*")
     project.config(floors=[{"test": "./speed", "metric": "copy", "gpu": "*", "regression_percent": 10}],
                    keep={"runs": 2})
     return project

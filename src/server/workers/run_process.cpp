@@ -20,6 +20,7 @@
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
 #include "server/gate/gate_recorder.hpp"
+#include "server/queue/relabelled_runs.hpp"
 #include "server/queue/run_queue.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/reuse_audit.hpp"
@@ -52,6 +53,7 @@ class RunProcess final : public Listener {
     m_store.transaction([&] {
       BotRun run = *m_store.run(m_run.id);
       RunQueue queue(m_config, m_store, m_clock);
+      revise_comments(m_store, GateKeeper(m_config, m_store, m_clock), m_relabelled);
       if (m_recorder) {
         m_recorder->finish(m_record ? &*m_record : nullptr);
       }
@@ -217,6 +219,7 @@ class RunProcess final : public Listener {
     if (!finished || finished->store_error) {
       return fail(finished ? *finished->store_error : finished.error());
     }
+    m_relabelled = std::move(finished->relabelled);
     const RunRecord& record = m_record.emplace(std::move(finished->record));
     for (const MissedFailure& miss : missed_failures(record)) {
       log_line(fmt::format("run {}: reuse missed a failure: {}", m_run.id, describe_miss(record, miss)));
@@ -289,6 +292,7 @@ class RunProcess final : public Listener {
       setup.tested = {revision.merge.empty() ? "" : revision.target, revision.tree};
     }
     setup.series = series();
+    setup.branch = m_run.revision.branch;
     setup.scope = reuse_scope(m_run);
     setup.job = job_info();
     if (!m_run.revision.target.empty()) {
@@ -349,6 +353,7 @@ class RunProcess final : public Listener {
   std::optional<GateRecorder> m_recorder;
   std::optional<RunRecord> m_record;
   std::optional<WaiveVerifyResult> m_verified;
+  std::vector<Relabelled> m_relabelled;
   bool m_interrupted = false;
   std::optional<WallTime> m_keep_until;
   Seconds m_gpu_time{};  // used by the attempts that have ended
