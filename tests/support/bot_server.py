@@ -51,13 +51,13 @@ class BotServer:
     def log(self):
         return (self.folder / "server.log").read_text()
 
-    def start(self):
+    def start(self, may_die=False):
         with open(self.folder / "server.log", "a") as log:
             starts = self.log.count("listening on")
             words = [PROCTOR, "serve", "--config", self.write_config()]
             self.process = subprocess.Popen(words, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         wait_until(lambda: self.log.count("listening on") > starts or self.process.poll() is not None)
-        assert self.process.poll() is None, self.log
+        assert may_die or self.process.poll() is None, self.log
         self.port = int(re.findall(r"listening on 127.0.0.1:(\d+)", self.log)[-1])
         return self
 
@@ -129,9 +129,11 @@ class BotServer:
         rows = [line.rpartition(" ") for line in self.request("/metrics").text.splitlines() if line[0] != "#"]
         return {name.removeprefix("proctor_"): int(value) for name, _, value in rows}
 
-    def await_quiet(self, runs_too=True):
-        """Waits until every event is handled, every message is delivered and, if `runs_too`, every run has ended."""
+    def is_quiet(self, runs_too=True):
+        """True if every event is handled, every message is delivered and, if `runs_too`, every run has ended."""
         gauges = ("inbox_events", "outbox_messages") + (("runs{", "busy_branches") if runs_too else ())
         # The gauges are read twice, because a single reading can miss work that is moving from one gauge to the next.
-        wait_until(lambda: not any(value for _ in range(2) for name, value in self.metrics().items()
-                                   if name.startswith(gauges)))
+        return not any(value for _ in range(2) for name, value in self.metrics().items() if name.startswith(gauges))
+
+    def await_quiet(self, runs_too=True):
+        wait_until(lambda: self.is_quiet(runs_too))
