@@ -16,7 +16,7 @@
 namespace proctor {
 namespace {
 
-constexpr off_t k_reserve_bytes = off_t{256} << 10U;
+constexpr off_t k_reserve_bytes = off_t{512} << 10U;
 constexpr size_t k_largest_batch = size_t{1} << 15U;
 
 // Each deletes at most ?2 rows of the run ?1.

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "agent/agent_binary.hpp"
+#include "app/baselines.hpp"
 #include "app/run_session.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
@@ -171,6 +172,11 @@ class RunProcess final : public Listener {
     }
     const Preparation* prepared = &m_prepared.emplace(std::move(*checked_out));
     Diagnostics diagnostics = prepared->diagnostics;
+    // Every commit of a search is held to the baselines by which the failure was judged.
+    if (const auto& probe = m_run.probe; probe && prepared->planning) {
+      load_baselines(prepared->project, *prepared->planning->catalog,
+                     {probe->failed_commit, m_run.revision.branch, probe->failed_run}, diagnostics);
+    }
     if (prepared->planning) {
       m_config.executor->check(prepared->planning->catalog->config, prepared->project.state,
                                options.high_priority, diagnostics);
