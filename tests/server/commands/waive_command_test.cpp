@@ -20,8 +20,8 @@ std::string read_waive(const std::string& line) {
 
 TEST_CASE("a waiver's test and reason are read as they were typed") {
   CHECK(read_waive("/bot waive a.py::t[x y] --reason it's (very) `bad`") == "a.py::t[x y]|it's (very) `bad`");
-  CHECK(read_waive("/Bot: Waive `./run --fast` —Reason “see \"7\" --on time”") ==
-        "./run --fast|see \"7\" --on time");
+  CHECK(read_waive("/Bot: Waive `./run --fast` —Reason “see \"7\", --on time”") ==
+        "./run --fast|see \"7\", --on time");
   CHECK(read_waive("/bot waive a.py -k \"x or y\" --reason=7") == "a.py -k \"x or y\"|7");
   CHECK(read_waive("/bot unwaive ./waive it") == "./waive it|-");
 

@@ -47,7 +47,7 @@ TEST_CASE("a confirmed failure asks for one waiver, with an owner and an expiry 
   };
   const WaiverRequest request = ask()->request;
   CHECK(request.owner == "@ann");
-  CHECK(request.reason == "fails since cccccccc: ValueError");
+  CHECK(request.reason == "fails since ccccccc: ValueError");
   CHECK(parse_date(request.expires) == date_of(server.clock.wall_time()) + std::chrono::days(14));
   CHECK_FALSE(ask());
 
