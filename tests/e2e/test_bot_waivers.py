@@ -1,6 +1,7 @@
 """The pull requests in which the server proposes an edit of the waive file."""
 
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -180,7 +181,33 @@ def test_a_confirmed_failure_waives_its_tests_together_and_a_command_finds_that_
     assert pull["title"] == "Waive 2 tests" and red.replies == []
     for name in (b"full:H100/./check a", b"full:CPU/./check b"):
         assert name + b" SKIP (fails) # owner=@ann expires=2099-01-01\r\n" in waive_file(project, pull)
+    assert "already proposes" in red.say(WAIVE_A)
+
+    red.on_main(lambda: project.write(WAIVES, BEFORE + b"./check fine SKIP (in conflict)\r\n"))
     assert "[#101]" in red.say(WAIVE_A) and proposals(red) == [pull]
+    assert waive_file(project, pull).count(b"@ann") == 2 and b"in conflict" in waive_file(project, pull)
+
+
+def test_waive_pr_proposes_a_waiver_for_what_breaks_the_branch_and_only_once(project, bot):
+    bot.server.repository["on_failure"] = {"bisect": False, "waive_pr": True}
+    bot.forge.branch_tip = lambda name: tip(project, name)
+    project.script("check", CHECK)
+    project.stage("CPU-One", "./check a", "./check b", env={"WHERE": "cpu"})
+    bot.open()
+    announce_main(project, bot)
+    bot.on_main(lambda: project.write("bad-a-cpu", ""))
+    announce_main(project, bot)
+    wait_until(lambda: proposals(bot))
+    bot.server.await_quiet()
+    [pull] = proposals(bot)
+    assert re.fullmatch(rb"full:CPU/./check a SKIP \(fails .*ValueError: a\) # owner=@writer expires=[-\d]{10}\n",
+                        waive_file(project, pull))
+    assert bot.state(tip(project, pull["head"]["ref"])) == "success"
+
+    pull["state"] = "closed"
+    bot.on_main(lambda: project.write("unrelated", ""))
+    announce_main(project, bot)
+    assert proposals(bot) == [pull]
 
 
 def test_each_verification_replaces_the_one_removal_or_withdraws_it(project, bot):

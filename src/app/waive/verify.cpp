@@ -9,6 +9,7 @@
 #include "app/run_session.hpp"
 #include "app/runs/run_reports.hpp"
 #include "app/waive/lookup.hpp"
+#include "app/waive/remove.hpp"
 #include "app/waive/source_watch.hpp"
 #include "app/waive_file.hpp"
 #include "plan/hardware.hpp"
@@ -215,16 +216,7 @@ bool remove_proven(const Project& project, const SourceWatch& watch, WaiveVerify
     observer.on_diagnostics(diagnostics);
     return false;
   }
-  std::vector<const Waiver*> lines;
-  std::set<std::string> removed;
-  for (const Waiver& waiver : edit->catalog.waivers.all()) {
-    if (proven.contains(waiver.line)) {
-      lines.push_back(&waiver);
-      removed.insert(waiver.line);
-    }
-  }
-  std::ranges::copy(cancellations_of(edit->catalog.waivers, lines), std::back_inserter(lines));
-  erase_waivers(edit->file, lines);
+  const std::set<std::string> removed = erase_lines(*edit, proven);
   if (const auto saved = edit->save(project); !saved) {
     Diagnostics of_saving;
     of_saving.error({}, saved.error().message, saved.error().kind);

@@ -16,7 +16,7 @@ constexpr size_t k_most_runs_read = 25;
 
 // The run of a bisection tests an old commit, and that of `verify_waivers` ignores the waivers.
 bool shows_present_state(const BotRun& run) {
-  return run.thread.pull != 0 || run.is_post_merge();
+  return run.thread.pull != 0 || run.is_post_merge() || (run.schedule && !run.schedule->verifies_waivers);
 }
 
 Result<std::vector<RunRecord>> recent_runs(const Bot& bot, const Thread& thread, const std::string& branch) {

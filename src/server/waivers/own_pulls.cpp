@@ -33,7 +33,8 @@ ForgeResult<Decision> decide_own_run(const Bot& bot, const Repository& repositor
                    .line = "/bot run (automatic)",
                    .written = state.last_command_time,
                    .head = pull.head,
-                   .comment = state.last_comment};
+                   .comment = state.last_comment,
+                   .automatic = true};
   if (!pull.open || !has_own_head(bot.store, repository.name, pull) ||
       bot.store.has_message(*identity_of(seen)) || bot.gate().view(repository.name, pull.head)) {
     return [] {};

@@ -77,8 +77,7 @@ class Proposal {
       return ProposalOutcome{.text = edit.error().reason};
     }
     if (const PullRequest* other = find_covering(*edit)) {
-      return ProposalOutcome{ProposalOutcome::Kind::proposed,
-                             fmt::format("Pull request {} already waives this.\n", link_to(*other))};
+      return update(*other, &*edit);
     }
     return open_new(name, *edit);
   }
