@@ -12,7 +12,8 @@ Database store_of_version_1(const ServerFixture& server, const std::string& comm
       "DROP TRIGGER runs_need_request; ALTER TABLE runs DROP COLUMN request; "
       "DROP VIEW open_heads; DROP TABLE gate_commits; DROP TABLE gate_heads; DROP TABLE gate_evidence; "
       "DROP TABLE merge_groups; DROP TABLE gate_failed_fingerprints; "
-      "DROP TABLE waiver_requests; DROP TABLE gate_target_results; ALTER TABLE outbox DROP COLUMN urgency; "
+      "DROP TABLE waiver_requests; DROP TABLE branches; DROP TABLE branch_reports; "
+      "DROP TABLE gate_target_results; ALTER TABLE outbox DROP COLUMN urgency; "
       "PRAGMA user_version = 1");
   database.run("INSERT INTO runs (thread, standing, body) VALUES ('acme/engine#1', 'running', ?)",
                encode(BotRun{.command = command, .state = RunState::running}));
@@ -78,7 +79,8 @@ TEST_CASE_METHOD(ServerFixture, "the reuse in a store of version 3 holds until i
   Database(config.private_folder() + "/bot.db")
       .run_script(
           "DROP TABLE merge_groups; DROP TABLE gate_failed_fingerprints; DROP INDEX gate_evidence_by_reuse; "
-          "DROP TABLE waiver_requests; DROP INDEX gate_evidence_by_reused_test; ALTER TABLE gate_heads DROP "
+          "DROP TABLE waiver_requests; DROP TABLE branches; DROP TABLE branch_reports; "
+          "DROP INDEX gate_evidence_by_reused_test; ALTER TABLE gate_heads DROP "
           "COLUMN last_id; "
           "PRAGMA user_version = 3");
   BotStore upgraded(config.private_folder(), clock);
@@ -102,7 +104,8 @@ TEST_CASE_METHOD(ServerFixture, "a store of version 4 keeps its reuse, which no 
                             .key.entry();
   Database(config.private_folder() + "/bot.db")
       .run_script(
-          "DROP TABLE waiver_requests; DROP INDEX gate_evidence_by_reused_test; "
+          "DROP TABLE waiver_requests; DROP TABLE branches; DROP TABLE branch_reports; "
+          "DROP INDEX gate_evidence_by_reused_test; "
           "UPDATE gate_evidence SET body = json_remove(body, '$.observed'); "
           "UPDATE pulls SET body = json_remove(body, '$.merged_ms'); PRAGMA user_version = 4");
   BotStore upgraded(config.private_folder(), clock);
