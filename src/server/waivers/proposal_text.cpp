@@ -72,6 +72,7 @@ std::string describe_origin(const ServerConfig& config, const WaiverRequest& req
 std::string describe_failures(const ServerConfig& config, const WaiverRequest& request,
                               const EditSummary& edit) {
   std::vector<std::string> items;
+  items.reserve(edit.failures.size());
   for (const auto& [failure, run, pull] : edit.failures) {
     items.push_back(fmt::format("{} in {}, {} of {}: {}", inline_code(failure.test),
                                 inline_code(failure.stage), link_to_run(config, run),
