@@ -12,11 +12,15 @@ def ended_runs(bot):
     return sum(count for name, count in bot.server.metrics().items() if name.startswith("runs_ended"))
 
 
-def run_schedule(bot, **keys):
+def start_schedule(bot, **keys):
     bot.server.repository["schedules"] = [{"name": "night", "cron": NEVER_SOON, **keys}]
     bot.project.commit()
     bot.forge.tip = bot.head
     bot.server.start().make_due("night")
+
+
+def run_schedule(bot, **keys):
+    start_schedule(bot, **keys)
     wait_until(lambda: ended_runs(bot) == 1)
 
 
@@ -55,6 +59,19 @@ def test_a_verification_confirms_a_pass_beside_its_neighbours_in_a_new_checkout(
     ran = project.noted("ran")
     assert [line.split()[0] for line in ran[:2]] == ["alone"] * 2 and ran[2] == "with False"
     assert "run 1 ended: failed" in bot.server.log and not bot.forge.statuses
+
+
+def test_an_interrupted_verification_proposes_nothing_and_starts_again(project, bot):
+    project.stage("CPU-One", "./hold a")
+    project.write("waives/waives.txt", "./hold a SKIP (bug 1)\n")
+    start_schedule(bot, verify_waivers={"repeat": 1})
+    project.await_note("started")
+    bot.server.stop()
+    assert not bot.server.sql("SELECT key FROM waiver_requests")
+    bot.let_go()
+    bot.server.start()
+    wait_until(lambda: "run 2 ended: passed" in bot.server.log)
+    assert project.noted("started") == ["a", "a"] and len(bot.server.sql("SELECT key FROM waiver_requests")) == 1
 
 
 def test_a_verification_without_waivers_runs_nothing(project, bot):

@@ -1,5 +1,6 @@
 """A main branch that breaks, is waived, is fixed and is unwaived; and the runs that pushes start."""
 
+import json
 import re
 import signal
 
@@ -13,7 +14,10 @@ BROKEN = "./check attention"
 
 
 class Story:
-    """With `kills`, the server gets SIGKILL after each write to the forge, and whenever a run is queued or ends."""
+    """With `kills`, the server gets SIGKILL after each write to the forge, and whenever a run is queued or ends.
+
+    The server gives up a waiver request during which it has died six times. So while one is open, only writes kill.
+    """
 
     def __init__(self, bot, kills):
         self.bot, self.project, self.server, self.kills = bot, bot.project, bot.server, kills
@@ -24,10 +28,13 @@ class Story:
         self.server.process.kill()
         self.server.process.wait()
 
+    def is_proposing(self):
+        return self.server.sql("SELECT key FROM waiver_requests WHERE body IS NOT NULL")
+
     def until(self, condition):
         def holds():
             steps = len(re.findall(r"run \d+ (?:is queued|ended)", self.server.log))
-            if self.kills and steps > self.steps:
+            if self.kills and steps > self.steps and not self.is_proposing():
                 self.steps = steps
                 self.kill()
             if self.server.process.poll() is not None:
@@ -83,6 +90,10 @@ class Story:
         self.until(lambda: self.bot.state(commit) == state)
         self.settle()
 
+    def post_merge_commits(self):
+        runs = [json.loads(body) for body, in self.server.sql("SELECT body FROM runs")]
+        return [run["commit"] for run in runs if "--post-merge" in run["command"]]
+
     def take_tests_run(self):
         ran = self.project.noted("ran")
         (self.project.scratch / "ran").unlink(missing_ok=True)
@@ -137,10 +148,10 @@ def test_a_broken_test_is_traced_waived_fixed_and_unwaived(project, bot, story):
     [comment] = story.comments(1)
     assert all(part in comment for part in (BROKEN, culprit[:7], "attention is wrong", "proctor bisect")), comment
     assert waiver["title"] == f"Waive {BROKEN}"
-    # The other test ran after the two pushes, and neither in the search nor for the waiver.
-    assert story.take_tests_run().count("norm") == 2
+    # The other test ran after each push, and neither in the search nor for the waiver.
+    assert story.take_tests_run().count("norm") == len(story.post_merge_commits())
     [gate_run] = story.comments(waiver["number"])
-    assert "1 reused" in gate_run and "1 passed" not in gate_run, gate_run
+    assert "No test is required" in gate_run
 
     story.await_verdict(story.merge(waiver["number"]), "success")
     assert re.search(r"check attention.* SKIP.*expires", (project.root / WAIVES).read_text())
@@ -161,6 +172,7 @@ def test_a_broken_test_is_traced_waived_fixed_and_unwaived(project, bot, story):
     assert story.take_tests_run().count("attention") == 4 + 3
     assert [len(story.comments(number)) for number in (1, 2, 3, 4)] == [1, 0, 1, 1]
     assert len(story.proposals()) == 2 and len(bot.api("GET /branches")) == 5
+    assert len(set(story.post_merge_commits())) == len(story.post_merge_commits())
     assert story.restarts > 10 if story.kills else story.restarts == 0
 
 
