@@ -108,8 +108,12 @@ JudgedExecution explain_no_execution(const RunRecord& run, const std::vector<con
   if (shards.empty()) {
     return {ProbeOutcome::missing, "the run has no such test"};
   }
+  std::string first_gap;  // a step without a result explains more than the test that waited for it
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
+      if (first_gap.empty() && is_missing(test.result.outcome) && !test.result.reason.empty()) {
+        first_gap = stage.header.name + ": " + test.result.reason;
+      }
       if (const Attempt* attempt = test.representative_attempt();
           attempt != nullptr && is_failure(test.result.outcome)) {
         return {ProbeOutcome::not_built, stage.header.name + ": " + describe_failure(*attempt), attempt->log};
@@ -118,7 +122,7 @@ JudgedExecution explain_no_execution(const RunRecord& run, const std::vector<con
   }
   const TestResult& result = shards.front()->result;
   return {result.outcome == Outcome::waived ? ProbeOutcome::skipped : ProbeOutcome::no_result,
-          result.reason.empty() ? run.end.reason : result.reason};
+          first_gap.empty() ? result.reason : first_gap};
 }
 
 }  // namespace

@@ -49,10 +49,10 @@ Result<std::vector<DescribedCommit>> first_parent_range(const std::string& root,
   const auto fork = run_git({{"merge-base", oldest, newest}, root}, k_history_timeout);
   if (!fork || trim(*fork) != oldest) {
     return fail(ErrorKind::invalid_input,
-                fmt::format("{:.10} is not an ancestor of {:.10}; {}", oldest, newest,
+                fmt::format("{:.7} is not an ancestor of {:.7}; {}", oldest, newest,
                             !fork                   ? "git finds no commit that both contain"
                             : trim(*fork) == newest ? "it is the newer of the two"
-                                                    : fmt::format("they fork at {:.10}", *fork)));
+                                                    : fmt::format("they fork at {:.7}", *fork)));
   }
   auto commits = describe_commits(root, oldest + ".." + newest, "--max-count=-1");
   if (!commits) {
@@ -62,7 +62,7 @@ Result<std::vector<DescribedCommit>> first_parent_range(const std::string& root,
       describe_commits(root, commits->empty() ? oldest : commits->front().id + "^", "--max-count=1");
   if (!start) {
     return fail(ErrorKind::invalid_input,
-                fmt::format("{:.10} contains none of the first parents of {:.10}", oldest, newest));
+                fmt::format("{:.7} contains none of the first parents of {:.7}", oldest, newest));
   }
   commits->insert(commits->begin(), start->begin(), start->end());
   return commits;

@@ -159,8 +159,8 @@ Result<> PrivateCheckout::switch_to(const std::string& source, const std::string
     m_submodules[top].insert(path);
     const auto inner = submodule_source(source, path);
     if (const auto done = inner ? switch_to(*inner, top + "/" + path, id) : Result<>{}; !done) {
-      return fail(done.error().kind, fmt::format("the submodule {} cannot be put at {:.10}: {}", path, id,
-                                                 done.error().message));
+      return fail(done.error().kind,
+                  fmt::format("the submodule {} cannot be put at {:.7}: {}", path, id, done.error().message));
     }
   }
   return {};

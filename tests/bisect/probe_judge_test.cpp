@@ -1,6 +1,6 @@
 #include "bisect/probe_judge.hpp"
 
-#include <catch2/catch_test_macros.hpp>
+#include <catch2/catch.hpp>
 
 namespace proctor {
 namespace {

@@ -1,7 +1,7 @@
 #include "bisect/search.hpp"
 
 #include <algorithm>
-#include <catch2/catch_test_macros.hpp>
+#include <catch2/catch.hpp>
 #include <random>
 
 #include "support/bisect_world.hpp"

@@ -103,7 +103,7 @@ def test_stored_results_leave_only_the_bad_end_and_the_confirmation(project):
     ({"test_lists/CPU-Unit.txt": "true"}, "missing"),
 ])
 def test_a_commit_that_cannot_be_judged_gives_candidates(project, obstacle, outcome):
-    project.stage("Build", run=["sh", "-c", "[ ! -e src/syntax-error ] && touch built"])
+    project.stage("Build", gpus=0, run=["sh", "-c", "[ ! -e src/syntax-error ] && touch built"])
     project.write(".gitignore", "built")
     good = begin(project, "[ -e built ] || exit 9\n" + CHECK, needs=["Build"])
     commit(project, {"src/a": "1"})
@@ -179,7 +179,7 @@ def test_submodules_follow_their_commits(project):
 
 
 def test_a_floor_is_bisected_whatever_the_values_are(project):
-    project.config(floors=[{"test": "./check", "metric": "speed", "min": 90}])
+    project.config(floors=[{"test": "./check", "metric": "speed", "gpu": "*", "min": 90}])
     project.write("src/speed", "100")
     good = begin(project, 'echo "proctor-metric: speed $(cat src/speed)"')
     commits = [commit(project, {"src/speed": speed}) for speed in ["95", "80", "40", "7"]]

@@ -41,8 +41,7 @@ UseCaseResult<std::vector<DescribedCommit>> commits_to_search(const Project& pro
     return reject(good ? "--bad: " + bad.error().message : "--good: " + good.error().message);
   }
   if (*good == *bad) {
-    return reject(
-        fmt::format("the good and the bad commit are both {:.10}; give --good an older one", *good));
+    return reject(fmt::format("the good and the bad commit are both {:.7}; give --good an older one", *good));
   }
   auto commits = first_parent_range(project.root, *good, *bad);
   if (!commits) {
@@ -50,7 +49,7 @@ UseCaseResult<std::vector<DescribedCommit>> commits_to_search(const Project& pro
   }
   if (commits->front().id != *good) {
     observer.on_note(
-        fmt::format("{:.10} came in through a merge, so the search starts where it forked, at {:.10}", *good,
+        fmt::format("{:.7} came in through a merge, so the search starts where it forked, at {:.7}", *good,
                     commits->front().id));
   }
   if (const auto sources = source_state(project.root, {project.state});
@@ -191,7 +190,7 @@ class Bisection {
 
   Result<> run_probe(size_t index, int runs) {
     CommitEvidence& evidence = m_result.commits[index];
-    m_observer.on_note(fmt::format("{} at {:.10} ({})", counted(static_cast<size_t>(runs), "run"),
+    m_observer.on_note(fmt::format("{} at {:.7} ({})", counted(static_cast<size_t>(runs), "run"),
                                    evidence.commit.id, evidence.commit.subject));
     const auto planning = plan_at(index, runs);
     if (!planning) {
