@@ -1,6 +1,6 @@
 #include "bisect/probe_judge.hpp"
 
-#include <catch2/catch.hpp>
+#include "support/catch.hpp"
 
 namespace proctor {
 namespace {

@@ -1,10 +1,10 @@
 #include "bisect/search.hpp"
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 #include <random>
 
 #include "support/bisect_world.hpp"
+#include "support/catch.hpp"
 
 namespace proctor {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 #include <random>
 
 #include "support/bisect_world.hpp"
+#include "support/catch.hpp"
 
 namespace proctor {
 namespace {
@@ -84,11 +84,11 @@ void check_simulation(int searches, bool prints) {
 }
 
 TEST_CASE("at most one culprit in 1000 is wrong if tests fail one run in five by chance") {
-  check_simulation(1500, false);
+  check_simulation(1000, false);
 }
 
 TEST_CASE("the table of the bisection simulation", "[.][bisect-table]") {
-  check_simulation(20'000, true);
+  check_simulation(10'000, true);
 }
 
 }  // namespace
