@@ -186,6 +186,19 @@ def test_a_floor_is_bisected_whatever_the_values_are(project):
     assert bisect(project, good, "--repeat", 2)["culprit"] == commits[1]
 
 
+def test_a_regression_is_judged_against_one_baseline_at_every_commit(project):
+    project.config(floors=[{"test": "./check", "metric": "speed", "gpu": "*", "regression_percent": 10}])
+    project.write("src/speed", "100")
+    good = begin(project, 'echo "proctor-metric: speed $(cat src/speed)"')
+    commits = [commit(project, {"src/speed": speed}) for speed in ["99", "95", "80", "85", "70"]]
+    for at in [good, *commits[:2]]:
+        project.git("checkout", at)
+        project.run()
+    project.git("checkout", "main")
+    found = bisect(project, good, "--repeat", 2, "--disable-reuse-test")
+    assert found["culprit"] == commits[2] and "below its baseline of 99" in found["error"]
+
+
 def test_an_interrupt_removes_the_checkout_and_the_next_search_removes_that_of_a_killed_one(project, temporary):
     good = begin(project, '[ -z "$NAP" ] || { echo >> $S/began; sleep 60; }\n' + CHECK)
     commit(project, {"src/bug": "wrong"})

@@ -7,10 +7,12 @@
 #include <map>
 #include <utility>
 
+#include "app/baselines.hpp"
 #include "app/evidence/forecast.hpp"
 #include "app/run_session.hpp"
 #include "base/text.hpp"
 #include "git/git.hpp"
+#include "git/lineage.hpp"
 #include "git/private_checkout.hpp"
 #include "git/work_tree.hpp"
 #include "process/interrupts.hpp"
@@ -134,12 +136,27 @@ class Bisection {
           fmt::format("{} stages have the test; it runs in {}, unless --stage-list names another",
                       targets.size(), target().stage));
     }
+    if (const auto read = fix_baselines(); !read) {
+      return left_incomplete(read.error());
+    }
     const Catalog catalog = load_catalog(m_user, ignored);
     const std::string name =
         CheckoutInputs({.root = m_user.root, .state = m_user.state, .watch = false}, catalog, executor())
             .project();
     m_sources = {{m_user.state, name}, {m_project.state, "bisect " + name}};
     return {};
+  }
+
+  // Takes those that a run of the bad commit has in the user's checkout. The clone has other branches, so the
+  // target is named by its tip.
+  Result<> fix_baselines() {
+    BaselineQuery query{m_commits.back().id};
+    for (const auto& [id, commit] : find_target_branch(m_user.root, std::nullopt).commits) {
+      query.commit = commit.age == 0 ? id : query.commit;
+    }
+    Diagnostics ignored;
+    return read_baselines({m_project.root, m_user.state}, load_catalog(m_project, ignored), query)
+        .map([&](Baselines&& baselines) { m_baselines = std::move(baselines); });
   }
 
   Result<> search() {
@@ -185,7 +202,11 @@ class Bisection {
     }
     m_checked_out = index;
     // Planning only reads a store, and the user's has the durations.
-    return plan_bisect_target({m_project.root, m_user.state}, m_request, target(), runs);
+    auto planning = plan_bisect_target({m_project.root, m_user.state}, m_request, target(), runs);
+    if (planning) {
+      planning->catalog->baselines = m_baselines;
+    }
+    return planning;
   }
 
   Result<> run_probe(size_t index, int runs) {
@@ -342,6 +363,7 @@ class Bisection {
   std::vector<EvidenceSource> m_sources;  // the user's store, and then that of the searches
   std::vector<BisectCommit> m_commits;
   std::map<std::string, size_t> m_places;
+  Baselines m_baselines;  // the same at every commit
   std::optional<ErrorFingerprint> m_error;
   std::optional<HistoryKey> m_history_key;
   BisectResult m_result;
