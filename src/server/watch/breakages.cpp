@@ -50,6 +50,21 @@ void release_failures(BranchTests& tests, const std::string& breakage) {
   }
 }
 
+// If a probe has passed where the test failed, that failure was chance, and the next one is new.
+void discount_chance_failure(const Breakage& breakage, BranchTests& tests) {
+  const BranchFailure& first = breakage.failures.front();
+  const bool has_passed = std::ranges::any_of(breakage.probes, [&](const Breakage::Probe& probe) {
+    return probe.commit == first.commit && std::ranges::count(probe.outcomes, ProbeOutcome::passed) > 0;
+  });
+  const auto test = std::ranges::find(tests.tests, first.key, &TestStanding::key);
+  if (has_passed && test != tests.tests.end() && test->failures.size() > 1 &&
+      test->failures.front().breakage == breakage.id) {
+    test->passed = {first.commit, first.run};
+    test->cleared = test->passed;
+    test->failures.erase(test->failures.begin());
+  }
+}
+
 using FailingTests = std::vector<TestStanding*>;
 
 // Groups the tests that began to fail in the same range with the same error. The largest group comes first,
@@ -164,6 +179,7 @@ void follow_tests(BranchState& state, BranchTests& tests, const std::string& com
       breakage.is_open = false;
       release_failures(tests, breakage.id);
     }
+    discount_chance_failure(breakage, tests);
   }
   std::set<std::string> lasting;
   for (const TestStanding& standing : tests.tests) {

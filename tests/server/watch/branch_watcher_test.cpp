@@ -199,6 +199,21 @@ TEST_CASE("nobody is blamed for a flaky test") {
   CHECK(server.confirmed.empty());
 }
 
+TEST_CASE("a failure by chance does not hide a real one that follows it") {
+  WatchedServer server;
+  server.forge.merged_commits[ServerFixture::commit('5')] = 1;
+  const auto attempt_at = [&](char digit) {
+    return digit >= '5' ? server.bad.attempts.front() : pass_attempt();
+  };
+  server.end(server.land('0'), {server.good});
+  for (const char digit : {'3', '8'}) {
+    server.end(server.land(digit), {server.bad});
+    server.run_probes(attempt_at);
+  }
+  CHECK(server.events() == Names{"branch.red", "branch.culprit"});
+  CHECK(server.replies().size() == 1);
+}
+
 TEST_CASE("a search waits for the runs in its range, and yields to every other run") {
   WatchedServer server;
   server.end(server.land('0'), {server.good});
