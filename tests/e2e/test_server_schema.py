@@ -65,7 +65,10 @@ def test_the_schema_knows_every_key_of_the_parser():
 
 
 def test_the_shared_keys_are_described_as_in_proctor_yml():
-    expected = schemas.load("proctor")["properties"]
+    project = schemas.load("proctor")
+    assert SCHEMA["definitions"]["server_event"]["enum"] == [
+        *project["definitions"]["webhook_event"]["enum"], "branch.red", "branch.culprit", "branch.green"]
+    expected = json.loads(json.dumps(project["properties"]).replace("/webhook_event", "/server_event"))
     slurm = {key: part for key, part in expected["slurm"]["properties"].items() if key not in NOT_ON_THE_SERVER}
     expected = {**expected, "slurm": {**expected["slurm"], "properties": slurm}}
     assert {key: SCHEMA["properties"][key] for key in SHARED} == {key: expected[key] for key in SHARED}
