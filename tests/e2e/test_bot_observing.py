@@ -16,6 +16,7 @@ CHECK = 'echo "$1" >> "$S/ran"; read -r text < "lib/$1"; [ "$text" != bad ] && [
 @pytest.fixture
 def observed(project, bot):
     """Two tests have passed on main, and each has read a file of its own."""
+    bot.server.repository["on_failure"] = {"bisect": False}  # its runs would count among those of the audit
     bot.server.config["inventory"] = project.inventory(2)
     project.config(inputs={"observe": True})
     project.script("check", 'while [ -e "$S/wait" ]; do sleep 0.05; done; ' + CHECK)
