@@ -18,11 +18,19 @@ def test_a_comment_opens_one_pull_request_that_merges_into_a_protected_branch(pr
 
     assert f"[#2]({bot.gitea.url}/{bot.name}/pulls/2) proposes" in bot.say("/bot waive false --reason 'bug 7'")
     assert "already proposes" in bot.say("/bot waive false --reason again", "lead")
+    project.git("checkout", "main")
+    project.write("waives/waives.txt", "# In conflict.\n")
+    project.commit()
+    bot.api("PATCH /branch_protections/main", enable_push=True)
+    project.git("push", bot.gitea.push_url(bot.name, "writer"), "main")
+    bot.say("/bot waive false --reason again", "lead")
+    wait_until(lambda: bot.state(bot.api("GET /pulls/2")["head"]["sha"]) == "success" and
+               bot.api("GET /pulls/2")["merge_base"] == bot.head)
     assert sorted(pull["number"] for pull in bot.api("GET /pulls?state=all")) == [1, 2]
     pull = bot.api("GET /pulls/2")
-    assert (pull["title"], pull["user"]["login"]) == ("Waive false", "bot")
-    assert bot.state(pull["head"]["sha"]) == "success" and project.noted("ran") == []
+    assert (pull["title"], pull["user"]["login"]) == ("Waive false", "bot") and "`lead` asked" in pull["body"]
+    assert project.noted("ran") == []
 
     wait_until(lambda: bot.api("GET /pulls/2")["mergeable"])
     bot.api("POST /pulls/2/merge", "writer", Do="squash")
-    assert bot.api("GET /raw/waives/waives.txt") == "# None so far.\nfull:CPU/false SKIP (bug 7) # owner=@writer\n"
+    assert bot.api("GET /raw/waives/waives.txt") == "# In conflict.\nfull:CPU/false SKIP (bug 7) # owner=@writer\n"

@@ -267,11 +267,9 @@ std::string bot_help() {
   }
   return text +
          "\nA flag that narrows the selection makes the run partial. Partial runs add up to a green status, "
-         "and a "
-         "failure in any run turns it red. `retry` takes `--disable-fail-fast`, `--high-priority` and "
-         "`--commit`. "
-         "`skip` and `reuse-pipeline` take `--commit`. `waive` and `unwaive` take `--on HARDWARE`, and "
-         "`waive` also `--owner NAME` and `--expires DATE`.\n";
+         "and a failure in any run turns it red. `retry` takes `--disable-fail-fast`, `--high-priority` and "
+         "`--commit`. `skip` and `reuse-pipeline` take `--commit`. `waive` and `unwaive` take "
+         "`--on HARDWARE`, and `waive` also `--owner NAME` and `--expires DATE`.\n";
 }
 
 }  // namespace proctor
