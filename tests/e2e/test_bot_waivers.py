@@ -39,13 +39,13 @@ def announce_main(project, bot):
     bot.server.await_quiet()
 
 
-def ask(project, bot, key, **fields):
+def ask(project, bot, key, tries=0, **fields):
     """Queues a request in the place of a schedule or of the watcher of a branch."""
     body = {"key": key, "repository": bot.forge.name, "pull": 0, "branch": "main", "run": 1,
             "commit": tip(project, "main"), "requested_ms": 1_800_000_000_000, **fields}
     with closing(sqlite3.connect(bot.server.state / "private/bot.db", timeout=60)) as store, store:
-        store.execute("INSERT INTO waiver_requests (key, repository, body) VALUES (?, ?, ?)",
-                      (key, bot.forge.name, json.dumps(body)))
+        store.execute("INSERT INTO waiver_requests (key, repository, body, tries) VALUES (?, ?, ?, ?)",
+                      (key, bot.forge.name, json.dumps(body), tries))
     bot.server.await_quiet()
 
 
@@ -176,7 +176,7 @@ def test_killing_the_server_before_and_after_the_forge_opens_it_gives_one_pull_r
 def test_a_confirmed_failure_waives_its_tests_together_and_a_command_finds_that_pull_request(project, red):
     fields = {"kind": "waive_failure", "reason": "fails", "owner": "@ann", "expires": "2099-01-01", "pull": 1}
     ask(project, red, "fixed", tests=["./check fine"], **fields)
-    ask(project, red, "failing", tests=["./check a", "./check b"], **fields)
+    ask(project, red, "killed ten times", 10, tests=["./check a", "./check b"], **fields)
     [pull] = proposals(red)
     assert pull["title"] == "Waive 2 tests" and red.replies == []
     for name in (b"full:H100/./check a", b"full:CPU/./check b"):
@@ -186,6 +186,9 @@ def test_a_confirmed_failure_waives_its_tests_together_and_a_command_finds_that_
     red.on_main(lambda: project.write(WAIVES, BEFORE + b"./check fine SKIP (in conflict)\r\n"))
     assert "[#101]" in red.say(WAIVE_A) and proposals(red) == [pull]
     assert waive_file(project, pull).count(b"@ann") == 2 and b"in conflict" in waive_file(project, pull)
+
+    ask(project, red, "killed each time", 30, tests=["./check a"], **fields)
+    assert "may be missing or out of date" in red.replies[-1]
 
 
 def test_waive_pr_proposes_a_waiver_for_what_breaks_the_branch_and_only_once(project, bot):

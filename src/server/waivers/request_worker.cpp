@@ -16,6 +16,9 @@ namespace {
 
 // Each pause is three times the last, so the tries take two minutes.
 constexpr int k_most_proposal_tries = 6;
+// A request that kills the server must not do so for ever. Most deaths have another cause, so this is far
+// more.
+constexpr int k_most_proposal_deaths = 30;
 constexpr Seconds k_proposal_outage_pause{5};
 
 ForgeResult<ProposalOutcome> try_proposal(const Bot& bot, const GitSources& sources,
@@ -24,8 +27,8 @@ ForgeResult<ProposalOutcome> try_proposal(const Bot& bot, const GitSources& sour
   if (repository == nullptr) {
     return ProposalOutcome{.text = "The server no longer serves this repository.\n"};
   }
-  if (claimed.tries > k_most_proposal_tries) {
-    return tl::unexpected(ForgeError{"the server died while it handled this"});
+  if (claimed.tries > k_most_proposal_deaths) {
+    return tl::unexpected(ForgeError{"the server died each time that it handled this"});
   }
   try {
     return propose(bot, sources, *repository, claimed);
@@ -49,13 +52,22 @@ bool try_again_later(const Bot& bot, const ClaimedWaiverRequest& claimed, const 
   return true;
 }
 
+std::string describe_for_log(const ProposalOutcome& outcome) {
+  constexpr size_t k_longest_line = 1000;
+  if (outcome.own) {
+    return fmt::format("pull request {} proposes {}", outcome.own->number, outcome.own->head);
+  }
+  const std::string text = replace_all(replace_all(outcome.text, "```text", ""), "`", "");
+  return abridged(trim(printable_line(text)), k_longest_line);
+}
+
 void report_outcome(const Bot& bot, const WaiverRequest& request, const ProposalOutcome& outcome) {
   if (request.is_command()) {
     bot.store.send(request.key, CommentMessage{request.thread,
                                                quoting_command(request.command, request.user, outcome.text)});
   } else if (outcome.kind == ProposalOutcome::Kind::blocked && request.thread.pull != 0) {
     bot.store.send(request.key,
-                   CommentMessage{request.thread, fmt::format("### The bot could not waive {}\n\n{}",
+                   CommentMessage{request.thread, fmt::format("### Waiving {} ran into a problem\n\n{}",
                                                               inline_codes(request.tests, 3), outcome.text)});
   }
   // The forge may send no event for what the bot itself does, and this one starts the pull request's run.
@@ -75,14 +87,14 @@ bool handle_next_waiver_request(const Bot& bot, const GitSources& sources) {
   const WaiverRequest& request = claimed->request;
   auto outcome = try_proposal(bot, sources, *claimed);
   log_line(fmt::format("{}: waivers of {}: {}", request.thread.repository, request.branch,
-                       abridged(printable_line(outcome ? outcome->text : outcome.error().message), 1000)));
+                       outcome ? describe_for_log(*outcome) : outcome.error().message));
   if (!outcome) {
     if (try_again_later(bot, *claimed, outcome.error())) {
       return true;
     }
     outcome = ProposalOutcome{ProposalOutcome::Kind::blocked,
-                              "The pull request could not be made, because of an error on the server. Ask "
-                              "again, or show this to its operator:\n\n" +
+                              "The bot has given up after an error on the server, so its pull request may be "
+                              "missing or out of date. Ask again, or show this to the operator:\n\n" +
                                   code_block(outcome.error().message, 2000)};
   }
   bot.store.transaction([&] {
