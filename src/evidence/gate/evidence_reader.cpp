@@ -229,7 +229,6 @@ std::vector<TargetResult> target_results(const RunRecord& record, const std::str
   for (const std::string& stage : whole_stages) {
     results.push_back({commit, stage});
   }
-  std::ranges::for_each(results, [&](TargetResult& result) { result.branch = record.header.branch; });
   return results;
 }
 

@@ -138,8 +138,9 @@ void GateRecorder::finish(const RunRecord* record) {
   }
   if (!m_evidence) {
     if (record != nullptr && !m_run.group && !m_run.schedule) {
-      m_keeper.add_target_results(repository, m_run.revision.commit,
-                                  target_results(*record, m_run.revision.commit));
+      auto results = target_results(*record, m_run.revision.commit);
+      std::ranges::for_each(results, [&](TargetResult& result) { result.branch = m_run.revision.branch; });
+      m_keeper.add_target_results(repository, m_run.revision.commit, results);
     }
     return;
   }
