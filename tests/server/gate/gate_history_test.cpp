@@ -54,7 +54,8 @@ struct ReusingPull : ServerFixture {
   // Only the server hears of this failure, so `./a` can be reused again, as after a later pass.
   void fail_on_target(Outcome outcome) {
     const BotRun on_target{.id = 77, .thread = {repository().name}, .revision = {sources.tip, "main"}};
-    const Plan plan;
+    const StageDefinition stage{.name = "CPU-One"};
+    const Plan plan{.stages = {{.name = stage.name, .definition = &stage, .tests = {{.id = "./a"}}}}};
     std::optional<GateRecorder> recorder;
     store.transaction([&] { recorder.emplace(config, store, clock, on_target, plan, std::nullopt); });
     recorder->on_event(TestFinished{.result = {.outcome = outcome, .fingerprint = "a"}},
