@@ -14,10 +14,7 @@ BROKEN = "./check attention"
 
 
 class Story:
-    """With `kills`, the server gets SIGKILL after each write to the forge, and whenever a run is queued or ends.
-
-    The server gives up a waiver request during which it has died six times. So while one is open, only writes kill.
-    """
+    """With `kills`, the server gets SIGKILL after each write to the forge, and whenever a run is queued or ends."""
 
     def __init__(self, bot, kills):
         self.bot, self.project, self.server, self.kills = bot, bot.project, bot.server, kills
@@ -28,13 +25,10 @@ class Story:
         self.server.process.kill()
         self.server.process.wait()
 
-    def is_proposing(self):
-        return self.server.sql("SELECT key FROM waiver_requests WHERE body IS NOT NULL")
-
     def until(self, condition):
         def holds():
             steps = len(re.findall(r"run \d+ (?:is queued|ended)", self.server.log))
-            if self.kills and steps > self.steps and not self.is_proposing():
+            if self.kills and steps > self.steps:
                 self.steps = steps
                 self.kill()
             if self.server.process.poll() is not None:
