@@ -180,9 +180,6 @@ HangPolicy read_hang(const YamlValue& value) {
 }
 
 void read_regression(const YamlValue& value, Floor& floor) {
-  if (floor.least.has_value() != floor.most.has_value()) {
-    floor.better = floor.least ? Better::higher : Better::lower;
-  }
   const auto percent = value.find("regression_percent");
   floor.regression_percent = percent ? percent->number() : std::nullopt;
   if (floor.regression_percent.value_or(1) <= 0) {

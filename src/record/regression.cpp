@@ -3,30 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "plan/hardware_names.hpp"
+#include "record/metric_direction.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr size_t k_most_named_metrics = 5;
-
-// A time or a size is a cost, unless it is per time. Any other unit is taken for a rate or a score.
-Better better_by_unit(const std::string& unit) {
-  constexpr std::array k_times{"ns",   "us",     "µs",      "ms",  "s",     "sec",
-                               "secs", "second", "seconds", "min", "cycle", "cycles"};
-  constexpr std::array k_sizes{"b", "bytes", "kb", "kib", "mb", "mib", "gb", "gib"};
-  const size_t slash = unit.find('/');
-  const std::string amount = lower(unit.substr(0, slash));
-  const std::string per = slash == std::string::npos ? "" : lower(unit.substr(slash + 1));
-  const bool is_cost = std::ranges::count(k_times, amount) + std::ranges::count(k_sizes, amount) > 0;
-  return is_cost && std::ranges::count(k_times, per) == 0 ? Better::lower : Better::higher;
-}
 
 template <typename Map>
 const typename Map::mapped_type& found_or_empty(const Map& map, const typename Map::key_type& key) {
@@ -62,7 +50,7 @@ std::optional<RegressionLimit> regression_limit(const Floor& floor, const Metric
   if (!floor.regression_percent || past.passes < k_least_baseline_passes) {
     return std::nullopt;
   }
-  const Better better = floor.better.value_or(better_by_unit(metric.unit));
+  const Better better = better_direction(floor, metric);
   const double baseline = better == Better::higher ? past.lowest : past.highest;
   const double margin = std::abs(baseline) * *floor.regression_percent / 100;
   return RegressionLimit{better, baseline, better == Better::higher ? baseline - margin : baseline + margin};

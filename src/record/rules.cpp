@@ -7,6 +7,7 @@
 
 #include "base/wildcard.hpp"
 #include "plan/hardware_names.hpp"
+#include "record/metric_direction.hpp"
 #include "record/metric_list.hpp"
 #include "record/regression.hpp"
 #include "record/skipped_stages.hpp"
@@ -25,6 +26,12 @@ std::optional<std::string> value_breach(const Floor& floor, const Metric& metric
   }
   if (floor.most && metric.value > *floor.most) {
     return fmt::format("{}, above the maximum of {}", value, *floor.most);
+  }
+  if (is_direction_unclear(floor, metric)) {
+    return fmt::format(
+        "{}, but its unit and the floor's '{}' disagree about which way is worse; add 'better: higher' or "
+        "'better: lower'",
+        value, floor.least ? "min" : "max");
   }
   if (const auto limit = regression_limit(floor, metric, baselines); limit && !limit->allows(metric.value)) {
     return fmt::format("{}, more than {}% {} its baseline of {:.6g}", value, *floor.regression_percent,

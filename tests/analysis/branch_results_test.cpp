@@ -1,5 +1,6 @@
 #include "analysis/branch_results.hpp"
 
+#include "record/metric_direction.hpp"
 #include "record/rules.hpp"
 #include "support/catch.hpp"
 
@@ -60,15 +61,38 @@ TEST_CASE("a floor has a maximum, and a direction in which a metric regresses") 
   CHECK(breach_of(relative, 90).empty());
   CHECK(breach_of(relative, 89) == "m is 89, more than 10% below its baseline of 100 (p:1)");
   CHECK(breach_of(relative, 1, "", 2).empty());
-  for (const char* cost : {"ms", "us/token", "MiB", "s"}) {
+  for (const char* cost :
+       {"ms", "us/token", "MiB", "s", "milliseconds", "usec", "\u00b5s", "\u03bcs", "minutes"}) {
     CHECK(breach_of(relative, 1, cost).empty());
     CHECK_FALSE(breach_of(relative, 111, cost).empty());
   }
-  for (const char* rate : {"GB/s", "tokens/s", "MiB/ms", "GB/second", "%"}) {
+  for (const char* rate : {"GB/s", "tokens/s", "MiB/ms", "GB/second", "MB/s/GPU", "%"}) {
     CHECK(breach_of(relative, 1000, rate).empty());
     CHECK_FALSE(breach_of(relative, 89, rate).empty());
   }
   CHECK_FALSE(breach_of({.regression_percent = 10, .better = Better::lower}, 111).empty());
+}
+
+TEST_CASE("a lone bound gives the direction, unless the unit contradicts it") {
+  CHECK(breach_of({.most = 500, .regression_percent = 10}, 10).empty());
+  CHECK_FALSE(breach_of({.most = 500, .regression_percent = 10}, 111, "ms").empty());
+  CHECK_FALSE(breach_of({.least = 1, .regression_percent = 10}, 89, "GiB").empty());
+  CHECK(breach_of({.most = 500, .regression_percent = 10}, 10, "tok/s") ==
+        "m is 10 tok/s, but its unit and the floor's 'max' disagree about which way is worse; add 'better: "
+        "higher' or 'better: lower' (p:1)");
+  CHECK_FALSE(breach_of({.least = 1, .regression_percent = 10}, 900, "ms", 0).empty());
+  CHECK(breach_of({.least = 1, .regression_percent = 10, .better = Better::lower}, 50, "ms").empty());
+  CHECK(breach_of({.least = 1}, 900, "ms").empty());
+}
+
+TEST_CASE("the name of a metric gives the direction if nothing else does") {
+  for (const char* cost : {"latency", "p99_Latency", "step.ms", "time_per_token", "val-loss"}) {
+    CHECK(better_direction({}, {.name = cost}) == Better::lower);
+    CHECK(better_direction({.least = 1}, {.name = cost}) == Better::higher);
+  }
+  for (const char* score : {"accuracy", "tokens_per_ms", "lossless", "bus"}) {
+    CHECK(better_direction({}, {.name = score}) == Better::higher);
+  }
 }
 
 }  // namespace proctor::testing
