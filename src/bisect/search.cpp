@@ -172,7 +172,8 @@ class CulpritSearch {
       return conclude(m_chance_failures > 0 ? BisectFinding::flaky : BisectFinding::bad_passes, 0, bad());
     }
     if (last.failures == 0) {
-      return last.can_run() ? BisectStep(probe(bad())) : BisectConclusion{BisectFinding::bad_untestable};
+      return last.can_run() ? BisectStep(probe(bad()))
+                            : conclude(BisectFinding::bad_untestable, m_low, bad());
     }
     const CommitTally& first = m_tallies.front();
     if (m_has_pass) {

@@ -86,7 +86,19 @@ TEST_CASE("a search checks both of its ends") {
   CHECK(failing.candidates.empty());
   const auto lost = play_bisection(numbered_commits(3), [](int) { return ProbeOutcome::no_result; });
   CHECK(lost.conclusion.finding == BisectFinding::bad_untestable);
+  CHECK(lost.conclusion.candidates == CommitIds{"1", "2", "3"});
   CHECK(lost.runs == 2);
+}
+
+TEST_CASE("a bad end that does not build leaves the commits after the last stored pass as candidates") {
+  const auto candidates = [](int last_pass) {
+    return play_bisection(
+               numbered_commits(4), [](int) { return ProbeOutcome::not_built; },
+               stored_up_to(last_pass, ProbeOutcome::passed))
+        .conclusion.candidates;
+  };
+  CHECK(candidates(2) == CommitIds{"3", "4"});
+  CHECK(candidates(4) == CommitIds{"1", "2", "3", "4"});
 }
 
 TEST_CASE("commits that cannot be judged give candidates only if they are in the way") {

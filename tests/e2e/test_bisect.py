@@ -115,6 +115,19 @@ def test_a_commit_that_cannot_be_judged_gives_candidates(project, obstacle, outc
     assert outcomes(found, blocked) == [outcome]
 
 
+def test_a_search_without_a_culprit_says_what_to_try_next(project):
+    good = begin(project)
+    first, second = commit(project, {"src/bug": "one thing"}), commit(project, {"src/bug": "another"})
+    words = ["bisect", "./check", "--good", good, "--repeat", 1]
+    assert f"search again with --bad {first[:7]}." in project.proctor(*words, code=3).out
+    assert bisect(project, good, "--repeat", 1, "--bad", first)["culprit"] == first
+    project.stage("Build", gpus=0, run=["false"])
+    begin(project, needs=["Build"])
+    out = project.proctor(*words, code=3).out
+    assert "Give --bad a commit that builds." in out
+    assert f"3 candidates:\n  {first[:7]}  change (test)\n  {second[:7]}" in out
+
+
 def test_a_flaky_test_and_wrong_ends_give_no_culprit(project):
     good = begin(project, "echo >> $S/count; [ $(($(wc -l < $S/count) % 4)) = 3 ] && exit\n" + CHECK)
     first, second = commit(project, {"src/bug": "wrong"}), commit(project, {"src/a": "1"})

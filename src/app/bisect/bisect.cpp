@@ -340,7 +340,10 @@ class Bisection {
 
   bool uses_stored_results() const { return !m_request.options.disable_reuse; }
   std::string describe_stored(const EvidenceSource& source, RunId run) const {
-    return source.state == m_user.state ? fmt::format("run {}", run) : "an earlier search";
+    if (source.state == m_user.state) {
+      return fmt::format("run {}", run);
+    }
+    return std::ranges::count(m_result.runs, run) > 0 ? "a run with the same inputs" : "an earlier search";
   }
 
   // The steps' outputs and the cache of digests belong to the checkout's path, which no later search has.

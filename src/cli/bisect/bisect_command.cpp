@@ -141,6 +141,27 @@ std::string describe_commit(const DescribedCommit& commit) {
   return fmt::format("{}  {} ({})", short_commit(commit.id), commit.subject, commit.author);
 }
 
+// Says how to learn more when commits that cannot be judged have ended the search.
+std::string advice_text(const BisectResult& result) {
+  const auto has = [](const CommitEvidence& at, ProbeOutcome outcome) {
+    return std::ranges::count(at.executions, outcome, &JudgedExecution::outcome) > 0;
+  };
+  if (result.conclusion.finding == BisectFinding::bad_untestable) {
+    if (has(result.commits.back(), ProbeOutcome::missing)) {
+      return "Check the test's name, or give --bad a commit that has the test.\n";
+    }
+    return has(result.commits.back(), ProbeOutcome::not_built) ? "Give --bad a commit that builds.\n" : "";
+  }
+  const auto other = std::ranges::find_if(result.commits, [&](const CommitEvidence& at) {
+    return has(at, ProbeOutcome::other_error) &&
+           std::ranges::count(result.conclusion.candidates, at.commit.id) > 0;
+  });
+  return other == result.commits.end()
+             ? ""
+             : fmt::format("To find where the other error begins, search again with --bad {}.\n",
+                           short_commit(other->commit.id));
+}
+
 std::string conclusion_text(const BisectResult& result) {
   const std::vector<std::string>& candidates = result.conclusion.candidates;
   const auto find = [&](const std::string& id) -> const CommitEvidence& {
@@ -166,6 +187,7 @@ std::string conclusion_text(const BisectResult& result) {
   if (candidates.size() > k_most_listed_commits) {
     text += fmt::format("  and {} more, which --json lists\n", candidates.size() - k_most_listed_commits);
   }
+  text += advice_text(result);
   const auto& at_bad = result.commits.back().executions;
   return at_bad.empty() || at_bad.front().log.empty()
              ? text
