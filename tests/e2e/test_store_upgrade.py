@@ -92,6 +92,8 @@ def test_an_upgraded_store_of_version_4_gives_the_answers_that_it_gave_before(pr
         after = project.proctor(*command.split(), "--json").json
         for test in after["tests"] if command == "flaky" else []:
             del test["note"], test["waive_commands"]  # these come from the project's lists
+        if command.startswith("show"):
+            assert after.pop("reuse_missed") == 0  # version 4 had no such key
         assert after == before
 
 
