@@ -117,7 +117,7 @@ proctor_folder(app/waive USES base git catalog plan waivers record analysis repo
   app/runs)
 proctor_folder(server/state USES base http catalog record evidence evidence/gate bisect executor store forge options)
 proctor_folder(server/checkout USES base http process git catalog plan waivers evidence evidence/gate store report forge
-  app app/evidence server/state)
+  inputs app app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
 proctor_folder(server/queue USES base server/gate plan record report server/state server/checkout)
 proctor_folder(server/commands USES base report report/webhook forge options app/inspect server/state

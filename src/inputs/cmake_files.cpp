@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <string_view>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "inputs/file_stamp.hpp"
@@ -16,13 +18,27 @@ void read_ties_in_file(const std::string& path, CtestTies& ties) {
   }
 }
 
+bool is_cmake_source(std::string_view path) {
+  return path.ends_with("CMakeLists.txt") || path.ends_with(".cmake") || path.ends_with(".cmake.in");
+}
+
 }  // namespace
 
 void read_source_ties(const Snapshot& snapshot, const std::string& root, CtestTies& ties) {
   for (const InputFile& file : snapshot.files) {
-    if (file.path.ends_with("CMakeLists.txt") || file.path.ends_with(".cmake") ||
-        file.path.ends_with(".cmake.in")) {
+    if (is_cmake_source(file.path)) {
       read_ties_in_file(root + "/" + file.path, ties);
+    }
+  }
+}
+
+void read_source_ties(const std::string& folder, CtestTies& ties) {
+  for (const auto& [name, is_folder] : list_folder(folder).value_or(FolderEntries{})) {
+    const std::string path = folder + "/" + name;
+    if (is_folder && name != ".git") {
+      read_source_ties(path, ties);
+    } else if (is_cmake_source(name)) {
+      read_ties_in_file(path, ties);
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "app/evidence/forecast.hpp"
 #include "app/machine.hpp"
 #include "app/waive_file.hpp"
+#include "inputs/cmake_files.hpp"
 #include "server/checkout/added_waivers.hpp"
 #include "server/checkout/gate_planning.hpp"
 #include "server/checkout/run_settings.hpp"
@@ -85,6 +86,18 @@ void apply_gate_in_checkout(Preparation& prepared, const Catalog& target, const 
   apply_gate(prepared, target, options, query, {make, forecast, forecast_within});
 }
 
+// True if the commits differ only in this regular file's content, or the later one makes the file.
+bool differ_only_in_content(const Mirror& mirror, const std::string& from, const std::string& to,
+                            const std::string& file) {
+  if (mirror.changed_files(from, to) != std::vector{file}) {
+    return false;
+  }
+  const std::string modes =
+      mirror.top().git({"diff-tree", "-r", "--no-renames", from, to, "--"}).value_or("");
+  return modes.starts_with(":100644 100644 ") || modes.starts_with(":100755 100755 ") ||
+         modes.starts_with(":000000 100644 ");
+}
+
 // `fork_point` is the commit where the change left its target, and `fork` holds its files.
 void spare_tests_if_only_waiving(const Project& project, const Mirror& mirror, const std::string& fork_point,
                                  const std::string& tested, const Catalog& fork, ReadCatalog& head,
@@ -93,11 +106,17 @@ void spare_tests_if_only_waiving(const Project& project, const Mirror& mirror, c
     return;
   }
   const std::string waive_file = tracked_waive_file(project, head.catalog.config);
-  if (mirror.changed_files(fork_point, tested) == std::vector{waive_file} &&
-      only_adds_waivers(fork.waivers, head.catalog)) {
-    select_only_checks(head.catalog, waive_file);
-    select_only_checks(target.catalog, waive_file);
+  // A head that has left its target long ago may take a file for the waive file that no longer is.
+  if (waive_file_name(head.catalog.config) != waive_file_name(target.catalog.config) ||
+      !differ_only_in_content(mirror, fork_point, tested, waive_file) ||
+      !only_adds_waivers(fork.waivers, head.catalog)) {
+    return;
   }
+  CtestTies ties;
+  read_source_ties(project.root, ties);
+  const auto relying = stages_relying_on_waived(fork.waivers, head.catalog, ties);
+  select_only_checks(head.catalog, waive_file, relying);
+  select_only_checks(target.catalog, waive_file, relying);
 }
 
 }  // namespace
