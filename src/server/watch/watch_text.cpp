@@ -92,10 +92,18 @@ std::string inherited_failures_comment(const std::string& branch, const std::str
   std::vector<std::string> items;
   for (const auto& [breakage, tests] : failures) {
     const CulpritCommit& culprit = *breakage->culprit;
+    // Another commit of the range may have broken the tests that were not bisected.
+    const std::string& bisected = breakage->failures.front().test;
+    const bool is_proven =
+        breakage->commits.size() <= 2 ||
+        std::ranges::all_of(tests, [&](const std::string& test) { return test == bisected; });
     items.push_back(fmt::format(
-        "- {}: broken by {}{}, {}.{}\n", inline_codes(tests, k_most_named_tests),
-        short_commit(culprit.commit), culprit.pull == 0 ? "" : fmt::format(" of #{}", culprit.pull),
-        inline_code(culprit.subject),
+        "- {}: {}broken by {}{}, {}.{}{}\n", inline_codes(tests, k_most_named_tests),
+        is_proven ? "" : "probably ", short_commit(culprit.commit),
+        culprit.pull == 0 ? "" : fmt::format(" of #{}", culprit.pull), inline_code(culprit.subject),
+        is_proven ? ""
+                  : fmt::format(" Only {}, which began to fail in the same way, was bisected.",
+                                inline_code(bisected)),
         breakage->ended
             ? fmt::format(" The branch no longer fails there since {}.", short_commit(breakage->ended_by))
             : ""));
