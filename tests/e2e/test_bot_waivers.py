@@ -1,6 +1,7 @@
 """The pull requests in which the server proposes an edit of the waive file."""
 
 import json
+import os
 import re
 import signal
 import sqlite3
@@ -264,9 +265,9 @@ def test_only_the_checks_run_for_anyones_added_waivers_but_not_after_any_other_c
     project.stage("CPU-One", "./note a", "./note b", "./note old", needs=["CPU-Lint", "CPU-Build"])
     project.write(WAIVES, "./note old SKIP (bug 1)\n")
 
-    def runs_of(waivers, other_file=False):
+    def runs_of(waivers, other_file=False, mode=0o644):
         def change():
-            project.write(WAIVES, waivers)
+            project.write(WAIVES, waivers).chmod(mode)
             if not other_file:
                 (project.root / f"change-{bot.number}.txt").unlink()
 
@@ -280,3 +281,90 @@ def test_only_the_checks_run_for_anyones_added_waivers_but_not_after_any_other_c
     assert "b" in project.noted("ran")
     assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n", other_file=True) == {"lint", "build", "b"}
     assert runs_of("./note a SKIP (bug 2)\n") == {"lint", "build", "b", "old"}
+    assert runs_of("./note a SKIP (bug 2)\n./note old SKIP (bug 1)\n", mode=0o755) == {"lint", "build", "b"}
+
+
+def test_a_file_that_was_the_waive_file_where_the_head_left_its_target_spares_no_test(project, bot):
+    bot.server.repository["test"] = "head"
+    project.stage("CPU-One", "./note a", "./note b")
+    project.write(WAIVES, "")
+
+    def waive():
+        project.write(WAIVES, "./note a SKIP (bug)\n")
+        (project.root / f"change-{bot.number}.txt").unlink()
+
+    def move_waivers():
+        project.write("other.txt", "")
+        project.config(waives="other.txt")
+
+    bot.open(waive)
+    bot.on_main(move_waivers)
+    bot.say("/bot run")
+    assert project.noted("ran") == ["b"]
+
+
+def test_waiving_a_ctest_fixture_requires_its_stage(project, bot):
+    project.write("CMakeLists.txt", "set_tests_properties(prepare PROPERTIES FIXTURES_SETUP data)\n")
+    project.config(runners=[{"match": "*", "kind": "ctest", "dir": "build"}])
+    project.stage("CPU-One", "prepare", "gemm")
+
+    def plan_for(test):
+        def change():
+            project.write(WAIVES, f"{test} SKIP (bug)\n")
+            (project.root / f"change-{bot.number}.txt").unlink()
+
+        return bot.open(change).say("/bot plan")
+
+    assert "it only adds waivers" in plan_for("gemm")
+    assert "it only adds waivers" not in plan_for("prepare")
+
+
+def test_a_commit_in_the_bots_name_is_not_the_bots(project, red):
+    red.say(WAIVE_A)
+    [pull] = proposals(red)
+    branch = pull["head"]["ref"]
+    project.git("checkout", branch)
+    project.write(WAIVES, waive_file(project, pull) + b"./check fine SKIP (mine)\r\n")
+    subprocess.run(["git", "commit", "--all", "--amend", "--no-edit"], cwd=project.root, check=True,
+                   env={**os.environ, "GIT_COMMITTER_NAME": "Proctor", "GIT_COMMITTER_EMAIL": "proctor@localhost"})
+    imitated = red.head
+    project.git("checkout", "main")
+    assert "has left it alone" in red.say(WAIVE_A)
+    assert tip(project, branch) == imitated and red.state(imitated) is None
+
+
+def test_the_bot_edits_no_file_of_git(project, bot):
+    bot.forge.branch_tip = lambda name: tip(project, name)
+    project.stage("CPU-One", "./note a")
+    (project.root / "waives").mkdir(exist_ok=True)
+    (project.root / WAIVES).symlink_to("../.git/HEAD")
+    assert "belongs to git" in bot.open().say("/bot waive ./note a --reason x --on CPU")
+    assert proposals(bot) == []
+
+
+def test_added_waivers_cover_neither_a_later_push_nor_a_standing_failure_nor_a_link(project, bot):
+    project.script("check", CHECK)
+    project.stage("CPU-One", "./check a", "./check b", env={"WHERE": "cpu"})
+    project.write(WAIVES, "")
+    project.write("more.txt", "./check a SKIP (bug)\n")
+
+    def waive():
+        project.write(WAIVES, "./check a SKIP (bug)\n")
+        (project.root / f"change-{bot.number}.txt").unlink()
+
+    def link():
+        waive()
+        (project.root / WAIVES).unlink()
+        (project.root / WAIVES).symlink_to("../more.txt")
+
+    bot.open(link).say("/bot run")
+    assert project.noted("ran") == ["b"]
+    bot.open(waive).say("/bot run")
+    assert bot.state() == "success" and project.noted("ran") == ["b"]
+    for change in (lambda: project.write("bad-b-cpu", ""), (project.root / "bad-b-cpu").unlink):
+        (project.scratch / "ran").unlink()
+        change()
+        bot.push()
+        assert bot.state() != "success"
+        bot.say("/bot run")
+        assert project.noted("ran") == ["b"]

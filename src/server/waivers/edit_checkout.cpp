@@ -54,6 +54,11 @@ Result<> EditCheckout::check_out(const std::string& branch) {
   if (diagnostics.has_errors()) {
     return fail(ErrorKind::invalid_input, "the branch's own files have errors:\n" + diagnostics.text());
   }
+  // Git would obey such a file when the server makes its commit.
+  if (contains("/" + lower(m_waive_file) + "/", "/.git/")) {
+    return fail(ErrorKind::invalid_input,
+                fmt::format("the waive file is {}, which belongs to git; move it", m_waive_file));
+  }
   if (std::ranges::any_of(
           *linked, [&](const std::string& path) { return (m_waive_file + "/").starts_with(path + "/"); })) {
     return fail(ErrorKind::invalid_input,
@@ -70,13 +75,8 @@ Result<std::string> EditCheckout::head_of(const std::string& branch) const {
   });
 }
 
-// Whoever amends or rebases a commit becomes its committer.
-bool EditCheckout::is_own(const std::string& head) const {
-  const std::string shown =
-      m_mirror.top().git({"show", "--no-patch", "--no-show-signature", "--format=%ce %P", head}).value_or("");
-  const auto words = split(trim(shown), ' ');
-  return words.size() == 2 && words.front() == k_committer_address &&
-         m_mirror.fork_point(std::string(words.back()), m_tip) == words.back();
+bool EditCheckout::adds_one_commit(const std::string& head) const {
+  return m_mirror.commits_between(m_tip, head).value_or(2) <= 1;
 }
 
 Waivers EditCheckout::waivers_at(const std::string& commit) const {

@@ -26,8 +26,8 @@ class EditCheckout {
 
   // Fetches the branch, and returns its commit. That is empty if there is no such branch.
   Result<std::string> head_of(const std::string& branch) const;
-  // True if the commit is the only one on its branch, and the server has made it.
-  bool is_own(const std::string& head) const;
+  // True if the branch has the commit's parent, which a force push can have dropped.
+  bool adds_one_commit(const std::string& head) const;
   // Returns the waivers that the commit has gained since it left the branch.
   std::vector<Waiver> waivers_added_by(const std::string& head) const;
   // True if merging `head` into the tip gives just what `commit` has.

@@ -19,9 +19,14 @@ void remember_own_commit(BotStore& store, const std::string& repository, const s
   store.set_value(own_commit_key(repository, commit), target_branch);
 }
 
+bool is_own_commit(BotStore& store, const std::string& repository, const std::string& commit,
+                   const std::string& target_branch) {
+  return !target_branch.empty() && store.value(own_commit_key(repository, commit)) == target_branch;
+}
+
 bool has_own_head(BotStore& store, const std::string& repository, const PullRequest& pull) {
-  return !pull.from_fork && !pull.branch.empty() &&
-         store.value(own_commit_key(repository, pull.head)) == pull.branch;
+  return !pull.from_fork && pull.source_branch.starts_with(k_bot_branch_prefix) &&
+         is_own_commit(store, repository, pull.head, pull.branch);
 }
 
 ForgeResult<Decision> decide_own_run(const Bot& bot, const Repository& repository, const PullRequest& pull) {

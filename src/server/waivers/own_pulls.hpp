@@ -11,7 +11,10 @@ namespace proctor {
 
 void remember_own_commit(BotStore& store, const std::string& repository, const std::string& commit,
                          const std::string& target_branch);
-// True if the pull request proposes such a commit to the branch for which it was made.
+// Anyone can give a commit the bot's name, so only the store says which commits are the bot's.
+bool is_own_commit(BotStore& store, const std::string& repository, const std::string& commit,
+                   const std::string& target_branch);
+// True if the pull request proposes such a commit, from a branch of the bot's.
 bool has_own_head(BotStore& store, const std::string& repository, const PullRequest& pull);
 
 // Starts a full run of an open pull request that has such a head, once.

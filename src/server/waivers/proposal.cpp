@@ -104,9 +104,14 @@ class Proposal {
     return found == m_pulls.end() ? nullptr : &*found;
   }
 
+  bool may_replace(const std::string& head) const {
+    return is_own_commit(m_bot.store, m_repository.name, head, m_request.branch) &&
+           m_checkout.adds_one_commit(head);
+  }
+
   // `head` is empty for a branch that does not exist.
   ForgeResult<bool> may_push(const std::string& branch, const std::string& head) const {
-    if (branch == m_request.branch || (!head.empty() && !m_checkout.is_own(head))) {
+    if (branch == m_request.branch || (!head.empty() && !may_replace(head))) {
       return false;
     }
     return m_bot.forge.is_protected(m_repository.name, branch).map(std::logical_not<>());
@@ -178,7 +183,8 @@ class Proposal {
   // The readers of a removal must learn that its tallies are out of date.
   ProposalOutcome leave_alone(const PullRequest& pull, const EditSummary* edit) const {
     const std::string why =
-        "Its branch has someone's own commits, or is protected, so the bot has left it alone.";
+        "Its branch is protected, or has a commit that the bot does not know as its own, so the bot has left "
+        "it alone.";
     if (is_verification()) {
       m_bot.store.send(
           m_request.key,
@@ -196,10 +202,11 @@ class Proposal {
   Proposed withdraw(const PullRequest& pull) const {
     m_bot.store.send(
         m_request.key,
-        CommentMessage{thread_of(pull),
-                       fmt::format("The bot withdraws this. In {}, no waiver that {} still has "
-                                   "passed every time.\n",
-                                   link_to_run(m_bot.config, m_request.run), inline_code(m_request.branch))});
+        CommentMessage{
+            thread_of(pull),
+            fmt::format("The bot withdraws this. In {}, none of the tests that are still waived on {} "
+                        "passed every time.\n",
+                        link_to_run(m_bot.config, m_request.run), inline_code(m_request.branch))});
     const auto closed = m_bot.forge.close_pull(thread_of(pull));
     return closed ? ProposalOutcome{.text = fmt::format("Pull request {} is closed.\n", link_to(pull))}
                   : explain_forge_error(closed.error());

@@ -61,11 +61,14 @@ std::string describe_origin(const ServerConfig& config, const WaiverRequest& req
         "time. The next verification updates this pull request.\n\n",
         link_to_run(config, request.run), tested);
   }
+  const bool is_one_test = std::set(request.tests.begin(), request.tests.end()).size() == 1;
   return fmt::format(
-      "This failed in {}, on {}, and again when it was repeated.{} The waiver's owner is {}, and it "
-      "expires after {}.\n\n",
-      link_to_run(config, request.run), tested,
-      request.thread.pull == 0 ? "" : fmt::format(" It began with #{}.", request.thread.pull),
+      "{} in {}, on {}{}{}. The waiver's owner is {}, and it expires after {}.\n\n",
+      is_one_test ? "This failed" : "These failed with the same error", link_to_run(config, request.run),
+      tested,
+      is_one_test ? ", and again when it was repeated"
+                  : ". Only one of them was repeated, and it failed again",
+      request.thread.pull == 0 ? "" : fmt::format(". Its failure began with #{}", request.thread.pull),
       inline_code(request.owner), request.expires);
 }
 

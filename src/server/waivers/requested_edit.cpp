@@ -80,7 +80,7 @@ tl::expected<void, NoEdit> RequestedEdit::remove_verified(Diagnostics& diagnosti
   std::set<std::string> passed;
   std::ranges::transform(m_request.passed, std::inserter(passed, passed.end()), &PassedWaiver::line);
   if (erase_lines(*edit, passed).empty()) {
-    return tl::unexpected(NoEdit{"No waiver that the branch still has passed every time.\n"});
+    return tl::unexpected(NoEdit{"None of the tests that are still waived passed every time.\n"});
   }
   if (const auto saved = edit->save(m_project); !saved) {
     return no_edit(diagnostics, saved.error().message);
