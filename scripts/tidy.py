@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "proctor-tidy"
 # With delayed parsing, a template is checked only if it is used. Most templates in the libraries' headers are not.
-EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fdelayed-template-parsing"]
+EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-Wno-unused-command-line-argument", "-fdelayed-template-parsing"]
 
 
 def fingerprint(entry: dict[str, str], tool_version: bytes) -> str:
