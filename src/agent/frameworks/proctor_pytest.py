@@ -147,7 +147,9 @@ def find_conftests_by_listing(manager: Any, files: list[str]) -> None:
         manager._try_load_conftest = lambda anchor, *words, **options: [
             load_one(path, *words, **options) for path in initial_conftests(anchor)
         ]
-    elif load_all := getattr(manager, "_set_initial_conftests", None):
+    elif hasattr(manager, "_set_initial_conftests"):
+        load_all = manager._set_initial_conftests
+
         def load_listed(args: list[str], **options: Any) -> None:
             given = [Path(os.path.abspath(str(word).split("::")[0])) for word in args]
             anchors = list(filter(os.path.exists, given)) or [Path.cwd()]
