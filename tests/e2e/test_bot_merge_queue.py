@@ -34,7 +34,7 @@ def test_a_proven_group_passes_while_every_slot_is_busy(project, bot):
     project.stage("CPU-Build", run=["mkdir", "build"], outputs=["build"])
     project.stage("CPU-One", "./note a", needs=["CPU-Build"])
     bot.open().say("/bot run")
-    bot.open(lambda: project.stage("CPU-Two", "./hold other")).start()
+    bot.open(lambda: project.stage("CPU-Two", "./hold other", needs=["CPU-One"])).start()
     ran = project.noted("ran")
     group = make_group(project, 1)
     assert announce(bot, group, wait_for_runs=False) == "success" and project.noted("ran") == ran

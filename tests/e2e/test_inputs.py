@@ -84,6 +84,7 @@ def test_a_step_runs_again_if_its_outputs_cannot_be_put_back(built):
 def test_outputs_are_pruned_with_their_run(built):
     kept = built.root / ".proctor/step-outputs"
     built.write("src/t.sh", "#!/bin/sh\ntrue\n")
+    built.commit()  # only a run of a commit replaces the branch's latest results
     built.run()
     built.write(kept / "1/notes.txt", "not Proctor's")
     built.proctor("prune", "--keep", "1")

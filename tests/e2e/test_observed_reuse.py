@@ -314,6 +314,7 @@ def test_each_set_of_paths_is_stored_once_and_pruned_with_its_runs(project):
     project.run()
     assert [count(project, table) for table in ("observed", "path_sets", "paths")] == [4, 1, 1]
     project.stage("CPU-X", "cat b")
+    project.commit()  # only a run of a commit replaces the branch's latest results
     project.run()
     project.proctor("prune", "--keep", 1)
     assert [count(project, table) for table in ("observed", "path_sets", "paths")] == [1, 1, 1]
@@ -325,10 +326,13 @@ def test_a_store_of_version_5_keeps_its_proofs(project):
     project.commit()
     project.run()
     with connect(project) as store:
-        for table in ("observed", "path_sets", "paths", "observation_salt", "reuse_misses"):
+        for table in ("observed", "path_sets", "paths", "observation_salt", "reuse_misses", "lineages",
+                      "latest_results", "measured_passes"):
             store.execute(f"DROP TABLE {table}")
         for column in ("whole", "oldest_ms"):
             store.execute(f"ALTER TABLE evidence DROP COLUMN {column}")
+        for column in ("branch", "result_of", "has_evidence"):
+            store.execute(f"ALTER TABLE runs DROP COLUMN {column}")
         store.execute("PRAGMA user_version = 5")
     assert project.proctor("plan", "--reuse-test", "--json").tests["true"]["reused_from"] == 1
     assert ran(project) == []

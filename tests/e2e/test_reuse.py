@@ -175,6 +175,7 @@ def test_pruning_a_failure_does_not_bring_an_older_pass_back(breakable):
     project.proctor("prune", "--keep", 1)
     assert ran(reusing(project)) == ["./t a"]
     project.write("new.txt", "")
+    project.commit()  # only a run of a commit replaces the branch's latest results
     project.run()
     parts = in_store(project, "SELECT count(*) FROM fingerprint_parts")
     project.proctor("prune", "--keep", 1)
