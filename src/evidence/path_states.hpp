@@ -63,7 +63,7 @@ class PathStates {
   StateSum name_term(const std::string& path);
   Term listing_term(const std::string& folder);
   Term content_term(const ObservedPath& observed);
-  Term term_of(const ObservedPath& path);
+  Term term_of(const ObservedPath& observed);
   Total total_of(PathSetId set);
 
   std::unique_ptr<CheckoutView> m_view;

@@ -42,8 +42,10 @@ std::optional<std::vector<PathUse>> decode_uses(std::string_view bytes) {
     if (byte < k_more_bytes) {
       uses[count++] = static_cast<PathUse>(use);
       shift = 0;
-    } else if ((shift += k_bits_per_byte) > k_largest_shift) {
+    } else if (shift + k_bits_per_byte > k_largest_shift) {
       return std::nullopt;
+    } else {
+      shift += k_bits_per_byte;
     }
   }
   uses.resize(count);
