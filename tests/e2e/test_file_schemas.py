@@ -49,8 +49,9 @@ CONFIG = {
     "gpu_release_s": 3,
     "share_gpus_with": "*desktop*",
     "secrets": ["LICENSE_*"],
-    "floors": [{"test": "*", "metric": "copy", "gpu": "Lab", "min": 1, "max": 9,
-                "regression_percent": 5, "better": "higher"}],
+    # A schema cannot say that `max` must not be below `min`, so no floor here has both.
+    "floors": [{"test": "*", "metric": "copy", "gpu": "Lab", "min": 1},
+               {"test": "*", "metric": "latency", "gpu": "Lab", "max": 9, "regression_percent": 5, "better": "lower"}],
     "resources": [{"test": "a", "marker": "m", "stages": "*", "gpus": 1},
                   {"resource_group": "gpus", "gpu_memory_gib": 1.5}],
     "webhook": {"attempts": 2, "timeout_s": 1, "backoff_s": 0.5},

@@ -8,7 +8,7 @@ from collections import defaultdict
 import pytest
 
 import schemas
-from harness import BUILD, H100
+from harness import BUILD, H100, wait_until
 
 WAIVES = "waives/waives.txt"
 # The commands whose schema is named after another command.
@@ -62,6 +62,18 @@ def observed_runs(project):
     return [reusing, project.run("--stage-list", "CPU-Seen", code=1).json]
 
 
+def floor_with_baseline(project, printed):
+    """A test reports a metric in the three passes on main that a baseline takes."""
+    project.config(floors=[{"test": "./speed", "metric": "copy", "gpu": "*", "min": 1, "regression_percent": 10}])
+    project.script("speed", "echo proctor-metric: copy 100 GB/s")
+    project.stage("H100-Speed", "./speed")
+    for _ in range(3):
+        project.commit()
+        project.run("--stage-list", "H100-Speed")
+    [floor] = printed("why", "./speed")["tests"][0]["floors"]
+    assert [baseline["baseline"] for baseline in floor["baselines"]] == [100]
+
+
 def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.gpus(H100)
     project.stage("CPU-Build", run=["make"])
@@ -93,6 +105,7 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     project.write("new.txt", "")
     project.stage("CPU-Proven", "true", env={"NEW": "1"})
     printed("why", "true")
+    floor_with_baseline(project, printed)
     observed_runs(project)
     printed("plan", "--reuse-test")
     printed("why", "*")
@@ -112,6 +125,29 @@ def flaky_case(project, printed):
     project.commit()
     printed("run", "--stage-list", "CPU-Once")
     printed("flaky")
+
+
+def overlapping_runs(project, printed):
+    """A test fails on main while the run of the commit that broke it is still going."""
+    project.script("held", """
+        while test -e "$PWD.hold"; do touch "$S/began"; sleep 0.02; done
+        test ! -e bug""")
+    project.stage("CPU-Held", "./held")
+    words = ["--stage-list", "CPU-Held"]
+    project.commit()
+    project.run(*words)
+    project.write("bug", "")
+    project.commit()
+    earlier = project.scratch / "earlier"
+    project.git("worktree", "add", "--detach", earlier)
+    hold = project.write(project.scratch / "earlier.hold", "")
+    slow = project.start("run", *words, cwd=earlier, PROCTOR_STATE=str(project.root / ".proctor"))
+    wait_until((project.scratch / "began").exists)
+    project.commit()
+    printed("run", *words, code=1)
+    hold.unlink()
+    assert project.finish(slow).code == 1
+    (project.root / "bug").unlink()
 
 
 def analysed_runs(project, printed):
@@ -195,6 +231,7 @@ def test_run_and_webhook_output_matches_its_schemas(project, printed, receiver):
     for _ in range(2):
         printed("run", "--here", "--test", "true", "--reuse-test")
     flaky_case(project, printed)
+    overlapping_runs(project, printed)
     analysed_runs(project, printed)
     project.script(project.scratch / "bin/nvidia-smi", "echo no driver; exit 9")
     printed("run", code=3)
