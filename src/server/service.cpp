@@ -205,6 +205,15 @@ Result<> identify_repositories(ServerConfig& config, BotStore& store, Forge& for
   });
 }
 
+// The stores must exist before run numbers can be reserved in them. A run reports one that cannot be opened.
+void create_stores(const ServerConfig& config) {
+  for (const Repository& repository : config.repositories) {
+    if (const std::string folder = config.store_folder(repository.name); !Store::exists(folder)) {
+      (void)Store::open(folder);
+    }
+  }
+}
+
 Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& store, Clock& clock) {
   auto stopping = make_pipe();
   if (!stopping) {
@@ -216,13 +225,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
     return identified;
   }
   pin_repositories(config, *forge);
-  // The stores must exist before run numbers can be reserved in them. A run reports one that cannot be
-  // opened.
-  for (const Repository& repository : config.repositories) {
-    if (const std::string folder = config.store_folder(repository.name); !Store::exists(folder)) {
-      (void)Store::open(folder);
-    }
-  }
+  create_stores(config);
   GitSources sources(config, *forge, stopping->read.get());
   const Bot bot{config, secrets, store, *forge, sources, clock, stopping->read.get()};
   const EventHandler handler(bot);
