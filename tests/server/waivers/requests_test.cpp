@@ -95,6 +95,7 @@ TEST_CASE("a test's name cannot act in a title or in a branch's name") {
 TEST_CASE("only the server's own commit, proposed to its own target, runs without a command") {
   ServerFixture server;
   remember_own_commit(server.store, "acme/engine", server.commit('b'), "main");
+  server.pull().source_branch = "proctor/waivers/add-a-1";
   server.pull().from_fork = true;
   server.push(server.commit('b'));
   server.pull().from_fork = false;
