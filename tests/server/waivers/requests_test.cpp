@@ -41,7 +41,7 @@ TEST_CASE("a confirmed failure asks for one waiver, with an owner and an expiry 
                            .author = "ann"};
   const auto ask = [&] {
     request_waiver(server.bot, server.repository(), failure);
-    const auto claimed = server.store.waiver_requests().claim(server.clock.wall_time());
+    auto claimed = server.store.waiver_requests().claim(server.clock.wall_time());
     server.store.waiver_requests().complete(claimed ? claimed->request.key : "");
     return claimed;
   };
