@@ -161,6 +161,7 @@ def test_a_flaky_entry_names_its_flaky_cases_and_pruning_forgets_them(suite):
     assert "case:  unit/test_odd.py::test_odd[a,b] failed 1 of 2 attempts" in suite.proctor("flaky").out
     assert "unit/test_odd.py::test_odd_too\t" in suite.proctor("__complete", "run", "--test", "unit/").out
     suite.write("tests/unit/test_odd.py", "def test_new(): pass")
+    suite.commit()  # only a run of a commit replaces the branch's latest results
     suite.run()
     suite.proctor("prune", "--keep", 1)
     assert suite.proctor("__complete", "why", "unit/").out == "words\nunit/test_odd.py::test_new\t\n"
