@@ -83,4 +83,8 @@ std::string json_field(std::string_view body, std::string_view pointer) {
   return text_at(parse_payload(body), pointer);
 }
 
+RepositoryIdentity read_identity(const Payload& json) {
+  return {parse_integer(text_at(json, "/id")).value_or(0), text_at(json, "/full_name")};
+}
+
 }  // namespace proctor

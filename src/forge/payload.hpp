@@ -10,6 +10,7 @@
 
 #include "base/result.hpp"
 #include "forge/events.hpp"
+#include "forge/forge.hpp"
 
 namespace proctor {
 
@@ -31,5 +32,7 @@ PullRequest read_pull(const Payload& json);
 ForgeComment read_comment(const Payload& json, WallTime now);
 // Fails unless the body names a target branch and, for an open pull request, a head commit.
 Result<PullRequest> parse_pull(std::string_view body);
+
+RepositoryIdentity read_identity(const Payload& json);
 
 }  // namespace proctor
