@@ -27,12 +27,17 @@ if(PROCTOR_STATIC_AGENT)
   add_compile_options(-ffunction-sections -fdata-sections -fPIE)
 endif()
 
-# A script or page that ships inside the binary: x/a.css becomes `extern const std::string_view k_a_css`.
+# A script or page that ships inside the binary: x/a.css becomes `extern const std::string_view k_a_css`. The
+# files in ARGN are appended to it.
 function(proctor_embed path source_list)
   get_filename_component(name ${path} NAME)
   string(MAKE_C_IDENTIFIER k_${name} symbol)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
+  set(text "")
+  foreach(part ${path} ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${part})
+    file(READ ${part} part_text)
+    string(APPEND text "${part_text}")
+  endforeach()
   file(CONFIGURE OUTPUT ${symbol}.cpp @ONLY CONTENT [[
 #include <string_view>
 namespace proctor {
@@ -48,9 +53,17 @@ function(proctor_folder folder)
   cmake_parse_arguments(folder "" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
-  file(GLOB texts CONFIGURE_DEPENDS ${folder}/*.py ${folder}/pages/*)
+  file(GLOB texts CONFIGURE_DEPENDS ${folder}/*.py ${folder}/pages/*.html)
   foreach(text IN LISTS texts)
     proctor_embed(${text} sources)
+  endforeach()
+  # All pages have the same style and script: page.css and page.js, followed by the other files of their kind.
+  foreach(kind css js)
+    file(GLOB parts CONFIGURE_DEPENDS ${folder}/pages/*.${kind})
+    if(parts)
+      list(FILTER parts EXCLUDE REGEX "/page[.]${kind}$")
+      proctor_embed(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/pages/page.${kind} sources ${parts})
+    endif()
   endforeach()
   string(REPLACE / _ target proctor_${folder})
   list(TRANSFORM folder_USES REPLACE / _)

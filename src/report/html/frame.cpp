@@ -100,7 +100,8 @@ std::string link_to(const std::string& prefix, std::string_view name) {
 
 const std::string& content_security_policy() {
   static const std::string policy = fmt::format(
-      "default-src 'none'; style-src {}; script-src {}; img-src data:; base-uri 'none'; form-action 'self'",
+      "default-src 'none'; style-src {}; script-src {}; img-src data:; base-uri 'none'; "
+      "form-action 'self'; connect-src 'self'",
       hash_source(k_page_css), hash_source(k_page_js));
   return policy;
 }
@@ -116,6 +117,7 @@ std::string render_page(Page page) {
     frame["navigation"].push_back({{"label", link.label}, {"href", link.href}});
   }
   frame["has_navigation"] = !page.navigation.empty();
+  frame["live"] = page.live;
   clean_texts(frame, {});
   mustache::data parts = template_data(frame);
   parts.set("body", fill_in(page.body, template_data(page.view)));

@@ -21,6 +21,10 @@ struct Page {
   // These folders are not revealed: a path inside one is shown relative to it. Values under keys that end in
   // "href" are left unchanged.
   std::vector<std::string> private_folders;
+  // The page asks the server for its next version every few seconds, until it gets one that is not live. Give
+  // an `id` or a `data-key` to each row that may move. See pages/live.js for `data-elapsed` and
+  // `data-follow`.
+  bool live = false;
 };
 
 std::string render_page(Page page);

@@ -138,7 +138,7 @@ WebResponse Routes::page(const WebRequest& request) {
                                 k_pages_user),
             .headers = {{"WWW-Authenticate", R"(Basic realm="Proctor", charset="UTF-8")"}}};
   }
-  return m_pages.answer(request);
+  return m_live.answer(request, [&] { return m_pages.answer(request); });
 }
 
 }  // namespace proctor

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "server/web/http_server.hpp"
+#include "server/web/live_pages.hpp"
 #include "server/web/pages.hpp"
 #include "server/workers/outbox_sender.hpp"
 
@@ -27,6 +28,7 @@ class Routes {
   const Bot& m_bot;
   std::vector<const OutboxSender*> m_senders;
   Pages m_pages;
+  LivePages m_live{m_bot.clock};
   std::array<std::atomic<size_t>, 5> m_deliveries{};
 };
 
