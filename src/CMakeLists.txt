@@ -142,7 +142,7 @@ proctor_folder(server/watch USES base record analysis bisect executor/common rep
 proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
   server/state server/checkout server/gate server/queue server/commands server/waivers server/watch
   LIBRARIES Threads::Threads OpenSSL::Crypto)
-proctor_folder(server/web USES base report report/html app app/runs app/waive server/state server/commands
+proctor_folder(server/web USES base store report report/html forge app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process record agent inputs store report/webhook forge app server/state server/checkout
   server/commands server/waivers server/watch server/workers server/web LIBRARIES Threads::Threads)

@@ -38,6 +38,7 @@ struct ForgeType {
   std::string name;             // the value of `forge.kind`
   std::string default_api_url;  // empty if the operator must give one
   std::string api_path;         // is appended to an `api_url` that lacks it
+  std::string pull_path;  // in the address of a pull request's page, between the repository and the number
   Seconds write_gap{};
   std::optional<int> writes_per_hour;
   bool has_apps = false;

@@ -1,5 +1,6 @@
 #include "forge/forges.hpp"
 
+#include "base/text.hpp"
 #include "forge/gitea.hpp"
 #include "forge/github.hpp"
 
@@ -28,6 +29,13 @@ std::vector<std::string> forge_names() {
     names.push_back(type->name);
   }
   return names;
+}
+
+// The API is either in a folder of the forge's own host, or on a host of its own.
+std::string forge_web_url(const ForgeConfig& config) {
+  const size_t folder = config.api_url.rfind("/api/v");
+  return folder != std::string::npos ? config.api_url.substr(0, folder)
+                                     : replace_all(config.api_url, "://api.", "://");
 }
 
 std::unique_ptr<Forge> make_forge(const ForgeConfig& config, const ForgeAccess& access) {

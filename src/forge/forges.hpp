@@ -15,6 +15,8 @@ namespace proctor {
 const ForgeType* find_forge_type(std::string_view name);
 // The first name is the default.
 std::vector<std::string> forge_names();
+// Returns the address of the forge's web pages, without a final slash.
+std::string forge_web_url(const ForgeConfig& config);
 std::unique_ptr<Forge> make_forge(const ForgeConfig& config, const ForgeAccess& access);
 
 }  // namespace proctor

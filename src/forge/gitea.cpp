@@ -63,7 +63,8 @@ std::unique_ptr<Forge> create_gitea(const ForgeConfig& config, const ForgeAccess
 }  // namespace
 
 const ForgeType& gitea_forge_type() {
-  static const ForgeType k_type{.name = "gitea", .api_path = "/api/v1", .create = create_gitea};
+  static const ForgeType k_type{
+      .name = "gitea", .api_path = "/api/v1", .pull_path = "/pulls/", .create = create_gitea};
   return k_type;
 }
 

@@ -63,6 +63,7 @@ std::unique_ptr<Forge> create_github(const ForgeConfig& config, const ForgeAcces
 const ForgeType& github_forge_type() {
   static const ForgeType k_type{.name = "github",
                                 .default_api_url = "https://api.github.com",
+                                .pull_path = "/pull/",
                                 .write_gap = Seconds(1),
                                 .writes_per_hour = 500,
                                 .has_apps = true,

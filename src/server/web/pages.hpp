@@ -1,15 +1,25 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <mutex>
+#include <string_view>
+#include <vector>
 
-#include "report/html/server_pages.hpp"
 #include "server/commands/bot.hpp"
-#include "server/web/http_server.hpp"
+#include "server/web/page_context.hpp"
 
 namespace proctor {
 
-// Renders the server's pages. The caller checks who may see them. Threads may share one object.
+struct PageRoute {
+  // In the path, "*" stands for one part, and a final "**" for one or more. "@" stands for the owner and the
+  // name of a listed repository.
+  std::string_view path;
+  std::function<WebResponse(const PageContext&, const PageRequest&)> answer;
+  // Most pages are made one at a time, so that readers cannot take the processor from the runs.
+  bool takes_turns = true;
+};
+
+// Finds the page for a request. The caller checks who may see it. Threads may share one object.
 class Pages {
  public:
   Pages(const Bot& bot, const GitSources& git);
@@ -17,31 +27,9 @@ class Pages {
   WebResponse answer(const WebRequest& request);
 
  private:
-  struct CachedWaivers {
-    Seconds stale_at{};
-    Result<WaiversView> view;
-  };
-
-  WebResponse overview() const;
-  WebResponse run(std::string_view name) const;
-  WebResponse log(std::string_view run, std::string_view name) const;
-  // `path` holds the names from the attempt's folder down to the file.
-  WebResponse artifact(std::string_view run, const std::vector<std::string>& path) const;
-  WebResponse history(const Repository& repository, const std::string& test) const;
-  WebResponse waivers(const Repository& repository);
-  Result<WaiversView> read_waivers(const Repository& repository) const;
-  WebResponse notice(int status, const RunStateView& view) const;
-
-  Navigation navigation(const Repository* repository) const;
-  std::string repository_path(const std::string& name) const { return m_root + "/repos/" + name; }
-
-  const Bot& m_bot;
-  const GitSources& m_git;
-  std::string m_root;  // public_url's path, for a server behind a proxy
-  // Pages are made one at a time, so that readers cannot take the processor from the runs.
+  PageContext m_context;
+  std::vector<PageRoute> m_routes;
   std::mutex m_rendering;
-  std::mutex m_waivers_mutex;
-  std::map<std::string, CachedWaivers> m_waivers;
 };
 
 }  // namespace proctor

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "server/web/page_context.hpp"
+
+namespace proctor {
+
+WebResponse front_page(const PageContext& context, const PageRequest& request);
+
+}  // namespace proctor
