@@ -1,4 +1,4 @@
-# For pre-commit. Both hooks use the `proctor` on PATH; docs/waivers.md has the set-up.
+# For pre-commit. Both hooks use the `proctor` on PATH; docs/checking.md has the set-up.
 - id: proctor-check
   name: proctor check
   description: Finds dead waivers, and mistakes in test lists and stages.
