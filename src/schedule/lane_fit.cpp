@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "plan/hardware.hpp"
 
@@ -69,11 +70,13 @@ std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement
   return fit;
 }
 
-HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements) {
+HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements, const std::vector<size_t>& lanes) {
   const Host& host = known.host;
   HostCapacity capacity{host.id, host.gpus.size(), host.slots, host.cpu_slots};
-  for (const Requirement& requirement : requirements) {
-    capacity.fits.push_back(fit_on(known, requirement));
+  for (const size_t lane : lanes) {
+    if (const auto fit = fit_on(known, requirements[lane])) {
+      capacity.fits.emplace(lane, *fit);
+    }
   }
   for (const Gpu& gpu : host.gpus) {
     capacity.shareable_mib.push_back(shareable_mib(gpu.memory_mib.value_or(0)));
@@ -83,10 +86,11 @@ HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>&
 
 std::vector<Host> expected_hosts(const std::vector<Requirement>& requirements) {
   std::vector<Host> hosts;
+  std::set<PoolId> pools;
   for (const Requirement& requirement : requirements) {
     const StageDefinition& stage = *requirement.stage;
     if (!requirement.pool || requirement.demand == GpuDemand{} || stage.gpus == 0 || stage.nodes > 1 ||
-        std::ranges::count(hosts, requirement.pool, &Host::pool) > 0) {
+        !pools.insert(*requirement.pool).second) {
       continue;
     }
     const auto memory = memory_of_type(stage.gpu);

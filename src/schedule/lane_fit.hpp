@@ -42,8 +42,9 @@ struct KnownHost {
 bool checks_whole_node(const StageDefinition& stage);
 
 std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement);
-// There is one requirement for each lane.
-HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements);
+// There is one requirement for each lane. Only the `lanes` are considered.
+HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements,
+                         const std::vector<size_t>& lanes);
 
 // A pool gets its hosts only after the start order is fixed. This returns a host like those to come, for each
 // pool in which tests take only a part of a host.

@@ -29,22 +29,14 @@ bool is_worth_a_restart(Seconds other, Seconds own) {
 }
 
 Packer::Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries)
-    : m_lanes(std::move(lanes)), m_entries(std::move(entries)), m_waiting(m_lanes.size()) {}
+    : m_lanes(std::move(lanes)), m_entries(std::move(entries)), m_waiting(m_lanes.size()), m_servers(m_lanes.size()) {}
 
-void Packer::add_host(HostCapacity capacity) {
-  HostState& host = m_hosts[capacity.id];
-  host.capacity = std::move(capacity);
-  host.load.shared_mib.resize(host.capacity.gpus);
-  host.capacity.shareable_mib.resize(host.capacity.gpus);
-}
-
-size_t Packer::add_lane(Lane lane, const std::map<HostId, std::optional<Fit>>& fits) {
-  m_lanes.push_back(std::move(lane));
-  m_waiting.emplace_back();
-  for (auto& [id, host] : m_hosts) {
-    host.capacity.fits.push_back(fits.at(id));
+void Packer::enqueue(UnitId id) {
+  const size_t lane = unit(id).lane;
+  if (m_waiting[lane].empty()) {
+    m_candidates.insert(m_servers[lane].hosts.begin(), m_servers[lane].hosts.end());
   }
-  return m_lanes.size() - 1;
+  m_waiting[lane].insert(id);
 }
 
 void Packer::move(UnitId id, size_t lane) {
@@ -54,29 +46,17 @@ void Packer::move(UnitId id, size_t lane) {
   }
 }
 
-void Packer::remove_host(HostId host) {
-  m_hosts.erase(host);
-}
-
-void Packer::withhold(HostId host, const Devices& devices) {
-  if (const auto found = m_hosts.find(host); found != m_hosts.end()) {
-    found->second.withheld |= devices;
-  }
-}
-
-void Packer::release_withheld() {
-  for (auto& [id, host] : m_hosts) {
-    host.withheld.reset();
-  }
+bool Packer::is_ready(size_t lane) const {
+  const auto& group = m_lanes[lane].serial_group;
+  return !m_waiting[lane].empty() && !(group && m_busy_groups.contains(*group)) &&
+         std::ranges::none_of(m_lanes[lane].waits_for,
+                              [&](const std::string& lock) { return m_held_locks.contains(lock); });
 }
 
 std::vector<size_t> Packer::ready_lanes() const {
   std::vector<size_t> lanes;
   for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
-    const auto& group = m_lanes[lane].serial_group;
-    if (!m_waiting[lane].empty() && !(group && m_busy_groups.contains(*group)) &&
-        std::ranges::none_of(m_lanes[lane].waits_for,
-                             [&](const std::string& lock) { return m_held_locks.contains(lock); })) {
+    if (is_ready(lane)) {
       lanes.push_back(lane);
     }
   }
@@ -101,48 +81,23 @@ std::vector<size_t> Packer::ready_lanes_on(const HostState& host) const {
   if (host.load.slots >= host.capacity.slots) {
     return {};
   }
-  auto lanes = ready_lanes();
-  std::erase_if(lanes, [&](size_t lane) { return !host.capacity.fits[lane] || !has_slots_for(host, lane); });
+  std::vector<size_t> lanes;
+  for (const auto& [lane, fit] : host.capacity.fits) {
+    if (is_ready(lane) && has_slots_for(host, lane)) {
+      lanes.push_back(lane);
+    }
+  }
+  std::ranges::sort(lanes, {}, [&](size_t lane) { return *m_waiting[lane].begin(); });
   return lanes;
 }
 
-bool Packer::has_host_for(size_t lane, const std::map<HostId, Devices>& excluded) const {
-  return std::ranges::any_of(m_hosts, [&](const auto& item) {
-    const auto& fit = item.second.capacity.fits[lane];
-    const auto without = excluded.find(item.first);
-    return fit && (without == excluded.end() ? fit->suitable : fit->suitable & ~without->second).count() >=
-                      fit->width;
-  });
-}
-
-size_t Packer::most_at_once(size_t lane) const {
-  size_t count = 0;
-  for (const auto& [id, host] : m_hosts) {
-    if (const auto& fit = host.capacity.fits[lane]) {
-      size_t places = fit->width == 0 ? host.capacity.cpu_slots : fit->suitable.count() / fit->width;
-      for (size_t device = 0; device < host.capacity.gpus; ++device) {
-        if (const long long share = share_of(host, lane, device); share > 0 && fit->suitable[device]) {
-          places += static_cast<size_t>(host.capacity.shareable_mib[device] / share) - 1;
-        }
-      }
-      count += std::min(host.capacity.slots, places);
-    }
-  }
-  return count;
-}
-
-size_t Packer::count_places(size_t lane) const {
-  size_t count = 0;
-  for (const auto& [id, host] : m_hosts) {
-    const auto& fit = host.capacity.fits[lane];
-    count += fit && fit->width > 0 ? fit->suitable.count() / fit->width : 0;
-  }
-  return count;
-}
-
-bool Packer::is_in_use(HostId host, const Devices& devices) const {
-  const auto found = m_hosts.find(host);
-  return found != m_hosts.end() && ((found->second.load.busy | found->second.withheld) & devices).any();
+// True if the host might get a unit without any change to what it runs, such as when a lock is given up.
+bool Packer::could_take_a_unit(const HostState& host) const {
+  return host.withheld.any() || std::ranges::any_of(host.capacity.fits, [&](const auto& served) {
+           const auto& [lane, fit] = served;
+           return !m_waiting[lane].empty() && has_slots_for(host, lane) &&
+                  room_for(host, lane).count() >= fit.width;
+         });
 }
 
 bool Packer::ends_in_time(UnitId id, const Reservation& reservation, Seconds now) const {
@@ -201,11 +156,13 @@ std::optional<Placement> Packer::choose_on(const HostState& host, Seconds now) c
   return best;
 }
 
-std::optional<Placement> Packer::choose(Seconds now) const {
-  for (const auto& [id, host] : m_hosts) {
+std::optional<Placement> Packer::choose(Seconds now) {
+  for (auto id = m_candidates.begin(); id != m_candidates.end();) {
+    const HostState& host = m_hosts.at(*id);
     if (const auto placement = choose_on(host, now)) {
       return placement;
     }
+    id = could_take_a_unit(host) ? std::next(id) : m_candidates.erase(id);
   }
   return std::nullopt;
 }
@@ -262,7 +219,7 @@ std::optional<Placement> Packer::take_over_share(const HostState& host, Placemen
 std::optional<Placement> Packer::take_over(const Placement& running, UnitId next, Seconds now) {
   const size_t lane = unit(next).lane;
   HostState* host = host_of(running);
-  if (host == nullptr || !host->capacity.fits[lane] || running.devices.count() != host->fit(lane).width ||
+  if (host == nullptr || !host->capacity.fits.contains(lane) || running.devices.count() != host->fit(lane).width ||
       (running.devices & ~host->fit(lane).suitable).any() ||
       (running.devices.any() && share_of(*host, lane, first_device(running.devices)) != running.shared_mib)) {
     return std::nullopt;
@@ -307,6 +264,7 @@ void Packer::vacate(const Placement& placement) {
     m_held_locks.erase(m_held_locks.find(lock));
   }
   if (HostState* host = host_of(placement)) {
+    m_candidates.insert(host->capacity.id);
     host->load.running.erase(std::ranges::find(host->load.running, placement, &Running::placement));
     long long still_shared = 0;
     if (placement.shared_mib > 0) {

@@ -50,7 +50,7 @@ struct HostCapacity {
   size_t gpus = 0;
   size_t slots = 0;
   size_t cpu_slots = 0;
-  std::vector<std::optional<Fit>> fits;  // by lane; nothing for a lane that the host cannot serve
+  std::map<size_t, Fit> fits;  // by lane, for those that the host can serve
   std::vector<long long> shareable_mib;  // by device; 0 if its memory is not known
 };
 
@@ -87,13 +87,13 @@ class Packer {
   void release_withheld();
 
   const Lane& lane(size_t lane) const { return m_lanes[lane]; }
-  // Returns the number of a new lane. `fits` has an item for each host.
-  size_t add_lane(Lane lane, const std::map<HostId, std::optional<Fit>>& fits);
+  // Returns the number of a new lane. `fits` has an item for each host that can serve it.
+  size_t add_lane(Lane lane, const std::map<HostId, Fit>& fits);
   // If the unit is waiting, it goes on waiting in the new lane.
   void move(UnitId id, size_t lane);
   void add_part(UnitId id, QueuedUnit part) { m_parts[id] = part; }
   const QueuedUnit& unit(UnitId id) const { return id.part == 0 ? m_entries[id.entry] : m_parts.at(id); }
-  void enqueue(UnitId id) { m_waiting[unit(id).lane].insert(id); }
+  void enqueue(UnitId id);
   void dequeue(UnitId id) { m_waiting[unit(id).lane].erase(id); }
   const std::set<UnitId>& waiting(size_t lane) const { return m_waiting[lane]; }
   // The lanes in which a unit is waiting only for a host or for GPUs, in the order of their first units.
@@ -103,11 +103,11 @@ class Packer {
   // How many of the lane's units the hosts could run side by side if they ran nothing else.
   size_t most_at_once(size_t lane) const;
   // How many sets of GPUs the hosts have for the lane's units, whatever their slots and memory.
-  size_t count_places(size_t lane) const;
+  size_t count_places(size_t lane) const { return m_servers[lane].places; }
   // True if one of the devices runs something, or is withheld.
   bool is_in_use(HostId host, const Devices& devices) const;
 
-  std::optional<Placement> choose(Seconds now) const;
+  std::optional<Placement> choose(Seconds now);
   // The placement in which the waiting unit `next` takes over the slot of `running`. There is none if that
   // would delay an earlier unit that needs more of these GPUs.
   std::optional<Placement> take_over(const Placement& running, UnitId next, Seconds now);
@@ -132,7 +132,12 @@ class Packer {
     HostLoad load;
     Devices withheld;
 
-    const Fit& fit(size_t lane) const { return *capacity.fits[lane]; }
+    const Fit& fit(size_t lane) const { return capacity.fits.at(lane); }
+  };
+  // The hosts that can serve one lane.
+  struct Servers {
+    std::set<HostId> hosts;
+    size_t places = 0;  // as in `count_places`
   };
   struct Reservation {
     Devices devices;
@@ -149,6 +154,8 @@ class Packer {
 
   size_t slots_taken(const HostState& host, size_t lane) const;
   bool has_slots_for(const HostState& host, size_t lane) const;
+  bool is_ready(size_t lane) const;
+  bool could_take_a_unit(const HostState& host) const;
   std::vector<size_t> ready_lanes_on(const HostState& host) const;
   std::optional<Placement> choose_on(const HostState& host, Seconds now) const;
   std::optional<Placement> backfill(const HostState& host, size_t lane, const Reservation& reservation,
@@ -158,6 +165,10 @@ class Packer {
   std::optional<Placement> take_over_devices(HostState& host, const Placement& next, Seconds now);
   std::optional<Placement> take_over_share(const HostState& host, Placement next, Seconds now) const;
   HostState* host_of(const Placement& placement);
+
+  // These are in packer_hosts.cpp.
+  void add_server(size_t lane, HostId host, const Fit& fit);
+  void remove_server(const HostCapacity& host);
 
   // These are in packer_devices.cpp.
   // The memory that a unit of the lane takes of the device, or 0 if it takes the whole device.
@@ -173,7 +184,12 @@ class Packer {
   std::vector<QueuedUnit> m_entries;
   std::map<UnitId, QueuedUnit> m_parts;
   std::vector<std::set<UnitId>> m_waiting;  // by lane
+  std::vector<Servers> m_servers;           // by lane
   std::map<HostId, HostState> m_hosts;
+  // `choose` looks only at these, so its cost does not grow with the number of full or idle hosts. A host comes
+  // back when a unit leaves it, or when one of its lanes stops being empty.
+  std::set<HostId> m_candidates;
+  std::set<HostId> m_withholding;  // the hosts that have withheld devices
   std::multiset<size_t> m_busy_groups;
   std::multiset<std::string> m_held_locks;
 };

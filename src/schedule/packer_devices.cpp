@@ -42,8 +42,8 @@ Devices Packer::least_wanted(const HostState& host, const Devices& from, size_t 
   for (size_t device = 0; device < host.capacity.gpus; ++device) {
     if (from[device]) {
       size_t demand = 0;
-      for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
-        demand += host.capacity.fits[lane] && host.fit(lane).suitable[device] ? m_waiting[lane].size() : 0;
+      for (const auto& [lane, fit] : host.capacity.fits) {
+        demand += fit.suitable[device] ? m_waiting[lane].size() : 0;
       }
       by_demand.emplace_back(demand, device);
     }
@@ -69,11 +69,10 @@ Placement Packer::place(const HostState& host, UnitId id, const Devices& from) c
   if (m_lanes[lane].memory_mib == 0 || width != 1) {
     return {id, host.capacity.id, least_wanted(host, from, width)};
   }
-  bool crowds = false;
-  for (size_t other = 0; other < m_lanes.size() && !crowds; ++other) {
-    crowds = !m_waiting[other].empty() && host.capacity.fits[other] && is_larger(host, other, lane) &&
-             (host.fit(other).suitable & from).any();
-  }
+  const bool crowds = std::ranges::any_of(host.capacity.fits, [&](const auto& served) {
+    const auto& [other, fit] = served;
+    return !m_waiting[other].empty() && is_larger(host, other, lane) && (fit.suitable & from).any();
+  });
   std::map<long long, Devices> by_load;
   for (size_t device = 0; device < host.capacity.gpus; ++device) {
     if (from[device]) {

@@ -173,6 +173,7 @@ class Scheduler {
   std::map<size_t, TestProgress> m_tests;  // the unfinished ones, by UnitId::entry
   std::map<UnitId, UnitProgress> m_units;
   std::map<WorkerId, Slot> m_slots;
+  std::map<HostId, std::set<WorkerId>> m_workers_by_host;
   WorkerId m_next_worker = 0;
   std::map<HostId, Devices> m_unusable;  // as of the latest dispatch
   std::string m_unusable_reason;

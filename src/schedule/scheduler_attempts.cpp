@@ -144,6 +144,9 @@ void Scheduler::continue_or_close(WorkerId id, bool worker_ended, Seconds now) {
   const auto next = std::exchange(slot.announced, std::nullopt);
   m_queue.packer().vacate(slot.placement);
   if (worker_ended) {
+    if (slot.placement.host) {
+      m_workers_by_host.at(*slot.placement.host).erase(id);
+    }
     m_slots.erase(id);
     m_evidence.worker_ended(id);
     if (next) {

@@ -100,8 +100,8 @@ void Scheduler::note_gpus(Slot& slot, const Assignment& assignment) {
   if (placement.shared_mib == 0) {
     return;
   }
-  for (auto& [id, other] : m_slots) {
-    if (id != slot.id && other.placement.host && gpus_of(other.placement) == gpus_of(placement)) {
+  for (const WorkerId id : m_workers_by_host.at(placement.host.value())) {
+    if (Slot& other = m_slots.at(id); id != slot.id && gpus_of(other.placement) == gpus_of(placement)) {
       slot.has_had_neighbour = other.has_had_neighbour = true;
     }
   }

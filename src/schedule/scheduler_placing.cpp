@@ -28,9 +28,8 @@ void Scheduler::start_what_fits(Seconds now) {
 }
 
 bool Scheduler::has_one_slot_left(HostId host) const {
-  const auto taken =
-      std::ranges::count_if(m_slots, [&](const auto& slot) { return slot.second.placement.host == host; });
-  return static_cast<size_t>(taken) + 1 >= m_queue.host(host).host.slots;
+  const auto found = m_workers_by_host.find(host);
+  return (found == m_workers_by_host.end() ? 0 : found->second.size()) + 1 >= m_queue.host(host).host.slots;
 }
 
 bool Scheduler::try_start(const Placement& placement, Seconds now) {
@@ -63,6 +62,9 @@ bool Scheduler::try_start(const Placement& placement, Seconds now) {
 void Scheduler::open_slot(std::unique_ptr<Worker> worker, const Placement& placement, Seconds now) {
   const WorkerId id = m_next_worker++;
   Slot& slot = m_slots[id] = {.id = id, .worker = std::move(worker), .placement = placement};
+  if (placement.host) {
+    m_workers_by_host[*placement.host].insert(id);
+  }
   assign(placement.unit);
   m_queue.packer().occupy(placement, now);
   begin_attempt(slot, now);
@@ -93,11 +95,11 @@ void Scheduler::note_refusal(const Placement& placement, const Refusal& refusal)
 // Returns true if it gave up on some tests, which may let other stages start.
 bool Scheduler::request_hosts() {
   std::vector<std::pair<PoolId, std::vector<size_t>>> pools;  // in the order of their first units
+  std::map<PoolId, size_t> positions;
   for (const size_t lane : m_queue.packer().ready_lanes()) {
     if (const auto pool = m_queue.pool_of_lane(lane)) {
-      const auto known = std::ranges::find_if(pools, [&](const auto& one) { return one.first == *pool; });
-      (known != pools.end() ? *known : pools.emplace_back(*pool, std::vector<size_t>{}))
-          .second.push_back(lane);
+      const auto [position, is_new] = positions.emplace(*pool, pools.size());
+      (is_new ? pools.emplace_back(*pool, std::vector<size_t>{}) : pools[position->second]).second.push_back(lane);
     }
   }
   bool gave_up = false;

@@ -116,9 +116,8 @@ class OrderSearch {
         m_lengths(entries.size()) {
     for (const HostCapacity& host : hosts) {
       m_gpus += host.gpus;
-      for (size_t lane = 0; lane < lanes.size(); ++lane) {
-        m_widths[lane] =
-            std::max(m_widths[lane], width_on(host, lanes[lane], host.fits[lane].value_or(Fit{})));
+      for (const auto& [lane, fit] : host.fits) {
+        m_widths[lane] = std::max(m_widths[lane], width_on(host, lanes[lane], fit));
       }
     }
     m_has_sharers = std::ranges::any_of(m_widths, [](double width) { return width > 0 && width < 1; });

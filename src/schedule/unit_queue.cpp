@@ -88,13 +88,11 @@ class UnitQueue::Builder {
       add_stage(stage, executor.pool_of(stage), needed.contains(stage), overall_mean);
     }
     for (const KnownHost& host : m_hosts) {
-      hosts.push_back(capacity_of(host, requirements));
+      hosts.push_back(capacity_of(host, requirements, pools[host.host.pool].lanes));
     }
     const std::vector<RankedEntry> ranked = link_sequences();
     std::vector<size_t> order = start_order(lanes, ranked, hosts);
-    for (const Host& host : expected_hosts(requirements)) {
-      reorder_for(host, ranked, order);
-    }
+    reorder_for_pools(ranked, order);
     for (const size_t place : order) {
       const TestRef test = m_in_plan_order[place].test;
       entry_of[test.stage][test.test] = entries.size();
@@ -110,6 +108,7 @@ class UnitQueue::Builder {
 
   std::vector<Lane> lanes;
   std::vector<Requirement> requirements;
+  std::map<std::optional<PoolId>, Pool> pools;
   std::vector<HostCapacity> hosts;
   std::vector<QueuedEntry> entries;
   std::vector<QueuedUnit> units;
@@ -117,25 +116,42 @@ class UnitQueue::Builder {
   size_t sequence_count = 0;
 
  private:
-  // The pool's entries change places only among themselves, so the pools get their hosts in the same order.
-  void reorder_for(const Host& host, const std::vector<RankedEntry>& ranked,
-                   std::vector<size_t>& order) const {
-    const auto is_of_pool = [&](size_t place) {
-      return requirements[ranked[place].unit.lane].pool == host.pool;
-    };
-    std::vector<size_t> places;
-    std::vector<RankedEntry> of_pool;
-    for (size_t place = 0; place < ranked.size(); ++place) {
-      if (is_of_pool(place)) {
-        places.push_back(place);
-        of_pool.push_back(ranked[place]);
+  // A pool's entries change places only among themselves, so the pools get their hosts in the same order.
+  void reorder_for_pools(const std::vector<RankedEntry>& ranked, std::vector<size_t>& order) const {
+    std::map<std::optional<PoolId>, std::vector<size_t>> positions;  // in `order`
+    for (size_t at = 0; at < order.size(); ++at) {
+      positions[requirements[ranked[order[at]].unit.lane].pool].push_back(at);
+    }
+    for (const Host& host : expected_hosts(requirements)) {
+      const std::vector<size_t>& taken = positions.at(host.pool);
+      std::vector<size_t> places(taken.size());
+      std::ranges::transform(taken, places.begin(), [&](size_t at) { return order[at]; });
+      std::ranges::sort(places);
+      const std::vector<size_t> better = order_on(host, ranked, places);
+      for (size_t i = 0; i < taken.size(); ++i) {
+        order[taken[i]] = places[better[i]];
       }
     }
-    const std::vector<size_t> better = start_order(lanes, of_pool, {capacity_of({host}, requirements)});
-    auto next = better.begin();
-    for (size_t& place : order) {
-      place = is_of_pool(place) ? places[*next++] : place;
+  }
+
+  // The search gets only the lanes of the host's pool, numbered from 0, because each of its tries copies them.
+  std::vector<size_t> order_on(const Host& host, const std::vector<RankedEntry>& ranked,
+                               const std::vector<size_t>& places) const {
+    const std::vector<size_t>& of_pool = pools.at(host.pool).lanes;
+    std::vector<Lane> own_lanes;
+    std::vector<Requirement> own_requirements;
+    std::vector<size_t> numbers;
+    for (const size_t lane : of_pool) {
+      numbers.push_back(own_lanes.size());
+      own_lanes.push_back(lanes[lane]);
+      own_requirements.push_back(requirements[lane]);
     }
+    std::vector<RankedEntry> own_entries;
+    for (const size_t place : places) {
+      size_t& lane = own_entries.emplace_back(ranked[place]).unit.lane;
+      lane = static_cast<size_t>(std::ranges::lower_bound(of_pool, lane) - of_pool.begin());
+    }
+    return start_order(own_lanes, own_entries, {capacity_of({host}, own_requirements, numbers)});
   }
 
   // An entry of a sequence holds its slot until the sequence has ended, so its estimate includes those after
@@ -217,13 +233,15 @@ class UnitQueue::Builder {
     std::vector<std::optional<Fit>> fits(m_hosts.size());
     std::ranges::transform(m_hosts, fits.begin(),
                            [&](const KnownHost& host) { return fit_on(host, requirement); });
-    for (size_t i = 0; i < lanes.size(); ++i) {
+    std::vector<size_t>& of_pool = pools[requirement.pool].lanes;
+    for (const size_t i : of_pool) {
       const Requirement& other = requirements[i];
-      if (lanes[i] == lane && other.pool == requirement.pool && other.demand == requirement.demand &&
+      if (lanes[i] == lane && other.demand == requirement.demand &&
           checks_whole_node(*other.stage) == checks_whole_node(*requirement.stage) && m_fits[i] == fits) {
         return i;
       }
     }
+    of_pool.push_back(lanes.size());
     lanes.push_back(lane);
     requirements.push_back(requirement);
     m_fits.push_back(std::move(fits));
@@ -247,6 +265,7 @@ UnitQueue::UnitQueue(const Plan& plan, const Executor& executor, bool may_share_
 UnitQueue::UnitQueue(Builder builder)
     : m_plan(builder.plan()),
       m_may_share_gpus(builder.may_share_gpus()),
+      m_pools(std::move(builder.pools)),
       m_requirements(std::move(builder.requirements)),
       m_entries(std::move(builder.entries)),
       m_entry_of(std::move(builder.entry_of)),

@@ -90,6 +90,11 @@ class UnitQueue {
     int assigned = 0;
     std::optional<UnitId> offered;  // to the packer
   };
+  // The lanes and the present hosts of one pool, or of no pool.
+  struct Pool {
+    std::vector<size_t> lanes;
+    std::set<HostId> hosts;
+  };
   class Builder;
 
   // An entry's lane, its stage, the entry itself if waivers keep it off some GPUs, and what a unit of it
@@ -102,6 +107,7 @@ class UnitQueue {
   const Home& home_of(UnitId unit) const;
   // Returns the lane of the entry's units that have these needs.
   size_t variant_lane(UnitId unit, const Lane& lane, const GpuDemand& demand, const Restriction& restriction);
+  std::map<HostId, Fit> fits_for(const Requirement& requirement) const;
   Sequence* sequence_of(UnitId unit);
   void offer(UnitId unit, bool fresh);
   void withdraw(UnitId unit);
@@ -110,6 +116,7 @@ class UnitQueue {
   const Plan& m_plan;
   bool m_may_share_gpus;
   std::map<HostId, KnownHost> m_hosts;
+  std::map<std::optional<PoolId>, Pool> m_pools;
   std::vector<Requirement> m_requirements;  // by lane
   std::vector<QueuedEntry> m_entries;       // in start order
   std::vector<std::vector<size_t>> m_entry_of;

@@ -20,12 +20,15 @@ void UnitQueue::add_host(const Host& host) {
   KnownHost& known = m_hosts[host.id];
   known.host = host;
   known.removed = false;
-  m_packer.add_host(capacity_of(known, m_requirements));
+  Pool& pool = m_pools[host.pool];
+  pool.hosts.insert(host.id);
+  m_packer.add_host(capacity_of(known, m_requirements, pool.lanes));
 }
 
 void UnitQueue::remove_host(HostId host) {
   if (knows(host)) {
     m_hosts.at(host).removed = true;
+    m_pools.at(m_hosts.at(host).host.pool).hosts.erase(host);
     m_packer.remove_host(host);
   }
 }
@@ -35,7 +38,7 @@ void UnitQueue::retire(HostId host, const Devices& devices, const std::string& e
   known.retired |= devices;
   known.retirement = explanation;
   if (!known.removed) {
-    m_packer.add_host(capacity_of(known, m_requirements));
+    m_packer.add_host(capacity_of(known, m_requirements, m_pools.at(known.host.pool).lanes));
   }
 }
 
@@ -49,6 +52,26 @@ std::string UnitQueue::explain_lack_of_gpus(size_t lane) const {
     }
   }
   return "no GPU suits it";
+}
+
+// An attempt that is steered needs just some hosts to choose from. If it got all, each retry in a large pool would
+// cost as much as the pool has hosts. The choice begins at the host that the restriction is about.
+std::map<HostId, Fit> UnitQueue::fits_for(const Requirement& requirement) const {
+  constexpr size_t k_hosts_to_steer_to = 32;
+  const Restriction& restriction = requirement.restriction;
+  const std::set<HostId>& hosts = m_pools.at(requirement.pool).hosts;
+  const size_t wanted = restriction.host ? 1 : restriction == Restriction{} ? hosts.size() : k_hosts_to_steer_to;
+  auto id = hosts.lower_bound(
+      restriction.host.value_or(restriction.excluded.empty() ? 0 : restriction.excluded.rbegin()->first));
+  std::map<HostId, Fit> fits;
+  for (size_t seen = 0, usable = 0; seen < hosts.size() && usable < wanted; ++seen, ++id) {
+    id = id == hosts.end() ? hosts.begin() : id;
+    if (const auto fit = fit_on(m_hosts.at(*id), requirement)) {
+      fits.emplace(*id, *fit);
+      usable += fit->suitable.count() >= fit->width ? 1 : 0;
+    }
+  }
+  return fits;
 }
 
 size_t UnitQueue::variant_lane(UnitId unit, const Lane& lane, const GpuDemand& demand,
@@ -67,12 +90,9 @@ size_t UnitQueue::variant_lane(UnitId unit, const Lane& lane, const GpuDemand& d
   if (found != lanes.end()) {
     return *found;
   }
-  std::map<HostId, std::optional<Fit>> fits;
-  for (const auto& [id, known] : m_hosts) {
-    fits[id] = fit_on(known, requirement);
-  }
+  m_pools.at(requirement.pool).lanes.push_back(m_requirements.size());
   m_requirements.push_back(requirement);
-  return lanes.emplace_back(m_packer.add_lane(lane, fits));
+  return lanes.emplace_back(m_packer.add_lane(lane, fits_for(requirement)));
 }
 
 bool UnitQueue::steer(UnitId unit, bool needs_whole_gpu, const Restriction& restriction) {
