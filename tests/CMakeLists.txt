@@ -1,6 +1,11 @@
 # None of this is in the default target.
 add_subdirectory(fuzz)
 
+add_executable(scale_simulation EXCLUDE_FROM_ALL bench/scale_simulation.cpp support/fake_cluster.cpp
+  support/project.cpp)
+target_include_directories(scale_simulation PRIVATE .)
+target_link_libraries(scale_simulation PRIVATE proctor_executor_cluster proctor_agent_frameworks proctor_warnings)
+
 find_package(Catch2 QUIET)
 find_package(GTest QUIET)
 find_package(rapidcheck QUIET)

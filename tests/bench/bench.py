@@ -19,6 +19,7 @@ import pytest_batch
 import reaching
 import real_suite
 import reusing
+import scaling
 import sharing
 import spawning
 import store_size
@@ -26,7 +27,7 @@ import store_size
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
               "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
-              "job": job_packing, "observe": observing, "reach": reaching}
+              "job": job_packing, "observe": observing, "reach": reaching, "scale": scaling}
 
 
 def main(names):

@@ -210,7 +210,7 @@ TEST_CASE("a large test is never starved by a stream of sharers") {
     }
     Packer packer({{.memory_mib = any_of({0, 60})}, {.memory_mib = 10}, {.memory_mib = 25}}, units);
     packer.add_host(
-        {0, gpus, SIZE_MAX, 1, {Fit{all, width}, Fit{all, 1}, Fit{all, 1}}, std::vector(gpus, 72LL)});
+        {0, gpus, SIZE_MAX, 1, {{0, {all, width}}, {1, {all, 1}}, {2, {all, 1}}}, std::vector(gpus, 72LL)});
     for (size_t entry = 1; entry < k_stream; ++entry) {
       packer.enqueue({entry});
     }

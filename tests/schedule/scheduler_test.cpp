@@ -158,7 +158,7 @@ TEST_CASE("a recent failure goes first; a wide test then reserves, and short one
   CHECK(std::max(scene.executor.use_of("flaky").start, scene.executor.use_of("wide").start) == 10);
 
   Packer packer({{}, {}}, {{0, Seconds(10)}, {1, Seconds(10)}, {0, Seconds(12)}, {0, Seconds(8)}});
-  packer.add_host({0, 2, 9, 9, {Fit{Devices(0b11), 1}, Fit{Devices(0b11), 2}}});
+  packer.add_host({0, 2, 9, 9, {{0, {Devices(0b11), 1}}, {1, {Devices(0b11), 2}}}});
   packer.occupy({{0}, 0, Devices(0b01)}, Seconds(0));
   for (const size_t entry : {1, 2, 3}) {
     packer.enqueue({entry});

@@ -266,8 +266,11 @@ void ClusterExecutor::report_hosts(std::vector<Update>& updates) {
 
 std::vector<Update> ClusterExecutor::wait(Seconds longest) {
   // A GPU is idle until its test's end is seen, so the journals are read most often while tests end often.
+  // Each round looks at every job. With thousands of them, rounds are rarer, and so take no more of a core.
+  constexpr Seconds k_least_pause_per_job{0.00002};
   const auto pause = [&] {
-    return std::clamp((m_cluster.clock.now() - m_last_update) / 20, Seconds(0.001), Seconds(0.01));
+    return std::max(std::clamp((m_cluster.clock.now() - m_last_update) / 20, Seconds(0.001), Seconds(0.01)),
+                    k_least_pause_per_job * static_cast<double>(m_tracker.jobs().size()));
   };
   dismiss_unneeded_jobs();
   std::vector<Update> updates = std::exchange(m_due, {});

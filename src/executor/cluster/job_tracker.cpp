@@ -22,11 +22,7 @@ bool is_ready(const std::future<T>& future) {
 
 void JobTracker::submit(ClusterJob job, JobRequest request) {
   m_jobs.push_back({std::move(job), m_cluster.batch.submit(std::move(request))});
-}
-
-size_t JobTracker::unanswered_submissions() const {
-  return static_cast<size_t>(
-      std::ranges::count_if(m_jobs, [](const Tracked& tracked) { return tracked.submission.valid(); }));
+  ++m_unanswered;
 }
 
 bool JobTracker::is_in_outage() const {
@@ -36,6 +32,7 @@ bool JobTracker::is_in_outage() const {
 
 void JobTracker::take_submission(Tracked& tracked) {
   const auto id = tracked.submission.get();
+  --m_unanswered;
   tracked.job.note_submission(id);
   if (id) {
     m_maybe_live.insert(*id);

@@ -27,7 +27,7 @@ class JobTracker {
   std::deque<Tracked>& jobs() { return m_jobs; }
   void submit(ClusterJob job, JobRequest request);
   void add_recovered(ClusterJob job) { m_jobs.push_back({std::move(job)}); }
-  size_t unanswered_submissions() const;
+  size_t unanswered_submissions() const { return m_unanswered; }
 
   // Reads the journals and the batch system's answers, and asks it again when that is due. Does not wait.
   void poll(std::vector<Update>& updates);
@@ -57,6 +57,7 @@ class JobTracker {
   const Plan& m_plan;
   const Cluster& m_cluster;
   std::deque<Tracked> m_jobs;
+  size_t m_unanswered = 0;
   std::optional<Listing> m_listing;
   std::optional<Seconds> m_last_listing;
   std::future<Result<>> m_cancellation;

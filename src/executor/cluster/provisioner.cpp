@@ -18,6 +18,10 @@ constexpr Seconds k_top_up_interval{0.25};
 // cancellations.
 constexpr size_t k_most_unanswered_submissions = 8;
 
+bool is_live(const ClusterJob& job) {
+  return !job.ended() && (!job.stopping() || job.fault());
+}
+
 std::string job_name(size_t number) {
   return fmt::format("job-{}", number);
 }
@@ -61,37 +65,69 @@ Provisioner::Provisioner(const ClusterRun& run, const Cluster& cluster, JobTrack
 
 Result<> Provisioner::request(PoolId pool, const Backlog& backlog) {
   if (m_cluster.clock.now() >= m_pools[pool].next_check) {
-    top_up(pool, backlog());
+    top_up(m_pools[pool], backlog);
   }
   const std::string& failure = m_pools[pool].failure;
   return failure.empty() ? Result<>{} : fail(ErrorKind::unavailable, failure);
 }
 
+void Provisioner::note_job(const ClusterJob& job) {
+  m_pools[pool_of_stage(m_run.plan, job.spec().stage)].jobs.push_back(&job);
+  m_jobs_in_run.push_back(&job);
+}
+
+bool Provisioner::has_room_for_a_job() {
+  if (m_tracker.unanswered_submissions() >= k_most_unanswered_submissions || m_tracker.is_in_outage()) {
+    return false;
+  }
+  if (!m_run.most_jobs) {
+    return true;
+  }
+  std::erase_if(m_jobs_in_run, [](const ClusterJob* job) { return job->ended(); });
+  return std::cmp_less(
+      std::ranges::count_if(m_jobs_in_run, [](const ClusterJob* job) { return is_live(*job); }),
+      *m_run.most_jobs);
+}
+
+Provisioner::Waiting Provisioner::list_waiting(const Backlog& backlog) const {
+  constexpr Seconds k_lifetime_per_test{0.0001};
+  Waiting waiting{.in_order = backlog()};
+  for (const TestRef test : waiting.in_order) {
+    waiting.by_stage[test.stage].push_back(test);
+  }
+  waiting.stale_at =
+      m_cluster.clock.now() + k_lifetime_per_test * static_cast<double>(waiting.in_order.size());
+  return waiting;
+}
+
 // Gives a job to each shard that has waiting tests and no job, as long as there are more waiting tests than
 // jobs that have yet to start.
-void Provisioner::top_up(PoolId pool, const std::vector<TestRef>& backlog) {
-  std::map<size_t, std::vector<TestRef>> without_job;
-  for (const TestRef test : backlog) {
-    without_job[test.stage].push_back(test);
-  }
-  size_t in_run = 0;
+void Provisioner::top_up(PoolState& pool, const Backlog& backlog) {
+  std::erase_if(pool.jobs, [&](const ClusterJob* job) {
+    return job->ended() && (!job->fault() || m_accounted.contains(job));
+  });
+  std::set<size_t> with_job;
   size_t in_pool = 0;
   size_t not_started = 0;
-  for (const JobTracker::Tracked& tracked : m_tracker.jobs()) {
-    const ClusterJob& job = tracked.job;
-    const bool is_live = !job.ended() && (!job.stopping() || job.fault());
-    in_run += is_live ? 1 : 0;
+  for (const ClusterJob* job : pool.jobs) {
     // A job is not replaced before its fault has been taken into account.
-    if (pool_of_stage(m_run.plan, job.spec().stage) == pool &&
-        (is_live || (job.fault() && !m_accounted.contains(&job)))) {
+    if (is_live(*job) || job->fault()) {
       ++in_pool;
-      not_started += job.started() ? 0 : 1;
-      without_job.erase(job.spec().stage);
+      not_started += job->started() ? 0 : 1;
+      with_job.insert(job->spec().stage);
     }
   }
+  if (in_pool == 0 || m_cluster.clock.now() >= pool.waiting.stale_at) {
+    pool.waiting = list_waiting(backlog);
+  }
+  const std::vector<TestRef>& waiting = pool.waiting.in_order;
+
   std::string last_fault;
   bool may_get_job = false;
-  for (const auto& [stage, tests] : without_job) {
+  for (const auto& [stage, tests] : pool.waiting.by_stage) {
+    if (with_job.contains(stage)) {
+      continue;
+    }
     const StageState& state = m_stages[stage];
     if (state.faults > config().retries || state.given_up) {
       last_fault = fmt::format("{} (gave up after {})", state.last_fault,
@@ -99,22 +135,20 @@ void Provisioner::top_up(PoolId pool, const std::vector<TestRef>& backlog) {
       continue;
     }
     may_get_job = true;
-    const bool has_room = (!m_run.most_jobs || in_run < *m_run.most_jobs) &&
-                          m_tracker.unanswered_submissions() < k_most_unanswered_submissions &&
-                          !m_tracker.is_in_outage();
     const bool parallel = definition(stage).parallel;
-    if (has_room && m_cluster.clock.now() >= state.not_before && not_started < backlog.size() &&
-        (in_pool == 0 || parallel)) {
+    if (m_cluster.clock.now() >= state.not_before && not_started < waiting.size() &&
+        (in_pool == 0 || parallel) && has_room_for_a_job()) {
       // The job also needs time for the test that it will be offered first, which may be another shard's.
-      auto work = parallel ? tests : backlog;
-      if (work.front() != backlog.front()) {
-        work.push_back(backlog.front());
+      auto work = parallel ? tests : waiting;
+      if (work.front() != waiting.front()) {
+        work.push_back(waiting.front());
       }
       submit(stage, work);
-      ++in_run, ++in_pool, ++not_started;
+      ++in_pool, ++not_started;
     }
   }
-  m_pools[pool] = {m_cluster.clock.now() + k_top_up_interval, in_pool == 0 && !may_get_job ? last_fault : ""};
+  pool.next_check = m_cluster.clock.now() + k_top_up_interval;
+  pool.failure = in_pool == 0 && !may_get_job ? last_fault : "";
 }
 
 void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
@@ -156,6 +190,7 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
       std::move(*job),
       {name, m_run.plan.stages[stage].name, &defined, spec.limit, m_run.high_priority, std::move(excluded),
        folder, relay_command(m_cluster.spool.program(), {folder, config().patience, probe})});
+  note_job(m_tracker.jobs().back().job);
 }
 
 void Provisioner::learn_from(const ClusterJob& job) {
@@ -229,6 +264,7 @@ std::vector<JournaledResult> Provisioner::recover_jobs(std::vector<Update>& upda
       updates.emplace_back(ExecutorNotice{job.error().message});
     } else if (job->spec().stage < m_stages.size()) {
       m_tracker.add_recovered(std::move(*job));
+      note_job(m_tracker.jobs().back().job);
     }
   }
   return results;

@@ -43,14 +43,25 @@ class Provisioner {
     std::string last_fault;
     bool has_had_job = false;  // false while every submission has been refused
   };
+  // A pool's backlog as it was lately. Listing a long one is costly, so it is done less often.
+  struct Waiting {
+    std::map<size_t, std::vector<TestRef>> by_stage;
+    std::vector<TestRef> in_order;
+    Seconds stale_at{};
+  };
   struct PoolState {
+    std::vector<const ClusterJob*> jobs;  // without those that have ended and are accounted for
+    Waiting waiting;
     Seconds next_check{};
     std::string failure;  // why no more jobs will be submitted for it
   };
 
   const ClusterConfig& config() const { return m_run.plan.catalog->config.operator_settings.cluster; }
   const StageDefinition& definition(size_t stage) const { return *m_run.plan.stages[stage].definition; }
-  void top_up(PoolId pool, const std::vector<TestRef>& backlog);
+  void note_job(const ClusterJob& job);
+  bool has_room_for_a_job();
+  Waiting list_waiting(const Backlog& backlog) const;
+  void top_up(PoolState& pool, const Backlog& backlog);
   void submit(size_t stage, const std::vector<TestRef>& tests);
   void learn_from(const ClusterJob& job);
 
@@ -61,6 +72,7 @@ class Provisioner {
   std::string m_log_folder;
   std::vector<StageState> m_stages;
   std::map<PoolId, PoolState> m_pools;
+  std::vector<const ClusterJob*> m_jobs_in_run;  // without most of those that have ended
   std::set<const ClusterJob*> m_accounted;
   std::map<std::vector<std::string>, std::set<std::string>> m_bad_nodes;  // by the preflight that they failed
   std::set<std::string> m_nodes_with_sick_gpus;
