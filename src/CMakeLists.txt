@@ -103,6 +103,8 @@ proctor_folder(agent/frameworks USES base process catalog plan record agent LIBR
 proctor_folder(executor/common USES base process catalog plan schedule agent)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
+proctor_folder(executor/remote USES base process git catalog plan record agent executor/common executor/cluster
+  LIBRARIES Threads::Threads)
 proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
 proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster)
@@ -123,7 +125,7 @@ proctor_folder(app USES base process git catalog plan waivers check trtllm recor
 proctor_folder(app/evidence USES base plan record evidence inputs store app)
 proctor_folder(app/runs USES base http process git record analysis evidence inputs store report report/html
   report/jobs report/webhook options app app/evidence)
-proctor_folder(app/inspect USES base git waivers evidence catalog plan check gpu inputs store report
+proctor_folder(app/inspect USES base process git waivers evidence catalog plan check gpu inputs store report
   report/webhook options app app/evidence)
 proctor_folder(app/bisect USES base process git plan waivers bisect store options app app/evidence)
 proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app

@@ -8,7 +8,7 @@
 #include "base/result.hpp"
 #include "evidence/checkout_view.hpp"
 #include "evidence/input_files.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 

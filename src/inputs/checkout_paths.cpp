@@ -7,7 +7,7 @@
 
 #include "base/file_replace.hpp"
 #include "base/text.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 namespace {

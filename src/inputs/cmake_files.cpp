@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/result.hpp"
 #include "evidence/input_files.hpp"
 #include "inputs/checkout.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 

@@ -9,9 +9,9 @@
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "executor/common/request_builder.hpp"
-#include "inputs/file_stamp.hpp"
 #include "inputs/probe_process.hpp"
 #include "inputs/test_variables.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 namespace {

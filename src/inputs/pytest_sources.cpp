@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "evidence/stage_inputs.hpp"
-#include "inputs/file_stamp.hpp"
 #include "plan/pytest_entry.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 namespace {

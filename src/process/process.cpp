@@ -147,11 +147,11 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& options) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const auto& [ours, theirs] : options.descriptors) {
-    posix_spawn_file_actions_adddup2(&actions, ours, theirs);
-  }
   if (options.group != SpawnOptions::Group::ours) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
+  for (const auto& [ours, theirs] : options.descriptors) {
+    posix_spawn_file_actions_adddup2(&actions, ours, theirs);
   }
   posix_spawn_file_actions_addchdir_np(&actions, command.dir.c_str());
 
@@ -205,14 +205,17 @@ int poll_timeout(Seconds left) {
   return static_cast<int>(std::clamp(std::ceil(left.count() * 1000), 0.0, 60'000.0));
 }
 
-Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd) {
+Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd, int input_fd) {
   auto out = make_pipe();
   auto err = make_pipe();
   if (!out || !err) {
     return fail((out ? err : out).error());
   }
-  const auto pid =
-      spawn(command, {.descriptors = {{out->write.get(), STDOUT_FILENO}, {err->write.get(), STDERR_FILENO}}});
+  SpawnOptions options{.descriptors = {{out->write.get(), STDOUT_FILENO}, {err->write.get(), STDERR_FILENO}}};
+  if (input_fd >= 0) {
+    options.descriptors.emplace_back(input_fd, STDIN_FILENO);
+  }
+  const auto pid = spawn(command, options);
   if (!pid) {
     return fail(pid.error());
   }

@@ -27,7 +27,7 @@ struct Command {
 };
 
 struct SpawnOptions {
-  // The child's process group. Unless it is `ours`, the child's standard input is /dev/null.
+  // The child's process group. Unless it is `ours`, the child's standard input is /dev/null by default.
   enum class Group { own, own_session, ours };
 
   Group group = Group::own;
@@ -77,6 +77,7 @@ struct Captured {
 
 // Runs a program to its end and returns its output. The program is killed after `timeout`, or when `abort_fd`
 // becomes readable. If it does not die, as happens to nvidia-smi with a broken driver, it is not waited for.
-Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd = -1);
+// `input_fd` is an open file for its standard input.
+Result<Captured> capture(const Command& command, Seconds timeout, int abort_fd = -1, int input_fd = -1);
 
 }  // namespace proctor

@@ -9,7 +9,7 @@
 #include "evidence/stage_inputs.hpp"
 #include "git/work_tree.hpp"
 #include "inputs/checkout.hpp"
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 namespace proctor {
 namespace {

@@ -24,7 +24,11 @@ class JobSpool {
   virtual const std::string& folder() const = 0;
   virtual const std::string& program() const = 0;
   std::string folder_of(const std::string& job) const { return folder() + "/" + job; }
+  // The project's root as the nodes see it, if they have a copy of their own.
+  virtual std::optional<std::string> copied_root() const { return std::nullopt; }
 
+  // Called once before any job is created or reopened.
+  virtual void start(const RunHeader& /*run*/) {}
   // The transport copies the logs of tests into `log_folder`.
   virtual Result<std::unique_ptr<Transport>> create(const std::string& job,
                                                     const std::string& log_folder) = 0;

@@ -126,7 +126,7 @@ TestRequest RequestBuilder::base_request(const std::string& name, const StageDef
   request.hang.silence = stage.silence;
   request.command.words.insert(request.command.words.begin(), site.wrapper.begin(), site.wrapper.end());
   request.command.env.insert(site.env.begin(), site.env.end());
-  if (config.operator_settings.sandbox) {
+  if (config.operator_settings.sandbox && !m_workspace.is_copy) {
     request.command.sandbox = config.operator_settings.sandbox->command;
     request.command.env.insert(config.operator_settings.sandbox->env.begin(),
                                config.operator_settings.sandbox->env.end());

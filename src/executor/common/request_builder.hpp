@@ -14,6 +14,7 @@ struct Workspace {
   std::string logs;
   bool echo = false;
   std::string exchange;  // as in TestRequest
+  bool is_copy = false;  // it lies on other hosts, which have neither the server's sandbox nor its folders
 };
 
 // The parts of a request that depend on where the test runs.

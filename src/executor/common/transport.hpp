@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class Transport {
   virtual std::vector<AgentReply> receive(Read read) = 0;
   // Brings a log that the agent wrote to where the run keeps its logs, and returns the path to record.
   virtual std::string fetch_log(const std::string& path) = 0;
+  // Set once the agent can no longer be reached.
+  virtual std::optional<std::string> failure() const { return std::nullopt; }
 };
 
 }  // namespace proctor

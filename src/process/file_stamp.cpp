@@ -1,4 +1,4 @@
-#include "inputs/file_stamp.hpp"
+#include "process/file_stamp.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
