@@ -14,12 +14,12 @@ from pathlib import Path
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 NODES = ("n1", "n2")
 SETTINGS = """\
-ClusterName=test
+ClusterName={name}
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={dir}/munge.sock
+AuthInfo=socket={munge}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 StateSaveLocation={dir}/state
 SlurmdSpoolDir={dir}/spool-%n
@@ -70,12 +70,12 @@ def free_ports(count):
     return ports
 
 
-class Cluster:
-    def __init__(self, gpus_per_node=4):
-        self.gpus = gpus_per_node
+class Daemons:
+    """Servers that live in a temporary folder. A subclass launches them in `_start`."""
 
     def __enter__(self):
         self.dir = Path(tempfile.mkdtemp(prefix="proctor-slurm-"))
+        self.dir.chmod(0o755)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
         self.env.update(PATH=PATH, SLURM_CONF=str(self.dir / "slurm.conf"))
         self.daemons = {}
@@ -87,31 +87,18 @@ class Cluster:
         return self
 
     def _start(self):
-        folder = self.dir
-        folder.chmod(0o755)
-        for name in ("state", "spool-n1", "spool-n2"):
-            (folder / name).mkdir()
-        for index in range(self.gpus):
-            (folder / f"gpu{index}").symlink_to("/dev/null")
-        settings = SETTINGS.format(dir=folder, user=getpass.getuser(), ports=free_ports(3), gpus=self.gpus)
-        (folder / "slurm.conf").write_text(settings)
-        (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/gpu[0-{self.gpus - 1}]\n")
-        self.run("mungekey", "-c", "-k", folder / "munge.key")
-        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
-        self._launch("munge", "munged", "-F", "-f", f"--socket={folder}/munge.sock", *files)
-        self.until((folder / "munge.sock").exists)
-        self.start_controller()
-        for node in NODES:
-            self._launch(node, "slurmd", "-D", "-N", node)
-        self.await_idle()
+        raise NotImplementedError
 
     def _launch(self, name, *words):
         with open(self.dir / f"{name}.out", "a") as log:
             self.daemons[name] = subprocess.Popen(
                 words, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
-    def start_controller(self):
-        self._launch("controller", "slurmctld", "-D")
+    def start_munge(self):
+        self.run("mungekey", "-c", "-k", self.dir / "munge.key")
+        files = [f"--{kind}-file={self.dir}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
+        self._launch("munge", "munged", "-F", "-f", f"--socket={self.dir}/munge.sock", *files)
+        self.until((self.dir / "munge.sock").exists)
 
     def stop(self, name):
         daemon = self.daemons.pop(name)
@@ -133,6 +120,41 @@ class Cluster:
             assert time.monotonic() < deadline, "timed out waiting for the cluster"
             time.sleep(0.1)
 
+    def __exit__(self, *_):
+        for name in reversed(list(self.daemons)):
+            self.stop(name)
+        shutil.rmtree(self.dir, ignore_errors=True)
+
+
+class Cluster(Daemons):
+    def __init__(self, gpus_per_node=4, name="test", accounting=None, settings=""):
+        """`accounting` is a started slurm_accounting.Accounting, and `settings` has further lines of slurm.conf."""
+        self.gpus, self.name, self.accounting, self.settings = gpus_per_node, name, accounting, settings
+
+    def _start(self):
+        folder = self.dir
+        for name in ("state", "spool-n1", "spool-n2"):
+            (folder / name).mkdir()
+        for index in range(self.gpus):
+            (folder / f"gpu{index}").symlink_to("/dev/null")
+        munge = (self.accounting.dir if self.accounting else folder) / "munge.sock"
+        settings = SETTINGS.format(
+            dir=folder, name=self.name, munge=munge, user=getpass.getuser(), ports=free_ports(3), gpus=self.gpus)
+        settings += self.settings + (self.accounting.client_settings if self.accounting else "")
+        (folder / "slurm.conf").write_text(settings)
+        (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/gpu[0-{self.gpus - 1}]\n")
+        if self.accounting:
+            self.accounting.add_cluster(self.name)
+        else:
+            self.start_munge()
+        self.start_controller()
+        for node in NODES:
+            self._launch(node, "slurmd", "-D", "-N", node)
+        self.await_idle()
+
+    def start_controller(self):
+        self._launch("controller", "slurmctld", "-D")
+
     def queue(self):
         return self.run("squeue", "-h", "-o", "%i").split()
 
@@ -152,7 +174,4 @@ class Cluster:
             if set(self.daemons) >= {"controller", *NODES}:
                 self.drain()
         finally:
-            for name in (*NODES, "controller", "munge"):
-                if name in self.daemons:
-                    self.stop(name)
-            shutil.rmtree(self.dir, ignore_errors=True)
+            super().__exit__()
