@@ -168,8 +168,9 @@ std::vector<RankResult> judge_each_rank(const AttemptReport& report, const Waive
 Attempt judge_report(const AttemptReport& report, const WaiverOfCase& waiver_of) {
   Attempt attempt = report.attempt;
   if (!report.ranks.empty()) {
-    attempt = judge_ranks(judge_each_rank(report, waiver_of),
-                          {.outcome = report.launcher_outcome, .reason = report.launcher_reason});
+    attempt = judge_ranks(
+        judge_each_rank(report, waiver_of),
+        {.outcome = report.launcher_outcome, .reason = report.launcher_reason, .tail = report.output.tail});
   } else if (!report.cases.empty()) {
     attempt = judge_cases(report.cases, waiver_of);
   }

@@ -35,6 +35,18 @@ Attempt name_unfinished_ranks(const std::vector<RankResult>& ranks, Attempt atte
   return attempt;
 }
 
+// What the launcher itself printed, as the end of a reason. mpirun frames its messages with lines of dashes.
+std::string launcher_message(std::string_view output) {
+  constexpr size_t k_longest = 300;
+  std::vector<std::string> said;
+  for (const std::string_view line : lines(output)) {
+    if (!line.starts_with("[rank ") && std::ranges::any_of(line, is_alphanumeric)) {
+      said.emplace_back(trim(line));
+    }
+  }
+  return said.empty() ? "" : ": " + abridged(join(said, " "), k_longest);
+}
+
 }  // namespace
 
 const RankResult* first_failed_rank(const std::vector<RankResult>& ranks) {
@@ -62,15 +74,17 @@ Attempt judge_ranks(const std::vector<RankResult>& ranks, const Attempt& launche
   if (launcher.outcome == Outcome::cancelled) {
     return launcher;
   }
+  const std::string said = launcher_message(launcher.tail);
   if (std::ranges::none_of(ranks, &RankResult::started)) {
-    return {.outcome = Outcome::not_run, .reason = "the launcher started no rank (" + launcher.reason + ")"};
+    return {.outcome = Outcome::not_run,
+            .reason = fmt::format("the launcher started no rank ({}){}", launcher.reason, said)};
   }
   // A rank reports even a test that crashed, so a missing report is an infrastructure fault.
   const std::string silent = name_ranks(ranks, [](const RankResult& rank) { return !rank.attempt; });
   if (!silent.empty() || launcher.outcome != Outcome::passed) {
     return {.outcome = silent.empty() ? Outcome::failed : Outcome::not_run,
-            .reason = fmt::format("the launcher ended with {}{}", launcher.reason,
-                                  silent.empty() ? "" : ", and " + silent + " gave no result")};
+            .reason = fmt::format("the launcher ended with {}{}{}", launcher.reason,
+                                  silent.empty() ? "" : ", and " + silent + " gave no result", said)};
   }
   return *std::ranges::max(ranks, BySeverity{}, [](const RankResult& rank) {
             return rank.attempt->outcome;

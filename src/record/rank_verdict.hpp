@@ -20,7 +20,8 @@ struct RankResult {
 const RankResult* first_failed_rank(const std::vector<RankResult>& ranks);
 
 // Combines the results of all ranks into one attempt, whose reason names the ranks at fault. The outcome of
-// `launcher` is passed for exit 0, failed for any other exit, timeout or cancelled.
+// `launcher` is passed for exit 0, failed for any other exit, timeout or cancelled. Its `tail` is the end of
+// the launcher's output, which includes that of the ranks.
 Attempt judge_ranks(const std::vector<RankResult>& ranks, const Attempt& launcher);
 
 }  // namespace proctor

@@ -108,10 +108,21 @@ std::string analysis_lines(const RunRecord& run, const FailureAnalysis& analysis
 }
 
 // The tests themselves are listed among the remarks.
-std::string shared_fault_lines(const FailureGroup& group) {
-  return group.size() == 1 ? ""
-                           : fmt::format("The infrastructure left {} without a result: {}\n\n",
-                                         counted(group.size(), "test"), printable_line(group.front().error));
+std::string fault_lines(const RunRecord& run, const FailureGroup& group, const Terminal& terminal) {
+  const auto& attempts = run.test(group.front().test).attempts;
+  const bool has_log = !attempts.empty() && !attempts.back().log.empty();
+  if (group.size() == 1 && !has_log) {
+    return "";
+  }
+  std::string text = fmt::format("The infrastructure left {} without a result: {}\n",
+                                 counted(group.size(), "test"), printable_line(group.front().error));
+  if (has_log) {
+    const Attempt& last = attempts.back();
+    text += output_block({}, last.tail, last.tail.size(), terminal);
+    text += last.place.empty() ? "" : labelled("ran in:", last.place);
+    text += labelled("log:", last.log);
+  }
+  return text + "\n";
 }
 
 // The last failure of each of the first few parts that failed, or else the test's representative attempt.
@@ -185,8 +196,9 @@ std::string failure_lines(const RunRecord& run, const SummaryOptions& options) {
   const auto groups = options.every_test ? ungrouped(failure_groups(run)) : failure_groups(run);
   std::string text;
   for (const auto& of_test : groups_by_first_test(groups)) {
-    text += is_failure(of_test.front()->front().outcome) ? failure_block(run, of_test, options)
-                                                         : shared_fault_lines(*of_test.front());
+    text += is_failure(of_test.front()->front().outcome)
+                ? failure_block(run, of_test, options)
+                : fault_lines(run, *of_test.front(), options.terminal);
   }
   return text;
 }

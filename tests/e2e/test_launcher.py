@@ -55,6 +55,18 @@ def test_a_rank_that_never_starts_is_no_pass(two_nodes, tasks, code, reason):
     assert reason in run(two_nodes, code)["reason"]
 
 
+@pytest.mark.parametrize("launch, reason", [
+    ("", "the launcher started no rank (exit 1): no route to spark2"),
+    ('OMPI_COMM_WORLD_RANK=0 "$@"', "rank 1 gave no result: no route to spark2")])
+def test_a_launcher_that_fails_shows_its_message_and_its_log(two_nodes, launch, reason):
+    two_nodes.script("mpirun", f"shift; {launch}\nprintf -- '-----\\nno route to spark2\\n-----\\n' >&2; exit 1")
+    two_nodes.script("t", "echo from the rank")
+    test = run(two_nodes, 3)
+    shown = two_nodes.proctor("show").out
+    assert test["reason"].endswith(reason)
+    assert "  | no route to spark2\n" in shown and f"log:    {test['attempts'][0]['log']}\n" in shown
+
+
 def test_without_a_launcher_the_stage_is_not_run(two_nodes):
     two_nodes.config()
     assert "without a launcher" in run(two_nodes, 3)["reason"]
