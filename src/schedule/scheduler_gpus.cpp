@@ -86,6 +86,13 @@ void Scheduler::note_gpus(Slot& slot, const Assignment& assignment) {
   AttemptStarted& attempt = slot.attempt;
   attempt.gpu_count = placement.host && stage.nodes == 1 ? static_cast<int>(placement.devices.count())
                                                          : assignment.demand.gpus.value_or(stage.gpus);
+  // A job that cannot divide its GPUs gives each test all of them, however few it has asked for.
+  if (placement.host && attempt.gpu_count > 0) {
+    const Host& host = m_queue.host(*placement.host).host;
+    if (host.pool && host.slots == 1 && slot.worker->gpu_indices().empty()) {
+      attempt.gpu_count = stage.gpus;
+    }
+  }
   attempt.memory_mib = assignment.demand.memory_mib;
   attempt.shareable = placement.shared_mib > 0;
   attempt.is_cross_check = m_units.at(placement.unit).is_cross_check;
