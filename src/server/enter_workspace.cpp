@@ -119,7 +119,10 @@ Result<ExitStatus> open_shell(const ServerConfig& config, const KeptRun& kept) {
   if (!workspace) {
     return fail(workspace.error());
   }
-  adopt_environment(workspace->environment, config.tests);
+  Environment variables = cluster_credentials(config);
+  variables.insert(workspace->environment.begin(), workspace->environment.end());
+  adopt_environment(std::move(variables), config.tests);
+  protect_cluster_credentials(config);
   const Repository& repository = *config.find(run.thread.repository);
   auto prepared =
       prepare_plan_only(config, repository, Mirror(config, repository), run.revision, *run.request, {});

@@ -14,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "process/secret_variables.hpp"
 #include "server/checkout/workspace.hpp"
 
 namespace proctor {
@@ -143,7 +144,9 @@ Result<> remove_run_workspace(const ServerConfig& config, BotStore& store, RunId
 Result<> keep_workspace(const std::string& folder, const std::vector<std::string>& sandbox) {
   std::string text = quote_words(sandbox) + '\0';
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    text.append(*variable).push_back('\0');
+    if (!is_own_secret(split(*variable, '=').front())) {
+      text.append(*variable).push_back('\0');
+    }
   }
   const std::string path = confinement_file(folder);
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

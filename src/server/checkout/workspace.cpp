@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
+#include "process/secret_variables.hpp"
 
 namespace proctor {
 namespace {
@@ -29,7 +31,15 @@ const std::vector<std::string> k_usual_variables{"PATH",
                                                  "TMPDIR",
                                                  "CUDA_VISIBLE_DEVICES",
                                                  "SLURM_CONF",
+                                                 "SLURM_CONF_SERVER",
+                                                 "SLURM_CLUSTERS",
+                                                 "SLURM_SACK_SOCKET",
+                                                 "SLURM_MPI_TYPE",
+                                                 "SLURM_HINT",
                                                  "PROCTOR_GPU_LOCKS"};
+
+// With these, a run reaches its clusters in the server's name.
+const std::vector<std::string> k_cluster_credentials{"SLURM_JWT", "SSH_AUTH_SOCK"};
 
 struct Account {
   uid_t user;
@@ -194,6 +204,27 @@ std::vector<std::string> withheld_variables(const TestConfinement& tests) {
     }
   }
   return names;
+}
+
+Environment cluster_credentials(const ServerConfig& config) {
+  Environment credentials;
+  for (const std::string& name : k_cluster_credentials) {
+    if (const auto value = environment_value(name.c_str()); value && config.executor->info().remote) {
+      credentials[name] = *value;
+    }
+  }
+  return credentials;
+}
+
+void protect_cluster_credentials(const ServerConfig& config) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : cluster_credentials(config)) {
+    names.push_back(name);
+  }
+  if (!names.empty()) {
+    add_own_secrets(names);
+    ::prctl(PR_SET_DUMPABLE, 0);
+  }
 }
 
 }  // namespace proctor

@@ -42,4 +42,10 @@ Result<> give_to_user(const std::string& folder, const std::string& user);
 // Returns the names of this process's environment variables that runs must not inherit.
 std::vector<std::string> withheld_variables(const TestConfinement& tests);
 
+// The variables of this process that a run needs for reaching its clusters, and that no test may have.
+Environment cluster_credentials(const ServerConfig& config);
+// From now on no process inherits them, or can read them from this one. A cluster's own commands are given
+// them by name.
+void protect_cluster_credentials(const ServerConfig& config);
+
 }  // namespace proctor

@@ -116,7 +116,7 @@ void RunLauncher::start(const BotRun& chosen) {
   const auto child =
       spawn({{"proctor", k_run_argument, m_bot.config.private_folder(), std::to_string(chosen.id)},
              "/",
-             {},
+             cluster_credentials(m_bot.config),
              withheld_variables(m_bot.config.tests)},
             {SpawnOptions::Group::own_session,
              {{lock.get(), k_run_lock_fd}, {agent_binary_fd(), k_run_agent_fd}},

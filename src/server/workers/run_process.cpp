@@ -389,6 +389,7 @@ std::optional<int> run_as_bot_process(const std::vector<std::string>& arguments)
       !use_stored_names(config, store)) {
     return 1;
   }
+  protect_cluster_credentials(config);
   RunProcess(config, store, system_clock(), *run).run_to_end();
   return 0;
 }
