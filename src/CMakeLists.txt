@@ -105,7 +105,7 @@ proctor_folder(executor/local USES base process catalog plan record schedule gpu
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
 proctor_folder(executor/remote USES base process git catalog plan record agent executor/common executor/cluster
   LIBRARIES Threads::Threads)
-proctor_folder(executor/slurm USES base process executor/common executor/cluster LIBRARIES Threads::Threads)
+proctor_folder(executor/slurm USES base process catalog executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
 proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster)
 proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)

@@ -63,7 +63,8 @@ Result<ExitStatus> run_debug_shell(const Project& project, const Planning& plann
     shell.sandbox = sandbox->command;
     shell.env.insert(sandbox->env.begin(), sandbox->env.end());
   }
-  return executor.run_shell({planning.plan, stage, planning.inventory, shell, high_priority, say});
+  return executor.run_shell(
+      {planning.plan, stage, planning.inventory, shell, high_priority, say, project.root, project.state});
 }
 
 }  // namespace proctor

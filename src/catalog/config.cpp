@@ -315,8 +315,6 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
     config.operator_settings.webhook = read_webhook(value);
   } else if (key == "webhooks") {
     config.operator_settings.webhooks = read_webhooks(value);
-  } else if (key == "slurm") {
-    config.operator_settings.cluster = read_cluster_config(value);
   } else if (key == "launcher") {
     config.operator_settings.launcher = read_launcher(value);
   } else if (key == "keep") {
@@ -325,6 +323,21 @@ void read_key(const YamlValue& value, std::span<const RunnerKind> kinds, Config&
 }
 
 }  // namespace
+
+void read_cluster_sections(const YamlValue& root, OperatorSettings& settings) {
+  if (const auto slurm = root.find("slurm")) {
+    settings.cluster = read_cluster_config(*slurm);
+  }
+  if (const auto kubernetes = root.find("kubernetes")) {
+    settings.kubernetes = read_kubernetes(*kubernetes);
+  }
+  if (const auto clusters = root.find("clusters")) {
+    settings.clusters = read_clusters(*clusters, settings.cluster, settings.kubernetes);
+  }
+  if (const auto agents = root.find("agents")) {
+    settings.agents = read_agents(*agents);
+  }
+}
 
 KeepPolicy read_keep(const YamlValue& value) {
   constexpr int k_most = 1'000'000'000;
@@ -378,15 +391,16 @@ Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Dia
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (root.has_only({"version",       "project",         "test_lists", "waives",  "stages",  "durations",
-                     "runners",       "retry",           "gpu_types",  "changes", "hang",    "gpu_ids",
-                     "gpu_release_s", "share_gpus_with", "secrets",    "floors",  "webhook", "webhooks",
-                     "keep",          "slurm",           "launcher",   "check",   "inputs",  "reuse_days",
-                     "gate",          "resources"})) {
+  if (root.has_only({"version",       "project",         "test_lists", "waives",   "stages",  "durations",
+                     "runners",       "retry",           "gpu_types",  "changes",  "hang",    "gpu_ids",
+                     "gpu_release_s", "share_gpus_with", "secrets",    "floors",   "webhook", "webhooks",
+                     "keep",          "slurm",           "launcher",   "check",    "inputs",  "reuse_days",
+                     "gate",          "resources",       "kubernetes", "clusters", "agents"})) {
     root.check_version();
     for (const YamlValue& value : root.fields()) {
       read_key(value, kinds, config);
     }
+    read_cluster_sections(root, config.operator_settings);
   }
   return config;
 }

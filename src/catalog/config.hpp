@@ -181,7 +181,12 @@ struct OperatorSettings {
   WebhookPolicy webhook;
   std::vector<WebhookConfig> webhooks;  // the server keeps its own in ServerConfig
   KeepPolicy keep;
+  // The `slurm` section. Its `journals` is the folder of every remote executor.
   ClusterConfig cluster;
+  ClusterSpec kubernetes = default_kubernetes();
+  std::vector<ClusterSpec> clusters;
+  // The path of a static agent for each architecture. A relative path starts at the project's root.
+  std::map<std::string, std::string> agents;
   Launcher launcher;
   std::optional<Sandbox> sandbox;
 };
@@ -196,6 +201,8 @@ struct Config {
 Config parse_config(const Source& source, std::span<const RunnerKind> kinds, Diagnostics& diagnostics);
 
 // These sections also appear in stage files, inventories and the server's settings.
+// Reads the keys `slurm`, `kubernetes`, `clusters` and `agents` of a file.
+void read_cluster_sections(const YamlValue& root, OperatorSettings& settings);
 KeepPolicy read_keep(const YamlValue& value);
 std::map<std::string, std::string> read_variables(const YamlValue& value);
 RetryPolicy read_retry(const YamlValue& value, RetryPolicy inherited);

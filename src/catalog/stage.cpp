@@ -49,6 +49,14 @@ int StageDefinition::task_count() const {
   return tasks == Tasks::per_node ? nodes : std::max(gpus, nodes);
 }
 
+JobOptions job_options(const ClusterSpec& cluster, const StageDefinition& stage) {
+  return cluster.name.empty() ? stage.slurm : override_job_options(cluster.config.job, stage.slurm);
+}
+
+const std::string& image_of(const ClusterSpec& cluster, const StageDefinition& stage) {
+  return stage.image.empty() ? cluster.config.image : stage.image;
+}
+
 bool is_valid_stage_name(std::string_view name) {
   const auto allowed = [](char c) { return is_alphanumeric(c) || contains("-+_[].", {&c, 1}); };
   return !name.empty() && is_alphanumeric(name.front()) && std::ranges::all_of(name, allowed);

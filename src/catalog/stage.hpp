@@ -63,7 +63,8 @@ struct StageDefinition {
   std::optional<Seconds> silence;
   RetryPolicy retry;
   bool parallel = true;
-  JobOptions slurm;
+  JobOptions slurm;   // with the top-level defaults; `job_options` gives those for a cluster
+  std::string image;  // empty for the cluster's default
   std::optional<std::string> disabled;
 
   bool is_step() const { return !step.empty(); }
@@ -74,6 +75,11 @@ struct StageDefinition {
   // `shard` counts from 0.
   std::string stage_name(int shard) const;
 };
+
+// The Slurm options that the stage has on this cluster.
+JobOptions job_options(const ClusterSpec& cluster, const StageDefinition& stage);
+// The image that the stage has on this cluster, or an empty text.
+const std::string& image_of(const ClusterSpec& cluster, const StageDefinition& stage);
 
 // True if the name starts with a letter or digit, and holds only letters, digits and - + _ . [ ]
 bool is_valid_stage_name(std::string_view name);

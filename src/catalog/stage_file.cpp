@@ -94,6 +94,8 @@ void read_key(const YamlValue& value, StageDefinition& stage) {
     assign(stage.parallel, value.boolean());
   } else if (key == "slurm") {
     stage.slurm = read_job_options(value, stage.slurm);
+  } else if (key == "image") {
+    stage.image = read_image(value);
   } else if (key == "tasks") {
     read_tasks(value, stage);
   } else if (key == "disabled") {
@@ -163,7 +165,7 @@ std::optional<StageDefinition> read_stage(const YamlValue& value, const Config& 
   if (!value.has_only({"name",  "list",      "run",       "shards", "needs",     "gpu",
                        "gpus",  "nodes",     "backend",   "phase",  "on_demand", "facts",
                        "env",   "timeout_s", "silence_s", "retry",  "parallel",  "slurm",
-                       "tasks", "disabled",  "arch",      "inputs", "outputs"})) {
+                       "tasks", "disabled",  "arch",      "inputs", "outputs",   "image"})) {
     return std::nullopt;
   }
   const auto name_value = value.require("name");

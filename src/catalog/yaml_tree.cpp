@@ -91,6 +91,7 @@ class TreeBuilder final : public YAML::EventHandler {
     node->text = value;
     // yaml-cpp gives this tag to a scalar without quotes.
     if (tag == "?") {
+      node->is_plain = true;
       node->comment = comment_after(written, value);
       if (!written.starts_with(value)) {
         const std::string_view first_line = trim(written.substr(0, written.find('\n')));

@@ -21,6 +21,7 @@ struct YamlNode {
   Kind kind = Kind::null;
   int line = 0;
   std::string text;
+  bool is_plain = false;   // true for a scalar without quotes
   std::string comment;     // the comment that ends an unquoted scalar, from its `#` on
   size_t second_line = 0;  // where in `text` an unquoted scalar's second line begins; 0 if it has none
   std::vector<const YamlNode*> items;

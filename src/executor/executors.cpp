@@ -1,6 +1,7 @@
 #include "executor/executors.hpp"
 
 #include "executor/local/local_type.hpp"
+#include "executor/one_cluster_type.hpp"
 #include "executor/slurm/slurm_type.hpp"
 
 namespace proctor {
@@ -8,7 +9,8 @@ namespace {
 
 // A new executor is added to this list. The first is the default.
 std::vector<const ExecutorType*> executor_types() {
-  return {&local_executor_type(), &slurm_executor_type()};
+  static const OneClusterType slurm(ClusterKind::slurm, slurm_driver());
+  return {&local_executor_type(), &slurm};
 }
 
 }  // namespace

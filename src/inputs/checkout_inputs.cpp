@@ -80,7 +80,7 @@ Result<InputFiles> CheckoutInputs::files(const StageDefinition& stage, const Pla
 }
 
 Result<Terms> CheckoutInputs::environment(const StageDefinition& stage, const Runner& runner) {
-  const auto settings = m_executor.reuse_terms(stage);
+  const auto settings = m_executor.reuse_terms(m_catalog.config, stage);
   if (!m_checkout) {
     return fail(m_checkout.error());
   }

@@ -97,7 +97,8 @@ class BackgroundProbes final : public Probes {
   // Stages that would run the same command after the same needs share one process.
   ProbeProcess& process_for(const StageDefinition& stage, const std::vector<std::string>& words) {
     const Seconds timeout = std::min(k_probe_timeout, stage.timeout);
-    const auto command = m_executor.probe_command(m_config, stage, command_for(stage, words), timeout);
+    const auto command = m_executor.probe_command(
+        {m_config, stage, command_for(stage, words), timeout, m_options.root, m_options.state});
     std::vector<std::string> key = command ? command->words : words;
     key.emplace_back(1, '\0');
     for (const auto& [name, value] : stage.env) {

@@ -24,6 +24,8 @@ struct PlannedStage {
   std::vector<PlannedTest> tests;
   bool runs_whole = false;  // another stage needs it, so none of its cases is excluded
   bool ignores_waivers = false;
+  std::vector<std::string> clusters;   // those of a fleet that it may go to, by preference
+  std::optional<std::string> refusal;  // why no cluster of the executor can run it
 
   // Returns the total duration of the tests that are not skipped. A test without an estimate counts as the
   // mean of the others. Returns nothing if none of them has an estimate.

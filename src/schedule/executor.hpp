@@ -158,6 +158,13 @@ struct Refusal {
 // because the list can be long, and an executor rarely needs it.
 using Backlog = std::function<std::vector<TestRef>()>;
 
+// How well an executor meets a pool's demand for hosts.
+enum class HostSupply {
+  enough,   // it has every host that it wants for the pool
+  waiting,  // it wants a host that it has not got yet
+  down,     // its cluster does not answer
+};
+
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -178,6 +185,7 @@ class Executor {
   // Called after each dispatch for every pool that has waiting tests. Fails if the pool will get no more
   // hosts.
   virtual Result<> request_hosts(PoolId /*pool*/, const Backlog& /*backlog*/) { return {}; }
+  virtual HostSupply host_supply(PoolId /*pool*/) const { return HostSupply::enough; }
   // Why the stage can never run here.
   virtual std::optional<std::string> shortfall(const StageDefinition& stage) const = 0;
   // How many further attempts a unit gets when its worker is lost. The test itself may be what kills it.

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Host {
   // GPUs count as suitable for them.
   std::optional<PoolId> pool;
   std::string place;  // such as "job 12 on n1"; empty for this machine
+  // The pools whose tests a host without a pool also takes, on those of its GPUs that suit them.
+  std::set<PoolId> helps;
 };
 
 }  // namespace proctor

@@ -27,7 +27,11 @@ struct ClusterScene : NoEvidence {
 
   // Returns each test's outcome. After ControllerDied, another call resumes the run.
   std::string run(const StopSources& stops = {}) {
-    ClusterExecutor executor({plan, "/project", most_jobs}, cluster.batch_system(), cluster.spool(), clock);
+    ClusterExecutor executor({.plan = plan,
+                              .root = "/project",
+                              .most_jobs = most_jobs,
+                              .cluster = {.config = catalog.config.operator_settings.cluster}},
+                             cluster.batch_system(), cluster.spool(), clock);
     executor.start(ledger.record(), "/logs");
     run_to_end(plan, executor, *this, ledger, clock, stops);
     stopped = executor.stop();

@@ -1,10 +1,9 @@
 #include "executor/cluster/cluster_executor.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "executor/common/cluster_driver.hpp"
 
 namespace proctor {
 
@@ -156,7 +155,7 @@ ClusterExecutor::ClusterExecutor(ClusterRun run, std::unique_ptr<BatchSystem> ba
       m_batch(std::move(batch)),
       m_spool(std::move(spool)),
       m_cluster{*m_batch, *m_spool, clock},
-      m_tracker(m_run.plan, m_cluster) {}
+      m_tracker(m_run.plan, m_run.cluster.config, m_cluster) {}
 
 // For a new run the spool is empty, so there is nothing to recover.
 void ClusterExecutor::start(const RunRecord& record, const std::string& log_folder) {
@@ -184,14 +183,14 @@ Result<> ClusterExecutor::request_hosts(PoolId pool, const Backlog& backlog) {
 }
 
 std::optional<std::string> ClusterExecutor::shortfall(const StageDefinition& stage) const {
-  if (stage.takes_all_gpus()) {
-    return R"(a cluster job must know how many GPUs to ask for; replace 'gpu: all' with a type, "*" or CPU)";
+  return job_shortfall(stage);
+}
+
+HostSupply ClusterExecutor::host_supply(PoolId pool) const {
+  if (!m_tracker.is_reachable()) {
+    return HostSupply::down;
   }
-  if (stage.gpus % stage.nodes != 0) {
-    return fmt::format("its {} cannot be spread evenly over {} nodes; change 'gpus' or 'nodes'",
-                       counted(stage.gpus, "GPU"), stage.nodes);
-  }
-  return std::nullopt;
+  return m_provisioner->lacks_hosts(pool) ? HostSupply::waiting : HostSupply::enough;
 }
 
 tl::expected<std::unique_ptr<Worker>, Refusal> ClusterExecutor::start_worker(const WorkerRequest& request) {

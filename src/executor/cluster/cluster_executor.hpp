@@ -21,12 +21,11 @@ class ClusterExecutor final : public Executor {
   void remove_files() override { m_spool->remove(); }
 
   std::vector<Host> initial_hosts() const override { return {}; }
-  std::optional<PoolId> pool_of(size_t stage) const override { return pool_of_stage(m_run.plan, stage); }
+  std::optional<PoolId> pool_of(size_t stage) const override { return pool_of_stage(m_run, stage); }
   Result<> request_hosts(PoolId pool, const Backlog& backlog) override;
+  HostSupply host_supply(PoolId pool) const override;
   std::optional<std::string> shortfall(const StageDefinition& stage) const override;
-  int lost_worker_retries() const override {
-    return m_run.plan.catalog->config.operator_settings.cluster.retries;
-  }
+  int lost_worker_retries() const override { return m_run.cluster.config.retries; }
 
   tl::expected<std::unique_ptr<Worker>, Refusal> start_worker(const WorkerRequest& request) override;
   std::unique_ptr<Worker> adopt(WorkerId id, TestRef test, size_t part) override;

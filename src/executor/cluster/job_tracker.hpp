@@ -21,7 +21,8 @@ class JobTracker {
     Seconds pending_since{};
   };
 
-  JobTracker(const Plan& plan, const Cluster& cluster) : m_plan(plan), m_cluster(cluster) {}
+  JobTracker(const Plan& plan, const ClusterConfig& config, const Cluster& cluster)
+      : m_plan(plan), m_config(config), m_cluster(cluster) {}
 
   // In the order of their creation. A job that was refused is kept too, as ended with its fault.
   std::deque<Tracked>& jobs() { return m_jobs; }
@@ -31,6 +32,8 @@ class JobTracker {
 
   // Reads the journals and the batch system's answers, and asks it again when that is due. Does not wait.
   void poll(std::vector<Update>& updates);
+  // False if the latest listing has failed.
+  bool is_reachable() const { return !m_unreachable_since; }
   // True if the batch system has answered before, does not answer now, and is still worth waiting for.
   bool is_in_outage() const;
   // Waits until no job of the run is left in the queue. If some may be, the error names them.
@@ -43,7 +46,7 @@ class JobTracker {
     size_t job_count = 0;  // later jobs were submitted after it was requested
   };
 
-  const ClusterConfig& config() const { return m_plan.catalog->config.operator_settings.cluster; }
+  const ClusterConfig& config() const { return m_config; }
   void take_submission(Tracked& tracked);
   void take_listing(Listing listing, std::vector<Update>& updates);
   void apply_statuses(const std::vector<JobStatus>& statuses, const Listing& listing,
@@ -55,6 +58,7 @@ class JobTracker {
   void list_if_due();
 
   const Plan& m_plan;
+  const ClusterConfig& m_config;
   const Cluster& m_cluster;
   std::deque<Tracked> m_jobs;
   size_t m_unanswered = 0;

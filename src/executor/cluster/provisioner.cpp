@@ -28,13 +28,13 @@ std::string job_name(size_t number) {
 
 }  // namespace
 
-PoolId pool_of_stage(const Plan& plan, size_t stage) {
+PoolId pool_of_stage(const ClusterRun& run, size_t stage) {
+  const Plan& plan = run.plan;
   const StageDefinition* definition = plan.stages[stage].definition;
   const auto& all = plan.catalog->definitions;
   // A stage that runs one test at a time gains nothing from several jobs.
-  return plan.catalog->config.operator_settings.cluster.share_work || !definition->parallel
-             ? static_cast<size_t>(definition - all.data())
-             : all.size() + stage;
+  return run.cluster.config.share_work || !definition->parallel ? static_cast<size_t>(definition - all.data())
+                                                                : all.size() + stage;
 }
 
 TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, const Gpu& device, int tasks) {
@@ -72,7 +72,7 @@ Result<> Provisioner::request(PoolId pool, const Backlog& backlog) {
 }
 
 void Provisioner::note_job(const ClusterJob& job) {
-  m_pools[pool_of_stage(m_run.plan, job.spec().stage)].jobs.push_back(&job);
+  m_pools[pool_of_stage(m_run, job.spec().stage)].jobs.push_back(&job);
   m_jobs_in_run.push_back(&job);
 }
 
@@ -149,6 +149,7 @@ void Provisioner::top_up(PoolState& pool, const Backlog& backlog) {
   }
   pool.next_check = m_cluster.clock.now() + k_top_up_interval;
   pool.failure = in_pool == 0 && !may_get_job ? last_fault : "";
+  pool.lacks_hosts = in_pool == 0 || not_started > 0;
 }
 
 void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
@@ -228,7 +229,7 @@ void Provisioner::learn_from(const ClusterJob& job) {
   }
   state.longest_limit = fault.longest_limit.value_or(state.longest_limit);
   for (size_t stage = 0; fault.hit_time_limit && stage < m_stages.size(); ++stage) {
-    if (pool_of_stage(m_run.plan, stage) == pool_of_stage(m_run.plan, own)) {
+    if (pool_of_stage(m_run, stage) == pool_of_stage(m_run, own)) {
       m_stages[stage].shortest_limit = 2 * job.spec().limit;
     }
   }

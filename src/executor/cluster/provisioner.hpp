@@ -16,6 +16,7 @@ struct ClusterRun {
   std::optional<size_t> most_jobs;
   bool echo = false;
   bool high_priority = false;
+  ClusterSpec cluster;
 };
 
 // Decides when to submit a job, for which stage and with which time limit. It learns from the faults of
@@ -27,6 +28,8 @@ class Provisioner {
 
   // Submits jobs for the pool's waiting tests. Fails once the pool has no job left and will get no more.
   Result<> request(PoolId pool, const Backlog& backlog);
+  // True if, at its latest request, the pool had a job that had not started, or had no job.
+  bool lacks_hosts(PoolId pool) const { return !m_pools.contains(pool) || m_pools.at(pool).lacks_hosts; }
   // Reports the fault of each job that has ended since the last call, and takes it into account.
   void account_for_faults(std::vector<Update>& updates);
   // Takes over the jobs of a controller that died, and returns the results in their journals.
@@ -54,9 +57,10 @@ class Provisioner {
     Waiting waiting;
     Seconds next_check{};
     std::string failure;  // why no more jobs will be submitted for it
+    bool lacks_hosts = false;
   };
 
-  const ClusterConfig& config() const { return m_run.plan.catalog->config.operator_settings.cluster; }
+  const ClusterConfig& config() const { return m_run.cluster.config; }
   const StageDefinition& definition(size_t stage) const { return *m_run.plan.stages[stage].definition; }
   void note_job(const ClusterJob& job);
   bool has_room_for_a_job();
@@ -81,7 +85,7 @@ class Provisioner {
 
 // The shards of one stage definition form a pool: any of their jobs runs any of their tests. With
 // `share_work` off, each shard of a parallel stage is a pool of its own.
-PoolId pool_of_stage(const Plan& plan, size_t stage);
+PoolId pool_of_stage(const ClusterRun& run, size_t stage);
 
 // How a test of the stage runs inside a job, as `tasks` processes.
 TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, const Gpu& device, int tasks);

@@ -31,6 +31,24 @@ struct ShellRequest {
   Command shell;  // with the stage's folder and environment
   bool high_priority = false;
   std::function<void(const std::string&)> say;  // prints a line for the user
+  std::string root;                             // of the project
+  std::string state;                            // the store's folder
+};
+
+// A command whose output says what a stage's tests will find where they run.
+struct StageProbe {
+  const Config& config;
+  const StageDefinition& stage;
+  Command probe;
+  Seconds timeout{};
+  std::string root;   // of the project
+  std::string state;  // the store's folder
+};
+
+// Where a stage would run, as far as the settings tell.
+struct Route {
+  std::vector<std::string> clusters;   // by preference; empty unless the executor has several
+  std::optional<std::string> refusal;  // why it can run nowhere
 };
 
 // One way of running tests, as --executor names it. It creates the Executor for a run, and does what needs no
@@ -43,21 +61,24 @@ class ExecutorType {
   // Reports what would stop a run, or would have no effect in one. `state` is the store's folder.
   virtual void check(const Config& /*config*/, const std::string& /*state*/, bool /*high_priority*/,
                      Diagnostics& /*diagnostics*/) const {}
+  // The clusters that the executor uses. This machine is among them only as one of several.
+  virtual std::vector<ClusterSpec> clusters(const OperatorSettings& /*settings*/) const { return {}; }
+  virtual Route route(const Config& /*config*/, const StageDefinition& /*stage*/) const { return {}; }
   // Returns the executor's settings that affect this stage's results. They become part of the fingerprints.
   // Returns nothing if the results must not be reused.
-  virtual std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const = 0;
+  virtual std::optional<std::vector<std::string>> reuse_terms(const Config& config,
+                                                              const StageDefinition& stage) const = 0;
 
   virtual Result<std::unique_ptr<Executor>> create(const RunContext& context) const = 0;
-  // Returns the command that runs `probe` where the stage's tests run, and passes on its output and its exit
-  // status. It may have to wait for a place there.
-  virtual Result<Command> probe_command(const Config& /*config*/, const StageDefinition& /*stage*/,
-                                        const Command& probe, Seconds /*timeout*/) const {
-    return probe;
-  }
+  // Returns the command that runs the probe where the stage's tests run, and passes on its output and its
+  // exit status. It may have to wait for a place there.
+  virtual Result<Command> probe_command(const StageProbe& request) const { return request.probe; }
   // Runs the shell on this terminal, holding the resources that a test of the stage would get.
   virtual Result<ExitStatus> run_shell(const ShellRequest& request) const = 0;
   // Ends whatever is left of a run whose process died, and which will not be resumed.
-  virtual Result<> cancel_abandoned(const RunHeader& /*run*/) const { return {}; }
+  virtual Result<> cancel_abandoned(const OperatorSettings& /*settings*/, const RunHeader& /*run*/) const {
+    return {};
+  }
 };
 
 }  // namespace proctor

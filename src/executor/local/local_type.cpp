@@ -13,7 +13,8 @@ class LocalType final : public ExecutorType {
   const ExecutorInfo& info() const override { return m_info; }
 
   // The machine's GPUs are in every fingerprint already.
-  std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& /*stage*/) const override {
+  std::optional<std::vector<std::string>> reuse_terms(const Config& /*config*/,
+                                                      const StageDefinition& /*stage*/) const override {
     return std::vector{std::string(k_own_architecture)};
   }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "base/files.hpp"
@@ -16,8 +15,6 @@
 
 namespace proctor {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
 
@@ -37,20 +34,25 @@ Result<std::vector<std::string>> on_node(Command command, const StageDefinition&
   return words;
 }
 
-class SlurmType final : public ExecutorType {
+class SlurmDriver final : public ClusterDriver {
  public:
   const ExecutorInfo& info() const override { return m_info; }
 
-  void check(const Config& config, const std::string& /*state*/, bool high_priority,
-             Diagnostics& diagnostics) const override {
-    if (high_priority && config.operator_settings.cluster.high_priority.empty()) {
+  void check(const ClusterSpec& cluster, bool high_priority, Diagnostics& diagnostics) const override {
+    if (high_priority && cluster.config.high_priority.empty()) {
       diagnostics.warning(
           {},
           fmt::format("--high-priority has no effect, because {} has no slurm.high_priority", k_config_file));
     }
   }
 
-  std::optional<std::vector<std::string>> reuse_terms(const StageDefinition& stage) const override {
+  std::optional<std::string> shortfall(const ClusterSpec& /*cluster*/,
+                                       const StageDefinition& stage) const override {
+    return job_shortfall(stage);
+  }
+
+  std::optional<std::vector<std::string>> reuse_terms(const ClusterSpec& /*cluster*/,
+                                                      const StageDefinition& stage) const override {
     // A stage on any GPU may get another model each time.
     if (stage.gpu == k_any_gpu) {
       return std::nullopt;
@@ -68,35 +70,32 @@ class SlurmType final : public ExecutorType {
     return terms;
   }
 
-  Result<std::unique_ptr<Executor>> create(const RunContext& context) const override {
+  Result<std::unique_ptr<Executor>> create(const ClusterSpec& cluster,
+                                           const RunContext& context) const override {
     const OperatorSettings& settings = context.plan.catalog->config.operator_settings;
     const RunHeader& header = context.header;
-    const std::string folder =
-        !header.resume_folder.empty()
-            ? header.resume_folder
-            : (fs::path(context.root) / settings.cluster.journals / header.token).lexically_normal().string();
+    const std::string folder = journal_folder(context);
     const std::string script = folder + "/job.sh";
-    auto spool = open_journal_spool(folder, settings.cluster.proctor);
+    auto spool = open_journal_spool(folder, cluster.config.proctor);
     if (const auto written =
             spool.and_then([&](const auto&) { return write_file_atomically(script, k_job_script); });
         !written) {
       return fail(written.error());
     }
     return std::make_unique<ClusterExecutor>(
-        ClusterRun{context.plan, context.root, context.jobs, context.echo, header.high_priority},
+        ClusterRun{context.plan, context.root, context.jobs, context.echo, header.high_priority, cluster},
         std::make_unique<SlurmBatchSystem>(settings, header.token, script), std::move(*spool),
         system_clock());
   }
 
-  Result<ExitStatus> run_shell(const ShellRequest& request) const override {
+  Result<ExitStatus> run_shell(const ClusterSpec& cluster, const ShellRequest& request) const override {
     const StageDefinition& stage = *request.stage.definition;
     const JobRequest job{.title = request.stage.name,
                          .stage = &stage,
                          .limit = stage.timeout,
                          .high_priority = request.high_priority};
-    Command command = slurm_command(
-        allocation_arguments(job, request.plan.catalog->config.operator_settings.cluster.high_priority),
-        request.shell.sandbox.empty() ? request.shell.dir : "/");
+    Command command = slurm_command(allocation_arguments(job, cluster.config.high_priority),
+                                    request.shell.sandbox.empty() ? request.shell.dir : "/");
     command.words.insert(command.words.begin(), "salloc");
     command.words.insert(command.words.end(), {"srun", "--nodes=1", "--ntasks=1", "--overlap",
                                                ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered"});
@@ -107,9 +106,10 @@ class SlurmType final : public ExecutorType {
   }
 
   // The probe gets a small job of its own, on a node that the stage's tests could get.
-  Result<Command> probe_command(const Config& /*config*/, const StageDefinition& stage, const Command& probe,
-                                Seconds timeout) const override {
-    StageDefinition one_node = stage;
+  Result<Command> probe_command(const ClusterSpec& /*cluster*/, const StageProbe& request) const override {
+    const Command& probe = request.probe;
+    const Seconds timeout = request.timeout;
+    StageDefinition one_node = request.stage;
     one_node.gpus /= std::exchange(one_node.nodes, 1);
     const JobRequest job{.title = "proctor-probe", .stage = &one_node, .limit = 2 * timeout};
     Command command = slurm_command({"salloc", "--quiet"}, probe.sandbox.empty() ? probe.dir : "/");
@@ -125,7 +125,7 @@ class SlurmType final : public ExecutorType {
     });
   }
 
-  Result<> cancel_abandoned(const RunHeader& run) const override {
+  Result<> cancel_abandoned(const ClusterSpec& /*cluster*/, const RunHeader& run) const override {
     SlurmBatchSystem batch({}, run.token, "");
     return batch.list().get().and_then([&](const std::vector<JobStatus>& jobs) {
       std::vector<std::string> ids;
@@ -138,15 +138,19 @@ class SlurmType final : public ExecutorType {
     });
   }
 
+  Result<> try_cluster(const ClusterSpec& /*cluster*/) const override {
+    return SlurmBatchSystem({}, "", "").list().get().map([](const std::vector<JobStatus>&) {});
+  }
+
  private:
   ExecutorInfo m_info{"slurm", "Slurm", true};
 };
 
 }  // namespace
 
-const ExecutorType& slurm_executor_type() {
-  static const SlurmType type;
-  return type;
+const ClusterDriver& slurm_driver() {
+  static const SlurmDriver driver;
+  return driver;
 }
 
 }  // namespace proctor

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "executor/common/executor_type.hpp"
+#include "executor/common/cluster_driver.hpp"
 
 namespace proctor {
 
 // Runs tests in Slurm jobs, on nodes that share a file system with this machine.
-const ExecutorType& slurm_executor_type();
+const ClusterDriver& slurm_driver();
 
 }  // namespace proctor

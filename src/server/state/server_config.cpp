@@ -135,12 +135,28 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
   }
 }
 
-void read_slurm(const YamlValue& value, ServerConfig& config) {
-  config.operator_settings.cluster = read_cluster_config(value);
+void refuse_own_slurm_keys(const YamlValue& value) {
   for (const auto& [key, fix] : {std::pair{"wrapper", "set tests.wrapper"}, {"journals", "set workspace"}}) {
     if (const auto field = value.find(key)) {
       field->error(fmt::format("the server has no slurm.{}; {} instead", key, fix));
     }
+  }
+}
+
+void read_server_clusters(const YamlValue& root, const std::string& folder, ServerConfig& config) {
+  read_cluster_sections(root, config.operator_settings);
+  if (const auto slurm = root.find("slurm")) {
+    refuse_own_slurm_keys(*slurm);
+  }
+  const auto clusters = root.find("clusters");
+  for (const YamlValue& cluster :
+       clusters && clusters->is(YamlNode::Kind::sequence) ? clusters->items() : std::vector<YamlValue>{}) {
+    if (const auto slurm = cluster.find("slurm")) {
+      refuse_own_slurm_keys(*slurm);
+    }
+  }
+  for (auto& [architecture, path] : config.operator_settings.agents) {
+    path = (folder / std::filesystem::path(path)).string();
   }
 }
 
@@ -309,8 +325,8 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
     read_limits(field, config);
   } else if (key == "tests") {
     read_confinement(field, config);
-  } else if (key == "slurm") {
-    read_slurm(field, config);
+  } else if (key == "stage_images") {
+    config.stage_images = field.texts();
   } else if (key == "stage_slurm_keys") {
     read_stage_keys(field, config);
   } else if (key == "launcher") {
@@ -388,9 +404,11 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
     return config;
   }
   const YamlValue root(*document, source, diagnostics);
-  if (!root.has_only({"version", "listen", "public_url", "state", "workspace", "executor", "inventory",
-                      "pages", "webhook", "webhooks", "forge", "limits", "tests", "slurm", "stage_slurm_keys",
-                      "launcher", "keep", "repositories"})) {
+  if (!root.has_only({"version",  "listen",      "public_url",   "state",      "workspace",
+                      "executor", "inventory",   "pages",        "webhook",    "webhooks",
+                      "forge",    "limits",      "tests",        "slurm",      "stage_slurm_keys",
+                      "launcher", "keep",        "repositories", "kubernetes", "clusters",
+                      "agents",   "stage_images"})) {
     return config;
   }
   root.check_version();
@@ -402,6 +420,7 @@ ServerConfig parse_server_config(const Source& source, const std::string& folder
   config.limits.runs = config.executor->info().remote ? 8 : 2;
   std::ranges::for_each(root.fields(),
                         [&](const YamlValue& field) { read_server_key(field, folder, config); });
+  read_server_clusters(root, folder, config);
   // Two runs of the same user at once could rewrite each other's checkouts.
   if (const auto users = static_cast<int>(config.tests.users.size()); users > 0) {
     const auto limits = root.find("limits");

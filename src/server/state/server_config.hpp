@@ -105,6 +105,7 @@ struct ServerConfig {
   TestConfinement tests;
   OperatorSettings operator_settings;         // for every run
   std::vector<std::string> stage_slurm_keys;  // the `slurm` keys that a project may set
+  std::vector<std::string> stage_images;      // patterns of the images that a stage may name
   std::vector<Repository> repositories;
 
   // Ignores case, as forges do. Returns null for a repository that is not listed.

@@ -134,7 +134,9 @@ void RunLauncher::recover(const BotRun& lost) {
   }
   const auto record = abandoned_record(m_bot.config, lost);
   const ExecutorType* executor = record ? find_executor(record->header.executor.name) : nullptr;
-  if (const auto cancelled = executor != nullptr ? executor->cancel_abandoned(record->header) : Result<>{};
+  if (const auto cancelled = executor != nullptr
+                                 ? executor->cancel_abandoned(m_bot.config.operator_settings, record->header)
+                                 : Result<>{};
       !cancelled) {
     log_line(fmt::format("run {}: its {} jobs could not be cancelled: {}", lost.id, executor->info().title,
                          cancelled.error().message));
