@@ -103,11 +103,12 @@ proctor_folder(agent/frameworks USES base process catalog plan record agent LIBR
 proctor_folder(executor/common USES base process catalog plan schedule agent)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
+proctor_folder(executor/link USES base process agent executor/cluster)
 proctor_folder(executor/remote USES base process git catalog plan record agent executor/common executor/cluster
-  LIBRARIES Threads::Threads)
+  executor/link LIBRARIES Threads::Threads)
 proctor_folder(executor/slurm USES base process catalog executor/common executor/cluster LIBRARIES Threads::Threads)
 proctor_folder(executor USES executor/common executor/local executor/slurm)
-proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster)
+proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster executor/link)
 proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 proctor_folder(inputs USES base process git catalog plan evidence agent/frameworks executor/common store
   LIBRARIES Threads::Threads)

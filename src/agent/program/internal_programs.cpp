@@ -8,6 +8,8 @@
 #include "agent/rank_worker.hpp"
 #include "base/files.hpp"
 #include "executor/cluster/job_relay.hpp"
+#include "executor/link/frame.hpp"
+#include "executor/link/link_server.hpp"
 
 namespace proctor {
 
@@ -21,6 +23,8 @@ int run_internal_program(const std::vector<std::string>& arguments) {
   } else if (const auto relay = parse_relay_arguments(arguments)) {
     open_agent_binary("/proc/self/exe");
     passed = run_relay(*relay).map([] { return true; });
+  } else if (is(k_link_argument, 1)) {
+    passed = serve_link().map([] { return true; });
   } else if (is(k_rank_argument, 2)) {
     open_agent_binary("/proc/self/exe");
     passed = serve_as_rank(arguments[1]);

@@ -5,7 +5,8 @@
 
 namespace proctor {
 
-// Runs the agent, a cluster job's relay or a rank, whichever the arguments ask for. Returns its exit code.
+// Runs the agent, a cluster job's relay, a link or a rank, whichever the arguments ask for. Returns its exit
+// code.
 int run_internal_program(const std::vector<std::string>& arguments);
 
 }  // namespace proctor

@@ -325,6 +325,9 @@ void ClusterJob::read_journal(Transport::Read read, std::vector<Update>& updates
   for (auto& [number, slot] : m_slots) {
     read_slot(slot, updates);
   }
+  if (const auto failure = m_transport->failure(); failure && !stopping()) {
+    abort({fmt::format("{} cannot be reached: {}", place(), *failure)});
+  }
 }
 
 JobFault ClusterJob::fault_of(const JobStatus* status) const {

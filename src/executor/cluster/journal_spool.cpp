@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "agent/agent_binary.hpp"
@@ -107,16 +108,25 @@ class JournalSpool final : public JobSpool {
 
 }  // namespace
 
-Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, const std::string& program) {
-  if (const auto checked = program.empty() ? check_agent_binary() : Result<>{}; !checked) {
-    return fail(checked.error());
-  }
+Result<> make_run_folder(const std::string& folder) {
   std::error_code error;
   if (const fs::path parent = fs::path(folder).parent_path(); fs::create_directories(parent, error)) {
     (void)write_file_atomically((parent / ".gitignore").string(), "*\n");
   }
   // The journals hold the tests' output and environment. Jobs run as the user who submits them.
-  ::mkdir(folder.c_str(), 0700);
+  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
+    return fail(ErrorKind::system,
+                fmt::format("cannot write '{}': {}", folder, error ? error.message() : system_error_text()));
+  }
+  return {};
+}
+
+Result<std::unique_ptr<JobSpool>> open_journal_spool(const std::string& folder, const std::string& program) {
+  const auto checked = program.empty() ? check_agent_binary() : Result<>{};
+  if (const auto made = checked.and_then([&] { return make_run_folder(folder); }); !made) {
+    return fail(made.error());
+  }
+  std::error_code error;
   // Each journal version has its own copy, so a run that is resumed after an upgrade starts jobs that
   // understand it.
   const std::string own_folder = fmt::format("{}/v{}", folder, k_journal_version);

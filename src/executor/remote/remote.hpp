@@ -4,28 +4,19 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "executor/cluster/batch_system.hpp"
 #include "executor/cluster/job_spool.hpp"
-#include "executor/remote/remote_paths.hpp"
-#include "executor/remote/remote_shell.hpp"
+#include "executor/remote/link_settings.hpp"
 
 namespace proctor {
 
 struct RunContext;
 class JobMirror;
 class Link;
-
-// What a Remote needs to know of its run.
-struct RemoteRun {
-  std::string root;                   // of the project
-  std::string folder;                 // for the controller's copy of the journals; it is unique to the run
-  std::vector<std::string> excluded;  // absolute paths in the workspace that never travel
-  AgentFiles agents;
-  const Plan* plan = nullptr;  // only needed for running tests
-};
 
 // `state` is the store's folder.
 RemoteRun remote_run(const Config& config, const std::string& root, const std::string& state,
@@ -49,7 +40,8 @@ class Remote : public std::enable_shared_from_this<Remote> {
   const RemotePaths& placeholders() const { return m_placeholders; }
   // The folder of this machine that travels. It is the project's root, or the git checkout around that.
   const std::string& workspace() const { return m_workspace; }
-  // Replaces the stand-in paths, and the path of `workspace()` in the command's folder.
+  // Replaces the stand-in paths, and the path of `workspace()` at the start of a word, a variable or the
+  // folder.
   Command on_host(Command command, const RemotePaths& paths) const;
   // With a lease, the job ends its tests and exits once the controller has been silent for that long.
   JobRequest on_host(JobRequest request, const RemotePaths& paths, std::optional<Seconds> lease = {}) const;
@@ -62,7 +54,7 @@ class Remote : public std::enable_shared_from_this<Remote> {
   // Waits until all that the jobs have written so far has arrived. Call it between making a listing and
   // returning it, so that no job is taken to have ended without its last results.
   Result<> catch_up();
-  // Deletes the run's folder on the login host, and leaves its workspace to a later run.
+  // Deletes the run's folders, here and on the login host. Its workspace there is left to a later run.
   void release();
 
   // For a job that has a host of its own, on which the agent is at `paths.program`. A broken connection is
@@ -76,7 +68,7 @@ class Remote : public std::enable_shared_from_this<Remote> {
   class Spool;
 
   std::shared_ptr<JobMirror> mirror_of(const std::string& job) const;
-  void add_mirror(const std::shared_ptr<JobMirror>& mirror);
+  Link* login_link() const;
 
   const RemoteRun m_run;
   const std::string m_workspace;
@@ -85,7 +77,7 @@ class Remote : public std::enable_shared_from_this<Remote> {
   std::map<std::string, std::shared_ptr<JobMirror>> m_mirrors;
   std::unique_ptr<Link> m_login_link;
   std::map<std::string, std::unique_ptr<Link>> m_job_links;
-  std::string m_exchange;  // as in LinkSettings
+  std::set<std::string> m_connected_jobs;
 };
 
 }  // namespace proctor
