@@ -6,6 +6,7 @@ to pytest-cov. That combines it, writes the reports and applies the threshold, a
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from collections.abc import Generator
@@ -17,7 +18,23 @@ import pytest
 
 def use_own_data_file(folder: str) -> None:
     """This must be called before pytest-cov starts, which erases the data of other processes."""
-    os.environ["COVERAGE_FILE"] = os.path.join(folder, f"coverage-{os.urandom(8).hex()}")
+    token = os.urandom(8).hex()
+    os.environ["COVERAGE_FILE"] = os.path.join(folder, f"coverage-{token}")
+    with contextlib.suppress(OSError):  # pytest-cov reports a folder that it cannot use
+        Path(folder, f"origin-{token}").write_bytes(os.getcwdb())
+
+
+def move_paths(data_file: str, origin: Path, here: Path) -> None:
+    """Renames the files in the data of a host on which the project lies elsewhere. Both paths name one folder."""
+    while origin.name and origin.name == here.name:
+        origin, here = origin.parent, here.parent
+    if origin == here:
+        return
+    import sqlite3
+    old, new = os.path.join(origin, ""), os.path.join(here, "")
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(data_file)) as data, data:
+        data.execute("UPDATE file SET path = ? || substr(path, ?) WHERE substr(path, 1, ?) = ?",
+                     (new, len(old) + 1, len(old), old))
 
 
 def leave_judging_to_closing_process(config: pytest.Config) -> bool:
@@ -47,6 +64,10 @@ class Closer:
         for path in self._folder.glob("coverage-*"):
             if not path.name.endswith("-journal"):
                 shutil.copyfile(path, f"{data_file}.{path.name}")
+                origin = self._folder / path.name.partition(".")[0].replace("coverage-", "origin-")
+                if origin.exists():
+                    move_paths(f"{data_file}.{path.name}", Path(os.fsdecode(origin.read_bytes())),
+                               session.config.invocation_params.dir)
         yield
         self.summary = f"the run's total coverage is {plugin.cov_total or 0:.2f}%"
         if session.testsfailed:

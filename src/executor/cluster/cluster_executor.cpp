@@ -159,7 +159,12 @@ ClusterExecutor::ClusterExecutor(ClusterRun run, std::unique_ptr<BatchSystem> ba
 
 // For a new run the spool is empty, so there is nothing to recover.
 void ClusterExecutor::start(const RunRecord& record, const std::string& log_folder) {
-  m_requests.emplace(m_run.plan, Workspace{m_run.root, m_spool->folder(), m_run.echo});
+  m_spool->start(record.header);
+  const auto copy = m_spool->copied_root();
+  m_requests.emplace(m_run.plan, Workspace{.root = copy.value_or(m_run.root),
+                                           .logs = m_spool->folder(),
+                                           .echo = m_run.echo,
+                                           .is_copy = copy.has_value()});
   m_provisioner.emplace(m_run, m_cluster, m_tracker, *m_requests, log_folder);
   m_recovered = m_provisioner->recover_jobs(m_due);
   const auto is_recorded = [&](const AttemptId& id) {
