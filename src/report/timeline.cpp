@@ -17,23 +17,62 @@ struct PlacedBar {
   std::string place;
 };
 
+// An agent measures an attempt's duration, so an attempt can seem to end just after the next one has begun.
+constexpr Seconds k_overlap_tolerance{0.05};
+
+bool may_share(const auto& attempt, const StageHeader& stage) {
+  return attempt.shareable || (stage.gpus == 0 && attempt.gpus.empty());
+}
+
+TimelineBar bar_of(const Attempt& attempt, const TestRecord& test, TestRef ref, const StageHeader& stage) {
+  return {.start = attempt.started,
+          .end = attempt.started + attempt.duration,
+          .test = ref,
+          .outcome = attempt.set_aside ? Outcome::not_run
+                                       : excused(attempt.outcome, attempt.ran, test.result.waiver),
+          .gpus_held = attempt.gpu_count,
+          .gpus_used = attempt.gpus_used < attempt.gpu_count ? attempt.gpus_used : std::nullopt,
+          .may_share = may_share(attempt, stage)};
+}
+
+void assign_lanes(TimelineTrack& track) {
+  std::vector<TimelineBar*> latest;  // of each lane
+  for (TimelineBar& bar : track.bars) {
+    const auto is_over = [&](const TimelineBar* other) {
+      return other->end <= bar.start + k_overlap_tolerance;
+    };
+    if (!bar.may_share) {
+      continue;
+    }
+    const auto free = static_cast<size_t>(std::ranges::find_if(latest, is_over) - latest.begin());
+    for (size_t lane = 0; lane < latest.size(); ++lane) {
+      if (!is_over(latest[lane])) {
+        latest[lane]->lane = lane;
+        bar.lane = free;
+      }
+    }
+    latest.resize(std::max(latest.size(), free + 1));
+    latest[free] = &bar;
+  }
+  track.lanes = std::max<size_t>(latest.size(), 1);
+}
+
 std::vector<PlacedBar> bars_of(const RunRecord& run) {
   std::vector<PlacedBar> bars;
   for (size_t stage = 0; stage < run.stages.size(); ++stage) {
+    const StageHeader& header = run.stages[stage].header;
     for (size_t index = 0; index < run.stages[stage].tests.size(); ++index) {
       const TestRecord& test = run.test({stage, index});
       for (const Attempt* attempt : test.every_attempt()) {
-        bars.push_back({{attempt->started,
-                         attempt->started + attempt->duration,
-                         {stage, index},
-                         attempt->set_aside ? Outcome::not_run
-                                            : excused(attempt->outcome, attempt->ran, test.result.waiver)},
+        bars.push_back({bar_of(*attempt, test, {stage, index}, header),
                         // Each of the joined jobs numbers its own GPUs.
-                        run.header.job.joined.empty() ? attempt->gpus : std::vector<int>{},
-                        attempt->place});
+                        run.header.job.joined.empty() ? attempt->gpus : std::vector<int>{}, attempt->place});
       }
       for (const AttemptStarted& running : test.running) {
-        bars.push_back({{running.started, running.started, {stage, index}},
+        bars.push_back({{.start = running.started,
+                         .end = running.started,
+                         .test = {stage, index},
+                         .may_share = may_share(running, header)},
                         run.header.executor.remote ? std::vector<int>{} : running.gpus});
       }
     }
@@ -170,17 +209,23 @@ Timeline timeline_of(const RunRecord& run, Seconds elapsed) {
     placed.bar.end = placed.bar.outcome ? placed.bar.end : span;
     builder.add(placed);
   }
-  return {span, std::move(builder).tracks()};
+  Timeline timeline{span, std::move(builder).tracks()};
+  std::ranges::for_each(timeline.tracks, assign_lanes);
+  return timeline;
 }
 
 std::vector<TimelineBar> merge_small_bars(const std::vector<TimelineBar>& bars, Seconds resolution) {
   std::vector<TimelineBar> merged;
+  std::map<size_t, size_t> last_of_lane;
   for (const TimelineBar& bar : bars) {
-    if (merged.empty() || bar.end - merged.back().start >= resolution) {
+    const auto [found, is_first] = last_of_lane.try_emplace(bar.lane.value_or(0));
+    if (is_first || bar.end - merged[found->second].start >= resolution) {
+      found->second = merged.size();
       merged.push_back(bar);
       continue;
     }
-    TimelineBar& last = merged.back();
+    TimelineBar& last = merged[found->second];
+    last.lane = last.lane ? last.lane : bar.lane;
     last.end = std::max(last.end, bar.end);
     last.attempts += bar.attempts;
     if (bar.outcome && (!last.outcome || severity(*bar.outcome) > severity(*last.outcome))) {

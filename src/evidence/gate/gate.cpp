@@ -1,6 +1,7 @@
 #include "evidence/gate/gate.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -63,15 +64,21 @@ class TestJudge {
         m_target(target),
         m_current(current_content()) {}
 
-  // The most telling outcome that proves the test, if any does.
-  std::optional<Outcome> proof() const {
-    std::optional<Outcome> best;
+  // The most telling result that proves the test, or null.
+  const TestEvidence* proving_result() const {
+    const TestEvidence* best = nullptr;
     for (const TestEvidence* one : m_evidence) {
-      if (may_prove(*one) && is_current(*one) && (!best || severity(one->outcome) > severity(*best))) {
-        best = one->outcome;
+      if (may_prove(*one) && is_current(*one) &&
+          (best == nullptr || severity(one->outcome) > severity(best->outcome))) {
+        best = one;
       }
     }
-    return !owes_repeats() || best == Outcome::waived ? best : std::nullopt;
+    return best != nullptr && (!owes_repeats() || best->outcome == Outcome::waived) ? best : nullptr;
+  }
+
+  std::optional<Outcome> proof() const {
+    const TestEvidence* result = proving_result();
+    return result != nullptr ? std::optional(result->outcome) : std::nullopt;
   }
 
   bool owes_repeats() const {
@@ -317,6 +324,23 @@ struct StageEvidence {
 };
 
 }  // namespace
+
+std::string_view to_string(GateState state) {
+  constexpr std::array<std::string_view, 4> k_names{"success", "pending", "failure", "error"};
+  return k_names.at(static_cast<size_t>(state));
+}
+
+std::vector<GateProof> list_proofs(const Requirements& requirements, const GateHistory& history) {
+  EvidenceByEntry evidence = group_by_entry(history);
+  std::vector<GateProof> proofs;
+  for (const GateTest& test : requirements.tests) {
+    const TestJudge judge(test, evidence_about(test, evidence), requirements, history.target);
+    if (const TestEvidence* result = test.required ? judge.proving_result() : nullptr) {
+      proofs.push_back({test.key, result->run, result->outcome});
+    }
+  }
+  return proofs;
+}
 
 Gate decide_gate(const Requirements& requirements, const GateHistory& history,
                  const Circumstances& circumstances) {

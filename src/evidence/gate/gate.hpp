@@ -3,6 +3,7 @@
 // Decides the commit status `proctor` of a pull request's head.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "evidence/gate/requirements.hpp"
@@ -10,6 +11,8 @@
 namespace proctor {
 
 enum class GateState { success, pending, failure, error };
+
+std::string_view to_string(GateState state);
 
 // What the pull request's runs are doing on its head.
 enum class Activity {
@@ -71,5 +74,15 @@ struct Gate {
 
 Gate decide_gate(const Requirements& requirements, const GateHistory& history,
                  const Circumstances& circumstances = {});
+
+struct GateProof {
+  TestKey key;
+  RunId run = 0;  // the pull request's run that has produced or reused the result
+  Outcome outcome = Outcome::not_run;
+};
+
+// Returns the results on which `decide_gate` takes the required tests to be proven. A failure of such a test
+// may stand all the same.
+std::vector<GateProof> list_proofs(const Requirements& requirements, const GateHistory& history);
 
 }  // namespace proctor

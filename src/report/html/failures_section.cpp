@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/shell_words.hpp"
@@ -8,12 +9,14 @@
 #include "report/analysis_text.hpp"
 #include "report/failures.hpp"
 #include "report/html/sections.hpp"
+#include "report/html/text_views.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr size_t k_max_cards = 200;
 constexpr size_t k_open_cards = 5;
+constexpr size_t k_coloured_cards = 20;
 constexpr size_t k_max_groups = 5;
 constexpr size_t k_max_card_rows = 20;
 
@@ -65,7 +68,7 @@ Json cited_runs(const RunRecord& run, const FailureAnalysis& analysis, const Lin
   return cited;
 }
 
-Json failed_cases(const TestRecord& test, bool repeated) {
+Json failed_cases(const TestRecord& test, bool repeated, const LinkPrefixes& links) {
   auto cases = test.cases(repeated);
   const bool has_cases = has_inner_cases(test, cases);
   std::erase_if(cases, [](const CaseResult& result) { return !is_failure(result.outcome); });
@@ -74,7 +77,8 @@ Json failed_cases(const TestRecord& test, bool repeated) {
   }
   Json rows = Json::array();
   for (size_t i = 0; i < std::min(cases.size(), k_max_card_rows); ++i) {
-    rows.push_back({{"id", cases[i].id}, {"reason", cases[i].reason}});
+    rows.push_back(
+        {{"id", cases[i].id}, {"href", link_to(links.history, cases[i].id)}, {"reason", cases[i].reason}});
   }
   return {{"rows", std::move(rows)},
           {"more", cases.size() > k_max_card_rows ? with_commas(cases.size() - k_max_card_rows) : ""}};
@@ -93,16 +97,13 @@ Json attempt_rows(const TestRecord& test, const LinkPrefixes& links) {
   }
   Json rows = Json::array();
   for (const Attempt* attempt : shown) {
-    std::string gpus;
-    for (const int index : attempt->gpus) {
-      gpus += fmt::format("{}{}", gpus.empty() ? " on GPU " : ", ", index);
-    }
+    const std::string gpus = attempt->gpus.empty() ? "" : " on " + gpus_text(attempt->gpus);
     rows.push_back({{"text", fmt::format("Attempt {}: {} after {}{}{}{}", attempt->number,
                                          replace_all(to_string(attempt->outcome), "_", " "),
                                          format_duration(attempt->duration), gpus,
                                          attempt->place.empty() ? "" : " in ", attempt->place)},
                     {"log", links.any() ? file_name(attempt->log) : attempt->log},
-                    {"href", log_link(links, *attempt)}});
+                    {"href", log_link(links, attempt->log)}});
   }
   return rows;
 }
@@ -115,7 +116,28 @@ std::string repeat_command(const RunRecord& run, TestRef test, const LinkPrefixe
   return "proctor " + shown_command(words);
 }
 
-Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes& links) {
+// The stored tail has lost its colours. Each of its lines gets them back if the log still has the same line.
+Json tail_view(const Attempt* attempt, const LogTailReader& log_tail) {
+  if (attempt == nullptr || attempt->tail.empty()) {
+    return nullptr;
+  }
+  std::map<std::string, StyledLine, std::less<>> coloured;
+  if (const std::string output = log_tail ? log_tail(attempt->log) : ""; contains(output, "\x1B[")) {
+    for (const StyledLine& line : styled_lines(output)) {
+      coloured[line.text()] = line;
+    }
+  }
+  Json shown = Json::array();
+  for (const std::string_view line : lines(attempt->tail)) {
+    const auto found = coloured.find(line);
+    shown.push_back(
+        log_line_view(found != coloured.end() ? found->second : StyledLine{.pieces = {{std::string(line)}}}));
+  }
+  return {{"lines", std::move(shown)}};
+}
+
+Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes& links,
+               const LogTailReader& log_tail) {
   const TestRecord& test = run.test(ref);
   const Attempt* attempt = test.representative_attempt();
   const bool repeated = run.is_repeated(test) && test.attempts.size() > 1;
@@ -131,9 +153,9 @@ Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes&
             {"stage", run.stages[ref.stage].header.name},
             {"outcome", badge_view(to_string(test.result.outcome))},
             {"error", repeated ? repeat_tally(test) + "; " + error : error},
-            {"cases", failed_cases(test, repeated)},
+            {"cases", failed_cases(test, repeated, links)},
             {"key_lines", error_covers_key_lines ? "" : join(key, "\n")},
-            {"tail", attempt != nullptr ? attempt->tail : ""},
+            {"tail", tail_view(attempt, log_tail)},
             {"tail_open", error_covers_key_lines},
             {"attempts", attempt_rows(test, links)},
             {"repeat", repeat_command(run, ref, links)}};
@@ -151,8 +173,16 @@ std::string page_key(TestRef test) {
   return fmt::format("{}-{}", test.stage, test.test);
 }
 
-std::string log_link(const LinkPrefixes& links, const Attempt& attempt) {
-  return attempt.log.empty() ? "" : link_to(links.log, file_name(attempt.log));
+std::string log_link(const LinkPrefixes& links, const std::string& log) {
+  return log.empty() ? "" : link_to(links.log, file_name(log));
+}
+
+std::string gpus_text(const std::vector<int>& gpus) {
+  std::string text;
+  for (const int index : gpus) {
+    text += fmt::format("{}{}", text.empty() ? "GPU " : ", ", index);
+  }
+  return text;
 }
 
 std::vector<TestRef> failures_to_show(const RunRecord& run) {
@@ -168,7 +198,7 @@ std::vector<TestRef> failures_to_show(const RunRecord& run) {
   return failures;
 }
 
-Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, const LinkPrefixes& links) {
+Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, const RunPageOptions& options) {
   if (shown.empty()) {
     return nullptr;
   }
@@ -191,7 +221,8 @@ Json failures_view(const RunRecord& run, const std::vector<TestRef>& shown, cons
   for (const TestRef test : shown) {
     // A failure that has another explanation starts folded, unless it is the first.
     const bool open = view["cards"].size() < (is_unexplained(run.test(test)) ? k_open_cards : 1);
-    view["cards"].push_back(card_view(run, test, open, links));
+    view["cards"].push_back(card_view(run, test, open, options.links,
+                                      view["cards"].size() < k_coloured_cards ? options.log_tail : nullptr));
   }
   return view;
 }

@@ -13,6 +13,12 @@ struct PageLink {
 
 using Navigation = std::vector<PageLink>;
 
+// One of the facts under a page's heading. A piece of the value is a link if it has an `href`.
+struct PageFact {
+  std::string name;
+  std::vector<PageLink> value;
+};
+
 // The starts of the addresses of a server's other pages. If a prefix is empty, that kind of link is left out.
 struct LinkPrefixes {
   std::string history;  // followed by a test's percent-encoded id

@@ -3,17 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <set>
 
 #include "base/text.hpp"
-#include "record/gpu_notes.hpp"
-#include "report/analysis_text.hpp"
-#include "report/case_rows.hpp"
 #include "report/failures.hpp"
-#include "report/gpu_usage.hpp"
 #include "report/html/sections.hpp"
+#include "report/html/text_views.hpp"
 #include "report/observation_text.hpp"
 #include "report/summary.hpp"
 #include "report/terminal.hpp"
@@ -26,7 +22,6 @@ namespace {
 
 constexpr size_t k_max_table_rows = 500;
 constexpr size_t k_max_notices = 50;
-constexpr size_t k_longest_note = 500;
 
 // Keeps the first rows of a table that could have a row for every test, and counts the rest. The page's list
 // of all tests shows those.
@@ -49,49 +44,63 @@ class CappedRows {
   Json m_rows = Json::array();
 };
 
-const std::vector<Metric>& latest_metrics(const TestRecord& test) {
-  static const std::vector<Metric> none;
-  const Attempt* attempt =
-      test.result.outcome == Outcome::flaky ? &test.attempts.back() : test.representative_attempt();
-  return attempt != nullptr ? attempt->metrics : none;
-}
-
-std::string_view state_of(const TestRecord& test) {
-  return test.running.empty() ? to_string(test.result.outcome) : "running";
-}
-
-Json tally_view(const RunRecord& run) {
-  std::map<std::pair<int, std::string_view>, size_t, std::greater<>> counts;
-  for (const StageRecord& stage : run.stages) {
-    for (const CaseRow& row : case_rows(run, stage)) {
-      const bool is_running = row.test != nullptr && !row.is_inner && !row.test->running.empty();
-      ++counts[{severity(row.result.outcome), is_running ? "running" : to_string(row.result.outcome)}];
+StateCounts sum_counts(const RunRecord& run, const std::vector<StageCounts>& counts, bool of_steps) {
+  StateCounts sum;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (run.stages[i].header.step == of_steps) {
+      for (const auto& [state, count] : counts[i].total) {
+        sum[state] += count;
+      }
     }
   }
+  return sum;
+}
+
+Json tiles_view(const StateCounts& counts) {
   Json tiles = Json::array();
-  for (const auto& [kind, count] : counts) {
-    tiles.push_back(badge_view(kind.second));
+  for (const auto& [state, count] : counts) {
+    tiles.push_back(badge_view(state.text()));
     tiles.back()["count"] = with_commas(count);
+    tiles.back()["one"] = count == 1;
   }
   return tiles;
 }
 
-Json facts_view(const RunRecord& run) {
+std::vector<PageFact> facts_of(const RunRecord& run, const RunPageOptions& options) {
   const RunHeader& header = run.header;
-  Json facts = Json::array();
-  const auto add = [&](const char* name, const std::string& value) {
-    if (!value.empty()) {
-      facts.push_back({{"name", name}, {"value", value}});
-    }
+  std::vector<PageFact> facts = options.origin;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    facts.push_back({name, {{value}}});
   };
-  add("Change", header.series == header.commit ? "" : header.series);
-  add("Commit", short_commit(header.commit) + (header.dirty ? " with uncommitted changes" : ""));
+  if (facts.empty()) {
+    add("Change", header.series == header.commit ? "" : header.series);
+    add("Commit", short_commit(header.commit) + (header.dirty ? " with uncommitted changes" : ""));
+  }
   for (const auto& [key, value] : header.job.labels) {
-    add(key.c_str(), value);
+    add(key, value);
   }
   add("Started", page_time(header.started));
   add("Took", run.end.verdict == Verdict::running ? "" : format_duration(run.end.duration));
   return facts;
+}
+
+Json progress_view(const RunRecord& run, Seconds elapsed, const RunPageOptions& options) {
+  if (run.end.verdict != Verdict::running) {
+    return nullptr;
+  }
+  size_t all = 0;
+  size_t finished = 0;
+  for (const StageRecord& stage : run.stages) {
+    all += stage.tests.size();
+    finished += static_cast<size_t>(std::ranges::count(stage.tests, true, &TestRecord::finished));
+  }
+  const auto& rest = options.expected_rest;
+  return {{"all", all},
+          {"finished", finished},
+          {"elapsed", options.now ? elapsed_view(elapsed) : Json()},
+          {"rest", !rest                ? ""
+                   : *rest > Seconds(0) ? "It should end in " + rough_duration(*rest) + "."
+                                        : "It is taking longer than expected."}};
 }
 
 Json notes_view(const RunRecord& run) {
@@ -112,7 +121,13 @@ Json notes_view(const RunRecord& run) {
   return notes;
 }
 
-Json stages_view(const RunRecord& run) {
+std::string_view stage_state(const RunRecord& run, const StageRecord& stage) {
+  const bool waits =
+      run.end.verdict == Verdict::running && !stage.finished && stage.verdict != Verdict::running;
+  return waits ? "waiting" : to_string(stage.verdict);
+}
+
+Json stages_view(const RunRecord& run, const std::vector<StageCounts>& counts) {
   std::vector<size_t> order(run.stages.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t index) {
@@ -135,16 +150,16 @@ Json stages_view(const RunRecord& run) {
     rows.push_back(
         {{"index", index},
          {"name", header.name},
-         {"verdict", badge_view(to_string(stage.verdict))},
+         {"verdict", badge_view(stage_state(run, stage))},
          {"hardware", hardware + (header.nodes > 1 ? fmt::format(", {} nodes", header.nodes) : "")},
-         {"tally", describe(totals(run, stage))},
+         {"tally", header.step ? "a step" : describe(counts[index].total)},
          {"reason", stage.reason},
          {"time", time > Seconds(0) ? format_duration(time) : ""}});
   }
   return rows;
 }
 
-Json waived_view(const RunRecord& run) {
+Json waived_view(const RunRecord& run, const ForgeLinks& forge) {
   CappedRows rows;
   for (const StageRecord& stage : run.stages) {
     const auto add = [&](const std::string& id, Outcome outcome, const AppliedWaiver& waiver) {
@@ -153,7 +168,7 @@ Json waived_view(const RunRecord& run) {
                     {"stage", stage.header.name},
                     {"outcome", badge_view(to_string(outcome))},
                     {"marker", to_string(waiver.marker)},
-                    {"reason", waiver.reason},
+                    {"reason", pieces_view(forge.with_bug_links(waiver.reason))},
                     {"where", to_string(waiver.where)}};
       });
     };
@@ -205,82 +220,6 @@ Json metrics_view(const RunRecord& run, const LinkPrefixes& links) {
   return std::move(rows).view();
 }
 
-std::string note_on(const TestRecord& test, bool repeated) {
-  std::vector<std::string> notes{repeated && test.attempts.size() > 1 ? repeat_tally(test) : ""};
-  if (test.analysis) {
-    notes.push_back(fmt::format("{}: {}", label_text(test.analysis->label), test.analysis->error));
-  } else if (test.result.outcome == Outcome::flaky && is_failure(test.representative_attempt()->outcome)) {
-    notes.push_back(fmt::format("passed on attempt {}, after {}", test.whole_attempts().size(),
-                                describe_failure(*test.representative_attempt())));
-  } else {
-    notes.push_back(test.result.reason);
-  }
-  if (const auto peak = peak_memory_mib(test)) {
-    notes.push_back("peak GPU memory " + format_memory(*peak));
-  }
-  notes.push_back(set_aside_note(test));
-  for (const Metric& metric : latest_metrics(test)) {
-    notes.emplace_back(trim(fmt::format("{} {} {}", metric.name, metric.value, metric.unit)));
-  }
-  for (const Attempt& attempt : test.attempts) {
-    notes.push_back(attempt.leaks.empty() ? "" : "left running: " + join_some(attempt.leaks, 4));
-  }
-  std::erase(notes, "");
-  // The note is cut at a space. A cut inside a path could leave part of a private folder's name, which
-  // `render_page` would not recognise and hide.
-  std::string note = join(notes, "; ");
-  const size_t cut = note.find(' ', k_longest_note);
-  return cut == std::string::npos ? note : note.substr(0, cut) + " ...";
-}
-
-// Returns the data of all tests, which page.js filters and shows one page at a time. An HTML row for each
-// test would make the page of a large run unusable. A row's fields must be in the order that `readTests` in
-// page.js expects.
-Json tests_data(const RunRecord& run, const Timeline& timeline, const std::vector<TestRef>& cards,
-                const LinkPrefixes& links) {
-  std::map<std::pair<size_t, size_t>, std::set<size_t>> tracks;
-  for (size_t track = 0; track < timeline.tracks.size(); ++track) {
-    for (const TimelineBar& bar : timeline.tracks[track].bars) {
-      tracks[{bar.test.stage, bar.test.test}].insert(track);
-    }
-  }
-  Json data{{"history_href", links.history}, {"log_href", links.log}, {"states", Json::object()}};
-  const auto describe_state = [&](const std::string& state, Outcome outcome) {
-    if (Json& known = data["states"][state]; known.is_null()) {
-      known = badge_view(state);
-      known["weight"] = severity(outcome);
-    }
-  };
-  Json stages = Json::array();
-  for (size_t s = 0; s < run.stages.size(); ++s) {
-    Json rows = Json::array();
-    for (size_t t = 0; t < run.stages[s].tests.size(); ++t) {
-      const TestRecord& test = run.test({s, t});
-      const Attempt* attempt = test.representative_attempt();
-      const std::string state(state_of(test));
-      describe_state(state, test.result.outcome);
-      std::set<std::string_view> case_states;
-      if (const auto cases = test.cases(run.is_repeated(test)); has_inner_cases(test, cases)) {
-        for (const CaseResult& one : cases) {
-          case_states.insert(to_string(one.outcome));
-          describe_state(std::string(to_string(one.outcome)), one.outcome);
-        }
-      }
-      const auto milliseconds = [](Seconds time) { return std::llround(time.count() * 1000); };
-      rows.push_back(Json::array(
-          {test.id, state, attempt != nullptr ? milliseconds(test.duration()) : -1,
-           attempt != nullptr ? milliseconds(test.attempts.front().started) : -1,
-           note_on(test, run.is_repeated(test)), tracks[{s, t}],
-           attempt != nullptr && !links.log.empty() ? attempt->log.substr(attempt->log.rfind('/') + 1) : "",
-           test.analysis ? to_json_value(test.analysis->group) : Json(),
-           std::ranges::count(cards, TestRef{s, t}), case_states}));
-    }
-    stages.push_back({{"name", run.stages[s].header.name}, {"tests", std::move(rows)}});
-  }
-  data["stages"] = std::move(stages);
-  return data;
-}
-
 std::vector<std::string> folders_of(const RunRecord& run) {
   std::set<std::string> folders{run.header.root, run.header.store, run.header.resume_folder};
   for (const StageRecord& stage : run.stages) {
@@ -293,35 +232,45 @@ std::vector<std::string> folders_of(const RunRecord& run) {
   return {folders.begin(), folders.end()};
 }
 
+// A reader sees from the tab of a run that goes on whether anything has failed yet.
+std::string run_title(const RunRecord& run) {
+  const size_t failed = run.end.verdict == Verdict::running ? failures_by_urgency(run).size() : 0;
+  return fmt::format("{} {}{} · {}", run_name(run.header), replace_all(to_string(run.end.verdict), "_", " "),
+                     failed > 0 ? ", " + counted(failed, "failure") : "", run.header.project);
+}
+
 }  // namespace
 
 std::string run_html(const RunRecord& run, const RunPageOptions& options) {
   const RunHeader& header = run.header;
   const LinkPrefixes& links = options.links;
-  const Timeline timeline = timeline_of(run, options.now.value_or(header.started) - header.started);
+  const Seconds elapsed = options.now.value_or(header.started) - header.started;
+  const Timeline timeline = timeline_of(run, elapsed);
   const auto cards = failures_to_show(run);
-  Json verdict = badge_view(to_string(run.end.verdict));
-  std::string title =
-      fmt::format("{} {} · {}", run_name(header), verdict["text"].get<std::string>(), header.project);
-  return render_page({.title = std::move(title),
+  const auto counts = count_stages(run);
+  return render_page({.title = run_title(run),
                       .navigation = options.navigation,
                       .body = k_run_html,
                       .view = {{"run_name", run_name(header)},
                                {"project", header.project},
-                               {"run_verdict", std::move(verdict)},
+                               {"run_verdict", badge_view(to_string(run.end.verdict))},
                                {"partial", !run.full()},
-                               {"facts", facts_view(run)},
-                               {"tiles", tally_view(run)},
+                               {"facts", facts_view(facts_of(run, options))},
+                               {"progress", progress_view(run, elapsed, options)},
+                               {"tiles", tiles_view(sum_counts(run, counts, false))},
+                               {"step_tiles", tiles_view(sum_counts(run, counts, true))},
                                {"notes", notes_view(run)},
-                               {"failures", failures_view(run, cards, links)},
-                               {"stages", stages_view(run)},
+                               {"failures", failures_view(run, cards, options)},
+                               {"running", running_view(run, elapsed, options)},
+                               {"stages", stages_view(run, counts)},
                                {"timeline", timeline_view(run, timeline)},
                                {"reused", reused_view(run, links)},
-                               {"waived", waived_view(run)},
+                               {"waived", waived_view(run, options.forge)},
                                {"metrics", metrics_view(run, links)},
                                {"artifacts", artifacts_view(run, links, options.folder)}},
-                      .data = tests_data(run, timeline, cards, links),
-                      .private_folders = links.any() ? folders_of(run) : std::vector<std::string>{}});
+                      .data = tests_data(run, counts, timeline, cards, links),
+                      .private_folders = links.any() ? folders_of(run) : std::vector<std::string>{},
+                      .live = options.live});
 }
 
 }  // namespace proctor

@@ -12,6 +12,9 @@ namespace {
 constexpr double k_track_width = 1000;  // must equal the width of the viewBox in pages/run.html
 constexpr double k_min_bar_width = 1.5;
 constexpr double k_merged_bar_width = 4;
+constexpr size_t k_lane_height = 8;
+constexpr size_t k_least_track_height = 22;
+constexpr size_t k_most_track_height = 96;
 constexpr int k_axis_steps = 4;
 
 Json extent_view(Seconds start, Seconds end, Seconds span) {
@@ -22,16 +25,44 @@ Json extent_view(Seconds start, Seconds end, Seconds span) {
           {"width", fmt::format("{:.1f}", drawn)}};
 }
 
-Json bar_view(const RunRecord& run, const TimelineBar& bar, Seconds span) {
+size_t track_height(const TimelineTrack& track) {
+  return std::clamp(track.lanes * k_lane_height, k_least_track_height, k_most_track_height);
+}
+
+std::string bar_title(const RunRecord& run, const TimelineBar& bar, std::string_view state) {
+  return fmt::format(
+      "{}{}\n{}, {}, from {}{}{}", abridged(run.test(bar.test).id, 200),
+      bar.attempts > 1 ? fmt::format(" and {} more", bar.attempts - 1) : "", replace_all(state, "_", " "),
+      format_duration(bar.end - bar.start), format_duration(bar.start),
+      bar.lane ? "\nbeside other tests" : "",
+      bar.gpus_used ? fmt::format("\nheld {} GPUs, and was seen to use {}", bar.gpus_held, *bar.gpus_used)
+                    : "");
+}
+
+// The record says how many of its GPUs a test has used, but not which. So each of them shows that share.
+Json bar_view(const RunRecord& run, const TimelineTrack& track, const TimelineBar& bar, Seconds span) {
   const std::string_view state = bar.outcome ? to_string(*bar.outcome) : "running";
+  const auto whole = static_cast<double>(track_height(track));
+  const double pitch = whole / static_cast<double>(track.lanes);
+  const double top = bar.lane ? pitch * static_cast<double>(*bar.lane) : 0;
+  const double height = bar.lane ? pitch - std::min(1.5, pitch / 4) : whole;
   Json view = extent_view(bar.start, bar.end, span);
+  view["y"] = fmt::format("{:.1f}", top);
+  view["height"] = fmt::format("{:.1f}", height);
   view["tone"] = tone_of(state);
   view["key"] = page_key(bar.test);
-  view["title"] = fmt::format("{}{}\n{}, {}, from {}", abridged(run.test(bar.test).id, 200),
-                              bar.attempts > 1 ? fmt::format(" and {} more", bar.attempts - 1) : "",
-                              replace_all(state, "_", " "), format_duration(bar.end - bar.start),
-                              format_duration(bar.start));
+  view["title"] = bar_title(run, bar, state);
+  if (bar.gpus_used) {
+    view["unused"] = fmt::format("{:.1f}", height * (bar.gpus_held - *bar.gpus_used) / bar.gpus_held);
+  }
   return view;
+}
+
+std::string track_detail(const RunRecord& run, const TimelineTrack& track) {
+  const bool is_retired = std::ranges::any_of(run.retired_gpus, [&](const RetiredGpu& gpu) {
+    return gpu.place.empty() && track.name == gpus_text({gpu.index});
+  });
+  return (is_retired ? "retired, " : "") + track.detail;
 }
 
 std::string percent_busy(Seconds busy, Seconds idle) {
@@ -50,18 +81,26 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
     Json bars = Json::array();
     for (const TimelineBar& bar :
          merge_small_bars(track.bars, timeline.span * k_merged_bar_width / k_track_width)) {
-      bars.push_back(bar_view(run, bar, timeline.span));
+      bars.push_back(bar_view(run, track, bar, timeline.span));
+      if (bar.gpus_used) {
+        view["has_unused"] = true;
+      }
     }
     view["tracks"].push_back(
         {{"index", view["tracks"].size()},
          {"name", track.name},
-         {"detail", track.detail},
+         {"detail", track_detail(run, track)},
+         {"track_height", track_height(track)},
+         {"middle", track_height(track) / 2 - 1},
          {"held", track.gpus > 0 ? extent_view(track.from, track.until, timeline.span) : Json()},
          {"attempts", counted(track.bars.size(), "attempt")},
+         {"sharing", track.lanes > 1 ? fmt::format("up to {} at once", track.lanes) : ""},
          {"usage", track.gpus > 0 ? percent_busy(track.busy(), track.idle()) : ""},
          {"idle", track.gpus > 0 ? format_duration(track.idle()) + " idle" : ""},
          {"bars", std::move(bars)}});
   }
+  view["has_sharing"] =
+      std::ranges::any_of(timeline.tracks, [](const TimelineTrack& track) { return track.lanes > 1; });
   for (int step = 0; step <= k_axis_steps; ++step) {
     view["ticks"].push_back(format_duration(timeline.span * step / k_axis_steps));
   }

@@ -265,10 +265,6 @@ std::string describe_status(const GateView& view) {
 }
 
 std::string describe_gate(const GateView& view) {
-  static const std::map<GateState, std::string> k_names{{GateState::success, "success"},
-                                                        {GateState::pending, "pending"},
-                                                        {GateState::failure, "failure"},
-                                                        {GateState::error, "error"}};
   const Gate& gate = view.gate;
   std::string reason;
   if (!view.commit.overridden.empty()) {
@@ -281,8 +277,11 @@ std::string describe_gate(const GateView& view) {
   } else if (!view.requirements) {
     reason = " `/bot run` tests the head.";
   }
-  return fmt::format("**The status is {}.**{}\n\n{}", k_names.at(gate.state), reason,
-                     describe_findings(view));
+  return fmt::format("**The status is {}.**{}\n\n{}", to_string(gate.state), reason, describe_findings(view));
+}
+
+std::string describe_next_step(const GateView& view) {
+  return view.requirements ? next_step(view, *view.requirements) : "";
 }
 
 std::string describe_standing(const std::vector<GateFailure>& standing, const PullContent& tested) {

@@ -17,6 +17,8 @@ std::string describe_status(const GateView& view);
 
 // Gives the status, what stands, what is missing and what is flaky, and the command that supplies the rest.
 std::string describe_gate(const GateView& view);
+// Gives only the command that supplies the rest, if there is one.
+std::string describe_next_step(const GateView& view);
 std::string describe_standing(const std::vector<GateFailure>& standing, const PullContent& tested);
 // Says what a run will execute and reuse, and the GPU time of each.
 std::string describe_forecast(const RunForecast& forecast);

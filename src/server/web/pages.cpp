@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "server/web/front_page.hpp"
+#include "server/web/gate_page.hpp"
 #include "server/web/history_page.hpp"
 #include "server/web/run_files.hpp"
 #include "server/web/run_page.hpp"
@@ -32,6 +33,7 @@ std::vector<PageRoute> page_routes() {
       {"/runs/*", run_page},
       {"/runs/*/logs/*", log_file},
       {"/runs/*/logs/**", artifact_file},
+      {"/repos/@/pulls/*", gate_page},
       {"/repos/@/history", history_page},
       {"/repos/@/waivers", answer_of<WaiversPage>(), false},
   };

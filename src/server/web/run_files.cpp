@@ -2,28 +2,78 @@
 
 #include <fmt/core.h>
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "record/attempt.hpp"
+#include "server/web/log_parts.hpp"
 
 namespace proctor {
 
+namespace {
+
+constexpr size_t k_log_page_bytes = 128'000;
+constexpr size_t k_log_page_lines = 2000;
+
+std::optional<size_t> offset_parameter(const PageRequest& request, const std::string& name) {
+  const auto number = parse_integer(request.parameter(name));
+  return number >= 0 ? std::optional(static_cast<size_t>(*number)) : std::nullopt;
+}
+
+// Returns an empty path if there is no such log.
+std::string path_of_log(Store& store, const BotRun& run, const std::string& name) {
+  const std::string folder = store.log_folder(run.id);
+  std::string path = find_log({}, folder, name);
+  const auto record =
+      path.empty() && run.state == RunState::running ? or_throw(store.load(run.id)) : std::nullopt;
+  return record ? find_log(*record, folder, name) : path;
+}
+
+std::optional<WebResponse> log_page(const PageContext& context, const PageRequest& request, const BotRun& run,
+                                    const std::string& path) {
+  const LogRange range{offset_parameter(request, "from"), offset_parameter(request, "to"), k_log_page_bytes,
+                       k_log_page_lines};
+  auto part = read_log_part(path, range);
+  if (!part) {
+    return std::nullopt;
+  }
+  const LogView view{run.id,      context.run_path(run.id),    request.names[1], std::move(*part),
+                     !range.from, run.state != RunState::ended};
+  return html_page(log_html(view, context.navigation(context.bot.config.find(run.thread.repository))));
+}
+
+// A log in a job's folder is read here, where it is checked to be no link.
+std::optional<WebResponse> plain_log(const std::string& path, bool is_kept) {
+  WebResponse response{.headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"}}};
+  if (is_kept) {
+    response.file = path;
+  } else if (auto part = read_log_part(path, {0, {}, k_max_file_bytes, k_max_file_bytes})) {
+    response.body = std::move(part->bytes);
+  } else {
+    return std::nullopt;
+  }
+  return response;
+}
+
+}  // namespace
+
 WebResponse log_file(const PageContext& context, const PageRequest& request) {
   const std::string& name = request.names[1];
-  const auto found = context.bot.store.run(parse_integer(request.names[0]).value_or(0));
-  const auto store =
-      found && name.ends_with(".log") ? context.store_of(found->thread.repository) : std::nullopt;
-  const std::string path = store ? fmt::format("{}/{}", store->log_folder(found->id), name) : "";
-  if (::access(path.c_str(), R_OK) != 0) {
-    return context.notice(404,
-                          {"There is no such log", "",
-                           "Old logs are deleted, and one on a cluster arrives when its test has ended."});
+  const auto run = context.bot.store.run(parse_integer(request.names[0]).value_or(0));
+  auto store = run && name.ends_with(".log") ? context.store_of(run->thread.repository) : std::nullopt;
+  std::optional<WebResponse> response;
+  if (const std::string path = store ? path_of_log(*store, *run, name) : ""; !path.empty()) {
+    const bool wants_page =
+        contains(request.web.header("accept"), "text/html") && !request.web.query.contains("raw");
+    response = wants_page ? log_page(context, request, *run, path)
+                          : plain_log(path, path.starts_with(store->log_folder(run->id) + "/"));
   }
-  return {.headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"}}, .file = path};
+  return response ? std::move(*response)
+                  : context.notice(
+                        404, {"There is no such log", "",
+                              "Old logs are deleted, and a test that has just started may have none yet."});
 }
 
 // A pull request's code wrote the file, so it is sent as a download that no browser displays.

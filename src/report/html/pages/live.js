@@ -117,7 +117,7 @@ function followServer(button) {
     if (failures > 0 || paused || isSelecting()) return;
     for (const node of document.querySelectorAll("[data-elapsed]")) {
       const milliseconds = Number(node.dataset.elapsed) * 1000 + Date.now() - rendered;
-      if (node.firstChild && milliseconds >= 10000) node.firstChild.data = formatDuration(milliseconds).replace(/\.\d+/, "");
+      node.firstChild.data = formatDuration(Math.floor(milliseconds / 1000) * 1000).replace(/\.\d+/, "");
     }
   }
 
@@ -185,5 +185,5 @@ function followServer(button) {
   timer = setTimeout(poll, POLL_MS);
 }
 
-for (const node of followed()) node.scrollTop = node.scrollHeight;
+for (const node of followed()) if (!node.contains(byId(location.hash.slice(1)))) node.scrollTop = node.scrollHeight;
 if (byId("live")) followServer(byId("live"));
