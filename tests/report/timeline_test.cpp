@@ -38,6 +38,26 @@ TEST_CASE("on a cluster, a track is a job, which is idle only between its tests"
   CHECK(timeline.tracks[0].idle() == Seconds(1));
 }
 
+TEST_CASE("tests that share a device get a lane each, and are never merged with each other") {
+  const auto sharer = [](double start, double seconds) {
+    Attempt attempt = placed_attempt(start, seconds, {0});
+    attempt.shareable = true;
+    return std::vector{attempt};
+  };
+  const TimelineTrack track =
+      timeline_of(
+          played_run(
+              {.gpus = {"A"}, .gpu_indices = {0}},
+              {{"a", sharer(0, 5)}, {"b", sharer(1, 1.01)}, {"c", sharer(2, 1)}, {"alone", sharer(5, 1)}}))
+          .tracks.at(0);
+  CHECK(track.lanes == 2);
+  CHECK(track.bars[0].lane == 0U);
+  CHECK(track.bars[1].lane == 1U);
+  CHECK(track.bars[2].lane == 1U);
+  CHECK_FALSE(track.bars[3].lane);
+  CHECK(merge_small_bars(track.bars, Seconds(100)).size() == 2);
+}
+
 TEST_CASE("merging small bars never hides a failure") {
   const auto bar = [](double start, size_t test, Outcome outcome) {
     return TimelineBar{Seconds(start), Seconds(start + 1), {0, test}, outcome};

@@ -77,6 +77,19 @@ void check_gate_rows(const std::vector<GateRow>& rows) {
 
 }  // namespace
 
+TEST_CASE("the proofs name the run of each required test that is not missing") {
+  GateScene scene;
+  scene.pass("a", "a1");
+  scene.pass("multi", "m2");
+  scene.reuse("b", "b2");
+  const auto proofs = list_proofs(scene.requirements, scene.history);
+  REQUIRE(proofs.size() == 1);
+  CHECK(proofs[0].key.test == "b");
+  CHECK(proofs[0].run == 3);
+  CHECK(proofs[0].outcome == Outcome::reused);
+  CHECK(scene.decide().missing == std::vector<TestKey>{{"S", "a"}});
+}
+
 TEST_CASE("the gate is green when every required test is proven for its fingerprint") {
   using enum GateState;
   check_gate_rows({
