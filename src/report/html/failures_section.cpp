@@ -150,6 +150,7 @@ Json card_view(const RunRecord& run, TestRef ref, bool open, const LinkPrefixes&
             {"open", open},
             {"id", test.id},
             {"history_href", link_to(links.history, test.id)},
+            {"log_href", attempt != nullptr ? log_link(links, attempt->log) : ""},
             {"stage", run.stages[ref.stage].header.name},
             {"outcome", badge_view(to_string(test.result.outcome))},
             {"error", repeated ? repeat_tally(test) + "; " + error : error},

@@ -31,6 +31,7 @@ std::string log_html(const LogView& log, const Navigation& navigation) {
                                {"from_end", log.from_end},
                                {"is_open", log.may_grow},
                                {"lines", std::move(shown)}},
+                      .private_folders = log.private_folders,
                       .live = log.may_grow});
 }
 

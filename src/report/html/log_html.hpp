@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "record/ids.hpp"
 #include "report/html/links.hpp"
@@ -21,6 +22,7 @@ struct LogView {
   LogPart part;
   bool from_end = true;  // the page opens at the part's last line
   bool may_grow = false;
+  std::vector<std::string> private_folders;  // as in Page
 };
 
 // The page links to the neighbouring parts with the parameters `from` and `to`, which are offsets.

@@ -33,6 +33,7 @@ Json outlook_view(const RunOutline& run) {
   return {{"place", waits ? fmt::format("{} of {}", run.place, run.waiting) : ""},
           {"start", waits ? time_from_now(run.starts_in) : ""},
           {"length", run.duration ? rough_duration(*run.duration) : k_no_estimate},
+          {"lacks_estimate", !run.duration || (waits && !run.starts_in)},
           {"elapsed", elapsed_view(run.waited)},
           {"blocks", markdown_view(run.plan)},
           {"like", run.similar ? similar_view(*run.similar) : Json()}};

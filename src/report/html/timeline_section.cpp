@@ -12,7 +12,7 @@ namespace {
 constexpr double k_track_width = 1000;  // must equal the width of the viewBox in pages/run.html
 constexpr double k_min_bar_width = 1.5;
 constexpr double k_merged_bar_width = 4;
-constexpr size_t k_lane_height = 8;
+constexpr size_t k_lane_height = 12;
 constexpr size_t k_least_track_height = 22;
 constexpr size_t k_most_track_height = 96;
 constexpr int k_axis_steps = 4;
@@ -45,7 +45,7 @@ Json bar_view(const RunRecord& run, const TimelineTrack& track, const TimelineBa
   const auto whole = static_cast<double>(track_height(track));
   const double pitch = whole / static_cast<double>(track.lanes);
   const double top = bar.lane ? pitch * static_cast<double>(*bar.lane) : 0;
-  const double height = bar.lane ? pitch - std::min(1.5, pitch / 4) : whole;
+  const double height = bar.lane ? pitch - std::min(2.0, pitch / 4) : whole;
   Json view = extent_view(bar.start, bar.end, span);
   view["y"] = fmt::format("{:.1f}", top);
   view["height"] = fmt::format("{:.1f}", height);
@@ -56,6 +56,23 @@ Json bar_view(const RunRecord& run, const TimelineTrack& track, const TimelineBa
     view["unused"] = fmt::format("{:.1f}", height * (bar.gpus_held - *bar.gpus_used) / bar.gpus_held);
   }
   return view;
+}
+
+// Returns the stretches in which the run had the track's GPUs, and no test held them.
+Json idle_view(const TimelineTrack& track, const std::vector<TimelineBar>& bars, Seconds span) {
+  Json stretches = Json::array();
+  Seconds reached = track.from;
+  const auto add_until = [&](Seconds end) {
+    if (track.gpus > 0 && (end - reached) / span * k_track_width >= k_min_bar_width) {
+      stretches.push_back(extent_view(reached, end, span));
+    }
+  };
+  for (const TimelineBar& bar : bars) {
+    add_until(bar.start);
+    reached = std::max(reached, bar.end);
+  }
+  add_until(track.until);
+  return stretches;
 }
 
 std::string track_detail(const RunRecord& run, const TimelineTrack& track) {
@@ -79,8 +96,8 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
   Json view{{"tracks", Json::array()}, {"ticks", Json::array()}, {"on_cluster", run.header.executor.remote}};
   for (const TimelineTrack& track : timeline.tracks) {
     Json bars = Json::array();
-    for (const TimelineBar& bar :
-         merge_small_bars(track.bars, timeline.span * k_merged_bar_width / k_track_width)) {
+    const auto merged = merge_small_bars(track.bars, timeline.span * k_merged_bar_width / k_track_width);
+    for (const TimelineBar& bar : merged) {
       bars.push_back(bar_view(run, track, bar, timeline.span));
       if (bar.gpus_used) {
         view["has_unused"] = true;
@@ -92,7 +109,7 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
          {"detail", track_detail(run, track)},
          {"track_height", track_height(track)},
          {"middle", track_height(track) / 2 - 1},
-         {"held", track.gpus > 0 ? extent_view(track.from, track.until, timeline.span) : Json()},
+         {"idle_stretches", idle_view(track, merged, timeline.span)},
          {"attempts", counted(track.bars.size(), "attempt")},
          {"sharing", track.lanes > 1 ? fmt::format("up to {} at once", track.lanes) : ""},
          {"usage", track.gpus > 0 ? percent_busy(track.busy(), track.idle()) : ""},
@@ -105,6 +122,8 @@ Json timeline_view(const RunRecord& run, const Timeline& timeline) {
     view["ticks"].push_back(format_duration(timeline.span * step / k_axis_steps));
   }
   const auto usage = gpu_usage(run, timeline);
+  view["has_gpus"] =
+      std::ranges::any_of(timeline.tracks, [](const TimelineTrack& track) { return track.gpus > 0; });
   view["summary"] = usage ? describe_utilisation(*usage) : "";
   if (usage && !usage->rules.empty()) {
     view["rules"] = {{"saving", describe_saving(*usage)}, {"yaml", rules_yaml(*usage)}};

@@ -32,15 +32,19 @@ std::string path_of_log(Store& store, const BotRun& run, const std::string& name
 }
 
 std::optional<WebResponse> log_page(const PageContext& context, const PageRequest& request, const BotRun& run,
-                                    const std::string& path) {
+                                    Store& store, const std::string& path) {
   const LogRange range{offset_parameter(request, "from"), offset_parameter(request, "to"), k_log_page_bytes,
                        k_log_page_lines};
   auto part = read_log_part(path, range);
   if (!part) {
     return std::nullopt;
   }
-  const LogView view{run.id,      context.run_path(run.id),    request.names[1], std::move(*part),
-                     !range.from, run.state != RunState::ended};
+  LogView view{run.id,      context.run_path(run.id),    request.names[1], std::move(*part),
+               !range.from, run.state != RunState::ended};
+  // Paths are relative to the checkout, as on the run's page. Only the record knows where that was.
+  if (contains(view.part.bytes, context.bot.config.workspace)) {
+    view.private_folders = {or_throw(store.load(run.id)).value_or(RunRecord{}).header.root};
+  }
   return html_page(log_html(view, context.navigation(context.bot.config.find(run.thread.repository))));
 }
 
@@ -67,7 +71,7 @@ WebResponse log_file(const PageContext& context, const PageRequest& request) {
   if (const std::string path = store ? path_of_log(*store, *run, name) : ""; !path.empty()) {
     const bool wants_page =
         contains(request.web.header("accept"), "text/html") && !request.web.query.contains("raw");
-    response = wants_page ? log_page(context, request, *run, path)
+    response = wants_page ? log_page(context, request, *run, *store, path)
                           : plain_log(path, path.starts_with(store->log_folder(run->id) + "/"));
   }
   return response ? std::move(*response)

@@ -32,6 +32,15 @@ std::vector<PageLink> change_of(const PageContext& context, const BotRun& run) {
                     : PageLink{run.revision.branch}};
 }
 
+// The summary of an interrupted run ends with the number under which it goes on.
+std::optional<RunId> continuation_of(const PageContext& context, const BotRun& run) {
+  const auto next = run.verdict == Verdict::superseded
+                        ? parse_integer(run.summary.substr(run.summary.rfind(' ') + 1))
+                        : std::nullopt;
+  const auto named = next ? context.bot.store.run(*next) : std::nullopt;
+  return named && named->continues == run.id ? std::optional(named->id) : std::nullopt;
+}
+
 std::vector<PageFact> origin_of(const PageContext& context, const BotRun& run) {
   const std::string& repository = run.thread.repository;
   const Revision& revision = run.revision;
@@ -60,6 +69,9 @@ std::vector<PageFact> origin_of(const PageContext& context, const BotRun& run) {
   if (run.continues) {
     facts.push_back(
         {"Goes on from", {{fmt::format("run {}", *run.continues), context.run_path(*run.continues)}}});
+  }
+  if (const auto next = continuation_of(context, run)) {
+    facts.push_back({"Goes on as", {{fmt::format("run {}", *next), context.run_path(*next)}}});
   }
   return facts;
 }

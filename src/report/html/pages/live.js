@@ -67,17 +67,18 @@ function patch(node, after) {
 
 // Returns the elements from the one that the reader is looking at up to `main`, each with its place in the window.
 function readersPlace() {
-  const isInView = (node) => {
+  const isInView = (node, below) => {
     const box = node.getBoundingClientRect();
-    return box.height > 0 && box.bottom > 60 && box.top < innerHeight && getComputedStyle(node).position !== "sticky";
+    return box.height > 0 && box.bottom > below && box.top < innerHeight && getComputedStyle(node).position !== "sticky";
   };
+  const isBeingRead = (node) => isInView(node, innerHeight / 3);
   const main = byId("main");
   const chain = [];
-  if (document.activeElement !== main && main.contains(document.activeElement) && isInView(document.activeElement)) {
+  if (document.activeElement !== main && main.contains(document.activeElement) && isInView(document.activeElement, 0)) {
     chain.push(document.activeElement);
   }
   const outermostFirst = [];
-  for (let node = main; node; node = node.matches("pre, svg") ? null : [...node.children].find(isInView)) {
+  for (let node = main; node; node = node.matches("pre, svg") ? null : [...node.children].find(isBeingRead)) {
     outermostFirst.push(node);
   }
   return [...chain, ...outermostFirst.reverse()].map((node) => ({node, top: node.getBoundingClientRect().top}));
@@ -103,7 +104,8 @@ function showVersion(fresh) {
 
 function followServer(button) {
   const policyOf = (page) => page.querySelector('meta[http-equiv="Content-Security-Policy"]')?.content;
-  const isSelecting = () => !getSelection().isCollapsed && !document.activeElement.matches("input");
+  // The lines of a log move, so an update would change what the reader is about to copy.
+  const isSelecting = () => !getSelection().isCollapsed && followed().some((node) => node.contains(getSelection().anchorNode));
   let etag = "";
   let received = performance.timeOrigin + performance.getEntriesByType("navigation")[0].responseStart;
   let rendered = received;
@@ -114,7 +116,7 @@ function followServer(button) {
 
   // An element with `data-elapsed` shows a time that goes on, and gives the seconds that it had at rendering.
   function tick() {
-    if (failures > 0 || paused || isSelecting()) return;
+    if (failures > 0 || paused) return;
     for (const node of document.querySelectorAll("[data-elapsed]")) {
       const milliseconds = Number(node.dataset.elapsed) * 1000 + Date.now() - rendered;
       node.firstChild.data = formatDuration(Math.floor(milliseconds / 1000) * 1000).replace(/\.\d+/, "");
