@@ -124,7 +124,8 @@ def check_gates(browser, bot, root):
     assert browser.texts(".tile") == ["34 required", "1 failed", "33 proven"]
     assert browser.texts("#stages tbody tr") == [
         "failed CPU-Quick 30 of 31 proven, 1 failed run 1", "proven H100-Talk 3 of 3 proven run 1"]
-    assert browser.texts("#tests tbody tr")[0] == "failed ./bad CPU-Quick failed in run 1AssertionError: no"
+    assert browser.texts("#tests tbody td")[:4] == [
+        "failed", "./bad", "CPU-Quick", "failed in run 1 exit 1: AssertionError: no"]
     browser.check_appearance("gate")
     browser.click("#tests tbody td:last-child a")
     wait_for_text(browser, "#shown", "1 of 34")
