@@ -28,10 +28,6 @@ echo "proctor: error: there is no agent for $(uname -m); name one in 'agents'" >
 exit 1
 )sh";
 
-void mark_as_used(const std::string& path) {
-  ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-}
-
 bool is_long_unused(const fs::path& path) {
   constexpr std::chrono::days k_longest_unused{7};
   std::error_code error;
@@ -112,6 +108,14 @@ void remove_where(const std::string& folder, const auto& is_unwanted) {
 
 }  // namespace
 
+void mark_as_used(const std::string& path) {
+  ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+}
+
+void remove_long_unused(const std::string& folder) {
+  remove_where(folder, is_long_unused);
+}
+
 std::string own_architecture() {
   utsname system{};
   ::uname(&system);
@@ -155,7 +159,7 @@ void release_shared_folders(const HostFolders& folders) {
                ? !is_present(path)
                : !is_present(path + std::string(k_claim_suffix)) && is_long_unused(path);
   });
-  remove_where(folders.base + "/" + k_agents_folder, is_long_unused);
+  remove_long_unused(folders.base + "/" + k_agents_folder);
 }
 
 }  // namespace proctor

@@ -30,6 +30,10 @@ Result<HostFolders> open_shared_folders(const std::string& base, const std::stri
 // Deletes the run's folder, and whatever else below the base has not been used for a week.
 void release_shared_folders(const HostFolders& folders);
 
+void mark_as_used(const std::string& path);
+// Deletes the folder's entries that have been neither changed nor marked for a week.
+void remove_long_unused(const std::string& folder);
+
 // What `uname -m` prints.
 std::string own_architecture();
 

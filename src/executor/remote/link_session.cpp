@@ -12,6 +12,7 @@
 #include "base/encoding.hpp"
 #include "base/shell_words.hpp"
 #include "executor/link/host_folders.hpp"
+#include "process/line_file.hpp"
 
 namespace proctor {
 namespace {
@@ -49,13 +50,22 @@ void LinkSession::send_further_agents(const std::string& architecture) {
   }
 }
 
+// A ledger is kept for as long as the host keeps the workspace that it describes.
+std::string LinkSession::prepare_ledger_file() const {
+  const std::string folder = m_settings.run.state + "/remote";
+  std::string file = folder + "/" + sha256(quote_words(m_settings.shell.command.words) + m_paths->workspace);
+  mark_as_used(file);
+  remove_long_unused(folder);
+  return file;
+}
+
 void LinkSession::note_opened(const Frame& frame) {
   m_paths = {frame.text(0), frame.text(1), frame.text(2)};
   const bool is_settled = frame.number(4) != 0;
-  const std::string ledger_file =
-      fmt::format("{}/remote/{}", m_settings.run.state,
-                  sha256(quote_words(m_settings.shell.command.words) + m_paths->workspace));
-  m_workspace.attach(m_connection, m_settings.is_login_host() ? ledger_file : "", is_settled);
+  m_workspace.attach(m_connection, m_settings.is_login_host() ? prepare_ledger_file() : "", is_settled);
+  if (m_settings.is_login_host()) {
+    (void)create_empty_file(m_settings.run.folder + k_login_host_file);  // a later run deletes what is left
+  }
   if (!is_settled && !m_settings.run.agents.empty() && !m_work.wants_release) {
     send_further_agents(frame.text(3));
   }

@@ -9,6 +9,9 @@
 
 namespace proctor {
 
+// This file in the run's folder says that a login host has a folder of the run too.
+inline constexpr const char* k_login_host_file = "/login-host";
+
 // What a link has been asked for, and how far it has come. This outlives each connection. Uploads and flushes
 // are numbered, and a later one does the work of all earlier ones.
 struct LinkWork {
@@ -44,6 +47,7 @@ class LinkSession {
 
  private:
   void note_opened(const Frame& frame);
+  std::string prepare_ledger_file() const;
   void send_further_agents(const std::string& architecture);
   void follow_jobs();
 

@@ -23,9 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// This file in the run's folder says that the login host may hold a folder of the run.
-constexpr const char* k_login_host_file = "/login-host";
-
 std::string normal_path(const fs::path& path) {
   std::string text = path.lexically_normal().string();
   text.resize(std::max<size_t>(text.find_last_not_of('/') + 1, 1));
@@ -205,9 +202,7 @@ void Remote::use_login_host(RemoteShell shell, std::string base) {
 }
 
 Result<RemotePaths> Remote::prepare(const std::string& job) {
-  return append_to_file(m_run.folder + k_login_host_file, "").and_then([&] {
-    return login_link()->prepare(mirror_of(job));
-  });
+  return login_link()->prepare(mirror_of(job));
 }
 
 Result<> Remote::catch_up() {
@@ -215,8 +210,11 @@ Result<> Remote::catch_up() {
 }
 
 void Remote::release() {
-  if (Link* link = login_link(); link != nullptr && stamp_of(m_run.folder + k_login_host_file)) {
-    link->release();
+  if (Link* link = login_link()) {
+    if (stamp_of(m_run.folder + k_login_host_file)) {
+      link->release();
+    }
+    link->stop();
   }
   std::error_code ignored;  // what is left costs only disk space
   fs::remove_all(m_run.folder, ignored);
