@@ -11,6 +11,7 @@
 #include "cli/command_line.hpp"
 #include "cli/common/output.hpp"
 #include "executor/cluster/job_relay.hpp"
+#include "executor/slurm/login_host.hpp"
 #include "process/inherited_state.hpp"
 #include "server/service.hpp"
 
@@ -45,6 +46,9 @@ int main(int argc, char** argv) {
       return *code;
     }
     open_agent_binary(agent_binary_path());
+    if (const auto code = run_as_login_command(arguments)) {
+      return *code;
+    }
     return static_cast<int>(
         run_command_line(argc > 0 ? argv[0] : "proctor", "proctor " PROCTOR_VERSION, arguments));
   } catch (const std::bad_alloc&) {

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import slurm_cluster
+import slurm_login
 from bot_thread import BotThread
 from components import skip_or_fail
 from harness import Project
@@ -15,10 +16,11 @@ class ClusterProject(Project):
         super().__init__(folder)
         self.cluster = cluster
         self.env["SLURM_CONF"] = cluster.env["SLURM_CONF"]
+        self.defaults = {"poll_s": 0.3}
         self.slurm()
 
     def slurm(self, config=None, **keys):
-        self.config(slurm={"poll_s": 0.3, **keys}, **config or {})
+        self.config(slurm={**self.defaults, **keys}, **config or {})
 
     def run(self, *words, **keys):
         return super().run("--executor", "slurm", *words, **keys)
@@ -41,10 +43,23 @@ def cluster():
         yield started
 
 
+@pytest.fixture(scope="session")
+def login(cluster):
+    if reason := slurm_login.why_unavailable():
+        skip_or_fail(f"NO TESTS THROUGH SSH: {reason}")
+    with slurm_login.LoginHost(cluster) as started:
+        yield started
+
+
 @pytest.fixture
-def project(tmp_path, cluster):
+def project_folder(tmp_path):
+    return tmp_path
+
+
+@pytest.fixture
+def project(project_folder, cluster):
     cluster.await_idle()
-    made = ClusterProject(tmp_path, cluster)
+    made = ClusterProject(project_folder, cluster)
     yield made
     made.stop()
     left = cluster.queue()

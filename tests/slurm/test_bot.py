@@ -30,6 +30,23 @@ def test_the_operator_decides_what_a_job_asks_for(project, bot):
     assert (job["Account"], job["TimeLimit"], job["Nice"]) == ("operator", "00:07:00", "-7")
 
 
+def test_slurms_commands_get_the_servers_token_and_no_process_of_a_job_does(project, bot):
+    bot.server.env.update(SLURM_JWT="the-servers-token", SLURM_CONF_SERVER="localhost")
+    for name in ("sbatch", "squeue"):
+        project.script(project.scratch / "bin" / name, f"""
+            echo {name} $SLURM_JWT $SLURM_CONF_SERVER >> $S/given
+            unset SLURM_JWT  # this cluster has no tokens, so the job gets it through --export
+            test {name} = squeue || {{ shift 3; set -- --parsable --export=ALL,SLURM_JWT=the-servers-token "$@"; }}
+            exec /usr/bin/{name} "$@" """)
+    project.script("look", """
+        for pid in $$ $SLURM_TASK_PID; do tr '\\0' '\\n' < /proc/$pid/environ | grep -c ^SLURM_JWT; done >> $S/ran
+        true""")
+    project.stage("H100-One", "./look")
+    assert "Run 1 passed" in bot.open().say("/bot run")
+    assert project.noted("ran") == ["0", "0"]
+    assert set(project.noted("given")) == {f"{name} the-servers-token localhost" for name in ("sbatch", "squeue")}
+
+
 def test_jobs_are_cancelled_when_their_run_dies_or_is_killed(project, bot):
     project.stage("H100-One", "./hold a")
     bot.open().start()

@@ -34,6 +34,14 @@ def test_small_tests_share_the_gpus_of_one_job_even_across_a_resume(project):
     assert len(project.jobs()) == 1
 
 
+def test_under_srun_a_small_test_counts_with_all_the_gpus_that_it_gets(project):
+    project.slurm({"resources": [{"test": "./t", "gpus": 1}]}, wrapper=["srun"])
+    project.script("t", "echo $CUDA_VISIBLE_DEVICES >> $S/ran")
+    project.stage("H100-2_GPUs-X", "./t")
+    assert project.run(*FLAGS).tests["./t"]["attempts"][0]["gpu_count"] == 2
+    assert project.noted("ran") == ["0,1"]
+
+
 def test_a_job_measures_the_memory_of_each_test(project):
     use_gpus(project)
     project.script("t", "cd $S/$SLURMD_NODENAME; echo $1 > mib.$$\n"

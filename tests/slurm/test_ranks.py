@@ -26,6 +26,13 @@ def test_ranks_find_each_other(project, tasks, expected):
     assert result.tests["./meet"]["attempts"][0]["metrics"] == [{"name": "bus", "value": 7}]
 
 
+def test_the_sites_kind_of_mpi_is_used_and_gives_local_ranks(project):
+    project.env.update(SLURM_MPI_TYPE="pmi2", SLURM_HINT="nomultithread", SLURM_NTASKS="99")
+    project.script("note", "echo $PMI_RANK $PROCTOR_LOCAL_RANK $SLURM_HINT >> $S/ranks")
+    run(project, "./note")
+    assert sorted(project.noted("ranks")) == [f"{rank} {rank % 2} nomultithread" for rank in range(4)]
+
+
 @pytest.mark.parametrize("program", ["proctor", "proctor-agent"])
 def test_either_program_can_be_named_for_the_nodes(project, program):
     project.slurm(proctor=str(BUILD / program))

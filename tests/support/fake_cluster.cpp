@@ -11,11 +11,14 @@ class FakeCluster::Batch final : public BatchSystem {
  public:
   explicit Batch(FakeCluster& cluster) : m_cluster(cluster) {}
 
-  std::future<Result<std::string>> submit(JobRequest request) override {
-    return call<std::string>([&cluster = m_cluster, request]() -> Result<std::string> {
+  std::future<Submission> submit(JobRequest request) override {
+    return call<Submission>([&cluster = m_cluster, request]() -> Submission {
       cluster.log.push_back("submit " + request.name);
       if (!cluster.refusal.empty()) {
         return fail(ErrorKind::unavailable, cluster.refusal);
+      }
+      if (auto error = cluster.objection(request)) {
+        return tl::unexpected(std::move(*error));
       }
       const std::string number = std::to_string(++cluster.m_submitted);
       Job& job = cluster.job(request.name);
@@ -30,7 +33,7 @@ class FakeCluster::Batch final : public BatchSystem {
 
   std::future<Result<std::vector<JobStatus>>> list() override {
     ++m_cluster.listings;
-    return call<std::vector<JobStatus>>([&cluster = m_cluster] {
+    return call<Result<std::vector<JobStatus>>>([&cluster = m_cluster] {
       std::vector<JobStatus> statuses;
       for (const auto& [name, job] : cluster.m_jobs) {
         if (!job.status.id.empty()) {
@@ -42,7 +45,7 @@ class FakeCluster::Batch final : public BatchSystem {
   }
 
   std::future<Result<>> cancel(std::vector<std::string> ids) override {
-    return call<void>([&cluster = m_cluster, ids]() -> Result<> {
+    return call<Result<>>([&cluster = m_cluster, ids]() -> Result<> {
       cluster.log.push_back("cancel " + join(ids, " "));
       for (auto& [name, job] : cluster.m_jobs) {
         if (std::ranges::count(ids, job.status.id) > 0 && job.status.state != JobState::ended) {
@@ -63,10 +66,10 @@ class FakeCluster::Batch final : public BatchSystem {
 
  private:
   template <typename T>
-  std::future<Result<T>> call(std::function<Result<T>()> work) {
-    auto promise = std::make_shared<std::promise<Result<T>>>();
+  std::future<T> call(std::function<T()> work) {
+    auto promise = std::make_shared<std::promise<T>>();
     m_cluster.m_calls.emplace_back([&cluster = m_cluster, promise, work = std::move(work)] {
-      promise->set_value(cluster.down ? fail(ErrorKind::unavailable, "it is down") : work());
+      promise->set_value(cluster.down ? T(fail(ErrorKind::unavailable, "it is down")) : work());
     });
     for (; !m_cluster.stalled && !m_cluster.m_calls.empty(); m_cluster.m_calls.pop_front()) {
       m_cluster.m_calls.front()();

@@ -46,6 +46,9 @@ class FakeCluster {
   std::function<Outcome(const Job&, const TestRequest&)> outcome = [](const Job&, const TestRequest&) {
     return Outcome::passed;
   };
+  std::function<std::optional<SubmitError>(const JobRequest&)> objection = [](const JobRequest&) {
+    return std::nullopt;
+  };
   Seconds test_time{1};
   std::map<std::string, Seconds> times_by_test;  // for those that take another time
   std::vector<JobGpu> gpus;                      // what each job reports

@@ -2,9 +2,8 @@
 
 import getpass
 import shutil
-import socket
 
-from slurm_cluster import PATH, Daemons, free_ports
+from slurm_cluster import PATH, Daemons, free_ports, is_listening
 
 CLIENT_SETTINGS = """\
 AccountingStorageType=accounting_storage/slurmdbd
@@ -33,11 +32,6 @@ def why_unavailable():
     missing = [name for name in ("slurmdbd", "mariadbd", "my_print_defaults") if not shutil.which(name, path=PATH)]
     packages = "slurmdbd mariadb-server-core mariadb-client-core"
     return f"{', '.join(missing)} not installed (Debian: {packages})" if missing else None
-
-
-def is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Accounting(Daemons):

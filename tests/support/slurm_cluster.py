@@ -70,6 +70,17 @@ def free_ports(count):
     return ports
 
 
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def words_that_hide(folder):
+    """Returns words that run a command to which the folder looks empty, or none if this user may not mount."""
+    words = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none "$0" && exec "$@"', folder]
+    return words if subprocess.run([*words, "true"], capture_output=True).returncode == 0 else []
+
+
 class Daemons:
     """Servers that live in a temporary folder. A subclass launches them in `_start`."""
 
@@ -133,8 +144,10 @@ class Cluster(Daemons):
 
     def _start(self):
         folder = self.dir
-        for name in ("state", "spool-n1", "spool-n2"):
+        for name in ("state", "spool-n1", "spool-n2", "hidden"):
             (folder / name).mkdir()
+        self.hidden = folder / "hidden"  # from the nodes, and from any command that starts with `apart`
+        self.apart = words_that_hide(self.hidden)
         for index in range(self.gpus):
             (folder / f"gpu{index}").symlink_to("/dev/null")
         munge = (self.accounting.dir if self.accounting else folder) / "munge.sock"
@@ -149,7 +162,7 @@ class Cluster(Daemons):
             self.start_munge()
         self.start_controller()
         for node in NODES:
-            self._launch(node, "slurmd", "-D", "-N", node)
+            self._launch(node, *self.apart, "slurmd", "-D", "-N", node)
         self.await_idle()
 
     def start_controller(self):

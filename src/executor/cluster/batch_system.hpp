@@ -4,9 +4,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "catalog/stage.hpp"
 
 namespace proctor {
@@ -21,6 +23,17 @@ struct JobRequest {
   std::string folder;
   std::vector<std::string> command;
 };
+
+// Why a job was not submitted.
+struct SubmitError : Error {
+  SubmitError(Error error) : Error(std::move(error)) {}  // NOLINT(google-explicit-constructor)
+
+  bool is_full = false;                  // it may be accepted once other jobs have ended
+  bool is_final = false;                 // the same request would be refused again
+  std::optional<Seconds> longest_limit;  // it would be accepted with this time limit
+};
+// The job's id.
+using Submission = tl::expected<std::string, SubmitError>;
 
 enum class JobState {
   pending,
@@ -47,8 +60,7 @@ struct JobStatus {
   EndCause end_cause = EndCause::other;
   std::string pending_reason;  // in the batch system's own words; empty if it gives none
   PendingCause pending_cause = PendingCause::none;
-  std::optional<Seconds>
-      longest_limit;  // the most time that its partition allows, if that may be the obstacle
+  std::optional<Seconds> longest_limit;  // the most time that it may ask for, if that may be the obstacle
 };
 
 // The words for a batch system's parts in messages.
@@ -64,7 +76,8 @@ struct JobSettings {
   std::optional<Seconds> fixed_limit;
   std::vector<std::string> preflight;
   std::vector<std::string> wrapper;
-  bool uses_launcher = false;  // as in JobSpec
+  std::vector<std::string> rank_wrapper;  // takes its place for each process that the launcher starts
+  bool uses_launcher = false;             // as in JobSpec
 };
 
 // Submits, lists and cancels the jobs of one run. These three calls return at once, so that a slow batch
@@ -74,13 +87,16 @@ class BatchSystem {
  public:
   virtual ~BatchSystem() = default;
 
-  // Gives the job's id.
-  virtual std::future<Result<std::string>> submit(JobRequest request) = 0;
+  virtual std::future<Submission> submit(JobRequest request) = 0;
   // Gives all of the user's jobs, including those that have ended lately.
   virtual std::future<Result<std::vector<JobStatus>>> list() = 0;
   virtual std::future<Result<>> cancel(std::vector<std::string> ids) = 0;
 
   virtual const BatchNames& names() const = 0;
+  // What a person would type to cancel these jobs.
+  virtual std::string cancel_line(const std::vector<std::string>& ids) const {
+    return names().cancel_command + " " + join(ids, " ");
+  }
   virtual JobSettings settings_for(const StageDefinition& stage) const = 0;
   // The words that start `tasks` processes, spread evenly over the nodes of a job for this stage.
   virtual std::vector<std::string> launcher(const StageDefinition& stage, int tasks) const = 0;

@@ -33,7 +33,8 @@ struct JobFault {
   bool out_of_memory = false;
   bool retry_test = true;
   bool is_final = false;                 // another job would end in the same way
-  std::optional<Seconds> longest_limit;  // the most time that its partition allows
+  std::optional<Seconds> longest_limit;  // the most time that a job may ask for
+  bool is_full = false;                  // as in SubmitError
 };
 
 inline bool is_preflight(const AttemptId& attempt) {
@@ -91,7 +92,7 @@ class ClusterJob {
   bool is_unresponsive() const;
 
   // Records the batch system's answer to the submission.
-  void note_submission(const Result<std::string>& id);
+  void note_submission(const Submission& id);
 
   void attach(SlotNumber slot, WorkerId worker) { m_slots[slot].worker = worker; }
   void detach(SlotNumber slot, WorkerId worker);

@@ -52,7 +52,8 @@ void JobTracker::note_pending(Tracked& tracked, const JobStatus& status, std::ve
   const std::string stuck = fmt::format("job {} cannot start ({})", job.id(), reason);
   const std::string& key = m_cluster.batch.names().settings_key;
   const bool too_long = status.longest_limit && *status.longest_limit < job.spec().limit;
-  if (too_long && job.spec().limit_can_grow) {
+  const StageDefinition& stage = *m_plan.stages[job.spec().stage].definition;
+  if (too_long && !m_cluster.batch.settings_for(stage).fixed_limit) {
     job.abort({.reason = stuck + "; asking for " + format_duration(*status.longest_limit),
                .longest_limit = status.longest_limit});
   } else if (too_long || status.pending_cause == PendingCause::time_limit) {
@@ -238,8 +239,8 @@ Result<> JobTracker::cancel_all() {
   }
   const BatchNames& names = m_cluster.batch.names();
   return fail(ErrorKind::unavailable,
-              fmt::format("these jobs may still be in {}'s queue; cancel them with: {} {}", names.system,
-                          names.cancel_command, join({m_maybe_live.begin(), m_maybe_live.end()}, " ")));
+              fmt::format("these jobs may still be in {}'s queue; cancel them with: {}", names.system,
+                          m_cluster.batch.cancel_line({m_maybe_live.begin(), m_maybe_live.end()})));
 }
 
 }  // namespace proctor

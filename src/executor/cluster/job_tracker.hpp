@@ -15,7 +15,7 @@ class JobTracker {
  public:
   struct Tracked {
     ClusterJob job;
-    std::future<Result<std::string>> submission;  // valid until the batch system has answered it
+    std::future<Submission> submission;  // valid until the batch system has answered it
     bool listed = false;  // a listing that was requested after the submission has succeeded or failed
     std::string pending_reason;
     Seconds pending_since{};

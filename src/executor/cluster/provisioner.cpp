@@ -13,6 +13,7 @@ namespace proctor {
 namespace {
 
 constexpr Seconds k_preflight_timeout{900};
+constexpr Seconds k_longest_first_backoff{5};
 constexpr Seconds k_top_up_interval{0.25};
 // Calls to the batch system run in order, so a long queue of submissions would delay listings and
 // cancellations.
@@ -47,6 +48,7 @@ TestSite site_in_job(const Cluster& cluster, const StageDefinition& stage, const
   if (stage.nodes > 1) {
     site.ranks = {.count = tasks, .folder = cluster.spool.folder()};
     if (tasks > 1) {
+      site.wrapper = cluster.batch.settings_for(stage).rank_wrapper;
       site.ranks.launcher = cluster.batch.launcher(stage, tasks);
       site.ranks.launcher.push_back(cluster.spool.program());
     }
@@ -194,17 +196,24 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
   note_job(m_tracker.jobs().back().job);
 }
 
+bool Provisioner::wait_for_room(StageState& state) {
+  constexpr int k_most_doublings = 2;
+  state.not_before = m_cluster.clock.now() + std::min(config().poll, k_longest_first_backoff) *
+                                                 std::pow(2.0, std::min(state.waits, k_most_doublings));
+  return ++state.waits == 1;
+}
+
 void Provisioner::learn_from(const ClusterJob& job) {
-  constexpr Seconds k_longest_first_backoff{5};
   constexpr int k_most_doublings = 5;
   const JobFault& fault = *job.fault();
   const size_t own = job.spec().stage;
   StageState& state = m_stages[own];
   const bool refused = job.id().empty();
-  // Neither waiting out an outage nor learning a partition's limit uses up a retry.
+  // Neither waiting out an outage nor learning a time limit uses up a retry.
   const bool learns_limit = fault.longest_limit && *fault.longest_limit < state.longest_limit;
   state.faults += (refused && m_tracker.is_in_outage()) || learns_limit ? 0 : 1;
   state.given_up = fault.is_final;
+  state.waits = 0;
   // A submission may be refused because the bad nodes were excluded. The earlier fault is then the real
   // cause.
   if (!refused || !state.has_had_job) {
@@ -219,7 +228,7 @@ void Provisioner::learn_from(const ClusterJob& job) {
     }
   }
   state.has_had_job = state.has_had_job || !refused;
-  if (refused) {
+  if (refused && !learns_limit) {
     state.not_before =
         m_cluster.clock.now() + std::min(config().poll, k_longest_first_backoff) *
                                     std::pow(2.0, std::min(state.faults - 1, k_most_doublings));
@@ -251,7 +260,11 @@ void Provisioner::account_for_faults(std::vector<Update>& updates) {
     // When a submission fails, only the next listing tells a refusal from an outage.
     if (job.ended() && (!job.id().empty() || tracked.listed)) {
       m_accounted.insert(&job);
-      learn_from(job);
+      if (!job.fault()->is_full) {
+        learn_from(job);
+      } else if (!wait_for_room(m_stages[job.spec().stage])) {
+        continue;
+      }
       updates.emplace_back(ExecutorNotice{fmt::format("{}: {}", stage.name, job.fault()->reason)});
     }
   }

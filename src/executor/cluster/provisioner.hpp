@@ -45,6 +45,7 @@ class Provisioner {
     std::set<std::string> avoided_nodes;  // excluded unless that leaves no node
     std::string last_fault;
     bool has_had_job = false;  // false while every submission has been refused
+    int waits = 0;             // the submissions in a row that have found the queue full
   };
   // A pool's backlog as it was lately. Listing a long one is costly, so it is done less often.
   struct Waiting {
@@ -67,6 +68,8 @@ class Provisioner {
   Waiting list_waiting(const Backlog& backlog) const;
   void top_up(PoolState& pool, const Backlog& backlog);
   void submit(size_t stage, const std::vector<TestRef>& tests);
+  // Returns true if the stage has only just begun to wait.
+  bool wait_for_room(StageState& state);
   void learn_from(const ClusterJob& job);
 
   const ClusterRun& m_run;

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <tuple>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "executor/slurm/client.hpp"
+#include "executor/slurm/reasons.hpp"
 
 namespace proctor {
 namespace {
@@ -32,34 +32,43 @@ const std::map<std::string_view, std::pair<JobState, EndCause>> k_states{
     {"REVOKED", {JobState::ended, EndCause::other}},
     {"SPECIAL_EXIT", {JobState::ended, EndCause::other}}};
 
-// `code` is one of the reason codes that squeue's manual lists.
-PendingCause pending_cause_of(std::string_view code) {
-  // A job that is pending for one of these reasons needs an administrator or a different request.
-  constexpr std::array k_lasting{"PartitionNodeLimit", "PartitionConfig", "BadConstraints",
-                                 "InvalidAccount",     "InvalidQOS",      "AccountNotAllowed",
-                                 "QOSNotAllowed"};
-  if (code == "PartitionTimeLimit" || code.ends_with("MaxWallDurationPerJobLimit")) {
-    return PendingCause::time_limit;
+// The value of an option's last occurrence, as in "--time=5", "--time 5", "-t5" or "-t 5".
+std::optional<std::string> option_value(const std::vector<std::string>& arguments,
+                                        const std::vector<std::string>& spellings) {
+  std::optional<std::string> value;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    for (const std::string& spelling : spellings) {
+      const std::string joined = spelling.starts_with("--") ? spelling + "=" : spelling;
+      if (arguments[i] == spelling && i + 1 < arguments.size()) {
+        value = arguments[i + 1];
+      } else if (arguments[i].starts_with(joined)) {
+        value = arguments[i].substr(joined.size());
+      }
+    }
   }
-  return std::ranges::find(k_lasting, code) != k_lasting.end() ? PendingCause::configuration
-                                                               : PendingCause::none;
+  return value;
+}
+
+// Only a running job can be what another job of the user waits for.
+void note_jobs_beyond_user_limits(std::vector<QueueRow>& rows) {
+  if (std::ranges::any_of(rows, [](const QueueRow& row) {
+        return row.status.state != JobState::pending && row.status.state != JobState::ended;
+      })) {
+    return;
+  }
+  for (QueueRow& row : rows) {
+    if (is_limit_per_user(row.status.pending_reason)) {
+      row.status.pending_reason += ", although the user runs no job";
+      row.status.pending_cause = PendingCause::configuration;
+    }
+  }
 }
 
 }  // namespace
 
-Error slurm_error(const Captured& answer, std::string_view program) {
-  if (!answer.status) {
-    return {ErrorKind::unavailable, fmt::format("{} did not answer", program)};
-  }
-  const std::string said = abridged(printable_line(trim(answer.err + answer.out)), 400);
-  return {ErrorKind::unavailable,
-          said.empty() ? fmt::format("{} ended with {} and said nothing", program, to_string(*answer.status))
-                       : said};
-}
-
-std::vector<std::string> allocation_arguments(const JobRequest& request,
-                                              const std::map<std::string, std::string>& high_priority) {
+std::vector<std::string> allocation_arguments(const ClusterSpec& cluster, const JobRequest& request) {
   const StageDefinition& stage = *request.stage;
+  const JobOptions own = job_options(cluster, stage);
   std::map<std::string, std::string> options{
       {"time", std::to_string(std::llround(std::ceil(request.limit.count() / 60)))}};
   if (stage.gpus > 0) {
@@ -71,9 +80,9 @@ std::vector<std::string> allocation_arguments(const JobRequest& request,
       options[name] = name == "time" && value.empty() ? options[name] : value;
     }
   };
-  apply(stage.slurm.sbatch);
+  apply(own.sbatch);
   if (request.high_priority) {
-    apply(high_priority);
+    apply(cluster.config.high_priority);
   }
   for (const std::string& node : request.excluded_nodes) {
     options["exclude"] += (options["exclude"].empty() ? "" : ",") + node;
@@ -87,66 +96,118 @@ std::vector<std::string> allocation_arguments(const JobRequest& request,
                                                                  : fmt::format("--{}={}", name, value));
     }
   }
-  arguments.insert(arguments.end(), stage.slurm.options.begin(), stage.slurm.options.end());
+  arguments.insert(arguments.end(), own.options.begin(), own.options.end());
   return arguments;
 }
 
-std::vector<std::string> srun_words(const StageDefinition& stage, int tasks) {
+std::optional<Seconds> fixed_limit_in(const JobOptions& options) {
+  const auto time = options.sbatch.find("time");
+  return parse_slurm_time(option_value(options.options, {"--time", "-t"})
+                              .value_or(time != options.sbatch.end() ? time->second : ""));
+}
+
+std::set<std::string> clusters_in(const std::vector<std::string>& arguments) {
+  const std::string list = option_value(arguments, {"--clusters", "--cluster", "-M"}).value_or("");
+  std::set<std::string> names;
+  for (const std::string_view name : split(list, ',')) {
+    names.emplace(name);
+  }
+  names.erase("");
+  return names;
+}
+
+std::vector<std::string> srun_words(const JobOptions& options, int nodes, int tasks) {
   std::vector<std::string> words{"srun",
-                                 fmt::format("--nodes={}", stage.nodes),
+                                 fmt::format("--nodes={}", nodes),
                                  fmt::format("--ntasks={}", tasks),
-                                 fmt::format("--ntasks-per-node={}", tasks / stage.nodes),
+                                 fmt::format("--ntasks-per-node={}", tasks / nodes),
                                  "--kill-on-bad-exit=1",
                                  "--export=ALL"};
   // From 22.05 on, srun does not take this from the allocation.
-  if (const auto cpus = stage.slurm.sbatch.find("cpus-per-task");
-      cpus != stage.slurm.sbatch.end() && !cpus->second.empty()) {
+  if (const auto cpus = options.sbatch.find("cpus-per-task");
+      cpus != options.sbatch.end() && !cpus->second.empty()) {
     words.push_back("--cpus-per-task=" + cpus->second);
   }
-  words.insert(words.end(), stage.slurm.srun_options.begin(), stage.slurm.srun_options.end());
+  words.insert(words.end(), options.srun_options.begin(), options.srun_options.end());
   return words;
 }
 
-Command slurm_command(std::vector<std::string> words, std::string dir) {
-  Command command{std::move(words), std::move(dir)};
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view name = split(*variable, '=').front();
-    const bool finds_cluster =
-        name.starts_with("SLURM_CONF") || name == "SLURM_JWT" || name == "SLURM_CLUSTERS";
-    if ((name.starts_with("SLURM_") && !finds_cluster) || name.starts_with("SQUEUE_") ||
-        name.starts_with("SCANCEL_") || name == "SBATCH_WAIT" || name == "CUDA_VISIBLE_DEVICES") {
-      command.without.emplace_back(name);
-    }
-  }
-  return command;
+std::string job_id(std::string_view number, std::string_view cluster) {
+  return cluster.empty() ? std::string(number) : fmt::format("{}@{}", number, cluster);
 }
 
-// With several clusters, the id is followed by ";cluster". Site plugins may print before it.
+// With --clusters, the number is followed by ";cluster". Site plugins may print before it.
 Result<std::string> parse_submission(const Captured& answer) {
   const auto printed = lines(trim(answer.out));
-  const long long id = printed.empty() ? 0 : parse_integer(split(printed.back(), ';').front()).value_or(0);
-  if (!answer.succeeded() || id <= 0) {
+  const auto fields = split(printed.empty() ? "" : printed.back(), ';');
+  const long long number = parse_integer(fields.front()).value_or(0);
+  if (!answer.succeeded() || number <= 0) {
     return fail(slurm_error(answer, "sbatch"));
   }
-  return std::to_string(id);  // as squeue prints it
+  return job_id(std::to_string(number), fields.size() > 1 ? fields[1] : "");  // as squeue prints the number
+}
+
+std::vector<std::vector<std::string>> scancel_commands(const std::vector<std::string>& ids) {
+  std::map<std::string_view, std::vector<std::string>> numbers;
+  for (const std::string& id : ids) {
+    const auto parts = split(id, '@');
+    numbers[parts.size() > 1 ? parts[1] : ""].emplace_back(parts.front());
+  }
+  std::vector<std::vector<std::string>> commands;
+  for (auto& [cluster, words] : numbers) {
+    if (!cluster.empty()) {
+      words.insert(words.begin(), fmt::format("--clusters={}", cluster));
+    }
+    words.insert(words.begin(), "scancel");
+    commands.push_back(std::move(words));
+  }
+  return commands;
 }
 
 // Jobs are selected by user and not by id, because one id that Slurm has forgotten would fail the whole call.
-std::vector<std::string> squeue_words() {
-  return {"squeue",       "--noheader",
-          "--all",        "--me",
-          "--states=all", "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,Comment:|"};
+std::vector<std::string> squeue_words(const std::set<std::string>& clusters) {
+  std::vector<std::string> words{"squeue",
+                                 "--noheader",
+                                 "--all",
+                                 "--me",
+                                 "--states=all",
+                                 "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,"
+                                 "Cluster:|,QOS:|,Account:|,UserName:|,TimeLimit:|,Comment:|"};
+  if (!clusters.empty()) {
+    words.push_back("--clusters=" +
+                    (clusters.contains("all") ? "all" : join({clusters.begin(), clusters.end()}, ",")));
+  }
+  return words;
 }
 
 std::vector<QueueRow> parse_queue(std::string_view output, const std::string& tag) {
-  enum Column { k_id, k_state, k_nodes, k_partition, k_preempt_time, k_reason, k_comment, k_columns };
+  enum Column {
+    k_id,
+    k_state,
+    k_nodes,
+    k_partition,
+    k_preempt_time,
+    k_reason,
+    k_cluster,
+    k_qos,
+    k_account,
+    k_user,
+    k_limit,
+    k_comment,
+    k_columns
+  };
   std::vector<QueueRow> rows;
   for (const std::string_view line : lines(output)) {
     const auto fields = split(trim(line), '|');
     if (fields.size() < k_columns) {
       continue;
     }
-    QueueRow& row = rows.emplace_back();
+    QueueRow& row = rows.emplace_back(QueueRow{.cluster = std::string(fields[k_cluster]),
+                                               .partition = std::string(fields[k_partition]),
+                                               .qos = std::string(fields[k_qos]),
+                                               .account = std::string(fields[k_account]),
+                                               .user = std::string(fields[k_user]),
+                                               .limit = parse_slurm_time(fields[k_limit])});
     JobStatus& status = row.status;
     status.id = fields[k_id];
     status.name = fields[k_comment].starts_with(tag) ? fields[k_comment].substr(tag.size()) : "";
@@ -159,12 +220,9 @@ std::vector<QueueRow> parse_queue(std::string_view output, const std::string& ta
     if (status.state == JobState::pending && fields[k_reason] != "None") {
       status.pending_reason = fields[k_reason];
       status.pending_cause = pending_cause_of(fields[k_reason]);
-      // A limit that is too long reads PartitionConfig at first, and PartitionTimeLimit only later.
-      if (fields[k_reason].starts_with("Partition")) {
-        row.limiting_partition = fields[k_partition];
-      }
     }
   }
+  note_jobs_beyond_user_limits(rows);
   return rows;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 // The command lines of Slurm's programs, and the parsing of what they print. Names and options reach them as
-// arguments, never through a shell.
+// arguments, and no shell interprets them.
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,30 +15,37 @@
 
 namespace proctor {
 
-// The arguments of sbatch or salloc for the request. `high_priority` holds the options that replace the
-// stage's own if the request has high priority.
-std::vector<std::string> allocation_arguments(const JobRequest& request,
-                                              const std::map<std::string, std::string>& high_priority);
+// The arguments of sbatch or salloc for the request.
+std::vector<std::string> allocation_arguments(const ClusterSpec& cluster, const JobRequest& request);
 
-// srun and its options, for `tasks` spread evenly over the stage's nodes.
-std::vector<std::string> srun_words(const StageDefinition& stage, int tasks);
+// The time limit that the user has set, through `time` or among the `options`.
+std::optional<Seconds> fixed_limit_in(const JobOptions& options);
 
-// A command without the variables of an enclosing job, and without those that would change which jobs squeue
-// and scancel select.
-Command slurm_command(std::vector<std::string> words, std::string dir = ".");
+// The clusters that --clusters names among these arguments of sbatch.
+std::set<std::string> clusters_in(const std::vector<std::string>& arguments);
 
-// The error for a program of Slurm's that did not succeed.
-Error slurm_error(const Captured& answer, std::string_view program);
+// srun and its options, for `tasks` spread evenly over `nodes`.
+std::vector<std::string> srun_words(const JobOptions& options, int nodes, int tasks);
 
+// Each cluster numbers its own jobs, so a job that was sent to a named cluster has an id such as "42@east".
+std::string job_id(std::string_view number, std::string_view cluster);
 // The job's id, from what sbatch printed.
 Result<std::string> parse_submission(const Captured& answer);
 
+// One command for each cluster that has some of the jobs.
+std::vector<std::vector<std::string>> scancel_commands(const std::vector<std::string>& ids);
+
 struct QueueRow {
-  JobStatus status;
-  // Set if the job is pending for a reason that the partition's time limit may explain.
-  std::optional<std::string> limiting_partition;
+  JobStatus status;  // its id is the job's number alone
+  std::string cluster;
+  std::string partition;
+  std::string qos;
+  std::string account;
+  std::string user;
+  std::optional<Seconds> limit;
 };
-std::vector<std::string> squeue_words();
+// Without `clusters`, this lists the cluster that Slurm's programs use by default.
+std::vector<std::string> squeue_words(const std::set<std::string>& clusters = {});
 // A job whose comment starts with `tag` gets the rest of the comment as its name.
 std::vector<QueueRow> parse_queue(std::string_view output, const std::string& tag);
 

@@ -3,35 +3,59 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "executor/cluster/cluster_executor.hpp"
 #include "executor/cluster/journal_spool.hpp"
-#include "executor/slurm/commands.hpp"
+#include "executor/slurm/allocation.hpp"
+#include "executor/slurm/reasons.hpp"
 #include "executor/slurm/slurm_batch_system.hpp"
-#include "process/foreground.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
 
-// The words that start the command on a node, through the stage's wrapper. Its variables go through `env`, so
-// that they cannot change how Slurm's own programs behave.
-Result<std::vector<std::string>> on_node(Command command, const StageDefinition& stage) {
-  command.words.insert(command.words.begin(), stage.slurm.wrapper.begin(), stage.slurm.wrapper.end());
-  command.env["PROCTOR_GPUS"] = std::to_string(stage.gpus);
-  if (!command.sandbox.empty()) {
-    return in_sandbox(command).map([](const Command& confined) { return confined.words; });
+Result<std::unique_ptr<JobSpool>> share_folder(SlurmRun& run, const RunContext& context) {
+  const std::string folder = journal_folder(context);
+  const auto& sandbox = context.plan.catalog->config.operator_settings.sandbox;
+  // A confined test must not see the journals. What it exchanges with its agent lies in another folder.
+  const bool is_confined = sandbox && !sandbox->command.empty();
+  run.mounts = {context.root, is_confined ? sandbox->exchange : folder};
+  run.sandbox = is_confined ? sandbox->command : std::vector<std::string>{};
+  if (sandbox && !is_confined) {
+    run.mounts.workspace = sandbox->exchange;  // it holds the checkout, and the tests' home folder
   }
-  std::vector<std::string> words{"env"};
-  for (const auto& [name, value] : command.env) {
-    words.push_back(name + "=" + value);
+  run.script = folder + "/job.sh";
+  return open_journal_spool(folder, run.cluster.config.proctor)
+      .and_then([&](std::unique_ptr<JobSpool> spool) {
+        return write_file_atomically(run.script, k_job_script).map([&] { return std::move(spool); });
+      });
+}
+
+Result<std::unique_ptr<JobSpool>> link_to_login_host(SlurmRun& run, const RunContext& context) {
+  return Remote::open(remote_run(context, journal_folder(context)))
+      .map([&](const std::shared_ptr<Remote>& remote) {
+        remote->use_login_host(ssh_shell(run.cluster.config.ssh), run.cluster.config.remote_dir);
+        run.mounts = {remote->placeholders().workspace, remote->placeholders().folder};
+        run.remote = remote;
+        return remote->spool();
+      });
+}
+
+SlurmRun run_without_files(const ClusterSpec& cluster, const std::string& token) {
+  return {.cluster = cluster, .token = token, .named_clusters = named_clusters(cluster, cluster.config.job)};
+}
+
+// A login host that cannot be reached keeps the folder, which costs only disk space.
+void remove_from_login_host(const ClusterSpec& cluster, const RunHeader& run) {
+  if (const auto remote = Remote::open({run.resume_folder, run.store, run.resume_folder})) {
+    (*remote)->use_login_host(ssh_shell(cluster.config.ssh), cluster.config.remote_dir);
+    (*remote)->release();
   }
-  words.insert(words.end(), command.words.begin(), command.words.end());
-  return words;
 }
 
 class SlurmDriver final : public ClusterDriver {
@@ -44,27 +68,52 @@ class SlurmDriver final : public ClusterDriver {
           {},
           fmt::format("--high-priority has no effect, because {} has no slurm.high_priority", k_config_file));
     }
+    if (!cluster.config.ssh.empty() && !cluster.config.proctor.empty()) {
+      diagnostics.warning(cluster.where,
+                          "slurm.proctor has no effect through ssh; name other builds in 'agents'");
+    }
   }
 
-  std::optional<std::string> shortfall(const ClusterSpec& /*cluster*/,
+  std::optional<std::string> shortfall(const ClusterSpec& cluster,
                                        const StageDefinition& stage) const override {
+    if (const std::string& image = image_of(cluster, stage);
+        !image.empty() && cluster.config.container.empty()) {
+      return fmt::format(
+          "it needs the image {}; set slurm.container to the words that run a command in an image, such as "
+          "[apptainer, exec, --nv, \"docker://{{image}}\"]",
+          image);
+    }
     return job_shortfall(stage);
   }
 
-  std::optional<std::vector<std::string>> reuse_terms(const ClusterSpec& /*cluster*/,
+  std::optional<std::vector<std::string>> reuse_terms(const ClusterSpec& cluster,
                                                       const StageDefinition& stage) const override {
     // A stage on any GPU may get another model each time.
     if (stage.gpu == k_any_gpu) {
       return std::nullopt;
     }
-    std::vector<std::string> terms{m_info.name, join(stage.slurm.wrapper, "\n"),
-                                   join(stage.slurm.srun_options, "\n"), join(stage.slurm.options, "\n"),
+    const JobOptions options = job_options(cluster, stage);
+    std::vector<std::string> terms{m_info.name,
+                                   join(wrapping_words(cluster, stage, {"{workspace}", "{journals}"}), "\n"),
+                                   join(options.srun_options, "\n"), join(options.options, "\n"),
                                    stage.gpu_type ? stage.gpu_type->gres : ""};
     // These choose the nodes and their resources. The others only decide when the job starts, and who pays.
-    for (const auto& [key, value] : stage.slurm.sbatch) {
+    for (const auto& [key, value] : options.sbatch) {
       if (key == "partition" || key == "constraint" || key == "gres" || key == "mem" ||
           key.starts_with("cpus")) {
         terms.insert(terms.end(), {key, value});
+      }
+    }
+    if (const std::string& image = image_of(cluster, stage); !image.empty()) {
+      terms.insert(terms.end(), {"image", image});
+    }
+    if (!cluster.config.ssh.empty()) {
+      terms.insert(terms.end(), {"ssh", cluster.config.ssh.back()});
+      return terms;
+    }
+    for (const char* name : {"SLURM_CLUSTERS", "SBATCH_CLUSTERS", "SLURM_MPI_TYPE", "SLURM_HINT"}) {
+      if (const auto value = environment_value(name)) {
+        terms.insert(terms.end(), {name, *value});
       }
     }
     return terms;
@@ -72,74 +121,57 @@ class SlurmDriver final : public ClusterDriver {
 
   Result<std::unique_ptr<Executor>> create(const ClusterSpec& cluster,
                                            const RunContext& context) const override {
-    const OperatorSettings& settings = context.plan.catalog->config.operator_settings;
-    const RunHeader& header = context.header;
-    const std::string folder = journal_folder(context);
-    const std::string script = folder + "/job.sh";
-    auto spool = open_journal_spool(folder, cluster.config.proctor);
-    if (const auto written =
-            spool.and_then([&](const auto&) { return write_file_atomically(script, k_job_script); });
-        !written) {
-      return fail(written.error());
+    SlurmRun run = run_without_files(cluster, context.header.token);
+    for (const PlannedStage& stage : context.plan.stages) {
+      run.named_clusters.merge(clusters_in(job_options(cluster, *stage.definition).options));
     }
-    return std::make_unique<ClusterExecutor>(
-        ClusterRun{context.plan, context.root, context.jobs, context.echo, header.high_priority, cluster},
-        std::make_unique<SlurmBatchSystem>(settings, header.token, script), std::move(*spool),
-        system_clock());
+    auto spool = cluster.config.ssh.empty() ? share_folder(run, context) : link_to_login_host(run, context);
+    if (!spool) {
+      return fail(spool.error());
+    }
+    return std::make_unique<ClusterExecutor>(ClusterRun{context.plan, context.root, context.jobs,
+                                                        context.echo, context.header.high_priority, cluster},
+                                             std::make_unique<SlurmBatchSystem>(std::move(run)),
+                                             std::move(*spool), system_clock());
   }
 
   Result<ExitStatus> run_shell(const ClusterSpec& cluster, const ShellRequest& request) const override {
-    const StageDefinition& stage = *request.stage.definition;
-    const JobRequest job{.title = request.stage.name,
-                         .stage = &stage,
-                         .limit = stage.timeout,
-                         .high_priority = request.high_priority};
-    Command command = slurm_command(allocation_arguments(job, cluster.config.high_priority),
-                                    request.shell.sandbox.empty() ? request.shell.dir : "/");
-    command.words.insert(command.words.begin(), "salloc");
-    command.words.insert(command.words.end(), {"srun", "--nodes=1", "--ntasks=1", "--overlap",
-                                               ::isatty(STDIN_FILENO) == 1 ? "--pty" : "--unbuffered"});
-    return on_node(request.shell, stage).and_then([&](const std::vector<std::string>& words) {
-      command.words.insert(command.words.end(), words.begin(), words.end());
-      return run_in_foreground(command);
-    });
+    return shell_in_allocation(cluster, request);
   }
 
-  // The probe gets a small job of its own, on a node that the stage's tests could get.
-  Result<Command> probe_command(const ClusterSpec& /*cluster*/, const StageProbe& request) const override {
-    const Command& probe = request.probe;
-    const Seconds timeout = request.timeout;
-    StageDefinition one_node = request.stage;
-    one_node.gpus /= std::exchange(one_node.nodes, 1);
-    const JobRequest job{.title = "proctor-probe", .stage = &one_node, .limit = 2 * timeout};
-    Command command = slurm_command({"salloc", "--quiet"}, probe.sandbox.empty() ? probe.dir : "/");
-    const auto append = [&](const std::vector<std::string>& words) {
-      command.words.insert(command.words.end(), words.begin(), words.end());
-    };
-    append(allocation_arguments(job, {}));
-    append(srun_words(one_node, 1));
-    append({"timeout", "--verbose", "--kill-after=5", fmt::format("{}", timeout.count())});
-    return on_node(probe, one_node).map([&](const std::vector<std::string>& words) {
-      append(words);
-      return command;
-    });
+  Result<Command> probe_command(const ClusterSpec& cluster, const ProbeRequest& request) const override {
+    return probe_in_allocation(cluster, request);
   }
 
-  Result<> cancel_abandoned(const ClusterSpec& /*cluster*/, const RunHeader& run) const override {
-    SlurmBatchSystem batch({}, run.token, "");
-    return batch.list().get().and_then([&](const std::vector<JobStatus>& jobs) {
+  Result<> cancel_abandoned(const ClusterSpec& cluster, const RunHeader& run) const override {
+    SlurmBatchSystem batch(run_without_files(cluster, run.token));
+    auto cancelled = batch.list().get().and_then([&](const std::vector<JobStatus>& jobs) {
       std::vector<std::string> ids;
       for (const JobStatus& job : jobs) {
         if (!job.name.empty() && job.state != JobState::ended) {
           ids.push_back(job.id);
         }
       }
-      return ids.empty() ? Result<>{} : batch.cancel(ids).get();
+      return batch.cancel(ids).get();
     });
+    if (cancelled && !cluster.config.ssh.empty() && !run.resume_folder.empty()) {
+      remove_from_login_host(cluster, run);
+    }
+    return cancelled;
   }
 
-  Result<> try_cluster(const ClusterSpec& /*cluster*/) const override {
-    return SlurmBatchSystem({}, "", "").list().get().map([](const std::vector<JobStatus>&) {});
+  // The job that is tried has no GPU, so a limit on the least size says nothing about the stages' own jobs.
+  Result<> try_cluster(const ClusterSpec& cluster) const override {
+    StageDefinition stage;
+    stage.gpus = 0;
+    stage.slurm = cluster.config.job;
+    if (const auto listed = SlurmBatchSystem(run_without_files(cluster, "")).list().get(); !listed) {
+      return fail(listed.error());
+    }
+    auto tried =
+        try_request(cluster, {.title = "proctor-check", .stage = &stage, .limit = std::chrono::minutes(1)});
+    const Objection objection = tried ? Objection::other : objection_in(tried.error().message);
+    return objection == Objection::other || objection == Objection::time_limit ? tried : Result<>{};
   }
 
  private:

@@ -116,6 +116,38 @@ TEST_CASE("a job that asks for more time than its partition allows is replaced b
   CHECK(scene.cluster.job("job-2").request.limit == Seconds(600));
 }
 
+TEST_CASE("a time limit is shortened for each limit that it meets, and no retry is used") {
+  ClusterScene scene(cluster_project("a", "slurm: {retries: 0}"));
+  scene.cluster.objection = [](const JobRequest& request) {
+    SubmitError error = Error{ErrorKind::unavailable, "too long"};
+    error.longest_limit = Seconds(600);
+    return request.limit > Seconds(600) ? std::optional(error) : std::nullopt;
+  };
+  scene.cluster.on_submit = [](FakeCluster::Job& job) {
+    if (job.request.limit > Seconds(300)) {
+      job.starts_at = Seconds::max();
+      job.status.pending_reason = "QOSMaxWallDurationPerJobLimit";
+      job.status.pending_cause = PendingCause::time_limit;
+      job.status.longest_limit = Seconds(300);
+    }
+  };
+  CHECK(scene.run() == "a:passed");
+  CHECK(scene.cluster.job("job-3").request.limit == Seconds(300));
+}
+
+TEST_CASE("a full queue is waited for beyond the patience, with one notice and no retry") {
+  ClusterScene scene(cluster_project("a", "slurm: {retries: 0, patience_s: 30}"));
+  scene.cluster.objection = [&](const JobRequest&) {
+    SubmitError error = Error{ErrorKind::unavailable, "too many"};
+    error.is_full = true;
+    return scene.clock.now() < Seconds(200) ? std::optional(error) : std::nullopt;
+  };
+  CHECK(scene.run() == "a:passed");
+  CHECK(scene.notices() == Names{"H100-X: not submitted: too many; waiting until other jobs have ended"});
+  CHECK(scene.cluster.log.size() < 20);
+  CHECK(scene.clock.now() < Seconds(230));
+}
+
 TEST_CASE("a job that the cluster's configuration keeps pending is given up after the patience") {
   ClusterScene scene(cluster_project("a", "slurm: {patience_s: 30}"));
   scene.cluster.on_submit = [](FakeCluster::Job& job) {
