@@ -99,14 +99,21 @@ bool ClusterJob::is_unresponsive() const {
   return m_cancelling && m_cluster.clock.now() - *m_stopping_since > 2 * k_stopping_time;
 }
 
-void ClusterJob::note_submission(const Result<std::string>& id) {
+void ClusterJob::note_submission(const Submission& id) {
   if (id) {
     m_id = *id;
     return;
   }
   dismiss();  // in case the batch system did take the job, and only its answer was lost
   m_ended = true;
-  m_fault = {"not submitted: " + id.error().message};
+  const SubmitError& error = id.error();
+  const std::string remedy = error.longest_limit ? "; asking for " + format_duration(*error.longest_limit)
+                             : error.is_full     ? "; waiting until other jobs have ended"
+                                                 : "";
+  m_fault = {.reason = "not submitted: " + error.message + remedy,
+             .is_final = error.is_final,
+             .longest_limit = error.longest_limit,
+             .is_full = error.is_full};
 }
 
 void ClusterJob::send(const AgentRequest& request) {

@@ -105,7 +105,7 @@ Seconds accepted_limit(const ClusterSpec& cluster, JobRequest job) {
 
 }  // namespace
 
-Result<Command> probe_in_allocation(const ClusterSpec& cluster, const ProbeRequest& request) {
+Result<Command> probe_in_allocation(const ClusterSpec& cluster, const StageProbe& request) {
   StageDefinition one_node = request.stage;
   one_node.gpus /= std::exchange(one_node.nodes, 1);
   const JobRequest job{.title = "proctor-probe", .stage = &one_node, .limit = 2 * request.timeout};

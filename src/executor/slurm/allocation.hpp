@@ -6,7 +6,7 @@
 
 namespace proctor {
 
-Result<Command> probe_in_allocation(const ClusterSpec& cluster, const ProbeRequest& request);
+Result<Command> probe_in_allocation(const ClusterSpec& cluster, const StageProbe& request);
 Result<ExitStatus> shell_in_allocation(const ClusterSpec& cluster, const ShellRequest& request);
 
 }  // namespace proctor

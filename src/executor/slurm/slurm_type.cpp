@@ -139,7 +139,7 @@ class SlurmDriver final : public ClusterDriver {
     return shell_in_allocation(cluster, request);
   }
 
-  Result<Command> probe_command(const ClusterSpec& cluster, const ProbeRequest& request) const override {
+  Result<Command> probe_command(const ClusterSpec& cluster, const StageProbe& request) const override {
     return probe_in_allocation(cluster, request);
   }
 
