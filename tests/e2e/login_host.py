@@ -17,13 +17,12 @@ exec sh -c "$command"
 """
 
 SBATCH = """
-while case $1 in --*) true ;; *) false ;; esac; do
-  case $1 in --comment=*) comment=${1#*=} ;; --chdir=*) cd "${1#*=}" ;; --output=*) output=${1#*=} ;; esac
+until test "$1" = /dev/stdin; do
+  case $1 in --comment=*) comment=${1#*=} ;; --output=*) output=${1#*=} ;; esac
   shift
 done
-script=$1; shift
-if test "$script" = /dev/stdin; then script=$S/script-$$; cat >"$script"; fi
-setsid sh "$script" "$@" >"$output" 2>&1 </dev/null &
+shift; cat >/dev/null
+setsid "$@" >"$output" 2>&1 </dev/null &
 echo "$! $comment" >>"$S/jobs"
 echo $!
 """
@@ -32,7 +31,7 @@ SQUEUE = """
 touch "$S/jobs"
 while read -r id comment; do
   grep -qs '^State:.[^Z]' "/proc/$id/status" && state=RUNNING || state=COMPLETED
-  echo "$id|$state|n1|main|N/A|None|$comment|"
+  echo "$id|$state|n1|main|N/A|None|c|normal|a|u|10:00|$comment|"
 done <"$S/jobs"
 """
 

@@ -1,6 +1,7 @@
 """Files travel to and from a host that shares no folder with the controller. Its ssh and Slurm are stand-ins."""
 
 import os
+import platform
 import signal
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from harness import BUILD, wait_until
 from login_host import LoginHost
 
 AWAIT_GO = 'until test -e "$S/go"; do sleep 0.02; done'
+FOREIGN = "x86_64" if platform.machine() == "aarch64" else "aarch64"
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def test_the_workspace_travels_in_and_logs_and_artifacts_travel_out(project, hos
     assert Path(result.tests["true"]["attempts"][0]["log"]).is_file()
     [artifact] = result.tests["./look"]["attempts"][0]["artifacts"]
     assert Path(artifact).read_bytes() == (project.root / "ignored/large").read_bytes()
-    assert f"error: {project.root}/fail is broken" in project.proctor("show", code=1).out
+    assert f"error: {project.root}/fail is broken" in project.proctor("show").out
     assert not (project.root / "litter").exists()
     assert host.entries("runs") == []
 
@@ -144,7 +146,7 @@ def test_a_resumed_run_fetches_what_was_finished_without_a_controller(project, h
     running.wait()
     project.write(project.scratch / "go", "")
     project.await_note("ended")
-    assert project.proctor("resume", "--json").verdicts == {"Build": "passed", "CPU-A": "passed"}
+    assert project.run("--resume", "1").verdicts == {"Build": "passed", "CPU-A": "passed"}
     assert (project.root / "out").read_text() == "made\n"
     assert project.noted("runs") == ["ran"]
 
@@ -157,6 +159,26 @@ def test_an_interrupt_ends_the_tests_on_the_host(project, host):
     os.killpg(running.pid, signal.SIGINT)
     assert project.finish(running).outcomes == {"./slow": "cancelled"}
     assert host.running_jobs() == []
+
+
+def test_runs_at_the_same_time_get_a_workspace_each(project, host):
+    project.script("slow", f'pwd >>"$S/runs"; {AWAIT_GO}')
+    project.stage("CPU-A", "./slow")
+    both = [project.start(*host.words()) for _ in range(2)]
+    wait_until(lambda: len(project.noted("runs")) == 2)
+    project.write(project.scratch / "go", "")
+    assert [project.finish(running).code for running in both] == [0, 0]
+    assert sorted(map(Path, project.noted("runs"))) == host.entries("workspaces")
+
+
+def test_a_step_whose_outputs_are_still_on_their_way_has_not_passed(project, host):
+    project.stage("Build", run="truncate -s 4G out", gpu="CPU", outputs=["out"])
+    running = project.start(*host.words())
+    wait_until(lambda: list(project.root.glob(".proctor-draft-*")), pause_s=0.001)
+    running.send_signal(signal.SIGINT)
+    [step] = project.finish(running).tests.values()
+    assert step["outcome"] == "cancelled"
+    assert not [*project.root.glob(".proctor-draft-*"), *project.root.glob("out")]
 
 
 def ran(host):
@@ -177,12 +199,14 @@ def test_an_observed_pass_is_reused_until_what_it_read_changes(project, host):
 @pytest.mark.parametrize("observe", [False, True])
 def test_a_pass_that_has_seen_an_altered_copy_is_not_reused(project, host, observe):
     host.config(inputs={"observe": observe})
-    project.write("data", "bad")
-    project.stage("CPU-A", "sh -c 'echo good >data'", "grep good data", parallel=False)
+    project.write("data", "original")
+    project.script("alter", 'test -e "$S/altered" || echo other | tee "$S/altered" >data')
+    project.stage("CPU-A", "./alter", "cat data", parallel=False)
     project.commit()
-    assert len(ran(host)) == 2
-    assert (project.root / "data").read_text() == "bad"
-    assert "grep good data" in ran(host)
+    assert host.run("--reuse-test").log("cat data").count("other") == 1
+    assert (project.root / "data").read_text() == "original"
+    assert "cat data" in ran(host)
+    assert ran(host) == []
 
 
 def test_coverage_adds_up_and_its_report_comes_back(project, host):
@@ -198,22 +222,22 @@ def test_coverage_adds_up_and_its_report_comes_back(project, host):
 
 
 def test_a_host_of_another_architecture_needs_an_agent_of_this_version(project, host):
-    project.script(project.scratch / "bin/uname", "echo riscv64")
+    project.script(project.scratch / "bin/uname", f"echo {FOREIGN}")
     project.stage("CPU-A", "true")
-    assert ("the host's architecture is riscv64, and there is no agent for it; build proctor-agent for riscv64, "
-            "and name it in 'agents: {riscv64: PATH}'") in host.run(code=3).out
+    assert (f"the host's architecture is {FOREIGN}, and there is no agent for it; build proctor-agent for {FOREIGN}, "
+            f"and name it in 'agents: {{{FOREIGN}: PATH}}'") in host.run(code=3).out
     project.script("old-agent", "echo proctor-agent 0.1")
-    host.config(agents={"riscv64": "old-agent"})
+    host.config(agents={FOREIGN: "old-agent"})
     assert "it is 'proctor-agent 0.1', not 'proctor-agent " in host.run(code=3).out
     assert host.entries("agents") == []
 
 
 def test_a_node_starts_the_agent_of_its_own_architecture(project, host):
-    project.script(project.scratch / "node/uname", "echo riscv64")
-    project.script("riscv-agent", f'echo "$0" >>"$S/agents"; exec {BUILD}/proctor-agent "$@"')
+    project.script(project.scratch / "node/uname", f"echo {FOREIGN}")
+    project.script("foreign-agent", f'echo "$0" >>"$S/agents"; exec {BUILD}/proctor-agent "$@"')
     sbatch = project.scratch / "bin/sbatch"
     sbatch.write_text(sbatch.read_text().replace("setsid", 'PATH="$S/node:$PATH" setsid'))
-    host.config(agents={"riscv64": "riscv-agent"})
+    host.config(agents={FOREIGN: "foreign-agent"})
     project.stage("CPU-A", "true")
     host.run()
-    assert project.noted("agents")[0].endswith("/agents/riscv64")
+    assert project.noted("agents")[0].endswith(f"/agents/{FOREIGN}")

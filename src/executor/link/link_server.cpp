@@ -83,10 +83,12 @@ class LinkServer {
 
   // A large workspace is compared piece by piece, so that this takes a small share of the time.
   void report_altered() {
+    constexpr size_t k_always_compared = 200;
     const Seconds now = steady_now();
-    const Seconds deadline = now + std::clamp((now - m_last_comparison) / 20, Seconds(0.002), Seconds(0.2));
+    const Seconds deadline = now + std::min((now - m_last_comparison) / 20, Seconds(0.2));
+    const size_t count = m_watched.size();
     auto file = m_watched.lower_bound(m_next_compared);
-    for (size_t left = m_watched.size(); left > 0 && steady_now() < deadline; --left) {
+    for (size_t i = 0; i < count && (count <= k_always_compared || steady_now() < deadline); ++i) {
       file = file == m_watched.end() ? m_watched.begin() : file;
       if (travelling_stamp(stamp_of(m_folders.workspace + "/" + file->first).value_or(FileStamp{})) ==
           file->second) {
