@@ -115,7 +115,7 @@ Result<std::string> BareRepository::ask_remote(const std::string& folder, std::v
   command.env["LC_ALL"] = "C";  // only its words tell a denial from an outage
   return run(std::move(command), std::move(settings)).map_error([&](Error error) {
     for (const std::string& url : {m_remote.lfs_url, m_remote.url}) {  // they may hold a password
-      error.message = url.empty() ? error.message : replace_all(error.message, url, Remote{url}.shown());
+      error.message = url.empty() ? error.message : replace_all(error.message, url, GitRemote{url}.shown());
     }
     return error;
   });

@@ -28,11 +28,11 @@ struct MergeResult {
 class BareRepository {
  public:
   // Git is killed once `abort_fd` is readable.
-  BareRepository(std::string folder, Remote remote, int abort_fd)
+  BareRepository(std::string folder, GitRemote remote, int abort_fd)
       : m_folder(std::move(folder)), m_remote(std::move(remote)), m_abort_fd(abort_fd) {}
 
   const std::string& folder() const { return m_folder; }
-  const Remote& remote() const { return m_remote; }
+  const GitRemote& remote() const { return m_remote; }
 
   // Runs git without hooks or credentials, in the repository or in a checkout.
   Result<std::string> git(std::vector<std::string> words) const { return git_in(m_folder, std::move(words)); }
@@ -82,7 +82,7 @@ class BareRepository {
   Settings git_authorization() const;
 
   std::string m_folder;
-  Remote m_remote;
+  GitRemote m_remote;
   int m_abort_fd;
 };
 

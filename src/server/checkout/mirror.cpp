@@ -356,7 +356,7 @@ Result<> Mirror::collect_garbage(const std::vector<Revision>& needed) const {
   }
   std::vector<BareRepository> repositories{m_top};
   for (fs::directory_iterator it(folder() + "/submodules", error), end; it != end; it.increment(error)) {
-    repositories.emplace_back(it->path().string(), Remote{}, m_abort_fd);
+    repositories.emplace_back(it->path().string(), GitRemote{}, m_abort_fd);
   }
   for (const BareRepository& repository : repositories) {
     if (auto collected = repository.collect_garbage(); !collected) {

@@ -34,7 +34,7 @@ std::string without_git_suffix(const std::string& url) {
 }
 
 // Returns what stands before OWNER/NAME in the address.
-std::string forge_prefix(const Remote& top) {
+std::string forge_prefix(const GitRemote& top) {
   return resolve_submodule_url(top.shown(), "../../");
 }
 
@@ -44,7 +44,7 @@ std::string host_in(std::string_view authority) {
 }
 
 // The server has no SSH key for a forge that it reaches by HTTP, but the repositories there are the same.
-std::string over_http_if_on_forge(const Remote& top, const std::string& url) {
+std::string over_http_if_on_forge(const GitRemote& top, const std::string& url) {
   const bool has_scheme = url.starts_with("ssh://");
   if (!is_http(top.url) || (!has_scheme && contains(url, "://"))) {
     return url;
@@ -62,7 +62,7 @@ bool is_plain_address(std::string_view url) {
   return std::ranges::all_of(url, is_plain) && !contains(url, "..") && !url.starts_with('-');
 }
 
-bool is_allowed(const Remote& top, const SubmoduleSettings& settings, const std::string& url) {
+bool is_allowed(const GitRemote& top, const SubmoduleSettings& settings, const std::string& url) {
   const Case mode = is_http(url) ? Case::ignored : Case::sensitive;
   const auto matches = [&](const std::string& pattern) {
     const bool is_address = contains(pattern, ":") || pattern.starts_with('/');
@@ -75,11 +75,11 @@ bool is_allowed(const Remote& top, const SubmoduleSettings& settings, const std:
 
 }  // namespace
 
-std::string Remote::shown() const {
+std::string GitRemote::shown() const {
   return without_login(url);
 }
 
-std::string Remote::lfs_batch_url() const {
+std::string GitRemote::lfs_batch_url() const {
   const std::string server = lfs_url.empty() ? without_git_suffix(shown()) + ".git/info/lfs"
                                              : without_final_slashes(without_login(lfs_url));
   return is_http(url) && before_path(server) == before_path(shown()) ? server + "/objects/batch" : "";
@@ -100,23 +100,23 @@ std::string resolve_submodule_url(const std::string& parent, const std::string& 
   return base + std::string(rest);
 }
 
-Result<Remote> submodule_remote(const Remote& top, const SubmoduleSettings& settings, const Remote& parent,
-                                const std::string& declared) {
+Result<GitRemote> submodule_remote(const GitRemote& top, const SubmoduleSettings& settings,
+                                   const GitRemote& parent, const std::string& declared) {
   const std::string url = over_http_if_on_forge(top, resolve_submodule_url(parent.shown(), declared));
   if (!is_allowed(top, settings, url)) {
     if (!is_http(url)) {
       return fail(ErrorKind::invalid_input, fmt::format("'{}' is not an HTTP address. {}",
                                                         abridged(declared, 200), how_to_allow(top, url)));
     }
-    return Remote{.url = url, .anonymous = true};
+    return GitRemote{.url = url, .anonymous = true};
   }
   if (is_http(url) && is_http(top.url) && before_path(url) == before_path(top.shown())) {
-    return Remote{before_path(top.url) + url.substr(before_path(url).size()), top.authorization};
+    return GitRemote{before_path(top.url) + url.substr(before_path(url).size()), top.authorization};
   }
-  return Remote{url};
+  return GitRemote{url};
 }
 
-bool is_on_same_forge(const Remote& top, const std::string& url) {
+bool is_on_same_forge(const GitRemote& top, const std::string& url) {
   const std::string own = top.shown();
   const auto starts_with = [&](const std::string& start) {
     return is_plain_address(url) && lower(url).starts_with(lower(start));
@@ -128,7 +128,7 @@ bool is_on_same_forge(const Remote& top, const std::string& url) {
   return contains(own, ":") && !host.empty() && starts_with("https://" + host + "/");
 }
 
-std::string how_to_allow(const Remote& top, const std::string& url) {
+std::string how_to_allow(const GitRemote& top, const std::string& url) {
   const std::string name = without_git_suffix(without_login(url));
   const std::string prefix = forge_prefix(top);
   return fmt::format("The server's operator can allow it by adding '{}' to this repository's 'submodules'.",

@@ -10,7 +10,7 @@
 
 namespace proctor {
 
-struct Remote {
+struct GitRemote {
   std::string url;            // may hold the operator's password
   std::string authorization;  // an HTTP header
   bool anonymous = false;     // git may use only HTTP, and none of the server's credentials
@@ -28,13 +28,13 @@ std::string resolve_submodule_url(const std::string& parent, const std::string& 
 
 // `top` is the repository under test, and `parent` is the one whose .gitmodules has `declared`. Fails if the
 // address needs rights that `settings` do not give.
-Result<Remote> submodule_remote(const Remote& top, const SubmoduleSettings& settings, const Remote& parent,
-                                const std::string& declared);
+Result<GitRemote> submodule_remote(const GitRemote& top, const SubmoduleSettings& settings,
+                                   const GitRemote& parent, const std::string& declared);
 
 // True for an HTTP address of a repository on the same forge as `top`.
-bool is_on_same_forge(const Remote& top, const std::string& url);
+bool is_on_same_forge(const GitRemote& top, const std::string& url);
 
 // Tells the operator how to let the server fetch this submodule with its own rights.
-std::string how_to_allow(const Remote& top, const std::string& url);
+std::string how_to_allow(const GitRemote& top, const std::string& url);
 
 }  // namespace proctor

@@ -5,9 +5,9 @@
 namespace proctor {
 namespace {
 
-const Remote k_engine{"https://bot:pw@git.example/acme/engine.git", "Authorization: token"};
+const GitRemote k_engine{"https://bot:pw@git.example/acme/engine.git", "Authorization: token"};
 
-std::string rights_for(const std::string& declared, const Remote& top = k_engine) {
+std::string rights_for(const std::string& declared, const GitRemote& top = k_engine) {
   const auto remote =
       submodule_remote(top, {.allowed = {"acme/lib", "vendor/*", "https://other.example/x"}}, top, declared);
   if (!remote) {
@@ -69,7 +69,7 @@ TEST_CASE("only the forge's own HTTP addresses are on the same forge") {
 
 TEST_CASE("the token goes to an LFS server only on the forge's host") {
   CHECK(k_engine.lfs_batch_url() == "https://git.example/acme/engine.git/info/lfs/objects/batch");
-  CHECK(Remote{.url = k_engine.url, .lfs_url = "https://lfs.example/engine"}.lfs_batch_url().empty());
+  CHECK(GitRemote{.url = k_engine.url, .lfs_url = "https://lfs.example/engine"}.lfs_batch_url().empty());
 }
 
 }  // namespace
