@@ -11,8 +11,10 @@ from __future__ import annotations
 import json
 import os
 import re
+import select
 import socket
 import sys
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, Callable
@@ -23,6 +25,9 @@ from proctor_worker import Worker
 
 # The other modules are imported only when they are needed, which may be after a test has changed sys.path.
 PLUGIN_FOLDER = os.path.dirname(__file__)
+
+# The agent nearly always answers within this time.
+USUAL_ANSWER_S = 0.0005
 
 # At this verbosity, pytest prints neither its progress nor its totals.
 SILENT = -2
@@ -57,6 +62,9 @@ class Link:
         # Tests may patch these functions, so the originals are kept.
         self._dumps, self._loads = json.JSONEncoder(ensure_ascii=False).encode, json.loads
         self._getpid, self._sendall = os.getpid, self._socket.sendall
+        self._clock, self._give_way = time.monotonic, os.sched_yield
+        self._arrivals = select.poll()
+        self._arrivals.register(self._socket, select.POLLIN)
 
     def send(self, name: str, **body: object) -> None:
         if self._getpid() != self._pid:  # a test forked, and the child came back here
@@ -68,6 +76,10 @@ class Link:
         self._sendall(line.encode("utf-8", "replace"))
 
     def receive(self) -> tuple[str, dict[str, Any]]:
+        # A process that sleeps loses its core and that core's caches, which costs more than a quick test takes.
+        until = self._clock() + USUAL_ANSWER_S
+        while not self._arrivals.poll(0) and self._clock() < until:
+            self._give_way()
         line = self._lines.readline()
         name, body = self._loads(line).popitem() if line else ("quit", {})
         return name, body
