@@ -108,7 +108,8 @@ proctor_folder(executor/remote USES base process git catalog plan record agent e
   executor/link LIBRARIES Threads::Threads)
 proctor_folder(executor/slurm USES base process catalog agent executor/common executor/cluster executor/remote
   LIBRARIES Threads::Threads)
-proctor_folder(executor USES executor/common executor/local executor/slurm)
+proctor_folder(executor/fleet USES base catalog plan executor/common executor/local)
+proctor_folder(executor USES executor/common executor/local executor/slurm executor/fleet)
 proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster executor/link)
 proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 proctor_folder(inputs USES base process git catalog plan evidence agent/frameworks executor/common store
@@ -124,15 +125,16 @@ target_include_directories(proctor_forge SYSTEM PRIVATE ${CMARK_GFM_INCLUDE_DIR}
 proctor_folder(options USES base catalog plan waivers executor LIBRARIES CLI11::CLI11)
 proctor_folder(app USES base process git catalog plan waivers check trtllm record analysis evidence schedule gpu
   inputs agent agent/frameworks executor/common executor/cluster executor store options LIBRARIES Threads::Threads)
-proctor_folder(app/evidence USES base plan record evidence inputs store app)
+proctor_folder(app/evidence USES base plan record evidence executor/common inputs store app)
 proctor_folder(app/runs USES base http process git record analysis evidence inputs store report report/html
   report/jobs report/webhook options app app/evidence)
 proctor_folder(app/inspect USES base process git waivers evidence catalog plan check gpu inputs store report
   report/webhook options app app/evidence)
 proctor_folder(app/bisect USES base process git plan waivers bisect store options app app/evidence)
-proctor_folder(app/waive USES base git catalog plan waivers record analysis report/jobs options app
+proctor_folder(app/waive USES base git catalog plan waivers record analysis executor/common report/jobs options app
   app/runs)
-proctor_folder(server/state USES base http catalog record evidence evidence/gate bisect executor store forge options)
+proctor_folder(server/state USES base http catalog record evidence evidence/gate bisect executor/common executor
+  store forge options)
 proctor_folder(server/checkout USES base http process git catalog plan waivers evidence evidence/gate store report forge
   inputs app app/evidence server/state)
 proctor_folder(server/gate USES base evidence/gate report server/state)
@@ -148,7 +150,8 @@ proctor_folder(server/workers USES base http process record evidence agent execu
   LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base store report report/html forge app app/runs app/waive server/state server/commands
   server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
-proctor_folder(server USES base process record agent inputs store report/webhook forge app server/state server/checkout
+proctor_folder(server USES base process catalog executor/common executor
+  record agent inputs store report/webhook forge app server/state server/checkout
   server/commands server/waivers server/watch server/workers server/web LIBRARIES Threads::Threads)
 proctor_folder(cli/common USES base process catalog record report app)
 proctor_folder(cli/runs USES base record report options app/runs cli/common)

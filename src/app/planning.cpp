@@ -6,12 +6,14 @@
 
 #include "agent/frameworks/frameworks.hpp"
 #include "app/machine.hpp"
+#include "app/routes.hpp"
 #include "app/stage_maintenance.hpp"
 #include "app/typed_paths.hpp"
 #include "base/shell_words.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "check/entry_syntax.hpp"
+#include "executor/common/machine_use.hpp"
 #include "git/git.hpp"
 #include "plan/advice.hpp"
 #include "plan/any_gpu.hpp"
@@ -82,11 +84,19 @@ void check_mig_memory(const Plan& plan, const std::vector<Gpu>& gpus, Diagnostic
 
 void probe_gpus_for(const Plan& plan, const LocalOptions& local, Inventory& inventory,
                     Diagnostics& diagnostics) {
-  const auto needs_gpus = [](const PlannedStage& stage) { return stage.definition->gpus > 0; };
-  const auto uses_gpus = [&](const PlannedStage& stage) {
-    return needs_gpus(stage) || stage.definition->takes_all_gpus();
+  const auto& clusters = plan.catalog->config.operator_settings.clusters;
+  const auto machine = std::ranges::find(clusters, ClusterKind::local, &ClusterSpec::kind);
+  const auto may_run_here = [&](const PlannedStage& stage) {
+    return !local.executor->info().remote || std::ranges::count(stage.clusters, machine->name) > 0;
   };
-  if (!local.executor->info().remote && std::ranges::any_of(plan.stages, uses_gpus)) {
+  const auto needs_gpus = [&](const PlannedStage& stage) {
+    return stage.definition->gpus > 0 && may_run_here(stage);
+  };
+  const auto uses_gpus = [&](const PlannedStage& stage) {
+    return needs_gpus(stage) || (stage.definition->takes_all_gpus() && may_run_here(stage));
+  };
+  if (uses_this_machine(*local.executor, plan.catalog->config.operator_settings) &&
+      std::ranges::any_of(plan.stages, uses_gpus)) {
     inventory = load_inventory(std::nullopt, plan.catalog->config.project.gpu_types,
                                std::ranges::any_of(plan.stages, needs_gpus), diagnostics);
   }
@@ -189,6 +199,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     check_flags(inputs.flags, diagnostics);
     return std::nullopt;
   }
+  check_executor(catalog.config, local, diagnostics);
   check_floor_patterns(catalog, diagnostics);
   // The server applies the target's rules to a pull request, which must be able to rename a stage or to fix a
   // rule. There, `select_stages` deals with a dead pattern if its rule applies.
@@ -219,6 +230,7 @@ std::optional<Planning> plan_catalog(const Project& project, ReadCatalog read, c
     check_debug(plan, diagnostics);
   }
   check_entries(plan, purpose, diagnostics);
+  route_stages(plan, local, diagnostics);
   const auto uses_pytest = [](const PlannedStage& stage) {
     return std::ranges::any_of(stage.tests,
                                [](const PlannedTest& test) { return test.runner->kind.has_node_ids; });
@@ -252,6 +264,7 @@ std::optional<Plan> replan(const Project& project, Planning& planning, const Pla
                            const LocalOptions& local, Diagnostics& diagnostics) {
   Plan plan = make_plan(*planning.catalog, inputs, diagnostics);
   check_entries(plan, Purpose::run, diagnostics);
+  route_stages(plan, local, diagnostics);
   if (!local.inventory && planning.inventory.gpus.empty()) {
     probe_gpus_for(plan, local, planning.inventory, diagnostics);
   }

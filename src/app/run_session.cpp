@@ -10,6 +10,7 @@
 #include "app/event_mask.hpp"
 #include "base/digest.hpp"
 #include "evidence/run_evidence.hpp"
+#include "executor/common/machine_use.hpp"
 #include "git/git.hpp"
 #include "git/lineage.hpp"
 #include "inputs/checkout_inputs.hpp"
@@ -178,9 +179,9 @@ class RunSession {
     const auto can_run = [&](const StageDefinition& stage) {
       return !stage.disabled && !executor.shortfall(stage);
     };
-    RunEvidence evidence(
-        {m_planning.plan, m_planning.inventory, m_inputs, *stored, system_clock(), policy(), can_run},
-        *m_ledger);
+    const Inventory inventory = inventory_for_evidence(m_type, m_planning.inventory);
+    RunEvidence evidence({m_planning.plan, inventory, m_inputs, *stored, system_clock(), policy(), can_run},
+                         *m_ledger);
     const auto signal = [] {
       return interrupt_count() > 0 ? std::optional(describe_interrupt()) : std::nullopt;
     };

@@ -32,6 +32,10 @@ std::string hardware_of(const StageDefinition& stage, const Inventory& inventory
   for (const Gpu& gpu : device_kinds(stage, inventory)) {
     words.push_back(device_name(gpu) + (!gpu.name.empty() && inventory.declared ? " declared" : ""));
   }
+  // A fleet's inventory names no GPU.
+  if (inventory.declared && inventory.gpus.empty() && stage.gpus > 0) {
+    words.emplace_back("declared");
+  }
   return term_value(words);
 }
 

@@ -1,5 +1,7 @@
 #include "executor/executors.hpp"
 
+#include "executor/drivers.hpp"
+#include "executor/fleet/fleet_type.hpp"
 #include "executor/local/local_type.hpp"
 #include "executor/one_cluster_type.hpp"
 #include "executor/slurm/slurm_type.hpp"
@@ -10,7 +12,8 @@ namespace {
 // A new executor is added to this list. The first is the default.
 std::vector<const ExecutorType*> executor_types() {
   static const OneClusterType slurm(ClusterKind::slurm, slurm_driver());
-  return {&local_executor_type(), &slurm};
+  static const FleetType fleet(driver_of);
+  return {&local_executor_type(), &slurm, &fleet};
 }
 
 }  // namespace

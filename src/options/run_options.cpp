@@ -99,7 +99,7 @@ void check_options(const RunOptions& options, const LocalOptions& local, Diagnos
   if (options.list) {
     check_list_flags(options.selection, local, diagnostics);
   }
-  if (local.executor->info().remote && (local.inventory || options.selection.here)) {
+  if (local.executor->info().remote && options.selection.here) {
     diagnostics.error({}, "--here and --inventory are about this machine, so they contradict --executor " +
                               local.executor->info().name);
   }

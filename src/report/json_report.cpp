@@ -76,6 +76,10 @@ Json planned_stage_json(const Plan& plan, const PlannedStage& stage) {
   for (const size_t need : stage.needs) {
     json["needs"].push_back(plan.stages[need].name);
   }
+  if (!stage.clusters.empty() || stage.refusal) {
+    json["clusters"] = stage.clusters;
+    json["refusal"] = to_json_value(stage.refusal);
+  }
   std::ranges::transform(stage.tests, std::back_inserter(json["tests"]), planned_test_json);
   return json;
 }

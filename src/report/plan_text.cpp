@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -61,6 +62,23 @@ std::string test_line(const PlannedTest& test, const TestForecast* reuse) {
     details.emplace_back("reached by the change");
   }
   return printable_line(fmt::format("    {}  [{}]", test.id, join(details, "; "))) + "\n";
+}
+
+std::string clusters_cell(const PlannedStage& stage) {
+  return stage.clusters.empty() ? "none" : join(stage.clusters, ", then ");
+}
+
+// The shards of a stage share one line.
+std::string format_refusals(const Plan& plan) {
+  std::string text;
+  std::set<const StageDefinition*> named;
+  for (const PlannedStage& stage : plan.stages) {
+    if (stage.refusal && named.insert(stage.definition).second) {
+      text +=
+          printable_line(fmt::format("{} will not run: {}", stage.definition->name, *stage.refusal)) + ".\n";
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -161,11 +179,16 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
          std::to_string(count_waived(stage)), stage.estimate() ? format_duration(*stage.estimate()) : "?",
          printable_line(stage.reason + (definition.disabled ? "; disabled: " + *definition.disabled : ""))});
   }
+  const bool has_clusters =
+      std::ranges::any_of(plan.stages, [](const PlannedStage& stage) { return !stage.clusters.empty(); });
   for (size_t row = 0; reuse && row < rows.size(); ++row) {
     rows[row].insert(
         rows[row].end() - 2,
         row == 0 ? "Reused"
                  : std::to_string(std::ranges::count(reuse->stages[row - 1], true, &TestForecast::reused)));
+  }
+  for (size_t row = 0; has_clusters && row < rows.size(); ++row) {
+    rows[row].insert(rows[row].begin() + 2, row == 0 ? "Clusters" : clusters_cell(plan.stages[row - 1]));
   }
   const std::string table = format_table(rows);
   const auto table_lines = lines(table);
@@ -176,8 +199,8 @@ std::string format_plan(const Plan& plan, bool every_test, const Terminal& termi
       text += test_line(plan.stages[i].tests[t], reuse ? &reuse->of({i, t}) : nullptr);
     }
   }
-  return text + (text.empty() ? "" : "\n") + format_omissions(plan) + format_totals(plan) +
-         (reuse ? format_reuse(plan, *reuse) : "") +
+  return text + (text.empty() ? "" : "\n") + format_refusals(plan) + format_omissions(plan) +
+         format_totals(plan) + (reuse ? format_reuse(plan, *reuse) : "") +
          (count_suites(plan) > 0 ? "The tests of a suite are found when it runs.\n" : "") +
          (plan.full() ? "This is a full run.\n"
                       : fmt::format("This is a partial run ({}).\n", join(plan.partial_flags, ", ")));

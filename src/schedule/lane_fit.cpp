@@ -34,6 +34,9 @@ size_t width_on(const Host& host, const Requirement& requirement, size_t of_stag
     return of_stage_type;
   }
   const auto wanted = static_cast<size_t>(requirement.demand.gpus.value_or(stage.gpus));
+  if (requirement.pool && !host.pool) {
+    return std::min(wanted, static_cast<size_t>(stage.gpus));
+  }
   return host.pool || stage.takes_all_gpus() ? std::min(wanted, of_stage_type) : wanted;
 }
 
@@ -45,14 +48,14 @@ bool checks_whole_node(const StageDefinition& stage) {
 
 std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement) {
   const Host& host = known.host;
-  if (host.pool != requirement.pool) {
+  if (host.pool != requirement.pool && !(requirement.pool && host.helps.contains(*requirement.pool))) {
     return std::nullopt;
   }
   const Devices of_stage_type =
       devices_where(host, [&](const Gpu& gpu) { return host.pool || suits(gpu, *requirement.stage); });
   Fit fit{of_stage_type, width_on(host, requirement, of_stage_type.count())};
   // A pool cannot choose the GPUs that it gets, so there a test is waived when it is placed.
-  if (!host.pool && !requirement.test->device_waivers.empty()) {
+  if (!requirement.pool && !requirement.test->device_waivers.empty()) {
     fit.suitable &=
         devices_where(host, [&](const Gpu& gpu) { return !is_skip(requirement.test->waiver_on(gpu)); });
   }
@@ -70,7 +73,8 @@ std::optional<Fit> fit_on(const KnownHost& known, const Requirement& requirement
   return fit;
 }
 
-HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements, const std::vector<size_t>& lanes) {
+HostCapacity capacity_of(const KnownHost& known, const std::vector<Requirement>& requirements,
+                         const std::vector<size_t>& lanes) {
   const Host& host = known.host;
   HostCapacity capacity{host.id, host.gpus.size(), host.slots, host.cpu_slots};
   for (const size_t lane : lanes) {

@@ -20,9 +20,14 @@ void UnitQueue::add_host(const Host& host) {
   KnownHost& known = m_hosts[host.id];
   known.host = host;
   known.removed = false;
-  Pool& pool = m_pools[host.pool];
-  pool.hosts.insert(host.id);
-  m_packer.add_host(capacity_of(known, m_requirements, pool.lanes));
+  m_pools[host.pool].hosts.insert(host.id);
+  std::vector<size_t> lanes = m_pools[host.pool].lanes;
+  for (const PoolId helped : host.helps) {
+    Pool& pool = m_pools[helped];
+    pool.hosts.insert(host.id);
+    lanes.insert(lanes.end(), pool.lanes.begin(), pool.lanes.end());
+  }
+  m_packer.add_host(capacity_of(known, m_requirements, lanes));
 }
 
 void UnitQueue::remove_host(HostId host) {
@@ -38,7 +43,7 @@ void UnitQueue::retire(HostId host, const Devices& devices, const std::string& e
   known.retired |= devices;
   known.retirement = explanation;
   if (!known.removed) {
-    m_packer.add_host(capacity_of(known, m_requirements, m_pools.at(known.host.pool).lanes));
+    add_host(known.host);
   }
 }
 
@@ -54,13 +59,15 @@ std::string UnitQueue::explain_lack_of_gpus(size_t lane) const {
   return "no GPU suits it";
 }
 
-// An attempt that is steered needs just some hosts to choose from. If it got all, each retry in a large pool would
-// cost as much as the pool has hosts. The choice begins at the host that the restriction is about.
+// An attempt that is steered needs just some hosts to choose from. If it got all, each retry in a large pool
+// would cost as much as the pool has hosts. The choice begins at the host that the restriction is about.
 std::map<HostId, Fit> UnitQueue::fits_for(const Requirement& requirement) const {
   constexpr size_t k_hosts_to_steer_to = 32;
   const Restriction& restriction = requirement.restriction;
   const std::set<HostId>& hosts = m_pools.at(requirement.pool).hosts;
-  const size_t wanted = restriction.host ? 1 : restriction == Restriction{} ? hosts.size() : k_hosts_to_steer_to;
+  const size_t wanted = restriction.host               ? 1
+                        : restriction == Restriction{} ? hosts.size()
+                                                       : k_hosts_to_steer_to;
   auto id = hosts.lower_bound(
       restriction.host.value_or(restriction.excluded.empty() ? 0 : restriction.excluded.rbegin()->first));
   std::map<HostId, Fit> fits;

@@ -3,11 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/digest.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
+#include "executor/common/machine_use.hpp"
+#include "executor/drivers.hpp"
 #include "forge/forges.hpp"
+#include "server/checkout/run_settings.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/cluster_trial.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 
@@ -56,14 +62,69 @@ ForgeResult<WritesTried> try_writing_as(const std::string& login, const ServerCo
   });
 }
 
+// Logs the line, and returns true if the thing works.
+bool log_trial(const std::string& what, const auto& answer) {
+  log_line(answer ? "ok: " + what : fmt::format("failed: {}: {}", what, answer.error().message));
+  return answer.has_value();
+}
+
+bool check_cluster(const ServerConfig& config, const ClusterSpec& cluster) {
+  const ClusterDriver& driver = driver_of(cluster.kind);
+  const std::string name = cluster.name.empty() ? driver.info().title : cluster.name;
+  if (cluster.kind == ClusterKind::local) {
+    return log_trial(name + ": this machine has its GPU types", check_machine_gpus(config, cluster));
+  }
+  if (!log_trial(name + ": it answers, and would accept a job", driver.try_cluster(cluster))) {
+    return false;
+  }
+  const bool gets_wrapper = cluster.kind == ClusterKind::slurm && cluster.config.ssh.empty();
+  if (!config.tests.wrapper.empty() && !gets_wrapper) {
+    log_line(fmt::format("note: {}: tests.wrapper is not used there, because it names this machine's paths",
+                         name));
+  }
+  if (const auto reason = why_no_trial(cluster)) {
+    log_line(fmt::format("note: {}: no test could be tried, because {}", name, *reason));
+    return true;
+  }
+  const auto place = try_test_on(config, cluster);
+  return log_trial(fmt::format("{}: a test runs there{}{}", name,
+                               gets_wrapper && !config.tests.wrapper.empty() ? " through tests.wrapper" : "",
+                               place ? " (" + *place + ")" : ""),
+                   place);
+}
+
+// A cluster's commands must work with the variables that a run has, which are fewer than the server's.
+void take_environment_of_a_run(const ServerConfig& config) {
+  const Environment credentials = cluster_credentials(config);
+  for (const std::string& name : withheld_variables(config.tests)) {
+    if (!credentials.contains(name)) {
+      ::unsetenv(name.c_str());
+    }
+  }
+  protect_cluster_credentials(config);
+}
+
+bool check_clusters(const ServerConfig& config) {
+  take_environment_of_a_run(config);
+  bool ready = true;
+  for (const auto& [architecture, path] : config.operator_settings.agents) {
+    ready = log_trial("the agent for " + architecture + " can be read", read_file_tail(path, 1)) && ready;
+  }
+  for (const ClusterSpec& cluster : config.executor->clusters(config.operator_settings)) {
+    ready = check_cluster(config, cluster) && ready;
+  }
+  return ready;
+}
+
 }  // namespace
 
-// With a remote executor the wrapper runs on other machines, so it cannot be tried here.
+// The wrapper may exist only on the nodes of a cluster, so it is tried here only if tests run here.
 Result<> try_confinement(const ServerConfig& config) {
   Result<> tried;
-  const size_t slots = config.executor->info().remote || !config.tests.is_set()
-                           ? 0
-                           : std::max<size_t>(config.tests.users.size(), 1);
+  const size_t slots =
+      !uses_this_machine(*config.executor, config.operator_settings) || !config.tests.is_set()
+          ? 0
+          : std::max<size_t>(config.tests.users.size(), 1);
   for (size_t slot = 0; tried && slot < slots; ++slot) {
     const std::string folder = config.workspace + "/probe-" + random_token();
     tried = try_slot(config, static_cast<int>(slot), folder);
@@ -81,8 +142,7 @@ Result<> try_confinement(const ServerConfig& config) {
 bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
   bool ready = true;
   const auto say = [&](const std::string& what, const auto& answer) {
-    log_line(answer ? "ok: " + what : fmt::format("failed: {}: {}", what, answer.error().message));
-    ready = ready && answer;
+    ready = log_trial(what, answer) && ready;
   };
   const std::atomic<bool> never = false;
   const auto forge = make_forge(config.forge, {secrets.credential, system_clock(), never});
@@ -118,13 +178,15 @@ bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
       !find_program({{"git-lfs"}})) {
     log_line("note: git-lfs is not installed, so a commit with LFS files cannot be tested");
   }
-  if (!config.tests.is_set()) {
-    log_line(
-        "note: tests run with the server's own rights, so pull requests from forks are refused by default");
-  } else if (!config.executor->info().remote) {
+  if (!confines_tests(config)) {
+    log_line(fmt::format(
+        "note: {}tests run with the server's own rights, so pull requests from forks are refused by default",
+        config.tests.is_set() ? "behind ssh and without a container, " : ""));
+  }
+  if (config.tests.is_set() && uses_this_machine(*config.executor, config.operator_settings)) {
     say("tests can be confined", try_confinement(config));
   }
-  return ready;
+  return check_clusters(config) && ready;
 }
 
 }  // namespace proctor

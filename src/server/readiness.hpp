@@ -8,7 +8,7 @@ namespace proctor {
 Result<> try_confinement(const ServerConfig& config);
 
 // Tries each thing that the server will need, without writing to the forge, and logs a line for each. Returns
-// false if any of them failed.
+// false if any of them failed. Afterwards this process has only the variables of a run.
 bool check_readiness(const ServerConfig& config, const Secrets& secrets);
 
 }  // namespace proctor

@@ -67,7 +67,15 @@ CONFIG = {
         "share_work": False,
         "poll_s": 1,
         "patience_s": 9,
+        "ssh": "login",
+        "remote_dir": "work",
+        "image": "ci:1",
+        "container": "enter {image}",
     },
+    "kubernetes": {"context": "ci", "namespace": "ci", "loader_image": "busybox", "node_selectors": {"Lab": {"a": "b"}},
+                   "pod": {}, "pending_s": 9, "lease_s": 9},
+    "clusters": [{"name": "hpc", "kind": "slurm", "gpu_types": "H100", "spill_after_s": 0, "slurm": {}}],
+    "agents": {"aarch64": "agent"},
     "launcher": {"command": "mpirun", "nodes": 2},
 }
 STAGES = {
@@ -93,7 +101,7 @@ STAGES = {
             "retry": RETRY,
             "parallel": False,
             "slurm": JOB,
-            "disabled": "no machine", "arch": "aarch64",
+            "disabled": "no machine", "arch": "aarch64", "image": "ci:1",
         },
     ],
 }
@@ -165,8 +173,9 @@ def test_the_schemas_know_every_key_of_the_parser():
     def key_sets(pattern):
         return [frozenset(re.findall(r'"(\w+)"', keys)) for keys in re.findall(pattern, source)]
 
-    sbatch, job, cluster = key_sets(r"k_\w+_keys\{([^}]*)\}")
-    parsed = {*key_sets(r"has_only\(\s*\{([^}]*)\}"), sbatch | job, sbatch | job | cluster}
+    sbatch, job, slurm, kubernetes, common = key_sets(r"k_\w+_keys\{([^}]*)\}")
+    parsed = {*key_sets(r"has_only\(\s*\{([^}]*)\}"), sbatch | job, sbatch | job | slurm | common,
+              kubernetes | common}
     described = {frozenset(part["properties"]) for name in EXAMPLES for part in schemas.objects_in(schemas.load(name))}
     assert parsed == described
 

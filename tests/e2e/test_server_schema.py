@@ -28,6 +28,7 @@ OWN = {
     "limits": {"runs": 1, "jobs": 2, "gpu_hours": 0.5, "debug_hours": 1},
     "tests": {"user": ["nobody"], "wrapper": ["env"], "env": ["NCCL_*"]},
     "stage_slurm_keys": ["time"],
+    "stage_images": ["registry.example/*"],
     "repositories": [{
         "name": "acme/engine", "id": 7, "clone_url": "engine", "post_merge": False, "test": "head",
         "submodules": ["acme/*"], "lfs": "https://lfs.example.org",
@@ -39,7 +40,7 @@ OWN = {
         "checks": {"title": {"pattern": "^a", "example": "a"}, "sections": ["Tests"], "waiver_note": True}}],
 }
 # These keys share their parser with proctor.yml, whose schema is tested against it.
-SHARED = ["webhooks", "slurm", "launcher", "keep"]
+SHARED = ["webhooks", "slurm", "kubernetes", "clusters", "agents", "launcher", "keep"]
 NOT_ON_THE_SERVER = ["wrapper", "journals"]
 
 
@@ -99,6 +100,8 @@ def test_schema_and_parser_refuse_the_same_documents(project, key):
         {"executor": "slurm", "inventory": "gpus.yml"},
         {"executor": "slurm", "tests": {"user": "nobody"}},
         {"slurm": {"wrapper": "env"}},
+        {"executor": "fleet"},
+        {"clusters": [{"name": "a", "kind": "slurm", "gpu_types": "CPU", "slurm": {"wrapper": "env"}}]},
         {"repositories": [{"name": "../engine", "clone_url": "engine"}]},
     ],
     ids=str,

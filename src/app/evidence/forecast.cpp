@@ -1,5 +1,6 @@
 #include "app/evidence/forecast.hpp"
 
+#include "executor/common/machine_use.hpp"
 #include "plan/hardware.hpp"
 #include "store/evidence_table.hpp"
 
@@ -26,10 +27,13 @@ ReuseForecaster::ReuseForecaster(const Project& project, const Catalog& catalog,
 
 void ReuseForecaster::with_decider(const Plan& plan, const std::function<void(ReuseDecider&)>& work) {
   const auto can_run = [&](const StageDefinition& stage) {
-    return !stage.disabled && (m_executor.info().remote || !shortfall(stage, m_inventory.gpus));
+    return !stage.disabled &&
+           !(m_executor.info().remote ? m_executor.route(plan.catalog->config, stage).refusal
+                                      : shortfall(stage, m_inventory.gpus));
   };
+  const Inventory inventory = inventory_for_evidence(m_executor, m_inventory);
   read_evidence(m_state, m_policy.scope.project, [&](EvidenceStore& store) {
-    ReuseDecider decider({plan, m_inventory, m_inputs, store, system_clock(), m_policy, can_run});
+    ReuseDecider decider({plan, inventory, m_inputs, store, system_clock(), m_policy, can_run});
     work(decider);
   });
 }

@@ -60,7 +60,8 @@ void take_past_settings(const RunRecord& past, RunOptions& options, LocalOptions
       executor != nullptr && local.executor == &default_executor() && !local.inventory) {
     local.executor = executor;
   }
-  if (!local.inventory && !local.executor->info().remote) {
+  if (!local.inventory &&
+      (!local.executor->info().remote || local.executor->info().name == past.header.executor.name)) {
     local.inventory = value_of("--inventory");
   }
 }

@@ -6,12 +6,14 @@
 #include <set>
 
 #include "app/machine.hpp"
+#include "app/routes.hpp"
 #include "app/run_session.hpp"
 #include "app/runs/run_reports.hpp"
 #include "app/waive/lookup.hpp"
 #include "app/waive/remove.hpp"
 #include "app/waive/source_watch.hpp"
 #include "app/waive_file.hpp"
+#include "executor/common/machine_use.hpp"
 #include "plan/hardware.hpp"
 
 namespace proctor {
@@ -51,7 +53,8 @@ UseCaseResult<std::vector<Waiver>> take_waivers(const Project& project, const Wa
       (!filter.tests.empty() || !filter.bugs.empty() || !filter.scopes.empty())) {
     return reject(lookup.search.explain_nothing(filter));
   }
-  const auto chosen = choose_waivers(lookup, request, planning.inventory.gpus);
+  const auto chosen = choose_waivers(
+      lookup, request, inventory_for_evidence(*request.local.executor, planning.inventory).gpus);
   if (chosen.empty()) {
     return nothing_selected(lookup.search.find(filter).empty() ? "there is no waiver to verify"
                                                                : "the flags leave no waiver to verify");
@@ -259,7 +262,8 @@ UseCaseResult<WaiveVerifyResult> verify_waivers(const Project& project, std::uni
   const ExecutorType& executor = *request.local.executor;
   const Config& config = planning.catalog->config;
   executor.check(config, project.state, request.high_priority, of_flags);
-  if (!executor.info().remote) {
+  check_executor(config, request.local, of_flags);
+  if (uses_this_machine(executor, config.operator_settings)) {
     planning.inventory = load_inventory(request.local.inventory, config.project.gpu_types, false, of_flags);
   }
   if (!of_flags.all().empty()) {

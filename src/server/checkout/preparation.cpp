@@ -173,6 +173,9 @@ Result<Preparation> prepare(const ServerConfig& config, const Repository& reposi
       std::move(of_run), own.operator_settings.cluster.job, config,
       [&](Config settings) { return load_catalog(project, std::move(settings), head.diagnostics); },
       head.diagnostics);
+  if (has_target) {
+    check_stage_images(head.catalog, target.catalog, config, head.diagnostics);
+  }
   if (!repository.watches(revision.branch, true)) {
     turn_observation_off(head.catalog, head.diagnostics,
                          repository.post_merge ? "this branch is not in the server's 'branches'"

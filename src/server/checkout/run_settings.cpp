@@ -9,6 +9,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
+#include "base/wildcard.hpp"
 #include "evidence/stage_inputs.hpp"
 #include "http/client.hpp"
 #include "server/checkout/workspace.hpp"
@@ -33,6 +34,7 @@ JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
     const bool inherited = operators.sbatch.contains(name) && operators.sbatch.at(name) == value;
     if (!inherited && allows(replace_all(name, "-", "_"))) {
       options.sbatch[name] = value;
+      options.own_keys.insert(replace_all(name, "-", "_"));
     }
   }
   for (const auto& [key, words] : {std::pair{"options", &JobOptions::options},
@@ -41,6 +43,13 @@ JobOptions allowed_options(const JobOptions& wanted, const ServerConfig& server,
                                    {"wrapper", &JobOptions::wrapper}}) {
     if (!(wanted.*words).empty() && wanted.*words != operators.*words && allows(key)) {
       options.*words = wanted.*words;
+      options.own_keys.insert(key);
+    }
+  }
+  // A value that equals the top-level one may still differ from a cluster's.
+  for (const std::string& key : server.stage_slurm_keys) {
+    if (wanted.own_keys.contains(key) && wanted.sbatch.contains(replace_all(key, "_", "-"))) {
+      options.own_keys.insert(key);
     }
   }
   return options;
@@ -78,6 +87,40 @@ Catalog build_run_catalog(Config config, const JobOptions& project_job, const Se
                     join({dropped.begin(), dropped.end()}, ", ")));
   }
   return catalog;
+}
+
+void check_stage_images(const Catalog& catalog, const Catalog& target, const ServerConfig& server,
+                        Diagnostics& diagnostics) {
+  std::set<std::string> known{""};
+  for (const StageDefinition& stage : target.definitions) {
+    known.insert(stage.image);
+  }
+  for (const ClusterSpec& cluster : server.executor->clusters(server.operator_settings)) {
+    known.insert(cluster.config.image);
+  }
+  for (const StageDefinition& stage : catalog.definitions) {
+    if (server.executor->info().remote && !known.contains(stage.image) &&
+        !any_wildcard_matches(server.stage_images, stage.image)) {
+      diagnostics.error(
+          stage.where,
+          fmt::format("the target branch does not use the image '{}'; the server's stage_images can allow it",
+                      stage.image));
+    }
+  }
+}
+
+bool is_confined(const ClusterSpec& cluster, const TestConfinement& tests) {
+  const ClusterConfig& config = cluster.config;
+  const bool has_container = !config.container.empty() && !config.image.empty();
+  return cluster.kind == ClusterKind::kubernetes || has_container || (config.ssh.empty() && tests.is_set());
+}
+
+bool confines_tests(const ServerConfig& server) {
+  if (!server.executor->info().remote) {
+    return server.tests.is_set();
+  }
+  return std::ranges::all_of(server.executor->clusters(server.operator_settings),
+                             [&](const ClusterSpec& cluster) { return is_confined(cluster, server.tests); });
 }
 
 void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics, const std::string& why) {

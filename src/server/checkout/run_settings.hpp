@@ -22,6 +22,17 @@ OperatorSettings operator_settings(const ServerConfig& server, const std::string
 Catalog build_run_catalog(Config config, const JobOptions& project_job, const ServerConfig& server,
                           const std::function<Catalog(Config)>& build, Diagnostics& diagnostics);
 
+// Reports each image of a pull request that neither its target branch nor the operator has chosen. To use
+// another image in its place would pass a change that was never tested.
+void check_stage_images(const Catalog& catalog, const Catalog& target, const ServerConfig& server,
+                        Diagnostics& diagnostics);
+
+// True if every test on the cluster runs in a pod, in a container, or in the server's sandbox. That sandbox
+// does not reach a cluster behind ssh, because its words name the server's paths.
+bool is_confined(const ClusterSpec& cluster, const TestConfinement& tests);
+// True if that holds wherever the server runs tests.
+bool confines_tests(const ServerConfig& server);
+
 // For a branch without post-merge runs, in which nothing would notice a failure that observation misses.
 void turn_observation_off(Catalog& catalog, Diagnostics& diagnostics, const std::string& why);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/checkout/run_settings.hpp"
 #include "server/commands/head_check.hpp"
 #include "server/commands/planned_commands.hpp"
 #include "server/state/reuse_bar.hpp"
@@ -39,7 +40,7 @@ bool needs_no_run(const Bot& bot, const Thread& thread, const PullRequest& pull)
 // Returns an empty text if the run may start.
 ForgeResult<std::string> auto_run_obstacle(const PullCommand& context) {
   const auto& [bot, repository, seen, command, pull] = context;
-  if (pull.from_fork && !bot.config.tests.is_set() && !repository.unconfined_forks) {
+  if (pull.from_fork && !confines_tests(bot.config) && !repository.unconfined_forks) {
     return "it comes from a fork, and the tests have no sandbox";
   }
   if (pull.from_fork && repository.forks_need_commit) {

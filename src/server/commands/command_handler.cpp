@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/markdown_text.hpp"
 #include "report/terminal.hpp"
+#include "server/checkout/run_settings.hpp"
 #include "server/commands/head_check.hpp"
 #include "server/commands/planned_commands.hpp"
 #include "server/commands/replies.hpp"
@@ -159,8 +160,13 @@ class CommandHandler {
     if (context.command.only_reads()) {
       return "";
     }
-    if (context.command.starts_run() && pull.from_fork && !m_bot.config.tests.is_set() &&
+    if (context.command.starts_run() && pull.from_fork && !confines_tests(m_bot.config) &&
         !m_repository.unconfined_forks) {
+      if (m_bot.config.tests.is_set()) {
+        return "This pull request comes from a fork, and `tests.wrapper` does not reach a cluster behind "
+               "ssh. The server's operator can give that cluster a `container` and an `image`, or accept the "
+               "risk with `forks.unconfined`.";
+      }
       return "This pull request comes from a fork, and its tests would run with the server's own rights. The "
              "server's operator can set `tests.user` or `tests.wrapper`, or accept that with "
              "`forks.unconfined`.";

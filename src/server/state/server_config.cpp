@@ -11,6 +11,7 @@
 #include "base/url_encoding.hpp"
 #include "base/wildcard.hpp"
 #include "catalog/yaml_value.hpp"
+#include "executor/common/machine_use.hpp"
 #include "forge/forges.hpp"
 #include "http/client.hpp"
 #include "server/state/waiver_request.hpp"
@@ -130,7 +131,7 @@ void read_confinement(const YamlValue& value, ServerConfig& config) {
     }
     if (field.key() == "user" && config.executor->info().remote) {
       field.error(fmt::format("a {} job cannot change its user; set tests.wrapper to a container instead",
-                              config.executor->info().title));
+                              config.executor->info().name == "slurm" ? "Slurm" : "cluster's"));
     }
   }
 }
@@ -157,6 +158,15 @@ void read_server_clusters(const YamlValue& root, const std::string& folder, Serv
   }
   for (auto& [architecture, path] : config.operator_settings.agents) {
     path = (folder / std::filesystem::path(path)).string();
+  }
+  const ExecutorInfo& executor = config.executor->info();
+  if (executor.remote && config.executor->clusters(config.operator_settings).empty()) {
+    root.find("executor")
+        ->error(fmt::format("'executor: {}' has no cluster; list them under 'clusters'", executor.name));
+  } else if (config.inventory && !uses_this_machine(*config.executor, config.operator_settings)) {
+    root.find("inventory")
+        ->error(fmt::format("'inventory' is about this machine, so it contradicts 'executor: {}'",
+                            executor.name));
   }
 }
 
@@ -313,10 +323,6 @@ void read_server_key(const YamlValue& field, const std::string& folder, ServerCo
     (key == "state" ? config.state : config.workspace) = read_path(field, folder);
   } else if (key == "inventory") {
     config.inventory = read_path(field, folder);
-    if (config.executor->info().remote) {
-      field.error(fmt::format("'inventory' is about this machine, so it contradicts 'executor: {}'",
-                              config.executor->info().name));
-    }
   } else if (key == "pages") {
     config.public_pages = read_choice(field, {"private", "public"}) == "public";
   } else if (key == "forge") {

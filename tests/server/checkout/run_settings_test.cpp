@@ -58,6 +58,27 @@ TEST_CASE_METHOD(UntrustedCommit,
                  "the project's slurm keys account, options, partition, wrapper are ignored"));
 }
 
+TEST_CASE_METHOD(UntrustedCommit, "only the allowed slurm keys override those of a fleet's cluster") {
+  const Catalog catalog =
+      build("slurm: {mem: 1G}\n", "{name: CPU-A, run: [a], slurm: {time: '10', partition: ci}}");
+  const ClusterSpec cluster{
+      .name = "hpc", .config = {.job = {.sbatch = {{"mem", "2G"}, {"partition", "hpc"}, {"time", "5"}}}}};
+  CHECK(job_options(cluster, catalog.definitions.at(0)).sbatch ==
+        std::map<std::string, std::string>{{"mem", "1G"}, {"partition", "hpc"}, {"time", "10"}});
+}
+
+TEST_CASE("the server's wrapper confines no test behind ssh, and a pod confines every test") {
+  const TestConfinement wrapped{.wrapper = {"confine"}};
+  ClusterSpec hpc{.kind = ClusterKind::slurm};
+  CHECK((is_confined(hpc, wrapped) && !is_confined(hpc, {})));
+  hpc.config.ssh = {"login"};
+  hpc.config.container = {"enter", "{image}"};
+  CHECK_FALSE(is_confined(hpc, wrapped));
+  hpc.config.image = "ci:1";
+  CHECK(is_confined(hpc, {}));
+  CHECK(is_confined(default_kubernetes(), {}));
+}
+
 TEST_CASE_METHOD(UntrustedCommit, "a GPU type cannot ask for further resources through its gres") {
   build("gpu_types: {H100: {gres: 'h100:1,nic'}}\n", "{name: H100-A, run: [a]}");
   CHECK(contains(diagnostics.text(), "is not a plain name"));
