@@ -336,7 +336,8 @@ std::vector<GateProof> list_proofs(const Requirements& requirements, const GateH
   for (const GateTest& test : requirements.tests) {
     const TestJudge judge(test, evidence_about(test, evidence), requirements, history.target);
     if (const TestEvidence* result = test.required ? judge.proving_result() : nullptr) {
-      proofs.push_back({test.key, result->run, result->outcome});
+      proofs.push_back({test.key, result->run,
+                        result->reused && result->attempts == 0 ? Outcome::reused : result->outcome});
     }
   }
   return proofs;

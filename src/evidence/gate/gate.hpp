@@ -77,8 +77,8 @@ Gate decide_gate(const Requirements& requirements, const GateHistory& history,
 
 struct GateProof {
   TestKey key;
-  RunId run = 0;  // the pull request's run that has produced or reused the result
-  Outcome outcome = Outcome::not_run;
+  RunId run = 0;                       // the pull request's run that has produced or reused the result
+  Outcome outcome = Outcome::not_run;  // `reused` if that run has not executed the test
 };
 
 // Returns the results on which `decide_gate` takes the required tests to be proven. A failure of such a test

@@ -122,6 +122,7 @@ Json gate_stage_view(const GatePage& gate, const std::string& name, const std::v
                 : is_skipped ? Json{{"text", "only skipped"}, {"tone", "warn"}}
                              : gate_badge(rows.front()->state)},
       {"tally", is_lacking && rows.empty() ? "The target branch requires this stage." : join(tally, ", ")},
+      {"has_proof", count_state(rows, "proven") > 0},
       {"runs", pieces_view(proving_runs(rows, gate.links))}};
 }
 

@@ -61,9 +61,13 @@ Lines take_while(Lines& rest, const auto& condition) {
   return taken;
 }
 
+std::vector<std::string_view> cells_of(std::string_view line) {
+  return split(line.substr(1, line.rfind('|') - 1), '|');
+}
+
 Json row_view(std::string_view line) {
   Json cells = Json::array();
-  for (const std::string_view cell : split(line.substr(1, line.rfind('|') - 1), '|')) {
+  for (const std::string_view cell : cells_of(line)) {
     cells.push_back(inline_view(trim(cell)));
   }
   return {{"cells", std::move(cells)}};
@@ -72,7 +76,13 @@ Json row_view(std::string_view line) {
 Json table_block(Lines rows) {
   Json table{{"heading", row_view(rows.front())}, {"rows", Json::array()}};
   for (size_t i = 2; i < rows.size(); ++i) {
-    table["rows"].push_back(row_view(rows[i]));
+    Json row = row_view(rows[i]);
+    // A narrow page has no room for the heading, so each cell but the first names its column.
+    const auto labels = cells_of(rows.front());
+    for (size_t column = 1; column < std::min(labels.size(), row["cells"].size()); ++column) {
+      row["cells"][column]["label"] = trim(labels[column]);
+    }
+    table["rows"].push_back(std::move(row));
   }
   return {{"table", std::move(table)}};
 }

@@ -99,12 +99,12 @@ class GateRows {
                          run_link(proof.run, proof.key)};
     } else if (const auto source = source_of(proof)) {
       proven.proven_by = *source;
-      proven.evidence = {{"passed in "},
+      proven.evidence = {{"ran in "},
                          run_link(*source, proof.key),
-                         {" on the same inputs, and reused by "},
+                         {" on the same inputs, and was reused by "},
                          run_link(proof.run, proof.key)};
     } else {
-      proven.evidence = {{"passed earlier on the same inputs, and reused by "},
+      proven.evidence = {{"ran earlier on the same inputs, and was reused by "},
                          {fmt::format("run {}", proof.run), m_context.run_path(proof.run)}};
     }
   }

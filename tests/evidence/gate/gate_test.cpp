@@ -81,7 +81,7 @@ TEST_CASE("the proofs name the run of each required test that is not missing") {
   GateScene scene;
   scene.pass("a", "a1");
   scene.pass("multi", "m2");
-  scene.reuse("b", "b2");
+  scene.pass("b", "b2", 0).reused = true;
   const auto proofs = list_proofs(scene.requirements, scene.history);
   REQUIRE(proofs.size() == 1);
   CHECK(proofs[0].key.test == "b");
