@@ -8,7 +8,7 @@
 
 #include "inputs/checkout_paths.hpp"
 #include "inputs/digest_cache.hpp"
-#include "inputs/folder_events.hpp"
+#include "process/folder_events.hpp"
 
 namespace proctor {
 

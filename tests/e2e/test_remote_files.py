@@ -209,15 +209,20 @@ def test_a_pass_that_has_seen_an_altered_copy_is_not_reused(project, host, obser
     assert ran(host) == []
 
 
-def test_coverage_adds_up_and_its_report_comes_back(project, host):
+@pytest.mark.parametrize("closing", ["CPU-A", "H100-B"])
+def test_coverage_adds_up_over_hosts_with_different_paths(project, host, closing):
     python = os.environ.get("PROCTOR_TEST_PYTHON", sys.executable)
     command = [python, "-m", "pytest", "-p", "pytest_cov.plugin", "--cov=ops", "--cov-fail-under=90"]
-    host.config(runners=[{"match": "*", "kind": "pytest", "command": [*command, "--cov-report=xml"]}])
+    host.config(runners=[{"match": "*", "kind": "pytest", "command": [*command, "--cov-report=xml"]}],
+                clusters=[{"name": "lab", "kind": "local", "gpu_types": ["CPU"]},
+                          {"name": "hpc", "kind": "slurm", "gpu_types": ["H100"]}])
     project.write("ops.py", "".join(f"def {name}():\n" + "    x = 1\n" * 8 + "    return x\n" for name in "ab"))
-    for name in "ab":
+    [first] = {"CPU-A", "H100-B"} - {closing}
+    for name, stage, needs in [("a", first, []), ("b", closing, [first])]:
         project.write(f"test_{name}.py", f"import ops\ndef test_{name}(): assert ops.{name}()\n")
-    project.stage("CPU-A", "test_a.py ISOLATION", "test_b.py ISOLATION", shards=2)
-    assert any("total coverage is 100.00%" in notice for notice in host.run().json["notices"])
+        project.stage(stage, f"test_{name}.py", needs=needs)
+    notices = project.run("--executor", "fleet", "--stage-list", "*").json["notices"]
+    assert any("total coverage is 100.00%" in notice for notice in notices)
     assert 'line-rate="1"' in (project.root / "coverage.xml").read_text()
 
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
+#include <array>
 #include <csignal>
 #include <map>
 #include <optional>
@@ -12,6 +12,7 @@
 #include "base/digest.hpp"
 #include "base/files.hpp"
 #include "executor/cluster/job_relay.hpp"
+#include "executor/link/alteration_watch.hpp"
 #include "executor/link/host_folders.hpp"
 #include "executor/link/served_job.hpp"
 #include "process/growth_watch.hpp"
@@ -81,30 +82,9 @@ class LinkServer {
     }
   }
 
-  // A large workspace is compared piece by piece, so that this takes a small share of the time.
   void report_altered() {
-    constexpr size_t k_always_compared = 200;
-    const Seconds now = steady_now();
-    const Seconds deadline = now + std::min((now - m_last_comparison) / 20, Seconds(0.2));
-    const size_t count = m_watched.size();
-    auto file = m_watched.lower_bound(m_next_compared);
-    for (size_t i = 0; i < count && (count <= k_always_compared || steady_now() < deadline); ++i) {
-      file = file == m_watched.end() ? m_watched.begin() : file;
-      if (travelling_stamp(stamp_of(m_folders.workspace + "/" + file->first).value_or(FileStamp{})) ==
-          file->second) {
-        ++file;
-      } else {
-        m_connection.send({FrameKind::altered, {file->first}});
-        file = m_watched.erase(file);
-      }
-    }
-    m_next_compared = file == m_watched.end() ? "" : file->first;
-    m_last_comparison = steady_now();
-  }
-
-  void watch(const std::string& path, const FileStamp& stamp) {
-    if (!S_ISDIR(stamp.mode)) {
-      m_watched[path] = stamp;
+    for (const std::string& path : m_alterations->take_altered()) {
+      m_connection.send({FrameKind::altered, {path}});
     }
   }
 
@@ -113,6 +93,7 @@ class LinkServer {
       m_folders = opened;
       m_workspace = FileTree(opened.workspace);
       m_run_folder = FileTree(opened.run);
+      m_alterations.emplace(opened.workspace);
       const bool is_settled = opened.base.empty() || stamp_of(opened.run + k_settled_file);
       return write_file_atomically(opened.run + k_lease_file, m_token).map([&] {
         m_connection.send(
@@ -163,7 +144,7 @@ class LinkServer {
     return file.finish().map([&](const FileStamp& stamp) {
       if (incoming->second.is_in_workspace) {
         m_connection.send({FrameKind::stored, {file.path(), file.source_stamp().text(), stamp.text()}});
-        watch(file.path(), stamp);
+        m_alterations->add(file.path(), stamp);
       }
       m_incoming.erase(incoming);
     });
@@ -183,10 +164,10 @@ class LinkServer {
             frame.text(0));
         break;
       case FrameKind::remove:
-        m_watched.erase(frame.text(0));
+        m_alterations->forget(frame.text(0));
         return m_workspace.remove(frame.text(0), true);
       case FrameKind::watch:
-        watch(frame.text(0), parse_stamp(frame.text(1)));
+        m_alterations->add(frame.text(0), parse_stamp(frame.text(1)));
         break;
       case FrameKind::settle:
         return create_empty_file(m_folders.run + k_settled_file);
@@ -247,14 +228,11 @@ class LinkServer {
   std::map<std::string, ServedJob> m_jobs;
   std::map<std::string, Incoming> m_incoming;  // by lane
   GrowthWatch m_growth;
+  std::optional<AlterationWatch> m_alterations;  // set by the first frame
   const std::string m_token = random_token();
   bool m_has_finished = false;
   Seconds m_last_renewal{};
   Seconds m_last_logs{};
-
-  FileListing m_watched;  // the files that the controller has sent, as they were stored
-  std::string m_next_compared;
-  Seconds m_last_comparison = steady_now();
 };
 
 }  // namespace

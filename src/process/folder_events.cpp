@@ -1,4 +1,4 @@
-#include "inputs/folder_events.hpp"
+#include "process/folder_events.hpp"
 
 #include <sys/inotify.h>
 #include <sys/vfs.h>
