@@ -177,7 +177,7 @@ class RunSession {
     executor.start(record(), m_store.log_folder(m_header.id));
     const auto stored = m_store.evidence(m_evidence_project);
     const auto can_run = [&](const StageDefinition& stage) {
-      return !stage.disabled && !executor.shortfall(stage);
+      return !stage.disabled && !m_type.route(config(), stage).refusal && !executor.shortfall(stage);
     };
     const Inventory inventory = inventory_for_evidence(m_type, m_planning.inventory);
     RunEvidence evidence({m_planning.plan, inventory, m_inputs, *stored, system_clock(), policy(), can_run},

@@ -94,7 +94,10 @@ class TrackBuilder {
 
   void add(const PlacedBar& placed) {
     const StageHeader& stage = m_run.stages[placed.bar.test.stage].header;
-    if (!placed.place.empty()) {
+    // In a fleet, this machine's place has no job, as in "lab on desk".
+    const size_t first_space = placed.place.find(' ');
+    const bool is_on_own_gpus = !placed.gpus.empty() && first_space == placed.place.find(" on ");
+    if (!placed.place.empty() && !is_on_own_gpus) {
       add_to_job(placed, stage);
     } else if (placed.gpus.empty()) {
       extend(free_track(placed.bar), placed.bar);

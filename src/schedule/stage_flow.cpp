@@ -26,7 +26,9 @@ StageFlow::StageFlow(const Plan& plan, const Executor& executor, Evidence& evide
     const bool has_work = !std::ranges::all_of(planned.tests, &PlannedTest::always_skipped);
     if (planned.definition->disabled) {
       state.obstacle = "disabled: " + *planned.definition->disabled;
-    } else if (const auto shortfall = has_work ? executor.shortfall(*planned.definition) : std::nullopt) {
+    } else if (const auto shortfall =
+                   planned.refusal ? planned.refusal : executor.shortfall(*planned.definition);
+               has_work && shortfall) {
       state.obstacle = *shortfall;
       state.lacks_hardware = true;
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/machine.hpp"
+#include "app/routes.hpp"
 #include "app/run_session.hpp"
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -57,6 +58,7 @@ Result<std::string> run_trial(const ServerConfig& server, const ClusterSpec& clu
   Planning planning{std::make_unique<Catalog>(
       build_catalog(std::move(config), {.stages = {trial_stage(cluster)}}, diagnostics))};
   planning.plan = make_plan(*planning.catalog, {{.stage_list = {"*"}}}, diagnostics);
+  route_stages(planning.plan, {.executor = server.executor, .queued = true}, diagnostics);
   if (diagnostics.has_errors()) {
     return fail(ErrorKind::invalid_input, std::string(trim(diagnostics.text())));
   }

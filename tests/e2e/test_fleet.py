@@ -74,6 +74,16 @@ def test_a_stage_that_this_machine_lacks_the_gpus_for_has_the_reason(project):
     assert reason == "no cluster can run it (lab: needs 1 x H100; this machine has no GPU)"
 
 
+@pytest.mark.parametrize("words", [["run"], ["waive", "verify"]], ids=" ".join)
+def test_a_stage_that_planning_refuses_is_not_submitted(project, words):
+    project.script(project.scratch / "bin/sbatch", 'echo asked >> "$S/sbatch"; exit 1')
+    project.stage("H100-A", "true", "echo", image="ci:1")
+    project.write("waives/waives.txt", "echo SKIP (https://bugs.example/1)\n")
+    result = project.finish(project.start(*words, "--executor", "slurm"))
+    assert result.code != 0 and "container" in result.out + result.err, result
+    assert not project.noted("sbatch")
+
+
 def test_a_pass_is_reused_only_with_the_same_clusters_and_not_from_declared_gpus(project):
     def runs(*words):
         before = len(project.noted("ran"))

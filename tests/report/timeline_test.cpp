@@ -38,6 +38,16 @@ TEST_CASE("on a cluster, a track is a job, which is idle only between its tests"
   CHECK(timeline.tracks[0].idle() == Seconds(1));
 }
 
+TEST_CASE("in a fleet, this machine's GPUs and each cluster's jobs have tracks of their own") {
+  const Timeline timeline = timeline_of(played_run({.executor = {"fleet", "the fleet", true}},
+                                                   {{"a", {placed_attempt(0, 2, {3}, "lab on desk")}},
+                                                    {"b", {placed_attempt(0, 2, {}, "near job 3 on n1")}},
+                                                    {"c", {placed_attempt(1, 2, {}, "far job 3 on n1")}}}));
+  REQUIRE(timeline.tracks.size() == 3);
+  CHECK((timeline.tracks[0].name == "GPU 3" && timeline.tracks[0].bars.size() == 1));
+  CHECK(timeline.tracks[2].name == "far job 3");
+}
+
 TEST_CASE("tests that share a device get a lane each, and are never merged with each other") {
   const auto sharer = [](double start, double seconds) {
     Attempt attempt = placed_attempt(start, seconds, {0});

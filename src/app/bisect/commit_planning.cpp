@@ -103,8 +103,8 @@ std::vector<BisectTarget> find_bisect_targets(const Project& project, const Bise
       continue;
     }
     if (const auto lack =
-            executor.info().remote ? std::nullopt : shortfall(*stage.definition, planning->inventory.gpus)) {
-      obstacle = name + " " + *lack;
+            executor.info().remote ? stage.refusal : shortfall(*stage.definition, planning->inventory.gpus)) {
+      obstacle = name + (stage.refusal ? ": " : " ") + *lack;
     } else {
       targets.push_back({*ids.begin(), name});
     }

@@ -74,6 +74,8 @@ std::vector<std::vector<Trial>> plan_verification(const WaiveVerifyRequest& requ
   TrialPlan trials = plan_trials(*planning.catalog, waivers, gpus, request.stages, extent, diagnostics);
   planning.plan = std::move(trials.plan);
   planning.plan.imports_only_planned = true;
+  Diagnostics ignored;  // a trial that no cluster can run has the reason in its result
+  route_stages(planning.plan, request.local, ignored);
   return std::move(trials.trials);
 }
 
