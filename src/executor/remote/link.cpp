@@ -208,7 +208,8 @@ Result<> Link::converse() {
     }
     if (session.paths()) {
       m_program = program;
-      m_last_heard = steady_now() - connection.silence();
+      // A host of its own counts the lease from the last word. A login host gets its time from the break on.
+      m_last_heard = steady_now() - (m_settings.is_login_host() ? Seconds(0) : connection.silence());
     }
   }
 }
