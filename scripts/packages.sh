@@ -18,7 +18,7 @@ lint_packages=(
   'clang-format-16|clang-format-17|clang-format-18|clang-format-19'
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
 )
-slurm_packages=(munge slurm-client slurmctld slurmd)
+slurm_packages=(munge slurm-client slurmctld slurmd slurmdbd mariadb-server-core mariadb-client-core openssh-server)
 browser_packages=(chromium chromium-driver python3-selenium)
 bench_packages=(python3-networkx python3-yaml time)
 

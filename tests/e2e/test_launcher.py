@@ -64,7 +64,7 @@ def test_a_launcher_that_fails_shows_its_message_and_its_log(two_nodes, launch, 
     test = run(two_nodes, 3)
     shown = two_nodes.proctor("show").out
     assert test["reason"].endswith(reason)
-    assert "  | no route to spark2\n" in shown and f"log:    {test['attempts'][0]['log']}\n" in shown
+    assert "  | no route to spark2\n" in shown and f"log:    {test['attempts'][-1]['log']}\n" in shown
 
 
 def test_without_a_launcher_the_stage_is_not_run(two_nodes):

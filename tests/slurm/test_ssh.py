@@ -1,12 +1,15 @@
 """Slurm behind a real sshd. Neither the login host nor the nodes see the project's folder."""
 
+import os
+import pty
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import PROCTOR, wait_until
 
 HOLD = "echo $1 >> $S/ran; echo before $1; until test -e $S/go.$1; do sleep 0.05; done; echo after $1; test $1 != bad"
 
@@ -116,6 +119,33 @@ def test_a_probe_a_test_and_the_debug_shell_run_in_the_image_and_the_workspaces_
     assert project.finish(shell, "./look\n").code == 0
     assert project.noted("seen") == ["proctor-probe ci:1", "H100-X ci:1", "proctor-probe ci:1", "H100-X ci:1"]
     project.cluster.await_idle()
+
+
+def test_the_debug_shell_gets_a_terminal(project):
+    project.stage("H100-X", "true")
+    keyboard, terminal = pty.openpty()
+    shell = subprocess.Popen([PROCTOR, "run", "--executor", "slurm", "--debug", "--stage-list", "H100-X"],
+                             cwd=project.root, env=project.env, stdin=terminal, stdout=terminal, stderr=terminal)
+    project.started.append(shell)
+    os.write(keyboard, b"test -t 0 && echo $SLURM_JOB_NAME > $S/seen; exit\n")
+    assert shell.wait(60) == 0 and project.noted("seen") == ["H100-X"]
+    os.close(keyboard)
+    os.close(terminal)
+    project.cluster.await_idle()
+
+
+def test_the_server_clears_up_after_a_run_that_died(project, login, bot):
+    bot.server.config["slurm"].update(login.settings)
+    project.stage("H100-One", "./hold a")
+    bot.open().start()
+    first = max(login.remote_dir.rglob("journal"), key=os.path.getmtime)
+    [process] = bot.server.run_processes()
+    os.kill(process, signal.SIGKILL)
+    wait_until(lambda: len(project.noted("started")) == 2)
+    assert project.jobs(login.remote_dir)[-2]["JobState"] in ("CANCELLED", "COMPLETING") and not first.exists()
+    bot.let_go()
+    bot.server.await_quiet()
+    assert "Run 2 passed" in bot.replies[0]
 
 
 def test_an_interrupted_run_withdraws_its_waiting_probe(project):

@@ -35,7 +35,7 @@ std::set<std::string> named_clusters(const ClusterSpec& cluster, const JobOption
       names.merge(clusters_in({"--clusters", *value}));
     }
   }
-  return names;
+  return names.empty() ? std::set<std::string>{""} : names;
 }
 
 Result<> try_request(const ClusterSpec& cluster, const JobRequest& request) {
@@ -92,9 +92,7 @@ Submission SlurmBatchSystem::run_sbatch(const JobRequest& request) {
 
 std::string SlurmBatchSystem::note_job(const std::string& id, const std::string& name) {
   const auto parts = split(id, '@');
-  if (parts.size() > 1) {
-    m_clusters.emplace(parts[1]);
-  }
+  m_clusters.emplace(parts.size() > 1 ? parts[1] : "");
   m_submitted.insert(id);
   return m_ids[{std::string(parts.front()), name}] = id;
 }
@@ -137,11 +135,13 @@ SubmitError SlurmBatchSystem::explain_refusal(const JobRequest& request, const C
 Result<std::vector<QueueRow>> SlurmBatchSystem::read_queue() {
   std::vector<QueueRow> rows;
   std::set<std::string> listed;
+  std::set<std::string> named = m_clusters;
+  const bool uses_default = named.erase("") > 0;
   for (const bool is_named : {true, false}) {
-    if (is_named && m_clusters.empty()) {
+    if (is_named ? named.empty() : !uses_default) {
       continue;
     }
-    const auto output = m_client.ask(is_named ? squeue_words(m_clusters) : squeue_words());
+    const auto output = m_client.ask(is_named ? squeue_words(named) : squeue_words());
     if (!output) {
       return fail(output.error());
     }

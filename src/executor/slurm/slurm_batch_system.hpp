@@ -19,7 +19,8 @@ namespace proctor {
 struct SlurmRun {
   ClusterSpec cluster;
   std::string token;
-  // The clusters that --clusters may send its jobs to, as far as is known before any is submitted.
+  // The clusters that --clusters may send its jobs to, as far as is known before any is submitted. An empty
+  // name stands for the default cluster.
   std::set<std::string> named_clusters;
   ContainerMounts mounts;
   std::vector<std::string> sandbox;  // the server's, if tests run inside it
@@ -28,7 +29,7 @@ struct SlurmRun {
   std::shared_ptr<Remote> remote;  // without a shared file system
 };
 
-// The clusters that the environment and these options name.
+// The clusters that the environment and these options name, or else the empty name.
 std::set<std::string> named_clusters(const ClusterSpec& cluster, const JobOptions& options);
 
 // Asks whether Slurm would accept the request, and submits nothing. Fails with sbatch's message.

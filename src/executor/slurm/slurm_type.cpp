@@ -123,7 +123,7 @@ class SlurmDriver final : public ClusterDriver {
                                            const RunContext& context) const override {
     SlurmRun run = run_without_files(cluster, context.header.token);
     for (const PlannedStage& stage : context.plan.stages) {
-      run.named_clusters.merge(clusters_in(job_options(cluster, *stage.definition).options));
+      run.named_clusters.merge(named_clusters(cluster, job_options(cluster, *stage.definition)));
     }
     auto spool = cluster.config.ssh.empty() ? share_folder(run, context) : link_to_login_host(run, context);
     if (!spool) {
