@@ -7,6 +7,8 @@ def test_an_image_is_refused_without_a_container_command(project):
     project.stage("H100-X", "true", image="ci:1")
     result = project.finish(project.launch())
     assert result.code != 0 and "set slurm.container" in result.out + result.err and not project.jobs()
+    shell = project.finish(project.start("run", "--executor", "slurm", "--debug", "--stage-list", "H100-X"), "true\n")
+    assert shell.code != 0 and "set slurm.container" in shell.err
 
 
 def test_only_stages_with_an_image_run_in_a_container_and_another_image_is_not_reused(project):

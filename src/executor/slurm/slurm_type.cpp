@@ -136,6 +136,9 @@ class SlurmDriver final : public ClusterDriver {
   }
 
   Result<ExitStatus> run_shell(const ClusterSpec& cluster, const ShellRequest& request) const override {
+    if (const auto why = shortfall(cluster, *request.stage.definition)) {
+      return fail(ErrorKind::invalid_input, request.stage.name + ": " + *why);
+    }
     return shell_in_allocation(cluster, request);
   }
 
