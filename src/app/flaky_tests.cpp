@@ -129,8 +129,8 @@ class WaiverProposer {
 };
 
 // These tests lack their `flakes`.
-Result<std::vector<FlakyTest>> all_flaky_tests(Store& store) {
-  return store.flake_costs().map([](std::vector<FlakeCost>&& costs) {
+Result<std::vector<FlakyTest>> all_flaky_tests(Store& store, std::optional<int> most_runs) {
+  return store.flake_costs(most_runs).map([](std::vector<FlakeCost>&& costs) {
     std::ranges::sort(costs, [](const FlakeCost& a, const FlakeCost& b) {
       return std::tie(b.gpu_lost, b.lost, a.key) < std::tie(a.gpu_lost, a.lost, b.key);
     });
@@ -143,11 +143,31 @@ Result<std::vector<FlakyTest>> all_flaky_tests(Store& store) {
   });
 }
 
+std::vector<FlakyTest> with_nested_cases(std::vector<FlakyTest> tests) {
+  std::map<HistoryKey, FlakyTest*> entries;
+  for (FlakyTest& test : tests) {
+    if (test.entries.empty()) {
+      entries.emplace(test.key, &test);
+    }
+  }
+  std::set<HistoryKey> nested;
+  for (const FlakyTest& test : tests) {
+    for (const std::string& entry : test.entries) {
+      if (const auto found = entries.find({entry, test.key.stage, test.key.gpu}); found != entries.end()) {
+        found->second->cases.push_back(test);
+        nested.insert(test.key);
+      }
+    }
+  }
+  std::erase_if(tests, [&](const FlakyTest& test) { return nested.contains(test.key); });
+  return tests;
+}
+
 }  // namespace
 
 Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store, const TestResolver& resolver,
                                                 const std::optional<std::string>& typed) {
-  auto all = all_flaky_tests(store);
+  auto all = all_flaky_tests(store, std::nullopt);
   if (!all) {
     return all;
   }
@@ -164,23 +184,11 @@ Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store, const TestResolver
   std::erase_if(*all, [&](const FlakyTest& test) {
     return !is_named(test.key.test) && std::ranges::none_of(test.entries, is_named);
   });
-  std::map<HistoryKey, FlakyTest*> entries;
-  for (FlakyTest& test : *all) {
-    if (test.entries.empty()) {
-      entries.emplace(test.key, &test);
-    }
-  }
-  std::set<HistoryKey> nested;
-  for (const FlakyTest& test : *all) {
-    for (const std::string& entry : test.entries) {
-      if (const auto found = entries.find({entry, test.key.stage, test.key.gpu}); found != entries.end()) {
-        found->second->cases.push_back(test);
-        nested.insert(test.key);
-      }
-    }
-  }
-  std::erase_if(*all, [&](const FlakyTest& test) { return nested.contains(test.key); });
-  return all;
+  return with_nested_cases(std::move(*all));
+}
+
+Result<std::vector<FlakyTest>> rank_recently_flaky_tests(Store& store, int most_runs) {
+  return all_flaky_tests(store, most_runs).map(with_nested_cases);
 }
 
 Result<> read_flakes(Store& store, std::vector<FlakyTest>& tests) {

@@ -23,6 +23,8 @@ struct FlakyTest {
 // that name count. A case stands under its entry if that is listed, and otherwise on its own.
 Result<std::vector<FlakyTest>> rank_flaky_tests(Store& store, const TestResolver& resolver,
                                                 const std::optional<std::string>& typed);
+// The same for all tests, from only that many of the newest runs.
+Result<std::vector<FlakyTest>> rank_recently_flaky_tests(Store& store, int most_runs);
 // Ranking leaves the tests' `flakes` empty, so that only those that are shown need their history read.
 Result<> read_flakes(Store& store, std::vector<FlakyTest>& tests);
 

@@ -87,6 +87,7 @@ void fields(const auto& visit, AttemptStarted& event) {
   visit("memory_mib", event.memory_mib);
   visit("shareable", event.shareable);
   visit("is_cross_check", event.is_cross_check);
+  visit("place", event.place);
 }
 
 void fields(const auto& visit, PartRef& ref) {

@@ -98,6 +98,7 @@ struct AttemptStarted {
   std::optional<long long> memory_mib;
   bool shareable = false;
   bool is_cross_check = false;  // it will be set aside, however it ends
+  std::string place;            // as in Attempt
 };
 
 // A worker has listed an entry's cases instead of running them. From now on the entry runs in these parts,

@@ -42,6 +42,7 @@ void Scheduler::begin_attempt(Slot& slot, Seconds now) {
   slot.attempt = {
       assignment.test, assignment.attempt, now, slot.worker->run(assignment), slot.worker->gpu_indices(),
       unit.part};
+  slot.attempt.place = slot.worker->place();
   note_gpus(slot, assignment);
   m_ledger.emit(slot.attempt);
 }

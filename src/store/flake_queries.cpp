@@ -66,9 +66,10 @@ std::vector<SeriesWindow> windows_of(Database& database, const std::string& name
 
 class FlakeFinder {
  public:
-  explicit FlakeFinder(Database& database) : m_database(database) {
+  FlakeFinder(Database& database, RunId oldest) : m_database(database) {
     std::map<std::string, RunId> first_runs;
-    for (Query row = database.query("SELECT id, is_clean, commit_id || base FROM runs ORDER BY id");
+    for (Query row = database.query(
+             "SELECT id, is_clean, commit_id || base FROM runs WHERE id >= ? ORDER BY id", oldest);
          row.next();) {
       const RunId run = row.integer(0);
       const RunId sources = row.boolean(1) ? first_runs.try_emplace(row.text(2), run).first->second : run;
@@ -77,11 +78,14 @@ class FlakeFinder {
     }
     read_failures(
         database.query("SELECT test, history_stage, history_gpu, 0, run, passes, failing_s, gpus "
-                       "FROM results INDEXED BY failed_results WHERE failures > 0 AND NOT altered_cases"));
+                       "FROM results INDEXED BY failed_results WHERE failures > 0 AND NOT altered_cases "
+                       "AND run >= ?",
+                       oldest));
     read_failures(database.query(
         "SELECT test, history_stage, history_gpu, case_id, run, r.passes, failing_ms / 1000.0, gpus "
         "FROM case_results r INDEXED BY failed_cases CROSS JOIN results USING (run, stage_index, test_index) "
-        "WHERE r.failures > 0"));
+        "WHERE r.failures > 0 AND r.run >= ?",
+        oldest));
   }
 
   std::vector<FlakeCost> costs() {
@@ -176,11 +180,14 @@ class FlakeFinder {
 
 }  // namespace
 
-std::vector<FlakeCost> select_flake_costs(Database& database) {
+std::vector<FlakeCost> select_flake_costs(Database& database, std::optional<int> most_runs) {
   // While this statement is open, all others read the same state of the store, and need no lock of their own.
   Query snapshot = database.query("SELECT 1 FROM runs");
   snapshot.next();
-  return FlakeFinder(database).costs();
+  const auto oldest =
+      most_runs ? database.integers("SELECT id FROM runs ORDER BY id DESC LIMIT 1 OFFSET ?", *most_runs - 1)
+                : std::vector<RunId>{};
+  return FlakeFinder(database, oldest.empty() ? 0 : oldest.front()).costs();
 }
 
 std::vector<Observation> select_recent_observations(Database& database, const HistoryKey& key) {

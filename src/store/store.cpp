@@ -301,8 +301,8 @@ Result<std::vector<StoredCase>> Store::cases_named(const std::string& name) {
   return guarded(m_folder, [&] { return select_cases_named(*m_database, name); });
 }
 
-Result<std::vector<FlakeCost>> Store::flake_costs() {
-  return guarded(m_folder, [&] { return select_flake_costs(*m_database); });
+Result<std::vector<FlakeCost>> Store::flake_costs(std::optional<int> most_runs) {
+  return guarded(m_folder, [&] { return select_flake_costs(*m_database, most_runs); });
 }
 
 Result<std::vector<Observation>> Store::recent_observations(const HistoryKey& key) {

@@ -102,7 +102,8 @@ class Store final : public History {
   Result<Durations> case_durations();
 
   // Every test and case that has passed and failed on the same sources in its recent runs, in no order.
-  Result<std::vector<FlakeCost>> flake_costs();
+  // With `most_runs`, only that many of the store's newest runs are searched.
+  Result<std::vector<FlakeCost>> flake_costs(std::optional<int> most_runs = std::nullopt);
   // What those runs showed about one of them, as a test of its own and inside any entry.
   Result<std::vector<Observation>> recent_observations(const HistoryKey& key);
 
