@@ -29,6 +29,7 @@
 #include "server/waivers/automatic_requests.hpp"
 #include "server/waivers/request_worker.hpp"
 #include "server/watch/branch_watcher.hpp"
+#include "server/watch/tip_follower.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
@@ -236,6 +237,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   RunLauncher launcher(bot);
   GitBranchHistory history(config, stopping->read.get());
   BranchWatcher watcher(bot, history, request_waiver);
+  TipFollower tips(bot);
   ScheduleStarter schedules(bot);
   Startup startup(bot);
   catch_interrupts();
@@ -247,7 +249,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
 
   std::vector<std::jthread> senders;
   std::vector<std::jthread> workers;
-  workers.reserve(k_event_threads + 6);
+  workers.reserve(k_event_threads + 7);
   senders.push_back(
       repeat_on_thread([&] { return startup.is_done() ? to_forge.deliver_next() : k_poll_interval; }));
   senders.push_back(repeat_on_thread([&] { return to_webhook.deliver_next(); }));
@@ -262,6 +264,7 @@ Result<> run_service(ServerConfig config, const Secrets& secrets, BotStore& stor
   }));
   workers.push_back(repeat_on_thread(
       [&] { return startup.is_done() && watcher.advance() ? Seconds(0) : k_poll_interval; }));
+  workers.push_back(repeat_on_thread([&] { return tips.advance(), k_poll_interval; }));
   workers.push_back(repeat_on_thread([&] { return remove_expired(bot), k_cleanup_interval; }));
   workers.push_back(repeat_on_thread([&] { return collect_mirror_garbage(bot); }));
   workers.push_back(repeat_on_thread([&] {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "forge/forge.hpp"
 #include "server/checkout/preparation.hpp"
+#include "server/state/known_tips.hpp"
 
 namespace proctor {
 
@@ -22,9 +22,6 @@ struct FetchedPull {
   Revision revision;
   std::optional<std::vector<std::string>> conflicts;  // the files in conflict
 };
-
-// The commit of each branch, by the branch's name.
-using BranchTips = std::map<std::string, std::string>;
 
 // What the server's decisions need to know about a repository's files. Threads may share one object.
 class Sources {

@@ -13,6 +13,7 @@
 #include "server/commands/replies.hpp"
 #include "server/commands/tested_revision.hpp"
 #include "server/gate/gate_text.hpp"
+#include "server/queue/run_totals.hpp"
 
 namespace proctor {
 namespace {
@@ -100,13 +101,14 @@ Decision admit_unless_running(const PullCommand& context, const BotRun& wanted, 
 Decision conclude_at_once(const PullCommand& context, const BotRun& wanted, const Preparation& prepared,
                           const Conclusion& conclusion) {
   return [&bot = context.bot, seen = context.seen, pull = context.pull, wanted, gate = prepared.gate,
-          conclusion] {
+          conclusion, saved = prepared.forecast.reused.gpu_time] {
     record_command(bot, seen, &pull);
     BotRun run = wanted;
     bot.queue().admit(run, gate);
     if (gate) {
       bot.gate().add_reuse(run, gate->reusable);
     }
+    bot.store.boards().add(totals_of_reuse(saved));
     bot.queue().conclude(run, conclusion);
   };
 }

@@ -11,6 +11,7 @@
 #include "server/gate/gate_text.hpp"
 #include "server/gate/group_keeper.hpp"
 #include "server/queue/fair_order.hpp"
+#include "server/queue/run_totals.hpp"
 #include "server/state/service_log.hpp"
 
 namespace proctor {
@@ -167,6 +168,10 @@ void RunQueue::admit(BotRun& run, const std::optional<GatePlan>& gate) {
 }
 
 void RunQueue::start(BotRun& run) {
+  // An interrupted run has been counted at its first start.
+  if (!run.started) {
+    m_store.boards().add(totals_of_wait(m_clock.wall_time() - run.requested));
+  }
   run.state = RunState::running;
   run.started = m_clock.wall_time();
   m_store.save(run);

@@ -159,6 +159,56 @@ CREATE TABLE branch_reports (
   branch TEXT NOT NULL,
   body TEXT NOT NULL
 );
+)sql",
+    // Triggers fill `run_list`, so that it is also right about a run whose process is older than this step.
+    R"sql(
+CREATE TABLE run_list (
+  id INTEGER PRIMARY KEY,
+  standing TEXT NOT NULL,
+  repository TEXT COLLATE NOCASE,
+  branch TEXT,
+  commit_id TEXT,
+  user TEXT COLLATE NOCASE,
+  pull INTEGER,
+  kind TEXT,
+  author TEXT COLLATE NOCASE -- of the pull request
+);
+CREATE VIEW run_list_rows AS
+  SELECT own.*, (SELECT json_extract(body, '$.author') FROM pulls
+                 WHERE pulls.repository = own.repository AND pulls.pull = own.pull)
+  FROM (SELECT id, standing, json_extract(body, '$.repository') AS repository, json_extract(body, '$.branch'),
+               json_extract(body, '$.commit'), json_extract(body, '$.user'),
+               coalesce(json_extract(body, '$.group.pull'), json_extract(body, '$.baseline.pull'),
+                        json_extract(body, '$.pull')) AS pull,
+               CASE WHEN json_type(body, '$.probe') = 'object' THEN 'search'
+                    WHEN json_type(body, '$.schedule') = 'object' THEN 'schedule'
+                    WHEN json_type(body, '$.group') = 'object' THEN 'merge-queue'
+                    WHEN json_type(body, '$.baseline') = 'object' OR json_extract(body, '$.pull') THEN 'pull-request'
+                    ELSE 'post-merge' END
+        FROM runs WHERE json_valid(body)) AS own;
+INSERT INTO run_list SELECT * FROM run_list_rows;
+CREATE TRIGGER run_list_gains AFTER INSERT ON runs
+BEGIN
+  REPLACE INTO run_list SELECT * FROM run_list_rows WHERE id = NEW.id;
+END;
+CREATE TRIGGER run_list_follows AFTER UPDATE OF standing ON runs WHEN NEW.standing <> OLD.standing
+BEGIN
+  UPDATE run_list SET standing = NEW.standing WHERE id = NEW.id;
+END;
+CREATE INDEX run_list_by_pull ON run_list (pull);
+CREATE INDEX run_list_by_branch ON run_list (branch);
+CREATE INDEX run_list_by_standing ON run_list (standing);
+CREATE INDEX post_merge_runs ON run_list (repository, branch) WHERE kind = 'post-merge';
+CREATE INDEX post_merge_runs_by_commit ON run_list (repository, branch, commit_id) WHERE kind = 'post-merge';
+CREATE TABLE run_digests (
+  run INTEGER PRIMARY KEY,
+  time_ms INTEGER NOT NULL,
+  has_retired_gpus INTEGER NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE INDEX run_digests_by_time ON run_digests (time_ms);
+CREATE INDEX run_digests_with_retired_gpus ON run_digests (time_ms) WHERE has_retired_gpus;
+CREATE TABLE totals (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 )sql"};
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "server/state/bot_schema.hpp"
 #include "server/state/inbox_event.hpp"
+#include "server/state/known_tips.hpp"
 #include "server/state/server_config.hpp"
 #include "store/run_numbers.hpp"
 
@@ -94,6 +95,9 @@ void BotStore::transaction(const std::function<void()>& work) {
 
 bool BotStore::receive(const ForgeEvent& event) {
   const std::scoped_lock lock(m_mutex);
+  if (const auto* push = std::get_if<BranchPushed>(&event)) {
+    note_push(*this, *push);
+  }
   m_database.run("INSERT OR IGNORE INTO inbox (identity, line, body) VALUES (?, ?, ?)", identity_of(event),
                  thread_of(event).name(), encode(event));
   return first_integer(m_database.query("SELECT changes()")) > 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "server/state/board_table.hpp"
 #include "server/state/bot_run.hpp"
 #include "server/state/gate_table.hpp"
 #include "server/state/group_table.hpp"
@@ -51,7 +52,8 @@ class BotStore {
   // Stores either all the changes that `work` makes, or none.
   void transaction(const std::function<void()>& work);
 
-  // Adds the event to the inbox. Returns false if it is a duplicate.
+  // Adds the event to the inbox. Returns false if it is a duplicate. Even then, a push puts its branch's tip
+  // in doubt.
   bool receive(const ForgeEvent& event);
   // Returns the oldest event that is due. No other event of its Thread is handed out until the caller has
   // called `complete` or `postpone`, and then `release`.
@@ -107,6 +109,7 @@ class BotStore {
   void postpone(const OutboxItem& item, Seconds delay, bool counts);
   void delete_messages_before(WallTime time);
 
+  BoardTable& boards() { return m_boards; }
   GateTable& gate() { return m_gate; }
   GroupTable& groups() { return m_groups; }
   WatchTable& watch() { return m_watch; }
@@ -129,6 +132,7 @@ class BotStore {
   std::string m_folder;
   const Clock& m_clock;
   Database m_database;
+  BoardTable m_boards{m_database, m_mutex};
   GateTable m_gate{m_database, m_mutex};
   GroupTable m_groups{m_database, m_mutex};
   WaiverRequestTable m_waiver_requests{m_database, m_mutex};

@@ -22,6 +22,8 @@ void fields(const auto& visit, PullState& state) {
   visit("open", state.open);
   visit("head", state.head);
   visit("branch", state.branch);
+  visit("author", state.author);
+  visit("title", state.title);
   visit("merged_ms", state.merged);
   visit("checked", state.checked);
   visit("last_order_ms", state.last_command_time);
@@ -40,6 +42,8 @@ void PullState::update_from(const PullRequest& pull) {
   open = pull.open;
   head = pull.head;
   branch = pull.branch;
+  author = pull.author;
+  title = pull.title;
   merged = pull.merged;
 }
 

@@ -26,6 +26,8 @@ struct PullState {
   bool open = false;
   std::string head;
   std::string branch;
+  std::string author;
+  std::string title;
   std::optional<WallTime> merged;
   std::string checked;  // the `digest_of` the pull request when the bot last handled a change to it
   // The time and the comment id of the newest command that started a run, stopped one, or passed a commit.

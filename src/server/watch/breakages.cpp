@@ -150,12 +150,51 @@ std::variant<BisectProbe, SearchEnd> next_confirming_step(const Breakage& breaka
   return BisectProbe{breakage.commits.front().id, failures == 0 ? 1 : k_default_confirmations - failures};
 }
 
-std::variant<BisectProbe, SearchEnd> next_bisecting_step(const Breakage& breakage) {
-  constexpr size_t k_most_named = 10;
+BisectStep bisect_step_of(const Breakage& breakage) {
   auto results = probe_results(breakage);
   results.push_back({breakage.commits.front().id, ProbeOutcome::passed, true});
   results.push_back({breakage.commits.back().id, ProbeOutcome::failed, true});
-  const BisectStep step = next_bisect_step(breakage.commits, results);
+  return next_bisect_step(breakage.commits, results);
+}
+
+const char* finding_text(BisectFinding finding) {
+  switch (finding) {
+    case BisectFinding::flaky:
+      return "the test is flaky";
+    case BisectFinding::bad_passes:
+      return "the test passed when it was run again";
+    case BisectFinding::bad_untestable:
+      return "the failure could not be repeated";
+    case BisectFinding::good_fails:
+      return "the test also fails on the last commit that had passed";
+    case BisectFinding::untestable:
+      return "some commits could not be tested";
+    default:
+      return "the failure could not be confirmed";
+  }
+}
+
+// A pass clears its commit and those before it. A failure clears none, since it may be chance.
+std::vector<std::string> uncleared_commits(const Breakage& breakage) {
+  std::set<std::string> passed{breakage.commits.front().id};
+  for (const ProbeResult& result : probe_results(breakage)) {
+    if (result.outcome == ProbeOutcome::passed) {
+      passed.insert(result.commit);
+    }
+  }
+  std::vector<std::string> uncleared;
+  for (const BisectCommit& commit : breakage.commits) {
+    uncleared.push_back(commit.id);
+    if (passed.contains(commit.id)) {
+      uncleared.clear();
+    }
+  }
+  return uncleared;
+}
+
+std::variant<BisectProbe, SearchEnd> next_bisecting_step(const Breakage& breakage) {
+  constexpr size_t k_most_named = 10;
+  const BisectStep step = bisect_step_of(breakage);
   const auto* found = std::get_if<BisectConclusion>(&step);
   if (found == nullptr) {
     return std::get<BisectProbe>(step);
@@ -244,6 +283,24 @@ std::variant<BisectProbe, SearchEnd> next_search_step(const Breakage& breakage,
     return SearchEnd{fmt::format("no culprit within {} of GPU time", format_duration(*most_gpu_time))};
   }
   return step;
+}
+
+SearchProgress search_progress(const Breakage& breakage, std::optional<Seconds> most_gpu_time) {
+  if (breakage.is_open) {
+    return {"", uncleared_commits(breakage)};
+  }
+  if (breakage.commits.size() > 1) {
+    const BisectStep step = bisect_step_of(breakage);
+    if (const auto* found = std::get_if<BisectConclusion>(&step)) {
+      return {finding_text(found->finding), found->candidates};
+    }
+  }
+  const auto step = next_search_step(breakage, most_gpu_time);
+  const auto* end = std::get_if<SearchEnd>(&step);
+  return {end == nullptr                ? "the search was stopped"
+          : breakage.commits.size() > 1 ? "the search reached its limit"
+                                        : end->summary,
+          uncleared_commits(breakage)};
 }
 
 }  // namespace proctor

@@ -36,4 +36,12 @@ struct SearchEnd {
 std::variant<BisectProbe, SearchEnd> next_search_step(const Breakage& breakage,
                                                       std::optional<Seconds> most_gpu_time);
 
+// How far a search without a culprit has come.
+struct SearchProgress {
+  std::string ending;                   // why it has ended, as in "the test is flaky"; empty while it goes on
+  std::vector<std::string> candidates;  // the commits that may have broken the test, oldest first
+};
+
+SearchProgress search_progress(const Breakage& breakage, std::optional<Seconds> most_gpu_time);
+
 }  // namespace proctor

@@ -31,12 +31,13 @@ ForgeLinks PageContext::forge_links(const std::string& repository) const {
 }
 
 Navigation PageContext::navigation(const Repository* repository) const {
-  Navigation links{{"Runs", root + "/"}};
+  Navigation links{{"Branches", root + "/"}, {"Queue", root + "/queue"}, {"Runs", root + "/runs"}};
   for (const Repository& known : bot.config.repositories) {
     const std::string suffix =
         repository == nullptr && bot.config.repositories.size() > 1 ? " of " + known.name : "";
     if (repository == nullptr || repository == &known) {
       links.push_back({"Tests" + suffix, repository_path(known.name) + "/history"});
+      links.push_back({"Flaky tests" + suffix, repository_path(known.name) + "/flaky"});
       links.push_back({"Waivers" + suffix, repository_path(known.name) + "/waivers"});
     }
   }

@@ -7,10 +7,14 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "server/web/branch_page.hpp"
+#include "server/web/flaky_page.hpp"
 #include "server/web/front_page.hpp"
 #include "server/web/gate_page.hpp"
 #include "server/web/history_page.hpp"
+#include "server/web/queue_page.hpp"
 #include "server/web/run_files.hpp"
+#include "server/web/run_list_page.hpp"
 #include "server/web/run_page.hpp"
 #include "server/web/waivers_page.hpp"
 
@@ -28,8 +32,11 @@ auto answer_of() {
 // The first route that matches is taken.
 std::vector<PageRoute> page_routes() {
   return {
-      {"/", front_page},
-      {"/runs", front_page},
+      {"/", answer_of<FrontPage>()},
+      {"/queue", queue_page},
+      {"/repos/@/branches/**", answer_of<BranchPage>()},
+      {"/repos/@/flaky", flaky_page},
+      {"/runs", run_list_page},
       {"/runs/*", run_page},
       {"/runs/*/logs/*", log_file},
       {"/runs/*/logs/**", artifact_file},
@@ -77,7 +84,10 @@ std::string path_of_url(const std::string& url) {
 }  // namespace
 
 Pages::Pages(const Bot& bot, const GitSources& git)
-    : m_context{bot, git, path_of_url(bot.config.public_url)}, m_routes(page_routes()) {}
+    : m_store(bot.config.private_folder(), bot.clock),
+      m_bot{bot.config, bot.secrets, m_store, bot.forge, bot.sources, bot.clock, bot.stop_fd},
+      m_context{m_bot, git, path_of_url(bot.config.public_url)},
+      m_routes(page_routes()) {}
 
 WebResponse Pages::answer(const WebRequest& request) {
   for (const PageRoute& route : m_routes) {

@@ -27,6 +27,9 @@ class Pages {
   WebResponse answer(const WebRequest& request);
 
  private:
+  // The pages have a connection of their own, so that no delivery waits while a page reads.
+  BotStore m_store;
+  Bot m_bot;
   PageContext m_context;
   std::vector<PageRoute> m_routes;
   std::mutex m_rendering;

@@ -5,25 +5,13 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "server/state/reuse_audit.hpp"
+#include "server/web/metrics.hpp"
 
 namespace proctor {
 namespace {
 
 constexpr std::array k_delivery_result_names{"stored", "duplicate", "ignored", "bad_signature", "malformed"};
 constexpr const char* k_pages_user = "proctor";
-
-std::string metric(const char* name, const char* type, const char* help,
-                   const std::map<std::string, std::int64_t>& by_labels) {
-  std::string text = fmt::format("# HELP proctor_{0} {2}\n# TYPE proctor_{0} {1}\n", name, type, help);
-  for (const auto& [labels, value] : by_labels) {
-    text += fmt::format("proctor_{}{} {}\n", name, labels, value);
-  }
-  return text;
-}
-
-std::string label(const char* name, std::string_view value) {
-  return fmt::format("{{{}=\"{}\"}}", name, value);
-}
 
 }  // namespace
 
@@ -84,43 +72,45 @@ WebResponse Routes::receive(const WebRequest& request) {
 }
 
 WebResponse Routes::metrics() const {
-  std::map<std::string, std::int64_t> deliveries;
+  MetricValues deliveries;
   for (size_t i = 0; i < m_deliveries.size(); ++i) {
-    deliveries[label("result", k_delivery_result_names.at(i))] =
+    deliveries[metric_label("result", k_delivery_result_names.at(i))] =
         static_cast<std::int64_t>(m_deliveries.at(i));
   }
   auto counts = m_bot.store.run_counts();
-  std::map<std::string, std::int64_t> ended;
+  MetricValues ended;
   for (const Verdict verdict :
        {Verdict::passed, Verdict::failed, Verdict::incomplete, Verdict::cancelled, Verdict::superseded}) {
-    ended[label("verdict", to_string(verdict))] = counts[std::string(to_string(verdict))];
+    ended[metric_label("verdict", to_string(verdict))] = counts[std::string(to_string(verdict))];
   }
   std::int64_t given_up = 0;
   for (const OutboxSender* sender : m_senders) {
     given_up += static_cast<std::int64_t>(sender->messages_given_up());
   }
-  return {
-      200,
-      metric("deliveries_total", "counter", "Webhook deliveries from the forge.", deliveries) +
-          metric("inbox_events", "gauge", "Events that are not yet dealt with.",
-                 {{"", m_bot.store.waiting_events()}}) +
-          metric("runs", "gauge", "Runs without a verdict.",
-                 {{label("state", "waiting"), counts["waiting"]},
-                  {label("state", "running"), counts["running"]}}) +
-          metric("busy_branches", "gauge", "Branches with unread results or an open search for a culprit.",
-                 {{"", static_cast<std::int64_t>(m_bot.store.watch().busy_branches().size())}}) +
-          metric("runs_ended_total", "counter", "Runs with a verdict.", ended) +
-          metric("reuse_missed_total", "counter",
-                 "Failures that reuse by observation would have called a pass.",
-                 {{"", reuse_misses(m_bot.store)}}) +
-          metric("outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
-                 {{label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
-                  {label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +
-          metric("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
-                 {{"", given_up}}) +
-          metric("forge_errors_total", "counter", "Requests to the forge that failed.",
-                 {{"", static_cast<std::int64_t>(m_bot.forge.failed_requests())}}),
-      "text/plain; version=0.0.4; charset=utf-8"};
+  return {200,
+          metric_text("deliveries_total", "counter", "Webhook deliveries from the forge.", deliveries) +
+              metric_text("inbox_events", "gauge", "Events that are not yet dealt with.",
+                          {{"", m_bot.store.waiting_events()}}) +
+              metric_text("runs", "gauge", "Runs without a verdict.",
+                          {{metric_label("state", "waiting"), counts["waiting"]},
+                           {metric_label("state", "running"), counts["running"]}}) +
+              metric_text("busy_branches", "gauge",
+                          "Branches with unread results or an open search for a culprit.",
+                          {{"", static_cast<std::int64_t>(m_bot.store.watch().busy_branches().size())}}) +
+              metric_text("runs_ended_total", "counter", "Runs with a verdict.", ended) +
+              metric_text("reuse_missed_total", "counter",
+                          "Failures that reuse by observation would have called a pass.",
+                          {{"", reuse_misses(m_bot.store)}}) +
+              metric_text(
+                  "outbox_messages", "gauge", "Comments, statuses and results that are not yet delivered.",
+                  {{metric_label("to", "forge"), m_bot.store.waiting_messages(Recipient::forge)},
+                   {metric_label("to", "webhook"), m_bot.store.waiting_messages(Recipient::webhook)}}) +
+              metric_text("outbox_given_up_total", "counter", "Messages that their receiver kept refusing.",
+                          {{"", given_up}}) +
+              metric_text("forge_errors_total", "counter", "Requests to the forge that failed.",
+                          {{"", static_cast<std::int64_t>(m_bot.forge.failed_requests())}}) +
+              usage_metrics(m_bot.store, m_bot.clock.wall_time()),
+          "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 WebResponse Routes::page(const WebRequest& request) {

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/wildcard.hpp"
 #include "server/commands/merge_groups.hpp"
+#include "server/state/known_tips.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/service_log.hpp"
 #include "server/workers/waiting_kills.hpp"
@@ -74,24 +75,6 @@ ForgeResult<> catch_up_on_pulls(const Bot& bot, const std::string& repository) {
   });
 }
 
-// Each line has a branch and its commit. No branch has a space in its name.
-std::string encode_tips(const BranchTips& tips) {
-  std::string text;
-  for (const auto& [branch, commit] : tips) {
-    text += fmt::format("{} {}\n", branch, commit);
-  }
-  return text;
-}
-
-BranchTips decode_tips(const std::string& text) {
-  BranchTips tips;
-  for (const std::string_view line : lines(text)) {
-    const auto words = split(line, ' ');
-    tips.emplace(words.front(), words.back());
-  }
-  return tips;
-}
-
 // A branch that only a change of the server's file has brought in was not pushed to, so it gets no run.
 void receive_moved_branches(BotStore& store, const Repository& repository, BranchTips tips,
                             const std::string& default_branch) {
@@ -135,6 +118,7 @@ ForgeResult<std::string> catch_up_on_default_branch(const Bot& bot, const std::s
         bot.store.receive(tip);
       }
       bot.store.set_value(default_tip_key(repository), tip.commit);
+      note_default_branch(bot.store, repository, tip.branch);
     });
     return tip.branch;
   });

@@ -29,6 +29,10 @@ std::vector<Revision> needed_revisions(const Bot& bot, const Repository& reposit
       }
     }
   }
+  // The page of a branch shows its commits, however long ago it was pushed to.
+  for (const KnownTip& tip : known_tips(bot.store, bot.config, repository, bot.clock.wall_time())) {
+    needed.push_back({tip.commit});
+  }
   return needed;
 }
 

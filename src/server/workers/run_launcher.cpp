@@ -13,6 +13,7 @@
 #include "executor/executors.hpp"
 #include "server/checkout/run_workspace.hpp"
 #include "server/checkout/workspace.hpp"
+#include "server/queue/run_totals.hpp"
 #include "server/state/service_log.hpp"
 #include "server/watch/run_report.hpp"
 #include "server/workers/outbox_feed.hpp"
@@ -143,6 +144,7 @@ void RunLauncher::recover(const BotRun& lost) {
   }
   m_bot.store.transaction([&] {
     BotRun run = *m_bot.store.run(lost.id);
+    m_bot.store.boards().add({{total_of(InfrastructureFault::lost_controller), 1}});
     if (record) {
       for (const auto& feed : outbox_feeds(m_bot.config, m_bot.store, run)) {
         feed->send_result(*record);
@@ -179,6 +181,7 @@ void remove_expired(const Bot& bot) {
   }
   bot.store.gate().prune(bot.clock.wall_time());
   bot.store.groups().delete_before(bot.clock.wall_time() - k_message_retention);
+  bot.store.boards().delete_digests_before(bot.clock.wall_time() - k_message_retention);
   bot.store.delete_messages_before(bot.clock.wall_time() - k_message_retention);
 }
 

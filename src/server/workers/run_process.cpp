@@ -23,12 +23,14 @@
 #include "server/gate/gate_recorder.hpp"
 #include "server/queue/relabelled_runs.hpp"
 #include "server/queue/run_queue.hpp"
+#include "server/queue/run_totals.hpp"
 #include "server/state/repository_ids.hpp"
 #include "server/state/reuse_audit.hpp"
 #include "server/state/service_log.hpp"
 #include "server/waivers/automatic_requests.hpp"
 #include "server/waivers/waiver_verification.hpp"
 #include "server/watch/run_report.hpp"
+#include "server/workers/board_feed.hpp"
 #include "server/workers/outbox_feed.hpp"
 
 namespace proctor {
@@ -187,6 +189,7 @@ class RunProcess final : public Listener {
         GateKeeper gate(m_config, m_store, m_clock);
         gate.require(m_run, *prepared->gate);
         gate.add_reuse(m_run, prepared->gate->reusable);
+        m_store.boards().add(totals_of_reuse(prepared->forecast.reused.gpu_time));
       });
       return conclude_without_work();
     }
@@ -204,6 +207,9 @@ class RunProcess final : public Listener {
       m_run = *m_store.run(m_run.id);
       m_run.begun = !m_run.stop;
       m_store.save(m_run);
+      if (m_run.begun) {
+        m_store.boards().add(totals_of_reuse(prepared.forecast.reused.gpu_time));
+      }
       if (!m_run.probe) {
         m_recorder.emplace(m_config, m_store, m_clock, m_run, prepared.planning->plan, prepared.gate);
       }
@@ -304,7 +310,7 @@ class RunProcess final : public Listener {
     if (!m_run.revision.target.empty()) {
       setup.repeat_flags = {"--base", m_run.revision.base()};
     }
-    setup.listeners = {this};
+    setup.listeners = {this, &m_board_feed};
     if (m_recorder) {
       setup.listeners.push_back(&*m_recorder);
     }
@@ -353,6 +359,7 @@ class RunProcess final : public Listener {
   const Clock& m_clock;
   BotRun m_run;
   std::vector<std::unique_ptr<OutboxFeed>> m_feeds = outbox_feeds(m_config, m_store, m_run);
+  BoardFeed m_board_feed{m_store, m_clock, m_run.is_post_merge()};
   bool m_has_started = false;
   std::string m_folder;
   std::optional<Preparation> m_prepared;

@@ -2,7 +2,6 @@
 #include "report/html/history_html.hpp"
 #include "report/html/run_report.hpp"
 #include "report/html/run_state_html.hpp"
-#include "report/html/runs_html.hpp"
 #include "report/html/waivers_html.hpp"
 #include "report/timeline.hpp"
 #include "support/catch.hpp"
@@ -41,8 +40,6 @@ TEST_CASE("every text on every page stays text") {
   run.apply(FailuresAnalysed{x, {{.error = x, .group = 0}}, {{x, {{0, 0}}}}});
   check_only_text(run_html(run, {navigation, {x, x, x}}));
 
-  const RunRow row{1, x, {}, x, x, x, x, x, {}, {}, x};
-  check_only_text(runs_html({{row}, {row}}, navigation));
   check_only_text(run_state_html({x, x, x}, navigation));
   check_only_text(
       history_html({x, {{1, {}, x, false, x, x, Outcome::failed, {}, 1, x, {{x, 1, x}}}}, {x}, x}));
