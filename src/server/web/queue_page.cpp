@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "report/html/frame.hpp"
+#include "report/html/sections.hpp"
 #include "server/state/run_digest.hpp"
 #include "server/web/run_table.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <chrono>
+#include <utility>
 
 #include "base/text.hpp"
 #include "report/html/frame.hpp"
+#include "report/html/sections.hpp"
 #include "report/html/text_views.hpp"
 #include "report/terminal.hpp"
 
@@ -89,13 +89,6 @@ QueueOutlook queue_outlook(const Bot& bot, const std::vector<BotRun>& open) {
     by_run[open[i].id] = outlooks[i];
   }
   return by_run;
-}
-
-Json elapsed_view(Seconds elapsed) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(std::max(elapsed, Seconds(0)));
-  return {
-      {"seconds", whole.count()},
-      {"text", whole < std::chrono::minutes(1) ? fmt::format("{}s", whole.count()) : format_duration(whole)}};
 }
 
 std::vector<BotRun> runs_with_ids(BotStore& store, const std::vector<RunId>& ids) {

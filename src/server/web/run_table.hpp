@@ -25,7 +25,4 @@ Json run_table(const PageContext& context, const std::string& heading, const std
 // Returns the stored runs with these ids.
 std::vector<BotRun> runs_with_ids(BotStore& store, const std::vector<RunId>& ids);
 
-// Describes a time that goes on, as {"seconds", "text"}.
-Json elapsed_view(Seconds elapsed);
-
 }  // namespace proctor
