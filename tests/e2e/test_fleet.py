@@ -122,3 +122,13 @@ def test_the_server_takes_clusters_and_new_images_only_from_its_operator(project
     reply = bot.open(lambda: project.stage("CPU-A", "./note c", image="other:1")).say("/bot run")
     assert "the target branch does not use the image 'other:1'" in reply
     assert set(project.noted("ran")) == {"a", "b"}
+
+
+def test_a_stage_goes_on_to_the_next_cluster_when_this_machine_stays_full(project):
+    project.config(clusters=[{**LAB, "spill_after_s": 0.2}, HPC])
+    project.script(project.scratch / "bin/sbatch", 'touch "$S/asked"; exit 1')
+    project.script("hold", 'until test -e "$S/asked"; do sleep 0.02; done')
+    project.stage("CPU-A", "./hold 1", "./hold 2")
+    result = fleet(project, "-j", 1)
+    assert "CPU-A: lab is full, so hpc is asked too" in result.json["notices"]
+    assert list(places(result).values()) == [HERE] * 2

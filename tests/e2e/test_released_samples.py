@@ -22,7 +22,8 @@ LAST_ENDED_RUN = 5
 SBATCH = """
     while case "$1" in --comment=*) comment=${1#*=} ;; --*) ;; *) false ;; esac; do shift; done
     id=$((100 + $(ls "$S/jobs" | wc -l)))
-    note() { echo "$id|$1|n1|gpu|N/A|None|$comment|" > "$S/next.$id" && mv "$S/next.$id" "$S/jobs/$id"; }
+    rest="n1|gpu|N/A|None|c|normal|a|u|10:00|$comment|"
+    note() { echo "$id|$1|$rest" > "$S/next.$id" && mv "$S/next.$id" "$S/jobs/$id"; }
     note RUNNING
     (SLURMD_NODENAME=n1 sh "$@"; note COMPLETED) < /dev/null > slurm.out 2>&1 &
     echo "$id"

@@ -39,7 +39,7 @@ TEST_CASE("on a cluster, a track is a job, which is idle only between its tests"
 }
 
 TEST_CASE("in a fleet, this machine's GPUs and each cluster's jobs have tracks of their own") {
-  const Timeline timeline = timeline_of(played_run({.executor = {"fleet", "the fleet", true}},
+  const Timeline timeline = timeline_of(played_run({.executor = {"fleet", "fleet", true}},
                                                    {{"a", {placed_attempt(0, 2, {3}, "lab on desk")}},
                                                     {"b", {placed_attempt(0, 2, {}, "near job 3 on n1")}},
                                                     {"c", {placed_attempt(1, 2, {}, "far job 3 on n1")}}}));

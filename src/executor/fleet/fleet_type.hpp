@@ -30,7 +30,7 @@ class FleetType final : public ExecutorType {
   Route route_with(const Inventory& inventory, const Config& config, const StageDefinition& stage) const;
   std::vector<ClusterSpec> clusters_in_use(const Plan& plan) const;
 
-  ExecutorInfo m_info{"fleet", "the fleet", true};
+  ExecutorInfo m_info{"fleet", "fleet", true};
   DriverLookup m_driver_of;
 };
 
