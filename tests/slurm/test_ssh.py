@@ -148,6 +148,16 @@ def test_the_server_clears_up_after_a_run_that_died(project, login, bot):
     assert "Run 2 passed" in bot.replies[0]
 
 
+def test_the_servers_check_asks_slurm_on_the_login_host(project, login, bot):
+    project.commit()
+    said = []
+    for partition, code in (("gpu", 0), ("nosuch", 1)):
+        bot.server.config["slurm"].update(login.settings, partition=partition)
+        words = ["serve", "--config", bot.server.write_config(), "--check"]
+        said.append(project.proctor(*words, code=code, **bot.server.env).err)
+    assert "invalid partition specified: nosuch" in said[1]
+
+
 def test_an_interrupted_run_withdraws_its_waiting_probe(project):
     project.stage("CPU-X", "true", slurm={"options": ["--begin=now+600"]}, inputs={"probe": ["true"]})
     project.commit()
