@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "waivers/owners.hpp"
+
 namespace proctor {
 namespace {
 
@@ -39,9 +41,9 @@ void add_line_changes(WaiverLines before, WaiverLines after, std::vector<LineCha
 
 bool equal_but_for_spacing(const Waiver& a, const Waiver& b) {
   const auto parts = [](const Waiver& w) {
-    return std::tie(w.scope, w.test, w.marker, w.reason, w.owner, w.expires, w.note);
+    return std::tie(w.scope, w.test, w.marker, w.reason, w.expires, w.note);
   };
-  return parts(a) == parts(b);
+  return parts(a) == parts(b) && same_owner(a.owner, b.owner);
 }
 
 TestsByStage WaiverDiff::unwaived() const {

@@ -13,6 +13,7 @@
 #include "waivers/bug_reference.hpp"
 #include "waivers/coverage.hpp"
 #include "waivers/lifting.hpp"
+#include "waivers/owners.hpp"
 #include "waivers/spelling.hpp"
 
 namespace proctor {
@@ -25,10 +26,6 @@ bool same_run_of_characters(char a, char b) {
 bool is_decimal_point(std::string_view text, size_t at) {
   return text[at] == '.' && at > 0 && at + 1 < text.size() && is_digit(text[at - 1]) &&
          is_digit(text[at + 1]);
-}
-
-std::string_view without_at_sign(std::string_view owner) {
-  return owner.substr(owner.starts_with('@') ? 1 : 0);
 }
 
 }  // namespace
@@ -114,8 +111,7 @@ std::vector<const Waiver*> WaiverSearch::find(const WaiverFilter& filter) const 
             applies_only_on(scopes, waiver)) &&
            (filter.bugs.empty() || std::ranges::any_of(filter.bugs, mentions_bug)) &&
            (!filter.marker || waiver.marker == filter.marker) &&
-           (!filter.owner ||
-            equal_ignoring_case(without_at_sign(*filter.owner), without_at_sign(waiver.owner))) &&
+           (!filter.owner || same_owner(*filter.owner, waiver.owner)) &&
            (!(filter.expired || filter.dead) || (filter.expired && has_expired(waiver.expires, m_today)) ||
             (filter.dead && is_dead(waiver)));
   };
