@@ -30,6 +30,7 @@
 #include "server/waivers/request_worker.hpp"
 #include "server/watch/branch_watcher.hpp"
 #include "server/watch/tip_follower.hpp"
+#include "server/web/private_paths.hpp"
 #include "server/web/routes.hpp"
 #include "server/workers/catch_up.hpp"
 #include "server/workers/event_handler.hpp"
@@ -337,6 +338,7 @@ ExitCode serve(const std::string& config_path, bool only_check) {
   if (only_check) {
     return check_readiness(config, secrets) ? ExitCode::ok : ExitCode::failed;
   }
+  set_server_paths(private_paths_of(config, fs::absolute(config_path).string()));
   const auto served = claim_state(config).and_then([&](const Descriptor&) {
     return try_confinement(config).and_then([&]() -> Result<> {
       try {

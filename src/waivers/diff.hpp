@@ -38,7 +38,7 @@ struct WaiverDiff {
 
 WaiverDiff diff_waivers(const TestIndex& index, const Waivers& before, const Waivers& after);
 
-// True if two lines differ in nothing but their spacing.
+// True if two lines differ in nothing but their spacing and the spelling of their owner.
 bool equal_but_for_spacing(const Waiver& a, const Waiver& b);
 
 }  // namespace proctor

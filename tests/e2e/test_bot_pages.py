@@ -2,6 +2,8 @@ import base64
 import json
 import re
 
+from harness import wait_until
+
 PAGES = ("/", "/runs/1", "/runs/1.json", "/runs/1/logs/a.log",
          "/repos/acme/engine/history", "/repos/acme/engine/waivers")
 
@@ -36,3 +38,40 @@ def test_a_runs_page_links_to_its_logs_and_exposes_no_other_server_file(project,
     assert (run["run"], run["verdict"], run["series"]) == (1, "failed", "pull/1")
     for path in ("/runs/2", "/runs/x", "/runs/1/logs/..%2F..%2Fstore.db", "/runs/1/logs/.alive", "/repos/a/b/waivers"):
         assert bot.server.request(path).status == 404
+
+
+def test_a_runs_json_and_its_logs_show_no_path_of_the_servers(project, bot):
+    project.script("bad", 'yes "a line in $PWD and $HOME" | head -n 5000; printf "Error: no end in $PWD"; exit 1')
+    project.stage("CPU-One", "./bad")
+    bot.server.config.update(pages="public", workspace=str(project.scratch / "work"))
+    bot.open().say("/bot run")
+    answer = bot.server.request("/runs/1.json").text
+    [attempt] = json.loads(answer)["stages"][0]["tests"][0]["attempts"]
+    log = bot.server.request(attempt["log"].removeprefix("https://ci.example.invalid")).text
+    assert log.count("a line in ./") == 5000 and "Error: no end in ./" in log
+    assert str(bot.server.folder) not in answer + log
+
+
+def test_the_waivers_are_shown_while_the_forge_is_down_even_after_a_restart(project, bot):
+    def waivers(awaited):
+        wait_until(lambda: awaited in bot.server.request("/repos/acme/engine/waivers").text)
+        return bot.server.request("/repos/acme/engine/waivers")
+
+    project.stage("CPU-One", "./note a", "./note b")
+    project.write("waives/waives.txt", "./note a SKIP (bug 5)\n")
+    bot.server.config["pages"] = "public"
+    bot.server.repository["bug_url"] = "https://bugs.example.invalid/show?id="
+    bot.open().say("/bot run")
+    bot.server.stop()
+    bot.forge.intercept = lambda request: (503, {})
+    hidden = project.root.rename(project.scratch / "unreachable")
+    bot.server.start()
+    page = waivers("cannot reach the forge")
+    assert page.status == 200 and "./note a" in page.text
+    assert 'href="https://bugs.example.invalid/show?id=5"' in page.text
+
+    hidden.rename(project.root)
+    bot.forge.intercept = lambda request: None
+    bot.on_main(lambda: project.write("waives/waives.txt", "./note b SKIP (bug 6)\n"))
+    bot.say("/bot run")
+    wait_until(lambda: "cannot reach" not in waivers("./note b").text)

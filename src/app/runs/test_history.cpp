@@ -62,12 +62,10 @@ Result<HistoryMatches> search_history(const Project& project, const HistorySearc
   }
   // The files only say where paths count from, so a history can be read while they have errors.
   Diagnostics ignored;
-  const bool has_files = !project.root.empty();
-  const Catalog catalog = has_files ? load_catalog(project, ignored) : Catalog{};
+  const Catalog catalog = load_catalog(project, ignored);
   const TestIndex index(catalog);
-  // An exact name stands for that test alone, so no other name needs to be read. A page links to a test in
-  // this way.
-  if (search.most_tests > 0 && (!has_files || index.lists(search.text))) {
+  // An exact name stands for that test alone, so no other name needs to be read.
+  if (index.lists(search.text)) {
     auto results = (*store)->cases_named(search.text).and_then([&](const std::vector<StoredCase>& cases) {
       return results_of(**store, search.text, cases, search.results_per_test);
     });
@@ -84,11 +82,8 @@ Result<HistoryMatches> search_history(const Project& project, const HistorySearc
   if (!tests || !cases) {
     return fail(tests ? cases.error() : tests.error());
   }
-  HistoryMatches matches = match_stored_names(
-      TestResolver(index, has_files ? path_context(project) : PathContext{}), search.text, *tests, *cases);
-  if (matches.matching_tests.size() > search.most_tests) {
-    return matches;
-  }
+  HistoryMatches matches =
+      match_stored_names(TestResolver(index, path_context(project)), search.text, *tests, *cases);
   for (const std::string& test : matches.matching_tests) {
     auto results = results_of(**store, test, *cases, search.results_per_test);
     if (!results) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -19,8 +18,6 @@ struct TestHistory {
 struct HistorySearch {
   std::string text;  // a test's or a case's name, a part of it, or a pattern
   size_t results_per_test = 0;
-  // If more tests match, only their names are returned.
-  size_t most_tests = std::numeric_limits<size_t>::max();
 };
 
 struct HistoryMatches {
@@ -29,7 +26,7 @@ struct HistoryMatches {
   std::vector<TestHistory> histories;
 };
 
-// A case is left out if the entries that hold it match too. Without the project's `root`, no path is read.
+// A case is left out if the entries that hold it match too.
 Result<HistoryMatches> search_history(const Project& project, const HistorySearch& search);
 
 // The use case of `history`. It rejects a request that matches no stored test.

@@ -11,6 +11,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
+#include "report/html/path_mask.hpp"
 
 namespace proctor {
 
@@ -27,34 +28,21 @@ std::string hash_source(std::string_view text) {
   return "'sha256-" + sha256_base64(text) + "'";
 }
 
-bool continues_name(char c) {
-  return is_alphanumeric(c) || c == '_' || c == '-';
-}
-
-void hide_folder(std::string& text, const std::string& folder) {
-  for (size_t at = text.find(folder); at != std::string::npos; at = text.find(folder, at + 1)) {
-    const size_t end = at + folder.size();
-    if (end == text.size() || !continues_name(text[end])) {
-      text.replace(at, folder.size(), ".");
-    }
-  }
-}
-
-void clean_texts(Json& json, const std::vector<std::string>& private_folders) {
+// `mask` is null for an address.
+void clean_texts(Json& json, const PathMask* mask) {
   if (json.is_string()) {
     auto& text = json.get_ref<std::string&>();
     text = printable(text);
-    for (const std::string& folder : private_folders) {
-      hide_folder(text, folder);
+    if (mask != nullptr) {
+      mask->hide_in(text);
     }
   } else if (json.is_object()) {
-    const std::vector<std::string> none;
     for (auto& [key, value] : json.get_ref<Json::object_t&>()) {
-      clean_texts(value, key.ends_with("href") ? none : private_folders);
+      clean_texts(value, key.ends_with("href") ? nullptr : mask);
     }
   } else if (json.is_array()) {
     for (Json& item : json) {
-      clean_texts(item, private_folders);
+      clean_texts(item, mask);
     }
   }
 }
@@ -107,18 +95,16 @@ const std::string& content_security_policy() {
 }
 
 std::string render_page(Page page) {
-  auto& folders = page.private_folders;
-  std::erase_if(folders, [](const std::string& folder) { return folder.size() < 2 || folder[0] != '/'; });
-  std::ranges::sort(folders, std::greater<>(), &std::string::size);  // longest first, as they may be nested
-  clean_texts(page.view, folders);
-  clean_texts(page.data, folders);
+  const PathMask mask(page.private_folders);
+  clean_texts(page.view, &mask);
+  clean_texts(page.data, &mask);
   Json frame{{"title", page.title}, {"policy", content_security_policy()}, {"navigation", Json::array()}};
   for (const PageLink& link : page.navigation) {
     frame["navigation"].push_back({{"label", link.label}, {"href", link.href}});
   }
   frame["has_navigation"] = !page.navigation.empty();
   frame["live"] = page.live;
-  clean_texts(frame, {});
+  clean_texts(frame, &mask);
   mustache::data parts = template_data(frame);
   parts.set("body", fill_in(page.body, template_data(page.view)));
   parts.set("style", std::string(k_page_css));

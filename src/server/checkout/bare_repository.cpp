@@ -39,6 +39,10 @@ long long days_since_epoch() {
   return std::chrono::floor<std::chrono::days>(wall_now().time_since_epoch()).count();
 }
 
+std::string ref_of_branch(const std::string& branch) {
+  return "refs/heads/branch-" + sha256(branch).substr(0, 16);
+}
+
 bool is_garbage_ref(std::string_view ref) {
   if (!ref.starts_with(k_used_refs)) {
     return !ref.starts_with("refs/heads/branch-");
@@ -169,7 +173,7 @@ Result<> BareRepository::mark_used(const std::string& commit) const {
 }
 
 Result<std::string> BareRepository::fetch_branch(const std::string& branch) const {
-  const std::string ref = "refs/heads/branch-" + sha256(branch).substr(0, 16);
+  const std::string ref = ref_of_branch(branch);
   return lock().and_then([&](const Descriptor&) {
     return fetch("+refs/heads/" + branch + ":" + ref)
         .and_then([&](const std::string&) {
@@ -178,6 +182,10 @@ Result<std::string> BareRepository::fetch_branch(const std::string& branch) cons
         .map(trimmed)
         .and_then([&](const std::string& commit) { return mark_used(commit).map([&] { return commit; }); });
   });
+}
+
+std::string BareRepository::last_fetched(const std::string& branch) const {
+  return trimmed(git({"rev-parse", "--verify", "--quiet", ref_of_branch(branch)}).value_or(""));
 }
 
 Result<> BareRepository::fetch_commit(const std::string& commit, const std::string& source) const {

@@ -43,6 +43,8 @@ class BareRepository {
   Result<std::map<std::string, std::string>> branch_tips() const;
   // Returns the branch's current commit.
   Result<std::string> fetch_branch(const std::string& branch) const;
+  // Returns the commit that the branch had when it was last fetched, or an empty text. It asks no remote.
+  std::string last_fetched(const std::string& branch) const;
   // Not every server hands out a commit by its id. Then the refs that match `source` are fetched.
   Result<> fetch_commit(const std::string& commit, const std::string& source) const;
   Result<> fetch_lfs_objects(const std::string& commit) const;

@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <mutex>
+#include <tuple>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -25,6 +27,67 @@ constexpr Seconds k_crowded_request_time{2};
 constexpr Seconds k_response_time{120};
 
 using Fields = std::map<std::string, std::string>;
+
+// Edits a file while it is sent, so that a large one takes little memory.
+class EditedFile {
+ public:
+  static MHD_Response* response(Descriptor file, std::function<void(std::string&)> edit) {
+    std::unique_ptr<EditedFile> self(new EditedFile(std::move(file), std::move(edit)));
+    MHD_Response* made = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, k_piece_bytes,
+        [](void* edited, uint64_t /*position*/, char* out, size_t most) {
+          return static_cast<EditedFile*>(edited)->read(out, most);
+        },
+        self.get(),
+        [](void* edited) { std::default_delete<EditedFile>()(static_cast<EditedFile*>(edited)); });
+    if (made != nullptr) {
+      std::ignore = self.release();
+    }
+    return made;
+  }
+
+ private:
+  static constexpr size_t k_piece_bytes = size_t{64} << 10U;
+  static constexpr size_t k_longest_line = size_t{4} << 20U;
+
+  EditedFile(Descriptor file, std::function<void(std::string&)> edit)
+      : m_file(std::move(file)), m_edit(std::move(edit)) {}
+
+  ssize_t read(char* out, size_t most) {
+    while (m_edited.empty()) {
+      const ssize_t count = ::read(m_file.get(), out, most);
+      if (count < 0 || (count == 0 && m_unedited.empty())) {
+        return count < 0 ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
+      }
+      m_unedited.append(out, static_cast<size_t>(count));
+      const bool takes_all = count == 0 || m_unedited.size() > k_longest_line;
+      m_edited = m_unedited.substr(0, takes_all ? m_unedited.size() : m_unedited.find_last_of("\r\n") + 1);
+      m_unedited.erase(0, m_edited.size());
+      m_edit(m_edited);
+    }
+    const size_t count = m_edited.copy(out, most);
+    m_edited.erase(0, count);
+    return static_cast<ssize_t>(count);
+  }
+
+  Descriptor m_file;
+  std::function<void(std::string&)> m_edit;
+  std::string m_unedited;
+  std::string m_edited;
+};
+
+MHD_Response* body_of(const WebResponse& response) {
+  Descriptor file(::open(response.file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) {
+    return MHD_create_response_from_buffer(response.body.size(), const_cast<char*>(response.body.data()),
+                                           MHD_RESPMEM_MUST_COPY);
+  }
+  if (response.edit_lines) {
+    return EditedFile::response(std::move(file), response.edit_lines);
+  }
+  return MHD_create_response_from_fd64(static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END)),
+                                       ::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
+}
 
 Result<Descriptor> listen_on(const std::string& host, int port) {
   const auto refusal = [&](const std::string& why) {
@@ -187,13 +250,8 @@ class MicroHttpServer final : public HttpServer {
   }
 
   static MHD_Result send(MHD_Connection* connection, const WebResponse& response) {
-    const Descriptor file(::open(response.file.c_str(), O_RDONLY | O_CLOEXEC));
-    const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> reply(
-        file ? MHD_create_response_from_fd64(static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END)),
-                                             ::fcntl(file.get(), F_DUPFD_CLOEXEC, 0))
-             : MHD_create_response_from_buffer(response.body.size(), const_cast<char*>(response.body.data()),
-                                               MHD_RESPMEM_MUST_COPY),
-        MHD_destroy_response);
+    const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> reply(body_of(response),
+                                                                               MHD_destroy_response);
     if (!reply) {
       return MHD_NO;
     }

@@ -28,6 +28,8 @@ struct WebResponse {
   std::string type = "text/plain; charset=utf-8";
   std::map<std::string, std::string> headers;
   std::string file;  // if this file can be read, it is sent in place of `body`
+  // If set, the file passes through this in pieces. A piece ends with a line, unless the line is very long.
+  std::function<void(std::string&)> edit_lines;
 };
 
 // Calls the handler for each complete request. Each connection has its own thread. The server limits the size

@@ -31,6 +31,7 @@ auto answer_of() {
 
 // The first route that matches is taken.
 std::vector<PageRoute> page_routes() {
+  const auto waivers = std::make_shared<BranchWaivers>();
   return {
       {"/", answer_of<FrontPage>()},
       {"/queue", queue_page},
@@ -41,8 +42,9 @@ std::vector<PageRoute> page_routes() {
       {"/runs/*/logs/*", log_file},
       {"/runs/*/logs/**", artifact_file},
       {"/repos/@/pulls/*", gate_page},
-      {"/repos/@/history", history_page},
-      {"/repos/@/waivers", answer_of<WaiversPage>(), false},
+      {"/repos/@/history", std::bind_front(&HistoryPage::answer, std::make_shared<HistoryPage>(), waivers)},
+      {"/repos/@/log", log_of_test},
+      {"/repos/@/waivers", std::bind_front(waivers_page, waivers), false},
   };
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "server/state/reuse_audit.hpp"
 #include "server/web/metrics.hpp"
+#include "server/web/private_paths.hpp"
 
 namespace proctor {
 namespace {
@@ -128,7 +129,7 @@ WebResponse Routes::page(const WebRequest& request) {
                                 k_pages_user),
             .headers = {{"WWW-Authenticate", R"(Basic realm="Proctor", charset="UTF-8")"}}};
   }
-  return m_live.answer(request, [&] { return m_pages.answer(request); });
+  return m_live.answer(request, [&] { return without_private_paths(m_pages.answer(request), m_bot.config); });
 }
 
 }  // namespace proctor

@@ -1,26 +1,10 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
-#include "report/html/waivers_html.hpp"
-#include "server/web/page_context.hpp"
+#include "server/web/branch_waivers.hpp"
 
 namespace proctor {
 
-// Threads may share one object.
-class WaiversPage {
- public:
-  WebResponse answer(const PageContext& context, const PageRequest& request);
-
- private:
-  struct CachedWaivers {
-    Seconds stale_at{};
-    Result<WaiversView> view;
-  };
-
-  std::mutex m_mutex;
-  std::map<std::string, CachedWaivers> m_waivers;
-};
+WebResponse waivers_page(const std::shared_ptr<BranchWaivers>& waivers, const PageContext& context,
+                         const PageRequest& request);
 
 }  // namespace proctor

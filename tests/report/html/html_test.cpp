@@ -1,8 +1,6 @@
 #include "base/text.hpp"
-#include "report/html/history_html.hpp"
 #include "report/html/run_report.hpp"
 #include "report/html/run_state_html.hpp"
-#include "report/html/waivers_html.hpp"
 #include "report/timeline.hpp"
 #include "support/catch.hpp"
 #include "support/records.hpp"
@@ -17,10 +15,6 @@ void check_only_text(const std::string& page) {
   CHECK_FALSE(contains(page, "<x-evil"));
   CHECK_FALSE(contains(page, "\"'>"));
   CHECK(page.find_first_of("\x1B\xFF") == std::string::npos);
-}
-
-Date day(const char* text) {
-  return parse_date(text).value();
 }
 
 }  // namespace
@@ -41,9 +35,6 @@ TEST_CASE("every text on every page stays text") {
   check_only_text(run_html(run, {navigation, {x, x, x}}));
 
   check_only_text(run_state_html({x, x, x}, navigation));
-  check_only_text(
-      history_html({x, {{1, {}, x, false, x, x, Outcome::failed, {}, 1, x, {{x, 1, x}}}}, {x}, x}));
-  check_only_text(waivers_html({x, {}, {{x, x, x, x, x, x, {}}}, x}));
 }
 
 TEST_CASE("a served report links to more, and shows none of the server's folders") {
@@ -75,25 +66,6 @@ TEST_CASE("a test that is still running reaches to the present") {
   run.apply(AttemptStarted{.number = 1, .started = Seconds(2)});
   CHECK(timeline_of(run, Seconds(9)).tracks.at(0).busy() == Seconds(7));
   CHECK(contains(run_html(run), "<b>1</b> running"));
-}
-
-TEST_CASE("waivers come oldest first, and expire after their last day") {
-  const std::string page =
-      waivers_html({.today = day("2026-03-10"),
-                    .rows = {{.test = "undated"},
-                             {.test = "young", .expires = "2026-03-10", .added = day("2026-03-09")},
-                             {.test = "aged", .expires = "2026-03-09", .added = day("2026-01-01")}}});
-  CHECK(page.find(">aged<") < page.find(">young<"));
-  CHECK(page.find(">young<") < page.find(">undated<"));
-  CHECK(contains(page, "68 days"));
-  CHECK(contains(page, "2026-03-09 <span class=\"badge bad\">expired"));
-  CHECK_FALSE(contains(page, "2026-03-10 <span"));
-}
-
-TEST_CASE("the history page offers its candidates, or says that there is none") {
-  CHECK(contains(history_html({.test = "a", .candidates = {"a&b"}}), "href=\"?test=a%26b\""));
-  CHECK_FALSE(contains(history_html({.test = "a", .candidates = {"a&b"}}), "No stored run"));
-  CHECK(contains(history_html({.test = "a"}), "No stored run"));
 }
 
 }  // namespace proctor::testing
