@@ -121,3 +121,10 @@ def test_merge_needs_no_project_and_refuses_what_it_cannot_read(project):
         assert message in project.proctor("waive", "merge", "base", "ours", theirs, cwd=project.scratch, code=2).err
     project.proctor("waive", "merge", "base", "ours", "base", cwd=project.scratch)
     assert (project.scratch / "ours").read_text() == "a SKIP (1)\n"
+
+
+def test_two_spellings_of_an_owner_are_no_conflict(project):
+    for name, owner in [("base", "@bo"), ("ours", "@Ana"), ("theirs", "ana")]:
+        (project.scratch / name).write_text(f"a SKIP (1) # owner={owner}\n")
+    project.proctor("waive", "merge", "base", "ours", "theirs", cwd=project.scratch)
+    assert (project.scratch / "ours").read_text() in ("a SKIP (1) # owner=@Ana\n", "a SKIP (1) # owner=ana\n")

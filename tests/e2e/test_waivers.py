@@ -210,6 +210,7 @@ def test_list_filters_by_name_scope_bug_owner_marker_expiry_and_stage(listed):
         (["--unscoped"], [2, 3]),
         (["--bug", "1"], [1, 3]),
         (["--owner", "ana"], [1]),
+        (["--owner", "@ANA"], [1]),
         (["--marker", "xfail"], [2]),
         (["--expired"], [2]),
         (["--stage", "B200*"], [3]),
