@@ -74,7 +74,8 @@ PrivatePaths private_paths_of(const ServerConfig& config, const std::string& con
 WebResponse without_private_paths(WebResponse response, const ServerConfig& config) {
   if (response.type.starts_with("application/json")) {
     response.body = masked_json(response.body, config);
-  } else if (response.type.starts_with("text/plain") && !response.file.empty()) {
+  } else if (response.type.starts_with("text/plain")) {
+    PathMask().hide_in(response.body);
     response.edit_lines = [mask = PathMask()](std::string& lines) { mask.hide_in(lines); };
   }
   return response;
