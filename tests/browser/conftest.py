@@ -5,6 +5,7 @@ import pytest
 from bot_thread import BotThread
 from browser import browser, chromium  # noqa: F401
 from harness import Project
+from served_site import reader, site  # noqa: F401
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ struct Repository {
   std::string name_in_file;  // set when `name` is looked up in the store
   std::int64_t id = 0;       // the forge's; 0 if it is not known yet
   std::string clone_url;
+  std::string bug_url;  // followed by a bug's number; empty if bugs are the forge's issues
   AllowLists allow;
   bool post_merge = true;
   std::vector<std::string> branches;  // patterns; empty for the default branch alone
