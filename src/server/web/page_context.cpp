@@ -27,7 +27,8 @@ ForgeLinks PageContext::forge_links(const std::string& repository) const {
   const Repository* listed = bot.config.find(repository);
   const std::string top =
       forge_web_url(forge) + "/" + (listed != nullptr ? listed->listed_name() : repository);
-  return {top + forge.type->pull_path, top + "/commit/", top + "/issues/"};
+  return {top + forge.type->pull_path, top + "/commit/", top + "/issues/",
+          listed != nullptr ? listed->bug_url : ""};
 }
 
 Navigation PageContext::navigation(const Repository* repository) const {
