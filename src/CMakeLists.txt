@@ -115,7 +115,7 @@ proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite
 proctor_folder(inputs USES base process git catalog plan evidence agent/frameworks executor/common store
   LIBRARIES Threads::Threads)
 proctor_folder(report USES base catalog plan check record analysis evidence LIBRARIES pugixml::pugixml)
-proctor_folder(report/html USES base waivers record report)
+proctor_folder(report/html USES base catalog waivers record analysis report)
 proctor_folder(report/jobs USES base record analysis report)
 proctor_folder(report/webhook USES base http catalog record report LIBRARIES Threads::Threads)
 proctor_folder(forge USES base http LIBRARIES ${CMARK_GFM_LIBRARY} OpenSSL::Crypto)
@@ -148,8 +148,8 @@ proctor_folder(server/watch USES base record analysis bisect executor/common rep
 proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
   server/state server/checkout server/gate server/queue server/commands server/waivers server/watch
   LIBRARIES Threads::Threads OpenSSL::Crypto)
-proctor_folder(server/web USES base store report report/html forge app app/runs app/waive server/state server/commands
-  server/queue server/watch server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
+proctor_folder(server/web USES base plan store report report/html forge app app/runs app/waive server/state
+  server/commands server/queue server/watch server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process catalog executor/common executor
   record agent inputs store report/webhook forge app server/state server/checkout
   server/commands server/waivers server/watch server/workers server/web LIBRARIES Threads::Threads)

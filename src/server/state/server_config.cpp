@@ -260,7 +260,7 @@ bool is_repository_name(const std::string& name) {
 
 void read_repository(const YamlValue& value, const std::string& folder, ServerConfig& config) {
   if (!value.has_only({"name", "id", "clone_url", "allow", "post_merge", "forks", "checks", "test",
-                       "submodules", "lfs", "branches", "on_failure", "auto_run", "schedules"})) {
+                       "submodules", "lfs", "branches", "on_failure", "auto_run", "schedules", "bug_url"})) {
     return;
   }
   Repository repository;
@@ -281,6 +281,8 @@ void read_repository(const YamlValue& value, const std::string& folder, ServerCo
       if (repository.id <= 0) {
         field.error("'id' takes the number by which the forge's API knows the repository");
       }
+    } else if (field.key() == "bug_url") {
+      repository.bug_url = read_address(field);
     } else if (field.key() == "allow" || field.key() == "forks" || field.key() == "checks") {
       read_repository_part(field, repository);
     } else {
