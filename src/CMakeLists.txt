@@ -148,8 +148,9 @@ proctor_folder(server/watch USES base record analysis bisect executor/common rep
 proctor_folder(server/workers USES base http process record evidence agent executor store report report/webhook forge app
   server/state server/checkout server/gate server/queue server/commands server/waivers server/watch
   LIBRARIES Threads::Threads OpenSSL::Crypto)
-proctor_folder(server/web USES base plan store report report/html forge app app/runs app/waive server/state
-  server/commands server/queue server/watch server/workers LIBRARIES PkgConfig::microhttpd Threads::Threads)
+proctor_folder(server/web USES base plan record store report report/html forge app app/runs app/waive server/state
+  server/gate server/commands server/queue server/watch server/workers
+  LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process catalog executor/common executor
   record agent inputs store report/webhook forge app server/state server/checkout
   server/commands server/waivers server/watch server/workers server/web LIBRARIES Threads::Threads)

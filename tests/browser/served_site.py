@@ -43,7 +43,7 @@ def write_project(project):
     project.script("flaky", '[ -e "$S/failed" ] || { touch "$S/failed"; echo "Error: a race"; exit 1; }')
     project.script("odd", f'[ ! -e odd.txt ] || {{ echo "Error: {MARKUP} in $PWD, $HOME and $TMPDIR"; exit 1; }}')
     project.stage("CPU-Unit", "test_math.py", "./note a", "./note b")
-    project.stage("CPU-Perf", "./speed", "./flaky", ODD_TEST, retries=1)
+    project.stage("CPU-Perf", "./speed", "./flaky", ODD_TEST, retry={"times": 1})
     project.write("waives/waives.txt", WAIVERS)
 
 

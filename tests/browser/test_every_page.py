@@ -78,6 +78,8 @@ def test_every_page_fits_a_phone_works_by_keyboard_and_loads_nothing_from_elsewh
         assert reader.evaluate(UNUSABLE_CONTROLS) == [], address
         reader.tab_to("a.skip", most=1)
         reader.press("ENTER")
-        reader.tab_to("main *", most=1)
+        assert reader.evaluate("return document.activeElement.id") == "main", address
+        if reader.texts("main :is(a, input, summary)"):
+            reader.tab_to("main *", most=1)
         reader.check_appearance("every" + route.replace("/", "-"))
     assert [address for address in reader.requests() if not address.startswith(site.root + "/")] == []

@@ -65,7 +65,7 @@ def test_waivers_are_filtered_by_owner_and_expiry_and_lead_to_their_tests(site, 
     reader.open(f"{site.root}{REPOSITORY_PATH}/waivers")
     wait_for_tests("test_math.py::test_hang", "./note a", "./speed", "./note b")
     assert reader.texts("#owners .count") == ["3", "1"] and MARKUP[:10] in reader.texts("#waivers")[0]
-    links = reader.evaluate("return [...document.querySelectorAll('.prose a')].map((link) => link.href)")
+    links = reader.evaluate("return [...document.querySelectorAll('.with-links a')].map((link) => link.href)")
     assert [link.partition("/acme/engine")[2] or link for link in links] == [
         "/issues/812", "https://bugs.example.invalid/7", "/issues/9"]
     reader.check_appearance("waivers")

@@ -40,7 +40,7 @@ def test_the_queue_report_history_and_waiver_pages_are_legible_and_linked(projec
     browser.tab_to("input")
     browser.press("<img src", "ENTER")
     browser.wait_for("return location.search && document.querySelector('tbody tr')")
-    assert "failed" in browser.texts("tbody tr")[0]
+    assert "failed" in browser.texts("#pull-results tbody tr")[0]
     assert browser.evaluate("return document.querySelector('input').value") == NAME
     browser.check_appearance("history")
 
