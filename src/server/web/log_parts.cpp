@@ -14,10 +14,14 @@ namespace {
 
 constexpr size_t k_nowhere = std::string::npos;
 
-bool lies_in_folder(const std::string& path, const std::string& folder) {
+// A run on several clusters has a folder for each, whose name starts with that of its `resume_folder`.
+bool lies_with_jobs(const std::string& path, const std::filesystem::path& resume_folder) {
   std::error_code error;
-  const std::string real_folder = std::filesystem::canonical(folder, error);
-  return !error && std::filesystem::canonical(path, error).string().starts_with(real_folder + "/");
+  const auto parent = std::filesystem::canonical(resume_folder.parent_path(), error);
+  return !error && resume_folder.has_filename() &&
+         std::filesystem::canonical(path, error)
+             .string()
+             .starts_with((parent / resume_folder.filename()).string());
 }
 
 // A long line is cut at a space if it has one, so that no part of a private folder's name is left.
@@ -65,7 +69,7 @@ std::string find_log(const RunRecord& run, const std::string& log_folder, const 
   for (const StageRecord& stage : run.stages) {
     for (const TestRecord& test : stage.tests) {
       for (const AttemptStarted& attempt : test.running) {
-        if (attempt.log.ends_with("/" + name) && lies_in_folder(attempt.log, run.header.resume_folder)) {
+        if (attempt.log.ends_with("/" + name) && lies_with_jobs(attempt.log, run.header.resume_folder)) {
           return attempt.log;
         }
       }

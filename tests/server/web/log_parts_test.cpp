@@ -33,15 +33,16 @@ TEST_CASE("the parts of a log add up to it, in either direction") {
 TEST_CASE("a running test's log is found in its job's folder, and nowhere that a link leads") {
   const ProjectFolder folder;
   const std::string jobs = folder.project.root + "/jobs";
-  REQUIRE(write_file_atomically(jobs + "/1/a.log", "so far"));
+  REQUIRE(write_file_atomically(jobs + "-west/1/a.log", "so far"));
   REQUIRE(write_file_atomically(folder.project.root + "/secret", "hidden"));
+  std::filesystem::create_directories(jobs + "/1");
   std::filesystem::create_symlink(folder.project.root + "/secret", jobs + "/1/b.log");
   RunRecord run;
   run.apply(RunStarted{{.resume_folder = jobs}, {{.name = "X", .tests = {"a", "b"}}}});
-  run.apply(AttemptStarted{.test = {0, 0}, .log = jobs + "/1/a.log"});
+  run.apply(AttemptStarted{.test = {0, 0}, .log = jobs + "-west/1/a.log"});
   run.apply(AttemptStarted{.test = {0, 1}, .log = jobs + "/1/b.log"});
   const std::string kept = folder.project.root + "/kept";
-  CHECK(find_log(run, kept, "a.log") == jobs + "/1/a.log");
+  CHECK(find_log(run, kept, "a.log") == jobs + "-west/1/a.log");
   CHECK(find_log(run, kept, "b.log").empty());
   CHECK_FALSE(read_log_part(jobs + "/1/b.log", {.most_bytes = 99, .most_lines = 9}));
   REQUIRE(write_file_atomically(kept + "/a.log", "whole"));
