@@ -69,11 +69,13 @@ std::vector<PlacedBar> bars_of(const RunRecord& run) {
                         run.header.job.joined.empty() ? attempt->gpus : std::vector<int>{}, attempt->place});
       }
       for (const AttemptStarted& running : test.running) {
-        bars.push_back({{.start = running.started,
-                         .end = running.started,
-                         .test = {stage, index},
-                         .may_share = may_share(running, header)},
-                        run.header.executor.remote ? std::vector<int>{} : running.gpus});
+        bars.push_back(
+            {{.start = running.started,
+              .end = running.started,
+              .test = {stage, index},
+              .may_share = may_share(running, header)},
+             run.header.executor.remote && running.place.empty() ? std::vector<int>{} : running.gpus,
+             running.place});
       }
     }
   }
@@ -168,8 +170,7 @@ class TrackBuilder {
     }
   }
 
-  // Finds a track for an attempt that has neither local GPUs nor a job. That includes a running attempt on a
-  // cluster, because its job is recorded only when it ends.
+  // Finds a track for an attempt that has neither local GPUs nor a job.
   TimelineTrack& free_track(const TimelineBar& bar) {
     const auto free =
         std::ranges::find_if(m_others, [&](const TimelineTrack& track) { return track.until <= bar.start; });

@@ -48,6 +48,15 @@ TEST_CASE("in a fleet, this machine's GPUs and each cluster's jobs have tracks o
   CHECK(timeline.tracks[2].name == "far job 3");
 }
 
+TEST_CASE("a running test is in its job's track") {
+  RunRecord run =
+      played_run({.executor = {"slurm", "Slurm", true}}, {{"a", {placed_attempt(0, 2, {}, "job 3 on n1")}}});
+  run.apply(AttemptStarted{.number = 2, .started = Seconds(2), .place = "job 3 on n1"});
+  const Timeline timeline = timeline_of(run);
+  REQUIRE(timeline.tracks.size() == 1);
+  CHECK(timeline.tracks[0].bars.size() == 2);
+}
+
 TEST_CASE("tests that share a device get a lane each, and are never merged with each other") {
   const auto sharer = [](double start, double seconds) {
     Attempt attempt = placed_attempt(start, seconds, {0});

@@ -218,6 +218,7 @@ std::string gate_html(const GatePage& gate, const Navigation& navigation) {
   std::ranges::stable_sort(rows, {}, &GateRow::state);
   Json view{{"repository", gate.repository},
             {"pull", gate.pull},
+            {"title", gate.title},
             {"status", status_badge(gate.status)},
             {"overridden", gate.overridden},
             {"summary", gate.summary},

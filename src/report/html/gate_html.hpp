@@ -45,6 +45,7 @@ struct GateFilter {
 struct GatePage {
   std::string repository;
   int pull = 0;
+  std::string title;
   std::string status;
   bool overridden = false;
   std::string summary;

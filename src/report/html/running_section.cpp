@@ -28,7 +28,8 @@ Json running_tail(const std::string& output) {
 
 std::string running_details(const RunRecord& run, const AttemptStarted& attempt) {
   const TestRecord& test = run.test(attempt.test);
-  std::vector<std::string> details{run.stages[attempt.test.stage].header.name, gpus_text(attempt.gpus)};
+  std::vector<std::string> details{run.stages[attempt.test.stage].header.name, attempt.place,
+                                   gpus_text(attempt.gpus)};
   if (attempt.part > 0 && attempt.part <= test.parts.size()) {
     details.push_back(fmt::format("part {} of {}", attempt.part, test.parts.size()));
   }

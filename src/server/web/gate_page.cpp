@@ -172,6 +172,7 @@ std::vector<PageFact> gate_facts(const PageContext& context, const PullState& pu
                                  : pull.merged ? ", merged"
                                                : ", closed"}}},
                               {"Head", {{short_commit(pull.head), forge.commit(pull.head)}}},
+                              {"By", {{pull.author}}},
                               {"Target", {{pull.branch}}}};
   if (view != nullptr && view->requirements && view->merged) {
     const std::string& base = view->requirements->content.base;
@@ -228,6 +229,7 @@ WebResponse gate_page(const PageContext& context, const PageRequest& request) {
   GatePage page{
       .repository = thread.repository,
       .pull = thread.pull,
+      .title = pull.title,
       .facts = gate_facts(context, pull, view ? &*view : nullptr),
       .all_runs_href = fmt::format("{}/runs?repository={}&pull={}", context.root,
                                    url_encoded(thread.repository), thread.pull),
