@@ -19,6 +19,7 @@ lint_packages=(
   'clang-tidy-16|clang-tidy-17|clang-tidy-18|clang-tidy-19' shellcheck flake8 mypy
 )
 slurm_packages=(munge slurm-client slurmctld slurmd slurmdbd mariadb-server-core mariadb-client-core openssh-server)
+kubernetes_packages=(iproute2 openssl)
 browser_packages=(chromium chromium-driver python3-selenium)
 bench_packages=(python3-networkx python3-yaml time)
 
@@ -71,6 +72,27 @@ provide_gitea() {
     micromamba create -y -q -p "$prefix" --override-channels -c conda-forge gitea >&2
   fi
   PATH=$PATH:$prefix/bin
+}
+
+# Debian has no Kubernetes server. Its container runtime is only unpacked, so that no service starts. If the cluster
+# cannot be had, its tests report that themselves.
+provide_kubernetes() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/proctor-kubernetes download package
+  if ((EUID != 0)) || ! command -v micromamba >/dev/null || ! command -v apt-get >/dev/null; then return; fi
+  need_packages "${kubernetes_packages[@]}"
+  if [[ ! -x $prefix/conda/bin/kubelet ]]; then
+    echo "dev: installing Kubernetes from conda-forge into $prefix" >&2
+    micromamba create -y -q -p "$prefix/conda" --override-channels -c conda-forge \
+      kubernetes-{server,node,client}=1.34 etcd >&2
+  fi
+  if [[ ! -d $prefix/deb ]]; then
+    download=$(mktemp -d "$prefix/download.XXXXXX")
+    apt-get update -qq >&2 || true
+    (cd "$download" && apt-get download -qq busybox-static containerd containernetworking-plugins runc >&2)
+    for package in "$download"/*.deb; do dpkg-deb --extract "$package" "$download/deb"; done
+    mv "$download/deb" "$prefix/deb"
+    rm -r "$download"
+  fi
 }
 
 # Debian's modules belong to the system's Python, which need not be the first on PATH.

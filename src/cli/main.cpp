@@ -11,6 +11,7 @@
 #include "cli/command_line.hpp"
 #include "cli/common/output.hpp"
 #include "executor/cluster/job_relay.hpp"
+#include "executor/kubernetes/single_pod.hpp"
 #include "executor/slurm/login_host.hpp"
 #include "process/inherited_state.hpp"
 #include "server/service.hpp"
@@ -47,6 +48,9 @@ int main(int argc, char** argv) {
     }
     open_agent_binary(agent_binary_path());
     if (const auto code = run_as_login_command(arguments)) {
+      return *code;
+    }
+    if (const auto code = run_as_pod_probe(arguments)) {
       return *code;
     }
     return static_cast<int>(

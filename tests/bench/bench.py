@@ -15,6 +15,7 @@ import memory_packing
 import observing
 import packing
 import planning
+import pods
 import pytest_batch
 import reaching
 import real_suite
@@ -27,7 +28,7 @@ import store_size
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
               "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
-              "job": job_packing, "observe": observing, "reach": reaching, "scale": scaling}
+              "job": job_packing, "pods": pods, "observe": observing, "reach": reaching, "scale": scaling}
 
 
 def main(names):

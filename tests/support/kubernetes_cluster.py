@@ -23,7 +23,8 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "proctor-kubernetes"
-BUSYBOX = TOOLS / "deb/bin/busybox"
+# Debian has moved it to /usr/bin.
+BUSYBOX = next(TOOLS.glob("deb/**/bin/busybox"), TOOLS / "deb/bin/busybox")
 PATH = f"{TOOLS}/conda/bin:{TOOLS}/deb/usr/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
 ADDRESS = "10.99.0.1"
 NAMESPACE = "ci"

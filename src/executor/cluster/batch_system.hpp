@@ -22,6 +22,8 @@ struct JobRequest {
   std::set<std::string> excluded_nodes;
   std::string folder;
   std::vector<std::string> command;
+  // Those of `excluded_nodes` that may be used after all if no other node will do.
+  std::set<std::string> avoided_nodes;
 };
 
 // Why a job was not submitted.
@@ -44,7 +46,16 @@ enum class JobState {
   ended,
 };
 
-enum class EndCause { exited, node_failure, time_limit, out_of_memory, preempted, other };
+enum class EndCause {
+  exited,
+  node_failure,
+  time_limit,
+  out_of_memory,
+  preempted,
+  evicted,
+  cannot_start,
+  other
+};
 
 // Why a pending job cannot start by waiting alone.
 enum class PendingCause { none, time_limit, configuration };
@@ -69,6 +80,7 @@ struct BatchNames {
   std::string launcher;        // "srun"
   std::string cancel_command;  // "scancel"
   std::string settings_key;    // "slurm"
+  std::string job = "job";
 };
 
 // What a stage's settings for this batch system say about its jobs.

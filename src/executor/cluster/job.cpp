@@ -47,7 +47,8 @@ Result<ClusterJob> ClusterJob::create(const Cluster& cluster, const std::string&
 }
 
 std::string ClusterJob::place() const {
-  return fmt::format("job {}{}", m_id, m_nodes.empty() ? "" : " on " + m_nodes);
+  const std::string& noun = m_cluster.batch.names().job;
+  return (m_id.empty() ? "a " + noun : noun + " " + m_id) + (m_nodes.empty() ? "" : " on " + m_nodes);
 }
 
 bool ClusterJob::has_time_for(const PlannedTest& test) const {
@@ -177,7 +178,8 @@ void ClusterJob::excuse_running_tests(const std::string& reason) {
 
 void ClusterJob::note_sick_gpu(const std::string& reason) {
   const std::string node = m_spec.nodes == 1 ? m_nodes : m_first_node;
-  const std::string consequence = node.empty() ? "" : fmt::format(", so no further job uses {}", node);
+  const std::string consequence =
+      node.empty() ? "" : fmt::format(", so no further {} uses {}", m_cluster.batch.names().job, node);
   m_fault = m_fault.value_or(
       JobFault{.reason = fmt::format("{} has a faulty GPU{} ({})", place(), consequence, reason),
                .bad_node = node,
@@ -356,6 +358,10 @@ JobFault ClusterJob::fault_of(const JobStatus* status) const {
               .retry_test = false};
     case EndCause::preempted:
       return {fmt::format("{} was pre-empted or requeued ({})", place(), state)};
+    case EndCause::evicted:
+      return {fmt::format("{} was evicted ({})", place(), state)};
+    case EndCause::cannot_start:
+      return {.reason = fmt::format("{} cannot start ({})", place(), state), .is_final = true};
     case EndCause::other:
       return {fmt::format("{} ended {} ({})", system, place(), state)};
     case EndCause::exited:

@@ -89,8 +89,7 @@ void ClusterJob::replay_slot(Slot& slot, const std::vector<AgentRequest>& sent,
     } else {
       excuse_gpu_faults(*done);
       done->report.attempt.log = m_transport->fetch_log(slot.log);
-      finished.push_back(
-          {done->attempt_id, done->report, m_gpus, m_nodes.empty() ? "" : "a job on " + m_nodes});
+      finished.push_back({done->attempt_id, done->report, m_gpus, m_nodes.empty() ? "" : place()});
     }
     advance(!done->worker_ended);
   }

@@ -13,6 +13,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "executor/cluster/job_gpus.hpp"
+#include "executor/cluster/oom_kills.hpp"
 #include "process/file_stamp.hpp"
 #include "process/growth_watch.hpp"
 #include "process/line_file.hpp"
@@ -91,6 +92,7 @@ class Relay {
     std::optional<Seconds> waiting_since = steady_now();  // for the controller
     bool wants_next = false;
     std::optional<TestRequest> announced;
+    long long earlier_oom_kills = 0;  // before its attempt
   };
 
   // A host of its own shares its disk with nobody, and is gone after a crash.
@@ -147,6 +149,7 @@ class Relay {
     const bool starts = test != nullptr;
     if (starts) {
       slot.watch = {};
+      slot.earlier_oom_kills = m_oom_kills.count();
       m_gpus->begin_attempt(slot.agent.pid, *test);
     } else if (const auto* next = std::get_if<NextTest>(&request)) {
       slot.announced = next->test;
@@ -222,6 +225,10 @@ class Relay {
       auto* done = std::get_if<TestDone>(&reply);
       if (done != nullptr) {
         m_gpus->end_attempt(slot.agent.pid, done->report.attempt);
+        if (const long long kills = m_oom_kills.count();
+            kills > std::exchange(slot.earlier_oom_kills, kills)) {
+          blame_oom_kill(done->report);
+        }
         if (const auto next = std::exchange(slot.announced, std::nullopt); next && !done->worker_ended) {
           m_gpus->begin_attempt(slot.agent.pid, *next);
         }
@@ -242,6 +249,7 @@ class Relay {
   std::optional<GrowthWatch> m_growth;
   std::map<SlotNumber, Slot> m_slots;
   std::optional<JobGpus> m_gpus;
+  OomKills m_oom_kills;
   bool m_is_dismissed = false;
 };
 

@@ -46,8 +46,9 @@ void JobTracker::note_pending(Tracked& tracked, const JobStatus& status, std::ve
   const Seconds now = m_cluster.clock.now();
   if (std::exchange(tracked.pending_reason, reason) != reason) {
     tracked.pending_since = now;
-    updates.emplace_back(ExecutorNotice{
-        fmt::format("{}: job {} is pending ({})", m_plan.stages[job.spec().stage].name, job.id(), reason)});
+    updates.emplace_back(
+        ExecutorNotice{fmt::format("{}: {} {} is pending ({})", m_plan.stages[job.spec().stage].name,
+                                   m_cluster.batch.names().job, job.id(), reason)});
   }
   const std::string stuck = fmt::format("job {} cannot start ({})", job.id(), reason);
   const std::string& key = m_cluster.batch.names().settings_key;
@@ -193,7 +194,7 @@ void JobTracker::poll(std::vector<Update>& updates) {
     if (!tracked.submission.valid() && !tracked.job.ended()) {
       tracked.job.read_journal(Transport::Read::if_due, updates);
       if (tracked.job.is_unresponsive()) {
-        tracked.job.mark_lost({"its job did not answer"}, updates);
+        tracked.job.mark_lost({"its " + m_cluster.batch.names().job + " did not answer"}, updates);
       }
     }
   }
@@ -238,9 +239,10 @@ Result<> JobTracker::cancel_all() {
     }
   }
   const BatchNames& names = m_cluster.batch.names();
-  return fail(ErrorKind::unavailable,
-              fmt::format("these jobs may still be in {}'s queue; cancel them with: {}", names.system,
-                          m_cluster.batch.cancel_line({m_maybe_live.begin(), m_maybe_live.end()})));
+  return fail(
+      ErrorKind::unavailable,
+      fmt::format("these {}s may still be in {}'s queue; cancel them with: {}", names.job, names.system,
+                  m_cluster.batch.cancel_line({m_maybe_live.begin(), m_maybe_live.end()})));
 }
 
 }  // namespace proctor

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "base/text.hpp"
 #include "executor/cluster/job_relay.hpp"
@@ -133,7 +134,7 @@ void Provisioner::top_up(PoolState& pool, const Backlog& backlog) {
     const StageState& state = m_stages[stage];
     if (state.faults > config().retries || state.given_up) {
       last_fault = fmt::format("{} (gave up after {})", state.last_fault,
-                               counted(static_cast<size_t>(state.faults), "job"));
+                               counted(static_cast<size_t>(state.faults), m_cluster.batch.names().job));
       continue;
     }
     may_get_job = true;
@@ -160,7 +161,7 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
   StageState& state = m_stages[stage];
   const std::string name = job_name(++m_job_count);
   std::optional<TestRequest> preflight;
-  std::set<std::string> excluded = state.avoided_nodes;
+  std::set<std::string> excluded;
   if (defined.gpus > 0) {
     excluded.insert(m_nodes_with_sick_gpus.begin(), m_nodes_with_sick_gpus.end());
   }
@@ -189,10 +190,14 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
   const GpuProbe probe = defined.gpus == 0 ? GpuProbe::none
                          : is_type_known   ? GpuProbe::devices
                                            : GpuProbe::type;
+  std::set<std::string> avoided;
+  std::ranges::set_difference(state.avoided_nodes, excluded, std::inserter(avoided, avoided.end()));
+  excluded.insert(avoided.begin(), avoided.end());
   m_tracker.submit(
       std::move(*job),
       {name, m_run.plan.stages[stage].name, &defined, spec.limit, m_run.high_priority, std::move(excluded),
-       folder, relay_command(m_cluster.spool.program(), {folder, config().patience, probe})});
+       folder, relay_command(m_cluster.spool.program(), {folder, config().patience, probe}),
+       std::move(avoided)});
   note_job(m_tracker.jobs().back().job);
 }
 

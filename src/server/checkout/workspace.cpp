@@ -39,7 +39,8 @@ const std::vector<std::string> k_usual_variables{"PATH",
                                                  "PROCTOR_GPU_LOCKS"};
 
 // With these, a run reaches its clusters in the server's name.
-const std::vector<std::string> k_cluster_credentials{"SLURM_JWT", "SSH_AUTH_SOCK"};
+const std::vector<std::string> k_cluster_credentials{"SLURM_JWT", "SSH_AUTH_SOCK", "KUBECONFIG",
+                                                     "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"};
 
 struct Account {
   uid_t user;
