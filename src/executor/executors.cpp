@@ -2,6 +2,7 @@
 
 #include "executor/drivers.hpp"
 #include "executor/fleet/fleet_type.hpp"
+#include "executor/kubernetes/kubernetes_driver.hpp"
 #include "executor/local/local_type.hpp"
 #include "executor/one_cluster_type.hpp"
 #include "executor/slurm/slurm_type.hpp"
@@ -12,8 +13,9 @@ namespace {
 // A new executor is added to this list. The first is the default.
 std::vector<const ExecutorType*> executor_types() {
   static const OneClusterType slurm(ClusterKind::slurm, slurm_driver());
+  static const OneClusterType kubernetes(ClusterKind::kubernetes, kubernetes_driver());
   static const FleetType fleet(driver_of);
-  return {&local_executor_type(), &slurm, &fleet};
+  return {&local_executor_type(), &slurm, &kubernetes, &fleet};
 }
 
 }  // namespace
