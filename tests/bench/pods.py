@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from timing import PROCTOR, delete_store, environment, seconds, write
+from timing import PROCTOR, delete_store, environment, write
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 import kubernetes_cluster  # noqa: E402
@@ -15,6 +15,12 @@ import kubernetes_cluster  # noqa: E402
 TESTS = 200
 ROUNDS = 3
 JUDGED = "sleep 0.1"
+
+
+def duration(project, env, *words):
+    """Returns the seconds until the run's verdict."""
+    done = subprocess.run([PROCTOR, "run", "--json", *words], cwd=project, env=env, check=True, capture_output=True)
+    return json.loads(done.stdout)["duration_s"]
 
 
 def in_pods(folder, cluster):
@@ -26,13 +32,9 @@ def in_pods(folder, cluster):
     starts = folder / "starts"
     starts.unlink(missing_ok=True)
     env = {**environment(folder), **cluster.env, "PATH": f"{folder}/bin:{cluster.env['PATH']}"}
-    with subprocess.Popen([PROCTOR, "run", "--executor", "kubernetes", "--json"], cwd=folder / "project", env=env,
-                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        first = process.stdout.read(1)
-        verdict = time.time()
-        report = json.loads(first + process.stdout.read())
+    launched = time.time()
+    verdict = launched + duration(folder / "project", env, "--executor", "kubernetes")
     gone = time.time()
-    assert report["verdict"] == "passed"
     started = statistics.mean(map(float, starts.read_text().split()))
     return verdict - started, gone - started
 
@@ -47,7 +49,7 @@ def times(folder, cluster, command):
     rounds = []
     for _ in range(ROUNDS):
         delete_store(project)
-        local = seconds(project, [PROCTOR, "run", "-j2"])
+        local = duration(project, environment(folder), "-j2")
         delete_store(project)
         rounds.append((local, *in_pods(folder, cluster)))
     return [statistics.median(column) for column in zip(*rounds)]

@@ -14,7 +14,7 @@ def test_stages_get_their_gpus_image_and_inputs_and_nothing_of_the_controllers(p
         cat out/engine
         echo "$FROM_IMAGE gpus=$CUDA_VISIBLE_DEVICES key=$CLOUD_KEY config=$KUBECONFIG"
         test -e /var/run/secrets || echo no token
-        echo kept > "$PROCTOR_OUTPUT_DIR/note" """)
+        echo kept > "$PROCTOR_OUTPUT/note" """)
     project.stage("CPU-Build", run=["./build"], outputs=["out"])
     project.stage("H100-2_GPUs-X", "./look", needs=["CPU-Build"])
     project.stage("A10-X", "false")
