@@ -106,10 +106,13 @@ proctor_folder(executor/cluster USES base process catalog plan schedule gpu agen
 proctor_folder(executor/link USES base process agent executor/cluster)
 proctor_folder(executor/remote USES base process git catalog plan record agent executor/common executor/cluster
   executor/link LIBRARIES Threads::Threads)
+proctor_folder(executor/kubernetes USES base process catalog executor/common executor/cluster executor/remote
+  LIBRARIES Threads::Threads)
 proctor_folder(executor/slurm USES base process catalog agent executor/common executor/cluster executor/remote
   LIBRARIES Threads::Threads)
 proctor_folder(executor/fleet USES base catalog plan executor/common executor/local)
-proctor_folder(executor USES executor/common executor/local executor/slurm executor/fleet)
+proctor_folder(executor USES executor/common executor/local executor/slurm executor/fleet
+  executor/kubernetes)
 proctor_folder(agent/program USES base process agent agent/frameworks executor/cluster executor/link)
 proctor_folder(store USES base catalog record analysis evidence LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 proctor_folder(inputs USES base process git catalog plan evidence agent/frameworks executor/common store
@@ -160,7 +163,8 @@ proctor_folder(cli/inspect USES base plan record evidence report options app/ins
 proctor_folder(cli/waive USES base record report options app app/runs app/waive cli/common cli/runs)
 proctor_folder(cli/bisect USES base record report options app/bisect cli/common)
 proctor_folder(cli USES base process record agent executor/cluster options app server cli/common cli/runs cli/inspect cli/waive
-  cli/bisect executor/slurm)
+  cli/bisect executor/slurm
+  executor/kubernetes)
 
 add_executable(proctor cli/main.cpp)
 target_link_libraries(proctor PRIVATE proctor_cli proctor_warnings)
