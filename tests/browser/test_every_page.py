@@ -11,11 +11,12 @@ from served_site import MARKUP, REPOSITORY_PATH, SIGNED_IN
 RELEASED = ("/", "/runs/1", "/runs/3.json", f"{REPOSITORY_PATH}/history", f"{REPOSITORY_PATH}/waivers")
 MOST_OF_A_KIND = 12
 
-# Returns the controls that the Tab key skips, or that have no name for a screen reader.
+# Returns the controls that the Tab key skips, or that have no name for a screen reader. The grid's passed
+# cells are skipped on purpose, since each row has a link to its run.
 UNUSABLE_CONTROLS = """
 return [...document.querySelectorAll("a[href], button, input, select, summary")]
   .filter((node) => node.checkVisibility() && !node.closest("[aria-hidden=true], svg"))
-  .filter((node) => node.tabIndex !== 0 ||
+  .filter((node) => (node.tabIndex !== 0 && !node.closest(".cell")) ||
     !(node.textContent.trim() || node.ariaLabel || node.title || node.labels?.length))
   .map((node) => node.outerHTML.slice(0, 200));
 """

@@ -23,8 +23,8 @@ def test_a_case_has_its_own_history_with_its_first_failing_commit_and_its_log(si
     _, passed, culprit, tip = (commit[:7] for commit in site.commits)
     open_history(site, reader, "test_math.py::test_add_large")
     [standing] = reader.texts("#standings tbody tr")
-    assert f"First failing commit: {tip}" in standing and f"Culprit: {culprit}" in standing
-    assert f"It last passed at {passed}" in standing and "did not run on 1 commit in between" in standing
+    assert f"First failing commit: {culprit}" in standing and f"first showed it at {tip}" in standing
+    assert f"It last passed at {passed}" in standing
     assert (outcomes(reader, "branch"), outcomes(reader, "pull")) == (["failed", "passed", "passed"], ["passed"])
     assert reader.find("#branch-results td a").get_attribute("href").endswith(f"/acme/engine/commit/{site.commits[3]}")
     reader.check_appearance("history-case")

@@ -19,18 +19,47 @@ constexpr std::chrono::milliseconds k_wait_for_newer{100};
 constexpr std::chrono::seconds k_wait_for_forge{1};
 constexpr std::chrono::seconds k_wait_for_first{4};
 
+std::string tip_in_mirror(const PageContext& context, const Repository& repository,
+                          const std::string& branch) {
+  return branch.empty() ? "" : Mirror(context.bot.config, repository).top().last_fetched(branch);
+}
+
 void log_unread_waivers(const Repository& repository, const std::string& why) {
   log_line(fmt::format("{}: cannot read the waivers: {}", repository.name, why));
 }
 
 }  // namespace
 
+BranchWaivers::BranchWaivers(const PageContext& context) {
+  for (const Repository& repository : context.bot.config.repositories) {
+    const std::string branch = default_branch_name(context.bot.store, repository.name);
+    const std::string tip = tip_in_mirror(context, repository, branch);
+    if (tip.empty()) {
+      continue;
+    }
+    const std::scoped_lock lock(m_mutex);
+    Entry& entry = m_entries[repository.name];
+    entry.known.is_checking = true;
+    entry.checker = std::jthread([this, &context, &repository, &entry, branch, tip] {
+      read_commit(context, repository, entry, {branch, tip});
+      const std::scoped_lock ending(m_mutex);
+      entry.known.is_checking = false;
+      m_changed.notify_all();
+    });
+  }
+}
+
 KnownWaivers BranchWaivers::get(const PageContext& context, const Repository& repository, Wait wait) {
   const std::string branch = default_branch_name(context.bot.store, repository.name);
-  const std::string tip = Mirror(context.bot.config, repository).top().last_fetched(branch);
+  const std::string tip = tip_in_mirror(context, repository, branch);
   std::unique_lock lock(m_mutex);
   Entry& entry = m_entries[repository.name];
   KnownWaivers& known = entry.known;
+  const auto wait_for_any_list = [&] {
+    m_changed.wait_for(lock, wait == Wait::briefly ? k_wait_for_first : std::chrono::seconds(0),
+                       [&] { return !known.is_checking || !known.list->commit.empty(); });
+  };
+  wait_for_any_list();
   const bool has_moved = tip != entry.seen_tip && tip != known.list->commit;
   if (known.is_checking || (context.bot.clock.now() < entry.stale_at && !has_moved)) {
     return known;
@@ -43,8 +72,7 @@ KnownWaivers BranchWaivers::get(const PageContext& context, const Repository& re
   if (wait == Wait::briefly) {
     m_changed.wait_for(lock, known.list->commit.empty() ? k_wait_for_forge : k_wait_for_newer,
                        [&] { return !known.is_checking; });
-    m_changed.wait_for(lock, k_wait_for_first,
-                       [&] { return !known.is_checking || !known.list->commit.empty(); });
+    wait_for_any_list();
   }
   return known;
 }

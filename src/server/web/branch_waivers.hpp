@@ -36,6 +36,9 @@ class BranchWaivers {
  public:
   enum class Wait { no, briefly };
 
+  // Begins to read what the mirrors have, so that the first reader need not wait for git.
+  explicit BranchWaivers(const PageContext& context);
+
   KnownWaivers get(const PageContext& context, const Repository& repository, Wait wait);
 
  private:

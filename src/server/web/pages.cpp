@@ -30,8 +30,8 @@ auto answer_of() {
 }
 
 // The first route that matches is taken.
-std::vector<PageRoute> page_routes() {
-  const auto waivers = std::make_shared<BranchWaivers>();
+std::vector<PageRoute> page_routes(const PageContext& server) {
+  const auto waivers = std::make_shared<BranchWaivers>(server);
   return {
       {"/", answer_of<FrontPage>()},
       {"/queue", queue_page},
@@ -89,7 +89,7 @@ Pages::Pages(const Bot& bot, const GitSources& git)
     : m_store(bot.config.private_folder(), bot.clock),
       m_bot{bot.config, bot.secrets, m_store, bot.forge, bot.sources, bot.clock, bot.stop_fd},
       m_context{m_bot, git, path_of_url(bot.config.public_url)},
-      m_routes(page_routes()) {}
+      m_routes(page_routes(m_context)) {}
 
 WebResponse Pages::answer(const WebRequest& request) {
   for (const PageRoute& route : m_routes) {

@@ -110,7 +110,8 @@ TEST_CASE("a history keeps the branch apart from pull requests and from other br
   CHECK(runs_in("branch-results") == "12");
   CHECK(runs_in("pull-results") == "3");
   CHECK(runs_in("other-results") == "4");
-  CHECK(contains(section_of(page, "standings"), "did not run on 2 commits in between"));
+  CHECK(contains(history_html({.test = "t", .branch = "main", .of_branch = own}),
+                 "did not run on 2 commits in between"));
   CHECK(contains(section_of(page, "standings"), "Break it"));
 }
 
