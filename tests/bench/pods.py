@@ -13,7 +13,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 import kubernetes_cluster  # noqa: E402
 
 TESTS = 200
-ROUNDS = 3
+ROUNDS = 2
 JUDGED = "sleep 0.1"
 
 

@@ -43,3 +43,16 @@ def test_pods_are_deleted_when_their_run_dies_or_is_killed(project, bot):
     bot.say("/bot kill")
     assert "Run 2 was cancelled" in bot.replies[0]
     wait_until(lambda: not project.pod_names(), pause_s=0.5)
+
+
+def test_the_servers_check_tries_its_rights_and_a_pod(project, bot):
+    def check():
+        process = project.start("serve", "--check", "--config", bot.server.write_config(), **bot.server.env)
+        return project.finish(process)
+
+    project.commit()
+    result = check()
+    assert result.code == 0, result
+    bot.server.config["kubernetes"]["namespace"] = "default"
+    result = check()
+    assert result.code != 0 and 'User "proctor" cannot create resource "pods"' in result.err, result

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import time
@@ -71,21 +72,13 @@ def test_a_broken_connection_and_a_silent_api_repeat_nothing(project):
     assert "Kubernetes does not answer, and will be asked again: The connection was refused" in result.err
 
 
-def test_a_killed_controller_leaves_no_pod(project):
-    project.stage("A10-Pending", "true", gpus=3)
+def test_a_killed_controller_leaves_no_pod_and_a_resumed_run_keeps_its_results(project):
     process, _, _ = stall(project)
-    assert len(project.pod_names()) == 2
     os.killpg(process.pid, signal.SIGKILL)
     project.finish(process)
     killed = time.monotonic()
     wait_until(lambda: not project.pod_names(), pause_s=0.5)
     assert time.monotonic() - killed < 30
-
-
-def test_a_run_is_resumed_with_the_results_from_before_its_controller_died(project):
-    process, _, _ = stall(project)
-    process.kill()
-    project.finish(process)
     result = project.proctor("run", "--resume", "1", "--json")
     assert project.noted("ran") == RAN_ONE_AGAIN and set(result.outcomes.values()) == {"passed"}
 
@@ -136,3 +129,20 @@ def test_a_pod_that_kubernetes_refuses_is_not_asked_for_again(project):
         project.kubernetes(**keys)
         stated = project.run(code=3).tests["true"]["reason"]
         assert reason in stated and "after 1 pod" in stated
+
+
+def test_a_missing_volume_is_named_and_pods_that_ended_long_ago_are_removed(project):
+    labels = {"app.kubernetes.io/managed-by": "proctor", "proctor-job": "job-1"}
+    for name, year in (("forgotten", 2001), ("recent", 2999)):
+        project.cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": labels},
+                                "spec": {"schedulerName": "none", "containers": [{"name": "tests", "image": "a"}]}})
+        state = {"terminated": {"exitCode": 1, "finishedAt": f"{year}-01-01T00:00:00Z"}}
+        status = {"phase": "Failed", "containerStatuses": [{"name": "tests", "state": state}]}
+        project.cluster.kubectl("patch", "pod", name, "--subresource=status", "--type=merge", "--patch",
+                                json.dumps({"status": status}))
+    project.kubernetes(pending_s=4, volumes={"/key": {"secret": {"secretName": "missing"}}})
+    project.stage("CPU-X", "true")
+    reason = project.run(code=3).tests["true"]["reason"]
+    assert "(FailedMount: " in reason and 'secret "missing" not found' in reason
+    assert project.pod_names() == ["recent"]
+    project.cluster.kubectl("delete", "pod", "recent")

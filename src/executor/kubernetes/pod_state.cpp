@@ -12,12 +12,16 @@
 namespace proctor {
 namespace {
 
+const Json& nothing() {
+  static const Json none;
+  return none;
+}
+
 // These three give an empty value for what is missing.
 
 const Json& member(const Json& json, const char* key) {
-  static const Json none;
   const auto found = json.find(key);
-  return found != json.end() ? *found : none;
+  return found != json.end() ? *found : nothing();
 }
 
 std::string text_at(const Json& json, const char* key) {
@@ -28,7 +32,7 @@ std::string text_at(const Json& json, const char* key) {
 const Json& item_with(const Json& list, const char* key, const char* value) {
   const auto found =
       std::ranges::find_if(list, [&](const Json& item) { return text_at(item, key) == value; });
-  return found != list.end() ? *found : member(Json(), key);
+  return found != list.end() ? *found : nothing();
 }
 
 std::string reason_in(const Json& json) {

@@ -47,6 +47,7 @@ void PodWatchdog::dismiss() {
     ::kill(m_pid, SIGKILL);
     ::waitpid(m_pid, nullptr, 0);
   }
+  m_pipe.reset();
 }
 
 }  // namespace proctor

@@ -33,6 +33,7 @@ class FakePods final : public PodApi {
 
   Result<std::vector<PodState>> list() override {
     std::vector<PodState> states;
+    states.reserve(pods.size());
     for (const auto& [name, state] : pods) {
       states.push_back(state);
     }
