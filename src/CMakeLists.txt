@@ -102,7 +102,7 @@ target_compile_definitions(proctor_agent PRIVATE PROCTOR_VERSION="${PROJECT_VERS
 proctor_folder(agent/frameworks USES base process catalog plan record agent LIBRARIES pugixml::pugixml)
 proctor_folder(executor/common USES base process catalog plan schedule agent)
 proctor_folder(executor/local USES base process catalog plan record schedule gpu agent executor/common)
-proctor_folder(executor/cluster USES base process catalog plan schedule gpu agent executor/common)
+proctor_folder(executor/cluster USES base process catalog plan record schedule gpu agent executor/common)
 proctor_folder(executor/link USES base process agent executor/cluster)
 proctor_folder(executor/remote USES base process git catalog plan record agent executor/common executor/cluster
   executor/link LIBRARIES Threads::Threads)
