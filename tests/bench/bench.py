@@ -14,6 +14,7 @@ import job_packing
 import memory_packing
 import observing
 import packing
+import pages
 import planning
 import pods
 import pytest_batch
@@ -28,7 +29,8 @@ import store_size
 BENCHMARKS = {"spawn": spawning, "packing": packing, "pytest": pytest_batch, "plan": planning, "sharing": sharing,
               "deliveries": deliveries, "ctest": ctest_suite, "suite": real_suite, "memory": memory_packing,
               "reuse": reusing, "fingerprint": fingerprints, "store": store_size, "kernels": gpu_kernels,
-              "job": job_packing, "pods": pods, "observe": observing, "reach": reaching, "scale": scaling}
+              "job": job_packing, "pods": pods, "observe": observing, "reach": reaching, "scale": scaling,
+              "pages": pages}
 
 
 def main(names):

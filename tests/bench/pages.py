@@ -110,7 +110,7 @@ def set_up(project, bot):
     push(bot)
     bot.say("/bot run --disable-fail-fast")
     bot.server.stop()
-    assert bot.server.sql("SELECT id, standing FROM runs") == [(PUSH_RUN, "passed"), (PULL_RUN, "failed")]
+    assert bot.server.sql("SELECT id, standing FROM runs ORDER BY id") == [(PUSH_RUN, "passed"), (PULL_RUN, "failed")]
     commits = add_commits(project, RUNS // 5)
     fill_stores(bot.server, commits)
     bot.forge.tip = bot.head

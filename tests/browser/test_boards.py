@@ -66,13 +66,14 @@ def test_a_branch_is_green_only_while_its_tip_has_passed(project, bot, browser):
     assert browser.texts(".commit-facts dt") == ["Tip", "Red since", "Last green"]
     assert browser.texts(".commit-facts dd code") == [tip[:7], culprit[:7], slow[:7]]
     assert browser.find(".culprit > a:last-child").get_attribute("href") == f"{bot.forge.url}/acme/engine/pull/50"
+    wait_until(lambda: browser.texts(".runs td:first-child") == ["Run 3", "Run 2", "Run 1"], 0.1)
     browser.check_appearance("front")
 
     browser.click(".branch h2 a")
     await_text(browser, "h1", "main is red")
     assert browser.texts(".commit-grid thead th") == ["Commit", "Run", "CPU-Lint", "CPU-Unit"]
     assert browser.texts(".commit-grid tbody th code") == [tip[:7], culprit[:7], slow[:7], first[:7]]
-    assert browser.texts(".commit-grid td.fit") == ["3 failed", "not tested", "2 passed", "1 passed"]
+    assert browser.texts(".commit-grid td.fit") == ["Run 3 failed", "not tested", "Run 2 passed", "Run 1 passed"]
     assert MARKUP in browser.texts("#failing td")[2] and str(bot.server.state) not in browser.driver.page_source
     browser.check_appearance("branch")
     browser.tab_to(".commit-grid .cell a")

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "report/html/frame.hpp"
+#include "server/watch/breakages.hpp"
 #include "server/web/branch_card.hpp"
 #include "server/web/run_table.hpp"
 
@@ -21,7 +22,7 @@ namespace {
 // A card needs git, so only this many branches get one.
 constexpr size_t k_most_branch_cards = 8;
 constexpr size_t k_most_front_queue_rows = 100;
-constexpr int k_recent_runs = 20;
+constexpr size_t k_recent_runs = 20;
 
 struct FrontBranch {
   const Repository* repository = nullptr;
@@ -58,6 +59,14 @@ Json unlisted_repositories(const ServerConfig& config, const std::vector<FrontBr
   return names;
 }
 
+// A search passes and fails on old commits, which would read as the state of its branch.
+std::vector<BotRun> recent_runs(BotStore& store) {
+  auto runs = store.ended_runs(static_cast<int>(k_recent_runs + k_most_probes));
+  std::erase_if(runs, [](const BotRun& run) { return run.probe.has_value(); });
+  runs.resize(std::min(runs.size(), k_recent_runs));
+  return runs;
+}
+
 Json front_tables(const PageContext& context) {
   auto open = context.bot.queue().in_order();
   const QueueOutlook outlook = queue_outlook(context.bot, open);
@@ -68,8 +77,7 @@ Json front_tables(const PageContext& context) {
   queue["more"] = {
       {"label", count > open.size() ? "The rest of the queue, and the clusters" : "Clusters and GPUs"},
       {"href", context.root + "/queue"}};
-  Json recent = run_table(context, "Recent runs", context.bot.store.ended_runs(k_recent_runs),
-                          "No run has finished yet.");
+  Json recent = run_table(context, "Recent runs", recent_runs(context.bot.store), "No run has finished yet.");
   recent["more"] = {{"label", "All runs"}, {"href", context.root + "/runs"}};
   return Json::array({std::move(queue), std::move(recent)});
 }

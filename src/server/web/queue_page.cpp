@@ -30,7 +30,6 @@ constexpr std::chrono::days k_retirement_memory{7};
 struct ShownCluster {
   std::string name;
   std::string about;
-  bool is_local = false;
   Json tests = Json::array();
   size_t running = 0;
 };
@@ -39,9 +38,8 @@ std::vector<ShownCluster> shown_clusters(const ServerConfig& config) {
   std::vector<ShownCluster> clusters;
   for (const ClusterSpec& spec : config.operator_settings.clusters) {
     const std::string kind(to_string(spec.kind));
-    clusters.push_back({spec.name,
-                        spec.gpu_types.empty() ? kind : kind + ", for " + join(spec.gpu_types, ", "),
-                        spec.kind == ClusterKind::local});
+    clusters.push_back(
+        {spec.name, spec.gpu_types.empty() ? kind : kind + ", for " + join(spec.gpu_types, ", ")});
   }
   if (clusters.empty()) {
     const ExecutorInfo info = config.executor->info();
@@ -50,15 +48,10 @@ std::vector<ShownCluster> shown_clusters(const ServerConfig& config) {
   return clusters;
 }
 
-// A place names its cluster, unless it is on this machine. One that names none is from before a change of the
-// server's file.
+// Among several clusters, a place starts with its cluster's name. A run that began before a change of the
+// server's file may name none of them.
 ShownCluster& cluster_of_place(std::vector<ShownCluster>& clusters, const std::string& place) {
-  const auto found = std::ranges::find_if(clusters, [&](const ShownCluster& cluster) {
-    return place.empty() ? cluster.is_local
-                         : std::ranges::any_of(split(place, ' '), [&](std::string_view word) {
-                             return word.substr(0, word.find_first_of(":,")) == cluster.name;
-                           });
-  });
+  const auto found = std::ranges::find(clusters, place.substr(0, place.find(' ')), &ShownCluster::name);
   return found != clusters.end() ? *found : clusters.front();
 }
 

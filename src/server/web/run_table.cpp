@@ -63,6 +63,7 @@ Json run_row(const PageContext& context, const BotRun& run, const RunOutlook& ou
       {"detail", state_detail(run, outlook)},
       {"repository", context.bot.config.repositories.size() > 1 || listed == nullptr ? repository : ""},
       {"pull", pull_of_row(context, run)},
+      {"is_search", run.probe.has_value()},
       {"branch", run.revision.branch},
       {"branch_href",
        listed != nullptr && run.is_post_merge() ? context.branch_path(repository, run.revision.branch) : ""},
