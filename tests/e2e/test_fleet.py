@@ -132,3 +132,13 @@ def test_a_stage_goes_on_to_the_next_cluster_when_this_machine_stays_full(projec
     result = fleet(project, "-j", 1)
     assert "CPU-A: lab is full, so hpc is asked too" in result.json["notices"]
     assert list(places(result).values()) == [HERE] * 2
+
+
+def test_a_stage_ends_when_this_machine_has_lost_its_gpu_and_the_next_cluster_is_down(project):
+    project.config(clusters=[LAB, HPC])
+    project.gpus(H100)
+    project.script("use", 'echo lost=yes > "$S/gpu.0"; exit 1')
+    project.stage("H100-A", "./use")
+    result = fleet(project, code=3)
+    assert result.tests["./use"]["reason"].startswith("lab: too few GPUs are left for it (it is lost")
+    assert result.json["retired_gpus"][0]["place"] == HERE
