@@ -9,7 +9,8 @@ from harness import H100
 
 LAB = {"name": "lab", "kind": "local", "gpu_types": ["CPU", "H100"]}
 HPC = {"name": "hpc", "kind": "slurm", "gpu_types": ["CPU", "H100", "GB200"], "slurm": {"poll_s": 0.1}}
-CLOUD = {"name": "cloud", "kind": "kubernetes", "gpu_types": ["A10", "H100"], "kubernetes": {"image": "ci:1"}}
+CLOUD = {"name": "cloud", "kind": "kubernetes", "gpu_types": ["A10", "H100"],
+         "kubernetes": {"image": "ci:1", "node_selectors": {"H100": {"gpu": "h100"}}}}
 HERE = f"lab on {socket.gethostname()}"
 
 

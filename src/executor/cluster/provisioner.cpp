@@ -166,8 +166,11 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
     excluded.insert(m_nodes_with_sick_gpus.begin(), m_nodes_with_sick_gpus.end());
   }
   if (!settings.preflight.empty() && !defined.is_step()) {
-    preflight = m_requests.make_check(name + "-preflight", defined, settings.preflight, k_preflight_timeout,
-                                      site_in_job(m_cluster, defined, Gpu{}, defined.nodes));
+    // The clusters of a fleet share one folder of logs.
+    const std::string prefix = m_run.cluster.name.empty() ? "" : m_run.cluster.name + "-";
+    preflight =
+        m_requests.make_check(prefix + name + "-preflight", defined, settings.preflight, k_preflight_timeout,
+                              site_in_job(m_cluster, defined, Gpu{}, defined.nodes));
     excluded.insert(m_bad_nodes[settings.preflight].begin(), m_bad_nodes[settings.preflight].end());
   }
   std::vector<const PlannedTest*> work(tests.size());
