@@ -21,6 +21,22 @@ def test_even(n):
 """
 
 
+def luminance(colour):
+    channels = [int(value) / 255 for value in re.findall(r"\d+", colour)[:3]]
+    linear = [value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4 for value in channels]
+    return sum(value * weight for value, weight in zip(linear, (0.2126, 0.7152, 0.0722))) + 0.05
+
+
+def check_timeline_contrast(browser):
+    """The legend has every colour of the timeline. WCAG asks for 3:1 between a graphic and its background."""
+    for scheme in ("dark", "light"):
+        browser.set_display(scheme=scheme)
+        card, *fills = map(luminance, browser.evaluate("""return [getComputedStyle(document.querySelector('.timeline')),
+            ...[...document.querySelectorAll('.legend > :not(.sharing)')].map((key) => getComputedStyle(key, ':before'))
+            ].map((style) => style.backgroundColor)"""))
+        assert len(fills) == 6 and min(max(fill / card, card / fill) for fill in fills) >= 3, scheme
+
+
 def wait_for_text(browser, selector, text):
     """Asks for the page's next version at once, as a tab does when it comes to the front."""
     def has_text():
@@ -69,6 +85,7 @@ def check_running_tests(browser):
     assert browser.texts(".tail .ansi-red") == ["AssertionError: no"]
     lanes = browser.evaluate("return [...document.querySelectorAll('.track rect.busy')].map((bar) => bar.getBBox().y)")
     assert len(lanes) == 3 and len(set(lanes)) > 1
+    check_timeline_contrast(browser)
     browser.check_appearance("running-run")
 
 

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "base/url_encoding.hpp"
+#include "report/html/page_parts.hpp"
 #include "report/html/text_views.hpp"
 
 namespace proctor {
@@ -40,17 +40,12 @@ Json status_badge(const std::string& status) {
                                          : "quiet"}};
 }
 
+QueryParameters gate_query(const GateFilter& filter) {
+  return {{"text", filter.text}, {"state", filter.state}, {"stage", filter.stage}, {"page", filter.page}};
+}
+
 std::string gate_address(const GateFilter& filter) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : {std::pair{"text", filter.text},
-                                    {"state", filter.state},
-                                    {"stage", filter.stage},
-                                    {"page", filter.page > 1 ? std::to_string(filter.page) : ""}}) {
-    if (!value.empty()) {
-      parts.push_back(fmt::format("{}={}", name, url_encoded(value)));
-    }
-  }
-  return "?" + join(parts, "&") + "#tests";
+  return query_string(gate_query(filter)) + "#tests";
 }
 
 // A flaky test counts as proven too, if it has passed in the end.
@@ -165,20 +160,12 @@ void add_gate_tests(Json& view, const GatePage& gate, std::vector<const GateRow*
            (!filter.stage.empty() && row->stage != filter.stage) ||
            (!wanted.empty() && !contains(lower(row->test), wanted));
   });
-  const size_t pages = std::max<size_t>((rows.size() + k_gate_page_rows - 1) / k_gate_page_rows, 1);
-  const size_t page = std::clamp<size_t>(filter.page, 1, pages);
+  ListPage page = list_page(rows.size(), k_gate_page_rows, gate_query(filter), "page", "tests");
   view["matching"] = fmt::format("{} of {}", with_commas(rows.size()), with_commas(all));
+  view["pager"] = std::move(page.pager);
   view["tests"] = Json::array();
-  for (size_t i = (page - 1) * k_gate_page_rows; i < std::min(page * k_gate_page_rows, rows.size()); ++i) {
+  for (size_t i = page.begin; i < page.end; ++i) {
     view["tests"].push_back(gate_row_view(*rows[i], gate.links));
-  }
-  const auto address_of = [&](size_t other) {
-    return gate_address({filter.text, filter.state, filter.stage, other});
-  };
-  if (pages > 1) {
-    view["pager"] = {{"position", fmt::format("Page {} of {}", page, pages)},
-                     {"earlier_href", page > 1 ? address_of(page - 1) : ""},
-                     {"later_href", page < pages ? address_of(page + 1) : ""}};
   }
 }
 

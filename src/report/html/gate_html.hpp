@@ -39,7 +39,7 @@ struct GateFilter {
   std::string text;
   std::string state;
   std::string stage;
-  size_t page = 1;
+  std::string page;
 };
 
 struct GatePage {

@@ -235,7 +235,7 @@ WebResponse gate_page(const PageContext& context, const PageRequest& request) {
                                    url_encoded(thread.repository), thread.pull),
       .links = {context.repository_path(thread.repository) + "/history?test=", context.root + "/runs/"},
       .filter = {request.parameter("text"), request.parameter("state"), request.parameter("stage"),
-                 static_cast<size_t>(std::max(parse_integer(request.parameter("page")).value_or(1), 1LL))},
+                 request.parameter("page")},
       .live = pull.open};
   add_gate(page, context, pull, view ? &*view : nullptr);
   const ForgeLinks forge = context.forge_links(thread.repository);

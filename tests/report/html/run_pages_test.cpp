@@ -88,7 +88,7 @@ TEST_CASE("a gate's page lists what is missing before what is proven, a page at 
   const std::string first = gate_html(gate);
   CHECK(first.find(">absent<") < first.find(">fine<"));
   CHECK(contains(first, "href=\"?page=2#tests\""));
-  gate.filter = {.state = "proven", .page = 9};
+  gate.filter = {.state = "proven", .page = "9"};
   CHECK(contains(gate_html(gate), "Page 2 of 2"));
   CHECK_FALSE(contains(gate_html(gate), ">absent<"));
 }
