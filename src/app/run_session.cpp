@@ -193,6 +193,11 @@ class RunSession {
     if (!stopped) {
       notice(stopped.error().message);
     }
+    // This may take a while on a shared file system, so it comes after the GPUs have been given back.
+    if (m_type.info().remote) {
+      m_inputs.note_added_in_copies(executor.check_copies());
+      evidence.finish();
+    }
     await_probes(evidence);
     FinishedRun finished = finish(ending);
     if (stopped && !finished.store_error) {

@@ -158,6 +158,11 @@ void ChangeWatch::adopt_folder(const std::string& path, bool is_new) {
   }
 }
 
+void ChangeWatch::note_new_file(const std::string& path) {
+  const std::scoped_lock lock(m_mutex);
+  m_new_files[folder_of_path(path)].insert(path);
+}
+
 void ChangeWatch::judge_new_files() {
   for (const auto& [folder, files] : std::exchange(m_new_files, {})) {
     const std::vector<std::string> paths(files.begin(), files.end());

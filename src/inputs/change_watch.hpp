@@ -35,6 +35,8 @@ class ChangeWatch {
   // These two append the changes that they have not reported before. See `Checkout::refresh` and `verify`.
   bool refresh(std::vector<PathChange>& changes);
   void verify(std::vector<PathChange>& changes);
+  // For a file of which the kernel says nothing.
+  void note_new_file(const std::string& path);
 
  private:
   void follow_events();

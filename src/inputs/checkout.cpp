@@ -113,6 +113,14 @@ class WatchedCheckout final : public Checkout {
     add(fresh);
   }
 
+  void note_added_in_copies(const std::vector<std::string>& paths) override {
+    for (const std::string& absolute : paths) {
+      if (const auto path = m_paths.from_absolute(absolute); path && m_watch) {
+        m_watch->note_new_file(*path);
+      }
+    }
+  }
+
   void restart_watch() override {
     if (!m_watch) {
       return;

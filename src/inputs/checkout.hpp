@@ -52,6 +52,9 @@ class Checkout {
   virtual bool refresh() = 0;
   // Like `refresh`, but never puts it off, and also compares every file's times. For the end of a run.
   virtual void verify() = 0;
+  // From the next `refresh` on, these files count as if they had appeared here. Their paths are absolute and
+  // pass through no link.
+  virtual void note_added_in_copies(const std::vector<std::string>& paths) = 0;
   // Forgets the changes so far. Only for when Proctor itself has given a private checkout to another owner.
   virtual void restart_watch() = 0;
 };

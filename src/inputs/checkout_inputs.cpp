@@ -243,6 +243,12 @@ void CheckoutInputs::restart_watch() {
   }
 }
 
+void CheckoutInputs::note_added_in_copies(const std::vector<std::string>& paths) {
+  if (m_checkout) {
+    (*m_checkout)->note_added_in_copies(paths);
+  }
+}
+
 bool CheckoutInputs::has_changed_sources() const {
   return m_checkout && std::ranges::any_of((*m_checkout)->changes(), [&](const std::string& path) {
            return (*m_checkout)->snapshot()->find(path) != nullptr;

@@ -53,6 +53,8 @@ class CheckoutInputs final : public TestInputs {
   }
   // For when Proctor itself has given the checkout to another owner.
   void restart_watch();
+  // As in Checkout.
+  void note_added_in_copies(const std::vector<std::string>& paths);
   // True if a file of the snapshot has changed or gone since, whether or not it is an input.
   bool has_changed_sources() const;
 

@@ -175,6 +175,10 @@ class Executor {
   virtual void start(const RunRecord& record, const std::string& log_folder) = 0;
   // Called once after the last test. Gives back every host, and fails if some may still be in use.
   virtual Result<> stop() { return {}; }
+  // Called once the executor has stopped. Returns the files that have appeared in its hosts' own copies of
+  // the checkout, by the absolute paths that they would have here. For a file that has changed in a copy, it
+  // gives the original a new time of change.
+  virtual std::vector<std::string> check_copies() { return {}; }
   // Called once the executor has stopped and the results are stored. Deletes what only a resume would need.
   virtual void remove_files() {}
 

@@ -179,9 +179,9 @@ bool check_readiness(const ServerConfig& config, const Secrets& secrets) {
     log_line("note: git-lfs is not installed, so a commit with LFS files cannot be tested");
   }
   if (!confines_tests(config)) {
-    log_line(fmt::format(
-        "note: {}tests run with the server's own rights, so pull requests from forks are refused by default",
-        config.tests.is_set() ? "behind ssh and without a container, " : ""));
+    log_line(fmt::format("note: {}, so pull requests from forks are refused by default",
+                         config.tests.is_set() ? "behind ssh, tests run with all rights of the account there"
+                                               : "tests run with the server's own rights"));
   }
   if (config.tests.is_set() && uses_this_machine(*config.executor, config.operator_settings)) {
     say("tests can be confined", try_confinement(config));

@@ -209,6 +209,33 @@ def test_a_pass_that_has_seen_an_altered_copy_is_not_reused(project, host, obser
     assert ran(host) == []
 
 
+@pytest.mark.parametrize("path, is_reused", [
+    ("new/deep/input", False), ("ignored/file", True), ("cache/file", True), ("__pycache__/file", True)])
+def test_a_pass_that_has_seen_an_added_input_is_not_reused(project, host, path, is_reused):
+    project.write(".gitignore", "ignored/\n")
+    project.script("add", f'mkdir -p cache $(dirname {path}); echo "*" >cache/.gitignore; touch {path}')
+    project.stage("CPU-A", "./add", f"test -e {path}", parallel=False)
+    project.commit()
+    doubt = host.run("--reuse-test").tests[f"test -e {path}"].get("doubt")
+    assert is_reused or doubt == f"{path} appeared during the run"
+    assert len(ran(host)) == (0 if is_reused else 2)
+
+
+def test_a_step_without_outputs_neither_replaces_nor_deletes_what_was_edited_meanwhile(project, host):
+    names = ["replaced", "deleted", "added"]
+    for name in ["replaced", "deleted", "untouched"]:
+        project.write(name, "old")
+    project.script("make", f'rm deleted; echo made | tee replaced added untouched >>"$S/runs"; {AWAIT_GO}')
+    project.stage("Build", run="./make", gpu="CPU")
+    running = project.start(*host.words())
+    project.await_note("runs")
+    for name in names:
+        project.write(name, "my work")
+    project.write(project.scratch / "go", "")
+    assert project.finish(running).code == 0
+    assert [(project.root / name).read_text() for name in [*names, "untouched"]] == ["my work"] * 3 + ["made\n"]
+
+
 @pytest.mark.parametrize("closing", ["CPU-A", "H100-B"])
 def test_coverage_adds_up_over_hosts_with_different_paths(project, host, closing):
     python = os.environ.get("PROCTOR_TEST_PYTHON", sys.executable)

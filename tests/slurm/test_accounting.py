@@ -1,5 +1,6 @@
 """The limits of a site, against two real clusters with one slurmdbd. Starting them is slow, so one test has all."""
 
+import os
 import signal
 
 import pytest
@@ -48,6 +49,12 @@ def check_time_limits(project):
         "CPU-Wall": "00:31:00", "CPU-Deny": "00:23:00", "CPU-Minutes": "00:36:00", "CPU-Short": "01:00:00"}
 
 
+def check_debug_shell(project):
+    shell = project.start("run", "--executor", "slurm", "--debug", "--stage-list", "CPU-Wall", SHELL="/bin/sh")
+    result = project.finish(shell, "squeue --noheader --format=%l --jobs=$SLURM_JOB_ID; exit\n")
+    assert (result.code, result.out) == (0, "31:00\n"), result
+
+
 def check_jobs_that_cannot_start(project):
     project.slurm(patience_s=1)
     project.stage("CPU-Least", "true least", slurm={"qos": "least"})
@@ -88,8 +95,21 @@ def check_named_clusters(project, other):
     project.cluster.await_idle()
 
 
+def test_the_server_cancels_a_dead_runs_job_on_a_cluster_that_only_its_stage_names(project, clusters, bot):
+    bot.server.config["stage_slurm_keys"] = ["options"]
+    project.stage("CPU-East", "./hold a", slurm={"options": ["--clusters=east"]})
+    bot.open().start()
+    [first] = clusters[1].queue()
+    [process] = bot.server.run_processes()
+    os.kill(process, signal.SIGKILL)
+    wait_until(lambda: len(project.noted("started")) == 2)
+    wait_until(lambda: first not in clusters[1].queue())
+    bot.say("/bot kill")
+
+
 def test_a_sites_limits_are_followed(project, clusters):
     check_time_limits(project)
     check_jobs_that_cannot_start(project)
     check_waiting_for_room(project)
     check_named_clusters(project, clusters[1])
+    check_debug_shell(project)

@@ -18,6 +18,7 @@ class ClusterExecutor final : public Executor {
   std::string resume_folder() const override { return m_spool->folder(); }
   void start(const RunRecord& record, const std::string& log_folder) override;
   Result<> stop() override { return m_tracker.cancel_all(); }
+  std::vector<std::string> check_copies() override { return m_spool->check_copies(); }
   void remove_files() override { m_spool->remove(); }
 
   std::vector<Host> initial_hosts() const override { return {}; }

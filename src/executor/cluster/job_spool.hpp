@@ -36,6 +36,8 @@ class JobSpool {
   virtual std::optional<Reopened> reopen(const std::string& job, const std::string& log_folder) = 0;
   // The end of what the job's own process printed.
   virtual std::string output_tail(const std::string& job) const = 0;
+  // As in Executor.
+  virtual std::vector<std::string> check_copies() { return {}; }
   virtual void remove() = 0;
 };
 

@@ -124,6 +124,15 @@ Result<> FleetExecutor::stop() {
   return problems.empty() ? Result<>{} : fail(ErrorKind::unavailable, join(problems, "; "));
 }
 
+std::vector<std::string> FleetExecutor::check_copies() {
+  std::vector<std::string> added;
+  for (const Member& member : m_members) {
+    const std::vector<std::string> paths = member.executor->check_copies();
+    added.insert(added.end(), paths.begin(), paths.end());
+  }
+  return added;
+}
+
 void FleetExecutor::remove_files() {
   for (const Member& member : m_members) {
     member.executor->remove_files();

@@ -32,6 +32,7 @@ class FleetExecutor final : public Executor {
   std::string resume_folder() const override { return m_folder; }
   void start(const RunRecord& record, const std::string& log_folder) override;
   Result<> stop() override;
+  std::vector<std::string> check_copies() override;
   void remove_files() override;
 
   std::vector<Host> initial_hosts() const override;

@@ -4,13 +4,33 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-namespace proctor {
+#include "base/files.hpp"
+#include "base/text.hpp"
 
-AlterationWatch::AlterationWatch(std::string root) : m_root(std::move(root)) {
+namespace proctor {
+namespace {
+
+// Tools mark their caches so. The controller's git cannot know that, because the mark is only here.
+bool ignores_itself(const std::string& folder) {
+  constexpr size_t k_most_bytes = 4096;
+  const std::string path = folder + ".gitignore";
+  const bool is_file = S_ISREG(stamp_of(path).value_or(FileStamp{}).mode);
+  const std::string text = is_file ? read_file_tail(path, k_most_bytes).value_or("") : "";
+  return std::ranges::count(lines(text), "*") > 0;
+}
+
+}  // namespace
+
+AlterationWatch::AlterationWatch(std::string root, std::function<void()> on_progress)
+    : m_root(std::move(root)), m_on_progress(std::move(on_progress)) {
   m_events.open();
   m_follows_all = follow("");
+  if (m_follows_all) {
+    m_unsearched.insert("");
+  }
 }
 
 bool AlterationWatch::follow(const std::string& folder) {
@@ -21,6 +41,7 @@ bool AlterationWatch::follow(const std::string& folder) {
 // A file may have changed before its folder was followed, as while the connection was down.
 void AlterationWatch::add(const std::string& path, const FileStamp& stamp) {
   if (S_ISDIR(stamp.mode)) {
+    m_sent_folders.insert(path + "/");
     m_follows_all = m_follows_all && follow(path + "/");
     return;
   }
@@ -31,6 +52,7 @@ void AlterationWatch::add(const std::string& path, const FileStamp& stamp) {
 }
 
 void AlterationWatch::suspect_all_in(const std::string& folder) {
+  m_unsearched.insert(folder);
   for (auto file = m_files.lower_bound(folder); file != m_files.end() && file->first.starts_with(folder);
        ++file) {
     m_suspects.insert(file->first);
@@ -38,10 +60,12 @@ void AlterationWatch::suspect_all_in(const std::string& folder) {
 }
 
 void AlterationWatch::compare(const std::string& path, std::vector<std::string>& altered) {
+  m_on_progress();
   const auto file = m_files.find(path);
   if (file != m_files.end() &&
       travelling_stamp(stamp_of(m_root + "/" + path).value_or(FileStamp{})) != file->second) {
     altered.push_back(path);
+    m_reported.insert(path);
     m_files.erase(file);
   }
 }
@@ -52,8 +76,10 @@ std::vector<std::string> AlterationWatch::take_altered() {
   for (const FolderEvent& event : m_events.take()) {
     if (event.kind == FolderEvent::Kind::lost || event.kind == FolderEvent::Kind::folder_moved_out) {
       suspect_all_in(event.path);
+    } else if (event.path.ends_with('/')) {
+      m_unsearched.insert(event.path);
     } else {
-      m_suspects.insert(event.path);
+      (m_files.contains(event.path) ? m_suspects : m_maybe_new).insert(event.path);
     }
   }
   std::vector<std::string> altered;
@@ -71,6 +97,45 @@ std::vector<std::string> AlterationWatch::take_altered() {
   }
   m_last_turn = steady_now();
   return altered;
+}
+
+void AlterationWatch::note_if_new(const std::string& path, std::vector<std::string>& added) {
+  m_on_progress();
+  if (!m_files.contains(path) && !m_reported.contains(path) && FileTree("").travels(path) &&
+      stamp_of(m_root + "/" + path)) {
+    m_reported.insert(path);
+    added.push_back(path);
+  }
+}
+
+void AlterationWatch::search(const std::string& folder, std::vector<std::string>& added) {
+  if (!m_sent_folders.contains(folder)) {
+    if (!FileTree("").travels(folder.substr(0, folder.size() - 1)) || ignores_itself(m_root + "/" + folder)) {
+      return;
+    }
+    follow(folder);
+  }
+  for (const FolderEntry& entry : list_folder(m_root + "/" + folder).value_or(FolderEntries{})) {
+    if (entry.is_folder) {
+      search(folder + entry.name + "/", added);
+    } else {
+      note_if_new(folder + entry.name, added);
+    }
+  }
+}
+
+std::vector<std::string> AlterationWatch::take_added() {
+  std::vector<std::string> added;
+  std::optional<std::string> searched;
+  for (const std::string& folder : std::exchange(m_unsearched, {})) {
+    if (!searched || !folder.starts_with(*searched)) {
+      search(searched.emplace(folder), added);
+    }
+  }
+  for (const std::string& path : std::exchange(m_maybe_new, {})) {
+    note_if_new(path, added);
+  }
+  return added;
 }
 
 }  // namespace proctor

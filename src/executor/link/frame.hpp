@@ -33,6 +33,7 @@ enum class FrameKind : uint8_t {
   remove,       // path
   watch,        // path, stamp
   settle,       // the workspace now belongs to this run
+  sweep,        // asks for a search of the whole workspace for changes
   release,
 
   // From the host.
@@ -44,8 +45,10 @@ enum class FrameKind : uint8_t {
   entry,      // path, stamp
   stored,     // path, the stamp at the controller, the stamp here
   altered,    // path of a watched file that has changed
-  unsent,     // lane, why a file could not be sent
-  refused,    // why the host cannot go on
+  added,      // path of a file that is not watched
+  swept,
+  unsent,   // lane, why a file could not be sent
+  refused,  // why the host cannot go on
   released,
 
   // From either side. The host answers `mark` with the same, after all that it was asked for before.

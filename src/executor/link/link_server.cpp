@@ -86,6 +86,9 @@ class LinkServer {
     for (const std::string& path : m_alterations->take_altered()) {
       m_connection.send({FrameKind::altered, {path}});
     }
+    for (const std::string& path : m_alterations->take_added()) {
+      m_connection.send({FrameKind::added, {path}});
+    }
   }
 
   Result<> open(const Result<HostFolders>& folders) {
@@ -93,12 +96,11 @@ class LinkServer {
       m_folders = opened;
       m_workspace = FileTree(opened.workspace);
       m_run_folder = FileTree(opened.run);
-      m_alterations.emplace(opened.workspace);
-      const bool is_settled = opened.base.empty() || stamp_of(opened.run + k_settled_file);
+      m_alterations.emplace(opened.workspace, [this] { m_connection.keep_alive(); });
       return write_file_atomically(opened.run + k_lease_file, m_token).map([&] {
         m_connection.send(
             {FrameKind::opened,
-             {opened.run, opened.workspace, opened.program, own_architecture(), is_settled ? "1" : "0"}});
+             {opened.run, opened.workspace, opened.program, own_architecture(), is_settled() ? "1" : "0"}});
       });
     });
   }
@@ -107,8 +109,15 @@ class LinkServer {
     return m_jobs.try_emplace(frame.text(0), m_connection, m_run_folder, frame.text(0)).first->second;
   }
 
+  bool is_settled() const { return m_folders.base.empty() || stamp_of(m_folders.run + k_settled_file); }
+
   Result<> list(const Frame& frame) {
+    const bool holds_earlier_run = !is_settled();
     const auto send = [&](const std::string& path, const FileStamp& stamp) {
+      // A test of an earlier run may have closed a folder, which could then be neither listed nor emptied.
+      if (holds_earlier_run && S_ISDIR(stamp.mode) && (stamp.mode & S_IRWXU) != S_IRWXU) {
+        ::chmod((m_workspace.root() + "/" + path).c_str(), S_IRWXU);
+      }
       m_connection.queue(k_workspace_lane, Frame{FrameKind::entry, {path, stamp.text()}});
       m_connection.keep_alive();
     };
@@ -168,6 +177,11 @@ class LinkServer {
         return m_workspace.remove(frame.text(0), true);
       case FrameKind::watch:
         m_alterations->add(frame.text(0), parse_stamp(frame.text(1)));
+        break;
+      case FrameKind::sweep:
+        m_alterations->suspect_everything();
+        report_altered();
+        m_connection.send({FrameKind::swept});
         break;
       case FrameKind::settle:
         return create_empty_file(m_folders.run + k_settled_file);

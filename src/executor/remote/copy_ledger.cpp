@@ -8,6 +8,22 @@
 #include "base/text.hpp"
 
 namespace proctor {
+namespace {
+
+// A listing passes over the content of a folder that may not be read.
+bool may_be_hidden(const std::string& path, const FileListing& listing) {
+  constexpr uint32_t k_readable = S_IRUSR | S_IXUSR;
+  for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    if (const auto folder = listing.find(path.substr(0, slash));
+        folder != listing.end() && S_ISDIR(folder->second.mode) &&
+        (folder->second.mode & k_readable) != k_readable) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string encode_ledger(const CopyLedger& ledger) {
   std::string text;
@@ -65,7 +81,7 @@ CopyPlan plan_download(const CopyLedger& ledger, const FileListing& there,
   };
   CopyPlan plan;
   for (auto entry = ledger.rbegin(); entry != ledger.rend(); ++entry) {
-    if (!there.contains(entry->first) && is_wanted(entry->first)) {
+    if (!there.contains(entry->first) && is_wanted(entry->first) && !may_be_hidden(entry->first, there)) {
       plan.removed.push_back(entry->first);
     }
   }
@@ -76,6 +92,16 @@ CopyPlan plan_download(const CopyLedger& ledger, const FileListing& there,
     }
   }
   return plan;
+}
+
+bool is_edited_here(const CopyLedger& ledger, const std::string& path, FileStamp here) {
+  if (here == FileStamp{} || S_ISDIR(here.mode)) {
+    return false;
+  }
+  const auto known = ledger.find(path);
+  const FileStamp copied = known == ledger.end() ? FileStamp{} : known->second.here;
+  here.changed_ns = copied.changed_ns;
+  return here != copied;
 }
 
 void translate_observation(ObservedAccess& observation, const CopyLedger& ledger, const std::string& root) {

@@ -41,6 +41,10 @@ CopyPlan plan_upload(const CopyLedger& ledger, const FileListing& here);
 CopyPlan plan_download(const CopyLedger& ledger, const FileListing& there,
                        const std::vector<std::string>& paths);
 
+// True if the file with the stamp `here` is not what was last sent or received under that path. A new time of
+// change alone does not count.
+bool is_edited_here(const CopyLedger& ledger, const std::string& path, FileStamp here);
+
 // Gives each file that was read the time of change of its original here. A file that was not as it had been
 // sent gets a time that no file has. `root` is the project's root within the workspace, and may be empty.
 void translate_observation(ObservedAccess& observation, const CopyLedger& ledger, const std::string& root);

@@ -105,6 +105,10 @@ Result<> Link::catch_up() {
   return await(add(Request::Kind::catch_up, nullptr)).map([](const RemotePaths&) {});
 }
 
+void Link::sweep() {
+  (void)await(add(Request::Kind::sweep, nullptr));  // the changes that were reported earlier still count
+}
+
 void Link::release() {
   (void)await(add(Request::Kind::release, nullptr));  // a later run deletes what is left
 }
@@ -143,6 +147,7 @@ void Link::take_requests() {
   const auto is_awaited = [&](Kind kind) {
     return std::ranges::any_of(m_awaited, [&](const auto& request) { return request->kind == kind; });
   };
+  m_work.wants_sweep = is_awaited(Kind::sweep);
   m_work.wants_release = is_awaited(Kind::release);
   if (m_settings.is_login_host() && !is_awaited(Kind::prepare)) {
     m_work.wanted_upload = m_work.complete_upload = std::max(m_work.wanted_upload, m_work.complete_upload);
@@ -152,6 +157,7 @@ void Link::take_requests() {
 void Link::answer_requests(const LinkSession& session) {
   for (const auto& request : m_awaited) {
     const bool is_done = request->kind == Request::Kind::release    ? session.is_released()
+                         : request->kind == Request::Kind::sweep    ? session.is_swept()
                          : request->kind == Request::Kind::catch_up ? session.has_flushed(request->number)
                          : request->job ? session.is_followed(request->job->name())
                                         : m_work.complete_upload >= request->number;

@@ -28,6 +28,8 @@ class Link {
   Result<RemotePaths> prepare(const std::shared_ptr<JobMirror>& job);
   Result<> catch_up();
   void release();
+  // Waits until the host has reported every change to its workspace, or cannot be reached. Call it only once.
+  void sweep();
 
   // Does not wait.
   void stop();
@@ -35,7 +37,7 @@ class Link {
 
  private:
   struct Request {
-    enum class Kind { start, resume, prepare, catch_up, release };
+    enum class Kind { start, resume, prepare, catch_up, sweep, release };
 
     Kind kind = Kind::start;
     std::shared_ptr<JobMirror> job;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <utility>
 
 #include "agent/agent_binary.hpp"
 #include "base/digest.hpp"
@@ -100,6 +101,13 @@ Result<> LinkSession::advance() {
     m_connection.send({FrameKind::release});
     return m_state;
   }
+  // A workspace that is not settled holds an earlier run's files, and no test of this run has seen it.
+  if (m_work.wants_sweep && !std::exchange(m_is_sweeping, true)) {
+    m_is_swept = !m_workspace.is_settled();
+    if (!m_is_swept) {
+      m_connection.send({FrameKind::sweep});
+    }
+  }
   follow_jobs();
   for (auto& [name, job] : m_jobs) {
     job.advance();
@@ -128,6 +136,12 @@ Result<> LinkSession::handle(const Frame& frame) {
     }
   } else if (frame.kind == FrameKind::released) {
     m_is_released = true;
+  } else if (frame.kind == FrameKind::swept) {
+    m_is_swept = true;
+  } else if (frame.kind == FrameKind::added) {
+    if (is_plain_path(frame.text(0)) && !m_workspace.ledger().contains(frame.text(0))) {
+      m_settings.on_added(frame.text(0));
+    }
   } else if (frame.kind == FrameKind::entry || frame.kind == FrameKind::stored ||
              frame.kind == FrameKind::altered || frame.kind == FrameKind::mark ||
              frame.text(0) == k_workspace_lane) {

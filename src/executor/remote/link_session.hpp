@@ -24,6 +24,7 @@ struct LinkWork {
   size_t wanted_upload = 0;
   size_t complete_upload = 0;
   size_t wanted_flush = 0;
+  bool wants_sweep = false;
   bool wants_release = false;
 };
 
@@ -39,6 +40,7 @@ class LinkSession {
   const std::optional<RemotePaths>& paths() const { return m_paths; }
   bool is_followed(const std::string& job) const;
   bool has_flushed(size_t number) const;
+  bool is_swept() const { return m_is_swept; }
   bool is_released() const { return m_is_released; }
 
   // Begins whatever can be begun.
@@ -59,6 +61,8 @@ class LinkSession {
   std::map<std::string, LinkedJob> m_jobs;
   const FileTree m_no_tree{""};
   Result<> m_state;
+  bool m_is_sweeping = false;
+  bool m_is_swept = false;
   bool m_is_releasing = false;
   bool m_is_released = false;
 };

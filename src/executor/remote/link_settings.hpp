@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct LinkSettings {
   RemoteRun run;
   std::string workspace;  // the folder of this machine that travels
   RemotePaths placeholders;
+  // The link's thread calls this with the path of each file that has appeared in the host's workspace.
+  std::function<void(const std::string&)> on_added;
   RemoteShell shell;
   std::string base;  // set for a login host
 

@@ -115,6 +115,8 @@ class Remote::Spool final : public JobSpool {
     return mirror ? mirror->output() : "";
   }
 
+  std::vector<std::string> check_copies() override { return m_remote->check_copies(); }
+
   void remove() override {
     m_remote->release();
     if (std::error_code ignored; m_owns_exchange) {
@@ -193,12 +195,36 @@ JobRequest Remote::on_host(JobRequest request, const RemotePaths& paths, std::op
   return request;
 }
 
+LinkSettings Remote::link_settings(RemoteShell shell) {
+  const auto note_added = [this](const std::string& path) {
+    const std::scoped_lock lock(m_added_mutex);
+    m_added.insert(path);
+  };
+  return {m_run, m_workspace, m_placeholders, note_added, std::move(shell)};
+}
+
+// A job's own host has a local disk, and so has reported every change ahead of its last result.
+std::vector<std::string> Remote::check_copies() {
+  if (Link* link = login_link(); link != nullptr && stamp_of(m_run.folder + k_login_host_file)) {
+    link->sweep();
+  }
+  std::error_code ignored;  // no result is kept from a checkout that has gone
+  const fs::path workspace = fs::canonical(m_workspace, ignored);
+  std::vector<std::string> paths;
+  const std::scoped_lock lock(m_added_mutex);
+  paths.reserve(m_added.size());
+  for (const std::string& path : m_added) {
+    paths.push_back(workspace / path);
+  }
+  return paths;
+}
+
 void Remote::use_login_host(RemoteShell shell, std::string base) {
   const std::scoped_lock lock(m_mutex);
   base = base.starts_with("~/") ? base.substr(2) : base;
-  base = base.starts_with('/') ? base : "./" + base;
-  m_login_link = std::make_unique<Link>(
-      LinkSettings{m_run, m_workspace, m_placeholders, std::move(shell), std::move(base)});
+  LinkSettings settings = link_settings(std::move(shell));
+  settings.base = base.starts_with('/') ? base : "./" + base;
+  m_login_link = std::make_unique<Link>(std::move(settings));
 }
 
 Result<RemotePaths> Remote::prepare(const std::string& job) {
@@ -225,8 +251,10 @@ void Remote::connect(const std::string& job, RemoteShell shell, RemotePaths path
   const std::scoped_lock lock(m_mutex);
   std::erase_if(m_job_links, [](const auto& link) { return link.second->has_stopped(); });
   if (mirror && m_connected_jobs.insert(job).second) {
-    m_job_links[job] = std::make_unique<Link>(
-        LinkSettings{m_run, m_workspace, m_placeholders, std::move(shell), "", std::move(paths), lease});
+    LinkSettings settings = link_settings(std::move(shell));
+    settings.paths = std::move(paths);
+    settings.lease = lease;
+    m_job_links[job] = std::make_unique<Link>(std::move(settings));
     m_job_links[job]->start_job(mirror);
   }
 }

@@ -35,7 +35,7 @@ class Remote : public std::enable_shared_from_this<Remote> {
   explicit Remote(RemoteRun run);
   ~Remote();
 
-  // For the ClusterExecutor. None of its calls waits for a host, except `remove`.
+  // For the ClusterExecutor. None of its calls waits for a host, except `check_copies` and `remove`.
   std::unique_ptr<JobSpool> spool();
   const RemotePaths& placeholders() const { return m_placeholders; }
   // The folder of this machine that travels. It is the project's root, or the git checkout around that.
@@ -69,10 +69,15 @@ class Remote : public std::enable_shared_from_this<Remote> {
 
   std::shared_ptr<JobMirror> mirror_of(const std::string& job) const;
   Link* login_link() const;
+  LinkSettings link_settings(RemoteShell shell);
+  std::vector<std::string> check_copies();
 
   const RemoteRun m_run;
   const std::string m_workspace;
   const RemotePaths m_placeholders;
+  // Links use these two until they are destroyed, and that may happen while `m_mutex` is held.
+  std::mutex m_added_mutex;
+  std::set<std::string> m_added;
   mutable std::mutex m_mutex;
   std::map<std::string, std::shared_ptr<JobMirror>> m_mirrors;
   std::unique_ptr<Link> m_login_link;

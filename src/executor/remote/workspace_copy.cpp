@@ -111,6 +111,15 @@ void WorkspaceCopy::request_changes() {
     return !m_here.travels(entry.first) || !(S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode));
   });
   m_plan = plan_download(m_ledger, m_there, m_paths);
+  // Declared outputs belong to their step. Any other file may hold what the user has written meanwhile.
+  if (std::ranges::count(m_paths, "") > 0) {
+    const auto is_edited = [&](const std::string& path) {
+      m_connection->keep_alive();
+      return is_edited_here(m_ledger, path, m_here.stamp(path));
+    };
+    std::erase_if(m_plan.removed, is_edited);
+    std::erase_if(m_plan.copied, is_edited);
+  }
   for (const std::string& path : m_plan.removed) {
     if (const auto removed = m_here.remove(path, false); !removed && !S_ISDIR(m_ledger[path].here.mode)) {
       note_error(removed.error());

@@ -25,6 +25,7 @@ class WorkspaceCopy {
   void detach();
 
   const CopyLedger& ledger() const { return m_ledger; }
+  bool is_settled() const { return m_is_settled; }
   bool is_busy() const { return m_phase != Phase::idle; }
   // Sends what has changed here.
   void upload(Callback when_done);

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <csignal>
+#include <future>
 #include <utility>
 
+#include "base/digest.hpp"
 #include "executor/slurm/login_host.hpp"
 #include "executor/slurm/longest_limit.hpp"
 #include "executor/slurm/reasons.hpp"
@@ -103,6 +107,27 @@ Seconds accepted_limit(const ClusterSpec& cluster, JobRequest job) {
              : wanted;
 }
 
+// Slurm accepts some limits with which it will never start a job, and salloc then waits for ever. This
+// shortens the limit of the run's one job, until that has started or `ended` is ready.
+void shorten_while_pending(SlurmRun run, const std::future<void>& ended) {
+  sigset_t signals;
+  sigfillset(&signals);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const SlurmClient client(run.cluster.config.ssh);
+  const Seconds pause = run.cluster.config.poll;
+  SlurmBatchSystem batch(std::move(run));
+  while (ended.wait_for(pause) == std::future_status::timeout) {
+    for (const JobStatus& job : batch.list().get().value_or(std::vector<JobStatus>{})) {
+      if (!job.name.empty() && job.state != JobState::pending) {
+        return;
+      }
+      if (!job.name.empty() && job.longest_limit) {
+        (void)client.ask(set_limit_words(job.id, *job.longest_limit));  // the next round tries again
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Result<Command> probe_in_allocation(const ClusterSpec& cluster, const StageProbe& request) {
@@ -143,9 +168,22 @@ Result<ExitStatus> shell_in_allocation(const ClusterSpec& cluster, const ShellRe
     node.command.words = {"sh", "-c", R"(test -x "$0" && exec "$0"; exec sh)", request.shell.words.front()};
   }
   return words_in_allocation(node).and_then([&](const Words& inner) {
-    Words words = joined({{"salloc"}, allocation_arguments(cluster, job), inner});
-    return node.is_remote() ? run_on_login_host(login_command(node, request.state, std::move(words)))
-                            : run_in_foreground(local_command(node, std::move(words)));
+    const JobOptions options = job_options(cluster, stage);
+    const SlurmRun run{
+        .cluster = cluster, .token = random_token(), .named_clusters = named_clusters(cluster, options)};
+    Words words = joined({{"salloc"},
+                          allocation_arguments(cluster, job),
+                          {"--comment=" + job_tag(run.token) + "shell"},
+                          inner});
+    std::promise<void> end;
+    std::future<void> shortening;
+    if (!fixed_limit_in(options)) {
+      shortening = std::async(std::launch::async, shorten_while_pending, run, end.get_future());
+    }
+    auto status = node.is_remote() ? run_on_login_host(login_command(node, request.state, std::move(words)))
+                                   : run_in_foreground(local_command(node, std::move(words)));
+    end.set_value();
+    return status;
   });
 }
 

@@ -164,6 +164,20 @@ std::vector<std::vector<std::string>> scancel_commands(const std::vector<std::st
   return commands;
 }
 
+std::vector<std::string> set_limit_words(const std::string& id, Seconds limit) {
+  const auto parts = split(id, '@');
+  std::vector<std::string> words{"scontrol", "update", fmt::format("JobId={}", parts.front()),
+                                 fmt::format("TimeLimit={}", std::llround(std::floor(limit.count() / 60)))};
+  if (parts.size() > 1) {
+    words.insert(words.begin() + 1, fmt::format("--clusters={}", parts[1]));
+  }
+  return words;
+}
+
+std::string job_tag(const std::string& token) {
+  return "proctor:" + token + ":";
+}
+
 // Jobs are selected by user and not by id, because one id that Slurm has forgotten would fail the whole call.
 std::vector<std::string> squeue_words(const std::set<std::string>& clusters) {
   std::vector<std::string> words{"squeue",

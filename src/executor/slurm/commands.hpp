@@ -34,6 +34,10 @@ Result<std::string> parse_submission(const Captured& answer);
 
 // One command for each cluster that has some of the jobs.
 std::vector<std::vector<std::string>> scancel_commands(const std::vector<std::string>& ids);
+// The command that gives a pending job another time limit.
+std::vector<std::string> set_limit_words(const std::string& id, Seconds limit);
+// What the comments of a run's jobs start with.
+std::string job_tag(const std::string& token);
 
 struct QueueRow {
   JobStatus status;  // its id is the job's number alone

@@ -51,7 +51,7 @@ Result<> try_request(const ClusterSpec& cluster, const JobRequest& request) {
 SlurmBatchSystem::SlurmBatchSystem(SlurmRun run)
     : m_run(std::move(run)),
       m_client(m_run.cluster.config.ssh),
-      m_tag("proctor:" + m_run.token + ":"),
+      m_tag(job_tag(m_run.token)),
       m_clusters(m_run.named_clusters) {}
 
 std::future<Submission> SlurmBatchSystem::submit(JobRequest request) {

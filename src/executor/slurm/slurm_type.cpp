@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 #include <utility>
 
 #include "base/files.hpp"
@@ -18,6 +19,8 @@ namespace proctor {
 namespace {
 
 constexpr std::string_view k_job_script = "#!/bin/sh\nexec \"$@\"\n";
+// This file in the run's folder lists its `named_clusters`, for a process that does not have the plan.
+constexpr const char* k_clusters_file = "/clusters";
 
 Result<std::unique_ptr<JobSpool>> share_folder(SlurmRun& run, const RunContext& context) {
   const std::string folder = journal_folder(context);
@@ -126,8 +129,14 @@ class SlurmDriver final : public ClusterDriver {
       run.named_clusters.merge(named_clusters(cluster, job_options(cluster, *stage.definition)));
     }
     auto spool = cluster.config.ssh.empty() ? share_folder(run, context) : link_to_login_host(run, context);
-    if (!spool) {
-      return fail(spool.error());
+    const auto noted = spool.and_then([&](const auto& /*opened*/) {
+      return run.named_clusters == std::set<std::string>{""}
+                 ? Result<>{}
+                 : write_file_atomically(journal_folder(context) + k_clusters_file,
+                                         join({run.named_clusters.begin(), run.named_clusters.end()}, ","));
+    });
+    if (!noted) {
+      return fail(noted.error());
     }
     return std::make_unique<ClusterExecutor>(ClusterRun{context.plan, context.root, context.jobs,
                                                         context.echo, context.header.high_priority, cluster},
@@ -147,7 +156,14 @@ class SlurmDriver final : public ClusterDriver {
   }
 
   Result<> cancel_abandoned(const ClusterSpec& cluster, const RunHeader& run) const override {
-    SlurmBatchSystem batch(run_without_files(cluster, run.token));
+    SlurmRun abandoned = run_without_files(cluster, run.token);
+    if (const auto names = read_file(run.resume_folder + k_clusters_file);
+        names && !run.resume_folder.empty()) {
+      for (const std::string_view name : split(*names, ',')) {
+        abandoned.named_clusters.emplace(name);
+      }
+    }
+    SlurmBatchSystem batch(std::move(abandoned));
     auto cancelled = batch.list().get().and_then([&](const std::vector<JobStatus>& jobs) {
       std::vector<std::string> ids;
       for (const JobStatus& job : jobs) {

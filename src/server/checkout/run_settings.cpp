@@ -110,9 +110,7 @@ void check_stage_images(const Catalog& catalog, const Catalog& target, const Ser
 }
 
 bool is_confined(const ClusterSpec& cluster, const TestConfinement& tests) {
-  const ClusterConfig& config = cluster.config;
-  const bool has_container = !config.container.empty() && !config.image.empty();
-  return cluster.kind == ClusterKind::kubernetes || has_container || (config.ssh.empty() && tests.is_set());
+  return cluster.kind == ClusterKind::kubernetes || (cluster.config.ssh.empty() && tests.is_set());
 }
 
 bool confines_tests(const ServerConfig& server) {

@@ -27,8 +27,9 @@ Catalog build_run_catalog(Config config, const JobOptions& project_job, const Se
 void check_stage_images(const Catalog& catalog, const Catalog& target, const ServerConfig& server,
                         Diagnostics& diagnostics);
 
-// True if every test on the cluster runs in a pod, in a container, or in the server's sandbox. That sandbox
-// does not reach a cluster behind ssh, because its words name the server's paths.
+// True if every test on the cluster runs in a pod, or in the server's sandbox. That sandbox does not reach a
+// cluster behind ssh, because its words name the server's paths. Slurm's `container` confines nothing: its
+// command starts with the stage's variables, and it sees the journals, from which a job takes its orders.
 bool is_confined(const ClusterSpec& cluster, const TestConfinement& tests);
 // True if that holds wherever the server runs tests.
 bool confines_tests(const ServerConfig& server);

@@ -164,8 +164,7 @@ class CommandHandler {
         !m_repository.unconfined_forks) {
       if (m_bot.config.tests.is_set()) {
         return "This pull request comes from a fork, and `tests.wrapper` does not reach a cluster behind "
-               "ssh. The server's operator can give that cluster a `container` and an `image`, or accept the "
-               "risk with `forks.unconfined`.";
+               "ssh. The server's operator can accept that risk with `forks.unconfined`.";
       }
       return "This pull request comes from a fork, and its tests would run with the server's own rights. The "
              "server's operator can set `tests.user` or `tests.wrapper`, or accept that with "

@@ -9,7 +9,7 @@
 namespace proctor {
 namespace {
 
-TEST_CASE("a file that is written, deleted or moved with its folder is reported once", "[link]") {
+TEST_CASE("a file that is written, added, deleted or moved with its folder is reported once", "[link]") {
   const auto folder = TemporaryFolder::create(system_temporary_folder() + "/proctor-link-", false).value();
   const std::string root = folder.path();
   for (const char* name : {"/early", "/kept", "/deleted", "/a/written", "/b/c/moved"}) {
@@ -27,7 +27,14 @@ TEST_CASE("a file that is written, deleted or moved with its folder is reported 
   const auto altered = watch.take_altered();
   CHECK(std::set(altered.begin(), altered.end()) ==
         std::set<std::string>{"a/written", "b/c/moved", "deleted"});
+  const auto added = watch.take_added();
+  CHECK(std::set(added.begin(), added.end()) == std::set<std::string>{"a/new", "elsewhere/c/moved"});
+  REQUIRE(append_to_file(root + "/elsewhere/c/later", "new"));
   CHECK(watch.take_altered().empty());
+  CHECK(watch.take_added() == std::vector<std::string>{"elsewhere/c/later"});
+  watch.suspect_everything();
+  CHECK(watch.take_altered().empty());
+  CHECK(watch.take_added().empty());
 }
 
 }  // namespace

@@ -46,6 +46,11 @@ TEST_CASE("a download takes only what has changed within the outputs", "[remote]
   CHECK(plan_download(k_sent, {}, {"other"}).removed.empty());
 }
 
+TEST_CASE("files in a folder that the host cannot list are not taken for deleted", "[remote]") {
+  const FileListing there{{"build", {.mode = S_IFDIR}}};
+  CHECK(plan_download(k_sent, there, {""}).removed == LedgerPaths{"source"});
+}
+
 TEST_CASE("what an earlier run has changed or left on the host is removed and sent again", "[remote]") {
   CopyLedger ledger = k_sent;
   const FileListing here{

@@ -67,15 +67,15 @@ TEST_CASE_METHOD(UntrustedCommit, "only the allowed slurm keys override those of
         std::map<std::string, std::string>{{"mem", "1G"}, {"partition", "hpc"}, {"time", "10"}});
 }
 
-TEST_CASE("the server's wrapper confines no test behind ssh, and a pod confines every test") {
+TEST_CASE("a pod confines a test, a Slurm container does not, and the server's wrapper does not behind ssh") {
   const TestConfinement wrapped{.wrapper = {"confine"}};
   ClusterSpec hpc{.kind = ClusterKind::slurm};
   CHECK((is_confined(hpc, wrapped) && !is_confined(hpc, {})));
-  hpc.config.ssh = {"login"};
   hpc.config.container = {"enter", "{image}"};
-  CHECK_FALSE(is_confined(hpc, wrapped));
   hpc.config.image = "ci:1";
-  CHECK(is_confined(hpc, {}));
+  CHECK((is_confined(hpc, wrapped) && !is_confined(hpc, {})));
+  hpc.config.ssh = {"login"};
+  CHECK_FALSE(is_confined(hpc, wrapped));
   CHECK(is_confined(default_kubernetes(), {}));
 }
 
