@@ -74,7 +74,10 @@ void AlterationWatch::compare(const std::string& path, std::vector<std::string>&
 std::vector<std::string> AlterationWatch::take_altered() {
   constexpr size_t k_always_compared = 200;
   for (const FolderEvent& event : m_events.take()) {
-    if (event.kind == FolderEvent::Kind::lost || event.kind == FolderEvent::Kind::folder_moved_out) {
+    if (event.kind == FolderEvent::Kind::lost) {
+      suspect_everything();
+    } else if (event.kind == FolderEvent::Kind::folder_moved_out) {
+      m_events.drop(event.path);
       suspect_all_in(event.path);
     } else if (event.path.ends_with('/')) {
       m_unsearched.insert(event.path);
@@ -109,10 +112,11 @@ void AlterationWatch::note_if_new(const std::string& path, std::vector<std::stri
 }
 
 void AlterationWatch::search(const std::string& folder, std::vector<std::string>& added) {
-  if (!m_sent_folders.contains(folder)) {
-    if (!FileTree("").travels(folder.substr(0, folder.size() - 1)) || ignores_itself(m_root + "/" + folder)) {
-      return;
-    }
+  if (!m_sent_folders.contains(folder) &&
+      (!FileTree("").travels(folder.substr(0, folder.size() - 1)) || ignores_itself(m_root + "/" + folder))) {
+    return;
+  }
+  if (m_follows_all) {
     follow(folder);
   }
   for (const FolderEntry& entry : list_folder(m_root + "/" + folder).value_or(FolderEntries{})) {
