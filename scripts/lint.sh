@@ -43,8 +43,9 @@ check clang-format "$clang_format" --dry-run -Werror "${cxx[@]}"
 check shellcheck shellcheck --external-sources "${shell[@]}"
 check flake8 "$(python_with flake8)" -m flake8 "${python[@]}"
 check mypy "$(python_with mypy)" -m mypy "${shipped_python[@]}"
-configure build -DPROCTOR_WERROR="${CI:-OFF}"
-check clang-tidy env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 python3 scripts/tidy.py "$clang_tidy" build
+# With a folder of its own, the lint can run beside a build.
+configure build-lint -DPROCTOR_WERROR="${CI:-OFF}"
+check clang-tidy env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 python3 scripts/tidy.py "$clang_tidy" build-lint
 
 if ((${#failed[@]} > 0)); then
   echo "lint: failed: ${failed[*]}" >&2

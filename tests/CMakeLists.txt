@@ -20,7 +20,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE proctor_cli proctor_agent_frameworks proctor_warnings Catch2::Catch2WithMain rapidcheck)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${PROCTOR_UNITY} UNITY_BUILD_BATCH_SIZE 16)
 
 # Real framework binaries for the end-to-end tests to run.
 add_executable(catch2_sample EXCLUDE_FROM_ALL e2e/samples/catch2_sample.cpp)
