@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 install(TARGETS proctor proctor-agent)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/proctor)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 # Runs the built binary with the remaining arguments, and installs its output as `path`.

@@ -295,11 +295,12 @@ std::vector<ClusterSpec> read_clusters(const YamlValue& value, const ClusterConf
     if (!item.require("gpu_types") || !name || !kind) {
       continue;
     }
-    ClusterSpec cluster = *kind == ClusterKind::kubernetes ? kubernetes : ClusterSpec{.kind = *kind};
-    if (*kind == ClusterKind::slurm) {
+    ClusterSpec cluster{.kind = *kind};
+    if (cluster.kind == ClusterKind::kubernetes) {
+      cluster = kubernetes;
+    } else if (cluster.kind == ClusterKind::slurm) {
       cluster.config = slurm;
-    } else if (*kind == ClusterKind::local &&
-               std::ranges::count(clusters, ClusterKind::local, &ClusterSpec::kind) > 0) {
+    } else if (std::ranges::count(clusters, ClusterKind::local, &ClusterSpec::kind) > 0) {
       kind_value->error("this machine is listed twice; keep one cluster of kind local");
     }
     cluster.name = read_cluster_name(*name, clusters);

@@ -85,8 +85,12 @@ Result<Terms> CheckoutInputs::environment(const StageDefinition& stage, const Ru
     return fail(m_checkout.error());
   }
   if (!settings) {
-    return fail(ErrorKind::not_found,
-                "on " + m_executor.info().title + ", a stage on any GPU may get another model each time");
+    const bool is_on_any_gpu = stage.gpu == k_any_gpu || stage.takes_all_gpus();
+    return fail(
+        ErrorKind::not_found,
+        fmt::format("on {}, {}", m_executor.info().title,
+                    is_on_any_gpu ? "a stage on any GPU may get another model each time"
+                                  : "an image without a tag, or tagged latest, may be another each time"));
   }
   Terms terms{{"the executor, or its image or wrapper", term_value(*settings)}};
   for (auto& [name, value] : input_variables(m_stages->selector(stage).variables(), m_options.root,
