@@ -196,7 +196,7 @@ struct HostReady {
   static constexpr const char* k_name = "ready";
   int version = 1;  // the journal's format; version 1 did not write this key
   std::string node;
-  // These two are set only if the stage leaves the GPU type open.
+  // These two are set only if the job was asked for its type of GPU.
   std::string gpu;
   std::optional<int> sm;
   std::vector<JobGpu> gpus;

@@ -147,6 +147,17 @@ void read_pod(const YamlValue& value, KubernetesConfig& kubernetes) {
   }
 }
 
+// A selector without labels allows every node, so that must not come from a forgotten line.
+void read_node_selectors(const YamlValue& value, KubernetesConfig& kubernetes) {
+  for (const YamlValue& type : value.fields()) {
+    if (type.is(YamlNode::Kind::null)) {
+      type.error(fmt::format("'{}' has no labels; give those of its nodes, or write {{}} if any node will do",
+                             type.key()));
+    }
+    kubernetes.node_selectors[type.key()] = type.pairs();
+  }
+}
+
 void read_kubernetes_keys(const YamlValue& value, ClusterSpec& cluster) {
   KubernetesConfig& kubernetes = cluster.kubernetes;
   for (const YamlValue& field : value.fields()) {
@@ -156,9 +167,7 @@ void read_kubernetes_keys(const YamlValue& value, ClusterSpec& cluster) {
     } else if (key == "loader_image") {
       kubernetes.loader_image = read_image(field);
     } else if (key == "node_selectors") {
-      for (const YamlValue& type : field.fields()) {
-        kubernetes.node_selectors[type.key()] = type.pairs();
-      }
+      read_node_selectors(field, kubernetes);
     } else if (key == "pod") {
       read_pod(field, kubernetes);
     } else if (key == "high_priority") {

@@ -39,6 +39,8 @@ TEST_CASE("a mistake in the list of clusters is reported with its fix") {
        {"{name: a, kind: local, gpu_types: CPU, ssh: b}", "a cluster of kind local has no 'ssh'"},
        {"{name: a, kind: slurm, gpu_types: CPU, ssh: [b, -v]}", "'ssh' must end with the destination"},
        {"{name: a, kind: slurm, gpu_types: CPU, slurm: {container: [run]}}", "must say where the image goes"},
+       {"{name: a, kind: kubernetes, gpu_types: A10, kubernetes: {node_selectors: {A10: ~}}}",
+        "'A10' has no labels"},
        {"{name: a, kind: kubernetes, gpu_types: CPU, kubernetes: {imag: b}}", "did you mean 'image'?"}}));
   CHECK(contains(errors_of({.config = "clusters: [" + items + "]"}), message));
 }

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from kubernetes_cluster import IMAGE_WITHOUT_SHELL
+from kubernetes_cluster import IMAGE_WITHOUT_SHELL, NODE_SELECTORS
 
 
 def place_of(result, test):
@@ -29,6 +29,24 @@ def test_stages_get_their_gpus_image_and_inputs_and_nothing_of_the_controllers(p
     assert re.fullmatch(r"pod proctor-h100-2-gpus-x-\w+-\d on n1", place_of(result, "./look"))
     assert place_of(result, "false").endswith(" on n2")
     assert all(len(test["attempts"]) == 1 for test in result.tests.values())
+
+
+def test_a_type_needs_no_selector_and_a_wrong_selector_lets_no_test_run(project):
+    stand_in = project.scratch / "nvidia-smi"
+    project.script(stand_in, """
+        case $1$NODE in
+          --query-gpu=*n1) echo "0, GPU-0f, NVIDIA H100 80GB HBM3, 81559, 9.0, 1";;
+          --query-gpu=*n2) echo "0, GPU-0f, NVIDIA A10, 23028, 8.6, 1";;
+        esac""")
+    project.kubernetes(node_selectors={"L40S": NODE_SELECTORS["H100"]}, retries=0,
+                       volumes={"/bin/nvidia-smi": {"hostPath": {"path": str(stand_in)}}})
+    project.script("t", "echo $1:$NODE >> $S/ran")
+    for gpu in ("A10", "DGX_H100", "L40S"):
+        project.stage(f"{gpu}-X", f"./t {gpu}")
+    result = project.run(code=3)
+    assert sorted(project.noted("ran")) == ["A10:n2", "DGX_H100:n1"]
+    assert result.outcomes == {"./t A10": "passed", "./t DGX_H100": "passed", "./t L40S": "not_run"}
+    assert "has the GPU NVIDIA H100 80GB HBM3, which is not of the type L40S" in result.tests["./t L40S"]["reason"]
 
 
 def test_pods_share_work_and_an_idle_one_makes_room_in_a_full_cluster(project):

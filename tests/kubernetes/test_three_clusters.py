@@ -39,7 +39,7 @@ def project(cluster, login):
 
 def cloud(project, *gpu_types, **keys):
     return {"name": "cloud", "kind": "kubernetes", "gpu_types": gpu_types,
-            "kubernetes": pod_settings(project.scratch), **keys}
+            "kubernetes": pod_settings(project.scratch, node_selectors={}), **keys}
 
 
 def hpc(login, *gpu_types):
@@ -55,7 +55,7 @@ def places(result):
 
 
 def test_one_run_spreads_over_three_clusters_and_has_one_verdict(project, login):
-    project.config(clusters=[LAB, cloud(project, "A10"), hpc(login, "CPU", "H100")])
+    project.config(clusters=[LAB, cloud(project, "A10", "H100"), hpc(login, "CPU", "H100")])
     project.script("t", 'cat out/built; test "$1" != bad')
     project.stage("CPU-Build", run=["sh", "-c", "mkdir out; echo made > out/built"], outputs=["out"])
     project.stage("RTX4090-A", "./t here", needs="CPU-Build")

@@ -90,6 +90,8 @@ struct JobSettings {
   std::vector<std::string> wrapper;
   std::vector<std::string> rank_wrapper;  // takes its place for each process that the launcher starts
   bool uses_launcher = false;             // as in JobSpec
+  // True if nothing but the nodes' labels vouches for the type of a job's GPUs, so that the job must look.
+  bool checks_gpu_type = false;
 };
 
 // Submits, lists and cancels the jobs of one run. These three calls return at once, so that a slow batch

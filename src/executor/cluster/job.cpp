@@ -267,6 +267,14 @@ void ClusterJob::note_ready(const HostReady& ready) {
     note_sick_gpu(ready.gpu_fault);
     dismiss();
   }
+  if (!ready.gpu.empty() && m_required_type != nullptr && !m_required_type->fits(ready.gpu)) {
+    m_fault = m_fault.value_or(JobFault{
+        .reason = fmt::format("{} has the GPU {}, which is not of the type {}; correct {}.node_selectors",
+                              place(), printable_line(ready.gpu), m_required_type->name,
+                              m_cluster.batch.names().settings_key),
+        .bad_node = m_nodes});
+    dismiss();
+  }
   if (!ready.gpu.empty()) {
     m_gpus = {{.name = ready.gpu}};
     if (ready.sm) {

@@ -91,6 +91,8 @@ class ClusterJob {
   // system.
   bool is_unresponsive() const;
 
+  // If the job reports a GPU of another type when it starts, it ends without a test.
+  void require_gpu_type(const GpuType& type) { m_required_type = &type; }
   // Records the batch system's answer to the submission.
   void note_submission(const Submission& id);
 
@@ -162,6 +164,7 @@ class ClusterJob {
   std::optional<Seconds> m_started;
   std::string m_nodes;
   std::string m_first_node;
+  const GpuType* m_required_type = nullptr;
   std::vector<Gpu> m_gpus;
   std::vector<JobGpu> m_devices;
   std::vector<GpuFault> m_gpu_faults;

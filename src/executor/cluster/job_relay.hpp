@@ -26,7 +26,7 @@ Result<> make_job_folder(const std::string& folder);
 enum class GpuProbe {
   none,     // it has none
   devices,  // their names in CUDA_VISIBLE_DEVICES, their memory and their health
-  type,     // their type too, because the stage leaves it open
+  type,     // their type too, because the stage leaves it open or it is to be checked
 };
 
 struct RelayOptions {

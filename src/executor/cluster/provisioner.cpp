@@ -189,7 +189,11 @@ void Provisioner::submit(size_t stage, const std::vector<TestRef>& tests) {
     return;
   }
   const std::string folder = m_cluster.spool.folder_of(name);
-  const bool is_type_known = defined.gpu_type && defined.gpu_type->capability;
+  const bool checks_type = settings.checks_gpu_type && defined.gpu_type && defined.known_gpu_type;
+  if (checks_type) {
+    job->require_gpu_type(*defined.gpu_type);
+  }
+  const bool is_type_known = defined.gpu_type && defined.gpu_type->capability && !checks_type;
   const GpuProbe probe = defined.gpus == 0 ? GpuProbe::none
                          : is_type_known   ? GpuProbe::devices
                                            : GpuProbe::type;

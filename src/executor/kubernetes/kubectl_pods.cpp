@@ -28,18 +28,14 @@ PodRequest KubectlPods::request_for(JobRequest job, PodShape shape) const {
           job.command, job.limit, job.high_priority, job.excluded_nodes, job.avoided_nodes};
 }
 
-// If a controller's machine has died, its pods have ended by their lease, but are still listed. A live
-// controller deletes its own within seconds.
 void KubectlPods::remove_forgotten_pods() {
-  const std::string long_ago = format_utc(wall_now() - std::chrono::hours(1));
   const auto pods =
       run_kubectl(m_kubectl.command({"get", "pods", label_selector(k_manager_label, "proctor"),
-                                     "--field-selector=status.phase!=Pending,status.phase!=Running",
-                                     "--output=json"}))
+                                     "--field-selector=status.phase!=Running", "--output=json"}))
           .and_then(parse_pods);
   std::vector<std::string> forgotten;
   for (const PodState& pod : pods.value_or(std::vector<PodState>{})) {
-    if (!pod.job.empty() && !pod.finished.empty() && pod.finished < long_ago) {
+    if (is_forgotten(pod, wall_now())) {
       forgotten.push_back(pod.name);
     }
   }

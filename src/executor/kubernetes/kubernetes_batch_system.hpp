@@ -24,7 +24,9 @@ class KubernetesBatchSystem final : public BatchSystem {
   std::future<Result<>> cancel(std::vector<std::string> ids) override;
 
   const BatchNames& names() const override { return m_names; }
-  JobSettings settings_for(const StageDefinition& /*stage*/) const override { return {}; }
+  JobSettings settings_for(const StageDefinition& /*stage*/) const override {
+    return {.checks_gpu_type = true};
+  }
   // No stage with several nodes comes here.
   std::vector<std::string> launcher(const StageDefinition& /*stage*/, int /*tasks*/) const override {
     return {};

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "catalog/conventions.hpp"
 #include "executor/common/cluster_driver.hpp"
+#include "executor/kubernetes/gpu_products.hpp"
 #include "executor/kubernetes/pod_merge.hpp"
 
 namespace proctor {
@@ -40,13 +41,6 @@ const std::map<std::string, std::string>* selector_of(const ClusterSpec& cluster
     }
   }
   return nullptr;
-}
-
-bool has_one_gpu_type(const ClusterSpec& cluster) {
-  return std::ranges::count_if(
-             cluster.gpu_types,
-             [](const std::string& type) { return !equal_ignoring_case(type, k_no_gpu); }) == 1 &&
-         std::ranges::none_of(cluster.gpu_types, [](const std::string& type) { return contains(type, "*"); });
 }
 
 // Kubernetes pulls such an image anew for each pod.
@@ -176,8 +170,9 @@ void set_nodes(Json& spec, const PodRequest& request) {
   for (const auto& [label, value] : request.shape.node_selector) {
     spec["nodeSelector"][label] = value;
   }
-  if (!request.excluded_nodes.empty()) {
-    // A node needs to match only one of the terms, so each must exclude.
+  const std::vector<std::string>& products = request.shape.gpu_products;
+  if (!request.excluded_nodes.empty() || !products.empty()) {
+    // A node needs to match only one of the terms, so each must have every requirement.
     Json& terms = spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
                       ["nodeSelectorTerms"];
     if (terms.empty()) {
@@ -185,6 +180,10 @@ void set_nodes(Json& spec, const PodRequest& request) {
     }
     for (Json& term : terms) {
       add_other_than(term, request.excluded_nodes);
+      if (!products.empty()) {
+        term["matchExpressions"].push_back(
+            {{"key", k_gpu_product_label}, {"operator", "In"}, {"values", products}});
+      }
     }
   }
   if (!request.avoided_nodes.empty()) {
@@ -214,8 +213,7 @@ std::optional<std::string> pod_shortfall(const ClusterSpec& cluster, const Stage
   if (image_of(cluster, stage).empty()) {
     return "a pod needs an image; set the stage's 'image', or kubernetes.image";
   }
-  if (stage.gpus > 0 && stage.gpu != k_any_gpu && selector_of(cluster, stage) == nullptr &&
-      !has_one_gpu_type(cluster)) {
+  if (stage.gpu_type && selector_of(cluster, stage) == nullptr && gpu_products(*stage.gpu_type).empty()) {
     return fmt::format(
         "its pod could get any type of GPU; give the labels of the {0} nodes in "
         "kubernetes.node_selectors.{0}, "
@@ -232,6 +230,8 @@ PodShape pod_shape(const ClusterSpec& cluster, const StageDefinition& stage) {
   }
   if (const auto* labels = selector_of(cluster, stage)) {
     shape.node_selector.insert(labels->begin(), labels->end());
+  } else if (stage.gpu_type) {
+    shape.gpu_products = gpu_products(*stage.gpu_type);
   }
   return shape;
 }
@@ -249,7 +249,10 @@ std::optional<std::vector<std::string>> pod_reuse_terms(const ClusterSpec& clust
       spec.erase(key);
     }
   }
-  return std::vector<std::string>{"kubernetes", shape.image, dump(shape.node_selector), dump(spec)};
+  // Another cluster has other drivers, and in another namespace the same names stand for other volumes.
+  return std::vector<std::string>{"kubernetes", cluster.kubernetes.context, cluster.kubernetes.name_space,
+                                  shape.image,  dump(shape.node_selector),  join(shape.gpu_products, " "),
+                                  dump(spec)};
 }
 
 // The name is also the pod's host name, which may have 63 characters.

@@ -34,6 +34,8 @@ struct PodShape {
   std::string image;
   int gpus = 0;
   std::map<std::string, std::string> node_selector;
+  // If there are any, the node's GPUs must be one of these. They stand in for a selector of the GPU type.
+  std::vector<std::string> gpu_products;
 };
 
 // The values of the labels that say whose a pod is. A resumed run has a new controller.

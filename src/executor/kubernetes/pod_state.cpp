@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/encoding.hpp"
 #include "base/json.hpp"
@@ -60,6 +61,7 @@ class PodReader {
                 .node = text_at(member(pod, "spec"), "nodeName")} {}
 
   PodState read() {
+    m_state.created = text_at(m_metadata, "creationTimestamp");
     m_state.finished = std::max(text_at(member(m_loader, "terminated"), "finishedAt"),
                                 text_at(member(m_tests, "terminated"), "finishedAt"));
     if (find_outside_end() || find_own_end()) {
@@ -202,6 +204,21 @@ Result<std::vector<PodState>> parse_pods(std::string_view json) {
     pods.push_back(PodReader(pod).read());
   }
   return pods;
+}
+
+// A live controller deletes a pod within seconds of its end. A pod without a node has neither a lease nor a
+// deadline, and would use its quota for ever. If its controller is alive after all, that creates another.
+bool is_forgotten(const PodState& pod, WallTime now) {
+  const auto is_older = [&](const std::string& time, std::chrono::hours age) {
+    return !time.empty() && time < format_utc(now - age);
+  };
+  if (pod.job.empty()) {
+    return false;
+  }
+  if (pod.phase == PodPhase::ended && !pod.finished.empty()) {
+    return is_older(pod.finished, std::chrono::hours(1));
+  }
+  return (pod.phase == PodPhase::ended || pod.node.empty()) && is_older(pod.created, std::chrono::days(1));
 }
 
 }  // namespace proctor

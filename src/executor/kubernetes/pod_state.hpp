@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.hpp"
 #include "executor/cluster/batch_system.hpp"
 
 namespace proctor {
@@ -35,10 +36,15 @@ struct PodState {
   EndCause end_cause = EndCause::other;
   bool loader_lacks_shell = false;
   bool node_is_lost = false;  // no kubelet will then confirm its deletion
-  std::string finished;       // when its last container ended, in the form of `format_utc`
+  // When it was created, and when its last container ended, in the form of `format_utc`.
+  std::string created;
+  std::string finished;
 };
 
 // `json` is the output of `kubectl get pods --output=json`.
 Result<std::vector<PodState>> parse_pods(std::string_view json);
+
+// True for a pod that a controller has left behind, because its machine has died.
+bool is_forgotten(const PodState& pod, WallTime now);
 
 }  // namespace proctor

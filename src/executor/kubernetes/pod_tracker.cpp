@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
+#include "executor/kubernetes/gpu_products.hpp"
+
 namespace proctor {
 namespace {
 
@@ -16,6 +19,16 @@ constexpr int k_most_installations = 3;
 
 bool has_ended(const JobStatus& status) {
   return status.state == JobState::ended;
+}
+
+// Kubernetes says only that no node matches, and the user has not written what the pod asks for.
+std::string with_wanted_products(const std::string& reason, const PodShape& shape) {
+  if (shape.gpu_products.empty() || !contains(reason, "node affinity")) {
+    return reason;
+  }
+  return fmt::format(
+      "{} The pod asks for a node whose {} is {}; kubernetes.node_selectors can name other labels", reason,
+      k_gpu_product_label, join(shape.gpu_products, " or "));
 }
 
 }  // namespace
@@ -142,7 +155,9 @@ void PodTracker::follow(Pod& pod, const PodState& state) {
     follow_end(pod, state);
     return;
   }
-  note_obstacle(pod, state.obstacle, state.reason);
+  note_obstacle(pod, state.obstacle,
+                state.obstacle == PodObstacle::passing ? with_wanted_products(state.reason, pod.request.shape)
+                                                       : state.reason);
   if (state.phase == PodPhase::loading) {
     load(pod);
   } else if (state.phase == PodPhase::running && has_advanced) {

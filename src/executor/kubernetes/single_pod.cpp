@@ -28,6 +28,7 @@ void fields(Visit& visit, SinglePod& pod) {
   visit("image", pod.shape.image);
   visit("gpus", pod.shape.gpus);
   visit("node_selector", pod.shape.node_selector);
+  visit("gpu_products", pod.shape.gpu_products);
   visit("title", pod.title);
   visit("root", pod.run.root);
   visit("state", pod.run.state);

@@ -1,6 +1,7 @@
 #include "executor/kubernetes/pod_manifest.hpp"
 
 #include "base/json.hpp"
+#include "executor/kubernetes/gpu_products.hpp"
 #include "support/catch.hpp"
 
 namespace proctor::testing {
@@ -138,15 +139,63 @@ TEST_CASE("a stage gets the node selector of its own spelling, or else of its mo
   CHECK(pod_shape(cluster, stage).node_selector.at("product") == "DGX");
 }
 
+TEST_CASE(
+    "a type without a selector gets the nodes of its known products, under every term of the affinity") {
+  ClusterSpec cluster = cluster_with_h100s();
+  CHECK(pod_shape(cluster, stage_on("H100", "H100")).gpu_products.empty());
+  // The cluster may have GPUs that it does not list.
+  cluster.gpu_types = {"A10"};
+  CHECK_FALSE(pod_shortfall(cluster, stage_on("A10", "A10")));
+  PodRequest request = two_gpu_request();
+  request.shape = pod_shape(cluster, stage_on("A10", "A10"));
+  const auto terms_with = [&](const std::string& setting) {
+    return dump(manifest_with(
+        setting, request)["spec"]["affinity"]["nodeAffinity"]
+                         ["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]);
+  };
+  const std::string a10 = R"({"key":"nvidia.com/gpu.product","operator":"In","values":["NVIDIA-A10"]}]})";
+  CHECK(terms_with("{}") == R"([{"matchExpressions":[)" + a10 + "]");
+  CHECK(
+      terms_with(R"({"spec": {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
+          {"nodeSelectorTerms": [{"matchExpressions": [{"key": "a"}]}, {"matchExpressions": [{"key": "b"}]}]}}}}})") ==
+      R"([{"matchExpressions":[{"key":"a"},)" + a10 + R"(,{"matchExpressions":[{"key":"b"},)" + a10 + "]");
+}
+
+TEST_CASE("no product belongs to two built-in types, and a project can only narrow such a type") {
+  const GpuTypes types;
+  std::set<std::string> seen;
+  for (const std::string& name : types.names()) {
+    INFO(name);
+    const auto products = gpu_products(*types.named(name));
+    CHECK(products.empty() == (name == "B100"));
+    for (const std::string& product : products) {
+      CHECK(seen.insert(product).second);
+    }
+  }
+  CHECK(gpu_products({.name = "H100", .devices = {"H100 PCIe", "A10"}}) ==
+        std::vector<std::string>{"NVIDIA-H100-PCIe"});
+  CHECK(gpu_products({.name = "Large", .devices = {"*H200 NVL"}}) ==
+        std::vector<std::string>{"NVIDIA-H200-NVL"});
+}
+
 TEST_CASE("a stage is refused if its pod could get another type of GPU") {
   ClusterSpec cluster = cluster_with_h100s();
-  CHECK_FALSE(pod_shortfall(cluster, stage_on("H100", "H100")));
-  CHECK(pod_shortfall(cluster, stage_on("A10", "A10")) ==
-        "its pod could get any type of GPU; give the labels of the A10 nodes in "
-        "kubernetes.node_selectors.A10, or "
+  cluster.gpu_types = {"X9"};
+  CHECK(pod_shortfall(cluster, stage_on("X9", "X9")) ==
+        "its pod could get any type of GPU; give the labels of the X9 nodes in kubernetes.node_selectors.X9, "
+        "or "
         "write {} there if the cluster has no other GPUs");
-  cluster.gpu_types = {"CPU", "A10"};
-  CHECK_FALSE(pod_shortfall(cluster, stage_on("A10", "A10")));
+  cluster.kubernetes.node_selectors["X9"] = {};
+  CHECK_FALSE(pod_shortfall(cluster, stage_on("X9", "X9")));
+}
+
+TEST_CASE("results are not reused in another context or namespace") {
+  const auto terms_in = [](const std::string& context, const std::string& name_space) {
+    return pod_reuse_terms({.config = {.image = "engine:12"}, .kubernetes = {context, name_space}},
+                           stage_on("H100", "H100"));
+  };
+  CHECK(terms_in("a", "ci") != terms_in("b", "ci"));
+  CHECK(terms_in("a", "ci") != terms_in("a", "other"));
 }
 
 TEST_CASE(

@@ -124,5 +124,28 @@ TEST_CASE("kubectl's errors tell a full quota, a refusal and an outage apart") {
   CHECK(outage.message == "The connection was refused");
 }
 
+TEST_CASE("a pod is forgotten an hour after its end, or after a day without a node") {
+  const WallTime now = wall_now();
+  const auto ago = [&](int minutes) { return format_utc(now - std::chrono::minutes(minutes)); };
+  const int day = 24 * 60;
+  PodState pod{.job = "job-1", .created = ago(day - 1)};
+  CHECK_FALSE(is_forgotten(pod, now));
+  pod.created = ago(day + 1);
+  CHECK(is_forgotten(pod, now));
+  // Its loader has ended, and its image is still being pulled.
+  pod.node = "n1";
+  pod.finished = ago(61);
+  CHECK_FALSE(is_forgotten(pod, now));
+  pod.phase = PodPhase::ended;
+  CHECK(is_forgotten(pod, now));
+  pod.finished = ago(59);
+  CHECK_FALSE(is_forgotten(pod, now));
+  // It has reached its deadline before any container ran.
+  pod.finished.clear();
+  CHECK(is_forgotten(pod, now));
+  pod.job.clear();
+  CHECK_FALSE(is_forgotten(pod, now));
+}
+
 }  // namespace
 }  // namespace proctor::testing

@@ -157,6 +157,18 @@ TEST_CASE("a pod that no node matches is given up although others run") {
   CHECK(scene.api.pods.size() == 1);
 }
 
+TEST_CASE("a pod that finds no node of its GPU's products names them, and the setting that replaces them") {
+  PodScene scene;
+  const PodShape shape{.image = "engine:12", .gpus = 1, .gpu_products = {"NVIDIA-H20", "NVIDIA-H20-3e"}};
+  PodState& pod = scene.api.pods[scene.tracker.submit({.job = "job-1", .shape = shape}).value()];
+  pod.obstacle = PodObstacle::passing;
+  pod.reason = "2 node(s) didn't match Pod's node affinity/selector.";
+  CHECK(scene.after(1).pending_reason ==
+        pod.reason +
+            " The pod asks for a node whose nvidia.com/gpu.product is NVIDIA-H20 or NVIDIA-H20-3e; "
+            "kubernetes.node_selectors can name other labels");
+}
+
 TEST_CASE("a pod has its time again once it has a node, and then ends with its last warning") {
   PodScene scene;
   scene.api.pods[scene.submit()].node = "n1";
