@@ -92,7 +92,7 @@ class Relay {
     std::optional<Seconds> waiting_since = steady_now();  // for the controller
     bool wants_next = false;
     std::optional<TestRequest> announced;
-    long long earlier_oom_kills = 0;  // before its attempt
+    OomBlame oom_blame{0};
   };
 
   // A host of its own shares its disk with nobody, and is gone after a crash.
@@ -149,7 +149,7 @@ class Relay {
     const bool starts = test != nullptr;
     if (starts) {
       slot.watch = {};
-      slot.earlier_oom_kills = m_oom_kills.count();
+      slot.oom_blame = OomBlame(m_oom_kills.count());
       m_gpus->begin_attempt(slot.agent.pid, *test);
     } else if (const auto* next = std::get_if<NextTest>(&request)) {
       slot.announced = next->test;
@@ -225,10 +225,7 @@ class Relay {
       auto* done = std::get_if<TestDone>(&reply);
       if (done != nullptr) {
         m_gpus->end_attempt(slot.agent.pid, done->report.attempt);
-        if (const long long kills = m_oom_kills.count();
-            kills > std::exchange(slot.earlier_oom_kills, kills)) {
-          blame_oom_kill(done->report);
-        }
+        slot.oom_blame.end_attempt(m_oom_kills.count(), done->report);
         if (const auto next = std::exchange(slot.announced, std::nullopt); next && !done->worker_ended) {
           m_gpus->begin_attempt(slot.agent.pid, *next);
         }

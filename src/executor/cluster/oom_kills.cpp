@@ -58,4 +58,12 @@ void blame_oom_kill(AttemptReport& report) {
   }
 }
 
+void OomBlame::end_attempt(long long count, AttemptReport& report) {
+  if (count > m_settled) {
+    blame_oom_kill(report);
+  }
+  m_settled = went_wrong(report.attempt.outcome) ? count : m_latest;
+  m_latest = count;
+}
+
 }  // namespace proctor

@@ -26,4 +26,17 @@ class OomKills {
 // cases ended with SIGKILL, the others are left alone.
 void blame_oom_kill(AttemptReport& report);
 
+// Follows the count over the attempts that one process runs. The next attempt has begun when the end of one
+// is seen, so a kill that has done no harm to one attempt may have hit the next.
+class OomBlame {
+ public:
+  explicit OomBlame(long long count) : m_settled(count), m_latest(count) {}
+
+  void end_attempt(long long count, AttemptReport& report);
+
+ private:
+  long long m_settled;  // no later attempt is blamed on these kills
+  long long m_latest;
+};
+
 }  // namespace proctor

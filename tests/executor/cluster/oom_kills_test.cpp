@@ -35,5 +35,21 @@ TEST_CASE("an out-of-memory kill is added to the reason of its victim, and of no
   CHECK(report.cases[1].reason == "assert 0" + note);
 }
 
+TEST_CASE("a kill that is seen at the end of a pass explains a failure of the next attempt only") {
+  OomBlame blame(3);
+  const auto is_blamed = [&](long long count, Outcome outcome) {
+    AttemptReport report{.attempt = {.outcome = outcome}};
+    blame.end_attempt(count, report);
+    return !report.attempt.reason.empty();
+  };
+  CHECK_FALSE(is_blamed(3, Outcome::failed));
+  CHECK_FALSE(is_blamed(4, Outcome::passed));
+  CHECK(is_blamed(4, Outcome::failed));
+  CHECK_FALSE(is_blamed(4, Outcome::failed));
+  CHECK_FALSE(is_blamed(5, Outcome::passed));
+  CHECK_FALSE(is_blamed(5, Outcome::passed));
+  CHECK_FALSE(is_blamed(5, Outcome::failed));
+}
+
 }  // namespace
 }  // namespace proctor::testing
