@@ -47,20 +47,20 @@ def write_project(project):
     project.write("waives/waives.txt", WAIVERS)
 
 
-def commit_files(project, bot, **files):
+def commit(project, subject, **files):
+    """A file whose text is None is deleted."""
     for name, text in files.items():
-        project.write(name, text)
+        (project.root / name).unlink() if text is None else project.write(name, text)
     project.git("add", "-A")
-    project.git("commit", "-m", f"Set {' and '.join(files)} {MARKUP}")
-    return bot.head
+    project.git("commit", "--allow-empty", "-m", subject)
+    return project.git("rev-parse", "HEAD")
 
 
-def push_main(bot):
+def push(bot, tip):
+    """Delivers a push of `tip` to main, wherever main is by now."""
     bot.forge.tip = bot.head
-    payload = {"ref": "refs/heads/main", "after": bot.head, "repository": bot.forge.repository,
-               "sender": {"login": "writer"}}
+    payload = {"ref": "refs/heads/main", "after": tip, "repository": bot.forge.repository, "sender": {"login": "ana"}}
     assert bot.server.deliver("push", payload).status in (200, 202)
-    bot.server.await_quiet()
 
 
 @pytest.fixture(scope="session")
@@ -68,25 +68,33 @@ def site(tmp_path_factory):
     """Of main's `commits`, the third breaks a case and has no run of its own. Pull request 1 fails the odd test."""
     project = Project(tmp_path_factory.mktemp("site"))
     bot = BotThread(project)
+
+    def commit_files(**files):
+        return commit(project, f"Set {' and '.join(files)} {MARKUP}", **files)
+
+    def push_main():
+        push(bot, bot.head)
+        bot.server.await_quiet()
+
     try:
         write_project(project)
         bot.server.env["PROCTOR_PAGES_PASSWORD"] = PASSWORD
         project.git("init", "-b", "main")
-        commits = [commit_files(project, bot, value="good", rate="100")]
+        commits = [commit_files(value="good", rate="100")]
         bot.server.start()
-        push_main(bot)
-        commits.append(commit_files(project, bot, rate="104"))
-        push_main(bot)
+        push_main()
+        commits.append(commit_files(rate="104"))
+        push_main()
         bot.number = 1
         project.git("checkout", "-b", "odd")
-        commit_files(project, bot, **{"odd.txt": ""})
+        commit_files(**{"odd.txt": ""})
         bot.forge.open_pull(1, bot.head, title=MARKUP)
         bot.announce("opened")
         bot.server.await_quiet()
         bot.say("/bot run --disable-fail-fast")
         project.git("checkout", "main")
-        commits += [commit_files(project, bot, value="bad"), commit_files(project, bot, rate="91")]
-        push_main(bot)
+        commits += [commit_files(value="bad"), commit_files(rate="91")]
+        push_main()
         yield SimpleNamespace(bot=bot, project=project, commits=commits, root=f"http://127.0.0.1:{bot.server.port}")
     finally:
         bot.close()

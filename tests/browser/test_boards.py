@@ -3,27 +3,13 @@
 import json
 
 from harness import H100, wait_until
+from served_site import MARKUP, REPOSITORY_PATH, commit, push
 
-MARKUP = "<img src=x onerror=alert(1)>"
-BRANCH = "/repos/acme/engine/branches/main"
+BRANCH = REPOSITORY_PATH + "/branches/main"
 # The file `value` decides how it ends. A commit with the file `slow` waits until the test lets it go.
 CHECK = f"""
     if [ -e slow ]; then echo >> "$S/started"; until [ -e "$S/go" ]; do sleep 0.05; done; fi
     [ "$(cat value)" != bad ] || {{ echo "Error: {MARKUP} in $PWD"; exit 1; }}"""
-
-
-def commit(project, subject, **files):
-    for name, text in files.items():
-        (project.root / name).unlink() if text is None else project.write(name, text)
-    project.git("add", "-A")
-    project.git("commit", "--allow-empty", "-m", subject)
-    return project.git("rev-parse", "HEAD")
-
-
-def push(bot, tip):
-    bot.forge.tip = bot.head
-    payload = {"ref": "refs/heads/main", "after": tip, "repository": bot.forge.repository, "sender": {"login": "ana"}}
-    assert bot.server.deliver("push", payload).status in (200, 202)
 
 
 def serve(project, bot, **files):
@@ -35,33 +21,29 @@ def serve(project, bot, **files):
     return f"http://127.0.0.1:{bot.server.port}", bot.forge.tip
 
 
-def await_text(browser, selector, text):
-    wait_until(lambda: any(text in found for found in browser.texts(selector)), 0.1)
-
-
 def test_a_branch_is_green_only_while_its_tip_has_passed(project, bot, browser):
     project.script("check", CHECK)
     project.stage("CPU-Lint", "true")
     project.stage("CPU-Unit", "./check", "true 1", "true 2", shards=2)
     root, first = serve(project, bot, value="good")
     browser.open(root + "/")
-    await_text(browser, ".branch h2", "main has no verdict")
+    browser.wait_for_text(".branch h2", "main has no verdict")
     push(bot, first)
-    await_text(browser, ".branch h2", "main is green")
+    browser.wait_for_text(".branch h2", "main is green")
 
     # The older commit's run passes after the newer one's has failed.
     slow = commit(project, "Be slow", slow="")
     push(bot, slow)
-    await_text(browser, ".branch h2", "main is being tested")
+    browser.wait_for_text(".branch h2", "main is being tested")
     culprit = commit(project, f"Break it {MARKUP} (#50)", slow=None, value="bad")
     tip = commit(project, "Go on")
     bot.forge.open_pull(50, culprit, author="breaker", state="closed", merged_at="2026-01-01T00:00:00Z")
     bot.forge.merged_commits[culprit] = 50
     push(bot, tip)
-    await_text(browser, ".branch h2", "main is red")
+    browser.wait_for_text(".branch h2", "main is red")
     assert browser.texts(".commit-facts dt") == ["Tip", "Red at least since", "Last green"]
     bot.finish()
-    await_text(browser, ".culprit", f"Culprit {culprit[:7]} Break it {MARKUP} (#50) by breaker in #50")
+    browser.wait_for_text(".culprit", f"Culprit {culprit[:7]} Break it {MARKUP} (#50) by breaker in #50")
     assert browser.texts(".branch h2") == ["main is red"]
     assert browser.texts(".commit-facts dt") == ["Tip", "Red since", "Last green"]
     assert browser.texts(".commit-facts dd code") == [tip[:7], culprit[:7], slow[:7]]
@@ -70,7 +52,7 @@ def test_a_branch_is_green_only_while_its_tip_has_passed(project, bot, browser):
     browser.check_appearance("front")
 
     browser.click(".branch h2 a")
-    await_text(browser, "h1", "main is red")
+    browser.wait_for_text("h1", "main is red")
     assert browser.texts(".commit-grid thead th") == ["Commit", "Run", "CPU-Lint", "CPU-Unit"]
     assert browser.texts(".commit-grid tbody th code") == [tip[:7], culprit[:7], slow[:7], first[:7]]
     assert browser.texts(".commit-grid td.fit") == ["Run 3 failed", "not tested", "Run 2 passed", "Run 1 passed"]
@@ -89,8 +71,20 @@ def test_a_branch_is_green_only_while_its_tip_has_passed(project, bot, browser):
     for target, late, heading in ((slow, slow, "main is green"), (tip, slow, "main is red")):
         project.git("reset", "--hard", target)
         push(bot, late)
-        await_text(browser, "h1", heading)
+        browser.wait_for_text("h1", heading)
+
+    # A test's history follows the same tip, although the mirror has not fetched the branch again.
+    for target, state in ((slow, "passed"), (tip, "failed")):
+        project.git("reset", "--hard", target)
+        push(bot, target)
+        browser.open(f"{root}{REPOSITORY_PATH}/history?test=./check")
+        browser.wait_for_text("#standings td:first-child", state)
     assert all(address.startswith(root) for address in browser.requests())
+
+    browser.open(root + BRANCH)
+    project.git("branch", "-m", "main", "trunk")
+    push(bot, tip)
+    browser.wait_for_text("h1", "There is no such branch")
 
 
 def test_a_search_that_finds_no_culprit_shows_its_candidates(project, bot, browser):
@@ -119,16 +113,19 @@ def test_the_queue_shows_what_runs_where_what_waits_and_what_is_retired(project,
     bot.open().start()
     bot.open().say("/bot run", wait_for_runs=False)
     browser.open(f"http://127.0.0.1:{bot.server.port}/queue")
-    await_text(browser, "#retired tbody tr", "retired now")
-    await_text(browser, "#backlog tbody tr", "H100 1 Run 1")
+    browser.wait_for_text("#retired tbody tr", "retired now")
+    browser.wait_for_text("#backlog tbody tr", "H100 1 Run 1")
     assert "it is lost" in browser.texts("#retired tbody tr")[0]
     [running] = browser.texts(".cluster tbody tr")
     assert "./use" in running and "GPU 1" in running and "Run 1" in running
     assert [text.split(",")[0] for text in browser.texts(".runs td.state")] == ["running", "waiting place 1"]
     browser.check_appearance("queue")
+    browser.follow("nav a", "Branches")
+    assert browser.texts(".runs td.state .badge") == ["running", "waiting"]
+    browser.follow("nav a", "Queue")
 
     bot.finish()
-    await_text(browser, ".cluster", "no test running")
+    browser.wait_for_text(".cluster", "no test running")
     assert "retired now" not in browser.texts("#retired tbody tr")[0]
     metrics = bot.server.metrics()
     assert metrics['infrastructure_failures_total{kind="retired_gpu"}'] == 1
@@ -154,15 +151,15 @@ def test_flaky_tests_are_ranked_by_gpu_time_and_lists_of_runs_have_filters_and_p
     # These copies stand in for many runs. Every other one has failed, on another branch.
     [(body,)] = bot.server.sql("SELECT body FROM runs WHERE id = 1")
     for number in range(4, 124):
-        changes = {"verdict": "failed", "branch": "release/1", "pull": 2, "user": "bo"} if number % 2 else {}
-        run = {**json.loads(body), **changes}
+        changes = {"verdict": "failed", "branch": "release/1", "pull": 2, "user": "bo", "command": MARKUP}
+        run = {**json.loads(body), **(changes if number % 2 else {})}
         bot.server.sql("INSERT INTO runs VALUES (?, '', ?, ?, '')", number, run["verdict"], json.dumps(run))
 
     def listed():
         return [int(text.split()[1]) for text in browser.texts("tbody td:first-child")]
 
     browser.open(root + "/runs")
-    assert listed() == list(range(123, 73, -1)) and MARKUP in browser.texts("tbody tr")[1]
+    assert listed() == list(range(123, 73, -1)) and all(MARKUP in row for row in browser.texts("tbody tr")[:2])
     browser.check_appearance("runs")
     browser.tab_to("[name=author]")
     browser.press("@Ana", "ENTER")
@@ -174,5 +171,9 @@ def test_flaky_tests_are_ranked_by_gpu_time_and_lists_of_runs_have_filters_and_p
     for query in ("branch=release/1", "pull=%232", "verdict=failed", "author=bo&kind=pull-request"):
         browser.open(f"{root}/runs?{query}&before=8")
         assert listed() == [7, 5]
+    browser.open(root + "/runs")
+    bot.server.sql("INSERT INTO runs VALUES (124, '', 'passed', ?, '')",
+                   json.dumps({**json.loads(body), "pull": 0, "baseline": {"pull": 1}}))
+    browser.wait_for_text("tbody tr:first-child .change", "on the base of #1")
     for query in ("pull=x", "verdict=green", "before=-1"):
         assert bot.server.request("/runs?" + query).status == 400

@@ -9,12 +9,6 @@ def open_history(site, reader, test):
     reader.open(f"{site.root}{REPOSITORY_PATH}/history?test={quote(test)}")
 
 
-def follow(reader, selector, text):
-    reader.open(reader.evaluate(
-        "return [...document.querySelectorAll(arguments[0])].find((link) => link.textContent === arguments[1]).href",
-        selector, text))
-
-
 def outcomes(reader, section):
     return reader.texts(f"#{section}-results tbody .badge")
 
@@ -28,7 +22,7 @@ def test_a_case_has_its_own_history_with_its_first_failing_commit_and_its_log(si
     assert (outcomes(reader, "branch"), outcomes(reader, "pull")) == (["failed", "passed", "passed"], ["passed"])
     assert reader.find("#branch-results td a").get_attribute("href").endswith(f"/acme/engine/commit/{site.commits[3]}")
     reader.check_appearance("history-case")
-    follow(reader, "#branch-results a", "Log")
+    reader.follow("#branch-results a", "Log")
     assert "the sum is wrong" in reader.texts("body")[0]
 
     open_history(site, reader, "test_math.py::test_add")
@@ -36,12 +30,13 @@ def test_a_case_has_its_own_history_with_its_first_failing_commit_and_its_log(si
 
 
 def test_a_failure_in_a_pull_request_is_not_the_branchs(site, reader):
-    reader.open(f"{site.root}{REPOSITORY_PATH}/history")
+    reader.open(site.root + "/runs/1")
+    reader.follow("nav a", "Tests")
     reader.check_appearance("history-search")
     reader.tab_to("input")
     reader.press("<img src", "ENTER")
     reader.wait_for("return document.querySelector('#standings')")
-    assert reader.texts("h1") == [ODD_TEST]
+    assert reader.texts("h1") == [ODD_TEST] == [reader.find("input").get_attribute("value")]
     assert reader.texts("#standings td:first-child") == ["passed"]
     assert (outcomes(reader, "branch"), outcomes(reader, "pull")) == (["passed"] * 3, ["failed"])
     assert reader.find("#pull-results td a").get_attribute("href").endswith("/acme/engine/pulls/1")
@@ -62,9 +57,11 @@ def test_waivers_are_filtered_by_owner_and_expiry_and_lead_to_their_tests(site, 
         reader.wait_for("return [...document.querySelectorAll('#waivers code')].map((node) => node.textContent)"
                         f".join() === {','.join(tests)!r}")
 
-    reader.open(f"{site.root}{REPOSITORY_PATH}/waivers")
+    reader.open(site.root + "/runs/1")
+    reader.follow("nav a", "Waivers")
     wait_for_tests("test_math.py::test_hang", "./note a", "./speed", "./note b")
     assert reader.texts("#owners .count") == ["3", "1"] and MARKUP[:10] in reader.texts("#waivers")[0]
+    assert all(part in reader.texts("#waivers tbody tr")[0] for part in ("0 days", "expired"))
     links = reader.evaluate("return [...document.querySelectorAll('.with-links a')].map((link) => link.href)")
     assert [link.partition("/acme/engine")[2] or link for link in links] == [
         "/issues/812", "https://bugs.example.invalid/7", "/issues/9"]
@@ -79,7 +76,7 @@ def test_waivers_are_filtered_by_owner_and_expiry_and_lead_to_their_tests(site, 
     reader.press("e")
     wait_for_tests("test_math.py::test_hang")
 
-    follow(reader, "#waivers a", "test_math.py::test_hang")
+    reader.follow("#waivers a", "test_math.py::test_hang")
     assert reader.texts("h1") == ["test_math.py::test_hang"] and outcomes(reader, "branch") == ["waived"] * 3
     assert "bug 812" in reader.texts(".waiver")[0]
     reader.check_appearance("history-waived")

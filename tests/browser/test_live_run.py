@@ -37,14 +37,6 @@ def check_timeline_contrast(browser):
         assert len(fills) == 6 and min(max(fill / card, card / fill) for fill in fills) >= 3, scheme
 
 
-def wait_for_text(browser, selector, text):
-    """Asks for the page's next version at once, as a tab does when it comes to the front."""
-    def has_text():
-        browser.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-        return text in " ".join(browser.texts(selector))
-    wait_until(has_text, pause_s=0.2)
-
-
 def top_of(browser, selector):
     return browser.evaluate("return document.querySelector(arguments[0]).getBoundingClientRect().top", selector)
 
@@ -75,7 +67,7 @@ def check_waiting_run(browser, root):
 
 
 def check_running_tests(browser):
-    wait_for_text(browser, ".tile", "1 failed 3 running 30 passed")
+    browser.wait_for_text(".tile", "1 failed 3 running 30 passed")
     assert "not run" not in browser.texts("main")[0]
     assert browser.driver.title == "Run 1 running, 1 failure · acme/engine"
     assert browser.texts(".running-test h3") == ["./talk a", "./talk b", "./talk c"]
@@ -115,7 +107,7 @@ def test_a_run_can_be_watched_from_the_queue_to_its_gate(project, bot, browser):
         assert "\x1b[1;32mloaded" in bot.server.request(log).text
 
         bot.finish()
-        wait_for_text(browser, "h1", "Run 1 failed")
+        browser.wait_for_text("h1", "Run 1 failed")
         assert browser.texts("#running") == [] and browser.texts("#live") == []
         assert abs(top_of(browser, "[name=text]") - place) < 2
         assert browser.evaluate("return [document.activeElement.value, document.querySelector('.failure').open]") == [
@@ -128,7 +120,7 @@ def test_a_run_can_be_watched_from_the_queue_to_its_gate(project, bot, browser):
     finally:
         browser.driver.close()
         browser.driver.switch_to.window(waiting_tab)
-    wait_for_text(browser, "h1", "Run 2 passed")
+    browser.wait_for_text("h1", "Run 2 passed")
     assert browser.evaluate("return window.stayed") and browser.texts(NAMES) == ["./note other"]
     assert browser.console_errors() == []
     check_gates(browser, bot, root)
@@ -137,7 +129,7 @@ def test_a_run_can_be_watched_from_the_queue_to_its_gate(project, bot, browser):
 def check_gates(browser, bot, root):
     browser.open(root + "/runs/1")
     browser.click(".facts a[href$='/pulls/1']")
-    wait_for_text(browser, "h1", "Pull request 1 failure")
+    browser.wait_for_text("h1", "Pull request 1 failure")
     assert browser.texts(".tile") == ["34 required", "1 failed", "33 proven"]
     assert browser.texts("#stages tbody tr") == [
         "failed CPU-Quick 30 of 31 proven, 1 failed run 1", "proven H100-Talk 3 of 3 proven run 1"]
@@ -145,21 +137,21 @@ def check_gates(browser, bot, root):
         "failed", "./bad", "CPU-Quick", "failed in run 1 exit 1: AssertionError: no"]
     browser.check_appearance("gate")
     browser.click("#tests tbody td:last-child a")
-    wait_for_text(browser, "#shown", "1 of 34")
+    browser.wait_for_text("#shown", "1 of 34")
 
     browser.open(browser.evaluate("return document.querySelector(`.facts a[href$='/pulls/1']`).href")[:-1] + "2")
     assert browser.texts("h1") == ["Pull request 2 pending"] and browser.texts(".tile") == ["34 required", "34 missing"]
     assert browser.texts(".note") == ["/bot retry runs only what has not passed."]
     bot.say("/bot run --stage-list H100-Talk")
-    wait_for_text(browser, ".tile", "34 required 31 missing 3 proven")
+    browser.wait_for_text(".tile", "34 required 31 missing 3 proven")
     browser.click(".tile.good")
-    wait_for_text(browser, "#matching", "3 of 34")
+    browser.wait_for_text("#matching", "3 of 34")
     assert browser.texts("#tests tbody td:last-child") == ["passed in run 3"] * 3
 
     bot.server.stop()
-    wait_for_text(browser, "#offline", "The server does not answer")
+    browser.wait_for_text("#offline", "The server does not answer")
     bot.server.start()
-    wait_for_text(browser, "#live", "Live")
+    browser.wait_for_text("#live", "Live")
     assert browser.texts("#offline") == [""]
 
 

@@ -102,6 +102,19 @@ class Browser:
     def wait_for(self, script):
         wait_until(lambda: self.evaluate(script))
 
+    def wait_for_text(self, selector, text):
+        """Asks for a live page's next version at once, as a tab does when it comes to the front."""
+        def has_text():
+            self.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+            return text in " ".join(self.texts(selector))
+        wait_until(has_text, pause_s=0.2)
+
+    def follow(self, selector, text):
+        """Opens the first link that matches and has this text."""
+        self.open(self.evaluate(
+            "return [...document.querySelectorAll(arguments[0])].find((a) => a.textContent === arguments[1]).href",
+            selector, text))
+
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 

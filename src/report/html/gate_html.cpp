@@ -171,15 +171,16 @@ void add_gate_tests(Json& view, const GatePage& gate, std::vector<const GateRow*
 
 void add_gate_options(Json& view, const GateFilter& filter) {
   view["filter_text"] = filter.text;
-  view["state_options"] = Json::array({{{"name", "required"}, {"selected", filter.state == "required"}}});
+  std::vector<std::string> states{"required"};
   for (const auto& [state, tone] : k_gate_states) {
-    view["state_options"].push_back({{"name", state}, {"selected", filter.state == state}});
+    states.emplace_back(state);
   }
-  Json stages = Json::array();
+  view["state_options"] = options_view(states, filter.state);
+  std::vector<std::string> stages;
   for (const Json& stage : view["stages"]) {
-    stages.push_back({{"name", stage["name"]}, {"selected", stage["name"] == filter.stage}});
+    stages.push_back(stage["name"].get<std::string>());
   }
-  view["stage_options"] = std::move(stages);
+  view["stage_options"] = options_view(stages, filter.stage);
 }
 
 Json gate_runs(const GatePage& gate) {

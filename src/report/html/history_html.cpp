@@ -191,16 +191,6 @@ class HistoryRenderer {
     return rows;
   }
 
-  static Json options_view(const std::set<std::string>& values, const std::string& chosen) {
-    Json options = Json::array();
-    for (const std::string& value : values) {
-      if (!value.empty()) {
-        options.push_back({{"value", value}, {"selected", value == chosen}});
-      }
-    }
-    return options;
-  }
-
   void add_choices(Json& view) const {
     std::set<std::string> branches{m_view.branch};
     std::set<std::string> stages{m_view.filter.stage};
@@ -213,8 +203,8 @@ class HistoryRenderer {
       }
     }
     entries.erase("");
-    view["branches"] = options_view(branches, m_view.branch);
-    view["stages"] = options_view(stages, m_view.filter.stage);
+    view["branches"] = options_view(std::vector(branches.begin(), branches.end()), m_view.branch);
+    view["stages"] = options_view(std::vector(stages.begin(), stages.end()), m_view.filter.stage);
     view["entries"] = Json::array();
     for (const std::string& entry : entries) {
       view["entries"].push_back({{"text", entry}, {"href", history_address(entry)}});

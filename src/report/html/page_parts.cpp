@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
 #include "report/html/frame.hpp"
+#include "report/html/text_views.hpp"
 #include "report/terminal.hpp"
 
 namespace proctor {
@@ -45,11 +46,17 @@ Json commit_link_view(const ForgeLinks& forge, const std::string& commit) {
 }
 
 Json linked_text_view(const ForgeLinks& forge, const std::string& text) {
-  Json pieces = Json::array();
-  for (const PageLink& piece : forge.with_bug_links(text)) {
-    pieces.push_back({{"text", piece.label}, {"href", piece.href}});
+  return pieces_view(forge.with_bug_links(text));
+}
+
+Json options_view(const std::vector<std::string>& values, const std::string& chosen) {
+  Json options = Json::array();
+  for (const std::string& value : values) {
+    if (!value.empty()) {
+      options.push_back({{"value", value}, {"selected", value == chosen}});
+    }
   }
-  return pieces;
+  return options;
 }
 
 }  // namespace proctor

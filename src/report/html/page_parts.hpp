@@ -31,4 +31,7 @@ ListPage list_page(size_t count, size_t page_size, QueryParameters query, const 
 Json commit_link_view(const ForgeLinks& forge, const std::string& commit);
 Json linked_text_view(const ForgeLinks& forge, const std::string& text);
 
+// Returns the options of a `select` element as {"value", "selected"}, without an empty value.
+Json options_view(const std::vector<std::string>& values, const std::string& chosen);
+
 }  // namespace proctor

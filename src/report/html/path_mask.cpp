@@ -42,6 +42,34 @@ void replace_path(std::string& text, const std::string& path, const std::string&
   }
 }
 
+// A text that was shortened has "..." in place of its middle, which may have held a part of the folder's
+// path. What is left on either side is removed if it still has a slash between two names.
+void remove_cut_path(std::string& text, std::string_view folder) {
+  constexpr std::string_view k_gap = "...";
+  const size_t first_slash = folder.find('/', 1);
+  if (first_slash == std::string_view::npos) {
+    return;
+  }
+  for (size_t gap = text.find(k_gap); gap != std::string::npos;) {
+    size_t head = folder.size() - 1;
+    while (head > first_slash && !std::string_view(text).substr(0, gap).ends_with(folder.substr(0, head))) {
+      --head;
+    }
+    if (head > first_slash) {
+      gap -= head;
+      text.erase(gap, head);
+    }
+    const size_t after = std::min(text.find_first_not_of('.', gap), text.size());
+    for (size_t start = 1; start < folder.rfind('/'); ++start) {
+      if (std::string_view(text).substr(after).starts_with(folder.substr(start))) {
+        text.erase(after, folder.size() - start);
+        break;
+      }
+    }
+    gap = text.find(k_gap, after);
+  }
+}
+
 }  // namespace
 
 void set_server_paths(PrivatePaths paths) {
@@ -71,6 +99,11 @@ void PathMask::add(std::string path, std::string shown) {
 void PathMask::hide_in(std::string& text) const {
   for (const auto& [path, shown] : m_replacements) {
     replace_path(text, path, shown);
+  }
+  for (const auto& [path, shown] : m_replacements) {
+    if (shown == ".") {
+      remove_cut_path(text, path);
+    }
   }
 }
 

@@ -46,7 +46,17 @@ void TipFollower::advance(const Repository& repository, Followed& followed) cons
   note_listed_tips(m_bot.store, repository, *listed, has_waited ? announced : BranchTips{},
                    m_bot.clock.wall_time());
   const bool is_settled = announced_tips(m_bot.store, repository.name).empty();
-  followed.due = now + (is_settled ? m_bot.config.forge.poll : k_longest_git_lag);
+  const auto is_unlisted = [&](const auto& tip) {
+    const auto found = listed->find(tip.first);
+    return tip.second != (found == listed->end() ? "" : found->second);
+  };
+  followed.has_overruled =
+      followed.has_overruled || (has_waited && std::ranges::any_of(announced, is_unlisted));
+  // Git may only have been slow, so after it has overruled a push, the pauses grow back by doubling.
+  const Seconds poll = m_bot.config.forge.poll;
+  followed.due = now + (!is_settled              ? k_longest_git_lag
+                        : followed.has_overruled ? std::min(now - followed.announced_at, poll)
+                                                 : poll);
   if (is_settled) {
     followed.announced.clear();
   }

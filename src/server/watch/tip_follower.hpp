@@ -22,6 +22,7 @@ class TipFollower {
     Seconds announced_at{};
     Seconds due{};
     bool has_failed = false;
+    bool has_overruled = false;
   };
 
   void advance(const Repository& repository, Followed& followed) const;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
 #include "report/html/frame.hpp"
+#include "report/html/page_parts.hpp"
 #include "report/terminal.hpp"
 #include "server/state/run_digest.hpp"
 #include "server/watch/breakages.hpp"
@@ -43,14 +44,6 @@ Json commit_result_view(CommitResult result) {
   constexpr std::array k_texts{"not tested", "waiting", "running", "passed", "failed", "no verdict"};
   const char* text = k_texts.at(static_cast<size_t>(result));
   return {{"text", text}, {"tone", result == CommitResult::untested ? "quiet" : tone_of(text)}};
-}
-
-Json subject_view(const ForgeLinks& links, const std::string& subject) {
-  Json pieces = Json::array();
-  for (const PageLink& piece : links.with_bug_links(subject)) {
-    pieces.push_back({{"label", piece.label}, {"href", piece.href}});
-  }
-  return pieces;
 }
 
 }  // namespace
@@ -122,7 +115,7 @@ Json BranchCard::commit_view(const LoggedCommit& commit) const {
   return {{"id", short_commit(commit.id)},
           {"href", m_links.commit(commit.id)},
           {"title", commit.subject},
-          {"subject", subject_view(m_links, commit.subject)},
+          {"subject", linked_text_view(m_links, commit.subject)},
           {"author", commit.author},
           {"time", commit.time == WallTime{} ? "" : page_time(commit.time)},
           {"result", commit_result_view(run.result)},
@@ -191,8 +184,7 @@ Json BranchCard::breakage_view(const Breakage& breakage) const {
   Json view{
       {"key", breakage.id},
       {"test", abridged(failure.test, k_most_breakage_bytes)},
-      {"test_href", fmt::format("{}/history?test={}&branch={}", m_context.repository_path(m_repository.name),
-                                url_encoded(failure.test), url_encoded(m_tip.branch.name))},
+      {"test_href", m_context.history_path(m_repository.name, failure.test, m_tip.branch.name)},
       {"stage", failure.key.stage},
       {"others", breakage.failures.size() > 1 ? counted(breakage.failures.size() - 1, "more test") : ""},
       {"error", abridged(failure.error.text, k_most_breakage_bytes)},

@@ -117,7 +117,6 @@ Json grid_view(const PageContext& context, const BranchCard& card, const std::ve
 }
 
 Json failing_view(const PageContext& context, const KnownTip& tip, const GridRow& row) {
-  const std::string repository = context.repository_path(tip.branch.repository);
   Json tests = Json::array();
   size_t count = 0;
   const RunDigest digest = row.digest.value_or(RunDigest{});
@@ -130,8 +129,7 @@ Json failing_view(const PageContext& context, const KnownTip& tip, const GridRow
            {"stage", failure.stage},
            {"error", failure.error},
            {"href", context.run_path(row.run.run) + failure_anchor(failure)},
-           {"history_href", fmt::format("{}/history?test={}&branch={}", repository, url_encoded(failure.test),
-                                        url_encoded(tip.branch.name))}});
+           {"history_href", context.history_path(tip.branch.repository, failure.test, tip.branch.name)}});
     }
   }
   if (count == 0) {
@@ -182,19 +180,18 @@ WebResponse BranchPage::answer(const PageContext& context, const PageRequest& re
   const Bot& bot = context.bot;
   const Repository& repository = *request.repository;
   const std::string name = join(request.names, "/");
-  const auto tips = known_tips(bot.store, bot.config, repository, bot.clock.wall_time());
-  const auto tip = std::ranges::find(tips, name, [](const KnownTip& one) { return one.branch.name; });
-  if (tip == tips.end()) {
-    return context.notice(
-        404, {"There is no such branch", "", "It has been deleted, or the server does not watch it."});
+  const auto tip = context.tip_of(repository, name);
+  if (!tip) {
+    return context.notice(404, "There is no such branch",
+                          "It has been deleted, or the server does not watch it.");
   }
   const BranchCard card(context, repository, *tip, &m_log);
   const std::string from = request.parameter("from");
   const auto commits =
       from.empty() ? card.commits() : m_log.newest(bot.config, repository, from, k_commits_in_a_page + 1);
   if (commits.empty()) {
-    return context.notice(
-        404, {"There is no such commit", "", "'from' must be the whole id of one of the branch's commits."});
+    return context.notice(404, "There is no such commit",
+                          "'from' must be the whole id of one of the branch's commits.");
   }
   const Seconds deadline = bot.clock.now() + k_longest_replaying;
   const auto row_of = [&](const LoggedCommit& commit) {

@@ -9,7 +9,6 @@
 
 #include "app/flaky_tests.hpp"
 #include "base/text.hpp"
-#include "base/url_encoding.hpp"
 #include "report/html/frame.hpp"
 
 namespace proctor {
@@ -23,21 +22,19 @@ constexpr int k_flaky_page_runs = 2000;
 constexpr size_t k_flaky_page_tests = 30;
 constexpr size_t k_flaky_page_cases = 3;
 
-std::string flaky_history_href(const std::string& repository_path, const HistoryKey& key) {
-  return fmt::format("{}/history?test={}&stage={}", repository_path, url_encoded(key.test),
-                     url_encoded(key.stage));
-}
-
-Json flaky_row(const PageContext& context, const std::string& repository_path, const FlakyTest& test,
+Json flaky_row(const PageContext& context, const std::string& repository, const FlakyTest& test,
                Seconds highest_cost) {
   const Flakes& flakes = test.flakes;
   const Observation& last = flakes.failing.front();
+  const auto history_of = [&](const HistoryKey& key) {
+    return context.history_path(repository, key.test, "", key.stage);
+  };
   Json cases = Json::array();
   for (const FlakyTest& inner : test.cases) {
-    cases.push_back({{"name", inner.key.test}, {"href", flaky_history_href(repository_path, inner.key)}});
+    cases.push_back({{"name", inner.key.test}, {"href", history_of(inner.key)}});
   }
   return {{"test", test.key.test},
-          {"href", flaky_history_href(repository_path, test.key)},
+          {"href", history_of(test.key)},
           {"cases", std::move(cases)},
           {"stage", test.key.stage},
           {"error", last.error ? abridged(last.error->text, 200) : ""},
@@ -72,8 +69,7 @@ WebResponse flaky_page(const PageContext& context, const PageRequest& request) {
   });
   Json rows = Json::array();
   for (const FlakyTest& test : tests) {
-    rows.push_back(
-        flaky_row(context, context.repository_path(repository.name), test, tests.front().flakes.gpu_lost));
+    rows.push_back(flaky_row(context, repository.name, test, tests.front().flakes.gpu_lost));
   }
   return html_page(
       render_page({"Flaky tests",

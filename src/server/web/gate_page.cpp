@@ -220,7 +220,7 @@ WebResponse gate_page(const PageContext& context, const PageRequest& request) {
   const Thread thread{request.repository->name, is_valid ? static_cast<int>(number) : 0};
   const PullState pull = context.bot.store.pull_state(thread);
   if (!is_valid || pull.head.empty()) {
-    return context.notice(404, {"The server knows no such pull request"});
+    return context.notice(404, "The server knows no such pull request");
   }
   auto view = context.bot.gate().view(thread.repository, pull.head);
   if (view && view->commit.branch != pull.branch) {

@@ -171,20 +171,30 @@ std::shared_ptr<const CommitLine> HistoryPage::line_of(const PageContext& contex
                                                        const Repository& repository,
                                                        const std::string& branch) {
   const Mirror mirror(context.bot.config, repository);
-  const std::string tip = mirror.top().last_fetched(branch);
   const std::scoped_lock lock(m_mutex);
-  if (!m_lines.contains(tip)) {
-    const std::string listed = tip.empty()
-                                   ? ""
-                                   : or_throw(mirror.top().git({"rev-list", "--first-parent", "--reverse",
-                                                                "--max-count=5000", tip, "--"}));
-    const auto commits = lines(listed);
+  const auto line_up_to = [&](const std::string& tip) -> std::shared_ptr<const CommitLine> {
+    if (const auto known = m_lines.find(tip); known != m_lines.end()) {
+      return known->second;
+    }
+    const auto listed =
+        is_commit_id(tip)
+            ? mirror.top().git({"rev-list", "--first-parent", "--reverse", "--max-count=5000", tip, "--"})
+            : fail(ErrorKind::invalid_input, "it is no commit id");
+    if (!listed) {
+      return nullptr;
+    }
+    const auto commits = lines(*listed);
     if (m_lines.size() >= k_most_kept_lines) {
       m_lines.clear();
     }
-    m_lines[tip] = std::make_shared<CommitLine>(std::vector<std::string>(commits.begin(), commits.end()));
-  }
-  return m_lines.at(tip);
+    return m_lines[tip] =
+               std::make_shared<CommitLine>(std::vector<std::string>(commits.begin(), commits.end()));
+  };
+  // A force push back to a tested commit starts no run, so the mirror does not fetch the branch again.
+  const auto tip = context.tip_of(repository, branch);
+  auto line = tip ? line_up_to(tip->commit) : nullptr;
+  line = line ? line : line_up_to(mirror.top().last_fetched(branch));
+  return line ? line : std::make_shared<const CommitLine>(std::vector<std::string>{});
 }
 
 WebResponse HistoryPage::answer(const std::shared_ptr<BranchWaivers>& waivers, const PageContext& context,
@@ -231,8 +241,7 @@ WebResponse log_of_test(const PageContext& context, const PageRequest& request) 
     }
     wanted = test != nullptr ? test->result.reused_from : std::nullopt;
   }
-  return context.notice(404,
-                        {"There is no such log", "", "The test did not run, or its run is no longer kept."});
+  return context.notice(404, "There is no such log", "The test did not run, or its run is no longer kept.");
 }
 
 }  // namespace proctor

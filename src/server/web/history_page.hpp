@@ -17,7 +17,7 @@ class HistoryPage {
                      const PageRequest& request);
 
  private:
-  // Returns the newest commits of the branch, as far as the mirror has fetched it.
+  // Returns the newest commits up to the branch's tip, or else as far as the mirror has fetched the branch.
   std::shared_ptr<const CommitLine> line_of(const PageContext& context, const Repository& repository,
                                             const std::string& branch);
 

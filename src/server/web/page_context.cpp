@@ -6,6 +6,8 @@
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
 #include "forge/forges.hpp"
+#include "report/html/notice_html.hpp"
+#include "report/html/page_parts.hpp"
 
 namespace proctor {
 
@@ -20,6 +22,12 @@ std::string PageContext::pull_path(const Thread& thread) const {
 
 std::string PageContext::branch_path(const std::string& repository, const std::string& branch) const {
   return repository_path(repository) + "/branches/" + replace_all(url_encoded(branch), "%2F", "/");
+}
+
+std::string PageContext::history_path(const std::string& repository, const std::string& test,
+                                      const std::string& branch, const std::string& stage) const {
+  return repository_path(repository) + "/history" +
+         query_string({{"test", test}, {"branch", branch}, {"stage", stage}});
 }
 
 ForgeLinks PageContext::forge_links(const std::string& repository) const {
@@ -45,8 +53,18 @@ Navigation PageContext::navigation(const Repository* repository) const {
   return links;
 }
 
-WebResponse PageContext::notice(int status, const RunStateView& view) const {
-  return html_page(run_state_html(view, navigation(nullptr)), status);
+WebResponse PageContext::notice(int status, const std::string& heading,
+                                const std::string& explanation) const {
+  return html_page(notice_html(heading, explanation, navigation(nullptr)), status);
+}
+
+std::optional<KnownTip> PageContext::tip_of(const Repository& repository, const std::string& branch) const {
+  for (const KnownTip& tip : known_tips(bot.store, bot.config, repository, bot.clock.wall_time())) {
+    if (tip.branch.name == branch) {
+      return tip;
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Store> PageContext::store_of(const std::string& repository) const {
@@ -58,6 +76,10 @@ WebResponse html_page(std::string body, int status) {
           std::move(body),
           "text/html; charset=utf-8",
           {{"Content-Security-Policy", content_security_policy()}}};
+}
+
+int pull_of_run(const BotRun& run) {
+  return run.group ? run.group->pull : run.baseline ? run.baseline->pull : run.thread.pull;
 }
 
 bool lacks_a_stage(const BotRun& run) {

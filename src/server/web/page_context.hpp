@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "report/html/forge_links.hpp"
-#include "report/html/run_state_html.hpp"
 #include "server/commands/bot.hpp"
+#include "server/state/known_tips.hpp"
 #include "server/web/http_server.hpp"
 #include "store/store.hpp"
 
@@ -34,18 +34,25 @@ struct PageContext {
   std::string run_path(RunId run) const { return root + "/runs/" + std::to_string(run); }
   std::string pull_path(const Thread& thread) const;
   std::string branch_path(const std::string& repository, const std::string& branch) const;
+  // An empty `branch` is the default one, and an empty `stage` stands for all.
+  std::string history_path(const std::string& repository, const std::string& test, const std::string& branch,
+                           const std::string& stage = "") const;
 
   ForgeLinks forge_links(const std::string& repository) const;
   // `repository` may be null.
   Navigation navigation(const Repository* repository) const;
   // Returns a page that only says something, such as that there is no such run.
-  WebResponse notice(int status, const RunStateView& view) const;
+  WebResponse notice(int status, const std::string& heading, const std::string& explanation = "") const;
+  // Returns nothing for a branch that is not watched, or whose tip is not known yet.
+  std::optional<KnownTip> tip_of(const Repository& repository, const std::string& branch) const;
   // Returns nothing before the repository's first run.
   std::optional<Store> store_of(const std::string& repository) const;
 };
 
 WebResponse html_page(std::string body, int status = 200);
 
+// A run of a merge group, or of the target of a pull request, belongs to that pull request too.
+int pull_of_run(const BotRun& run);
 // Only the gate of a pull request validates a run.
 bool lacks_a_stage(const BotRun& run);
 // Returns a text such as "waiting" or "passed (partial)".

@@ -98,7 +98,7 @@ WebResponse Pages::answer(const WebRequest& request) {
       return route.answer(m_context, *matched);
     }
   }
-  return m_context.notice(404, {"There is no such page"});
+  return m_context.notice(404, "There is no such page");
 }
 
 }  // namespace proctor

@@ -74,10 +74,10 @@ WebResponse log_file(const PageContext& context, const PageRequest& request) {
     response = wants_page ? log_page(context, request, *run, *store, path)
                           : plain_log(path, path.starts_with(store->log_folder(run->id) + "/"));
   }
-  return response ? std::move(*response)
-                  : context.notice(
-                        404, {"There is no such log", "",
-                              "Old logs are deleted, and a test that has just started may have none yet."});
+  return response
+             ? std::move(*response)
+             : context.notice(404, "There is no such log",
+                              "Old logs are deleted, and a test that has just started may have none yet.");
 }
 
 // A pull request's code wrote the file, so it is sent as a download that no browser displays.
@@ -89,8 +89,7 @@ WebResponse artifact_file(const PageContext& context, const PageRequest& request
   const std::string file = store ? fmt::format("{}/{}", store->log_folder(found->id), join(path, "/")) : "";
   if (std::error_code error;
       contains(file, std::string_view("\0", 1)) || !std::filesystem::is_regular_file(file, error)) {
-    return context.notice(404,
-                          {"There is no such artifact", "", "Artifacts are deleted together with old logs."});
+    return context.notice(404, "There is no such artifact", "Artifacts are deleted together with old logs.");
   }
   return {.type = "application/octet-stream",
           .headers = {{"Content-Security-Policy", "default-src 'none'; sandbox"},

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/url_encoding.hpp"
 #include "report/html/frame.hpp"
+#include "report/html/page_parts.hpp"
 #include "server/web/run_table.hpp"
 
 namespace proctor {
@@ -60,26 +61,18 @@ Result<RunFilter> read_run_filter(const PageRequest& request, const ServerConfig
   });
 }
 
-Json choices_view(const std::vector<std::string>& names, const std::string& chosen) {
-  Json choices = Json::array();
-  for (const std::string& name : names) {
-    choices.push_back({{"name", name}, {"selected", equal_ignoring_case(name, chosen)}});
-  }
-  return choices;
-}
-
 Json run_filter_view(const RunFilter& filter, const ServerConfig& config) {
   std::vector<std::string> repositories;
   for (const Repository& repository : config.repositories) {
     repositories.push_back(repository.name);
   }
   return {{"has_repositories", repositories.size() > 1},
-          {"repositories", choices_view(repositories, filter.repository)},
+          {"repositories", options_view(repositories, filter.repository)},
           {"branch", filter.branch},
           {"pull", filter.pull != 0 ? std::to_string(filter.pull) : ""},
           {"author", filter.author},
-          {"verdicts", choices_view(standing_names(), filter.standing)},
-          {"kinds", choices_view(run_kind_names(), filter.kind)}};
+          {"verdicts", options_view(standing_names(), filter.standing)},
+          {"kinds", options_view(run_kind_names(), filter.kind)}};
 }
 
 // Ends in "?" or "&", so that another parameter can follow.
@@ -114,8 +107,7 @@ WebResponse run_list_page(const PageContext& context, const PageRequest& request
   const auto filter = read_run_filter(request, context.bot.config);
   const auto before = number_parameter(request, "before");
   if (!filter || !before) {
-    return context.notice(
-        400, {"The filter is not valid", "", (filter ? before.error() : filter.error()).message});
+    return context.notice(400, "The filter is not valid", (filter ? before.error() : filter.error()).message);
   }
   BoardTable& boards = context.bot.store.boards();
   auto ids = boards.list(*filter, *before > 0 ? *before : std::numeric_limits<RunId>::max(),

@@ -12,20 +12,15 @@
 #include "report/terminal.hpp"
 #include "server/queue/queue_forecast.hpp"
 #include "server/web/log_parts.hpp"
+#include "server/web/run_table.hpp"
 
 namespace proctor {
 namespace {
 
-// Estimates come from this many of the newest ended runs.
-constexpr int k_runs_to_learn_from = 100;
 constexpr LogRange k_log_tail{.most_bytes = 16'000, .most_lines = 100};
 
-int pull_of(const BotRun& run) {
-  return run.group ? run.group->pull : run.baseline ? run.baseline->pull : run.thread.pull;
-}
-
 std::vector<PageLink> change_of(const PageContext& context, const BotRun& run) {
-  const int pull = pull_of(run);
+  const int pull = pull_of_run(run);
   const std::string& repository = run.thread.repository;
   return {{repository + " "},
           pull != 0 ? PageLink{fmt::format("#{}", pull), context.pull_path({repository, pull})}
@@ -46,7 +41,7 @@ std::vector<PageFact> origin_of(const PageContext& context, const BotRun& run) {
   const Revision& revision = run.revision;
   const ForgeLinks forge = context.forge_links(repository);
   std::vector<PageFact> facts;
-  if (const int pull = pull_of(run); pull != 0) {
+  if (const int pull = pull_of_run(run); pull != 0) {
     facts.push_back({run.group      ? "Merge group of"
                      : run.baseline ? "On the base of"
                                     : "Pull request",
@@ -161,7 +156,7 @@ WebResponse run_page(const PageContext& context, const PageRequest& request) {
   const auto run = context.bot.store.run(
       parse_integer(name.substr(0, as_json ? name.rfind('.') : name.size())).value_or(0));
   if (!run) {
-    return context.notice(404, {"There is no such run"});
+    return context.notice(404, "There is no such run");
   }
   auto store = context.store_of(run->thread.repository);
   auto record = store ? or_throw(store->load(run->id)) : std::nullopt;

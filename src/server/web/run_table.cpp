@@ -14,11 +14,13 @@ namespace proctor {
 namespace {
 
 constexpr size_t k_most_command_bytes = 200;
-constexpr int k_runs_for_outlook = 100;
 
-// A run of a merge group, or of the target of a pull request, belongs to that pull request too.
-int pull_of_run(const BotRun& run) {
-  return run.group ? run.group->pull : run.baseline ? run.baseline->pull : run.thread.pull;
+// Such a run does not test the change that its row names, so its verdict is not that change's.
+const char* purpose_of_run(const BotRun& run) {
+  return run.probe      ? "search for a culprit on"
+         : run.baseline ? "on the base of"
+         : run.group    ? "merge group of"
+                        : "";
 }
 
 std::string request_text(const BotRun& run) {
@@ -63,7 +65,7 @@ Json run_row(const PageContext& context, const BotRun& run, const RunOutlook& ou
       {"detail", state_detail(run, outlook)},
       {"repository", context.bot.config.repositories.size() > 1 || listed == nullptr ? repository : ""},
       {"pull", pull_of_row(context, run)},
-      {"is_search", run.probe.has_value()},
+      {"purpose", purpose_of_run(run)},
       {"branch", run.revision.branch},
       {"branch_href",
        listed != nullptr && run.is_post_merge() ? context.branch_path(repository, run.revision.branch) : ""},
@@ -83,8 +85,8 @@ QueueOutlook queue_outlook(const Bot& bot, const std::vector<BotRun>& open) {
   if (open.empty()) {
     return {};
   }
-  const auto outlooks = forecast_queue(open, bot.store.ended_runs(k_runs_for_outlook), bot.config.limits.runs,
-                                       bot.clock.wall_time());
+  const auto outlooks = forecast_queue(open, bot.store.ended_runs(k_runs_to_learn_from),
+                                       bot.config.limits.runs, bot.clock.wall_time());
   QueueOutlook by_run;
   for (size_t i = 0; i < open.size(); ++i) {
     by_run[open[i].id] = outlooks[i];

@@ -13,6 +13,9 @@
 
 namespace proctor {
 
+// Estimates come from this many of the newest ended runs.
+constexpr int k_runs_to_learn_from = 100;
+
 using QueueOutlook = std::map<RunId, RunOutlook>;
 
 // `open` is the whole queue, in its order.

@@ -214,4 +214,10 @@ TEST_CASE("the server's paths are hidden wherever they stand, and no other path 
   CHECK_FALSE(contains(page, "/srv/ci"));
 }
 
+TEST_CASE("what a shortened text keeps of a private folder's path is hidden too") {
+  std::string text = "in /srv/ci/wo... or ...ci/work/a.py, but not /srv..., ...work or /usr/lib...";
+  PathMask({"/srv/ci/work"}).hide_in(text);
+  CHECK(text == "in ... or .../a.py, but not /srv..., ...work or /usr/lib...");
+}
+
 }  // namespace proctor::testing

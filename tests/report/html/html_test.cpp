@@ -1,6 +1,6 @@
 #include "base/text.hpp"
+#include "report/html/notice_html.hpp"
 #include "report/html/run_report.hpp"
-#include "report/html/run_state_html.hpp"
 #include "report/timeline.hpp"
 #include "support/catch.hpp"
 #include "support/records.hpp"
@@ -34,7 +34,7 @@ TEST_CASE("every text on every page stays text") {
   run.apply(FailuresAnalysed{x, {{.error = x, .group = 0}}, {{x, {{0, 0}}}}});
   check_only_text(run_html(run, {navigation, {x, x, x}}));
 
-  check_only_text(run_state_html({x, x, x}, navigation));
+  check_only_text(notice_html(x, x, navigation));
 }
 
 TEST_CASE("a served report links to more, and shows none of the server's folders") {

@@ -140,6 +140,18 @@ TEST_CASE_METHOD(FollowedServer, "git overrules a late delivery, but not at once
 }
 
 TEST_CASE_METHOD(FollowedServer,
+                 "a push that git lists late is the tip soon after, and not only at the next poll") {
+  deliver_push('2');
+  for (const double pause : {0.0, 3.0, 3.0}) {
+    wait(pause);
+  }
+  CHECK(tips() == "1");
+  sources.branches["main"] = commit('2');
+  wait(6);
+  CHECK(tips() == "2");
+}
+
+TEST_CASE_METHOD(FollowedServer,
                  "a tip follows a push whose delivery is lost, and is in doubt while nobody asks git") {
   sources.branches["main"] = commit('2');
   const size_t calls = sources.log.size();

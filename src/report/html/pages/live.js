@@ -138,15 +138,17 @@ function followServer(button) {
     const headers = {"Accept": "text/html", "If-None-Match": etag, "Proctor-Page-Age": Math.round(Date.now() - received)};
     const response = await fetch(address, {headers, cache: "no-store", signal: AbortSignal.timeout(ANSWER_MS)});
     if (response.status === 304) return;
-    if (!response.ok) throw new Error(`status ${response.status}`);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    // A deleted branch must not stay green. It may come back, so the page keeps asking. A proxy's 404 has no policy.
+    const isGone = response.status === 404 && policyOf(fresh) === policyOf(document);
+    if (!response.ok && !isGone) throw new Error(`status ${response.status}`);
     if (paused || isSelecting()) return;
     // The policy has a digest of the style and the script, so it changes when the server is upgraded.
     if (policyOf(fresh) !== policyOf(document)) return location.reload();
     etag = response.headers.get("ETag") ?? "";
     rendered = received = Date.now() - Number(response.headers.get("Age")) * 1000;
     showVersion(fresh);
-    button.hidden = !fresh.getElementById("live");
+    button.hidden = !isGone && !fresh.getElementById("live");
     tick();
   }
 
