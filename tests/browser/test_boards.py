@@ -2,6 +2,7 @@
 
 import json
 
+from browser import PHONE
 from harness import H100, wait_until
 from served_site import MARKUP, REPOSITORY_PATH, commit, push
 
@@ -58,6 +59,10 @@ def test_a_branch_is_green_only_while_its_tip_has_passed(project, bot, browser):
     assert browser.texts(".commit-grid td.fit") == ["Run 3 failed", "not tested", "Run 2 passed", "Run 1 passed"]
     assert MARKUP in browser.texts("#failing td")[2] and str(bot.server.state) not in browser.driver.page_source
     browser.check_appearance("branch")
+    browser.set_display(PHONE)
+    first_cell, second_cell = (cell.rect for cell in browser.driver.find_elements("css selector", ".cell a")[:2])
+    assert first_cell["x"] + first_cell["width"] <= second_cell["x"]
+    browser.set_display()
     browser.tab_to(".commit-grid .cell a")
     browser.press("ENTER")
     browser.wait_for("return location.pathname === '/runs/3' && document.querySelector('.failure[open]:target')")
