@@ -44,16 +44,21 @@ class CappedRows {
   Json m_rows = Json::array();
 };
 
-StateCounts sum_counts(const RunRecord& run, const std::vector<StageCounts>& counts, bool of_steps) {
-  StateCounts sum;
+struct TileCounts {
+  StateCounts tests;
+  StateCounts steps;
+};
+
+// The bot's comment leaves steps out of its counts, and the other reports of a run include them.
+TileCounts sum_counts(const RunRecord& run, const std::vector<StageCounts>& counts, bool as_in_comment) {
+  TileCounts totals;
   for (size_t i = 0; i < counts.size(); ++i) {
-    if (run.stages[i].header.step == of_steps) {
-      for (const auto& [state, count] : counts[i].total) {
-        sum[state] += count;
-      }
+    StateCounts& sum = as_in_comment && run.stages[i].header.step ? totals.steps : totals.tests;
+    for (const auto& [state, count] : counts[i].total) {
+      sum[state] += count;
     }
   }
-  return sum;
+  return totals;
 }
 
 Json tiles_view(const StateCounts& counts) {
@@ -248,6 +253,7 @@ std::string run_html(const RunRecord& run, const RunPageOptions& options) {
   const Timeline timeline = timeline_of(run, elapsed);
   const auto cards = failures_to_show(run);
   const auto counts = count_stages(run);
+  const TileCounts sums = sum_counts(run, counts, options.links.any());
   return render_page({.title = run_title(run),
                       .navigation = options.navigation,
                       .body = k_run_html,
@@ -257,8 +263,8 @@ std::string run_html(const RunRecord& run, const RunPageOptions& options) {
                                {"partial", !run.full()},
                                {"facts", facts_view(facts_of(run, options))},
                                {"progress", progress_view(run, elapsed, options)},
-                               {"tiles", tiles_view(sum_counts(run, counts, false))},
-                               {"step_tiles", tiles_view(sum_counts(run, counts, true))},
+                               {"tiles", tiles_view(sums.tests)},
+                               {"step_tiles", tiles_view(sums.steps)},
                                {"notes", notes_view(run)},
                                {"failures", failures_view(run, cards, options)},
                                {"running", running_view(run, elapsed, options)},

@@ -46,7 +46,7 @@ function testRow(test, data) {
   return element("tr", "", element("td", "fit", badge(test.state)), name, element("td", "dim", test.stage.name), notes, time);
 }
 
-// Says how the rows add up to the counts at the top of the page, which are of cases and leave out steps.
+// Says how the rows add up to the counts at the top of the page, which are of cases, and names steps apart.
 function explainCounts(rows, outcome) {
   const sums = new Map();
   const steps = rows.filter((test) => test.stage.step).length;
