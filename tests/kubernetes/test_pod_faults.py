@@ -4,7 +4,7 @@ import signal
 import time
 
 from harness import wait_until
-from kubernetes_cluster import NODE_GRACE_S
+from kubernetes_cluster import IMAGE, NODE_GRACE_S
 
 # The first attempt of test 3 notes its pod and node, and waits for $S/go.
 STALL = """
@@ -120,6 +120,14 @@ def test_pods_that_cannot_start_end_with_kubernetes_reason(project):
     assert "(exceeded quota: gpus, requested: requests.nvidia.com/gpu=4" in reasons["true b"]
     assert 'failed to pull and unpack image "localhost/missing:1"' in reasons["true c"]
     assert all("kubernetes.pending_s allows 8" in reason and "after 1 pod" in reason for reason in reasons.values())
+
+
+def test_a_pod_that_is_slow_to_start_is_not_blamed_on_a_harmless_warning(project):
+    # The kubelet warns about every pod that the cluster has no DNS.
+    slow = {"name": "slow", "image": IMAGE, "command": ["sleep", "600"]}
+    project.kubernetes(pending_s=4, pod={"spec": {"initContainers": [slow]}})
+    project.stage("CPU-X", "true")
+    assert "(its containers have not started; " in project.run(code=3).tests["true"]["reason"]
 
 
 def test_a_pod_that_kubernetes_refuses_is_not_asked_for_again(project):

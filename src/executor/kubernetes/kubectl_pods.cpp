@@ -74,9 +74,14 @@ Result<> KubectlPods::remove(const std::vector<std::string>& pods, Deletion how)
 }
 
 std::string KubectlPods::last_warning(const std::string& pod) {
+  // A pod that has got its node keeps the scheduler's earlier warnings, and those about DNS delay no pod.
+  const std::string selector =
+      "--field-selector=type=Warning,reason!=FailedScheduling,reason!=MissingClusterDNS,"
+      "reason!=DNSConfigForming,involvedObject.name=" +
+      pod;
   const std::string warnings =
       run_kubectl(
-          m_kubectl.command({"get", "events", "--field-selector=type=Warning,involvedObject.name=" + pod,
+          m_kubectl.command({"get", "events", selector,
                              R"(--output=jsonpath={range .items[*]}{.reason}: {.message}{"\n"}{end})"}))
           .value_or("");
   const auto each = lines(trim(warnings));
