@@ -152,7 +152,7 @@ proctor_folder(server/workers USES base http process record evidence agent execu
   server/state server/checkout server/gate server/queue server/commands server/waivers server/watch
   LIBRARIES Threads::Threads OpenSSL::Crypto)
 proctor_folder(server/web USES base plan record store report report/html forge app app/runs app/waive server/state
-  server/gate server/commands server/queue server/watch server/workers
+  server/checkout server/gate server/commands server/queue server/watch server/workers
   LIBRARIES PkgConfig::microhttpd Threads::Threads)
 proctor_folder(server USES base process catalog executor/common executor
   record agent inputs store report/webhook forge app server/state server/checkout

@@ -21,6 +21,7 @@ def test_a_case_has_its_own_history_with_its_first_failing_commit_and_its_log(si
     assert f"It last passed at {passed}" in standing
     assert (outcomes(reader, "branch"), outcomes(reader, "pull")) == (["failed", "passed", "passed"], ["passed"])
     assert reader.find("#branch-results td a").get_attribute("href").endswith(f"/acme/engine/commit/{site.commits[3]}")
+    assert "the sum is wrong in ./tests" in reader.texts("#branch-results tbody tr")[0]
     reader.check_appearance("history-case")
     reader.follow("#branch-results a", "Log")
     assert "the sum is wrong" in reader.texts("body")[0]

@@ -48,7 +48,7 @@ def test_a_runs_json_and_its_logs_show_no_path_of_the_servers(project, bot):
     answer = bot.server.request("/runs/1.json").text
     [attempt] = json.loads(answer)["stages"][0]["tests"][0]["attempts"]
     log = bot.server.request(attempt["log"].removeprefix("https://ci.example.invalid")).text
-    assert log.count("a line in ./") == 5000 and "Error: no end in ./" in log
+    assert log.count("a line in . and ./workspace-1/tests/home\n") == 5000 and log.endswith("Error: no end in .")
     assert str(bot.server.folder) not in answer + log
 
 

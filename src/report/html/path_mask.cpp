@@ -97,6 +97,9 @@ void PathMask::add(std::string path, std::string shown) {
 }
 
 void PathMask::hide_in(std::string& text) const {
+  if (text.find('/') == std::string::npos) {
+    return;
+  }
   for (const auto& [path, shown] : m_replacements) {
     replace_path(text, path, shown);
   }

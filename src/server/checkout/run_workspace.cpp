@@ -62,7 +62,7 @@ Result<std::string> make_fixed_workspace(const ServerConfig& config, const std::
     return folder;
   }
   for (int number = 1;; ++number) {
-    std::string folder = fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
+    std::string folder = fixed_workspace(config, number);
     if (const auto made = make_workspace(folder); made || made.error().kind != ErrorKind::conflict) {
       return made.map([&] { return folder; });
     }
@@ -70,6 +70,10 @@ Result<std::string> make_fixed_workspace(const ServerConfig& config, const std::
 }
 
 }  // namespace
+
+std::string fixed_workspace(const ServerConfig& config, int number) {
+  return fmt::format("{}/{}{}", config.workspace, k_fixed_prefix, number);
+}
 
 // A fixed path changes hands only inside a transaction, which no two processes can have at once.
 Result<std::string> make_run_workspace(const ServerConfig& config, BotStore& store, RunId run,

@@ -38,4 +38,7 @@ struct KeptWorkspace {
 // Fails unless `sandbox` is the one that the tests had.
 Result<KeptWorkspace> open_kept_workspace(const std::string& folder, const std::vector<std::string>& sandbox);
 
+// Returns one of the fixed paths, which count from 1. A run takes the first that is free.
+std::string fixed_workspace(const ServerConfig& config, int number);
+
 }  // namespace proctor

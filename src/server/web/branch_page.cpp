@@ -137,6 +137,7 @@ Json failing_view(const PageContext& context, const KnownTip& tip, const GridRow
   }
   return {{"count", with_commas(count)},
           {"commit", short_commit(row.commit.id)},
+          {"commit_href", context.forge_links(tip.branch.repository).commit(row.commit.id)},
           {"run", row.run.run},
           {"run_href", context.run_path(row.run.run) + "?outcome=failed#tests"},
           {"more", count > tests.size() ? with_commas(count - tests.size()) : ""},

@@ -1,12 +1,18 @@
 #include "server/web/private_paths.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <vector>
 
 #include "base/text.hpp"
+#include "server/checkout/run_workspace.hpp"
+#include "server/checkout/workspace.hpp"
 
 namespace proctor {
 namespace {
+
+// Each costs a search of every text that has a slash.
+constexpr int k_most_masked_checkouts = 32;
 
 void add_spellings(std::vector<std::string>& paths, const std::string& path) {
   if (!path.starts_with('/')) {
@@ -52,6 +58,10 @@ PrivatePaths private_paths_of(const ServerConfig& config, const std::string& con
   PrivatePaths paths;
   add_spellings(paths.folders, config.state);
   add_spellings(paths.folders, config.workspace);
+  // A test's path then reads the same on every page, whichever workspace its run had.
+  for (int number = 1; number <= std::min(config.limits.runs, k_most_masked_checkouts); ++number) {
+    add_spellings(paths.folders, checkout_in(fixed_workspace(config, number)));
+  }
   for (const Repository& repository : config.repositories) {
     add_spellings(paths.folders, replace_all(repository.clone_url, "file://", ""));
   }
