@@ -111,6 +111,48 @@ std::string with_spans_masked(std::string_view text, const std::vector<std::pair
   return masked.append(text.substr(done));
 }
 
+// Sorts the spans, and joins those that overlap.
+std::vector<std::pair<size_t, size_t>> joined_spans(std::vector<std::pair<size_t, size_t>> spans) {
+  std::ranges::sort(spans);
+  std::vector<std::pair<size_t, size_t>> joined;
+  for (const auto& span : spans) {
+    if (!joined.empty() && span.first < joined.back().second) {
+      joined.back().second = std::max(joined.back().second, span.second);
+    } else {
+      joined.push_back(span);
+    }
+  }
+  return joined;
+}
+
+// A text as a terminal or a page shows it, without its colour codes.
+struct ShownText {
+  std::string text;
+  // Where each byte was in the original. One more item says where an unfinished code begins, or the original
+  // ends.
+  std::vector<size_t> origins;
+};
+
+ShownText without_colour_codes(std::string_view original) {
+  ShownText shown;
+  size_t at = 0;
+  while (at < original.size()) {
+    const std::string_view rest = original.substr(at);
+    const size_t last = rest.starts_with("\x1b[") ? rest.find_first_not_of("0123456789;:", 2) : 0;
+    if (rest == "\x1b" || last == std::string_view::npos) {
+      break;
+    }
+    if (last > 0 && (rest[last] == 'm' || rest[last] == 'K')) {
+      at += last + 1;
+    } else {
+      shown.text += rest.front();
+      shown.origins.push_back(at++);
+    }
+  }
+  shown.origins.push_back(at);
+  return shown;
+}
+
 }  // namespace
 
 SecretMask::SecretMask(const SecretValues& secrets) {
@@ -184,7 +226,17 @@ std::vector<SecretMask::Span> SecretMask::secret_spans(std::string_view text,
 }
 
 std::string SecretMask::apply(std::string_view text) const {
-  return with_spans_masked(text, secret_spans(text, matches(text)));
+  std::string masked = with_spans_masked(text, secret_spans(text, matches(text)));
+  if (empty() || !contains(masked, "\x1b")) {
+    return masked;
+  }
+  // A highlighter, as in pytest or grep, may put colour codes inside a value.
+  const ShownText shown = without_colour_codes(masked);
+  std::vector<Span> spans = secret_spans(shown.text, matches(shown.text));
+  for (Span& span : spans) {
+    span = {shown.origins[span.first], shown.origins[span.second - 1] + 1};
+  }
+  return with_spans_masked(masked, spans);
 }
 
 // A complete line is unsettled only if a value of several lines begins in it.
@@ -223,6 +275,15 @@ std::string SecretMask::take_settled(std::string& pending) const {
   const std::vector<Match> found = matches(text);
   std::vector<Span> spans = secret_spans(text, found);
   size_t settled = unsettled_from(text, found);
+  if (contains(text, "\x1b")) {
+    const ShownText shown = without_colour_codes(text);
+    const std::vector<Match> found_as_shown = matches(shown.text);
+    settled = std::min(settled, shown.origins[unsettled_from(shown.text, found_as_shown)]);
+    for (const auto& [begin, end] : secret_spans(shown.text, found_as_shown)) {
+      spans.emplace_back(shown.origins[begin], shown.origins[end - 1] + 1);
+    }
+    spans = joined_spans(std::move(spans));
+  }
   // A span stays together with the omissions around it, since they may be what makes it a secret.
   size_t count = spans.size();
   for (; count > 0; --count) {

@@ -21,6 +21,18 @@ std::string masked_in_pieces(const SecretMask& mask, std::string_view text, size
 
 }  // namespace
 
+TEST_CASE("a secret is masked although colour codes interrupt it, however the text arrives") {
+  const SecretMask mask = mask_of_value("my-alpha-123");
+  const std::string text =
+      "\x1b[1mkey\x1b[0m m\x1b[01;31m\x1b[Ky-al\x1b[mpha-123\x1b[0m, \x1b[my-alpha-123 \x1b[2mmy\x1b[0m\n";
+  const std::string expected = "\x1b[1mkey\x1b[0m ***\x1b[0m, \x1b[*** \x1b[2mmy\x1b[0m\n";
+  CHECK(mask.apply(text) == expected);
+  for (size_t first = 0; first < text.size(); ++first) {
+    CHECK(masked_in_pieces(mask, text, first, 1) == expected);
+    CHECK(masked_in_pieces(mask, text, first, text.size()) == expected);
+  }
+}
+
 TEST_CASE("secrets are masked, even if they overlap or contain one another") {
   const SecretMask mask(SecretValues{{"A", "alpha-123"}, {"B", "xx-alpha-123-yy"}, {"C", "123-omega"}});
   CHECK(mask.apply("a alpha-123, xx-alpha-123-yy, alpha-123-omega.") == "a ***, ***, ***.");

@@ -127,6 +127,10 @@ std::string_view tone_of(std::string_view state) {
                                                                                    {"skipped", "quiet"},
                                                                                    {"xfailed", "quiet"},
                                                                                    {"superseded", "quiet"}}};
+  // A pass with a reservation, such as "passed (partial)", proves less than a plain one.
+  if (state.starts_with("passed (")) {
+    return "warn";
+  }
   const std::string word = lower(state.substr(0, state.find_first_of(" ,:;")));
   const auto found = std::ranges::find(k_tones, word, [](const auto& tone) { return tone.first; });
   return found == k_tones.end() ? "warn" : found->second;
