@@ -13,6 +13,9 @@ from bot_thread import BotThread
 from components import skip_or_fail
 from pod_project import PodProject, pod_settings
 
+# These tests share one Slurm, so one worker runs them all.
+pytestmark = pytest.mark.xdist_group("slurm")
+
 LAB = {"name": "lab", "kind": "local", "gpu_types": ["RTX4090"]}
 
 
