@@ -34,6 +34,7 @@ OWN = {
         "submodules": ["acme/*"], "lfs": "https://lfs.example.org",
         "allow": {"run": ["ana"], "skip": "bob", "high_priority": []},
         "branches": ["release/*"], "on_failure": {"bisect": False, "waive_pr": True}, "auto_run": True,
+        "bug_url": "https://bugs.example/",
         "schedules": [{"name": "nightly", "cron": "0 2 * * *", "branch": "main", "run": ["--post-merge"]},
                       {"name": "unwaive", "cron": "0 4 * * sat", "verify_waivers": {"repeat": 20}}],
         "forks": {"unconfined": True, "require_commit": True},

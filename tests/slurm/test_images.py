@@ -26,6 +26,15 @@ def test_only_stages_with_an_image_run_in_a_container_and_another_image_is_not_r
     assert set(project.noted("seen")) == {"plain ", "boxed ci:1", "boxed ci:2"}
 
 
+def test_a_pass_in_the_latest_image_is_not_reused(project):
+    project.slurm(container=["env", "IMAGE={image}"])
+    project.stage("H100-X", "true pinned", image="ci:1")
+    project.stage("H100-Y", "true moving", image="ci:latest")
+    project.commit()
+    project.run()
+    assert project.run("--reuse-test").outcomes == {"true pinned": "reused", "true moving": "passed"}
+
+
 def test_a_container_that_srun_starts_needs_no_second_srun(project):
     project.slurm(container=[shutil.which("srun"), "--export=ALL,IMAGE={image}"], image="ci:1")
     project.script("look", 'echo "$IMAGE ${PROCTOR_RANK-}" >> $S/seen')

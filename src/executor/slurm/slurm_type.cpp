@@ -91,8 +91,9 @@ class SlurmDriver final : public ClusterDriver {
 
   std::optional<std::vector<std::string>> reuse_terms(const ClusterSpec& cluster,
                                                       const StageDefinition& stage) const override {
-    // A stage on any GPU may get another model each time.
-    if (stage.gpu == k_any_gpu) {
+    // A stage on any GPU may get another model each time. An image without a tag may be a file, and is
+    // trusted.
+    if (stage.gpu == k_any_gpu || image_of(cluster, stage).ends_with(":latest")) {
       return std::nullopt;
     }
     const JobOptions options = job_options(cluster, stage);
