@@ -230,16 +230,16 @@ WebResponse log_of_test(const PageContext& context, const PageRequest& request) 
   const std::string stage = request.parameter("stage");
   const std::string id = request.parameter("test");
   // A pass is reused from the run that ran it, so there is one step at most.
-  std::optional<RunId> wanted = parse_integer(request.parameter("run"));
-  for (int step = 0; step < 2 && store && wanted; ++step) {
-    const auto run = or_throw(store->load(*wanted));
+  RunId wanted = parse_integer(request.parameter("run")).value_or(0);
+  for (int step = 0; step < 2 && store && wanted != 0; ++step) {
+    const auto run = or_throw(store->load(wanted));
     const TestRecord* test = run ? find_test_record(*run, stage, id) : nullptr;
     const Attempt* attempt = test != nullptr ? attempt_with_case(*test, request.parameter("case")) : nullptr;
     if (attempt != nullptr && !attempt->log.empty()) {
-      return redirect_to(fmt::format("{}/logs/{}", context.run_path(*wanted),
+      return redirect_to(fmt::format("{}/logs/{}", context.run_path(wanted),
                                      url_encoded(attempt->log.substr(attempt->log.rfind('/') + 1))));
     }
-    wanted = test != nullptr ? test->result.reused_from : std::nullopt;
+    wanted = test != nullptr ? test->result.reused_from.value_or(0) : 0;
   }
   return context.notice(404, "There is no such log", "The test did not run, or its run is no longer kept.");
 }
