@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include "agent/report_mask.hpp"
 #include "base/shell_words.hpp"
@@ -67,10 +68,17 @@ std::optional<AgentRequest> Supervisor::next_request() {
   while (!m_spared.empty() && !m_controller.has_line() && !m_controller.closed()) {
     poll_once(k_kill_timeout, nullptr);
   }
+  // The controller usually answers within this time. To wake an idle core takes longer than a quick test
+  // runs, so the agent sleeps only afterwards.
+  constexpr Seconds k_usual_answer{0.0005};
+  const Seconds sleep_at = steady_now() + k_usual_answer;
   while (!m_controller.has_line() && !m_controller.closed()) {
     std::array<pollfd, 1> watched{{{m_controller.fd(), POLLIN}}};
-    ::poll(watched.data(), watched.size(), -1);
-    m_controller.receive();
+    if (::poll(watched.data(), watched.size(), steady_now() < sleep_at ? 0 : -1) == 0) {
+      std::this_thread::yield();
+    } else {
+      m_controller.receive();
+    }
   }
   const auto line = m_controller.take_line();
   return line ? decode_request(*line) : std::nullopt;

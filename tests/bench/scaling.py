@@ -15,10 +15,10 @@ LINEAR = 1.5
 
 
 def cost(shape, hosts):
-    """The processor's seconds and the peak memory in MiB, of the best of three runs."""
+    """The processor's seconds and the peak memory in MiB, of the better of two runs."""
     tests = hosts * TESTS_PER_HOST
     costs = []
-    for _ in range(3):
+    for _ in range(2):
         with subprocess.Popen([SIMULATION, shape, str(hosts), str(tests)], stdout=subprocess.PIPE) as process:
             result = json.load(process.stdout)
             usage = os.wait4(process.pid, 0)[2]

@@ -186,8 +186,8 @@ void FakeCluster::advance(const std::string& name, Job& job) {
     done.gpu_faults = gpu_faults(job, test);
     job.journal.emplace_back(std::move(done));
   };
-  for (const auto& [slot, running] : std::map(job.running)) {
-    if (m_clock.now() >= running.done_at) {
+  for (auto next = job.running.begin(); next != job.running.end();) {
+    if (const auto& [slot, running] = *next++; m_clock.now() >= running.done_at) {
       finish_test(slot, outcome(job, running.test));
     }
   }
