@@ -29,7 +29,10 @@ bool is_worth_a_restart(Seconds other, Seconds own) {
 }
 
 Packer::Packer(std::vector<Lane> lanes, std::vector<QueuedUnit> entries)
-    : m_lanes(std::move(lanes)), m_entries(std::move(entries)), m_waiting(m_lanes.size()), m_servers(m_lanes.size()) {}
+    : m_lanes(std::move(lanes)),
+      m_entries(std::move(entries)),
+      m_waiting(m_lanes.size()),
+      m_servers(m_lanes.size()) {}
 
 void Packer::enqueue(UnitId id) {
   const size_t lane = unit(id).lane;
@@ -219,7 +222,8 @@ std::optional<Placement> Packer::take_over_share(const HostState& host, Placemen
 std::optional<Placement> Packer::take_over(const Placement& running, UnitId next, Seconds now) {
   const size_t lane = unit(next).lane;
   HostState* host = host_of(running);
-  if (host == nullptr || !host->capacity.fits.contains(lane) || running.devices.count() != host->fit(lane).width ||
+  if (host == nullptr || !host->capacity.fits.contains(lane) ||
+      running.devices.count() != host->fit(lane).width ||
       (running.devices & ~host->fit(lane).suitable).any() ||
       (running.devices.any() && share_of(*host, lane, first_device(running.devices)) != running.shared_mib)) {
     return std::nullopt;

@@ -50,7 +50,7 @@ struct HostCapacity {
   size_t gpus = 0;
   size_t slots = 0;
   size_t cpu_slots = 0;
-  std::map<size_t, Fit> fits;  // by lane, for those that the host can serve
+  std::map<size_t, Fit> fits;            // by lane, for those that the host can serve
   std::vector<long long> shareable_mib;  // by device; 0 if its memory is not known
 };
 
@@ -186,8 +186,8 @@ class Packer {
   std::vector<std::set<UnitId>> m_waiting;  // by lane
   std::vector<Servers> m_servers;           // by lane
   std::map<HostId, HostState> m_hosts;
-  // `choose` looks only at these, so its cost does not grow with the number of full or idle hosts. A host comes
-  // back when a unit leaves it, or when one of its lanes stops being empty.
+  // `choose` looks only at these, so its cost does not grow with the number of full or idle hosts. A host
+  // comes back when a unit leaves it, or when one of its lanes stops being empty.
   std::set<HostId> m_candidates;
   std::set<HostId> m_withholding;  // the hosts that have withheld devices
   std::multiset<size_t> m_busy_groups;

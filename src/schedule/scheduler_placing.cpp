@@ -99,7 +99,8 @@ bool Scheduler::request_hosts() {
   for (const size_t lane : m_queue.packer().ready_lanes()) {
     if (const auto pool = m_queue.pool_of_lane(lane)) {
       const auto [position, is_new] = positions.emplace(*pool, pools.size());
-      (is_new ? pools.emplace_back(*pool, std::vector<size_t>{}) : pools[position->second]).second.push_back(lane);
+      (is_new ? pools.emplace_back(*pool, std::vector<size_t>{}) : pools[position->second])
+          .second.push_back(lane);
     }
   }
   bool gave_up = false;

@@ -134,7 +134,8 @@ class UnitQueue::Builder {
     }
   }
 
-  // The search gets only the lanes of the host's pool, numbered from 0, because each of its tries copies them.
+  // The search gets only the lanes of the host's pool, numbered from 0, because each of its tries copies
+  // them.
   std::vector<size_t> order_on(const Host& host, const std::vector<RankedEntry>& ranked,
                                const std::vector<size_t>& places) const {
     const std::vector<size_t>& of_pool = pools.at(host.pool).lanes;
