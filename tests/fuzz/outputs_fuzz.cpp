@@ -50,17 +50,18 @@ void check_nvidia_smi(std::string_view output) {
 void check_slurm(std::string_view output) {
   // The id is looked for in squeue's output, and given to scancel.
   const auto id = parse_submission({ExitStatus{}, std::string(output)});
-  PROPERTY(id ? std::to_string(parse_integer(*id).value()) == *id
+  const std::string number = id ? id->substr(0, id->find('@')) : "";
+  PROPERTY(id ? std::to_string(parse_integer(number).value()) == number
               : printable_line(id.error().message) == id.error().message);
 
-  for (const auto& [job, partition] : parse_queue(output, "run:")) {
+  for (const QueueRow& row : parse_queue(output, "run:")) {
+    const JobStatus& job = row.status;
     PROPERTY(job.name.empty() || contains(output, "|run:" + job.name));
-    PROPERTY(contains(
-        output, job.id + "|" + job.state_text + "|" + job.nodes + "|" + (partition ? *partition + "|" : "")));
+    PROPERTY(contains(output, job.id + "|" + job.state_text + "|" + job.nodes + "|" + row.partition + "|"));
   }
   if (const auto limit = parse_slurm_time(split(output, '\n').front())) {
     const StageDefinition stage;
-    const auto arguments = allocation_arguments({.stage = &stage, .limit = *limit}, {});
+    const auto arguments = allocation_arguments({}, {.stage = &stage, .limit = *limit});
     const auto asked = parse_slurm_time(split(arguments.back(), '=').back());
     PROPERTY(asked && *asked >= *limit && *asked < *limit + Seconds(60));
   }
