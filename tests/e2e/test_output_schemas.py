@@ -110,6 +110,8 @@ def test_plan_and_catalog_output_matches_its_schemas(project, printed):
     printed("plan", "--reuse-test")
     printed("why", "*")
     printed("affected", "seen/test_kept.py")
+    project.config(clusters=[{"name": "lab", "kind": "local", "gpu_types": ["CPU"]}])
+    printed("plan", "--executor", "fleet")
     printed.check()
 
 

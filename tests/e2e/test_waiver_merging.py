@@ -81,7 +81,7 @@ def test_a_run_executes_what_the_branch_unwaives(project):
     project.write(WAIVES, "false SKIP (1)\n")
     project.commit()
     project.proctor("waive", "remove", "false")
-    run = project.run("--base", "main", code=1)
+    run = project.run("--base", "main", "--disable-fail-fast", code=1)
     assert run.outcomes == {"true": "passed", "false": "failed"}
     assert "--test false --base main" in run.err
 

@@ -203,7 +203,9 @@ bool IncomingFile::place_draft() {
   const auto rename = [&] {
     return ::renameat(m_parent.get(), m_draft.c_str(), m_parent.get(), entry_name(m_path).c_str()) == 0;
   };
-  if (!rename() && !(errno == EISDIR && m_tree.remove(m_path, m_replaces_folders) && rename())) {
+  const bool is_in_place =
+      rename() || (errno == EISDIR && m_tree.remove(m_path, m_replaces_folders) && rename());
+  if (!is_in_place) {
     return false;
   }
   m_draft.clear();

@@ -108,7 +108,8 @@ void WorkspaceCopy::send_changes() {
 void WorkspaceCopy::request_changes() {
   std::erase_if(m_there, [&](const auto& entry) {
     const uint32_t mode = entry.second.mode;
-    return !m_here.travels(entry.first) || !(S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode));
+    const bool is_ordinary = S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode);
+    return !m_here.travels(entry.first) || !is_ordinary;
   });
   m_plan = plan_download(m_ledger, m_there, m_paths);
   // Declared outputs belong to their step. Any other file may hold what the user has written meanwhile.
