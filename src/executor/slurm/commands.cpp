@@ -180,13 +180,10 @@ std::string job_tag(const std::string& token) {
 
 // Jobs are selected by user and not by id, because one id that Slurm has forgotten would fail the whole call.
 std::vector<std::string> squeue_words(const std::set<std::string>& clusters) {
-  std::vector<std::string> words{"squeue",
-                                 "--noheader",
-                                 "--all",
-                                 "--me",
-                                 "--states=all",
-                                 "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,"
-                                 "Cluster:|,QOS:|,Account:|,UserName:|,TimeLimit:|,Comment:|"};
+  const std::string format =
+      "--Format=JobID:|,State:|,NodeList:|,Partition:|,PreemptTime:|,Reason:|,Cluster:|,QOS:|,Account:|,"
+      "UserName:|,TimeLimit:|,Comment:|";
+  std::vector<std::string> words{"squeue", "--noheader", "--all", "--me", "--states=all", format};
   if (!clusters.empty()) {
     words.push_back("--clusters=" +
                     (clusters.contains("all") ? "all" : join({clusters.begin(), clusters.end()}, ",")));

@@ -25,7 +25,7 @@ bool stands_for_path(const std::string& text, size_t at, const std::string& path
   const bool follows_escape = at > 1 && text[at - 2] == '\\';  // a line break, in JSON
   const bool follows_name =
       at > 0 && (is_part_of_file_name(text[at - 1]) || text[at - 1] == '.') && !follows_escape;
-  return (end == text.size() || !is_part_of_file_name(text[end])) && !(follows_name && path.rfind('/') == 0);
+  return (end == text.size() || !is_part_of_file_name(text[end])) && (!follows_name || path.rfind('/') != 0);
 }
 
 void replace_path(std::string& text, const std::string& path, const std::string& shown) {

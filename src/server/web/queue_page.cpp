@@ -57,6 +57,7 @@ ShownCluster& cluster_of_place(std::vector<ShownCluster>& clusters, const std::s
 
 std::string held_gpus_text(const RunningTest& test) {
   std::vector<std::string> indices;
+  indices.reserve(test.gpus.size());
   for (const int index : test.gpus) {
     indices.push_back(std::to_string(index));
   }

@@ -63,6 +63,7 @@ Result<RunFilter> read_run_filter(const PageRequest& request, const ServerConfig
 
 Json run_filter_view(const RunFilter& filter, const ServerConfig& config) {
   std::vector<std::string> repositories;
+  repositories.reserve(config.repositories.size());
   for (const Repository& repository : config.repositories) {
     repositories.push_back(repository.name);
   }
