@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE("a file that is written, added, deleted or moved with its folder is reported once", "[link]") {
   const auto folder = TemporaryFolder::create(system_temporary_folder() + "/proctor-link-", false).value();
-  const std::string root = folder.path();
+  const std::string& root = folder.path();
   for (const char* name : {"/early", "/kept", "/deleted", "/a/written", "/b/c/moved"}) {
     REQUIRE(append_to_file(root + name, "sent"));
   }
