@@ -12,8 +12,8 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/OpenStagedFolders.cmake)
 
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "test orchestrator for GPU projects")
 set(CPACK_PACKAGE_DESCRIPTION [[
-Proctor decides which tests run on which GPUs, runs them on one machine or a
-Slurm cluster, and says what happened.]])
+Proctor decides which tests run on which GPUs, runs them on one machine, on
+Slurm or on Kubernetes, and says what happened.]])
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
